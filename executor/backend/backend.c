@@ -1,0 +1,97 @@
+#include "backend/backend.h"
+
+#include "base/paths.h"
+#include "base/status.h"
+
+#include <dlfcn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+static int open_module(const char *relative, const char *purpose, int index, struct device **device)
+{
+    char path[PATH_MAX];
+    TRY(path_installed(path, relative));
+    if (access(path, F_OK))
+        return fail(STATUS_SYSTEM,
+                    "cannot use the %s: this matfit was built or installed without %s", purpose,
+                    path);
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    const struct backend *ops = module ? dlsym(module, "matfit_backend") : NULL;
+    if (!ops)
+        return fail(STATUS_SYSTEM, "cannot use the %s: %s", purpose, dlerror());
+    TRY(ops->open(index, device));
+    (*device)->module = module;
+    return STATUS_OK;
+}
+
+/* OpenBLAS falls back to its slowest kernel on a processor newer than itself, so choose from the
+ * instruction set instead. A kernel that the user named stands. */
+static void choose_blas_kernel(void)
+{
+#ifdef __x86_64__
+    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
+        setenv("OPENBLAS_CORETYPE", "SkylakeX", 0);
+    else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
+        setenv("OPENBLAS_CORETYPE", "Haswell", 0);
+#endif
+}
+
+/* OpenBLAS reads its settings as it loads, which is why the CPU backend is a module too. */
+int backend_open_cpu(int threads, struct device **device)
+{
+    static struct device *cpu;
+    if (!cpu) {
+        char count[16];
+        snprintf(count, sizeof count, "%d", threads);
+        setenv("OPENBLAS_NUM_THREADS", count, 1);
+        /* Its idle threads spin for 2^N cycles, on cores that our own threads need. */
+        setenv("OPENBLAS_THREAD_TIMEOUT", "18", 0);
+        choose_blas_kernel();
+        TRY(open_module("lib/matfit/backend-cpu.so", "CPU", 0, &cpu));
+    }
+    cpu->ops->set_threads(cpu, threads);
+    *device = cpu;
+    return STATUS_OK;
+}
+
+int backend_open_gpu(int index, struct device **device)
+{
+    /* Tests run the GPU schedules without a card, on a stand-in with lanes of its own. */
+    const char *stand_in = getenv("MATFIT_GPU_MODULE");
+    return open_module(stand_in ? stand_in : "lib/matfit/backend-cuda.so", "GPU", index, device);
+}
+
+void *backend_symbol(const struct device *device, const char *name)
+{
+    return dlsym(device->module, name);
+}
+
+static int allocate(void *context, int index, uint64_t bytes, void **data)
+{
+    struct device *device = ((struct device **)context)[index];
+    return device->ops->allocate(device, bytes, data);
+}
+
+static void release(void *context, int index, void *data)
+{
+    struct device *device = ((struct device **)context)[index];
+    device->ops->release(device, data);
+}
+
+static int pin(void *context, void *data, uint64_t bytes)
+{
+    struct device *device = *(struct device **)context;
+    return device->ops->pin(device, data, bytes);
+}
+
+static void unpin(void *context, void *data)
+{
+    struct device *device = *(struct device **)context;
+    device->ops->unpin(device, data);
+}
+
+struct arena_devices backend_arena_devices(struct device **devices)
+{
+    return (struct arena_devices){devices, allocate, release, pin, unpin};
+}

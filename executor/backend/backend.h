@@ -1,0 +1,116 @@
+/* One table of operations, with a module behind it for the CPU and one for CUDA.
+ *
+ * Operations are queued on a lane and run in order there; events order work across lanes. The CPU
+ * runs each at once. Failures are sticky, and come out of the next wait or finish. */
+#ifndef MATFIT_BACKEND_BACKEND_H
+#define MATFIT_BACKEND_BACKEND_H
+
+#include "base/arena.h"
+#include "base/view.h"
+
+enum lane {
+    LANE_COMPUTE,
+    LANE_URGENT, /* compute that goes ahead of LANE_COMPUTE */
+    LANE_IN,
+    LANE_OUT,
+    LANE_COUNT
+};
+
+enum transform { PLAIN, ADJOINT };
+enum triangle { UPPER, UNIT_LOWER };
+
+/* A point on a lane. A zeroed one has already passed. */
+struct event {
+    struct device *device;
+    enum lane lane;
+    int64_t serial;
+};
+
+struct workspace {
+    void *data; /* in device memory */
+    uint64_t bytes;
+};
+
+struct device {
+    const struct backend *ops;
+    void *module;
+    bool is_host; /* it works on host memory, so nothing needs copying to it */
+    char name[128];
+};
+
+struct backend {
+    int (*open)(int index, struct device **device);
+    void (*close)(struct device *device);
+    int (*free_memory)(struct device *device, uint64_t *bytes);
+    int (*allocate)(struct device *device, uint64_t bytes, void **data);
+    void (*release)(struct device *device, void *data);
+    int (*pin)(struct device *device, void *data, uint64_t bytes);
+    void (*unpin)(struct device *device, void *data);
+
+    /* Threads inside each CPU operation. With 1, several threads may call at once. */
+    void (*set_threads)(struct device *device, int threads);
+
+    struct event (*record)(struct device *device, enum lane lane);
+    /* Later work on `lane` waits for the event, which may be another device's. */
+    void (*after)(struct device *device, enum lane lane, struct event event);
+    /* The calling thread, any thread, waits for one of this device's events. */
+    int (*wait)(struct device *device, struct event event);
+    /* Waits for every lane. */
+    int (*finish)(struct device *device);
+
+    /* Between host and device memory in any direction; both views have one type and shape. */
+    void (*copy)(struct device *device, enum lane lane, struct view to, struct view from);
+    void (*zero)(struct device *device, enum lane lane, struct view view);
+
+    /* c = alpha op(a) op(b) + beta c. One column goes through gemv. */
+    void (*multiply)(struct device *device, enum lane lane, double alpha, enum transform op_a,
+                     struct view a, enum transform op_b, struct view b, double beta, struct view c);
+    /* b = op(a)^-1 b. One column goes through trsv. */
+    void (*solve_triangle)(struct device *device, enum lane lane, enum triangle triangle,
+                           enum transform op, struct view a, struct view b);
+
+    /* LU with partial pivoting of a panel no wider than tall, of at most MAX_PANEL_WIDTH columns.
+     * `pivots` is one row: the first four bytes of entry j hold the int32 row, counted from 0,
+     * that was swapped with row j. A zero pivot is left for the caller to find. */
+    void (*lu_panel)(struct device *device, enum lane lane, struct view panel, struct view pivots,
+                     struct workspace work);
+    /* Applies those swaps to the rows of `view`, or with ADJOINT undoes them. */
+    void (*swap_rows)(struct device *device, enum lane lane, enum transform op, struct view pivots,
+                      struct view view);
+
+    /* Householder QR of such a panel: Q = I - V T V^H. The panel becomes V, its ones and zeros
+     * written out; the squares `t` and `r` get T and R, with zeros below the diagonal. */
+    void (*qr_panel)(struct device *device, enum lane lane, struct view panel, struct view t,
+                     struct view r, struct workspace work);
+    /* Replaces the upper triangle on top of `stack` by the R of the whole stack. What lies below
+     * that square is destroyed; the square's own lower part is zero before and after. */
+    void (*qr_absorb)(struct device *device, enum lane lane, struct view stack,
+                      struct workspace work);
+};
+
+enum { MAX_PANEL_WIDTH = 1024 };
+
+#ifndef __cplusplus
+/* For layouts, with no module loaded. The workspace of lu_panel, qr_panel or qr_absorb on a block
+ * of up to rows x cols, taken in the memory of `device`. */
+struct workspace backend_take_workspace(struct arena *arena, int device, enum element type,
+                                        int64_t rows, int64_t cols);
+
+/* A job that calls the CPU backend notes OpenBLAS's code and hidden buffers once, as kept.
+ * `widest` is the most columns in any one call. */
+void backend_note_blas(struct arena *arena, int threads, int64_t widest);
+
+/* The CPU, loaded at the first call with that many threads at most, and never closed. */
+int backend_open_cpu(int threads, struct device **device);
+
+/* The GPU with that index among those granted. The error says why there is none. */
+int backend_open_gpu(int index, struct device **device);
+
+/* A symbol of the device's module, such as a job's own kernels; NULL when it has none. */
+void *backend_symbol(const struct device *device, const char *name);
+
+/* Lets a real arena allocate on `devices`, an array that must outlive it. */
+struct arena_devices backend_arena_devices(struct device **devices);
+#endif
+
+#endif

@@ -1,0 +1,23 @@
+/* Fault injection for tests. MATFIT_FAULT=NAME:N makes the Nth event of that kind fail, counting
+ * from 1; NAME:N+ makes all from the Nth on fail. The names are in fault.c. */
+#ifndef MATFIT_BASE_FAULT_H
+#define MATFIT_BASE_FAULT_H
+
+#include <stdbool.h>
+
+enum fault {
+    FAULT_ALLOCATE,
+    FAULT_READ_ERROR,
+    FAULT_SHORT_READ,
+    FAULT_DISK_FULL,
+    FAULT_CORRUPT_WRITE,
+    FAULT_NO_DIRECT_IO,
+    FAULT_NO_FLOCK,
+    FAULT_DEVICE_ERROR,
+    FAULT_STOP, /* as if SIGTERM came before the Nth checkpoint boundary */
+    FAULT_COUNT
+};
+
+bool fault_due(enum fault fault);
+
+#endif

@@ -1,0 +1,43 @@
+/* Errors. A function that can fail returns a status, which is also the exit code. */
+#ifndef MATFIT_BASE_STATUS_H
+#define MATFIT_BASE_STATUS_H
+
+#include <errno.h>
+#include <stddef.h>
+
+enum status {
+    STATUS_OK = 0,
+    STATUS_SYSTEM = 1,
+    STATUS_INPUT = 2,
+    STATUS_NO_FIT = 3,
+    STATUS_NUMERIC = 4,
+    STATUS_STOPPED = 75,
+};
+
+#define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))
+
+/* Records "where: what; what to do". The first failure in any thread wins, since later ones are
+ * usually its consequences. A non-zero `error` appends its strerror text. errno is kept. */
+void failure_record(int error, const char *format, ...) PRINTF_LIKE(2);
+
+/* Macros, so that static analysis sees the status they give. */
+#define fail(status, ...) (failure_record(0, __VA_ARGS__), (status))
+#define fail_errno(status, ...) (failure_record(errno, __VA_ARGS__), (status))
+
+/* The recorded message, or "" when there is none. */
+const char *failure_message(void);
+void failure_clear(void);
+
+/* Prints "matfit: warning: ..." and keeps the first few texts for the report. */
+void warning(const char *format, ...) PRINTF_LIKE(1);
+size_t warning_count(void);
+const char *warning_text(size_t index);
+
+#define TRY(call)                                                                                  \
+    do {                                                                                           \
+        int tried_status = (call);                                                                 \
+        if (tried_status != STATUS_OK)                                                             \
+            return tried_status;                                                                   \
+    } while (0)
+
+#endif

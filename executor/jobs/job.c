@@ -1,0 +1,66 @@
+#include "jobs/job.h"
+
+#include "base/status.h"
+#include "jobs/factors.h"
+
+static int choose_kind(struct job *job)
+{
+    const struct spec *spec = job->spec;
+    bool sparse = job->inputs->matrix.info.sparse && spec->params.method != METHOD_DENSE;
+    if (spec->factors) {
+        struct factors_info factors;
+        TRY(factors_read_info(spec->factors, &factors));
+        sparse = factors.sparse;
+    }
+    job->kind = spec->job == JOB_MULTILOGREG ? &multilogreg_job : sparse ? &sparse_job : &dense_job;
+    return STATUS_OK;
+}
+
+int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,
+                const struct analysis_room *room)
+{
+    const struct matrix_info *matrix = &inputs->matrix.info;
+    bool is_complex = element_is_complex(matrix->type) ||
+                      (inputs->target.present && element_is_complex(inputs->target.info.type));
+    *job = (struct job){.spec = spec,
+                        .inputs = inputs,
+                        .type = element_of(is_complex, spec->precision != PRECISION_SINGLE),
+                        .rows = matrix->rows,
+                        .cols = matrix->cols,
+                        .max_nodes = 1};
+    TRY(choose_kind(job));
+    return job->kind->prepare(job, room);
+}
+
+void job_release(struct job *job)
+{
+    if (job->kind && job->kind->release)
+        job->kind->release(job);
+    job->kind = NULL;
+}
+
+bool job_fits(const struct job *job, const struct fit *fit, const struct budget *budget)
+{
+    struct arena arena;
+    arena_init_counting(&arena, fit->gpus > 0);
+    job->kind->layout(job, fit, &arena);
+    return !arena.status && arena.peak[SPACE_HOST] <= budget->host_bytes &&
+           arena.peak[SPACE_DEVICE] <= budget->device_bytes;
+}
+
+bool job_grow_choice(const struct job *job, struct fit *fit, const struct budget *budget,
+                     int choice, int64_t least, int64_t most)
+{
+    fit->choices[choice] = least;
+    if (!job_fits(job, fit, budget))
+        return false;
+    while (least < most) {
+        int64_t middle = fit->choices[choice] = least + (most - least + 1) / 2;
+        if (job_fits(job, fit, budget))
+            least = middle;
+        else
+            most = middle - 1;
+    }
+    fit->choices[choice] = least;
+    return true;
+}

@@ -1,0 +1,106 @@
+/* A kind of job is a layout, a cost and a run behind one table. */
+#ifndef MATFIT_JOBS_JOB_H
+#define MATFIT_JOBS_JOB_H
+
+#include "backend/backend.h"
+#include "base/arena.h"
+#include "base/checkpoint.h"
+#include "matrix/inputs.h"
+#include "spec/spec.h"
+
+#include <jansson.h>
+
+/* A node's speeds, per second. Flop rates are for large double gemm. */
+struct rates {
+    double core_flops;
+    double core_memory_bytes, node_memory_bytes;
+    double core_parse_bytes;
+    double input_read_bytes;
+    double scratch_read_bytes, scratch_write_bytes;
+    double gpu_flops, gpu_single_flops, gpu_memory_bytes;
+    double link_bytes, pin_bytes;
+    double network_bytes;
+};
+
+/* What a job may use on one node. The byte counts bound its arena; the planner has already set
+ * aside the process's own overheads, the CUDA context and the hooks. */
+struct budget {
+    int cpus, gpus, nodes;
+    uint64_t host_bytes;
+    uint64_t device_bytes; /* on each GPU */
+    struct rates rates;
+};
+
+/* How a job cuts its work to suit a budget. */
+struct fit {
+    int cpus, gpus, nodes; /* as in the budget */
+    int64_t chunks;
+    double flops;
+    double seconds;         /* predicted, after ingest */
+    double disk_seconds;    /* the part of that spent waiting for the disk */
+    uint64_t spilled_bytes; /* held on disk or read again, which more memory would hold */
+    char method[160];       /* for people: "left-looking LU, 6 slabs of 2048 columns" */
+    int64_t choices[12];    /* the job's own */
+};
+
+struct job {
+    const struct spec *spec;
+    const struct inputs *inputs;
+    const struct job_kind *kind;
+    enum element type; /* of the result */
+    int64_t rows, cols;
+    int max_gpus, max_nodes; /* the most it can use */
+    bool estimated;          /* its own analysis is an estimate */
+    void *model;             /* the kind's own */
+};
+
+struct run {
+    struct arena *arena;
+    struct device *cpu;
+    struct device **devices; /* the fit's GPUs; with none, the CPU alone */
+    const char *scratch_dir; /* private, removed afterwards */
+    const char *stage_dir;   /* on success, what is in it moves to the output folder */
+    struct checkpoint *checkpoint;
+    json_t *result; /* becomes `result` in report.json */
+};
+
+/* Where heavy analysis may work: only in a run, after ingest. */
+struct analysis_room {
+    const char *scratch_dir;
+    uint64_t host_bytes;
+    int cpus;
+};
+
+struct job_kind {
+    /* Checks the inputs' shapes against each other, and fills the job. `room` is NULL on a login
+     * node, where it must stay light. A kind may hand over by setting job->kind and preparing that.
+     */
+    int (*prepare)(struct job *job, const struct analysis_room *room);
+    /* The fastest fit within the budget, or the leanest when none is: the caller lays it out to
+     * see. It takes microseconds to a millisecond, since the planner searches with it. */
+    void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
+    /* Every phase after ingest, against a counting arena, by the routines that run uses. */
+    void (*layout)(const struct job *job, const struct fit *fit, struct arena *arena);
+    int (*run)(const struct job *job, const struct fit *fit, struct run *run);
+    /* Optional: more facts for the plan, added to a JSON object. */
+    void (*describe)(const struct job *job, const struct fit *fit, json_t *details);
+    /* Optional: frees the model. */
+    void (*release)(struct job *job);
+};
+
+extern const struct job_kind multilogreg_job, dense_job, sparse_job;
+
+/* Picks the kind and prepares it. Release the job whether or not that worked. */
+int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,
+                const struct analysis_room *room);
+void job_release(struct job *job);
+
+/* Whether the fit's layout is within the budget. */
+bool job_fits(const struct job *job, const struct fit *fit, const struct budget *budget);
+
+/* Sets fit->choices[choice] to the largest value in [least, most] that fits, or to `least`.
+ * The layout must grow with that choice. Returns whether it fits. */
+bool job_grow_choice(const struct job *job, struct fit *fit, const struct budget *budget,
+                     int choice, int64_t least, int64_t most);
+
+#endif

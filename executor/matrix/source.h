@@ -1,0 +1,90 @@
+/* An input after ingest: binary, checked, and readable anywhere, from several threads at once.
+ * Values are finite: a reader that meets NaN or Inf fails with STATUS_INPUT and says where. */
+#ifndef MATFIT_MATRIX_SOURCE_H
+#define MATFIT_MATRIX_SOURCE_H
+
+#include "base/view.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+/* BY_BOTH: whole rows and whole columns are equally cheap, as for a generator. */
+enum source_order { BY_ROWS, BY_COLUMNS, BY_BOTH };
+
+struct matrix_info {
+    int64_t rows, cols;
+    int64_t nnz;         /* rows x cols when dense */
+    int64_t max_row_nnz; /* at most cols */
+    int64_t classes;     /* distinct labels, when it is or carries a label column; else 0 */
+    enum element type;   /* the narrowest that holds its values */
+    enum source_order order;
+    bool sparse;         /* then order is BY_ROWS */
+    bool is_vector;      /* one-dimensional, or one column of text */
+    bool carries_target; /* labels or a right-hand side come with the rows, outside `cols` */
+    bool estimated;      /* from a sample or a declaration: ingest may correct it */
+    bool generated;
+    uint64_t read_bytes;     /* from disk, for one pass over the source */
+    double read_cpu_seconds; /* on one core, for one pass: generating or converting */
+    uint64_t parse_bytes;    /* text that ingest parses first */
+};
+
+/* Rows in compressed form. Columns ascend within a row, without repeats. */
+struct sparse_rows {
+    int64_t max_rows, max_nnz; /* capacity, set by the caller; max_nnz >= max_row_nnz */
+    enum element type;         /* set by the caller */
+    int64_t rows;              /* how many were read */
+    int64_t *starts;           /* rows + 1 of them, from 0 */
+    int32_t *columns;
+    void *values;
+};
+
+/* Each concurrent reader brings a page-aligned buffer of this size, from the arena. */
+#define SOURCE_BUFFER_BYTES ((uint64_t)2 << 20)
+
+struct source;
+
+struct source_ops {
+    int (*read_block)(const struct source *source, int64_t row, int64_t col, struct view to,
+                      bool transposed, void *buffer);
+    int (*read_sparse)(const struct source *source, int64_t row, struct sparse_rows *to,
+                       void *buffer);
+    int (*read_labels)(const struct source *source, int64_t row, int64_t count, int32_t *to,
+                       void *buffer);
+    void (*close)(struct source *source);
+};
+
+/* The first member of each kind of source. */
+struct source {
+    const struct source_ops *ops;
+    struct matrix_info info;
+    const char *name; /* for messages */
+    /* For labels: info.classes of them, in ascending order. class_values is NULL for words. */
+    const char *const *class_names;
+    const double *class_values;
+};
+
+/* Fills `to`, in its element type, with the block whose first entry is (row, col). With
+ * `transposed`, each column of `to` is a row of the source. Every source has it, a sparse one too.
+ * It runs in the calling thread, and is fast when the block is a run of whole lines in info.order.
+ */
+static inline int source_read_block(const struct source *source, int64_t row, int64_t col,
+                                    struct view to, bool transposed, void *buffer)
+{
+    return source->ops->read_block(source, row, col, to, transposed, buffer);
+}
+
+/* As many rows from `row` on as fit, and at least one. Sparse sources only. */
+static inline int source_read_sparse(const struct source *source, int64_t row,
+                                     struct sparse_rows *to, void *buffer)
+{
+    return source->ops->read_sparse(source, row, to, buffer);
+}
+
+/* Each row's index into class_names. Only the target of a multilogreg job has it. */
+static inline int source_read_labels(const struct source *source, int64_t row, int64_t count,
+                                     int32_t *to, void *buffer)
+{
+    return source->ops->read_labels(source, row, count, to, buffer);
+}
+
+#endif

@@ -1,0 +1,64 @@
+/* One entry under `inputs`. Zero, or NULL, where the spec is silent. */
+#ifndef MATFIT_SPEC_INPUT_SPEC_H
+#define MATFIT_SPEC_INPUT_SPEC_H
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum input_format {
+    FORMAT_AUTO,
+    FORMAT_NPY,
+    FORMAT_NPZ,
+    FORMAT_HDF5,
+    FORMAT_RAW,
+    FORMAT_CSV,
+    FORMAT_LIBSVM,
+    FORMAT_MTX,
+    FORMAT_IJV,
+    FORMAT_CSR,
+};
+
+enum generator_name {
+    GENERATE_NONE,
+    GENERATE_RANDOM,    /* dense, uniform in (-1, 1): rows, cols, dtype, diagonal (added) */
+    GENERATE_ONES,      /* dense: rows, cols */
+    GENERATE_CLASSES,   /* labelled rows: rows, cols, classes, density (1 is dense) */
+    GENERATE_DIAGONALS, /* sparse, ones at +- offsets: rows, offsets, diagonal, permute */
+    GENERATE_POISSON,   /* sparse, 7-point stencil on grid^3: grid, permute */
+};
+
+enum tristate { UNSTATED, STATED_NO, STATED_YES };
+enum { MAX_OFFSETS = 16 };
+
+struct input_spec {
+    bool present;
+    const char *key;   /* "inputs.X", for messages that name the key to set */
+    const char *place; /* "job.yaml:4:3" */
+
+    const char *path;
+    enum input_format format;
+    int64_t rows, cols, nnz, classes;
+    const char *dtype;          /* NumPy's name or code: float32, ">f8", complex128 */
+    enum tristate column_major; /* order: C | F */
+    int64_t offset;             /* raw: bytes to skip */
+    const char *dataset;        /* hdf5, npz */
+    enum tristate one_based;    /* index_base: 0 | 1 */
+    enum tristate header;
+    int64_t skip_rows;
+    const char *delimiter, *decimal;
+    const char *column;        /* take only this column, by name or number from 1 */
+    const char *target_column; /* key `target`: this column is the label or right-hand side */
+    const char *indptr, *indices, *values; /* csr: three paths */
+
+    enum generator_name generate;
+    uint64_t seed;
+    double density;
+    double diagonal;
+    bool has_diagonal;
+    int64_t grid;
+    int64_t offsets[MAX_OFFSETS];
+    int offset_count;
+    bool permute; /* rows and columns alike, from the seed */
+};
+
+#endif

@@ -1,0 +1,76 @@
+/* A job spec, validated. Strings belong to the spec; paths are absolute. */
+#ifndef MATFIT_SPEC_SPEC_H
+#define MATFIT_SPEC_SPEC_H
+
+#include "spec/input_spec.h"
+
+#include <stdbool.h>
+#include <stdint.h>
+
+enum job_name { JOB_MULTILOGREG, JOB_LU, JOB_QR };
+enum precision { PRECISION_DOUBLE, PRECISION_SINGLE, PRECISION_MIXED };
+enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
+enum result_format { RESULT_NPY, RESULT_MTX, RESULT_CSV };
+enum solver { SOLVER_AUTO, SOLVER_TRON, SOLVER_LBFGS };
+enum method { METHOD_AUTO, METHOD_DENSE, METHOD_SPARSE };
+enum ordering { ORDERING_AUTO, ORDERING_METIS, ORDERING_AMD, ORDERING_NATURAL };
+enum requeue_choice { REQUEUE_AUTO, REQUEUE_ALWAYS, REQUEUE_NEVER };
+
+struct spec_params {
+    /* multilogreg */
+    int icpt;
+    double reg, tol;
+    int64_t moi, mii;
+    enum solver solver;
+    /* lu and qr on a sparse input */
+    enum method method;
+    enum ordering ordering;
+};
+
+struct spec_output {
+    const char *dir;
+    enum result_format format;
+    bool keep_factors; /* the job also keeps them when there is no B */
+    bool probabilities;
+    bool log;
+};
+
+/* Zero, or NULL, where the spec is silent. */
+struct spec_resources {
+    uint64_t mem, gpu_mem;
+    int cpus, gpus, nodes;
+    enum device_choice device;
+    const char *scratch; /* a folder */
+    uint64_t reserve_mem;
+    double reserve_seconds;
+    enum requeue_choice requeue;
+};
+
+struct spec {
+    const char *path; /* for messages */
+    const char *text; /* as written */
+    enum job_name job;
+    struct input_spec matrix;       /* A or X */
+    struct input_spec target;       /* B or Y */
+    struct input_spec coefficients; /* multilogreg predicts when it is present */
+    const char *factors;            /* an earlier job's output folder, or NULL */
+    struct spec_params params;
+    enum precision precision;
+    struct spec_output output;
+    struct spec_resources resources;
+    struct spec_storage *storage;
+};
+
+/* What %a and %j in paths stand for; NULL leaves them as written. */
+struct spec_substitutions {
+    const char *array_task, *job_id;
+};
+
+int spec_load(struct spec *spec, const char *path, const struct spec_substitutions *substitutions);
+
+/* As spec_load, for the text that `path` held at submission. */
+int spec_parse(struct spec *spec, const char *path, const char *text,
+               const struct spec_substitutions *substitutions);
+void spec_free(struct spec *spec);
+
+#endif
