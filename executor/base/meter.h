@@ -42,4 +42,26 @@ void meter_phase(const char *name);
  * done, and it is at `chunk` of `chunks`, counted from 1. */
 void meter_progress(double fraction, int64_t chunk, int64_t chunks);
 
+enum { METER_MAX_PHASES = 24 };
+
+struct meter_reading {
+    double seconds; /* since meter_start: the sum of the activities */
+    double activity_seconds[ACTIVITY_COUNT];
+    double counts[COUNTER_COUNT];
+    struct {
+        const char *name;
+        double seconds;
+    } phases[METER_MAX_PHASES];
+    int phase_count;
+    const char *phase;    /* NULL before the first */
+    double phase_seconds; /* since this phase last started */
+    double fraction;      /* negative until the phase reports progress */
+    double seconds_left;  /* in this phase at its pace so far; negative while unknown */
+    int64_t chunk, chunks;
+};
+
+/* Zeroes the meters and makes the caller the main thread. */
+void meter_start(void);
+void meter_read(struct meter_reading *reading);
+
 #endif

@@ -1,0 +1,49 @@
+/* The account of a run: samples what it uses, shows progress, writes report.json and gives it to
+ * the hooks. One a process, called from the main thread. */
+#ifndef MATFIT_REPORT_REPORT_H
+#define MATFIT_REPORT_REPORT_H
+
+#include <jansson.h>
+#include <stdbool.h>
+
+struct plan;
+struct site;
+
+enum run_state {
+    RUN_RUNNING,
+    RUN_DONE,
+    RUN_FAILED,
+    RUN_STOPPED,  /* at a checkpoint, or with nothing to save */
+    RUN_REQUEUED, /* stopped, and about to ask Slurm for another run */
+};
+
+/* Everything it points to must last until report_end. */
+struct report_setup {
+    const struct site *site; /* NULL for the defaults */
+    const char *job;         /* "lu"; NULL when the spec could not be read */
+    const char *spec_path;
+    const char *user_set; /* resources the user set, as in "mem,time"; NULL when unknown */
+    int restart;          /* 0 for the first run */
+    bool quiet;           /* no progress */
+};
+
+/* Starts the meters. Call it while the process is small and has one thread: it forks the process
+ * that runs the hooks. It cannot fail; what cannot be measured is reported as unknown. */
+void report_start(const struct report_setup *setup);
+
+/* Once the output folder exists and is this run's own; until then no report.json is written.
+ * `scratch_dir` is watched for its size, and may be NULL. Both are copied. */
+void report_folders(const char *output_dir, const char *scratch_dir);
+
+/* At the first plan and at each change. Nothing of `plan` is kept. */
+void report_plan(const struct plan *plan);
+
+/* Writes the final report, with failure_message() unless the state is RUN_DONE, and waits for the
+ * hooks. `result` is borrowed and may be NULL. It may be called again, as when a requeue is
+ * refused. Fails only when report.json cannot be written. */
+int report_finish(enum run_state state, int exit_status, json_t *result);
+
+/* Ends the hook process and frees everything. Safe without report_start. */
+void report_end(void);
+
+#endif
