@@ -1,0 +1,100 @@
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "cli/command.h"
+
+#include <glob.h>
+#include <libgen.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+
+/* The build defines COMMANDS from the files in cli/commands/. */
+#define COMMAND(name) extern const struct command name##_command;
+COMMANDS
+#undef COMMAND
+
+#define COMMAND(name) {#name, &name##_command},
+static const struct {
+    const char *name;
+    const struct command *command;
+} commands[] = {COMMANDS};
+
+static void print_help(FILE *to)
+{
+    fputs("Usage: matfit COMMAND [ARGUMENT...]\n\n"
+          "Sizes, runs and accounts matrix jobs: MultiLogReg, LU and QR.\n\nCommands:\n",
+          to);
+    for (size_t i = 0; i < COUNT_OF(commands); i++)
+        fprintf(to, "  %-10s %s\n", commands[i].name, commands[i].command->summary);
+    fputs("\nExamples:\n"
+          "  matfit init lu A.npy b.npy   write job.yaml and job.sh\n"
+          "  matfit plan job.yaml         see what it needs\n"
+          "  matfit run job.yaml          run it here\n"
+          "  sbatch job.sh                or through Slurm\n\n"
+          "'matfit COMMAND --help' describes a command, and 'matfit --version' this build.\n",
+          to);
+}
+
+/* Optional parts are separate files and packages, so the features are those installed now. */
+static int print_version(void)
+{
+    char pattern[PATH_MAX];
+    TRY(path_installed(pattern, "lib/matfit/*"));
+    printf("matfit %s\nmodules:", MATFIT_VERSION);
+    glob_t found = {0};
+    glob(pattern, 0, NULL, &found);
+    for (size_t i = 0; i < found.gl_pathc; i++) {
+        const char *name = basename(found.gl_pathv[i]);
+        printf(" %.*s", (int)strcspn(name, "."), name);
+    }
+    puts(found.gl_pathc ? "" : " none");
+    globfree(&found);
+    return STATUS_OK;
+}
+
+static bool is_help(const char *word)
+{
+    return !strcmp(word, "--help") || !strcmp(word, "-h");
+}
+
+static int run_command(int argc, char **argv, bool help)
+{
+    for (int i = 1; i < argc && strcmp(argv[i], "--"); i++)
+        help |= is_help(argv[i]);
+    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+        if (strcmp(argv[0], commands[i].name))
+            continue;
+        if (!help)
+            return commands[i].command->main(argc, argv);
+        fputs(commands[i].command->help, stdout);
+        return STATUS_OK;
+    }
+    return fail(STATUS_INPUT, "unknown command '%s'; see 'matfit --help'", argv[0]);
+}
+
+static int dispatch(int argc, char **argv)
+{
+    if (argc < 2) {
+        print_help(stderr);
+        return STATUS_INPUT;
+    }
+    if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
+        return print_version();
+    if (!is_help(argv[1]) && strcmp(argv[1], "help"))
+        return run_command(argc - 1, argv + 1, false);
+    if (argc > 2)
+        return run_command(1, argv + 2, true);
+    print_help(stdout);
+    return STATUS_OK;
+}
+
+int main(int argc, char **argv)
+{
+    int status = dispatch(argc, argv);
+    if ((fflush(stdout) || ferror(stdout)) && !status)
+        status = fail_errno(STATUS_SYSTEM, "cannot write to standard output");
+    if (status && *failure_message())
+        fprintf(stderr, "matfit: %s\n", failure_message());
+    return status;
+}

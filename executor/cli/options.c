@@ -1,0 +1,124 @@
+#include "cli/options.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <getopt.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { MEM = 256, CPUS, DEVICE, GPUS, GPU_MEM, SITE, FIRST_OWN, MAX_OPTIONS = 48 };
+
+static const struct option RESOURCE_OPTIONS[] = {
+    {"mem", required_argument, NULL, MEM},         {"cpus", required_argument, NULL, CPUS},
+    {"device", required_argument, NULL, DEVICE},   {"gpus", required_argument, NULL, GPUS},
+    {"gpu-mem", required_argument, NULL, GPU_MEM}, {"site", required_argument, NULL, SITE},
+};
+
+int option_size(const char *option, const char *text, uint64_t *bytes)
+{
+    if (!size_parse(text, bytes) || !*bytes)
+        return fail(STATUS_INPUT, "%s: '%s' is not a size such as 512M or 2G", option, text);
+    return STATUS_OK;
+}
+
+int option_count(const char *option, const char *text, int most, int *count)
+{
+    char *rest;
+    long value = strtol(text, &rest, 10);
+    if (*rest || value < 1 || value > most)
+        return fail(STATUS_INPUT, "%s: '%s' is not a whole number from 1 to %d", option, text,
+                    most);
+    *count = (int)value;
+    return STATUS_OK;
+}
+
+static int parse_device(const char *text, enum device_choice *device)
+{
+    static const char *const names[] = {"auto", "cpu", "gpu"};
+    for (size_t i = 0; i < COUNT_OF(names); i++)
+        if (!strcasecmp(text, names[i])) {
+            *device = (enum device_choice)i;
+            return STATUS_OK;
+        }
+    return fail(STATUS_INPUT, "--device: '%s' is not auto, cpu or gpu", text);
+}
+
+static int parse_gpus(const char *text, struct givens *givens)
+{
+    const char *colon = strrchr(text, ':');
+    if (colon)
+        snprintf(givens->gpu_type, sizeof givens->gpu_type, "%.*s", (int)(colon - text), text);
+    return option_count("--gpus", colon ? colon + 1 : text, MAX_DEVICES, &givens->gpus);
+}
+
+static int apply(struct options *options, int code, const struct own_option *own)
+{
+    struct givens *givens = &options->givens;
+    switch (code) {
+    case MEM:
+        givens->mem_source = "--mem";
+        return option_size("--mem", optarg, &givens->mem);
+    case CPUS:
+        return option_count("--cpus", optarg, MAX_CPUS, &givens->cpus);
+    case DEVICE:
+        return parse_device(optarg, &givens->device);
+    case GPUS:
+        return parse_gpus(optarg, givens);
+    case GPU_MEM:
+        return option_size("--gpu-mem", optarg, &givens->gpu_mem);
+    case SITE:
+        options->site = optarg;
+        return STATUS_OK;
+    default:
+        own += code - FIRST_OWN;
+        if (own->value)
+            *own->value = optarg;
+        else
+            *own->flag = true;
+        return STATUS_OK;
+    }
+}
+
+static void list_options(struct option *table, struct syntax syntax)
+{
+    for (size_t i = 0; syntax.takes_resources && i < COUNT_OF(RESOURCE_OPTIONS); i++)
+        *table++ = RESOURCE_OPTIONS[i];
+    for (int i = 0; syntax.own && syntax.own[i].name; i++) {
+        int argument = syntax.own[i].value ? required_argument : no_argument;
+        *table++ = (struct option){syntax.own[i].name, argument, NULL, FIRST_OWN + i};
+    }
+}
+
+static int usage_error(const char *command, const char *cause, const char *word)
+{
+    return fail(STATUS_INPUT, "%s: %s '%s'; see 'matfit %s --help'", command, cause, word, command);
+}
+
+int options_parse(struct options *options, int argc, char **argv, struct syntax syntax)
+{
+    struct option table[MAX_OPTIONS] = {0};
+    list_options(table, syntax);
+    *options = (struct options){0};
+    optind = 0;
+    for (int code; (code = getopt_long(argc, argv, ":", table, NULL)) != -1;) {
+        if (code == ':')
+            return usage_error(argv[0], "no value after", argv[optind - 1]);
+        if (code == '?') {
+            char letter[] = {'-', (char)optopt, '\0'};
+            bool is_letter = optopt > 0 && optopt < MEM;
+            return usage_error(argv[0], "unknown option", is_letter ? letter : argv[optind - 1]);
+        }
+        TRY(apply(options, code, syntax.own));
+    }
+    options->operands = argv + optind;
+    options->operand_count = argc - optind;
+    if (options->operand_count > syntax.max_operands)
+        return usage_error(argv[0], "unexpected argument", options->operands[syntax.max_operands]);
+    if (options->operand_count < syntax.min_operands)
+        return fail(STATUS_INPUT, "%s: an argument is missing; see 'matfit %s --help'", argv[0],
+                    argv[0]);
+    return STATUS_OK;
+}

@@ -1,0 +1,24 @@
+/* What this process may use, here and now. */
+#ifndef MATFIT_PLAN_ALLOCATION_H
+#define MATFIT_PLAN_ALLOCATION_H
+
+#include "plan/givens.h"
+
+struct allocation {
+    bool in_slurm;
+    char partition[NAME_BYTES];
+    uint64_t mem_bytes;     /* the least of SLURM_*, every ancestor cgroup, and MemAvailable */
+    const char *mem_source; /* which of those */
+    int cpus;
+    /* Found without loading CUDA, whose context costs 300 MiB of host memory. So plan first, open
+     * the GPUs only if the plan has any, correct these three, and plan again. Set `gpus` to 0 when
+     * none opens. */
+    int gpus;
+    char gpu_type[NAME_BYTES]; /* a gres type or the card's own name */
+    uint64_t gpu_free_bytes;   /* on the fullest card, once it is open; 0 before */
+};
+
+/* Call it once, before taking much memory. */
+void allocation_read(struct allocation *allocation);
+
+#endif

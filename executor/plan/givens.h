@@ -1,0 +1,22 @@
+/* What the user set: on the command line, in the spec or in the Slurm request. A plan fits these.
+ * Zero, or empty, where the user was silent. */
+#ifndef MATFIT_PLAN_GIVENS_H
+#define MATFIT_PLAN_GIVENS_H
+
+#include "base/arena.h"
+#include "spec/spec.h"
+
+enum { NAME_BYTES = 64, MAX_CPUS = 4096 };
+
+struct givens {
+    uint64_t mem; /* all of it, the spec's reserve included */
+    uint64_t mem_per_cpu, mem_per_gpu;
+    const char *mem_source; /* for messages: "--mem", "resources.mem" */
+    int cpus, gpus;
+    enum device_choice device;
+    char gpu_type[NAME_BYTES];
+    uint64_t gpu_mem; /* on each GPU, the CUDA context included */
+    double seconds;   /* --time */
+};
+
+#endif

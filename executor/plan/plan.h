@@ -1,0 +1,97 @@
+/* Choosing a job's cores, GPUs, memory and chunks: from what a cluster offers, or inside an
+ * allocation. */
+#ifndef MATFIT_PLAN_PLAN_H
+#define MATFIT_PLAN_PLAN_H
+
+#include "jobs/job.h"
+#include "plan/allocation.h"
+#include "plan/givens.h"
+#include "plan/site.h"
+
+#include <limits.h>
+#include <stdio.h>
+
+/* The most that one job may ask of one kind of node in one partition, with one GPU type. */
+struct offer {
+    char partition[NAME_BYTES];
+    uint64_t mem_bytes;
+    int cpus;
+    uint64_t max_mem_per_cpu; /* 0 for none; the plan asks for enough CPUs to respect it */
+    uint64_t scratch_bytes;   /* TmpDisk; 0 when unknown */
+    double max_seconds;       /* 0 for none */
+    int gpus;
+    char gpu_type[NAME_BYTES]; /* empty for an untyped gres */
+};
+
+struct storage {
+    char scratch[PATH_MAX]; /* where a run makes its private folder */
+    uint64_t scratch_free_bytes;
+    bool scratch_in_memory; /* tmpfs: what is written there counts as memory */
+    bool scratch_shared, input_shared;
+};
+
+/* `job` and `site` are borrowed. The job may be prepared after planner_init, and again later. */
+struct planner {
+    const struct job *job;
+    const struct spec *spec;
+    const struct site *site;
+    struct givens givens;
+    struct storage storage;
+};
+
+/* The spec's `resources` fill in what `givens` leaves open. */
+int planner_init(struct planner *planner, const struct job *job, const struct spec *spec,
+                 const struct site *site, const struct givens *givens);
+
+/* Memory that lies outside the arena. */
+struct overhead {
+    const char *name;
+    enum space space;
+    uint64_t bytes;
+};
+
+enum { MAX_OVERHEADS = 16 };
+
+struct plan {
+    struct planner planner;
+    struct offer offer; /* the one chosen, or the allocation */
+    int offer_index;
+    bool in_slurm, gpu_open;
+
+    int cpus, gpus;
+    uint64_t mem_bytes;     /* the whole process tree's bound and the reserve, in whole MiB */
+    uint64_t min_mem_bytes; /* the least that runs, with these CPUs and GPUs */
+    uint64_t gpu_mem_bytes, scratch_bytes;
+    uint64_t reserve_bytes; /* the part of mem_bytes left to others: reserve and headroom */
+    uint64_t arena_limit;   /* for arena_init_real */
+    double seconds;         /* predicted, ingest included */
+    double ingest_seconds;
+    double limit_seconds; /* for --time: errs long, includes the reserve, within the offer's */
+    bool estimated, calibrated;
+    char reason[256]; /* why this device */
+
+    struct budget budget;
+    struct fit fit;
+    struct arena arena; /* counting */
+    struct overhead overheads[MAX_OVERHEADS];
+    int overhead_count;
+};
+
+/* The least request that is fast. Earlier offers win ties. The site's per-partition caps are
+ * applied here. STATUS_NO_FIT names the minimum and the limit in the way. */
+int plan_for_offers(struct plan *plan, const struct planner *planner, const struct offer *offers,
+                    int count);
+
+/* Inside Slurm, or with a memory given, the fastest fit; elsewhere the least that is fast. On
+ * STATUS_NO_FIT, plan->min_mem_bytes is still set. */
+int plan_for_allocation(struct plan *plan, const struct planner *planner,
+                        const struct allocation *allocation);
+
+/* The same job with other givens, on a node like the plan's that has all it wants. With no memory
+ * given it is the least that is fast. False, with no failure recorded, when it does not fit. */
+bool plan_what_if(struct plan *other, const struct plan *plan, const struct givens *givens);
+
+json_t *plan_json(const struct plan *plan);
+void plan_print(const struct plan *plan, FILE *to);
+
+#endif

@@ -1,0 +1,64 @@
+/* The site file: what an admin tells matfit about a cluster. docs/planning.md lists its keys. */
+#ifndef MATFIT_PLAN_SITE_H
+#define MATFIT_PLAN_SITE_H
+
+#include "jobs/job.h"
+#include "plan/givens.h"
+
+enum { SITE_LIST_MAX = 64 };
+
+struct gpu_type {
+    const char *name;
+    uint64_t mem_bytes;
+    double flops, single_flops, memory_bytes, link_bytes; /* per second */
+    bool is_slice;                                        /* MIG: a job can use only one */
+    bool known;                                           /* false: a small card is assumed */
+};
+
+/* An entry of `partitions`. Zero where there is no cap. */
+struct site_partition {
+    const char *name;
+    bool offered; /* `offer`, true unless set: may be picked when the user gives no -p */
+    uint64_t max_mem;
+    int max_cpus, max_gpus;
+    double max_seconds;
+    struct rates rates; /* its own, over the site's */
+    bool calibrated;
+};
+
+struct site {
+    const char *path; /* NULL when there is no site file */
+    struct rates rates;
+    bool calibrated;
+    struct gpu_type gpu_types[SITE_LIST_MAX];
+    int gpu_type_count;
+    struct site_partition partitions[SITE_LIST_MAX];
+    int partition_count;
+    const char *scratch[SITE_LIST_MAX]; /* folders, best first; $VARIABLES are not expanded yet */
+    int scratch_count;
+    uint64_t headroom_bytes; /* `headroom`: asked for and left unused */
+    double planning_seconds; /* `planning_time`: the most that a submission may take */
+    double cache_seconds;    /* `node_cache_time`: how long node shapes are remembered */
+    bool advise_only;
+    /* `hooks: {programs: [...], interval: 10m, timeout: 10s}`. Without `programs`, the hook that
+     * ships with matfit runs; an empty list turns hooks off. */
+    bool hooks_listed;
+    const char *hooks[SITE_LIST_MAX];
+    int hook_count;
+    double hook_interval_seconds, hook_timeout_seconds;
+    uint64_t hook_mem_bytes; /* `hooks.mem`: what the hooks' process tree may take */
+    struct document *document;
+};
+
+/* With a NULL path: $MATFIT_SITE, else etc/matfit/site.yaml of this installation, else
+ * /etc/matfit/site.yaml, else the defaults. Free it whether or not that worked. */
+int site_load(struct site *site, const char *path);
+void site_free(struct site *site);
+
+/* NULL when the site file does not list it. */
+const struct site_partition *site_partition(const struct site *site, const char *name);
+
+/* A gres type or a card's own name, from the site file or the built-in table. */
+struct gpu_type site_gpu_type(const struct site *site, const char *name);
+
+#endif
