@@ -1,0 +1,22 @@
+/* What a submission leaves in its job's environment. Slurm keeps SLURM_* variables under
+ * --export=NONE and across requeues; the plugin drops these from a nested sbatch or salloc. */
+#ifndef MATFIT_PLAN_SLURM_SUBMISSION_H
+#define MATFIT_PLAN_SLURM_SUBMISSION_H
+
+#define SUBMISSION_PREFIX "SLURM_SPANK_MATFIT_"
+
+/* The spec's absolute path, and the text that it held at submission. */
+#define SUBMISSION_SPEC SUBMISSION_PREFIX "SPEC"
+#define SUBMISSION_TEXT SUBMISSION_PREFIX "TEXT"
+
+/* Which of mem, cpus, gpus, time and tmp the user set, joined by commas; "none" for none. */
+#define SUBMISSION_GIVEN SUBMISSION_PREFIX "GIVEN"
+
+/* The submitted plan's predicted seconds, and its host bytes. */
+#define SUBMISSION_SECONDS SUBMISSION_PREFIX "SECONDS"
+#define SUBMISSION_MEM SUBMISSION_PREFIX "MEM"
+
+/* Linux refuses to start a program that has a variable of 128 KiB. */
+#define SUBMISSION_TEXT_LIMIT (64 * 1024)
+
+#endif
