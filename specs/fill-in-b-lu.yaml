@@ -1,0 +1,6 @@
+# Seven diagonals of ones. fill-in-a and fill-in-b have one size, but not one fill.
+job: lu
+inputs:
+  A: {generate: diagonals, rows: 16385, offsets: [1, 16, 512]}
+  B: {generate: ones, rows: 16385, cols: 1}
+output: results/fill-in-b-lu
