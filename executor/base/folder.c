@@ -1,0 +1,72 @@
+#include "base/folder.h"
+
+#include "base/paths.h"
+#include "base/status.h"
+
+#include <fcntl.h>
+#include <ftw.h>
+#include <stdbool.h>
+#include <stdio.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+
+enum { OPEN_FOLDERS = 16 };
+
+int folder_make(const char *path)
+{
+    char prefix[PATH_MAX];
+    TRY(path_join(prefix, path, ""));
+    for (char *slash = strchr(prefix + 1, '/'); slash; slash = strchr(slash + 1, '/')) {
+        struct stat about;
+        *slash = '\0';
+        int error = mkdir(prefix, 0777) ? errno : 0;
+        if (error && (stat(prefix, &about) || !S_ISDIR(about.st_mode))) {
+            errno = error == EEXIST ? ENOTDIR : error;
+            bool is_full = error == ENOSPC || error == EDQUOT || error == EIO;
+            return fail_errno(is_full ? STATUS_SYSTEM : STATUS_INPUT, "%s: cannot make the folder",
+                              prefix);
+        }
+        *slash = '/';
+    }
+    return STATUS_OK;
+}
+
+static int remove_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)
+{
+    (void)about, (void)kind, (void)walk;
+    return remove(path) && errno != ENOENT;
+}
+
+int folder_remove(const char *path)
+{
+    if (nftw(path, remove_entry, OPEN_FOLDERS, FTW_DEPTH | FTW_PHYS | FTW_MOUNT) && errno != ENOENT)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot remove", path);
+    return STATUS_OK;
+}
+
+static _Thread_local uint64_t walked_bytes;
+
+static int count_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)
+{
+    (void)path, (void)walk;
+    if (kind == FTW_F)
+        walked_bytes += (uint64_t)about->st_blocks * 512;
+    return 0;
+}
+
+uint64_t folder_bytes(const char *path)
+{
+    walked_bytes = 0;
+    nftw(path, count_entry, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT);
+    return walked_bytes;
+}
+
+void folder_sync(const char *path)
+{
+    int fd = open(path, O_RDONLY | O_DIRECTORY | O_CLOEXEC);
+    if (fd < 0)
+        return;
+    fsync(fd);
+    close(fd);
+}

@@ -1,0 +1,18 @@
+#ifndef MATFIT_BASE_FOLDER_H
+#define MATFIT_BASE_FOLDER_H
+
+#include <stdint.h>
+
+/* As `mkdir -p`. */
+int folder_make(const char *path);
+
+/* As `rm -rf`, for a folder or a file. It follows no link and stays on one file system. */
+int folder_remove(const char *path);
+
+/* Disk space that the tree takes; 0 when it is missing. */
+uint64_t folder_bytes(const char *path);
+
+/* Makes renames in it durable, where the file system can. */
+void folder_sync(const char *path);
+
+#endif
