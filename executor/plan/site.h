@@ -5,7 +5,7 @@
 #include "jobs/job.h"
 #include "plan/givens.h"
 
-enum { SITE_LIST_MAX = 64 };
+enum { SITE_LIST_MAX = 64, MAX_HOOKS = 8, MAX_HOOK_WORDS = 16 };
 
 struct gpu_type {
     const char *name;
@@ -40,13 +40,11 @@ struct site {
     double planning_seconds; /* `planning_time`: the most that a submission may take */
     double cache_seconds;    /* `node_cache_time`: how long node shapes are remembered */
     bool advise_only;
-    /* `hooks: {programs: [...], interval: 10m, timeout: 10s}`. Without `programs`, the hook that
-     * ships with matfit runs; an empty list turns hooks off. */
-    bool hooks_listed;
-    const char *hooks[SITE_LIST_MAX];
+    const char *hooks[MAX_HOOKS][MAX_HOOK_WORDS + 1]; /* each an argv, ended by NULL */
     int hook_count;
-    double hook_interval_seconds, hook_timeout_seconds;
-    uint64_t hook_mem_bytes; /* `hooks.mem`: what the hooks' process tree may take */
+    double hook_timeout_seconds;
+    uint64_t hook_mem_bytes;        /* what one of the site's hooks may take */
+    double record_interval_seconds; /* the longest gap between records; 0: start and exit only */
     struct document *document;
 };
 
