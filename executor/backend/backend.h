@@ -1,7 +1,8 @@
 /* One table of operations, with a module behind it for the CPU and one for CUDA.
  *
  * Operations are queued on a lane and run in order there; events order work across lanes. The CPU
- * runs each at once. Failures are sticky, and come out of the next wait or finish. */
+ * runs each at once. Failures are sticky, and come out of the next wait or finish. Any thread may
+ * copy, record and wait; one thread at a time queues the rest. */
 #ifndef MATFIT_BACKEND_BACKEND_H
 #define MATFIT_BACKEND_BACKEND_H
 
@@ -55,6 +56,7 @@ struct backend {
     void (*after)(struct device *device, enum lane lane, struct event event);
     /* The calling thread, any thread, waits for one of this device's events. */
     int (*wait)(struct device *device, struct event event);
+    bool (*passed)(struct device *device, struct event event);
     /* Waits for every lane. */
     int (*finish)(struct device *device);
 

@@ -1,6 +1,5 @@
 #include "base/worker.h"
 
-#include "base/meter.h"
 #include "base/status.h"
 
 static void *serve(void *argument)
@@ -22,14 +21,20 @@ static void *serve(void *argument)
         worker->finished++;
         pthread_cond_broadcast(&worker->changed);
     }
+    /* Release any thread that waits for a dropped task. */
+    if (worker->finished < worker->submitted && !worker->status)
+        worker->status = STATUS_STOPPED;
+    worker->finished = worker->submitted;
+    pthread_cond_broadcast(&worker->changed);
     pthread_mutex_unlock(&worker->lock);
     return NULL;
 }
 
 int worker_start(struct worker *worker)
 {
-    *worker =
-        (struct worker){.lock = PTHREAD_MUTEX_INITIALIZER, .changed = PTHREAD_COND_INITIALIZER};
+    *worker = (struct worker){.lock = PTHREAD_MUTEX_INITIALIZER,
+                              .changed = PTHREAD_COND_INITIALIZER,
+                              .waiting = ACTIVITY_DISK_WAIT};
     errno = pthread_create(&worker->thread, NULL, serve, worker);
     if (errno)
         return fail_errno(STATUS_SYSTEM, "cannot start a thread");
@@ -52,7 +57,7 @@ int worker_wait(struct worker *worker, int64_t ticket)
 {
     pthread_mutex_lock(&worker->lock);
     if (worker->finished < ticket) {
-        enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
+        enum activity before = meter_switch(worker->waiting);
         while (worker->finished < ticket)
             pthread_cond_wait(&worker->changed, &worker->lock);
         meter_switch(before);
@@ -65,6 +70,14 @@ int worker_wait(struct worker *worker, int64_t ticket)
 int worker_wait_all(struct worker *worker)
 {
     return worker_wait(worker, worker->submitted);
+}
+
+bool worker_done(struct worker *worker, int64_t ticket)
+{
+    pthread_mutex_lock(&worker->lock);
+    bool done = worker->finished >= ticket;
+    pthread_mutex_unlock(&worker->lock);
+    return done;
 }
 
 void worker_stop(struct worker *worker)

@@ -2,6 +2,8 @@
 #ifndef MATFIT_BASE_WORKER_H
 #define MATFIT_BASE_WORKER_H
 
+#include "base/meter.h"
+
 #include <pthread.h>
 #include <stdbool.h>
 #include <stdint.h>
@@ -21,6 +23,7 @@ struct worker {
     struct worker_task queue[WORKER_QUEUE];
     int64_t submitted, finished;
     int status;
+    enum activity waiting; /* what waiting for it counts as: the disk, unless changed */
     bool started, stopping;
 };
 
@@ -30,10 +33,11 @@ int worker_start(struct worker *worker);
  * are skipped. */
 int64_t worker_submit(struct worker *worker, struct worker_task task);
 
-/* Waits for that task and all before it, as time spent waiting for the disk. Ticket 0 is always
+/* Waits, in any thread, for that task and all before it. Ticket 0 is always
  * done. Returns the first failure so far. */
 int worker_wait(struct worker *worker, int64_t ticket);
 int worker_wait_all(struct worker *worker);
+bool worker_done(struct worker *worker, int64_t ticket);
 
 /* Ends the thread after the task in hand, dropping the rest. Safe on a zeroed struct. */
 void worker_stop(struct worker *worker);

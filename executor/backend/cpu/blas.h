@@ -1,0 +1,39 @@
+/* OpenBLAS's Fortran entry points, as tables indexed by element type. They take every scalar by
+ * address, so one signature serves all four types. */
+#ifndef MATFIT_BACKEND_CPU_BLAS_H
+#define MATFIT_BACKEND_CPU_BLAS_H
+
+#include "base/view.h"
+
+#define BLAS_TABLE(name, ...)                                                                      \
+    typedef void name##_routine(__VA_ARGS__);                                                      \
+    extern name##_routine s##name##_, d##name##_, c##name##_, z##name##_;                          \
+    static name##_routine *const blas_##name[]                                                     \
+        __attribute__((unused)) = {s##name##_, d##name##_, c##name##_, z##name##_}
+
+typedef const int *count_in;
+typedef const char *letter_in;
+
+BLAS_TABLE(gemm, letter_in, letter_in, count_in, count_in, count_in, const void *, const void *,
+           count_in, const void *, count_in, const void *, void *, count_in);
+BLAS_TABLE(gemv, letter_in, count_in, count_in, const void *, const void *, count_in, const void *,
+           count_in, const void *, void *, count_in);
+BLAS_TABLE(trsm, letter_in, letter_in, letter_in, letter_in, count_in, count_in, const void *,
+           const void *, count_in, void *, count_in);
+BLAS_TABLE(trmm, letter_in, letter_in, letter_in, letter_in, count_in, count_in, const void *,
+           const void *, count_in, void *, count_in);
+BLAS_TABLE(trsv, letter_in, letter_in, letter_in, count_in, const void *, count_in, void *,
+           count_in);
+BLAS_TABLE(laswp, count_in, void *, count_in, count_in, count_in, const int *, count_in);
+BLAS_TABLE(getf2, count_in, count_in, void *, count_in, int *, int *);
+BLAS_TABLE(geqrt3, count_in, count_in, void *, count_in, void *, count_in, int *);
+BLAS_TABLE(tpqrt, count_in, count_in, count_in, count_in, void *, count_in, void *, count_in,
+           void *, count_in, void *, int *);
+
+void openblas_set_num_threads(int threads);
+char *openblas_get_corename(void);
+
+#define COUNT(value) (&(int){(int)(value)})
+#define MATRIX(view) (view).data, COUNT((view).stride)
+
+#endif

@@ -1,0 +1,12 @@
+#ifndef MATFIT_BACKEND_CPU_LIMITS_H
+#define MATFIT_BACKEND_CPU_LIMITS_H
+
+enum {
+    /* OpenBLAS's hidden buffers grow with the columns of a call, so wider ones are split. */
+    WIDEST_CALL = 2048,
+    /* Columns eliminated together when a triangle absorbs rows. */
+    ABSORB_NARROW_BLOCK = 16,
+    ABSORB_WIDE_BLOCK = 128,
+};
+
+#endif

@@ -1,0 +1,87 @@
+/* The CPU as a device: its memory is the host's, and every operation is over when it returns. */
+#include "backend/cpu/blas.h"
+#include "backend/cpu/operations.h"
+#include "base/status.h"
+
+#include <stdio.h>
+
+extern const struct backend matfit_backend;
+
+static int open_cpu(int index, struct device **device)
+{
+    (void)index;
+    static struct device cpu = {.ops = &matfit_backend, .is_host = true};
+    snprintf(cpu.name, sizeof cpu.name, "OpenBLAS %s", openblas_get_corename());
+    *device = &cpu;
+    return STATUS_OK;
+}
+
+static void close_cpu(struct device *device)
+{
+    (void)device;
+}
+
+static void set_threads(struct device *device, int threads)
+{
+    (void)device;
+    openblas_set_num_threads(threads);
+}
+
+static struct event record(struct device *device, enum lane lane)
+{
+    return (struct event){device, lane, 0};
+}
+
+static void after(struct device *device, enum lane lane, struct event event)
+{
+    (void)device, (void)lane, (void)event;
+}
+
+static int wait_for(struct device *device, struct event event)
+{
+    (void)device, (void)event;
+    return STATUS_OK;
+}
+
+static bool passed(struct device *device, struct event event)
+{
+    (void)device, (void)event;
+    return true;
+}
+
+static int finish(struct device *device)
+{
+    (void)device;
+    return STATUS_OK;
+}
+
+static void copy(struct device *device, enum lane lane, struct view to, struct view from)
+{
+    (void)device, (void)lane;
+    view_copy(to, from);
+}
+
+static void zero(struct device *device, enum lane lane, struct view view)
+{
+    (void)device, (void)lane;
+    view_zero(view);
+}
+
+const struct backend matfit_backend = {
+    .open = open_cpu,
+    .close = close_cpu,
+    .set_threads = set_threads,
+    .record = record,
+    .after = after,
+    .wait = wait_for,
+    .passed = passed,
+    .finish = finish,
+    .copy = copy,
+    .zero = zero,
+    .multiply = cpu_multiply,
+    .solve_triangle = cpu_solve_triangle,
+    .lu_panel = cpu_lu_panel,
+    .swap_rows = cpu_swap_rows,
+    .qr_panel = cpu_qr_panel,
+    .qr_absorb = cpu_qr_absorb,
+};

@@ -1,0 +1,78 @@
+#include "backend/cuda/gpu.h"
+#include "backend/scalar.h"
+
+/* Calls the cuBLAS routine for `type`. Its arguments are void pointers, which suit all four. */
+#define BY_TYPE(type, routine, ...)                                                                \
+    ((type) == REAL32      ? cublasS##routine(__VA_ARGS__)                                         \
+     : (type) == REAL64    ? cublasD##routine(__VA_ARGS__)                                         \
+     : (type) == COMPLEX64 ? cublasC##routine(__VA_ARGS__)                                         \
+                           : cublasZ##routine(__VA_ARGS__))
+
+void gpu_check_blas(struct device *device, cublasStatus_t status, const char *doing)
+{
+    if (status != CUBLAS_STATUS_SUCCESS)
+        gpu_fail(device, doing, cublasGetStatusString(status));
+}
+
+cublasHandle_t gpu_blas(struct device *device, enum lane lane)
+{
+    cudaStream_t stream = cuda_stream(device, lane);
+    cublasHandle_t *handle = &gpu_of(device)->lanes[lane].blas;
+    if (!*handle) {
+        gpu_check_blas(device, cublasCreate(handle), "to start cuBLAS");
+        gpu_check_blas(device, cublasSetStream(*handle, stream), "to start cuBLAS");
+    }
+    return *handle;
+}
+
+static cublasOperation_t operation(enum transform op, enum element type)
+{
+    return op == PLAIN ? CUBLAS_OP_N : element_is_complex(type) ? CUBLAS_OP_C : CUBLAS_OP_T;
+}
+
+void gpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
+                  struct view a, enum transform op_b, struct view b, double beta, struct view c)
+{
+    if (!c.rows || !c.cols)
+        return;
+    cublasHandle_t blas = gpu_blas(device, lane);
+    union scalar scalars[] = {scalar_of(c.type, alpha), scalar_of(c.type, beta)};
+    const void *times = &scalars[0], *plus = &scalars[1];
+    int inner = (int)(op_a == PLAIN ? a.cols : a.rows);
+    cublasStatus_t status;
+    if (c.cols == 1 && op_b == PLAIN && inner > 0)
+        status = BY_TYPE(c.type, gemv, blas, operation(op_a, c.type), a.rows, a.cols, times, a.data,
+                         a.stride, b.data, 1, plus, c.data, 1);
+    else
+        status = BY_TYPE(c.type, gemm, blas, operation(op_a, c.type), operation(op_b, c.type),
+                         c.rows, c.cols, inner, times, a.data, a.stride, b.data, b.stride, plus,
+                         c.data, c.stride);
+    gpu_check_blas(device, status, "to multiply");
+}
+
+void gpu_solve(struct device *device, enum lane lane, cublasFillMode_t half,
+               cublasDiagType_t diagonal, enum transform op, struct view a, struct view b)
+{
+    if (!b.rows || !b.cols)
+        return;
+    cublasHandle_t blas = gpu_blas(device, lane);
+    union scalar scalar = scalar_of(b.type, 1);
+    const void *one = &scalar;
+    cublasStatus_t status;
+    if (b.cols == 1)
+        status = BY_TYPE(b.type, trsv, blas, half, operation(op, b.type), diagonal, b.rows, a.data,
+                         a.stride, b.data, 1);
+    else
+        status = BY_TYPE(b.type, trsm, blas, CUBLAS_SIDE_LEFT, half, operation(op, b.type),
+                         diagonal, b.rows, b.cols, one, a.data, a.stride, b.data, b.stride);
+    gpu_check_blas(device, status, "to solve with a triangle");
+}
+
+void gpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
+                        enum transform op, struct view a, struct view b)
+{
+    if (triangle == UPPER)
+        gpu_solve(device, lane, CUBLAS_FILL_MODE_UPPER, CUBLAS_DIAG_NON_UNIT, op, a, b);
+    else
+        gpu_solve(device, lane, CUBLAS_FILL_MODE_LOWER, CUBLAS_DIAG_UNIT, op, a, b);
+}
