@@ -1,0 +1,123 @@
+#include "base/program.h"
+
+#include "base/status.h"
+
+#include <fcntl.h>
+#include <poll.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <sys/wait.h>
+#include <time.h>
+#include <unistd.h>
+
+static double now(void)
+{
+    struct timespec time;
+    clock_gettime(CLOCK_MONOTONIC, &time);
+    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
+}
+
+static int spawn(pid_t *child, const char *const *argv, int output_fd, int error_fd)
+{
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int error = posix_spawnp(child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    errno = error;
+    return error ? fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]) : STATUS_OK;
+}
+
+static void collect(int fd, FILE *into, double deadline)
+{
+    struct pollfd readable = {.fd = fd, .events = POLLIN};
+    while (now() < deadline) {
+        if (poll(&readable, 1, 100) <= 0)
+            continue;
+        char block[16384];
+        ssize_t got = read(fd, block, sizeof block);
+        if (got <= 0)
+            return;
+        fwrite(block, 1, got, into);
+    }
+}
+
+/* 0 when the deadline came first. */
+static pid_t wait_until(pid_t child, int *how, double deadline)
+{
+    pid_t ended;
+    while (!(ended = waitpid(child, how, WNOHANG)) && now() < deadline)
+        usleep(500);
+    return ended;
+}
+
+static int finish(struct program_output *output, pid_t child, const char *name, double seconds,
+                  double deadline)
+{
+    int how = 0;
+    pid_t ended = wait_until(child, &how, deadline);
+    if (!ended) {
+        kill(child, SIGKILL);
+        /* Not for ever: a process stuck on a dead file server cannot be killed. */
+        wait_until(child, &how, now() + 1);
+        return fail(STATUS_SYSTEM, "%s did not finish in %.3g s", name, seconds);
+    }
+    if (ended < 0)
+        return fail_errno(STATUS_SYSTEM, "cannot wait for %s", name);
+    if (WIFSIGNALED(how))
+        return fail(STATUS_SYSTEM, "%s was killed: %s", name, strsignal(WTERMSIG(how)));
+    output->exit_code = WEXITSTATUS(how);
+    return STATUS_OK;
+}
+
+static int run_into(struct program_output *output, const char *const *argv, double seconds,
+                    FILE *text, int error_fd)
+{
+    int ends[2];
+    if (pipe2(ends, O_CLOEXEC))
+        return fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]);
+    pid_t child;
+    int status = spawn(&child, argv, ends[1], error_fd);
+    close(ends[1]);
+    if (!status) {
+        double deadline = now() + seconds;
+        collect(ends[0], text, deadline);
+        status = finish(output, child, argv[0], seconds, deadline);
+    }
+    close(ends[0]);
+    ssize_t got = pread(error_fd, output->errors, sizeof output->errors - 1, 0);
+    if (got > 0 && output->errors[got - 1] == '\n')
+        output->errors[got - 1] = '\0';
+    return status;
+}
+
+int program_run(struct program_output *output, const char *const *argv, double seconds)
+{
+    *output = (struct program_output){.exit_code = -1};
+    FILE *text = open_memstream(&output->text, &output->length);
+    int error_fd = memfd_create("errors", MFD_CLOEXEC);
+    int status = text && error_fd >= 0 ? run_into(output, argv, seconds, text, error_fd)
+                                       : fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]);
+    if (error_fd >= 0)
+        close(error_fd);
+    if (text && fclose(text) && !status)
+        status = fail_errno(STATUS_SYSTEM, "cannot hold the output of %s", argv[0]);
+    return status;
+}
+
+int program_text(char **text, const char *const *argv, double seconds)
+{
+    struct program_output output;
+    int status = program_run(&output, argv, seconds);
+    *text = output.text;
+    if (!status && output.exit_code)
+        status = fail(STATUS_SYSTEM, "%s failed: %s", argv[0],
+                      *output.errors ? output.errors : output.text);
+    return status;
+}
