@@ -1,5 +1,5 @@
 /* The account of a run: samples what it uses, shows progress, writes report.json and gives it to
- * the hooks. One a process, called from the main thread. */
+ * the hooks. One a process. Only report_start must come from the main thread. */
 #ifndef MATFIT_REPORT_REPORT_H
 #define MATFIT_REPORT_REPORT_H
 
@@ -17,7 +17,7 @@ enum run_state {
     RUN_REQUEUED, /* stopped, and about to ask Slurm for another run */
 };
 
-/* Everything it points to must last until report_end. */
+/* Everything it points to must last until report_end, and so must the names of phases. */
 struct report_setup {
     const struct site *site; /* NULL for the defaults */
     const char *job;         /* "lu"; NULL when the spec could not be read */

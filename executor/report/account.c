@@ -1,0 +1,129 @@
+#include "report/account.h"
+
+#include "base/status.h"
+#include "plan/plan.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/utsname.h>
+
+static const char *const STATE_NAMES[] = {[RUN_RUNNING] = "running",
+                                          [RUN_DONE] = "done",
+                                          [RUN_FAILED] = "failed",
+                                          [RUN_STOPPED] = "stopped",
+                                          [RUN_REQUEUED] = "requeued"};
+
+void account_start(struct account *account, const struct report_setup *setup)
+{
+    memset(account, 0, sizeof *account);
+    account->setup = *setup;
+    account->started = time(NULL);
+    if (getenv("SLURM_JOB_ID"))
+        account->slurm = json_pack("{so so}", "job_id", json_text(getenv("SLURM_JOB_ID")),
+                                   "cluster", json_text(getenv("SLURM_CLUSTER_NAME")));
+    measured_start(&account->measured);
+}
+
+static double peak_flop_rate(const struct plan *plan)
+{
+    const struct rates *rates = &plan->budget.rates;
+    bool is_double = element_is_double(plan->planner.job->type) &&
+                     plan->planner.spec->precision == PRECISION_DOUBLE;
+    if (plan->gpus)
+        return plan->gpus * (is_double ? rates->gpu_flops : rates->gpu_single_flops);
+    return plan->cpus * rates->core_flops * (is_double ? 1 : 2);
+}
+
+static double mem_limit(const struct plan *plan)
+{
+    double given = plan->planner.givens.mem ? (double)plan->planner.givens.mem : NAN;
+    return plan->in_slurm ? fmin(given, (double)plan->offer.mem_bytes) : given;
+}
+
+void account_plan(struct account *account, const struct plan *plan,
+                  const struct alternatives *alternatives)
+{
+    const struct job *job = plan->planner.job;
+    json_decref(account->plan);
+    json_decref(account->problem);
+    account->plan = plan_json(plan);
+    account->problem = json_pack("{sI sI ss}", "rows", (json_int_t)job->rows, "cols",
+                                 (json_int_t)job->cols, "type", element_name(job->type));
+    account->alternatives = *alternatives;
+    account->measured.cpus = plan->cpus;
+    account->measured.gpu_count = plan->gpus;
+    account->measured.peak_flop_rate = peak_flop_rate(plan);
+    account->measured.mem_limit = mem_limit(plan);
+}
+
+void account_free(struct account *account)
+{
+    json_decref(account->slurm);
+    json_decref(account->plan);
+    json_decref(account->problem);
+}
+
+static json_t *progress_json(const struct meter_reading *meter)
+{
+    return json_pack("{ss? so so so so}", "phase", meter->phase, "fraction",
+                     json_measure(meter->fraction >= 0 ? meter->fraction : NAN), "chunk",
+                     json_measure(meter->chunks ? (double)meter->chunk : NAN), "chunks",
+                     json_measure(meter->chunks ? (double)meter->chunks : NAN), "seconds_left",
+                     json_measure(meter->seconds_left >= 0 ? meter->seconds_left : NAN));
+}
+
+static json_t *warnings_json(void)
+{
+    json_t *warnings = json_array();
+    for (size_t i = 0; i < warning_count(); i++)
+        json_array_append_new(warnings, json_text(warning_text(i)));
+    return warnings;
+}
+
+static json_t *or_null(json_t *borrowed)
+{
+    return borrowed ? json_incref(borrowed) : json_null();
+}
+
+char *account_text(const struct account *account, enum run_state state, int exit_status,
+                   json_t *result)
+{
+    const struct report_setup *setup = &account->setup;
+    bool has_message = state != RUN_RUNNING && state != RUN_DONE && failure_message()[0];
+    json_t *resumed_at = json_object_get(json_object_get(result, "checkpoints"), "resumed_at");
+    bool resumed = json_is_integer(resumed_at) && json_integer_value(resumed_at) >= 0;
+    struct utsname system;
+    uname(&system);
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"version", json_integer(REPORT_VERSION)},
+        {"matfit", json_string(MATFIT_VERSION)},
+        {"status", json_string(STATE_NAMES[state])},
+        {"exit_code", state == RUN_RUNNING ? json_null() : json_integer(exit_status)},
+        {"message", json_text(has_message ? failure_message() : NULL)},
+        {"warnings", warnings_json()},
+        {"job", json_text(setup->job)},
+        {"problem", or_null(account->problem)},
+        {"spec", json_text(setup->spec_path)},
+        {"host", json_text(system.nodename)},
+        {"slurm", or_null(account->slurm)},
+        {"started", json_integer(account->started)},
+        {"restart", json_integer(setup->restart)},
+        {"user_set", json_text(setup->user_set)},
+        {"progress", progress_json(&account->measured.meter)},
+        {"result", result ? json_incref(result) : json_object()},
+        {"advice",
+         advice_json(&account->alternatives, &account->measured, state == RUN_DONE && !resumed)},
+        {"plan", or_null(account->plan)},
+        {"measured", measured_json(&account->measured)},
+    };
+    json_t *report = json_object();
+    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+        json_object_set_new(report, members[i].key, members[i].value);
+    char *text = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
+    json_decref(report);
+    return text;
+}

@@ -1,0 +1,143 @@
+#include "report/gpus.h"
+
+#include <dlfcn.h>
+#include <math.h>
+#include <stdio.h>
+#include <string.h>
+#include <unistd.h>
+
+/* The parts of nvml.h and cuda.h in use, so that matfit builds without either. */
+struct nvml_utilization {
+    unsigned gpu, memory;
+};
+
+struct nvml_memory {
+    unsigned version;
+    unsigned long long total, reserved, free, used;
+};
+
+struct nvml_process {
+    unsigned pid;
+    unsigned long long used;
+    unsigned gpu_instance, compute_instance;
+};
+
+enum { NVML_MEMORY_VERSION_2 = sizeof(struct nvml_memory) | 2 << 24, MAX_PROCESSES = 64 };
+
+static struct {
+    int (*init)(void);
+    int (*by_uuid)(const char *uuid, struct nvml_device **device);
+    int (*name)(struct nvml_device *device, char *name, unsigned length);
+    int (*utilization)(struct nvml_device *device, struct nvml_utilization *utilization);
+    int (*memory)(struct nvml_device *device, struct nvml_memory *memory);
+    int (*processes)(struct nvml_device *device, unsigned *count, struct nvml_process *processes);
+    int (*energy)(struct nvml_device *device, unsigned long long *millijoules);
+} nvml;
+
+static struct {
+    int (*device)(int *device, int index);
+    int (*uuid)(unsigned char uuid[16], int device);
+} cuda;
+
+static bool load_cuda(void)
+{
+    void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
+    int device;
+    return library && (cuda.device = dlsym(library, "cuDeviceGet")) &&
+           (cuda.uuid = dlsym(library, "cuDeviceGetUuid_v2")) && !cuda.device(&device, 0);
+}
+
+static bool load_nvml(void)
+{
+    void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
+    return library && (nvml.init = dlsym(library, "nvmlInit_v2")) &&
+           (nvml.by_uuid = dlsym(library, "nvmlDeviceGetHandleByUUID")) &&
+           (nvml.name = dlsym(library, "nvmlDeviceGetName")) &&
+           (nvml.utilization = dlsym(library, "nvmlDeviceGetUtilizationRates")) &&
+           (nvml.memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2")) &&
+           (nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3")) &&
+           (nvml.energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption")) && !nvml.init();
+}
+
+/* CUDA and NVML number the cards differently, and only CUDA hides those of other jobs. */
+static bool find_card(struct gpu_usage *card, int index)
+{
+    int device;
+    unsigned char bytes[16];
+    if (cuda.device(&device, index) || cuda.uuid(bytes, device))
+        return false;
+    *card = (struct gpu_usage){.uuid = "GPU", .first_millijoules = NAN, .joules = NAN};
+    card->busy_seconds = card->mem_peak = card->mem_total = NAN;
+    char *end = card->uuid + strlen(card->uuid);
+    for (int i = 0; i < 16; i++)
+        end += sprintf(end, i <= 10 && i != 2 && i % 2 == 0 ? "-%02x" : "%02x", bytes[i]);
+    if (nvml.by_uuid(card->uuid, &card->handle)) {
+        card->uuid[0] = 'M', card->uuid[1] = 'I', card->uuid[2] = 'G';
+        if (nvml.by_uuid(card->uuid, &card->handle))
+            return false;
+    }
+    nvml.name(card->handle, card->name, sizeof card->name);
+    return true;
+}
+
+void gpus_attach(struct gpus *gpus, int count)
+{
+    if (gpus->tried || !count || !load_cuda())
+        return;
+    gpus->tried = true;
+    if (!load_nvml())
+        return;
+    for (int index = 0; index < count && index < MAX_DEVICES; index++)
+        gpus->count += find_card(&gpus->cards[gpus->count], index);
+}
+
+static double own_memory(const struct gpu_usage *card)
+{
+    struct nvml_process processes[MAX_PROCESSES];
+    unsigned count = MAX_PROCESSES;
+    if (nvml.processes(card->handle, &count, processes))
+        return NAN;
+    for (unsigned i = 0; i < count; i++)
+        if (processes[i].pid == (unsigned)getpid() && processes[i].used != ~0ULL)
+            return (double)processes[i].used;
+    return NAN;
+}
+
+/* In a container NVML lists the host's process ids, and only the card's total can be had. */
+static void sample_memory(struct gpu_usage *card)
+{
+    double own = own_memory(card);
+    if (!isnan(own)) {
+        card->mem_peak = card->mem_is_own ? fmax(card->mem_peak, own) : own;
+        card->mem_is_own = true;
+    }
+    struct nvml_memory memory = {.version = NVML_MEMORY_VERSION_2};
+    if (nvml.memory(card->handle, &memory))
+        return;
+    card->mem_total = (double)memory.total;
+    if (!card->mem_is_own)
+        card->mem_peak = fmax(card->mem_peak, (double)memory.used);
+}
+
+void gpus_sample(struct gpus *gpus, double seconds)
+{
+    for (struct gpu_usage *card = gpus->cards; card < gpus->cards + gpus->count; card++) {
+        struct nvml_utilization utilization;
+        if (!nvml.utilization(card->handle, &utilization))
+            card->busy_seconds = fmax(card->busy_seconds, 0) + seconds * utilization.gpu / 100;
+        unsigned long long millijoules;
+        if (!nvml.energy(card->handle, &millijoules)) {
+            card->joules = ((double)millijoules - card->first_millijoules) / 1000;
+            card->first_millijoules = fmin(card->first_millijoules, (double)millijoules);
+        }
+        sample_memory(card);
+    }
+}
+
+double gpus_busy_seconds(const struct gpus *gpus)
+{
+    double sum = 0;
+    for (int i = 0; i < gpus->count; i++)
+        sum += gpus->cards[i].busy_seconds;
+    return gpus->count ? sum / gpus->count : NAN;
+}

@@ -1,0 +1,191 @@
+#include "report/measured.h"
+
+#include "base/folder.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* NVML averages over up to a second, too coarse for a shorter run than this. */
+static const double NVML_LEAST_SECONDS = 5;
+
+void measured_start(struct measured *measured)
+{
+    memset(measured, 0, sizeof *measured);
+    measured->scratch_peak = NAN;
+    meter_start();
+    tree_start(&measured->tree);
+    rapl_start(&measured->rapl, "/sys/class/powercap");
+    page_cache_start(&measured->cache, "/proc/self/cgroup", "/sys/fs/cgroup");
+}
+
+static double stream_busy_seconds(const struct measured *measured)
+{
+    double busy = measured->meter.counts[COUNT_GPU_BUSY_SECONDS];
+    return measured->gpu_count && busy > 0 ? busy / measured->gpu_count : NAN;
+}
+
+void measured_sample(struct measured *measured)
+{
+    gpus_attach(&measured->gpus, measured->gpu_count);
+    double before = measured->meter.seconds;
+    meter_read(&measured->meter);
+    tree_sample(&measured->tree);
+    rapl_sample(&measured->rapl);
+    page_cache_sample(&measured->cache);
+    gpus_sample(&measured->gpus, measured->meter.seconds - before);
+    if (measured->scratch_dir[0])
+        measured->scratch_peak =
+            fmax(measured->scratch_peak, (double)folder_bytes(measured->scratch_dir));
+    timeline_add(&measured->timeline,
+                 (struct timeline_point){measured->meter.seconds, measured->tree.recent_peak,
+                                         measured->tree.cpu_seconds,
+                                         gpus_busy_seconds(&measured->gpus),
+                                         stream_busy_seconds(measured), measured->meter.phase});
+}
+
+static double share(double part, double whole)
+{
+    return whole > 0 && !isnan(part) ? fmin(1, part / whole) : NAN;
+}
+
+static bool goes_by_nvml(const struct measured *measured)
+{
+    return !isnan(gpus_busy_seconds(&measured->gpus)) &&
+           (measured->meter.seconds >= NVML_LEAST_SECONDS || isnan(stream_busy_seconds(measured)));
+}
+
+double measured_cpu_utilization(const struct measured *measured)
+{
+    return share(measured->tree.cpu_seconds, measured->meter.seconds * measured->cpus);
+}
+
+double measured_gpu_utilization(const struct measured *measured)
+{
+    bool nvml = goes_by_nvml(measured);
+    return share(nvml ? gpus_busy_seconds(&measured->gpus) : stream_busy_seconds(measured),
+                 measured->meter.seconds);
+}
+
+json_t *json_measure(double value)
+{
+    if (!isfinite(value))
+        return json_null();
+    if (value == floor(value) && fabs(value) < 0x1p53)
+        return json_integer((json_int_t)value);
+    return json_real(value);
+}
+
+json_t *json_text(const char *text)
+{
+    json_t *string = text ? json_string(text) : json_null();
+    char *ascii = string ? NULL : strdup(text);
+    if (!ascii)
+        return string;
+    for (char *c = ascii; *c; c++)
+        if (*c & 0x80)
+            *c = '?';
+    string = json_string(ascii);
+    free(ascii);
+    return string;
+}
+
+static void put(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, json_measure(value));
+}
+
+static void put_times(json_t *json, const struct meter_reading *meter)
+{
+    static const char *const NAMES[ACTIVITY_COUNT] = {
+        [ACTIVITY_OTHER] = "other",         [ACTIVITY_PARSE] = "parse",
+        [ACTIVITY_COMPUTE] = "compute",     [ACTIVITY_DISK_WAIT] = "disk_wait",
+        [ACTIVITY_COPY_WAIT] = "copy_wait", [ACTIVITY_COMMUNICATION] = "communication"};
+    json_t *split = json_object(), *phases = json_object();
+    for (int i = 0; i < ACTIVITY_COUNT; i++)
+        put(split, NAMES[i], meter->activity_seconds[i]);
+    for (int i = 0; i < meter->phase_count; i++)
+        put(phases, meter->phases[i].name, meter->phases[i].seconds);
+    put(json, "seconds", meter->seconds);
+    json_object_set_new(json, "time", split);
+    json_object_set_new(json, "phases", phases);
+}
+
+static void put_work(json_t *json, const struct measured *measured)
+{
+    const double *counts = measured->meter.counts;
+    double flops = counts[COUNT_FLOPS] > 0 ? counts[COUNT_FLOPS] : NAN;
+    put(json, "flops", flops);
+    put(json, "flop_rate", round(flops / measured->meter.seconds));
+    put(json, "peak_flop_rate", measured->peak_flop_rate > 0 ? measured->peak_flop_rate : NAN);
+    put(json, "disk_read_bytes", counts[COUNT_DISK_READ]);
+    put(json, "disk_written_bytes", counts[COUNT_DISK_WRITTEN]);
+    put(json, "to_gpu_bytes", counts[COUNT_TO_DEVICE]);
+    put(json, "from_gpu_bytes", counts[COUNT_FROM_DEVICE]);
+    put(json, "scratch_peak_bytes", measured->scratch_peak);
+}
+
+static void put_gpus(json_t *json, const struct measured *measured)
+{
+    json_t *cards = json_array();
+    double mem_peak = NAN, mem_total = NAN, joules = measured->gpus.count ? 0 : NAN;
+    for (int i = 0; i < measured->gpus.count; i++) {
+        const struct gpu_usage *card = &measured->gpus.cards[i];
+        json_t *entry = json_pack("{so ss ss}", "name", json_text(card->name), "uuid", card->uuid,
+                                  "mem_scope", card->mem_is_own ? "process" : "card");
+        put(entry, "utilization", share(card->busy_seconds, measured->meter.seconds));
+        put(entry, "mem_peak_bytes", card->mem_peak);
+        put(entry, "mem_total_bytes", card->mem_total);
+        put(entry, "energy_joules", card->joules);
+        json_array_append_new(cards, entry);
+        mem_peak = fmax(mem_peak, card->mem_peak);
+        mem_total = fmin(mem_total, card->mem_total);
+        joules += card->joules;
+    }
+    double utilization = measured_gpu_utilization(measured);
+    const char *source = goes_by_nvml(measured) ? "nvml" : "streams";
+    put(json, "gpu_utilization", utilization);
+    json_object_set_new(json, "gpu_source", json_text(isnan(utilization) ? NULL : source));
+    put(json, "gpu_mem_peak_bytes", mem_peak);
+    put(json, "gpu_mem_total_bytes", mem_total);
+    put(json, "gpu_energy_joules", joules);
+    json_object_set_new(json, "gpus", cards);
+}
+
+static json_t *timeline_json(const struct measured *measured)
+{
+    json_t *json = json_array();
+    struct timeline_point before = {0};
+    bool nvml = goes_by_nvml(measured), has_gpu = !isnan(measured_gpu_utilization(measured));
+    for (int i = 0; i < measured->timeline.count; i++) {
+        struct timeline_point now = measured->timeline.points[i];
+        double span = now.seconds - before.seconds;
+        double busy = nvml ? fmax(now.nvml_busy_seconds, 0) - fmax(before.nvml_busy_seconds, 0)
+                           : fmax(now.stream_busy_seconds, 0) - fmax(before.stream_busy_seconds, 0);
+        json_t *point = json_pack("{ss?}", "phase", now.phase);
+        put(point, "seconds", now.seconds);
+        put(point, "mem_bytes", now.mem_bytes);
+        put(point, "cpu", share(now.cpu_seconds - before.cpu_seconds, span * measured->cpus));
+        put(point, "gpu", has_gpu ? share(busy, span) : NAN);
+        json_array_append_new(json, point);
+        before = now;
+    }
+    return json;
+}
+
+json_t *measured_json(const struct measured *measured)
+{
+    json_t *json = json_object();
+    put_times(json, &measured->meter);
+    put(json, "mem_peak_bytes", measured->tree.peak > 0 ? measured->tree.peak : NAN);
+    put(json, "mem_limit_bytes", measured->mem_limit > 0 ? measured->mem_limit : NAN);
+    put(json, "page_cache_peak_bytes", measured->cache.peak);
+    put(json, "cpu_seconds", measured->tree.cpu_seconds);
+    put(json, "cpu_utilization", measured_cpu_utilization(measured));
+    put(json, "cpu_energy_joules", measured->rapl.joules);
+    put_work(json, measured);
+    put_gpus(json, measured);
+    put(json, "metering_cpu_seconds", measured->own_cpu_seconds);
+    json_object_set_new(json, "timeline", timeline_json(measured));
+    return json;
+}

@@ -1,0 +1,238 @@
+#include "report/report.h"
+
+#include "base/file.h"
+#include "base/paths.h"
+#include "base/status.h"
+#include "plan/site.h"
+#include "report/account.h"
+#include "report/hooks.h"
+#include "report/progress.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <signal.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+_Static_assert((int)MAX_HOOKS < (int)HOOKS_CAPACITY, "the site's hooks and the record's must fit");
+
+/* Seconds. Sampling starts fast, for short runs, and slows further wherever it proves costly. */
+static const double FIRST_SAMPLE_GAP = 0.05, SAMPLE_GAP = 0.25, SAMPLING_SHARE = 0.004;
+/* Each record takes the controller's write locks: they come at 0, 3, 12, 39, 120, 363 s, ... */
+static const double UNPLANNED_RECORD = 1, FIRST_RECORD_GAP = 3, RECORD_BACKOFF = 3;
+static const double DEFAULT_RECORD_INTERVAL = 600, DEFAULT_HOOK_TIMEOUT = 10;
+
+/* `calls` orders the public functions; `lock` guards what they share with the sampler. */
+static pthread_mutex_t calls = PTHREAD_MUTEX_INITIALIZER, lock = PTHREAD_MUTEX_INITIALIZER;
+static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
+
+static struct {
+    bool started, sampling, overran;
+    pthread_t sampler;
+    struct account account;
+    struct progress progress;
+    struct hooks hooks;
+    char record_program[PATH_MAX], *record_command[2];
+    double next_record, record_gap, record_interval;
+    char path[PATH_MAX], earlier_path[PATH_MAX]; /* empty until there is an output folder */
+} report;
+
+/* Not file_replace: a failure here is not the job's, and must not become its message. */
+static void write_interim(const char *text)
+{
+    char partial[PATH_MAX + 8];
+    snprintf(partial, sizeof partial, "%s.part", report.path);
+    unlink(partial);
+    FILE *file = fopen(partial, "wxe");
+    if (!file)
+        return;
+    bool written = fputs(text, file) >= 0;
+    if (fclose(file) || !written || rename(partial, report.path))
+        unlink(partial);
+}
+
+static bool record_due(void)
+{
+    const struct account *account = &report.account;
+    double seconds = account->measured.meter.seconds, planned = account->alternatives.own.mem_bytes;
+    if (!hooks_idle(&report.hooks, false) || (!account->plan && seconds < UNPLANNED_RECORD))
+        return false;
+    /* Past its plan a job may be about to be killed, and only what is recorded survives that. */
+    if (account->plan && account->measured.tree.peak > planned && !report.overran)
+        return report.overran = true;
+    return seconds >= report.next_record;
+}
+
+static void record(void)
+{
+    char *text = account_text(&report.account, RUN_RUNNING, 0, NULL);
+    if (text)
+        hooks_run(&report.hooks, text);
+    if (text && report.path[0])
+        write_interim(text);
+    free(text);
+    double gap = fmin(report.record_gap, report.record_interval);
+    report.next_record = gap > 0 ? report.account.measured.meter.seconds + gap : INFINITY;
+    report.record_gap = gap * RECORD_BACKOFF;
+}
+
+static void pause_sampler(double seconds)
+{
+    double whole, fraction = modf(meter_now() + seconds, &whole);
+    struct timespec until = {(time_t)whole, (long)(fraction * 1e9)};
+    pthread_cond_clockwait(&wake, &lock, CLOCK_MONOTONIC, &until);
+}
+
+static double thread_cpu_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+}
+
+static void *sample_until_stopped(void *unused)
+{
+    struct measured *measured = &report.account.measured;
+    double cost = INFINITY;
+    pthread_mutex_lock(&lock);
+    for (double gap = FIRST_SAMPLE_GAP; report.sampling; gap = fmin(1.5 * gap, SAMPLE_GAP)) {
+        measured_sample(measured);
+        /* The least seen lately, so that a one-off such as loading NVML leaves no hole. */
+        cost = fmin(2 * cost, thread_cpu_seconds() - measured->own_cpu_seconds);
+        if (!report.account.setup.quiet)
+            progress_show(&report.progress, &measured->meter,
+                          report.account.alternatives.own.seconds);
+        if (record_due())
+            record();
+        measured->own_cpu_seconds = thread_cpu_seconds();
+        pause_sampler(fmax(gap, fmin(cost / SAMPLING_SHARE, 10 * gap)));
+    }
+    pthread_mutex_unlock(&lock);
+    return unused;
+}
+
+static void start_sampler(void)
+{
+    sigset_t all, before;
+    sigfillset(&all);
+    pthread_sigmask(SIG_SETMASK, &all, &before);
+    report.sampling = true;
+    if (pthread_create(&report.sampler, NULL, sample_until_stopped, NULL))
+        report.sampling = false;
+    pthread_sigmask(SIG_SETMASK, &before, NULL);
+}
+
+static void stop_sampler(void)
+{
+    pthread_mutex_lock(&lock);
+    bool was_sampling = report.sampling;
+    report.sampling = false;
+    pthread_cond_signal(&wake);
+    pthread_mutex_unlock(&lock);
+    if (was_sampling)
+        pthread_join(report.sampler, NULL);
+    progress_clear(&report.progress);
+}
+
+static void start_hooks(const struct site *site)
+{
+    struct hooks *hooks = &report.hooks;
+    report.record_command[0] = report.record_program;
+    if (report.account.slurm && !path_installed(report.record_program, "bin/matfit-record"))
+        hooks->commands[hooks->count++] = report.record_command;
+    for (int i = 0; site && i < site->hook_count; i++)
+        hooks->commands[hooks->count++] = (char *const *)site->hooks[i];
+    hooks->timeout_seconds = site ? site->hook_timeout_seconds : DEFAULT_HOOK_TIMEOUT;
+    report.record_interval = site ? site->record_interval_seconds : DEFAULT_RECORD_INTERVAL;
+    report.record_gap = FIRST_RECORD_GAP;
+    hooks_start(hooks);
+}
+
+void report_start(const struct report_setup *setup)
+{
+    pthread_mutex_lock(&calls);
+    memset(&report, 0, sizeof report);
+    account_start(&report.account, setup);
+    progress_start(&report.progress, stderr);
+    start_hooks(setup->site);
+    start_sampler();
+    report.started = true;
+    pthread_mutex_unlock(&calls);
+}
+
+/* An earlier result stays in the folder until this run succeeds, and so does its report. */
+static void keep_earlier_report(void)
+{
+    json_t *earlier = json_load_file(report.path, 0, NULL);
+    const char *status = json_string_value(json_object_get(earlier, "status"));
+    if (status && !strcmp(status, "done"))
+        rename(report.path, report.earlier_path);
+    json_decref(earlier);
+}
+
+void report_folders(const char *output_dir, const char *scratch_dir)
+{
+    pthread_mutex_lock(&lock);
+    if (path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
+        path_join(report.path, output_dir, "report.json") == STATUS_OK)
+        keep_earlier_report();
+    snprintf(report.account.measured.scratch_dir, PATH_MAX, "%s", scratch_dir ? scratch_dir : "");
+    pthread_mutex_unlock(&lock);
+}
+
+void report_plan(const struct plan *plan)
+{
+    struct alternatives alternatives;
+    alternatives_find(&alternatives, plan, report.account.setup.user_set);
+    pthread_mutex_lock(&lock);
+    if (report.started) {
+        /* Slow to plan: the record so far had no plan, so the next is due at once. */
+        if (!report.account.plan)
+            report.next_record = 0;
+        account_plan(&report.account, plan, &alternatives);
+        pthread_cond_signal(&wake);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+static int publish(enum run_state state, int exit_status, json_t *result)
+{
+    measured_sample(&report.account.measured);
+    hooks_idle(&report.hooks, false);
+    char *text = account_text(&report.account, state, exit_status, result);
+    if (!text)
+        return fail(STATUS_SYSTEM, "no memory for report.json");
+    int status = report.path[0] ? file_replace(report.path, text, strlen(text)) : STATUS_OK;
+    if (report.path[0] && state == RUN_DONE && status == STATUS_OK)
+        unlink(report.earlier_path);
+    hooks_idle(&report.hooks, true);
+    hooks_run(&report.hooks, text);
+    hooks_idle(&report.hooks, true);
+    free(text);
+    return status;
+}
+
+int report_finish(enum run_state state, int exit_status, json_t *result)
+{
+    pthread_mutex_lock(&calls);
+    stop_sampler();
+    pthread_mutex_lock(&lock);
+    int status = report.started ? publish(state, exit_status, result) : STATUS_OK;
+    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&calls);
+    return status;
+}
+
+void report_end(void)
+{
+    pthread_mutex_lock(&calls);
+    stop_sampler();
+    pthread_mutex_lock(&lock);
+    hooks_stop(&report.hooks);
+    if (report.started)
+        account_free(&report.account);
+    report.started = false;
+    pthread_mutex_unlock(&lock);
+    pthread_mutex_unlock(&calls);
+}

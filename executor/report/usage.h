@@ -1,0 +1,62 @@
+/* What the process tree and its node have used so far. NAN stands for unknown. */
+#ifndef MATFIT_REPORT_USAGE_H
+#define MATFIT_REPORT_USAGE_H
+
+#include <limits.h>
+#include <stdbool.h>
+#include <stddef.h>
+#include <sys/types.h>
+
+enum { TREE_MAX = 64, RAPL_MAX = 8 };
+
+struct tree_member {
+    pid_t pid;
+    double resident, high_water; /* bytes, at the last sample */
+};
+
+/* This process and its descendants. */
+struct tree {
+    struct tree_member members[TREE_MAX]; /* this process first */
+    int count;
+    long newest_pids[2]; /* at the last two samples */
+    double reaped_high_water, cpu_before;
+    double recent_peak; /* since the last sample */
+    double peak, cpu_seconds;
+};
+
+void tree_start(struct tree *tree);
+void tree_sample(struct tree *tree);
+
+/* The energy counters of the node's processor packages. */
+struct rapl {
+    const char *root;
+    int count;
+    struct {
+        int zone;
+        double last, range;
+    } packages[RAPL_MAX];
+    double joules;
+};
+
+void rapl_start(struct rapl *rapl, const char *root);
+void rapl_sample(struct rapl *rapl);
+
+/* The page cache charged to the Slurm job's cgroup. */
+struct page_cache {
+    char stat_path[PATH_MAX]; /* empty when the job has no cgroup of its own */
+    const char *key;
+    double peak;
+};
+
+/* `membership` is a file like /proc/self/cgroup, and `root` a folder like /sys/fs/cgroup. */
+void page_cache_start(struct page_cache *cache, const char *membership, const char *root);
+void page_cache_sample(struct page_cache *cache);
+
+/* Reads the start of a /proc or /sys file as a string. */
+bool kernel_text(char *text, size_t size, const char *path_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* The number after the first `key` in `text`. */
+double number_after(const char *text, const char *key);
+
+#endif
