@@ -159,7 +159,7 @@ int checkpoint_file_read_index(const char *path, struct checkpoint_identity iden
     *index = NULL;
     *objection = NULL;
     struct file file;
-    TRY(file_open(&file, path, FILE_UPDATE));
+    TRY(file_open(&file, path, FILE_INPUT));
     int status = verify(&file, identity, index, objection);
     file_close(&file);
     if (status || *objection) {
@@ -186,7 +186,7 @@ int checkpoint_file_read_parts(const char *path, const json_t *index,
                                const struct checkpoint_part *parts, int count)
 {
     struct file file;
-    int status = file_open(&file, path, FILE_UPDATE);
+    int status = file_open(&file, path, FILE_INPUT);
     for (int i = 0; !status && i < count; i++)
         status = read_part(&file, json_array_get(json_object_get(index, "parts"), i), parts[i]);
     file_close(&file);

@@ -1,0 +1,91 @@
+/* Running the job inside its plan. */
+#include "base/folder.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "run/session.h"
+#include "run/watchdog.h"
+
+#include <stdatomic.h>
+
+enum { GPU_ATTEMPTS = 3 };
+
+static int open_checkpoint(struct session *session)
+{
+    struct checkpoint *checkpoint;
+    int status = checkpoint_open(&checkpoint, session->output.checkpoint, session->identity);
+    session->checkpoint = checkpoint;
+    if (!status && checkpoint_state(checkpoint) && !session->request.quiet)
+        fprintf(stderr, "matfit: resuming from the checkpoint in %s\n", session->output.dir);
+    return status;
+}
+
+static int run_job(struct session *session)
+{
+    const struct plan *plan = &session->plan;
+    TRY(output_empty_stage(&session->output));
+    TRY(open_checkpoint(session));
+    struct run run = {.arena = &session->arena,
+                      .scratch_dir = session->scratch.dir,
+                      .stage_dir = session->output.stage,
+                      .checkpoint = session->checkpoint,
+                      .result = session->result};
+    devices_close_gpus(&session->devices, plan->gpus);
+    TRY(devices_equip(&session->devices, plan->cpus,
+                      plan->arena_limit - session->ingest_kept_bytes, &run));
+    watchdog_wait_for_job(true);
+    int status = session->job.kind->run(&session->job, &plan->fit, &run);
+    arena_release(&session->arena);
+    return status;
+}
+
+/* Another process may take a card's memory between the plan and an allocation. */
+static bool card_has_shrunk(struct session *session)
+{
+    uint64_t planned_for = session->allocation.gpu_free_bytes;
+    return session->plan.gpus && session->arena.status &&
+           !devices_measure(&session->devices, &session->allocation) &&
+           session->allocation.gpu_free_bytes < planned_for &&
+           session->allocation.gpu_free_bytes < session->plan.arena.peak[SPACE_DEVICE];
+}
+
+/* Text was parsed into scratch, and a later change to it cannot reach the job. */
+static bool reads_in_place(const struct session *session)
+{
+    const struct inputs *inputs = &session->inputs;
+    const struct spec *spec = &session->spec;
+    return spec->factors || (spec->matrix.path && !inputs->matrix.info.parse_bytes) ||
+           (spec->target.path && !inputs->target.info.parse_bytes) ||
+           (spec->coefficients.path && !inputs->coefficients.info.parse_bytes);
+}
+
+/* A changed input explains any failure better than the job can, and spoils its checkpoint. */
+static int judge_inputs(struct session *session, int status)
+{
+    if (!reads_in_place(session)) {
+        if (!status && session_check_inputs(session)) {
+            warning("an input changed after the job had read it; the result is for the old one");
+            failure_clear();
+        }
+        return status;
+    }
+    int changed = session_check_inputs(session);
+    if (changed)
+        folder_remove(session->output.checkpoint);
+    return changed ? changed : status;
+}
+
+int session_execute(struct session *session)
+{
+    int status = run_job(session);
+    for (int attempt = 1; status && attempt < GPU_ATTEMPTS && card_has_shrunk(session); attempt++) {
+        warning("the GPU now has only %s free; going on with less",
+                size_text(session->allocation.gpu_free_bytes).text);
+        failure_clear();
+        json_object_clear(session->result);
+        checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
+        status = session_plan(session);
+        if (!status)
+            status = run_job(session);
+    }
+    return judge_inputs(session, status);
+}

@@ -1,0 +1,11 @@
+#ifndef MATFIT_RUN_IDENTITY_H
+#define MATFIT_RUN_IDENTITY_H
+
+#include "base/checkpoint_control.h"
+#include "spec/spec.h"
+
+/* What decides a job's answer: the spec, less its comments, layout and `resources`, and the inputs
+ * as they are now. */
+int identity_read(struct checkpoint_identity *identity, const struct spec *spec);
+
+#endif

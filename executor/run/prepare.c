@@ -1,0 +1,162 @@
+/* From the spec to the final plan: probe, plan, ingest, analyse, and plan again. */
+#include "base/meter.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "report/report.h"
+#include "run/identity.h"
+#include "run/resubmit.h"
+#include "run/session.h"
+#include "run/space.h"
+
+int session_plan(struct session *session)
+{
+    int status = plan_for_allocation(&session->plan, &session->planner, &session->allocation);
+    if (!status || (status == STATUS_NO_FIT && session->plan.planner.job))
+        report_plan(&session->plan);
+    return status;
+}
+
+int session_check_inputs(struct session *session)
+{
+    struct checkpoint_identity now;
+    if (!identity_read(&now, &session->spec) && now.inputs == session->identity.inputs)
+        return STATUS_OK;
+    failure_clear();
+    return fail(STATUS_INPUT, "an input changed while the job was reading it, so the result is "
+                              "discarded; run the job again once the inputs are final");
+}
+
+/* A CUDA context costs host memory, so GPUs open only once a plan has shown their worth. */
+static int plan_with_gpus(struct session *session)
+{
+    TRY(session_plan(session));
+    while (session->plan.gpus > session->devices.gpus) {
+        TRY(devices_open_gpus(&session->devices, &session->allocation, session->plan.gpus,
+                              session->planner.givens.device == DEVICE_GPU));
+        TRY(session_plan(session));
+    }
+    return STATUS_OK;
+}
+
+static void fit_nothing(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    (void)job;
+    *fit = (struct fit){.cpus = budget->cpus, .nodes = 1, .chunks = 1};
+}
+
+static void lay_out_nothing(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    (void)job, (void)fit, (void)arena;
+}
+
+/* The plan of a job that only ingests: it gives the threads, and the room for analysis. */
+static int plan_ingest_alone(struct session *session)
+{
+    static const struct job_kind nothing = {.fit = fit_nothing, .layout = lay_out_nothing};
+    job_release(&session->job);
+    session->job = (struct job){
+        .spec = &session->spec, .inputs = &session->inputs, .kind = &nothing, .max_nodes = 1};
+    struct planner planner = session->planner;
+    planner.givens.device = DEVICE_CPU;
+    planner.givens.gpus = 0;
+    return plan_for_allocation(&session->plan, &planner, &session->allocation);
+}
+
+/* What the cap leaves for buffers, whatever share of it the plan took. */
+static uint64_t room_bytes(const struct plan *plan)
+{
+    uint64_t cap = plan->offer.mem_bytes, given = plan->planner.givens.mem;
+    if (given)
+        cap = min64(cap, given);
+    return max64((int64_t)cap - ((int64_t)plan->mem_bytes - (int64_t)plan->arena_limit), 0);
+}
+
+static bool is_estimated(const struct inputs *inputs)
+{
+    return inputs->matrix.info.estimated || inputs->target.info.estimated;
+}
+
+/* Sizing it takes an ordering, which needs the room that only ingest's plan can give. */
+static bool needs_analysis(const struct session *session)
+{
+    const struct spec *spec = &session->spec;
+    return spec->job != JOB_MULTILOGREG && !spec->factors && spec->params.method != METHOD_DENSE &&
+           session->inputs.matrix.info.sparse;
+}
+
+static int plan_before_ingest(struct session *session)
+{
+    TRY(inputs_probe(&session->inputs, &session->spec));
+    /* At once, and the driver says best why there is none. */
+    if (session->planner.givens.device == DEVICE_GPU)
+        TRY(devices_open_gpus(&session->devices, &session->allocation, 1, true));
+    if (needs_analysis(session))
+        return plan_ingest_alone(session);
+    TRY(job_prepare(&session->job, &session->spec, &session->inputs, NULL));
+    int status = session_plan(session);
+    if (!is_estimated(&session->inputs))
+        return status ? status : space_check(&session->plan, &session->output, session->scratch.dir);
+    /* The true shape may fit where the estimate does not. */
+    if (status != STATUS_NO_FIT || plan_ingest_alone(session))
+        return status;
+    failure_clear();
+    return STATUS_OK;
+}
+
+static int ingest(struct session *session)
+{
+    meter_phase("ingest");
+    arena_init_real(&session->ingest_arena, NULL, 0);
+    int status = inputs_open(&session->inputs, &session->spec, session->plan.cpus,
+                             session->scratch.dir, &session->ingest_arena);
+    arena_phase(&session->ingest_arena, "analyse");
+    for (int i = 0; i < session->ingest_arena.line_count; i++)
+        if (session->ingest_arena.lines[i].space == SPACE_HOST)
+            session->ingest_kept_bytes += session->ingest_arena.lines[i].bytes;
+    TRY(session_check_inputs(session));
+    return status;
+}
+
+static int plan_after_ingest(struct session *session)
+{
+    uint64_t kept = session->ingest_kept_bytes;
+    struct analysis_room room = {session->scratch.dir,
+                                 max64((int64_t)room_bytes(&session->plan) - (int64_t)kept, 0),
+                                 session->plan.cpus};
+    job_release(&session->job);
+    TRY(job_prepare(&session->job, &session->spec, &session->inputs, &room));
+    TRY(plan_with_gpus(session));
+    return space_check(&session->plan, &session->output, session->scratch.dir);
+}
+
+/* So that the next submission is sized from the true shapes. */
+static int refuse_after_ingest(struct session *session)
+{
+    char cause[1024];
+    snprintf(cause, sizeof cause, "%s", failure_message());
+    failure_clear();
+    bool saved = !inputs_save_sidecars(&session->inputs, &session->spec);
+    if (!saved)
+        warning("%s; declare rows, cols and nnz in the spec instead", failure_message());
+    failure_clear();
+    uint64_t minimum = session->plan.min_mem_bytes;
+    return fail(STATUS_NO_FIT, "%s\n%sRun it again with: %s", cause,
+                saved ? "The first plan was an estimate; the true shapes are now saved beside the "
+                        "inputs.\n"
+                      : "",
+                resubmit_line(session, minimum).text);
+}
+
+int session_prepare(struct session *session)
+{
+    /* Before anything is read, so that no change goes unseen. The probe explains a bad input. */
+    int identified = identity_read(&session->identity, &session->spec);
+    failure_clear();
+    TRY(plan_before_ingest(session));
+    if (identified)
+        TRY(identity_read(&session->identity, &session->spec));
+    bool was_estimated = is_estimated(&session->inputs);
+    TRY(ingest(session));
+    int status = plan_after_ingest(session);
+    return status == STATUS_NO_FIT && was_estimated ? refuse_after_ingest(session) : status;
+}

@@ -1,0 +1,94 @@
+#include "run/resubmit.h"
+
+#include "base/sizes.h"
+#include "plan/slurm/submission.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./%@"
+
+static void add_word(FILE *line, const char *word)
+{
+    fputc(' ', line);
+    if (*word && !word[strspn(word, PLAIN_CHARACTERS)]) {
+        fputs(word, line);
+        return;
+    }
+    fputc('\'', line);
+    for (; *word; word++)
+        if (*word == '\'')
+            fputs("'\\''", line);
+        else
+            fputc(*word, line);
+    fputc('\'', line);
+}
+
+/* A new --mem goes first, ahead of any script, and the old one is dropped. */
+static void add_arguments(FILE *line, char *const *words, int count, uint64_t mem_bytes)
+{
+    if (mem_bytes)
+        fprintf(line, " --mem=%s", size_text(mem_bytes).text);
+    for (int i = 0; i < count; i++)
+        if (mem_bytes && !strcmp(words[i], "--mem"))
+            i++;
+        else if (!mem_bytes || strncmp(words[i], "--mem=", 6))
+            add_word(line, words[i]);
+}
+
+/* Slurm keeps the words without their quotes, which garbles the text of a --wrap. */
+static bool add_submission(FILE *line, uint64_t mem_bytes)
+{
+    struct command_text submitted = slurm_job_submit_line();
+    if (!submitted.text[0] || strstr(submitted.text, "--wrap"))
+        return false;
+    char *words[sizeof submitted.text / 2], *rest = submitted.text;
+    int count = 0;
+    while ((words[count] = strtok_r(rest, " ", &rest)))
+        count++;
+    if (!count)
+        return false;
+    add_word(line, words[0]);
+    const char *task = getenv("SLURM_ARRAY_TASK_ID");
+    if (task)
+        fprintf(line, " --array=%ld", strtol(task, NULL, 10));
+    int kept = 1;
+    for (int i = 1; i < count; i++)
+        if (task && (!strcmp(words[i], "--array") || !strcmp(words[i], "-a")))
+            i++;
+        else if (!task || (strncmp(words[i], "--array=", 8) && strncmp(words[i], "-a", 2)))
+            words[kept++] = words[i];
+    add_arguments(line, words + 1, kept - 1, mem_bytes);
+    return true;
+}
+
+static void add_command(FILE *line, const struct session *session, uint64_t mem_bytes)
+{
+    const struct session_request *request = &session->request;
+    const char *given = getenv(SUBMISSION_GIVEN);
+    /* The plugin works the memory out again, and better than the bare minimum. */
+    if (given && !strstr(given, "mem"))
+        mem_bytes = 0;
+    if (session->allocation.in_slurm && !request->givens.mem && add_submission(line, mem_bytes))
+        return;
+    if (request->spec_path) {
+        fputs(" matfit run", line);
+        add_arguments(line, request->argv + 1, request->argc - 1, mem_bytes);
+        return;
+    }
+    fputs(" sbatch", line);
+    add_arguments(line, (char *[]){"--matfit", getenv(SUBMISSION_SPEC), "--wrap", "exec matfit run"},
+                  4, mem_bytes);
+}
+
+struct command_text resubmit_line(const struct session *session, uint64_t mem_bytes)
+{
+    struct command_text spaced = {""}, trimmed;
+    FILE *line = fmemopen(spaced.text, sizeof spaced.text - 1, "w");
+    if (line) {
+        add_command(line, session, mem_bytes);
+        fclose(line);
+    }
+    snprintf(trimmed.text, sizeof trimmed.text, "%s", spaced.text + 1);
+    return trimmed;
+}

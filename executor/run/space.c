@@ -1,0 +1,75 @@
+#include "run/space.h"
+
+#include "base/folder.h"
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <fcntl.h>
+#include <linux/magic.h>
+#include <sys/stat.h>
+#include <sys/vfs.h>
+#include <unistd.h>
+
+/* Only an allocation shows a quota, on every file system that has them. */
+static bool quota_refuses(const char *folder, uint64_t bytes)
+{
+    char path[PATH_MAX];
+    if (path_join(path, folder, ".room"))
+        return false;
+    int fd = open(path, O_WRONLY | O_CREAT | O_CLOEXEC, 0600);
+    if (fd < 0)
+        return errno == EDQUOT;
+    unlink(path);
+    bool refused = fallocate(fd, 0, 0, (off_t)bytes) && errno == EDQUOT;
+    close(fd);
+    return refused;
+}
+
+static int check_folder(const char *folder, const char *shown, uint64_t bytes, const char *purpose,
+                        const char *key)
+{
+    struct statfs disk;
+    if (!bytes || statfs(folder, &disk) || !disk.f_blocks)
+        return STATUS_OK;
+    uint64_t free_bytes = bytes_mul(disk.f_bavail, disk.f_bsize);
+    if (free_bytes < bytes)
+        return fail(STATUS_SYSTEM,
+                    "%s: the disk has %s free, and the job needs %s for %s; free some, or set %s",
+                    shown, size_text(free_bytes).text, size_text(bytes).text, purpose, key);
+    if (bytes >= 16 * MIB && disk.f_type != TMPFS_MAGIC && quota_refuses(folder, bytes))
+        return fail(STATUS_SYSTEM,
+                    "%s: your quota has no room for the %s of %s; free some, or set %s", shown,
+                    size_text(bytes).text, purpose, key);
+    return STATUS_OK;
+}
+
+/* A lower bound: the solution and dense factors. */
+static uint64_t result_bytes(const struct job *job)
+{
+    const struct spec *spec = job->spec;
+    const struct input *target = &job->inputs->target;
+    if (spec->job == JOB_MULTILOGREG)
+        return 0;
+    uint64_t entry = element_size(job->type);
+    uint64_t bytes = target->present ? bytes_mul3(job->cols, target->info.cols, entry) : 0;
+    if (job->kind != &dense_job || spec->factors || (target->present && !spec->output.keep_factors))
+        return bytes;
+    return bytes_add(bytes, bytes_mul3(job->rows, job->cols,
+                                       spec->precision == PRECISION_MIXED ? entry / 2 : entry));
+}
+
+static uint64_t still_needed(uint64_t bytes, const char *folder)
+{
+    return max64((int64_t)bytes - (int64_t)folder_bytes(folder), 0);
+}
+
+int space_check(const struct plan *plan, const struct output *output, const char *scratch_dir)
+{
+    TRY(check_folder(scratch_dir, plan->planner.storage.scratch,
+                     still_needed(plan->scratch_bytes, scratch_dir), "scratch",
+                     "resources.scratch"));
+    return check_folder(output->work, output->dir,
+                        still_needed(result_bytes(plan->planner.job), output->work), "results",
+                        "output");
+}

@@ -1,0 +1,136 @@
+#include "run/watchdog.h"
+
+#include "base/checkpoint_control.h"
+#include "base/meter.h"
+#include "base/status.h"
+#include "run/slurm_job.h"
+
+#include <math.h>
+#include <pthread.h>
+#include <semaphore.h>
+#include <signal.h>
+#include <stdatomic.h>
+#include <stdio.h>
+#include <time.h>
+#include <unistd.h>
+
+/* Slurm's KillWait is 30 s unless the site changes it. */
+#define GRACE_SECONDS 20.0
+#define ASK_AGAIN_SECONDS 60.0
+
+static struct {
+    int (*end_run)(void *context);
+    void *context;
+    pthread_t thread;
+    sem_t wake;
+    bool started;
+    atomic_bool waits_for_job, ending;
+    atomic_int interrupts;
+    double reserved_seconds;
+    double next_question, last_moment;
+} dog;
+
+static void on_signal(int number)
+{
+    int saved_errno = errno;
+    dog.interrupts += number == SIGINT;
+    checkpoint_request_stop(number == SIGINT    ? STOP_INTERRUPTED
+                            : number == SIGUSR1 ? STOP_TIME_LIMIT
+                                                : STOP_TERMINATED);
+    sem_post(&dog.wake);
+    errno = saved_errno;
+}
+
+static void catch_signals(void)
+{
+    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
+    sigaction(SIGTERM, &action, NULL);
+    sigaction(SIGINT, &action, NULL);
+    sigaction(SIGUSR1, &action, NULL);
+    if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* nohup */
+        sigaction(SIGHUP, &action, NULL);
+    /* A closed log and `ulimit -f` become errors of the write that meets them. */
+    signal(SIGPIPE, SIG_IGN);
+    signal(SIGXFSZ, SIG_IGN);
+}
+
+/* The margin is for the report, the hooks and the requeue. */
+static void learn_time_limit(void)
+{
+    double left;
+    if (!slurm_job_seconds_left(&left)) {
+        dog.next_question = meter_now() + ASK_AGAIN_SECONDS;
+        return;
+    }
+    dog.next_question = INFINITY;
+    left -= dog.reserved_seconds;
+    double margin = fmin(fmax(left / 20, 2), 60), end = meter_now() + left;
+    checkpoint_set_deadline(end - margin);
+    dog.last_moment = end - margin / 2;
+}
+
+static bool must_end(void)
+{
+    double now = meter_now();
+    if (now >= dog.last_moment) {
+        checkpoint_request_stop(STOP_TIME_LIMIT);
+        return true;
+    }
+    enum stop_cause cause = checkpoint_stop_cause();
+    if (cause == STOP_TERMINATED || cause == STOP_INTERRUPTED)
+        dog.last_moment = fmin(dog.last_moment, now + GRACE_SECONDS);
+    return cause != STOP_NONE && (!dog.waits_for_job || dog.interrupts > 1);
+}
+
+static void *watch(void *unused)
+{
+    (void)unused;
+    while (!dog.ending) {
+        if (meter_now() >= dog.next_question)
+            learn_time_limit();
+        if (must_end() && !atomic_exchange(&dog.ending, true)) {
+            int status = dog.end_run(dog.context);
+            fprintf(stderr, "matfit: %s\n", failure_message());
+            _exit(status);
+        }
+        struct timespec next;
+        clock_gettime(CLOCK_MONOTONIC, &next);
+        next.tv_sec++;
+        sem_clockwait(&dog.wake, CLOCK_MONOTONIC, &next);
+    }
+    return NULL;
+}
+
+int watchdog_start(int (*end_run)(void *context), void *context, double reserved_seconds)
+{
+    dog.end_run = end_run;
+    dog.context = context;
+    dog.reserved_seconds = reserved_seconds;
+    dog.last_moment = INFINITY;
+    /* Ask now, while the process is small: Slurm's client takes memory too. */
+    learn_time_limit();
+    if (isfinite(dog.next_question))
+        warning("Slurm does not say when this job ends; asking again each minute");
+    sem_init(&dog.wake, 0, 0);
+    errno = pthread_create(&dog.thread, NULL, watch, NULL);
+    if (errno)
+        return fail_errno(STATUS_SYSTEM, "cannot start a thread");
+    dog.started = true;
+    catch_signals();
+    return STATUS_OK;
+}
+
+void watchdog_wait_for_job(bool waits)
+{
+    dog.waits_for_job = waits;
+}
+
+void watchdog_stop(void)
+{
+    if (!dog.started)
+        return;
+    dog.ending = true;
+    sem_post(&dog.wake);
+    pthread_join(dog.thread, NULL);
+    dog.started = false;
+}

@@ -1,0 +1,18 @@
+/* Turns signals and the time limit into a stop at a checkpoint, and ends a run that does not stop
+ * by itself in time. One a process. */
+#ifndef MATFIT_RUN_WATCHDOG_H
+#define MATFIT_RUN_WATCHDOG_H
+
+#include <stdbool.h>
+
+/* `end_run` is called from the watchdog's thread, and gives the exit status. The job's last
+ * `reserved_seconds` are left to the rest of its script. */
+int watchdog_start(int (*end_run)(void *context), void *context, double reserved_seconds);
+
+/* While a job runs that can save a checkpoint, it gets time to. Otherwise a stop is immediate. */
+void watchdog_wait_for_job(bool waits);
+
+/* From here on the calling thread ends the run. If the watchdog already does, it never returns. */
+void watchdog_stop(void);
+
+#endif
