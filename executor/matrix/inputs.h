@@ -27,7 +27,8 @@ int inputs_probe(struct inputs *inputs, const struct spec *spec);
 void inputs_layout(const struct inputs *inputs, int threads, struct arena *arena);
 
 /* Parses text, once, into binary files in `scratch_dir`; binary inputs are read in place.
- * Afterwards every info is exact. */
+ * Afterwards every info is exact. With no `scratch_dir` those files are in memory, outside the
+ * arena: for small inputs only. */
 int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
                 const char *scratch_dir, struct arena *arena);
 
@@ -37,6 +38,7 @@ int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint);
 /* Saves the exact shapes beside the inputs, so that the next probe is exact. */
 int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec);
 
+/* Safe on a zeroed struct, and after any failure. */
 void inputs_close(struct inputs *inputs);
 
 #endif

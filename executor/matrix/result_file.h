@@ -16,7 +16,7 @@ struct result_shape {
 struct result_file;
 
 /* What one open result file needs; the caller takes it from the arena. */
-#define RESULT_BUFFER_BYTES ((uint64_t)1 << 20)
+#define RESULT_BUFFER_BYTES ((uint64_t)3 << 20)
 
 /* Creates folder/name with the format's extension. */
 int result_file_open(struct result_file **file, const char *folder, const char *name,

@@ -63,6 +63,15 @@ struct source {
     const double *class_values;
 };
 
+struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
+                              enum source_order order);
+
+/* Copies a kind's struct, of `bytes`, to the heap, for its close to free. */
+int source_create(struct source **source, const void *filled, size_t bytes);
+
+/* Closes it, if there is one, and leaves NULL. */
+void source_close(struct source **source);
+
 /* Fills `to`, in its element type, with the block whose first entry is (row, col). With
  * `transposed`, each column of `to` is a row of the source. Every source has it, a sparse one too.
  * It runs in the calling thread, and is fast when the block is a run of whole lines in info.order.

@@ -28,7 +28,15 @@ enum generator_name {
 };
 
 enum tristate { UNSTATED, STATED_NO, STATED_YES };
-enum { MAX_OFFSETS = 16 };
+enum { MAX_OFFSETS = 16, MAX_LISTED_COLUMNS = 128, MAX_CLASSES = 65536 };
+#define MAX_ROWS_OF_INPUT ((int64_t)1 << 40)
+#define MAX_COLS_OF_INPUT ((int64_t)INT32_MAX)
+
+/* Each is a name, a number from 1, or a range such as 2-5. */
+struct column_list {
+    int count;
+    const char *items[MAX_LISTED_COLUMNS];
+};
 
 struct input_spec {
     bool present;
@@ -41,12 +49,12 @@ struct input_spec {
     const char *dtype;          /* NumPy's name or code: float32, ">f8", complex128 */
     enum tristate column_major; /* order: C | F */
     int64_t offset;             /* raw: bytes to skip */
-    const char *dataset;        /* hdf5, npz */
+    const char *dataset;        /* hdf5, npz: which array */
     enum tristate one_based;    /* index_base: 0 | 1 */
     enum tristate header;
     int64_t skip_rows;
     const char *delimiter, *decimal;
-    const char *column;        /* take only this column, by name or number from 1 */
+    struct column_list columns, ignore; /* take only these, or all but these */
     const char *target_column; /* key `target`: this column is the label or right-hand side */
     const char *indptr, *indices, *values; /* csr: three paths */
 

@@ -1,0 +1,11 @@
+#ifndef MATFIT_BASE_VECTORIZED_H
+#define MATFIT_BASE_VECTORIZED_H
+
+/* Compiles a function for each instruction set, to be chosen at run time. */
+#if defined(__x86_64__) && !defined(__clang__)
+#define VECTORIZED __attribute__((target_clones("arch=x86-64-v4", "arch=x86-64-v3", "default")))
+#else
+#define VECTORIZED
+#endif
+
+#endif

@@ -1,0 +1,70 @@
+#include "matrix/binary/label_file.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "matrix/binary/dense_file.h"
+
+#include <stdlib.h>
+
+#define LABELS_AT_ONCE ((int64_t)(SOURCE_BUFFER_BYTES - 2 * FILE_ALIGN) / 4)
+
+struct label_file {
+    struct source source;
+    struct file file;
+    const int32_t *ranks;
+};
+
+/* Puts the classes in `to`, or with `block` their values there. */
+static int read_classes(const struct label_file *self, int64_t row, int64_t count, int32_t *to,
+                        struct view block, void *buffer)
+{
+    const double *values = self->source.class_values;
+    for (int64_t done = 0; done < count; done += LABELS_AT_ONCE) {
+        int64_t run = min64(LABELS_AT_ONCE, count - done);
+        char *data;
+        TRY(read_unaligned(&self->file, (row + done) * 4, run * 4, buffer, &data));
+        for (int64_t i = 0; i < run; i++) {
+            uint32_t number = ((const uint32_t *)data)[i];
+            if (number >= self->source.info.classes)
+                return fail(STATUS_SYSTEM, "%s: the scratch file is damaged", self->file.path);
+            int32_t rank = self->ranks[number];
+            if (to)
+                to[done + i] = rank;
+            else
+                view_set(block, 0, done + i, values ? values[rank] : rank + 1);
+        }
+    }
+    return STATUS_OK;
+}
+
+static int read_labels(const struct source *source, int64_t row, int64_t count, int32_t *to,
+                       void *buffer)
+{
+    return read_classes((const struct label_file *)source, row, count, to, (struct view){0},
+                        buffer);
+}
+
+static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
+                      bool transposed, void *buffer)
+{
+    (void)col;
+    struct view as_row = transposed ? to : view_of(to.data, to.type, 1, to.rows);
+    return read_classes((const struct label_file *)source, row, as_row.cols, NULL, as_row, buffer);
+}
+
+static void close_file(struct source *source)
+{
+    file_close(&((struct label_file *)source)->file);
+    free(source);
+}
+
+int label_file_open(struct source **source, struct file *file, const struct matrix_info *info,
+                    struct class_list classes, const char *name)
+{
+    static const struct source_ops ops = {read_block, NULL, read_labels, close_file};
+    struct label_file made = {
+        {&ops, *info, name, classes.names, classes.values}, *file, classes.ranks};
+    TRY(source_create(source, &made, sizeof made));
+    *file = (struct file){0};
+    return STATUS_OK;
+}

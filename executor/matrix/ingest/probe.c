@@ -1,0 +1,175 @@
+#include "matrix/ingest/probe.h"
+
+#include "matrix/binary/dense_file.h"
+#include "matrix/ingest/sidecar.h"
+
+#include <inttypes.h>
+#include <unistd.h>
+
+const struct generator *generator_of(const struct input_spec *spec)
+{
+    static const struct generator *const generators[] = {[GENERATE_RANDOM] = &random_generator,
+                                                         [GENERATE_ONES] = &ones_generator,
+                                                         [GENERATE_CLASSES] = &classes_generator,
+                                                         [GENERATE_DIAGONALS] =
+                                                             &diagonals_generator,
+                                                         [GENERATE_POISSON] = &poisson_generator};
+    return generators[spec->generate];
+}
+
+int readings_shape_generator(struct readings *all, struct reading *reading, const struct spec *spec)
+{
+    struct input_spec *input = &reading->spec;
+    if (!input->generate)
+        return STATUS_OK;
+    if (reading->labels == LABELS_ALONE)
+        return fail(STATUS_INPUT,
+                    "%s: labels cannot be generated alone; use 'generate: classes' "
+                    "for X, and leave Y out",
+                    input->place);
+    bool follows = reading == &all->target && !spec->target.rows;
+    if (follows)
+        input->rows = all->matrix.found.matrix.rows;
+    bool dense = input->generate == GENERATE_RANDOM || input->generate == GENERATE_ONES;
+    if (reading == &all->matrix && dense && !input->cols)
+        input->cols = min64(input->rows, MAX_COLS_OF_INPUT);
+    struct findings *found = &reading->found;
+    TRY(generator_of(input)->describe(input, &found->matrix));
+    found->matrix.estimated = follows && all->matrix.found.matrix.estimated;
+    found->target = dense_info(found->matrix.rows, 1, REAL64, BY_BOTH);
+    found->target.classes = found->matrix.classes;
+    found->target.is_vector = found->target.generated = true;
+    return STATUS_OK;
+}
+
+static uint64_t scaled(uint64_t value, double factor)
+{
+    double product = (double)value * factor;
+    return product < (double)BYTES_TOO_MANY ? (uint64_t)product : BYTES_TOO_MANY;
+}
+
+/* Moves an estimate to another number of rows, and of entries if that is known. */
+static void rescale(struct findings *found, int64_t rows, int64_t nnz)
+{
+    struct matrix_info *info = &found->matrix;
+    double factor = nnz && info->sparse ? (double)nnz / (double)max64(info->nnz, 1)
+                                        : (double)rows / (double)info->rows;
+    info->nnz = min64(info->sparse ? scaled(info->nnz, factor) : BYTES_TOO_MANY,
+                      bytes_mul(rows, info->cols));
+    info->read_bytes = scaled(info->read_bytes, factor);
+    info->read_cpu_seconds *= factor;
+    found->needs.kept_scratch = scaled(found->needs.kept_scratch, factor);
+    found->needs.passing_scratch = scaled(found->needs.passing_scratch, factor);
+    info->rows = found->target.rows = found->target.nnz = rows;
+}
+
+int readings_match_rows(struct readings *all)
+{
+    struct findings *matrix = &all->matrix.found, *target = &all->target.found;
+    if (!all->matrix.spec.present || !all->target.spec.present ||
+        matrix->matrix.rows == target->matrix.rows)
+        return STATUS_OK;
+    const struct input_spec *first = &all->matrix.spec, *second = &all->target.spec;
+    if (target->matrix.estimated)
+        rescale(target, matrix->matrix.rows, 0);
+    else if (matrix->matrix.estimated)
+        rescale(matrix, target->matrix.rows, 0);
+    else
+        return fail(STATUS_INPUT, "%s: %s has %jd rows, but %s (%s) has %jd%s",
+                    second->path ? second->path : second->place, second->key,
+                    (intmax_t)target->matrix.rows, first->key,
+                    first->path ? first->path : "generated", (intmax_t)matrix->matrix.rows,
+                    imaxabs(matrix->matrix.rows - target->matrix.rows) == 1 &&
+                            (first->format == FORMAT_CSV || second->format == FORMAT_CSV)
+                        ? "; if a first line was mistaken, set 'header'"
+                        : "");
+    return STATUS_OK;
+}
+
+/* What the spec or an .mtd file declares is better than a sample. */
+static void prefer_declarations(struct reading *reading)
+{
+    const struct input_spec *spec = &reading->spec;
+    struct matrix_info *labels = reading_label_info(reading);
+    if (labels && labels->estimated)
+        reading->found.matrix.classes = labels->classes = max64(labels->classes, spec->classes);
+    int64_t rows = reading->mtd.rows ? reading->mtd.rows : spec->rows;
+    if (reading->found.matrix.estimated && reading->found.needs.window_bytes)
+        rescale(&reading->found, min64(rows ? rows : reading->found.matrix.rows, MAX_ROWS_OF_INPUT),
+                spec->nnz ? spec->nnz : reading->mtd.nnz);
+}
+
+static int survey(struct reading *reading)
+{
+    /* Of these buffers, only what the input needs is ever touched. */
+    static const struct workspace_needs most = {.window_bytes = MAX_WINDOW_BYTES, .labels = true};
+    struct arena arena;
+    struct workspace workspace = {.surveying = true};
+    arena_init_real(&arena, NULL, 0);
+    bool in_place = reading->spec.format == FORMAT_NPY || reading->spec.format == FORMAT_RAW;
+    bool has_labels =
+        reading->labels == LABELS_ALONE || (reading->labels && reading->spec.target_column);
+    if (!in_place || has_labels)
+        workspace_take(&workspace, &most, 1, &arena);
+    int status = arena.status ? arena.status : reading_run(reading, &workspace);
+    arena_release(&arena);
+    return status;
+}
+
+static int probe_file(struct readings *all, struct reading *reading)
+{
+    reading->absent = access(reading->spec.path, F_OK) && errno == ENOENT;
+    if (reading->absent && reading == &all->target && all->matrix.absent) {
+        struct reading declared = *reading;
+        declared.spec.rows = reading->spec.rows ? reading->spec.rows : all->matrix.spec.rows;
+        declared.spec.classes = max64(reading->spec.classes, all->matrix.spec.classes);
+        TRY(reading_declare(&declared));
+        reading->found = declared.found;
+        return STATUS_OK;
+    }
+    if (reading->absent)
+        return reading_declare(reading);
+    TRY(reading_identify(reading));
+    bool loaded;
+    TRY(sidecar_load(reading, &loaded));
+    if (!loaded)
+        TRY(survey(reading));
+    prefer_declarations(reading);
+    return STATUS_OK;
+}
+
+/* A target that is a column of the matrix's own file is no column of the matrix. */
+static int assign_roles(struct readings *all, const struct spec *spec)
+{
+    struct input_spec *matrix = &all->matrix.spec, *target = &all->target.spec;
+    *matrix = spec->matrix;
+    *target = spec->target;
+    all->coefficients.spec = spec->coefficients;
+    if (matrix->target_column && target->present)
+        return fail(STATUS_INPUT, "%s: %s.target and %s say the same thing; remove one",
+                    target->place, matrix->key, target->key);
+    if (matrix->path && target->path && !strcmp(matrix->path, target->path) && !target->dataset &&
+        !matrix->columns.count)
+        for (int i = 0; i < target->columns.count && matrix->ignore.count < MAX_LISTED_COLUMNS; i++)
+            matrix->ignore.items[matrix->ignore.count++] = target->columns.items[i];
+    if (spec->job == JOB_MULTILOGREG) {
+        all->matrix.labels = target->present ? NO_LABELS : LABELS_CARRIED;
+        all->target.labels = LABELS_ALONE;
+    }
+    /* On the target's own entry, `target` can only mean its column. */
+    if (target->target_column) {
+        target->columns = (struct column_list){1, {target->target_column}};
+        target->target_column = NULL;
+    }
+    return STATUS_OK;
+}
+
+int readings_probe(struct readings *all, const struct spec *spec)
+{
+    TRY(assign_roles(all, spec));
+    for (struct reading *reading = all->each; reading < all->each + READINGS; reading++)
+        if (reading->spec.present)
+            TRY(reading->spec.generate ? readings_shape_generator(all, reading, spec)
+                                       : probe_file(all, reading));
+    return readings_match_rows(all);
+}

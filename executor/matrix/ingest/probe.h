@@ -1,0 +1,31 @@
+/* A spec's inputs together: what each is for, and its shape as a login node can know it. */
+#ifndef MATFIT_MATRIX_INGEST_PROBE_H
+#define MATFIT_MATRIX_INGEST_PROBE_H
+
+#include "matrix/generators.h"
+#include "matrix/ingest/reading.h"
+#include "spec/spec.h"
+
+enum { READINGS = 3 };
+
+struct readings {
+    union {
+        struct {
+            struct reading matrix, target, coefficients;
+        };
+        struct reading each[READINGS];
+    };
+};
+
+const struct generator *generator_of(const struct input_spec *spec);
+
+int readings_probe(struct readings *all, const struct spec *spec);
+
+/* Describes a generated input, which may take its rows from the matrix. Others are left alone. */
+int readings_shape_generator(struct readings *all, struct reading *reading,
+                             const struct spec *spec);
+
+/* Exact row counts must agree; an estimated one gives way. */
+int readings_match_rows(struct readings *all);
+
+#endif

@@ -1,0 +1,87 @@
+#include "matrix/ingest/reading.h"
+
+#include "matrix/ingest/column_choice.h"
+#include "matrix/ingest/target_writer.h"
+
+static format_reader *const readers[] = {
+    [FORMAT_NPY] = read_npy,
+    [FORMAT_RAW] = read_raw,
+};
+
+struct matrix_info *reading_label_info(struct reading *reading)
+{
+    if (reading->labels == LABELS_CARRIED && reading->found.matrix.carries_target)
+        return &reading->found.target;
+    return reading->labels == LABELS_ALONE ? &reading->found.matrix : NULL;
+}
+
+static int check_shape(struct reading *reading)
+{
+    const struct matrix_info *info = &reading->found.matrix;
+    const char *path = reading->spec.path;
+    if (!info->rows || !info->cols)
+        return fail(STATUS_INPUT, "%s: is empty: it has %jd rows and %jd columns", path,
+                    (intmax_t)info->rows, (intmax_t)info->cols);
+    if (info->rows > MAX_ROWS_OF_INPUT || info->cols > MAX_COLS_OF_INPUT)
+        return fail(STATUS_INPUT, "%s: is %jd x %jd; the limits are 2^40 rows and 2^31 - 1 columns",
+                    path, (intmax_t)info->rows, (intmax_t)info->cols);
+    return STATUS_OK;
+}
+
+static int read_shape(struct reading *reading, struct workspace *workspace)
+{
+    reading_close(reading);
+    reading->found = (struct findings){0};
+    if (!readers[reading->spec.format])
+        return fail(STATUS_INPUT, "%s: this format is not read", reading->spec.path);
+    TRY(readers[reading->spec.format](reading, workspace));
+    TRY(check_shape(reading));
+    /* The CSV reader picks its own columns, as the others may hold words. */
+    return reading->spec.format == FORMAT_CSV ? STATUS_OK : choose_source_columns(reading);
+}
+
+/* For the formats whose readers take labels for plain numbers. */
+static int find_classes(struct reading *reading, struct workspace *workspace)
+{
+    struct matrix_info *labels = reading_label_info(reading);
+    if (labels->cols != 1 || element_is_complex(labels->type))
+        return fail(STATUS_INPUT,
+                    "%s: labels are one column of real numbers, but it has %jd %s; "
+                    "set %s.column",
+                    reading->spec.path, (intmax_t)labels->cols,
+                    element_is_complex(labels->type) ? "complex" : "columns", reading->spec.key);
+    const struct workspace_needs *needs = &reading->found.needs;
+    if (!reading->matrix && !labels->estimated &&
+        needs->kept_scratch + needs->passing_scratch <= SURVEY_BYTES) {
+        struct workspace in_memory = *workspace;
+        in_memory.surveying = false;
+        TRY(read_shape(reading, &in_memory));
+    }
+    if (reading->matrix)
+        return labels_from_source(reading, workspace);
+    labels->classes = 2;
+    labels->estimated = true;
+    return STATUS_OK;
+}
+
+int reading_run(struct reading *reading, struct workspace *workspace)
+{
+    TRY(read_shape(reading, workspace));
+    struct matrix_info *labels = reading_label_info(reading);
+    if (labels && !labels->classes)
+        TRY(find_classes(reading, workspace));
+    if (labels) {
+        reading->found.needs.labels = true;
+        reading->found.needs.kept_scratch += labels->rows * sizeof(int32_t);
+        reading->found.matrix.classes = labels->classes;
+    }
+    if (workspace->surveying)
+        reading_close(reading);
+    return STATUS_OK;
+}
+
+void reading_close(struct reading *reading)
+{
+    source_close(&reading->target);
+    source_close(&reading->matrix);
+}

@@ -1,0 +1,52 @@
+/* One input on its way to being a source, and the table that each format fills. */
+#ifndef MATFIT_MATRIX_INGEST_READING_H
+#define MATFIT_MATRIX_INGEST_READING_H
+
+#include "matrix/ingest/workspace.h"
+#include "matrix/source.h"
+#include "spec/input_spec.h"
+
+enum label_place { NO_LABELS, LABELS_CARRIED, LABELS_ALONE };
+
+/* What a SystemDS .mtd file states; zero where it is silent. */
+struct stated_shape {
+    int64_t rows, cols, nnz;
+};
+
+/* What reading an input finds. A sidecar keeps it. */
+struct findings {
+    struct matrix_info matrix, target; /* `target` when matrix.carries_target */
+    struct workspace_needs needs;
+    int64_t word_bytes; /* of all the classes' names */
+};
+
+struct reading {
+    struct input_spec spec; /* with the format filled in, and what an .mtd file adds */
+    struct stated_shape mtd;
+    enum label_place labels;
+    bool absent; /* planned from its declared shape */
+    struct findings found;
+    struct source *matrix, *target;
+};
+
+/* A format's reader fills `found`. Unless the workspace is surveying, it makes the sources too. */
+typedef int format_reader(struct reading *reading, struct workspace *workspace);
+
+format_reader read_npy, read_raw, read_npz, read_hdf5, read_csv, read_libsvm, read_mtx, read_ijv,
+    read_csr;
+
+/* Sets spec.format from the file's first bytes, its .mtd file or its name. */
+int reading_identify(struct reading *reading);
+enum input_format format_from_name(const char *path);
+
+/* For a file that does not exist yet. */
+int reading_declare(struct reading *reading);
+
+/* Runs the format's reader, then picks columns and finds the classes. */
+int reading_run(struct reading *reading, struct workspace *workspace);
+void reading_close(struct reading *reading);
+
+/* The column of labels, or NULL when there is none. */
+struct matrix_info *reading_label_info(struct reading *reading);
+
+#endif

@@ -1,0 +1,154 @@
+#include "matrix/ingest/sidecar.h"
+
+#include "base/file.h"
+#include "matrix/binary/dense_file.h"
+#include "matrix/binary/sparse_file.h"
+#include "matrix/ingest/fingerprint.h"
+#include "matrix/ingest/mtd.h"
+
+#include <inttypes.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+enum { SIDECAR_VERSION = 1, HASH_CHARS = 17 };
+
+/* Every count in a sidecar, by its place in struct findings. */
+static const struct {
+    const char *name;
+    size_t offset;
+} counts[] = {
+    {"rows", offsetof(struct findings, matrix.rows)},
+    {"cols", offsetof(struct findings, matrix.cols)},
+    {"nnz", offsetof(struct findings, matrix.nnz)},
+    {"max_row_nnz", offsetof(struct findings, matrix.max_row_nnz)},
+    {"classes", offsetof(struct findings, matrix.classes)},
+    {"class_name_bytes", offsetof(struct findings, word_bytes)},
+    {"read_bytes", offsetof(struct findings, matrix.read_bytes)},
+    {"parse_bytes", offsetof(struct findings, matrix.parse_bytes)},
+    {"window_bytes", offsetof(struct findings, needs.window_bytes)},
+    {"library_bytes", offsetof(struct findings, needs.library_bytes)},
+    {"scratch_bytes", offsetof(struct findings, needs.kept_scratch)},
+    {"sort_bytes", offsetof(struct findings, needs.passing_scratch)},
+};
+
+static void hash_text(char text[HASH_CHARS], uint64_t hash)
+{
+    snprintf(text, HASH_CHARS, "%016" PRIx64, hash);
+}
+
+/* The sidecar's readings, by the hash of their keys, if it is of the file as that is now. */
+static json_t *current_readings(const char *path, const char *stamp)
+{
+    json_error_t error;
+    json_t *root = load_small_json(path, &error), *readings = NULL;
+    int version = 0;
+    const char *saved_stamp = "";
+    bool current = !json_unpack(root, "{s:i, s:s, s:o}", "version", &version, "file", &saved_stamp,
+                                "readings", &readings) &&
+                   version == SIDECAR_VERSION && !strcmp(saved_stamp, stamp) &&
+                   json_is_object(readings);
+    readings = current ? json_incref(readings) : json_object();
+    json_decref(root);
+    return readings;
+}
+
+static int stamp_files(const struct reading *reading, char stamp[HASH_CHARS], char keys[HASH_CHARS])
+{
+    uint64_t hash;
+    TRY(fingerprint_files(&reading->spec, &hash));
+    hash_text(stamp, hash);
+    hash_text(keys, fingerprint_keys(&reading->spec));
+    return STATUS_OK;
+}
+
+static bool decode(json_t *entry, struct findings *found)
+{
+    struct matrix_info *info = &found->matrix;
+    const char *type_name;
+    int sparse, by_columns, is_vector, carries_target;
+    struct dtype dtype;
+    if (json_unpack(entry, "{s:s, s:b, s:b, s:b, s:b}", "dtype", &type_name, "sparse", &sparse,
+                    "by_columns", &by_columns, "vector", &is_vector, "target", &carries_target) ||
+        !dtype_parse(type_name, &dtype))
+        return false;
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        const json_t *value = json_object_get(entry, counts[i].name);
+        int64_t count = json_integer_value(value);
+        if (!json_is_integer(value) || count < 0 || count > (int64_t)1 << 56)
+            return false;
+        memcpy((char *)found + counts[i].offset, &count, sizeof count);
+    }
+    info->type = dtype_element(dtype);
+    info->sparse = sparse;
+    info->order = by_columns && !sparse ? BY_COLUMNS : BY_ROWS;
+    info->is_vector = is_vector;
+    info->carries_target = carries_target;
+    info->read_cpu_seconds = (double)info->read_bytes * 2e-10;
+    found->target =
+        stored_info(&(struct stored_array){dtype_of(REAL64), info->rows, 1, .is_vector = true});
+    return info->rows && info->rows <= MAX_ROWS_OF_INPUT && info->cols &&
+           info->cols <= MAX_COLS_OF_INPUT && info->max_row_nnz <= info->cols &&
+           info->classes <= MAX_CLASSES;
+}
+
+static json_t *encode(const struct findings *found)
+{
+    const struct matrix_info *info = &found->matrix;
+    json_t *entry = json_pack("{s:s, s:b, s:b, s:b, s:b}", "dtype", element_name(info->type),
+                              "sparse", info->sparse, "by_columns", info->order == BY_COLUMNS,
+                              "vector", info->is_vector, "target", info->carries_target);
+    for (size_t i = 0; i < COUNT_OF(counts); i++) {
+        int64_t count;
+        memcpy(&count, (const char *)found + counts[i].offset, sizeof count);
+        json_object_set_new(entry, counts[i].name, json_integer(count));
+    }
+    return entry;
+}
+
+/* The scan may have taken a column for labels where this job takes numbers, or the reverse. */
+static bool suit_labels(struct reading *reading)
+{
+    struct findings *found = &reading->found;
+    struct matrix_info *labels = reading_label_info(reading);
+    found->needs.labels = labels != NULL;
+    if (labels) {
+        labels->classes = found->matrix.classes;
+        return labels->classes > 0 && labels->cols == 1;
+    }
+    if (found->matrix.classes)
+        found->needs.kept_scratch += found->matrix.rows * sizeof(int32_t);
+    found->matrix.classes = 0;
+    return !found->word_bytes;
+}
+
+int sidecar_load(struct reading *reading, bool *loaded)
+{
+    char path[PATH_MAX], stamp[HASH_CHARS], keys[HASH_CHARS];
+    *loaded = false;
+    if (!path_beside(path, reading->spec.path, SIDECAR_SUFFIX) || access(path, R_OK))
+        return STATUS_OK;
+    TRY(stamp_files(reading, stamp, keys));
+    json_t *readings = current_readings(path, stamp);
+    *loaded = decode(json_object_get(readings, keys), &reading->found) && suit_labels(reading);
+    json_decref(readings);
+    return STATUS_OK;
+}
+
+int sidecar_save(const struct reading *reading)
+{
+    char path[PATH_MAX], stamp[HASH_CHARS], keys[HASH_CHARS];
+    if (!path_beside(path, reading->spec.path, SIDECAR_SUFFIX))
+        return fail(STATUS_INPUT, "%.200s: the path is too long", reading->spec.path);
+    TRY(stamp_files(reading, stamp, keys));
+    json_t *readings = current_readings(path, stamp);
+    json_object_set_new(readings, keys, encode(&reading->found));
+    json_t *root = json_pack("{s:i, s:s, s:o}", "version", SIDECAR_VERSION, "file", stamp,
+                             "readings", readings);
+    char *text = json_dumps(root, JSON_INDENT(2));
+    json_decref(root);
+    int status = text ? file_replace(path, text, strlen(text))
+                      : fail(STATUS_SYSTEM, "%s: cannot write: out of memory", path);
+    free(text);
+    return status;
+}

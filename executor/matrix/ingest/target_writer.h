@@ -1,0 +1,26 @@
+/* Stores one column as it is read: class labels, or the numbers of a right-hand side. */
+#ifndef MATFIT_MATRIX_INGEST_TARGET_WRITER_H
+#define MATFIT_MATRIX_INGEST_TARGET_WRITER_H
+
+#include "matrix/ingest/class_table.h"
+#include "matrix/ingest/reading.h"
+
+struct target_writer {
+    struct reading *reading;
+    struct workspace *workspace;
+    struct spool spool; /* the caller closes its file, whatever happens */
+    int64_t rows;
+};
+
+int target_writer_open(struct target_writer *writer, struct reading *reading,
+                       struct workspace *workspace);
+int target_writer_put(struct target_writer *writer, const struct label *labels, int64_t count);
+
+/* Sets the reading's target, or for LABELS_ALONE its matrix, as a column of `rows`: more than were
+ * put, if those were a sample. */
+int target_writer_finish(struct target_writer *writer, int64_t rows, bool estimated);
+
+/* Replaces the source of the reading's labels, a column of numbers, by one that has classes. */
+int labels_from_source(struct reading *reading, struct workspace *workspace);
+
+#endif

@@ -1,0 +1,165 @@
+#include "matrix/inputs.h"
+
+#include "matrix/generators.h"
+#include "matrix/ingest/class_table.h"
+#include "matrix/ingest/fingerprint.h"
+#include "matrix/ingest/probe.h"
+#include "matrix/ingest/sidecar.h"
+
+#include <stdlib.h>
+#include <xxhash.h>
+
+static void publish(struct input *input, const struct matrix_info *info, struct source *source)
+{
+    *input = (struct input){true, *info, source};
+    if (source)
+        source->info = *info;
+}
+
+/* Shows the readings as the job's inputs. */
+static void publish_all(struct inputs *inputs, const struct spec *spec)
+{
+    struct readings *all = inputs->probed;
+    if (all->matrix.spec.present)
+        publish(&inputs->matrix, &all->matrix.found.matrix, all->matrix.matrix);
+    if (all->coefficients.spec.present)
+        publish(&inputs->coefficients, &all->coefficients.found.matrix, all->coefficients.matrix);
+    inputs->target = (struct input){0};
+    if (all->target.spec.present) {
+        struct matrix_info info = all->target.found.matrix;
+        if (info.sparse) {
+            info.sparse = false;
+            info.is_vector = info.cols == 1;
+            info.nnz = bytes_mul(info.rows, info.cols);
+        }
+        publish(&inputs->target, &info, all->target.matrix);
+    } else if (all->matrix.found.matrix.carries_target &&
+               (spec->job == JOB_MULTILOGREG || !all->matrix.spec.generate)) {
+        publish(&inputs->target, &all->matrix.found.target, all->matrix.target);
+    }
+}
+
+int inputs_probe(struct inputs *inputs, const struct spec *spec)
+{
+    *inputs = (struct inputs){.probed = calloc(1, sizeof(struct readings))};
+    if (!inputs->probed)
+        return fail_errno(STATUS_SYSTEM, "cannot look at the inputs");
+    int status = readings_probe(inputs->probed, spec);
+    if (status)
+        inputs_close(inputs);
+    else
+        publish_all(inputs, spec);
+    return status;
+}
+
+/* The inputs are read one after another, with the same buffers. */
+static void take_workspace(struct workspace *workspace, const struct readings *all, int threads,
+                           struct arena *arena)
+{
+    struct workspace_needs needs = {0};
+    for (int i = 0; i < READINGS; i++) {
+        const struct workspace_needs *own = &all->each[i].found.needs;
+        needs.window_bytes = max64(needs.window_bytes, own->window_bytes);
+        needs.library_bytes = max64(needs.library_bytes, own->library_bytes);
+        needs.passing_scratch = max64(needs.passing_scratch, own->passing_scratch);
+        needs.kept_scratch = bytes_add(needs.kept_scratch, own->kept_scratch);
+        needs.labels |= own->labels;
+    }
+    arena_phase(arena, "ingest");
+    workspace_take(workspace, &needs, threads, arena);
+}
+
+void inputs_layout(const struct inputs *inputs, int threads, struct arena *arena)
+{
+    const struct readings *all = inputs->probed;
+    struct workspace workspace;
+    take_workspace(&workspace, all, threads, arena);
+    for (int i = 0; i < READINGS; i++) {
+        const struct reading *reading = &all->each[i];
+        struct source *matrix = NULL, *target = NULL;
+        if (reading->spec.generate)
+            generator_of(&reading->spec)->open(&reading->spec, arena, &matrix, &target);
+        else if (reading->found.needs.labels)
+            arena_keep(arena, IN_HOST, "class names",
+                       class_list_bytes(reading->found.matrix.classes, reading->found.word_bytes));
+    }
+}
+
+static void warn_of_declaration(const struct input_spec *spec, const char *key, int64_t declared,
+                                int64_t found)
+{
+    if (declared && declared != found)
+        warning("%s has %jd %s, not the %jd that %s.%s declares", spec->path, (intmax_t)found, key,
+                (intmax_t)declared, spec->key, key);
+}
+
+static int open_reading(struct reading *reading, struct workspace *workspace)
+{
+    const struct input_spec *spec = &reading->spec;
+    if (spec->generate) {
+        TRY(generator_of(spec)->open(spec, workspace->arena, &reading->matrix, &reading->target));
+        if (reading->target)
+            reading->found.target = reading->target->info;
+        return workspace->arena->status;
+    }
+    if (reading->absent)
+        return fail(STATUS_INPUT, "%s: cannot open: No such file or directory", spec->path);
+    TRY(reading_run(reading, workspace));
+    warn_of_declaration(spec, "rows", spec->rows, reading->found.matrix.rows);
+    warn_of_declaration(spec, "cols", spec->cols, reading->found.matrix.cols);
+    return STATUS_OK;
+}
+
+int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
+                const char *scratch_dir, struct arena *arena)
+{
+    struct readings *all = inputs->probed;
+    struct workspace workspace = {.scratch_dir = scratch_dir};
+    take_workspace(&workspace, all, threads, arena);
+    TRY(arena->status);
+    for (int i = 0; i < READINGS; i++)
+        if (all->each[i].spec.present) {
+            TRY(readings_shape_generator(all, &all->each[i], spec));
+            TRY(open_reading(&all->each[i], &workspace));
+        }
+    TRY(readings_match_rows(all));
+    publish_all(inputs, spec);
+    return STATUS_OK;
+}
+
+int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
+{
+    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
+    uint64_t hashes[COUNT_OF(each)][5] = {0};
+    for (size_t i = 0; i < COUNT_OF(each); i++) {
+        TRY(fingerprint_files(each[i], &hashes[i][0]));
+        hashes[i][1] = fingerprint_keys(each[i]);
+        hashes[i][2] = each[i]->present;
+        hashes[i][3] = each[i]->rows;
+        hashes[i][4] = each[i]->cols;
+    }
+    *fingerprint = XXH3_64bits(hashes, sizeof hashes);
+    return STATUS_OK;
+}
+
+int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec)
+{
+    (void)spec;
+    const struct readings *all = inputs->probed;
+    for (int i = 0; i < READINGS; i++) {
+        const struct reading *reading = &all->each[i];
+        /* Of the others, the header tells all. */
+        if (reading->found.needs.window_bytes || reading->found.needs.labels)
+            TRY(sidecar_save(reading));
+    }
+    return STATUS_OK;
+}
+
+void inputs_close(struct inputs *inputs)
+{
+    struct readings *all = inputs->probed;
+    for (int i = 0; all && i < READINGS; i++)
+        reading_close(&all->each[i]);
+    free(all);
+    *inputs = (struct inputs){0};
+}

@@ -1,0 +1,34 @@
+#include "matrix/source.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <stdlib.h>
+#include <string.h>
+
+struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
+                              enum source_order order)
+{
+    return (struct matrix_info){.rows = rows,
+                                .cols = cols,
+                                .nnz = bytes_mul(rows, cols),
+                                .max_row_nnz = cols,
+                                .type = type,
+                                .order = order};
+}
+
+int source_create(struct source **source, const void *filled, size_t bytes)
+{
+    *source = malloc(bytes);
+    if (!*source)
+        return fail_errno(STATUS_SYSTEM, "cannot open an input");
+    memcpy(*source, filled, bytes);
+    return STATUS_OK;
+}
+
+void source_close(struct source **source)
+{
+    if (*source)
+        (*source)->ops->close(*source);
+    *source = NULL;
+}

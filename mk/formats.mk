@@ -1,0 +1,1 @@
+EXECUTOR_LIBS += -lz -lzstd -lstdc++
