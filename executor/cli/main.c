@@ -58,7 +58,7 @@ static bool is_help(const char *word)
     return !strcmp(word, "--help") || !strcmp(word, "-h");
 }
 
-static int run_command(int argc, char **argv, bool help)
+static int start_command(int argc, char **argv, bool help)
 {
     for (int i = 1; i < argc && strcmp(argv[i], "--"); i++)
         help |= is_help(argv[i]);
@@ -82,9 +82,9 @@ static int dispatch(int argc, char **argv)
     if (!strcmp(argv[1], "--version") || !strcmp(argv[1], "-V"))
         return print_version();
     if (!is_help(argv[1]) && strcmp(argv[1], "help"))
-        return run_command(argc - 1, argv + 1, false);
+        return start_command(argc - 1, argv + 1, false);
     if (argc > 2)
-        return run_command(1, argv + 2, true);
+        return start_command(1, argv + 2, true);
     print_help(stdout);
     return STATUS_OK;
 }
