@@ -58,7 +58,7 @@ struct spec {
     enum precision precision;
     struct spec_output output;
     struct spec_resources resources;
-    struct spec_storage *storage;
+    struct document *document;
 };
 
 /* What %a and %j in paths stand for; NULL leaves them as written. */
@@ -72,5 +72,8 @@ int spec_load(struct spec *spec, const char *path, const struct spec_substitutio
 int spec_parse(struct spec *spec, const char *path, const char *text,
                const struct spec_substitutions *substitutions);
 void spec_free(struct spec *spec);
+
+/* As in the spec: "lu". */
+const char *job_name_text(enum job_name job);
 
 #endif

@@ -1,0 +1,33 @@
+/* A small YAML file, loaded within stated limits. spec/field.h reads it. */
+#ifndef MATFIT_SPEC_DOCUMENT_H
+#define MATFIT_SPEC_DOCUMENT_H
+
+#include "spec/field.h"
+#include "spec/spec.h"
+
+#include <yaml.h>
+
+enum { DOCUMENT_MAX_BYTES = 64 << 10, DOCUMENT_MAX_DEPTH = 8, DOCUMENT_MAX_ALIASES = 64 };
+
+struct document {
+    yaml_document_t yaml;
+    bool loaded;
+    int status;
+    const char *path, *folder, *text;
+    struct spec_substitutions substitutions;
+    struct kept_string *strings;
+};
+
+/* With NULL for `text` it reads `path`. Free the document whether or not that worked. */
+int document_open(struct document **document, const char *path, const char *text);
+void document_free(struct document *document);
+
+struct field document_root(struct document *document);
+
+/* A formatted string that lasts as long as the document. */
+const char *document_string(struct document *document, const char *format, ...) PRINTF_LIKE(2);
+
+/* As field_path, for a path that is not in the document. */
+const char *document_path(struct field field, const char *written);
+
+#endif

@@ -1,0 +1,185 @@
+#include "spec/spec.h"
+
+#include "base/arena.h"
+#include "base/sizes.h"
+#include "spec/document.h"
+#include "spec/input.h"
+
+#include <float.h>
+#include <string.h>
+
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
+enum { MAX_SPEC_CPUS = 4096, MAX_ITERATIONS = 1000000000 };
+
+const char *job_name_text(enum job_name job)
+{
+    return NAMES("multilogreg", "lu", "qr")[job];
+}
+
+static void read_input(struct input_spec *input, struct field field)
+{
+    if (field_present(field) && !field_status(field))
+        field.document->status = input_spec_read(input, field);
+}
+
+/* `Y:` with nothing after it is an unfinished line, not a wish to go without. */
+static void require_values(struct field inputs)
+{
+    for (int i = 0; i < field_count(inputs); i++) {
+        struct field input = field_at(inputs, i);
+        if (!field_present(input))
+            field_fail(input, "%s is empty; give a path, or remove the line", input.name);
+    }
+}
+
+static void read_inputs(struct spec *spec, struct field inputs)
+{
+    bool fits_model = spec->job == JOB_MULTILOGREG;
+    const char *const *keys =
+        fits_model ? NAMES("X", "Y", "coefficients") : NAMES("A", "B", "factors");
+    if (field_keys(inputs, keys))
+        require_values(inputs);
+    read_input(&spec->matrix, field_get(inputs, keys[0]));
+    read_input(&spec->target, field_get(inputs, keys[1]));
+    read_input(&spec->coefficients, field_get(inputs, "coefficients"));
+    field_path(field_get(inputs, "factors"), &spec->factors);
+
+    if (spec->factors && !spec->target.present)
+        field_fail(inputs, "inputs.factors needs a right-hand side; add inputs.B");
+    if (!spec->factors && !spec->matrix.present)
+        field_fail(inputs, "inputs.%s is missing; add 'inputs: {%s: FILE}'", keys[0], keys[0]);
+}
+
+static void read_model_params(struct spec_params *params, struct field field)
+{
+    int64_t icpt = 0;
+    field_keys(field, NAMES("icpt", "reg", "tol", "moi", "mii", "solver"));
+    field_integer(field_get(field, "icpt"), 0, 2, &icpt);
+    params->icpt = (int)icpt;
+    field_real(field_get(field, "reg"), 0, DBL_MAX, &params->reg);
+    field_real(field_get(field, "tol"), 0, 1, &params->tol);
+    field_integer(field_get(field, "moi"), 1, MAX_ITERATIONS, &params->moi);
+    field_integer(field_get(field, "mii"), 0, MAX_ITERATIONS, &params->mii);
+    params->solver = field_choice(field_get(field, "solver"), NAMES("auto", "tron", "lbfgs"), 0);
+}
+
+static void read_factor_params(struct spec_params *params, struct field field)
+{
+    field_keys(field, NAMES("method", "ordering"));
+    params->method = field_choice(field_get(field, "method"), NAMES("auto", "dense", "sparse"), 0);
+    params->ordering =
+        field_choice(field_get(field, "ordering"), NAMES("auto", "metis", "amd", "natural"), 0);
+}
+
+static void read_output(struct spec *spec, struct field field)
+{
+    struct spec_output *output = &spec->output;
+    output->dir = document_path(field, "results");
+    if (!field_is_mapping(field)) {
+        field_path(field, &output->dir);
+        return;
+    }
+    field_keys(field, spec->job == JOB_MULTILOGREG ? NAMES("dir", "format", "probabilities", "log")
+                                                   : NAMES("dir", "format", "keep_factors"));
+    field_path(field_get(field, "dir"), &output->dir);
+    output->format = field_choice(field_get(field, "format"), NAMES("npy", "mtx", "csv"), 0);
+    field_bool(field_get(field, "keep_factors"), &output->keep_factors);
+    field_bool(field_get(field, "probabilities"), &output->probabilities);
+    field_bool(field_get(field, "log"), &output->log);
+}
+
+static int read_count(struct field field, int least, int most)
+{
+    int64_t count = 0;
+    field_integer(field, least, most, &count);
+    return (int)count;
+}
+
+static void read_cap(struct field field, uint64_t *bytes)
+{
+    if (field_size(field, bytes) && !*bytes)
+        field_fail(field, "%s is 0; give a size, or leave it out", field.name);
+}
+
+static void read_devices(struct spec_resources *resources, struct field field)
+{
+    struct field gpus = field_get(field, "gpus");
+    resources->device = field_choice(field_get(field, "device"), NAMES("auto", "cpu", "gpu"), 0);
+    resources->gpus = read_count(gpus, 0, MAX_DEVICES);
+    read_cap(field_get(field, "gpu_mem"), &resources->gpu_mem);
+    if (!field_present(gpus))
+        return;
+    enum device_choice implied = resources->gpus ? DEVICE_GPU : DEVICE_CPU;
+    if (resources->device && resources->device != implied)
+        field_fail(gpus, "resources.gpus contradicts resources.device; remove one of them");
+    resources->device = implied;
+}
+
+static void read_resources(struct spec_resources *resources, struct field field)
+{
+    field_keys(field, NAMES("mem", "cpus", "device", "gpu_mem", "gpus", "nodes", "scratch",
+                            "reserve", "requeue"));
+    read_cap(field_get(field, "mem"), &resources->mem);
+    resources->cpus = read_count(field_get(field, "cpus"), 1, MAX_SPEC_CPUS);
+    read_devices(resources, field);
+    struct field nodes = field_get(field, "nodes");
+    resources->nodes = read_count(nodes, 1, INT32_MAX);
+    if (resources->nodes > 1)
+        field_fail(nodes, "resources.nodes is %d, but a job runs on one node; remove it",
+                   resources->nodes);
+    field_path(field_get(field, "scratch"), &resources->scratch);
+    resources->requeue =
+        field_choice(field_get(field, "requeue"), NAMES("auto", "true", "false"), 0);
+
+    struct field reserve = field_get(field, "reserve");
+    field_keys(reserve, NAMES("mem", "time"));
+    field_size(field_get(reserve, "mem"), &resources->reserve_mem);
+    field_seconds(field_get(reserve, "time"), &resources->reserve_seconds);
+}
+
+static int read_spec(struct spec *spec, struct field root)
+{
+    field_keys(root, NAMES("job", "inputs", "params", "precision", "output", "resources"));
+    struct field job = field_get(root, "job"), precision = field_get(root, "precision");
+    if (!field_present(job))
+        field_fail(job, "job is missing; add 'job: lu', 'job: qr' or 'job: multilogreg'");
+    spec->job = field_choice(job, NAMES("multilogreg", "lu", "qr"), 0);
+    read_inputs(spec, field_get(root, "inputs"));
+    if (spec->job == JOB_MULTILOGREG)
+        read_model_params(&spec->params, field_get(root, "params"));
+    else
+        read_factor_params(&spec->params, field_get(root, "params"));
+    spec->precision = field_choice(precision, NAMES("double", "single", "mixed"), 0);
+    read_output(spec, field_get(root, "output"));
+    read_resources(&spec->resources, field_get(root, "resources"));
+    return field_status(root);
+}
+
+int spec_parse(struct spec *spec, const char *path, const char *text,
+               const struct spec_substitutions *substitutions)
+{
+    *spec = (struct spec){.params = {.tol = 1e-6, .moi = 100}};
+    int status = document_open(&spec->document, path, text);
+    if (!status) {
+        spec->path = spec->document->path;
+        spec->text = spec->document->text;
+        if (substitutions)
+            spec->document->substitutions = *substitutions;
+        status = read_spec(spec, document_root(spec->document));
+    }
+    if (status)
+        spec_free(spec);
+    return status;
+}
+
+int spec_load(struct spec *spec, const char *path, const struct spec_substitutions *substitutions)
+{
+    return spec_parse(spec, path, NULL, substitutions);
+}
+
+void spec_free(struct spec *spec)
+{
+    document_free(spec->document);
+    *spec = (struct spec){0};
+}
