@@ -55,12 +55,14 @@ enum { MAX_OVERHEADS = 16 };
 struct plan {
     struct planner planner;
     struct offer offer; /* the one chosen, or the allocation */
-    int offer_index;
-    bool in_slurm, gpu_open;
+    int offer_index;    /* -1 for an allocation */
+    bool in_slurm;
+    uint64_t gpu_free_bytes, excess_bytes; /* as in the allocation */
+    uint64_t limit_bytes;                  /* the cap that it had to fit */
 
     int cpus, gpus;
     uint64_t mem_bytes;     /* the whole process tree's bound and the reserve, in whole MiB */
-    uint64_t min_mem_bytes; /* the least that runs, with these CPUs and GPUs */
+    uint64_t min_mem_bytes; /* the least that runs, with the givens */
     uint64_t gpu_mem_bytes, scratch_bytes;
     uint64_t reserve_bytes; /* the part of mem_bytes left to others: reserve and headroom */
     uint64_t arena_limit;   /* for arena_init_real */
@@ -83,13 +85,16 @@ int plan_for_offers(struct plan *plan, const struct planner *planner, const stru
                     int count);
 
 /* Inside Slurm, or with a memory given, the fastest fit; elsewhere the least that is fast. On
- * STATUS_NO_FIT, plan->min_mem_bytes is still set. */
+ * STATUS_NO_FIT, the plan is the leanest one. */
 int plan_for_allocation(struct plan *plan, const struct planner *planner,
                         const struct allocation *allocation);
 
 /* The same job with other givens, on a node like the plan's that has all it wants. With no memory
  * given it is the least that is fast. False, with no failure recorded, when it does not fit. */
 bool plan_what_if(struct plan *other, const struct plan *plan, const struct givens *givens);
+
+/* Whether Slurm's TmpDisk and --tmp speak of this job's scratch folder. */
+bool plan_uses_tmp_disk(const struct plan *plan);
 
 json_t *plan_json(const struct plan *plan);
 void plan_print(const struct plan *plan, FILE *to);

@@ -22,6 +22,7 @@ struct site_partition {
     uint64_t max_mem;
     int max_cpus, max_gpus;
     double max_seconds;
+    const char *gpu;    /* the type behind an untyped gres, or NULL */
     struct rates rates; /* its own, over the site's */
     bool calibrated;
 };
@@ -37,8 +38,9 @@ struct site {
     const char *scratch[SITE_LIST_MAX]; /* folders, best first; $VARIABLES are not expanded yet */
     int scratch_count;
     uint64_t headroom_bytes; /* `headroom`: asked for and left unused */
-    double planning_seconds; /* `planning_time`: the most that a submission may take */
-    double cache_seconds;    /* `node_cache_time`: how long node shapes are remembered */
+    double planning_seconds; /* the most that a submission may take */
+    double cache_seconds;    /* `node_cache_seconds`: how long node shapes are remembered */
+    double time_factor;      /* --time over the prediction; 0 leaves it to the planner */
     bool advise_only;
     const char *hooks[MAX_HOOKS][MAX_HOOK_WORDS + 1]; /* each an argv, ended by NULL */
     int hook_count;
@@ -55,6 +57,13 @@ void site_free(struct site *site);
 
 /* NULL when the site file does not list it. */
 const struct site_partition *site_partition(const struct site *site, const char *name);
+
+/* The keys under `rates`, in the order of their fields. */
+struct rate_key {
+    const char *name;
+    size_t offset;
+};
+extern const struct rate_key RATE_KEYS[];
 
 /* A gres type or a card's own name, from the site file or the built-in table. */
 struct gpu_type site_gpu_type(const struct site *site, const char *name);

@@ -1,11 +1,120 @@
+#include "plan/plan.h"
+#include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
 
-static int plan_main(int argc, char **argv)
+#include <stdlib.h>
+
+/* Stands in for a cluster's node when this machine cannot take the job. */
+#define LARGE_NODE_MEM (512 * GIB)
+enum { LARGE_NODE_CPUS = 64, LARGE_NODE_GPUS = 8 };
+
+static int plan_for_large_node(struct plan *plan, const struct planner *planner)
 {
-    struct options options;
-    return options_parse(&options, argc, argv, (struct syntax){NULL, true, 1, 1});
+    const struct givens *givens = &planner->givens;
+    const struct site *site = planner->site;
+    struct offer node = {.mem_bytes = max64(LARGE_NODE_MEM, (int64_t)givens->mem),
+                         .cpus = (int)max64(LARGE_NODE_CPUS, givens->cpus)};
+    bool uses_site_types = site->gpu_type_count && !*givens->gpu_type;
+    if (uses_site_types || givens->gpus || givens->device == DEVICE_GPU)
+        node.gpus = (int)max64(LARGE_NODE_GPUS, givens->gpus);
+    struct offer offers[SITE_LIST_MAX];
+    int count = uses_site_types ? site->gpu_type_count : 1;
+    for (int i = 0; i < count; i++) {
+        offers[i] = node;
+        snprintf(offers[i].gpu_type, NAME_BYTES, "%s",
+                 uses_site_types ? site->gpu_types[i].name : givens->gpu_type);
+    }
+    return plan_for_offers(plan, planner, offers, count);
 }
 
-const struct command plan_command = {"show what a job needs", "Usage: matfit plan SPEC\n", plan_main};
+static bool asks_beyond(const struct planner *planner, const struct allocation *here)
+{
+    const struct givens *givens = &planner->givens;
+    bool gpu_wanted = givens->gpus || givens->device == DEVICE_GPU;
+    bool site_has_gpus = planner->site->gpu_type_count && givens->device != DEVICE_CPU;
+    return givens->mem > here->mem_bytes || ((gpu_wanted || site_has_gpus) && !here->gpus);
+}
+
+/* Sets `basis` to what the plan was made for. */
+static int choose_plan(struct plan *plan, const struct planner *planner, bool only_here,
+                       const char **basis)
+{
+    struct allocation here;
+    allocation_read(&here);
+    only_here |= here.in_slurm;
+    *basis = here.in_slurm ? "this Slurm job" : "this machine";
+    if (only_here || !asks_beyond(planner, &here)) {
+        int status = plan_for_allocation(plan, planner, &here);
+        if (only_here || status != STATUS_NO_FIT)
+            return status;
+        failure_clear();
+    }
+    *basis = "a large node, not this machine";
+    return plan_for_large_node(plan, planner);
+}
+
+static int show_plan(const struct planner *planner, bool as_json, bool only_here)
+{
+    struct plan plan;
+    const char *basis;
+    TRY(choose_plan(&plan, planner, only_here, &basis));
+    if (!as_json) {
+        printf("Plan for %s\n\n", basis);
+        plan_print(&plan, stdout);
+        return STATUS_OK;
+    }
+    json_t *object = plan_json(&plan);
+    json_object_set_new(object, "planned_for", json_string(basis));
+    json_dumpf(object, stdout, JSON_INDENT(2) | JSON_REAL_PRECISION(6));
+    putchar('\n');
+    json_decref(object);
+    return STATUS_OK;
+}
+
+static int plan_main(int argc, char **argv)
+{
+    bool as_json = false, only_here = false;
+    const struct own_option own[] = {{"json", &as_json, NULL}, {"here", &only_here, NULL}, {0}};
+    struct options options;
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, true, 1, 1}));
+    struct spec spec;
+    struct spec_substitutions substitutions = {getenv("SLURM_ARRAY_TASK_ID"),
+                                               getenv("SLURM_JOB_ID")};
+    TRY(spec_load(&spec, options.operands[0], &substitutions));
+
+    struct site site;
+    struct inputs inputs = {0};
+    struct job job = {0};
+    struct planner planner;
+    int status = site_load(&site, options.site);
+    if (!status)
+        status = inputs_probe(&inputs, &spec);
+    if (!status)
+        status = job_prepare(&job, &spec, &inputs, NULL);
+    if (!status)
+        status = planner_init(&planner, &job, &spec, &site, &options.givens);
+    if (!status)
+        status = show_plan(&planner, as_json, only_here);
+    job_release(&job);
+    inputs_close(&inputs);
+    site_free(&site);
+    spec_free(&spec);
+    return status;
+}
+
+const struct command plan_command = {
+    "show what a job needs, where every byte goes, and the #SBATCH lines",
+    "Usage: matfit plan SPEC [OPTION...]\n\n"
+    "Shows every buffer and overhead of a job, its chunks, scratch and time, and the Slurm\n"
+    "request. It plans for the cluster when there is one, else for this machine, or for a large\n"
+    "node when this machine cannot take the job. It needs no GPU.\n\n"
+    "Options:\n"
+    "  --json           print JSON\n"
+    "  --here           plan for this machine, as 'matfit run' would\n" RESOURCE_OPTIONS_HELP
+    "\nExamples:\n"
+    "  matfit plan job.yaml\n"
+    "  matfit plan job.yaml --mem 2G --cpus 8\n"
+    "  matfit plan job.yaml --gpus a100:1 --json\n",
+    plan_main};

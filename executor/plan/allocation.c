@@ -1,0 +1,116 @@
+#include "plan/allocation.h"
+
+#include "base/sizes.h"
+#include "plan/cgroup.h"
+
+#include <ctype.h>
+#include <glob.h>
+#include <omp.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* What a shell and this process hold at start is in the plan's overheads already. */
+#define OWN_SHARE (8 * MIB)
+
+/* 0 when unset. */
+static int64_t number_in(const char *variable)
+{
+    const char *text = getenv(variable);
+    return text ? max64(strtoll(text, NULL, 10), 0) : 0;
+}
+
+/* CUDA stops at the first entry that is no index or UUID, such as -1 or Slurm's NoDevFiles. */
+static int devices_listed(const char *variable, int when_unset)
+{
+    const char *list = getenv(variable);
+    if (!list)
+        return when_unset;
+    int count = 0;
+    for (; isdigit((unsigned char)*list) || !strncmp(list, "GPU-", 4) || !strncmp(list, "MIG-", 4);
+         count++) {
+        list += strcspn(list, ",");
+        list += *list == ',';
+    }
+    return count;
+}
+
+static int gpus_granted(void)
+{
+    int64_t count = number_in("SLURM_GPUS_ON_NODE");
+    return count ? (int)min64(count, MAX_DEVICES)
+                 : devices_listed("SLURM_STEP_GPUS", devices_listed("SLURM_JOB_GPUS", 0));
+}
+
+static int gpus_present(void)
+{
+    if (getenv("MATFIT_GPU_MODULE"))
+        return 1;
+    glob_t found = {0};
+    glob("/dev/nvidia[0-9]*", 0, NULL, &found);
+    int count = (int)found.gl_pathc;
+    globfree(&found);
+    return count;
+}
+
+static void read_gpu_model(char model[NAME_BYTES])
+{
+    glob_t found = {0};
+    glob("/proc/driver/nvidia/gpus/*/information", 0, NULL, &found);
+    FILE *file = found.gl_pathc ? fopen(found.gl_pathv[0], "re") : NULL;
+    globfree(&found);
+    if (!file)
+        return;
+    if (fscanf(file, "Model: %63[^\n]", model) != 1)
+        model[0] = '\0';
+    fclose(file);
+}
+
+static void limit_memory(struct allocation *allocation, uint64_t bytes, const char *source)
+{
+    if (bytes && bytes < allocation->mem_bytes) {
+        allocation->mem_bytes = bytes;
+        allocation->mem_source = source;
+    }
+}
+
+static void read_slurm(struct allocation *allocation)
+{
+    static const char source[] = "the Slurm job's memory";
+    const char *partition = getenv("SLURM_JOB_PARTITION");
+    snprintf(allocation->partition, NAME_BYTES, "%s", partition ? partition : "");
+    int64_t on_node = number_in("SLURM_CPUS_ON_NODE"), per_task = number_in("SLURM_CPUS_PER_TASK");
+    int64_t cpus = on_node && per_task ? min64(on_node, per_task) : max64(on_node, per_task);
+    if (cpus)
+        allocation->cpus = (int)min64(cpus, MAX_CPUS);
+    allocation->gpus = gpus_granted();
+    limit_memory(allocation, bytes_mul(number_in("SLURM_MEM_PER_NODE"), MIB), source);
+    limit_memory(allocation, bytes_mul3(number_in("SLURM_MEM_PER_CPU"), max64(on_node, cpus), MIB),
+                 source);
+    limit_memory(allocation, bytes_mul3(number_in("SLURM_MEM_PER_GPU"), allocation->gpus, MIB),
+                 source);
+}
+
+void allocation_read(struct allocation *allocation)
+{
+    struct cgroup_limits cgroup = cgroup_limits("/proc/self");
+    *allocation = (struct allocation){.in_slurm = number_in("SLURM_JOB_ID") > 0,
+                                      .mem_bytes = BYTES_TOO_MANY,
+                                      .mem_source = "the address space",
+                                      .cpus = (int)min64(omp_get_max_threads(), cgroup.cpus)};
+    if (allocation->in_slurm)
+        read_slurm(allocation);
+    else
+        allocation->gpus = gpus_present();
+    limit_memory(allocation, cgroup.mem_bytes, "the cgroup's limit");
+    /* In a job, the script's other commands have resources.reserve. */
+    if (!allocation->in_slurm)
+        limit_memory(allocation, cgroup.unclaimed_bytes + OWN_SHARE, "the room left in the cgroup");
+    limit_memory(allocation, max64(kernel_number("/proc", "meminfo", "MemAvailable:"), 0) * KIB,
+                 "this machine's free memory");
+
+    int visible = devices_listed("CUDA_VISIBLE_DEVICES", MAX_DEVICES);
+    allocation->gpus = (int)min64(allocation->gpus, min64(visible, MAX_DEVICES));
+    if (allocation->gpus)
+        read_gpu_model(allocation->gpu_type);
+}

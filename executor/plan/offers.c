@@ -1,0 +1,251 @@
+/* Planning a request: everything asked for is paid for, so ask for the least that is fast. */
+#include "base/sizes.h"
+#include "base/status.h"
+#include "plan/shape.h"
+#include "plan/sizing.h"
+#include "spec/duration.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define WORTHWHILE_GAIN 1.5
+#define WORTHWHILE_SECONDS 60
+/* To meet the user's --time, a smaller gain will do, and the prediction needs a margin. */
+#define DEADLINE_GAIN 1.2
+#define DEADLINE_MARGIN 1.3
+
+struct candidate {
+    struct plan plan;
+    bool tried, fits;
+};
+
+static uint64_t capped(uint64_t value, uint64_t cap)
+{
+    return cap && cap < value ? cap : value;
+}
+
+static struct offer within_site_caps(const struct site *site, struct offer offer)
+{
+    const struct site_partition *caps = site_partition(site, offer.partition);
+    if (caps) {
+        offer.mem_bytes = capped(offer.mem_bytes, caps->max_mem);
+        offer.cpus = (int)capped(offer.cpus, caps->max_cpus);
+        offer.gpus = (int)capped(offer.gpus, caps->max_gpus);
+        if (caps->max_seconds && (!offer.max_seconds || caps->max_seconds < offer.max_seconds))
+            offer.max_seconds = caps->max_seconds;
+    }
+    offer.mem_bytes = capped(offer.mem_bytes, bytes_mul(offer.max_mem_per_cpu, offer.cpus));
+    return offer;
+}
+
+/* What the user asked for that the offer cannot give, or NULL. */
+static const char *unmet_given(const struct planner *planner, const struct offer *offer)
+{
+    const struct givens *givens = &planner->givens;
+    if (givens->gpus > offer->gpus || (gpu_required(planner) && !offer->gpus))
+        return givens->gpus > 1 ? "that many GPUs" : "a GPU";
+    if (*givens->gpu_type && strcasecmp(givens->gpu_type, offer->gpu_type))
+        return "a GPU of that type";
+    if (givens->cpus > offer->cpus)
+        return "that many CPUs";
+    if (given_memory(givens, (int)max64(givens->cpus, 1), 0) > offer->mem_bytes)
+        return "that much memory";
+    if (offer->max_seconds && givens->seconds > offer->max_seconds)
+        return "that much time";
+    return NULL;
+}
+
+static void try_shape(struct candidate *candidate, int cpus, int gpus)
+{
+    struct plan *plan = &candidate->plan;
+    const struct givens *givens = &plan->planner.givens;
+    uint64_t given = given_memory(givens, cpus, gpus), offered = plan->offer.mem_bytes;
+    plan->cpus = cpus;
+    plan->gpus = gpus;
+    /* Past MaxMemPerCPU, Slurm would silently add to the CPUs that the user set. */
+    plan->limit_bytes =
+        given ? given : capped(offered, bytes_mul(plan->offer.max_mem_per_cpu, givens->cpus));
+    candidate->fits = size_fastest(plan) && given <= offered;
+    candidate->tried = true;
+}
+
+static double needed_seconds(const struct plan *plan)
+{
+    return DEADLINE_MARGIN * plan->seconds + plan->planner.spec->resources.reserve_seconds;
+}
+
+static bool outlasts_offer(const struct plan *plan)
+{
+    return plan->offer.max_seconds && needed_seconds(plan) > plan->offer.max_seconds;
+}
+
+/* Takes `larger` if it pays. Among those that do not fit, keeps the nearest miss. */
+static bool upgrade(struct candidate *held, const struct candidate *larger)
+{
+    const struct plan *now = &held->plan, *then = &larger->plan;
+    bool pays;
+    if (!larger->tried || !held->tried) {
+        pays = larger->tried;
+    } else if (!larger->fits || !held->fits) {
+        pays = larger->fits || (!held->fits && then->limit_bytes > now->limit_bytes);
+    } else {
+        double gain = now->seconds / then->seconds, deadline = now->planner.givens.seconds;
+        pays = (gain >= WORTHWHILE_GAIN && now->seconds - then->seconds >= WORTHWHILE_SECONDS) ||
+               (gain >= DEADLINE_GAIN && deadline && needed_seconds(now) > deadline) ||
+               (outlasts_offer(now) && !outlasts_offer(then));
+    }
+    if (pays)
+        *held = *larger;
+    return pays;
+}
+
+static void choose_cpus(struct candidate *best, int gpus)
+{
+    int given = best->plan.planner.givens.cpus, most = best->plan.offer.cpus;
+    try_shape(best, given ? given : 1, gpus);
+    struct candidate larger = *best;
+    while (!given && larger.plan.cpus < most) {
+        try_shape(&larger, (int)min64(2 * larger.plan.cpus, most), gpus);
+        if (!upgrade(best, &larger))
+            break;
+    }
+}
+
+static void choose_gpus(struct candidate *best)
+{
+    int most = usable_gpus(&best->plan);
+    choose_cpus(best, best->plan.planner.givens.gpus ? most : 1);
+    struct candidate larger = *best;
+    while (larger.plan.gpus < most) {
+        choose_cpus(&larger, (int)min64(2 * larger.plan.gpus, most));
+        if (!upgrade(best, &larger))
+            break;
+    }
+}
+
+/* Cards in order of size, then speed. */
+static double card_rank(const struct site *site, const struct offer *offer)
+{
+    struct gpu_type type = offered_gpu(site, offer);
+    return (double)type.mem_bytes + type.flops * 1e-9;
+}
+
+static double next_card_rank(const struct site *site, const struct offer *offers, int count,
+                             double after)
+{
+    double next = INFINITY;
+    for (int i = 0; i < count; i++)
+        if (offers[i].gpus && card_rank(site, &offers[i]) > after)
+            next = fmin(next, card_rank(site, &offers[i]));
+    return next;
+}
+
+/* Tries the offers whose card has that rank; with rank 0, every offer's CPUs. */
+static void try_offers(struct candidate *best, const struct planner *planner,
+                       const struct offer *offers, int count, double rank)
+{
+    for (int i = 0; i < count; i++) {
+        struct offer offer = within_site_caps(planner->site, offers[i]);
+        if (unmet_given(planner, &offer) || (rank && card_rank(planner->site, &offer) != rank))
+            continue;
+        struct candidate candidate = {
+            .plan = {.planner = *planner, .offer = offer, .offer_index = i}};
+        if (!rank)
+            choose_cpus(&candidate, 0);
+        else if (usable_gpus(&candidate.plan))
+            choose_gpus(&candidate);
+        upgrade(best, &candidate);
+    }
+}
+
+static void settle(struct plan *plan, double rival_seconds)
+{
+    uint64_t given = given_memory(&plan->planner.givens, plan->cpus, plan->gpus);
+    if (!given)
+        size_down(plan);
+    plan_complete(plan, rival_seconds);
+    int64_t per_cpu = (int64_t)plan->offer.max_mem_per_cpu;
+    if (per_cpu && !plan->planner.givens.mem_per_cpu)
+        plan->cpus = (int)max64(plan->cpus, divide_up(given ? given : plan->mem_bytes, per_cpu));
+}
+
+static void search(struct candidate *best, const struct planner *planner,
+                   const struct offer *offers, int count)
+{
+    struct candidate on_gpu = {0};
+    best->tried = best->fits = false;
+    if (!gpu_required(planner))
+        try_offers(best, planner, offers, count, 0);
+    for (double rank = 0; isfinite(rank = next_card_rank(planner->site, offers, count, rank));)
+        try_offers(&on_gpu, planner, offers, count, rank);
+    bool rivals = best->fits && on_gpu.fits;
+    double cpu_seconds = rivals ? best->plan.seconds : 0;
+    double gpu_seconds = rivals ? on_gpu.plan.seconds : 0;
+    /* A miss on CPUs names the lower minimum. */
+    if (on_gpu.fits || !best->tried)
+        upgrade(best, &on_gpu);
+    if (best->fits)
+        settle(&best->plan, best->plan.gpus ? cpu_seconds : gpu_seconds);
+}
+
+static int refuse_givens(const struct planner *planner, const struct offer *offers, int count)
+{
+    if (!count)
+        return fail(STATUS_NO_FIT, "no node is open to this job");
+    struct offer roomiest = within_site_caps(planner->site, offers[0]);
+    for (int i = 1; i < count; i++) {
+        struct offer offer = within_site_caps(planner->site, offers[i]);
+        bool by_gpus = gpu_required(planner) && offer.gpus != roomiest.gpus;
+        if (by_gpus ? offer.gpus > roomiest.gpus : offer.mem_bytes > roomiest.mem_bytes)
+            roomiest = offer;
+    }
+    return fail(STATUS_NO_FIT,
+                "no node open to this job offers %s; the largest, in partition %s, allows %s, "
+                "%d CPUs, %d %s%sGPUs and %s",
+                unmet_given(planner, &roomiest), roomiest.partition,
+                size_text(roomiest.mem_bytes).text, roomiest.cpus, roomiest.gpus, roomiest.gpu_type,
+                *roomiest.gpu_type ? " " : "",
+                roomiest.max_seconds ? duration_text(roomiest.max_seconds).text : "any time");
+}
+
+int plan_for_offers(struct plan *plan, const struct planner *planner, const struct offer *offers,
+                    int count)
+{
+    TRY(check_device(planner));
+    struct candidate best;
+    search(&best, planner, offers, count);
+    if (!best.tried)
+        return refuse_givens(planner, offers, count);
+    *plan = best.plan;
+    if (best.fits)
+        return STATUS_OK;
+    plan_complete(plan, 0);
+    const struct givens *givens = &planner->givens;
+    char limit[2 * NAME_BYTES];
+    if (given_memory(givens, plan->cpus, plan->gpus))
+        snprintf(limit, sizeof limit, "%s is",
+                 givens->mem ? givens->mem_source : "the memory given");
+    else
+        snprintf(limit, sizeof limit, "the most it can have in partition %s is",
+                 plan->offer.partition);
+    return plan_refuse(plan, limit);
+}
+
+bool plan_what_if(struct plan *other, const struct plan *plan, const struct givens *givens)
+{
+    struct planner planner = plan->planner;
+    planner.givens = *givens;
+    struct offer offer = {
+        .mem_bytes = BYTES_TOO_MANY / 2,
+        .cpus = (int)max64(max64(plan->offer.cpus, givens->cpus), sysconf(_SC_NPROCESSORS_ONLN)),
+        .gpus = (int)max64(plan->offer.gpus, givens->gpus)};
+    memcpy(offer.partition, plan->offer.partition, NAME_BYTES);
+    memcpy(offer.gpu_type, *givens->gpu_type ? givens->gpu_type : plan->offer.gpu_type, NAME_BYTES);
+    struct candidate best;
+    search(&best, &planner, &offer, 1);
+    if (best.fits)
+        *other = best.plan;
+    return best.fits;
+}

@@ -1,0 +1,67 @@
+#include "plan/overheads.h"
+
+#include "base/file.h"
+#include "base/sizes.h"
+
+/* Eight bytes map a 4K page. */
+enum { BYTES_PER_TABLE_BYTE = 512 };
+enum { HELPER_THREADS = 4 };
+
+static void add(struct plan *plan, enum space space, const char *name, uint64_t bytes)
+{
+    if (bytes)
+        plan->overheads[plan->overhead_count++] = (struct overhead){name, space, bytes};
+}
+
+/* Hooks run one at a time: a small launcher, and then scontrol or one of the site's programs. They
+ * are counted outside Slurm too, so that a figure from a login node holds in a job. */
+static uint64_t hook_bytes(const struct site *site)
+{
+    return max64(12 * MIB, site->hook_count ? bytes_add(2 * MIB, site->hook_mem_bytes) : 0);
+}
+
+/* Measured with CUDA 13 on Hopper, whose kernels are the largest. cuBLAS and cuSOLVER load theirs
+ * at first use, so a job that factors ends up with more. */
+static void add_cuda(struct plan *plan)
+{
+    bool factors = plan->planner.spec->job != JOB_MULTILOGREG;
+    bool uses_blas = factors || !plan->planner.job->inputs->matrix.info.sparse;
+    uint64_t first = (factors ? 600 : uses_blas ? 520 : 380) * MIB;
+    add(plan, SPACE_HOST, "CUDA contexts and libraries", first + (plan->gpus - 1) * first * 3 / 4);
+    add(plan, SPACE_HOST, "GPU meter (NVML)", 24 * MIB);
+    add(plan, SPACE_DEVICE, "CUDA context and libraries", (uses_blas ? 900 : 780) * MIB);
+}
+
+void overheads_list(struct plan *plan, uint64_t arena_bytes)
+{
+    const struct site *site = plan->planner.site;
+    plan->overhead_count = 0;
+    add(plan, SPACE_HOST, "code, libraries and heap", 7 * MIB);
+    add(plan, SPACE_HOST, "thread stacks", (uint64_t)(plan->cpus + HELPER_THREADS) * 256 * KIB);
+    add(plan, SPACE_HOST, "page tables", 256 * KIB + arena_bytes / BYTES_PER_TABLE_BYTE);
+    add(plan, SPACE_HOST, "page cache in transit", (uint64_t)2 * FILE_CACHE_WINDOW);
+    add(plan, SPACE_HOST, "accounting hooks", hook_bytes(site));
+    if (plan->gpus)
+        add_cuda(plan);
+    add(plan, SPACE_HOST, "measured at start, beyond the bounds", plan->excess_bytes);
+    add(plan, SPACE_HOST, "resources.reserve", plan->planner.spec->resources.reserve_mem);
+    add(plan, SPACE_HOST, "the site's headroom", site->headroom_bytes);
+    plan->reserve_bytes =
+        bytes_add(plan->planner.spec->resources.reserve_mem, site->headroom_bytes);
+}
+
+uint64_t overheads_total(const struct plan *plan, enum space space)
+{
+    uint64_t total = 0;
+    for (int i = 0; i < plan->overhead_count; i++)
+        if (plan->overheads[i].space == space)
+            total = bytes_add(total, plan->overheads[i].bytes);
+    return total;
+}
+
+uint64_t overheads_room(struct plan *plan, uint64_t mem_bytes)
+{
+    overheads_list(plan, 0);
+    uint64_t left = max64((int64_t)(mem_bytes / MIB * MIB - overheads_total(plan, SPACE_HOST)), 0);
+    return left - left / (BYTES_PER_TABLE_BYTE + 1);
+}

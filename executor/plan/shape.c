@@ -1,0 +1,138 @@
+#include "plan/shape.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "plan/sizing.h"
+#include "spec/duration.h"
+
+#include <inttypes.h>
+#include <math.h>
+
+#define CALIBRATED_TIME_FACTOR 2
+#define UNCALIBRATED_TIME_FACTOR 4
+#define ESTIMATE_TIME_FACTOR 1.5
+/* A slow start, and the early warning that lets a job checkpoint. */
+#define TIME_MARGIN_SECONDS 300
+
+uint64_t given_memory(const struct givens *givens, int cpus, int gpus)
+{
+    if (givens->mem)
+        return givens->mem;
+    return givens->mem_per_cpu ? bytes_mul(givens->mem_per_cpu, cpus)
+                               : bytes_mul(givens->mem_per_gpu, max64(gpus, givens->gpus));
+}
+
+bool gpu_required(const struct planner *planner)
+{
+    const struct givens *givens = &planner->givens;
+    return planner->job->max_gpus && givens->device != DEVICE_CPU &&
+           (givens->device == DEVICE_GPU || givens->gpus);
+}
+
+int check_device(const struct planner *planner)
+{
+    if (planner->givens.device == DEVICE_GPU && !planner->job->max_gpus)
+        return fail(STATUS_INPUT, "%s: this %s job runs only on CPUs; use device auto or cpu",
+                    planner->spec->path, job_name_text(planner->spec->job));
+    return STATUS_OK;
+}
+
+int usable_gpus(const struct plan *plan)
+{
+    const struct planner *planner = &plan->planner;
+    int64_t count = min64(min64(plan->offer.gpus, planner->job->max_gpus), MAX_DEVICES);
+    if (planner->givens.device == DEVICE_CPU)
+        return 0;
+    if (planner->givens.gpus)
+        count = min64(count, planner->givens.gpus);
+    return (int)(offered_gpu(planner->site, &plan->offer).is_slice ? min64(count, 1) : count);
+}
+
+static uint64_t least_memory(const struct plan *plan)
+{
+    struct plan lean = *plan;
+    lean.cpus = plan->planner.givens.cpus ? plan->fit.cpus : 1;
+    lean.gpus = gpu_required(&plan->planner) ? plan->gpus : 0;
+    size_leanest(&lean);
+    return min64(lean.mem_bytes, plan->mem_bytes);
+}
+
+static double time_limit(const struct plan *plan)
+{
+    const struct planner *planner = &plan->planner;
+    if (planner->givens.seconds)
+        return planner->givens.seconds;
+    double factor = planner->site->time_factor;
+    if (!factor)
+        factor = plan->calibrated ? CALIBRATED_TIME_FACTOR : UNCALIBRATED_TIME_FACTOR;
+    if (plan->estimated)
+        factor *= ESTIMATE_TIME_FACTOR;
+    double seconds =
+        factor * plan->seconds + TIME_MARGIN_SECONDS + planner->spec->resources.reserve_seconds;
+    seconds = 60 * ceil(seconds / 60);
+    return plan->offer.max_seconds ? fmin(seconds, plan->offer.max_seconds) : seconds;
+}
+
+static const char *fixed_reason(const struct plan *plan)
+{
+    const struct planner *planner = &plan->planner;
+    if (gpu_required(planner))
+        return "a GPU was asked for";
+    if (planner->givens.device == DEVICE_CPU)
+        return "the CPU was asked for";
+    if (!planner->job->max_gpus)
+        return "this kind of job has no GPU path";
+    if (plan->gpus)
+        return plan->in_slurm ? "the job was granted a GPU" : "it does not fit without a GPU";
+    return plan->offer.gpus ? "it does not fit with a GPU" : "no GPU is available";
+}
+
+static void explain_device(struct plan *plan, double rival_seconds)
+{
+    if (!rival_seconds)
+        snprintf(plan->reason, sizeof plan->reason, "%s", fixed_reason(plan));
+    else
+        snprintf(plan->reason, sizeof plan->reason,
+                 plan->gpus ? "CPUs alone would take %s"
+                            : "a GPU would take %s, which is not worth one",
+                 duration_text(rival_seconds).text);
+}
+
+void plan_complete(struct plan *plan, double rival_seconds)
+{
+    const struct job *job = plan->planner.job;
+    plan->estimated =
+        job->estimated || job->inputs->matrix.info.estimated || job->inputs->target.info.estimated;
+    plan->min_mem_bytes = least_memory(plan);
+    plan->limit_seconds = time_limit(plan);
+    explain_device(plan, rival_seconds);
+}
+
+int plan_refuse(const struct plan *plan, const char *limit)
+{
+    const struct job *job = plan->planner.job;
+    const struct storage *storage = &plan->planner.storage;
+    char what[128];
+    snprintf(what, sizeof what, "%s of %" PRId64 " x %" PRId64 " needs at least",
+             job_name_text(job->spec->job), job->rows, job->cols);
+    if (plan->arena.status)
+        return plan->arena.status;
+    if (plan->mem_bytes > plan->limit_bytes)
+        return fail(STATUS_NO_FIT, "%s %s, and %s %s%s", what, size_text(plan->mem_bytes).text,
+                    limit, size_text(plan->limit_bytes).text,
+                    storage->scratch_in_memory && plan->scratch_bytes
+                        ? "; its scratch folder is in memory, so set resources.scratch to a disk"
+                        : "");
+    if (plan->gpus && plan->gpu_mem_bytes > gpu_limit(plan))
+        return fail(STATUS_NO_FIT, "%s %s on a GPU, and %s %s", what,
+                    size_text(plan->gpu_mem_bytes).text,
+                    gpu_limit(plan) == plan->planner.givens.gpu_mem ? "--gpu-mem is"
+                                                                    : "the card has room for",
+                    size_text(gpu_limit(plan)).text);
+    return fail(STATUS_NO_FIT,
+                "%s %s of scratch, and %s has room for %s; set resources.scratch to a larger "
+                "folder, or give it more memory",
+                what, size_text(plan->scratch_bytes).text,
+                plan->offer_index < 0 ? storage->scratch : "the nodes' TmpDisk",
+                size_text(scratch_limit(plan)).text);
+}

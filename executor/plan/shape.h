@@ -1,0 +1,26 @@
+/* What the two searches, over offers and inside an allocation, have in common. */
+#ifndef MATFIT_PLAN_SHAPE_H
+#define MATFIT_PLAN_SHAPE_H
+
+#include "plan/plan.h"
+
+/* The memory that the user gave for that many CPUs and GPUs; 0 for none. */
+uint64_t given_memory(const struct givens *givens, int cpus, int gpus);
+
+/* Whether the user asked for a GPU, and the job can use one. */
+bool gpu_required(const struct planner *planner);
+
+/* Refuses `device: gpu` for a job that has no GPU path. */
+int check_device(const struct planner *planner);
+
+/* The most GPUs of its offer that the plan could keep busy. */
+int usable_gpus(const struct plan *plan);
+
+/* Sets the minimum, the time limit and the reason for the device. `rival_seconds` is the time on
+ * the other kind of device, or 0 when that was not an option. */
+void plan_complete(struct plan *plan, double rival_seconds);
+
+/* Says why the leanest plan does not fit. `limit` names its limit_bytes: "--mem is". */
+int plan_refuse(const struct plan *plan, const char *limit);
+
+#endif

@@ -1,0 +1,207 @@
+#include "plan/sizing.h"
+
+#include "base/sizes.h"
+#include "plan/overheads.h"
+
+#include <math.h>
+
+#define NEARLY_AS_FAST 1.10
+#define WORTH_SPILLING_BYTES GIB
+#define START_SECONDS 0.03
+#define GPU_START_SECONDS 1.5
+
+struct gpu_type offered_gpu(const struct site *site, const struct offer *offer)
+{
+    const struct site_partition *partition = site_partition(site, offer->partition);
+    bool named_by_site = !offer->gpu_type[0] && partition && partition->gpu;
+    return site_gpu_type(site, named_by_site ? partition->gpu : offer->gpu_type);
+}
+
+uint64_t gpu_limit(const struct plan *plan)
+{
+    uint64_t given = plan->planner.givens.gpu_mem;
+    struct gpu_type type = offered_gpu(plan->planner.site, &plan->offer);
+    if (given && !type.known && !plan->gpu_free_bytes)
+        return given;
+    /* The driver and error correction take a few percent of a card's nominal size. */
+    uint64_t card = plan->gpu_free_bytes ? plan->gpu_free_bytes + CONTEXT_AT_OPEN_BYTES
+                                         : type.mem_bytes / 100 * 97;
+    return given && given < card ? given : card;
+}
+
+uint64_t scratch_limit(const struct plan *plan)
+{
+    bool applies = plan->offer_index < 0 || plan_uses_tmp_disk(plan);
+    return applies && plan->offer.scratch_bytes ? plan->offer.scratch_bytes : BYTES_TOO_MANY - 1;
+}
+
+bool plan_uses_tmp_disk(const struct plan *plan)
+{
+    return !plan->planner.spec->resources.scratch && !plan->planner.storage.scratch_shared;
+}
+
+static struct rates rates_of(struct plan *plan)
+{
+    const struct site *site = plan->planner.site;
+    const struct site_partition *partition = site_partition(site, plan->offer.partition);
+    struct rates rates = partition ? partition->rates : site->rates;
+    plan->calibrated = partition ? partition->calibrated : site->calibrated;
+    struct gpu_type gpu = offered_gpu(site, &plan->offer);
+    rates.gpu_flops = gpu.flops;
+    rates.gpu_single_flops = gpu.single_flops;
+    rates.gpu_memory_bytes = gpu.memory_bytes;
+    rates.link_bytes = gpu.link_bytes;
+    return rates;
+}
+
+static double ingest_seconds(const struct plan *plan)
+{
+    const struct inputs *inputs = plan->planner.job->inputs;
+    const struct rates *rates = &plan->budget.rates;
+    double text = (double)inputs->matrix.info.parse_bytes +
+                  (double)inputs->target.info.parse_bytes +
+                  (double)inputs->coefficients.info.parse_bytes;
+    double disk = text / rates->input_read_bytes +
+                  (double)plan->arena.peak[SPACE_SCRATCH] / rates->scratch_write_bytes;
+    return fmax(text / (rates->core_parse_bytes * plan->cpus), disk);
+}
+
+static uint64_t kept_on_host(const struct arena *arena)
+{
+    uint64_t total = 0;
+    for (int i = 0; i < arena->line_count; i++)
+        if (arena->lines[i].kept && arena->lines[i].space == SPACE_HOST)
+            total = bytes_add(total, arena->lines[i].bytes);
+    return total;
+}
+
+static uint64_t less(uint64_t bytes, uint64_t taken)
+{
+    return bytes > taken ? bytes - taken : 0;
+}
+
+static void add_up(struct plan *plan)
+{
+    const uint64_t *peak = plan->arena.peak;
+    overheads_list(plan, peak[SPACE_HOST]);
+    plan->scratch_bytes = peak[SPACE_SCRATCH];
+    if (plan->planner.storage.scratch_in_memory && plan->scratch_bytes)
+        plan->overheads[plan->overhead_count++] =
+            (struct overhead){"scratch files, on tmpfs", SPACE_HOST, plan->scratch_bytes};
+    plan->mem_bytes = round_up(bytes_add(peak[SPACE_HOST], overheads_total(plan, SPACE_HOST)), MIB);
+    plan->gpu_mem_bytes = bytes_add(peak[SPACE_DEVICE], overheads_total(plan, SPACE_DEVICE));
+    plan->arena_limit = peak[SPACE_HOST];
+    plan->seconds = START_SECONDS + (plan->gpus ? GPU_START_SECONDS : 0) + plan->ingest_seconds +
+                    plan->fit.seconds;
+}
+
+/* Fits the job to an arena of `arena_bytes`, and counts what that takes. */
+static void lay_out(struct plan *plan, uint64_t arena_bytes)
+{
+    const struct job *job = plan->planner.job;
+    arena_init_counting(&plan->arena, plan->gpus > 0);
+    inputs_layout(job->inputs, plan->cpus, &plan->arena);
+    overheads_list(plan, 0);
+    plan->budget = (struct budget){
+        .cpus = plan->cpus,
+        .gpus = plan->gpus,
+        .nodes = 1,
+        .host_bytes = less(arena_bytes, kept_on_host(&plan->arena)),
+        .device_bytes = plan->gpus ? less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
+        .rates = rates_of(plan)};
+    plan->ingest_seconds = ingest_seconds(plan);
+    plan->fit = (struct fit){.cpus = plan->cpus, .gpus = plan->gpus, .nodes = 1};
+    job->kind->fit(job, &plan->budget, &plan->fit);
+    job->kind->layout(job, &plan->fit, &plan->arena);
+    add_up(plan);
+}
+
+static bool fits_card_and_disk(const struct plan *plan)
+{
+    return !plan->arena.status && (!plan->gpus || plan->gpu_mem_bytes <= gpu_limit(plan)) &&
+           plan->scratch_bytes <= scratch_limit(plan);
+}
+
+static bool fits(const struct plan *plan)
+{
+    return plan->mem_bytes <= plan->limit_bytes && fits_card_and_disk(plan);
+}
+
+/* The smallest arena that is still within `seconds` and `spilled_bytes`, as the plan is now. */
+static void shrink_while(struct plan *plan, double seconds, uint64_t spilled_bytes)
+{
+    struct plan trial = *plan;
+    uint64_t too_small = 0, enough = plan->arena_limit;
+    while (enough - too_small > MIB / 2 + enough / 256) {
+        uint64_t middle = (uint64_t)sqrt((double)(too_small + MIB / 4) * (double)enough);
+        lay_out(&trial, middle);
+        bool good =
+            fits(&trial) && trial.seconds <= seconds && trial.fit.spilled_bytes <= spilled_bytes;
+        if (good && trial.mem_bytes <= plan->mem_bytes)
+            *plan = trial;
+        if (good)
+            enough = middle;
+        else
+            too_small = middle;
+    }
+}
+
+/* Spilling is the leanest way, unless scratch is memory too. */
+void size_leanest(struct plan *plan)
+{
+    lay_out(plan, 0);
+
+    if (!plan->planner.storage.scratch_in_memory)
+        return;
+    struct plan resident = *plan;
+    resident.limit_bytes = BYTES_TOO_MANY / 2;
+    lay_out(&resident, resident.limit_bytes);
+    if (!fits(&resident))
+        return;
+    shrink_while(&resident, INFINITY, resident.fit.spilled_bytes);
+    resident.limit_bytes = plan->limit_bytes;
+    if (resident.mem_bytes < plan->mem_bytes)
+        *plan = resident;
+}
+
+bool size_fastest(struct plan *plan)
+{
+    uint64_t room = overheads_room(plan, plan->limit_bytes);
+    lay_out(plan, room);
+    /* A job cannot see that its scratch is memory, so take that from its arena until both fit. */
+    for (int tries = 0; tries < 4 && plan->planner.storage.scratch_in_memory && !fits(plan);
+         tries++)
+        lay_out(plan, less(room, plan->scratch_bytes));
+    if (!fits(plan))
+        size_leanest(plan);
+    return fits(plan);
+}
+
+/* Whether what the plan spills or reads again crosses the network. */
+static bool spills_to_shared(const struct plan *plan, const struct plan *resident)
+{
+    const struct storage *storage = &plan->planner.storage;
+    bool via_scratch = plan->scratch_bytes > resident->scratch_bytes ||
+                       plan->planner.job->inputs->matrix.info.parse_bytes;
+    return via_scratch ? storage->scratch_shared : storage->input_shared;
+}
+
+void size_down(struct plan *plan)
+{
+    double seconds = plan->seconds * NEARLY_AS_FAST;
+    struct plan resident = *plan;
+    shrink_while(plan, seconds, BYTES_TOO_MANY);
+    if (plan->fit.spilled_bytes && !resident.fit.spilled_bytes) {
+        shrink_while(&resident, seconds, 0);
+        if (resident.mem_bytes < plan->mem_bytes + WORTH_SPILLING_BYTES ||
+            spills_to_shared(plan, &resident))
+            *plan = resident;
+    }
+    /* The run will take the fastest fit in what was asked for, so show that one. */
+    struct plan asked = *plan;
+    asked.limit_bytes = plan->mem_bytes;
+    if (size_fastest(&asked) && asked.mem_bytes == plan->mem_bytes) {
+        asked.limit_bytes = plan->limit_bytes;
+        *plan = asked;
+    }
+}

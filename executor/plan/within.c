@@ -1,0 +1,101 @@
+/* Planning inside an allocation: the cores and GPUs are paid for, so use them. */
+#include "base/sizes.h"
+#include "base/status.h"
+#include "plan/shape.h"
+#include "plan/sizing.h"
+
+#include <string.h>
+
+#define FEWER_THREADS_GAIN 1.1
+#define IDLE_GPU_GAIN 1.5
+
+static struct offer offer_of(const struct planner *planner, const struct allocation *allocation)
+{
+    const struct givens *givens = &planner->givens;
+    struct offer offer = {.mem_bytes = allocation->mem_bytes,
+                          .cpus = allocation->cpus,
+                          .scratch_bytes = planner->storage.scratch_free_bytes,
+                          .gpus = allocation->gpus};
+    memcpy(offer.partition, allocation->partition, NAME_BYTES);
+    memcpy(offer.gpu_type, *allocation->gpu_type ? allocation->gpu_type : givens->gpu_type,
+           NAME_BYTES);
+    if (givens->cpus && (givens->cpus < offer.cpus || !allocation->in_slurm))
+        offer.cpus = givens->cpus;
+    /* Opening a GPU that is not there is what tells the user why. */
+    if (gpu_required(planner) && !allocation->gpu_free_bytes)
+        offer.gpus = (int)max64(offer.gpus, allocation->in_slurm ? 1 : max64(givens->gpus, 1));
+    return offer;
+}
+
+/* Each thread has buffers of its own, so a tight limit may run better, or only, with fewer. */
+static bool fit_threads(struct plan *plan, int gpus)
+{
+    plan->cpus = plan->offer.cpus;
+    plan->gpus = gpus;
+    bool found = size_fastest(plan);
+    struct plan trial = *plan;
+    while (!plan->planner.givens.cpus && trial.cpus > 1) {
+        trial.cpus = (trial.cpus + 1) / 2;
+        bool fits = size_fastest(&trial);
+        if (!found || (fits && trial.seconds * FEWER_THREADS_GAIN < plan->seconds)) {
+            *plan = trial;
+            found = fits;
+        }
+    }
+    return found;
+}
+
+static bool fit_gpus(struct plan *plan)
+{
+    int gpus = usable_gpus(plan);
+    while (!fit_threads(plan, gpus))
+        if (--gpus < 1 || plan->planner.givens.gpus)
+            return false;
+    return true;
+}
+
+static bool choose_device(struct plan *plan, double *rival_seconds)
+{
+    if (gpu_required(&plan->planner))
+        return fit_gpus(plan);
+    struct plan on_gpu = *plan;
+    bool gpu_fits = usable_gpus(plan) && fit_gpus(&on_gpu);
+    bool cpu_fits = fit_threads(plan, 0);
+    /* An open GPU has its context in memory whether it is used or not. */
+    bool committed = plan->in_slurm || plan->gpu_free_bytes || !cpu_fits;
+    bool use_gpu = gpu_fits && (committed || on_gpu.seconds * IDLE_GPU_GAIN < plan->seconds);
+    if (gpu_fits && cpu_fits && !plan->in_slurm)
+        *rival_seconds = use_gpu ? plan->seconds : on_gpu.seconds;
+    if (use_gpu)
+        *plan = on_gpu;
+    return gpu_fits || cpu_fits;
+}
+
+int plan_for_allocation(struct plan *plan, const struct planner *planner,
+                        const struct allocation *allocation)
+{
+    const struct givens *givens = &planner->givens;
+    TRY(check_device(planner));
+    if (gpu_required(planner) && allocation->in_slurm && !allocation->gpus)
+        return fail(STATUS_SYSTEM, "cannot use the GPU: Slurm granted this job none; submit it "
+                                   "with --matfit or --gres=gpu:1");
+    bool given_binds = givens->mem && givens->mem <= allocation->mem_bytes;
+    *plan = (struct plan){.planner = *planner,
+                          .offer = offer_of(planner, allocation),
+                          .offer_index = -1,
+                          .in_slurm = allocation->in_slurm,
+                          .gpu_free_bytes = allocation->gpu_free_bytes,
+                          .excess_bytes = allocation->excess_bytes,
+                          .limit_bytes = given_binds ? givens->mem : allocation->mem_bytes};
+    double rival_seconds = 0;
+    bool fits = choose_device(plan, &rival_seconds);
+    if (fits && !givens->mem && !allocation->in_slurm)
+        size_down(plan);
+    plan_complete(plan, rival_seconds);
+    if (fits)
+        return STATUS_OK;
+    char limit[NAME_BYTES];
+    snprintf(limit, sizeof limit, "%s is",
+             given_binds ? givens->mem_source : allocation->mem_source);
+    return plan_refuse(plan, limit);
+}
