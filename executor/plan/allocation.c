@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "plan/cgroup.h"
+#include "plan/overheads.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -84,6 +85,7 @@ static void read_slurm(struct allocation *allocation)
     if (cpus)
         allocation->cpus = (int)min64(cpus, MAX_CPUS);
     allocation->gpus = gpus_granted();
+    allocation->nodes = (int)min64(max64(number_in("SLURM_JOB_NUM_NODES"), 1), INT32_MAX);
     limit_memory(allocation, bytes_mul(number_in("SLURM_MEM_PER_NODE"), MIB), source);
     limit_memory(allocation, bytes_mul3(number_in("SLURM_MEM_PER_CPU"), max64(on_node, cpus), MIB),
                  source);
@@ -97,7 +99,9 @@ void allocation_read(struct allocation *allocation)
     *allocation = (struct allocation){.in_slurm = number_in("SLURM_JOB_ID") > 0,
                                       .mem_bytes = BYTES_TOO_MANY,
                                       .mem_source = "the address space",
-                                      .cpus = (int)min64(omp_get_max_threads(), cgroup.cpus)};
+                                      .cpus = (int)min64(omp_get_max_threads(), cgroup.cpus),
+                                      .nodes = 1,
+                                      .excess_bytes = overheads_excess()};
     if (allocation->in_slurm)
         read_slurm(allocation);
     else

@@ -9,8 +9,8 @@ struct allocation {
     char partition[NAME_BYTES];
     uint64_t mem_bytes;     /* the least of SLURM_*, every ancestor cgroup, and MemAvailable */
     const char *mem_source; /* which of those */
-    int cpus;
-    uint64_t excess_bytes; /* for the caller: what the process took at start, past the bounds */
+    int cpus, nodes;
+    uint64_t excess_bytes; /* what the process took at start, past the overheads' bounds */
     /* Found without loading CUDA, whose context costs 300 MiB of host memory. So plan first, open
      * the GPUs only if the plan has any, correct these three, and plan again. Set `gpus` to 0 when
      * none opens. */

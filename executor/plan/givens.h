@@ -12,7 +12,7 @@ struct givens {
     uint64_t mem; /* all of it, the spec's reserve included */
     uint64_t mem_per_cpu, mem_per_gpu;
     const char *mem_source; /* for messages: "--mem", "resources.mem" */
-    int cpus, gpus;
+    int cpus, gpus, nodes;  /* memory, CPUs and GPUs are per node */
     enum device_choice device;
     char gpu_type[NAME_BYTES];
     uint64_t gpu_mem; /* on each GPU, the CUDA context included */

@@ -48,6 +48,8 @@ static const char *unmet_given(const struct planner *planner, const struct offer
         return givens->gpus > 1 ? "that many GPUs" : "a GPU";
     if (*givens->gpu_type && strcasecmp(givens->gpu_type, offer->gpu_type))
         return "a GPU of that type";
+    if (min64(givens->nodes, planner->job->max_nodes) > max64(offer->nodes, 1))
+        return "that many nodes";
     if (givens->cpus > offer->cpus)
         return "that many CPUs";
     if (given_memory(givens, (int)max64(givens->cpus, 1), 0) > offer->mem_bytes)
@@ -57,13 +59,12 @@ static const char *unmet_given(const struct planner *planner, const struct offer
     return NULL;
 }
 
-static void try_shape(struct candidate *candidate, int cpus, int gpus)
+static void try_shape(struct candidate *candidate, int cpus)
 {
     struct plan *plan = &candidate->plan;
     const struct givens *givens = &plan->planner.givens;
-    uint64_t given = given_memory(givens, cpus, gpus), offered = plan->offer.mem_bytes;
+    uint64_t given = given_memory(givens, cpus, plan->gpus), offered = plan->offer.mem_bytes;
     plan->cpus = cpus;
-    plan->gpus = gpus;
     /* Past MaxMemPerCPU, Slurm would silently add to the CPUs that the user set. */
     plan->limit_bytes =
         given ? given : capped(offered, bytes_mul(plan->offer.max_mem_per_cpu, givens->cpus));
@@ -81,19 +82,27 @@ static bool outlasts_offer(const struct plan *plan)
     return plan->offer.max_seconds && needed_seconds(plan) > plan->offer.max_seconds;
 }
 
-/* Takes `larger` if it pays. Among those that do not fit, keeps the nearest miss. */
-static bool upgrade(struct candidate *held, const struct candidate *larger)
+static double shortfall(const struct plan *plan)
+{
+    return fmax((double)plan->mem_bytes / (double)plan->limit_bytes, 1);
+}
+
+/* Takes `larger`, that many doublings on, if it pays. Among those that do not fit, keeps the
+ * nearest miss. */
+static bool upgrade(struct candidate *held, const struct candidate *larger, double doublings)
 {
     const struct plan *now = &held->plan, *then = &larger->plan;
     bool pays;
     if (!larger->tried || !held->tried) {
         pays = larger->tried;
     } else if (!larger->fits || !held->fits) {
-        pays = larger->fits || (!held->fits && then->limit_bytes > now->limit_bytes);
+        pays = larger->fits || (!held->fits && shortfall(then) < shortfall(now));
     } else {
-        double gain = now->seconds / then->seconds, deadline = now->planner.givens.seconds;
+        double gain = pow(now->seconds / then->seconds, 1 / doublings),
+               deadline = now->planner.givens.seconds;
         pays = (gain >= WORTHWHILE_GAIN && now->seconds - then->seconds >= WORTHWHILE_SECONDS) ||
-               (gain >= DEADLINE_GAIN && deadline && needed_seconds(now) > deadline) ||
+               (gain >= DEADLINE_GAIN &&
+                (outlasts_offer(now) || (deadline && needed_seconds(now) > deadline))) ||
                (outlasts_offer(now) && !outlasts_offer(then));
     }
     if (pays)
@@ -101,28 +110,42 @@ static bool upgrade(struct candidate *held, const struct candidate *larger)
     return pays;
 }
 
-static void choose_cpus(struct candidate *best, int gpus)
+static bool worth_hurrying(const struct plan *plan)
 {
-    int given = best->plan.planner.givens.cpus, most = best->plan.offer.cpus;
-    try_shape(best, given ? given : 1, gpus);
+    return plan->seconds > WORTHWHILE_SECONDS || plan->planner.givens.seconds ||
+           outlasts_offer(plan);
+}
+
+/* Doubles a count from `least` to `most`. A step that does not pay may lead to one that pays for
+ * both, as when the matrix comes to fit in memory. */
+static void double_while_it_pays(struct candidate *best, int least, int most,
+                                 void (*try_count)(struct candidate *, int))
+{
+    try_count(best, least);
     struct candidate larger = *best;
-    while (!given && larger.plan.cpus < most) {
-        try_shape(&larger, (int)min64(2 * larger.plan.cpus, most), gpus);
-        if (!upgrade(best, &larger))
-            break;
+    for (int count = least, held = least;
+         count < most && (!best->fits || worth_hurrying(&best->plan));) {
+        count = (int)min64(2 * (int64_t)count, most);
+        try_count(&larger, count);
+        if (upgrade(best, &larger, log2((double)count / held)))
+            held = count;
     }
 }
 
-static void choose_gpus(struct candidate *best)
+static void try_gpus(struct candidate *best, int gpus)
 {
-    int most = usable_gpus(&best->plan);
-    choose_cpus(best, best->plan.planner.givens.gpus ? most : 1);
-    struct candidate larger = *best;
-    while (larger.plan.gpus < most) {
-        choose_cpus(&larger, (int)min64(2 * larger.plan.gpus, most));
-        if (!upgrade(best, &larger))
-            break;
-    }
+    int given = best->plan.planner.givens.cpus;
+    best->plan.gpus = gpus;
+    double_while_it_pays(best, given ? given : 1, given ? given : best->plan.offer.cpus, try_shape);
+}
+
+/* On the offer's GPUs if the plan has any. */
+static void try_nodes(struct candidate *best, int nodes)
+{
+    int most = best->plan.gpus ? usable_gpus(&best->plan) : 0;
+    best->plan.nodes = nodes;
+    double_while_it_pays(best, best->plan.planner.givens.gpus ? most : (int)min64(most, 1), most,
+                         try_gpus);
 }
 
 /* Cards in order of size, then speed. */
@@ -152,11 +175,12 @@ static void try_offers(struct candidate *best, const struct planner *planner,
             continue;
         struct candidate candidate = {
             .plan = {.planner = *planner, .offer = offer, .offer_index = i}};
-        if (!rank)
-            choose_cpus(&candidate, 0);
-        else if (usable_gpus(&candidate.plan))
-            choose_gpus(&candidate);
-        upgrade(best, &candidate);
+        candidate.plan.gpus = rank ? usable_gpus(&candidate.plan) : 0;
+        if (rank && !candidate.plan.gpus)
+            continue;
+        int nodes = usable_nodes(&candidate.plan);
+        double_while_it_pays(&candidate, planner->givens.nodes ? nodes : 1, nodes, try_nodes);
+        upgrade(best, &candidate, 1);
     }
 }
 
@@ -185,7 +209,7 @@ static void search(struct candidate *best, const struct planner *planner,
     double gpu_seconds = rivals ? on_gpu.plan.seconds : 0;
     /* A miss on CPUs names the lower minimum. */
     if (on_gpu.fits || !best->tried)
-        upgrade(best, &on_gpu);
+        upgrade(best, &on_gpu, 1);
     if (best->fits)
         settle(&best->plan, best->plan.gpus ? cpu_seconds : gpu_seconds);
 }
@@ -213,7 +237,7 @@ static int refuse_givens(const struct planner *planner, const struct offer *offe
 int plan_for_offers(struct plan *plan, const struct planner *planner, const struct offer *offers,
                     int count)
 {
-    TRY(check_device(planner));
+    TRY(check_givens(planner));
     struct candidate best;
     search(&best, planner, offers, count);
     if (!best.tried)
@@ -237,10 +261,12 @@ bool plan_what_if(struct plan *other, const struct plan *plan, const struct give
 {
     struct planner planner = plan->planner;
     planner.givens = *givens;
+    planner.givens.nodes = plan->nodes;
     struct offer offer = {
         .mem_bytes = BYTES_TOO_MANY / 2,
         .cpus = (int)max64(max64(plan->offer.cpus, givens->cpus), sysconf(_SC_NPROCESSORS_ONLN)),
-        .gpus = (int)max64(plan->offer.gpus, givens->gpus)};
+        .gpus = (int)max64(plan->offer.gpus, givens->gpus),
+        .nodes = plan->nodes};
     memcpy(offer.partition, plan->offer.partition, NAME_BYTES);
     memcpy(offer.gpu_type, *givens->gpu_type ? givens->gpu_type : plan->offer.gpu_type, NAME_BYTES);
     struct candidate best;

@@ -2,10 +2,14 @@
 
 #include "base/file.h"
 #include "base/sizes.h"
+#include "plan/cgroup.h"
 
 /* Eight bytes map a 4K page. */
 enum { BYTES_PER_TABLE_BYTE = 512 };
 enum { HELPER_THREADS = 4 };
+
+#define STARTED_PROCESS_BYTES (5 * MIB)
+#define RUNNING_PROCESS_BYTES (7 * MIB)
 
 static void add(struct plan *plan, enum space space, const char *name, uint64_t bytes)
 {
@@ -36,7 +40,7 @@ void overheads_list(struct plan *plan, uint64_t arena_bytes)
 {
     const struct site *site = plan->planner.site;
     plan->overhead_count = 0;
-    add(plan, SPACE_HOST, "code, libraries and heap", 7 * MIB);
+    add(plan, SPACE_HOST, "code, libraries and heap", RUNNING_PROCESS_BYTES);
     add(plan, SPACE_HOST, "thread stacks", (uint64_t)(plan->cpus + HELPER_THREADS) * 256 * KIB);
     add(plan, SPACE_HOST, "page tables", 256 * KIB + arena_bytes / BYTES_PER_TABLE_BYTE);
     add(plan, SPACE_HOST, "page cache in transit", (uint64_t)2 * FILE_CACHE_WINDOW);
@@ -64,4 +68,10 @@ uint64_t overheads_room(struct plan *plan, uint64_t mem_bytes)
     overheads_list(plan, 0);
     uint64_t left = max64((int64_t)(mem_bytes / MIB * MIB - overheads_total(plan, SPACE_HOST)), 0);
     return left - left / (BYTES_PER_TABLE_BYTE + 1);
+}
+
+uint64_t overheads_excess(void)
+{
+    int64_t held = kernel_number("/proc/self", "status", "VmRSS:") * (int64_t)KIB;
+    return round_up(max64(held - (int64_t)STARTED_PROCESS_BYTES, 0), MIB);
 }

@@ -21,6 +21,7 @@ struct offer {
     double max_seconds;       /* 0 for none */
     int gpus;
     char gpu_type[NAME_BYTES]; /* empty for an untyped gres */
+    int nodes;                 /* how many such nodes; 0 counts as 1 */
 };
 
 struct storage {
@@ -60,7 +61,7 @@ struct plan {
     uint64_t gpu_free_bytes, excess_bytes; /* as in the allocation */
     uint64_t limit_bytes;                  /* the cap that it had to fit */
 
-    int cpus, gpus;
+    int cpus, gpus, nodes;  /* CPUs, GPUs and bytes are per node */
     uint64_t mem_bytes;     /* the whole process tree's bound and the reserve, in whole MiB */
     uint64_t min_mem_bytes; /* the least that runs, with the givens */
     uint64_t gpu_mem_bytes, scratch_bytes;

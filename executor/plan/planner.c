@@ -98,6 +98,8 @@ static void merge_resources(struct givens *givens, const struct spec_resources *
         givens->mem_source = "--mem";
     if (!givens->cpus)
         givens->cpus = resources->cpus;
+    if (!givens->nodes)
+        givens->nodes = resources->nodes;
     if (!givens->gpu_mem)
         givens->gpu_mem = resources->gpu_mem;
     if (!givens->device)

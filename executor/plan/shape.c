@@ -29,11 +29,16 @@ bool gpu_required(const struct planner *planner)
            (givens->device == DEVICE_GPU || givens->gpus);
 }
 
-int check_device(const struct planner *planner)
+int check_givens(const struct planner *planner)
 {
     if (planner->givens.device == DEVICE_GPU && !planner->job->max_gpus)
         return fail(STATUS_INPUT, "%s: this %s job runs only on CPUs; use device auto or cpu",
                     planner->spec->path, job_name_text(planner->spec->job));
+    if (planner->spec->resources.nodes > planner->job->max_nodes)
+        return fail(STATUS_INPUT,
+                    "%s: resources.nodes is %d, but this %s job can use only %d; remove it",
+                    planner->spec->path, planner->spec->resources.nodes,
+                    job_name_text(planner->spec->job), planner->job->max_nodes);
     return STATUS_OK;
 }
 
@@ -46,6 +51,13 @@ int usable_gpus(const struct plan *plan)
     if (planner->givens.gpus)
         count = min64(count, planner->givens.gpus);
     return (int)(offered_gpu(planner->site, &plan->offer).is_slice ? min64(count, 1) : count);
+}
+
+int usable_nodes(const struct plan *plan)
+{
+    int64_t count = min64(plan->offer.nodes, plan->planner.job->max_nodes);
+    int given = plan->planner.givens.nodes;
+    return (int)max64(given ? min64(count, given) : count, 1);
 }
 
 static uint64_t least_memory(const struct plan *plan)

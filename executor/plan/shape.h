@@ -10,11 +10,12 @@ uint64_t given_memory(const struct givens *givens, int cpus, int gpus);
 /* Whether the user asked for a GPU, and the job can use one. */
 bool gpu_required(const struct planner *planner);
 
-/* Refuses `device: gpu` for a job that has no GPU path. */
-int check_device(const struct planner *planner);
+/* Refuses `device: gpu` for a job that has no GPU path, and more nodes than it can use. */
+int check_givens(const struct planner *planner);
 
-/* The most GPUs of its offer that the plan could keep busy. */
+/* The most GPUs, and nodes, of its offer that the plan could keep busy. */
 int usable_gpus(const struct plan *plan);
+int usable_nodes(const struct plan *plan);
 
 /* Sets the minimum, the time limit and the reason for the device. `rival_seconds` is the time on
  * the other kind of device, or 0 when that was not an option. */

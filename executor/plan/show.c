@@ -67,7 +67,7 @@ static void add_resources(json_t *object, const struct plan *plan)
     set_integer(object, "limit_bytes", plan->limit_bytes);
     set_integer(object, "reserve_bytes", plan->reserve_bytes);
     set_integer(object, "cpus", plan->cpus);
-    set_integer(object, "nodes", 1);
+    set_integer(object, "nodes", plan->nodes);
     set_integer(object, "gpus", plan->gpus);
     set_text(object, "device", plan->gpus ? "gpu" : "cpu");
     set_text(object, "gpu_type", plan->gpus ? plan->offer.gpu_type : NULL);
@@ -148,7 +148,10 @@ static void print_space(const struct plan *plan, enum space space, const char *t
 
 static void print_device(const struct plan *plan, FILE *to)
 {
-    fprintf(to, "Device   %d CPU%s", plan->cpus, plan->cpus > 1 ? "s" : "");
+    fputs("Device   ", to);
+    if (plan->nodes > 1)
+        fprintf(to, "%d nodes, each with ", plan->nodes);
+    fprintf(to, "%d CPU%s", plan->cpus, plan->cpus > 1 ? "s" : "");
     struct gpu_type type = offered_gpu(plan->planner.site, &plan->offer);
     if (plan->gpus)
         fprintf(to, " and %d %s%sGPU%s", plan->gpus, type.name, *type.name ? " " : "",
@@ -188,6 +191,8 @@ static void print_request(const struct plan *plan, FILE *to)
     fputc('\n', to);
     if (*offer->partition)
         fprintf(to, "#SBATCH --partition=%s\n", offer->partition);
+    if (plan->nodes > 1)
+        fprintf(to, "#SBATCH --nodes=%d --ntasks-per-node=1\n", plan->nodes);
     fprintf(to, "#SBATCH --mem=%" PRId64 "M\n", divide_up(given ? given : plan->mem_bytes, MIB));
     fprintf(to, "#SBATCH --cpus-per-task=%d\n", plan->cpus);
     /* A card's own name is not a gres type. */

@@ -105,12 +105,12 @@ static void lay_out(struct plan *plan, uint64_t arena_bytes)
     plan->budget = (struct budget){
         .cpus = plan->cpus,
         .gpus = plan->gpus,
-        .nodes = 1,
+        .nodes = plan->nodes,
         .host_bytes = less(arena_bytes, kept_on_host(&plan->arena)),
         .device_bytes = plan->gpus ? less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
         .rates = rates_of(plan)};
     plan->ingest_seconds = ingest_seconds(plan);
-    plan->fit = (struct fit){.cpus = plan->cpus, .gpus = plan->gpus, .nodes = 1};
+    plan->fit = (struct fit){.cpus = plan->cpus, .gpus = plan->gpus, .nodes = plan->nodes};
     job->kind->fit(job, &plan->budget, &plan->fit);
     job->kind->layout(job, &plan->fit, &plan->arena);
     add_up(plan);

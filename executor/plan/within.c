@@ -15,7 +15,8 @@ static struct offer offer_of(const struct planner *planner, const struct allocat
     struct offer offer = {.mem_bytes = allocation->mem_bytes,
                           .cpus = allocation->cpus,
                           .scratch_bytes = planner->storage.scratch_free_bytes,
-                          .gpus = allocation->gpus};
+                          .gpus = allocation->gpus,
+                          .nodes = allocation->nodes};
     memcpy(offer.partition, allocation->partition, NAME_BYTES);
     memcpy(offer.gpu_type, *allocation->gpu_type ? allocation->gpu_type : givens->gpu_type,
            NAME_BYTES);
@@ -75,7 +76,7 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
                         const struct allocation *allocation)
 {
     const struct givens *givens = &planner->givens;
-    TRY(check_device(planner));
+    TRY(check_givens(planner));
     if (gpu_required(planner) && allocation->in_slurm && !allocation->gpus)
         return fail(STATUS_SYSTEM, "cannot use the GPU: Slurm granted this job none; submit it "
                                    "with --matfit or --gres=gpu:1");
@@ -87,6 +88,7 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
                           .gpu_free_bytes = allocation->gpu_free_bytes,
                           .excess_bytes = allocation->excess_bytes,
                           .limit_bytes = given_binds ? givens->mem : allocation->mem_bytes};
+    plan->nodes = usable_nodes(plan);
     double rival_seconds = 0;
     bool fits = choose_device(plan, &rival_seconds);
     if (fits && !givens->mem && !allocation->in_slurm)

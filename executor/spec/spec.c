@@ -10,7 +10,7 @@
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-enum { MAX_SPEC_CPUS = 4096, MAX_ITERATIONS = 1000000000 };
+enum { MAX_SPEC_CPUS = 4096, MAX_SPEC_NODES = 65536, MAX_ITERATIONS = 1000000000 };
 
 const char *job_name_text(enum job_name job)
 {
@@ -123,11 +123,7 @@ static void read_resources(struct spec_resources *resources, struct field field)
     read_cap(field_get(field, "mem"), &resources->mem);
     resources->cpus = read_count(field_get(field, "cpus"), 1, MAX_SPEC_CPUS);
     read_devices(resources, field);
-    struct field nodes = field_get(field, "nodes");
-    resources->nodes = read_count(nodes, 1, INT32_MAX);
-    if (resources->nodes > 1)
-        field_fail(nodes, "resources.nodes is %d, but a job runs on one node; remove it",
-                   resources->nodes);
+    resources->nodes = read_count(field_get(field, "nodes"), 1, MAX_SPEC_NODES);
     field_path(field_get(field, "scratch"), &resources->scratch);
     resources->requeue =
         field_choice(field_get(field, "requeue"), NAMES("auto", "true", "false"), 0);

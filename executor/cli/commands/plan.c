@@ -15,7 +15,8 @@ static int plan_for_large_node(struct plan *plan, const struct planner *planner)
     const struct givens *givens = &planner->givens;
     const struct site *site = planner->site;
     struct offer node = {.mem_bytes = max64(LARGE_NODE_MEM, (int64_t)givens->mem),
-                         .cpus = (int)max64(LARGE_NODE_CPUS, givens->cpus)};
+                         .cpus = (int)max64(LARGE_NODE_CPUS, givens->cpus),
+                         .nodes = givens->nodes};
     bool uses_site_types = site->gpu_type_count && !*givens->gpu_type;
     if (uses_site_types || givens->gpus || givens->device == DEVICE_GPU)
         node.gpus = (int)max64(LARGE_NODE_GPUS, givens->gpus);
@@ -34,7 +35,8 @@ static bool asks_beyond(const struct planner *planner, const struct allocation *
     const struct givens *givens = &planner->givens;
     bool gpu_wanted = givens->gpus || givens->device == DEVICE_GPU;
     bool site_has_gpus = planner->site->gpu_type_count && givens->device != DEVICE_CPU;
-    return givens->mem > here->mem_bytes || ((gpu_wanted || site_has_gpus) && !here->gpus);
+    return givens->mem > here->mem_bytes || givens->nodes > 1 ||
+           ((gpu_wanted || site_has_gpus) && !here->gpus);
 }
 
 /* Sets `basis` to what the plan was made for. */
