@@ -108,6 +108,7 @@ char *account_text(const struct account *account, enum run_state state, int exit
         {"job", json_text(setup->job)},
         {"problem", or_null(account->problem)},
         {"spec", json_text(setup->spec_path)},
+        {"output", json_text(account->output_dir[0] ? account->output_dir : NULL)},
         {"host", json_text(system.nodename)},
         {"slurm", or_null(account->slurm)},
         {"started", json_integer(account->started)},

@@ -8,11 +8,10 @@
 
 #include <time.h>
 
-enum { REPORT_VERSION = 1 };
-
 struct account {
     struct report_setup setup;
     time_t started;
+    char output_dir[PATH_MAX];
     json_t *slurm, *plan, *problem; /* NULL until known */
     struct alternatives alternatives;
     struct measured measured;

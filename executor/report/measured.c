@@ -3,7 +3,6 @@
 #include "base/folder.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* NVML averages over up to a second, too coarse for a shorter run than this. */
@@ -65,29 +64,6 @@ double measured_gpu_utilization(const struct measured *measured)
     bool nvml = goes_by_nvml(measured);
     return share(nvml ? gpus_busy_seconds(&measured->gpus) : stream_busy_seconds(measured),
                  measured->meter.seconds);
-}
-
-json_t *json_measure(double value)
-{
-    if (!isfinite(value))
-        return json_null();
-    if (value == floor(value) && fabs(value) < 0x1p53)
-        return json_integer((json_int_t)value);
-    return json_real(value);
-}
-
-json_t *json_text(const char *text)
-{
-    json_t *string = text ? json_string(text) : json_null();
-    char *ascii = string ? NULL : strdup(text);
-    if (!ascii)
-        return string;
-    for (char *c = ascii; *c; c++)
-        if (*c & 0x80)
-            *c = '?';
-    string = json_string(ascii);
-    free(ascii);
-    return string;
 }
 
 static void put(json_t *object, const char *key, double value)

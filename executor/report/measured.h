@@ -6,8 +6,7 @@
 #include "report/gpus.h"
 #include "report/timeline.h"
 #include "report/usage.h"
-
-#include <jansson.h>
+#include "report/values.h"
 
 struct measured {
     /* From the plan; zero before there is one. */
@@ -33,10 +32,5 @@ double measured_cpu_utilization(const struct measured *measured);
 double measured_gpu_utilization(const struct measured *measured);
 
 json_t *measured_json(const struct measured *measured);
-
-/* null for NAN. */
-json_t *json_measure(double value);
-/* null for NULL. File names need not be UTF-8, but JSON must. */
-json_t *json_text(const char *text);
 
 #endif

@@ -177,6 +177,7 @@ void report_folders(const char *output_dir, const char *scratch_dir)
     if (path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
         path_join(report.path, output_dir, "report.json") == STATUS_OK)
         keep_earlier_report();
+    snprintf(report.account.output_dir, PATH_MAX, "%s", output_dir);
     snprintf(report.account.measured.scratch_dir, PATH_MAX, "%s", scratch_dir ? scratch_dir : "");
     pthread_mutex_unlock(&lock);
 }

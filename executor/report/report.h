@@ -9,6 +9,8 @@
 struct plan;
 struct site;
 
+enum { REPORT_VERSION = 1 };
+
 enum run_state {
     RUN_RUNNING,
     RUN_DONE,

@@ -1,0 +1,16 @@
+# Each sacct-hooks/matfit-*.c is a program; the other sources there are shared by them.
+HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c)
+HOOK_PROGRAMS := $(patsubst sacct-hooks/%.c,$(BUILD)/bin/%,$(HOOK_MAINS))
+HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/seff/*.c))
+HOOK_LIBS := -ljansson -lz -lresolv -lm
+TARGETS += $(HOOK_PROGRAMS)
+PART_CPPFLAGS += -Isacct-hooks
+
+$(BUILD)/obj/libhooks.a: $(call objects,$(HOOK_SOURCES))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(HOOK_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/sacct-hooks/%.o $(BUILD)/obj/libhooks.a \
+		$(BUILD)/obj/libmatfit.a
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HOOK_LIBS)

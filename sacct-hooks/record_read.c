@@ -1,0 +1,138 @@
+#include "record_keys.h"
+
+#include "base/sizes.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+enum { LONGEST_WORD = 48 };
+/* Past any real figure, and small enough that sums and products stay finite and printable. */
+static const double LARGEST_NUMBER = 1e15;
+
+/* The last mark that starts a word: the user's text may hold one too. */
+static const char *find_record(const char *comment)
+{
+    const char *found = NULL;
+    for (const char *at = comment; (at = strstr(at, RECORD_MARK)); at++) {
+        const char *version = at + strlen(RECORD_MARK);
+        size_t digits = strspn(version, "0123456789");
+        if ((at == comment || at[-1] == ' ') && digits && !strncmp(version + digits, " job=", 5))
+            found = at;
+    }
+    return found;
+}
+
+size_t record_user_length(const char *comment)
+{
+    const char *record = find_record(comment);
+    return record ? (size_t)(record - comment) - (record > comment) : strlen(comment);
+}
+
+/* Reads a number, or a size with its unit, and moves past it and a following colon. */
+static double take_number(const char **cursor)
+{
+    const char *text = *cursor;
+    size_t length = strcspn(text, ":,");
+    *cursor += length + (text[length] == ':');
+    if (!isdigit((unsigned char)*text))
+        return NAN;
+    char *end;
+    double value = strtod(text, &end);
+    if (*end == 'k' || *end == 'm')
+        value *= (double)(*end++ == 'k' ? KIB : MIB);
+    return end == text + length && value <= LARGEST_NUMBER ? value : NAN;
+}
+
+static void store(struct record *record, const struct record_key *key, const char *value)
+{
+    void *member = (char *)record + key->offset;
+    if (key->kind < KIND_WORD) {
+        double number = take_number(&value);
+        bool sound = !*value && (key->kind != KIND_PERCENT || number <= 100);
+        *(double *)member = sound ? number / record_scale(key->kind) : NAN;
+        return;
+    }
+    size_t length = strspn(value, key->kind == KIND_WORD ? WORD_CHARACTERS : WORD_CHARACTERS ":%");
+    bool sound = !value[length] && (key->kind != KIND_WORD || length <= LONGEST_WORD);
+    *(const char **)member = sound && strcmp(value, "unknown") ? value : "";
+}
+
+bool record_read(struct record *record, char *comment)
+{
+    const char *found = find_record(comment);
+    if (!found || strtol(found + strlen(RECORD_MARK), NULL, 10) != RECORD_VERSION)
+        return false;
+    char *pairs = strchr(found, ' ') + 1;
+    comment[found - comment - (found > comment)] = '\0';
+    for (size_t i = 0; i < RECORD_KEY_COUNT; i++)
+        store(record, &RECORD_KEYS[i], "");
+    /* Keys come in the table's order, so each search starts where the last one ended. */
+    size_t next = 0;
+    for (char *value; (value = strsep(&pairs, " "));) {
+        const char *name = strsep(&value, "=");
+        for (size_t tried = 0; value && tried < RECORD_KEY_COUNT; tried++) {
+            const struct record_key *key = &RECORD_KEYS[next];
+            next = next + 1 < RECORD_KEY_COUNT ? next + 1 : 0;
+            if (!strcmp(name, key->name)) {
+                store(record, key, value);
+                break;
+            }
+        }
+    }
+    return true;
+}
+
+/* "" past the end. */
+static const char *list_item(const char *list, int index)
+{
+    for (; index > 0 && *list; index--) {
+        list += strcspn(list, ",");
+        list += *list == ',';
+    }
+    return list;
+}
+
+int record_advice(const struct record *record, struct record_advice advice[RECORD_ADVICE_MAX])
+{
+    int count = 0;
+    for (int i = 0; i < RECORD_ADVICE_MAX; i++) {
+        const char *item = list_item(record->advice, i);
+        size_t length = strcspn(item, ":,");
+        if (item[length] != ':' || length >= sizeof advice->kind)
+            continue;
+        struct record_advice *next = &advice[count];
+        snprintf(next->kind, sizeof next->kind, "%.*s", (int)length, item);
+        item += length + 1;
+        next->value = take_number(&item);
+        next->seconds = take_number(&item);
+        next->instead_of_seconds = take_number(&item);
+        count += !isnan(next->value);
+    }
+    return count;
+}
+
+bool record_gpu(const struct record *record, int index, double *utilization, double *mem_peak)
+{
+    const char *item = list_item(record->gpu_each, index);
+    if (!*item)
+        return false;
+    double percent = take_number(&item);
+    *utilization = percent <= 100 ? percent / 100 : NAN;
+    *mem_peak = take_number(&item);
+    return true;
+}
+
+bool record_output(const struct record *record, char path[PATH_MAX])
+{
+    size_t length = 0;
+    for (const char *at = record->output; *at && length < PATH_MAX - 1; at++) {
+        bool escaped =
+            *at == '%' && isxdigit((unsigned char)at[1]) && isxdigit((unsigned char)at[2]);
+        path[length++] = (char)(escaped ? strtol((char[]){at[1], at[2], '\0'}, NULL, 16) : *at);
+        at += escaped ? 2 : 0;
+    }
+    path[length] = '\0';
+    return path[0] == '/';
+}
