@@ -112,6 +112,8 @@ bool checkpoint_due(struct checkpoint *checkpoint, double cost_seconds)
 {
     if (!checkpoint)
         return false;
+    if (fault_due(FAULT_SLOW_STEP))
+        usleep(100000);
     double now = checkpoint->save_began = meter_now();
     /* Long steps fade, as the steps of a factorization shrink. */
     if (checkpoint->last_boundary)

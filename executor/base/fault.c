@@ -14,6 +14,7 @@ static const char *const PREFIXES[FAULT_COUNT] = {
     [FAULT_NO_FLOCK] = "no-flock:",
     [FAULT_DEVICE_ERROR] = "device-error:",
     [FAULT_STOP] = "stop:",
+    [FAULT_SLOW_STEP] = "slow-step:",
 };
 
 bool fault_due(enum fault fault)

@@ -14,7 +14,8 @@ enum fault {
     FAULT_NO_DIRECT_IO,
     FAULT_NO_FLOCK,
     FAULT_DEVICE_ERROR,
-    FAULT_STOP, /* as if SIGTERM came before the Nth checkpoint boundary */
+    FAULT_STOP,      /* as if SIGTERM came before the Nth checkpoint boundary */
+    FAULT_SLOW_STEP, /* the work up to that boundary takes a tenth of a second longer */
     FAULT_COUNT
 };
 
