@@ -12,9 +12,11 @@
 
 enum { MAX_SPEC_CPUS = 4096, MAX_SPEC_NODES = 65536, MAX_ITERATIONS = 1000000000 };
 
+const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
+
 const char *job_name_text(enum job_name job)
 {
-    return NAMES("multilogreg", "lu", "qr")[job];
+    return JOB_NAME_TEXTS[job];
 }
 
 static void read_input(struct input_spec *input, struct field field)
@@ -140,7 +142,7 @@ static int read_spec(struct spec *spec, struct field root)
     struct field job = field_get(root, "job"), precision = field_get(root, "precision");
     if (!field_present(job))
         field_fail(job, "job is missing; add 'job: lu', 'job: qr' or 'job: multilogreg'");
-    spec->job = field_choice(job, NAMES("multilogreg", "lu", "qr"), 0);
+    spec->job = field_choice(job, JOB_NAME_TEXTS, 0);
     read_inputs(spec, field_get(root, "inputs"));
     if (spec->job == JOB_MULTILOGREG)
         read_model_params(&spec->params, field_get(root, "params"));

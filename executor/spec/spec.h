@@ -73,7 +73,8 @@ int spec_parse(struct spec *spec, const char *path, const char *text,
                const struct spec_substitutions *substitutions);
 void spec_free(struct spec *spec);
 
-/* As in the spec: "lu". */
+/* As in the spec: "lu". NULL ends the list. */
+extern const char *const JOB_NAME_TEXTS[];
 const char *job_name_text(enum job_name job);
 
 #endif
