@@ -7,6 +7,7 @@
 #include "plan/allocation.h"
 #include "plan/givens.h"
 #include "plan/site.h"
+#include "plan/storage.h"
 
 #include <limits.h>
 #include <stdio.h>
@@ -22,13 +23,6 @@ struct offer {
     int gpus;
     char gpu_type[NAME_BYTES]; /* empty for an untyped gres */
     int nodes;                 /* how many such nodes; 0 counts as 1 */
-};
-
-struct storage {
-    char scratch[PATH_MAX]; /* where a run makes its private folder */
-    uint64_t scratch_free_bytes;
-    bool scratch_in_memory; /* tmpfs: what is written there counts as memory */
-    bool scratch_shared, input_shared;
 };
 
 /* `job` and `site` are borrowed. The job may be prepared after planner_init, and again later. */

@@ -1,0 +1,26 @@
+/* Where a job's files lie. */
+#ifndef MATFIT_PLAN_STORAGE_H
+#define MATFIT_PLAN_STORAGE_H
+
+#include "plan/site.h"
+
+#include <limits.h>
+
+struct storage {
+    char scratch[PATH_MAX]; /* where a run makes its private folder */
+    uint64_t scratch_free_bytes;
+    bool scratch_in_memory; /* tmpfs: what is written there counts as memory */
+    bool scratch_shared, input_shared;
+};
+
+void storage_choose(struct storage *storage, const struct spec *spec, const struct site *site);
+
+struct file_system {
+    uint64_t free_bytes;
+    bool in_memory, shared;
+};
+
+/* A path that does not exist yet will lie where its nearest parent does. */
+struct file_system file_system_of(const char *path);
+
+#endif
