@@ -94,7 +94,9 @@ struct gpu_type site_gpu_type(const struct site *site, const char *name)
             return site->gpu_types[i];
     const char *rest;
     struct gpu_type type = find_model(site, name, &rest);
-    apply_size_in_name(&type, rest);
+    /* Grace Hopper is named for its host's memory. */
+    if (!strcasestr(name, "gh200") || strchr(rest, '.'))
+        apply_size_in_name(&type, rest);
     type.name = name;
     return type;
 }

@@ -100,7 +100,8 @@ static bool upgrade(struct candidate *held, const struct candidate *larger, doub
     } else {
         double gain = pow(now->seconds / then->seconds, 1 / doublings),
                deadline = now->planner.givens.seconds;
-        pays = (gain >= WORTHWHILE_GAIN && now->seconds - then->seconds >= WORTHWHILE_SECONDS) ||
+        pays = (gain >= WORTHWHILE_GAIN &&
+                now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1)) ||
                (gain >= DEADLINE_GAIN &&
                 (outlasts_offer(now) || (deadline && needed_seconds(now) > deadline))) ||
                (outlasts_offer(now) && !outlasts_offer(then));

@@ -168,10 +168,11 @@ bool size_fastest(struct plan *plan)
 {
     uint64_t room = overheads_room(plan, plan->limit_bytes);
     lay_out(plan, room);
-    /* A job cannot see that its scratch is memory, so take that from its arena until both fit. */
-    for (int tries = 0; tries < 4 && plan->planner.storage.scratch_in_memory && !fits(plan);
-         tries++)
-        lay_out(plan, less(room, plan->scratch_bytes));
+    /* A job cannot see all that counts, such as scratch on tmpfs, so take any excess from it. */
+    for (int tries = 0; tries < 4 && room && plan->mem_bytes > plan->limit_bytes; tries++) {
+        room = less(min64(room, plan->arena_limit), plan->mem_bytes - plan->limit_bytes);
+        lay_out(plan, room);
+    }
     if (!fits(plan))
         size_leanest(plan);
     return fits(plan);

@@ -22,11 +22,17 @@ static const char *scalar_text(const yaml_node_t *node)
     return node->type == YAML_SCALAR_NODE ? (const char *)node->data.scalar.value : "";
 }
 
-/* A lone ~ is YAML's null too, but in a spec it is the home folder. */
 static bool is_null(const yaml_node_t *node)
 {
     return node->type == YAML_SCALAR_NODE && node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
            (!node->data.scalar.length || !strcasecmp(scalar_text(node), "null"));
+}
+
+bool field_is_tilde(struct field field)
+{
+    const yaml_node_t *node = node_at(field, field.node);
+    return has_type(field, YAML_SCALAR_NODE) &&
+           node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE && !strcmp(scalar_text(node), "~");
 }
 
 static struct field field_of(struct field parent, int node, const char *name)
@@ -110,6 +116,11 @@ static bool check_key(struct field mapping, int index, const char *const *keys)
         return true;
     if (strchr(key, ':'))
         return field_fail(at, "unknown key '%.80s' (put a space after the ':')", key);
+    if (strstr(key, "\u00a0"))
+        return field_fail(at, "'%.80s' holds a no-break space; type a plain one", key);
+    if (*key && !key[strspn(key, "0123456789")])
+        return field_fail(at, "stray '%.80s'; write numbers with a decimal point and no commas",
+                          key);
     if (!strcmp(key, "<<"))
         return field_fail(at, "merge keys ('<<') are not supported; write the keys out");
     return field_fail(at, "unknown key '%.80s'%s%s (%s)", key, *mapping.name ? " in " : "",
@@ -118,7 +129,7 @@ static bool check_key(struct field mapping, int index, const char *const *keys)
 
 bool field_keys(struct field mapping, const char *const *keys)
 {
-    if (!field_present(mapping) || field_status(mapping))
+    if (!field_present(mapping) || field_is_tilde(mapping) || field_status(mapping))
         return false;
     if (!field_is_mapping(mapping))
         return field_fail(mapping,
@@ -132,7 +143,7 @@ bool field_keys(struct field mapping, const char *const *keys)
 
 bool field_text(struct field field, const char **text)
 {
-    if (!field_present(field) || field_status(field))
+    if (!field_present(field) || field_is_tilde(field) || field_status(field))
         return false;
     const yaml_node_t *node = node_at(field, field.node);
     if (node->type != YAML_SCALAR_NODE)
@@ -141,6 +152,10 @@ bool field_text(struct field field, const char **text)
     if (strlen(scalar_text(node)) != node->data.scalar.length)
         return field_fail(field, "%s holds a zero byte; remove it", field.name);
     *text = scalar_text(node);
+    if (node->data.scalar.style == YAML_PLAIN_SCALAR_STYLE &&
+        (!strncmp(*text, "\u201c", strlen("\u201c")) ||
+         !strncmp(*text, "\u2018", strlen("\u2018"))))
+        return field_fail(field, "%s is in curly quotes; type straight ones", field.name);
     return true;
 }
 

@@ -26,6 +26,8 @@ static inline bool field_present(struct field field)
 
 bool field_is_mapping(struct field field);
 bool field_is_list(struct field field);
+/* A lone ~ is the home folder where a path goes, and elsewhere YAML's null. */
+bool field_is_tilde(struct field field);
 
 /* Requires a mapping whose keys are all among `keys`, which ends with NULL, and come once. With
  * NULL for `keys`, any may come. */

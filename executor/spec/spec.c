@@ -14,6 +14,11 @@ enum { MAX_SPEC_CPUS = 4096, MAX_SPEC_NODES = 65536, MAX_ITERATIONS = 1000000000
 
 const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
 
+static const char *const INPUT_KEYS[] = {"A", "B", "X", "Y", NULL};
+static const char *const MODEL_KEYS[] = {"icpt", "reg", "tol", "moi", "mii", "solver", NULL};
+static const char *const RESOURCE_KEYS[] = {"mem",   "cpus",    "device",  "gpu_mem", "gpus",
+                                            "nodes", "scratch", "reserve", "requeue", NULL};
+
 const char *job_name_text(enum job_name job)
 {
     return JOB_NAME_TEXTS[job];
@@ -56,7 +61,7 @@ static void read_inputs(struct spec *spec, struct field inputs)
 static void read_model_params(struct spec_params *params, struct field field)
 {
     int64_t icpt = 0;
-    field_keys(field, NAMES("icpt", "reg", "tol", "moi", "mii", "solver"));
+    field_keys(field, MODEL_KEYS);
     field_integer(field_get(field, "icpt"), 0, 2, &icpt);
     params->icpt = (int)icpt;
     field_real(field_get(field, "reg"), 0, DBL_MAX, &params->reg);
@@ -91,10 +96,10 @@ static void read_output(struct spec *spec, struct field field)
     field_bool(field_get(field, "log"), &output->log);
 }
 
-static int read_count(struct field field, int least, int most)
+static int read_count(struct field field, int most)
 {
     int64_t count = 0;
-    field_integer(field, least, most, &count);
+    field_integer(field, 1, most, &count);
     return (int)count;
 }
 
@@ -108,10 +113,11 @@ static void read_devices(struct spec_resources *resources, struct field field)
 {
     struct field gpus = field_get(field, "gpus");
     resources->device = field_choice(field_get(field, "device"), NAMES("auto", "cpu", "gpu"), 0);
-    resources->gpus = read_count(gpus, 0, MAX_DEVICES);
     read_cap(field_get(field, "gpu_mem"), &resources->gpu_mem);
-    if (!field_present(gpus))
+    int64_t count;
+    if (!field_integer(gpus, 0, MAX_DEVICES, &count))
         return;
+    resources->gpus = (int)count;
     enum device_choice implied = resources->gpus ? DEVICE_GPU : DEVICE_CPU;
     if (resources->device && resources->device != implied)
         field_fail(gpus, "resources.gpus contradicts resources.device; remove one of them");
@@ -120,12 +126,11 @@ static void read_devices(struct spec_resources *resources, struct field field)
 
 static void read_resources(struct spec_resources *resources, struct field field)
 {
-    field_keys(field, NAMES("mem", "cpus", "device", "gpu_mem", "gpus", "nodes", "scratch",
-                            "reserve", "requeue"));
+    field_keys(field, RESOURCE_KEYS);
     read_cap(field_get(field, "mem"), &resources->mem);
-    resources->cpus = read_count(field_get(field, "cpus"), 1, MAX_SPEC_CPUS);
+    resources->cpus = read_count(field_get(field, "cpus"), MAX_SPEC_CPUS);
     read_devices(resources, field);
-    resources->nodes = read_count(field_get(field, "nodes"), 1, MAX_SPEC_NODES);
+    resources->nodes = read_count(field_get(field, "nodes"), MAX_SPEC_NODES);
     field_path(field_get(field, "scratch"), &resources->scratch);
     resources->requeue =
         field_choice(field_get(field, "requeue"), NAMES("auto", "true", "false"), 0);
@@ -136,8 +141,21 @@ static void read_resources(struct spec_resources *resources, struct field field)
     field_seconds(field_get(reserve, "time"), &resources->reserve_seconds);
 }
 
+/* Indentation is easily lost in copying. */
+static void refuse_strays(struct field root, const char *section, const char *const *keys)
+{
+    for (; *keys; keys++) {
+        struct field stray = field_get(root, *keys);
+        if (field_present(stray))
+            field_fail(stray, "'%s' belongs under %s; indent it there", *keys, section);
+    }
+}
+
 static int read_spec(struct spec *spec, struct field root)
 {
+    refuse_strays(root, "inputs", INPUT_KEYS);
+    refuse_strays(root, "params", MODEL_KEYS);
+    refuse_strays(root, "resources", RESOURCE_KEYS);
     field_keys(root, NAMES("job", "inputs", "params", "precision", "output", "resources"));
     struct field job = field_get(root, "job"), precision = field_get(root, "precision");
     if (!field_present(job))

@@ -4,6 +4,7 @@
 #include "spec/duration.h"
 #include "spec/suggest.h"
 
+#include <ctype.h>
 #include <inttypes.h>
 #include <limits.h>
 #include <math.h>
@@ -12,6 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+
+/* No node has this much, so whoever wrote it meant bytes. */
+#define SURELY_BYTES (32768 * GIB)
 
 /* A long double holds every 64-bit integer, so one routine reads 12, 1e6 and 1_000_000. */
 static bool parse_number(const char *text, long double *value)
@@ -93,9 +97,14 @@ bool field_size(struct field field, uint64_t *bytes)
     const char *text;
     if (!field_text(field, &text))
         return false;
-    return size_parse(text, bytes) ||
-           field_fail(field, "%s must be a size such as 512M or 2G, not '%.80s'%s", field.name,
-                      text, number_advice(text));
+    if (!size_parse(text, bytes))
+        return field_fail(field, "%s must be a size such as 512M or 2G, not '%.80s'%s", field.name,
+                          text, number_advice(text));
+    if (*bytes >= SURELY_BYTES && isdigit((unsigned char)text[strlen(text) - 1]))
+        return field_fail(field,
+                          "%s is %s, but a bare number is megabytes; add a unit, such as B or G",
+                          field.name, size_text(*bytes).text);
+    return true;
 }
 
 bool field_seconds(struct field field, double *seconds)
@@ -164,8 +173,8 @@ const char *document_path(struct field field, const char *written)
 
 bool field_path(struct field field, const char **path)
 {
-    const char *written;
-    if (!field_text(field, &written))
+    const char *written = "~";
+    if (!field_is_tilde(field) && !field_text(field, &written))
         return false;
     if (!*written)
         return field_fail(field, "%s is empty; give a path", field.name);
