@@ -1,4 +1,28 @@
-.PHONY: test-slurm
+# The SPANK plugin, built where Slurm's headers are found: under SLURM_PREFIX, or the system's.
+SLURM_INCLUDE := $(if $(SLURM_PREFIX),-isystem $(SLURM_PREFIX)/include)
+HAS_SLURM := $(shell $(CC) $(SLURM_INCLUDE) -E -include slurm/spank.h - </dev/null >/dev/null 2>&1 \
+	&& echo yes)
+PLUGIN := $(BUILD)/lib/spank_matfit.so
+PLUGIN_SOURCES := $(wildcard plugin/*.c) executor/base/program.c executor/base/status.c
+TARGETS += $(if $(HAS_SLURM),$(PLUGIN))
+
+.PHONY: plugin demo test-slurm
+
+plugin: $(PLUGIN)
+
+# From source in one step, with no sanitizer or OpenMP: it lives inside Slurm's own programs.
+$(PLUGIN): $(PLUGIN_SOURCES) plugin/exports.map $(wildcard plugin/*.h) \
+	executor/base/program.h executor/base/status.h executor/plan/slurm/option_list.h \
+	executor/plan/slurm/submission.h
+	@mkdir -p $(@D)
+	$(CC) -shared -std=c11 $(SLURM_INCLUDE) -Iexecutor -D_GNU_SOURCE -DMATFIT_VERSION='"$(VERSION)"' \
+		$(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -Wl,-z,relro,-z,now,--version-script=plugin/exports.map \
+		$(LDFLAGS) -o $@ $(PLUGIN_SOURCES) -ldl
+
+demo:
+	contrib/install-packages build sandbox
+	$(MAKE) all
+	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run contrib/demo
 
 test-slurm: all test-tools
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run bats tests/slurm

@@ -12,9 +12,14 @@
 /* Which of mem, cpus, gpus, time and tmp the user set, joined by commas; "none" for none. */
 #define SUBMISSION_GIVEN SUBMISSION_PREFIX "GIVEN"
 
-/* The submitted plan's predicted seconds, and its host bytes. */
+/* The submitted plan's predicted seconds, and the bytes asked of each node. A job that srun made
+ * has no other record of its memory. */
 #define SUBMISSION_SECONDS SUBMISSION_PREFIX "SECONDS"
 #define SUBMISSION_MEM SUBMISSION_PREFIX "MEM"
+
+/* Set by `matfit sbatch` alone: its own path, and a mark that these variables are not inherited. */
+#define SUBMISSION_PROGRAM SUBMISSION_PREFIX "PROGRAM"
+#define SUBMISSION_FRESH SUBMISSION_PREFIX "FRESH"
 
 /* Linux refuses to start a program that has a variable of 128 KiB. */
 #define SUBMISSION_TEXT_LIMIT (64 * 1024)

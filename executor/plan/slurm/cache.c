@@ -1,0 +1,67 @@
+#include "plan/slurm/cache.h"
+
+#include "base/file.h"
+#include "base/folder.h"
+#include "base/paths.h"
+#include "base/status.h"
+
+#include <stdbool.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <time.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { CACHE_VERSION = 1 };
+
+static bool find_folder(char folder[PATH_MAX])
+{
+    static const char *const places[][2] = {
+        {"MATFIT_CACHE", "."}, {"XDG_CACHE_HOME", "matfit"}, {"HOME", ".cache/matfit"}};
+    for (int i = 0; i < 3; i++) {
+        const char *base = getenv(places[i][0]);
+        if (base && *base)
+            return snprintf(folder, PATH_MAX, "%s/%s", base, places[i][1]) < PATH_MAX;
+    }
+    return false;
+}
+
+/* Clusters may share a home folder, so each login node and configuration has its own file. */
+static bool find_file(char path[PATH_MAX], const char *folder, const char *name)
+{
+    char host[HOST_NAME_MAX + 1] = "";
+    gethostname(host, sizeof host - 1);
+    const char *conf = getenv("SLURM_CONF");
+    unsigned place = XXH32(host, strlen(host), conf ? XXH32(conf, strlen(conf), 0) : 0);
+    return snprintf(path, PATH_MAX, "%s/%s-%u-%08x.json", folder, name, getuid(), place) < PATH_MAX;
+}
+
+json_t *cache_load(const char *name, const json_t *key, double seconds)
+{
+    char folder[PATH_MAX], path[PATH_MAX];
+    struct stat file;
+    if (!find_folder(folder) || !find_file(path, folder, name) || stat(path, &file) ||
+        file.st_uid != geteuid())
+        return NULL;
+    json_t *stored = json_load_file(path, 0, NULL), *value = NULL;
+    double age = (double)(time(NULL) - json_integer_value(json_object_get(stored, "time")));
+    if (json_integer_value(json_object_get(stored, "version")) == CACHE_VERSION && age >= 0 &&
+        age < seconds && json_equal(json_object_get(stored, "key"), key))
+        value = json_incref(json_object_get(stored, "value"));
+    json_decref(stored);
+    return value;
+}
+
+void cache_store(const char *name, json_t *key, json_t *value)
+{
+    json_t *stored = json_pack("{si sI sO sO}", "version", CACHE_VERSION, "time",
+                               (json_int_t)time(NULL), "key", key, "value", value);
+    char folder[PATH_MAX], path[PATH_MAX], *text = json_dumps(stored, JSON_COMPACT);
+    if (text && find_folder(folder) && find_file(path, folder, name) &&
+        (folder_make(folder) || file_replace(path, text, strlen(text))))
+        failure_clear();
+    free(text);
+    json_decref(stored);
+}

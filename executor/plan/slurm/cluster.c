@@ -1,0 +1,155 @@
+#include "plan/slurm/cluster.h"
+
+#include "base/meter.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "plan/slurm/cache.h"
+#include "plan/slurm/tres.h"
+
+#include <math.h>
+#include <pwd.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+#define PARTITION_KEYS                                                                             \
+    "PartitionName,Default,State,Hidden,RootOnly,ReqResv,Nodes,MinNodes,MaxNodes,MaxTime,"         \
+    "MaxCPUsPerNode,MaxMemPerNode,MaxMemPerCPU,QoS,AllowGroups,AllowAccounts,DenyAccounts,"        \
+    "AllowQos,DenyQos"
+#define NODE_KEYS                                                                                  \
+    "NodeName,Partitions,State,CPUEfctv,RealMemory,MemSpecLimit,TmpDisk,Gres,AvailableFeatures"
+#define CONFIG_KEYS                                                                                \
+    "ClusterName,SLURM_VERSION,MaxMemPerNode,MaxMemPerCPU,AccountingStorageEnforce,"               \
+    "AccountingStorageType,AccountingStoreFlags,JobAcctGatherType,JobRequeue,PlugStackConfig,"     \
+    "TmpFS,SLURM_CONF"
+#define LIMIT_KEYS "MaxTRES,MaxTRESPerNode,MaxTRESMins,GrpTRES,MaxWall"
+
+/* An admin who changes a limit expects the next jobs to follow it. */
+static const double LIMITS_CACHE_SECONDS = 30;
+
+bool cluster_present(void)
+{
+    static const char *const places[] = {"/etc/slurm/slurm.conf", "/etc/slurm-llnl/slurm.conf",
+                                         "/usr/local/etc/slurm.conf", "/run/slurm/conf/slurm.conf"};
+    for (size_t i = 0; i < COUNT_OF(places); i++)
+        if (!access(places[i], R_OK))
+            return true;
+    return getenv("SLURM_CONF") || getenv("SLURM_CONF_SERVER");
+}
+
+bool shape_in_service(const json_t *shape)
+{
+    return !json_is_true(json_object_get(shape, "Down"));
+}
+
+static void add_node(json_t *shapes, json_t *node)
+{
+    const char *state = record_text(node, "State");
+    /* POWERED_DOWN nodes are in service: Slurm wakes them. */
+    bool down = !strncmp(state, "DOWN", 4) || strstr(state, "DRAIN") || strstr(state, "FAIL") ||
+                strstr(state, "FUTURE") || strstr(state, "INVAL");
+    json_t *name = json_incref(json_object_get(node, "NodeName"));
+    json_object_set_new(node, "Down", json_boolean(down));
+    json_object_del(node, "State");
+    json_object_del(node, "NodeName");
+    char *key = json_dumps(node, JSON_SORT_KEYS);
+    if (key && !json_object_get(shapes, key)) {
+        json_object_set_new(node, "Names", json_array());
+        json_object_set(shapes, key, node);
+    }
+    json_array_append_new(json_object_get(json_object_get(shapes, key), "Names"), name);
+    free(key);
+}
+
+static int query_nodes(const struct query *query, const struct cluster *cluster, json_t *into)
+{
+    (void)cluster;
+    json_t *config, *nodes = NULL, *by_key = json_object(), *shapes = json_array(), *shape;
+    int status = query_config(query, CONFIG_KEYS, &config);
+    if (!status)
+        status = query_records(query, "node", NULL, NODE_KEYS, &nodes);
+    for (size_t i = 0; i < json_array_size(nodes); i++)
+        add_node(by_key, json_array_get(nodes, i));
+    const char *key;
+    json_object_foreach(by_key, key, shape) json_array_append(shapes, shape);
+    json_object_set_new(into, "config", config);
+    json_object_set_new(into, "shapes", shapes);
+    json_decref(by_key);
+    json_decref(nodes);
+    return status;
+}
+
+static int query_limits(const struct query *query, const struct cluster *cluster, json_t *into)
+{
+    const struct passwd *me = getpwuid(getuid());
+    if (!me)
+        return fail(STATUS_SYSTEM, "user %u has no name", getuid());
+    char here[128], user[128], name[128];
+    snprintf(here, sizeof here, "cluster=%s", record_text(cluster->config, "ClusterName"));
+    snprintf(user, sizeof user, "user=%s", me->pw_name);
+    snprintf(name, sizeof name, "name=%s", me->pw_name);
+    const char *const questions[][5] = {
+        {"user", "user", name, here, "DefaultAccount"},
+        {"associations", "assoc", user, here, "Account,Partition,DefaultQOS,QOS," LIMIT_KEYS},
+        {"accounts", "assoc", "user=", here, "Account,ParentName,GrpTRES"},
+        {"qos", "qos", NULL, NULL, "Name,Flags,MaxTRESPU,MaxTRESPA,MinTRES," LIMIT_KEYS},
+    };
+    for (int i = 0; i < 4; i++) {
+        const char *const *ask = questions[i];
+        json_t *records;
+        int status = query_accounting(query, ask[1], ask[2], ask[3], ask[4], &records);
+        json_object_set_new(into, ask[0], records);
+        TRY(status);
+    }
+    return STATUS_OK;
+}
+
+static int remembered(json_t **answer, const char *name, double seconds, const struct query *query,
+                      const struct cluster *cluster,
+                      int (*ask)(const struct query *, const struct cluster *, json_t *))
+{
+    json_t *key = json_pack("[s?O]", query->cluster, cluster->partitions);
+    int status = STATUS_OK;
+    *answer = cache_load(name, key, seconds);
+    if (!*answer) {
+        *answer = json_object();
+        status = ask(query, cluster, *answer);
+        if (!status)
+            cache_store(name, key, *answer);
+    }
+    json_decref(key);
+    return status;
+}
+
+int cluster_load(struct cluster *cluster, const struct query *query, double cache_seconds)
+{
+    *cluster = (struct cluster){0};
+    TRY(query_records(query, "partition", NULL, PARTITION_KEYS, &cluster->partitions));
+    json_t *nodes;
+    int status = remembered(&nodes, "nodes", cache_seconds, query, cluster, query_nodes);
+    cluster->config = json_incref(json_object_get(nodes, "config"));
+    cluster->shapes = json_incref(json_object_get(nodes, "shapes"));
+    json_decref(nodes);
+    if (status || !list_has(record_text(cluster->config, "AccountingStorageEnforce"), "limits"))
+        return status;
+
+    /* Slurm takes jobs while slurmdbd is down, and so do we, leaving time for the plan. */
+    struct query brief = *query;
+    brief.deadline = (meter_now() + query->deadline) / 2;
+    if (remembered(&cluster->accounting, "limits", fmin(cache_seconds, LIMITS_CACHE_SECONDS),
+                   &brief, cluster, query_limits)) {
+        warning("planning without QOS and account limits; %s", failure_message());
+        failure_clear();
+    }
+    return STATUS_OK;
+}
+
+void cluster_free(struct cluster *cluster)
+{
+    json_decref(cluster->partitions);
+    json_decref(cluster->config);
+    json_decref(cluster->shapes);
+    json_decref(cluster->accounting);
+    *cluster = (struct cluster){0};
+}

@@ -1,0 +1,27 @@
+/* A cluster as Slurm describes it to this user, in the records of query.h. */
+#ifndef MATFIT_PLAN_SLURM_CLUSTER_H
+#define MATFIT_PLAN_SLURM_CLUSTER_H
+
+#include "plan/slurm/query.h"
+
+#include <stdbool.h>
+
+struct cluster {
+    json_t *partitions;
+    json_t *config;
+    json_t *shapes;     /* nodes alike in all that matters here; "Names" lists them */
+    json_t *accounting; /* "user", "associations", "accounts", "qos"; empty unless enforced */
+};
+
+/* Whether this machine is configured for a Slurm cluster. */
+bool cluster_present(void);
+
+/* Partitions are always asked for. The rest is remembered for up to `cache_seconds`, while the
+ * partitions stay the same. Free the cluster whether or not that worked. */
+int cluster_load(struct cluster *cluster, const struct query *query, double cache_seconds);
+void cluster_free(struct cluster *cluster);
+
+/* False when down or draining. */
+bool shape_in_service(const json_t *shape);
+
+#endif

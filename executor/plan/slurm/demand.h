@@ -1,0 +1,20 @@
+/* What a submission needs: the plan of its job, or the most that any task of its array takes. */
+#ifndef MATFIT_PLAN_SLURM_DEMAND_H
+#define MATFIT_PLAN_SLURM_DEMAND_H
+
+#include "plan/slurm/market.h"
+
+struct demand {
+    struct offer offer;
+    bool names_partition, names_nodes;
+    int nodes, cpus, gpus;
+    uint64_t mem_bytes, tmp_bytes;
+    double seconds, limit_seconds;
+    bool estimated;
+    char job[128];  /* "lu of 4000 x 4000" */
+    char hint[160]; /* as in a placement */
+};
+
+int demand_derive(struct demand *demand, const struct market *market, const struct spec *spec);
+
+#endif

@@ -1,0 +1,170 @@
+#include "plan/slurm/job_limits.h"
+
+#include "base/sizes.h"
+#include "plan/slurm/tres.h"
+
+#include <grp.h>
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+enum { MAX_ACCOUNT_DEPTH = 64 };
+
+static const json_t *find_association(const json_t *associations, const char *account,
+                                      const char *partition)
+{
+    const json_t *general = NULL;
+    for (size_t i = 0; i < json_array_size(associations); i++) {
+        const json_t *each = json_array_get(associations, i);
+        if (strcasecmp(record_text(each, "Account"), account))
+            continue;
+        if (!strcasecmp(record_text(each, "Partition"), partition))
+            return each;
+        if (!*record_text(each, "Partition"))
+            general = each;
+    }
+    return general;
+}
+
+static const char *default_qos(const json_t *association)
+{
+    const char *chosen = record_text(association, "DefaultQOS");
+    const char *allowed = record_text(association, "QOS");
+    return *chosen ? chosen : *allowed && !strchr(allowed, ',') ? allowed : "normal";
+}
+
+struct limits limits_for(const struct cluster *cluster, const json_t *partition,
+                         const struct user_options *user)
+{
+    const json_t *known = cluster->accounting, *all_qos = json_object_get(known, "qos");
+    const char *account = user->value[OPTION_ACCOUNT], *qos = user->value[OPTION_QOS];
+    if (!account)
+        account = record_text(json_array_get(json_object_get(known, "user"), 0), "DefaultAccount");
+    const json_t *association = find_association(json_object_get(known, "associations"), account,
+                                                 record_text(partition, "PartitionName"));
+    if (!qos)
+        qos = association ? default_qos(association) : "";
+    const json_t *of_job = record_find(all_qos, "Name", qos);
+    const json_t *of_partition = record_find(all_qos, "Name", record_text(partition, "QoS"));
+    const char *flags = record_text(of_job, "Flags");
+    bool job_first = list_has(flags, "OverPartQOS");
+    return (struct limits){
+        .partition = partition,
+        .accounts = json_object_get(known, "accounts"),
+        .account = account,
+        .qos = qos,
+        .sources = {job_first ? of_job : of_partition, job_first ? of_partition : of_job,
+                    association},
+        .qos_lifts_time = list_has(flags, "PartitionTimeLimit"),
+    };
+}
+
+static double first_set(const struct limits *limits, const char *key, const char *tres,
+                        double otherwise)
+{
+    for (int i = 0; i < LIMIT_SOURCES; i++) {
+        double amount = tres_amount(record_text(limits->sources[i], key), tres);
+        if (amount >= 0)
+            return amount;
+    }
+    return otherwise;
+}
+
+/* The job's account, then each one above it; returns how many. */
+static int list_accounts(const struct limits *limits, const json_t *accounts[MAX_ACCOUNT_DEPTH])
+{
+    int count = 0;
+    const char *name = limits->account;
+    while (count < MAX_ACCOUNT_DEPTH &&
+           (accounts[count] = record_find(limits->accounts, "Account", name)))
+        name = record_text(accounts[count++], "ParentName");
+    return count;
+}
+
+/* A job over a limit that it shares with others would wait for ever too. */
+static double most_in_all(const struct limits *limits, const char *tres)
+{
+    static const char *const keys[] = {"MaxTRES", "MaxTRESPU", "MaxTRESPA", "GrpTRES"};
+    double most = INFINITY;
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        most = fmin(most, first_set(limits, keys[i], tres, INFINITY));
+    const json_t *accounts[MAX_ACCOUNT_DEPTH];
+    for (int i = list_accounts(limits, accounts); i-- > 0;) {
+        double amount = tres_amount(record_text(accounts[i], "GrpTRES"), tres);
+        most = amount < 0 ? most : fmin(most, amount);
+    }
+    return most;
+}
+
+double limits_most(const struct limits *limits, const char *tres, int nodes)
+{
+    return fmin(floor(most_in_all(limits, tres) / nodes),
+                first_set(limits, "MaxTRESPerNode", tres, INFINITY));
+}
+
+double limits_most_nodes(const struct limits *limits)
+{
+    double of_partition = record_number(limits->partition, "MaxNodes");
+    return fmin(most_in_all(limits, "node"), of_partition ? of_partition : INFINITY);
+}
+
+double limits_most_minutes(const struct limits *limits, const char *tres)
+{
+    return first_set(limits, "MaxTRESMins", tres, INFINITY);
+}
+
+double limits_most_seconds(const struct limits *limits)
+{
+    double of_partition = limits->qos_lifts_time ? 0 : record_seconds(limits->partition, "MaxTime");
+    double wall = 0;
+    for (int i = 0; i < LIMIT_SOURCES && !wall; i++)
+        wall = record_seconds(limits->sources[i], "MaxWall");
+    return fmin(of_partition ? of_partition : INFINITY, wall ? wall : INFINITY);
+}
+
+double limits_least(const struct limits *limits, const char *tres)
+{
+    return first_set(limits, "MinTRES", tres, 0);
+}
+
+static bool allows_all(const char *list)
+{
+    return !*list || !strcmp(list, "ALL");
+}
+
+static bool in_groups(const char *groups)
+{
+    char name[256];
+    while (list_next(&groups, name, sizeof name)) {
+        const struct group *group = getgrnam(name);
+        if (group && (group->gr_gid == getgid() || group_member(group->gr_gid)))
+            return true;
+    }
+    return false;
+}
+
+static bool in_accounts(const struct limits *limits, const char *names)
+{
+    const json_t *accounts[MAX_ACCOUNT_DEPTH];
+    bool found = list_has(names, limits->account);
+    for (int i = list_accounts(limits, accounts); i-- > 0;)
+        found |= list_has(names, record_text(accounts[i], "Account"));
+    return found;
+}
+
+bool limits_admit(const struct limits *limits)
+{
+    const json_t *partition = limits->partition;
+    const char *groups = record_text(partition, "AllowGroups");
+    const char *accounts = record_text(partition, "AllowAccounts");
+    const char *qos = record_text(partition, "AllowQos");
+    return !strcmp(record_text(partition, "State"), "UP") &&
+           strcmp(record_text(partition, "ReqResv"), "YES") &&
+           (!getuid() || strcmp(record_text(partition, "RootOnly"), "YES")) &&
+           (!getuid() || allows_all(groups) || in_groups(groups)) &&
+           (allows_all(accounts) || in_accounts(limits, accounts)) &&
+           !in_accounts(limits, record_text(partition, "DenyAccounts")) &&
+           (allows_all(qos) || list_has(qos, limits->qos)) &&
+           !list_has(record_text(partition, "DenyQos"), limits->qos);
+}

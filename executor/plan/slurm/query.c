@@ -1,0 +1,137 @@
+#include "plan/slurm/query.h"
+
+#include "base/meter.h"
+#include "base/program.h"
+#include "base/status.h"
+#include "plan/slurm/tres.h"
+#include "spec/duration.h"
+
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+static int run(const struct query *query, const char *const *argv, char **text)
+{
+    int status = program_text(text, argv, fmax(round(query->deadline - meter_now()), 1));
+    if (!status)
+        return STATUS_OK;
+    char cause[512];
+    const char *message = failure_message();
+    snprintf(cause, sizeof cause, "%.*s", (int)strcspn(message, "\n"), message);
+    failure_clear();
+    return fail(status, "cannot ask Slurm what it offers: %s", cause);
+}
+
+int query_text(const struct query *query, const char *what, const char *name, char **text)
+{
+    const char *argv[10] = {"scontrol", "--all", "--oneliner"};
+    int count = 3;
+    if (query->cluster) {
+        argv[count++] = "--clusters";
+        argv[count++] = query->cluster;
+    }
+    argv[count++] = "show";
+    argv[count++] = what;
+    argv[count] = name;
+    return run(query, argv, text);
+}
+
+/* The first wins: later words may be part of a node's free-text Reason. */
+static void keep(json_t *record, const char *keys, const char *key, const char *value)
+{
+    if (value && list_has(keys, key) && !json_object_get(record, key))
+        json_object_set_new(record, key, json_string(strcmp(value, "(null)") ? value : ""));
+}
+
+int query_records(const struct query *query, const char *what, const char *name, const char *keys,
+                  json_t **records)
+{
+    char *text;
+    int status = query_text(query, what, name, &text);
+    *records = json_array();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {
+        json_t *record = json_object();
+        for (char *word; (word = strsep(&line, " "));) {
+            const char *key = strsep(&word, "=");
+            keep(record, keys, key, word);
+        }
+        if (json_object_size(record))
+            json_array_append(*records, record);
+        json_decref(record);
+    }
+    free(text);
+    return status;
+}
+
+int query_config(const struct query *query, const char *keys, json_t **config)
+{
+    char *text;
+    int status = query_text(query, "config", NULL, &text);
+    *config = json_object();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {
+        const char *value = strstr(line, "= ");
+        line[strcspn(line, " =")] = '\0';
+        keep(*config, keys, line, value ? value + 2 : NULL);
+    }
+    free(text);
+    return status;
+}
+
+int query_accounting(const struct query *query, const char *what, const char *condition,
+                     const char *other_condition, const char *keys, json_t **records)
+{
+    char format[256], *text;
+    snprintf(format, sizeof format, "format=%s", keys);
+    const char *argv[] = {"sacctmgr", "-nP",     "show",          what,
+                          format,     condition, other_condition, NULL};
+    int status = run(query, argv, &text);
+    *records = json_array();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n")) && *line;) {
+        json_t *record = json_object();
+        char key[64];
+        for (const char *left = keys; list_next(&left, key, sizeof key);)
+            keep(record, keys, key, strsep(&line, "|"));
+        json_array_append_new(*records, record);
+    }
+    free(text);
+    return status;
+}
+
+int query_hosts(const struct query *query, const char *host_list, json_t **hosts)
+{
+    char *text;
+    int status = query_text(query, "hostnames", host_list, &text);
+    *hosts = json_object();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n")) && *line;)
+        json_object_set_new(*hosts, line, json_true());
+    free(text);
+    return status;
+}
+
+const char *record_text(const json_t *record, const char *key)
+{
+    const char *text = json_string_value(json_object_get(record, key));
+    return text ? text : "";
+}
+
+double record_number(const json_t *record, const char *key)
+{
+    const char *text = record_text(record, key);
+    return *text >= '0' && *text <= '9' ? strtod(text, NULL) : 0;
+}
+
+double record_seconds(const json_t *record, const char *key)
+{
+    double seconds;
+    return duration_parse(record_text(record, key), &seconds) ? seconds : 0;
+}
+
+json_t *record_find(const json_t *records, const char *key, const char *value)
+{
+    for (size_t i = 0; i < json_array_size(records); i++)
+        if (!strcasecmp(record_text(json_array_get(records, i), key), value))
+            return json_array_get(records, i);
+    return NULL;
+}

@@ -1,0 +1,221 @@
+#include "plan/slurm/request.h"
+
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "plan/slurm/demand.h"
+#include "plan/slurm/submission.h"
+#include "spec/duration.h"
+
+#include <math.h>
+#include <signal.h>
+#include <stdarg.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/time.h>
+#include <unistd.h>
+
+PRINTF_LIKE(2) static void add(struct request *request, const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    if (request->count == REQUEST_MAX_WORDS ||
+        vasprintf(&request->words[request->count++], format, arguments) < 0)
+        abort();
+    va_end(arguments);
+}
+
+PRINTF_LIKE(2) static void say(struct request *request, const char *format, ...)
+{
+    size_t length = strlen(request->summary);
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(request->summary + length, sizeof request->summary - length, format, arguments);
+    va_end(arguments);
+}
+
+void request_free(struct request *request)
+{
+    while (request->count) {
+        free(request->words[--request->count]);
+        request->words[request->count] = NULL;
+    }
+}
+
+/* A second --gres replaces the first, so the user's other resources are repeated. */
+static void add_gres(struct request *request, const struct demand *demand, const char *others)
+{
+    char kept[1024] = "", item[256];
+    while (list_next(&others, item, sizeof item))
+        snprintf(kept + strlen(kept), sizeof kept - strlen(kept), "%s,", gres_without_prefix(item));
+    const char *type = demand->offer.gpu_type;
+    add(request, "--gres=%sgpu:%s%s%d", kept, type, *type ? ":" : "", demand->gpus);
+}
+
+static void add_time(struct request *request, const struct demand *demand, const char *time_min)
+{
+    double least = 0;
+    if (time_min)
+        duration_parse(time_min, &least);
+    add(request, "--time=%s", duration_slurm(fmax(demand->limit_seconds, least)).text);
+}
+
+static void add_options(struct request *request, const struct demand *demand,
+                        const struct request_order *order)
+{
+    const struct user_options *user = &order->user;
+    struct gpu_count gpus;
+    if (demand->names_partition)
+        add(request, "--partition=%s", demand->offer.partition);
+    if (demand->names_nodes && !user->value[OPTION_NODES] && !user->value[OPTION_NODELIST])
+        add(request, "--nodes=%d", demand->nodes);
+    if (demand->nodes > 1 && !user->value[OPTION_NTASKS] && !user->value[OPTION_NTASKS_PER_NODE])
+        add(request, "--ntasks-per-node=1");
+    if (!user_set_mem(user))
+        add(request, "--mem=%juM", (uintmax_t)(demand->mem_bytes / MIB));
+    if (!user_set_cpus(user))
+        add(request, "--cpus-per-task=%d", demand->cpus);
+    if (demand->gpus && !user_gpus(user, &gpus))
+        add_gres(request, demand, user->value[OPTION_GRES]);
+    /* A person at salloc's shell keeps their own pace. */
+    if (!user->value[OPTION_TIME] && order->client != CLIENT_SALLOC)
+        add_time(request, demand, user->value[OPTION_TIME_MIN]);
+    if (demand->tmp_bytes && !user->value[OPTION_TMP])
+        add(request, "--tmp=%juM", (uintmax_t)(demand->tmp_bytes / MIB));
+}
+
+static void add_plan_variables(struct request *request, const struct demand *demand,
+                               const struct user_options *user)
+{
+    struct gpu_count gpus;
+    char given[64];
+    snprintf(given, sizeof given, "%s%s%s%s%s", user_set_mem(user) ? ",mem" : "",
+             user_set_cpus(user) ? ",cpus" : "", user_gpus(user, &gpus) ? ",gpus" : "",
+             user->value[OPTION_TIME] ? ",time" : "", user->value[OPTION_TMP] ? ",tmp" : "");
+    add(request, SUBMISSION_GIVEN "=%s", *given ? given + 1 : "none");
+    add(request, SUBMISSION_SECONDS "=%.3f", demand->seconds);
+    add(request, SUBMISSION_MEM "=%ju", (uintmax_t)demand->mem_bytes);
+}
+
+static void summarize(struct request *request, const struct demand *demand, bool advise_only)
+{
+    say(request, "%s%s, about %s: ", demand->job, demand->estimated ? " (estimated)" : "",
+        duration_text(demand->seconds).text);
+    say(request, "%s",
+        !request->count ? "it fits what you set"
+        : advise_only   ? "advice only, would ask for"
+                        : "asking for");
+    for (int i = 0; i < request->count; i++)
+        say(request, " %s", request->words[i]);
+    if (demand->seconds > demand->limit_seconds)
+        say(request, "; it will stop at a checkpoint when that time is up");
+    if (*demand->hint)
+        say(request, "; %s", demand->hint);
+}
+
+static int add_plan(struct request *request, const struct request_order *order,
+                    const struct site *site, const struct spec *spec)
+{
+    struct market market;
+    struct demand demand;
+    int status = market_open(&market, site, &order->user);
+    if (!status)
+        status = demand_derive(&demand, &market, spec);
+    market_close(&market);
+    if (site->advise_only && status && status != STATUS_INPUT) {
+        say(request, "advice only, would refuse: %s", failure_message());
+        failure_clear();
+        return STATUS_OK;
+    }
+    TRY(status);
+    add_options(request, &demand, order);
+    summarize(request, &demand, site->advise_only);
+    if (site->advise_only) {
+        request_free(request);
+        return STATUS_OK;
+    }
+    /* Or a requeued run would erase the log of the one before. */
+    if (order->client == CLIENT_SBATCH && !order->user.value[OPTION_OPEN_MODE] &&
+        spec->resources.requeue != REQUEUE_NEVER)
+        add(request, "--open-mode=append");
+    add_plan_variables(request, &demand, &order->user);
+    return STATUS_OK;
+}
+
+/* No shell has seen an #SBATCH line, and the job may start in another folder. */
+static int find_spec(char path[PATH_MAX], const struct request_order *order)
+{
+    const char *named = order->spec_path, *home = getenv("HOME");
+    const char *job_folder = order->user.value[OPTION_CHDIR];
+    if (!*named)
+        return fail(STATUS_INPUT, "name a spec, as in --matfit=job.yaml");
+    if (home && !strncmp(named, "~/", 2))
+        return path_join(path, home, named + 2);
+    if (job_folder && *named != '/' && !path_join(path, job_folder, named) && !access(path, F_OK))
+        return STATUS_OK;
+    snprintf(path, PATH_MAX, "%s", named);
+    return STATUS_OK;
+}
+
+static int add_spec(struct request *request, const struct spec *spec)
+{
+    char folder[PATH_MAX] = "";
+    if (*spec->path != '/' && !getcwd(folder, sizeof folder))
+        return fail_errno(STATUS_SYSTEM, "cannot find the current folder");
+    if (strlen(spec->text) > SUBMISSION_TEXT_LIMIT)
+        return fail(STATUS_INPUT, "%s: over %d bytes, the most that can travel with a job",
+                    spec->path, SUBMISSION_TEXT_LIMIT);
+    add(request, SUBMISSION_SPEC "=%s%s%s", folder, *folder ? "/" : "", spec->path);
+    add(request, SUBMISSION_TEXT "=%s", spec->text);
+    return STATUS_OK;
+}
+
+static char late_message[256];
+
+static void give_up(int signal_number)
+{
+    (void)signal_number;
+    ssize_t written = write(STDERR_FILENO, late_message, strlen(late_message));
+    (void)written;
+    _exit(STATUS_SYSTEM);
+}
+
+/* 0 lifts the limit. */
+static void limit_planning(double seconds)
+{
+    snprintf(late_message, sizeof late_message,
+             "matfit: no plan after %g s, the site's planning_seconds; check that the spec and "
+             "its inputs can be read, or declare their shapes\n",
+             seconds);
+    signal(SIGALRM, give_up);
+    struct itimerval timer = {.it_value = {(time_t)seconds, (long)(fmod(seconds, 1) * 1e6)}};
+    setitimer(ITIMER_REAL, &timer, NULL);
+}
+
+static int derive_at_site(struct request *request, const struct request_order *order,
+                          const struct site *site)
+{
+    char path[PATH_MAX];
+    struct spec spec;
+    TRY(find_spec(path, order));
+    TRY(spec_load(&spec, path, NULL));
+    int status = order->spec_only ? STATUS_OK : add_plan(request, order, site, &spec);
+    if (!status)
+        status = add_spec(request, &spec);
+    spec_free(&spec);
+    return status;
+}
+
+int request_derive(struct request *request, const struct request_order *order)
+{
+    *request = (struct request){0};
+    struct site site;
+    int status = site_load(&site, order->site_path);
+    if (!status) {
+        limit_planning(site.planning_seconds);
+        status = derive_at_site(request, order, &site);
+        limit_planning(0);
+    }
+    site_free(&site);
+    return status;
+}

@@ -1,0 +1,35 @@
+/* What the user told sbatch, salloc or srun. */
+#ifndef MATFIT_PLAN_SLURM_USER_OPTIONS_H
+#define MATFIT_PLAN_SLURM_USER_OPTIONS_H
+
+#include "plan/givens.h"
+#include "plan/slurm/option_list.h"
+#include "plan/slurm/tres.h"
+
+#define X(constant, ...) OPTION_##constant,
+enum slurm_option { SLURM_OPTIONS(X) OPTION_COUNT };
+#undef X
+
+struct user_options {
+    const char *value[OPTION_COUNT]; /* borrowed; NULL where unset */
+};
+
+const char *slurm_option_name(enum slurm_option option);
+
+/* Picks ours out of sbatch's arguments, argv[0] aside, and skips the rest. */
+void user_options_parse(struct user_options *user, int argc, char **argv);
+void user_options_read_environment(struct user_options *user);
+
+/* Whether the user settled a resource, by any of the options that can. */
+bool user_set_mem(const struct user_options *user);
+bool user_set_cpus(const struct user_options *user);
+
+/* On each node. False when no option speaks of GPUs; a count of 0 rules them out. */
+bool user_gpus(const struct user_options *user, struct gpu_count *gpus);
+
+/* The least of a count or range such as "2-4"; 1 when unset. */
+int user_count(const struct user_options *user, enum slurm_option option);
+
+int user_givens(const struct user_options *user, struct givens *givens);
+
+#endif
