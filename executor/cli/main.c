@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
+#include "spec/suggest.h"
 
 #include <glob.h>
 #include <libgen.h>
@@ -19,6 +20,10 @@ static const struct {
     const char *name;
     const struct command *command;
 } commands[] = {COMMANDS};
+#undef COMMAND
+
+#define COMMAND(name) #name,
+static const char *const command_names[] = {COMMANDS NULL};
 
 static void print_help(FILE *to)
 {
@@ -70,7 +75,8 @@ static int start_command(int argc, char **argv, bool help)
         fputs(commands[i].command->help, stdout);
         return STATUS_OK;
     }
-    return fail(STATUS_INPUT, "unknown command '%s'; see 'matfit --help'", argv[0]);
+    return fail(STATUS_INPUT, "unknown command '%s' (%s); see 'matfit --help'", argv[0],
+                suggest(argv[0], command_names).text);
 }
 
 static int dispatch(int argc, char **argv)

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "plan/cgroup.h"
 #include "plan/overheads.h"
+#include "plan/slurm/submission.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -91,6 +92,9 @@ static void read_slurm(struct allocation *allocation)
                  source);
     limit_memory(allocation, bytes_mul3(number_in("SLURM_MEM_PER_GPU"), allocation->gpus, MIB),
                  source);
+    /* A job that srun made has none of those. */
+    if (allocation->mem_source != source)
+        limit_memory(allocation, number_in(SUBMISSION_MEM), source);
 }
 
 void allocation_read(struct allocation *allocation)

@@ -72,8 +72,12 @@ static int fail_at(const struct document *document, yaml_mark_t mark, const char
                 cause, advice);
 }
 
-static const char *syntax_advice(const char *problem, char found)
+static const char *syntax_advice(const char *text, const char *problem, char found)
 {
+    if (strstr(text, "\u00a0"))
+        return "; replace the file's no-break spaces with plain ones";
+    if (found == '`' && strstr(text, "```"))
+        return "; remove the lines of backticks";
     if (found == '\t' || strstr(problem, "tab"))
         return "; indent with spaces, not tabs";
     if (found == '%' || found == '@' || found == '`' || strstr(problem, "undefined alias"))
@@ -102,7 +106,8 @@ static int fail_syntax(const struct document *document, const yaml_parser_t *par
         return fail_at(document, mark_of_offset(document->text, parser->problem_offset), problem,
                        "; save the file as UTF-8 text");
     char found = parser->error == YAML_SCANNER_ERROR ? (char)*parser->buffer.pointer : '\0';
-    return fail_at(document, parser->problem_mark, problem, syntax_advice(problem, found));
+    return fail_at(document, parser->problem_mark, problem,
+                   syntax_advice(document->text, problem, found));
 }
 
 /* libyaml's loader has no limits of its own, so the events are checked first. */

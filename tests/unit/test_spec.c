@@ -169,6 +169,8 @@ static void says_where_what_and_what_to_do(void **state)
         {"job: lu\ninputs: {A: x, B: }", "inputs.B is empty"},
         {"job: lu\ninputs: {factors: x}", "add inputs.B"},
         {"job: lu\n", "inputs.A is missing"},
+        {"```yaml\n" LU "```", "remove the lines of backticks"},
+        {"job:\xc2\xa0lu\ninputs: {A: a}", "no-break spaces"},
         {"job:lu", "with a space after ':'"},
         {"", "job is missing"},
     };

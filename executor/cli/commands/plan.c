@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "plan/slurm/placement.h"
 
 #include <stdlib.h>
 
@@ -46,6 +47,14 @@ static int choose_plan(struct plan *plan, const struct planner *planner, bool on
     struct allocation here;
     allocation_read(&here);
     only_here |= here.in_slurm;
+    if (!only_here && cluster_present()) {
+        *basis = "the cluster";
+        int status = plan_for_cluster(plan, planner);
+        if (status != STATUS_SYSTEM)
+            return status;
+        warning("%s; planning without the cluster", failure_message());
+        failure_clear();
+    }
     *basis = here.in_slurm ? "this Slurm job" : "this machine";
     if (only_here || !asks_beyond(planner, &here)) {
         int status = plan_for_allocation(plan, planner, &here);
