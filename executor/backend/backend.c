@@ -1,5 +1,6 @@
 #include "backend/backend.h"
 
+#include "backend/blas_kernel.h"
 #include "base/paths.h"
 #include "base/status.h"
 
@@ -25,18 +26,6 @@ static int open_module(const char *relative, const char *purpose, int index, str
     return STATUS_OK;
 }
 
-/* OpenBLAS falls back to its slowest kernel on a processor newer than itself, so choose from the
- * instruction set instead. A kernel that the user named stands. */
-static void choose_blas_kernel(void)
-{
-#ifdef __x86_64__
-    if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-        setenv("OPENBLAS_CORETYPE", "SkylakeX", 0);
-    else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        setenv("OPENBLAS_CORETYPE", "Haswell", 0);
-#endif
-}
-
 /* OpenBLAS reads its settings as it loads, which is why the CPU backend is a module too. */
 int backend_open_cpu(int threads, struct device **device)
 {
@@ -47,8 +36,12 @@ int backend_open_cpu(int threads, struct device **device)
         setenv("OPENBLAS_NUM_THREADS", count, 1);
         /* Its idle threads spin for 2^N cycles, on cores that our own threads need. */
         setenv("OPENBLAS_THREAD_TIMEOUT", "18", 0);
-        choose_blas_kernel();
+        blas_kernel_choose();
         TRY(open_module("lib/matfit/backend-cpu.so", "CPU", 0, &cpu));
+        if (blas_kernel_is_behind(cpu->name))
+            warning("%s is several times slower than this processor allows; unset "
+                    "OPENBLAS_CORETYPE, or use an OpenBLAS built with DYNAMIC_ARCH=1",
+                    cpu->name);
     }
     cpu->ops->set_threads(cpu, threads);
     *device = cpu;
