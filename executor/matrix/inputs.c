@@ -1,5 +1,6 @@
 #include "matrix/inputs.h"
 
+#include "base/meter.h"
 #include "matrix/generators.h"
 #include "matrix/ingest/class_table.h"
 #include "matrix/ingest/fingerprint.h"
@@ -104,7 +105,10 @@ static int open_reading(struct reading *reading, struct workspace *workspace)
     }
     if (reading->absent)
         return fail(STATUS_INPUT, "%s: cannot open: No such file or directory", spec->path);
-    TRY(reading_run(reading, workspace));
+    enum activity before = meter_switch(ACTIVITY_PARSE);
+    int status = reading_run(reading, workspace);
+    meter_switch(before);
+    TRY(status);
     warn_of_declaration(spec, "rows", spec->rows, reading->found.matrix.rows);
     warn_of_declaration(spec, "cols", spec->cols, reading->found.matrix.cols);
     return STATUS_OK;

@@ -56,6 +56,7 @@ struct input_spec {
     const char *delimiter, *decimal;
     struct column_list columns, ignore; /* take only these, or all but these */
     const char *target_column; /* key `target`: this column is the label or right-hand side */
+    bool guess_target; /* no key: `matfit inspect` takes a lone column of words for labels */
     const char *indptr, *indices, *values; /* csr: three paths */
 
     enum generator_name generate;

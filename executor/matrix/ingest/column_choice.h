@@ -4,6 +4,8 @@
 
 #include "matrix/ingest/reading.h"
 
+enum { MAX_COLUMN_RUNS = 2 * MAX_LISTED_COLUMNS + 4 };
+
 struct column_run {
     int64_t first, count;
 };
@@ -12,7 +14,7 @@ struct column_choice {
     int64_t cols;   /* of the matrix */
     int64_t target; /* the table's column, or -1 */
     int run_count;
-    struct column_run runs[4 * MAX_LISTED_COLUMNS]; /* the matrix's columns, in order */
+    struct column_run runs[MAX_COLUMN_RUNS]; /* the matrix's columns, in order */
 };
 
 struct column_names {

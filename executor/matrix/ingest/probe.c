@@ -70,9 +70,9 @@ int readings_match_rows(struct readings *all)
         matrix->matrix.rows == target->matrix.rows)
         return STATUS_OK;
     const struct input_spec *first = &all->matrix.spec, *second = &all->target.spec;
-    if (target->matrix.estimated)
+    if (target->matrix.estimated && !target->rows_known)
         rescale(target, matrix->matrix.rows, 0);
-    else if (matrix->matrix.estimated)
+    else if (matrix->matrix.estimated && !matrix->rows_known)
         rescale(matrix, target->matrix.rows, 0);
     else
         return fail(STATUS_INPUT, "%s: %s has %jd rows, but %s (%s) has %jd%s",
@@ -94,6 +94,7 @@ static void prefer_declarations(struct reading *reading)
     if (labels && labels->estimated)
         reading->found.matrix.classes = labels->classes = max64(labels->classes, spec->classes);
     int64_t rows = reading->mtd.rows ? reading->mtd.rows : spec->rows;
+    rows = reading->found.rows_known ? 0 : rows;
     if (reading->found.matrix.estimated && reading->found.needs.window_bytes)
         rescale(&reading->found, min64(rows ? rows : reading->found.matrix.rows, MAX_ROWS_OF_INPUT),
                 spec->nnz ? spec->nnz : reading->mtd.nnz);

@@ -4,8 +4,8 @@
 #include "matrix/ingest/target_writer.h"
 
 static format_reader *const readers[] = {
-    [FORMAT_NPY] = read_npy,
-    [FORMAT_RAW] = read_raw,
+    [FORMAT_NPY] = read_npy,       [FORMAT_RAW] = read_raw, [FORMAT_CSV] = read_csv,
+    [FORMAT_LIBSVM] = read_libsvm, [FORMAT_MTX] = read_mtx, [FORMAT_IJV] = read_ijv,
 };
 
 struct matrix_info *reading_label_info(struct reading *reading)

@@ -18,6 +18,7 @@ struct findings {
     struct matrix_info matrix, target; /* `target` when matrix.carries_target */
     struct workspace_needs needs;
     int64_t word_bytes; /* of all the classes' names */
+    bool rows_known;    /* though the rest is an estimate */
 };
 
 struct reading {
@@ -26,6 +27,7 @@ struct reading {
     enum label_place labels;
     bool absent; /* planned from its declared shape */
     struct findings found;
+    double largest_in_column; /* of text that has one column, as far as it was read */
     struct source *matrix, *target;
 };
 

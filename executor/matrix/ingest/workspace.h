@@ -6,7 +6,8 @@
 #include "base/sizes.h"
 #include "matrix/ingest/spool.h"
 
-#define MAX_WINDOW_BYTES (8 * MIB)
+#define MAX_LINE_BYTES (8 * MIB)
+#define MAX_WINDOW_BYTES (MAX_LINE_BYTES + 4 * FILE_ALIGN)
 #define PARSED_BYTES MIB
 #define CODED_BYTES (256 * KIB)
 #define SPOOL_BYTES (512 * KIB)
