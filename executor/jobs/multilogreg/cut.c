@@ -1,0 +1,134 @@
+#include "jobs/multilogreg/cut.h"
+
+#include "base/sizes.h"
+#include "jobs/multilogreg/tile.h"
+
+#include <math.h>
+
+enum { MOST_GPU_READERS = 8, LEAST_BLOCK_ROWS = 64, MOST_TILE_ROWS = 2048 };
+
+/* Multiply-adds in a pass that are worth waking another thread for. */
+#define WORK_PER_THREAD 1e6
+#define POOL_STEP (256 * KIB)
+
+struct shape shape_of(const struct job *job)
+{
+    return *(const struct shape *)job->model;
+}
+
+static double line_bytes(const struct shape *shape)
+{
+    return (double)(shape->stride * element_size(shape->type));
+}
+
+static double row_bytes(const struct shape *shape)
+{
+    double entry = (double)(element_size(shape->type) + (shape->sparse ? sizeof(int32_t) : 0));
+    return entry * (double)shape->nnz / (double)shape->rows + (shape->sparse ? 12 : 4);
+}
+
+static int64_t cpu_tile_rows(const struct shape *shape)
+{
+    int64_t rows = (int64_t)(2 * MIB / line_bytes(shape));
+    return min64(max64(rows, 8), shape->sparse ? MOST_TILE_ROWS : TILE_WIDEST_PRODUCT);
+}
+
+int64_t cut_tile_rows(const struct shape *shape, const struct fit *fit)
+{
+    int64_t block_rows = fit->choices[CUT_BLOCK_ROWS];
+    if (fit->gpus)
+        return block_rows;
+    return divide_up(block_rows, divide_up(block_rows, cpu_tile_rows(shape)));
+}
+
+/* A card needs enough rows at once to fill it; a core, enough for an efficient read. */
+static int64_t best_block_rows(const struct job *job, const struct shape *shape, int gpus)
+{
+    if (gpus) {
+        double bytes = shape->sparse ? 32 * MIB : 128 * MIB;
+        return (int64_t)fmax(1, fmin(bytes / row_bytes(shape), 240 * MIB / line_bytes(shape)));
+    }
+    int64_t rows = max64((int64_t)(MIB / row_bytes(shape)), LEAST_BLOCK_ROWS);
+    return job->spec->coefficients.present ? min64(rows, cpu_tile_rows(shape)) : rows;
+}
+
+/* Every thread, or card, gets the same number of blocks. */
+static void deal(const struct shape *shape, struct fit *fit, int64_t threads, int64_t most_rows)
+{
+    int64_t blocks = round_up(divide_up(shape->rows, most_rows), fit->gpus ? fit->gpus : threads);
+    fit->choices[CUT_BLOCK_ROWS] = divide_up(shape->rows, blocks);
+    fit->choices[CUT_THREADS] = min64(threads, blocks);
+}
+
+/* Gives up long blocks, then threads, then all but single rows. Returns whether it fits. */
+static bool fit_streaming(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    struct shape shape = shape_of(job);
+    double work = (double)(shape.nnz + 8 * shape.rows) * (double)shape.stride;
+    int64_t threads = (int64_t)fmin(fit->cpus, 1 + work / WORK_PER_THREAD);
+    if (fit->gpus)
+        threads = min64(threads, MOST_GPU_READERS);
+    int64_t best = min64(best_block_rows(job, &shape, fit->gpus), shape.rows);
+    for (int64_t rows = best;;) {
+        deal(&shape, fit, threads, rows);
+        if (job_fits(job, fit, budget))
+            return true;
+        if (threads > 1 && (fit->gpus || rows <= best / 4 || rows == 1))
+            threads = threads * 3 / 4;
+        else if (rows > 1 && (double)rows * (row_bytes(&shape) + line_bytes(&shape)) > 256 * KIB)
+            rows /= 2;
+        else if (threads > 1)
+            threads = threads * 3 / 4;
+        else
+            return false;
+    }
+}
+
+uint64_t cut_whole_bytes(const struct shape *shape, const struct fit *fit, int parts)
+{
+    int64_t blocks = divide_up(shape->rows, fit->choices[CUT_BLOCK_ROWS]);
+    double share = (double)divide_up(blocks, parts) / (double)blocks * (parts > 1 ? 1.02 : 1);
+    double padding = 2 * (double)chunk_bytes(shape, 1, 1) * (double)blocks;
+    return (uint64_t)fmin(share * ((double)shape->rows * row_bytes(shape) + padding),
+                          (double)BYTES_TOO_MANY);
+}
+
+/* Returns whether all that was wanted fits. */
+static bool grow_pool(const struct job *job, const struct budget *budget, struct fit *fit, int pool,
+                      uint64_t wanted)
+{
+    fit->choices[pool] = (int64_t)wanted;
+    if (job_fits(job, fit, budget))
+        return true;
+    uint64_t room = pool == CUT_HOST_BYTES ? budget->host_bytes : budget->device_bytes;
+    job_grow_choice(job, fit, budget, pool, 0, min64(wanted, room));
+    fit->choices[pool] -= fit->choices[pool] % POOL_STEP;
+    return false;
+}
+
+static void hold_rows(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    struct shape shape = shape_of(job);
+    uint64_t left = cut_whole_bytes(&shape, fit, 1);
+    if (fit->gpus) {
+        if (grow_pool(job, budget, fit, CUT_DEVICE_BYTES, cut_whole_bytes(&shape, fit, fit->gpus)))
+            return;
+        /* The end of each card's pool may be too short for a block. */
+        uint64_t block = (uint64_t)((double)fit->choices[CUT_BLOCK_ROWS] * row_bytes(&shape));
+        left -= min64(left, fit->gpus * max64(0, fit->choices[CUT_DEVICE_BYTES] - block));
+    }
+    if (grow_pool(job, budget, fit, CUT_HOST_BYTES, left))
+        return;
+    /* For their size, labels cost far more to come by again than rows do. */
+    fit->choices[CUT_HOST_BYTES] = 0;
+    job_grow_choice(job, fit, budget, CUT_HOLDS_LABELS, 0, 1);
+    grow_pool(job, budget, fit, CUT_HOST_BYTES, left);
+}
+
+void cut_fit(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    *fit = (struct fit){.cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes};
+    if (fit_streaming(job, budget, fit) && !job->spec->coefficients.present)
+        hold_rows(job, budget, fit);
+    cut_estimate(job, &budget->rates, fit);
+}

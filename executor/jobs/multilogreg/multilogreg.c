@@ -1,0 +1,93 @@
+/* The job's table: it trains, or with inputs.coefficients predicts. */
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/cut.h"
+#include "jobs/multilogreg/predict.h"
+#include "jobs/multilogreg/train.h"
+
+#include <stdlib.h>
+
+static bool predicts(const struct job *job)
+{
+    return job->spec->coefficients.present;
+}
+
+static int check_inputs(const struct job *job)
+{
+    const struct inputs *inputs = job->inputs;
+    const struct input_spec *matrix = &job->spec->matrix;
+    const struct input_spec *labels = job->spec->target.present ? &job->spec->target : matrix;
+    if (element_is_complex(job->type) || element_is_complex(inputs->coefficients.info.type))
+        return fail(STATUS_INPUT, "%s: multilogreg needs real inputs, not complex ones",
+                    matrix->place);
+    if (job->rows < 1 || job->cols < 1 || job->cols >= INT32_MAX)
+        return fail(STATUS_INPUT, "%s: %s is %jd x %jd; it needs a row, and 1 to %d features",
+                    matrix->place, matrix->key, (intmax_t)job->rows, (intmax_t)job->cols,
+                    INT32_MAX - 1);
+    if (inputs->target.present && inputs->target.info.cols != 1)
+        return fail(STATUS_INPUT, "%s: %s has %jd columns; choose the labels with %s.column",
+                    labels->place, labels->key, (intmax_t)inputs->target.info.cols, labels->key);
+    if (predicts(job))
+        return STATUS_OK;
+    if (!inputs->target.present)
+        return fail(STATUS_INPUT,
+                    "%s: %s carries no labels; add inputs.Y, or name their column in %s.target",
+                    matrix->place, matrix->key, matrix->key);
+    if (inputs->target.info.classes < 2 && !inputs->target.info.estimated)
+        return fail(STATUS_INPUT, "%s: every row of %s has the same label; two classes are needed",
+                    labels->place, labels->key);
+    return STATUS_OK;
+}
+
+static int prepare(struct job *job, const struct analysis_room *room)
+{
+    (void)room;
+    const struct matrix_info *matrix = &job->inputs->matrix.info;
+    TRY(check_inputs(job));
+    struct shape *shape = job->model = malloc(sizeof *shape);
+    if (!shape)
+        return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
+    int64_t classes = predicts(job) ? job->inputs->coefficients.info.cols + 1
+                                    : max64(2, job->inputs->target.info.classes);
+    *shape = (struct shape){.rows = job->rows,
+                            .features = job->cols,
+                            .nnz = matrix->nnz,
+                            .max_row_nnz = matrix->max_row_nnz,
+                            .classes = classes,
+                            .stride = shape_stride(classes, job->type),
+                            .type = job->type,
+                            .sparse = matrix->sparse};
+    if (predicts(job))
+        return predict_check(job);
+    job->max_gpus = (int)min64(MAX_DEVICES, job->rows);
+    return STATUS_OK;
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    (predicts(job) ? predict_layout : train_layout)(job, fit, arena);
+}
+
+static int run(const struct job *job, const struct fit *fit, struct run *run)
+{
+    enum activity before = meter_switch(ACTIVITY_COMPUTE);
+    int status = (predicts(job) ? predict_run : train_run)(job, fit, run);
+    meter_switch(before);
+    return status;
+}
+
+static void describe(const struct job *job, const struct fit *fit, json_t *details)
+{
+    json_object_update_new(details,
+                           json_pack("{sI sI sI}", "classes", (json_int_t)shape_of(job).classes,
+                                     "block_rows", (json_int_t)fit->choices[CUT_BLOCK_ROWS],
+                                     "expected_passes", (json_int_t)cut_expected_passes(job)));
+}
+
+static void release(struct job *job)
+{
+    free(job->model);
+    job->model = NULL;
+}
+
+const struct job_kind multilogreg_job = {prepare, cut_fit, layout, run, describe, release};

@@ -1,0 +1,44 @@
+/* One pass over all rows: the unpenalised loss with its gradient, or its Hessian times a direction.
+ * Each engine, a thread or a card, sums its own rows, and the sums are added at the end. */
+#ifndef MATFIT_JOBS_MULTILOGREG_PASS_H
+#define MATFIT_JOBS_MULTILOGREG_PASS_H
+
+#include "jobs/multilogreg/kernels/kernels.h"
+#include "jobs/multilogreg/rows.h"
+
+struct engine {
+    struct device *device;
+    const struct kernels *kernels;
+    struct tile_work work;
+    /* On the host, for the end of the pass. */
+    void *gradient;
+    struct totals *totals;
+    /* A thread in single precision moves its sums here before they lose digits. */
+    double *settled;
+    int64_t unsettled_nnz;
+    /* A card copies into one slot while it works on the other. */
+    pthread_mutex_t queueing;
+    char *slots;
+    struct event slot_freed[2];
+    int next_slot;
+};
+
+struct pass {
+    struct rows *rows;
+    struct engine *engines;
+    int engine_count;
+    int64_t tile_rows;
+    void *weights, *direction; /* on the host, in the shape's type */
+    int64_t count;
+    double seconds;
+};
+
+void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool curvature,
+               struct arena *arena);
+int pass_start(struct pass *pass, struct run *run);
+
+/* Models are in double precision. `sum` may be `weights` or `direction`. */
+int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,
+             double *sum, struct totals *totals);
+
+#endif

@@ -1,0 +1,13 @@
+/* The solver's checkpoint: its progress as JSON, and its lasting vectors as one part. */
+#ifndef MATFIT_JOBS_MULTILOGREG_SAVED_STATE_H
+#define MATFIT_JOBS_MULTILOGREG_SAVED_STATE_H
+
+#include "jobs/multilogreg/solver.h"
+
+/* With `logs` it also opens the log, where the checkpoint left it. */
+int saved_state_load(struct minimiser *solver, struct checkpoint *checkpoint, bool logs,
+                     bool *resumed);
+int saved_state_save(struct minimiser *solver, struct checkpoint *checkpoint);
+double saved_state_seconds(const struct minimiser *solver);
+
+#endif

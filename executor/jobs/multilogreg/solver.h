@@ -1,0 +1,56 @@
+/* Minimising the objective: the loop over iterations, with its checkpoints, and the two methods. */
+#ifndef MATFIT_JOBS_MULTILOGREG_SOLVER_H
+#define MATFIT_JOBS_MULTILOGREG_SOLVER_H
+
+#include "jobs/multilogreg/iteration_log.h"
+#include "jobs/multilogreg/preconditioner.h"
+
+enum { MOST_PAIRS = 40 };
+
+/* With the first vectors, all that lasts from one iteration to the next. */
+struct progress {
+    int64_t iteration;
+    double value, gradient_norm, first_gradient_norm;
+    int64_t stalled; /* rounding hides any further gain */
+    /* TRON */
+    double radius;
+    /* L-BFGS */
+    int64_t pairs, newest_pair, idle_iterations;
+    double least_gradient_norm;
+};
+
+/* The first vectors are the point, the gradient and L-BFGS's pairs. The rest are working room. */
+struct minimiser {
+    struct objective *objective;
+    struct preconditioner preconditioner;
+    struct iteration_log log;
+    struct progress progress;
+    int64_t length;
+    int most_pairs;
+    double *point, *gradient, *pairs, *work;
+};
+
+enum { LBFGS_WORK_VECTORS = 3, TRON_WORK_VECTORS = 4 };
+
+int solver_vector_count(const struct shape *shape, const struct spec_params *params);
+void solver_take(struct minimiser *solver, struct objective *objective, struct arena *arena);
+
+/* From the checkpoint, or from zero, to the end. Close the log whether or not that worked. */
+int solver_run(struct minimiser *solver, struct checkpoint *checkpoint, bool logs);
+bool solver_within_tolerance(const struct minimiser *solver);
+
+/* Each method's first move from zero, and its iteration. They change what lasts only once their
+ * last pass is over, so that a stop in any pass leaves the last iteration's state. */
+int lbfgs_begin(struct minimiser *solver);
+int lbfgs_iterate(struct minimiser *solver);
+int tron_begin(struct minimiser *solver);
+int tron_iterate(struct minimiser *solver);
+
+/* A line of the log, for the iteration in hand. */
+void solver_log(struct minimiser *solver, const char *name, double value);
+
+/* Moves to a point whose value and gradient are known. */
+void solver_accept(struct minimiser *solver, const double *point, double value,
+                   const double *gradient);
+
+#endif

@@ -1,0 +1,16 @@
+/* The solvers' arithmetic on whole models. Sums do not depend on the number of threads. */
+#ifndef MATFIT_JOBS_MULTILOGREG_VECTORS_H
+#define MATFIT_JOBS_MULTILOGREG_VECTORS_H
+
+#include <stdint.h>
+
+enum { VECTOR_THREADED_LENGTH = 1 << 15 };
+
+double vector_dot(int64_t length, const double *x, const double *y);
+double vector_norm(int64_t length, const double *x);
+
+/* to = a x + b y; `to` may be either. */
+void vector_combine(int64_t length, double *to, double a, const double *x, double b,
+                    const double *y);
+
+#endif
