@@ -47,11 +47,11 @@ static void copy(const struct trial *trial)
 static void scan(const struct trial *trial)
 {
     struct view from = trial->from;
+    /* Through a pointer, or the compiler would drop a search whose result nobody uses. */
+    void *(*volatile search)(const void *, int, size_t) = memchr;
 #pragma omp parallel for num_threads(trial->threads)
-    for (int64_t col = 0; col < from.cols; col++) {
-        const void *volatile found = memchr(view_at(from, 0, col), 0, from.rows * sizeof(double));
-        (void)found;
-    }
+    for (int64_t col = 0; col < from.cols; col++)
+        search(view_at(from, 0, col), 0, from.rows * sizeof(double));
 }
 
 static double gemm_rate(struct trial trial, enum element type, int64_t order, double seconds)
