@@ -5,6 +5,7 @@
 #include "backend/backend.h"
 #include "base/arena.h"
 #include "base/checkpoint.h"
+#include "base/ranks.h"
 #include "matrix/inputs.h"
 #include "spec/spec.h"
 
@@ -61,6 +62,7 @@ struct run {
     const char *scratch_dir; /* private, removed afterwards */
     const char *stage_dir;   /* on success, what is in it moves to the output folder */
     struct checkpoint *checkpoint;
+    struct ranks *ranks; /* NULL on one node */
     json_t *result; /* becomes `result` in report.json */
 };
 
