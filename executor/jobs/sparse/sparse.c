@@ -1,9 +1,173 @@
-#include "jobs/job.h"
+/* LU and QR of a sparse matrix: checks the shapes, finds an analysis, and picks the method. */
+#include "base/meter.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/sparse/inspect.h"
+#include "jobs/sparse/kept.h"
 
-static int prepare(struct job *job, const struct analysis_room *room)
+#include <stdlib.h>
+
+/* A dense flop runs about this much faster, and no memory is lost once fill is that heavy. */
+#define DENSE_ADVANTAGE 2.0
+#define DENSE_SHARE 0.25
+
+static const char *matrix_name(const struct spec *spec)
 {
+    return spec->factors ? spec->factors : spec->matrix.path ? spec->matrix.path : "inputs.A";
+}
+
+static int check_shapes(const struct job *job)
+{
+    const struct spec *spec = job->spec;
+    const struct input *target = &job->inputs->target;
+    bool exact = spec->factors || !job->inputs->matrix.info.estimated;
+    intmax_t rows = job->rows, cols = job->cols;
+    if (exact && spec->job == JOB_LU && rows != cols && !spec->factors)
+        return fail(STATUS_INPUT, "%s is %jd x %jd, but lu needs a square matrix; use job: qr",
+                    matrix_name(spec), rows, cols);
+    if (exact && target->present && !target->info.estimated && target->info.rows != rows)
+        return fail(STATUS_INPUT, "inputs.B has %jd rows, but %s has %jd",
+                    (intmax_t)target->info.rows, matrix_name(spec), rows);
+    return STATUS_OK;
+}
+
+/* COLAMD and METIS count in 32 bits. */
+static int check_limits(const struct job *job)
+{
+    enum { MOST_LINES = 1 << 27, MOST_ENTRIES = 1 << 29 };
+    int64_t nnz = job->inputs->matrix.info.nnz;
+    if (max64(job->rows, job->cols) > MOST_LINES || nnz > MOST_ENTRIES)
+        return fail(
+            STATUS_INPUT,
+            "%s is %jd x %jd with %jd entries; a sparse factorization takes at most %d rows "
+            "or columns and %d entries",
+            matrix_name(job->spec), (intmax_t)job->rows, (intmax_t)job->cols, (intmax_t)nnz,
+            MOST_LINES, MOST_ENTRIES);
+    return STATUS_OK;
+}
+
+static bool fill_favours_dense(const struct job *job, const struct analysis *analysis)
+{
+    double longer = (double)max64(job->rows, job->cols), side = (double)min64(job->rows, job->cols);
+    double flops = job->spec->job == JOB_LU ? 2 * side / 3 : 2 * (longer - side / 3);
+    flops *= side * side * (element_is_complex(job->type) ? 4 : 1);
+    return DENSE_ADVANTAGE * analysis->flops > flops;
+}
+
+static void release(struct job *job)
+{
+    struct sparse_model *model = job->model;
+    if (model) {
+        free(model->tables);
+        json_decref(model->kept);
+    }
+    free(model);
+    job->model = NULL;
+}
+
+static int hand_over(struct job *job, const struct analysis_room *room)
+{
+    release(job);
     job->kind = &dense_job;
     return job->kind->prepare(job, room);
 }
 
-const struct job_kind sparse_job = {.prepare = prepare};
+static int find_analysis(struct job *job, const struct analysis_room *room)
+{
+    struct sparse_model *model = job->model;
+    if (analysis_load(model, job, room))
+        return STATUS_OK;
+    if (!room)
+        return analysis_try(model, job);
+    int status = analysis_compute(model, job, job->spec->job, room);
+    if (status != STATUS_NO_FIT)
+        return status;
+    failure_clear();
+    return analysis_refuse(job, room);
+}
+
+static int prepare(struct job *job, const struct analysis_room *room)
+{
+    const struct spec *spec = job->spec;
+    struct sparse_model *model = job->model = calloc(1, sizeof *model);
+    if (!model)
+        return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
+    if (spec->factors) {
+        TRY(reuse_prepare(job));
+        return check_shapes(job);
+    }
+    TRY(check_shapes(job));
+    bool may_be_dense = spec->params.method == METHOD_AUTO;
+    double entries = (double)job->rows * (double)job->cols;
+    if (may_be_dense && (double)job->inputs->matrix.info.nnz > DENSE_SHARE * entries)
+        return hand_over(job, room);
+    TRY(check_limits(job));
+    TRY(find_analysis(job, room));
+    job->estimated = model->origin == ANALYSIS_ESTIMATED;
+    if (may_be_dense && fill_favours_dense(job, &model->analysis))
+        return hand_over(job, room);
+    model->method = spec->job == JOB_LU ? &sparse_lu : &sparse_qr;
+    job->max_gpus = spec->job == JOB_QR;
+    return STATUS_OK;
+}
+
+static const struct sparse_method *method_of(const struct job *job)
+{
+    return ((const struct sparse_model *)job->model)->method;
+}
+
+static void fit_sparse(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    method_of(job)->fit(job, budget, fit);
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    method_of(job)->layout(job, fit, arena);
+}
+
+static int run_sparse(const struct job *job, const struct fit *fit, struct run *run)
+{
+    enum activity before = meter_switch(ACTIVITY_COMPUTE);
+    int status = method_of(job)->run(job, fit, run);
+    meter_switch(before);
+    return status;
+}
+
+static void describe(const struct job *job, const struct fit *fit, json_t *details)
+{
+    (void)fit;
+    analysis_describe(job->model, details);
+}
+
+const struct job_kind sparse_job = {prepare, fit_sparse, layout, run_sparse, describe, release};
+
+static int inspect(struct job *job, const struct analysis_room *room, bool save, json_t *facts)
+{
+    char path[PATH_MAX];
+    TRY(check_shapes(job));
+    TRY(check_limits(job));
+    TRY(analysis_compute(job->model, job, job->spec->job, room));
+    analysis_describe(job->model, facts);
+    if (!save)
+        return STATUS_OK;
+    TRY(analysis_save(job->model, job, path));
+    json_object_set_new(facts, "analysis_saved_in", json_string(path));
+    return STATUS_OK;
+}
+
+int sparse_inspect(const struct spec *spec, const struct inputs *inputs,
+                   const struct analysis_room *room, bool save, json_t *facts)
+{
+    struct sparse_model model = {0};
+    const struct matrix_info *info = &inputs->matrix.info;
+    bool is_complex = element_is_complex(info->type) ||
+                      (inputs->target.present && element_is_complex(inputs->target.info.type));
+    struct job job = {spec,           inputs,
+                      &sparse_job,    element_of(is_complex, spec->precision != PRECISION_SINGLE),
+                      info->rows,     info->cols,
+                      .model = &model};
+    int status = inspect(&job, room, save, facts);
+    free(model.tables);
+    return status;
+}

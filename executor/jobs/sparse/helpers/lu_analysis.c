@@ -1,0 +1,137 @@
+/* LU's ordering. Given one, MUMPS no longer moves columns to strengthen the diagonal, so a first
+ * analysis finds that matching, with minimum degree as the ordering to beat. */
+#include "jobs/sparse/helpers/helper.h"
+#include "jobs/sparse/helpers/mumps.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { QUASI_DENSE_AMD = 6, STRUCTURALLY_SINGULAR = -6 };
+
+/* With fewer flops for each entry of the matrix, METIS would take longer than it could save. */
+#define WORTH_DISSECTING 2000.0
+
+static void match_and_order(struct triplets *matrix, int32_t *column_places, int32_t *places)
+{
+    int64_t order = matrix->shape.rows;
+    /* MUMPS moves the columns in the array that it is given. */
+    struct triplets copy = *matrix;
+    copy.columns = NEW_INDICES(matrix->shape.nnz);
+    memcpy(copy.columns, matrix->columns, matrix->shape.nnz * sizeof *copy.columns);
+    mumps_begin(matrix->shape.type);
+    mumps_set_matrix(&copy, NULL);
+    mumps_control(CONTROL_ORDERING, QUASI_DENSE_AMD);
+    int error = mumps_run(MUMPS_ANALYSE);
+    if (error == STRUCTURALLY_SINGULAR) { /* factoring will name the column */
+        mumps_control(CONTROL_MATCHING, 0);
+        error = mumps_run(MUMPS_ANALYSE);
+    }
+    if (error)
+        _exit(EXIT_FAILURE);
+    const int32_t *moved = mumps_moved_columns();
+    for (int32_t i = 0; i < order; i++)
+        column_places[moved ? moved[i] - 1 : i] = i;
+    memcpy(places, mumps_places(), order * sizeof *places);
+    mumps_run(MUMPS_END);
+    free(copy.columns);
+    for (int64_t entry = 0; entry < matrix->shape.nnz; entry++)
+        matrix->columns[entry] = column_places[matrix->columns[entry] - 1] + 1;
+}
+
+static void drop_repeated_edges(struct graph *graph)
+{
+    int32_t *seen_from = NEW_INDICES(graph->nodes), count = 0;
+    for (int32_t node = 0; node < graph->nodes; node++) {
+        int32_t start = graph->starts[node];
+        graph->starts[node] = count;
+        seen_from[node] = node + 1;
+        for (int32_t edge = start; edge < graph->starts[node + 1]; edge++)
+            if (seen_from[graph->neighbours[edge]] != node + 1) {
+                seen_from[graph->neighbours[edge]] = node + 1;
+                graph->neighbours[count++] = graph->neighbours[edge];
+            }
+    }
+    graph->starts[graph->nodes] = count;
+    graph->neighbours = helper_resize(graph->neighbours, count, sizeof *graph->neighbours);
+    free(seen_from);
+}
+
+static struct graph symmetric_graph(const struct triplets *matrix)
+{
+    int64_t nnz = matrix->shape.nnz;
+    struct graph graph = {(int32_t)matrix->shape.rows, NEW_INDICES(matrix->shape.rows + 1),
+                          NEW_INDICES(2 * nnz)};
+    for (int64_t entry = 0; entry < nnz; entry++) {
+        graph.starts[matrix->rows[entry] - 1]++;
+        graph.starts[matrix->columns[entry] - 1]++;
+    }
+    for (int32_t node = 0; node < graph.nodes; node++)
+        graph.starts[node + 1] += graph.starts[node];
+    for (int64_t entry = 0; entry < nnz; entry++) {
+        int32_t row = matrix->rows[entry] - 1, col = matrix->columns[entry] - 1;
+        graph.neighbours[--graph.starts[row]] = col;
+        graph.neighbours[--graph.starts[col]] = row;
+    }
+    drop_repeated_edges(&graph);
+    return graph;
+}
+
+static struct analysis predict(const struct triplets *matrix, int32_t *places,
+                               enum ordering ordering)
+{
+    const struct analysis_request *shape = &matrix->shape;
+    mumps_begin(shape->type);
+    mumps_set_matrix(matrix, places);
+    if (mumps_run(MUMPS_ANALYSE))
+        _exit(EXIT_FAILURE);
+    int64_t entries = mumps_fact(FACT_FACTOR_ENTRIES);
+    uint64_t given = shape->nnz * (2 * sizeof(int32_t) + element_size(shape->type)) +
+                     shape->rows * sizeof(int32_t);
+    struct analysis analysis = analysis_of(shape, JOB_LU);
+    analysis.ordering = ordering;
+    analysis.factor_entries = entries < 0 ? -entries * 1000000 : entries;
+    analysis.front_rows = analysis.front_cols = mumps_fact(FACT_LARGEST_FRONT);
+    analysis.flops = mumps_flops();
+    analysis.lu = (struct lu_sizes){
+        given + (uint64_t)mumps_fact(FACT_IN_CORE_MEGABYTES) * MUMPS_MEGABYTE,
+        given + (uint64_t)mumps_fact(FACT_OUT_OF_CORE_MEGABYTES) * MUMPS_MEGABYTE};
+    mumps_run(MUMPS_END);
+    return analysis;
+}
+
+static void try_dissection(const struct triplets *matrix, int32_t *places, struct analysis *best)
+{
+    int32_t *dissected = graph_dissect(symmetric_graph(matrix));
+    for (int64_t i = 0; i < matrix->shape.rows; i++)
+        dissected[i]++;
+    struct analysis analysis = predict(matrix, dissected, ORDERING_METIS);
+    if (matrix->shape.ordering == ORDERING_METIS || analysis.flops < best->flops) {
+        *best = analysis;
+        memcpy(places, dissected, matrix->shape.rows * sizeof *places);
+    }
+    free(dissected);
+}
+
+void lu_analyse(struct triplets *matrix)
+{
+    int64_t order = matrix->shape.rows, nnz = matrix->shape.nnz;
+    enum ordering asked = matrix->shape.ordering;
+    int32_t *tables = NEW_INDICES(2 * order), *places = tables + order;
+    match_and_order(matrix, tables, places);
+    for (int32_t i = 0; asked == ORDERING_NATURAL && i < order; i++)
+        places[i] = i + 1;
+    struct analysis best =
+        predict(matrix, places, asked == ORDERING_NATURAL ? ORDERING_NATURAL : ORDERING_AMD);
+    bool worth_it = asked == ORDERING_AUTO && best.flops > WORTH_DISSECTING * (double)nnz;
+    if ((worth_it || asked == ORDERING_METIS) && 2 * nnz < INT32_MAX)
+        try_dissection(matrix, places, &best);
+    for (int64_t i = 0; i < order; i++)
+        places[i]--;
+    best.tables_bytes = 2 * order * sizeof *tables;
+    best.heap_peak_bytes = heap_peak();
+    best.heap_last_bytes = heap_in_use();
+    helper_send(&best, sizeof best);
+    helper_send(tables, best.tables_bytes);
+    free(tables);
+}

@@ -1,0 +1,283 @@
+/* Sparse LU as a job. Pivoting depends on the values, so MUMPS's prediction is no bound: when a
+ * setting outgrows the plan or fails its check, the next leaner one is tried, and last of all QR.
+ */
+#include "jobs/sparse/lu/session.h"
+
+#include "base/folder.h"
+#include "base/meter.h"
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/condition.h"
+#include "jobs/sparse/kept.h"
+#include "jobs/sparse/qr/tables.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define EFFICIENCY 0.55
+/* Assembly and pivoting run on one thread. */
+#define SERIAL_ENTRY_SECONDS 1.5e-8
+#define SOLVING_PASSES 4
+/* Out of core, memory to spare is room for delayed pivots, up to this share more. */
+#define SPARE_SHARE 0.15
+
+enum lu_choice { LU_SETTING, LU_HEAP_BYTES, LU_ALLOWED_BYTES, LU_WRITE_RATE };
+
+struct lu_job {
+    const struct job *job;
+    const struct fit *fit;
+    struct system system;
+    struct lu_session session;
+    struct inverse inverse;
+    struct refiner refiner;
+    bool checkpointed;
+};
+
+static double factor_bytes(const struct analysis *analysis)
+{
+    return (double)analysis->factor_entries * (double)element_size(analysis->type);
+}
+
+static int take_reading(struct lu_job *lu, struct arena *arena)
+{
+    analysis_layout(lu->job, arena);
+    arena_phase(arena, "read");
+    return system_take(&lu->system, lu->job, arena);
+}
+
+static int take_factoring(struct lu_job *lu, struct arena *arena)
+{
+    const struct sparse_model *model = lu->job->model;
+    lu->session = (struct lu_session){model, &lu->system, lu->fit->cpus,
+                                      .heap_bytes = lu->fit->choices[LU_HEAP_BYTES]};
+    arena_phase(arena, "factor");
+    lu_session_take(&lu->session, arena, solve_block(lu->job));
+    lu->inverse = lu_take_inverse(&lu->session, arena);
+    lu->refiner = refiner_take_for_job(arena, lu->job, lu->job->type);
+    if (lu->fit->choices[LU_SETTING] != LU_IN_CORE || job_keeps_factors(lu->job))
+        arena_note(arena, IN_SCRATCH, "factors",
+                   (uint64_t)fmin(1.25 * factor_bytes(&model->analysis), 0x1p62), false);
+    return arena->status;
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    struct lu_job lu = {job, .fit = fit};
+    take_reading(&lu, arena);
+    take_factoring(&lu, arena);
+}
+
+double lu_factoring_seconds(const struct analysis *analysis, const struct budget *budget)
+{
+    double rate =
+        EFFICIENCY * budget->rates.core_flops * (element_is_double(analysis->type) ? 1 : 2);
+    double useful = fmax(1, fmin(budget->cpus, (double)analysis->front_cols / 400));
+    return analysis->flops / (rate * pow(useful, 0.8)) +
+           SERIAL_ENTRY_SECONDS * (double)analysis->factor_entries;
+}
+
+static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct sparse_model *model = job->model;
+    const struct analysis *analysis = &model->analysis;
+    const struct rates *rates = &budget->rates;
+    int64_t in_core = (int64_t)lu_heap_bytes(analysis, LU_IN_CORE, solve_block(job));
+    int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
+    *fit = (struct fit){budget->cpus,
+                        budget->gpus,
+                        budget->nodes,
+                        .chunks = 1,
+                        analysis->flops,
+                        .choices = {[LU_HEAP_BYTES] = in_core,
+                                    [LU_ALLOWED_BYTES] = (int64_t)budget->host_bytes,
+                                    [LU_WRITE_RATE] = (int64_t)rates->scratch_write_bytes}};
+    double bytes = factor_bytes(analysis);
+    double read = bytes * (double)(SOLVING_PASSES - 2 + 2 * solve_rounds(job));
+    if (least < in_core && !job_fits(job, fit, budget)) {
+        fit->choices[LU_SETTING] = LU_OUT_OF_CORE;
+        job_grow_choice(job, fit, budget, LU_HEAP_BYTES, least,
+                        least + (int64_t)(SPARE_SHARE * (double)least));
+        fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
+        fit->spilled_bytes = in_core - least;
+        fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
+    }
+    if (job_keeps_factors(job))
+        fit->disk_seconds += 2 * bytes / rates->scratch_write_bytes;
+    fit->seconds = analysis_seconds(model) + lu_factoring_seconds(analysis, budget) +
+                   read / rates->core_memory_bytes + fit->disk_seconds;
+    snprintf(fit->method, sizeof fit->method, "multifrontal LU on MUMPS, %s",
+             lu_setting_name(fit->choices[LU_SETTING]));
+}
+
+static int save_checkpoint(struct lu_job *lu, struct run *run)
+{
+    char folder[PATH_MAX];
+    if (lu->checkpointed)
+        return checkpoint_stopping(run->checkpoint) ? checkpoint_stop(run->checkpoint) : STATUS_OK;
+    TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
+    TRY(folder_remove(folder));
+    json_t *state = json_pack("{s:i,s:I}", "progress", 1, "lu_tables",
+                              (json_int_t)lu->session.model->analysis.tables_hash);
+    int status = lu_save(&lu->session, folder, state);
+    if (status) {
+        json_decref(state);
+        return status;
+    }
+    lu->checkpointed = true;
+    return checkpoint_save(run->checkpoint, state, NULL, 0);
+}
+
+static int restore(struct lu_job *lu, const json_t *state, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    const struct analysis *analysis = &session->model->analysis;
+    char folder[PATH_MAX];
+    if ((uint64_t)json_integer_value(json_object_get(state, "lu_tables")) != analysis->tables_hash)
+        return fail(STATUS_INPUT, "it was made with another ordering");
+    if (lu_saved_heap_bytes(state) > session->heap_bytes)
+        return fail(STATUS_NO_FIT, "MUMPS saved its factors with more memory than it has now");
+    TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
+    TRY(lu_verify_saved(session, folder, state));
+    return lu_restore(session, folder, state);
+}
+
+static bool resume(struct lu_job *lu, struct run *run)
+{
+    const json_t *state = checkpoint_state(run->checkpoint);
+    lu->checkpointed = state && !restore(lu, state, run);
+    if (state && !lu->checkpointed) {
+        checkpoint_discard(run->checkpoint, failure_message());
+        failure_clear();
+    }
+    return lu->checkpointed;
+}
+
+/* STATUS_NO_FIT: these factors will not do, but others may. */
+static int solve(struct lu_job *lu, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    struct factored factored = lu_factored(session);
+    struct accuracy accuracy = {0};
+    int64_t column = 0;
+    meter_phase("solve");
+    if (session->outcome.null_pivots) {
+        TRY(lu_dependent_column(session, lu->inverse.out, &column));
+        return condition_judge(lu->job, lu->job->type, 0, column, run->result);
+    }
+    /* Raised pivots would hide a singular matrix from the condition estimate. */
+    if (session->setting == LU_STATIC_PIVOTS)
+        TRY(refine_random(&factored, &lu->refiner, &accuracy));
+    if (accuracy_is_full(&factored, &accuracy)) {
+        TRY(inverse_judge(lu->job, &lu->inverse, run->result));
+        int status = solve_all(lu->job, &factored, &lu->refiner, run, &accuracy);
+        TRY(status == STATUS_STOPPED ? save_checkpoint(lu, run) : status);
+    }
+    if (!accuracy_is_full(&factored, &accuracy))
+        return fail(STATUS_NO_FIT, "refinement stalled at a backward error of %.1e",
+                    accuracy.backward_error);
+    return STATUS_OK;
+}
+
+static int write_factors(void *session, const char *folder, json_t *layout)
+{
+    char own[PATH_MAX];
+    TRY(path_join(own, folder, MUMPS_FOLDER));
+    return lu_save(session, own, layout);
+}
+
+static int factor_and_solve(struct lu_job *lu, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    TRY(take_reading(lu, run->arena));
+    TRY(system_read_analysed(&lu->system, lu->job));
+    TRY(take_factoring(lu, run->arena));
+    meter_phase("factor");
+    if (!resume(lu, run)) {
+        TRY(lu_factor_within(session, lu->fit->choices[LU_SETTING], run));
+        double seconds =
+            2 * factor_bytes(&session->model->analysis) / (double)lu->fit->choices[LU_WRITE_RATE];
+        if (!session->outcome.null_pivots && checkpoint_due(run->checkpoint, seconds))
+            TRY(save_checkpoint(lu, run));
+    }
+    json_object_set_new(run->result, "method",
+                        json_sprintf("LU %s", lu_setting_name(session->setting)));
+    json_object_set_new(run->result, "delayed_pivots",
+                        json_integer(session->outcome.delayed_pivots));
+    TRY(solve(lu, run));
+    return kept_write(lu->job, &lu->system, run, write_factors, session);
+}
+
+static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes, struct fit *fit)
+{
+    budget->host_bytes = bytes;
+    sparse_qr.fit(job, budget, fit);
+    return job_fits(job, fit, budget);
+}
+
+/* Inside the plan if it can be, and else inside the allocation. */
+static int run_as_qr(struct job *job, const struct fit *lu_fit, uint64_t planned, struct run *run)
+{
+    uint64_t allowed = max64(lu_fit->choices[LU_ALLOWED_BYTES], planned);
+    struct analysis_room room = {run->scratch_dir, planned, lu_fit->cpus};
+    struct budget budget = {lu_fit->cpus, .nodes = 1,
+                            .rates.scratch_write_bytes = (double)lu_fit->choices[LU_WRITE_RATE]};
+    struct fit fit;
+    int status = analysis_compute(job->model, job, JOB_QR, &room);
+    if (status == STATUS_NO_FIT || (!status && !fit_qr(job, &budget, planned, &fit))) {
+        failure_clear();
+        room.host_bytes = allowed;
+        TRY(analysis_compute(job->model, job, JOB_QR, &room));
+        fit_qr(job, &budget, 0, &fit);
+        struct arena least;
+        arena_init_counting(&least, false);
+        sparse_qr.layout(job, &fit, &least);
+        struct size_text more = size_text(max64(least.peak[SPACE_HOST] - planned, 1));
+        if (least.peak[SPACE_HOST] > allowed)
+            return fail(STATUS_NO_FIT,
+                        "LU cannot solve this matrix in its memory, and QR needs %s more; "
+                        "set job: qr to plan for that",
+                        more.text);
+        warning("QR takes up to %s more than was planned for LU; job: qr would plan for it",
+                more.text);
+        run->arena->host_limit = allowed;
+        status = STATUS_OK;
+    }
+    TRY(status);
+    json_object_set_new(run->result, "method", json_string("QR"));
+    return sparse_qr.run(job, &fit, run);
+}
+
+static int recover_by_qr(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct sparse_model model = {.method = &sparse_qr};
+    struct job as_qr = *job;
+    struct arena planned;
+    as_qr.model = &model;
+    arena_init_counting(&planned, false);
+    layout(job, fit, &planned);
+    arena_release(run->arena);
+    uint64_t held = ((const struct sparse_model *)job->model)->analysis.tables_bytes;
+    int status = run_as_qr(&as_qr, fit, planned.peak[SPACE_HOST] - held, run);
+    free(model.tables);
+    return status;
+}
+
+static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct lu_job lu = {job, .fit = fit};
+    if (json_object_get(checkpoint_state(run->checkpoint), QR_STATE_KEY))
+        return recover_by_qr(job, fit, run);
+    int status = factor_and_solve(&lu, run);
+    lu_session_close(&lu.session);
+    if (status != STATUS_NO_FIT || run->arena->status)
+        return status;
+    warning("LU %s failed (%s); solving by QR instead", lu_setting_name(lu.session.setting),
+            failure_message());
+    failure_clear();
+    if (lu.checkpointed)
+        checkpoint_discard(run->checkpoint, "it holds LU's factors");
+    return recover_by_qr(job, fit, run);
+}
+
+const struct sparse_method sparse_lu = {fit_lu, layout, run_lu};

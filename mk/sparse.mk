@@ -1,0 +1,18 @@
+# MUMPS, METIS and COLAMD allocate for themselves, so they run in helper programs.
+SPARSE_HELPERS := executor/jobs/sparse/helpers
+OUTSIDE_EXECUTOR += $(wildcard $(SPARSE_HELPERS)/*.c)
+TARGETS += $(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis
+PART_CPPFLAGS += -isystem /usr/include/suitesparse
+
+sparse_helper = $(call objects,$(wildcard $(addprefix $(SPARSE_HELPERS)/,helper.c heap.c $(1)))) \
+	$(BUILD)/obj/libmatfit.a
+
+# OpenBLAS is named so that MUMPS gets it whichever BLAS the system prefers.
+$(MODULES)/sparse-lu: HELPER_LIBS := -Wl,--no-as-needed -lopenblas -Wl,--as-needed \
+	-lsmumps_seq -ldmumps_seq -lcmumps_seq -lzmumps_seq
+$(MODULES)/sparse-lu: $(call sparse_helper,lu_*.c mumps.c uncached.c)
+$(MODULES)/sparse-qr-analysis: HELPER_LIBS := -lcolamd
+$(MODULES)/sparse-qr-analysis: $(call sparse_helper,qr_*.c)
+$(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis:
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HELPER_LIBS) -lmetis -lxxhash -lm
