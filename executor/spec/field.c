@@ -64,7 +64,7 @@ int field_count(struct field field)
         return (int)(node->data.mapping.pairs.top - node->data.mapping.pairs.start);
     if (field_is_list(field))
         return (int)(node->data.sequence.items.top - node->data.sequence.items.start);
-    return field_present(field);
+    return field_present(field) && !field_is_tilde(field);
 }
 
 static yaml_node_pair_t pair_at(struct field mapping, int index)

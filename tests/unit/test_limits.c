@@ -120,7 +120,7 @@ static void sizes_a_gpu_from_its_name(void **state)
         {"h100_1g.10gb+me", 9, 9, true},
         {"", 8, 12, false},
     };
-    assert_int_equal(load(""), STATUS_OK);
+    assert_int_equal(load("gpus: ~"), STATUS_OK);
     for (size_t i = 0; i < COUNT_OF(cards); i++) {
         struct gpu_type type = site_gpu_type(&site, cards[i].name);
         uint64_t gib = type.mem_bytes / GIB;
