@@ -20,6 +20,11 @@ void heap_set_limit(uint64_t bytes)
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
 }
 
+void heap_excuse(int64_t bytes)
+{
+    limit += bytes;
+}
+
 uint64_t heap_in_use(void)
 {
     return in_use > 0 ? in_use : 0;

@@ -19,6 +19,8 @@ void *helper_resize(void *data, int64_t count, size_t size);
 
 /* Every allocation of the process is counted, the libraries' too. */
 void heap_set_limit(uint64_t bytes);
+/* Raises or lowers the limit, for memory that is known to stay untouched. */
+void heap_excuse(int64_t bytes);
 uint64_t heap_in_use(void);
 uint64_t heap_peak(void);
 

@@ -16,7 +16,8 @@ enum triplet_part { PART_ROWS, PART_COLUMNS, PART_VALUES, PART_COUNT };
 /* MUMPS's code, the Fortran runtime and the helper's stacks; OpenBLAS is noted apart. */
 #define HELPER_CODE_BYTES (8 * MIB)
 /* MUMPS counts in whole megabytes, and leaves out its small arrays and its files' buffers. */
-#define UNCOUNTED_BYTES (2 * MIB)
+#define ROUNDING_BYTES (3 * MIB)
+#define UNCOUNTED_BYTES MIB
 #define UNCOUNTED_ROW_BYTES 32
 
 static int send_part(struct child *child, const struct system *system, enum element type,
@@ -63,7 +64,7 @@ int lu_send_matrix(struct child *child, const struct lu_command *command,
 /* The sides, MUMPS's copy of them and its work on them, and its maps of the rows. */
 uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block)
 {
-    uint64_t rows = 3 * analysis->rows + 4 * analysis->front_rows;
+    uint64_t rows = 3 * analysis->rows + 6 * analysis->front_rows;
     return bytes_mul3(rows, block, element_size(analysis->type)) +
            analysis->rows * UNCOUNTED_ROW_BYTES + UNCOUNTED_BYTES;
 }
@@ -72,7 +73,7 @@ uint64_t lu_heap_bytes(const struct analysis *analysis, enum lu_setting setting,
 {
     return bytes_add(setting == LU_IN_CORE ? analysis->lu.in_core_bytes
                                            : analysis->lu.out_of_core_bytes,
-                     lu_solving_bytes(analysis, block));
+                     ROUNDING_BYTES + lu_solving_bytes(analysis, block));
 }
 
 void lu_session_take(struct lu_session *session, struct arena *arena, int64_t block)
