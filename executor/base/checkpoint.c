@@ -17,6 +17,7 @@
 struct checkpoint {
     char path[PATH_MAX], files[PATH_MAX];
     struct checkpoint_identity identity;
+    struct ranks *ranks;
     json_t *index;         /* of the checkpoint resumed */
     double fixed_interval; /* negative: spaced by cost */
     double last_save, last_boundary, save_began;
@@ -50,6 +51,11 @@ static int64_t progress_of(const json_t *state)
     return state ? json_integer_value(json_object_get(state, "progress")) : -1;
 }
 
+static bool leads(const struct checkpoint *checkpoint)
+{
+    return !ranks_rank(checkpoint->ranks);
+}
+
 static int load_or_empty(struct checkpoint *checkpoint)
 {
     const char *objection = NULL;
@@ -60,12 +66,28 @@ static int load_or_empty(struct checkpoint *checkpoint)
         checkpoint_discard(checkpoint, objection);
     if (!checkpoint->index)
         TRY(folder_remove(checkpoint->files));
-    checkpoint->resumed_at = checkpoint->saved_at = progress_of(checkpoint_state(checkpoint));
     return folder_make(checkpoint->files);
 }
 
+/* Rank 0 decides whether to resume, and the others then read the same file. */
+static int follow_leader(struct checkpoint *checkpoint)
+{
+    struct {
+        struct checkpoint_identity identity;
+        uint64_t resumes;
+    } decision = {checkpoint->identity, checkpoint->index != NULL};
+    TRY(ranks_broadcast(checkpoint->ranks, &decision, sizeof decision, 0));
+    const char *objection = NULL;
+    if (!leads(checkpoint) && decision.resumes)
+        TRY(checkpoint_file_read_index(checkpoint->path, decision.identity, &checkpoint->index,
+                                       &objection));
+    if (objection)
+        return fail(STATUS_SYSTEM, "%s: %s", checkpoint->path, objection);
+    return ranks_barrier(checkpoint->ranks);
+}
+
 int checkpoint_open(struct checkpoint **opened, const char *folder,
-                    struct checkpoint_identity identity)
+                    struct checkpoint_identity identity, struct ranks *ranks)
 {
     struct checkpoint *checkpoint = *opened = calloc(1, sizeof *checkpoint);
     if (!checkpoint)
@@ -73,11 +95,16 @@ int checkpoint_open(struct checkpoint **opened, const char *folder,
     const char *interval = getenv("MATFIT_CHECKPOINT_SECONDS");
     checkpoint->fixed_interval = interval && *interval ? strtod(interval, NULL) : -1;
     checkpoint->identity = identity;
+    checkpoint->ranks = ranks;
     checkpoint->resumed_at = checkpoint->saved_at = -1;
     checkpoint->last_save = meter_now();
     TRY(path_join(checkpoint->path, folder, "state"));
     TRY(path_join(checkpoint->files, folder, "files"));
-    return load_or_empty(checkpoint);
+    if (leads(checkpoint))
+        TRY(load_or_empty(checkpoint));
+    TRY(follow_leader(checkpoint));
+    checkpoint->resumed_at = checkpoint->saved_at = progress_of(checkpoint_state(checkpoint));
+    return STATUS_OK;
 }
 
 void checkpoint_close(struct checkpoint *checkpoint)
@@ -108,6 +135,17 @@ static bool must_stop(const struct checkpoint *checkpoint, double step_seconds)
     return stop_cause != STOP_NONE;
 }
 
+/* Gives every rank the stop that any has seen, and makes `wish` true if any rank's is. */
+static int agree(const struct checkpoint *checkpoint, bool *wish, bool *stops)
+{
+    double votes[] = {*wish, stop_cause};
+    TRY(ranks_max(checkpoint->ranks, votes, 2));
+    *wish = votes[0] > 0;
+    *stops = votes[1] > 0;
+    checkpoint_request_stop((enum stop_cause)votes[1]);
+    return STATUS_OK;
+}
+
 bool checkpoint_due(struct checkpoint *checkpoint, double cost_seconds)
 {
     if (!checkpoint)
@@ -128,6 +166,10 @@ bool checkpoint_due(struct checkpoint *checkpoint, double cost_seconds)
                           : fmax(SHORTEST_INTERVAL, WORK_PER_SAVE * save_cost(checkpoint));
     bool due =
         must_stop(checkpoint, checkpoint->longest_step) || now - checkpoint->last_save >= interval;
+    bool stops;
+    /* If that fails, so will the save, which can say so. */
+    if (agree(checkpoint, &due, &stops))
+        return true;
     if (!due)
         checkpoint->save_began = 0;
     return due;
@@ -135,7 +177,7 @@ bool checkpoint_due(struct checkpoint *checkpoint, double cost_seconds)
 
 bool checkpoint_stopping(struct checkpoint *checkpoint)
 {
-    return checkpoint && must_stop(checkpoint, 0);
+    return checkpoint && !checkpoint->ranks && must_stop(checkpoint, 0);
 }
 
 int checkpoint_stop(struct checkpoint *checkpoint)
@@ -154,11 +196,15 @@ int checkpoint_save(struct checkpoint *checkpoint, json_t *state,
     double began = checkpoint->save_began ? checkpoint->save_began : meter_now();
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
     folder_sync(checkpoint->files);
-    int status = checkpoint_file_write(checkpoint->path, checkpoint->identity, state, parts, count);
+    int status = ranks_barrier(checkpoint->ranks);
+    if (!status && leads(checkpoint))
+        status = checkpoint_file_write(checkpoint->path, checkpoint->identity, state, parts, count);
     meter_switch(before);
     int64_t progress = progress_of(state);
     json_decref(state);
     TRY(status);
+    bool stops;
+    TRY(agree(checkpoint, &(bool){false}, &stops));
 
     checkpoint->last_save = checkpoint->last_boundary = meter_now();
     checkpoint->save_began = 0;
@@ -166,7 +212,7 @@ int checkpoint_save(struct checkpoint *checkpoint, json_t *state,
     checkpoint->seconds = checkpoint->seconds + checkpoint->measured_cost;
     checkpoint->saved_at = progress;
     checkpoint->saves++;
-    return stop_cause ? checkpoint_stop(checkpoint) : STATUS_OK;
+    return stops ? checkpoint_stop(checkpoint) : STATUS_OK;
 }
 
 const json_t *checkpoint_state(struct checkpoint *checkpoint)
@@ -185,8 +231,10 @@ void checkpoint_discard(struct checkpoint *checkpoint, const char *reason)
 {
     if (!checkpoint)
         return;
-    warning("starting over: %s", reason);
-    unlink(checkpoint->path);
+    if (leads(checkpoint)) {
+        warning("starting over: %s", reason);
+        unlink(checkpoint->path);
+    }
     json_decref(checkpoint->index);
     checkpoint->index = NULL;
     checkpoint->resumed_at = checkpoint->saved_at = -1;

@@ -6,6 +6,8 @@
  *         ... bring its own files in checkpoint_dir() up to date and sync them ...
  *         TRY(checkpoint_save(checkpoint, state, parts, count));
  *     }
+ * On several nodes, checkpoint_due and checkpoint_save are collective, and rank 0's state and parts
+ * are saved once every rank has come that far; checkpoint_stopping is never true.
  * Every function accepts a NULL checkpoint, which is never due and has nothing saved. */
 #ifndef MATFIT_BASE_CHECKPOINT_H
 #define MATFIT_BASE_CHECKPOINT_H

@@ -3,6 +3,7 @@
 #define MATFIT_BASE_CHECKPOINT_CONTROL_H
 
 #include "base/checkpoint.h"
+#include "base/ranks.h"
 
 /* A checkpoint resumes only a run with the same identity. */
 struct checkpoint_identity {
@@ -18,9 +19,9 @@ struct checkpoint_history {
 enum stop_cause { STOP_NONE, STOP_TERMINATED, STOP_INTERRUPTED, STOP_TIME_LIMIT };
 
 /* Makes `folder`. What it holds is resumed if it is sound and has this identity, and otherwise
- * removed with a warning that says why. */
+ * removed with a warning that says why. Collective; rank 0's identity counts. */
 int checkpoint_open(struct checkpoint **checkpoint, const char *folder,
-                    struct checkpoint_identity identity);
+                    struct checkpoint_identity identity, struct ranks *ranks);
 void checkpoint_close(struct checkpoint *checkpoint);
 
 /* From any thread. */

@@ -2,9 +2,12 @@
 #include "base/folder.h"
 #include "base/status.h"
 #include "report/report.h"
+#include "run/launch.h"
 #include "run/resubmit.h"
 #include "run/session.h"
 #include "run/slurm_job.h"
+#include "run/summary.h"
+#include "run/team.h"
 
 #include <stdlib.h>
 #include <unistd.h>
@@ -28,7 +31,7 @@ static const char *requeue_obstacle(const struct session *session,
         return "";
     if (choice == REQUEUE_NEVER)
         return "resources.requeue forbids it";
-    if (choice == REQUEUE_AUTO && !slurm_job_is_only_us())
+    if (choice == REQUEUE_AUTO && !launch_is_whole_script())
         return "that would rerun the whole script; end it with 'exec matfit run', or set "
                "resources.requeue";
     if (history.saved_at <= history.resumed_at)
@@ -48,8 +51,8 @@ static void explain_stop(const struct session *session, struct checkpoint_histor
     const char *cause = causes[checkpoint_stop_cause()];
     struct command_text line = obstacle ? resubmit_line(session, 0) : (struct command_text){""};
     /* A stop during ingest has not opened an earlier run's checkpoint. */
-    bool saved = session->checkpoint ? history.saved_at >= 0
-                                     : !access(session->output.checkpoint, F_OK);
+    bool saved =
+        session->checkpoint ? history.saved_at >= 0 : !access(session->output.checkpoint, F_OK);
     failure_clear();
     if (!obstacle)
         failure_record(0, "stopped%s at a checkpoint; requeuing to resume from it", cause);
@@ -112,6 +115,12 @@ static json_t *with_history(json_t *result, struct checkpoint_history history)
 
 int session_end(struct session *session, int status, json_t *result)
 {
+    if (team_is_follower()) {
+        scratch_remove(&session->scratch);
+        team_leave(status, NULL);
+    }
+    if (team_ranks())
+        team_gather(json_object());
     struct checkpoint_history history = checkpoint_history(session->checkpoint);
     json_t *whole = with_history(result, history);
     tidy_folders(session, status, history);
@@ -129,5 +138,8 @@ int session_end(struct session *session, int status, json_t *result)
     }
     output_close(&session->output);
     report_end();
+    if (!status && !session->request.quiet)
+        summary_print(result, session->spec.output.dir);
+    team_dismiss(status);
     return status;
 }

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "run/session.h"
+#include "run/team.h"
 #include "run/watchdog.h"
 
 #include <stdatomic.h>
@@ -12,9 +13,10 @@ enum { GPU_ATTEMPTS = 3 };
 static int open_checkpoint(struct session *session)
 {
     struct checkpoint *checkpoint;
-    int status = checkpoint_open(&checkpoint, session->output.checkpoint, session->identity);
+    int status =
+        checkpoint_open(&checkpoint, session->output.checkpoint, session->identity, team_ranks());
     session->checkpoint = checkpoint;
-    if (!status && checkpoint_state(checkpoint) && !session->request.quiet)
+    if (!status && checkpoint_state(checkpoint) && !session->request.quiet && !team_is_follower())
         fprintf(stderr, "matfit: resuming from the checkpoint in %s\n", session->output.dir);
     return status;
 }
@@ -22,16 +24,23 @@ static int open_checkpoint(struct session *session)
 static int run_job(struct session *session)
 {
     const struct plan *plan = &session->plan;
-    TRY(output_empty_stage(&session->output));
+    if (plan->nodes != ranks_size(team_ranks()))
+        return fail(STATUS_INPUT,
+                    "with its true shape this job can use only %d of its %d nodes; "
+                    "set resources.nodes",
+                    plan->nodes, ranks_size(team_ranks()));
+    if (!team_is_follower())
+        TRY(output_empty_stage(&session->output));
     TRY(open_checkpoint(session));
     struct run run = {.arena = &session->arena,
                       .scratch_dir = session->scratch.dir,
                       .stage_dir = session->output.stage,
                       .checkpoint = session->checkpoint,
+                      .ranks = team_ranks(),
                       .result = session->result};
     devices_close_gpus(&session->devices, plan->gpus);
-    TRY(devices_equip(&session->devices, plan->cpus,
-                      plan->arena_limit - session->ingest_kept_bytes, &run));
+    TRY(devices_equip(&session->devices, plan->cpus, plan->arena_limit - session->ingest_kept_bytes,
+                      &run));
     watchdog_wait_for_job(true);
     int status = session->job.kind->run(&session->job, &plan->fit, &run);
     arena_release(&session->arena);
@@ -42,7 +51,7 @@ static int run_job(struct session *session)
 static bool card_has_shrunk(struct session *session)
 {
     uint64_t planned_for = session->allocation.gpu_free_bytes;
-    return session->plan.gpus && session->arena.status &&
+    return !team_ranks() && session->plan.gpus && session->arena.status &&
            !devices_measure(&session->devices, &session->allocation) &&
            session->allocation.gpu_free_bytes < planned_for &&
            session->allocation.gpu_free_bytes < session->plan.arena.peak[SPACE_DEVICE];
@@ -61,17 +70,19 @@ static bool reads_in_place(const struct session *session)
 /* A changed input explains any failure better than the job can, and spoils its checkpoint. */
 static int judge_inputs(struct session *session, int status)
 {
+    if (team_is_follower())
+        return status;
     if (!reads_in_place(session)) {
-        if (!status && session_check_inputs(session)) {
+        if (!status && session_check_inputs(session) == STATUS_INPUT)
             warning("an input changed after the job had read it; the result is for the old one");
+        if (!status)
             failure_clear();
-        }
         return status;
     }
     int changed = session_check_inputs(session);
-    if (changed)
+    if (changed == STATUS_INPUT)
         folder_remove(session->output.checkpoint);
-    return changed ? changed : status;
+    return changed == STATUS_INPUT || !status ? changed : status;
 }
 
 int session_execute(struct session *session)

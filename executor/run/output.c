@@ -7,8 +7,9 @@
 
 #include <unistd.h>
 
-static int name_paths(struct output *output, const char *dir)
+int output_name(struct output *output, const char *dir)
 {
+    *output = (struct output){0};
     TRY(path_join(output->work, dir, OUTPUT_WORK_FOLDER));
     snprintf(output->dir, sizeof output->dir, "%s", dir);
     TRY(path_join(output->stage, output->work, "stage"));
@@ -20,9 +21,8 @@ static int name_paths(struct output *output, const char *dir)
 
 int output_open(struct output *output, const char *dir)
 {
-    *output = (struct output){0};
     char lock_path[PATH_MAX];
-    TRY(name_paths(output, dir));
+    TRY(output_name(output, dir));
     TRY(path_join(lock_path, output->work, "lock"));
     TRY(folder_make(output->work));
     TRY(lock_try(&output->lock, lock_path));

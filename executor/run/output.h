@@ -19,6 +19,9 @@ struct output {
     struct lock lock;
 };
 
+/* Only fills in the paths. */
+int output_name(struct output *output, const char *dir);
+
 /* Makes and locks the folder; see lock.held. It completes a commit that was cut short. */
 int output_open(struct output *output, const char *dir);
 

@@ -7,9 +7,11 @@
 #include "run/resubmit.h"
 #include "run/session.h"
 #include "run/space.h"
+#include "run/team.h"
 
 int session_plan(struct session *session)
 {
+    TRY(team_agree(&session->allocation, &session->planner.storage));
     int status = plan_for_allocation(&session->plan, &session->planner, &session->allocation);
     if (!status || (status == STATUS_NO_FIT && session->plan.planner.job))
         report_plan(&session->plan);
@@ -19,8 +21,9 @@ int session_plan(struct session *session)
 int session_check_inputs(struct session *session)
 {
     struct checkpoint_identity now;
-    if (!identity_read(&now, &session->spec) && now.inputs == session->identity.inputs)
-        return STATUS_OK;
+    int status = identity_read(&now, &session->spec);
+    if (status == STATUS_SYSTEM || (!status && now.inputs == session->identity.inputs))
+        return status;
     failure_clear();
     return fail(STATUS_INPUT, "an input changed while the job was reading it, so the result is "
                               "discarded; run the job again once the inputs are final");
@@ -41,7 +44,7 @@ static int plan_with_gpus(struct session *session)
 static void fit_nothing(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     (void)job;
-    *fit = (struct fit){.cpus = budget->cpus, .nodes = 1, .chunks = 1};
+    *fit = (struct fit){.cpus = budget->cpus, .nodes = budget->nodes, .chunks = 1};
 }
 
 static void lay_out_nothing(const struct job *job, const struct fit *fit, struct arena *arena)
@@ -55,7 +58,7 @@ static int plan_ingest_alone(struct session *session)
     static const struct job_kind nothing = {.fit = fit_nothing, .layout = lay_out_nothing};
     job_release(&session->job);
     session->job = (struct job){
-        .spec = &session->spec, .inputs = &session->inputs, .kind = &nothing, .max_nodes = 1};
+        .spec = &session->spec, .inputs = &session->inputs, .kind = &nothing, .max_nodes = INT_MAX};
     struct planner planner = session->planner;
     planner.givens.device = DEVICE_CPU;
     planner.givens.gpus = 0;
@@ -95,7 +98,8 @@ static int plan_before_ingest(struct session *session)
     TRY(job_prepare(&session->job, &session->spec, &session->inputs, NULL));
     int status = session_plan(session);
     if (!is_estimated(&session->inputs))
-        return status ? status : space_check(&session->plan, &session->output, session->scratch.dir);
+        return status ? status
+                      : space_check(&session->plan, &session->output, session->scratch.dir);
     /* The true shape may fit where the estimate does not. */
     if (status != STATUS_NO_FIT || plan_ingest_alone(session))
         return status;
@@ -158,5 +162,7 @@ int session_prepare(struct session *session)
     bool was_estimated = is_estimated(&session->inputs);
     TRY(ingest(session));
     int status = plan_after_ingest(session);
-    return status == STATUS_NO_FIT && was_estimated ? refuse_after_ingest(session) : status;
+    return status == STATUS_NO_FIT && was_estimated && !team_is_follower()
+               ? refuse_after_ingest(session)
+               : status;
 }

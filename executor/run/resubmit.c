@@ -76,9 +76,16 @@ static void add_command(FILE *line, const struct session *session, uint64_t mem_
         add_arguments(line, request->argv + 1, request->argc - 1, mem_bytes);
         return;
     }
+    if (getenv(SUBMISSION_PROGRAM)) {
+        fputs(" matfit sbatch", line);
+        add_word(line, getenv(SUBMISSION_SPEC));
+        add_arguments(line, NULL, 0, mem_bytes);
+        return;
+    }
     fputs(" sbatch", line);
-    add_arguments(line, (char *[]){"--matfit", getenv(SUBMISSION_SPEC), "--wrap", "exec matfit run"},
-                  4, mem_bytes);
+    add_arguments(line,
+                  (char *[]){"--matfit", getenv(SUBMISSION_SPEC), "--wrap", "exec matfit run"}, 4,
+                  mem_bytes);
 }
 
 struct command_text resubmit_line(const struct session *session, uint64_t mem_bytes)

@@ -4,15 +4,14 @@
 #include "plan/slurm/submission.h"
 #include "report/report.h"
 #include "run/commit.h"
+#include "run/launch.h"
 #include "run/slurm_job.h"
-#include "run/summary.h"
+#include "run/team.h"
 #include "run/watchdog.h"
 
+#include <malloc.h>
 #include <stdlib.h>
 #include <string.h>
-
-static const char *const JOB_NAMES[] = {
-    [JOB_MULTILOGREG] = "multilogreg", [JOB_LU] = "lu", [JOB_QR] = "qr"};
 
 static int load_spec(struct spec *spec, const char *path)
 {
@@ -32,50 +31,62 @@ static int load_spec(struct spec *spec, const char *path)
 static int load_and_announce(struct session *session)
 {
     const struct session_request *request = &session->request;
-    struct report_setup setup = {
-        .spec_path = request->spec_path ? request->spec_path : getenv(SUBMISSION_SPEC),
-        .user_set = getenv(SUBMISSION_GIVEN),
-        .restart = slurm_job_restarts(),
-        .quiet = request->quiet};
+    struct report_setup setup = {.spec_path = request->spec_path ? request->spec_path
+                                                                 : getenv(SUBMISSION_SPEC),
+                                 .user_set = getenv(SUBMISSION_GIVEN),
+                                 .restart = slurm_job_restarts(),
+                                 .quiet = request->quiet};
     int status = site_load(&session->site, request->site_path);
     if (!status) {
         setup.site = &session->site;
         status = load_spec(&session->spec, request->spec_path);
     }
     if (!status)
-        setup.job = JOB_NAMES[session->spec.job];
-    report_start(&setup);
+        setup.job = job_name_text(session->spec.job);
+    if (!team_is_follower())
+        report_start(&setup);
     return status;
 }
 
-static int claim_folders(struct session *session)
+static int claim_output(struct output *output, const char *dir)
 {
-    struct output *output = &session->output;
-    TRY(output_open(output, session->spec.output.dir));
+    TRY(output_open(output, dir));
     if (!output->lock.held)
         return fail(STATUS_INPUT,
                     "%s: %s is writing there; wait for it, or give this job its own output, "
                     "as %%a and %%j in the path do",
                     output->dir, output->lock.holder);
     report_folders(output->dir, NULL);
+    return STATUS_OK;
+}
+
+static int claim_folders(struct session *session)
+{
+    struct output *output = &session->output;
+    TRY((team_is_follower() ? output_name : claim_output)(output, session->spec.output.dir));
     TRY(planner_init(&session->planner, &session->job, &session->spec, &session->site,
                      &session->request.givens));
     TRY(scratch_make(&session->scratch, session->planner.storage.scratch));
+    if (team_is_follower())
+        return STATUS_OK;
     report_folders(output->dir, session->scratch.dir);
     return output_track_scratch(output, &session->scratch);
 }
 
-static int end_from_watchdog(void *session)
+static int end_from_watchdog(void *session, int status)
 {
-    return session_end(session, STATUS_STOPPED, NULL);
+    return session_end(session, status, NULL);
 }
 
 static int work(struct session *session)
 {
     TRY(load_and_announce(session));
     allocation_read(&session->allocation);
+    session->allocation.nodes = 1;
+    TRY(team_join());
     TRY(claim_folders(session));
     TRY(watchdog_start(end_from_watchdog, session, session->spec.resources.reserve_seconds));
+    TRY(team_agree(&session->allocation, &session->planner.storage));
     TRY(session_prepare(session));
     return session_execute(session);
 }
@@ -89,24 +100,51 @@ static void release(struct session *session)
     free(session);
 }
 
+/* A first plan, for the node count alone. Whatever goes wrong, the run itself will explain. */
+static int nodes_to_use(const struct session_request *request)
+{
+    struct session *trial = launch_is_possible() ? calloc(1, sizeof *trial) : NULL;
+    if (!trial)
+        return 1;
+    allocation_read(&trial->allocation);
+    if (!site_load(&trial->site, request->site_path) &&
+        !load_spec(&trial->spec, request->spec_path) &&
+        !planner_init(&trial->planner, &trial->job, &trial->spec, &trial->site, &request->givens) &&
+        !inputs_probe(&trial->inputs, &trial->spec) &&
+        !job_prepare(&trial->job, &trial->spec, &trial->inputs, NULL))
+        plan_for_allocation(&trial->plan, &trial->planner, &trial->allocation);
+    failure_clear();
+    int nodes = trial->plan.nodes;
+    job_release(&trial->job);
+    inputs_close(&trial->inputs);
+    release(trial);
+    malloc_trim(0);
+    return nodes;
+}
+
 int session_run(const struct session_request *request)
 {
+    int nodes = nodes_to_use(request);
+    if (nodes > 1)
+        return launch_ranks(nodes, request->argc, request->argv);
     struct session *session = calloc(1, sizeof *session);
     if (!session)
         return fail_errno(STATUS_SYSTEM, "cannot start");
     session->request = *request;
     session->result = json_object();
     int status = work(session);
+    if (!team_is_follower() && (!status || status == STATUS_STOPPED)) {
+        int others = team_wait();
+        status = others ? others : status;
+    }
     watchdog_stop();
     job_release(&session->job);
     inputs_close(&session->inputs);
     arena_release(&session->ingest_arena);
     devices_close_gpus(&session->devices, 0);
-    if (!status)
+    if (!status && !team_is_follower())
         status = commit_stage(&session->output, &session->spec, session->result);
     status = session_end(session, status, session->result);
-    if (!status && !request->quiet)
-        summary_print(session->result, session->spec.output.dir);
     release(session);
     return status;
 }

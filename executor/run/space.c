@@ -1,5 +1,6 @@
 #include "run/space.h"
 
+#include "base/fault.h"
 #include "base/folder.h"
 #include "base/paths.h"
 #include "base/sizes.h"
@@ -21,7 +22,8 @@ static bool quota_refuses(const char *folder, uint64_t bytes)
     if (fd < 0)
         return errno == EDQUOT;
     unlink(path);
-    bool refused = fallocate(fd, 0, 0, (off_t)bytes) && errno == EDQUOT;
+    bool refused =
+        fault_due(FAULT_DISK_FULL) || (fallocate(fd, 0, 0, (off_t)bytes) && errno == EDQUOT);
     close(fd);
     return refused;
 }
@@ -69,6 +71,8 @@ int space_check(const struct plan *plan, const struct output *output, const char
     TRY(check_folder(scratch_dir, plan->planner.storage.scratch,
                      still_needed(plan->scratch_bytes, scratch_dir), "scratch",
                      "resources.scratch"));
+    if (!output->lock.held)
+        return STATUS_OK;
     return check_folder(output->work, output->dir,
                         still_needed(result_bytes(plan->planner.job), output->work), "results",
                         "output");

@@ -4,6 +4,7 @@
 #include "base/meter.h"
 #include "base/status.h"
 #include "run/slurm_job.h"
+#include "run/team.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -19,7 +20,7 @@
 #define ASK_AGAIN_SECONDS 60.0
 
 static struct {
-    int (*end_run)(void *context);
+    int (*end_run)(void *context, int status);
     void *context;
     pthread_t thread;
     sem_t wake;
@@ -41,12 +42,13 @@ static void on_signal(int number)
     errno = saved_errno;
 }
 
-static void catch_signals(void)
+void watchdog_catch_signals(void (*handler)(int))
 {
-    struct sigaction action = {.sa_handler = on_signal, .sa_flags = SA_RESTART}, hangup;
+    struct sigaction action = {.sa_handler = handler, .sa_flags = SA_RESTART}, hangup;
     sigaction(SIGTERM, &action, NULL);
     sigaction(SIGINT, &action, NULL);
     sigaction(SIGUSR1, &action, NULL);
+    sigaction(SIGUSR2, &action, NULL);
     if (!sigaction(SIGHUP, NULL, &hangup) && hangup.sa_handler != SIG_IGN) /* nohup */
         sigaction(SIGHUP, &action, NULL);
     /* A closed log and `ulimit -f` become errors of the write that meets them. */
@@ -88,8 +90,11 @@ static void *watch(void *unused)
     while (!dog.ending) {
         if (meter_now() >= dog.next_question)
             learn_time_limit();
-        if (must_end() && !atomic_exchange(&dog.ending, true)) {
-            int status = dog.end_run(dog.context);
+        int status = team_trouble();
+        if (!status && !team_is_follower() && must_end())
+            status = STATUS_STOPPED;
+        if (status && !atomic_exchange(&dog.ending, true)) {
+            status = dog.end_run(dog.context, status);
             fprintf(stderr, "matfit: %s\n", failure_message());
             _exit(status);
         }
@@ -101,14 +106,17 @@ static void *watch(void *unused)
     return NULL;
 }
 
-int watchdog_start(int (*end_run)(void *context), void *context, double reserved_seconds)
+int watchdog_start(int (*end_run)(void *context, int status), void *context,
+                   double reserved_seconds)
 {
     dog.end_run = end_run;
     dog.context = context;
     dog.reserved_seconds = reserved_seconds;
     dog.last_moment = INFINITY;
     /* Ask now, while the process is small: Slurm's client takes memory too. */
-    learn_time_limit();
+    dog.next_question = INFINITY;
+    if (!team_is_follower())
+        learn_time_limit();
     if (isfinite(dog.next_question))
         warning("Slurm does not say when this job ends; asking again each minute");
     sem_init(&dog.wake, 0, 0);
@@ -116,7 +124,7 @@ int watchdog_start(int (*end_run)(void *context), void *context, double reserved
     if (errno)
         return fail_errno(STATUS_SYSTEM, "cannot start a thread");
     dog.started = true;
-    catch_signals();
+    watchdog_catch_signals(on_signal);
     return STATUS_OK;
 }
 

@@ -7,12 +7,16 @@
 
 /* `end_run` is called from the watchdog's thread, and gives the exit status. The job's last
  * `reserved_seconds` are left to the rest of its script. */
-int watchdog_start(int (*end_run)(void *context), void *context, double reserved_seconds);
+int watchdog_start(int (*end_run)(void *context, int status), void *context,
+                   double reserved_seconds);
 
 /* While a job runs that can save a checkpoint, it gets time to. Otherwise a stop is immediate. */
 void watchdog_wait_for_job(bool waits);
 
 /* From here on the calling thread ends the run. If the watchdog already does, it never returns. */
 void watchdog_stop(void);
+
+/* Gives the signals that stop a run to `handler`, in a process without a watchdog. */
+void watchdog_catch_signals(void (*handler)(int));
 
 #endif

@@ -36,7 +36,7 @@ static int remove_folder(void **state)
 static struct checkpoint *open_as(struct checkpoint_identity identity)
 {
     struct checkpoint *checkpoint;
-    assert_int_equal(checkpoint_open(&checkpoint, folder, identity), STATUS_OK);
+    assert_int_equal(checkpoint_open(&checkpoint, folder, identity, NULL), STATUS_OK);
     return checkpoint;
 }
 

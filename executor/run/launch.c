@@ -1,0 +1,148 @@
+#include "run/launch.h"
+
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "run/slurm_job.h"
+#include "run/watchdog.h"
+
+#include <fcntl.h>
+#include <signal.h>
+#include <spawn.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/wait.h>
+#include <unistd.h>
+
+#define LAUNCHER_VARIABLE "MATFIT_LAUNCHER"
+#define WHOLE_SCRIPT "script"
+#define STATUS_LINE "matfit-rank-status "
+/* Slurm numbers its own steps, salloc's interactive one among them, from here up. */
+#define FIRST_SPECIAL_STEP 0xfffffff0L
+
+static pid_t srun;
+
+static long number_in(const char *variable, long when_unset)
+{
+    const char *text = getenv(variable);
+    return text ? strtol(text, NULL, 10) : when_unset;
+}
+
+bool launch_is_possible(void)
+{
+    long step = number_in("SLURM_STEP_ID", -1);
+    return number_in("SLURM_JOB_NUM_NODES", 1) > 1 && (step < 0 || step >= FIRST_SPECIAL_STEP);
+}
+
+int launch_rank(void)
+{
+    return getenv(LAUNCHER_VARIABLE) ? (int)number_in("SLURM_PROCID", -1) : -1;
+}
+
+bool launch_is_whole_script(void)
+{
+    const char *launcher = getenv(LAUNCHER_VARIABLE);
+    return launcher ? !strcmp(launcher, WHOLE_SCRIPT) : slurm_job_is_only_us();
+}
+
+void launch_tell_status(int status)
+{
+    printf(STATUS_LINE "%d\n", status);
+    fflush(stdout);
+}
+
+/* srun hands SIGUSR1 and SIGUSR2 to its tasks, but would answer the others by killing them. */
+static void pass_on(int number)
+{
+    int saved_errno = errno;
+    kill(srun, number == SIGUSR1 ? SIGUSR1 : SIGUSR2);
+    errno = saved_errno;
+}
+
+/* In a process group of its own, out of Ctrl-C's reach. */
+static int spawn(char **command, int output_fd)
+{
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
+    posix_spawn_file_actions_t actions;
+    posix_spawn_file_actions_init(&actions);
+    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
+    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
+    int error = posix_spawnp(&srun, command[0], &actions, &attributes, command, environ);
+    posix_spawn_file_actions_destroy(&actions);
+    posix_spawnattr_destroy(&attributes);
+    errno = error;
+    return error ? fail_errno(STATUS_SYSTEM, "cannot run srun") : STATUS_OK;
+}
+
+static int start_srun(int nodes, int argc, char **argv, int output_fd)
+{
+    char program[PATH_MAX], count[16];
+    TRY(path_installed(program, "bin/matfit"));
+    snprintf(count, sizeof count, "%d", nodes);
+    /* When one rank dies, --wait has the others killed; --kill-on-bad-exit would only ask them to
+     * stop at a checkpoint, which they cannot reach without it. */
+    char *start[] = {"srun",
+                     "--mpi=pmix",
+                     "--nodes",
+                     count,
+                     "--ntasks",
+                     count,
+                     "--ntasks-per-node=1",
+                     "--whole",
+                     "--cpu-bind=none",
+                     "--export=ALL",
+                     "--quiet",
+                     "--kill-on-bad-exit=0",
+                     "--wait=3",
+                     "--job-name=matfit",
+                     program};
+    char *command[COUNT_OF(start) + argc + 1];
+    memcpy(command, start, sizeof start);
+    memcpy(command + COUNT_OF(start), argv, argc * sizeof *argv);
+    command[COUNT_OF(start) + argc] = NULL;
+    setenv(LAUNCHER_VARIABLE, slurm_job_is_only_us() ? WHOLE_SCRIPT : "command", 1);
+    /* These would label the ranks' output, or keep it from here. */
+    unsetenv("SLURM_LABELIO");
+    unsetenv("SLURM_STDOUTMODE");
+    return spawn(command, output_fd);
+}
+
+/* Copies the ranks' output. Returns the status in it, or -1. */
+static int relay(FILE *from)
+{
+    int status = -1;
+    for (char line[4096]; fgets(line, sizeof line, from);)
+        if (strncmp(line, STATUS_LINE, strlen(STATUS_LINE)))
+            fputs(line, stdout);
+        else
+            status = (int)strtol(line + strlen(STATUS_LINE), NULL, 10);
+    return status;
+}
+
+static int supervise(FILE *output)
+{
+    watchdog_catch_signals(pass_on);
+    int status = relay(output);
+    waitpid(srun, NULL, 0);
+    if (status >= 0)
+        return status;
+    return fail(STATUS_SYSTEM, "a rank was killed or could not start, as srun says above; the same "
+                               "command resumes from the last checkpoint");
+}
+
+int launch_ranks(int nodes, int argc, char **argv)
+{
+    int ends[2];
+    FILE *output = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
+    if (!output)
+        return fail_errno(STATUS_SYSTEM, "cannot run srun");
+    int status = start_srun(nodes, argc, argv, ends[1]);
+    close(ends[1]);
+    if (!status)
+        status = supervise(output);
+    fclose(output);
+    return status;
+}
