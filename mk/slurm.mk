@@ -6,7 +6,7 @@ PLUGIN := $(BUILD)/lib/spank_matfit.so
 PLUGIN_SOURCES := $(wildcard plugin/*.c) executor/base/program.c executor/base/status.c
 TARGETS += $(if $(HAS_SLURM),$(PLUGIN))
 
-.PHONY: plugin demo test-slurm
+.PHONY: plugin demo test-slurm test-soak
 
 plugin: $(PLUGIN)
 
@@ -24,5 +24,10 @@ demo:
 	$(MAKE) all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run contrib/demo
 
+SLURM_TESTS ?= tests/slurm
 test-slurm: all test-tools
-	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run bats tests/slurm
+	MATFIT_BUILD="$(abspath $(BUILD))" SLURM_PREFIX="$(SLURM_PREFIX)" \
+		contrib/sandbox/run --conf AccountingStorageEnforce=limits,qos bats $(SLURM_TESTS)
+
+test-soak: all
+	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run tests/slurm/mixed-submissions 500

@@ -22,7 +22,7 @@
 #define CONFIG_KEYS                                                                                \
     "ClusterName,SLURM_VERSION,MaxMemPerNode,MaxMemPerCPU,AccountingStorageEnforce,"               \
     "AccountingStorageType,AccountingStoreFlags,JobAcctGatherType,JobRequeue,PlugStackConfig,"     \
-    "TmpFS,SLURM_CONF"
+    "SelectTypeParameters,TmpFS,SLURM_CONF"
 #define LIMIT_KEYS "MaxTRES,MaxTRESPerNode,MaxTRESMins,GrpTRES,MaxWall"
 
 /* An admin who changes a limit expects the next jobs to follow it. */
@@ -91,9 +91,9 @@ static int query_limits(const struct query *query, const struct cluster *cluster
     snprintf(name, sizeof name, "name=%s", me->pw_name);
     const char *const questions[][5] = {
         {"user", "user", name, here, "DefaultAccount"},
-        {"associations", "assoc", user, here, "Account,Partition,DefaultQOS,QOS," LIMIT_KEYS},
+        {"associations", "assoc", user, here, ("Account,Partition,DefaultQOS,QOS," LIMIT_KEYS)},
         {"accounts", "assoc", "user=", here, "Account,ParentName,GrpTRES"},
-        {"qos", "qos", NULL, NULL, "Name,Flags,MaxTRESPU,MaxTRESPA,MinTRES," LIMIT_KEYS},
+        {"qos", "qos", NULL, NULL, ("Name,Flags,MaxTRESPU,MaxTRESPA,MinTRES," LIMIT_KEYS)},
     };
     for (int i = 0; i < 4; i++) {
         const char *const *ask = questions[i];
@@ -143,6 +143,20 @@ int cluster_load(struct cluster *cluster, const struct query *query, double cach
         failure_clear();
     }
     return STATUS_OK;
+}
+
+json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition)
+{
+    json_t *types = json_object();
+    for (size_t i = 0; i < json_array_size(cluster->shapes); i++) {
+        const json_t *shape = json_array_get(cluster->shapes, i);
+        if (partition && !list_has(record_text(shape, "Partitions"), partition))
+            continue;
+        struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE];
+        for (int j = gres_gpus(record_text(shape, "Gres"), gpus, COUNT_OF(gpus)); j-- > 0;)
+            json_object_set_new(types, gpus[j].type, json_true());
+    }
+    return types;
 }
 
 void cluster_free(struct cluster *cluster)

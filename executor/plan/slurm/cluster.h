@@ -6,6 +6,8 @@
 
 #include <stdbool.h>
 
+enum { MAX_GPU_TYPES_OF_NODE = 16, ADMIN_QUERY_SECONDS = 30 };
+
 struct cluster {
     json_t *partitions;
     json_t *config;
@@ -20,6 +22,9 @@ bool cluster_present(void);
  * partitions stay the same. Free the cluster whether or not that worked. */
 int cluster_load(struct cluster *cluster, const struct query *query, double cache_seconds);
 void cluster_free(struct cluster *cluster);
+
+/* An object with a key for each GPU type, "" for an untyped one. A NULL partition means any. */
+json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition);
 
 /* False when down or draining. */
 bool shape_in_service(const json_t *shape);

@@ -11,8 +11,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum { MAX_GPU_TYPES = 16 };
-
 /* So that a silent controller is named before the planning time as a whole runs out. */
 static const double QUERY_SHARE = 0.7;
 
@@ -176,8 +174,8 @@ static int append_limited(struct offer_list *list, const struct offer *offer,
 
 static int append_shape(struct offer_list *list, struct offer offer, const json_t *shape)
 {
-    struct gpu_count gpus[MAX_GPU_TYPES] = {0};
-    int entries = gres_gpus(record_text(shape, "Gres"), gpus, MAX_GPU_TYPES);
+    struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE] = {0};
+    int entries = gres_gpus(record_text(shape, "Gres"), gpus, COUNT_OF(gpus));
     for (int i = 0; i < max64(entries, 1); i++) {
         memcpy(offer.gpu_type, gpus[i].type, NAME_BYTES);
         offer.gpus = 0;

@@ -118,7 +118,11 @@ static int add_plan(struct request *request, const struct request_order *order,
 {
     struct market market;
     struct demand demand;
-    int status = market_open(&market, site, &order->user);
+    struct user_options user = order->user;
+    /* `matfit run` starts its ranks itself, which it cannot do from inside a step. */
+    if (order->client == CLIENT_SRUN && !user.value[OPTION_NODES])
+        user.value[OPTION_NODES] = "1";
+    int status = market_open(&market, site, &user);
     if (!status)
         status = demand_derive(&demand, &market, spec);
     market_close(&market);

@@ -1,0 +1,37 @@
+spank_matfit(8)
+
+# NAME
+
+spank_matfit - the --matfit option of sbatch, salloc and srun
+
+# SYNOPSIS
+
+In _plugstack.conf_:
+
+*optional* _PREFIX_*/lib/spank_matfit.so* [_ARGUMENT_...]
+
+# DESCRIPTION
+
+Given *--matfit=*_SPEC_, the plugin runs *matfit request* as the submitting
+user, and adds the memory, CPUs, GPUs, time and scratch that it derives to the
+request. Options that the user set are kept. A job without the option is not
+touched, and on compute nodes the plugin does nothing.
+
+It works only with the Slurm release that it was built for. Load it as
+*optional*, so that an upgrade of Slurm stops no job.
+
+# ARGUMENTS
+
+*program=*_PATH_
+	The matfit to run. The default is _PREFIX/bin/matfit_.
+
+*timeout=*_SECONDS_
+	When to give up on it. The default is 15.
+
+*apply=lua*
+	Use only SPANK's documented calls, and leave the request to
+	_share/matfit/cli_filter.lua_.
+
+# SEE ALSO
+
+*matfit*(1), *spank*(8), and _admin.md_ in the manual.

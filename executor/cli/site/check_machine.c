@@ -1,0 +1,59 @@
+/* What differs from node to node. */
+#include "backend/blas_kernel.h"
+#include "base/sizes.h"
+#include "cli/site/check.h"
+#include "plan/plan.h"
+
+#include <string.h>
+#include <unistd.h>
+
+static void check_scratch(const struct site *site)
+{
+    static const char fix[] = "list a folder on a local disk under scratch in the site file";
+    struct site unlisted = *site;
+    unlisted.scratch_count = 0;
+    /* With no other place, a job spills to its output folder. */
+    struct spec spec = {.output.dir = "/dev/null"};
+    struct planner chosen, usual;
+    planner_init(&chosen, NULL, &spec, site, &(struct givens){0});
+    planner_init(&usual, NULL, &spec, &unlisted, &(struct givens){0});
+    const struct storage *storage = &chosen.storage;
+    bool is_listed = !site->scratch_count || strcmp(storage->scratch, usual.storage.scratch);
+    for (int i = 0; i < site->scratch_count; i++)
+        is_listed |= !strcmp(site->scratch[i], storage->scratch) ||
+                     (*site->scratch[i] == '$' && !strchr(site->scratch[i], '/'));
+    if (!is_listed)
+        finding_fault(
+            "create one with mode 1777, or check on a compute node: srun matfit site check",
+            "no scratch folder of the site file is writable here, such as %s", site->scratch[0]);
+    else if (!strcmp(storage->scratch, spec.output.dir))
+        finding_fault(fix, "no scratch disk: jobs spill to their output folders");
+    else if (storage->scratch_in_memory)
+        finding_fault(fix, "scratch %s is in memory, so spilling saves none", storage->scratch);
+    else
+        finding_good("scratch %s has %s free%s", storage->scratch,
+                     size_text(storage->scratch_free_bytes).text,
+                     storage->scratch_shared ? ", on a shared file system" : "");
+}
+
+static void check_blas(void)
+{
+    struct device *cpu;
+    if (backend_open_cpu(1, &cpu))
+        finding_fault("install OpenBLAS", "%s", failure_message());
+    else if (blas_kernel_is_behind(cpu->name))
+        finding_fault("unset OPENBLAS_CORETYPE, or install an OpenBLAS built with DYNAMIC_ARCH=1",
+                      "BLAS kernel: %s, which is slower than this CPU allows", cpu->name);
+    else
+        finding_good("BLAS kernel: %s", cpu->name);
+}
+
+void check_this_machine(const struct site *site)
+{
+    check_scratch(site);
+    check_blas();
+    for (int i = 0; i < site->hook_count; i++)
+        if (access(site->hooks[i][0], X_OK))
+            finding_fault("install it, executable by all, or take it out of hooks", "hook %s: %s",
+                          site->hooks[i][0], strerror(errno));
+}

@@ -1,0 +1,74 @@
+# Installing and packaging. Programs find their modules from their own place, so the layout under
+# PREFIX is fixed.
+PREFIX ?= /usr/local
+ROOT = $(DESTDIR)$(PREFIX)
+MAN_PAGES := $(patsubst docs/man/%.scd,$(BUILD)/man/%,$(wildcard docs/man/*.scd))
+SLURM_RELEASE = $(shell echo SLURM_VERSION_NUMBER | \
+	$(CC) $(SLURM_INCLUDE) -E -P -include slurm/slurm_version.h - 2>/dev/null | tail -n 1 | \
+	{ read -r number && printf '%d.%02d' $$((number >> 16)) $$((number >> 8 & 255)); })
+
+# A module belongs to the part that it is named for. A login node needs only the core.
+built_modules = $(filter $(MODULES)/%,$(TARGETS))
+modules_named = $(foreach module,$(built_modules),$(if $(findstring $(1),$(notdir $(module))),$(module)))
+MODULES_cuda = $(strip $(call modules_named,cuda))
+MODULES_mpi = $(filter-out $(MODULES_cuda),$(call modules_named,mpi) $(call modules_named,scalapack))
+MODULES_core = $(filter-out $(MODULES_cuda) $(MODULES_mpi),$(built_modules))
+OPTIONAL_PARTS = $(if $(HAS_SLURM),plugin) $(if $(MODULES_cuda),cuda) $(if $(MODULES_mpi),mpi)
+
+# $(call install_template,FROM,TO)
+install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $(1) | \
+	install -D -m 644 /dev/stdin "$(ROOT)/$(2)"
+
+.PHONY: man install install-core install-plugin install-cuda install-mpi uninstall deb rpm
+
+man: $(MAN_PAGES)
+
+$(BUILD)/man/%: docs/man/%.scd $(BUILD)/bin/matfit | all
+	@mkdir -p $(@D)
+	contrib/packaging/expand-man $(BUILD)/bin <$< >$@.scd
+	scdoc <$@.scd >$@
+
+.SECONDEXPANSION:
+install: install-core $$(addprefix install-,$$(OPTIONAL_PARTS))
+
+install-core: all man
+	install -D -t "$(ROOT)/bin" $(BUILD)/bin/matfit $(filter $(BUILD)/bin/%,$(TARGETS))
+	install -D -t "$(ROOT)/lib/matfit" $(MODULES_core)
+	install -D -m 644 -t "$(ROOT)/share/man/man1" $(filter %.1,$(MAN_PAGES))
+	install -D -m 644 -t "$(ROOT)/share/man/man8" $(filter %.8,$(MAN_PAGES))
+	install -D -m 644 -t "$(ROOT)/share/doc/matfit" LICENSE $(wildcard README.md docs/*.md)
+	install -D -m 644 -t "$(ROOT)/share/matfit/specs" $(wildcard specs/*.*)
+	install -D -m 644 contrib/completion/matfit.bash "$(ROOT)/share/bash-completion/completions/matfit"
+	ln -sf matfit "$(ROOT)/share/bash-completion/completions/matfit-seff"
+	$(call install_template,contrib/packaging/modulefile.lua,share/matfit/modulefiles/matfit/$(VERSION).lua)
+	$(call install_template,contrib/lua/job_submit.lua,share/matfit/job_submit.lua)
+
+install-plugin: plugin
+	install -D -t "$(ROOT)/lib" $(PLUGIN)
+	$(call install_template,contrib/packaging/matfit.conf,share/matfit/matfit.conf)
+	$(call install_template,contrib/lua/cli_filter.lua,share/matfit/cli_filter.lua)
+
+install-cuda install-mpi: install-%: all
+	install -D -t "$(ROOT)/lib/matfit" $(MODULES_$*)
+
+uninstall:
+	rm -rf $(addprefix "$(ROOT)"/,bin/matfit $(patsubst $(BUILD)/%,%,$(HOOK_PROGRAMS)) \
+		lib/spank_matfit.so lib/matfit share/matfit share/doc/matfit \
+		share/bash-completion/completions/matfit share/bash-completion/completions/matfit-seff \
+		$(foreach page,$(notdir $(MAN_PAGES)),share/man/man$(subst .,,$(suffix $(page)))/$(page)))
+
+DEB_FOLDER ?= $(BUILD)/deb
+deb: all man
+	rm -rf $(addprefix "$(DEB_FOLDER)"/,core plugin cuda mpi)
+	set -e; for part in core $(OPTIONAL_PARTS); do \
+		$(MAKE) install-$$part PREFIX=/usr DESTDIR="$(DEB_FOLDER)/$$part"; done
+	contrib/packaging/make-deb $(VERSION) "$(SLURM_RELEASE)" "$(DEB_FOLDER)"
+
+# Builds the last commit afresh, with the distribution's own flags.
+rpm:
+	mkdir -p $(BUILD)/rpm/SOURCES
+	git archive --prefix=matfit-$(VERSION)/ -o $(BUILD)/rpm/SOURCES/matfit-$(VERSION).tar.gz HEAD
+	MAKEFLAGS= rpmbuild -bb contrib/packaging/matfit.spec $(addprefix --with ,$(OPTIONAL_PARTS)) \
+		--define '_topdir $(abspath $(BUILD))/rpm' --define 'matfit_version $(VERSION)' \
+		--define 'slurm_release $(or $(SLURM_RELEASE),none)' \
+		--define 'matfit_flags NVCC=$(NVCC) SLURM_PREFIX=$(SLURM_PREFIX)' $(RPMBUILD_FLAGS)
