@@ -8,8 +8,10 @@
 enum { BYTES_PER_TABLE_BYTE = 512 };
 enum { HELPER_THREADS = 4 };
 
+/* A CPU has a thread of ours and one of OpenBLAS's; each touches about 16K of its stack. */
+#define STACK_BYTES_PER_CPU (64 * KIB)
 #define STARTED_PROCESS_BYTES (5 * MIB)
-#define RUNNING_PROCESS_BYTES (7 * MIB)
+#define RUNNING_PROCESS_BYTES (8 * MIB)
 
 static void add(struct plan *plan, enum space space, const char *name, uint64_t bytes)
 {
@@ -41,12 +43,17 @@ void overheads_list(struct plan *plan, uint64_t arena_bytes)
     const struct site *site = plan->planner.site;
     plan->overhead_count = 0;
     add(plan, SPACE_HOST, "code, libraries and heap", RUNNING_PROCESS_BYTES);
-    add(plan, SPACE_HOST, "thread stacks", (uint64_t)(plan->cpus + HELPER_THREADS) * 256 * KIB);
+    add(plan, SPACE_HOST, "thread stacks",
+        (uint64_t)(plan->cpus + HELPER_THREADS) * STACK_BYTES_PER_CPU);
     add(plan, SPACE_HOST, "page tables", 256 * KIB + arena_bytes / BYTES_PER_TABLE_BYTE);
     add(plan, SPACE_HOST, "page cache in transit", (uint64_t)2 * FILE_CACHE_WINDOW);
     add(plan, SPACE_HOST, "accounting hooks", hook_bytes(site));
     if (plan->gpus)
         add_cuda(plan);
+    if (plan->nodes > 1) {
+        add(plan, SPACE_HOST, "MPI library and buffers", 20 * MIB + plan->nodes * (64 * KIB));
+        add(plan, SPACE_HOST, "srun and its launcher", 20 * MIB);
+    }
     add(plan, SPACE_HOST, "measured at start, beyond the bounds", plan->excess_bytes);
     add(plan, SPACE_HOST, "resources.reserve", plan->planner.spec->resources.reserve_mem);
     add(plan, SPACE_HOST, "the site's headroom", site->headroom_bytes);
