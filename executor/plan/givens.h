@@ -6,7 +6,7 @@
 #include "base/arena.h"
 #include "spec/spec.h"
 
-enum { NAME_BYTES = 64, MAX_CPUS = 4096 };
+enum { NAME_BYTES = 64 };
 
 struct givens {
     uint64_t mem; /* all of it, the spec's reserve included */

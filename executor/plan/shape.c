@@ -55,6 +55,9 @@ int usable_gpus(const struct plan *plan)
 
 int usable_nodes(const struct plan *plan)
 {
+    if (plan->offer_index < 0 ? plan->offer.nodes < 2 || !mpi_is_installed()
+                              : !plan->planner.site->multi_node)
+        return 1;
     int64_t count = min64(plan->offer.nodes, plan->planner.job->max_nodes);
     int given = plan->planner.givens.nodes;
     return (int)max64(given ? min64(count, given) : count, 1);

@@ -145,8 +145,8 @@ static void read_seconds(struct field field, double least, double *seconds)
 static int read_site(struct site *site, struct field root)
 {
     field_keys(root, NAMES("gpus", "rates", "partitions", "scratch", "headroom", "time_factor",
-                           "planning_seconds", "node_cache_seconds", "advise_only", "hooks",
-                           "hook_timeout", "hook_mem", "record_interval"));
+                           "planning_seconds", "node_cache_seconds", "advise_only", "multi_node",
+                           "hooks", "hook_timeout", "hook_mem", "record_interval"));
     read_gpus(site, field_get(root, "gpus"));
     site->calibrated = read_rates(&site->rates, field_get(root, "rates"));
     read_partitions(site, field_get(root, "partitions"));
@@ -156,6 +156,7 @@ static int read_site(struct site *site, struct field root)
     read_seconds(field_get(root, "planning_seconds"), 0.1, &site->planning_seconds);
     read_seconds(field_get(root, "node_cache_seconds"), 0, &site->cache_seconds);
     field_bool(field_get(root, "advise_only"), &site->advise_only);
+    field_bool(field_get(root, "multi_node"), &site->multi_node);
     read_hooks(site, field_get(root, "hooks"));
     read_seconds(field_get(root, "hook_timeout"), 0.1, &site->hook_timeout_seconds);
     field_size(field_get(root, "hook_mem"), &site->hook_mem_bytes);
@@ -174,9 +175,16 @@ static const char *find_site_file(char installed[PATH_MAX])
     return access(system_wide, F_OK) ? NULL : system_wide;
 }
 
+bool mpi_is_installed(void)
+{
+    char module[PATH_MAX];
+    return !path_installed(module, "lib/matfit/ranks-mpi.so") && !access(module, F_OK);
+}
+
 int site_load(struct site *site, const char *path)
 {
     *site = (struct site){.rates = DEFAULT_RATES,
+                          .multi_node = mpi_is_installed(),
                           .planning_seconds = 10,
                           .cache_seconds = 300,
                           .hook_timeout_seconds = 10,

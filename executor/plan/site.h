@@ -42,6 +42,7 @@ struct site {
     double cache_seconds;    /* `node_cache_seconds`: how long node shapes are remembered */
     double time_factor;      /* --time over the prediction; 0 leaves it to the planner */
     bool advise_only;
+    bool multi_node; /* the nodes have the MPI module; by default, whether this host has */
     const char *hooks[MAX_HOOKS][MAX_HOOK_WORDS + 1]; /* each an argv, ended by NULL */
     int hook_count;
     double hook_timeout_seconds;
@@ -54,6 +55,8 @@ struct site {
  * /etc/matfit/site.yaml, else the defaults. Free it whether or not that worked. */
 int site_load(struct site *site, const char *path);
 void site_free(struct site *site);
+
+bool mpi_is_installed(void);
 
 /* NULL when the site file does not list it. */
 const struct site_partition *site_partition(const struct site *site, const char *name);

@@ -10,7 +10,7 @@
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-enum { MAX_SPEC_CPUS = 4096, MAX_SPEC_NODES = 65536, MAX_ITERATIONS = 1000000000 };
+enum { MAX_ITERATIONS = 1000000000 };
 
 const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
 
@@ -128,9 +128,9 @@ static void read_resources(struct spec_resources *resources, struct field field)
 {
     field_keys(field, RESOURCE_KEYS);
     read_cap(field_get(field, "mem"), &resources->mem);
-    resources->cpus = read_count(field_get(field, "cpus"), MAX_SPEC_CPUS);
+    resources->cpus = read_count(field_get(field, "cpus"), MAX_CPUS);
     read_devices(resources, field);
-    resources->nodes = read_count(field_get(field, "nodes"), MAX_SPEC_NODES);
+    resources->nodes = read_count(field_get(field, "nodes"), MAX_NODES);
     field_path(field_get(field, "scratch"), &resources->scratch);
     resources->requeue =
         field_choice(field_get(field, "requeue"), NAMES("auto", "true", "false"), 0);

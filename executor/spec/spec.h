@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stdint.h>
 
+enum { MAX_CPUS = 4096, MAX_NODES = 65536 };
+
 enum job_name { JOB_MULTILOGREG, JOB_LU, JOB_QR };
 enum precision { PRECISION_DOUBLE, PRECISION_SINGLE, PRECISION_MIXED };
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };

@@ -342,6 +342,10 @@ static void takes_the_nodes_that_hold_the_matrix(void **state)
     request(CPU_NODE);
     assert_int_equal(plan.nodes, 1);
     job.max_nodes = 1000;
+    site.multi_node = false;
+    request(CPU_NODE);
+    assert_int_equal(plan.nodes, 1);
+    site.multi_node = true;
     request(CPU_NODE);
     assert_int_equal(plan.nodes, 8);
     assert_int_equal(plan.fit.spilled_bytes, 0);

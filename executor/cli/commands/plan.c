@@ -87,9 +87,13 @@ static int show_plan(const struct planner *planner, bool as_json, bool only_here
 static int plan_main(int argc, char **argv)
 {
     bool as_json = false, only_here = false;
-    const struct own_option own[] = {{"json", &as_json, NULL}, {"here", &only_here, NULL}, {0}};
+    const char *nodes = NULL;
+    const struct own_option own[] = {
+        {"json", &as_json, NULL}, {"here", &only_here, NULL}, {"nodes", NULL, &nodes}, {0}};
     struct options options;
     TRY(options_parse(&options, argc, argv, (struct syntax){own, true, 1, 1}));
+    if (nodes)
+        TRY(option_count("--nodes", nodes, MAX_NODES, &options.givens.nodes));
     struct spec spec;
     struct spec_substitutions substitutions = {getenv("SLURM_ARRAY_TASK_ID"),
                                                getenv("SLURM_JOB_ID")};
@@ -123,6 +127,7 @@ const struct command plan_command = {
     "node when this machine cannot take the job. It needs no GPU.\n\n"
     "Options:\n"
     "  --json           print JSON\n"
+    "  --nodes N        nodes to use\n"
     "  --here           plan for this machine, as 'matfit run' would\n" RESOURCE_OPTIONS_HELP
     "\nExamples:\n"
     "  matfit plan job.yaml\n"

@@ -1,0 +1,129 @@
+"""Seeded random jobs for the promise test. Each maker writes its input files and returns a spec."""
+
+import math
+
+import numpy as np
+
+MIB = 1 << 20
+
+
+def between(rng, least, most):
+    return round(math.exp(rng.uniform(math.log(least), math.log(most))))
+
+
+def generated(rng, rows, cols, **keys):
+    return {"generate": "random", "rows": rows, "cols": cols, "seed": rng.randrange(1000), **keys}
+
+
+def stored(rng, folder, name, matrix):
+    if np.isrealobj(matrix) and matrix.size < 100_000 and rng.random() < 0.5:
+        np.savetxt(folder / f"{name}.csv", matrix, delimiter=",", fmt="%.9g")
+        return f"{name}.csv"
+    np.save(folder / f"{name}.npy", np.asarray(matrix, order=rng.choice("CF")))
+    return f"{name}.npy"
+
+
+def dense_input(rng, folder, rows, cols, is_complex):
+    """Well conditioned, so that results can be compared closely."""
+    diagonal = 2 * math.sqrt(max(rows, cols))
+    if rows * cols > 2_000_000 or rng.random() < 0.5:
+        dtype = "complex128" if is_complex else "float64"
+        return generated(rng, rows, cols, dtype=dtype, diagonal=diagonal)
+    values = np.random.default_rng(rng.randrange(1000))
+    matrix = values.uniform(-1, 1, (rows, cols)) + diagonal * np.eye(rows, cols)
+    if is_complex:
+        matrix = matrix + 1j * values.uniform(-1, 1, (rows, cols))
+    return stored(rng, folder, "A", values.permutation(matrix))
+
+
+def dense_job(rng, folder, job, rows, cols, sides):
+    matrix = dense_input(rng, folder, rows, cols, is_complex=rng.random() < 0.25)
+    return {
+        "job": job,
+        "inputs": {"A": matrix, "B": generated(rng, rows, sides)},
+        "precision": rng.choice(["double", "double", "single"]),
+        "output": {"keep_factors": rng.random() < 0.2},
+    }
+
+
+def lu(rng, folder, scale):
+    order = between(rng, 30, 1800 * scale)
+    return dense_job(rng, folder, "lu", order, order, between(rng, 1, 200))
+
+
+def qr(rng, folder, scale):
+    short = between(rng, 2, 700 * scale)
+    long = between(rng, short, 2_000_000 * scale**2 // short)
+    rows, cols = (short, long) if rng.random() < 0.25 else (long, short)
+    return dense_job(rng, folder, "qr", rows, cols, between(rng, 1, 8))
+
+
+def model_job(rng, matrix, iterations):
+    params = {"icpt": rng.randrange(3), "reg": 1, "moi": iterations, "mii": 2}
+    params["solver"] = rng.choice(["auto", "auto", "tron"])
+    return {"job": "multilogreg", "inputs": {"X": matrix}, "params": params}
+
+
+def labelled(rng, rows, cols, classes, density):
+    return generated(rng, rows, cols, generate="classes", classes=classes, density=density)
+
+
+def libsvm(rng, folder, rows, cols, classes):
+    with (folder / "X.libsvm").open("w") as file:
+        for row in range(rows):
+            columns = sorted(rng.sample(range(1, cols + 1), min(cols, 8)))
+            print(row % classes + 1, *(f"{col}:{rng.random():.4f}" for col in columns), file=file)
+    return "X.libsvm"
+
+
+def multilogreg(rng, folder, scale):
+    cols, classes = between(rng, 5, 3000), between(rng, 2, 150)
+    density = rng.choice([1, min(1, 10 / cols)])
+    most_rows = min(300_000, 1e8 / (cols * density * classes), 4e6 / (cols * density), 2e6 / classes)
+    rows = between(rng, 200, max(most_rows * scale**2, 200))
+    if rng.random() < 0.25:
+        matrix = libsvm(rng, folder, min(rows, 4000), cols, classes)
+    else:
+        matrix = labelled(rng, rows, cols, classes, density)
+    spec = model_job(rng, matrix, iterations=rng.randint(2, 6))
+    return spec | {"precision": rng.choice(["double", "double", "single"])}
+
+
+def sparse(rng, _folder, _scale):
+    if rng.random() < 0.5:
+        grid = between(rng, 5, 22)
+        rows, matrix = grid**3, {"generate": "poisson", "grid": grid}
+    else:
+        rows = between(rng, 500, 12000)
+        offsets = [1, rng.randint(2, 20), rng.randint(21, 400)]
+        matrix = {"generate": "diagonals", "rows": rows, "offsets": offsets, "diagonal": 7}
+    matrix["permute"] = rng.random() < 0.3
+    inputs = {"A": matrix, "B": generated(rng, rows, between(rng, 1, 8))}
+    return {"job": rng.choice(["lu", "qr"]), "inputs": inputs}
+
+
+# The large ones take much memory for few flops.
+
+
+def large_square_lu(rng, _folder, scale):
+    order = rng.randint(8300, 8600) * scale
+    matrix = generated(rng, order, order, diagonal=2 * math.sqrt(order))
+    return {"job": "lu", "inputs": {"A": matrix, "B": generated(rng, order, 1)}}
+
+
+def large_wide_qr(rng, _folder, scale):
+    rows = rng.randint(32, 96) * scale
+    matrix = generated(rng, rows, rng.randint(560, 700) * MIB * scale // (8 * rows))
+    return {"job": "qr", "inputs": {"A": matrix, "B": generated(rng, rows, 1)}}
+
+
+def large_model(rng, _folder, _scale):
+    classes = rng.randint(20, 150)
+    cols = rng.randint(10_000_000, 12_000_000) // classes
+    return model_job(rng, labelled(rng, 2000, cols, classes, 20 / cols), iterations=2)
+
+
+def large_data(rng, _folder, scale):
+    cols = rng.randint(100, 1000)
+    rows = rng.randint(560, 700) * MIB * scale // (8 * cols)
+    return model_job(rng, labelled(rng, rows, cols, rng.randint(2, 8), 1), iterations=2)
