@@ -1,6 +1,6 @@
 /* The hook that puts the report on its standard input into the running job's Comment. */
-#include "base/program.h"
 #include "base/status.h"
+#include "fields.h"
 #include "record.h"
 #include "report_file.h"
 
@@ -13,46 +13,42 @@ static const char USAGE[] =
     "Writes a report's summary into the Comment of the Slurm job around it, after the user's own\n"
     "text. `matfit run` calls it. --print shows the record instead.\n";
 
-static const double SQUEUE_SECONDS = 30;
-
 /* The plain id of an array's last task names the whole array, and a het job's first, all parts. */
-static int name_job(char *name, size_t size)
+static void name_job(char *name, size_t size, const char *id)
 {
-    const char *id = getenv("SLURM_JOB_ID"), *leader = getenv("SLURM_JOB_ID_HET_GROUP_0");
+    const char *leader = getenv("SLURM_JOB_ID_HET_GROUP_0");
     const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
-    if (!id)
-        return fail(STATUS_INPUT, "not in a Slurm job: SLURM_JOB_ID is not set");
     if (array && task)
         snprintf(name, size, "%s_%s", array, task);
     else
         snprintf(name, size, "%s%s", id, leader && !strcmp(leader, id) ? "+0" : "");
-    return STATUS_OK;
 }
 
 /* Asked each time, since the user may change it while the job runs. */
-static int read_user_text(char text[COMMENT_LIMIT + 1], const char *job)
+static int read_user_text(char text[COMMENT_LIMIT + 1], const char *job, const char *id)
 {
-    char *answer;
-    int status = program_text(
-        &answer, (const char *[]){"squeue", "-h", "-t", "all", "-j", job, "-o", "%k", NULL},
-        SQUEUE_SECONDS);
-    if (!status && !*answer)
-        status = fail(STATUS_SYSTEM, "squeue does not list job %s", job);
-    if (!status) {
-        answer[strlen(answer) - 1] = '\0';
-        int length = strcmp(answer, "(null)") ? (int)record_user_length(answer) : 0;
-        snprintf(text, COMMENT_LIMIT + 1, "%.*s", length, answer);
-    }
+    char *answer, *row[QUEUE_FIELDS];
+    int status = fields_of_queue(&answer, job);
+    bool found = false;
+    for (char *rest = answer;
+         !status && !found && fields_next(&rest, row, QUEUE_FIELDS, fields_separator());)
+        found = !strcmp(row[QUEUE_RAW_ID], id);
+    if (found && strcmp(row[QUEUE_COMMENT], "(null)"))
+        snprintf(text, COMMENT_LIMIT + 1, "%.*s", (int)record_user_length(row[QUEUE_COMMENT]),
+                 row[QUEUE_COMMENT]);
     free(answer);
-    return status;
+    return found ? STATUS_OK : fail(STATUS_SYSTEM, "squeue does not list job %s", job);
 }
 
 static int update_comment(const json_t *report)
 {
     char job[64], job_argument[80], argument[COMMENT_LIMIT + 16] = "Comment=";
     char *comment = argument + strlen(argument);
-    TRY(name_job(job, sizeof job));
-    TRY(read_user_text(comment, job));
+    const char *id = getenv("SLURM_JOB_ID");
+    if (!id)
+        return fail(STATUS_INPUT, "not in a Slurm job: SLURM_JOB_ID is not set");
+    name_job(job, sizeof job, id);
+    TRY(read_user_text(comment, job, id));
     size_t used = strlen(comment);
     if (used)
         comment[used++] = ' ';
@@ -81,11 +77,6 @@ int main(int argc, char **argv)
         fputs(USAGE, asked ? stdout : stderr);
         return asked ? STATUS_OK : STATUS_INPUT;
     }
-    /* A user's squeue defaults could hide the job. */
-    static const char *const FILTERS[] = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES",  "SQUEUE_NAMES",
-                                          "SQUEUE_QOS",     "SQUEUE_PARTITION", "SQUEUE_USERS"};
-    for (size_t i = 0; i < sizeof FILTERS / sizeof *FILTERS; i++)
-        unsetenv(FILTERS[i]);
     json_t *report;
     int status = report_load(&report, NULL);
     if (!status)

@@ -23,7 +23,7 @@ enum time_part {
 struct record {
     const char *job, *state, *type, *device, *phase, *user_set, *gpu_source;
     const char *advice, *gpu_each, *output; /* read by the functions below */
-    double started, restart, exit_code, rows, cols, cpus, gpus, nodes;
+    double started, restart, resumed_at, exit_code, rows, cols, cpus, gpus, nodes;
     double chunk, chunks, fraction;
     double mem_plan, mem_peak, mem_min, page_cache;
     double seconds, planned_seconds, time[TIME_PARTS];
@@ -32,6 +32,8 @@ struct record {
     double disk_read, disk_written, to_gpu, from_gpu, scratch;
     double cpu_joules, gpu_joules;
 };
+
+void record_clear(struct record *record);
 
 /* Writes as many pairs as `size` holds, the most useful first. False when the essential ones do
  * not fit. */
@@ -53,6 +55,9 @@ int record_advice(const struct record *record, struct record_advice advice[RECOR
 
 /* False past the last GPU. */
 bool record_gpu(const struct record *record, int index, double *utilization, double *mem_peak);
+
+/* Its pairs, with sizes in bytes. */
+json_t *record_json(const struct record *record);
 
 /* False when the record names no output folder. */
 bool record_output(const struct record *record, char path[PATH_MAX]);

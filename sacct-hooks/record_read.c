@@ -1,6 +1,7 @@
 #include "record_keys.h"
 
 #include "base/sizes.h"
+#include "report/values.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -59,6 +60,15 @@ static void store(struct record *record, const struct record_key *key, const cha
     *(const char **)member = sound && strcmp(value, "unknown") ? value : "";
 }
 
+void record_clear(struct record *record)
+{
+    for (const struct record_key *key = RECORD_KEYS; key < RECORD_KEYS + RECORD_KEY_COUNT; key++)
+        if (key->kind < KIND_WORD)
+            *(double *)((char *)record + key->offset) = NAN;
+        else
+            *(const char **)((char *)record + key->offset) = "";
+}
+
 bool record_read(struct record *record, char *comment)
 {
     const char *found = find_record(comment);
@@ -66,8 +76,7 @@ bool record_read(struct record *record, char *comment)
         return false;
     char *pairs = strchr(found, ' ') + 1;
     comment[found - comment - (found > comment)] = '\0';
-    for (size_t i = 0; i < RECORD_KEY_COUNT; i++)
-        store(record, &RECORD_KEYS[i], "");
+    record_clear(record);
     /* Keys come in the table's order, so each search starts where the last one ended. */
     size_t next = 0;
     for (char *value; (value = strsep(&pairs, " "));) {
@@ -82,6 +91,19 @@ bool record_read(struct record *record, char *comment)
         }
     }
     return true;
+}
+
+json_t *record_json(const struct record *record)
+{
+    json_t *json = json_object();
+    for (const struct record_key *key = RECORD_KEYS; key < RECORD_KEYS + RECORD_KEY_COUNT; key++) {
+        const void *member = (const char *)record + key->offset;
+        const char *text = key->kind < KIND_WORD ? NULL : *(const char *const *)member;
+        json_object_set_new(json, key->name,
+                            text ? json_text(*text ? text : NULL)
+                                 : json_measure(*(const double *)member * record_scale(key->kind)));
+    }
+    return json;
 }
 
 /* "" past the end. */

@@ -18,6 +18,7 @@ const struct record_key RECORD_KEYS[] = {
     {"time", KIND_NUMBER, AT(seconds), "measured.seconds"},
     {"started", KIND_NUMBER, AT(started), "started"},
     {"restart", KIND_NUMBER, AT(restart), "restart"},
+    {"resumed_at", KIND_NUMBER, AT(resumed_at), "result.checkpoints.resumed_at"},
     {"exit", KIND_NUMBER, AT(exit_code), "exit_code"},
     {"phase", KIND_WORD, AT(phase), "progress.phase"},
     {"chunk", KIND_NUMBER, AT(chunk), "progress.chunk"},

@@ -7,6 +7,7 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/utsname.h>
+#include <unistd.h>
 
 static const char *const STATE_NAMES[] = {[RUN_RUNNING] = "running",
                                           [RUN_DONE] = "done",
@@ -110,6 +111,7 @@ char *account_text(const struct account *account, enum run_state state, int exit
         {"spec", json_text(setup->spec_path)},
         {"output", json_text(account->output_dir[0] ? account->output_dir : NULL)},
         {"host", json_text(system.nodename)},
+        {"pid", json_integer(getpid())},
         {"slurm", or_null(account->slurm)},
         {"started", json_integer(account->started)},
         {"restart", json_integer(setup->restart)},

@@ -1,0 +1,67 @@
+#include "fields.h"
+
+#include "base/program.h"
+#include "base/sizes.h"
+
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const double SQUEUE_SECONDS = 30;
+
+const char *fields_separator(void)
+{
+    static char separator[16] = "\x1f";
+    unsigned noise;
+    if (!separator[1] && getentropy(&noise, sizeof noise) == 0)
+        snprintf(separator, sizeof separator, "\x1f%08x", noise);
+    return separator;
+}
+
+static char *find(char *text, const char *separator, size_t length)
+{
+    while ((text = strchr(text, separator[0])) && strncmp(text, separator, length))
+        text++;
+    return text;
+}
+
+bool fields_next(char **cursor, char **fields, int count, const char *separator)
+{
+    size_t length = strlen(separator);
+    char *next = *cursor;
+    for (int i = 0; i < count; i++) {
+        fields[i] = next;
+        if (!(next = find(next, separator, length)))
+            return false;
+        next += length;
+    }
+    if (*next != '\n')
+        return false;
+    for (int i = 1; i <= count; i++)
+        *((i < count ? fields[i] : next) - length) = '\0';
+    *cursor = next + 1;
+    return true;
+}
+
+int fields_of_queue(char **text, const char *jobs)
+{
+    /* A user's defaults for squeue could hide a job. */
+    static const char *const FILTERS[] = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES",  "SQUEUE_NAMES",
+                                          "SQUEUE_QOS",     "SQUEUE_PARTITION", "SQUEUE_USERS"};
+    for (size_t i = 0; i < COUNT_OF(FILTERS); i++)
+        unsetenv(FILTERS[i]);
+    char format[128];
+    const char *end = fields_separator();
+    snprintf(format, sizeof format, "%%A%s%%i%s%%T%s%%r%s%%k%s", end, end, end, end, end);
+    const char *argv[] = {"squeue",
+                          "--all",
+                          "--noheader",
+                          "-o",
+                          format,
+                          jobs ? "--states=all" : "--states=running",
+                          jobs ? "--jobs" : NULL,
+                          jobs,
+                          NULL};
+    return program_text(text, argv, SQUEUE_SECONDS);
+}

@@ -1,0 +1,17 @@
+/* Names, comments and paths are other people's text, and stay text wherever they are shown. */
+#ifndef MATFIT_SEFF_ESCAPE_H
+#define MATFIT_SEFF_ESCAPE_H
+
+#include <stdio.h>
+
+/* These need LC_CTYPE to be UTF-8. What is not a printable character becomes '?'. */
+void put_plain(FILE *to, const char *text);
+void put_html(FILE *to, const char *text);
+
+/* As one cell, which no spreadsheet takes for a formula. */
+void put_csv(FILE *to, const char *text);
+
+/* As a string, or null when it is empty. */
+void put_json(FILE *to, const char *text);
+
+#endif

@@ -1,0 +1,30 @@
+#include "seff/page.h"
+
+#include <stdarg.h>
+
+enum grade line_grade(const struct line *line)
+{
+    if (!line->judged)
+        return GRADE_NONE;
+    return line->share < 0.25 || line->share > 1.05 ? GRADE_POOR
+           : line->share < 0.6                      ? GRADE_FAIR
+                                                    : GRADE_GOOD;
+}
+
+void grid_row(struct grid_row *row, const struct grid *grid, size_t index)
+{
+    const char *last = grid->fill(grid->items, index, row->cells);
+    for (int i = 0; grid->titles[i]; i++)
+        row->texts[i] = last && !grid->titles[i + 1] ? last : row->cells[i].text;
+}
+
+void show_line(const struct page *page, const char *label, double share, bool judged,
+               const char *format, ...)
+{
+    struct line line = {.label = label, .share = share, .judged = judged};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text.text, sizeof line.text.text, format, arguments);
+    va_end(arguments);
+    page->line(&line);
+}

@@ -1,0 +1,83 @@
+/* A review for people: show_*.c say what is on it, text.c and html.c how it looks. */
+#ifndef MATFIT_SEFF_PAGE_H
+#define MATFIT_SEFF_PAGE_H
+
+#include "seff/review.h"
+#include "seff/totals.h"
+#include "seff/words.h"
+
+enum style {
+    STYLE_SLURM, /* seff's lines */
+    STYLE_GOOD,  /* this and the next are verdicts */
+    STYLE_BAD,
+    STYLE_HEADING,
+    STYLE_ADVICE,
+    STYLE_COMMAND,
+    STYLE_NOTE,
+};
+
+/* `share` draws a bar unless it is NAN. With `judged`, its colour says whether it is healthy. */
+struct line {
+    const char *label;
+    double share;
+    bool judged;
+    struct sentence text;
+};
+
+enum grade { GRADE_NONE, GRADE_POOR, GRADE_FAIR, GRADE_GOOD };
+enum grade line_grade(const struct line *line);
+
+enum { GRID_COLUMNS = 14 };
+
+/* A title that starts with '>' is of a column of figures, set to the right. */
+struct grid {
+    const char *titles[GRID_COLUMNS + 1];
+    size_t rows;
+    const void *items;
+    /* The last column may instead return text of any length. */
+    const char *(*fill)(const void *items, size_t row, struct word cells[GRID_COLUMNS]);
+};
+
+struct grid_row {
+    struct word cells[GRID_COLUMNS];
+    const char *texts[GRID_COLUMNS];
+};
+
+void grid_row(struct grid_row *row, const struct grid *grid, size_t index);
+
+struct page {
+    bool slurm_first; /* seff's lines open a run, rather than close it */
+    void (*open)(const char *title);
+    void (*open_run)(const struct run *run, bool is_first);
+    void (*paragraph)(enum style style, const char *text);
+    void (*line)(const struct line *line);
+    void (*charts)(const struct run *run);
+    void (*grid)(const struct grid *grid);
+    void (*close)(void);
+};
+
+extern const struct page TEXT_PAGE, HTML_PAGE;
+
+/* Everything goes to standard output. `top` bounds a survey's tables. */
+void show_review(const struct page *page, const struct review *review, const struct totals *totals,
+                 size_t top);
+void show_run(const struct page *page, const struct review *review, const struct run *run);
+void show_slurm_lines(const struct page *page, const struct run *run, bool sums_peaks);
+void show_devices(const struct page *page, const struct run *run);
+
+/* A line of `label` and its text. */
+void show_line(const struct page *page, const char *label, double share, bool judged,
+               const char *format, ...) PRINTF_LIKE(5);
+
+void html_charts(const struct run *run);
+
+/* For programs. */
+void write_json(const struct review *review, const struct totals *totals);
+void write_csv(const struct review *review);
+
+#define COMMENTS_UNKEPT_NOTE                                                                       \
+    "This site's accounting keeps no comments, and so none of matfit's records: slurm.conf lacks " \
+    "AccountingStoreFlags=job_comment. Report files stand in where they are found under a job's "  \
+    "work folder, or named after its id: matfit-seff JOBID FOLDER/report.json."
+
+#endif

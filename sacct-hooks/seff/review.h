@@ -1,0 +1,42 @@
+/* What matfit-seff was asked about, and all that it found. */
+#ifndef MATFIT_SEFF_REVIEW_H
+#define MATFIT_SEFF_REVIEW_H
+
+#include "seff/run.h"
+
+/* Lists joined by commas, or NULL for all. */
+struct selection {
+    const char *users, *accounts, *partitions, *states;
+    struct window window;
+};
+
+struct review {
+    struct runs runs;
+    bool is_survey; /* a selection of jobs, sorted by waste; otherwise named ones, in order */
+    struct window window;
+    bool sums_peaks;      /* Slurm is 24.11 or later */
+    bool comments_unkept; /* slurmdbd gets no comments, and so no records */
+    /* What the runs point into. */
+    void **blocks;
+    size_t block_count;
+};
+
+/* `names` are job ids, report files and output folders. What is found stays, on failure too. */
+int review_named(struct review *review, char *const *names, int count);
+int review_survey(struct review *review, const struct selection *selection);
+void review_free(struct review *review);
+
+/* Frees `block` with the review. NULL, with the block freed, when either allocation failed. */
+void *review_keep(struct review *review, void *block);
+
+/* Slurm's runs for a list of job ids, or else for the selection, with the live figures. */
+int slurm_find_runs(struct review *review, const char *jobs, const struct selection *selection);
+bool slurm_keeps_comments(void);
+
+/* Gives a run the report that its record names. With `search`, looks under its work folder. */
+void reports_find(struct review *review, struct run *run, bool search);
+
+/* Gives the report to its run among those found, or else makes it a run of its own. */
+int reports_add(struct review *review, const char *path);
+
+#endif

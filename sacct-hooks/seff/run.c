@@ -1,0 +1,145 @@
+#include "seff/run.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+/* munge refuses a node whose clock is further off than this. */
+static const double CLOCK_SKEW = 300;
+
+void run_clear(struct run *run)
+{
+    static char no_comment[1];
+    *run = (struct run){.cancelled_by = -1, .comment = no_comment, .number = 1, .count = 1};
+    run->id = run->cluster = run->user = run->group = run->account = run->partition = "";
+    run->state = run->reason = run->name = run->admin_comment = "";
+    run->node_list = run->work_dir = run->submit_line = "";
+    run->start = run->end = run->elapsed = run->time_limit = run->exit_code = run->signal = NAN;
+    run->nodes = run->cpus = run->gpus = run->mem = NAN;
+    run->steps = (struct step_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, "", NAN};
+    record_clear(&run->record);
+    run->cpu_seconds = run->mem_peak = (struct figure){NAN, ""};
+    run->gpu_utilization = run->gpu_mem_peak = (struct figure){NAN, ""};
+}
+
+struct run *runs_add(struct runs *runs)
+{
+    if (runs->count == runs->capacity) {
+        size_t capacity = 2 * runs->capacity + 16;
+        struct run *items = reallocarray(runs->items, capacity, sizeof *items);
+        if (!items)
+            return NULL;
+        runs->items = items;
+        runs->capacity = capacity;
+    }
+    run_clear(&runs->items[runs->count]);
+    return &runs->items[runs->count++];
+}
+
+void runs_free(struct runs *runs)
+{
+    for (size_t i = 0; i < runs->count; i++) {
+        json_decref(runs->items[i].report);
+        json_decref(runs->items[i].jobstats);
+    }
+    free(runs->items);
+    *runs = (struct runs){0};
+}
+
+static int compare_jobs(const struct run *a, const struct run *b)
+{
+    int order = strverscmp(a->id, b->id);
+    return order ? order : strcmp(a->cluster, b->cluster);
+}
+
+static int compare_runs(const void *left, const void *right)
+{
+    const struct run *a = left, *b = right;
+    double first = fmin(a->start, INFINITY), second = fmin(b->start, INFINITY);
+    int order = compare_jobs(a, b);
+    order = order ? order : (first > second) - (first < second);
+    return order ? order : strcmp(a->state, b->state);
+}
+
+/* Job ids come round again, so an id alone does not make two runs one job's. */
+static bool same_job(const struct run *a, const struct run *b)
+{
+    return !compare_jobs(a, b) && !strcmp(a->user, b->user) && !strcmp(a->name, b->name);
+}
+
+/* A requeued job keeps its comment, so a run that wrote no record shows the one before it. */
+static void read_record(struct run *run, double *last_started)
+{
+    if (!record_read(&run->record, run->comment))
+        return;
+    double started = run->record.started;
+    run->has_record =
+        !isnan(run->start) && started != *last_started && !(started < run->start - CLOCK_SKEW);
+    *last_started = started;
+    if (!run->has_record)
+        record_clear(&run->record);
+}
+
+void runs_arrange(struct runs *runs)
+{
+    struct run *items = runs->items;
+    if (runs->count)
+        qsort(items, runs->count, sizeof *items, compare_runs);
+    size_t kept = 0;
+    double last_started = NAN;
+    for (size_t i = 0; i < runs->count; i++) {
+        if (kept && !compare_runs(&items[kept - 1], &items[i]))
+            continue;
+        if (kept != i)
+            items[kept] = items[i];
+        if (kept && same_job(&items[kept - 1], &items[kept]))
+            items[kept].number = items[kept - 1].number + 1;
+        else
+            last_started = NAN;
+        read_record(&items[kept++], &last_started);
+    }
+    runs->count = kept;
+    for (size_t i = kept; i-- > 0;)
+        items[i].count =
+            i + 1 < kept && items[i + 1].number > 1 ? items[i + 1].count : items[i].number;
+}
+
+void run_adopt_report(struct run *run, json_t *report, char line[], size_t size)
+{
+    run->report = report;
+    if (record_write(line, size, report))
+        run->has_record = record_read(&run->record, line);
+}
+
+bool run_is_active(const struct run *run)
+{
+    return run->in_slurm && !isnan(run->start) && isnan(run->end);
+}
+
+bool run_is_all_matfit(const struct run *run)
+{
+    return run->has_record && run->record.seconds >= 0.9 * run->elapsed - 10;
+}
+
+long run_array(const struct run *run, long *task)
+{
+    char *rest;
+    long id = strtol(run->id, &rest, 10);
+    bool is_array = run->in_slurm && *rest == '_';
+    *task = is_array && isdigit((unsigned char)rest[1]) ? strtol(rest + 1, NULL, 10) : -1;
+    return is_array ? id : 0;
+}
+
+void add_known(double *sum, double amount)
+{
+    if (!isnan(amount))
+        *sum = fmax(*sum, 0) + amount;
+}
+
+int compare_waste(double first, double second)
+{
+    first = fmax(first, -1);
+    second = fmax(second, -1);
+    return (first < second) - (first > second);
+}

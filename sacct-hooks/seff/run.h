@@ -1,0 +1,107 @@
+/* One run of a job: what Slurm, the record and the report say of it, and what follows from that.
+ * What is unknown is "" or NAN. Strings point into the text that they were read from. */
+#ifndef MATFIT_SEFF_RUN_H
+#define MATFIT_SEFF_RUN_H
+
+#include "record.h"
+
+/* Slurm's figures, over all the steps. */
+struct step_usage {
+    double cpu_seconds;        /* TotalCPU, as seff sums it */
+    double polled_cpu_seconds; /* also counts what killed and running steps have used */
+    /* Of the step that used the most memory. */
+    double mem, tasks, largest_task;
+    double node_mem; /* the most that any step can have had on one node */
+    double busy_gpus, gpu_mem;
+    const char *killed_step; /* the first that was killed for memory */
+    double killed_step_limit;
+};
+
+enum ending {
+    ENDING_PENDING,
+    ENDING_RUNNING,
+    ENDING_COMPLETED,
+    ENDING_REQUEUED,
+    /* From here on, the job wants submitting again. */
+    ENDING_MEMORY,
+    ENDING_TIMEOUT,
+    ENDING_CANCELLED,
+    ENDING_NODE_LOST,
+    ENDING_PREEMPTED,
+    ENDING_STOPPED, /* by matfit, at a checkpoint */
+    ENDING_NO_FIT,
+    ENDING_FAILED,
+};
+
+struct figure {
+    double value;
+    const char *source;
+};
+
+enum resource { RESOURCE_CPU, RESOURCE_MEM, RESOURCE_GPU, RESOURCES };
+
+struct run {
+    bool in_slurm; /* false: known from a report file alone */
+    long raw_id, cancelled_by;
+    const char *id, *cluster, *user, *group, *account, *partition, *state, *reason;
+    const char *name, *admin_comment, *node_list, *work_dir, *submit_line;
+    char *comment; /* the user's part, once the record has been read */
+    double start, end, elapsed, time_limit, exit_code, signal;
+    double nodes, cpus, gpus, mem; /* allocated in all; requested while pending */
+    struct step_usage steps;
+    int number, count; /* among the runs of its job */
+
+    bool has_record;
+    struct record record;
+    json_t *report;   /* owned; NULL when it is not to be had */
+    json_t *jobstats; /* owned; kept only for jobs shown in full */
+
+    /* Set by run_assess. */
+    enum ending ending;
+    struct figure cpu_seconds, mem_peak, gpu_utilization, gpu_mem_peak;
+    double efficiency[RESOURCES];
+    double hours[RESOURCES], idle_hours[RESOURCES]; /* of a core, a GiB, a GPU, in the window */
+    double waste;                                   /* all three, as core-hours */
+};
+
+struct runs {
+    struct run *items;
+    size_t count, capacity;
+};
+
+/* Seconds since the epoch. */
+struct window {
+    double since, until;
+};
+
+/* Nothing is known of it yet. */
+void run_clear(struct run *run);
+
+/* A cleared run; NULL without memory. */
+struct run *runs_add(struct runs *runs);
+void runs_free(struct runs *runs);
+
+/* Orders them by job and start, drops repeats, numbers each job's runs and reads their records. */
+void runs_arrange(struct runs *runs);
+
+/* Takes the report over, with the record made from it in `line`, which must last. */
+void run_adopt_report(struct run *run, json_t *report, char line[], size_t size);
+
+bool run_is_active(const struct run *run);
+
+/* Whether matfit's figures stand for the whole job, not for one of its script's commands. */
+bool run_is_all_matfit(const struct run *run);
+
+/* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
+void run_assess(struct run *run, struct window window, bool keep_jobstats);
+
+/* The array's id, or 0; and the task's, or -1 while it has none. */
+long run_array(const struct run *run, long *task);
+
+/* A sum stays NAN until something known is added to it. */
+void add_known(double *sum, double amount);
+
+/* For sorting: the most first, and the unknown last. */
+int compare_waste(double first, double second);
+
+#endif

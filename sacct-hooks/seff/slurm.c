@@ -1,0 +1,168 @@
+/* Asking Slurm: one call of each command, however many jobs there are. */
+#include "base/program.h"
+#include "base/status.h"
+#include "fields.h"
+#include "seff/review.h"
+#include "seff/sacct.h"
+#include "seff/words.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30;
+/* slurmdbd hears of a job some seconds after the controller. */
+enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 2048 };
+
+/* NULL when there is no answer, which is no failure: these only add to what sacct says. */
+static char *optional(int status, char **text)
+{
+    if (!status)
+        return *text;
+    free(*text);
+    failure_clear();
+    return NULL;
+}
+
+static char *ask(const char *const *argv)
+{
+    char *text;
+    return optional(program_text(&text, argv, QUESTION_SECONDS), &text);
+}
+
+static bool sums_peaks(void)
+{
+    char *text = ask((const char *[]){"sacct", "--version", NULL});
+    const char *version = text ? strrchr(text, ' ') : NULL;
+    bool sums = version && strverscmp(version + 1, "24.11") >= 0;
+    free(text);
+    return sums;
+}
+
+bool slurm_keeps_comments(void)
+{
+    char *text = ask((const char *[]){"scontrol", "show", "config", NULL});
+    char *flags = text ? strstr(text, "\nAccountingStoreFlags") : NULL;
+    bool keeps = !flags || memmem(flags, strcspn(flags + 1, "\n") + 1, "job_comment", 11);
+    free(text);
+    return keeps;
+}
+
+static int ask_sacct(struct review *review, const char *jobs, const struct selection *selection)
+{
+    struct sacct_dialect dialect = {fields_separator(), jobs, review->sums_peaks};
+    const char *argv[32] = {"sacct", "--noheader", "--parsable", "--noconvert", "--duplicates"};
+    const char **next = argv + 5;
+    struct word since = word_date(jobs ? NAN : selection->window.since);
+    struct word until = word_date(jobs ? NAN : selection->window.until);
+    const char *const options[][2] = {{"--delimiter", dialect.separator},
+                                      {"--format", jobs ? SACCT_FULL_FORMAT : SACCT_BRIEF_FORMAT},
+                                      {"--jobs", jobs},
+                                      {"--starttime", jobs ? NULL : since.text},
+                                      {"--endtime", jobs ? NULL : until.text},
+                                      {"--user", jobs ? NULL : selection->users},
+                                      {"--accounts", jobs ? NULL : selection->accounts},
+                                      {"--partition", jobs ? NULL : selection->partitions}};
+    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+        if (options[i][1]) {
+            *next++ = options[i][0];
+            *next++ = options[i][1];
+        }
+    if (jobs || !selection->users)
+        *next = "--allusers";
+    setenv("SLURM_TIME_FORMAT", "%s", 1);
+    char *text;
+    int status = program_text(&text, argv, SACCT_SECONDS);
+    if (!review_keep(review, text))
+        return fail(STATUS_SYSTEM, "cannot hold the output of sacct");
+    return status ? status : sacct_read(&review->runs, text, &dialect);
+}
+
+static bool is_unfinished(const char *state)
+{
+    return !strcmp(state, "PENDING") || !strcmp(state, "RUNNING") || !strcmp(state, "SUSPENDED") ||
+           !strcmp(state, "CONFIGURING");
+}
+
+/* The controller's rows by raw job id, as arrays of their fields' places in `text`. */
+static json_t *index_queue(char *text)
+{
+    json_t *queue = json_object();
+    char *rest = text, *row[QUEUE_FIELDS];
+    while (text && fields_next(&rest, row, QUEUE_FIELDS, fields_separator())) {
+        json_t *places = json_array();
+        for (int i = 0; i < QUEUE_FIELDS; i++)
+            json_array_append_new(places, json_integer(row[i] - text));
+        json_object_set_new(queue, row[QUEUE_RAW_ID], places);
+    }
+    return queue;
+}
+
+/* Gives unfinished runs their live comment. False when slurmdbd is behind the controller. */
+static bool add_queue(struct review *review, const char *jobs)
+{
+    char *text;
+    text = review_keep(review, optional(fields_of_queue(&text, jobs), &text));
+    json_t *queue = index_queue(text);
+    bool agrees = review->runs.count || !json_object_size(queue);
+    for (size_t i = 0; i < review->runs.count; i++) {
+        struct run *run = &review->runs.items[i];
+        char id[24], *row[QUEUE_FIELDS];
+        json_t *places = NULL;
+        if (isnan(run->end) && snprintf(id, sizeof id, "%ld", run->raw_id))
+            places = json_object_get(queue, id);
+        if (!places)
+            continue;
+        for (int field = 0; field < QUEUE_FIELDS; field++)
+            row[field] = text + json_integer_value(json_array_get(places, field));
+        agrees &= is_unfinished(row[QUEUE_STATE]) &&
+                  !strcmp(row[QUEUE_STATE], "PENDING") == !strcmp(run->state, "PENDING");
+        run->reason = strcmp(row[QUEUE_REASON], "None") ? row[QUEUE_REASON] : "";
+        if (strcmp(row[QUEUE_COMMENT], "(null)"))
+            run->comment = row[QUEUE_COMMENT];
+    }
+    json_decref(queue);
+    return agrees;
+}
+
+/* sstat asks the nodes, and answers only a job's owner and root. */
+static void add_running_steps(struct runs *runs)
+{
+    char list[SSTAT_LIST_BYTES] = "";
+    size_t length = 0;
+    for (size_t i = 0; i < runs->count && length < sizeof list - 32; i++)
+        if (run_is_active(&runs->items[i]))
+            length += (size_t)sprintf(list + length, ",%ld", runs->items[i].raw_id);
+    const char *argv[] = {"sstat",    "--allsteps", "--noheader", "--parsable", "--noconvert",
+                          "--format", SSTAT_FORMAT, "--jobs",     list + 1,     NULL};
+    char *text = length ? ask(argv) : NULL;
+    if (text)
+        sstat_read(runs, text);
+    free(text);
+}
+
+static bool wants_queue(const struct runs *runs, const char *jobs)
+{
+    for (size_t i = 0; i < runs->count; i++)
+        if (isnan(runs->items[i].end))
+            return true;
+    return jobs && !runs->count;
+}
+
+int slurm_find_runs(struct review *review, const char *jobs, const struct selection *selection)
+{
+    review->sums_peaks = sums_peaks();
+    for (int tries = 1;; tries++) {
+        TRY(ask_sacct(review, jobs, selection));
+        if (!wants_queue(&review->runs, jobs) || add_queue(review, jobs) || !jobs ||
+            tries == CATCH_UP_TRIES)
+            break;
+        runs_free(&review->runs);
+        usleep(CATCH_UP_MICROSECONDS);
+    }
+    runs_arrange(&review->runs);
+    if (jobs)
+        add_running_steps(&review->runs);
+    return STATUS_OK;
+}

@@ -1,0 +1,131 @@
+#include "seff/totals.h"
+
+#include "base/status.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+const char *const GROUPING_NAMES[GROUPINGS] = {"user", "account", "partition"};
+
+static struct total empty_total(const char *name)
+{
+    return (struct total){.name = name, .waste = NAN, .idle_hours = {NAN, NAN, NAN}};
+}
+
+static void add_run(struct total *total, const struct run *run)
+{
+    total->runs++;
+    add_known(&total->waste, run->waste);
+    for (int i = 0; i < RESOURCES; i++) {
+        add_known(&total->hours[i], run->hours[i]);
+        add_known(&total->idle_hours[i], run->idle_hours[i]);
+        total->measured_hours[i] += isnan(run->idle_hours[i]) ? 0 : run->hours[i];
+    }
+}
+
+double total_efficiency(const struct total *total, enum resource resource)
+{
+    double hours = total->measured_hours[resource];
+    return hours > 0 ? fmax(1 - total->idle_hours[resource] / hours, 0) : NAN;
+}
+
+static int by_waste(const void *left, const void *right)
+{
+    const struct total *a = left, *b = right;
+    int order = compare_waste(a->waste, b->waste);
+    return order ? order : strcmp(a->name, b->name);
+}
+
+static void group(struct totals *totals, const struct runs *runs, enum grouping by)
+{
+    struct total *groups = totals->groups[by];
+    json_t *places = json_object();
+    size_t count = 0;
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+        const char *name = by == BY_USER      ? run->user
+                           : by == BY_ACCOUNT ? run->account
+                                              : run->partition;
+        json_t *place = json_object_get(places, name);
+        if (!place) {
+            json_object_set_new_nocheck(places, name, json_integer((json_int_t)count));
+            groups[count++] = empty_total(name);
+        }
+        add_run(&groups[place ? (size_t)json_integer_value(place) : count - 1], run);
+    }
+    json_decref(places);
+    qsort(groups, totals->group_counts[by] = count, sizeof *groups, by_waste);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    double a = *(const double *)left, b = *(const double *)right;
+    return (a > b) - (a < b);
+}
+
+static struct spread spread_of(const struct runs *runs, double (*figure)(const struct run *),
+                               double *values)
+{
+    size_t count = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        count += isfinite(values[count] = figure(&runs->items[i]));
+    if (!count)
+        return (struct spread){0, NAN, NAN, NAN, NAN, NAN};
+    qsort(values, count, sizeof *values, ascending);
+    size_t last = count - 1, tenth = count / 10;
+    return (struct spread){(double)count,        values[0],
+                           values[tenth],        (values[last / 2] + values[count / 2]) / 2,
+                           values[last - tenth], values[last]};
+}
+
+static double final_peak(const struct run *run)
+{
+    return isnan(run->end) ? NAN : run->mem_peak.value;
+}
+
+static double final_elapsed(const struct run *run)
+{
+    return isnan(run->end) || isnan(run->start) ? NAN : run->elapsed;
+}
+
+static double mem_to_plan(const struct run *run)
+{
+    return strcmp(run->record.state, "done") ? NAN : run->record.mem_peak / run->record.mem_plan;
+}
+
+/* A resumed run did only part of what was planned. */
+static double time_to_plan(const struct run *run)
+{
+    bool whole = !strcmp(run->record.state, "done") && !(run->record.restart > 0) &&
+                 !(run->record.resumed_at >= 0);
+    return whole ? run->record.seconds / run->record.planned_seconds : NAN;
+}
+
+int totals_find(struct totals *totals, const struct runs *runs)
+{
+    *totals = (struct totals){.all = empty_total("all")};
+    for (int by = 0; by < GROUPINGS; by++) {
+        if (!(totals->groups[by] = calloc(runs->count + 1, sizeof(struct total))))
+            return fail_errno(STATUS_SYSTEM, "cannot hold the totals");
+        group(totals, runs, by);
+    }
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+        add_run(&totals->all, run);
+        totals->over_plan += run->record.mem_peak > run->record.mem_plan;
+    }
+    double *values = calloc(runs->count + 1, sizeof *values);
+    if (!values)
+        return fail_errno(STATUS_SYSTEM, "cannot hold the totals");
+    totals->mem_peak = spread_of(runs, final_peak, values);
+    totals->elapsed = spread_of(runs, final_elapsed, values);
+    totals->mem_to_plan = spread_of(runs, mem_to_plan, values);
+    totals->time_to_plan = spread_of(runs, time_to_plan, values);
+    free(values);
+    return STATUS_OK;
+}
+
+void totals_free(struct totals *totals)
+{
+    for (int by = 0; by < GROUPINGS; by++)
+        free(totals->groups[by]);
+}

@@ -1,0 +1,36 @@
+/* Sums over many runs, and how close their plans came. */
+#ifndef MATFIT_SEFF_TOTALS_H
+#define MATFIT_SEFF_TOTALS_H
+
+#include "seff/run.h"
+
+struct total {
+    const char *name;
+    double runs, waste;
+    double hours[RESOURCES];
+    /* Over the runs that were measured; NAN when none was. */
+    double measured_hours[RESOURCES], idle_hours[RESOURCES];
+};
+
+enum grouping { BY_USER, BY_ACCOUNT, BY_PARTITION, GROUPINGS };
+extern const char *const GROUPING_NAMES[GROUPINGS];
+
+struct spread {
+    double count, least, low, median, high, most; /* low and high leave a tenth outside each */
+};
+
+struct totals {
+    struct total all;
+    struct total *groups[GROUPINGS]; /* the most wasteful first */
+    size_t group_counts[GROUPINGS];
+    struct spread mem_peak, elapsed;         /* of the runs that have ended */
+    struct spread mem_to_plan, time_to_plan; /* of matfit's finished runs */
+    double over_plan;
+};
+
+int totals_find(struct totals *totals, const struct runs *runs);
+void totals_free(struct totals *totals);
+
+double total_efficiency(const struct total *total, enum resource resource);
+
+#endif

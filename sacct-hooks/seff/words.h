@@ -1,0 +1,28 @@
+/* Figures for people. Each is "unknown" for NAN. */
+#ifndef MATFIT_SEFF_WORDS_H
+#define MATFIT_SEFF_WORDS_H
+
+#include "base/status.h"
+
+struct word {
+    char text[40];
+};
+
+struct word word_size(double bytes);
+struct word word_time(double seconds);
+struct word word_percent(double share);
+struct word word_amount(double amount);
+/* "1 core", "4 cores". */
+struct word word_count(double count, const char *noun);
+/* [days-]hours:minutes:seconds, as seff prints it and --time takes it. */
+struct word word_clock(double seconds);
+struct word word_date(double epoch_seconds);
+
+struct sentence {
+    char text[512];
+};
+
+/* Appends. */
+void say(struct sentence *sentence, const char *format, ...) PRINTF_LIKE(2);
+
+#endif
