@@ -185,8 +185,29 @@ static void try_offers(struct candidate *best, const struct planner *planner,
     }
 }
 
+/* Weighs one node against several: the fewest that hold what it spills, or else the most. */
+static void explain_nodes(struct plan *plan)
+{
+    int most = usable_nodes(plan);
+    if (most == 1 || plan->planner.givens.nodes)
+        return;
+    struct candidate rival = {.plan = *plan};
+    const struct plan *other = &rival.plan;
+    try_nodes(&rival, plan->nodes > 1 ? 1 : 2);
+    while (plan->nodes == 1 && other->fit.spilled_bytes && other->nodes < most)
+        try_nodes(&rival, (int)min64(2 * other->nodes, most));
+    if (rival.fits)
+        snprintf(plan->nodes_reason, sizeof plan->nodes_reason, "%d would take %s%s%s",
+                 other->nodes, duration_text(other->seconds).text,
+                 other->fit.spilled_bytes ? " out of core" : "",
+                 plan->nodes > 1 ? "" : ", which is not worth them");
+    else if (plan->nodes > 1)
+        snprintf(plan->nodes_reason, sizeof plan->nodes_reason, "it does not fit on one");
+}
+
 static void settle(struct plan *plan, double rival_seconds)
 {
+    explain_nodes(plan);
     uint64_t given = given_memory(&plan->planner.givens, plan->cpus, plan->gpus);
     if (!given)
         size_down(plan);

@@ -10,7 +10,7 @@ enum { HELPER_THREADS = 4 };
 
 /* A CPU has a thread of ours and one of OpenBLAS's; each touches about 16K of its stack. */
 #define STACK_BYTES_PER_CPU (64 * KIB)
-#define STARTED_PROCESS_BYTES (5 * MIB)
+#define STARTED_PROCESS_BYTES (6 * MIB)
 #define RUNNING_PROCESS_BYTES (8 * MIB)
 
 static void add(struct plan *plan, enum space space, const char *name, uint64_t bytes)

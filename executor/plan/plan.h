@@ -65,7 +65,8 @@ struct plan {
     double ingest_seconds;
     double limit_seconds; /* for --time: errs long, includes the reserve, within the offer's */
     bool estimated, calibrated;
-    char reason[256]; /* why this device */
+    char reason[256];       /* why this device */
+    char nodes_reason[128]; /* empty when their number was no choice */
 
     struct budget budget;
     struct fit fit;

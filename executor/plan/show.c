@@ -68,6 +68,7 @@ static void add_resources(json_t *object, const struct plan *plan)
     set_integer(object, "reserve_bytes", plan->reserve_bytes);
     set_integer(object, "cpus", plan->cpus);
     set_integer(object, "nodes", plan->nodes);
+    set_text(object, "nodes_reason", plan->nodes_reason);
     set_integer(object, "gpus", plan->gpus);
     set_text(object, "device", plan->gpus ? "gpu" : "cpu");
     set_text(object, "gpu_type", plan->gpus ? plan->offer.gpu_type : NULL);
@@ -148,10 +149,10 @@ static void print_space(const struct plan *plan, enum space space, const char *t
 
 static void print_device(const struct plan *plan, FILE *to)
 {
-    fputs("Device   ", to);
-    if (plan->nodes > 1)
-        fprintf(to, "%d nodes, each with ", plan->nodes);
-    fprintf(to, "%d CPU%s", plan->cpus, plan->cpus > 1 ? "s" : "");
+    if (plan->nodes > 1 || *plan->nodes_reason)
+        fprintf(to, "Nodes    %d%s%s%s\n", plan->nodes, plan->nodes > 1 ? ", each as below" : "",
+                *plan->nodes_reason ? ": " : "", plan->nodes_reason);
+    fprintf(to, "Device   %d CPU%s", plan->cpus, plan->cpus > 1 ? "s" : "");
     struct gpu_type type = offered_gpu(plan->planner.site, &plan->offer);
     if (plan->gpus)
         fprintf(to, " and %d %s%sGPU%s", plan->gpus, type.name, *type.name ? " " : "",

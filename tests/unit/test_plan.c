@@ -349,6 +349,7 @@ static void takes_the_nodes_that_hold_the_matrix(void **state)
     request(CPU_NODE);
     assert_int_equal(plan.nodes, 8);
     assert_int_equal(plan.fit.spilled_bytes, 0);
+    assert_non_null(strstr(plan.nodes_reason, "out of core"));
     givens.nodes = 3;
     request(CPU_NODE);
     assert_int_equal(plan.nodes, 3);
