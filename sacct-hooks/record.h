@@ -22,12 +22,12 @@ enum time_part {
 /* What a record leaves out is "" or NAN. Sizes are bytes, times seconds, and shares 0 to 1. */
 struct record {
     const char *job, *state, *type, *device, *phase, *user_set, *gpu_source;
-    const char *advice, *gpu_each, *output; /* read by the functions below */
+    const char *advice, *gpu_each, *node_each, *output; /* read by the functions below */
     double started, restart, resumed_at, exit_code, rows, cols, cpus, gpus, nodes;
     double chunk, chunks, fraction;
     double mem_plan, mem_peak, mem_min, page_cache;
     double seconds, planned_seconds, time[TIME_PARTS];
-    double cpu_seconds, flop_rate, peak_flop_rate;
+    double cpu_seconds, imbalance, flop_rate, peak_flop_rate;
     double gpu_utilization, gpu_mem_plan, gpu_mem_peak, gpu_mem_total;
     double disk_read, disk_written, to_gpu, from_gpu, scratch;
     double cpu_joules, gpu_joules;
@@ -53,8 +53,13 @@ struct record_advice {
 
 int record_advice(const struct record *record, struct record_advice advice[RECORD_ADVICE_MAX]);
 
-/* False past the last GPU. */
-bool record_gpu(const struct record *record, int index, double *utilization, double *mem_peak);
+/* A GPU's or a node's own figures. */
+struct record_part {
+    double utilization, mem_peak, communication;
+};
+
+/* `list` is gpu_each or node_each. False past its end. */
+bool record_part(struct record_part *part, const char *list, int index);
 
 /* Its pairs, with sizes in bytes. */
 json_t *record_json(const struct record *record);

@@ -17,6 +17,7 @@ enum record_kind {
     KIND_PATH,
     KIND_ADVICE,
     KIND_GPUS,
+    KIND_NODES,
 };
 
 struct record_key {

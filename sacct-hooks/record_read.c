@@ -135,14 +135,20 @@ int record_advice(const struct record *record, struct record_advice advice[RECOR
     return count;
 }
 
-bool record_gpu(const struct record *record, int index, double *utilization, double *mem_peak)
+static double take_share(const char **cursor)
 {
-    const char *item = list_item(record->gpu_each, index);
+    double percent = take_number(cursor);
+    return percent <= 100 ? percent / 100 : NAN;
+}
+
+bool record_part(struct record_part *part, const char *list, int index)
+{
+    const char *item = list_item(list, index);
     if (!*item)
         return false;
-    double percent = take_number(&item);
-    *utilization = percent <= 100 ? percent / 100 : NAN;
-    *mem_peak = take_number(&item);
+    part->utilization = take_share(&item);
+    part->mem_peak = take_number(&item);
+    part->communication = take_share(&item);
     return true;
 }
 

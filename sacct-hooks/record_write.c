@@ -46,6 +46,7 @@ const struct record_key RECORD_KEYS[] = {
     {"t_copy", KIND_NUMBER, AT(time[TIME_COPY]), "measured.time.copy_wait"},
     {"t_comm", KIND_NUMBER, AT(time[TIME_COMMUNICATION]), "measured.time.communication"},
     {"t_other", KIND_NUMBER, AT(time[TIME_OTHER]), "measured.time.other"},
+    {"imbalance_pct", KIND_PERCENT, AT(imbalance), "measured.imbalance"},
     {"cache", KIND_SIZE, AT(page_cache), "measured.page_cache_peak_bytes"},
     {"gflops", KIND_GIGA, AT(flop_rate), "measured.flop_rate"},
     {"gflops_peak", KIND_GIGA, AT(peak_flop_rate), "measured.peak_flop_rate"},
@@ -56,8 +57,9 @@ const struct record_key RECORD_KEYS[] = {
     {"scratch", KIND_AMOUNT, AT(scratch), "measured.scratch_peak_bytes"},
     {"cpu_joules", KIND_NUMBER, AT(cpu_joules), "measured.cpu_energy_joules"},
     {"gpu_joules", KIND_NUMBER, AT(gpu_joules), "measured.gpu_energy_joules"},
-    {"gpu_each", KIND_GPUS, AT(gpu_each), "measured.gpus"},
     {"output", KIND_PATH, AT(output), "output"},
+    {"node_each", KIND_NODES, AT(node_each), "measured.nodes"},
+    {"gpu_each", KIND_GPUS, AT(gpu_each), "measured.gpus"},
 };
 const size_t RECORD_KEY_COUNT = COUNT_OF(RECORD_KEYS);
 
@@ -102,6 +104,16 @@ static void put_gpu(FILE *to, const json_t *gpu)
     put_size(to, json_number_at(gpu, "mem_peak_bytes"));
 }
 
+static void put_node(FILE *to, const json_t *node)
+{
+    put_number(to, 100 * json_number_at(node, "cpu_utilization"));
+    fputc(':', to);
+    put_size(to, json_number_at(node, "mem_peak_bytes"));
+    fputc(':', to);
+    put_number(to,
+               100 * json_number_at(node, "time.communication") / json_number_at(node, "seconds"));
+}
+
 static void put_list(FILE *to, const json_t *list, void (*put_item)(FILE *, const json_t *))
 {
     for (size_t i = 0; i < json_array_size(list); i++) {
@@ -129,8 +141,13 @@ static void put_value(FILE *to, const struct record_key *key, const json_t *repo
         put_text(to, json_text_at(report, key->source));
         break;
     case KIND_ADVICE:
+        put_list(to, json_at(report, key->source), put_advice);
+        break;
     case KIND_GPUS:
-        put_list(to, json_at(report, key->source), key->kind == KIND_GPUS ? put_gpu : put_advice);
+        put_list(to, json_at(report, key->source), put_gpu);
+        break;
+    case KIND_NODES:
+        put_list(to, json_at(report, key->source), put_node);
         break;
     }
 }

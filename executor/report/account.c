@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "plan/plan.h"
+#include "report/nodes.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -26,16 +27,6 @@ void account_start(struct account *account, const struct report_setup *setup)
     measured_start(&account->measured);
 }
 
-static double peak_flop_rate(const struct plan *plan)
-{
-    const struct rates *rates = &plan->budget.rates;
-    bool is_double = element_is_double(plan->planner.job->type) &&
-                     plan->planner.spec->precision == PRECISION_DOUBLE;
-    if (plan->gpus)
-        return plan->gpus * (is_double ? rates->gpu_flops : rates->gpu_single_flops);
-    return plan->cpus * rates->core_flops * (is_double ? 1 : 2);
-}
-
 static double mem_limit(const struct plan *plan)
 {
     double given = plan->planner.givens.mem ? (double)plan->planner.givens.mem : NAN;
@@ -54,13 +45,15 @@ void account_plan(struct account *account, const struct plan *plan,
     account->alternatives = *alternatives;
     account->measured.cpus = plan->cpus;
     account->measured.gpu_count = plan->gpus;
-    account->measured.peak_flop_rate = peak_flop_rate(plan);
+    account->measured.peak_flop_rate =
+        json_number_value(json_object_get(account->plan, "node_flops"));
     account->measured.mem_limit = mem_limit(plan);
 }
 
 void account_free(struct account *account)
 {
     json_decref(account->slurm);
+    json_decref(account->nodes);
     json_decref(account->plan);
     json_decref(account->problem);
 }
@@ -94,6 +87,8 @@ char *account_text(const struct account *account, enum run_state state, int exit
     bool has_message = state != RUN_RUNNING && state != RUN_DONE && failure_message()[0];
     json_t *resumed_at = json_object_get(json_object_get(result, "checkpoints"), "resumed_at");
     bool resumed = json_is_integer(resumed_at) && json_integer_value(resumed_at) >= 0;
+    json_t *measured = measured_json(&account->measured);
+    nodes_merge(measured, account->nodes);
     struct utsname system;
     uname(&system);
     const struct {
@@ -121,7 +116,7 @@ char *account_text(const struct account *account, enum run_state state, int exit
         {"advice",
          advice_json(&account->alternatives, &account->measured, state == RUN_DONE && !resumed)},
         {"plan", or_null(account->plan)},
-        {"measured", measured_json(&account->measured)},
+        {"measured", measured},
     };
     json_t *report = json_object();
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)

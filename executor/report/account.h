@@ -12,7 +12,7 @@ struct account {
     struct report_setup setup;
     time_t started;
     char output_dir[PATH_MAX];
-    json_t *slurm, *plan, *problem; /* NULL until known */
+    json_t *slurm, *plan, *problem, *nodes; /* NULL until known */
     struct alternatives alternatives;
     struct measured measured;
 };

@@ -6,6 +6,7 @@
 #include "plan/site.h"
 #include "report/account.h"
 #include "report/hooks.h"
+#include "report/nodes.h"
 #include "report/progress.h"
 
 #include <math.h>
@@ -21,6 +22,7 @@ _Static_assert((int)MAX_HOOKS < (int)HOOKS_CAPACITY, "the site's hooks and the r
 static const double FIRST_SAMPLE_GAP = 0.05, SAMPLE_GAP = 0.25, SAMPLING_SHARE = 0.004;
 /* Each record takes the controller's write locks: they come at 0, 3, 12, 39, 120, 363 s, ... */
 static const double UNPLANNED_RECORD = 1, FIRST_RECORD_GAP = 3, RECORD_BACKOFF = 3;
+static const double LEAST_FILE_GAP = 2, LONGEST_FILE_GAP = 60;
 static const double DEFAULT_RECORD_INTERVAL = 600, DEFAULT_HOOK_TIMEOUT = 10;
 
 /* `calls` orders the public functions; `lock` guards what they share with the sampler. */
@@ -35,6 +37,8 @@ static struct {
     struct hooks hooks;
     char record_program[PATH_MAX], *record_command[2];
     double next_record, record_gap, record_interval;
+    double file_seconds; /* when report.json was last written, and in what phase */
+    const char *file_phase;
     char path[PATH_MAX], earlier_path[PATH_MAX]; /* empty until there is an output folder */
 } report;
 
@@ -64,17 +68,33 @@ static bool record_due(void)
     return seconds >= report.next_record;
 }
 
-static void record(void)
+static void schedule_record(double seconds)
 {
-    char *text = account_text(&report.account, RUN_RUNNING, 0, NULL);
-    if (text)
-        hooks_run(&report.hooks, text);
-    if (text && report.path[0])
-        write_interim(text);
-    free(text);
     double gap = fmin(report.record_gap, report.record_interval);
-    report.next_record = gap > 0 ? report.account.measured.meter.seconds + gap : INFINITY;
+    report.next_record = gap > 0 ? seconds + gap : INFINITY;
     report.record_gap = gap * RECORD_BACKOFF;
+}
+
+/* The file costs the controller nothing, so it is kept fresher than the record. */
+static void publish_interim(void)
+{
+    const struct meter_reading *meter = &report.account.measured.meter;
+    double age = meter->seconds - report.file_seconds;
+    double file_gap = meter->phase == report.file_phase
+                          ? fmin(fmax(meter->seconds / 4, LEAST_FILE_GAP), LONGEST_FILE_GAP)
+                          : LEAST_FILE_GAP;
+    bool to_hooks = record_due(), to_file = report.path[0] && (to_hooks || age >= file_gap);
+    char *text = to_hooks || to_file ? account_text(&report.account, RUN_RUNNING, 0, NULL) : NULL;
+    if (text && to_hooks) {
+        hooks_run(&report.hooks, text);
+        schedule_record(meter->seconds);
+    }
+    if (text && to_file) {
+        write_interim(text);
+        report.file_seconds = meter->seconds;
+        report.file_phase = meter->phase;
+    }
+    free(text);
 }
 
 static void pause_sampler(double seconds)
@@ -100,11 +120,11 @@ static void *sample_until_stopped(void *unused)
         measured_sample(measured);
         /* The least seen lately, so that a one-off such as loading NVML leaves no hole. */
         cost = fmin(2 * cost, thread_cpu_seconds() - measured->own_cpu_seconds);
-        if (!report.account.setup.quiet)
+        if (!report.account.setup.quiet && !report.account.setup.follower)
             progress_show(&report.progress, &measured->meter,
                           report.account.alternatives.own.seconds);
-        if (record_due())
-            record();
+        if (!report.account.setup.follower)
+            publish_interim();
         measured->own_cpu_seconds = thread_cpu_seconds();
         pause_sampler(fmax(gap, fmin(cost / SAMPLING_SHARE, 10 * gap)));
     }
@@ -155,7 +175,8 @@ void report_start(const struct report_setup *setup)
     memset(&report, 0, sizeof report);
     account_start(&report.account, setup);
     progress_start(&report.progress, stderr);
-    start_hooks(setup->site);
+    if (!setup->follower)
+        start_hooks(setup->site);
     start_sampler();
     report.started = true;
     pthread_mutex_unlock(&calls);
@@ -174,7 +195,8 @@ static void keep_earlier_report(void)
 void report_folders(const char *output_dir, const char *scratch_dir)
 {
     pthread_mutex_lock(&lock);
-    if (path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
+    if (report.started && !report.account.setup.follower &&
+        path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
         path_join(report.path, output_dir, "report.json") == STATUS_OK)
         keep_earlier_report();
     snprintf(report.account.output_dir, PATH_MAX, "%s", output_dir);
@@ -184,8 +206,9 @@ void report_folders(const char *output_dir, const char *scratch_dir)
 
 void report_plan(const struct plan *plan)
 {
-    struct alternatives alternatives;
-    alternatives_find(&alternatives, plan, report.account.setup.user_set);
+    struct alternatives alternatives = {0};
+    if (!report.account.setup.follower)
+        alternatives_find(&alternatives, plan, report.account.setup.user_set);
     pthread_mutex_lock(&lock);
     if (report.started) {
         /* Slow to plan: the record so far had no plan, so the next is due at once. */
@@ -193,6 +216,26 @@ void report_plan(const struct plan *plan)
             report.next_record = 0;
         account_plan(&report.account, plan, &alternatives);
         pthread_cond_signal(&wake);
+    }
+    pthread_mutex_unlock(&lock);
+}
+
+json_t *report_node(void)
+{
+    pthread_mutex_lock(&lock);
+    if (report.started)
+        measured_sample(&report.account.measured);
+    json_t *node = report.started ? node_json(&report.account.measured) : NULL;
+    pthread_mutex_unlock(&lock);
+    return node;
+}
+
+void report_nodes(json_t *nodes)
+{
+    pthread_mutex_lock(&lock);
+    if (report.started && nodes) {
+        json_decref(report.account.nodes);
+        report.account.nodes = json_deep_copy(nodes);
     }
     pthread_mutex_unlock(&lock);
 }

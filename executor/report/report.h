@@ -26,6 +26,7 @@ struct report_setup {
     const char *spec_path;
     const char *user_set; /* resources the user set, as in "mem,time"; NULL when unknown */
     int restart;          /* 0 for the first run */
+    bool follower;        /* a rank past the first: it only measures, for report_node */
     bool quiet;           /* no progress */
 };
 
@@ -39,6 +40,13 @@ void report_folders(const char *output_dir, const char *scratch_dir);
 
 /* At the first plan and at each change. Nothing of `plan` is kept. */
 void report_plan(const struct plan *plan);
+
+/* This node's figures so far, as a small object for the first rank. NULL without report_start. */
+json_t *report_node(void);
+
+/* On the first rank, before report_finish: every rank's report_node, in order, with null for one
+ * that was not heard from. Borrowed; NULL is ignored. */
+void report_nodes(json_t *nodes);
 
 /* Writes the final report, with failure_message() unless the state is RUN_DONE, and waits for the
  * hooks. `result` is borrowed and may be NULL. It may be called again, as when a requeue is

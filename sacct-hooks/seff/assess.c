@@ -73,7 +73,7 @@ static void take_own_figures(struct run *run)
     fall_back(&run->cpu_seconds, run->steps.polled_cpu_seconds, "Slurm");
     if (whole)
         raise_to(&run->cpu_seconds, record->cpu_seconds, "matfit");
-    double planned_share = run->gpus > record->gpus ? record->gpus / run->gpus : 1;
+    double planned_share = fmin(record->gpus * fmax(record->nodes, 1) / run->gpus, 1);
     if (whole && record->gpus == 0 && run->gpus > 0)
         fall_back(&run->gpu_utilization, 0, "matfit, which did not use it");
     fall_back(&run->gpu_utilization, record->gpu_utilization * planned_share,

@@ -15,14 +15,37 @@ static void show_gpu(const struct page *page, const char *label, double utilizat
 static void show_own_gpus(const struct page *page, const struct run *run)
 {
     json_t *cards = json_at(run->report, "measured.gpus");
-    double utilization, mem;
-    bool several = record_gpu(&run->record, 1, &utilization, &mem);
-    for (int i = 0; record_gpu(&run->record, i, &utilization, &mem); i++) {
+    struct record_part gpu;
+    bool several = record_part(&gpu, run->record.gpu_each, 1);
+    for (int i = 0; record_part(&gpu, run->record.gpu_each, i); i++) {
         struct sentence label = {""};
         const char *name = json_text_at(json_array_get(cards, i), "name");
         say(&label, "  GPU %d", i);
         if (several || *name)
-            show_gpu(page, label.text, utilization, mem, name);
+            show_gpu(page, label.text, gpu.utilization, gpu.mem_peak, name);
+    }
+}
+
+static void show_own_nodes(const struct page *page, const struct run *run)
+{
+    json_t *nodes = json_at(run->report, "measured.nodes");
+    if (!isnan(run->record.imbalance))
+        show_line(page, "Node imbalance", run->record.imbalance, false,
+                  "less work on the mean node than on the busiest");
+    struct record_part node;
+    for (int i = 0; record_part(&node, run->record.node_each, i); i++) {
+        struct sentence label = {""};
+        const char *host = json_text_at(json_array_get(nodes, i), "host");
+        if (*host)
+            say(&label, "  %s", host);
+        else
+            say(&label, "  node %d", i);
+        if (isnan(node.utilization))
+            show_line(page, label.text, NAN, false, "unknown");
+        else
+            show_line(page, label.text, node.utilization, true,
+                      "of its cores; peak %s; communicating %s of the time",
+                      word_size(node.mem_peak).text, word_percent(node.communication).text);
     }
 }
 
@@ -52,7 +75,8 @@ static void show_jobstats_node(const struct page *page, const struct run *run, c
 void show_devices(const struct page *page, const struct run *run)
 {
     show_own_gpus(page, run);
-    bool several_nodes = json_object_size(run->jobstats) > 1;
+    show_own_nodes(page, run);
+    bool several_nodes = json_object_size(run->jobstats) > 1 && !*run->record.node_each;
     const char *name;
     json_t *node;
     if (several_nodes || (run->gpus > 1 && !*run->record.gpu_each))
