@@ -98,6 +98,10 @@ enum { MAX_PANEL_WIDTH = 1024 };
 struct workspace backend_take_workspace(struct arena *arena, int device, enum element type,
                                         int64_t rows, int64_t cols);
 
+/* The CPU's, beside a GPU or not, for each of `threads`; `bytes` is one thread's. */
+struct workspace backend_take_host_workspace(struct arena *arena, enum element type, int64_t cols,
+                                             int threads);
+
 /* A job that calls the CPU backend notes OpenBLAS's code and hidden buffers once, as kept.
  * `widest` is the most columns in any one call. */
 void backend_note_blas(struct arena *arena, int threads, int64_t widest);

@@ -3,14 +3,22 @@
 #include "backend/cpu/limits.h"
 #include "base/sizes.h"
 
+struct workspace backend_take_host_workspace(struct arena *arena, enum element type, int64_t cols,
+                                             int threads)
+{
+    uint64_t bytes = bytes_mul3(2 * ABSORB_WIDE_BLOCK, cols, element_size(type));
+    return (struct workspace){
+        arena_take(arena, IN_HOST, "panel workspace", bytes_mul(bytes, threads)), bytes};
+}
+
 struct workspace backend_take_workspace(struct arena *arena, int device, enum element type,
                                         int64_t rows, int64_t cols)
 {
-    uint64_t size = element_size(type);
-    uint64_t bytes = bytes_mul3(2 * ABSORB_WIDE_BLOCK, cols, size);
+    if (!arena->has_gpu)
+        return backend_take_host_workspace(arena, type, cols, 1);
     /* cuSOLVER may ask for a copy of the block; beside it go the pivots or tau, and V^H V. */
-    if (arena->has_gpu)
-        bytes = bytes_add(bytes_mul3(rows + min64(cols, MAX_PANEL_WIDTH), cols, size), 32 * MIB);
+    uint64_t bytes = bytes_add(
+        bytes_mul3(rows + min64(cols, MAX_PANEL_WIDTH), cols, element_size(type)), 32 * MIB);
     return (struct workspace){arena_take(arena, IN_DEVICE + device, "panel workspace", bytes),
                               bytes};
 }

@@ -1,0 +1,144 @@
+/* Dense LU and QR as a kind of job. */
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/dense/method.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method};
+
+/* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
+#define MOST_ROWS ((int64_t)2000000000)
+
+static const char *name_of(const struct input_spec *input, const char *otherwise)
+{
+    return input->path ? input->path : otherwise;
+}
+
+static int adopt_kept(struct job *job, struct dense_model *model)
+{
+    const struct spec *spec = job->spec;
+    TRY(kept_describe(spec->factors, &model->kept));
+    const struct shape *shape = &model->kept.shape;
+    int64_t rows = shape->adjoint ? shape->cols : shape->rows;
+    int64_t cols = shape->adjoint ? shape->rows : shape->cols;
+    if (shape->is_qr != (spec->job == JOB_QR))
+        return fail(STATUS_INPUT, "%s holds the factors of job: %s; set that here too",
+                    spec->factors, shape->is_qr ? "qr" : "lu");
+    if (job->inputs->matrix.present && (job->rows != rows || job->cols != cols))
+        return fail(STATUS_INPUT,
+                    "%s is %jd x %jd, but the factors in %s are of a %jd x %jd matrix",
+                    name_of(&spec->matrix, "inputs.A"), (intmax_t)job->rows, (intmax_t)job->cols,
+                    spec->factors, (intmax_t)rows, (intmax_t)cols);
+    job->rows = rows;
+    job->cols = cols;
+    job->type = element_of(element_is_complex(job->type) || element_is_complex(shape->type),
+                           element_is_double(shape->type));
+    model->shape = *shape;
+    return STATUS_OK;
+}
+
+static int check_shapes(const struct job *job)
+{
+    const struct spec *spec = job->spec;
+    const struct input *matrix = &job->inputs->matrix, *target = &job->inputs->target;
+    const char *name = spec->factors ? spec->factors : name_of(&spec->matrix, "inputs.A");
+    bool exact = !matrix->info.estimated && !target->info.estimated;
+    if (job->rows < 1 || job->cols < 1 || (target->present && target->info.cols < 1))
+        return fail(STATUS_INPUT, "%s is empty",
+                    job->rows && job->cols ? name_of(&spec->target, "inputs.B") : name);
+    if (exact && spec->job == JOB_LU && job->rows != job->cols)
+        return fail(STATUS_INPUT,
+                    "%s is %jd x %jd, and lu needs a square matrix; job: qr solves least squares",
+                    name, (intmax_t)job->rows, (intmax_t)job->cols);
+    if (exact && target->present && target->info.rows != job->rows)
+        return fail(STATUS_INPUT, "%s has %jd rows, but %s has %jd",
+                    name_of(&spec->target, "inputs.B"), (intmax_t)target->info.rows, name,
+                    (intmax_t)job->rows);
+    return STATUS_OK;
+}
+
+static int prepare(struct job *job, const struct analysis_room *room)
+{
+    (void)room;
+    const struct spec *spec = job->spec;
+    struct dense_model *model = job->model = calloc(1, sizeof *model);
+    if (!model)
+        return fail_errno(STATUS_SYSTEM, "cannot plan the job");
+    if (spec->factors)
+        TRY(adopt_kept(job, model));
+    TRY(check_shapes(job));
+    if (!spec->factors) {
+        /* A sampled row count is rough, and for LU the columns tell it. */
+        if (spec->job == JOB_LU)
+            job->rows = job->cols;
+        model->keeps = spec->output.keep_factors || !job->inputs->target.present;
+        /* Refinement needs A, which kept factors lack, and a residual that goes to zero. */
+        model->mixed =
+            spec->precision == PRECISION_MIXED && !model->keeps && job->rows <= job->cols;
+        enum element type =
+            model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
+        model->shape = shape_of(spec->job == JOB_QR, type, job->rows, job->cols, 0);
+    }
+    if (model->shape.rows > MOST_ROWS && !tall_method.applies(job, NULL))
+        return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
+                    name_of(&spec->matrix, "inputs.A"), (intmax_t)job->rows, (intmax_t)job->cols,
+                    (intmax_t)MOST_ROWS);
+    job->max_gpus = spec->factors ? 1 : MAX_DEVICES;
+    return STATUS_OK;
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    METHODS[fit->choices[CHOICE_METHOD]]->layout(job, fit, arena);
+}
+
+/* What is past the budget; 0 for a fit within it. */
+static uint64_t excess(const struct job *job, const struct fit *fit, const struct budget *budget)
+{
+    struct arena arena;
+    arena_init_counting(&arena, fit->gpus > 0);
+    layout(job, fit, &arena);
+    return max64(0, arena.peak[SPACE_HOST] - min64(budget->host_bytes, BYTES_TOO_MANY)) +
+           max64(0, arena.peak[SPACE_DEVICE] - min64(budget->device_bytes, BYTES_TOO_MANY));
+}
+
+static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    uint64_t least = UINT64_MAX;
+    for (size_t index = 0; index < COUNT_OF(METHODS); index++) {
+        if (!METHODS[index]->applies(job, budget) ||
+            (!index && model_of(job)->shape.rows > MOST_ROWS))
+            continue;
+        struct fit trial = {budget->cpus, budget->gpus, (int)max64(budget->nodes, 1),
+                            .choices = {(int64_t)index}};
+        METHODS[index]->fit(job, budget, &trial);
+        uint64_t over = excess(job, &trial, budget);
+        if (over < least || (over == least && trial.seconds < fit->seconds)) {
+            *fit = trial;
+            least = over;
+        }
+    }
+}
+
+static int run_job(const struct job *job, const struct fit *fit, struct run *run)
+{
+    const struct dense_model *model = model_of(job);
+    if (job->spec->precision == PRECISION_MIXED && !model->mixed && !job->spec->factors)
+        warning("factoring in double: precision: mixed does not serve %s",
+                model->keeps ? "kept factors" : "least squares");
+    enum activity before = meter_switch(ACTIVITY_COMPUTE);
+    int status = METHODS[fit->choices[CHOICE_METHOD]]->run(job, fit, run);
+    meter_switch(before);
+    return status;
+}
+
+static void release(struct job *job)
+{
+    free(job->model);
+    job->model = NULL;
+}
+
+const struct job_kind dense_job = {
+    .prepare = prepare, .fit = fit_job, .layout = layout, .run = run_job, .release = release};

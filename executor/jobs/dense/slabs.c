@@ -1,0 +1,151 @@
+/* Ingest, factor, solve: the layout and the run of the slab method. */
+#include "jobs/dense/slabs.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/dense/factor.h"
+#include "jobs/dense/solve.h"
+
+#include <string.h>
+
+struct attempt {
+    const struct job *job;
+    bool fallback;
+    struct reader reader;
+    struct panels panels;
+    struct loader loader;
+    struct solver solver;
+    int64_t finished;
+};
+
+struct holding slabs_holding(const struct job *job, const struct fit *fit, bool fallback)
+{
+    return (struct holding){fit->cpus,
+                            fit->gpus,
+                            fit->nodes,
+                            fit->choices[fallback ? CHOICE_FALLBACK_SLOTS : CHOICE_SLOTS],
+                            fit->choices[fallback ? CHOICE_FALLBACK_RESIDENT : CHOICE_RESIDENT],
+                            fit->choices[CHOICE_SIDES],
+                            fit->choices[CHOICE_DURABLE],
+                            job->spec->factors != NULL};
+}
+
+struct shape slabs_shape(const struct job *job, bool fallback)
+{
+    const struct shape *shape = &model_of(job)->shape;
+    return fallback ? shape_of(shape->is_qr, job->type, job->rows, job->cols, 0) : *shape;
+}
+
+static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct arena *arena)
+{
+    const struct job *job = attempt->job;
+    struct shape shape = slabs_shape(job, attempt->fallback);
+    struct holding holding = slabs_holding(job, fit, attempt->fallback);
+    arena_phase(arena, attempt->fallback ? "load in double" : "load");
+    attempt->reader = reader_layout(reader_threads(job, fit->cpus), arena);
+    panels_layout(&attempt->panels, shape, holding, arena);
+    if (!holding.finished)
+        loader_layout(&attempt->loader, &attempt->panels, job, attempt->reader, arena);
+    int64_t widest = fit->gpus || holding.finished ? 0 : attempt->panels.stations[0].window.cols;
+    backend_note_blas(arena, fit->gpus ? attempt->reader.threads : fit->cpus,
+                      max64(widest, holding.sides));
+}
+
+static void lay_factor(struct attempt *attempt, struct arena *arena)
+{
+    arena_phase(arena, attempt->fallback ? "factor in double" : "factor");
+    if (!attempt->job->spec->factors)
+        factor_layout(&attempt->panels, arena);
+}
+
+static void lay_solve(struct attempt *attempt, struct arena *arena)
+{
+    const struct panels *panels = &attempt->panels;
+    arena_phase(arena, attempt->fallback ? "solve in double" : "solve");
+    solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
+                  panels->holding.cpus, panels->holding.sides, arena);
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    for (int fallback = 0; fallback <= model_of(job)->mixed; fallback++) {
+        struct attempt attempt = {job, fallback, .finished = 0};
+        if (fallback)
+            arena_release(arena);
+        lay_ingest(&attempt, fit, arena);
+        lay_factor(&attempt, arena);
+        lay_solve(&attempt, arena);
+    }
+}
+
+static int solve(struct attempt *attempt, const struct condition *known, struct run *run)
+{
+    lay_solve(attempt, run->arena);
+    TRY(run->arena->status);
+    return solver_run(&attempt->solver, inverse_of_panels(&attempt->panels), known, run);
+}
+
+static int reuse_factors(struct attempt *attempt, struct run *run)
+{
+    const struct kept *kept = &model_of(attempt->job)->kept;
+    TRY(kept_open(&attempt->panels, attempt->job->spec->factors, kept));
+    json_object_set_new(run->result, "factors_backward_error", json_real(kept->backward_error));
+    return solve(attempt, &(struct condition){kept->rcond, kept->weakest}, run);
+}
+
+static int factor_and_solve(struct attempt *attempt, struct run *run)
+{
+    struct panels *panels = &attempt->panels;
+    TRY(saving_resume(panels));
+    attempt->finished = panels->saved;
+    TRY(loader_ingest(&attempt->loader, panels->saved));
+
+    lay_factor(attempt, run->arena);
+    TRY(run->arena->status);
+    meter_phase("factor");
+    run->cpu->ops->set_threads(run->cpu, panels->holding.cpus);
+    TRY(factor_panels(panels, &attempt->loader, &attempt->finished));
+
+    TRY(solve(attempt, NULL, run));
+    return model_of(attempt->job)->keeps ? saving_keep(panels) : STATUS_OK;
+}
+
+static int run_attempt(const struct job *job, const struct fit *fit, bool fallback, struct run *run)
+{
+    struct attempt attempt = {job, fallback, .finished = 0};
+    meter_phase("load");
+    lay_ingest(&attempt, fit, run->arena);
+    int status = panels_start(&attempt.panels, run);
+    if (!status)
+        status =
+            job->spec->factors ? reuse_factors(&attempt, run) : factor_and_solve(&attempt, run);
+    if (status == MUST_STOP)
+        status = saving_commit(&attempt.panels, attempt.finished);
+    panels_close(&attempt.panels);
+    if (model_of(job)->mixed)
+        json_object_set_new(run->result, "factored_in",
+                            json_string(fallback ? "double" : "single"));
+    return status;
+}
+
+static int run_slabs(const struct job *job, const struct fit *fit, struct run *run)
+{
+    const struct dense_model *model = model_of(job);
+    bool fallback =
+        model->mixed && saving_saved_type(run->checkpoint, model->shape.type) == job->type;
+    int status = run_attempt(job, fit, fallback, run);
+    if (status != NEEDS_DOUBLE)
+        return status;
+    checkpoint_discard(run->checkpoint,
+                       "refinement stalled with single-precision factors; factoring in double");
+    arena_release(run->arena);
+    return run_attempt(job, fit, true, run);
+}
+
+static bool applies(const struct job *job, const struct budget *budget)
+{
+    (void)job, (void)budget;
+    return true;
+}
+
+const struct dense_method slabs_method = {applies, slabs_fit, layout, run_slabs};

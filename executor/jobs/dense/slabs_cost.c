@@ -1,0 +1,159 @@
+/* How long the slab method takes. */
+#include "base/sizes.h"
+#include "jobs/dense/factor.h"
+#include "jobs/dense/slabs.h"
+
+#include <math.h>
+
+struct costing {
+    const struct job *job;
+    const struct budget *budget;
+    struct shape shape;
+    struct holding holding;
+    double flop_rate;
+    int64_t resident_end, spilled_end; /* finished panels between them are on disk */
+    double seconds, disk_seconds;
+};
+
+/* On one node: the bytes of the first `end` panels, whole or from the diagonal down. */
+static double bytes_before(const struct costing *costing, int64_t end, enum part part)
+{
+    double cols = (double)shape_first_column(&costing->shape, end);
+    return cols * ((double)costing->shape.rows - (part == PART_LOWER ? cols / 2 : 0)) *
+           (double)element_size(costing->shape.type) / costing->holding.nodes;
+}
+
+static double bytes_between(const struct costing *costing, int64_t first, int64_t end,
+                            enum part part)
+{
+    return fmax(0, bytes_before(costing, end, part) - bytes_before(costing, first, part));
+}
+
+/* Work, copies to the cards and the disk overlap; broadcasts do not. */
+static void add_stretch(struct costing *costing, double work, double copied, double disk)
+{
+    const struct rates *rates = &costing->budget->rates;
+    double busy = fmax(work, costing->holding.gpus ? copied / rates->link_bytes : 0);
+    costing->seconds += fmax(busy, disk);
+    costing->disk_seconds += fmax(0, disk - busy);
+}
+
+static void add_broadcast(struct costing *costing, double bytes_on_node)
+{
+    if (costing->holding.nodes > 1)
+        costing->seconds +=
+            bytes_on_node * costing->holding.nodes / costing->budget->rates.network_bytes;
+}
+
+static void add_slab(struct costing *costing, int64_t first, int64_t end, double load_rate)
+{
+    const struct shape *shape = &costing->shape;
+    const struct rates *rates = &costing->budget->rates;
+    double top = (double)shape_first_column(shape, first);
+    double cols = (double)shape_first_column(shape, end) - top;
+    double all = shape_flops(shape, (int64_t)(top + cols)) - shape_flops(shape, (int64_t)top);
+    double own =
+        all * cols * ((double)shape->rows - top - cols / 3) /
+        ((2 * top + cols) * (double)shape->rows - top * top - top * cols - cols * cols / 3);
+    double earlier = bytes_before(costing, first, PART_LOWER);
+    double spilled = bytes_between(costing, costing->resident_end,
+                                   min64(first, costing->spilled_end), PART_LOWER);
+    add_stretch(costing, (all - own) / costing->flop_rate,
+                costing->spilled_end ? earlier * costing->holding.nodes : 0,
+                spilled / rates->scratch_read_bytes);
+
+    double stored = costing->holding.durable
+                        ? bytes_between(costing, first, end, PART_WHOLE)
+                        : bytes_between(costing, max64(first, costing->resident_end),
+                                        min64(end, costing->spilled_end), PART_WHOLE);
+    double loaded = bytes_between(costing, max64(first, costing->resident_end), end, PART_WHOLE);
+    add_stretch(costing, own / costing->flop_rate, bytes_between(costing, first, end, PART_WHOLE),
+                stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
+    add_broadcast(costing, bytes_before(costing, end, PART_LOWER));
+}
+
+static void add_factoring(struct costing *costing, double pass)
+{
+    const struct shape *shape = &costing->shape;
+    const struct holding *holding = &costing->holding;
+    const struct rates *rates = &costing->budget->rates;
+    double bytes = bytes_before(costing, shape->panels, PART_WHOLE);
+    double resident = bytes_before(costing, costing->resident_end, PART_WHOLE);
+    bool in_order = reads_by_columns(&costing->job->inputs->matrix.info, shape->adjoint);
+    bool streams = in_order && (holding->gpus || costing->spilled_end);
+    bool transposes = !in_order && costing->spilled_end;
+    double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
+    double share = in_order ? pass / holding->nodes : pass;
+    costing->seconds += (streams ? share * resident / bytes : share) + written;
+    costing->disk_seconds += written;
+    double load_rate = streams ? bytes / share : transposes ? rates->scratch_read_bytes : 0;
+    for (int64_t first = 0, end; first < shape->panels; first = end) {
+        end = factor_slab_end(shape, holding, first);
+        add_slab(costing, first, end, load_rate);
+    }
+    /* Panels run far below gemm's rate: bound by latency on a card, and by memory on cores. */
+    double entries = (double)shape->cols * ((double)shape->rows - (double)shape->cols / 2);
+    double weight = (shape->is_qr ? 2 : 1) * (element_is_complex(shape->type) ? 3 : 1);
+    costing->seconds += holding->gpus
+                            ? weight * (5e-6 * (double)shape->cols + entries * 1e-10)
+                            : weight * entries * (60 + 1.5 * (double)shape->width / holding->cpus) /
+                                  rates->core_flops;
+}
+
+static void add_solving(struct costing *costing, double pass)
+{
+    const struct job *job = costing->job;
+    const struct holding *holding = &costing->holding;
+    const struct rates *rates = &costing->budget->rates;
+    double steps = model_of(job)->mixed ? 4 : 1, sides = (double)side_count(job);
+    double blocks = ceil(sides / (double)holding->sides) * steps;
+    double sweeps = blocks + (holding->finished ? 0 : 2);
+    double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
+    double spilled =
+        bytes_between(costing, costing->resident_end, costing->spilled_end, PART_WHOLE);
+    double flops = 2 * (double)job->rows * (double)job->cols * sides * steps *
+                   (element_is_complex(job->type) ? 4 : 1);
+    double memory_rate =
+        holding->gpus ? rates->gpu_memory_bytes
+                      : fmin(holding->cpus * rates->core_memory_bytes, rates->node_memory_bytes);
+    double one_station = costing->flop_rate / holding_stations(holding) / holding->nodes;
+    add_stretch(costing,
+                flops * (costing->shape.is_qr ? 1.5 : 1) / one_station +
+                    sweeps * bytes / memory_rate,
+                sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE),
+                sweeps * spilled / rates->scratch_read_bytes);
+    add_broadcast(costing, sweeps * bytes);
+    if (holding->finished)
+        costing->seconds += (bytes - spilled) / rates->input_read_bytes;
+    if (job->inputs->matrix.present)
+        costing->seconds += (job->rows > job->cols ? 2 : 1) *
+                            (blocks * pass + flops / (holding->cpus * rates->core_flops)) /
+                            holding->nodes;
+}
+
+void slabs_predict(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    struct costing costing = {job, budget, slabs_shape(job, false), slabs_holding(job, fit, false),
+                              .seconds = 0};
+    const struct shape *shape = &costing.shape;
+    const struct holding *holding = &costing.holding;
+    int64_t slab = holding->slots * holding_stations(holding);
+    double slab_cols =
+        (double)min64(max64(slab, 1) * shape->width, shape->cols) / holding_stations(holding);
+    costing.flop_rate = dense_gemm_rate(budget, shape->type) * fit->nodes *
+                        (fit->gpus ? 0.85 : 0.95) * slab_cols /
+                        (slab_cols + (fit->gpus ? 300 : 40));
+    costing.resident_end = holding->resident * fit->nodes;
+    costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;
+    double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
+    if (fit->gpus)
+        costing.seconds +=
+            bytes_before(&costing, costing.resident_end, PART_WHOLE) / budget->rates.pin_bytes;
+    if (!holding->finished)
+        add_factoring(&costing, pass);
+    add_solving(&costing, pass);
+    fit->seconds = costing.seconds;
+    fit->disk_seconds = costing.disk_seconds;
+    fit->spilled_bytes =
+        (uint64_t)bytes_between(&costing, costing.resident_end, costing.spilled_end, PART_WHOLE);
+}

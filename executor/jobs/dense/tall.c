@@ -1,0 +1,106 @@
+/* The tall method's stream of row chunks, and its table. */
+#include "jobs/dense/tall.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <errno.h>
+
+enum { MOST_WIDTH = 32768 };
+/* Threads meet, and a checkpoint is possible, after about this much input each. */
+#define ROUND_BYTES (64 * MIB)
+
+static int64_t round_chunks(const struct tall *tall)
+{
+    uint64_t chunk_bytes = bytes_mul3(tall->chunk_rows, tall->width, element_size(tall->job->type));
+    int64_t workers = (int64_t)tall->reader.threads * tall->fit->nodes;
+    int64_t eighth = tall->job->rows / tall->chunk_rows / workers / 8;
+    return max64(1, min64(ROUND_BYTES / chunk_bytes, eighth));
+}
+
+int64_t tall_round_rows(const struct tall *tall)
+{
+    return round_chunks(tall) * tall->chunk_rows * tall->reader.threads * tall->fit->nodes;
+}
+
+static int take_chunk(struct tall *tall, int thread, int64_t row, struct chunk_visitor visitor)
+{
+    const struct job *job = tall->job;
+    struct view rows = view_rows(visitor.place(visitor.context, thread), 0,
+                                 min64(tall->chunk_rows, job->rows - row));
+    TRY(reader_read_as(&tall->reader, thread, job->inputs->matrix.source, false, row, 0,
+                       view_cols(rows, 0, job->cols)));
+    TRY(reader_read_as(&tall->reader, thread, job->inputs->target.source, false, row, 0,
+                       view_cols(rows, job->cols, tall->width - job->cols)));
+    while (sem_wait(&tall->cores) && errno == EINTR)
+        continue;
+    int status = visitor.visit(visitor.context, thread, rows);
+    sem_post(&tall->cores);
+    return status;
+}
+
+int tall_round(struct tall *tall, int64_t first, struct chunk_visitor visitor)
+{
+    int status = STATUS_OK, threads = tall->reader.threads;
+    int64_t rows = tall->job->rows, length = tall_round_rows(tall),
+            share = length / tall->fit->nodes;
+    int64_t start = first + share * ranks_index(tall->run->ranks), end = min64(start + share, rows);
+#pragma omp parallel for num_threads(threads) reduction(max : status)
+    for (int thread = 0; thread < threads; thread++)
+        for (int64_t row = start + thread * tall->chunk_rows; row < end && !status;
+             row += threads * tall->chunk_rows)
+            status = take_chunk(tall, thread, row, visitor);
+    meter_progress((double)min64(first + length, rows) / (double)rows,
+                   divide_up(min64(first + length, rows), tall->chunk_rows),
+                   divide_up(rows, tall->chunk_rows));
+    return status;
+}
+
+void tall_share_cores(const struct tall *tall)
+{
+    struct device *cpu = tall->run->cpu;
+    cpu->ops->set_threads(cpu, tall->fit->choices[CHOICE_WORKING] > 1 ? 1 : tall->fit->cpus);
+}
+
+static int lay_and_run(const struct job *job, const struct fit *fit, struct run *run,
+                       struct arena *arena)
+{
+    struct tall tall = {job,
+                        fit,
+                        run,
+                        job->cols + side_count(job),
+                        fit->choices[CHOICE_CHUNK_ROWS],
+                        .triangle = {0}};
+    arena_phase(arena, "factor");
+    tall.reader = reader_layout((int)fit->choices[CHOICE_THREADS], arena);
+    tall.triangle = arena_keep_view(arena, IN_HOST, "R", job->type, tall.width, tall.width);
+    int64_t working = fit->choices[CHOICE_WORKING];
+    backend_note_blas(arena, working > 1 ? (int)working : fit->cpus, tall.width);
+    sem_init(&tall.cores, 0, (unsigned)working);
+    int status = tall_reduce(&tall, arena);
+    if (!status)
+        status = tall_solve(&tall, arena);
+    sem_destroy(&tall.cores);
+    return status;
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    lay_and_run(job, fit, NULL, arena);
+}
+
+static int run_tall(const struct job *job, const struct fit *fit, struct run *run)
+{
+    return lay_and_run(job, fit, run, run->arena);
+}
+
+/* A small problem is factored whole, which is a little more accurate. */
+static bool applies(const struct job *job, const struct budget *budget)
+{
+    (void)budget;
+    int64_t width = job->cols + side_count(job);
+    return job->spec->job == JOB_QR && !job->spec->factors && !model_of(job)->keeps &&
+           width <= MOST_WIDTH && job->rows / 8 >= width && bytes_mul(job->rows, width) > MIB;
+}
+
+const struct dense_method tall_method = {applies, tall_fit, layout, run_tall};

@@ -1,0 +1,51 @@
+/* Least squares on a tall matrix, in memory that does not grow with its rows. Chunks of the rows of
+ * [A B] are stacked under triangles and absorbed into them; the triangles merge into the R of
+ * [A B], whose last columns hold Q^H B. */
+#ifndef MATFIT_JOBS_DENSE_TALL_H
+#define MATFIT_JOBS_DENSE_TALL_H
+
+#include "jobs/dense/method.h"
+
+#include <semaphore.h>
+
+enum {
+    CHOICE_THREADS = CHOICE_METHOD + 1,
+    CHOICE_WORKING, /* threads that compute at once; the others are reading */
+    CHOICE_CHUNK_ROWS,
+    CHOICE_CARD_ROWS,
+};
+
+struct tall {
+    const struct job *job;
+    const struct fit *fit;
+    struct run *run;
+    int64_t width; /* of [A B] */
+    int64_t chunk_rows;
+    struct reader reader;
+    sem_t cores;
+    struct view triangle; /* at the end, on every node */
+};
+
+struct chunk_visitor {
+    struct view (*place)(void *context, int thread); /* where that thread's rows go */
+    int (*visit)(void *context, int thread, struct view rows);
+    void *context;
+};
+
+/* The rows in one round of all nodes and threads. */
+int64_t tall_round_rows(const struct tall *tall);
+/* Reads this node's share of the round that starts at `first`, and visits each chunk. */
+int tall_round(struct tall *tall, int64_t first, struct chunk_visitor visitor);
+/* Sets the library's threads to suit the chunks' own. */
+void tall_share_cores(const struct tall *tall);
+
+/* The "factor" and "verify" phases. With no tall->run, each only lays itself out. */
+int tall_reduce(struct tall *tall, struct arena *arena);
+int tall_solve(struct tall *tall, struct arena *arena);
+
+/* Saves the triangle as the checkpoint after `done` rows. */
+int tall_save(const struct tall *tall, int64_t done);
+
+void tall_fit(const struct job *job, const struct budget *budget, struct fit *fit);
+
+#endif

@@ -1,0 +1,91 @@
+/* How the tall method spends a budget, and how long that takes. */
+#include "base/sizes.h"
+#include "jobs/dense/tall.h"
+
+#include <math.h>
+#include <stdio.h>
+
+#define CHUNK_BYTES (2 * MIB)
+#define CARD_STACK_BYTES (256 * MIB)
+/* A chunk of a column-major file is one read for each column. */
+#define COLUMN_READ_BYTES (256 * KIB)
+#define SEEK_BYTES (64 * KIB)
+/* From this width on, the library's own threads serve as well as a triangle for each core. */
+enum { THREADED_WIDTH = 1024 };
+
+static bool seeks(const struct job *job)
+{
+    return job->inputs->matrix.info.order == BY_COLUMNS && job->inputs->matrix.info.read_bytes;
+}
+
+static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    int64_t *choices = fit->choices, width = job->cols + side_count(job);
+    int64_t size = (int64_t)element_size(job->type), rows = job->rows / fit->nodes;
+    /* Triangles merge through a chunk, so it is at least as tall as they are. */
+    int64_t least = round_up(max64(width, CHUNK_BYTES / 4 / (width * size)), 32);
+    int64_t most = max64(CHUNK_BYTES / (width * size), 4 * width);
+    if (seeks(job))
+        most = max64(most, COLUMN_READ_BYTES / size);
+    /* With two threads for each core, one reads while the other computes. */
+    int64_t wanted =
+        (int64_t)fit->cpus * (job->inputs->matrix.info.read_bytes && !fit->gpus ? 2 : 1);
+    choices[CHOICE_CHUNK_ROWS] = choices[CHOICE_CARD_ROWS] = least;
+    choices[CHOICE_WORKING] = 1;
+    wanted = max64(1, min64(wanted, rows / (8 * least)));
+    for (int64_t threads = wanted; threads; threads /= 2) {
+        bool threaded = !fit->gpus && threads < fit->cpus && width >= THREADED_WIDTH;
+        choices[CHOICE_THREADS] = threaded ? min64(threads, 2) : threads;
+        choices[CHOICE_WORKING] = threaded ? 1 : min64(threads, fit->cpus);
+        if (job_fits(job, fit, budget))
+            break;
+    }
+    int64_t card_rows = min64(max64(CARD_STACK_BYTES / (width * size), 8 * width),
+                              rows / (4 * max64(fit->gpus, 1)));
+    if (fit->gpus)
+        job_grow_choice(job, fit, budget, CHOICE_CARD_ROWS, least, max64(least, card_rows));
+    most =
+        min64(most, fit->gpus ? choices[CHOICE_CARD_ROWS] : rows / (8 * choices[CHOICE_THREADS]));
+    job_grow_choice(job, fit, budget, CHOICE_CHUNK_ROWS, least, max64(least, most));
+    choices[CHOICE_CHUNK_ROWS] = choices[CHOICE_CHUNK_ROWS] / 32 * 32;
+}
+
+static double absorb_rate(const struct job *job, const struct budget *budget, const struct fit *fit)
+{
+    double width = (double)(job->cols + side_count(job)), rate = dense_gemm_rate(budget, job->type);
+    if (fit->gpus) {
+        double rows = (double)fit->choices[CHOICE_CARD_ROWS];
+        return rate * 0.6 * width / (width + 2500) * rows / (rows + width + 30000);
+    }
+    double working = (double)fit->choices[CHOICE_WORKING];
+    double cores = working == 1 && width >= THREADED_WIDTH ? sqrt(fit->cpus) : working;
+    return rate / fit->cpus * cores * 0.75 * width / (width + 100);
+}
+
+void tall_fit(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct rates *rates = &budget->rates;
+    const struct matrix_info *info = &job->inputs->matrix.info;
+    choose(job, budget, fit);
+    int64_t chunk_rows = fit->choices[CHOICE_CHUNK_ROWS], working = fit->choices[CHOICE_WORKING];
+    double width = (double)(job->cols + side_count(job)), size = (double)element_size(job->type);
+    fit->flops = 2 * (double)job->rows * width * width * (element_is_complex(job->type) ? 4 : 1);
+    fit->chunks = divide_up(job->rows, chunk_rows);
+
+    double reading = (double)info->read_bytes / rates->input_read_bytes;
+    double filling = dense_pass_seconds(job, budget, (int)working) - reading;
+    double disk = reading * (seeks(job) ? 1 + SEEK_BYTES / ((double)chunk_rows * size) : 1);
+    double absorbing = fit->flops / absorb_rate(job, budget, fit);
+    double copying =
+        fit->gpus ? (double)job->rows * width * size / rates->link_bytes / fit->gpus : 0;
+    double work = fit->gpus ? fmax(filling, fmax(absorbing, copying)) : filling + absorbing;
+    double checking = filling + fit->flops * 2 * (double)side_count(job) * (double)job->cols /
+                                    (width * width) / ((double)working * rates->core_flops);
+    bool overlaps = fit->choices[CHOICE_THREADS] > 1;
+    double busy = work + checking,
+           total = overlaps ? fmax(work, disk) + fmax(checking, disk) : busy + 2 * disk;
+    fit->seconds = total / fit->nodes;
+    fit->disk_seconds = (total - busy) / fit->nodes;
+    snprintf(fit->method, sizeof fit->method, "streaming QR, %jd chunks of %jd rows",
+             (intmax_t)fit->chunks, (intmax_t)chunk_rows);
+}
