@@ -79,7 +79,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
             spec->precision == PRECISION_MIXED && !model->keeps && job->rows <= job->cols;
         enum element type =
             model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
-        model->shape = shape_of(spec->job == JOB_QR, type, job->rows, job->cols, 0);
+        model->shape = shape_cut(spec->job == JOB_QR, type, job->rows, job->cols, 0);
     }
     if (model->shape.rows > MOST_ROWS && !tall_method.applies(job, NULL))
         return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",

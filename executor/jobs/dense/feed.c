@@ -1,6 +1,5 @@
 #include "jobs/dense/feed.h"
 
-#include "base/ranks.h"
 #include "base/sizes.h"
 #include "base/status.h"
 

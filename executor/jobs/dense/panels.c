@@ -1,6 +1,5 @@
 #include "jobs/dense/panels.h"
 
-#include "base/ranks.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
@@ -72,7 +71,7 @@ int panels_start(struct panels *panels, struct run *run)
 {
     TRY(run->arena->status);
     panels->run = run;
-    panels->rank = ranks_index(run->ranks);
+    panels->rank = ranks_rank(run->ranks);
     for (int index = 0; index < panels->station_count; index++)
         panels->stations[index].device = run->devices[index];
     TRY(worker_start(&panels->in));

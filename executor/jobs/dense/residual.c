@@ -1,7 +1,6 @@
 #include "jobs/dense/residual.h"
 
 #include "base/meter.h"
-#include "base/ranks.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
@@ -96,9 +95,9 @@ static int take_chunks(const struct product *product, struct run *run)
     const struct original *original = product->original;
     int64_t count = original->by_rows ? original->job->rows : original->job->cols;
     int64_t step = original->chunk.cols, chunks = divide_up(count, step);
-    int nodes = ranks_count(run->ranks);
+    int nodes = ranks_size(run->ranks);
     for (int64_t round = 0; round < chunks; round += nodes) {
-        int64_t first = (round + ranks_index(run->ranks)) * step;
+        int64_t first = (round + ranks_rank(run->ranks)) * step;
         if (checkpoint_stopping(run->checkpoint))
             return MUST_STOP;
         if (first < count)
@@ -119,7 +118,7 @@ int original_multiply(struct original *original, struct run *run, double alpha, 
 {
     struct product product = {original, run->cpu, alpha, original->by_rows == (op == ADJOINT),
                               by,       to};
-    if (ranks_index(run->ranks))
+    if (ranks_rank(run->ranks))
         view_zero(to);
     run->cpu->ops->set_threads(run->cpu, 1);
     TRY(take_chunks(&product, run));

@@ -2,7 +2,6 @@
 
 #include "base/folder.h"
 #include "base/paths.h"
-#include "base/ranks.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/factors.h"
@@ -55,27 +54,17 @@ static int read_saved(struct panels *panels, bool checking)
     return STATUS_OK;
 }
 
-/* Whether `fact` holds on any node. */
-static int anywhere(const struct panels *panels, bool *fact)
-{
-    double count = *fact;
-    TRY(ranks_sum(panels->run->ranks, &count, 1, REAL64));
-    *fact = count > 0;
-    return STATUS_OK;
-}
-
 /* The old file may be linked to an earlier result, so it is never emptied in place. */
 static int create_durable(struct panels *panels)
 {
     char path[PATH_MAX];
-    bool unused = false;
     TRY(durable_path(panels, path));
     if (!panels->rank) {
         unlink(path);
         TRY(panel_file_open(&panels->durable, path, FILE_CREATE));
         TRY(file_sync(&panels->durable.file));
     }
-    TRY(anywhere(panels, &unused));
+    TRY(ranks_barrier(panels->run->ranks));
     return panels->rank ? panel_file_open(&panels->durable, path, FILE_UPDATE) : STATUS_OK;
 }
 
@@ -98,11 +87,11 @@ int saving_resume(struct panels *panels)
     struct checkpoint *checkpoint = panels->run->checkpoint;
     if (checkpoint_state(checkpoint)) {
         enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
-        bool unusable = load_checkpoint(panels, checkpoint_state(checkpoint));
+        double unusable = load_checkpoint(panels, checkpoint_state(checkpoint));
         meter_switch(before);
         TRY(panels_finish(panels));
-        TRY(anywhere(panels, &unusable));
-        if (!unusable)
+        TRY(ranks_max(panels->run->ranks, &unusable, 1));
+        if (unusable == 0)
             return STATUS_OK;
         checkpoint_discard(checkpoint, *failure_message()
                                            ? failure_message()
@@ -143,11 +132,9 @@ static int catch_up(struct panels *panels, int64_t finished)
         if (panels_owns(panels, panels->saved))
             TRY(save_panel(panels, panels->saved));
         late = checkpoint_stopping(panels->run->checkpoint) && meter_now() > deadline;
-        TRY(anywhere(panels, &late));
     }
-    bool unused = false;
     TRY(file_sync(&panels->durable.file));
-    return anywhere(panels, &unused);
+    return ranks_barrier(panels->run->ranks);
 }
 
 int saving_commit(struct panels *panels, int64_t finished)
@@ -209,7 +196,7 @@ int kept_describe(const char *output_dir, struct kept *kept)
     int64_t width = integer(layout, "width");
     bool sound = info.rows > 0 && info.cols > 0 && width > 0 && width <= MAX_PANEL_WIDTH;
     if (sound)
-        *kept = (struct kept){shape_of(info.job == JOB_QR, info.type, info.rows, info.cols, width),
+        *kept = (struct kept){shape_cut(info.job == JOB_QR, info.type, info.rows, info.cols, width),
                               integer(layout, "identity"),
                               json_number_value(json_object_get(layout, "rcond")),
                               json_number_value(json_object_get(layout, "backward_error")),

@@ -14,7 +14,7 @@ static int64_t choose_width(int64_t rows, int64_t cols, enum element type)
     return min64(width, cols);
 }
 
-struct shape shape_of(bool is_qr, enum element type, int64_t rows, int64_t cols, int64_t width)
+struct shape shape_cut(bool is_qr, enum element type, int64_t rows, int64_t cols, int64_t width)
 {
     struct shape shape = {is_qr, rows < cols, type, max64(rows, cols), min64(rows, cols), 0, 0, 0};
     shape.width = width ? width : choose_width(shape.rows, shape.cols, type);

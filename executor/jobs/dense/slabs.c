@@ -14,7 +14,7 @@ struct attempt {
     struct reader reader;
     struct panels panels;
     struct loader loader;
-    struct solver solver;
+    struct dense_solver solver;
     int64_t finished;
 };
 
@@ -33,7 +33,7 @@ struct holding slabs_holding(const struct job *job, const struct fit *fit, bool 
 struct shape slabs_shape(const struct job *job, bool fallback)
 {
     const struct shape *shape = &model_of(job)->shape;
-    return fallback ? shape_of(shape->is_qr, job->type, job->rows, job->cols, 0) : *shape;
+    return fallback ? shape_cut(shape->is_qr, job->type, job->rows, job->cols, 0) : *shape;
 }
 
 static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct arena *arena)
@@ -62,8 +62,8 @@ static void lay_solve(struct attempt *attempt, struct arena *arena)
 {
     const struct panels *panels = &attempt->panels;
     arena_phase(arena, attempt->fallback ? "solve in double" : "solve");
-    solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
-                  panels->holding.cpus, panels->holding.sides, arena);
+    dense_solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
+                        panels->holding.cpus, panels->holding.sides, arena);
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
@@ -82,7 +82,7 @@ static int solve(struct attempt *attempt, const struct condition *known, struct 
 {
     lay_solve(attempt, run->arena);
     TRY(run->arena->status);
-    return solver_run(&attempt->solver, inverse_of_panels(&attempt->panels), known, run);
+    return dense_solver_run(&attempt->solver, inverse_of_panels(&attempt->panels), known, run);
 }
 
 static int reuse_factors(struct attempt *attempt, struct run *run)

@@ -39,7 +39,7 @@ int solution_open(struct result_file **file, const struct job *job, const struct
     struct result_shape shape = {job->type, job->cols, target->info.cols, target->info.is_vector,
                                  false};
     *file = NULL;
-    if (!target->present || ranks_index(run->ranks))
+    if (!target->present || ranks_rank(run->ranks))
         return STATUS_OK;
     return result_file_open(file, run->stage_dir, "solution", job->spec->output.format, shape,
                             buffer);

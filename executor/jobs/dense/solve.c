@@ -19,11 +19,12 @@ static bool has_matrix(const struct job *job)
     return job->inputs->matrix.present;
 }
 
-void solver_layout(struct solver *solver, const struct job *job, const struct shape *shape,
-                   struct reader reader, int cpus, int64_t sides, struct arena *arena)
+void dense_solver_layout(struct dense_solver *solver, const struct job *job,
+                         const struct shape *shape, struct reader reader, int cpus, int64_t sides,
+                         struct arena *arena)
 {
     enum element type = element_of(element_is_complex(job->type), true);
-    *solver = (struct solver){job, reader, cpus, .steps = 0};
+    *solver = (struct dense_solver){job, reader, cpus, .steps = 0};
     solver->r = arena_take_view(arena, IN_HOST, "residuals", type, job->rows, sides);
     solver->x = arena_take_view(arena, IN_HOST, "solutions", type, job->cols, sides);
     solver->transfer =
@@ -38,12 +39,12 @@ void solver_layout(struct solver *solver, const struct job *job, const struct sh
         solver->result_buffer = arena_take(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
 }
 
-static bool is_mixed(const struct solver *solver)
+static bool is_mixed(const struct dense_solver *solver)
 {
     return element_is_double(solver->job->type) && !element_is_double(solver->transfer.type);
 }
 
-static int read_sides(const struct solver *solver, int64_t first, struct view to)
+static int read_sides(const struct dense_solver *solver, int64_t first, struct view to)
 {
     if (first != PROBE)
         return reader_read(&solver->reader, solver->job->inputs->target.source, false, 0, first,
@@ -54,7 +55,8 @@ static int read_sides(const struct solver *solver, int64_t first, struct view to
 }
 
 /* x += unit A^+ (r / unit). Real factors take the real part of that quotient. */
-static int add_solution(struct solver *solver, struct view x, struct view r, double complex unit)
+static int add_solution(struct dense_solver *solver, struct view x, struct view r,
+                        double complex unit)
 {
     struct view block = view_cols(solver->transfer, 0, r.cols);
 #pragma omp parallel for num_threads(solver->reader.threads) if (r.cols > 1)
@@ -78,7 +80,7 @@ static int add_solution(struct solver *solver, struct view x, struct view r, dou
     return STATUS_OK;
 }
 
-static int correct(struct solver *solver, struct view x, struct view r)
+static int correct(struct dense_solver *solver, struct view x, struct view r)
 {
     meter_phase("solve");
     TRY(add_solution(solver, x, r, 1));
@@ -88,7 +90,7 @@ static int correct(struct solver *solver, struct view x, struct view r)
 
 /* Leaves the residuals in `r`, and the worst backward error in `error`. For least squares, where
  * the residual need not be small, it is that of the normal equations. */
-static int measure(struct solver *solver, int64_t first, struct view x, struct view r,
+static int measure(struct dense_solver *solver, int64_t first, struct view x, struct view r,
                    double *error)
 {
     struct original *original = &solver->original;
@@ -112,7 +114,7 @@ static int measure(struct solver *solver, int64_t first, struct view x, struct v
     return STATUS_OK;
 }
 
-static int solve_block(struct solver *solver, int64_t first, int64_t count, double *error)
+static int solve_block(struct dense_solver *solver, int64_t first, int64_t count, double *error)
 {
     struct view x = view_cols(solver->x, 0, count), r = view_cols(solver->r, 0, count);
     double goal = acceptable_error(solver->job) / (is_mixed(solver) ? 8 : 1);
@@ -135,7 +137,7 @@ static int solve_block(struct solver *solver, int64_t first, int64_t count, doub
                                                                           : STATUS_OK;
 }
 
-static int judge_condition(struct solver *solver, const struct condition *known)
+static int judge_condition(struct dense_solver *solver, const struct condition *known)
 {
     const struct job *job = solver->job;
     const struct original *original = &solver->original;
@@ -158,7 +160,7 @@ static int judge_condition(struct solver *solver, const struct condition *known)
     return condition_judge(job, job->type, condition.rcond, condition.weakest, solver->run->result);
 }
 
-static int solve_blocks(struct solver *solver, const struct condition *known,
+static int solve_blocks(struct dense_solver *solver, const struct condition *known,
                         struct result_file *file)
 {
     const struct input *target = &solver->job->inputs->target;
@@ -178,8 +180,8 @@ static int solve_blocks(struct solver *solver, const struct condition *known,
     return STATUS_OK;
 }
 
-int solver_run(struct solver *solver, struct inverse inverse, const struct condition *known,
-               struct run *run)
+int dense_solver_run(struct dense_solver *solver, struct inverse inverse,
+                     const struct condition *known, struct run *run)
 {
     const struct job *job = solver->job;
     struct result_file *file;

@@ -9,7 +9,7 @@
 /* A status: single-precision factors cannot give this solution in double precision. */
 enum { NEEDS_DOUBLE = -2 };
 
-struct solver {
+struct dense_solver {
     const struct job *job;
     struct reader reader;
     int cpus;
@@ -27,12 +27,13 @@ struct solver {
 };
 
 /* `sides` right-hand sides go together. */
-void solver_layout(struct solver *solver, const struct job *job, const struct shape *shape,
-                   struct reader reader, int cpus, int64_t sides, struct arena *arena);
+void dense_solver_layout(struct dense_solver *solver, const struct job *job,
+                         const struct shape *shape, struct reader reader, int cpus, int64_t sides,
+                         struct arena *arena);
 
 /* Fills run->result. `known` is the condition of kept factors, or NULL to estimate it. Besides the
  * usual statuses it returns MUST_STOP and NEEDS_DOUBLE. */
-int solver_run(struct solver *solver, struct inverse inverse, const struct condition *known,
-               struct run *run);
+int dense_solver_run(struct dense_solver *solver, struct inverse inverse,
+                     const struct condition *known, struct run *run);
 
 #endif

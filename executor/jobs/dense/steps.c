@@ -7,8 +7,7 @@ static struct view from_diagonal(struct panel panel, struct view view)
     return view_rows(view, top, panel.shape->rows - top);
 }
 
-/* The pivots, or T. */
-static struct view tail(struct panel panel)
+struct view step_tail(struct panel panel)
 {
     return view_rows(panel.view, panel.shape->rows, panel.shape->is_qr ? panel.view.cols : 1);
 }
@@ -18,10 +17,10 @@ void step_factor(struct panel panel, enum lane lane, struct workspace work)
     struct device *device = panel.device;
     struct view body = from_diagonal(panel, panel.view);
     if (panel.shape->is_qr)
-        device->ops->qr_panel(device, lane, body, tail(panel),
+        device->ops->qr_panel(device, lane, body, step_tail(panel),
                               shape_triangle(panel.shape, panel.index, panel.view), work);
     else
-        device->ops->lu_panel(device, lane, body, tail(panel), work);
+        device->ops->lu_panel(device, lane, body, step_tail(panel), work);
 }
 
 static void eliminate(struct panel panel, enum transform op, struct view to)
@@ -32,7 +31,7 @@ static void eliminate(struct panel panel, enum transform op, struct view to)
     struct view l = from_diagonal(panel, panel.view), l_below = view_rows(l, width, rest);
     struct view top = view_rows(to, 0, width), below = view_rows(to, width, rest);
     if (op == PLAIN) {
-        ops->swap_rows(device, LANE_COMPUTE, PLAIN, tail(panel), to);
+        ops->swap_rows(device, LANE_COMPUTE, PLAIN, step_tail(panel), to);
         ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, l, top);
         if (rest)
             ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
@@ -40,7 +39,7 @@ static void eliminate(struct panel panel, enum transform op, struct view to)
         if (rest)
             ops->multiply(device, LANE_COMPUTE, -1, ADJOINT, l_below, PLAIN, below, 1, top);
         ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, ADJOINT, l, top);
-        ops->swap_rows(device, LANE_COMPUTE, ADJOINT, tail(panel), to);
+        ops->swap_rows(device, LANE_COMPUTE, ADJOINT, step_tail(panel), to);
     }
 }
 
@@ -52,7 +51,7 @@ static void reflect(struct panel panel, enum transform op, struct view to, struc
     struct view projected = view_block(products, 0, 0, v.cols, to.cols);
     struct view weighted = view_block(products, panel.shape->width, 0, v.cols, to.cols);
     ops->multiply(device, LANE_COMPUTE, 1, ADJOINT, v, PLAIN, to, 0, projected);
-    ops->multiply(device, LANE_COMPUTE, 1, op == PLAIN ? ADJOINT : PLAIN, tail(panel), PLAIN,
+    ops->multiply(device, LANE_COMPUTE, 1, op == PLAIN ? ADJOINT : PLAIN, step_tail(panel), PLAIN,
                   projected, 0, weighted);
     ops->multiply(device, LANE_COMPUTE, -1, PLAIN, v, PLAIN, weighted, 1, to);
 }

@@ -13,6 +13,9 @@ struct panel {
     struct device *device;
 };
 
+/* Its pivots, or its T. */
+struct view step_tail(struct panel panel);
+
 void step_factor(struct panel panel, enum lane lane, struct workspace work);
 
 /* These run on LANE_COMPUTE, on columns `to` that start at the matrix's first row. */

@@ -135,13 +135,13 @@ static int merge(struct reduction *reduction)
         absorb_on_cpu(reduction, 0, incoming);
     }
     uint64_t bytes = packed_bytes(tall->triangle);
-    for (int rank = ranks_index(ranks), step = 1; step < ranks_count(ranks); step *= 2) {
+    for (int rank = ranks_rank(ranks), step = 1; step < ranks_size(ranks); step *= 2) {
         if (rank % (2 * step) == step) {
             view_copy(tall->triangle, own);
             view_zero(own);
-            TRY(ranks->send(ranks, tall->triangle.data, bytes, rank - step));
-        } else if (rank % (2 * step) == 0 && rank + step < ranks->count) {
-            TRY(ranks->receive(ranks, tall->triangle.data, bytes, rank + step));
+            TRY(ranks_send(ranks, tall->triangle.data, bytes, rank - step));
+        } else if (rank % (2 * step) == 0 && rank + step < ranks_size(ranks)) {
+            TRY(ranks_receive(ranks, tall->triangle.data, bytes, rank + step));
             view_copy(incoming, tall->triangle);
             absorb_on_cpu(reduction, 0, incoming);
         }
@@ -179,7 +179,7 @@ static int resume(struct reduction *reduction, int64_t *done)
     }
     *done = json_integer_value(json_object_get(state, "progress"));
     TRY(checkpoint_load(tall->run->checkpoint, &part, 1));
-    if (!ranks_index(tall->run->ranks))
+    if (!ranks_rank(tall->run->ranks))
         view_copy(top_of(stack_of(reduction, 0)), tall->triangle);
     return STATUS_OK;
 }

@@ -59,7 +59,7 @@ static struct tally tally_of(const struct checking *checking, int thread)
 {
     const struct tall *tall = checking->tall;
     int64_t sides = checking->x.cols,
-            worker = ranks_index(tall->run->ranks) * tall->reader.threads + thread;
+            worker = ranks_rank(tall->run->ranks) * tall->reader.threads + thread;
     double *totals = checking->totals + thread * 2 * tall->width;
     return (struct tally){view_cols(checking->chunks, thread * tall->width, tall->width),
                           view_cols(checking->gradients, thread * sides, sides),

@@ -1,0 +1,97 @@
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "cli/command.h"
+#include "cli/options.h"
+#include "run/kept_factors.h"
+
+#include <dirent.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <strings.h>
+
+static int parse_format(const char *text, enum result_format *format)
+{
+    static const char *const names[] = {"npy", "mtx", "csv"};
+    for (*format = 0; *format < COUNT_OF(names); ++*format)
+        if (!strcasecmp(text, names[*format]))
+            return STATUS_OK;
+    return fail(STATUS_INPUT, "--format: '%s' is not npy, mtx or csv", text);
+}
+
+static int move_file(const char *name, const char *from_folder, const char *to_folder)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+    TRY(path_join(from, from_folder, name));
+    TRY(path_join(to, to_folder, name));
+    if (rename(from, to))
+        return fail_errno(STATUS_SYSTEM, "%s: cannot create", to);
+    puts(to);
+    return STATUS_OK;
+}
+
+static int is_visible(const struct dirent *entry)
+{
+    return entry->d_name[0] != '.';
+}
+
+static int move_files(const char *from, const char *to)
+{
+    struct dirent **entries;
+    int count = scandir(from, &entries, is_visible, alphasort), status = STATUS_OK;
+    if (count < 0)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot list", from);
+    for (int index = 0; index < count; index++) {
+        status = status ? status : move_file(entries[index]->d_name, from, to);
+        free(entries[index]);
+    }
+    free(entries);
+    return status;
+}
+
+/* The files appear only once all are whole. */
+static int export_whole(struct kept_factors *factors, const char *folder, enum result_format format)
+{
+    struct scratch stage;
+    int status = scratch_make(&stage, folder);
+    if (!status)
+        status = factors->kind->export_to(factors->held, stage.dir, format);
+    if (!status)
+        status = move_files(stage.dir, folder);
+    scratch_remove(&stage);
+    return status;
+}
+
+static int export_main(int argc, char **argv)
+{
+    static struct kept_factors factors;
+    const char *format_name = "npy", *mem = NULL, *site = NULL;
+    const struct own_option own[] = {
+        {"format", NULL, &format_name}, {"mem", NULL, &mem}, {"site", NULL, &site}, {0}};
+    struct givens givens = {.device = DEVICE_CPU};
+    struct options options;
+    enum result_format format;
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 1, 2}));
+    TRY(parse_format(format_name, &format));
+    if (mem)
+        TRY(option_size("--mem", mem, &givens.mem));
+    int status = kept_factors_open(&factors, options.operands[0], &givens, site);
+    if (!status)
+        status = export_whole(&factors, options.operands[options.operand_count - 1], format);
+    kept_factors_close(&factors);
+    return status;
+}
+
+const struct command export_command = {
+    "write kept factors as ordinary files",
+    "Usage: matfit export DIR [FOLDER] [OPTION...]\n\n"
+    "Writes the factors kept in DIR, an earlier job's output folder, into FOLDER or else DIR:\n"
+    "L, U and P with A[P, :] = L U, or Q and R with A = Q R. It prints the files' names.\n\n"
+    "Options:\n"
+    "  --format F       npy (the default), mtx or csv; sparse factors are always mtx\n"
+    "  --mem SIZE       memory to fit in: K, M, G or T, in powers of 1024\n"
+    "  --site FILE      the site file to read\n\n"
+    "Examples:\n"
+    "  matfit export results\n"
+    "  matfit export results factors-as-text --format csv\n",
+    export_main};

@@ -1,0 +1,72 @@
+#include "base/status.h"
+#include "cli/command.h"
+#include "cli/options.h"
+#include "run/kept_factors.h"
+
+#include <complex.h>
+#include <math.h>
+#include <signal.h>
+#include <stdio.h>
+#include <unistd.h>
+
+static int check_finite(struct view b, intmax_t number)
+{
+    for (int64_t row = 0; row < b.rows; row++) {
+        double complex value = view_get(b, row, 0);
+        if (!isfinite(creal(value)) || !isfinite(cimag(value)))
+            return fail(STATUS_INPUT, "stdin: vector %jd, entry %jd: not a finite %s", number,
+                        (intmax_t)row + 1, element_name(b.type));
+    }
+    return STATUS_OK;
+}
+
+static int serve(struct kept_factors *factors)
+{
+    struct view b = factors->b, x = factors->x;
+    size_t size = element_size(b.type);
+    for (intmax_t number = 1;; number++) {
+        size_t got = fread(b.data, 1, b.rows * size, stdin);
+        if (ferror(stdin))
+            return fail_errno(STATUS_SYSTEM, "stdin: cannot read");
+        if (!got)
+            return STATUS_OK;
+        if (got < b.rows * size)
+            return fail(STATUS_INPUT,
+                        "stdin: vector %jd ends after %zu bytes; each is %jd %s values, %zu bytes",
+                        number, got, (intmax_t)b.rows, element_name(b.type), b.rows * size);
+        TRY(check_finite(b, number));
+        TRY(factors->kind->solve(factors->held, b, x));
+        if (fwrite(x.data, size, x.rows, stdout) < (size_t)x.rows)
+            return fail_errno(STATUS_SYSTEM, "stdout: cannot write");
+    }
+}
+
+static int solve_main(int argc, char **argv)
+{
+    static struct kept_factors factors;
+    struct options options;
+    TRY(options_parse(&options, argc, argv, (struct syntax){NULL, true, 1, 1}));
+    if (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
+        return fail(STATUS_INPUT, "solve reads and writes raw bytes; give it pipes or files");
+    /* One system call for each vector, and a reader that leaves is an error like any other. */
+    setvbuf(stdin, NULL, _IONBF, 0);
+    setvbuf(stdout, NULL, _IONBF, 0);
+    signal(SIGPIPE, SIG_IGN);
+    int status = kept_factors_open(&factors, options.operands[0], &options.givens, options.site);
+    if (!status)
+        status = serve(&factors);
+    kept_factors_close(&factors);
+    return status;
+}
+
+const struct command solve_command = {
+    "answer one vector at a time with kept factors",
+    "Usage: matfit solve DIR [OPTION...]\n\n"
+    "Loads the factors kept in DIR, an earlier job's output folder. Then, until the end of stdin,\n"
+    "it reads a vector b and writes the solution of A x = b. Vectors are raw little-endian values\n"
+    "of the type that DIR/factors/manifest.json gives as dtype.\n\n"
+    "Options:\n" RESOURCE_OPTIONS_HELP "\n"
+    "Examples:\n"
+    "  matfit solve results <b.bin >x.bin\n"
+    "  matfit solve results --device gpu <requests >answers\n",
+    solve_main};

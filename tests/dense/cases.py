@@ -1,0 +1,210 @@
+"""Usage: cases.py CASE|all [OPTION...]: the numerical cases of dense LU and QR, on any device."""
+
+import os
+import re
+import sys
+from pathlib import Path
+
+import numpy as np
+from harness import Job, backward_error, distance, expect_solved, matfit, random
+
+DEVICE = sys.argv[2:] or ["--device", "cpu"]
+TYPES = {
+    "float64": "double",
+    "complex128": "double",
+    "float32": "single",
+    "complex64": "single",
+}
+SHAPES = {"lu": (333, 333), "square": (333, 333), "tall": (500, 201), "wide": (201, 500)}
+
+
+def kind_of(shape):
+    return "lu" if shape == "lu" else "qr"
+
+
+def case_types():
+    for dtype, precision in TYPES.items():
+        for shape, (rows, cols) in SHAPES.items():
+            a, b = random(rows, cols, dtype), random(rows, 3, dtype)
+            job = Job(DEVICE, kind_of(shape), a, b, precision=precision)
+            x = job.run()
+            assert x.dtype == dtype
+            expect_solved(job, x)
+
+
+def case_edges():
+    for kind, rows, cols in [("lu", 1, 1), ("lu", 64, 64), ("lu", 65, 65), ("qr", 5, 1), ("qr", 1, 5)]:
+        job = Job(DEVICE, kind, random(rows, cols), random(rows))
+        expect_solved(job, job.run())
+    job = Job(DEVICE, "lu", random(90, 90), random(90, 2, "complex128"))
+    expect_solved(job, job.run())
+    job = Job(DEVICE, "lu", random(90, 90), np.zeros(90))
+    assert not job.run().any() and job.result["backward_error"] == 0
+
+
+def case_slabs():
+    """Out of core, every order of input gives the answer that the CPU gives in memory."""
+    for kind, rows, cols, dtype, order in [
+        ("lu", 1400, 1400, "float64", "C"),
+        ("lu", 1000, 1000, "complex128", "F"),
+        ("qr", 1700, 1300, "float64", "F"),
+        ("qr", 900, 1100, "complex128", "F"),
+    ]:
+        a = np.asarray(random(rows, cols, dtype), order=order)
+        job = Job(DEVICE, kind, a, random(rows, 2, dtype))
+        reference = Job(["--device", "cpu"], kind, a, job.b, name="reference").run()
+        for room in ("least", "tight"):
+            x = job.run(room)
+            assert job.report["plan"]["chunks"] > 1 or "--gpus" in DEVICE, job.report["plan"]
+            expect_solved(job, x)
+            assert distance(x, reference) < 1e-9
+
+
+def case_sides():
+    for kind, rows in [("lu", 300), ("qr", 400)]:
+        job = Job(DEVICE, kind, random(rows, 300), random(rows, 700))
+        for room in ("least", "roomy"):
+            expect_solved(job, job.run(room))
+
+
+def case_streaming():
+    for dtype, order in [("float64", "C"), ("complex128", "F"), ("float32", "F")]:
+        a, b = np.asarray(random(50001, 37, dtype), order=order), random(50001, 2, dtype)
+        job = Job(DEVICE, "qr", a, b, precision=TYPES[dtype])
+        for room in ("least", "roomy"):
+            x = job.run(room)
+            assert "streaming" in job.report["plan"]["method"]
+            expect_solved(job, x)
+            norm = np.linalg.norm(b - a.astype(complex) @ x, axis=0).max()
+            assert abs(job.result["residual_norm"] / norm - 1) < 1e-6
+
+
+def case_pivoting():
+    """Every pivot lies in another slab, and then the growth that needs refinement."""
+    a = 1e-14 * random(1000, 1000) + np.fliplr(np.eye(1000))
+    job = Job(DEVICE, "lu", a, random(1000))
+    expect_solved(job, job.run("least"))
+    a = np.eye(40) - np.tril(np.ones((40, 40)), -1)
+    a[:, -1] = 1
+    job = Job(DEVICE, "lu", a, random(40))
+    expect_solved(job, job.run())
+    assert job.result["refinement_steps"] > 0
+
+
+def case_singular():
+    for kind, rows, cols in [("lu", 300, 300), ("lu", 5, 5), ("qr", 300, 200), ("qr", 20, 3), ("qr", 400000, 4)]:
+        bad = cols * 2 // 3
+        for flaw in ("zero", "copy", "combination"):
+            a = random(rows, cols)
+            a[:, bad] = {"zero": 0, "copy": a[:, 0], "combination": 0.3 * a[:, 0] + 0.7 * a[:, 1]}[flaw]
+            job = Job(DEVICE, kind, a, random(rows))
+            job.run(status=4)
+            assert f"column {bad + 1} " in job.said, (kind, rows, flaw, job.said)
+            assert not (job.out / "solution.npy").exists()
+    a = random(50, 90)
+    a[30] = a[2]
+    job = Job(DEVICE, "qr", a, random(50))
+    job.run(status=4)
+    assert "row 31 " in job.said, job.said
+
+
+def case_condition():
+    """Bad scaling is not singularity, and a nearly singular matrix gets a warning."""
+    scales = 10.0 ** np.linspace(-100, 100, 150)
+    for kind, a in [
+        ("lu", random(150, 150) * scales),
+        ("lu", np.asfortranarray(random(150, 150) * scales)),
+        ("lu", np.diag(scales)),
+        ("qr", random(200, 150) * scales),
+    ]:
+        job = Job(DEVICE, kind, a, random(len(a)))
+        job.run()
+        assert job.result["rcond"] > 1e-7 and "warning" not in job.said, job.said
+    for kind in ("lu", "qr"):
+        u, v = (np.linalg.qr(random(150, 150))[0] for _ in range(2))
+        job = Job(DEVICE, kind, u * np.logspace(0, -10, 150) @ v, random(150))
+        expect_solved(job, job.run())
+        assert 1e-13 < job.result["rcond"] < 1e-9 and "ill-conditioned" in job.said
+
+
+def case_mixed():
+    for kind, rows, cols, dtype in [("lu", 900, 900, "float64"), ("lu", 300, 300, "complex128"), ("qr", 200, 300, "float64")]:
+        job = Job(DEVICE, kind, random(rows, cols, dtype), random(rows, 2, dtype), precision="mixed")
+        x = job.run()
+        assert x.dtype == dtype and job.result["factored_in"] == "single"
+        assert backward_error(job.a, x, job.b) < 50 * np.finfo(float).eps
+    u, v = (np.linalg.qr(random(700, 700))[0] for _ in range(2))
+    job = Job(DEVICE, "lu", u * np.logspace(0, -11, 700) @ v, random(700), precision="mixed")
+    for room in ("least", "roomy"):
+        expect_solved(job, job.run(room))
+        assert job.result["factored_in"] == "double"
+    a = random(200, 200)
+    a[:, 7] = a[:, 3]
+    Job(DEVICE, "lu", a, a @ random(200), precision="mixed").run(status=4)
+
+
+def case_resume():
+    """A stopped job goes on under another cap, and on the CPU."""
+    for kind, rows, cols, stop in [("lu", 1000, 1000, 7), ("qr", 1000, 900, 5), ("qr", 200000, 15, 2)]:
+        a, b = random(rows, cols), random(rows)
+        for first, second, device in [("least", "roomy", DEVICE), ("roomy", "least", ["--device", "cpu"])]:
+            job = Job(DEVICE, kind, a, b)
+            job.run(first, status=75, env={"MATFIT_FAULT": f"stop:{stop}"})
+            job.device = device
+            expect_solved(job, job.run(second))
+            assert "resuming" in job.said and "starting over" not in job.said, job.said
+
+
+def case_kept():
+    for shape, dtype in [("lu", "complex128"), ("lu", "float64"), ("tall", "float64"), ("wide", "complex128")]:
+        rows, cols = (2 * size for size in SHAPES[shape])
+        a, kind = random(rows, cols, dtype), kind_of(shape)
+        first = Job(DEVICE, kind, a, name="first")
+        first.run("least")
+        assert first.result["backward_error"] < 1e-14
+        second = Job(DEVICE, kind, None, random(rows, 5, "complex128"), factors=first.out)
+        for room in ("least", "roomy"):
+            expect_solved(second, second.run(room), a)
+
+        b = random(3, rows, dtype)
+        answers = matfit("solve", first.out, *DEVICE, stdin=b.tobytes()).stdout
+        assert backward_error(a, np.frombuffer(answers, dtype).reshape(3, cols).T, b.T) < 1e-14
+
+        matfit("export", first.out, "exported")
+        if kind == "lu":
+            lower, upper, order = (np.load(f"exported/{name}.npy") for name in "LUP")
+            assert np.abs(lower).max() < 1.5 and not np.triu(lower, 1).any()
+            assert distance(lower @ upper, a[order.astype(int)]) < 1e-12
+        else:
+            q, upper = (np.load(f"exported/{name}.npy") for name in "QR")
+            assert distance(q.conj().T @ q, np.eye(len(upper))) < 1e-13
+            assert distance(q @ upper, a if rows > cols else a.conj().T) < 1e-13
+        assert not np.tril(upper, -1).any()
+
+
+# Correct digits that LAPACK's QR gets in memory.
+NIST = {"Filip": 8.5, "Longley": 10.9, "NoInt1": 14.7, "NoInt2": 15.0, "Norris": 12.6,
+        "Wampler1": 9.8, "Wampler2": 13.2, "Wampler4": 7.6, "Wampler5": 5.6}  # fmt: skip
+
+
+def case_nist():
+    folder = Path(os.environ.get("MATFIT_REFERENCE_DATA", "none")) / "nist"
+    for name, expected in NIST.items() if folder.is_dir() else []:
+        text = (folder / f"{name}.dat").read_text()
+        found = re.findall(r"^\s*B(\d+)\s+(\S+)", text, re.MULTILINE)
+        certified = np.array([float(value) for _, value in found])
+        table = np.loadtxt(text[text.rindex("Data:") :].splitlines()[1:])
+        if table.shape[1] == 2:
+            a = table[:, 1:] ** np.array([int(power) for power, _ in found])
+        else:
+            a = np.column_stack([np.ones(len(table)), table[:, 1:]])
+        x = Job(DEVICE, "qr", a, table[:, 0].copy()).run()
+        digits = -np.log10(max(np.abs(x / certified - 1).max(), 1e-15))
+        print(f"{name}: {digits:.1f} digits, against {expected}")
+        assert digits >= expected - 1, name
+
+
+CASES = {name[5:]: case for name, case in list(globals().items()) if name.startswith("case_")}
+for chosen in CASES if sys.argv[1] == "all" else sys.argv[1].split(","):
+    CASES[chosen]()
+    print("ok", chosen, *DEVICE, flush=True)
