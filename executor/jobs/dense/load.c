@@ -167,7 +167,7 @@ static int stage_input(const struct loader *loader, int64_t col, struct device *
     int64_t rows = min64(to.rows, entries), cols = entries / rows;
     int64_t down = divide_up(to.rows, rows), pieces = down * divide_up(to.cols, cols);
     int status = STATUS_OK;
-#pragma omp parallel for num_threads(loader->reader.threads) schedule(dynamic) reduction(max       \
+#pragma omp parallel for num_threads(loader->reader.threads) schedule(dynamic) reduction(failure   \
                                                                                          : status)
     for (int64_t piece = 0; piece < pieces; piece++) {
         int thread = omp_get_thread_num();

@@ -37,7 +37,7 @@ int reader_read(const struct reader *reader, const struct source *source, bool a
     int status = 0, threads = reader->threads;
     bool by_columns = reads_by_columns(&source->info, adjoint) && to.cols >= threads;
     int64_t lines = by_columns ? to.cols : to.rows;
-#pragma omp parallel for num_threads(threads) reduction(max : status)
+#pragma omp parallel for num_threads(threads) reduction(failure : status)
     for (int thread = 0; thread < threads; thread++) {
         int64_t first = share_start(lines, thread, threads);
         int64_t count = share_start(lines, thread + 1, threads) - first;

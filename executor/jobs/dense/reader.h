@@ -8,6 +8,11 @@
 /* A status: the run must stop, and its checkpoint is not saved yet. */
 enum { MUST_STOP = -1 };
 
+/* Combines threads' statuses. */
+// clang-format off
+#pragma omp declare reduction(failure : int : omp_out = omp_out ? omp_out : omp_in)
+// clang-format on
+
 struct reader {
     int threads;
     char *buffers;

@@ -71,7 +71,7 @@ static void take_band(const struct product *product, int64_t first, int64_t row,
 static int take_chunk(const struct product *product, int64_t first, struct view chunk)
 {
     int status = STATUS_OK, threads = product->original->reader.threads;
-#pragma omp parallel num_threads(threads) reduction(max : status)
+#pragma omp parallel num_threads(threads) reduction(failure : status)
     {
 #pragma omp for
         for (int thread = 0; thread < threads; thread++) {

@@ -45,7 +45,7 @@ int tall_round(struct tall *tall, int64_t first, struct chunk_visitor visitor)
     int64_t rows = tall->job->rows, length = tall_round_rows(tall),
             share = length / tall->fit->nodes;
     int64_t start = first + share * ranks_rank(tall->run->ranks), end = min64(start + share, rows);
-#pragma omp parallel for num_threads(threads) reduction(max : status)
+#pragma omp parallel for num_threads(threads) reduction(failure : status)
     for (int thread = 0; thread < threads; thread++)
         for (int64_t row = start + thread * tall->chunk_rows; row < end && !status;
              row += threads * tall->chunk_rows)
