@@ -10,9 +10,10 @@
 #include <stdlib.h>
 #include <xxhash.h>
 
-static void publish(struct input *input, const struct matrix_info *info, struct source *source)
+static void publish(struct input *input, const struct reading *reading,
+                    const struct matrix_info *info, struct source *source)
 {
-    *input = (struct input){true, *info, source};
+    *input = (struct input){true, *info, reading->spec.format, source};
     if (source)
         source->info = *info;
 }
@@ -22,9 +23,10 @@ static void publish_all(struct inputs *inputs, const struct spec *spec)
 {
     struct readings *all = inputs->probed;
     if (all->matrix.spec.present)
-        publish(&inputs->matrix, &all->matrix.found.matrix, all->matrix.matrix);
+        publish(&inputs->matrix, &all->matrix, &all->matrix.found.matrix, all->matrix.matrix);
     if (all->coefficients.spec.present)
-        publish(&inputs->coefficients, &all->coefficients.found.matrix, all->coefficients.matrix);
+        publish(&inputs->coefficients, &all->coefficients, &all->coefficients.found.matrix,
+                all->coefficients.matrix);
     inputs->target = (struct input){0};
     if (all->target.spec.present) {
         struct matrix_info info = all->target.found.matrix;
@@ -33,10 +35,10 @@ static void publish_all(struct inputs *inputs, const struct spec *spec)
             info.is_vector = info.cols == 1;
             info.nnz = bytes_mul(info.rows, info.cols);
         }
-        publish(&inputs->target, &info, all->target.matrix);
+        publish(&inputs->target, &all->target, &info, all->target.matrix);
     } else if (all->matrix.found.matrix.carries_target &&
                (spec->job == JOB_MULTILOGREG || !all->matrix.spec.generate)) {
-        publish(&inputs->target, &all->matrix.found.target, all->matrix.target);
+        publish(&inputs->target, &all->matrix, &all->matrix.found.target, all->matrix.target);
     }
 }
 

@@ -9,6 +9,7 @@
 struct input {
     bool present;
     struct matrix_info info;
+    enum input_format format;
     struct source *source; /* NULL until inputs_open */
 };
 

@@ -49,26 +49,66 @@ static int put_values(const struct source *source, struct spool *text, bool csv,
     return STATUS_OK;
 }
 
-static int put_all(const struct source *source, struct spool *text, bool csv, char *buffer)
+static int put_entries(const struct source *source, struct spool *text, struct sparse_rows *rows,
+                       char *buffer)
 {
-    char banner[128];
-    int length =
-        snprintf(banner, sizeof banner, "%%%%MatrixMarket matrix array %s general\n%jd %jd\n",
-                 element_is_complex(source->info.type) ? "complex" : "real",
-                 (intmax_t)source->info.rows, (intmax_t)source->info.cols);
-    TRY(spool_put(text, banner, csv ? 0 : length));
-    TRY(put_values(source, text, csv, buffer));
+    for (int64_t first = 0; first < source->info.rows; first += rows->rows) {
+        TRY(source_read_sparse(source, first, rows, buffer));
+        struct view values = view_of(rows->values, rows->type, rows->max_nnz, 1);
+        for (int64_t row = 0; row < rows->rows; row++)
+            for (int64_t at = rows->starts[row]; at < rows->starts[row + 1]; at++) {
+                char place[48];
+                int length = snprintf(place, sizeof place, "%jd %d ", (intmax_t)(first + row + 1),
+                                      rows->columns[at] + 1);
+                TRY(spool_put(text, place, length));
+                TRY(put_value(text, view_at(values, at, 0), element_is_complex(rows->type), false,
+                              '\n'));
+            }
+    }
+    return STATUS_OK;
+}
+
+static int put_banner(const struct matrix_info *info, struct spool *text, bool coordinates)
+{
+    char banner[160], count[24] = "";
+    if (coordinates)
+        snprintf(count, sizeof count, " %jd", (intmax_t)info->nnz);
+    int length = snprintf(
+        banner, sizeof banner, "%%%%MatrixMarket matrix %s %s general\n%jd %jd%s\n",
+        coordinates ? "coordinate" : "array", element_is_complex(info->type) ? "complex" : "real",
+        (intmax_t)info->rows, (intmax_t)info->cols, count);
+    return spool_put(text, banner, length);
+}
+
+static int put_all(const struct source *source, struct spool *text, bool csv,
+                   struct sparse_rows *rows, char *buffer)
+{
+    if (!csv)
+        TRY(put_banner(&source->info, text, rows));
+    TRY(rows ? put_entries(source, text, rows, buffer) : put_values(source, text, csv, buffer));
     TRY(spool_flush(text));
     return file_sync(&text->file);
+}
+
+static int write_text(const struct source *source, const char *path, bool csv,
+                      struct sparse_rows *rows, char *buffer)
+{
+    struct spool text = {.buffer = buffer + SOURCE_BUFFER_BYTES + VALUE_BYTES,
+                         .capacity = TEXT_BYTES};
+    TRY(file_open(&text.file, path, FILE_CREATE));
+    int status = put_all(source, &text, csv, rows, buffer);
+    file_close(&text.file);
+    return status;
 }
 
 int result_text_write(const struct source *source, const char *path, enum result_format format,
                       char *buffer)
 {
-    struct spool text = {.buffer = buffer + SOURCE_BUFFER_BYTES + VALUE_BYTES,
-                         .capacity = TEXT_BYTES};
-    TRY(file_open(&text.file, path, FILE_CREATE));
-    int status = put_all(source, &text, format == RESULT_CSV, buffer);
-    file_close(&text.file);
-    return status;
+    return write_text(source, path, format == RESULT_CSV, NULL, buffer);
+}
+
+int result_text_write_sparse(const struct source *source, const char *path,
+                             struct sparse_rows *rows, char *buffer)
+{
+    return write_text(source, path, false, rows, buffer);
 }

@@ -9,4 +9,8 @@
 int result_text_write(const struct source *source, const char *path, enum result_format format,
                       char *buffer);
 
+/* Likewise a sparse source, as Matrix Market coordinates. `rows` is room to read it in double. */
+int result_text_write_sparse(const struct source *source, const char *path,
+                             struct sparse_rows *rows, char *buffer);
+
 #endif

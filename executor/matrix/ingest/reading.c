@@ -4,9 +4,9 @@
 #include "matrix/ingest/target_writer.h"
 
 static format_reader *const readers[] = {
-    [FORMAT_NPY] = read_npy,       [FORMAT_RAW] = read_raw, [FORMAT_CSV] = read_csv,
-    [FORMAT_LIBSVM] = read_libsvm, [FORMAT_MTX] = read_mtx, [FORMAT_IJV] = read_ijv,
-};
+    [FORMAT_NPY] = read_npy, [FORMAT_NPZ] = read_npz, [FORMAT_HDF5] = read_hdf5,
+    [FORMAT_RAW] = read_raw, [FORMAT_CSV] = read_csv, [FORMAT_LIBSVM] = read_libsvm,
+    [FORMAT_MTX] = read_mtx, [FORMAT_IJV] = read_ijv, [FORMAT_CSR] = read_csr};
 
 struct matrix_info *reading_label_info(struct reading *reading)
 {
@@ -32,8 +32,6 @@ static int read_shape(struct reading *reading, struct workspace *workspace)
 {
     reading_close(reading);
     reading->found = (struct findings){0};
-    if (!readers[reading->spec.format])
-        return fail(STATUS_INPUT, "%s: this format is not read", reading->spec.path);
     TRY(readers[reading->spec.format](reading, workspace));
     TRY(check_shape(reading));
     /* The CSV reader picks its own columns, as the others may hold words. */
@@ -51,11 +49,14 @@ static int find_classes(struct reading *reading, struct workspace *workspace)
                     reading->spec.path, (intmax_t)labels->cols,
                     element_is_complex(labels->type) ? "complex" : "columns", reading->spec.key);
     const struct workspace_needs *needs = &reading->found.needs;
-    if (!reading->matrix && !labels->estimated &&
-        needs->kept_scratch + needs->passing_scratch <= SURVEY_BYTES) {
+    /* A survey ingests a small one into memory. In a job that memory must be in the plan too. */
+    uint64_t copy_bytes = bytes_add(needs->kept_scratch, needs->passing_scratch);
+    bool copied = !reading->matrix && !labels->estimated && copy_bytes <= SURVEY_BYTES / 2;
+    if (copied) {
         struct workspace in_memory = *workspace;
         in_memory.surveying = false;
         TRY(read_shape(reading, &in_memory));
+        reading->found.needs.library_bytes += copy_bytes;
     }
     if (reading->matrix)
         return labels_from_source(reading, workspace);

@@ -27,7 +27,7 @@ struct reading {
     enum label_place labels;
     bool absent; /* planned from its declared shape */
     struct findings found;
-    double largest_in_column; /* of text that has one column, as far as it was read */
+    double column_range[2]; /* of text that has one column: its first value, and the largest read */
     struct source *matrix, *target;
 };
 

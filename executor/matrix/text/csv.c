@@ -214,7 +214,9 @@ static int store_rows(void *context, const void *filled)
 {
     struct csv *csv = context;
     const struct batch *batch = filled;
-    double *largest = &csv->reading->largest_in_column;
+    double *largest = &csv->reading->column_range[1];
+    if (!csv->rows && batch->value_count)
+        csv->reading->column_range[0] = batch->values[0];
     for (int64_t i = 0; csv->table.cols == 1 && i < batch->value_count; i++)
         *largest = batch->values[i] > *largest ? batch->values[i] : *largest;
     csv->rows += batch->rows;
@@ -246,9 +248,6 @@ static int finish(struct csv *csv)
         TRY(spool_finish(&csv->values));
         TRY(dense_file_open(&reading->matrix, &csv->values.file, &array, reading->spec.path));
     }
-    /* A guessed target may be all that there is. */
-    if (!table->cols)
-        reading->labels = LABELS_ALONE;
     return table->has_target ? target_writer_finish(&csv->target, array.rows, sampled) : STATUS_OK;
 }
 

@@ -8,7 +8,7 @@
 enum { BATCH_ENTRIES = 43000 };
 
 struct batch {
-    int64_t count, stored, rows, cols;
+    int64_t count, stored, unused_values, rows, cols;
     char entries[BATCH_ENTRIES * sizeof(struct entry)];
 };
 _Static_assert(sizeof(struct batch) <= PARSED_BYTES, "a batch fits");
@@ -77,6 +77,13 @@ static int parse_entry(const void *context, struct piece *piece, struct span lin
     TRY(take_index(piece, &line, &col));
     for (int part = 0; part < lines->value_parts; part++)
         TRY(take_value(piece, &line, &entry.value[part]));
+    /* Some collections' pattern files keep a value, which every reader passes over. */
+    double unused;
+    if (!lines->value_parts && line.at < line.end &&
+        number_parse(skip_blanks(line.at, line.end), line.end, '.', &unused) == line.end) {
+        line.at = line.end;
+        batch->unused_values++;
+    }
     line.at = skip_blanks(line.at, line.end);
     if (line.at < line.end && *line.at != '%' && *line.at != '#')
         return piece_fail(piece, "'%.*s' follows the entry's %d numbers", QUOTED(line),
@@ -105,6 +112,7 @@ static int store_entries(void *context, const void *filled)
     struct entry_lines *lines = context;
     const struct batch *batch = filled;
     lines->stored += batch->stored;
+    lines->unused_values += batch->unused_values;
     lines->rows = max64(lines->rows, batch->rows);
     lines->cols = max64(lines->cols, batch->cols);
     return entry_pile_put(&lines->pile, batch->entries, batch->count);

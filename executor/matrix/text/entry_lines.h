@@ -17,7 +17,7 @@ struct entry_lines {
     int64_t max_rows, max_cols;
     const char *bounds; /* what sets those, for messages */
     /* What the scan finds. */
-    int64_t stored, rows, cols;
+    int64_t stored, unused_values, rows, cols;
 };
 
 /* Piles up the entries in the rest of the text, with those that symmetry implies. */

@@ -41,18 +41,32 @@ static void lay_out_stretches(struct table *table, const struct column_choice *c
     }
 }
 
-/* The one column of words in the first row, or -1. */
-static int64_t lone_word_column(const struct table_head *head)
+static bool is_chosen(const struct column_choice *choice, int64_t column)
+{
+    for (int i = 0; i < choice->run_count; i++)
+        if (column >= choice->runs[i].first &&
+            column - choice->runs[i].first < choice->runs[i].count)
+            return true;
+    return false;
+}
+
+/* The one chosen column that has words in the first rows, and no number; or -1. */
+static int64_t lone_word_column(const struct table_head *head, const struct column_choice *choice)
 {
     int64_t found = -1;
-    struct span rest = head->sample->lines[head->first_row].text;
-    for (int64_t column = 0; rest.at && column < head->width; column++)
-        if (cell_kind_at_best(cell_take(&rest, head->sample->delimiter)) == CELL_WORD &&
-            column >= head->indent + head->has_row_names) {
-            if (found >= 0)
+    for (int line = head->first_row; line < head->sample->count; line++) {
+        struct span rest = head->sample->lines[line].text;
+        for (int64_t column = 0; rest.at && !head->sample->lines[line].is_comment; column++) {
+            enum cell_kind kind = cell_kind_at_best(cell_take(&rest, head->sample->delimiter));
+            if (kind == CELL_WORD && line == head->first_row && is_chosen(choice, column)) {
+                if (found >= 0)
+                    return -1;
+                found = column;
+            }
+            if (column == found && kind >= CELL_REAL)
                 return -1;
-            found = column;
         }
+    }
     return found;
 }
 
@@ -65,8 +79,8 @@ static int pick_columns(struct table *table, const struct table_head *head,
     TRY(choose_columns(&choice, spec, head->width, names));
     if (!spec->columns.count)
         leave_out_columns(&choice, (struct column_run){0, head->indent + head->has_row_names});
-    if (spec->guess_target && choice.target < 0 && !spec->columns.count && !spec->ignore.count) {
-        choice.target = lone_word_column(head);
+    if (spec->guess_target && choice.cols > 1 && choice.target < 0 && !spec->columns.count) {
+        choice.target = lone_word_column(head, &choice);
         leave_out_columns(&choice, (struct column_run){choice.target, 1});
     } else if (!choice.cols) {
         return fail(STATUS_INPUT, "%s: has no columns left for %s", spec->path, spec->key);

@@ -1,0 +1,107 @@
+/* HDF5, through a program of its own: the library is large, optional, and allocates for itself. */
+#include "base/paths.h"
+#include "base/program.h"
+#include "matrix/binary/dense_file.h"
+#include "matrix/ingest/sparse_arrays.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define READER "lib/matfit/matfit-hdf5"
+#define READER_BYTES (20 * MIB) /* its code and its libraries' */
+enum { SECONDS_TO_DESCRIBE = 120, SECONDS_TO_COPY = INT32_MAX };
+
+/* With `to`, the reader copies the dataset there too. */
+static int ask_reader(json_t **answer, const struct input_spec *spec, const char *dataset,
+                      const struct file *to)
+{
+    char reader[PATH_MAX], destination[64];
+    TRY(path_installed(reader, READER));
+    if (access(reader, X_OK))
+        return fail(STATUS_INPUT,
+                    "%s: is HDF5, and this matfit was built without it; save the matrix as .npy",
+                    spec->path);
+    snprintf(destination, sizeof destination, "/proc/%d/fd/%d", getpid(), to ? to->cached_fd : 0);
+    const char *argv[] = {reader, spec->path, spec->key, dataset, to ? destination : NULL, NULL};
+    struct program_output output;
+    int status = program_run(&output, argv, to ? SECONDS_TO_COPY : SECONDS_TO_DESCRIBE);
+    if (!status && output.exit_code)
+        status = fail(output.exit_code == STATUS_INPUT ? STATUS_INPUT : STATUS_SYSTEM, "%s",
+                      output.errors);
+    *answer = status ? NULL : json_loads(output.text, 0, NULL);
+    free(output.text);
+    return status;
+}
+
+static int read_array(const json_t *answer, const struct input_spec *spec, struct reading *reading,
+                      const struct workspace *workspace)
+{
+    json_int_t rows, cols, offset, buffer_bytes;
+    int by_columns, is_vector;
+    const char *dtype, *dataset;
+    struct stored_array array = {0};
+    if (json_unpack((json_t *)answer, "{s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:I}", "dataset",
+                    &dataset, "dtype", &dtype, "rows", &rows, "cols", &cols, "by_columns",
+                    &by_columns, "vector", &is_vector, "offset", &offset, "buffer_bytes",
+                    &buffer_bytes) ||
+        !dtype_parse(dtype, &array.dtype))
+        return fail(STATUS_SYSTEM, "%s: cannot understand what " READER " says of it", spec->path);
+    bool in_place = offset >= 0;
+    array = (struct stored_array){array.dtype, rows, cols, by_columns, is_vector, max64(offset, 0)};
+    struct findings *found = &reading->found;
+    found->matrix = stored_info(&array);
+    found->needs.library_bytes = READER_BYTES + buffer_bytes;
+    if (!in_place)
+        found->matrix.parse_bytes = found->needs.kept_scratch = stored_bytes(&array);
+    if (!in_place && workspace->surveying)
+        return STATUS_OK;
+
+    struct file file = {0};
+    json_t *again = NULL;
+    int status = in_place ? file_open(&file, spec->path, FILE_INPUT)
+                          : scratch_file_open(&file, workspace->scratch_dir);
+    if (!status && !in_place)
+        status = ask_reader(&again, spec, dataset, &file);
+    json_decref(again);
+    if (!status)
+        return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
+    file_close(&file);
+    return status;
+}
+
+/* MATLAB keeps a sparse matrix as a group of three datasets, by columns. */
+static int read_group(const char *group, struct sparse_arrays *arrays, struct reading *reading,
+                      struct workspace *workspace)
+{
+    static const char *const names[SPARSE_ARRAYS] = {"data", "jc", "ir"};
+    char labels[SPARSE_ARRAYS][PATH_MAX], dataset[PATH_MAX];
+    for (int i = 0; i < SPARSE_ARRAYS; i++) {
+        json_t *answer;
+        snprintf(labels[i], sizeof labels[i], "%s, dataset %s", reading->spec.path, names[i]);
+        arrays->parts[i].spec.path = labels[i];
+        TRY(path_join(dataset, group, names[i]));
+        TRY(ask_reader(&answer, &reading->spec, dataset, NULL));
+        int status = read_array(answer, &reading->spec, &arrays->parts[i], workspace);
+        json_decref(answer);
+        TRY(status);
+    }
+    arrays->cols = arrays->parts[ARRAY_OUTER].found.matrix.rows - 1;
+    return sparse_arrays_read(arrays, reading, workspace);
+}
+
+int read_hdf5(struct reading *reading, struct workspace *workspace)
+{
+    const struct input_spec *spec = &reading->spec;
+    json_t *answer;
+    TRY(ask_reader(&answer, spec, spec->dataset ? spec->dataset : "", NULL));
+    const char *group = json_string_value(json_object_get(answer, "sparse_group"));
+    struct sparse_arrays arrays = {LAYOUT_CSC, json_integer_value(json_object_get(answer, "rows")),
+                                   .one_based = STATED_NO};
+    int status = group ? read_group(group, &arrays, reading, workspace)
+                       : read_array(answer, spec, reading, workspace);
+    sparse_arrays_close(&arrays);
+    json_decref(answer);
+    return status;
+}

@@ -1,0 +1,24 @@
+/* A numeric vector or matrix in an HDF5 file. */
+#ifndef MATFIT_MATRIX_HDF5_DATASET_H
+#define MATFIT_MATRIX_HDF5_DATASET_H
+
+#include "matrix/binary/dtype.h"
+
+#include <hdf5.h>
+
+struct dataset {
+    const char *path; /* of the file */
+    hid_t id, memory_type;
+    struct dtype dtype;
+    int rank;
+    hsize_t extent[2], tile[2]; /* as stored, by rows; a tile is read at once */
+    int64_t offset;             /* where it lies whole in the file, as dtype; else -1 */
+    uint64_t buffer_bytes;      /* to copy it, the library's own included */
+};
+
+int dataset_open(struct dataset *dataset, hid_t file, const char *path, const char *name);
+
+/* Writes its bare values to a file. */
+int dataset_copy(const struct dataset *dataset, const char *destination);
+
+#endif

@@ -1,0 +1,32 @@
+# Input formats. The cases are in tests/formats, where NumPy and SciPy write and check the files.
+load helpers
+
+setup() {
+    enter_test_folder
+}
+
+run_cases() {
+    OPENBLAS_NUM_THREADS=1 PYTHONPATH=$BATS_TEST_DIRNAME/../formats "$PYTHON" -B -m unittest "$1"
+}
+
+@test "formats: every reference file is read correctly, or refused for its reason" {
+    needs_reference_data
+    run_cases test_reference
+}
+
+@test "formats: CSV, TSV and aligned columns as people save them" {
+    run_cases test_tables
+}
+
+@test "formats: LIBSVM, Matrix Market, i j v, CSR and sparse .npz" {
+    run_cases test_sparse
+}
+
+@test "formats: .npy, dense .npz and raw binary" {
+    run_cases test_binary
+}
+
+@test "formats: HDF5 and MATLAB" {
+    [ -x "$MATFIT_BUILD/lib/matfit/matfit-hdf5" ] || skip "built without HDF5"
+    run_cases test_hdf5
+}

@@ -1,0 +1,182 @@
+"""CSV, TSV and aligned columns, as people save them."""
+
+import gzip
+import subprocess
+from pathlib import Path
+
+import numpy as np
+from common import FormatTest
+
+TABLE = [[1.5, -2, 300], [4, 0.25, 6000], [7, 8, 9.125]]
+ROWS = "1.5,-2,300\n4,0.25,6000\n7,8,9.125\n"
+CLEAN = "a,b,c\n" + ROWS
+
+SAME = {
+    "no header": ROWS,
+    "no last newline": CLEAN.rstrip(),
+    "BOM": "\ufeff" + ROWS,
+    "CRLF": CLEAN.replace("\n", "\r\n"),
+    "CR": CLEAN.replace("\n", "\r"),
+    "CR CR LF": CLEAN.replace("\n", "\r\r\n"),
+    "DOS end mark": CLEAN + "\x1a",
+    "quotes": "".join('"' + line.replace(",", '","') + '"\n' for line in CLEAN.splitlines()),
+    "blank rows": "\n\n" + CLEAN.replace("\n", "\n\n,,\n \n"),
+    "spaces": CLEAN.replace(",", " , "),
+    "trailing delimiter": CLEAN.replace("\n", ",\n"),
+    "margin": "".join(f",,{line}\n" for line in CLEAN.splitlines()),
+    "title": "Results of run 12\n\n" + CLEAN,
+    "padded title": "Year,2024,\n,,\n" + CLEAN,
+    "title with a comma": "Survey, second wave\n" + CLEAN,
+    "title and no header": "Results\n" + ROWS,
+    "units": "a,b,c\ncm,kg,s\n" + ROWS,
+    "break in a name": 'a,"b\n(kg)",c\n' + ROWS,
+    "Latin-1 names": "gr\xf6\xdfe,b,c\n".encode("latin-1") + ROWS.encode(),
+    "comments": "# made on 1,2,3\n# a,b,c\n" + ROWS.replace("\n", "\n# 1,2,3\n"),
+    "tabs": CLEAN.replace(",", "\t"),
+    "pipes": CLEAN.replace(",", "|"),
+    "semicolons": CLEAN.replace(",", ";"),
+    "decimal commas": CLEAN.replace(",", ";").replace(".", ","),
+    "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
+    "quoted decimal commas": 'a,b,c\n"1,5",-2,300\n4,"0,25",6000\n7,8,"9,125"\n',
+    "thousands": 'a,b,c\n1.5,-2,300\n4,0.25,"6,000.0"\n7,8,9.125\n',
+    "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
+    "aligned": "   a     b      c\n 1.5    -2    300\n   4  0.25   6000\n   7 \t 8  9.125 \n",
+    "Fortran": " 0.15D+01 -2.D0 3.0d+02\n 4. .25E0 +6D3\n 7 8 9125D-3\n",
+    "true minus": CLEAN.replace("-", "\u2212"),
+    "pandas index": ",a,b,c\n0,1.5,-2,300\n1,4,0.25,6000\n2,7,8,9.125\n",
+    "pandas index and numbers": ",0,1,2\n0,1.5,-2,300\n1,4,0.25,6000\n2,7,8,9.125\n",
+    "R write.csv": '"","a","b","c"\n"x",1.5,-2,300\n"y",4,0.25,6000\n"z",7,8,9.125\n',
+    "R write.table": '"a" "b" "c"\n"1" 1.5 -2 300\n"2" 4 0.25 6000\n"3" 7 8 9.125\n',
+}
+
+REFUSED = {
+    "NaN": (CLEAN.replace("0.25", "NaN"), ":3: column 2 is 'NaN'"),
+    "Inf": (CLEAN.replace("300", "-inf"), ":2: column 3 is '-inf'"),
+    "overflow": (CLEAN.replace("300", "1e999"), ":2: column 3 is '1e999'"),
+    "empty cell": (CLEAN.replace("0.25", ""), ":3: column 2 is an empty cell"),
+    "empty cell between tabs": ("1\t2\t3\n4\t\t6\n7\t\t9\n", ":2: column 2 is an empty cell"),
+    "empty first cell": (",2,3\n" + ROWS, ":1: column 1 is an empty cell"),
+    "missing first row": ("NA,NA,NA\n" + ROWS, ":1: column 1 is 'NA'"),
+    "spreadsheet error": (ROWS + "#N/A,1,2\n", ":4: column 1 is '#N/A'"),
+    "short row": (CLEAN + "1,2", ":5: the row has 2 cells, but the table has 3"),
+    "short first row": ("1,2\n" + ROWS, ":1: the row has 2 cells"),
+    "long row": (CLEAN + "1,2,3,4\n", ":5: the row has 4 cells"),
+    "damaged first row": ("1,x,3\n" + ROWS, ":1: column 2 is 'x'"),
+    "wider header": ("a,b,c,d\n" + ROWS, ":1: the header has 4 cells"),
+    "footer": (CLEAN + "Total,1,2\n", ":5: column 1 is 'Total'"),
+    "open quote": (CLEAN + '1,"2,3\n', ":5: column 2: a quote is not closed"),
+    "two decimal marks": ("1,5;2,5\n3,5;4.5\n", ":2: column 2 is '4.5'"),
+    "header of numbers": ("0,1,2\n.5,.25,.75\n.1,.2,.3\n", ":1: '0,1,2' could be a header"),
+    "thousands or decimals": ("1.234;5\n2.500;6\n", ":1: the mark in '1.234'"),
+    "quoted thousands": ('"1,234",5\n7,6\n', ":1: the mark in '1,234'"),
+    "one column or two": ("x\n1,5\n2,25\n", ":2: '1,5' could be one number or two"),
+    "UTF-16": (CLEAN.encode("utf-16"), "save it as UTF-8"),
+    "empty": ("", "is empty"),
+    "only blanks": ("\n \n", "is empty"),
+}
+
+
+class Tables(FormatTest):
+    def test_variants_read_alike(self):
+        for name, text in SAME.items():
+            with self.subTest(name):
+                self.assert_same(self.read(self.write(text)), TABLE)
+
+    def test_bad_tables_say_where(self):
+        for name, (text, phrase) in REFUSED.items():
+            with self.subTest(name):
+                self.assert_refused(self.write(text), "data.txt", phrase)
+
+    def test_a_key_settles_each_doubt(self):
+        for name, key, expected in [
+            ("header of numbers", "header=true", [[0.5, 0.25, 0.75], [0.1, 0.2, 0.3]]),
+            ("header of numbers", "header=false", [[0, 1, 2], [0.5, 0.25, 0.75], [0.1, 0.2, 0.3]]),
+            ("thousands or decimals", "decimal=point", [[1.234, 5], [2.5, 6]]),
+            ("thousands or decimals", "decimal=comma", [[1234, 5], [2500, 6]]),
+            ("quoted thousands", "decimal=point", [[1234, 5], [7, 6]]),
+            ("one column or two", "decimal=comma", [1.5, 2.25]),
+            ("one column or two", "decimal=point", [[1, 5], [2, 25]]),
+            ("wider header", "skip_rows=1", TABLE),
+            ("damaged first row", "header=true", TABLE),
+        ]:
+            with self.subTest(name, key=key):
+                self.assert_same(self.read(self.write(REFUSED[name][0]), key), expected)
+
+    def test_columns_by_name_and_number(self):
+        path = self.write('id,"x, in cm",y,note,z\nr1,1,2,"a, ""b""",3\nr2,4,5,,6\n')
+        self.assert_same(self.read(path, "ignore=id,NOTE", "target=3"), [[1, 3], [4, 6]])
+        self.assert_same(self.target(), [2, 5])
+        self.assert_same(self.read(path, "columns=last,2-3"), [[3, 1, 2], [6, 4, 5]])
+        self.assert_same(self.read(path, "column=x, in cm"), [1, 4])
+        self.assert_refused(path, "no column named 'w'", keys=["target=w"])
+        self.assert_refused(path, "count from 1 to 5", keys=["target=0"])
+        self.assert_refused(self.write("x,x\n1,2\n"), "both named 'x'", keys=["target=x"])
+
+    def test_word_labels(self):
+        for text in ["x\tkind\n1\tclass 2\n2\tclass 1\n3\tclass 2\n", "kind\nclass 2\nclass 1\nclass 2\n", "class 2\nclass 1 \nclass 2\n"]:
+            with self.subTest(text):
+                self.assertEqual(
+                    self.inspect(self.write(text))["labels"],
+                    [{"label": "class 1", "rows": 1}, {"label": "class 2", "rows": 2}],
+                )
+        self.assert_refused(self.write("1,a\n2,NA\n3,b\n"), ":2: column 2 is 'NA'")
+        mixed = self.attempt("inspect", self.write("1,1\n2,2\n3,2x\n"), "target=2")
+        self.assertIn("some are words, such as '2x'", mixed.stderr)
+
+    def test_booleans_and_complex_numbers(self):
+        self.assert_same(self.read(self.write("a,b\nTrue,2\nFALSE,3\n")), [[1, 2], [0, 3]])
+        values = self.random.normal(size=(4, 3)) + 1j * self.random.normal(size=(4, 3))
+        for delimiter in ", ":
+            np.savetxt("z.txt", values, delimiter=delimiter)
+            self.assert_same(self.read("z.txt"), values)
+        self.assert_same(self.read(self.write("1-2i,3\n4i,5+0i\n")), [[1 - 2j, 3], [4j, 5]])
+
+    def test_any_double_round_trips(self):
+        bits = self.random.integers(0, 2**64, size=(3000, 8), dtype=np.uint64).view(np.float64)
+        values = np.where(np.isfinite(bits), bits, 5e-324)
+        for matrix in values, values.view(np.complex128), values[:, 0]:
+            np.save("in.npy", matrix)
+            for name in "out.csv", "out.mtx":
+                self.matfit("convert", "in.npy", name, "--force")
+                self.assert_same(self.read(name), matrix)
+        np.savetxt("long.txt", values[:200], fmt="%.40e")
+        self.assert_same(self.read("long.txt"), values[:200])
+
+    def test_many_windows_in_any_number_of_threads(self):
+        block = self.random.integers(0, 1000, size=(5000, 4)) / 8
+        text = "".join(",".join(map(repr, row)) + "\n" for row in block.tolist()) * 90
+        expected = np.tile(block, (90, 1))
+        self.assertGreater(len(text), 9 << 20)
+        self.write(text)
+        for cpus in "1", "5":
+            self.assert_same(self.read("data.txt", "target=2", "--cpus", cpus), expected[:, [0, 2, 3]])
+            self.assert_same(self.target(), expected[:, 1])
+        self.write(text + "1,2,x,4\n" + text[: 1 << 20] + "\ny\n")
+        self.assert_refused("data.txt", "data.txt:450001: column 3", keys=["--cpus", "5"])
+
+    def test_long_lines(self):
+        row = self.random.integers(0, 10, size=300_000)
+        self.assert_same(self.read(self.write((",".join(map(str, row)) + "\n") * 2)), [row, row])
+        self.assert_refused(self.write("1\n2\n" + "1" * (9 << 20)), ":3: the line is longer than")
+
+    def test_compressed(self):
+        zstd = subprocess.run(["zstd"], input=ROWS.encode(), capture_output=True, check=True).stdout
+        for packed in gzip.compress(ROWS.encode()), zstd:
+            self.assert_same(self.read(self.write(packed)), TABLE)
+            self.assert_same(self.read(self.write(packed * 2)), TABLE * 2)
+            self.assert_refused(self.write(packed[:-3]), "truncated")
+            self.assert_refused(self.write(packed[:-1] + bytes([packed[-1] ^ 1])), "cannot decompress")
+
+    def test_a_folder_of_parts(self):
+        Path("parts").mkdir()
+        lines = ROWS.splitlines()
+        self.write("", "parts/part-0")
+        self.write("a,b,c\n" + lines[0], "parts/part-1")
+        self.write(gzip.compress(f"a,b,c\n{lines[1]}\n".encode()), "parts/part-9.gz")
+        self.write(lines[2], "parts/part-10")
+        self.write("ok", "parts/_SUCCESS")
+        self.assert_same(self.read("parts"), TABLE)
+        self.write('{"rows": 4, "cols": 3, "format": "csv"}', "parts.mtd")
+        self.assert_refused("parts", "has 3 rows, but its .mtd file says 4")
+        self.write("1,2,3\n1,2\n", "parts/part-11")
+        self.assert_refused("parts", "part-11:2: the row has 2 cells")
