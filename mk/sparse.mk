@@ -16,3 +16,11 @@ $(MODULES)/sparse-qr-analysis: $(call sparse_helper,qr_*.c)
 $(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis:
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HELPER_LIBS) -lmetis -lxxhash -lm
+
+SPARSE_PEERS := $(BUILD)/bench/peer_spqr $(BUILD)/bench/peer_mumps
+BENCH_TOOLS += $(SPARSE_PEERS)
+$(BUILD)/bench/peer_spqr: PEER_LIBS := -lspqr -lcholmod
+$(BUILD)/bench/peer_mumps: PEER_LIBS := -ldmumps_seq -lmetis
+$(SPARSE_PEERS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/obj/libmatfit.a
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(PEER_LIBS) $(EXECUTOR_LIBS)

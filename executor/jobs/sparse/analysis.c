@@ -20,7 +20,7 @@
 #define LIGHT_NNZ 1200000
 #define LIGHT_TEXT_BYTES (64 * MIB)
 #define LIGHT_BYTES (116 * MIB)
-#define LIGHT_CPU_SECONDS 2.6
+#define LIGHT_CPU_SECONDS 4.0
 
 /* Code, stack and malloc's own slack. */
 static uint64_t helper_fixed_bytes(enum job_name method)

@@ -58,7 +58,7 @@ static void estimate_qr(struct analysis *analysis, struct mesh mesh)
     qr->r_entries = entries(fmin(3.5 * mesh.factor_entries, order * (order + 1) / 2));
     qr->h_entries = entries((double)qr->r_entries * tallness);
     analysis->factor_entries = qr->r_entries;
-    analysis->flops = fmin(12 * mesh.flops, 4. / 3 * pow(order, 3)) * tallness;
+    analysis->flops = fmin(7 * mesh.flops, 4. / 3 * pow(order, 3)) * tallness;
     analysis->front_rows = qr->room.rows;
     analysis->front_cols = qr->room.cols;
     analysis->tables_bytes = 150 * qr->cols + 12 * qr->rows;

@@ -1,5 +1,6 @@
 #include "jobs/sparse/held.h"
 
+#include "backend/blas_memory.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "jobs/factors.h"
@@ -17,7 +18,8 @@ void held_take(struct held *held, const struct sparse_model *model, bool lean, i
     system_keep(&held->system, arena, analysis->type, analysis->rows, analysis->cols, analysis->nnz,
                 0);
     if (analysis->job == JOB_QR) {
-        backend_note_blas(arena, 1, block);
+        blas_note_memory(arena, (struct blas_calls){analysis->type, analysis->qr.room.rows, block,
+                                                    analysis->qr.room.cols, .threads = 1});
         held->qr.system = &held->system;
         qr_keep_factors(&held->qr, arena, analysis, true, lean, block);
         qr_take_solving(&held->qr, arena);

@@ -59,7 +59,8 @@ static void solve(const struct lu_command *command)
     mumps_control(CONTROL_UNTRANSPOSED, command->op == PLAIN);
     mumps_control(CONTROL_NULL_VECTOR, command->verb == LU_NULL_VECTOR);
     /* MUMPS copies the sides through a buffer of this size, however short they are. */
-    int64_t buffer = SIDE_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, SIDE_BUFFER_COLS) * element_size(matrix.shape.type));
+    int64_t buffer = SIDE_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, SIDE_BUFFER_COLS) *
+                                                               element_size(matrix.shape.type));
     heap_excuse(buffer);
     int error = mumps_run(MUMPS_SOLVE);
     heap_excuse(-buffer);

@@ -6,6 +6,7 @@
 
 /* A front taller than both of these allow is compressed in steps. */
 enum { TALLEST_RATIO = 3, SMALL_FRONT_ENTRIES = 1 << 17 };
+enum { LARGE_FRONT_COLS = 1024 };
 
 struct list {
     int32_t *items;
@@ -17,6 +18,7 @@ struct builder {
     const struct column_tree *tree;
     struct qr_sizes *sizes;
     struct row_chains chains;
+    int32_t *subtrees; /* their sizes */
     struct front *fronts;
     int64_t front_capacity;
     struct list columns, rows, stairs;
@@ -47,23 +49,34 @@ static bool worth_merging(int64_t pivots, int64_t zeros, int64_t entries)
     return pivots <= 8 || padding < (pivots <= 32 ? 0.3 : pivots <= 96 ? 0.1 : 0.03);
 }
 
+/* Where another large subtree joins a large front, its rows would nearly double the front. */
+static bool continues_front(const struct builder *builder, int64_t start, int64_t next)
+{
+    const struct column_tree *tree = builder->tree;
+    if (tree->parents[next - 1] != next)
+        return false;
+    int64_t pivots = next - start, joining = builder->subtrees[next] - builder->subtrees[next - 1];
+    return tree->counts[next] < LARGE_FRONT_COLS || pivots < tree->counts[next] / 8 ||
+           joining < pivots;
+}
+
 /* The end of the run of columns from `start` that share a front. A chain of rows that lose only
  * their pivot is taken whole or not at all. */
-static int64_t supernode_end(const struct column_tree *tree, int64_t start, int64_t order)
+static int64_t supernode_end(const struct builder *builder, int64_t start)
 {
+    const int32_t *counts = builder->tree->counts;
     int64_t end = start, needed = 0;
     do {
         int64_t next = end;
         do
-            needed += tree->counts[next++];
-        while (next < order && tree->parents[next - 1] == next &&
-               tree->counts[next - 1] == tree->counts[next] + 1);
+            needed += counts[next++];
+        while (continues_front(builder, start, next) && counts[next - 1] == counts[next] + 1);
         int64_t pivots = next - start;
-        int64_t entries = pivots * (pivots - 1) / 2 + pivots * tree->counts[next - 1];
+        int64_t entries = pivots * (pivots - 1) / 2 + pivots * counts[next - 1];
         if (end > start && !worth_merging(pivots, entries - needed, entries))
             break;
         end = next;
-    } while (tree->parents[end - 1] == end);
+    } while (continues_front(builder, start, end));
     return end;
 }
 
@@ -217,10 +230,11 @@ void build_fronts(struct qr_tables *tables, struct qr_sizes *sizes, const struct
                               tree,
                               sizes,
                               chain_rows(matrix, tree->places),
+                              subtree_sizes(tree->parents, matrix->cols),
                               .index_of = NEW_INDICES(matrix->cols),
                               .steps = NEW_INDICES(matrix->cols)};
     for (int64_t start = 0, end; start < matrix->cols; start = end) {
-        end = supernode_end(tree, start, matrix->cols);
+        end = supernode_end(&builder, start);
         add_supernode(&builder, (int32_t)start, (int32_t)end);
     }
     next_front(&builder);
@@ -235,4 +249,5 @@ void build_fronts(struct qr_tables *tables, struct qr_sizes *sizes, const struct
     free(builder.fresh_starts.items);
     free(builder.index_of);
     free(builder.steps);
+    free(builder.subtrees);
 }

@@ -23,6 +23,7 @@ struct column_tree {
 struct column_tree tree_build(const struct csr *matrix, const struct csr *transposed,
                               int32_t *places);
 void tree_free(struct column_tree *tree);
+int32_t *subtree_sizes(const int32_t *parents, int64_t order);
 
 /* Rows chained by the place of their first column; -1 ends a chain. */
 struct row_chains {

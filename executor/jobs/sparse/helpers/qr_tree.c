@@ -57,7 +57,7 @@ static int32_t *find_parents(const struct csr *transposed, const int32_t *places
     return parents;
 }
 
-static int32_t *subtree_sizes(const int32_t *parents, int64_t order)
+int32_t *subtree_sizes(const int32_t *parents, int64_t order)
 {
     int32_t *sizes = NEW_INDICES(order);
     for (int64_t node = 0; node < order; node++) {

@@ -78,8 +78,9 @@ ssize_t read(int descriptor, void *data, size_t bytes)
         return syscall(SYS_read, descriptor, data, bytes);
     off_t offset = lseek(descriptor, 0, SEEK_CUR);
     pthread_mutex_lock(&lock);
-    int status = bytes < BLOCK_BYTES ? read_blocks(descriptor, about.st_ino, data, bytes, offset, &got)
-                                     : read_uncached(descriptor, data, bytes, offset, &got);
+    int status = bytes < BLOCK_BYTES
+                     ? read_blocks(descriptor, about.st_ino, data, bytes, offset, &got)
+                     : read_uncached(descriptor, data, bytes, offset, &got);
     pthread_mutex_unlock(&lock);
     if (status)
         return -1;

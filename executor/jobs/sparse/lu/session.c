@@ -1,5 +1,6 @@
 #include "jobs/sparse/lu/session.h"
 
+#include "backend/blas_memory.h"
 #include "base/folder.h"
 #include "base/meter.h"
 #include "base/paths.h"
@@ -10,11 +11,11 @@
 #include <complex.h>
 #include <string.h>
 
-enum { SENT_ENTRIES = 4096 };
+enum { SENT_ENTRIES = 4096, UPDATE_DEPTH = 384 };
 enum triplet_part { PART_ROWS, PART_COLUMNS, PART_VALUES, PART_COUNT };
 
 /* MUMPS's code, the Fortran runtime and the helper's stacks; OpenBLAS is noted apart. */
-#define HELPER_CODE_BYTES (5 * MIB)
+#define HELPER_CODE_BYTES (8 * MIB)
 /* MUMPS counts in whole megabytes, and leaves out its small arrays and its files' buffers. */
 #define ROUNDING_BYTES (3 * MIB)
 #define UNCOUNTED_BYTES MIB
@@ -81,9 +82,10 @@ void lu_session_take(struct lu_session *session, struct arena *arena, int64_t bl
     const struct analysis *analysis = &session->model->analysis;
     arena_note(arena, IN_HOST, "MUMPS", session->heap_bytes, false);
     arena_note(arena, IN_HOST, "MUMPS's code", HELPER_CODE_BYTES, false);
-    /* Its updates are a third as deep as those for which that bound is made. */
-    int64_t widest = min64(analysis->front_cols, 2048) * (int64_t)element_size(analysis->type) / 24;
-    backend_note_blas(arena, session->threads, widest);
+    blas_note_memory(arena,
+                     (struct blas_calls){analysis->type, analysis->front_rows, analysis->front_cols,
+                                         min64(analysis->front_cols, UPDATE_DEPTH),
+                                         .threads = session->threads});
     session->sides =
         arena_take_view(arena, IN_HOST, "sides for MUMPS", analysis->type, analysis->rows, block);
     session->copy_buffer = arena_take(arena, IN_HOST, "copy buffer", STORED_BUFFER_BYTES);

@@ -31,7 +31,7 @@ static double cpu_seconds(const struct analysis *analysis, const struct budget *
     /* One thread makes the panels, which are this share of the work. */
     double useful = fmax(1, (double)class->room.cols / (3. * (double)room_width(class->room)));
     double rate = CPU_EFFICIENCY * budget->rates.core_flops * precision_gain(analysis);
-    return class->flops / (rate * fmin(budget->cpus, useful)) +
+    return class->flops / (rate * fmin(qr_threads(analysis, budget->cpus), useful)) +
            class->reflectors * CPU_REFLECTOR_SECONDS;
 }
 
@@ -153,12 +153,13 @@ static void fit_host(const struct job *job, const struct budget *budget, struct 
 
 void qr_fit(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct qr_sizes *sizes = &((const struct sparse_model *)job->model)->analysis.qr;
+    const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
     *fit = (struct fit){.cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes};
     fit->choices[QR_WRITE_RATE] = (int64_t)budget->rates.scratch_write_bytes;
-    if (budget->cpus > 1)
+    int threads = qr_threads(analysis, budget->cpus);
+    if (threads > 1)
         fit->choices[QR_SLOTS] =
-            min64(min64(SLOTS_PER_THREAD * budget->cpus, MAX_SLOTS), sizes->groups);
+            min64(min64(SLOTS_PER_THREAD * threads, MAX_SLOTS), analysis->qr.groups);
     if (fit->gpus)
         fit_gpu(job, budget, fit);
     fit_host(job, budget, fit);

@@ -4,8 +4,8 @@
 
 #include "jobs/sparse/qr/factors.h"
 
-/* The most columns in one update, on the CPU and on a GPU. */
-enum { CPU_UPDATE_COLS = 512, GPU_UPDATE_COLS = 8192 };
+/* Columns in one update. */
+enum { LEAST_UPDATE_COLS = 48, CPU_UPDATE_COLS = 384, GPU_UPDATE_COLS = 8192 };
 
 /* What all threads share. They work on different rows. */
 struct elimination {
@@ -51,6 +51,19 @@ struct bench {
 
     struct pivot weakest;
 };
+
+/* A thread costs memory, so a small problem starts fewer than it could. */
+static inline int qr_threads(const struct analysis *analysis, int cpus)
+{
+    return (int)min64(cpus, 2 + (int64_t)(analysis->flops / 3e9));
+}
+
+/* How many of a panel's `cols` trailing columns a thread updates at a time. */
+static inline int64_t update_cols(int64_t cols, int threads)
+{
+    int64_t share = threads > 1 ? round_up(divide_up(cols, 2 * threads), 24) : cols;
+    return min64(max64(share, LEAST_UPDATE_COLS), CPU_UPDATE_COLS);
+}
 
 uint64_t bench_front_bytes(struct front_room room, enum element type, int64_t carried);
 uint64_t bench_work_bytes(struct front_room room, enum element type, int64_t carried);

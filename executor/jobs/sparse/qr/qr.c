@@ -1,6 +1,7 @@
 /* Sparse QR as a job: read, factor, judge the rank, solve, and keep. */
 #include "jobs/sparse/qr/qr.h"
 
+#include "backend/blas_memory.h"
 #include "base/meter.h"
 #include "base/status.h"
 #include "jobs/condition.h"
@@ -29,6 +30,16 @@ bool qr_stores_reflectors(const struct job *job)
     return job_keeps_factors(job) || job->rows < job->cols || solve_rounds(job) > 1;
 }
 
+static void note_blas(struct arena *arena, const struct analysis *analysis, const struct fit *fit)
+{
+    struct front_room room = analysis->qr.room;
+    int threads = qr_threads(analysis, fit->cpus);
+    blas_note_memory(arena, (struct blas_calls){analysis->type, room.rows,
+                                                max64(update_cols(room.cols + MAX_BLOCK, threads),
+                                                      room_width(room)),
+                                                room.rows, threads, true});
+}
+
 static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena *arena)
 {
     const struct job *job = qr->job;
@@ -36,7 +47,7 @@ static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena
     const struct qr_sizes *sizes = &analysis->qr;
     analysis_layout(job, arena);
     arena_phase(arena, "factor");
-    backend_note_blas(arena, fit->cpus, min64(CPU_UPDATE_COLS, sizes->room.cols + MAX_BLOCK));
+    note_blas(arena, analysis, fit);
     system_take(&qr->system, job, arena);
     qr->factors.system = &qr->system;
     qr_keep_factors(&qr->factors, arena, analysis, qr_stores_reflectors(job),

@@ -6,7 +6,7 @@
 
 #include <omp.h>
 
-enum { LEAST_UPDATE_COLS = 48, SHARED_UPDATE_FLOPS = 1 << 21 };
+enum { SHARED_UPDATE_FLOPS = 1 << 21 };
 
 /* `columns` are the front's from `first` on. */
 static struct view panel_in(struct view columns, int64_t first, struct panel panel)
@@ -27,9 +27,7 @@ static void update_on_cpu(struct device *cpu, const struct bench *bench,
 {
     int64_t start = panel.start + panel.width, cols = dense->matrix.cols - start;
     int threads = 4 * panel.height * panel.width * cols < SHARED_UPDATE_FLOPS ? 1 : bench->threads;
-    int64_t lead = threads > 1 ? next.width : min64(cols, CPU_UPDATE_COLS);
-    int64_t share = threads > 1 ? round_up(divide_up(cols, 2 * threads), 24) : CPU_UPDATE_COLS;
-    int64_t step = min64(max64(share, LEAST_UPDATE_COLS), CPU_UPDATE_COLS);
+    int64_t step = update_cols(cols, threads), lead = threads > 1 ? next.width : min64(cols, step);
     int64_t pieces = 1 + divide_up(cols - lead, step);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
     for (int64_t piece = 0; piece < pieces; piece++) {

@@ -37,9 +37,9 @@ static struct slot slot_at(const struct walk *walk, int64_t index, const struct 
                          tape_in_memory(h, BYTES_TOO_MANY)};
 }
 
-static int group_threads(const struct fit *fit)
+static int group_threads(const struct walk *walk)
 {
-    return (int)min64(fit->cpus, fit->choices[QR_SLOTS]);
+    return (int)min64(walk->bench.threads, walk->fit->choices[QR_SLOTS]);
 }
 
 static void take_stacks(struct walk *walk, struct arena *arena)
@@ -64,9 +64,10 @@ void walk_take(struct walk *walk, struct qr_factors *factors, const struct fit *
     const struct qr_sizes *sizes = &factors->analysis->qr;
     struct bench *bench = &walk->bench;
     int64_t carried = factors->has_reflectors ? 0 : factors->by_rows.cols;
-    *walk = (struct walk){{factors, .carried = view_cols(factors->by_rows, 0, carried)},
-                          {fit->cpus, .r = &factors->r, .h = &factors->h},
-                          .fit = fit};
+    *walk = (struct walk){
+        {factors, .carried = view_cols(factors->by_rows, 0, carried)},
+        {qr_threads(factors->analysis, fit->cpus), .r = &factors->r, .h = &factors->h},
+        .fit = fit};
     shelf_keep(&walk->shelf, factors, keeps, arena);
     if (factors->r.on_disk && !walk->shelf.holds_live_tapes)
         arena_note(arena, IN_SCRATCH, "factors",
@@ -79,13 +80,13 @@ void walk_take(struct walk *walk, struct qr_factors *factors, const struct fit *
 
     /* Threads carve their fronts out of the largest, which is idle meanwhile. */
     uint64_t carved =
-        group_threads(fit) * bench_front_bytes(sizes->group_room, factors->type, carried);
+        group_threads(walk) * bench_front_bytes(sizes->group_room, factors->type, carried);
     bench->front =
         arena_take(arena, IN_PINNED, "largest front",
                    max64(bench_front_bytes(sizes->room, factors->type, carried), carved));
     bench->work_bytes = bench_work_bytes(sizes->room, factors->type, carried);
     bench->update_work =
-        arena_take(arena, IN_HOST, "update workspace", fit->cpus * bench->work_bytes);
+        arena_take(arena, IN_HOST, "update workspace", bench->threads * bench->work_bytes);
     walk->slot_bytes = slot_part_bytes(factors, NULL, sizes->group_waiting) +
                        slot_part_bytes(factors, &factors->r, sizes->group_r_entries) +
                        slot_part_bytes(factors, &factors->h, sizes->group_h_entries);
@@ -160,7 +161,7 @@ static void eliminate_groups_ahead(struct walk *walk, double most_flops_between)
             between += front_flops(tables, front);
         index = front->group_end ? front->group_end : index + 1;
     }
-#pragma omp parallel for schedule(dynamic) num_threads(group_threads(walk->fit))
+#pragma omp parallel for schedule(dynamic) num_threads(group_threads(walk))
     for (int64_t slot = 0; slot < count; slot++)
         eliminate_group(walk, slot, firsts[slot]);
     walk->groups_ahead = count;
