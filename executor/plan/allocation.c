@@ -46,6 +46,8 @@ static int gpus_granted(void)
 
 static int gpus_present(void)
 {
+    if (getenv("MATFIT_LOGICAL_GPUS"))
+        return (int)number_in("MATFIT_LOGICAL_GPUS");
     if (getenv("MATFIT_GPU_MODULE"))
         return 1;
     glob_t found = {0};
