@@ -1,5 +1,6 @@
 #include "jobs/dense/held.h"
 
+#include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/dense/feed.h"
@@ -19,7 +20,8 @@ static void lay_out(struct loaded_factors *held, struct holding holding, struct 
     held->order = arena_keep(arena, IN_HOST, "row order", order_bytes);
     held->positions = arena_keep(arena, IN_HOST, "row positions", order_bytes);
     held->result_buffer = arena_keep(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
-    backend_note_blas(arena, holding.cpus, holding.sides);
+    blas_note_memory(arena, (struct blas_calls){shape->type, shape->rows, holding.sides,
+                                                shape->rows, holding.cpus, false});
 }
 
 /* Leaves the layout's bytes in `needed`. */

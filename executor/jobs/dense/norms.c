@@ -11,6 +11,13 @@ static inline double magnitude(const double *values, int64_t index, bool is_comp
     return is_complex ? fabs(values[2 * index]) + fabs(values[2 * index + 1]) : fabs(values[index]);
 }
 
+static inline double square(const double *values, int64_t index, bool is_complex)
+{
+    return is_complex ? values[2 * index] * values[2 * index] +
+                            values[2 * index + 1] * values[2 * index + 1]
+                      : values[index] * values[index];
+}
+
 /* Inlined with constant flags, so that each loop vectorises. */
 static inline __attribute__((always_inline)) void add_column(struct view block, int64_t col,
                                                              struct sums sums, bool is_complex)
@@ -19,9 +26,8 @@ static inline __attribute__((always_inline)) void add_column(struct view block, 
     double plain = 0, squared = 0;
 #pragma omp simd reduction(+ : plain, squared)
     for (int64_t row = 0; row < block.rows; row++) {
-        double size = magnitude(values, row, is_complex);
-        plain += size;
-        squared += size * size;
+        plain += magnitude(values, row, is_complex);
+        squared += square(values, row, is_complex);
     }
     sums.plain[col] += plain;
     if (sums.squared)
@@ -46,8 +52,7 @@ add_to_rows(const double *values, int64_t rows, struct sums sums, double scale, 
     if (sums.squared) {
 #pragma omp simd
         for (int64_t row = 0; row < rows; row++)
-            sums.squared[row] +=
-                magnitude(values, row, is_complex) * magnitude(values, row, is_complex);
+            sums.squared[row] += square(values, row, is_complex);
     }
     if (sums.scaled) {
 #pragma omp simd

@@ -1,6 +1,7 @@
 /* Ingest, factor, solve: the layout and the run of the slab method. */
 #include "jobs/dense/slabs.h"
 
+#include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/dense/factor.h"
@@ -36,6 +37,21 @@ struct shape slabs_shape(const struct job *job, bool fallback)
     return fallback ? shape_cut(shape->is_qr, job->type, job->rows, job->cols, 0) : *shape;
 }
 
+/* The threads share the factorization's calls, and each makes its own to check the solutions. */
+static void note_blas(const struct attempt *attempt, struct arena *arena)
+{
+    const struct panels *panels = &attempt->panels;
+    const struct shape *shape = &panels->shape;
+    const struct holding *holding = &panels->holding;
+    int64_t shared = holding->gpus || holding->finished ? 0 : panels->stations[0].window.cols;
+    int threads = holding->gpus ? attempt->reader.threads : holding->cpus;
+    bool checks_most = holding->sides * attempt->reader.threads > shared;
+    blas_note_memory(
+        arena, (struct blas_calls){shape->type, shape->rows, checks_most ? holding->sides : shared,
+                                   shape->is_qr || holding->sides > 1 ? shape->rows : shape->width,
+                                   threads, checks_most});
+}
+
 static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct arena *arena)
 {
     const struct job *job = attempt->job;
@@ -46,9 +62,7 @@ static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct ar
     panels_layout(&attempt->panels, shape, holding, arena);
     if (!holding.finished)
         loader_layout(&attempt->loader, &attempt->panels, job, attempt->reader, arena);
-    int64_t widest = fit->gpus || holding.finished ? 0 : attempt->panels.stations[0].window.cols;
-    backend_note_blas(arena, fit->gpus ? attempt->reader.threads : fit->cpus,
-                      max64(widest, holding.sides));
+    note_blas(attempt, arena);
 }
 
 static void lay_factor(struct attempt *attempt, struct arena *arena)

@@ -10,6 +10,7 @@
 #include <complex.h>
 #include <math.h>
 
+#define POLISHED_ENTRIES (128 * KIB)
 enum { MOST_STEPS = 30 };
 /* In place of a block's first column. */
 enum { PROBE = -1 };
@@ -17,6 +18,16 @@ enum { PROBE = -1 };
 static bool has_matrix(const struct job *job)
 {
     return job->inputs->matrix.present;
+}
+
+/* All of such a matrix fits in one chunk, and the work goes unnoticed. */
+static bool is_polished(const struct job *job, const struct shape *shape)
+{
+    uint64_t entries = bytes_mul(job->rows, job->cols);
+    return has_matrix(job) && job->inputs->target.present && job->rows > job->cols &&
+           shape->type == job->type && element_is_double(job->type) &&
+           entries <= POLISHED_ENTRIES &&
+           entries * job->inputs->target.info.cols <= 8 * POLISHED_ENTRIES;
 }
 
 void dense_solver_layout(struct dense_solver *solver, const struct job *job,
@@ -35,6 +46,12 @@ void dense_solver_layout(struct dense_solver *solver, const struct job *job,
         original_layout(&solver->original, job, reader, sides, arena);
     if (has_matrix(job) && job->rows > job->cols)
         solver->gradient = arena_take_view(arena, IN_HOST, "gradients", type, job->cols, sides);
+    if (is_polished(job, shape)) {
+        solver->polishing.gradient = arena_take(arena, IN_HOST, "gradient in extended precision",
+                                                job->cols * sizeof *solver->polishing.gradient);
+        solver->polishing.previous = arena_take(arena, IN_HOST, "previous solution",
+                                                job->cols * sizeof *solver->polishing.previous);
+    }
     if (job->inputs->target.present)
         solver->result_buffer = arena_take(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
 }
@@ -80,10 +97,26 @@ static int add_solution(struct dense_solver *solver, struct view x, struct view 
     return STATUS_OK;
 }
 
+static int polish_block(struct dense_solver *solver, struct view x, struct view b)
+{
+    struct polishing *polishing = &solver->polishing;
+    polishing->a = solver->original.chunk;
+    polishing->by_rows = solver->original.by_rows;
+    polishing->inverse = solver->inverse;
+    polishing->vector = view_cols(solver->transfer, 0, 1);
+    TRY(reader_read(&solver->reader, solver->job->inputs->matrix.source, polishing->by_rows, 0, 0,
+                    polishing->a));
+    for (int64_t col = 0; col < x.cols; col++)
+        TRY(polish(polishing, view_cols(x, col, 1), view_cols(b, col, 1)));
+    return STATUS_OK;
+}
+
 static int correct(struct dense_solver *solver, struct view x, struct view r)
 {
     meter_phase("solve");
     TRY(add_solution(solver, x, r, 1));
+    if (solver->polishing.gradient)
+        return polish_block(solver, x, r);
     bool splits = element_is_complex(r.type) && !element_is_complex(solver->transfer.type);
     return splits ? add_solution(solver, x, r, I) : STATUS_OK;
 }

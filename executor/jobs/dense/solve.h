@@ -4,6 +4,7 @@
 #define MATFIT_JOBS_DENSE_SOLVE_H
 
 #include "jobs/dense/estimate.h"
+#include "jobs/dense/polish.h"
 #include "jobs/dense/residual.h"
 
 /* A status: single-precision factors cannot give this solution in double precision. */
@@ -18,6 +19,7 @@ struct dense_solver {
     struct view transfer; /* in the factors' type */
     double *b_norms, *scales;
     struct original original;
+    struct polishing polishing;
     void *result_buffer;
 
     struct run *run;

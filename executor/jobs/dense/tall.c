@@ -1,6 +1,7 @@
 /* The tall method's stream of row chunks, and its table. */
 #include "jobs/dense/tall.h"
 
+#include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
@@ -75,7 +76,9 @@ static int lay_and_run(const struct job *job, const struct fit *fit, struct run 
     tall.reader = reader_layout((int)fit->choices[CHOICE_THREADS], arena);
     tall.triangle = arena_keep_view(arena, IN_HOST, "R", job->type, tall.width, tall.width);
     int64_t working = fit->choices[CHOICE_WORKING];
-    backend_note_blas(arena, working > 1 ? (int)working : fit->cpus, tall.width);
+    blas_note_memory(arena,
+                     (struct blas_calls){job->type, tall.chunk_rows, tall.width, tall.chunk_rows,
+                                         working > 1 ? (int)working : fit->cpus, working > 1});
     sem_init(&tall.cores, 0, (unsigned)working);
     int status = tall_reduce(&tall, arena);
     if (!status)
