@@ -117,10 +117,10 @@ int session_end(struct session *session, int status, json_t *result)
 {
     if (team_is_follower()) {
         scratch_remove(&session->scratch);
-        team_leave(status, NULL);
+        team_leave(status, report_node());
     }
     if (team_ranks())
-        team_gather(json_object());
+        report_nodes(team_gather(report_node()));
     struct checkpoint_history history = checkpoint_history(session->checkpoint);
     json_t *whole = with_history(result, history);
     tidy_folders(session, status, history);

@@ -91,7 +91,8 @@ static int plan_before_ingest(struct session *session)
 {
     TRY(inputs_probe(&session->inputs, &session->spec));
     /* At once, and the driver says best why there is none. */
-    if (session->planner.givens.device == DEVICE_GPU)
+    bool may_open = session->allocation.gpus || !session->allocation.in_slurm;
+    if (session->planner.givens.device == DEVICE_GPU && may_open)
         TRY(devices_open_gpus(&session->devices, &session->allocation, 1, true));
     if (needs_analysis(session))
         return plan_ingest_alone(session);

@@ -1,28 +1,11 @@
 #include "run/resubmit.h"
 
+#include "base/shell.h"
 #include "base/sizes.h"
 #include "plan/slurm/submission.h"
 
 #include <stdlib.h>
 #include <string.h>
-
-#define PLAIN_CHARACTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_-+=:,./%@"
-
-static void add_word(FILE *line, const char *word)
-{
-    fputc(' ', line);
-    if (*word && !word[strspn(word, PLAIN_CHARACTERS)]) {
-        fputs(word, line);
-        return;
-    }
-    fputc('\'', line);
-    for (; *word; word++)
-        if (*word == '\'')
-            fputs("'\\''", line);
-        else
-            fputc(*word, line);
-    fputc('\'', line);
-}
 
 /* A new --mem goes first, ahead of any script, and the old one is dropped. */
 static void add_arguments(FILE *line, char *const *words, int count, uint64_t mem_bytes)
@@ -33,7 +16,7 @@ static void add_arguments(FILE *line, char *const *words, int count, uint64_t me
         if (mem_bytes && !strcmp(words[i], "--mem"))
             i++;
         else if (!mem_bytes || strncmp(words[i], "--mem=", 6))
-            add_word(line, words[i]);
+            shell_put_word(line, words[i]);
 }
 
 /* Slurm keeps the words without their quotes, which garbles the text of a --wrap. */
@@ -48,7 +31,7 @@ static bool add_submission(FILE *line, uint64_t mem_bytes)
         count++;
     if (!count)
         return false;
-    add_word(line, words[0]);
+    shell_put_word(line, words[0]);
     const char *task = getenv("SLURM_ARRAY_TASK_ID");
     if (task)
         fprintf(line, " --array=%ld", strtol(task, NULL, 10));
@@ -78,7 +61,7 @@ static void add_command(FILE *line, const struct session *session, uint64_t mem_
     }
     if (getenv(SUBMISSION_PROGRAM)) {
         fputs(" matfit sbatch", line);
-        add_word(line, getenv(SUBMISSION_SPEC));
+        shell_put_word(line, getenv(SUBMISSION_SPEC));
         add_arguments(line, NULL, 0, mem_bytes);
         return;
     }

@@ -35,7 +35,8 @@ static int load_and_announce(struct session *session)
                                                                  : getenv(SUBMISSION_SPEC),
                                  .user_set = getenv(SUBMISSION_GIVEN),
                                  .restart = slurm_job_restarts(),
-                                 .quiet = request->quiet};
+                                 .follower = team_is_follower(),
+.quiet = request->quiet};
     int status = site_load(&session->site, request->site_path);
     if (!status) {
         setup.site = &session->site;
@@ -43,8 +44,7 @@ static int load_and_announce(struct session *session)
     }
     if (!status)
         setup.job = job_name_text(session->spec.job);
-    if (!team_is_follower())
-        report_start(&setup);
+    report_start(&setup);
     return status;
 }
 
@@ -67,10 +67,8 @@ static int claim_folders(struct session *session)
     TRY(planner_init(&session->planner, &session->job, &session->spec, &session->site,
                      &session->request.givens));
     TRY(scratch_make(&session->scratch, session->planner.storage.scratch));
-    if (team_is_follower())
-        return STATUS_OK;
     report_folders(output->dir, session->scratch.dir);
-    return output_track_scratch(output, &session->scratch);
+    return team_is_follower() ? STATUS_OK : output_track_scratch(output, &session->scratch);
 }
 
 static int end_from_watchdog(void *session, int status)
