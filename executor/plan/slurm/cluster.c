@@ -89,20 +89,24 @@ static int query_limits(const struct query *query, const struct cluster *cluster
     snprintf(here, sizeof here, "cluster=%s", record_text(cluster->config, "ClusterName"));
     snprintf(user, sizeof user, "user=%s", me->pw_name);
     snprintf(name, sizeof name, "name=%s", me->pw_name);
-    const char *const questions[][5] = {
+    enum { QUESTIONS = 4 };
+    const char *const questions[QUESTIONS][5] = {
         {"user", "user", name, here, "DefaultAccount"},
         {"associations", "assoc", user, here, ("Account,Partition,DefaultQOS,QOS," LIMIT_KEYS)},
         {"accounts", "assoc", "user=", here, "Account,ParentName,GrpTRES"},
         {"qos", "qos", NULL, NULL, ("Name,Flags,MaxTRESPU,MaxTRESPA,MinTRES," LIMIT_KEYS)},
     };
-    for (int i = 0; i < 4; i++) {
+    json_t *records[QUESTIONS];
+    int failed = 0;
+    /* Each is a fifth of a second of waiting for slurmdbd. */
+#pragma omp parallel for num_threads(QUESTIONS) reduction(| : failed)
+    for (int i = 0; i < QUESTIONS; i++) {
         const char *const *ask = questions[i];
-        json_t *records;
-        int status = query_accounting(query, ask[1], ask[2], ask[3], ask[4], &records);
-        json_object_set_new(into, ask[0], records);
-        TRY(status);
+        failed |= query_accounting(query, ask[1], ask[2], ask[3], ask[4], &records[i]);
     }
-    return STATUS_OK;
+    for (int i = 0; i < QUESTIONS; i++)
+        json_object_set_new(into, questions[i][0], records[i]);
+    return failed ? STATUS_SYSTEM : STATUS_OK;
 }
 
 static int remembered(json_t **answer, const char *name, double seconds, const struct query *query,
@@ -139,7 +143,8 @@ int cluster_load(struct cluster *cluster, const struct query *query, double cach
     brief.deadline = (meter_now() + query->deadline) / 2;
     if (remembered(&cluster->accounting, "limits", fmin(cache_seconds, LIMITS_CACHE_SECONDS),
                    &brief, cluster, query_limits)) {
-        warning("planning without QOS and account limits; %s", failure_message());
+        const char *cause = failure_message();
+        warning("planning without QOS and account limits: %.*s", (int)strcspn(cause, "\n"), cause);
         failure_clear();
     }
     return STATUS_OK;

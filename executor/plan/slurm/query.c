@@ -14,14 +14,16 @@
 
 static int run(const struct query *query, const char *const *argv, char **text)
 {
-    int status = program_text(text, argv, fmax(round(query->deadline - meter_now()), 1));
-    if (!status)
-        return STATUS_OK;
+    return program_text(text, argv, fmax(round(query->deadline - meter_now()), 1));
+}
+
+static int explain_silence(void)
+{
     char cause[512];
     const char *message = failure_message();
     snprintf(cause, sizeof cause, "%.*s", (int)strcspn(message, "\n"), message);
     failure_clear();
-    return fail(status, "cannot ask Slurm what it offers: %s", cause);
+    return fail(STATUS_SYSTEM, "cannot ask Slurm what it offers: %s", cause);
 }
 
 int query_text(const struct query *query, const char *what, const char *name, char **text)
@@ -35,7 +37,7 @@ int query_text(const struct query *query, const char *what, const char *name, ch
     argv[count++] = "show";
     argv[count++] = what;
     argv[count] = name;
-    return run(query, argv, text);
+    return run(query, argv, text) ? explain_silence() : STATUS_OK;
 }
 
 /* The first wins: later words may be part of a node's free-text Reason. */

@@ -1,0 +1,201 @@
+# The request follows the cluster's nodes, partitions and limits, so that no job pends for ever.
+# shellcheck disable=SC2154 # helpers set $job
+
+load helpers
+
+setup() {
+    enter_job_folder
+    export MATFIT_CACHE=$PWD/cache # these tests change what Slurm answers
+}
+
+teardown() {
+    cancel_jobs
+    local undo
+    for undo in "${undo_steps[@]}"; do
+        # shellcheck disable=SC2086 # a command line
+        eventually $undo
+    done
+}
+
+undo_later() {
+    undo_steps+=("$1")
+}
+
+# partition SETTING...: makes partition `limited`, of the CPU nodes unless told otherwise.
+partition() {
+    scontrol create PartitionName=limited Nodes=node1,node2 "$@"
+    undo_later "scontrol delete PartitionName=limited"
+}
+
+# qos SETTING...: makes a QOS, named in $qos, that this user may use.
+qos() {
+    qos=qos$BATS_SUITE_TEST_NUMBER
+    sacctmgr -iQ add qos "$qos" "$@"
+    sacctmgr -iQ modify user "$(id -un)" set "qos+=$qos"
+    is_known() { [[ $(scontrol show assoc_mgr flags=qos) == *"QOS=$qos("* ]]; }
+    eventually is_known
+}
+
+# starts SBATCH-OPTION...: the large job's request is one that Slurm runs.
+starts() {
+    submit --matfit=large.yaml --wrap=true "$@"
+    finish
+}
+
+# fake_nodes LINE...: `scontrol show node` tells of these nodes instead.
+fake_nodes() {
+    printf '%s\n' "$@" >nodes
+    fake_program bin/scontrol <<EOF
+[[ \$* == *"show node" ]] && exec cat "$PWD/nodes"
+exec $(command -v scontrol) "\$@"
+EOF
+    PATH=$PWD/bin:$PATH
+}
+
+@test "MaxMemPerNode, MaxCPUsPerNode and MaxTime bound the request" {
+    partition MaxMemPerNode=600 MaxCPUsPerNode=2 MaxTime=7
+    starts -p limited
+    [ "$(job_megabytes)" -le 600 ]
+    expect_field NumCPUs '[12]'
+    expect_field TimeLimit 00:07:00
+    refused 3 "that much memory" --matfit=small.yaml -p limited --mem=1G
+    refused 3 "that much time" --matfit=small.yaml -p limited -t 8
+}
+
+@test "under MaxMemPerCPU, Slurm has no CPUs to add silently" {
+    partition MaxMemPerCPU=400
+    starts -p limited
+    expect_output "--cpus-per-task=$(job_field NumCPUs) "
+    starts -p limited -c1
+    expect_field NumCPUs 1
+}
+
+@test "a QOS's limits bound the request" {
+    qos MaxTRESPerJob=mem=700M,cpu=2,gres/gpu=0 MaxWall=9
+    starts --qos="$qos" -p gpu
+    [ "$(job_megabytes)" -le 700 ]
+    expect_field NumCPUs '[12]'
+    expect_field TimeLimit 00:09:00
+    [ -z "$(job_field TresPerNode)" ]
+}
+
+@test "a partition's QOS applies, its minimums and CPU minutes too" {
+    qos MinTRESPerJob=cpu=2,gres/gpu=1 MaxTRESMinsPerJob=cpu=6
+    partition Nodes=gpu1 QOS="$qos"
+    submit --matfit=small.yaml -p limited --wrap=true
+    finish
+    expect_field NumCPUs 2
+    expect_field TresPerNode '*gpu:v100:1'
+    expect_field TimeLimit 00:03:00
+}
+
+@test "an association's limits apply, and those of the accounts above it" {
+    sacctmgr -iQ add account faculty GrpTRES=mem=800M
+    sacctmgr -iQ add account lab parent=faculty
+    sacctmgr -iQ add user "$(id -un)" account=lab MaxTRES=cpu=1 MaxWall=11
+    eventually sbatch --test-only -A lab --wrap=true
+    starts -A lab
+    [ "$(job_megabytes)" -le 800 ]
+    expect_field NumCPUs 1
+    expect_field TimeLimit 00:11:00
+}
+
+@test "--constraint, --nodelist and --exclude narrow the nodes" {
+    local node="Partitions=cpu State=IDLE CPUEfctv=8 TmpDisk=0 RealMemory=99999"
+    fake_nodes "NodeName=a $node Gres=gpu:a100:1(S:0,1) AvailableFeatures=new,ib" \
+        "NodeName=b $node Gres=gpu:v100:1 AvailableFeatures=old,ib" \
+        "NodeName=c $node Gres=(null) AvailableFeatures=old"
+    gres() { matfit request large.yaml -- "$@" 2>/dev/null | sed -n 's/^--gres=//p'; }
+    [ "$(gres -C new)" = gpu:a100:1 ]
+    [ "$(gres -C 'ib&(old|none)')" = gpu:v100:1 ]
+    [ "$(gres -w a)" = gpu:a100:1 ]
+    [ "$(gres -x b)" = gpu:a100:1 ]
+    [ -z "$(gres -x a,b)" ]
+    run matfit request small.yaml -- -C 'new&old'
+    expect_status 3
+    expect_output "check --partition, --constraint"
+}
+
+@test "there is no --tmp where TmpDisk is not configured, and MemSpecLimit is left alone" {
+    fake_nodes "NodeName=a Partitions=cpu State=IDLE CPUEfctv=2 RealMemory=900 MemSpecLimit=400 TmpDisk=0"
+    run --separate-stderr matfit request large.yaml
+    expect_status 0
+    [[ $output =~ --mem=([0-9]+)M && ${BASH_REMATCH[1]} -le 500 && $output != *--tmp* ]]
+}
+
+@test "a drained node's GPUs are passed over, unless nothing else fits" {
+    scontrol update NodeName=gpu1 State=DRAIN Reason="Gres=gpu:fake:9 test"
+    undo_later "scontrol update NodeName=gpu1 State=RESUME"
+    hold --matfit=large.yaml -p gpu
+    expect_field TresPerNode '*gpu:a100:1'
+    hold --matfit=large.yaml -p gpu --gres=gpu:v100:1
+    expect_output "it will wait for them"
+}
+
+@test "a reservation's nodes and partition are the ones planned for" {
+    scontrol create ReservationName=mine Nodes=gpu2 PartitionName=gpu Users="$(id -un)" \
+        StartTime=now+1hour Duration=60
+    undo_later "scontrol delete ReservationName=mine"
+    run matfit request large.yaml -- --reservation=mine
+    expect_output "--gres=gpu:a100:1"
+}
+
+@test "with no -p it stays in the default partition, and mentions a faster one" {
+    hold --matfit=large.yaml
+    expect_field Partition cpu
+    expect_output "; with -p gpu about"
+    lu_spec 200 "resources: {device: gpu}" >job.yaml
+    refused 3 "it fits with -p gpu" --matfit=job.yaml
+    refused 2 "there is no 'nowhere'" --matfit=job.yaml -p nowhere
+}
+
+@test "with no -p it picks among the partitions that the site offers, within their caps" {
+    use_site <<<'partitions: {gpu: {max_mem: 2G}, cpu: {}}'
+    hold --matfit=large.yaml
+    expect_field Partition gpu
+    expect_field TresPerNode '*gpu:?100:1'
+    [ "$(job_megabytes)" -le 2048 ]
+    hold --matfit=small.yaml
+    expect_field Partition cpu
+    hold --matfit=large.yaml -p cpu
+    expect_field Partition cpu
+}
+
+@test "an offered partition that is closed to the user is not picked" {
+    partition Nodes=gpu1 DenyAccounts=root
+    use_site <<<'partitions: {limited: {}, gpu: {offer: false}}'
+    hold --matfit=large.yaml
+    expect_field Partition cpu
+    [[ $output != *"with -p"* ]]
+}
+
+@test "advise_only says what it would ask for, changes nothing, and the job still runs" {
+    use_site <<<'advise_only: true'
+    submit --matfit=small.yaml --wrap='exec matfit run'
+    expect_output "advice only, would ask for --mem="
+    finish
+    expect_field MinMemoryCPU 512M
+    [ -e out/solution.npy ]
+    hold --matfit=small.yaml --mem=10M
+    expect_output "would refuse"
+}
+
+@test "with slurmdbd silent, the job is submitted with a warning" {
+    fake_program bin/sacctmgr <<<'echo "Connection refused" >&2; exit 1'
+    PATH=$PWD/bin:$PATH hold --matfit=small.yaml
+    expect_output "planning without QOS and account limits"
+    expect_output "asking for"
+}
+
+@test "many submissions share one query of the nodes" {
+    fake_program bin/scontrol <<EOF
+echo "\$*" >>"$PWD/queries"
+exec $(command -v scontrol) "\$@"
+EOF
+    PATH=$PWD/bin:$PATH
+    for _ in 1 2 3 4; do hold --matfit=small.yaml; done
+    [ "$(grep -c 'show node' queries)" -eq 1 ]
+    truncate -s 30 cache/*
+    hold --matfit=small.yaml
+    [ "$(grep -c 'show node' queries)" -eq 2 ]
+}
