@@ -14,3 +14,10 @@ $(HOOK_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/sacct-hooks/%.o $(BUILD)/obj/libh
 		$(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HOOK_LIBS)
+
+TEST_TOOLS += $(BUILD)/test/driver/libcuda.so.1
+
+$(BUILD)/test/driver/libcuda.so.1: tests/review/nvml.c
+	@mkdir -p $(@D)
+	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -Wl,-soname,$(@F) -o $@ $<
+	ln -sf $(@F) $(@D)/libnvidia-ml.so.1

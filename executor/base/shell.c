@@ -15,6 +15,8 @@ void shell_put_word(FILE *line, const char *word)
     for (; *word; word++)
         if (*word == '\'')
             fputs("'\\''", line);
+        else if ((unsigned char)*word < ' ')
+            fprintf(line, "'$'\\%03o''", *word);
         else
             fputc(*word, line);
     fputc('\'', line);

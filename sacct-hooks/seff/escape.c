@@ -33,7 +33,7 @@ static void put_escaped(FILE *to, const char *text, const char *special,
             instead = replacements[strchr(special, *text) - special];
         else if (!length && ((length = mbrtowc(&character, text, 4, &(mbstate_t){0})) > 4 ||
                              !iswprint(character) || changes_direction(character)))
-            instead = "?";
+            instead = *text == '\n' || *text == '\t' ? " " : "?";
         length = length && length < (size_t)-2 ? length : 1;
         fwrite(instead ? instead : text, 1, instead ? strlen(instead) : length, to);
         text += length;
@@ -55,7 +55,7 @@ void put_csv(FILE *to, const char *text)
 {
     if (!*text)
         return;
-    char first = text[strspn(text, " ")];
+    char first = text[strspn(text, " \t\n")];
     fputs(first && strchr("=+-@", first) ? "\"'" : "\"", to);
     put_escaped(to, text, "\"", (const char *const[]){"\"\""});
     fputc('"', to);

@@ -38,6 +38,29 @@ static bool is_replaced(const char *word, const char *option, long task)
            (task >= 0 && is_option(word, "--array", 'a')) || is_option(word, "--dependency", 'd');
 }
 
+/* Stands for a space that is known to lie inside a word. */
+enum { INNER_SPACE = '\x1f' };
+
+static void replace(char *text, size_t length, char old, char new)
+{
+    for (char *at = text; (at = memchr(at, old, length - (size_t)(at - text)));)
+        *at = new;
+}
+
+/* Accounting has the job's name, comment and folder by themselves, which shows where they end. */
+static void keep_together(char *words, const char *value)
+{
+    char *found = strstr(words, value);
+    if (found && found > words && strchr(" =J", found[-1]))
+        replace(found, strlen(value), ' ', INNER_SPACE);
+}
+
+static void put_word(FILE *line, char *word)
+{
+    replace(word, strlen(word), INNER_SPACE, ' ');
+    shell_put_word(line, word);
+}
+
 static void put_arguments(FILE *line, char *rest, const char *option, long task)
 {
     bool in_options = true;
@@ -49,15 +72,15 @@ static void put_arguments(FILE *line, char *rest, const char *option, long task)
             if (text != rest && *rest)
                 rest[-1] = ' ';
             fputs(" --wrap", line);
-            shell_put_word(line, text);
+            put_word(line, text);
             return;
         }
         char *value = in_options && takes_next_word(word) ? strtok_r(rest, " ", &rest) : NULL;
         if (in_options && is_replaced(word, option, task))
             continue;
-        shell_put_word(line, word);
+        put_word(line, word);
         if (value)
-            shell_put_word(line, value);
+            put_word(line, value);
     }
 }
 
@@ -65,6 +88,9 @@ char *resubmit_command(const struct run *run)
 {
     bool wanted = run->ending > ENDING_REQUEUED && run->number == run->count;
     char *words = wanted ? strdup(run->submit_line) : NULL, *rest = words, *command = NULL;
+    const char *const known[] = {run->name, run->comment, run->work_dir};
+    for (size_t i = 0; words && i < sizeof known / sizeof *known; i++)
+        keep_together(words, known[i]);
     char *program = words ? strtok_r(rest, " ", &rest) : NULL;
     size_t length;
     FILE *line = program ? open_memstream(&command, &length) : NULL;

@@ -96,8 +96,6 @@ int review_named(struct review *review, char *const *names, int count)
     if (!jobs)
         return fail_errno(STATUS_SYSTEM, "cannot hold the job ids");
     int status = *jobs ? slurm_find_runs(review, jobs, NULL) : STATUS_OK;
-    if (!status)
-        status = check_all_found(runs, jobs);
     review->comments_unkept = lacks_all_records(runs) && !slurm_keeps_comments();
     for (int i = 0; i < count; i++)
         if (!names_jobs(names[i]) && reports_add(review, names[i]) && !status)
@@ -107,7 +105,7 @@ int review_named(struct review *review, char *const *names, int count)
             reports_find(review, &runs->items[i], review->comments_unkept);
         run_assess(&runs->items[i], review->window, true);
     }
-    return status;
+    return status ? status : check_all_found(runs, jobs);
 }
 
 static const char *const STATES[][2] = {
