@@ -2,7 +2,7 @@
 # shellcheck shell=bash
 
 _matfit_options() {
-    "$@" --help 2>/dev/null | sed -n 's/^  \(-[a-zA-Z], \)\{0,1\}\(--[a-z-]*\).*/\2/p'
+    "$@" --help 2>/dev/null | grep '^  *-' | grep -oE -- '--[a-z-]+'
     echo --help
 }
 

@@ -40,7 +40,8 @@ make_here() {
     expect_status 0
     expect_output "a trial submission was sized"
     expect_output "report of daemon"
-    expect_output "Memory Efficiency"
+    expect_output "User/Group: daemon"
+    expect_output "lu of 99 x 99, float64"
     expect_output "plain jobs still run"
     [[ $output != *"left behind"* && $output != *"srun: error"* ]]
 }

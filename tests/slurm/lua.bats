@@ -74,7 +74,7 @@ rest_submit() {
 }
 
 @test "job_submit.lua applies a precomputed request to a job from slurmrestd" {
-    slurmrestd -s list 2>&1 | grep -q openapi/v0.0.38 || skip "no slurmrestd with API v0.0.38"
+    [[ $(sbatch -V) == *" 22.05."* ]] || skip "this client speaks the REST API of Slurm 22.05"
     use_job_submit
     rest_submit "$(matfit request --json small.yaml)"
     finish
