@@ -2,11 +2,13 @@
 # those named in FUZZ, for FUZZ_SECONDS each. What fails is saved in $(BUILD)/fuzz.
 FUZZ ?= $(filter-out harness,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
 FUZZ_SECONDS ?= 600
+CLANG ?= clang
 
 .PHONY: fuzz fuzzers
 
 fuzzers:
-	$(MAKE) BUILD=$(BUILD)/fuzz CC=clang CXX=clang++ SANITIZE=address,undefined,fuzzer-no-link \
+	contrib/install-packages fuzz
+	$(MAKE) BUILD=$(BUILD)/fuzz CC=$(CLANG) CXX=$(CLANG)++ SANITIZE=address,undefined,fuzzer-no-link \
 		CFLAGS='-O1 -g' CXXFLAGS='-O1 -g' $(FUZZ:%=$(BUILD)/fuzz/fuzz-%)
 
 fuzz: fuzzers

@@ -79,7 +79,7 @@ static int pick_columns(struct table *table, const struct table_head *head,
     TRY(choose_columns(&choice, spec, head->width, names));
     if (!spec->columns.count)
         leave_out_columns(&choice, (struct column_run){0, head->indent + head->has_row_names});
-    if (spec->guess_target && choice.cols > 1 && choice.target < 0 && !spec->columns.count) {
+    if (spec->guess_target && reading->labels == LABELS_CARRIED && choice.cols > 1 && choice.target < 0 && !spec->columns.count) {
         choice.target = lone_word_column(head, &choice);
         leave_out_columns(&choice, (struct column_run){choice.target, 1});
     } else if (!choice.cols) {
