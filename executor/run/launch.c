@@ -92,7 +92,7 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
                      count,
                      "--ntasks-per-node=1",
                      "--whole",
-                     "--cpu-bind=none",
+
                      "--export=ALL",
                      "--quiet",
                      "--kill-on-bad-exit=0",

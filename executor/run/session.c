@@ -36,7 +36,7 @@ static int load_and_announce(struct session *session)
                                  .user_set = getenv(SUBMISSION_GIVEN),
                                  .restart = slurm_job_restarts(),
                                  .follower = team_is_follower(),
-.quiet = request->quiet};
+                                 .quiet = request->quiet};
     int status = site_load(&session->site, request->site_path);
     if (!status) {
         setup.site = &session->site;

@@ -3,10 +3,12 @@
 #include "base/status.h"
 #include "jobs/dense/method.h"
 
+#include <limits.h>
 #include <math.h>
 #include <stdlib.h>
 
-static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method};
+static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method,
+                                                     &scalapack_method};
 
 /* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
 #define MOST_ROWS ((int64_t)2000000000)
@@ -86,6 +88,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
                     name_of(&spec->matrix, "inputs.A"), (intmax_t)job->rows, (intmax_t)job->cols,
                     (intmax_t)MOST_ROWS);
     job->max_gpus = spec->factors ? 1 : MAX_DEVICES;
+    job->max_nodes = spec->factors ? 1 : (int)min64(job->rows, INT_MAX);
     return STATUS_OK;
 }
 
@@ -115,7 +118,9 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
                             .choices = {(int64_t)index}};
         METHODS[index]->fit(job, budget, &trial);
         uint64_t over = excess(job, &trial, budget);
-        if (over < least || (over == least && trial.seconds < fit->seconds)) {
+        /* Where it fits, ScaLAPACK is taken: it knows the network better than the cost model. */
+        bool preferred = METHODS[index] == &scalapack_method && !over;
+        if (preferred || over < least || (over == least && trial.seconds < fit->seconds)) {
             *fit = trial;
             least = over;
         }

@@ -23,7 +23,7 @@ struct dense_method {
     int (*run)(const struct job *job, const struct fit *fit, struct run *run);
 };
 
-extern const struct dense_method slabs_method, tall_method;
+extern const struct dense_method slabs_method, tall_method, scalapack_method;
 
 static inline const struct dense_model *model_of(const struct job *job)
 {
