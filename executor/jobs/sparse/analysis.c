@@ -10,6 +10,7 @@
 #include "jobs/sparse/child.h"
 #include "jobs/sparse/lu/session.h"
 #include "jobs/sparse/qr/tables.h"
+#include "jobs/sparse/shapes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
@@ -21,6 +22,9 @@
 #define LIGHT_TEXT_BYTES (64 * MIB)
 #define LIGHT_BYTES (116 * MIB)
 #define LIGHT_CPU_SECONDS 4.0
+
+/* A run gives the analysis its room before it knows its own threads. */
+#define ROOM_MARGIN_BYTES MIB
 
 /* Code, stack and malloc's own slack. */
 static uint64_t helper_fixed_bytes(enum job_name method)
@@ -125,6 +129,10 @@ static int analyse_own_ingest(struct sparse_model *model, const struct job *job,
     if (!status)
         status = inputs_open(&inputs, &spec, 1, scratch_dir, &arena);
     arena_phase(&arena, "analyse");
+    trial.rows = inputs.matrix.info.rows;
+    trial.cols = inputs.matrix.info.cols;
+    if (!status)
+        status = job_check_shapes(&trial);
     if (!status)
         status =
             analyse(model, &trial, spec.job, spec.params.ordering, LIGHT_BYTES, LIGHT_CPU_SECONDS);
@@ -157,18 +165,6 @@ int analysis_try(struct sparse_model *model, const struct job *job)
     return STATUS_OK;
 }
 
-int analysis_refuse(const struct job *job, const struct analysis_room *room)
-{
-    struct sparse_model model = {0};
-    analysis_estimate(&model, job);
-    uint64_t likely = helper_fixed_bytes(job->spec->job) + model.analysis.heap_peak_bytes +
-                      model.analysis.tables_bytes;
-    return fail(
-        STATUS_NO_FIT,
-        "ordering the matrix needs about %s more memory; matfit plan gives the job's minimum",
-        size_text(max64(likely - room->host_bytes, room->host_bytes / 4 + MIB)).text);
-}
-
 void analysis_layout(const struct job *job, struct arena *arena)
 {
     const struct sparse_model *model = job->model;
@@ -184,7 +180,8 @@ void analysis_layout(const struct job *job, struct arena *arena)
     uint64_t first = bytes_mul(2, copy.peak[SPACE_HOST]);
     int64_t beside_tables = max64(first, analysis->heap_peak_bytes) - analysis->tables_bytes;
     arena_note(arena, IN_HOST, "analysis helper",
-               helper_fixed_bytes(analysis->job) + max64(beside_tables, analysis->heap_last_bytes),
+               helper_fixed_bytes(analysis->job) + ROOM_MARGIN_BYTES +
+                   max64(beside_tables, analysis->heap_last_bytes),
                false);
 }
 

@@ -99,9 +99,6 @@ int analysis_compute(struct sparse_model *model, const struct job *job, enum job
 /* For a login node: the same analysis if it is light, else an estimate. */
 int analysis_try(struct sparse_model *model, const struct job *job);
 
-/* After analysis_compute found no room: says how much it may need. */
-int analysis_refuse(const struct job *job, const struct analysis_room *room);
-
 void analysis_estimate(struct sparse_model *model, const struct job *job);
 
 /* The "analyse" phase of a plan, and the tables that it leaves. */

@@ -67,6 +67,7 @@ int child_start(struct child *child, const char *program, int threads,
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return fail_errno(STATUS_SYSTEM, "cannot start %s", path);
     *child = (struct child){.socket = ends[0], .program = program, .checkpoint = checkpoint};
+    memcpy(child->folder, limits->folder, sizeof child->folder);
     int error = spawn_with_threads(child, path, ends[1], threads);
     close(ends[1]);
     if (error) {
@@ -96,6 +97,9 @@ static int explain_ending(struct child *child)
         return fail(STATUS_SYSTEM, "%s ended: %s", child->program, strsignal(WTERMSIG(ending)));
     if (WEXITSTATUS(ending) == CHILD_OUT_OF_MEMORY)
         return fail(STATUS_NO_FIT, "%s ran out of memory", child->program);
+    if (WEXITSTATUS(ending) > CHILD_FILE_ERROR && *child->folder)
+        return fail(STATUS_SYSTEM, "%s: cannot write or read MUMPS's files: %s", child->folder,
+                    strerror(WEXITSTATUS(ending) - CHILD_FILE_ERROR));
     return fail(STATUS_SYSTEM, "%s failed with exit code %d", child->program, WEXITSTATUS(ending));
 }
 

@@ -8,7 +8,8 @@
 #include <limits.h>
 #include <sys/types.h>
 
-enum { CHILD_OUT_OF_MEMORY = 90 };
+/* Exit codes. An errno is added to the second. */
+enum { CHILD_OUT_OF_MEMORY = 90, CHILD_FILE_ERROR = 100 };
 
 /* The first message. */
 struct child_limits {
@@ -21,6 +22,7 @@ struct child {
     pid_t pid; /* 0 when none runs, so a zeroed struct is safe to stop */
     int socket;
     const char *program;
+    char folder[PATH_MAX];
     struct checkpoint *checkpoint; /* optional: waits end when the run must stop */
 };
 

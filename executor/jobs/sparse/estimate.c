@@ -82,10 +82,10 @@ void analysis_estimate(struct sparse_model *model, const struct job *job)
     *analysis = (struct analysis){.job = job->spec->job,
                                   .type = job->type,
                                   .ordering = ORDERING_METIS,
-                                  .rows = info->rows,
-                                  .cols = info->cols,
+                                  .rows = job->rows,
+                                  .cols = job->cols,
                                   .nnz = info->nnz};
-    double order = (double)min64(info->rows, info->cols);
+    double order = (double)min64(job->rows, job->cols);
     struct mesh mesh = mesh_like(order, (double)info->nnz / order);
     if (analysis->job == JOB_LU)
         estimate_lu(analysis, mesh);

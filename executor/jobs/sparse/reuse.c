@@ -3,20 +3,18 @@
 #include "base/status.h"
 #include "jobs/sparse/held.h"
 #include "jobs/sparse/kept.h"
+#include "jobs/sparse/shapes.h"
 
 enum reuse_choice { REUSE_LEAN };
 
 int reuse_prepare(struct job *job)
 {
     struct sparse_model *model = job->model;
-    const struct analysis *analysis = &model->analysis;
+    struct factors_info info;
     model->method = &sparse_reuse;
-    TRY(kept_read_model(model, job->spec->factors));
-    job->rows = analysis->rows;
-    job->cols = analysis->cols;
-    job->type = element_of(element_is_complex(analysis->type) || element_is_complex(job->type),
-                           element_is_double(analysis->type));
-    return STATUS_OK;
+    TRY(factors_read_info(job->spec->factors, &info));
+    TRY(job_adopt_factors(job, &info));
+    return kept_read_model(model, job->spec->factors);
 }
 
 static struct refiner take(struct held *held, const struct job *job, const struct fit *fit,

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "jobs/sparse/inspect.h"
 #include "jobs/sparse/kept.h"
+#include "jobs/sparse/shapes.h"
 
 #include <stdlib.h>
 
@@ -13,22 +14,7 @@
 
 static const char *matrix_name(const struct spec *spec)
 {
-    return spec->factors ? spec->factors : spec->matrix.path ? spec->matrix.path : "inputs.A";
-}
-
-static int check_shapes(const struct job *job)
-{
-    const struct spec *spec = job->spec;
-    const struct input *target = &job->inputs->target;
-    bool exact = spec->factors || !job->inputs->matrix.info.estimated;
-    intmax_t rows = job->rows, cols = job->cols;
-    if (exact && spec->job == JOB_LU && rows != cols && !spec->factors)
-        return fail(STATUS_INPUT, "%s is %jd x %jd, but lu needs a square matrix; use job: qr",
-                    matrix_name(spec), rows, cols);
-    if (exact && target->present && !target->info.estimated && target->info.rows != rows)
-        return fail(STATUS_INPUT, "inputs.B has %jd rows, but %s has %jd",
-                    (intmax_t)target->info.rows, matrix_name(spec), rows);
-    return STATUS_OK;
+    return spec->matrix.path ? spec->matrix.path : "inputs.A";
 }
 
 /* COLAMD and METIS count in 32 bits. */
@@ -83,7 +69,11 @@ static int find_analysis(struct job *job, const struct analysis_room *room)
     if (status != STATUS_NO_FIT)
         return status;
     failure_clear();
-    return analysis_refuse(job, room);
+    /* No plan can hold this, so the planner refuses the job and names a likely minimum. */
+    analysis_estimate(model, job);
+    model->analysis.heap_peak_bytes =
+        max64(model->analysis.heap_peak_bytes, room->host_bytes / 4 * 5);
+    return STATUS_OK;
 }
 
 static int prepare(struct job *job, const struct analysis_room *room)
@@ -94,15 +84,20 @@ static int prepare(struct job *job, const struct analysis_room *room)
         return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
     if (spec->factors) {
         TRY(reuse_prepare(job));
-        return check_shapes(job);
+        return job_check_shapes(job);
     }
-    TRY(check_shapes(job));
+    TRY(job_check_shapes(job));
+    /* A sampled row count is rough, and for LU the columns tell it. */
+    if (spec->job == JOB_LU)
+        job->rows = job->cols;
     bool may_be_dense = spec->params.method == METHOD_AUTO;
     double entries = (double)job->rows * (double)job->cols;
     if (may_be_dense && (double)job->inputs->matrix.info.nnz > DENSE_SHARE * entries)
         return hand_over(job, room);
     TRY(check_limits(job));
     TRY(find_analysis(job, room));
+    job->rows = model->analysis.rows;
+    job->cols = model->analysis.cols;
     job->estimated = model->origin == ANALYSIS_ESTIMATED;
     if (may_be_dense && fill_favours_dense(job, &model->analysis))
         return hand_over(job, room);
@@ -145,7 +140,7 @@ const struct job_kind sparse_job = {prepare, fit_sparse, layout, run_sparse, des
 static int inspect(struct job *job, const struct analysis_room *room, bool save, json_t *facts)
 {
     char path[PATH_MAX];
-    TRY(check_shapes(job));
+    TRY(job_check_shapes(job));
     TRY(check_limits(job));
     TRY(analysis_compute(job->model, job, job->spec->job, room));
     analysis_describe(job->model, facts);

@@ -18,9 +18,12 @@ void system_keep(struct system *system, struct arena *arena, enum element type, 
 int system_take(struct system *system, const struct job *job, struct arena *arena)
 {
     const struct matrix_info *info = &job->inputs->matrix.info;
-    system_keep(system, arena, job->type, info->rows, info->cols, info->nnz, info->max_row_nnz);
+    const struct sparse_model *model = job->model;
+    /* A plan's analysis may have read all of a file that its probe only sampled. */
+    int64_t nnz = info->estimated ? model->analysis.nnz : info->nnz;
+    system_keep(system, arena, job->type, job->rows, job->cols, nnz, info->max_row_nnz);
     system->column_sums =
-        arena_take(arena, IN_HOST, "column sums", bytes_mul(info->cols, sizeof(double)));
+        arena_take(arena, IN_HOST, "column sums", bytes_mul(job->cols, sizeof(double)));
     system->read_buffer = arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES);
     return arena->status;
 }

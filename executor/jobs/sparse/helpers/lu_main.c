@@ -5,7 +5,6 @@
 
 #include "base/sizes.h"
 
-#include <errno.h>
 #include <stdlib.h>
 
 enum { SIDE_BUFFER_ROWS = 200000, SIDE_BUFFER_COLS = 10 };
@@ -22,12 +21,8 @@ static void receive_matrix(void)
 
 static void reply(int error)
 {
-    struct lu_reply reply = {error,
-                             mumps_fact(FACT_DETAIL),
-                             errno,
-                             mumps_fact(FACT_NULL_PIVOTS),
-                             mumps_fact(FACT_DELAYED_PIVOTS),
-                             heap_in_use()};
+    struct lu_reply reply = {error, mumps_fact(FACT_DETAIL), mumps_fact(FACT_NULL_PIVOTS),
+                             mumps_fact(FACT_DELAYED_PIVOTS), heap_in_use()};
     helper_send(&reply, sizeof reply);
 }
 
@@ -84,7 +79,6 @@ int main(void)
     for (;;) {
         struct lu_command command;
         helper_receive(&command, sizeof command);
-        errno = 0;
         switch (command.verb) {
         case LU_ANALYSE:
             receive_matrix();

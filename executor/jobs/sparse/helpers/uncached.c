@@ -4,8 +4,9 @@
 
 #include "base/file.h"
 #include "base/sizes.h"
-#include "base/status.h"
+#include "jobs/sparse/child.h"
 
+#include <errno.h>
 #include <fcntl.h>
 #include <pthread.h>
 #include <string.h>
@@ -29,14 +30,22 @@ static struct file file_of(int descriptor)
     return (struct file){"MUMPS's file", descriptor, -1, FILE_UPDATE};
 }
 
-static int read_uncached(int descriptor, void *data, uint64_t bytes, off_t offset, uint64_t *got)
+/* Told of a failure, MUMPS's I/O thread would end and leave the rest waiting for it. */
+static void end_on_failure(int status)
 {
-    struct file file = file_of(descriptor);
-    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
-    return file_read_some(&file, data, bytes, offset, got);
+    if (status)
+        _exit(CHILD_FILE_ERROR + errno);
 }
 
-/* NULL after a failure. */
+static uint64_t read_uncached(int descriptor, void *data, uint64_t bytes, off_t offset)
+{
+    struct file file = file_of(descriptor);
+    uint64_t got;
+    posix_fadvise(descriptor, 0, 0, POSIX_FADV_RANDOM);
+    end_on_failure(file_read_some(&file, data, bytes, offset, &got));
+    return got;
+}
+
 static const struct block *block_at(int descriptor, ino_t inode, off_t start)
 {
     static int oldest;
@@ -47,43 +56,35 @@ static const struct block *block_at(int descriptor, ino_t inode, off_t start)
     oldest = (oldest + 1) % BLOCKS;
     block->inode = inode;
     block->start = start;
-    if (!read_uncached(descriptor, block->data, BLOCK_BYTES, start, &block->bytes))
-        return block;
-    block->bytes = 0;
-    return NULL;
+    block->bytes = read_uncached(descriptor, block->data, BLOCK_BYTES, start);
+    return block;
 }
 
-static int read_blocks(int descriptor, ino_t inode, char *data, uint64_t bytes, off_t offset,
-                       uint64_t *got)
+static uint64_t read_blocks(int descriptor, ino_t inode, char *data, uint64_t bytes, off_t offset)
 {
-    for (*got = 0; *got < bytes;) {
-        off_t at = offset + (off_t)*got, within = at % BLOCK_BYTES;
+    uint64_t got = 0;
+    pthread_mutex_lock(&lock);
+    while (got < bytes) {
+        off_t at = offset + (off_t)got, within = at % BLOCK_BYTES;
         const struct block *block = block_at(descriptor, inode, at - within);
-        if (!block)
-            return STATUS_SYSTEM;
-        int64_t count = min64(bytes - *got, (int64_t)block->bytes - within);
+        int64_t count = min64(bytes - got, (int64_t)block->bytes - within);
         if (count <= 0)
             break;
-        memcpy(data + *got, block->data + within, count);
-        *got += count;
+        memcpy(data + got, block->data + within, count);
+        got += count;
     }
-    return STATUS_OK;
+    pthread_mutex_unlock(&lock);
+    return got;
 }
 
 ssize_t read(int descriptor, void *data, size_t bytes)
 {
     struct stat about;
-    uint64_t got;
-    if (fstat(descriptor, &about) || !S_ISREG(about.st_mode) || !about.st_size)
+    if (fstat(descriptor, &about) || !S_ISREG(about.st_mode) || !about.st_blocks)
         return syscall(SYS_read, descriptor, data, bytes);
     off_t offset = lseek(descriptor, 0, SEEK_CUR);
-    pthread_mutex_lock(&lock);
-    int status = bytes < BLOCK_BYTES
-                     ? read_blocks(descriptor, about.st_ino, data, bytes, offset, &got)
-                     : read_uncached(descriptor, data, bytes, offset, &got);
-    pthread_mutex_unlock(&lock);
-    if (status)
-        return -1;
+    uint64_t got = bytes < BLOCK_BYTES ? read_blocks(descriptor, about.st_ino, data, bytes, offset)
+                                       : read_uncached(descriptor, data, bytes, offset);
     lseek(descriptor, (off_t)got, SEEK_CUR);
     return (ssize_t)got;
 }
@@ -97,9 +98,8 @@ ssize_t write(int descriptor, const void *data, size_t bytes)
     pthread_mutex_lock(&lock);
     for (int i = 0; i < BLOCKS; i++)
         blocks[i].bytes = 0;
+    end_on_failure(file_write(&file, data, bytes, offset));
     pthread_mutex_unlock(&lock);
-    if (file_write(&file, data, bytes, offset))
-        return -1;
     lseek(descriptor, (off_t)bytes, SEEK_CUR);
     return (ssize_t)bytes;
 }

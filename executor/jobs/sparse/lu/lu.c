@@ -153,6 +153,34 @@ static bool resume(struct lu_job *lu, struct run *run)
     return lu->checkpointed;
 }
 
+static int refuse_inaccurate(const struct factored *factored, const struct accuracy *accuracy)
+{
+    if (accuracy_is_full(factored, accuracy))
+        return STATUS_OK;
+    failure_clear();
+    return fail(STATUS_NO_FIT, "refinement stalled at a backward error of %.1e",
+                accuracy->backward_error);
+}
+
+static int probe(struct lu_job *lu, const struct factored *factored)
+{
+    struct accuracy accuracy = {0};
+    TRY(refine_random(factored, &lu->refiner, &accuracy));
+    return refuse_inaccurate(factored, &accuracy);
+}
+
+/* Only sound factors can speak for the matrix: raised pivots hide a singular one, and unstable
+ * factors make a regular one look singular. */
+static int judge_condition(struct lu_job *lu, const struct factored *factored, struct run *run)
+{
+    if (lu->session.setting == LU_STATIC_PIVOTS)
+        TRY(probe(lu, factored));
+    int status = inverse_judge(lu->job, &lu->inverse, run->result);
+    if (status == STATUS_NUMERIC)
+        TRY(probe(lu, factored));
+    return status;
+}
+
 /* STATUS_NO_FIT: these factors will not do, but others may. */
 static int solve(struct lu_job *lu, struct run *run)
 {
@@ -165,18 +193,10 @@ static int solve(struct lu_job *lu, struct run *run)
         TRY(lu_dependent_column(session, lu->inverse.out, &column));
         return condition_judge(lu->job, lu->job->type, 0, column, run->result);
     }
-    /* Raised pivots would hide a singular matrix from the condition estimate. */
-    if (session->setting == LU_STATIC_PIVOTS)
-        TRY(refine_random(&factored, &lu->refiner, &accuracy));
-    if (accuracy_is_full(&factored, &accuracy)) {
-        TRY(inverse_judge(lu->job, &lu->inverse, run->result));
-        int status = solve_all(lu->job, &factored, &lu->refiner, run, &accuracy);
-        TRY(status == STATUS_STOPPED ? save_checkpoint(lu, run) : status);
-    }
-    if (!accuracy_is_full(&factored, &accuracy))
-        return fail(STATUS_NO_FIT, "refinement stalled at a backward error of %.1e",
-                    accuracy.backward_error);
-    return STATUS_OK;
+    TRY(judge_condition(lu, &factored, run));
+    int status = solve_all(lu->job, &factored, &lu->refiner, run, &accuracy);
+    TRY(status == STATUS_STOPPED ? save_checkpoint(lu, run) : status);
+    return refuse_inaccurate(&factored, &accuracy);
 }
 
 static int write_factors(void *session, const char *folder, json_t *layout)

@@ -31,7 +31,6 @@ struct lu_command {
 
 struct lu_reply {
     int32_t error, detail; /* INFOG(1) and INFOG(2) */
-    int32_t system_error;  /* errno */
     int32_t null_pivots, delayed_pivots;
     uint64_t heap_bytes; /* in use now */
 };

@@ -121,11 +121,8 @@ static int explain(const struct lu_session *session, const struct lu_reply *repl
     case -74:
     case -75:
     case -90:
-        errno = reply->system_error;
-        return fail_errno(
-            STATUS_SYSTEM,
-            "%s: MUMPS cannot write or read its files (its error %d); is the disk full?",
-            session->folder, reply->error);
+        return fail(STATUS_SYSTEM, "%s: MUMPS cannot open its files (its error %d)",
+                    session->folder, reply->error);
     default:
         return fail(STATUS_SYSTEM, "MUMPS failed with INFOG(1) = %d and INFOG(2) = %d",
                     reply->error, reply->detail);

@@ -121,6 +121,7 @@ static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
     const struct analysis *analysis = &qr->model->analysis;
     struct walk *walk = &qr->walk;
     qr->factors.tables = qr_tables_in(qr->model->tables, &analysis->qr);
+    qr->factors.analysis = analysis;
     qr->factors.cpu = run->cpu;
     if (analysis->qr.dependent_column)
         return refuse_dependent(qr, analysis->qr.dependent_column - 1, run->result);

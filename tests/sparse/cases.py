@@ -1,0 +1,258 @@
+"""Usage: cases.py cpu|gpu CASE...
+Sparse LU and QR, checked with NumPy, in the current folder."""
+
+import os
+import shutil
+import sys
+from pathlib import Path
+
+import numpy as np
+from matrices import SparseJob, fill_in, poisson, read_matrix_market, scattered
+
+# isort: split
+from harness import Job, backward_error, distance, expect_solved, matfit, random
+
+ON_GPU = sys.argv[1] == "gpu"
+DEVICE = ["--device", "gpu" if ON_GPU else "cpu", "--cpus", "2"]
+KINDS = ["qr"] if ON_GPU else ["lu", "qr"]
+FILL_IN = [([1, 32, 1024], 0.306262117064), ([1, 16, 512], 0.194192739998)]
+
+
+def solve(kind, a, b, room="roomy", **keys):
+    job = SparseJob(DEVICE, kind, a, b, **keys)
+    expect_solved(job, job.run(room))
+    assert "multifrontal" in job.report["plan"]["method"]
+    assert "warning" not in job.said, job.said
+    return job
+
+
+def diagonals_error(x, offsets, diagonal=1):
+    residual = 1 - diagonal * x
+    for offset in offsets:
+        residual[offset:] -= x[:-offset]
+        residual[:-offset] -= x[offset:]
+    return np.abs(residual).max() / ((6 + diagonal) * np.abs(x).max() + 1)
+
+
+def run_fill_in(kind, offsets, **keys):
+    job = SparseJob(DEVICE, kind, fill_in(offsets, **keys), np.ones(16385))
+    job.caps = lambda room: [] if ON_GPU else ["--mem", "128M"]
+    x = job.run()
+    assert diagonals_error(x, offsets, keys.get("diagonal", 1)) <= 1e-14
+    assert job.result["backward_error"] <= 1e-14
+    return job, x
+
+
+def fill_in_matrices():
+    for kind in KINDS:
+        fills = []
+        for offsets, first in FILL_IN:
+            job, x = run_fill_in(kind, offsets)
+            assert abs(x[0] - first) < 1e-10, x[0]
+            fills.append(job.report["plan"]["details"]["factor_nnz"])
+            print(kind, offsets, f"x[0] = {x[0]:.12f}", job.result, job.report["plan"]["method"])
+        assert fills[0] > 1.1 * fills[1], fills
+
+
+def tiny_diagonal():
+    for kind in KINDS:
+        run_fill_in(kind, FILL_IN[0][0], diagonal=1e-9)
+
+
+def shapes_and_types():
+    shapes = [("qr", 400, 400), ("qr", 700, 300), ("qr", 300, 700), ("qr", 1, 1), ("lu", 400, 400)]
+    orderings = ["metis", "amd", "natural", "auto"]
+    for kind, rows, cols in (shape for shape in shapes if shape[0] in KINDS):
+        for turn, dtype in enumerate(["float64", "complex128", "float32", "complex64"]):
+            b = random(rows, [None, 19, 3, None][turn], dtype)
+            precision = "double" if turn < 2 else "single"
+            a = scattered(rows, cols, dtype)
+            solve(kind, a, b, "least" if turn == 1 else "roomy", precision=precision, ordering=orderings[turn])
+
+
+def very_tall():
+    a = scattered(12000, 60, per_line=3)
+    job = solve("qr", a, random(12000))
+    assert job.report["plan"]["details"]["largest_front_rows"] < 3000
+    residual = np.linalg.lstsq(a, job.b, rcond=None)[1][0] ** 0.5
+    assert abs(job.result["residual_norm"] / residual - 1) < 1e-12
+
+
+def dense_rows():
+    band = np.eye(1300, 1200) * 4 + np.eye(1300, 1200, 1) + np.eye(1300, 1200, -100)
+    band[[5, 700]] += random(2, 1200) / 10
+    band = band[:, np.random.default_rng(1).permutation(1200)]
+    for a in band, band[:1200], band.T * 1j:
+        job = SparseJob(DEVICE, "qr", a, random(len(a), 2))
+        x = job.run()
+        assert backward_error(a, x, job.b) < 1e-14
+        if a.shape[0] < a.shape[1]:
+            assert distance(x, a.conj().T @ np.linalg.solve(a @ a.conj().T, job.b)) < 1e-12
+        details = job.report["plan"]["details"]
+        assert details["dense_lines_split"] == 2 and details["factor_nnz"] < 1200**2 / 10, details
+
+
+def singular():
+    cancelling, empty = scattered(200, 200), scattered(200, 200)
+    cancelling[:, 17] = 0.3 * cancelling[:, 60] - 1.7 * cancelling[:, 101]
+    empty[:, 17] = 0
+    for kind in KINDS:
+        for a, weakest in (cancelling, {18, 61, 102}), (empty, {18}), (0 * empty, range(1, 201)):
+            job = SparseJob(DEVICE, kind, a, random(200))
+            job.run(status=4)
+            assert job.result["weakest_column"] in weakest, job.said
+            assert not (job.out / "solution.npy").exists()
+    job = SparseJob(DEVICE, "qr", cancelling[:, :150].T, random(150))
+    job.run(status=4)
+    assert job.result["weakest_row"] in {18, 61, 102} and "rank deficient" in job.said
+
+
+def bad_scaling():
+    a, x = scattered(300, 200), random(200)
+    cols, rows = 10.0 ** (100 * random(200)), 10.0 ** (100 * random(200, 1))
+    square = scattered(200, 200)
+    for kind in KINDS:
+        job = SparseJob(DEVICE, kind, square * rows, (square * rows) @ x)
+        assert distance(job.run(), x) < 1e-12
+    for size in 1e-200, 1e200:
+        job = SparseJob(DEVICE, "qr", a * cols * size**0.5, random(300) * size)
+        reference = np.linalg.lstsq(a, job.b / size, rcond=None)[0]
+        assert distance(job.run() * cols / size**0.5, reference) < 1e-12
+
+
+def spilling():
+    a, b = poisson(22, permute=True, seed=3), random(22**3)
+    for kind, keep in [(kind, False) for kind in KINDS] + [("qr", True)]:
+        job = SparseJob(DEVICE, kind, a, b, keep=keep)
+        ordering = job.plan()["details"]["ordering_checksum"]
+        x = job.run()
+        assert job.report["plan"]["chunks"] == 1
+        assert job.report["plan"]["details"]["ordering_checksum"] == ordering
+        assert distance(job.run("least"), x) < 1e-11
+        assert job.report["plan"]["chunks"] > 1 and job.result["backward_error"] < 1e-15
+
+
+def kept_factors():
+    for kind, rows, cols in ("lu", 300, 300), ("qr", 400, 300), ("qr", 300, 400):
+        a = scattered(rows, cols)
+        kept = SparseJob(DEVICE, kind, a, name="kept")
+        kept.run()
+        moved = Path(shutil.move(kept.out, f"moved-{rows}-{cols}"))
+        job = Job(["--cpus", "1"], kind, b=random(rows, 9, "complex128"), factors=moved)
+        expect_solved(job, job.run(), a)
+        assert not job.said, job.said
+        b = random(3, rows)
+        x = np.frombuffer(matfit("solve", moved, stdin=b.tobytes()).stdout).reshape(3, cols)
+        assert backward_error(a, x.T, b.T) < 1e-15
+
+        damaged = max((moved / "factors").rglob("*.mumps" if kind == "lu" else "r"))
+        damaged.write_bytes(b"?" + damaged.read_bytes()[1:])
+        assert b"damaged" in matfit("solve", moved, stdin=b.tobytes(), status=2).stderr
+
+
+def kept_under_other_caps():
+    b = random(18**3)
+    for kind, made, used in [("lu", "roomy", "least"), ("lu", "least", "roomy"), ("qr", "roomy", "least")]:
+        kept = SparseJob(DEVICE, kind, poisson(18), b, name="kept", keep=True)
+        x = kept.run(made)
+        job = Job(["--cpus", "1"], kind, b=b, factors=kept.out)
+        assert distance(job.run(used), x) < 1e-12
+        assert (job.report["plan"]["chunks"] > 1) == (used == "least")
+
+
+def export():
+    for a in scattered(90, 60, "complex128"), scattered(60, 60) * 100:
+        job = SparseJob(DEVICE, "qr", a)
+        job.run()
+        matfit("export", job.out)
+        r, p = (read_matrix_market(job.out / f"{name}.mtx") for name in "RP")
+        m = (read_matrix_market(job.out / "D.mtx") @ a if len(a) == 60 else a) @ p
+        assert np.array_equal(r, np.triu(r)) and distance(r.conj().T @ r, m.conj().T @ m) < 1e-14
+
+
+def fixtures():
+    folder = Path(__file__).parents[1] / "fixtures" / "sparse-1"
+    a = read_matrix_market(folder / "a.mtx").real
+    for kind in KINDS:
+        b = random(len(a))
+        x = np.frombuffer(matfit("solve", folder / kind, stdin=b.tobytes()).stdout)
+        assert backward_error(a, x, b) < 1e-15
+
+
+def resuming():
+    a, b = poisson(16), random(16**3)
+    for kind, keep in [(kind, False) for kind in KINDS] + [("qr", True)]:
+        job = SparseJob(DEVICE, kind, a, b, keep=keep)
+        x = job.run()
+        for turn, room in enumerate(["least", "roomy", "least"] if kind == "qr" else ["least"]):
+            job.run(room, status=75, env={"MATFIT_FAULT": "stop:2" if kind == "qr" else "stop:1"})
+            assert ("resuming" in job.said) == (turn > 0) and "starting over" not in job.said
+        job.device = ["--device", "cpu", "--cpus", "1"]
+        assert distance(job.run(), x) < 1e-12
+        assert "resuming" in job.said and "starting over" not in job.said, job.said
+        flops = job.report["measured"]["flops"]
+        assert flops < 0.9 * job.report["plan"]["flops"], flops
+
+
+def damaged_checkpoint():
+    job = SparseJob(DEVICE, "qr", poisson(12), random(12**3))
+    x = job.run()
+    job.run(status=75, env={"MATFIT_FAULT": "stop:5"})
+    (damaged,) = job.out.rglob("waiting-*")
+    damaged.write_bytes(b"?" + damaged.read_bytes()[1:])
+    assert distance(job.run(), x) < 1e-12 and "starting over" in job.said
+
+
+def outgrown_prediction():
+    a = fill_in(FILL_IN[0][0], diagonal=1e-9)
+    job = SparseJob(DEVICE, "lu", a, np.ones(16385))
+    for room, method in ("roomy", "LU out of core"), ("least", "QR"):
+        assert diagonals_error(job.run(room), a["offsets"], 1e-9) < 1e-14
+        assert job.result["method"] == method and "outgrew" in job.said, (job.result, job.said)
+
+
+def choice_of_path():
+    filling = SparseJob(DEVICE, "qr", scattered(300, 300, per_line=25), random(300), method="auto")
+    expect_solved(filling, filling.run())
+    assert "multifrontal" not in filling.report["plan"]["method"]
+    assert "multifrontal" in SparseJob(DEVICE, "qr", poisson(10), method="auto").plan()["method"]
+
+
+def saved_analysis():
+    chain = {"generate": "diagonals", "rows": 420000, "offsets": [1], "diagonal": 4}
+    job = SparseJob(["--cpus", "1"], "qr", chain, np.ones(420000))
+    assert job.plan()["estimated"]
+    matfit("inspect", "--save", job.spec)
+    plan = job.plan()
+    assert not plan["estimated"] and "saved" in plan["details"]["analysis"]
+    assert abs(job.run()[1000] - 1 / 6) < 1e-15
+    assert job.report["plan"]["details"]["ordering_checksum"] == plan["details"]["ordering_checksum"]
+    job.spec.write_text(job.spec.read_text().replace('"offsets": [1]', '"offsets": [2]'))
+    assert job.plan()["estimated"]
+
+
+def reference_matrices():
+    import scipy.io
+
+    dependent = {"Ragusa16", "dwt_878", "gent113", "zenios"}
+    for path in sorted(Path(os.environ["MATFIT_REFERENCE_DATA"], "mm").glob("*.mtx")):
+        a = scipy.io.mmread(str(path).replace("_jumbled", "")).tocsr()
+        b = random(a.shape[0])
+        for kind in KINDS if a.shape[0] == a.shape[1] else ["qr"]:
+            job = SparseJob(DEVICE, kind, str(path), b)
+            if path.stem == "skew_fp64":
+                assert b"finite" in matfit("run", job.spec, status=2).stderr
+            elif path.stem in dependent:
+                job.run(status=4)
+            else:
+                x = job.run()
+                residual, norm = b - a @ x, abs(a).sum(1).max()
+                if a.shape[0] > a.shape[1]:
+                    residual = a.T @ residual / abs(a).sum(0).max()
+                error = abs(residual).max() / (norm * abs(x).max() + abs(b).max())
+                assert max(error, job.result["backward_error"]) <= 1e-12, (path, kind, error)
+
+
+for name in sys.argv[2:]:
+    globals()[name]()
+    print("ok", name, flush=True)
