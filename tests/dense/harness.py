@@ -64,9 +64,10 @@ class Job:
         """Options for a "roomy" run, a "tight" one, or one at the "least" memory."""
         if room == "roomy":
             return ["--mem", "4G"]
-        card = ["--gpu-mem", f"{self.least_gpu_mib()}M"] if "gpu" in self.device else []
         spare = 0 if room == "least" else self.a.nbytes // 2 if self.a is not None else 2**21
-        return [*card, "--mem", f"{(self.plan(*card)['min_mem_bytes'] + spare) // 2**20}M"]
+        card = ["--gpu-mem", f"{self.least_gpu_mib()}M"] if "gpu" in self.device else []
+        mem = ["--mem", f"{(self.plan(*card)['min_mem_bytes'] + spare) // 2**20}M"]
+        return [*mem, *card]
 
     def run(self, room="roomy", status=0, env=None):
         done = matfit("run", self.spec, *self.device, *self.caps(room), status=status, env=env)

@@ -97,19 +97,20 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
     METHODS[fit->choices[CHOICE_METHOD]]->layout(job, fit, arena);
 }
 
-/* What is past the budget; 0 for a fit within it. */
-static uint64_t excess(const struct job *job, const struct fit *fit, const struct budget *budget)
+/* How far a fit is past the budget. The card's share comes first, so that the least host memory
+ * is that of a method which fits the card. */
+static double excess(const struct job *job, const struct fit *fit, const struct budget *budget)
 {
     struct arena arena;
     arena_init_counting(&arena, fit->gpus > 0);
     layout(job, fit, &arena);
-    return max64(0, arena.peak[SPACE_HOST] - min64(budget->host_bytes, BYTES_TOO_MANY)) +
-           max64(0, arena.peak[SPACE_DEVICE] - min64(budget->device_bytes, BYTES_TOO_MANY));
+    return fmax(0, (double)arena.peak[SPACE_HOST] - (double)budget->host_bytes) +
+           fmax(0, (double)arena.peak[SPACE_DEVICE] - (double)budget->device_bytes) * 1e6;
 }
 
 static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    uint64_t least = UINT64_MAX;
+    double least = INFINITY;
     for (size_t index = 0; index < COUNT_OF(METHODS); index++) {
         if (!METHODS[index]->applies(job, budget) ||
             (!index && model_of(job)->shape.rows > MOST_ROWS))
@@ -117,9 +118,9 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
         struct fit trial = {budget->cpus, budget->gpus, (int)max64(budget->nodes, 1),
                             .choices = {(int64_t)index}};
         METHODS[index]->fit(job, budget, &trial);
-        uint64_t over = excess(job, &trial, budget);
+        double over = excess(job, &trial, budget);
         /* Where it fits, ScaLAPACK is taken: it knows the network better than the cost model. */
-        bool preferred = METHODS[index] == &scalapack_method && !over;
+        bool preferred = METHODS[index] == &scalapack_method && over == 0;
         if (preferred || over < least || (over == least && trial.seconds < fit->seconds)) {
             *fit = trial;
             least = over;

@@ -108,6 +108,10 @@ int estimate_qr(struct inverse inverse, struct view vector, struct sums cols,
     norm = column_norm(top, 0);
     if (!isfinite(norm) || norm == 0)
         return find_zero_pivot(inverse, vector, condition);
-    *condition = (struct condition){1 / (norm * sqrt((double)shape->cols)), weakest_of(top)};
+    /* Rounding lifts a singular value of zero to about this many epsilons. */
+    double noise = 4 + sqrt((double)shape->rows) / 16, size = sqrt((double)shape->cols);
+    if (1 / norm < noise * element_epsilon(shape->type))
+        size = fmax(size, noise);
+    *condition = (struct condition){1 / (norm * size), weakest_of(top)};
     return STATUS_OK;
 }

@@ -1,0 +1,44 @@
+# `make lint` checks every file under version control; LINT_FILES names fewer.
+.SECONDEXPANSION:
+LINT_FILES ?= $(shell git ls-files)
+LINT_VENV := $(BUILD)/lint-venv
+LINT_C = $(filter %.c %.h %.cpp %.cu,$(LINT_FILES))
+LINT_PYTHON = $(filter %.py,$(LINT_FILES))
+LINT_TYPED = $(filter contrib/% tests/bench/%,$(LINT_PYTHON))
+LINT_SHELL = $(filter %.sh %.bash %.bats,$(LINT_FILES)) \
+	$(shell awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh$$/ { print FILENAME } { nextfile }' \
+		$(filter-out %.sh %.bash %.bats,$(LINT_FILES)) /dev/null)
+# A C file that another includes is checked there.
+LINT_INCLUDED = $(addprefix executor/,$(shell sed -n 's/^#include "\(.*\.c\)"/\1/p' \
+	$(shell git ls-files '*.c')))
+LINT_TIDY = $(filter-out $(LINT_INCLUDED),$(filter %.c %.cpp,$(LINT_FILES)))
+
+.PHONY: lint lint-format lint-tidy lint-shell lint-python
+
+lint: lint-format lint-tidy lint-shell lint-python
+
+lint-format:
+	@$(if $(LINT_C),clang-format --dry-run --Werror $(LINT_C))
+
+lint-tidy: $$(addprefix tidy/,$$(LINT_TIDY))
+
+tidy/%: FORCE
+	@output=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) $(LINT_CPPFLAGS) -fopenmp \
+		-std=$(if $(filter %.cpp,$*),c++17,c11) 2>&1) || { echo "$$output"; exit 1; }
+
+.PHONY: FORCE
+FORCE:
+
+lint-shell:
+	@$(if $(strip $(LINT_SHELL)),shellcheck --external-sources --source-path=SCRIPTDIR $(LINT_SHELL))
+
+lint-python: $$(if $$(LINT_PYTHON),$(LINT_VENV)/ready)
+	@$(if $(LINT_PYTHON),$(LINT_VENV)/bin/ruff check --quiet $(LINT_PYTHON))
+	@$(if $(LINT_PYTHON),$(LINT_VENV)/bin/ruff format --quiet --diff $(LINT_PYTHON))
+	@$(if $(LINT_TYPED),$(LINT_VENV)/bin/mypy --no-error-summary --cache-dir $(BUILD)/mypy $(LINT_TYPED))
+
+# Debian 12 has no ruff.
+$(LINT_VENV)/ready:
+	/usr/bin/python3 -m venv $(LINT_VENV)
+	$(LINT_VENV)/bin/pip install --quiet ruff==0.6.9 mypy==1.11.2
+	@touch $@

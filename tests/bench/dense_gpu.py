@@ -1,0 +1,85 @@
+"""Usage: dense_gpu.py [ROW...]: dense LU and QR on a GPU, beside cuSOLVER. Needs 80G of card."""
+
+import json
+import os
+import subprocess
+import sys
+import tempfile
+from typing import Any
+
+from dense_runs import generated, heading, row, run_matfit, time_one_vector, write_matrix
+
+GPU = ("--device", "gpu")
+
+
+def peer(*words: object) -> dict[str, Any]:
+    program = os.path.join(os.environ["MATFIT_BUILD"], "test/peer_cusolver")
+    return dict(json.loads(subprocess.check_output([program, *map(str, words)])))
+
+
+def lu(rates: dict[str, Any]) -> None:
+    n = 65536
+    theirs, floor = peer("getrf", n), 2 / 3 * n**3 / rates["gemm"]
+    run = run_matfit("lu", generated(n, n), n, *GPU, "--gpu-mem", "10G", "--mem", "40G")
+    row("LU 65536, --gpu-mem 10G", run, run.phases["factor"], theirs["factor"], floor)
+    run = run_matfit("lu", generated(n, n), n, *GPU, "--mem", "40G")
+    seconds = run.phases["factor"]
+    row(
+        "LU 65536, whole card, with the copy in",
+        run,
+        seconds,
+        theirs["factor"] + theirs["copy"],
+        floor,
+    )
+
+
+def mixed(rates: dict[str, Any]) -> None:
+    n, options = 65536, (*GPU, "--mem", "40G")
+    runs = [
+        run_matfit("lu", generated(n, n), n, *options, precision=p) for p in ("double", "mixed")
+    ]
+    theirs, ours = (sum(run.phases[p] for p in ("factor", "solve", "verify")) for run in runs)
+    row("LU 65536, mixed, beside our double", runs[1], ours, theirs, 2 / 3 * n**3 / rates["gemm"])
+
+
+def qr(rates: dict[str, Any]) -> None:
+    n = 32768
+    run = run_matfit("qr", generated(n, n), n, *GPU, "--gpu-mem", "3G", "--mem", "12G")
+    theirs = peer("geqrf", n, n)["factor"]
+    row("QR 32768, --gpu-mem 3G", run, run.phases["factor"], theirs, 4 / 3 * n**3 / rates["gemm"])
+
+
+def tall(rates: dict[str, Any]) -> None:
+    rows, cols = 2**22, 256
+    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
+        path = write_matrix(f"{folder}/A.npy", rows, cols, by_columns=True)
+        run, theirs = (
+            run_matfit("qr", path, rows, *GPU, "--mem", "4G"),
+            peer("geqrf", rows, cols, path, 4096),
+        )
+    floor, on_card = rows * cols * 8 / rates["link"], theirs["copy"] + theirs["factor"]
+    row(
+        "least squares 4M x 256, a file in memory",
+        run,
+        run.phases["factor"],
+        theirs["read"] + on_card,
+        floor,
+    )
+    row("  the peer starting from pinned memory", run, run.phases["factor"], on_card, floor)
+
+
+def vector(_: dict[str, Any]) -> None:
+    ours, theirs = time_one_vector(4000, *GPU), peer("zgetrs", 4000)["solve"]
+    print(
+        f"one complex vector, n = 4000: {ours * 1e3:.2f} ms; zgetrs {theirs * 1e3:.2f} ms; {theirs / ours:.2f}x"
+    )
+
+
+ROWS = {bench.__name__: bench for bench in (lu, mixed, qr, tall, vector)}
+RATES = peer("rates")
+print(
+    f"{RATES['card']}: dgemm {RATES['gemm'] / 1e12:.1f} TF/s, link {RATES['link'] / 1e9:.0f} GB/s"
+)
+heading()
+for name in sys.argv[1:] or ROWS:
+    ROWS[name](RATES)

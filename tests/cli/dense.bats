@@ -1,0 +1,59 @@
+#!/usr/bin/env bats
+# Dense LU and QR. The numerical cases are in tests/dense, where `make test-gpu` shares them.
+load helpers
+
+setup() {
+    enter_test_folder
+    export PYTHONDONTWRITEBYTECODE=1 OPENBLAS_NUM_THREADS=1
+}
+
+cases() {
+    "$PYTHON" "$BATS_TEST_DIRNAME/../dense/cases.py" "$@"
+}
+
+on_stand_in_gpus() {
+    MATFIT_GPU_MODULE=test/backend-stand-in.so MATFIT_LOGICAL_GPUS=$1 cases "$2" --device gpu --gpus "$1"
+}
+
+@test "LU and QR solve square, tall and wide systems of every type" {
+    cases types,edges,sides
+}
+
+@test "out of core, LU and QR give the answer that they give in memory" {
+    cases slabs,pivoting
+}
+
+@test "tall least squares streams" {
+    cases streaming
+}
+
+@test "a singular matrix exits 4 naming its column, and an ill-conditioned one warns" {
+    cases singular,condition
+}
+
+@test "mixed precision refines, or falls back to double" {
+    cases mixed
+}
+
+@test "a stopped factorization resumes under another cap" {
+    cases resume
+}
+
+@test "kept factors serve a later job, matfit solve and matfit export" {
+    cases kept
+}
+
+@test "the NIST least-squares sets come within a digit of LAPACK" {
+    needs_reference_data
+    cases nist
+}
+
+@test "the GPU schedule is right on one stand-in GPU" {
+    on_stand_in_gpus 1 pivoting,resume,kept,streaming
+}
+
+@test "the GPU schedule is right on 2, 3 and 4 stand-in GPUs" {
+    on_stand_in_gpus 2 streaming
+    on_stand_in_gpus 3 slabs
+    on_stand_in_gpus 4 resume
+}
