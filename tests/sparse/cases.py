@@ -97,11 +97,13 @@ def singular():
     cancelling[:, 17] = 0.3 * cancelling[:, 60] - 1.7 * cancelling[:, 101]
     empty[:, 17] = 0
     for kind in KINDS:
-        for a, weakest in (cancelling, {18, 61, 102}), (empty, {18}), (0 * empty, range(1, 201)):
+        for a, weakest in (cancelling, {18, 61, 102}), (empty, {18}):
             job = SparseJob(DEVICE, kind, a, random(200))
             job.run(status=4)
             assert job.result["weakest_column"] in weakest, job.said
             assert not (job.out / "solution.npy").exists()
+        nothing = SparseJob(DEVICE, kind, 0 * empty, random(200))
+        assert b"every entry is zero" in matfit("run", nothing.spec, status=4).stderr
     job = SparseJob(DEVICE, "qr", cancelling[:, :150].T, random(150))
     job.run(status=4)
     assert job.result["weakest_row"] in {18, 61, 102} and "rank deficient" in job.said
@@ -121,7 +123,7 @@ def bad_scaling():
 
 
 def spilling():
-    a, b = poisson(22, permute=True, seed=3), random(22**3)
+    a, b = poisson(20, permute=True, seed=3), random(20**3)
     for kind, keep in [(kind, False) for kind in KINDS] + [("qr", True)]:
         job = SparseJob(DEVICE, kind, a, b, keep=keep)
         ordering = job.plan()["details"]["ordering_checksum"]
@@ -158,6 +160,15 @@ def kept_under_other_caps():
         job = Job(["--cpus", "1"], kind, b=b, factors=kept.out)
         assert distance(job.run(used), x) < 1e-12
         assert (job.report["plan"]["chunks"] > 1) == (used == "least")
+
+
+def small_card():
+    job = SparseJob(DEVICE, "qr", poisson(24), random(24**3, 2), keep=True)
+    x = job.run()
+    whole = job.report["plan"]["gpu_mem_bytes"]
+    assert distance(job.run("least"), x) < 1e-11
+    assert job.report["plan"]["gpu_mem_bytes"] < whole
+    assert any(line["name"] == "slab of a front" for line in job.report["plan"]["buffers"])
 
 
 def export():

@@ -50,6 +50,9 @@ static int hand_over(struct child *child, const struct job *job, enum job_name m
     int status = system_take(&system, job, &arena);
     if (!status)
         status = system_read(&system, job->inputs->matrix.source);
+    if (!status && !system.matrix.nnz)
+        status = fail(STATUS_NUMERIC, "%s is singular: every entry is zero",
+                      job->inputs->matrix.source->name);
     if (!status) {
         const struct csr *matrix = &system.matrix;
         struct analysis_request request = {matrix->rows, matrix->cols, matrix->nnz, job->type,

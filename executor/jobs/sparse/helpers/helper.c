@@ -12,9 +12,6 @@
 
 _Static_assert(sizeof(idx_t) == sizeof(int32_t), "METIS must have 32-bit indices");
 
-/* So that an empty array has one zero to read. */
-enum { SPARE_BYTES = 16 };
-
 void helper_start(void)
 {
     static struct child_limits limits;
@@ -63,7 +60,7 @@ static void *or_exit(void *data)
 
 void *helper_allocate(int64_t count, size_t size)
 {
-    return or_exit(calloc(count * size + SPARE_BYTES, 1));
+    return or_exit(calloc(count + 1, size));
 }
 
 void *helper_resize(void *data, int64_t count, size_t size)

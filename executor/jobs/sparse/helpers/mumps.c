@@ -77,8 +77,7 @@ void mumps_use_static_pivots(void)
 void mumps_set_matrix(const struct triplets *matrix, int32_t *places)
 {
     SET(n, (int)matrix->shape.rows);
-    /* MUMPS refuses a matrix without entries, but ignores an entry in row 0. */
-    SET(nnz, matrix->shape.nnz ? matrix->shape.nnz : 1);
+    SET(nnz, matrix->shape.nnz);
     SET(irn, matrix->rows);
     SET(jcn, matrix->columns);
     SET(a, matrix->values);
