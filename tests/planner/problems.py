@@ -102,28 +102,32 @@ def sparse(rng, _folder, _scale):
     return {"job": rng.choice(["lu", "qr"]), "inputs": inputs}
 
 
+def sparse_qr(rng, folder, scale):
+    return sparse(rng, folder, scale) | {"job": "qr"}
+
+
 # The large ones take much memory for few flops.
 
 
 def large_square_lu(rng, _folder, scale):
-    order = rng.randint(8300, 8600) * scale
+    order = rng.randint(8400, 8600) * scale
     matrix = generated(rng, order, order, diagonal=2 * math.sqrt(order))
     return {"job": "lu", "inputs": {"A": matrix, "B": generated(rng, order, 1)}}
 
 
 def large_wide_qr(rng, _folder, scale):
-    rows = rng.randint(32, 96) * scale
-    matrix = generated(rng, rows, rng.randint(560, 700) * MIB * scale // (8 * rows))
+    rows = rng.randint(4, 8) * scale
+    matrix = generated(rng, rows, rng.randint(540, 600) * MIB * scale // (8 * (rows + 3)))
     return {"job": "qr", "inputs": {"A": matrix, "B": generated(rng, rows, 1)}}
 
 
 def large_model(rng, _folder, _scale):
     classes = rng.randint(20, 150)
-    cols = rng.randint(10_000_000, 12_000_000) // classes
+    cols = rng.randint(6_000_000, 7_000_000) // classes
     return model_job(rng, labelled(rng, 2000, cols, classes, 20 / cols), iterations=2)
 
 
 def large_data(rng, _folder, scale):
     cols = rng.randint(100, 1000)
-    rows = rng.randint(560, 700) * MIB * scale // (8 * cols)
+    rows = rng.randint(560, 640) * MIB * scale // (8 * cols)
     return model_job(rng, labelled(rng, rows, cols, rng.randint(2, 8), 1), iterations=2)

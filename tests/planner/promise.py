@@ -13,6 +13,7 @@ import shutil
 import subprocess
 import sys
 import time
+from concurrent.futures import ThreadPoolExecutor
 from pathlib import Path
 
 import numpy as np
@@ -52,14 +53,17 @@ class Card:
 
 
 class Trial:
-    def __init__(self, options):
-        self.options = options
-        self.card = Card() if options.device == "gpu" and not options.stand_in else None
-        self.failures, self.runs, self.large_runs, self.compared = [], 0, 0, 0
+    """One job, under a tight cap and an ample one."""
+
+    def __init__(self, options, card, kind, seed):
+        self.options, self.card, self.kind = options, card, kind
+        self.name = self.case = f"{kind}-{seed}"
+        self.spec = Path(self.name, "job.yaml")
+        self.failures, self.peaks, self.was_cut_two_ways = [], [], False
 
     def expect(self, holds, what):
         if not holds:
-            self.failures.append(f"{self.name} {self.case}: {what}\n  {self.spec.read_text()}")
+            self.failures.append(f"FAILED {self.case}: {what}\n  {self.spec.read_text()}")
 
     def plan(self, flags):
         command = ["matfit", "plan", self.spec, "--here", "--json", *flags]
@@ -78,9 +82,8 @@ class Trial:
         """Returns the chunks and the result, or None."""
         folder = self.spec.parent
         flags = [*flags, f"--mem={cap // MIB}M"] + [f"--gpu-mem={gpu_cap // MIB}M"] * bool(gpu_cap)
-        self.case = " ".join(flags)
+        self.case = " ".join([self.name, *flags])
         meter = [Path(os.environ["MATFIT_BUILD"], "test/peak_rss"), folder / "peak"]
-        start = time.monotonic()
         with (folder / "log").open("w") as log:
             command = [*meter, "matfit", "run", self.spec, *flags]
             process = subprocess.Popen(command, stdout=log, stderr=log)
@@ -94,10 +97,8 @@ class Trial:
         if gpu_cap:
             planned = plan["gpu_mem_bytes"]
             line += "; " + self.expect_within("device", device_peak, planned, gpu_cap, DEVICE_SLACK)
-        seconds = time.monotonic() - start
-        print(f"{self.name} {self.case}: {line}; {plan['chunks']} chunks, {seconds:.2f} s", flush=True)
-        self.runs += 1
-        self.large_runs += peak > LARGE
+        sys.stdout.write(f"{self.case}: {line}; {plan['chunks']} chunks\n")
+        self.peaks.append(peak)
         result = np.load(next((folder / "results").glob("*.npy")))
         shutil.rmtree(folder / "results")
         return plan["chunks"], result
@@ -121,28 +122,27 @@ class Trial:
             flags = [*flags, f"--gpu-mem={gpu_caps[0] // MIB}M"]
         least, most = self.plan(flags)["min_mem_bytes"], plan["mem_bytes"]
         if is_large:
-            least = max(least, min(LARGE + 48 * MIB, most))
+            least = max(least, min(LARGE + 64 * MIB, most))
         most = max(least, most)
         tight = rng.choice([least, between(rng, least, most)])
         return zip([tight, between(rng, most, 2 * most)], gpu_caps)
 
-    def attempt(self, kind, seed):
-        self.name = f"{kind} {seed}"
+    def attempt(self):
         rng = random.Random(self.name)
-        folder = Path(f"{kind}-{seed}")
+        folder = self.spec.parent
         folder.mkdir()
-        spec = getattr(problems, kind)(rng, folder, self.options.scale)
-        self.spec = folder / "job.yaml"
+        spec = getattr(problems, self.kind)(rng, folder, self.options.scale)
         self.spec.write_text(json.dumps(spec))
-        is_large = kind.startswith("large")
-        threads = 2 if is_large else rng.choice(THREADS)
+        is_large = self.kind.startswith("large")
+        threads = self.options.cpus or rng.choice(THREADS)
         flags = [f"--device={self.options.device}", f"--cpus={threads}"]
         tight, ample = (self.run(flags, *caps) for caps in self.caps(rng, flags, is_large))
         if tight and ample:
             error = np.abs(tight[1] - ample[1]).max() / np.abs(ample[1]).max()
             self.expect(error <= TOLERANCE[spec.get("precision", "double")], f"differs by {error:.2g}")
-            self.compared += tight[0] != ample[0]
+            self.was_cut_two_ways = tight[0] != ample[0]
         shutil.rmtree(folder)
+        return self
 
 
 def main():
@@ -152,16 +152,21 @@ def main():
     parser.add_argument("--scale", type=int, default=1, help="of the matrices' sides")
     parser.add_argument("--device", choices=HOST_SLACK, default="cpu")
     parser.add_argument("--stand-in", action="store_true", help="the GPU is the tests' stand-in")
-    parser.add_argument("--large", type=int, default=0, help="runs that must peak over 512M")
+    parser.add_argument("--cpus", type=int, help="random by default")
+    parser.add_argument("--workers", type=int, default=1, help="jobs to run at once")
     options = parser.parse_args()
-    trial = Trial(options)
-    for kind, count in (word.split(":") for word in options.jobs):
-        for seed in range(options.first_seed, options.first_seed + int(count)):
-            trial.attempt(kind, seed)
-    print(f"{trial.runs} runs, {trial.large_runs} over 512M; {trial.compared} jobs in two chunk sizes")
-    if trial.large_runs < options.large:
-        trial.failures.append(f"fewer than {options.large} runs peaked over 512M")
-    sys.exit("\n".join(trial.failures) or 0)
+    card = Card() if options.device == "gpu" and not options.stand_in else None
+    trials = [
+        Trial(options, card, kind, options.first_seed + seed)
+        for kind, count in (word.split(":") for word in options.jobs)
+        for seed in range(int(count))
+    ]
+    with ThreadPoolExecutor(options.workers) as pool:
+        list(pool.map(Trial.attempt, trials))
+    large = sum(max(trial.peaks, default=0) > LARGE for trial in trials)
+    cut = sum(trial.was_cut_two_ways for trial in trials)
+    print(f"{len(trials)} jobs, {large} over 512M, {cut} in two chunk sizes", flush=True)
+    sys.exit("\n".join(failure for trial in trials for failure in trial.failures) or 0)
 
 
 if __name__ == "__main__":

@@ -10,6 +10,7 @@
 #include <string.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
+#include <time.h>
 #include <unistd.h>
 
 enum { POLL_MICROSECONDS = 2000, MAX_PROCESSES = 4096, FORKED_WITHOUT_EXEC = 0x40 };
@@ -30,10 +31,10 @@ static bool read_process(int pid, struct process *process)
     const char *after_name = fgets(line, sizeof line, file) ? strrchr(line, ')') : NULL;
     fclose(file);
     process->pid = pid;
-    return after_name &&
-           sscanf(after_name, ") %*c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s "
-                              "%*s %*s %*s %*s %lu",
-                  &process->parent, &process->flags, &process->virtual_bytes) == 3;
+    return after_name && sscanf(after_name,
+                                ") %*c %d %*s %*s %*s %*s %u %*s %*s %*s %*s %*s %*s %*s %*s %*s "
+                                "%*s %*s %*s %*s %lu",
+                                &process->parent, &process->flags, &process->virtual_bytes) == 3;
 }
 
 static uint64_t resident_bytes(int pid)
@@ -101,9 +102,11 @@ int main(int argc, char **argv)
     int status = 0;
     struct rusage usage = {0};
     while (wait4(child, &status, WNOHANG, &usage) == 0) {
+        clock_t start = clock();
         uint64_t now = sample(child);
         peak = now > peak ? now : peak;
-        usleep(POLL_MICROSECONDS);
+        /* Among many processes a sample is slow: keep to a twentieth of a core. */
+        usleep(POLL_MICROSECONDS + 20 * (clock() - start));
     }
     uint64_t largest_process = (uint64_t)usage.ru_maxrss << 10;
     FILE *out = fopen(argv[1], "w");
