@@ -40,6 +40,8 @@ struct fit {
     double seconds;         /* predicted, after ingest */
     double disk_seconds;    /* the part of that spent waiting for the disk */
     uint64_t spilled_bytes; /* held on disk or read again, which more memory would hold */
+    uint64_t output_bytes;  /* of panels in the output folder, as a checkpoint or kept; all nodes */
+    double disk_bytes, link_bytes, network_bytes; /* traffic on each node; 0 where not modelled */
     char method[160];       /* for people: "left-looking LU, 6 slabs of 2048 columns" */
     int64_t choices[12];    /* the job's own */
 };

@@ -79,7 +79,7 @@ def case_streaming():
     for dtype, order in [("float64", "C"), ("complex128", "F"), ("float32", "F")]:
         a, b = np.asarray(random(150001, 23, dtype), order=order), random(150001, 2, dtype)
         job = Job(DEVICE, "qr", a, b, precision=TYPES[dtype])
-        for room in ("least", "roomy"):
+        for room in ("least host", "roomy"):
             x = job.run(room)
             assert "streaming" in job.report["plan"]["method"] or room == "roomy"
             expect_solved(job, x)

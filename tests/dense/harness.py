@@ -61,11 +61,12 @@ class Job:
         return high
 
     def caps(self, room):
-        """Options for a "roomy" run, a "tight" one, or one at the "least" memory."""
+        """Options for a "roomy" run, a "tight" one, or one at the "least" (or "least host") memory."""
         if room == "roomy":
             return ["--mem", "4G"]
-        spare = 0 if room == "least" else self.a.nbytes // 2 if self.a is not None else 2**21
-        card = ["--gpu-mem", f"{self.least_gpu_mib()}M"] if "gpu" in self.device else []
+        spare = 0 if "least" in room else self.a.nbytes // 2 if self.a is not None else 2**21
+        on_card = "gpu" in self.device and room != "least host"
+        card = ["--gpu-mem", f"{self.least_gpu_mib()}M"] if on_card else []
         mem = ["--mem", f"{(self.plan(*card)['min_mem_bytes'] + spare) // 2**20}M"]
         return [*mem, *card]
 

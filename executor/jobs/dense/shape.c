@@ -8,6 +8,9 @@ enum { NARROWEST = 8, CACHE_LINE_PAIR = 128 };
 static int64_t choose_width(int64_t rows, int64_t cols, enum element type)
 {
     int64_t width = cols >= 32768 ? 512 : cols >= 4096 ? 256 : cols >= 1024 ? 128 : 64;
+    /* A card gains a little more from this, while a few such panels still fit on a small one. */
+    if (cols >= 65536 && rows < 131072)
+        width = 1024;
     while (width > NARROWEST && rows / 4 > cols && width * 16 > cols &&
            bytes_mul3(rows, width, element_size(type)) > 64 * MIB)
         width /= 2;
