@@ -29,12 +29,12 @@ static int create(struct result_file *file, const char *folder, const char *name
     snprintf(file_name, sizeof file_name, "%s.%s", name, extensions[file->format]);
     TRY(path_join(file->path, folder, file_name));
     if (file->format != RESULT_NPY)
-        return scratch_file_open(&file->pending.file, folder);
+        return scratch_file_open(&file->pending.data.file, folder);
     /* A page of header lets large blocks go by direct I/O. */
     file->array.offset = stored_bytes(&file->array) > MIB ? FILE_ALIGN : NPY_SHORT_HEADER;
     npy_header_write(file->pending.buffer, &file->array);
     file->pending.used = file->array.offset;
-    return file_open(&file->pending.file, file->path, FILE_CREATE);
+    return file_open(&file->pending.data.file, file->path, FILE_CREATE);
 }
 
 int result_file_open(struct result_file **file, const char *folder, const char *name,
@@ -58,6 +58,14 @@ int result_file_open(struct result_file **file, const char *folder, const char *
     return status;
 }
 
+void result_file_hold_integers(struct result_file *file)
+{
+    if (file->format != RESULT_NPY)
+        return;
+    file->array.dtype.kind = 'i';
+    npy_header_write(file->pending.buffer, &file->array);
+}
+
 /* Writes `lines`, whose columns (with `crosswise`, rows) follow each other in the file from entry
  * `first` on. They fit in half the buffer. */
 static int put_adjacent(struct result_file *file, int64_t first, struct view lines, bool crosswise)
@@ -76,6 +84,10 @@ static int put_adjacent(struct result_file *file, int64_t first, struct view lin
         view_transpose(view_of(at, file->type, lines.cols, lines.rows), lines);
     else
         view_copy(view_of(at, file->type, lines.rows, lines.cols), lines);
+    for (uint64_t i = 0; file->array.dtype.kind == 'i' && i < bytes; i += size) {
+        int64_t index = (int64_t) * (const double *)(at + i);
+        memcpy(at + i, &index, sizeof index);
+    }
     pending->used += bytes;
     return STATUS_OK;
 }
@@ -106,9 +118,9 @@ static int complete(struct result_file *file)
 {
     TRY(spool_flush(&file->pending));
     if (file->format == RESULT_NPY)
-        return file_sync(&file->pending.file);
+        return file_sync(&file->pending.data.file);
     struct source *values;
-    TRY(dense_file_open(&values, &file->pending.file, &file->array, file->path));
+    TRY(dense_file_open(&values, &file->pending.data, &file->array, file->path));
     int status = result_text_write(values, file->path, file->format, file->pending.buffer);
     source_close(&values);
     return status;
@@ -120,7 +132,7 @@ int result_file_close(struct result_file *file, int status)
         return status;
     if (!status)
         status = complete(file);
-    file_close(&file->pending.file);
+    file_close(&file->pending.data.file);
     free(file);
     return status;
 }

@@ -22,6 +22,9 @@ struct result_file;
 int result_file_open(struct result_file **file, const char *folder, const char *name,
                      enum result_format format, struct result_shape shape, void *buffer);
 
+/* Before the first write of a REAL64 result of whole numbers: a .npy file holds them as int64. */
+void result_file_hold_integers(struct result_file *file);
+
 /* With `transposed`, each column of `block` is a row of the result. Converts to shape.type. */
 int result_file_write(struct result_file *file, int64_t row, int64_t col, struct view block,
                       bool transposed);

@@ -87,7 +87,7 @@ static int put_all(const struct source *source, struct spool *text, bool csv,
         TRY(put_banner(&source->info, text, rows));
     TRY(rows ? put_entries(source, text, rows, buffer) : put_values(source, text, csv, buffer));
     TRY(spool_flush(text));
-    return file_sync(&text->file);
+    return file_sync(&text->data.file);
 }
 
 static int write_text(const struct source *source, const char *path, bool csv,
@@ -95,9 +95,9 @@ static int write_text(const struct source *source, const char *path, bool csv,
 {
     struct spool text = {.buffer = buffer + SOURCE_BUFFER_BYTES + VALUE_BYTES,
                          .capacity = TEXT_BYTES};
-    TRY(file_open(&text.file, path, FILE_CREATE));
+    TRY(file_open(&text.data.file, path, FILE_CREATE));
     int status = put_all(source, &text, csv, rows, buffer);
-    file_close(&text.file);
+    file_close(&text.data.file);
     return status;
 }
 

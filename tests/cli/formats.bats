@@ -6,7 +6,8 @@ setup() {
 }
 
 run_cases() {
-    OPENBLAS_NUM_THREADS=1 PYTHONPATH=$BATS_TEST_DIRNAME/../formats "$PYTHON" -B -m unittest "$1"
+    PATH=$PATH:$MATFIT_BUILD/test PYTHONPATH=$BATS_TEST_DIRNAME/../formats OPENBLAS_NUM_THREADS=1 \
+        "$PYTHON" -B -m unittest "$1"
 }
 
 @test "formats: every reference file is read correctly, or refused for its reason" {
@@ -24,6 +25,10 @@ run_cases() {
 
 @test "formats: .npy, dense .npz and raw binary" {
     run_cases test_binary
+}
+
+@test "formats: in plans and jobs, with sidecars and faults" {
+    run_cases test_jobs
 }
 
 @test "formats: HDF5 and MATLAB" {

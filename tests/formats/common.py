@@ -18,10 +18,10 @@ class FormatTest(unittest.TestCase):
         os.chdir(folder.name)
         self.random = np.random.default_rng(7)
 
-    def attempt(self, *words, fault=None):
+    def attempt(self, *words, fault=None, program="matfit"):
         environment = {**os.environ, "MATFIT_FAULT": fault} if fault else None
         return subprocess.run(
-            ["matfit", *map(str, words)],
+            [program, *map(str, words)],
             capture_output=True,
             text=True,
             errors="replace",
@@ -29,8 +29,8 @@ class FormatTest(unittest.TestCase):
             check=False,
         )
 
-    def matfit(self, *words, fault=None):
-        done = self.attempt(*words, fault=fault)
+    def matfit(self, *words, **options):
+        done = self.attempt(*words, **options)
         self.assertEqual(done.returncode, 0, done.stderr)
         return done.stdout
 
@@ -52,9 +52,6 @@ class FormatTest(unittest.TestCase):
 
     def spec(self, job, inputs, **more):
         return self.write(json.dumps({"job": job, "inputs": inputs, **more}), "job.yaml")
-
-    def plan(self, job, inputs):
-        return json.loads(self.matfit("plan", "--json", self.spec(job, inputs)))
 
     def assert_same(self, actual, expected):
         """Bit for bit, but a vector is as good as a column."""

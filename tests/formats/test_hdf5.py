@@ -24,6 +24,7 @@ class Hdf5(FormatTest):
         with h5py.File("m.h5", "w") as file:
             file.create_dataset("A", data=matrix, chunks=(8, 40_000))
         self.assert_same(self.read("m.h5"), matrix)
+        self.assertIn("damaged", self.attempt("inspect", "m.h5", fault="corrupt-write:2").stderr)
 
     def test_choosing_a_dataset(self):
         with h5py.File("other.h5", "w") as file:

@@ -30,6 +30,7 @@ class Sparse(FormatTest):
         self.assert_same(self.target(), [1, -1, 2])
         self.assertEqual(self.read(path, "cols=6").shape, (3, 6))
         self.assert_same(self.read(self.write("1:1 2:2\n2:3\n")), [[1, 2], [0, 3]])
+        self.assert_fails(["run", self.spec("multilogreg", {"X": "data.txt"})], "inputs.Y")
         self.assertEqual(self.inspect(self.write("ham 1:1\nspam 2:1\n"))["classes"], 2)
 
     def test_libsvm_index_base(self):

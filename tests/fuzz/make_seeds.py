@@ -28,7 +28,7 @@ def seeds():
     return {
         "csv": [*SAME.values(), *(text for text, _ in REFUSED.values())]
         + ["x,b\n(1+2j),cat\n3i,dog\n", gzip.compress(b"1,2\n")],
-        "libsvm": ["# c\n+1 qid:3 1:.5 4:2 # 9\n-1\n2 3:1e1 2:7\n", "ham 0:1\nspam 1:1D0\n"],
+        "libsvm": ["# c\n+1 qid:3 1:.5 4:2 # 9\n-1\n2 3:1e1 2:7\n", "1:1\n", "ham 0:1\nspam 1:1D0\n"],
         "entries": ["2 1 .5\n1.0e0,2,3\n", "%%MatrixMarket matrix coordinate pattern general\n1 1 1\n1 1"]
         + [
             saved(scipy.io.mmwrite, matrix * unit, symmetry=symmetry)

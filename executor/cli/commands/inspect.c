@@ -65,7 +65,7 @@ static int inspect_spec(struct inspection *self, const char *path)
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
     const struct input *opened[] = {&inputs->matrix, &inputs->target, &inputs->coefficients};
     for (size_t i = 0; i < COUNT_OF(each); i++) {
-        if (!each[i]->present)
+        if (!each[i]->present || !opened[i]->present)
             continue;
         json_t *facts = json_object();
         json_object_set_new(self->facts, strchr(each[i]->key, '.') + 1, facts);

@@ -75,6 +75,7 @@ static int write_lower(struct exporting *exporting)
 /* After write_lower. */
 static int write_order(struct exporting *exporting)
 {
+    result_file_hold_integers(exporting->file);
     const struct loaded_factors *held = exporting->held;
     struct view order = view_of(held->order, REAL64, held->kept.shape.rows, 1);
     for (int64_t row = 0; row < order.rows; row++)

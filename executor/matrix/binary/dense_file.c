@@ -15,7 +15,7 @@
 
 struct dense_file {
     struct source source;
-    struct file file;
+    struct data_file file;
     struct stored_array array;
     int64_t line_length;
     bool native;
@@ -46,19 +46,6 @@ struct matrix_info stored_info(const struct stored_array *array)
     info.read_cpu_seconds =
         (double)info.read_bytes * 1.5e-10 + (stored_natively(array) ? 0 : (double)info.nnz * 1e-9);
     return info;
-}
-
-int read_unaligned(const struct file *file, uint64_t offset, uint64_t bytes, char *buffer,
-                   char **data)
-{
-    uint64_t lead = offset % FILE_ALIGN, got;
-    *data = buffer + lead;
-    TRY(file_read_some(file, buffer, round_up(lead + bytes, FILE_ALIGN), offset - lead, &got));
-    if (got < lead + bytes)
-        return fail(file->mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
-                    "%s: truncated: it ends before byte %ju", file->path,
-                    (uintmax_t)(offset + bytes));
-    return STATUS_OK;
 }
 
 VECTORIZED static bool doubles_within(const double *values, int64_t count, double limit)
@@ -123,10 +110,10 @@ static int fetch(const struct dense_file *self, struct patch patch, int64_t pitc
 {
     int64_t size = self->array.dtype.size, line_bytes = patch.length * size;
     if (pitch == self->line_length)
-        return read_unaligned(&self->file, offset_of(self, patch.line, patch.at),
+        return data_file_read(&self->file, offset_of(self, patch.line, patch.at),
                               (patch.lines - 1) * pitch * size + line_bytes, buffer, data);
     for (int64_t line = 0; line < patch.lines; line++) {
-        TRY(read_unaligned(&self->file, offset_of(self, patch.line + line, patch.at), line_bytes,
+        TRY(data_file_read(&self->file, offset_of(self, patch.line + line, patch.at), line_bytes,
                            buffer + round_up(line * line_bytes, FILE_ALIGN), data));
         memmove(buffer + line * line_bytes, *data, line_bytes);
     }
@@ -208,12 +195,12 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
 
 static void close_file(struct source *source)
 {
-    file_close(&((struct dense_file *)source)->file);
+    data_file_close(&((struct dense_file *)source)->file);
     free(source);
 }
 
-int dense_file_open(struct source **source, struct file *file, const struct stored_array *array,
-                    const char *name)
+int dense_file_open(struct source **source, struct data_file *file,
+                    const struct stored_array *array, const char *name)
 {
     static const struct source_ops ops = {.read_block = read_block, .close = close_file};
     struct dense_file made = {.source = {.ops = &ops, .info = stored_info(array), .name = name},
@@ -222,9 +209,9 @@ int dense_file_open(struct source **source, struct file *file, const struct stor
                               .native = stored_natively(array)};
     made.array.by_columns |= array->cols == 1;
     made.line_length = made.array.by_columns ? array->rows : array->cols;
-    *file = (struct file){0};
+    *file = (struct data_file){0};
     int status = source_create(source, &made, sizeof made);
     if (status)
-        file_close(&made.file);
+        data_file_close(&made.file);
     return status;
 }

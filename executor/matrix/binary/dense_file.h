@@ -2,8 +2,8 @@
 #ifndef MATFIT_MATRIX_BINARY_DENSE_FILE_H
 #define MATFIT_MATRIX_BINARY_DENSE_FILE_H
 
-#include "base/file.h"
 #include "matrix/binary/dtype.h"
+#include "matrix/ingest/data_file.h"
 #include "matrix/source.h"
 
 struct stored_array {
@@ -17,12 +17,7 @@ uint64_t stored_bytes(const struct stored_array *array);
 struct matrix_info stored_info(const struct stored_array *array);
 
 /* Takes over `file`, also on failure. `name` is not copied. */
-int dense_file_open(struct source **source, struct file *file, const struct stored_array *array,
-                    const char *name);
-
-/* Reads any bytes by direct I/O, and points `*data` at them. The page-aligned `buffer` needs
- * 2 FILE_ALIGN bytes more. */
-int read_unaligned(const struct file *file, uint64_t offset, uint64_t bytes, char *buffer,
-                   char **data);
+int dense_file_open(struct source **source, struct data_file *file,
+                    const struct stored_array *array, const char *name);
 
 #endif

@@ -2,6 +2,7 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "matrix/binary/dense_file.h"
+#include "matrix/hdf5/byte_sum.h"
 #include "matrix/ingest/sparse_arrays.h"
 
 #include <jansson.h>
@@ -35,6 +36,28 @@ static int ask_reader(json_t **answer, const struct input_spec *spec, const char
     return status;
 }
 
+/* The reader writes in any order, so the checksums are taken afterwards; its sum of all the bytes
+ * shows that they arrived. */
+static int copy_dataset(struct data_file *to, const struct input_spec *spec, const char *dataset,
+                        uint64_t bytes, const struct workspace *workspace)
+{
+    json_t *answer;
+    TRY(data_file_create(to, workspace->scratch_dir));
+    TRY(ask_reader(&answer, spec, dataset, &to->file));
+    uint64_t sum = json_integer_value(json_object_get(answer, "byte_sum"));
+    json_decref(answer);
+    uint64_t padded = round_up(bytes, FILE_ALIGN);
+    if (ftruncate(to->file.cached_fd, (off_t)padded))
+        return fail_errno(STATUS_SYSTEM, "%s: cannot write", to->file.path);
+    for (uint64_t done = 0; done < padded; done += SOURCE_BUFFER_BYTES) {
+        uint64_t count = min64(SOURCE_BUFFER_BYTES, padded - done);
+        TRY(file_read(&to->file, workspace->windows, count, done));
+        TRY(data_file_vouch(to, workspace->windows, count, done));
+        sum -= byte_sum(workspace->windows, count);
+    }
+    return sum ? fail(STATUS_SYSTEM, "%s: the scratch file is damaged", to->file.path) : STATUS_OK;
+}
+
 static int read_array(const json_t *answer, const struct input_spec *spec, struct reading *reading,
                       const struct workspace *workspace)
 {
@@ -53,21 +76,18 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
     struct findings *found = &reading->found;
     found->matrix = stored_info(&array);
     found->needs.library_bytes = READER_BYTES + buffer_bytes;
+    found->needs.window_bytes = !in_place;
     if (!in_place)
         found->matrix.parse_bytes = found->needs.kept_scratch = stored_bytes(&array);
     if (!in_place && workspace->surveying)
         return STATUS_OK;
 
-    struct file file = {0};
-    json_t *again = NULL;
-    int status = in_place ? file_open(&file, spec->path, FILE_INPUT)
-                          : scratch_file_open(&file, workspace->scratch_dir);
-    if (!status && !in_place)
-        status = ask_reader(&again, spec, dataset, &file);
-    json_decref(again);
+    struct data_file file = {0};
+    int status = in_place ? file_open(&file.file, spec->path, FILE_INPUT)
+                          : copy_dataset(&file, spec, dataset, stored_bytes(&array), workspace);
     if (!status)
         return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
-    file_close(&file);
+    data_file_close(&file);
     return status;
 }
 

@@ -65,7 +65,8 @@ static int read_in_place(struct reading *reading, array_finder *find)
         return status;
     }
     reading->found.matrix = stored_info(&array);
-    return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
+    return dense_file_open(&reading->matrix, &(struct data_file){.file = file}, &array,
+                           reading->spec.path);
 }
 
 int read_npy(struct reading *reading, struct workspace *workspace)

@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/binary/dense_file.h"
 
 #include <stdlib.h>
 
@@ -10,7 +9,7 @@
 
 struct label_file {
     struct source source;
-    struct file file;
+    struct data_file file;
     const int32_t *ranks;
 };
 
@@ -22,11 +21,9 @@ static int read_classes(const struct label_file *self, int64_t row, int64_t coun
     for (int64_t done = 0; done < count; done += LABELS_AT_ONCE) {
         int64_t run = min64(LABELS_AT_ONCE, count - done);
         char *data;
-        TRY(read_unaligned(&self->file, (row + done) * 4, run * 4, buffer, &data));
+        TRY(data_file_read(&self->file, (row + done) * 4, run * 4, buffer, &data));
         for (int64_t i = 0; i < run; i++) {
             uint32_t number = ((const uint32_t *)data)[i];
-            if (number >= self->source.info.classes)
-                return fail(STATUS_SYSTEM, "%s: the scratch file is damaged", self->file.path);
             int32_t rank = self->ranks[number];
             if (to)
                 to[done + i] = rank;
@@ -54,17 +51,17 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
 
 static void close_file(struct source *source)
 {
-    file_close(&((struct label_file *)source)->file);
+    data_file_close(&((struct label_file *)source)->file);
     free(source);
 }
 
-int label_file_open(struct source **source, struct file *file, const struct matrix_info *info,
+int label_file_open(struct source **source, struct data_file *file, const struct matrix_info *info,
                     struct class_list classes, const char *name)
 {
     static const struct source_ops ops = {read_block, NULL, read_labels, close_file};
     struct label_file made = {
         {&ops, *info, name, classes.names, classes.values}, *file, classes.ranks};
     TRY(source_create(source, &made, sizeof made));
-    *file = (struct file){0};
+    *file = (struct data_file){0};
     return STATUS_OK;
 }

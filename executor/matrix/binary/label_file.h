@@ -2,12 +2,12 @@
 #ifndef MATFIT_MATRIX_BINARY_LABEL_FILE_H
 #define MATFIT_MATRIX_BINARY_LABEL_FILE_H
 
-#include "base/file.h"
 #include "matrix/ingest/class_table.h"
+#include "matrix/ingest/data_file.h"
 #include "matrix/source.h"
 
 /* Takes over `file` on success. read_block gives a label's value, or for words its class from 1. */
-int label_file_open(struct source **source, struct file *file, const struct matrix_info *info,
+int label_file_open(struct source **source, struct data_file *file, const struct matrix_info *info,
                     struct class_list classes, const char *name);
 
 #endif

@@ -52,19 +52,20 @@ static int load_member(const struct npz *npz, const struct zip_member *zipped, c
     return npy_header_parse(&member->header, member->head, member->head_bytes, npz->spec->path);
 }
 
-static int inflate_member(const struct npz *npz, const struct zip_member *zipped, struct file *to)
+static int inflate_member(const struct npz *npz, const struct zip_member *zipped,
+                          struct data_file *to)
 {
     const struct workspace *workspace = npz->workspace;
     uint64_t done = 0, got = SOURCE_BUFFER_BYTES;
     uLong crc = 0;
-    TRY(scratch_file_open(to, workspace->scratch_dir));
+    TRY(data_file_create(to, workspace->scratch_dir));
     struct byte_stream stream = stream_of(npz, zipped);
     int status = STATUS_OK;
     for (; !status && got == SOURCE_BUFFER_BYTES && done <= zipped->bytes; done += got) {
         status = byte_stream_read(&stream, workspace->windows, SOURCE_BUFFER_BYTES, &got);
         crc = crc32(crc, (const Bytef *)workspace->windows, got);
         if (!status)
-            status = file_write(to, workspace->windows, round_up(got, FILE_ALIGN), done);
+            status = data_file_write(to, workspace->windows, round_up(got, FILE_ALIGN), done);
     }
     byte_stream_close(&stream);
     if (!status && (done != zipped->bytes || crc != zipped->crc))
@@ -91,12 +92,12 @@ static int read_member(const struct npz *npz, const struct member *member, struc
         found->matrix.parse_bytes = found->needs.kept_scratch = zipped->bytes;
     if (zipped->deflated && npz->workspace->surveying)
         return STATUS_OK;
-    struct file file = {0};
-    int status =
-        zipped->deflated ? inflate_member(npz, zipped, &file) : file_open(&file, path, FILE_INPUT);
+    struct data_file file = {0};
+    int status = zipped->deflated ? inflate_member(npz, zipped, &file)
+                                  : file_open(&file.file, path, FILE_INPUT);
     if (!status)
         return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
-    file_close(&file);
+    data_file_close(&file);
     return status;
 }
 

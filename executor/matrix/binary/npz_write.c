@@ -128,9 +128,9 @@ static int put_archive(struct archive *archive)
     TRY(put_rows(archive, DATA, dtype_of(archive->rows->type), info->nnz));
     TRY(put_directory(archive));
     for (const struct zip_member *member = archive->members; member <= archive->current; member++)
-        TRY(file_write(&archive->spool.file, &member->crc, sizeof member->crc,
+        TRY(file_write(&archive->spool.data.file, &member->crc, sizeof member->crc,
                        member->offset + offsetof(struct zip_local, facts.crc)));
-    return file_sync(&archive->spool.file);
+    return file_sync(&archive->spool.data.file);
 }
 
 int npz_write(const struct source *source, const char *path, struct sparse_rows *rows, char *buffer)
@@ -140,8 +140,8 @@ int npz_write(const struct source *source, const char *path, struct sparse_rows 
                               .source = source,
                               .rows = rows,
                               .buffer = buffer};
-    TRY(file_open(&archive.spool.file, path, FILE_CREATE));
+    TRY(file_open(&archive.spool.data.file, path, FILE_CREATE));
     int status = put_archive(&archive);
-    file_close(&archive.spool.file);
+    file_close(&archive.spool.data.file);
     return status;
 }

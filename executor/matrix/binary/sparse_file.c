@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/binary/dense_file.h"
 #include "matrix/sparse_block.h"
 
 #include <math.h>
@@ -19,7 +18,7 @@ _Static_assert(VALUES_AT + ENTRIES_AT_ONCE * 16 + SLACK <= SOURCE_BUFFER_BYTES, 
 
 struct sparse_file {
     struct source source;
-    struct file starts, columns, values;
+    struct data_file starts, columns, values;
 };
 
 struct entries {
@@ -44,21 +43,13 @@ struct matrix_info sparse_info(int64_t rows, int64_t cols, int64_t nnz, int64_t 
     return info;
 }
 
-static int damaged(const struct sparse_file *self)
-{
-    return fail(STATUS_SYSTEM, "%s: its copy in scratch is damaged", self->source.name);
-}
-
 /* Where `rows` rows start, and where the last of them ends. */
 static int load_starts(const struct sparse_file *self, int64_t row, int64_t rows, char *buffer,
                        const int64_t **starts)
 {
     char *data;
-    TRY(read_unaligned(&self->starts, row * 8, (rows + 1) * 8, buffer, &data));
+    TRY(data_file_read(&self->starts, row * 8, (rows + 1) * 8, buffer, &data));
     *starts = (const int64_t *)data;
-    for (int64_t i = 0; i < rows; i++)
-        if ((uint64_t)(*starts)[i + 1] - (*starts)[i] > (uint64_t)self->source.info.max_row_nnz)
-            return damaged(self);
     return STATUS_OK;
 }
 
@@ -81,15 +72,9 @@ static int load_entries(const struct sparse_file *self, int64_t first, int64_t e
     enum element type = self->source.info.type;
     int64_t count = min64(end - first, ENTRIES_AT_ONCE), size = element_size(type);
     char *columns, *values;
-    TRY(read_unaligned(&self->columns, first * 4, count * 4, buffer + COLUMNS_AT, &columns));
-    TRY(read_unaligned(&self->values, first * size, count * size, buffer + VALUES_AT, &values));
+    TRY(data_file_read(&self->columns, first * 4, count * 4, buffer + COLUMNS_AT, &columns));
+    TRY(data_file_read(&self->values, first * size, count * size, buffer + VALUES_AT, &values));
     *entries = (struct entries){first, (const int32_t *)columns, view_of(values, type, count, 1)};
-    uint32_t largest = 0;
-#pragma omp simd reduction(max : largest)
-    for (int64_t i = 0; i < count; i++)
-        largest = (uint32_t)entries->columns[i] > largest ? (uint32_t)entries->columns[i] : largest;
-    if (largest >= self->source.info.cols)
-        return damaged(self);
     return element_is_double(wanted) ? STATUS_OK : check_single(self, entries);
 }
 
@@ -169,9 +154,9 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
 static void close_files(struct source *source)
 {
     struct sparse_file *self = (struct sparse_file *)source;
-    file_close(&self->starts);
-    file_close(&self->columns);
-    file_close(&self->values);
+    data_file_close(&self->starts);
+    data_file_close(&self->columns);
+    data_file_close(&self->values);
     free(self);
 }
 
@@ -182,6 +167,6 @@ int sparse_file_open(struct source **source, struct sparse_files files,
     struct sparse_file made = {
         {.ops = &ops, .info = *info, .name = name}, *files.starts, *files.columns, *files.values};
     TRY(source_create(source, &made, sizeof made));
-    *files.starts = *files.columns = *files.values = (struct file){0};
+    *files.starts = *files.columns = *files.values = (struct data_file){0};
     return STATUS_OK;
 }

@@ -2,11 +2,11 @@
 #ifndef MATFIT_MATRIX_BINARY_SPARSE_FILE_H
 #define MATFIT_MATRIX_BINARY_SPARSE_FILE_H
 
-#include "base/file.h"
+#include "matrix/ingest/data_file.h"
 #include "matrix/source.h"
 
 struct sparse_files {
-    struct file *starts, *columns, *values;
+    struct data_file *starts, *columns, *values;
 };
 
 /* A `max_row_nnz` of 0 is unknown, and gets a generous guess. */

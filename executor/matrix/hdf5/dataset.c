@@ -4,6 +4,7 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "matrix/hdf5/byte_sum.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
@@ -93,7 +94,7 @@ int dataset_open(struct dataset *dataset, hid_t file, const char *path, const ch
     return STATUS_OK;
 }
 
-static int copy_tile(const struct dataset *dataset, const hsize_t start[2], char *buffer,
+static int copy_tile(struct dataset *dataset, const hsize_t start[2], char *buffer,
                      const struct file *to)
 {
     hsize_t count[2], size = dataset->dtype.size;
@@ -109,6 +110,7 @@ static int copy_tile(const struct dataset *dataset, const hsize_t start[2], char
                     dataset->path, (uintmax_t)start[0] + 1);
     H5Sclose(space);
     H5Sclose(tile);
+    dataset->byte_sum += byte_sum(buffer, count[0] * count[1] * size);
     hsize_t rows_at_once = count[1] == dataset->extent[1] ? count[0] : 1;
     for (hsize_t row = 0; row < count[0]; row += rows_at_once)
         TRY(file_write(to, buffer + row * count[1] * size, rows_at_once * count[1] * size,
@@ -116,7 +118,7 @@ static int copy_tile(const struct dataset *dataset, const hsize_t start[2], char
     return STATUS_OK;
 }
 
-static int copy_tiles(const struct dataset *dataset, char *buffer, const struct file *from,
+static int copy_tiles(struct dataset *dataset, char *buffer, const struct file *from,
                       const struct file *to)
 {
     hsize_t start[2];
@@ -129,7 +131,7 @@ static int copy_tiles(const struct dataset *dataset, char *buffer, const struct 
     return STATUS_OK;
 }
 
-int dataset_copy(const struct dataset *dataset, const char *destination)
+int dataset_copy(struct dataset *dataset, const char *destination)
 {
     struct file from, to;
     TRY(file_open(&from, dataset->path, FILE_INPUT));

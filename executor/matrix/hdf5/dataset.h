@@ -14,11 +14,12 @@ struct dataset {
     hsize_t extent[2], tile[2]; /* as stored, by rows; a tile is read at once */
     int64_t offset;             /* where it lies whole in the file, as dtype; else -1 */
     uint64_t buffer_bytes;      /* to copy it, the library's own included */
+    uint64_t byte_sum;          /* of what was copied */
 };
 
 int dataset_open(struct dataset *dataset, hid_t file, const char *path, const char *name);
 
 /* Writes its bare values to a file. */
-int dataset_copy(const struct dataset *dataset, const char *destination);
+int dataset_copy(struct dataset *dataset, const char *destination);
 
 #endif

@@ -84,12 +84,13 @@ static int serve(const char *path, const char *key, const char *name, const char
     bool matlab = dataset.rank == 2 && has_attribute(file, name, "MATLAB_class");
     json_int_t rows = (json_int_t)dataset.extent[matlab],
                cols = (json_int_t)dataset.extent[!matlab];
-    return print(json_pack("{s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:I}", "dataset", name, "dtype",
-                           dtype_name(dataset.dtype), "rows", rows, "cols", cols, "by_columns",
-                           matlab, "vector", dataset.rank < 2 || (matlab && cols == 1), "offset",
-                           (json_int_t)dataset.offset, "buffer_bytes",
-                           (json_int_t)dataset.buffer_bytes),
-                 path);
+    return print(
+        json_pack("{s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:I, s:I}", "dataset", name, "dtype",
+                  dtype_name(dataset.dtype), "rows", rows, "cols", cols, "by_columns", matlab,
+                  "vector", dataset.rank < 2 || (matlab && cols == 1), "offset",
+                  (json_int_t)dataset.offset, "buffer_bytes", (json_int_t)dataset.buffer_bytes,
+                  "byte_sum", (json_int_t)dataset.byte_sum),
+        path);
 }
 
 int main(int argc, char **argv)

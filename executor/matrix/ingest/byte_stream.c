@@ -1,6 +1,5 @@
 #include "matrix/ingest/byte_stream.h"
 
-#include "matrix/binary/dense_file.h"
 #include "matrix/ingest/workspace.h"
 
 int byte_stream_of_file(struct byte_stream *stream, const struct file *file, char *coded)
@@ -67,7 +66,8 @@ static int decompress(struct byte_stream *stream, ZSTD_outBuffer *out)
             char *data;
             uint64_t bytes =
                 min64(stream->end - stream->offset, CODED_BYTES - stream->offset % FILE_ALIGN);
-            TRY(read_unaligned(stream->file, stream->offset, bytes, stream->coded, &data));
+            TRY(data_file_read(&(struct data_file){.file = *stream->file}, stream->offset, bytes,
+                               stream->coded, &data));
             stream->held = data;
             stream->held_bytes = bytes;
         }

@@ -4,8 +4,6 @@
 #include "base/sizes.h"
 #include "matrix/text/number.h"
 
-#include <math.h>
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
@@ -55,8 +53,6 @@ static char *write_name(char *at, const struct label *label)
 {
     if (label->word)
         return mempcpy(at, label->word, label->length);
-    if (fabs(label->value) < 1e15 && label->value == floor(label->value))
-        return at + snprintf(at, NUMBER_MAX_CHARS, "%.0f", label->value);
     return number_format(at, label->value);
 }
 

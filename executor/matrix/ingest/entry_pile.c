@@ -154,7 +154,7 @@ static int write_dense(struct entry_pile *pile, struct filling *filling)
     TRY(sort_into(pile, (struct entry_sink){filling, fill}));
     TRY(fill_up_to(filling, filling->array.rows * filling->array.cols));
     TRY(spool_finish(&filling->values));
-    return dense_file_open(&pile->reading->matrix, &filling->values.file, &filling->array,
+    return dense_file_open(&pile->reading->matrix, &filling->values.data, &filling->array,
                            pile->reading->spec.path);
 }
 
@@ -165,6 +165,6 @@ int entry_pile_finish_dense(struct entry_pile *pile, int64_t rows, int64_t cols)
     pile->reading->found.matrix = stored_info(&filling.array);
     add_sorting_needs(pile, pile->reading->found.matrix.nnz);
     int status = pile->row_counts ? STATUS_OK : write_dense(pile, &filling);
-    file_close(&filling.values.file);
+    data_file_close(&filling.values.data);
     return status;
 }

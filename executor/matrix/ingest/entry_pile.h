@@ -8,7 +8,7 @@
 struct entry_pile {
     struct reading *reading;
     const struct workspace *workspace;
-    struct spool spool; /* the caller closes its file, whatever happens */
+    struct spool spool; /* the caller closes its data, whatever happens */
     bool is_complex, ordered;
     uint64_t last_key;
     int64_t count;

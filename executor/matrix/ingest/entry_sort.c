@@ -5,7 +5,7 @@
 enum { MAX_RUNS = 2 * MAX_WINDOW_BYTES / BLOCK_BYTES, DIGIT_BITS = 11 };
 
 struct sorting {
-    struct file *file;
+    struct data_file *file;
     uint64_t bytes, run_bytes;
     size_t size;
     char *room;
@@ -60,10 +60,11 @@ static int sort_runs(const struct sorting *sorting)
     for (uint64_t start = 0; start < sorting->bytes; start += sorting->run_bytes) {
         uint64_t bytes = min64(sorting->run_bytes, sorting->bytes - start);
         uint64_t padded = round_up(bytes, FILE_ALIGN);
-        TRY(file_read(sorting->file, sorting->room, padded, start));
+        char *unsorted;
+        TRY(data_file_read(sorting->file, start, padded, sorting->room, &unsorted));
         char *sorted =
-            radix_sort(sorting->room, sorting->room + sorting->half_room, bytes, sorting->size);
-        TRY(file_write(sorting->file, sorted, padded, start));
+            radix_sort(unsorted, sorting->room + sorting->half_room, bytes, sorting->size);
+        TRY(data_file_write(sorting->file, sorted, padded, start));
     }
     return STATUS_OK;
 }
@@ -71,10 +72,9 @@ static int sort_runs(const struct sorting *sorting)
 static int refill(const struct sorting *sorting, struct run *run, uint64_t capacity)
 {
     uint64_t bytes = min64(capacity, run->end - run->next);
-    run->at = run->buffer;
     run->held_end = run->buffer + bytes;
     run->next += bytes;
-    return file_read(sorting->file, run->buffer, round_up(bytes, FILE_ALIGN), run->next - bytes);
+    return data_file_read(sorting->file, run->next - bytes, bytes, run->buffer, &run->at);
 }
 
 /* A run's next key. Of equal keys, that of the earlier run comes first. */
@@ -155,8 +155,8 @@ static int merge_pass(struct sorting *sorting, const struct workspace *workspace
                        (struct entry_sink){&longer, append});
     if (!status)
         status = spool_finish(&longer.spool);
-    file_close(sorting->file);
-    *sorting->file = longer.spool.file;
+    data_file_close(sorting->file);
+    *sorting->file = longer.spool.data;
     sorting->run_bytes = step;
     return status;
 }
@@ -166,7 +166,7 @@ int entries_sort(struct spool *entries, size_t size, bool ordered,
 {
     uint64_t half_room = workspace->window_bytes / BLOCK_BYTES * BLOCK_BYTES;
     uint64_t bytes = spool_size(entries), ways = 2 * half_room / BLOCK_BYTES;
-    struct sorting sorting = {&entries->file,     bytes,    ordered ? bytes : half_room, size,
+    struct sorting sorting = {&entries->data,     bytes,    ordered ? bytes : half_room, size,
                               workspace->windows, half_room};
     if (!bytes)
         return STATUS_OK;

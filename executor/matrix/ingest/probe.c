@@ -153,6 +153,12 @@ static int assign_roles(struct readings *all, const struct spec *spec)
         !matrix->columns.count)
         for (int i = 0; i < target->columns.count && matrix->ignore.count < MAX_LISTED_COLUMNS; i++)
             matrix->ignore.items[matrix->ignore.count++] = target->columns.items[i];
+    /* Naming a LIBSVM file twice means its features and its labels. */
+    if (matrix->path && target->path && !strcmp(matrix->path, target->path) &&
+        !access(matrix->path, F_OK)) {
+        TRY(reading_identify(&all->matrix));
+        target->present = matrix->format != FORMAT_LIBSVM;
+    }
     if (spec->job == JOB_MULTILOGREG) {
         all->matrix.labels = target->present ? NO_LABELS : LABELS_CARRIED;
         all->target.labels = LABELS_ALONE;

@@ -79,6 +79,7 @@ static bool decode(json_t *entry, struct findings *found)
             return false;
         memcpy((char *)found + counts[i].offset, &count, sizeof count);
     }
+    found->needs.window_bytes = max64(found->needs.window_bytes, info->parse_bytes > 0);
     info->type = dtype_element(dtype);
     info->sparse = sparse;
     info->order = by_columns && !sparse ? BY_COLUMNS : BY_ROWS;

@@ -171,7 +171,7 @@ static int copy_entries(const struct sparse_arrays *arrays, struct reading *read
         status = walk_entries(arrays, workspace, (struct entry_sink){&pile, take_any});
     if (!status)
         status = entry_pile_finish(&pile, arrays->rows, arrays->cols, pile.count);
-    file_close(&pile.spool.file);
+    data_file_close(&pile.spool.data);
     return status;
 }
 

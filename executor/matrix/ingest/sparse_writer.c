@@ -14,9 +14,9 @@ int sparse_writer_open(struct sparse_writer *writer, const struct workspace *wor
 
 void sparse_writer_close(struct sparse_writer *writer)
 {
-    file_close(&writer->starts.file);
-    file_close(&writer->columns.file);
-    file_close(&writer->values.file);
+    data_file_close(&writer->starts.data);
+    data_file_close(&writer->columns.data);
+    data_file_close(&writer->values.data);
 }
 
 int sparse_writer_finish(struct sparse_writer *writer, struct reading *reading, int64_t rows,
@@ -28,11 +28,11 @@ int sparse_writer_finish(struct sparse_writer *writer, struct reading *reading, 
     *info = sparse_info(rows, cols, writer->nnz, max64(writer->max_row_nnz, 1),
                         element_of(writer->is_complex, true));
     reading->found.needs.kept_scratch = info->read_bytes;
-    if (!writer->starts.file.path)
+    if (!writer->starts.data.file.path)
         return STATUS_OK;
     TRY(spool_finish(&writer->starts));
     TRY(spool_finish(&writer->columns));
     TRY(spool_finish(&writer->values));
-    struct sparse_files files = {&writer->starts.file, &writer->columns.file, &writer->values.file};
+    struct sparse_files files = {&writer->starts.data, &writer->columns.data, &writer->values.data};
     return sparse_file_open(&reading->matrix, files, info, reading->spec.path);
 }

@@ -1,35 +1,11 @@
 #include "matrix/ingest/spool.h"
 
-#include "base/paths.h"
 #include "base/sizes.h"
-
-#include <stdio.h>
-#include <stdlib.h>
-#include <sys/mman.h>
-#include <unistd.h>
-
-int scratch_file_open(struct file *file, const char *folder)
-{
-    char path[PATH_MAX];
-    if (folder)
-        TRY(path_join(path, folder, "ingest-XXXXXX"));
-    int fd = folder ? mkstemp(path) : memfd_create("ingest", MFD_CLOEXEC);
-    if (fd < 0)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot create a scratch file",
-                          folder ? folder : "memory");
-    if (!folder)
-        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
-    int status = file_open(file, path, FILE_UPDATE);
-    if (folder)
-        unlink(path);
-    close(fd);
-    return status;
-}
 
 static int write_out(struct spool *spool, uint64_t bytes)
 {
-    if (spool->file.path)
-        TRY(file_write(&spool->file, spool->buffer, bytes, spool->written));
+    if (spool->data.file.path)
+        TRY(data_file_write(&spool->data, spool->buffer, bytes, spool->written));
     spool->written += bytes;
     spool->used -= bytes;
     memmove(spool->buffer, spool->buffer + bytes, spool->used);

@@ -2,20 +2,17 @@
 #ifndef MATFIT_MATRIX_INGEST_SPOOL_H
 #define MATFIT_MATRIX_INGEST_SPOOL_H
 
-#include "base/file.h"
 #include "base/status.h"
+#include "matrix/ingest/data_file.h"
 
 #include <string.h>
 
 struct spool {
-    struct file file;
+    struct data_file data;
     char *buffer; /* page-aligned */
     uint64_t capacity, used;
     uint64_t written; /* where in the file the buffer goes */
 };
-
-/* A nameless file in `folder`, or in memory when that is NULL. It is gone once closed. */
-int scratch_file_open(struct file *file, const char *folder);
 
 int spool_flush(struct spool *spool);
 /* Keeps back what follows the last page boundary, so that later writes are direct too. */

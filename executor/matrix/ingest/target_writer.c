@@ -60,7 +60,7 @@ static int open_labels(struct target_writer *writer, const struct matrix_info *i
                               class_list_bytes(table->count, table->word_bytes));
     TRY(arena->status);
     TRY(check_mixture(table, &writer->reading->spec));
-    return label_file_open(source, &writer->spool.file, info, class_table_sort(table, memory),
+    return label_file_open(source, &writer->spool.data, info, class_table_sort(table, memory),
                            writer->reading->spec.path);
 }
 
@@ -89,7 +89,7 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
     source_close(source);
     return reading->labels
                ? open_labels(writer, info, source)
-               : dense_file_open(source, &writer->spool.file, &numbers, reading->spec.path);
+               : dense_file_open(source, &writer->spool.data, &numbers, reading->spec.path);
 }
 
 static int copy_labels(struct target_writer *writer, const struct source *source)
@@ -119,6 +119,6 @@ int labels_from_source(struct reading *reading, struct workspace *workspace)
     TRY(target_writer_open(&writer, reading, workspace));
     int status =
         copy_labels(&writer, reading->labels == LABELS_ALONE ? reading->matrix : reading->target);
-    file_close(&writer.spool.file);
+    data_file_close(&writer.spool.data);
     return status;
 }

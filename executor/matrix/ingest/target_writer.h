@@ -8,7 +8,7 @@
 struct target_writer {
     struct reading *reading;
     struct workspace *workspace;
-    struct spool spool; /* the caller closes its file, whatever happens */
+    struct spool spool; /* the caller closes its data, whatever happens */
     int64_t rows;
 };
 

@@ -5,6 +5,12 @@
 
 /* One reader and one writer keep no more than this many parsers busy. */
 enum { MAX_PARSERS = 16 };
+enum { SCRATCH_FILES_OPEN = 12 };
+
+static uint64_t with_checksums(uint64_t bytes)
+{
+    return bytes_add(bytes, bytes / 1024);
+}
 
 void workspace_take(struct workspace *workspace, const struct workspace_needs *needs, int threads,
                     struct arena *arena)
@@ -27,9 +33,13 @@ void workspace_take(struct workspace *workspace, const struct workspace_needs *n
     }
     if (needs->labels)
         workspace->classes = arena_take(arena, IN_HOST, "label table", sizeof *workspace->classes);
+    if (needs->kept_scratch)
+        arena_note(arena, IN_HOST, "scratch checksums", SCRATCH_FILES_OPEN * DATA_FILE_MEMORY,
+                   true);
     arena_note(arena, IN_HOST, "input decoder", needs->library_bytes, false);
-    arena_note(arena, IN_SCRATCH, "ingested inputs", needs->kept_scratch, true);
-    arena_note(arena, IN_SCRATCH, "unsorted entries", needs->passing_scratch, false);
+    arena_note(arena, IN_SCRATCH, "ingested inputs", with_checksums(needs->kept_scratch), true);
+    arena_note(arena, IN_SCRATCH, "unsorted entries", with_checksums(needs->passing_scratch),
+               false);
 }
 
 int workspace_spool(const struct workspace *workspace, enum spool_name name, struct spool *spool)
@@ -37,5 +47,5 @@ int workspace_spool(const struct workspace *workspace, enum spool_name name, str
     *spool =
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
     return workspace->surveying ? STATUS_OK
-                                : scratch_file_open(&spool->file, workspace->scratch_dir);
+                                : data_file_create(&spool->data, workspace->scratch_dir);
 }

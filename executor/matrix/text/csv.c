@@ -244,9 +244,9 @@ static int finish(struct csv *csv)
     found->matrix.estimated = sampled;
     found->needs.kept_scratch = stored_bytes(&array);
     text_add_needs(&csv->text, found);
-    if (table->cols && csv->values.file.path) {
+    if (table->cols && csv->values.data.file.path) {
         TRY(spool_finish(&csv->values));
-        TRY(dense_file_open(&reading->matrix, &csv->values.file, &array, reading->spec.path));
+        TRY(dense_file_open(&reading->matrix, &csv->values.data, &array, reading->spec.path));
     }
     return table->has_target ? target_writer_finish(&csv->target, array.rows, sampled) : STATUS_OK;
 }
@@ -273,7 +273,7 @@ int read_csv(struct reading *reading, struct workspace *workspace)
     struct csv csv = {.reading = reading};
     int status = read_table(&csv, workspace);
     text_close(&csv.text);
-    file_close(&csv.values.file);
-    file_close(&csv.target.spool.file);
+    data_file_close(&csv.values.data);
+    data_file_close(&csv.target.spool.data);
     return status;
 }

@@ -130,5 +130,5 @@ int entry_lines_scan(struct entry_lines *lines, struct reading *reading)
 void entry_lines_close(struct entry_lines *lines)
 {
     text_close(&lines->text);
-    file_close(&lines->pile.spool.file);
+    data_file_close(&lines->pile.spool.data);
 }

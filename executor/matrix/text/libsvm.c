@@ -203,7 +203,8 @@ static int read_rows(struct libsvm *libsvm, struct workspace *workspace)
     TRY(text_skip_lines(&libsvm->text, libsvm->reading->spec.skip_rows));
     look_ahead(libsvm);
     TRY(sparse_writer_open(&libsvm->matrix, workspace, false));
-    TRY(target_writer_open(&libsvm->target, libsvm->reading, workspace));
+    if (libsvm->has_labels)
+        TRY(target_writer_open(&libsvm->target, libsvm->reading, workspace));
     struct line_parser parser = {libsvm, parse_row, store_rows, offsetof(struct batch, row_ends),
                                  NULL};
     TRY(text_scan(&libsvm->text, &parser));
@@ -216,6 +217,6 @@ int read_libsvm(struct reading *reading, struct workspace *workspace)
     int status = read_rows(&libsvm, workspace);
     text_close(&libsvm.text);
     sparse_writer_close(&libsvm.matrix);
-    file_close(&libsvm.target.spool.file);
+    data_file_close(&libsvm.target.spool.data);
     return status;
 }

@@ -200,7 +200,7 @@ static int read_array(struct market *market, struct workspace *workspace)
     if (workspace->surveying)
         return STATUS_OK;
     TRY(spool_finish(&market->values));
-    return dense_file_open(&reading->matrix, &market->values.file, &array, reading->spec.path);
+    return dense_file_open(&reading->matrix, &market->values.data, &array, reading->spec.path);
 }
 
 static int read_market(struct market *market, struct workspace *workspace)
@@ -218,6 +218,6 @@ int read_mtx(struct reading *reading, struct workspace *workspace)
     struct market market = {.reading = reading};
     int status = read_market(&market, workspace);
     entry_lines_close(&market.lines);
-    file_close(&market.values.file);
+    data_file_close(&market.values.data);
     return status;
 }

@@ -1,6 +1,7 @@
 #include "matrix/text/number.h"
 
 #include <charconv>
+#include <cmath>
 #include <cstring>
 #include <fast_float/fast_float.h>
 
@@ -38,5 +39,8 @@ namespace
 
 char *number_format(char *at, double value)
 {
+    /* An index or a label is 100000, though 1e+05 is shorter. */
+    if (std::fabs(value) < 1e15 && value == std::floor(value))
+        return std::to_chars(at, at + NUMBER_MAX_CHARS, value, std::chars_format::fixed).ptr;
     return std::to_chars(at, at + NUMBER_MAX_CHARS, value).ptr;
 }

@@ -1,0 +1,7 @@
+#!/bin/bash
+# Text parsing: speed for each core, with threads, and at ten times the size.
+set -euo pipefail
+work=$(mktemp -d)
+trap 'rm -rf "$work"' EXIT
+OPENBLAS_NUM_THREADS=1 /usr/bin/python3 -B "$(dirname "$0")/parse.py" "${MATFIT_BUILD:-build}" "$work" \
+    "${PARSE_MEGABYTES:-60}"
