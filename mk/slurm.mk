@@ -26,7 +26,7 @@ demo:
 
 SLURM_TESTS ?= tests/slurm
 test-slurm: all test-tools
-	MATFIT_BUILD="$(abspath $(BUILD))" SLURM_PREFIX="$(SLURM_PREFIX)" \
+	MATFIT_BUILD="$(abspath $(BUILD))" \
 		contrib/sandbox/run --conf AccountingStorageEnforce=limits,qos bats $(SLURM_TESTS)
 
 test-soak: all

@@ -14,6 +14,7 @@
 #define REPLAY_VARIABLE "SLURM_SPANK_" OPTION_VARIABLE
 
 static char *spec; /* of the component in hand */
+static char *first_spec;
 static int components_done;
 
 static bool is_sbatch(void)
@@ -64,7 +65,7 @@ static int apply(spank_t spank, struct program_output *answer)
         next = word + strlen(word) + 1;
         if (!strncmp(word, "--", 2))
             TRY(request_option_set(word + 2, is_sbatch() && !components_done));
-        else if (!components_done) /* components share one environment */
+        else if (!components_done)
             export_variable(spank, word);
     }
     setenv(REPLAY_VARIABLE, spec, 1);
@@ -76,6 +77,18 @@ static void print_lines(void (*print)(const char *, ...), char *text)
     for (const char *line; (line = strsep(&text, "\n"));)
         if (*line)
             print("%s", line);
+}
+
+/* Components share one environment, and so one travelling spec: the first one's. */
+static int check_later_component(bool is_srun)
+{
+    if (!components_done || (first_spec && !strcmp(spec, first_spec)))
+        return STATUS_OK;
+    if (is_srun)
+        return fail(STATUS_INPUT,
+                    "srun's components cannot differ in --matfit; use sbatch or salloc");
+    slurm_info("matfit: in component %d, name the spec: matfit run %s", components_done, spec);
+    return STATUS_OK;
 }
 
 static int size_component(spank_t spank, int argc, char **argv)
@@ -92,6 +105,8 @@ static int size_component(spank_t spank, int argc, char **argv)
     call.spec_only =
         call.lua_applies || (is_srun && (getenv("SLURM_JOB_ID") || request_option_is_set("jobid")));
     call.client = is_srun ? "srun" : is_sbatch() ? "sbatch" : "salloc";
+
+    TRY(check_later_component(is_srun));
 
     struct program_output answer;
     int status = planner_ask(&call, &answer);
@@ -112,7 +127,9 @@ void client_finish_component(spank_t spank, int argc, char **argv)
             slurm_error("matfit: %s", failure_message());
         exit(status); /* an error code would add Slurm's own lines, or be ignored */
     }
-    free(spec);
+    if (components_done++)
+        free(spec);
+    else
+        first_spec = spec;
     spec = NULL;
-    components_done++;
 }

@@ -46,11 +46,11 @@ local OPTIONS = {
             end
         end,
     },
-    ["gres"] = {
-        function(text) return text:match("gpu:[%w_.:-]+$") end,
+    ["tres-per-node"] = {
+        function(text) return text:match("^gres[:/]gpu:[%w_.:-]+$") end,
         function(job, gres)
             if not has_gpus(job) then
-                job.tres_per_node = (job.tres_per_node and job.tres_per_node .. "," or "") .. "gres:" .. gres
+                job.tres_per_node = (job.tres_per_node and job.tres_per_node .. "," or "") .. gres
             end
         end,
     },

@@ -53,6 +53,18 @@ load helpers
     expect_field TimeLimit '02:0?:00'
 }
 
+@test "a plan for two nodes asks for one task on each, but not under srun" {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
+    lu_spec 30000 "resources: {nodes: 2, cpus: 3}" >job.yaml
+    submit --matfit=job.yaml --wrap=true
+    expect_output "--nodes=2 --ntasks-per-node=1"
+    finish
+    expect_field NumNodes '2?(-2)'
+    expect_field NumCPUs 6
+    run matfit request --client srun job.yaml
+    expect_output "--nodes=1"
+}
+
 @test "several tasks stay on one node, with no CPUs multiplied" {
     hold --matfit=large.yaml -n3
     expect_field NumCPUs 3

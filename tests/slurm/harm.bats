@@ -17,7 +17,7 @@ plain_job_runs() {
 # build_plugin [COMPILER-ARGUMENT...]: makes ./spank_matfit.so, and has the clients load it.
 build_plugin() {
     cc -shared -fPIC -D_GNU_SOURCE -DMATFIT_VERSION='"0"' -I"$REPO/executor" "$@" \
-        ${SLURM_PREFIX:+-isystem "$SLURM_PREFIX/include"} -o spank_matfit.so "$REPO"/plugin/*.c \
+        -isystem "$(slurm_prefix)/include" -o spank_matfit.so "$REPO"/plugin/*.c \
         "$REPO"/executor/base/{program,status}.c
     use_plugstack "optional $PWD/spank_matfit.so"
 }
@@ -89,7 +89,7 @@ build_plugin() {
 
 @test "root does not open a spec on another user's behalf" {
     ((EUID == 0)) || skip "only root may pass --uid"
-    refused 2 "submit as them" --uid=nobody --matfit=small.yaml
+    refused 2 "submit as them" --uid=daemon --matfit=small.yaml
 }
 
 @test "a caller that ignores SIGCHLD still gets a plan" {

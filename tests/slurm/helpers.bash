@@ -25,6 +25,10 @@ teardown() {
     cancel_jobs
 }
 
+slurm_prefix() {
+    realpath "$(dirname "$(realpath "$(command -v sbatch)")")/.."
+}
+
 # lu_spec SIZE [LINE...]
 lu_spec() {
     printf '%s\n' "job: lu" "inputs:" "  A: {generate: random, rows: $1, cols: $1}" \

@@ -32,7 +32,7 @@ make_here() {
 
 @test "the packages install by the admin guide, serve an ordinary user, and go cleanly" {
     ((EUID == 0)) || skip "dpkg needs root"
-    [ -z "${SLURM_PREFIX-}" ] || skip "the packages are for the system's Slurm"
+    [ "$(slurm_prefix)" = /usr ] || skip "the packages are for the system's Slurm"
     make_here deb DEB_FOLDER="$PWD/debs"
     dpkg-deb -f debs/matfit-plugin_*.deb Breaks | grep -qF "slurm-client (<< $(sbatch -V | grep -oP '\d+\.\d+'))"
     run timeout 300 unshare --mount "$BATS_TEST_DIRNAME/deb-journey" "$PWD/debs"

@@ -89,7 +89,7 @@ rest_submit() {
     hold --matfit=large.yaml
     local wanted request
     wanted=$(request_of "$job")
-    request=$(matfit request large.yaml | xargs)
+    request=$(matfit request --json large.yaml | jq -r '.[-1] | ltrimstr("MATFIT_REQUEST=")')
     MATFIT_REQUEST=$request hold
     diff <(echo "$wanted") <(request_of "$job")
     MATFIT_REQUEST=$request hold --mem-per-cpu=1G -t 5 -c3 --gres=gpu:a100:2

@@ -140,6 +140,8 @@ EOF
     [ "$(job_megabytes "$job+0")" -eq "$(planned_megabytes small.yaml)" ]
     [ "$(job_megabytes "$job+1")" -eq "$(planned_megabytes large.yaml)" ]
     [ "$(job_megabytes "$job+2")" -eq 333 ]
+    expect_output "in component 1, name the spec"
+    run -2 srun --matfit=small.yaml true : --matfit=large.yaml true
 }
 
 @test "a bad spec, a missing input and a job that never fits are refused in one line" {

@@ -23,15 +23,21 @@ static int parse_client(const char *name, enum client *client)
 
 static int print_environment(const struct request *request)
 {
-    char options[4096] = "MATFIT_REQUEST=";
+    char variable[4096] = "MATFIT_REQUEST=";
+    FILE *options = fmemopen(variable, sizeof variable - 1, "a");
+    if (!options)
+        return fail_errno(STATUS_SYSTEM, "cannot list the options");
     json_t *list = json_array();
     int broken = 0;
     for (char *const *word = request->words; *word; word++)
-        if (request_word_is_option(*word))
-            snprintf(options + strlen(options), sizeof options - strlen(options), "%s ", *word);
+        if (!strncmp(*word, "--gres=", 7))
+            fprintf(options, "--tres-per-node=%s ", request->gpu_tres);
+        else if (request_word_is_option(*word))
+            fprintf(options, "%s ", *word);
         else
             broken |= json_array_append_new(list, json_string(*word));
-    broken |= json_array_append_new(list, json_string(options));
+    fclose(options);
+    broken |= json_array_append_new(list, json_string(variable));
     if (!broken) {
         json_dumpf(list, stdout, JSON_INDENT(2));
         putchar('\n');

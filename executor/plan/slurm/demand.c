@@ -125,7 +125,8 @@ static void meet_limits(struct demand *demand, const struct market *market)
 
 int demand_derive(struct demand *demand, const struct market *market, const struct spec *spec)
 {
-    *demand = (struct demand){0};
+    const char *release = record_text(market->cluster.config, "SLURM_VERSION");
+    *demand = (struct demand){.tres_separator = strcmp(release, "23.11") < 0 ? ':' : '/'};
     TRY(market->user->value[OPTION_ARRAY] ? add_array(demand, market, spec)
                                           : add_job(demand, market, spec));
     meet_limits(demand, market);

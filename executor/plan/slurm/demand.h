@@ -11,8 +11,9 @@ struct demand {
     uint64_t mem_bytes, tmp_bytes;
     double seconds, limit_seconds;
     bool estimated;
-    char job[128];  /* "lu of 4000 x 4000" */
-    char hint[160]; /* as in a placement */
+    char tres_separator; /* after "gres", in this cluster's release */
+    char job[128];       /* "lu of 4000 x 4000" */
+    char hint[160];      /* as in a placement */
 };
 
 int demand_derive(struct demand *demand, const struct market *market, const struct spec *spec);

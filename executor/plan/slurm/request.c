@@ -50,6 +50,8 @@ static void add_gres(struct request *request, const struct demand *demand, const
         snprintf(kept + strlen(kept), sizeof kept - strlen(kept), "%s,", gres_without_prefix(item));
     const char *type = demand->offer.gpu_type;
     add(request, "--gres=%sgpu:%s%s%d", kept, type, *type ? ":" : "", demand->gpus);
+    snprintf(request->gpu_tres, sizeof request->gpu_tres, "gres%c%s", demand->tres_separator,
+             request->words[request->count - 1] + strlen("--gres=") + strlen(kept));
 }
 
 static void add_time(struct request *request, const struct demand *demand, const char *time_min)

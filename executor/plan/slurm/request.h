@@ -19,7 +19,8 @@ struct request {
     /* "--mem=90M" or "NAME=value", then NULL. */
     char *words[REQUEST_MAX_WORDS + 1];
     int count;
-    char summary[1024]; /* one line for the user; empty with no plan */
+    char gpu_tres[2 * NAME_BYTES]; /* the derived GPUs, as slurmctld spells them; or empty */
+    char summary[1024];            /* one line for the user; empty with no plan */
 };
 
 /* Ends the process, with a message, once the site's planning time is up. Free the request whether
