@@ -4,6 +4,7 @@
 #include "backend/cpu/limits.h"
 #include "base/sizes.h"
 
+#include <math.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -13,6 +14,7 @@
 #define LEFT_BLOCK_BYTES (9 * MIB / 8)
 #define PACKED_LINE_BYTES (3 * KIB)
 #define HUGE_PAGE_BYTES (2 * MIB)
+enum { NARROWEST_STRIP = 64 };
 
 /* Then a buffer becomes resident a huge page at a time. */
 static bool huge_pages_are_default(void)
@@ -30,10 +32,22 @@ static bool huge_pages_are_default(void)
     return strstr(setting, "[always]");
 }
 
+/* Threads that share a product take strips of it or, in later releases, near-square tiles. Those
+ * that share a triangle each pack all of it. */
+static int64_t rows_of_one_thread(struct blas_calls calls)
+{
+    if (calls.concurrent || calls.threads < 2)
+        return calls.rows;
+    int64_t strip = divide_up(calls.rows, calls.threads);
+    int64_t tile = (int64_t)sqrt(2.0 * (double)strip * (double)min64(calls.cols, WIDEST_CALL));
+    int64_t triangle = min64(calls.depth, calls.cols);
+    return min64(calls.rows, max64(max64(strip, NARROWEST_STRIP), max64(tile, triangle)));
+}
+
 void blas_note_memory(struct arena *arena, struct blas_calls calls)
 {
     uint64_t line = min64(bytes_mul(calls.depth, element_size(calls.type)), PACKED_LINE_BYTES);
-    uint64_t left = min64(bytes_mul(calls.rows, line), LEFT_BLOCK_BYTES);
+    uint64_t left = min64(bytes_mul(rows_of_one_thread(calls), line), LEFT_BLOCK_BYTES);
     uint64_t right = min64(calls.cols, WIDEST_CALL) * line;
     if (huge_pages_are_default())
         left = LEFT_BLOCK_BYTES + HUGE_PAGE_BYTES;

@@ -71,6 +71,7 @@ class Trial:
 
     def expect_within(self, space, peak, planned, cap, slack):
         figures = f"{space}: peak {peak / MIB:.1f}M, planned {planned / MIB:.1f}M"
+        figures += f" of at most {(1.10 * peak + slack) / MIB:.1f}M"
         self.expect(planned <= cap, f"{figures}: over the cap")
         # The stand-in's device memory is the host's, and it has no CUDA context.
         if not self.options.stand_in:
