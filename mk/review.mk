@@ -21,3 +21,6 @@ $(BUILD)/test/driver/libcuda.so.1: tests/review/nvml.c
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -Wl,-soname,$(@F) -o $@ $<
 	ln -sf $(@F) $(@D)/libnvidia-ml.so.1
+
+$(BUILD)/fuzz-record $(BUILD)/fuzz-sacct: $(BUILD)/obj/libhooks.a
+$(BUILD)/fuzz-record $(BUILD)/fuzz-sacct: EXECUTOR_LIBS += $(BUILD)/obj/libmatfit.a $(HOOK_LIBS)

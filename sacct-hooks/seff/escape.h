@@ -4,7 +4,8 @@
 
 #include <stdio.h>
 
-/* These need LC_CTYPE to be UTF-8. Line breaks and tabs become spaces, and whatever else does not print, '?'. */
+/* These need LC_CTYPE to be UTF-8. Line breaks and tabs become spaces, and whatever else does not
+ * print, '?'. */
 void put_plain(FILE *to, const char *text);
 void put_html(FILE *to, const char *text);
 

@@ -17,7 +17,7 @@ void run_clear(struct run *run)
     run->node_list = run->work_dir = run->submit_line = "";
     run->start = run->end = run->elapsed = run->time_limit = run->exit_code = run->signal = NAN;
     run->nodes = run->cpus = run->gpus = run->mem = NAN;
-    run->steps = (struct step_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, "", NAN};
+    run->steps = (struct step_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, "", NAN, false};
     record_clear(&run->record);
     run->cpu_seconds = run->mem_peak = (struct figure){NAN, ""};
     run->gpu_utilization = run->gpu_mem_peak = (struct figure){NAN, ""};

@@ -15,6 +15,7 @@ struct step_usage {
     double busy_gpus, gpu_mem;
     const char *killed_step; /* the first that was killed for memory */
     double killed_step_limit;
+    bool some_unfinished;
 };
 
 enum ending {

@@ -146,6 +146,7 @@ static void read_step(struct run *run, char **row, bool sums_peaks)
     struct step step = {number(row[TASKS]), number(row[NODES]), duration(row[TOTAL_CPU]),
                         row[USAGE_MAX],     row[USAGE_TOTAL],   sums_peaks};
     double mem = add_step(&run->steps, &step);
+    run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");
     double limit = positive(number(tres(row[ALLOCATED], "mem=")));
     /* A Slurm that enforces memory by polling cancels the step as root, and records no cause. */
     bool polled_kill =

@@ -157,7 +157,10 @@ static void show_advice(const struct page *page, const struct run *run, const st
         page->paragraph(STYLE_ADVICE, advice->items[i].text);
     char *command = resubmit_command(run);
     if (command) {
-        page->paragraph(STYLE_HEADING, strstr(command, " --wrap ") ? "Resubmit with (check where --wrap ends: Slurm keeps no quotes)" : "Resubmit with");
+        page->paragraph(STYLE_HEADING,
+                        strstr(command, " --wrap ")
+                            ? "Resubmit with (check where --wrap ends: Slurm keeps no quotes)"
+                            : "Resubmit with");
         page->paragraph(STYLE_COMMAND, command);
     }
     free(command);

@@ -9,9 +9,10 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
 
-static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30;
+static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30, STEP_DELAY_SECONDS = 60;
 /* slurmdbd hears of a job some seconds after the controller. */
 enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 2048 };
 
@@ -72,11 +73,14 @@ static int ask_sacct(struct review *review, const char *jobs, const struct selec
     if (jobs || !selection->users)
         *next = "--allusers";
     setenv("SLURM_TIME_FORMAT", "%s", 1);
-    char *text;
-    int status = program_text(&text, argv, SACCT_SECONDS);
-    if (!review_keep(review, text))
+    struct program_output output;
+    int status = program_run(&output, argv, SACCT_SECONDS);
+    if (!review_keep(review, output.text) || status)
         return fail(STATUS_SYSTEM, "cannot hold the output of sacct");
-    return status ? status : sacct_read(&review->runs, text, &dialect);
+    /* sacct exits with errno, which a failed query may have left at 0. */
+    if (output.exit_code || (!output.length && strstr(output.errors, "error")))
+        return fail(STATUS_SYSTEM, "sacct failed: %s", output.errors);
+    return sacct_read(&review->runs, output.text, &dialect);
 }
 
 static bool is_unfinished(const char *state)
@@ -150,13 +154,24 @@ static bool wants_queue(const struct runs *runs, const char *jobs)
     return jobs && !runs->count;
 }
 
+/* A killed job's steps report their use after the job itself has ended. */
+static bool awaits_steps(const struct runs *runs)
+{
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++)
+        if (run->steps.some_unfinished &&
+            fabs((double)time(NULL) - run->end) < STEP_DELAY_SECONDS &&
+            strcmp(run->state, "NODE_FAIL"))
+            return true;
+    return false;
+}
+
 int slurm_find_runs(struct review *review, const char *jobs, const struct selection *selection)
 {
     review->sums_peaks = sums_peaks();
     for (int tries = 1;; tries++) {
         TRY(ask_sacct(review, jobs, selection));
-        if (!wants_queue(&review->runs, jobs) || add_queue(review, jobs) || !jobs ||
-            tries == CATCH_UP_TRIES)
+        bool agrees = !wants_queue(&review->runs, jobs) || add_queue(review, jobs);
+        if (!jobs || (agrees && !awaits_steps(&review->runs)) || tries == CATCH_UP_TRIES)
             break;
         runs_free(&review->runs);
         usleep(CATCH_UP_MICROSECONDS);

@@ -284,3 +284,12 @@ cut.json|cut.json:2:0
 EOF
     expect_output "Job ID: 1"
 }
+
+@test "a failed query is an error, even where sacct exits 0" {
+    rm bin/sacct
+    printf '#!/bin/sh\necho "sacct: error: Getting response to message type" >&2\n' >bin/sacct
+    chmod +x bin/sacct
+    run matfit-seff --since 1d
+    expect_status 1
+    expect_output "sacct failed: sacct: error: Getting response"
+}

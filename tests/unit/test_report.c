@@ -61,7 +61,8 @@ static void the_timeline_stays_bounded_and_keeps_its_peak(void **state)
 
 static void *touch(size_t bytes)
 {
-    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1, 0);
+    return mmap(NULL, bytes, PROT_READ | PROT_WRITE, MAP_PRIVATE | MAP_ANONYMOUS | MAP_POPULATE, -1,
+                0);
 }
 
 static void the_peak_counts_children_and_spikes_between_samples(void **state)
@@ -130,7 +131,8 @@ static void without_nvml_gpu_use_comes_from_stream_timing(void **state)
     assert_true(isnan(measured_gpu_utilization(&measured)));
     measured.meter.counts[COUNT_GPU_BUSY_SECONDS] = 150;
     assert_true(measured_gpu_utilization(&measured) == 0.75);
-    measured.gpus = (struct gpus){.cards = {{.busy_seconds = 40}, {.busy_seconds = 60}}, .count = 2};
+    measured.gpus =
+        (struct gpus){.cards = {{.busy_seconds = 40}, {.busy_seconds = 60}}, .count = 2};
     assert_true(measured_gpu_utilization(&measured) == 0.5);
 }
 
