@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/dense/method.h"
+#include "jobs/shapes.h"
 
 #include <limits.h>
 #include <math.h>
@@ -13,51 +14,13 @@ static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method
 /* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
 #define MOST_ROWS ((int64_t)2000000000)
 
-static const char *name_of(const struct input_spec *input, const char *otherwise)
-{
-    return input->path ? input->path : otherwise;
-}
-
 static int adopt_kept(struct job *job, struct dense_model *model)
 {
-    const struct spec *spec = job->spec;
-    TRY(kept_describe(spec->factors, &model->kept));
-    const struct shape *shape = &model->kept.shape;
-    int64_t rows = shape->adjoint ? shape->cols : shape->rows;
-    int64_t cols = shape->adjoint ? shape->rows : shape->cols;
-    if (shape->is_qr != (spec->job == JOB_QR))
-        return fail(STATUS_INPUT, "%s holds the factors of job: %s; set that here too",
-                    spec->factors, shape->is_qr ? "qr" : "lu");
-    if (job->inputs->matrix.present && (job->rows != rows || job->cols != cols))
-        return fail(STATUS_INPUT,
-                    "%s is %jd x %jd, but the factors in %s are of a %jd x %jd matrix",
-                    name_of(&spec->matrix, "inputs.A"), (intmax_t)job->rows, (intmax_t)job->cols,
-                    spec->factors, (intmax_t)rows, (intmax_t)cols);
-    job->rows = rows;
-    job->cols = cols;
-    job->type = element_of(element_is_complex(job->type) || element_is_complex(shape->type),
-                           element_is_double(shape->type));
-    model->shape = *shape;
-    return STATUS_OK;
-}
-
-static int check_shapes(const struct job *job)
-{
-    const struct spec *spec = job->spec;
-    const struct input *matrix = &job->inputs->matrix, *target = &job->inputs->target;
-    const char *name = spec->factors ? spec->factors : name_of(&spec->matrix, "inputs.A");
-    bool exact = !matrix->info.estimated && !target->info.estimated;
-    if (job->rows < 1 || job->cols < 1 || (target->present && target->info.cols < 1))
-        return fail(STATUS_INPUT, "%s is empty",
-                    job->rows && job->cols ? name_of(&spec->target, "inputs.B") : name);
-    if (exact && spec->job == JOB_LU && job->rows != job->cols)
-        return fail(STATUS_INPUT,
-                    "%s is %jd x %jd, and lu needs a square matrix; job: qr solves least squares",
-                    name, (intmax_t)job->rows, (intmax_t)job->cols);
-    if (exact && target->present && target->info.rows != job->rows)
-        return fail(STATUS_INPUT, "%s has %jd rows, but %s has %jd",
-                    name_of(&spec->target, "inputs.B"), (intmax_t)target->info.rows, name,
-                    (intmax_t)job->rows);
+    struct factors_info info;
+    TRY(factors_read_info(job->spec->factors, &info));
+    TRY(job_adopt_factors(job, &info));
+    TRY(kept_describe(job->spec->factors, &model->kept));
+    model->shape = model->kept.shape;
     return STATUS_OK;
 }
 
@@ -70,7 +33,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
         return fail_errno(STATUS_SYSTEM, "cannot plan the job");
     if (spec->factors)
         TRY(adopt_kept(job, model));
-    TRY(check_shapes(job));
+    TRY(job_check_shapes(job));
     if (!spec->factors) {
         /* A sampled row count is rough, and for LU the columns tell it. */
         if (spec->job == JOB_LU)
@@ -85,8 +48,8 @@ static int prepare(struct job *job, const struct analysis_room *room)
     }
     if (model->shape.rows > MOST_ROWS && !tall_method.applies(job, NULL))
         return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
-                    name_of(&spec->matrix, "inputs.A"), (intmax_t)job->rows, (intmax_t)job->cols,
-                    (intmax_t)MOST_ROWS);
+                    spec->matrix.path ? spec->matrix.path : "inputs.A", (intmax_t)job->rows,
+                    (intmax_t)job->cols, (intmax_t)MOST_ROWS);
     job->max_gpus = spec->factors ? 1 : MAX_DEVICES;
     job->max_nodes = spec->factors ? 1 : (int)min64(job->rows, INT_MAX);
     return STATUS_OK;

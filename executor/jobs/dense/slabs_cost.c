@@ -12,7 +12,7 @@ struct costing {
     struct holding holding;
     double flop_rate;
     int64_t resident_end, spilled_end; /* finished panels between them are on disk */
-    double seconds, disk_seconds;
+    struct fit *fit;
 };
 
 /* On one node: the bytes of the first `end` panels, whole or from the diagonal down. */
@@ -34,15 +34,16 @@ static void add_stretch(struct costing *costing, double work, double copied, dou
 {
     const struct rates *rates = &costing->budget->rates;
     double busy = fmax(work, costing->holding.gpus ? copied / rates->link_bytes : 0);
-    costing->seconds += fmax(busy, disk);
-    costing->disk_seconds += fmax(0, disk - busy);
+    costing->fit->link_bytes += costing->holding.gpus ? copied : 0;
+    costing->fit->seconds += fmax(busy, disk);
+    costing->fit->disk_seconds += fmax(0, disk - busy);
 }
 
 static void add_broadcast(struct costing *costing, double bytes_on_node)
 {
-    if (costing->holding.nodes > 1)
-        costing->seconds +=
-            bytes_on_node * costing->holding.nodes / costing->budget->rates.network_bytes;
+    double bytes = costing->holding.nodes > 1 ? bytes_on_node * costing->holding.nodes : 0;
+    costing->fit->network_bytes += bytes;
+    costing->fit->seconds += bytes / costing->budget->rates.network_bytes;
 }
 
 static void add_slab(struct costing *costing, int64_t first, int64_t end, double load_rate)
@@ -70,6 +71,7 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     add_stretch(costing, own / costing->flop_rate, bytes_between(costing, first, end, PART_WHOLE),
                 stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
     add_broadcast(costing, bytes_before(costing, end, PART_LOWER));
+    costing->fit->disk_bytes += spilled + stored;
 }
 
 static void add_factoring(struct costing *costing, double pass)
@@ -84,8 +86,11 @@ static void add_factoring(struct costing *costing, double pass)
     bool transposes = !in_order && costing->spilled_end;
     double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
     double share = in_order ? pass / holding->nodes : pass;
-    costing->seconds += (streams ? share * resident / bytes : share) + written;
-    costing->disk_seconds += written;
+    costing->fit->seconds += (streams ? share * resident / bytes : share) + written;
+    costing->fit->disk_seconds += written;
+    costing->fit->disk_bytes +=
+        (double)costing->job->inputs->matrix.info.read_bytes / (in_order ? holding->nodes : 1) +
+        (transposes ? 2 * (bytes - resident) : 0);
     double load_rate = streams ? bytes / share : transposes ? rates->scratch_read_bytes : 0;
     for (int64_t first = 0, end; first < shape->panels; first = end) {
         end = factor_slab_end(shape, holding, first);
@@ -94,10 +99,10 @@ static void add_factoring(struct costing *costing, double pass)
     /* Panels run far below gemm's rate: bound by latency on a card, and by memory on cores. */
     double entries = (double)shape->cols * ((double)shape->rows - (double)shape->cols / 2);
     double weight = (shape->is_qr ? 2 : 1) * (element_is_complex(shape->type) ? 3 : 1);
-    costing->seconds += holding->gpus
-                            ? weight * (5e-6 * (double)shape->cols + entries * 1e-10)
-                            : weight * entries * (60 + 1.5 * (double)shape->width / holding->cpus) /
-                                  rates->core_flops;
+    costing->fit->seconds += holding->gpus ? weight * (5e-6 * (double)shape->cols + entries * 1e-10)
+                                           : weight * entries *
+                                                 (60 + 1.5 * (double)shape->width / holding->cpus) /
+                                                 rates->core_flops;
 }
 
 static void add_solving(struct costing *costing, double pass)
@@ -123,18 +128,20 @@ static void add_solving(struct costing *costing, double pass)
                 sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE),
                 sweeps * spilled / rates->scratch_read_bytes);
     add_broadcast(costing, sweeps * bytes);
+    costing->fit->disk_bytes +=
+        sweeps * spilled + blocks * (double)job->inputs->matrix.info.read_bytes / holding->nodes;
     if (holding->finished)
-        costing->seconds += (bytes - spilled) / rates->input_read_bytes;
+        costing->fit->seconds += (bytes - spilled) / rates->input_read_bytes;
     if (job->inputs->matrix.present)
-        costing->seconds += (job->rows > job->cols ? 2 : 1) *
-                            (blocks * pass + flops / (holding->cpus * rates->core_flops)) /
-                            holding->nodes;
+        costing->fit->seconds += (job->rows > job->cols ? 2 : 1) *
+                                 (blocks * pass + flops / (holding->cpus * rates->core_flops)) /
+                                 holding->nodes;
 }
 
 void slabs_predict(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     struct costing costing = {job, budget, slabs_shape(job, false), slabs_holding(job, fit, false),
-                              .seconds = 0};
+                              .fit = fit};
     const struct shape *shape = &costing.shape;
     const struct holding *holding = &costing.holding;
     int64_t slab = holding->slots * holding_stations(holding);
@@ -147,13 +154,13 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
     if (fit->gpus)
-        costing.seconds +=
+        fit->seconds +=
             bytes_before(&costing, costing.resident_end, PART_WHOLE) / budget->rates.pin_bytes;
     if (!holding->finished)
         add_factoring(&costing, pass);
     add_solving(&costing, pass);
-    fit->seconds = costing.seconds;
-    fit->disk_seconds = costing.disk_seconds;
+    if (holding->durable)
+        fit->output_bytes = bytes_mul(shape->panels, panel_file_of(shape, 0, 0).record_bytes);
     fit->spilled_bytes =
         (uint64_t)bytes_between(&costing, costing.resident_end, costing.spilled_end, PART_WHOLE);
 }

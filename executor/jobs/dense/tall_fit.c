@@ -84,6 +84,9 @@ void tall_fit(const struct job *job, const struct budget *budget, struct fit *fi
     bool overlaps = fit->choices[CHOICE_THREADS] > 1;
     double busy = work + checking,
            total = overlaps ? fmax(work, disk) + fmax(checking, disk) : busy + 2 * disk;
+    fit->disk_bytes = 2 * (double)info->read_bytes / fit->nodes;
+    fit->link_bytes = fit->gpus ? (double)job->rows * width * size / fit->nodes : 0;
+    fit->network_bytes = fit->nodes > 1 ? 2 * width * width * size : 0;
     fit->seconds = total / fit->nodes;
     fit->disk_seconds = (total - busy) / fit->nodes;
     snprintf(fit->method, sizeof fit->method, "streaming QR, %jd chunks of %jd rows",

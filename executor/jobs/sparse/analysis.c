@@ -7,10 +7,10 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/shapes.h"
 #include "jobs/sparse/child.h"
 #include "jobs/sparse/lu/session.h"
 #include "jobs/sparse/qr/tables.h"
-#include "jobs/sparse/shapes.h"
 
 #include <inttypes.h>
 #include <stdlib.h>

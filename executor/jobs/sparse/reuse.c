@@ -1,9 +1,9 @@
 /* A job that solves with kept factors. */
 #include "base/meter.h"
 #include "base/status.h"
+#include "jobs/shapes.h"
 #include "jobs/sparse/held.h"
 #include "jobs/sparse/kept.h"
-#include "jobs/sparse/shapes.h"
 
 enum reuse_choice { REUSE_LEAN };
 

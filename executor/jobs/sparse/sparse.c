@@ -2,9 +2,9 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/shapes.h"
 #include "jobs/sparse/inspect.h"
 #include "jobs/sparse/kept.h"
-#include "jobs/sparse/shapes.h"
 
 #include <stdlib.h>
 

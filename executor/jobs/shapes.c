@@ -1,4 +1,4 @@
-#include "jobs/sparse/shapes.h"
+#include "jobs/shapes.h"
 
 #include "base/status.h"
 

@@ -1,6 +1,6 @@
 /* Whether the inputs of an LU or QR job belong together. Estimated shapes pass. */
-#ifndef MATFIT_JOBS_SPARSE_SHAPES_H
-#define MATFIT_JOBS_SPARSE_SHAPES_H
+#ifndef MATFIT_JOBS_SHAPES_H
+#define MATFIT_JOBS_SHAPES_H
 
 #include "jobs/factors.h"
 
