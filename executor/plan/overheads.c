@@ -32,7 +32,7 @@ static void add_cuda(struct plan *plan)
 {
     bool factors = plan->planner.spec->job != JOB_MULTILOGREG;
     bool uses_blas = factors || !plan->planner.job->inputs->matrix.info.sparse;
-    uint64_t first = (factors ? 600 : uses_blas ? 520 : 380) * MIB;
+    uint64_t first = (factors ? 450 : uses_blas ? 420 : 340) * MIB;
     add(plan, SPACE_HOST, "CUDA contexts and libraries", first + (plan->gpus - 1) * first * 3 / 4);
     add(plan, SPACE_HOST, "GPU meter (NVML)", 24 * MIB);
     add(plan, SPACE_DEVICE, "CUDA context and libraries", (uses_blas ? 900 : 780) * MIB);

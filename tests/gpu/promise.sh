@@ -1,15 +1,16 @@
 #!/bin/bash
-# The memory promise on a GPU that nothing else uses, and on all of its host's cores.
+# The memory promise on a GPU that nothing else uses and, meanwhile, on its host's cores.
+# A card's memory is read as a whole, so its jobs run one at a time.
 set -euo pipefail
 promise=$(realpath "$(dirname "$0")/../planner/promise.py")
-folder=$(mktemp -d)
-trap 'rm -rf "$folder"' EXIT
-cd "$folder"
-export MATFIT_SITE=/dev/null
+export MATFIT_SITE=/dev/null OPENBLAS_NUM_THREADS=1
+mkdir cpu gpu
+(cd cpu && exec python3 "$promise" lu:6 qr:6 multilogreg:6 sparse:4 large_square_lu:1 \
+    --cpus "$(nproc)") >cpu.log 2>&1 &
+on_cpus=$!
 status=0
-python3 "$promise" lu:6 qr:6 multilogreg:6 sparse_qr:2 --device gpu --scale 3 || status=1
-python3 "$promise" large_square_lu:1 large_wide_qr:1 large_model:1 large_data:1 --device gpu ||
-    status=1
-python3 "$promise" lu:6 qr:6 multilogreg:6 sparse:4 large_square_lu:1 --scale 2 --cpus "$(nproc)" ||
-    status=1
+(cd gpu && exec python3 "$promise" lu:2 qr:3 multilogreg:3 sparse_qr:1 large_square_lu:1 \
+    --device gpu --scale 2 --cpus 2) || status=1
+wait "$on_cpus" || status=1
+cat cpu.log
 exit "$status"

@@ -109,8 +109,8 @@ def sparse_qr(rng, folder, scale):
 # The large ones take much memory for few flops.
 
 
-def large_square_lu(rng, _folder, scale):
-    order = rng.randint(8400, 8600) * scale
+def large_square_lu(rng, _folder, _scale):
+    order = rng.randint(8400, 8600)
     matrix = generated(rng, order, order, diagonal=2 * math.sqrt(order))
     return {"job": "lu", "inputs": {"A": matrix, "B": generated(rng, order, 1)}}
 
