@@ -1,0 +1,102 @@
+#!/usr/bin/env bats
+# Kept dense factors and checkpoints as stored files, and what goes wrong around them.
+load helpers
+
+setup() {
+    enter_test_folder
+    cp -r "$BATS_TEST_DIRNAME/../fixtures/dense-1/." .
+}
+
+# reuse JOB ROWS A: solves with the fixture's factors, and checks against that generated A.
+reuse() {
+    run_spec <<EOF
+job: $1
+inputs:
+  factors: $1
+  A: {generate: random, $3}
+  B: {generate: ones, rows: $2, cols: 1}
+output: out
+EOF
+}
+
+@test "factors of format 1 still solve" {
+    reuse lu 66 "rows: 66, cols: 66"
+    expect_status 0
+    expect_below out .result.backward_error 1e-6
+    reuse qr 3 "rows: 3, cols: 5, dtype: complex128"
+    expect_status 0
+    expect_below out .result.backward_error 1e-15
+}
+
+@test "a checkpoint of format 1 still resumes" {
+    run matfit run stopped.yaml
+    expect_status 0
+    expect_output resuming
+    [[ $output != *"starting over"* ]]
+    expect_below stopped .result.backward_error 1e-6
+}
+
+@test "a damaged checkpoint is dropped, and the job starts over" {
+    printf x | dd of=stopped/.matfit/checkpoint/files/panels bs=1 seek=5000 conv=notrunc status=none
+    run matfit run stopped.yaml
+    expect_status 0
+    expect_output "starting over"
+    expect_below stopped .result.backward_error 1e-6
+}
+
+@test "damaged, cut and mismatched factors are refused" {
+    reuse lu 66 "rows: 66, cols: 66, seed: 5"
+    expect_status 4
+    expect_output "not the matrix that was factored"
+    reuse lu 65 "rows: 65, cols: 65"
+    expect_status 2
+    expect_output "of a 66 x 66 matrix"
+
+    printf x | dd of=lu/factors/panels bs=1 seek=5000 conv=notrunc status=none
+    reuse lu 66 "rows: 66, cols: 66"
+    expect_status 2
+    expect_output "panel 1 is damaged"
+    truncate -s 5000 qr/factors/panels
+    run matfit export qr
+    expect_status 2
+    expect_output truncated
+    cp lu/factors/panels qr/factors/panels
+    run matfit export qr
+    expect_status 2
+    expect_output "another factorization"
+    [ ! -e qr/R.npy ]
+}
+
+@test "matfit solve refuses a short or non-finite vector, after answering those before it" {
+    head -c 300 /dev/zero >short.bin
+    run bash -c 'matfit solve lu <short.bin >x.bin'
+    expect_status 2
+    expect_output "vector 2 ends after 36 bytes"
+    [ "$(stat -c %s x.bin)" -eq 264 ]
+    head -c 264 /dev/zero | tr '\0' '\377' >nan.bin
+    run bash -c 'matfit solve lu <nan.bin >x.bin'
+    expect_status 2
+    expect_output "vector 1, entry 1"
+    run matfit solve lu --mem 1M </dev/null
+    expect_status 3
+}
+
+@test "exported text gives the same numbers" {
+    matfit export lu binary
+    matfit export lu text --format csv
+    with_numpy <<'EOF'
+for name in "LUP":
+    stored = np.load(f"binary/{name}.npy")
+    assert (np.loadtxt(f"text/{name}.csv", stored.dtype, delimiter=",") == stored).all()
+EOF
+}
+
+@test "the example drives SciPy's shift-invert eigs through matfit solve" {
+    with_numpy <<<'np.save("A.npy", np.random.default_rng(1).standard_normal((150, 150)))'
+    "$PYTHON" "$BATS_TEST_DIRNAME/../../contrib/examples/shift_invert.py" A.npy 1+2j >found.txt
+    with_numpy <<'EOF'
+found, every = np.loadtxt("found.txt", complex), np.linalg.eigvals(np.load("A.npy"))
+nearest = every[np.argsort(abs(every - (1 + 2j)))[:6]]
+assert np.allclose(np.sort(found), np.sort(nearest), rtol=1e-9)
+EOF
+}

@@ -1,0 +1,159 @@
+/* The dense engine's files, arithmetic and geometry. */
+#include "base/folder.h"
+#include "base/paths.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/dense/factor.h"
+#include "jobs/dense/panel_file.h"
+
+#include <complex.h>
+#include <setjmp.h>
+#include <stdarg.h>
+#include <stdlib.h>
+
+#include <cmocka.h>
+
+struct bench {
+    char folder[32], path[PATH_MAX];
+    struct arena arena;
+    struct packer packer;
+};
+
+static int set_up(void **state)
+{
+    static struct bench bench;
+    bench = (struct bench){.folder = "/tmp/matfit-test-XXXXXX"};
+    *state = &bench;
+    failure_clear();
+    arena_init_real(&bench.arena, NULL, 0);
+    bench.packer.piece = arena_take(&bench.arena, IN_HOST, "piece", PIECE_BYTES);
+    return !mkdtemp(bench.folder) || path_join(bench.path, bench.folder, "panels") ||
+           backend_open_cpu(1, &bench.packer.device);
+}
+
+static int tear_down(void **state)
+{
+    struct bench *bench = *state;
+    arena_release(&bench->arena);
+    return folder_remove(bench->folder);
+}
+
+static struct view random_view(struct bench *bench, enum element type, int64_t rows, int64_t cols,
+                               uint64_t seed)
+{
+    struct view view = arena_take_view(&bench->arena, IN_HOST, "view", type, rows, cols);
+    for (int64_t at = 0; at < rows * cols; at++)
+        view_set(view, at % rows, at / rows,
+                 random_unit(seed, at) - 0.5 + I * (random_unit(~seed, at) - 0.5));
+    return view;
+}
+
+static double distance(struct view a, struct view b)
+{
+    double most = 0;
+    for (int64_t at = 0; at < a.rows * a.cols; at++) {
+        double gap =
+            cabs(view_get(a, at % a.rows, at / a.rows) - view_get(b, at % a.rows, at / a.rows));
+        most = gap <= most ? most : gap;
+    }
+    return most;
+}
+
+/* 32767 rows and the pivots fill a piece exactly, so the checksum gets a piece of its own. */
+static void panels_round_trip_across_pieces(void **state)
+{
+    struct bench *bench = *state;
+    const int64_t heights[] = {20, 32767, 40001};
+    for (size_t trial = 0; trial < 2 * COUNT_OF(heights); trial++) {
+        struct shape shape = shape_cut(trial % 2, REAL64, heights[trial / 2], 19, 8);
+        struct panel_file file = panel_file_of(&shape, 7, 0);
+        assert_int_equal(panel_file_open(&file, bench->path, FILE_CREATE), STATUS_OK);
+        for (int64_t panel = 0; panel < shape.panels; panel++) {
+            struct view written =
+                random_view(bench, REAL64, shape.height, shape_width(&shape, panel), panel);
+            struct view read = random_view(bench, REAL64, shape.height, written.cols, 99);
+            assert_int_equal(panel_file_write(&file, &bench->packer, panel, written), STATUS_OK);
+            assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_LOWER, read),
+                             STATUS_OK);
+            assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_UPPER, read),
+                             STATUS_OK);
+            for (int index = 0; index < SEGMENT_COUNT; index++) {
+                struct segment segment = shape_segment(&shape, panel, index);
+                assert_true(distance(view_rows(written, segment.row, segment.rows),
+                                     view_rows(read, segment.row, segment.rows)) == 0);
+            }
+        }
+        file.identity++;
+        assert_int_equal(panel_file_read(&file, &bench->packer, 0, PART_LOWER,
+                                         random_view(bench, REAL64, shape.height, 8, 0)),
+                         STATUS_SYSTEM);
+        file_close(&file.file);
+    }
+}
+
+static void steps_invert_a_matrix_of_every_type(void **state)
+{
+    struct bench *bench = *state;
+    struct device *cpu = bench->packer.device;
+    for (int trial = 0; trial < 8; trial++) {
+        enum element type = (enum element)(trial / 2);
+        struct shape shape = shape_cut(trial % 2, type, 45, 45, 20);
+        struct view all = random_view(bench, type, shape.height, 47, 1),
+                    sides = view_block(all, 0, 45, 45, 2);
+        struct view a = random_view(bench, type, 45, 45, 2), x = random_view(bench, type, 45, 2, 3);
+        struct view products = random_view(bench, type, 40, 47, 4);
+        struct panel panels[3];
+        view_copy(view_block(all, 0, 0, 45, 45), a);
+        cpu->ops->multiply(cpu, LANE_COMPUTE, 1, PLAIN, a, PLAIN, x, 0, sides);
+        for (int64_t index = 0; index < 3; index++) {
+            int64_t end = shape_first_column(&shape, index + 1);
+            panels[index] =
+                (struct panel){&shape, index, view_cols(all, 20 * index, end - 20 * index), cpu};
+            step_factor(panels[index], LANE_COMPUTE, (struct workspace){0});
+            step_lower(panels[index], PLAIN, view_cols(all, end, 47 - end), products);
+        }
+        for (int index = 2; index >= 0; index--)
+            step_upper(panels[index], PLAIN, sides);
+        assert_true(distance(sides, x) < 1e4 * element_epsilon(type));
+    }
+}
+
+/* On any count of cards and nodes, a slab's columns lie within the windows. */
+static void every_slab_fits_the_windows(void **state)
+{
+    struct bench *bench = *state;
+    struct shape shape = shape_cut(false, REAL32, 370, 370, 8);
+    for (int trial = 0; trial < 4 * 3 * 7; trial++) {
+        struct holding holding = {1, 1 + trial % 4, 1 + trial / 4 % 3, 1 + trial / 12, .sides = 1};
+        struct panels panels;
+        panels_layout(&panels, shape, holding, &bench->arena);
+        panels.rank = holding.nodes - 1;
+        for (int64_t first = 0, end; first < shape.panels; first = end) {
+            end = factor_slab_end(&shape, &holding, first);
+            int64_t owned = 0, placed = 0;
+            for (int64_t panel = first; panel < end; panel++)
+                owned += panels_owns(&panels, panel) ? shape_width(&shape, panel) : 0;
+            for (int station = 0; station < holding.gpus; station++) {
+                struct view columns = panels_columns(&panels, station, first, end);
+                struct view window = panels.stations[station].window;
+                assert_true(!columns.cols ||
+                            view_at(columns, 0, columns.cols) <= view_at(window, 0, window.cols));
+                placed += columns.cols;
+            }
+            assert_int_equal(placed, owned);
+        }
+        arena_release(&bench->arena);
+        arena_init_real(&bench->arena, NULL, 0);
+    }
+}
+
+int main(void)
+{
+    const struct CMUnitTest tests[] = {
+        cmocka_unit_test_setup_teardown(panels_round_trip_across_pieces, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(steps_invert_a_matrix_of_every_type, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(every_slab_fits_the_windows, set_up, tear_down),
+    };
+    return cmocka_run_group_tests(tests, NULL, NULL);
+}
