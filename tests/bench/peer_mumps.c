@@ -68,6 +68,6 @@ int main(int argc, char **argv)
     }
     double analysed = run(&mumps, 1), factored = run(&mumps, 2);
     run(&mumps, 3);
-    printf("%g %g %g %.12g\n", analysed - began, factored - analysed, mumps.rinfog[2], mumps.rhs[0]);
+    printf("%g %g %g\n", analysed - began, factored - analysed, mumps.rinfog[2]);
     return EXIT_SUCCESS;
 }

@@ -1,5 +1,5 @@
-/* The Poisson matrix for the sparse peers, from matfit's own generator. It is symmetric, so its rows
- * are its columns too. */
+/* The Poisson matrix for the sparse peers, from matfit's own generator. It is symmetric, so its
+ * rows are its columns too. */
 #ifndef MATFIT_TESTS_BENCH_POISSON_H
 #define MATFIT_TESTS_BENCH_POISSON_H
 

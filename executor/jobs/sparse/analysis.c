@@ -21,7 +21,7 @@
 #define LIGHT_NNZ 1200000
 #define LIGHT_TEXT_BYTES (64 * MIB)
 #define LIGHT_BYTES (116 * MIB)
-#define LIGHT_CPU_SECONDS 4.0
+#define LIGHT_CPU_SECONDS 5
 
 /* A run gives the analysis its room before it knows its own threads. */
 #define ROOM_MARGIN_BYTES MIB
@@ -83,7 +83,7 @@ static int receive_analysis(struct child *child, struct sparse_model *model, uin
 }
 
 static int analyse(struct sparse_model *model, const struct job *job, enum job_name method,
-                   enum ordering ordering, uint64_t host_bytes, double cpu_seconds)
+                   enum ordering ordering, uint64_t host_bytes, int cpu_seconds)
 {
     struct child child = {0};
     struct child_limits limits = {.heap_bytes = max64(host_bytes - helper_fixed_bytes(method), 1),
@@ -191,9 +191,8 @@ void analysis_layout(const struct job *job, struct arena *arena)
 double analysis_seconds(const struct sparse_model *model)
 {
     const struct analysis *analysis = &model->analysis;
-    double per_entry = analysis->ordering != ORDERING_METIS ? 5e-7
-                       : analysis->job == JOB_LU            ? 1.5e-6
-                                                            : 3e-6;
+    bool dissected = analysis->ordering == ORDERING_METIS || analysis->ordering == ORDERING_PORD;
+    double per_entry = dissected ? 3e-6 : 5e-7;
     return model->origin == ANALYSIS_SAVED ? 0 : per_entry * (double)analysis->nnz;
 }
 
@@ -203,9 +202,10 @@ void analysis_describe(const struct sparse_model *model, json_t *facts)
                                           "exact", "exact, saved"};
     const struct analysis *analysis = &model->analysis;
     const char *minimum_degree = analysis->job == JOB_LU ? "amd" : "colamd";
-    const char *ordering = analysis->ordering == ORDERING_METIS ? "metis"
-                           : analysis->ordering == ORDERING_AMD ? minimum_degree
-                                                                : "natural";
+    const char *ordering = analysis->ordering == ORDERING_METIS  ? "metis"
+                           : analysis->ordering == ORDERING_PORD ? "pord"
+                           : analysis->ordering == ORDERING_AMD  ? minimum_degree
+                                                                 : "natural";
     json_object_set_new(facts, "analysis", json_string(origins[model->origin]));
     if (model->origin != ANALYSIS_ESTIMATED) {
         json_object_set_new(facts, "ordering", json_string(ordering));

@@ -10,6 +10,9 @@
 
 enum { ANALYSIS_VERSION = 1 };
 
+/* Beside those that a spec can ask for. */
+enum { ORDERING_PORD = 100 };
+
 /* Class c holds the sizes from 2^c entries up to the next power of two. */
 enum { SIZE_CLASSES = 48 };
 

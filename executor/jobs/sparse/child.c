@@ -91,7 +91,7 @@ static int reap(struct child *child)
 static int explain_ending(struct child *child)
 {
     int ending = reap(child);
-    if (WIFSIGNALED(ending) && WTERMSIG(ending) == SIGPROF)
+    if (WIFSIGNALED(ending) && (WTERMSIG(ending) == SIGPROF || WTERMSIG(ending) == SIGALRM))
         return fail(STATUS_NO_FIT, "%s ran out of time", child->program);
     if (WIFSIGNALED(ending))
         return fail(STATUS_SYSTEM, "%s ended: %s", child->program, strsignal(WTERMSIG(ending)));

@@ -14,7 +14,7 @@ enum { CHILD_OUT_OF_MEMORY = 90, CHILD_FILE_ERROR = 100 };
 /* The first message. */
 struct child_limits {
     uint64_t heap_bytes;
-    double cpu_seconds;    /* 0 for no limit */
+    int cpu_seconds;       /* 0 for no limit; a busy machine gets half as much again on the clock */
     char folder[PATH_MAX]; /* to work in, or empty */
 };
 

@@ -18,8 +18,8 @@ void helper_start(void)
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     helper_receive(&limits, sizeof limits);
     heap_set_limit(limits.heap_bytes);
-    int64_t microseconds = (int64_t)(limits.cpu_seconds * 1e6);
-    struct itimerval timer = {.it_value = {microseconds / 1000000, microseconds % 1000000}};
+    alarm((3 * limits.cpu_seconds + 1) / 2);
+    struct itimerval timer = {.it_value.tv_sec = limits.cpu_seconds};
     if (setitimer(ITIMER_PROF, &timer, NULL) || (*limits.folder && chdir(limits.folder)))
         _exit(EXIT_FAILURE);
 }

@@ -7,10 +7,11 @@
 #include <string.h>
 #include <unistd.h>
 
-enum { QUASI_DENSE_AMD = 6, STRUCTURALLY_SINGULAR = -6 };
+enum { PORD = 4, QUASI_DENSE_AMD = 6, STRUCTURALLY_SINGULAR = -6 };
 
 /* With fewer flops for each entry of the matrix, METIS would take longer than it could save. */
 #define WORTH_DISSECTING 2000.0
+#define WORTH_A_THIRD_TRY 20000.0
 
 static void match_and_order(struct triplets *matrix, int32_t *column_places, int32_t *places)
 {
@@ -77,8 +78,7 @@ static struct graph symmetric_graph(const struct triplets *matrix)
     return graph;
 }
 
-static struct analysis predict(const struct triplets *matrix, int32_t *places,
-                               enum ordering ordering)
+static struct analysis predict(const struct triplets *matrix, int32_t *places, int ordering)
 {
     const struct analysis_request *shape = &matrix->shape;
     mumps_begin(shape->type);
@@ -100,17 +100,38 @@ static struct analysis predict(const struct triplets *matrix, int32_t *places,
     return analysis;
 }
 
-static void try_dissection(const struct triplets *matrix, int32_t *places, struct analysis *best)
+static int32_t *metis_places(const struct triplets *matrix)
 {
-    int32_t *dissected = graph_dissect(symmetric_graph(matrix));
+    int32_t *places = graph_dissect(symmetric_graph(matrix));
     for (int64_t i = 0; i < matrix->shape.rows; i++)
-        dissected[i]++;
-    struct analysis analysis = predict(matrix, dissected, ORDERING_METIS);
+        places[i]++;
+    return places;
+}
+
+static int32_t *pord_places(const struct triplets *matrix)
+{
+    int32_t *places = NEW_INDICES(matrix->shape.rows);
+    mumps_begin(matrix->shape.type);
+    mumps_set_matrix(matrix, NULL);
+    mumps_control(CONTROL_ORDERING, PORD);
+    mumps_control(CONTROL_MATCHING, 0);
+    if (mumps_run(MUMPS_ANALYSE))
+        _exit(EXIT_FAILURE);
+    memcpy(places, mumps_places(), matrix->shape.rows * sizeof *places);
+    mumps_run(MUMPS_END);
+    return places;
+}
+
+static void try_ordering(const struct triplets *matrix, int ordering, int32_t *places,
+                         struct analysis *best)
+{
+    int32_t *trial = ordering == ORDERING_METIS ? metis_places(matrix) : pord_places(matrix);
+    struct analysis analysis = predict(matrix, trial, ordering);
     if (matrix->shape.ordering == ORDERING_METIS || analysis.flops < best->flops) {
         *best = analysis;
-        memcpy(places, dissected, matrix->shape.rows * sizeof *places);
+        memcpy(places, trial, matrix->shape.rows * sizeof *places);
     }
-    free(dissected);
+    free(trial);
 }
 
 void lu_analyse(struct triplets *matrix)
@@ -125,7 +146,10 @@ void lu_analyse(struct triplets *matrix)
         predict(matrix, places, asked == ORDERING_NATURAL ? ORDERING_NATURAL : ORDERING_AMD);
     bool worth_it = asked == ORDERING_AUTO && best.flops > WORTH_DISSECTING * (double)nnz;
     if ((worth_it || asked == ORDERING_METIS) && 2 * nnz < INT32_MAX)
-        try_dissection(matrix, places, &best);
+        try_ordering(matrix, ORDERING_METIS, places, &best);
+    /* PORD often does better still on meshes, and can be very slow on other graphs. */
+    if (worth_it && best.ordering == ORDERING_METIS && best.flops > WORTH_A_THIRD_TRY * (double)nnz)
+        try_ordering(matrix, ORDERING_PORD, places, &best);
     for (int64_t i = 0; i < order; i++)
         places[i]--;
     best.tables_bytes = 2 * order * sizeof *tables;

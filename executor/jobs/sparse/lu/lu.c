@@ -19,7 +19,8 @@
 /* Assembly and pivoting run on one thread. */
 #define SERIAL_ENTRY_SECONDS 1.5e-8
 #define SOLVING_PASSES 4
-/* Out of core, memory to spare is room for delayed pivots, up to this share more. */
+/* Out of core, memory to spare is room for delayed pivots, up to this much more. */
+#define SPARE_BYTES (6 * MIB)
 #define SPARE_SHARE 0.15
 
 enum lu_choice { LU_SETTING, LU_HEAP_BYTES, LU_ALLOWED_BYTES, LU_WRITE_RATE };
@@ -97,7 +98,7 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
     if (least < in_core && !job_fits(job, fit, budget)) {
         fit->choices[LU_SETTING] = LU_OUT_OF_CORE;
         job_grow_choice(job, fit, budget, LU_HEAP_BYTES, least,
-                        least + (int64_t)(SPARE_SHARE * (double)least));
+                        least + (int64_t)(SPARE_BYTES + SPARE_SHARE * (double)least));
         fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
         fit->spilled_bytes = in_core - least;
         fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
