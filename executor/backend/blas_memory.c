@@ -44,15 +44,48 @@ static int64_t rows_of_one_thread(struct blas_calls calls)
     return min64(calls.rows, max64(max64(strip, NARROWEST_STRIP), max64(tile, triangle)));
 }
 
-void blas_note_memory(struct arena *arena, struct blas_calls calls)
+static int64_t line_bytes(struct blas_calls calls)
 {
-    uint64_t line = min64(bytes_mul(calls.depth, element_size(calls.type)), PACKED_LINE_BYTES);
-    uint64_t left = min64(bytes_mul(rows_of_one_thread(calls), line), LEFT_BLOCK_BYTES);
-    uint64_t right = min64(calls.cols, WIDEST_CALL) * line;
+    return min64(bytes_mul(calls.depth, element_size(calls.type)), PACKED_LINE_BYTES);
+}
+
+static int64_t right_bytes(struct blas_calls calls)
+{
+    return min64(calls.cols, WIDEST_CALL) * line_bytes(calls);
+}
+
+static int64_t bytes_of_one_thread(struct blas_calls calls)
+{
+    int64_t left = min64(bytes_mul(rows_of_one_thread(calls), line_bytes(calls)), LEFT_BLOCK_BYTES);
     if (huge_pages_are_default())
         left = LEFT_BLOCK_BYTES + HUGE_PAGE_BYTES;
-    arena_note(arena, IN_HOST, "OpenBLAS's kernels and buffers",
-               KERNEL_CODE_BYTES + calls.threads * (THREAD_BYTES + left) +
-                   (calls.concurrent ? calls.threads : 1) * right,
+    return THREAD_BYTES + left + (calls.concurrent ? right_bytes(calls) : 0);
+}
+
+/* A thread's buffer serves every kind of call, so it counts once, at its fullest. */
+void blas_note_several(struct arena *arena, const struct blas_calls *kinds, int count)
+{
+    int64_t total = 0, shared = 0;
+    for (int counted = 0;;) {
+        int64_t fullest = 0, threads = 0;
+        for (int i = 0; i < count; i++)
+            if (kinds[i].threads > counted && bytes_of_one_thread(kinds[i]) > fullest) {
+                fullest = bytes_of_one_thread(kinds[i]);
+                threads = kinds[i].threads;
+            }
+        if (!threads)
+            break;
+        total += (threads - counted) * fullest;
+        counted = (int)threads;
+    }
+    for (int i = 0; i < count; i++)
+        if (!kinds[i].concurrent)
+            shared = max64(shared, right_bytes(kinds[i]));
+    arena_note(arena, IN_HOST, "OpenBLAS's kernels and buffers", KERNEL_CODE_BYTES + total + shared,
                true);
+}
+
+void blas_note_memory(struct arena *arena, struct blas_calls calls)
+{
+    blas_note_several(arena, &calls, 1);
 }

@@ -15,5 +15,7 @@ struct blas_calls {
 
 /* Once in a layout that calls the CPU backend; the line is kept. */
 void blas_note_memory(struct arena *arena, struct blas_calls calls);
+/* The same for calls of unlike shapes, whose largest sizes together would bound them loosely. */
+void blas_note_several(struct arena *arena, const struct blas_calls *kinds, int count);
 
 #endif

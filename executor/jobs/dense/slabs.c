@@ -43,13 +43,15 @@ static void note_blas(const struct attempt *attempt, struct arena *arena)
     const struct panels *panels = &attempt->panels;
     const struct shape *shape = &panels->shape;
     const struct holding *holding = &panels->holding;
-    int64_t shared = holding->gpus || holding->finished ? 0 : panels->stations[0].window.cols;
-    int threads = holding->gpus ? attempt->reader.threads : holding->cpus;
-    bool checks_most = holding->sides * attempt->reader.threads > shared;
-    blas_note_memory(
-        arena, (struct blas_calls){shape->type, shape->rows, checks_most ? holding->sides : shared,
-                                   shape->is_qr || holding->sides > 1 ? shape->rows : shape->width,
-                                   threads, checks_most});
+    int64_t window = holding->finished ? 0 : panels->stations[0].window.cols;
+    int64_t cols = holding->gpus ? 0 : max64(window, holding->sides);
+    int threads = holding->gpus ? 0 : holding->cpus;
+    const struct blas_calls kinds[] = {
+        {shape->type, shape->rows, cols, shape->width, threads, false},
+        {shape->type, shape->width, shape->is_qr ? cols : 1, shape->rows, threads, false},
+        {attempt->job->type, shape->rows, holding->sides, shape->rows,
+         holding->sides > 1 ? attempt->reader.threads : 0, true}};
+    blas_note_several(arena, kinds, COUNT_OF(kinds));
 }
 
 static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct arena *arena)
