@@ -149,7 +149,7 @@ static int write_review(const struct request *request, const struct review *revi
     totals_free(&totals);
     if (request->format == CSV && review->comments_unkept)
         fputs("matfit-seff: " COMMENTS_UNKEPT_NOTE "\n", stderr);
-    if (!status && (fflush(stdout) || ferror(stdout)))
+    if ((fflush(stdout) || ferror(stdout)) && !status)
         status = fail_errno(STATUS_SYSTEM, "cannot write the review");
     return status;
 }
@@ -157,6 +157,8 @@ static int write_review(const struct request *request, const struct review *revi
 int main(int argc, char **argv)
 {
     setlocale(LC_CTYPE, "C.UTF-8");
+    static char buffer[1 << 16];
+    setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     __fsetlocking(stdout, FSETLOCKING_BYCALLER);
     struct request request = {.format = TEXT, .top = DEFAULT_TOP};
     struct review review = {0};

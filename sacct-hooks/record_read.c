@@ -40,7 +40,9 @@ static double take_number(const char **cursor)
     if (!isdigit((unsigned char)*text))
         return NAN;
     char *end;
-    double value = strtod(text, &end);
+    double value = (double)strtoull(text, &end, 10);
+    if (*end == '.')
+        value = strtod(text, &end);
     if (*end == 'k' || *end == 'm')
         value *= (double)(*end++ == 'k' ? KIB : MIB);
     return end == text + length && value <= LARGEST_NUMBER ? value : NAN;
@@ -84,7 +86,7 @@ bool record_read(struct record *record, char *comment)
         for (size_t tried = 0; value && tried < RECORD_KEY_COUNT; tried++) {
             const struct record_key *key = &RECORD_KEYS[next];
             next = next + 1 < RECORD_KEY_COUNT ? next + 1 : 0;
-            if (!strcmp(name, key->name)) {
+            if (*name == *key->name && !strcmp(name, key->name)) {
                 store(record, key, value);
                 break;
             }

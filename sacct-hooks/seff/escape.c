@@ -16,8 +16,8 @@ static bool changes_direction(wchar_t character)
 
 static size_t plain_run(const char *text, const char *special)
 {
-    size_t length = 0;
-    while (text[length] >= ' ' && text[length] <= '~' && !strchr(special, text[length]))
+    size_t length = 0, most = strcspn(text, special);
+    while (length < most && text[length] >= ' ' && text[length] <= '~')
         length++;
     return length;
 }
@@ -63,11 +63,15 @@ void put_csv(FILE *to, const char *text)
 
 void put_json(FILE *to, const char *text)
 {
-    if (*text && !text[plain_run(text, "\"\\")]) {
-        fprintf(to, "\"%s\"", text);
+    if (!*text) {
+        fputs("null", to);
         return;
     }
-    json_t *string = json_text(*text ? text : NULL);
+    if (!text[plain_run(text, "\"\\")]) {
+        fputc('"', to), fputs(text, to), fputc('"', to);
+        return;
+    }
+    json_t *string = json_text(text);
     json_dumpf(string, to, JSON_ENCODE_ANY | JSON_ENSURE_ASCII);
     json_decref(string);
 }

@@ -154,7 +154,7 @@ static int by_waste(const void *left, const void *right)
 {
     const struct run *a = left, *b = right;
     int order = compare_waste(a->waste, b->waste);
-    return order ? order : strverscmp(a->id, b->id);
+    return order ? order : compare_ids(a, b);
 }
 
 int review_survey(struct review *review, const struct selection *selection)

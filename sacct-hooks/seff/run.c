@@ -1,6 +1,5 @@
 #include "seff/run.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -10,10 +9,9 @@ static const double CLOCK_SKEW = 300;
 
 void run_clear(struct run *run)
 {
-    static char no_comment[1];
-    *run = (struct run){.cancelled_by = -1, .comment = no_comment, .number = 1, .count = 1};
+    *run = (struct run){.cancelled_by = -1, .number = 1, .count = 1};
     run->id = run->cluster = run->user = run->group = run->account = run->partition = "";
-    run->state = run->reason = run->name = run->admin_comment = "";
+    run->state = run->reason = run->name = run->comment = run->admin_comment = "";
     run->node_list = run->work_dir = run->submit_line = "";
     run->start = run->end = run->elapsed = run->time_limit = run->exit_code = run->signal = NAN;
     run->nodes = run->cpus = run->gpus = run->mem = NAN;
@@ -47,19 +45,27 @@ void runs_free(struct runs *runs)
     *runs = (struct runs){0};
 }
 
+int compare_ids(const struct run *a, const struct run *b)
+{
+    if (a->leader != b->leader)
+        return a->leader < b->leader ? -1 : 1;
+    return a->part != b->part ? (a->part < b->part ? -1 : 1) : strcmp(a->id, b->id);
+}
+
 static int compare_jobs(const struct run *a, const struct run *b)
 {
-    int order = strverscmp(a->id, b->id);
+    int order = compare_ids(a, b);
     return order ? order : strcmp(a->cluster, b->cluster);
 }
 
 static int compare_runs(const void *left, const void *right)
 {
     const struct run *a = left, *b = right;
-    double first = fmin(a->start, INFINITY), second = fmin(b->start, INFINITY);
     int order = compare_jobs(a, b);
-    order = order ? order : (first > second) - (first < second);
-    return order ? order : strcmp(a->state, b->state);
+    if (order)
+        return order;
+    double first = fmin(a->start, INFINITY), second = fmin(b->start, INFINITY);
+    return first != second ? (first < second ? -1 : 1) : strcmp(a->state, b->state);
 }
 
 /* Job ids come round again, so an id alone does not make two runs one job's. */
@@ -69,9 +75,9 @@ static bool same_job(const struct run *a, const struct run *b)
 }
 
 /* A requeued job keeps its comment, so a run that wrote no record shows the one before it. */
-static void read_record(struct run *run, double *last_started)
+static void drop_inherited_record(struct run *run, double *last_started)
 {
-    if (!record_read(&run->record, run->comment))
+    if (!run->has_record)
         return;
     double started = run->record.started;
     run->has_record =
@@ -97,12 +103,18 @@ void runs_arrange(struct runs *runs)
             items[kept].number = items[kept - 1].number + 1;
         else
             last_started = NAN;
-        read_record(&items[kept++], &last_started);
+        drop_inherited_record(&items[kept++], &last_started);
     }
     runs->count = kept;
     for (size_t i = kept; i-- > 0;)
         items[i].count =
             i + 1 < kept && items[i + 1].number > 1 ? items[i + 1].count : items[i].number;
+}
+
+void run_set_comment(struct run *run, char *comment)
+{
+    run->has_record |= record_read(&run->record, comment);
+    run->comment = comment;
 }
 
 void run_adopt_report(struct run *run, json_t *report, char line[], size_t size)
@@ -124,11 +136,9 @@ bool run_is_all_matfit(const struct run *run)
 
 long run_array(const struct run *run, long *task)
 {
-    char *rest;
-    long id = strtol(run->id, &rest, 10);
-    bool is_array = run->in_slurm && *rest == '_';
-    *task = is_array && isdigit((unsigned char)rest[1]) ? strtol(rest + 1, NULL, 10) : -1;
-    return is_array ? id : 0;
+    bool is_array = run->in_slurm && strchr(run->id, '_');
+    *task = is_array ? run->part : -1;
+    return is_array ? run->leader : 0;
 }
 
 void add_known(double *sum, double amount)
@@ -139,7 +149,7 @@ void add_known(double *sum, double amount)
 
 int compare_waste(double first, double second)
 {
-    first = fmax(first, -1);
-    second = fmax(second, -1);
+    first = isnan(first) ? -1 : first;
+    second = isnan(second) ? -1 : second;
     return (first < second) - (first > second);
 }

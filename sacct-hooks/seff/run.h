@@ -42,11 +42,13 @@ struct figure {
 enum resource { RESOURCE_CPU, RESOURCE_MEM, RESOURCE_GPU, RESOURCES };
 
 struct run {
+    /* The two numbers of an id like 12_3 or 12+1; the second is -1 where there is none. */
+    long leader, part;
     bool in_slurm; /* false: known from a report file alone */
     long raw_id, cancelled_by;
     const char *id, *cluster, *user, *group, *account, *partition, *state, *reason;
     const char *name, *admin_comment, *node_list, *work_dir, *submit_line;
-    char *comment; /* the user's part, once the record has been read */
+    const char *comment; /* the user's part */
     double start, end, elapsed, time_limit, exit_code, signal;
     double nodes, cpus, gpus, mem; /* allocated in all; requested while pending */
     struct step_usage steps;
@@ -82,7 +84,11 @@ void run_clear(struct run *run);
 struct run *runs_add(struct runs *runs);
 void runs_free(struct runs *runs);
 
-/* Orders them by job and start, drops repeats, numbers each job's runs and reads their records. */
+/* Takes the record out of the comment, in place. */
+void run_set_comment(struct run *run, char *comment);
+
+/* Orders them by job and start, drops repeats and inherited records, and numbers each job's runs.
+ */
 void runs_arrange(struct runs *runs);
 
 /* Takes the report over, with the record made from it in `line`, which must last. */
@@ -101,6 +107,8 @@ long run_array(const struct run *run, long *task);
 
 /* A sum stays NAN until something known is added to it. */
 void add_known(double *sum, double amount);
+
+int compare_ids(const struct run *a, const struct run *b);
 
 /* For sorting: the most first, and the unknown last. */
 int compare_waste(double first, double second);

@@ -50,11 +50,12 @@ static double duration(const char *text)
 }
 
 /* The value of `key`, which ends in '=', in a list like "cpu=4,mem=2G"; "" when it has none. */
-static const char *tres(const char *list, const char *key)
+static inline const char *tres(const char *list, const char *key)
 {
-    for (const char *at = list; (at = strstr(at, key)); at++)
-        if (at == list || at[-1] == ',')
-            return at + strlen(key);
+    size_t length = strlen(key);
+    for (; *list; list = strchrnul(list, ','), list += *list == ',')
+        if (*list == *key && !strncmp(list, key, length))
+            return list + length;
     return "";
 }
 
@@ -76,6 +77,9 @@ static void read_job(struct run *run, char **row, bool full)
 {
     run->in_slurm = true;
     run->id = row[JOB_ID];
+    char *rest;
+    run->leader = strtol(run->id, &rest, 10);
+    run->part = *rest && isdigit((unsigned char)rest[1]) ? strtol(rest + 1, NULL, 10) : -1;
     run->raw_id = strtol(row[RAW_ID], NULL, 10);
     run->cluster = row[CLUSTER];
     run->user = row[USER];
@@ -83,13 +87,13 @@ static void read_job(struct run *run, char **row, bool full)
     run->account = row[ACCOUNT];
     run->partition = row[PARTITION];
     run->name = row[NAME];
-    run->comment = row[COMMENT];
+    run_set_comment(run, row[COMMENT]);
     run->admin_comment = row[ADMIN_COMMENT];
     run->state = row[STATE];
-    char *by = strstr(row[STATE], " by ");
+    char *by = strchr(row[STATE], ' ');
     if (by) {
         *by = '\0';
-        run->cancelled_by = strtol(by + strlen(" by "), NULL, 10);
+        run->cancelled_by = strncmp(by + 1, "by ", 3) ? -1 : strtol(by + 4, NULL, 10);
     }
     const char *signal = strchr(row[EXIT_CODE], ':');
     run->exit_code = number(row[EXIT_CODE]);

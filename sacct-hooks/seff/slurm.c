@@ -124,7 +124,7 @@ static bool add_queue(struct review *review, const char *jobs)
                   !strcmp(row[QUEUE_STATE], "PENDING") == !strcmp(run->state, "PENDING");
         run->reason = strcmp(row[QUEUE_REASON], "None") ? row[QUEUE_REASON] : "";
         if (strcmp(row[QUEUE_COMMENT], "(null)"))
-            run->comment = row[QUEUE_COMMENT];
+            run_set_comment(run, row[QUEUE_COMMENT]);
     }
     json_decref(queue);
     return agrees;
