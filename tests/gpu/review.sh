@@ -20,6 +20,7 @@ watcher=$!
 matfit run job.yaml --device gpu --gpu-mem 4G
 kill "$watcher"
 watcher=
+[[ ! ${KEEP-} ]] || cp out/report.json "$KEEP"
 matfit-seff out
 matfit-record --print <out/report.json
 
