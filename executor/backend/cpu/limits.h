@@ -7,6 +7,9 @@ enum {
     /* Columns eliminated together when a triangle absorbs rows. */
     ABSORB_NARROW_BLOCK = 16,
     ABSORB_WIDE_BLOCK = 128,
+    ABSORB_CACHE_BYTES = 1 << 20,
+    /* trsm runs at a third of gemm's rate, so a larger triangle is halved. */
+    LARGEST_TRIANGLE = 32,
 };
 
 #endif

@@ -31,10 +31,19 @@ void cpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
 void cpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
                         enum transform op, struct view a, struct view b)
 {
-    (void)device, (void)lane;
     const char *half = triangle == UPPER ? "U" : "L", *diagonal = triangle == UPPER ? "N" : "U";
     if (b.cols == 1) {
         blas_trsv[b.type](half, letter(op), diagonal, COUNT(b.rows), MATRIX(a), b.data, COUNT(1));
+        return;
+    }
+    if (triangle == UNIT_LOWER && op == PLAIN && b.rows > LARGEST_TRIANGLE &&
+        b.cols > LARGEST_TRIANGLE) {
+        int64_t top = round_up(b.rows / 2, 16), rest = b.rows - top;
+        struct view upper = view_rows(b, 0, top), lower = view_rows(b, top, rest);
+        cpu_solve_triangle(device, lane, triangle, op, a, upper);
+        cpu_multiply(device, lane, -1, PLAIN, view_block(a, top, 0, rest, top), PLAIN, upper, 1,
+                     lower);
+        cpu_solve_triangle(device, lane, triangle, op, view_block(a, top, top, rest, rest), lower);
         return;
     }
     union scalar one = scalar_of(b.type, 1);
