@@ -13,3 +13,8 @@ $(MODULES)/matfit-hdf5: $(call objects,$(HDF5_SOURCES)) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs hdf5) -ljansson -lm
 endif
+
+BENCH_TOOLS += $(BUILD)/bench/time_ingest
+$(BUILD)/bench/time_ingest: $(call objects,tests/bench/time_ingest.c) $(BUILD)/obj/libmatfit.a
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(EXECUTOR_LIBS) $(LDLIBS)

@@ -39,6 +39,7 @@ SAME = {
     "tabs and decimal commas": CLEAN.replace(",", "\t").replace(".", ","),
     "quoted decimal commas": 'a,b,c\n"1,5",-2,300\n4,"0,25",6000\n7,8,"9,125"\n',
     "thousands": 'a,b,c\n1.5,-2,300\n4,0.25,"6,000.0"\n7,8,9.125\n',
+    "no-break spaces": "1,5;-2;300\n4;0,25;6\xa0000\n7;8;9,125\n",
     "sep line": "sep=;\n" + CLEAN.replace(",", ";"),
     "aligned": "   a     b      c\n 1.5    -2    300\n   4  0.25   6000\n   7 \t 8  9.125 \n",
     "Fortran": " 0.15D+01 -2.D0 3.0d+02\n 4. .25E0 +6D3\n 7 8 9125D-3\n",
@@ -63,6 +64,7 @@ REFUSED = {
     "long row": (CLEAN + "1,2,3,4\n", ":5: the row has 4 cells"),
     "damaged first row": ("1,x,3\n" + ROWS, ":1: column 2 is 'x'"),
     "wider header": ("a,b,c,d\n" + ROWS, ":1: the header has 4 cells"),
+    "empty column": ("a,b,c\n1,2,\n3,4,\n", ":2: column 3 is an empty cell"),
     "footer": (CLEAN + "Total,1,2\n", ":5: column 1 is 'Total'"),
     "open quote": (CLEAN + '1,"2,3\n', ":5: column 2: a quote is not closed"),
     "two decimal marks": ("1,5;2,5\n3,5;4.5\n", ":2: column 2 is '4.5'"),
@@ -108,6 +110,8 @@ class Tables(FormatTest):
         self.assert_same(self.target(), [2, 5])
         self.assert_same(self.read(path, "columns=last,2-3"), [[3, 1, 2], [6, 4, 5]])
         self.assert_same(self.read(path, "column=x, in cm"), [1, 4])
+        notes = self.write("x,y,note\n1,2,\n3,4,odd\n5,6,\n", "notes.csv")
+        self.assert_same(self.read(notes, "ignore=note"), [[1, 2], [3, 4], [5, 6]])
         self.assert_refused(path, "no column named 'w'", keys=["target=w"])
         self.assert_refused(path, "count from 1 to 5", keys=["target=0"])
         self.assert_refused(self.write("x,x\n1,2\n"), "both named 'x'", keys=["target=x"])
@@ -122,6 +126,8 @@ class Tables(FormatTest):
         self.assert_refused(self.write("1,a\n2,NA\n3,b\n"), ":2: column 2 is 'NA'")
         mixed = self.attempt("inspect", self.write("1,1\n2,2\n3,2x\n"), "target=2")
         self.assertIn("some are words, such as '2x'", mixed.stderr)
+        twins = self.attempt("inspect", self.write("1,cat\n2,dog\n3,Cat.\n"))
+        self.assertIn("'Cat.' and 'cat' look alike", twins.stderr)
 
     def test_booleans_and_complex_numbers(self):
         self.assert_same(self.read(self.write("a,b\nTrue,2\nFALSE,3\n")), [[1, 2], [0, 3]])
@@ -141,6 +147,12 @@ class Tables(FormatTest):
                 self.assert_same(self.read(name), matrix)
         np.savetxt("long.txt", values[:200], fmt="%.40e")
         self.assert_same(self.read("long.txt"), values[:200])
+
+    def test_decimals_of_any_length_are_rounded_correctly(self):
+        digits = [str(self.random.integers(10**18))[:length] for length in range(1, 19) for _ in range(200)]
+        cells = [f"{sign}{text[:point]}.{text[point:]}" for text in digits for point in (1, len(text) // 2, 18) for sign in ("", "-")]
+        cells += digits
+        self.assert_same(self.read(self.write("\n".join(cells))), list(map(float, cells)))
 
     def test_many_windows_in_any_number_of_threads(self):
         block = self.random.integers(0, 1000, size=(5000, 4)) / 8

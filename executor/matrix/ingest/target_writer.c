@@ -2,6 +2,7 @@
 
 #include "matrix/binary/dense_file.h"
 #include "matrix/binary/label_file.h"
+#include "matrix/ingest/label_checks.h"
 
 int target_writer_open(struct target_writer *writer, struct reading *reading,
                        struct workspace *workspace)
@@ -30,27 +31,6 @@ int target_writer_put(struct target_writer *writer, const struct label *labels, 
     return STATUS_OK;
 }
 
-/* Such as a stray note, or a second header, among numbers. */
-static int check_mixture(const struct class_table *table, const struct input_spec *spec)
-{
-    const struct label *word = NULL;
-    bool has_number = false;
-    for (const struct label *label = table->labels; label < table->labels + table->count; label++)
-        if (label->word)
-            word = label;
-        else
-            has_number = true;
-    if (word && has_number && spec->guess_target)
-        return fail(STATUS_INPUT,
-                    "%s: a column has both numbers and words, such as '%.*s'; if it "
-                    "holds labels, set target",
-                    spec->path, (int)min64(word->length, 40), word->word);
-    if (word && has_number)
-        warning("%s: some labels are numbers and some are words, such as '%.*s'; each is a class",
-                spec->path, (int)min64(word->length, 40), word->word);
-    return STATUS_OK;
-}
-
 static int open_labels(struct target_writer *writer, const struct matrix_info *info,
                        struct source **source)
 {
@@ -60,8 +40,9 @@ static int open_labels(struct target_writer *writer, const struct matrix_info *i
                               class_list_bytes(table->count, table->word_bytes));
     TRY(arena->status);
     TRY(check_mixture(table, &writer->reading->spec));
-    return label_file_open(source, &writer->spool.data, info, class_table_sort(table, memory),
-                           writer->reading->spec.path);
+    struct class_list list = class_table_sort(table, memory);
+    warn_of_twins(list, table->count, writer->reading->spec.path);
+    return label_file_open(source, &writer->spool.data, info, list, writer->reading->spec.path);
 }
 
 int target_writer_finish(struct target_writer *writer, int64_t rows, bool estimated)

@@ -86,10 +86,26 @@ static bool parse_complex(struct cell cell, char decimal, double value[2])
     return parsed;
 }
 
+/* The three digits after a mark that sets thousands apart, or NULL. A no-break space or an
+ * apostrophe can mean nothing else. */
+static const char *next_group(const char *at, const char *end, struct notation notation)
+{
+    const char *marks[] = {"\xc2\xa0", "\xe2\x80\xaf", "'", notation.decimal == '.' ? "," : "."};
+    for (size_t i = 0; i < COUNT_OF(marks) - !notation.grouped; i++) {
+        int length = (int)strlen(marks[i]), digits = 0;
+        if (end - at < length || memcmp(at, marks[i], length))
+            continue;
+        while (digits < end - at - length && is_digit(at[length + digits]))
+            digits++;
+        return digits == 3 ? at + length : NULL;
+    }
+    return NULL;
+}
+
 /* A number as typeset: with a true minus sign, or with its thousands set apart. */
 static bool parse_typeset(struct cell cell, struct notation notation, double *value)
 {
-    char plain[64], *to = plain, mark = notation.decimal == '.' ? ',' : '.';
+    char plain[64], *to = plain;
     const char *at = cell.at;
     if (cell.end - at >= (int)sizeof plain)
         return false;
@@ -102,12 +118,10 @@ static bool parse_typeset(struct cell cell, struct notation notation, double *va
     const char *digits = at;
     while (at < cell.end && is_digit(*at))
         *to++ = *at++;
-    bool may_group = notation.grouped && at > digits && at - digits <= 3 && *digits != '0';
-    for (; may_group && cell.end - at >= 4 && *at == mark; at += 4) {
-        if (!is_digit(at[1]) || !is_digit(at[2]) || !is_digit(at[3]) ||
-            (at + 4 < cell.end && is_digit(at[4])))
-            return false;
-        to = mempcpy(to, at + 1, 3);
+    bool may_group = at > digits && at - digits <= 3 && *digits != '0';
+    for (const char *group; may_group && (group = next_group(at, cell.end, notation));) {
+        to = mempcpy(to, group, 3);
+        at = group + 3;
     }
     to = mempcpy(to, at, cell.end - at);
     return number_parse(plain, to, notation.decimal, value) == to;

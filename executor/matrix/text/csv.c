@@ -2,10 +2,10 @@
 #include "matrix/binary/dense_file.h"
 #include "matrix/ingest/mtd.h"
 #include "matrix/ingest/target_writer.h"
-#include "matrix/text/number.h"
 #include "matrix/text/scan.h"
 #include "matrix/text/table.h"
 #include "matrix/text/table_sample.h"
+#include "matrix/text/words.h"
 
 #include <math.h>
 
@@ -38,9 +38,7 @@ static const char *hint_for_first_row(const struct row *row)
 {
     const struct csv *csv = row->csv;
     bool first = row->line.at == csv->table.first_row && csv->text.windows == 1;
-    return first && !csv->table.header_length
-               ? " (if this line is a header or a title, set 'header' or 'skip_rows')"
-               : "";
+    return first ? " (if this line is not data, set 'header' or 'skip_rows')" : "";
 }
 
 static int ragged(const struct row *row)
@@ -61,8 +59,9 @@ static int bad_cell(const struct row *row, int64_t column, struct cell cell, enu
         return piece_fail(row->piece, "column %jd is an empty cell; every value must be given%s",
                           number, hint_for_first_row(row));
     if (kind == CELL_MISSING)
-        return piece_fail(row->piece, "column %jd is '%.*s'; every value must be given and finite",
-                          number, QUOTED(cell));
+        return piece_fail(row->piece,
+                          "column %jd is '%.*s'; every value must be given and finite%s", number,
+                          QUOTED(cell), hint_for_first_row(row));
     if (kind == CELL_COMPLEX)
         return piece_fail(
             row->piece, "column %jd is '%.*s', but earlier rows are real; set %s.dtype: complex128",
@@ -102,7 +101,7 @@ static int parse_values(struct row *row, int64_t column, int64_t count, double *
         if (plain && at) {
             while (at < end && *at == ' ')
                 at++;
-            const char *stop = number_parse(at, end, decimal, &to[i]);
+            const char *stop = value_parse(at, end, decimal, &to[i]);
             if (stop && (stop == end || *stop == delimiter) && isfinite(to[i])) {
                 at = stop == end ? NULL : stop + 1;
                 continue;

@@ -18,7 +18,7 @@ int take_value(struct piece *piece, struct span *rest, double *value)
     const char *at = skip_blanks(rest->at, rest->end);
     if (at == rest->end)
         return piece_fail(piece, "a value is missing; is the file truncated?");
-    const char *stop = number_parse(at, rest->end, '.', value);
+    const char *stop = value_parse(at, rest->end, '.', value);
     if (!stop || (stop < rest->end && !is_blank(*stop)) || !isfinite(*value))
         return piece_fail(piece, "'%.*s' is not a finite number", QUOTED(word_at(at, rest->end)));
     rest->at = stop;

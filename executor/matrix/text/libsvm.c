@@ -4,7 +4,6 @@
 #include "matrix/ingest/sparse_writer.h"
 #include "matrix/ingest/target_writer.h"
 #include "matrix/text/cell.h"
-#include "matrix/text/number.h"
 #include "matrix/text/scan.h"
 #include "matrix/text/words.h"
 
@@ -119,7 +118,7 @@ static int parse_pairs(const struct libsvm *libsvm, struct piece *piece, struct 
         }
         double *value = &batch->values[batch->entries];
         const char *stop = index_parse(at, &index);
-        stop = stop && *stop == ':' ? number_parse(stop + 1, pairs.end, '.', value) : NULL;
+        stop = stop && *stop == ':' ? value_parse(stop + 1, pairs.end, '.', value) : NULL;
         if (!stop || (stop < pairs.end && !is_blank(*stop)))
             return piece_fail(piece, "'%.*s' is not index:value", QUOTED(word_at(at, pairs.end)));
         if (!isfinite(*value))

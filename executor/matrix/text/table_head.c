@@ -61,6 +61,14 @@ static int64_t names_width(const struct table_sample *sample, int line)
     return line_shape(names_on(sample, line), sample->delimiter).width;
 }
 
+static int64_t cell_count(const struct table_sample *sample, int line)
+{
+    int64_t count = 0;
+    for (struct span rest = sample->lines[line].text; rest.at; count++)
+        cell_take(&rest, sample->delimiter);
+    return count;
+}
+
 static bool is_integer(struct cell cell)
 {
     return cell.at < cell.end && cell.at + strspn(cell.at, "-0123456789") >= cell.end;
@@ -151,6 +159,9 @@ static int find_header(struct table_head *head, const struct text *text)
     }
     head->has_row_names = width && width + 1 == head->width && starts_with_quote(sample, above) &&
                           starts_with_quote(sample, head->first_row) && width > 1;
+    /* A last column, of notes say, may be empty in most rows. */
+    if (width > head->width && width <= cell_count(sample, head->first_row))
+        head->width = width;
     if (width == head->width || head->has_row_names) {
         head->header = above;
         return STATUS_OK;
