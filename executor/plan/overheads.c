@@ -23,7 +23,7 @@ static void add(struct plan *plan, enum space space, const char *name, uint64_t 
  * are counted outside Slurm too, so that a figure from a login node holds in a job. */
 static uint64_t hook_bytes(const struct site *site)
 {
-    return max64(12 * MIB, site->hook_count ? bytes_add(2 * MIB, site->hook_mem_bytes) : 0);
+    return max64(10 * MIB, site->hook_count ? bytes_add(2 * MIB, site->hook_mem_bytes) : 0);
 }
 
 /* Measured with CUDA 13 on Hopper, whose kernels are the largest. cuBLAS and cuSOLVER load theirs

@@ -63,11 +63,11 @@ int usable_nodes(const struct plan *plan)
     return (int)max64(given ? min64(count, given) : count, 1);
 }
 
-static uint64_t least_memory(const struct plan *plan)
+static uint64_t least_memory(const struct plan *plan, int gpus)
 {
     struct plan lean = *plan;
     lean.cpus = plan->planner.givens.cpus ? plan->fit.cpus : 1;
-    lean.gpus = gpu_required(&plan->planner) ? plan->gpus : 0;
+    lean.gpus = gpus;
     size_leanest(&lean);
     return min64(lean.mem_bytes, plan->mem_bytes);
 }
@@ -118,7 +118,9 @@ void plan_complete(struct plan *plan, double rival_seconds)
     const struct job *job = plan->planner.job;
     plan->estimated =
         job->estimated || job->inputs->matrix.info.estimated || job->inputs->target.info.estimated;
-    plan->min_mem_bytes = least_memory(plan);
+    plan->min_mem_bytes = least_memory(plan, plan->gpus);
+    if (plan->gpus && !gpu_required(&plan->planner))
+        plan->min_mem_bytes = min64(plan->min_mem_bytes, least_memory(plan, 0));
     plan->limit_seconds = time_limit(plan);
     explain_device(plan, rival_seconds);
 }
