@@ -11,7 +11,7 @@ SLURM_RELEASE = $(shell echo SLURM_VERSION_NUMBER | \
 built_modules = $(filter $(MODULES)/%,$(TARGETS))
 modules_named = $(foreach module,$(built_modules),$(if $(findstring $(1),$(notdir $(module))),$(module)))
 MODULES_cuda = $(strip $(call modules_named,cuda))
-MODULES_mpi = $(filter-out $(MODULES_cuda),$(call modules_named,mpi) $(call modules_named,scalapack))
+MODULES_mpi = $(filter-out $(MODULES_cuda),$(call modules_named,mpi))
 MODULES_core = $(filter-out $(MODULES_cuda) $(MODULES_mpi),$(built_modules))
 OPTIONAL_PARTS = $(if $(HAS_SLURM),plugin) $(if $(MODULES_cuda),cuda) $(if $(MODULES_mpi),mpi)
 
