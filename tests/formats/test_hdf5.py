@@ -20,9 +20,9 @@ class Hdf5(FormatTest):
                     self.assert_same(self.read("m.h5"), expected)
 
     def test_rows_of_chunks_larger_than_a_tile(self):
-        matrix = self.random.normal(size=(9, 150_000))
+        matrix = self.random.normal(size=(9, 80_000))
         with h5py.File("m.h5", "w") as file:
-            file.create_dataset("A", data=matrix, chunks=(8, 40_000))
+            file.create_dataset("A", data=matrix, chunks=(8, 30_000))
         self.assert_same(self.read("m.h5"), matrix)
         self.assertIn("damaged", self.attempt("inspect", "m.h5", fault="corrupt-write:2").stderr)
 

@@ -1,5 +1,6 @@
 """Inputs as jobs meet them: planning from samples and sidecars, every job on every format, faults."""
 
+import gzip
 import json
 import os
 import shutil
@@ -78,6 +79,20 @@ class Jobs(FormatTest):
         with open("data.txt", "a") as file:
             file.write("9 7:1\n")
         self.assertTrue(self.probe("multilogreg", {"X": "data.txt"})["estimated"])
+
+    def test_a_wrong_estimate_costs_only_time(self):
+        rows = "".join(f"{i % 30} {1 + i % 50}:1 # {'x' * 1000}\n" for i in range(1000))
+        head = gzip.compress(rows.encode(), 1) * 45
+        spec = self.spec("multilogreg", {"X": "data.txt"}, params={"moi": 1})
+        self.write(head + gzip.compress(b"1 90:1\n"))
+        self.matfit("run", spec, "--mem", "100M")
+        self.assertEqual(np.load("results/coefficients.npy").shape, (90, 29))
+
+        self.write(head + gzip.compress(b"1 2000000:1\n"))
+        self.matfit("plan", spec, "--mem", "100M")
+        done = self.attempt("run", spec, "--mem", "100M")
+        self.assertEqual((done.returncode, "Run it again" in done.stderr), (3, True), done.stderr)
+        self.assertEqual(self.attempt("plan", spec, "--mem", "100M").returncode, 3)
 
     def test_a_sidecar_of_version_1_is_used(self):
         for path in FIXTURE.iterdir():

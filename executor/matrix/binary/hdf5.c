@@ -11,7 +11,7 @@
 #include <unistd.h>
 
 #define READER "lib/matfit/matfit-hdf5"
-#define READER_BYTES (20 * MIB) /* its code and its libraries' */
+#define READER_BYTES (16 * MIB) /* its code and its libraries' */
 enum { SECONDS_TO_DESCRIBE = 120, SECONDS_TO_COPY = INT32_MAX };
 
 /* With `to`, the reader copies the dataset there too. */

@@ -9,7 +9,7 @@
 #include <fcntl.h>
 #include <stdlib.h>
 
-#define TILE_BYTES (8 * MIB)
+#define TILE_BYTES (4 * MIB)
 
 static hid_t real_type(size_t size)
 {

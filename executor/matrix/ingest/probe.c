@@ -171,12 +171,30 @@ static int assign_roles(struct readings *all, const struct spec *spec)
     return STATUS_OK;
 }
 
+/* The matrix of an LU is square, which is better known than what a sample says. */
+static void make_square(struct reading *reading)
+{
+    struct findings *found = &reading->found;
+    if (!found->matrix.estimated || found->rows_known || reading->absent)
+        return;
+    /* A sample shows all the columns of a table, but maybe not those of a sparse matrix. */
+    int64_t rows = found->matrix.rows, cols = found->matrix.cols;
+    if (found->matrix.sparse)
+        found->matrix.cols = cols = min64(max64(rows, cols), MAX_COLS_OF_INPUT);
+    /* Far from square, it is not: let the job say so. */
+    if (found->matrix.sparse || (rows < 2 * cols && cols < 2 * rows))
+        rescale(found, cols, found->matrix.nnz);
+}
+
 int readings_probe(struct readings *all, const struct spec *spec)
 {
     TRY(assign_roles(all, spec));
-    for (struct reading *reading = all->each; reading < all->each + READINGS; reading++)
+    for (struct reading *reading = all->each; reading < all->each + READINGS; reading++) {
         if (reading->spec.present)
             TRY(reading->spec.generate ? readings_shape_generator(all, reading, spec)
                                        : probe_file(all, reading));
+        if (reading == &all->matrix && spec->job == JOB_LU)
+            make_square(reading);
+    }
     return readings_match_rows(all);
 }

@@ -219,7 +219,9 @@ void text_add_needs(const struct text *text, struct findings *found)
     uint64_t bytes = text_extrapolate(text, (int64_t)text->reader.delivered_bytes);
     found->matrix.parse_bytes = bytes;
     found->needs.window_bytes = max64(found->needs.window_bytes, bytes);
-    found->needs.library_bytes = text->reader.decoder_bytes;
+    /* A decoder touches no more of its window than there is text. */
+    uint64_t most = text_sampled(text) ? 2 * bytes : bytes;
+    found->needs.library_bytes = min64(text->reader.decoder_bytes, most + MIB);
 }
 
 int text_fail(const struct text *text, int64_t line, const char *format, ...)
