@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { WIDTH = 900, LEFT = 56, TOP = 22, AXIS = 22, LETTER_WIDTH = 8 };
+enum { WIDTH = 900, LEFT = 56, TOP = 22, AXIS = 22, LETTER_WIDTH = 7 };
 
 struct chart {
     const json_t *timeline;
@@ -76,22 +76,24 @@ static void put_level(const struct chart *chart, double value, const char *colou
                WIDTH, colour, dashed ? " stroke-width=\"1.5\" stroke-dasharray=\"6 4\"" : "");
 }
 
+static const char *phase_at(const struct chart *chart, size_t point)
+{
+    return json_text_at(json_array_get(chart->timeline, point), "phase");
+}
+
+/* A phase is named where it is wide enough for that. */
 static void put_phases(const struct chart *chart)
 {
-    const char *phase = "";
-    double start = 0, free_from = 0;
+    double left = LEFT;
     for (size_t i = 0; i < json_array_size(chart->timeline); i++) {
-        const char *now = json_text_at(json_array_get(chart->timeline, i), "phase");
-        double x = x_of(chart, start), end = x + LETTER_WIDTH * (double)strlen(now);
-        if (strcmp(now, phase)) {
-            printf("<path d=\"M%.1f %dV%.1f\" stroke=\"var(--rule)\"/>\n", x, TOP - 6,
-                   y_of(chart, 0));
-            if (x >= free_from)
-                put_label(end < WIDTH ? x : WIDTH, TOP - 9, end < WIDTH ? "start" : "end", now);
-            free_from = x >= free_from ? end : free_from;
-        }
-        phase = now;
-        start = figure(chart, i, "seconds");
+        const char *phase = phase_at(chart, i);
+        if (!strcmp(phase, phase_at(chart, i + 1)))
+            continue;
+        double right = x_of(chart, figure(chart, i, "seconds"));
+        printf("<path d=\"M%.1f 2V%.1f\" stroke=\"var(--rule)\"/>\n", right, y_of(chart, 0));
+        if (right - left >= LETTER_WIDTH * (double)strlen(phase))
+            put_label((left + right) / 2, TOP - 9, "middle", phase);
+        left = right;
     }
 }
 

@@ -123,9 +123,9 @@ static void show_work(const struct page *page, const struct record *record)
     list(&rate, "%s GFLOP/s", record->flop_rate * 1e-9, word_amount);
     if (rate.text[0] && record->peak_flop_rate > 0)
         show_line(page, "Flop rate", record->flop_rate / record->peak_flop_rate, false,
-                  "%s of the %s taken for its %s", rate.text,
-                  word_amount(record->peak_flop_rate * 1e-9).text,
-                  record->gpus > 0 ? "GPUs" : "cores");
+                  "%s, where the planner rates its %s at %s", rate.text,
+                  record->gpus > 0 ? "GPUs" : "cores",
+                  word_amount(record->peak_flop_rate * 1e-9).text);
     else
         show_fact(page, "Flop rate", rate.text[0] ? rate.text : "unknown");
     list(&disk, "read %s", record->disk_read, word_size);

@@ -12,7 +12,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30, STEP_DELAY_SECONDS = 60;
+static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30, DELAY_SECONDS = 60;
 /* slurmdbd hears of a job some seconds after the controller. */
 enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 2048 };
 
@@ -154,14 +154,16 @@ static bool wants_queue(const struct runs *runs, const char *jobs)
     return jobs && !runs->count;
 }
 
-/* A killed job's steps report their use after the job itself has ended. */
-static bool awaits_steps(const struct runs *runs)
+/* A killed job's steps report their use after the job itself has ended, and a short job's end can
+ * overtake its start, which leaves it named "allocation" for a while. */
+static bool awaits_details(const struct runs *runs)
 {
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++)
-        if (run->steps.some_unfinished &&
-            fabs((double)time(NULL) - run->end) < STEP_DELAY_SECONDS &&
-            strcmp(run->state, "NODE_FAIL"))
+    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+        bool lacks_steps = run->steps.some_unfinished && strcmp(run->state, "NODE_FAIL");
+        bool lacks_start = !strcmp(run->name, "allocation") && !*run->submit_line;
+        if ((lacks_steps || lacks_start) && fabs((double)time(NULL) - run->end) < DELAY_SECONDS)
             return true;
+    }
     return false;
 }
 
@@ -171,7 +173,7 @@ int slurm_find_runs(struct review *review, const char *jobs, const struct select
     for (int tries = 1;; tries++) {
         TRY(ask_sacct(review, jobs, selection));
         bool agrees = !wants_queue(&review->runs, jobs) || add_queue(review, jobs);
-        if (!jobs || (agrees && !awaits_steps(&review->runs)) || tries == CATCH_UP_TRIES)
+        if (!jobs || (agrees && !awaits_details(&review->runs)) || tries == CATCH_UP_TRIES)
             break;
         runs_free(&review->runs);
         usleep(CATCH_UP_MICROSECONDS);
