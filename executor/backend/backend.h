@@ -60,13 +60,18 @@ struct backend {
     /* Waits for every lane. */
     int (*finish)(struct device *device);
 
-    /* Between host and device memory in any direction; both views have one type and shape. */
+    /* Between host and device memory in any direction; both views have one type and shape. Within
+     * a card, it may also round real doubles to singles. */
     void (*copy)(struct device *device, enum lane lane, struct view to, struct view from);
     void (*zero)(struct device *device, enum lane lane, struct view view);
 
     /* c = alpha op(a) op(b) + beta c. One column goes through gemv. */
     void (*multiply)(struct device *device, enum lane lane, double alpha, enum transform op_a,
                      struct view a, enum transform op_b, struct view b, double beta, struct view c);
+    /* GPUs only: c -= a b in real single precision on tensor cores, to a few bits less. a.cols is a
+     * multiple of 8, and the workspace has backend_tensor_bytes. */
+    void (*subtract_product)(struct device *device, enum lane lane, struct view a, struct view b,
+                             struct view c, struct workspace work);
     /* b = op(a)^-1 b. One column goes through trsv. */
     void (*solve_triangle)(struct device *device, enum lane lane, enum triangle triangle,
                            enum transform op, struct view a, struct view b);
@@ -91,6 +96,12 @@ struct backend {
 };
 
 enum { MAX_PANEL_WIDTH = 1024 };
+
+/* Three halves for each entry of both operands, and some alignment. */
+static inline uint64_t backend_tensor_bytes(int64_t rows, int64_t cols, int64_t depth)
+{
+    return 6 * (uint64_t)depth * (uint64_t)(rows + 64 + cols) + 256;
+}
 
 #ifndef __cplusplus
 /* For layouts, with no module loaded. The workspace of lu_panel, qr_panel or qr_absorb on a block

@@ -38,8 +38,11 @@ def mixed(rates: dict[str, Any]) -> None:
     runs = [
         run_matfit("lu", generated(n, n), n, *options, precision=p) for p in ("double", "mixed")
     ]
-    theirs, ours = (sum(run.phases[p] for p in ("factor", "solve", "verify")) for run in runs)
+    theirs, ours = (sum(run.phases[p] for p in ("load", "factor", "solve")) for run in runs)
     row("LU 65536, mixed, beside our double", runs[1], ours, theirs, 2 / 3 * n**3 / rates["gemm"])
+    print(
+        f"  (double: {runs[0].whole:.1f}s to exit, {runs[0].gpu_peak / 2**20:.0f}M, error {runs[0].error:.0e})"
+    )
 
 
 def qr(rates: dict[str, Any]) -> None:

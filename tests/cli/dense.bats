@@ -49,7 +49,7 @@ on_stand_in_gpus() {
 }
 
 @test "the GPU schedule is right on one stand-in GPU" {
-    on_stand_in_gpus 1 pivoting,resume,kept,streaming
+    on_stand_in_gpus 1 pivoting,mixed,resume,kept,streaming
 }
 
 @test "the GPU schedule is right on 2, 3 and 4 stand-in GPUs" {

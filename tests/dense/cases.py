@@ -155,14 +155,21 @@ def case_mixed():
         x = job.run()
         assert x.dtype == dtype and job.result["factored_in"] == "single"
         assert backward_error(job.a, x, job.b) < 50 * np.finfo(float).eps
+    for order, weakest in [("C", -3), ("F", -7.5)]:
+        u, v = (np.linalg.qr(random(600, 600))[0] for _ in range(2))
+        a = np.asarray(u * np.append(np.ones(595), np.logspace(-1, weakest, 5)) @ v, order=order)
+        job = Job(DEVICE, "lu", a, random(600), precision="mixed")
+        expect_solved(job, job.run())
+        if job.report["plan"]["gpus"] == 1:
+            assert job.result["factored_in"] == "single, on tensor cores", job.said
     u, v = (np.linalg.qr(random(700, 700))[0] for _ in range(2))
     job = Job(DEVICE, "lu", u * np.logspace(0, -11, 700) @ v, random(700), precision="mixed")
     for room in ("least", "roomy"):
         expect_solved(job, job.run(room))
         assert job.result["factored_in"] == "double"
-    a = random(200, 200)
-    a[:, 7] = a[:, 3]
-    Job(DEVICE, "lu", a, a @ random(200), precision="mixed").run(status=4)
+    a = random(520, 520)
+    a[:, 7] = a[:, 3] + a[:, 5]
+    Job(DEVICE, "lu", a, a @ random(520), precision="mixed").run(status=4)
 
 
 def case_resume():

@@ -21,6 +21,22 @@ start 2 streaming
 start 3 slabs
 start 4 resume
 
+# Where compute-sanitizer is installed, it watches a short run of each schedule.
+sanitize() {
+    mkdir "sanitized-$1" && cd "sanitized-$1"
+    printf '%s\n' "job: $2" "precision: $5" "inputs:" "  A: {generate: random, rows: $3, cols: $4}" \
+        "  B: {generate: ones, rows: $3, cols: 1}" >job.yaml
+    MATFIT_LOGICAL_GPUS=$1 compute-sanitizer --error-exitcode 9 \
+        matfit run job.yaml --quiet --device gpu --gpus "$1" --cpus 2 | tail -n 5
+    echo "ok $2 of $3 x $4 on $1 under compute-sanitizer"
+}
+if command -v compute-sanitizer >/dev/null; then
+    sanitize 1 lu 700 700 mixed & jobs+=($!)
+    sanitize 2 qr 200000 20 double & jobs+=($!)
+    sanitize 3 lu 1500 1500 double & jobs+=($!)
+    sanitize 4 qr 900 700 double & jobs+=($!)
+fi
+
 status=0
 for job in "${jobs[@]}"; do wait "$job" || status=1; done
 exit "$status"

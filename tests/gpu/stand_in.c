@@ -135,7 +135,8 @@ static void after(struct device *device, enum lane lane, struct event event)
 
 static void copy(struct device *device, enum lane lane, struct view to, struct view from)
 {
-    if (to.type != from.type || to.rows != from.rows || to.cols != from.cols)
+    bool rounds = to.type == REAL32 && from.type == REAL64;
+    if ((to.type != from.type && !rounds) || to.rows != from.rows || to.cols != from.cols)
         abort();
     enqueue(device, lane, (struct operation){COPY, .a = to, .b = from});
 }
@@ -150,6 +151,14 @@ static void multiply(struct device *device, enum lane lane, double alpha, enum t
 {
     enqueue(device, lane,
             (struct operation){MULTIPLY, a, b, c, op_a, op_b, .alpha = alpha, .beta = beta});
+}
+
+static void subtract_product(struct device *device, enum lane lane, struct view a, struct view b,
+                             struct view c, struct workspace work)
+{
+    if (a.cols % 8 || work.bytes < backend_tensor_bytes(c.rows, c.cols, a.cols))
+        abort();
+    multiply(device, lane, -1, PLAIN, a, PLAIN, b, 1, c);
 }
 
 static void solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
@@ -265,6 +274,7 @@ const struct backend matfit_backend = {
     .copy = copy,
     .zero = zero,
     .multiply = multiply,
+    .subtract_product = subtract_product,
     .solve_triangle = solve_triangle,
     .lu_panel = lu_panel,
     .swap_rows = swap_rows,

@@ -55,6 +55,8 @@ int gpu_finish(struct device *device);
 
 void gpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
                   struct view a, enum transform op_b, struct view b, double beta, struct view c);
+void gpu_subtract_product(struct device *device, enum lane lane, struct view a, struct view b,
+                          struct view c, struct workspace work);
 void gpu_solve(struct device *device, enum lane lane, cublasFillMode_t half,
                cublasDiagType_t diagonal, enum transform op, struct view a, struct view b);
 void gpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,

@@ -22,6 +22,21 @@ void gpu_clear_lower(struct device *device, enum lane lane, struct view square);
 void gpu_scale_by_tau(struct device *device, enum lane lane, struct view gram, struct view t,
                       const void *tau);
 
+/* The operands of a product on tensor cores, in device memory. */
+struct split_scalars {
+    float largest[2], alpha, beta;
+};
+
+struct split_operands {
+    struct split_scalars *scalars;
+    void *a, *b;
+    int64_t a_stride;
+};
+
+void gpu_split_operands(struct device *device, enum lane lane, struct view a, struct view b,
+                        struct split_operands to);
+void gpu_round_to_single(struct device *device, enum lane lane, struct view to, struct view from);
+
 #ifdef __cplusplus
 }
 #endif

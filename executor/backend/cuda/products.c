@@ -1,5 +1,7 @@
 #include "backend/cuda/gpu.h"
+#include "backend/cuda/kernels.h"
 #include "backend/scalar.h"
+#include "base/sizes.h"
 
 /* Calls the cuBLAS routine for `type`. Its arguments are void pointers, which suit all four. */
 #define BY_TYPE(type, routine, ...)                                                                \
@@ -48,6 +50,24 @@ void gpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
                          c.rows, c.cols, inner, times, a.data, a.stride, b.data, b.stride, plus,
                          c.data, c.stride);
     gpu_check_blas(device, status, "to multiply");
+}
+
+void gpu_subtract_product(struct device *device, enum lane lane, struct view a, struct view b,
+                          struct view c, struct workspace work)
+{
+    const int64_t half_bytes = 2, depth = 3 * a.cols, stride = round_up(a.rows, 64);
+    char *halves = (char *)work.data + 256;
+    struct split_operands split = {work.data, halves, halves + stride * depth * half_bytes, stride};
+    cublasHandle_t blas = gpu_blas(device, lane);
+    gpu_split_operands(device, lane, a, b, split);
+    cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE);
+    gpu_check_blas(device,
+                   cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, (int)c.rows, (int)c.cols,
+                                (int)depth, &split.scalars->alpha, split.a, CUDA_R_16F, (int)stride,
+                                split.b, CUDA_R_16F, (int)depth, &split.scalars->beta, c.data,
+                                CUDA_R_32F, (int)c.stride, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+                   "to multiply on tensor cores");
+    cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST);
 }
 
 void gpu_solve(struct device *device, enum lane lane, cublasFillMode_t half,

@@ -118,6 +118,10 @@ static void copy(struct device *device, enum lane lane, struct view to, struct v
     size_t size = element_size(to.type), column = to.rows * size;
     if (!column || !to.cols)
         return;
+    if (to.type != from.type) {
+        gpu_round_to_single(device, lane, to, from);
+        return;
+    }
     cudaStream_t stream = cuda_stream(device, lane);
     bool contiguous = to.cols == 1 || (to.stride == to.rows && from.stride == to.rows);
     cuda_check(
@@ -159,6 +163,7 @@ const struct backend matfit_backend = {
     .copy = copy,
     .zero = zero,
     .multiply = gpu_multiply,
+    .subtract_product = gpu_subtract_product,
     .solve_triangle = gpu_solve_triangle,
     .lu_panel = gpu_lu_panel,
     .swap_rows = gpu_swap_rows,

@@ -8,6 +8,8 @@
 /* A held matrix goes slab by slab too: a checkpoint then loses little, and a card starts working
  * before the input has arrived. Its slabs double, since a long one hides its panels' latency. */
 enum { HELD_CPU_COLUMNS = 2048, HELD_GPU_FIRST_ROUNDS = 8 };
+/* Tensor cores outrun the input, so their slabs stay short. */
+enum { TENSOR_COLUMNS = 16384 };
 
 struct slab {
     struct panels *panels;
@@ -22,6 +24,8 @@ int64_t factor_slab_end(const struct shape *shape, const struct holding *holding
     int64_t round = first / holding->nodes, rounds = holding_rounds(shape, holding);
     if (length < rounds)
         length = (rounds - round - 1) % length + 1;
+    else if (holding->tensor)
+        length = TENSOR_COLUMNS / shape->width;
     else if (holding->gpus)
         length = max64(HELD_GPU_FIRST_ROUNDS * stations, round);
     else
@@ -43,6 +47,12 @@ void factor_layout(struct panels *panels, struct arena *arena)
     for (int index = 0; index < panels->holding.gpus; index++)
         panels->stations[index].work =
             backend_take_workspace(arena, index, shape->type, shape->rows, shape->width);
+    if (panels->holding.tensor) {
+        uint64_t bytes =
+            backend_tensor_bytes(shape->rows, min64(shape->cols, TENSOR_COLUMNS), shape->width);
+        panels->stations[0].tensor_work = (struct workspace){
+            arena_take(arena, IN_DEVICE, "operands in half precision", bytes), bytes};
+    }
 }
 
 /* Counts a panel's work on the columns of the panels from `first` to the slab's end. */
@@ -62,8 +72,11 @@ static void count_work(struct slab *slab, int64_t panel, int64_t first)
 
 static void apply(struct slab *slab, int station, struct panel panel, int64_t first, int64_t end)
 {
-    step_lower(panel, PLAIN, panels_columns(slab->panels, station, first, end),
-               slab->panels->stations[station].products);
+    struct view columns = panels_columns(slab->panels, station, first, end);
+    if (slab->panels->holding.tensor)
+        step_lower_on_tensor_cores(panel, columns, slab->panels->stations[station].tensor_work);
+    else
+        step_lower(panel, PLAIN, columns, slab->panels->stations[station].products);
 }
 
 static int apply_earlier(void *context, int station, struct panel panel)

@@ -8,6 +8,12 @@
 
 #define TILE_BYTES (512 * KIB)
 
+/* What the input is read as. */
+static enum element input_type(const struct panels *panels)
+{
+    return panels->holding.tensor ? REAL64 : panels->shape.type;
+}
+
 static bool is_held(const struct loader *loader)
 {
     return loader->panels->stays_from == 0;
@@ -50,7 +56,7 @@ void loader_layout(struct loader *loader, struct panels *panels, const struct jo
     if (!loader->in_order) {
         loader->tile_rows = choose_tile_rows(shape);
         loader->band = panels->holding.gpus
-                           ? arena_take_view(arena, IN_PINNED, "band of rows", shape->type,
+                           ? arena_take_view(arena, IN_PINNED, "band of rows", input_type(panels),
                                              loader->tile_rows, shape->cols)
                            : view_of(panels->stations[0].ring.data, shape->type, loader->tile_rows,
                                      shape->cols);
@@ -106,6 +112,12 @@ static int deal_band(struct loader *loader, int64_t first, int64_t row, struct v
         struct place place = first_place(loader, panel);
         struct device *device =
             place.station == HOST ? packer.device : panels_device(panels, place);
+        if (panels->holding.tensor) {
+            struct view exact =
+                view_block(panels->exact, row, panel * panels->shape.width, tile.rows, tile.cols);
+            device->ops->copy(device, LANE_IN, exact, tile);
+            tile = exact;
+        }
         if (place.view.data) {
             device->ops->copy(device, LANE_IN, view_rows(place.view, row, band.rows), tile);
             continue;
@@ -204,6 +216,12 @@ static int load(void *context, int64_t panel, int64_t previous)
     if (!loader->in_order)
         return panel_file_read_tiles(
             &panels->scratch, &(struct packer){device, LANE_IN, panels->piece_in}, panel, to);
+    if (panels->holding.tensor) {
+        struct view exact = view_cols(panels->exact, panel * panels->shape.width, to.cols);
+        TRY(stage_input(loader, panel * panels->shape.width, device, exact));
+        device->ops->copy(device, LANE_IN, to, exact);
+        return device->ops->wait(device, device->ops->record(device, LANE_IN));
+    }
     if (!device->is_host)
         return stage_input(loader, panel * panels->shape.width, device, to);
     /* The cores are busy with the arithmetic. */

@@ -57,6 +57,9 @@ void panels_layout(struct panels *panels, struct shape shape, struct holding hol
     if (holding.gpus)
         panels->sides = arena_keep_view(arena, IN_DEVICE, "right-hand sides", shape.type,
                                         shape.rows, holding.sides);
+    if (holding.tensor)
+        panels->exact =
+            arena_keep_view(arena, IN_DEVICE, "matrix in double", REAL64, shape.rows, shape.cols);
     panels->states =
         arena_keep(arena, IN_HOST, "panel states", shape.panels * sizeof *panels->states);
     uint64_t piece = min64(PIECE_BYTES, panel_file_of(&shape, 0, 0).record_bytes);

@@ -20,6 +20,7 @@ struct holding {
     int64_t resident; /* rounds in host memory */
     int64_t sides;    /* right-hand sides solved together */
     bool durable;     /* finished panels go straight to the checkpoint folder */
+    bool tensor;      /* a card factors on tensor cores, and holds A in double for GMRES */
     bool finished;    /* the factors exist already */
 };
 
@@ -31,7 +32,7 @@ struct station {
     struct view ring; /* RING panels in passing */
     struct event ring_used[RING];
     struct view products;
-    struct workspace work;
+    struct workspace work, tensor_work;
 };
 
 struct panel_state {
@@ -46,6 +47,7 @@ struct panels {
     int64_t rounds, stays_from; /* the second is the last slab's first round */
     struct station stations[MAX_DEVICES];
     struct view resident, sides;
+    struct view exact; /* with holding.tensor */
     struct panel_state *states;
     void *piece_in, *piece_out, *piece_wire;
     int64_t shared; /* panels that have passed through the rings */

@@ -16,6 +16,7 @@ struct attempt {
     struct panels panels;
     struct loader loader;
     struct dense_solver solver;
+    struct krylov krylov;
     int64_t finished;
 };
 
@@ -28,6 +29,7 @@ struct holding slabs_holding(const struct job *job, const struct fit *fit, bool 
                             fit->choices[fallback ? CHOICE_FALLBACK_RESIDENT : CHOICE_RESIDENT],
                             fit->choices[CHOICE_SIDES],
                             fit->choices[CHOICE_DURABLE],
+                            fit->choices[CHOICE_TENSOR] && !fallback,
                             job->spec->factors != NULL};
 }
 
@@ -76,10 +78,14 @@ static void lay_factor(struct attempt *attempt, struct arena *arena)
 
 static void lay_solve(struct attempt *attempt, struct arena *arena)
 {
-    const struct panels *panels = &attempt->panels;
+    struct panels *panels = &attempt->panels;
     arena_phase(arena, attempt->fallback ? "solve in double" : "solve");
     dense_solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
                         panels->holding.cpus, panels->holding.sides, arena);
+    if (panels->holding.tensor) {
+        krylov_layout(&attempt->krylov, panels, arena);
+        attempt->solver.krylov = &attempt->krylov;
+    }
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
@@ -112,6 +118,9 @@ static int reuse_factors(struct attempt *attempt, struct run *run)
 static int factor_and_solve(struct attempt *attempt, struct run *run)
 {
     struct panels *panels = &attempt->panels;
+    if (panels->holding.tensor && checkpoint_state(run->checkpoint))
+        checkpoint_discard(run->checkpoint,
+                           "tensor cores factor this matrix as fast as it can be read");
     TRY(saving_resume(panels));
     attempt->finished = panels->saved;
     TRY(loader_ingest(&attempt->loader, panels->saved));
@@ -140,7 +149,9 @@ static int run_attempt(const struct job *job, const struct fit *fit, bool fallba
     panels_close(&attempt.panels);
     if (model_of(job)->mixed)
         json_object_set_new(run->result, "factored_in",
-                            json_string(fallback ? "double" : "single"));
+                            json_string(fallback                      ? "double"
+                                        : fit->choices[CHOICE_TENSOR] ? "single, on tensor cores"
+                                                                      : "single"));
     return status;
 }
 

@@ -110,9 +110,10 @@ static void add_solving(struct costing *costing, double pass)
     const struct job *job = costing->job;
     const struct holding *holding = &costing->holding;
     const struct rates *rates = &costing->budget->rates;
-    double steps = model_of(job)->mixed ? 4 : 1, sides = (double)side_count(job);
+    double steps = model_of(job)->mixed && !holding->tensor ? 4 : 1,
+           sides = (double)side_count(job);
     double blocks = ceil(sides / (double)holding->sides) * steps;
-    double sweeps = blocks + (holding->finished ? 0 : 2);
+    double sweeps = blocks + (holding->finished ? 0 : 2) + (holding->tensor ? 200 * sides : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
     double spilled =
         bytes_between(costing, costing->resident_end, costing->spilled_end, PART_WHOLE);
@@ -150,6 +151,7 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     costing.flop_rate = dense_gemm_rate(budget, shape->type) * fit->nodes *
                         (fit->gpus ? 0.85 : 0.95) * slab_cols /
                         (slab_cols + (fit->gpus ? 300 : 40));
+    costing.flop_rate *= holding->tensor ? 2.5 : 1;
     costing.resident_end = holding->resident * fit->nodes;
     costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));

@@ -52,11 +52,22 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
         job_grow_choice(job, fit, budget, resident, 0, fit->choices[resident] - 1);
 }
 
+/* GMRES takes one real right-hand side at a time, so it serves only a few. */
+static bool suits_tensor_cores(const struct job *job, const struct fit *fit)
+{
+    const struct dense_model *model = model_of(job);
+    return model->mixed && !model->shape.is_qr && job->type == REAL64 && fit->gpus == 1 &&
+           fit->nodes == 1 && job->cols >= 512 && side_count(job) <= 1 + job->cols / 8192;
+}
+
 static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     int64_t sides = side_count(job), *choices = fit->choices;
     choices[CHOICE_FALLBACK_SLOTS] = leanest_slots(job, fit, true);
     choices[CHOICE_SLOTS] = held_slots(job, fit, false);
+    choices[CHOICE_SIDES] = sides;
+    choices[CHOICE_TENSOR] = suits_tensor_cores(job, fit);
+    choices[CHOICE_TENSOR] = choices[CHOICE_TENSOR] && job_fits(job, fit, budget);
     if (!job_grow_choice(job, fit, budget, CHOICE_SIDES, min64(sides, FEW_SIDES),
                          min64(sides, HELD_SIDES))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
@@ -84,7 +95,9 @@ static void describe(const struct job *job, struct fit *fit)
     struct shape shape = slabs_shape(job, false);
     struct holding holding = slabs_holding(job, fit, false);
     const char *name = shape.is_qr ? "QR" : "LU",
-               *precision = model_of(job)->mixed ? " in single, refined" : "";
+               *precision = holding.tensor         ? " on tensor cores, refined by GMRES"
+                            : model_of(job)->mixed ? " in single, refined"
+                                                   : "";
     bool held = holding_is_held(&shape, &holding);
     fit->chunks = holding.finished ? divide_up(side_count(job), holding.sides)
                   : held           ? 1

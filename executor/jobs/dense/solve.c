@@ -114,6 +114,12 @@ static int polish_block(struct dense_solver *solver, struct view x, struct view 
 static int correct(struct dense_solver *solver, struct view x, struct view r)
 {
     meter_phase("solve");
+    if (solver->krylov) {
+        solver->run->cpu->ops->set_threads(solver->run->cpu, solver->cpus);
+        for (int64_t col = 0; col < x.cols; col++)
+            TRY(krylov_solve(solver->krylov, view_cols(x, col, 1), view_cols(r, col, 1), 0));
+        return STATUS_OK;
+    }
     TRY(add_solution(solver, x, r, 1));
     if (solver->polishing.gradient)
         return polish_block(solver, x, r);
@@ -170,6 +176,21 @@ static int solve_block(struct dense_solver *solver, int64_t first, int64_t count
                                                                           : STATUS_OK;
 }
 
+/* Single-precision factors cannot tell an ill-conditioned matrix from a singular one, but
+ * refinement can: on a singular matrix the residual of nearly every right-hand side stays large. */
+static int rule_out_singular(struct dense_solver *solver)
+{
+    struct view x = view_cols(solver->x, 0, 1), r = view_cols(solver->r, 0, 1);
+    double error;
+    if (!solver->krylov)
+        return solve_block(solver, PROBE, 1, &error);
+    view_zero(x);
+    TRY(read_sides(solver, PROBE, r));
+    double goal = 1e-4 * column_norm(r, 0) / sqrt((double)r.rows);
+    TRY(krylov_solve(solver->krylov, x, r, goal / 2 / column_norm(r, 0)));
+    return column_norm(r, 0) <= goal ? STATUS_OK : NEEDS_DOUBLE;
+}
+
 static int judge_condition(struct dense_solver *solver, const struct condition *known)
 {
     const struct job *job = solver->job;
@@ -185,11 +206,8 @@ static int judge_condition(struct dense_solver *solver, const struct condition *
         TRY(estimate_qr(solver->inverse, vector,
                         solver->inverse.shape->adjoint ? original->rows : original->cols,
                         &condition));
-    /* Single-precision factors cannot tell such a matrix from a singular one, but refinement can:
-     * on a singular matrix it stalls for nearly every right-hand side. */
-    double error;
     if (is_mixed(solver) && condition.rcond < FLT_EPSILON)
-        TRY(solve_block(solver, PROBE, 1, &error));
+        TRY(rule_out_singular(solver));
     return condition_judge(job, job->type, condition.rcond, condition.weakest, solver->run->result);
 }
 
@@ -224,6 +242,7 @@ int dense_solver_run(struct dense_solver *solver, struct inverse inverse,
     TRY(result_file_close(file, solve_blocks(solver, known, file)));
     if (!has_matrix(job))
         return STATUS_OK;
-    json_object_set_new(run->result, "refinement_steps", json_integer(solver->steps));
+    json_object_set_new(run->result, "refinement_steps",
+                        json_integer(solver->krylov ? solver->krylov->steps : solver->steps));
     return solution_judge(job, solver->backward_error, solver->residual_norm, run->result);
 }

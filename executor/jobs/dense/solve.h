@@ -4,6 +4,7 @@
 #define MATFIT_JOBS_DENSE_SOLVE_H
 
 #include "jobs/dense/estimate.h"
+#include "jobs/dense/krylov.h"
 #include "jobs/dense/polish.h"
 #include "jobs/dense/residual.h"
 
@@ -20,6 +21,7 @@ struct dense_solver {
     double *b_norms, *scales;
     struct original original;
     struct polishing polishing;
+    struct krylov *krylov; /* refines by GMRES when set */
     void *result_buffer;
 
     struct run *run;

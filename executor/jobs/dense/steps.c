@@ -23,7 +23,8 @@ void step_factor(struct panel panel, enum lane lane, struct workspace work)
         device->ops->lu_panel(device, lane, body, step_tail(panel), work);
 }
 
-static void eliminate(struct panel panel, enum transform op, struct view to)
+static void eliminate(struct panel panel, enum transform op, struct view to,
+                      struct workspace tensor_work)
 {
     struct device *device = panel.device;
     const struct backend *ops = device->ops;
@@ -33,7 +34,9 @@ static void eliminate(struct panel panel, enum transform op, struct view to)
     if (op == PLAIN) {
         ops->swap_rows(device, LANE_COMPUTE, PLAIN, step_tail(panel), to);
         ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, l, top);
-        if (rest)
+        if (rest && tensor_work.bytes)
+            ops->subtract_product(device, LANE_COMPUTE, l_below, top, below, tensor_work);
+        else if (rest)
             ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
     } else {
         if (rest)
@@ -63,7 +66,13 @@ void step_lower(struct panel panel, enum transform op, struct view to, struct vi
     if (panel.shape->is_qr)
         reflect(panel, op, from_diagonal(panel, to), products);
     else
-        eliminate(panel, op, from_diagonal(panel, to));
+        eliminate(panel, op, from_diagonal(panel, to), (struct workspace){0});
+}
+
+void step_lower_on_tensor_cores(struct panel panel, struct view to, struct workspace work)
+{
+    if (to.cols)
+        eliminate(panel, PLAIN, from_diagonal(panel, to), work);
 }
 
 void step_upper(struct panel panel, enum transform op, struct view to)

@@ -24,6 +24,9 @@ void step_factor(struct panel panel, enum lane lane, struct workspace work);
  * in reverse order. QR needs `products`, of twice the width in rows and as many columns as `to`. */
 void step_lower(struct panel panel, enum transform op, struct view to, struct view products);
 
+/* step_lower's PLAIN for real single-precision LU, on tensor cores. */
+void step_lower_on_tensor_cores(struct panel panel, struct view to, struct workspace work);
+
 /* Its share of U^-1 or R^-1, in reverse order; or of the adjoint, in order. */
 void step_upper(struct panel panel, enum transform op, struct view to);
 
