@@ -41,7 +41,7 @@ show sinfo -o '%P %N %m %c %G'
 show cat job.yaml job.sh
 printf '\n$ sbatch job.sh\n'
 job=$(sbatch --parsable "${@:2}" job.sh)
-until [[ $(sacct -XnP -j "$job" -o State) =~ COMPLETED|FAILED|TIMEOUT|CANCELLED|MEMORY ]]; do
+until [[ $(sacct -XnP -j "$job" -o JobName,State) =~ job.sh.(COMPLETED|FAILED|TIMEOUT|CANCELLED|OUT) ]]; do
     sleep 0.5
 done
 show cat "slurm-$job.out"
