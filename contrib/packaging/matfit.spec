@@ -11,6 +11,7 @@ License: Apache-2.0
 Source0: matfit-%{version}.tar.gz
 BuildRequires: gcc gcc-c++ make scdoc pkgconf-pkg-config openblas-devel libyaml-devel jansson-devel
 BuildRequires: xxhash-devel zlib-devel libzstd-devel fast_float-devel
+BuildRequires: MUMPS-devel metis-devel suitesparse-devel hdf5-devel
 
 %description
 matfit works out what a MultiLogReg, LU or QR job needs, asks Slurm for that,
