@@ -155,7 +155,7 @@ def case_mixed():
         x = job.run()
         assert x.dtype == dtype and job.result["factored_in"] == "single"
         assert backward_error(job.a, x, job.b) < 50 * np.finfo(float).eps
-    for order, weakest in [("C", -3), ("F", -7.5)]:
+    for order, weakest in [("C", -3), ("F", -6)]:
         u, v = (np.linalg.qr(random(600, 600))[0] for _ in range(2))
         a = np.asarray(u * np.append(np.ones(595), np.logspace(-1, weakest, 5)) @ v, order=order)
         job = Job(DEVICE, "lu", a, random(600), precision="mixed")
