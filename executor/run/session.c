@@ -78,9 +78,10 @@ static int end_from_watchdog(void *session, int status)
 
 static int work(struct session *session)
 {
-    TRY(load_and_announce(session));
+    /* Before any thread: it measures this process, which must look as it does to `matfit plan`. */
     allocation_read(&session->allocation);
     session->allocation.nodes = 1;
+    TRY(load_and_announce(session));
     TRY(team_join());
     TRY(claim_folders(session));
     TRY(watchdog_start(end_from_watchdog, session, session->spec.resources.reserve_seconds));

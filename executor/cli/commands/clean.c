@@ -1,7 +1,7 @@
+#include "run/clean.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
-#include "run/clean.h"
 
 #include <limits.h>
 

@@ -10,7 +10,7 @@
 #include <dlfcn.h>
 #include <malloc.h>
 
-#define LIBRARY_BYTES (4 * MIB)
+#define LIBRARY_BYTES (2 * MIB)
 enum { STRIP_LINES = 64 };
 
 int64_t spread_block_size(int cpus)
@@ -54,9 +54,9 @@ void spread_lay_factor(struct spread_factors *factors, int64_t sides, struct are
     } else {
         factors->pivots = arena_keep(arena, IN_HOST, "pivots", edges * sizeof(int));
     }
-    /* Copies of a block row and a block column, and BLACS's buffer for sending one. */
+    /* Copies of a block row and a block column, and as much again for sending them. */
     arena_note(arena, IN_HOST, "ScaLAPACK's buffers",
-               bytes_mul3(3 * edges, block, element_size(local.type)), true);
+               bytes_mul3(2 * edges, block, element_size(local.type)), true);
 }
 
 int spread_open(struct spread_factors *factors, struct ranks *ranks)

@@ -12,7 +12,7 @@
 #include <unistd.h>
 
 enum { CHOICE_SIDES = CHOICE_METHOD + 1 };
-enum { MOST_SIDES = 512 };
+enum { MOST_SIDES = 512, FULL_DEPTH = 384 };
 /* Of gemm's rate: it factors each panel while the other ranks wait. */
 #define EFFICIENCY 0.7
 
@@ -59,7 +59,10 @@ static void lay_factor(struct attempt *attempt, const struct fit *fit, struct ar
     int64_t sides = fit->choices[CHOICE_SIDES];
     arena_phase(arena, "factor");
     spread_lay_factor(&attempt->factors, sides, arena);
-    backend_note_blas(arena, fit->cpus, max64(attempt->factors.matrix.local.cols, sides));
+    /* Its products are only one block deep, which packs as fewer columns of full depth. */
+    struct spread matrix = attempt->factors.matrix;
+    backend_note_blas(arena, fit->cpus,
+                      max64(matrix.local.cols * matrix.block_cols / FULL_DEPTH, sides));
 }
 
 static void lay_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
