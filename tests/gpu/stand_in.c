@@ -3,6 +3,7 @@
  * It does the CPU's arithmetic, but runs a queued operation only when something waits for it, so a
  * missing dependency gives a wrong answer every time. Its memory starts as NaN.
  * MATFIT_LOGICAL_GPUS is how many there are (1), and MATFIT_STAND_IN_MEM their free memory (16G).
+ * MATFIT_STAND_IN_MEM_LATER is what another process leaves free by the first allocation.
  */
 #include "backend/cpu/operations.h"
 #include "base/fault.h"
@@ -36,6 +37,7 @@ struct card {
     struct device device;
     struct queue lanes[LANE_COUNT];
     uint64_t free_bytes;
+    bool has_allocated;
     int status;
 };
 
@@ -221,6 +223,10 @@ enum { SIZE_PREFIX = 256 };
 static int allocate(struct device *device, uint64_t bytes, void **data)
 {
     struct card *card = (struct card *)device;
+    const char *later = getenv("MATFIT_STAND_IN_MEM_LATER");
+    if (later && !card->has_allocated && !size_parse(later, &card->free_bytes))
+        abort();
+    card->has_allocated = true;
     uint64_t *block =
         bytes > card->free_bytes ? NULL : aligned_alloc(SIZE_PREFIX, bytes + SIZE_PREFIX);
     if (!block)

@@ -1,0 +1,148 @@
+#!/usr/bin/env bats
+# matfit run: limits, devices, exit codes, and what becomes of the output folder.
+load helpers
+load runs
+
+setup() {
+    enter_test_folder
+    write_lu 200 1
+}
+
+@test "a run prints its summary and leaves only its results" {
+    run matfit run job.yaml
+    expect_status 0
+    expect_output backward_error
+    expect_output "$PWD/out: solution.npy, report.json"
+    expect_report out '.status == "done" and .exit_code == 0 and .result.checkpoints == null'
+    [ "$(listing out)" = "report.json solution.npy" ]
+    [ -z "$(listing scratch)" ]
+    [ -z "$(matfit run job.yaml --quiet 2>&1)" ]
+}
+
+@test "without a spec it runs the text that was submitted, or says what to do" {
+    run matfit run
+    expect_status 2
+    expect_output "no spec"
+    text=$(<job.yaml)
+    write_lu 100 1
+    SLURM_SPANK_MATFIT_SPEC=$PWD/job.yaml SLURM_SPANK_MATFIT_TEXT=$text matfit run
+    expect_report out '.problem.rows == 200'
+}
+
+@test "below the minimum it exits 3 and names a minimum that runs" {
+    run matfit run job.yaml --mem 4M
+    expect_status 3
+    expect_report out '.status == "failed" and .exit_code == 3'
+    [[ $output =~ needs\ at\ least\ ([0-9.]+M) ]]
+    matfit run job.yaml --mem "${BASH_REMATCH[1]}"
+}
+
+@test "it fits the memory and cores that Slurm granted" {
+    write_lu 2000 1
+    mock_slurm
+    mib=$(($(matfit plan job.yaml --json --cpus 1 | jq .min_mem_bytes) / 1048576))
+    SLURM_MEM_PER_NODE=$mib SLURM_CPUS_ON_NODE=1 matfit run job.yaml
+    expect_report out ".plan.mem_bytes <= $mib * 1048576 and .plan.cpus == 1 and .plan.chunks > 1"
+}
+
+@test "--device gpu with no usable GPU is an error that says why" {
+    CUDA_VISIBLE_DEVICES='' run matfit run job.yaml --device gpu
+    expect_status 1
+    expect_output GPU
+    mock_slurm
+    MATFIT_GPU_MODULE=test/backend-stand-in.so run matfit run job.yaml --device gpu
+    expect_status 1
+    expect_output "Slurm granted this job none"
+}
+
+@test "a granted GPU that does not open leaves the job to the CPU" {
+    mock_slurm
+    SLURM_GPUS_ON_NODE=1 MATFIT_GPU_MODULE=test/backend-stand-in.so MATFIT_LOGICAL_GPUS=0 \
+        run matfit run job.yaml
+    expect_status 0
+    expect_output "going on with the CPU"
+    expect_report out '.plan.gpus == 0'
+}
+
+@test "it goes by the card's free memory, also when that shrinks after the plan" {
+    printf '%s\n' 'job: multilogreg' 'params: {moi: 1}' 'output: out' \
+        'inputs: {X: {generate: classes, rows: 250000, cols: 200, classes: 2}}' >job.yaml
+    export MATFIT_GPU_MODULE=test/backend-stand-in.so
+    MATFIT_STAND_IN_MEM=1M run matfit run job.yaml --device gpu
+    expect_status 3
+    MATFIT_STAND_IN_MEM_LATER=330M run matfit run job.yaml --device gpu
+    expect_status 0
+    expect_output "the GPU now has only 330M free"
+    expect_report out '.plan.gpus == 1 and .result.iterations == 1'
+}
+
+@test "an earlier result outlives a failed run, and gives way to a good one" {
+    matfit run job.yaml
+    cp out/solution.npy first.npy
+    write_lu 200 2
+    MATFIT_FAULT=disk-full:1+ run matfit run job.yaml
+    expect_status 1
+    cmp out/solution.npy first.npy
+    [ "$(jq -r .status out/report.previous.json)" = "done" ]
+    matfit run job.yaml
+    run ! cmp out/solution.npy first.npy
+    [ "$(listing out)" = "report.json solution.npy" ]
+}
+
+@test "a file that no run wrote, or that is an input, is never replaced" {
+    mkdir out
+    echo mine >out/solution.npy
+    run matfit run job.yaml
+    expect_status 0
+    expect_output "is now solution.npy.previous"
+    [ "$(<out/solution.npy.previous)" = mine ]
+    cp out/solution.npy first.npy
+    sed -i 's|B: .*|B: out/solution.npy|' job.yaml
+    matfit run job.yaml
+    cmp out/solution.npy.previous.2 first.npy
+}
+
+@test "a commit that a kill cut short is completed" {
+    mkdir -p out/.matfit/ready
+    echo old >out/a.npy
+    echo new >out/.matfit/ready/a.npy
+    echo '{"result": {"files": ["a.npy", "../escape"]}}' >out/.matfit/ready/.journal
+    matfit clean out
+    [ "$(<out/a.npy)" = new ]
+}
+
+@test "an output folder that cannot be made is refused at once" {
+    touch out
+    run matfit run job.yaml
+    expect_status 2
+    expect_output "$PWD/out"
+}
+
+# Large enough to be sampled, with its widest row between the samples.
+write_misleading_rows() {
+    rows() {
+        yes "1 1:0.5 2:1 # $(printf '%01000d' 0)"$'\n'"2 1:1 2:0.5" | head -n "$1"
+    }
+    { rows 47000 && echo "2 400000:1" && rows 45000; } >X.libsvm
+    printf '%s\n' 'job: multilogreg' 'inputs: {X: X.libsvm}' 'params: {moi: 1}' 'output: out' >job.yaml
+    matfit plan job.yaml --json --cpus 1 >estimate.json
+    jq -e .estimated estimate.json
+}
+
+@test "a wrong estimate is planned again inside the allocation" {
+    write_misleading_rows
+    matfit run job.yaml --cpus 1 --mem 1G
+    expect_report out ".problem.cols == 400000 and .plan.estimated == false
+        and .plan.mem_bytes > $(jq .mem_bytes estimate.json)"
+}
+
+@test "if the true shape does not fit, it saves a sidecar and gives a line that runs" {
+    write_misleading_rows
+    run matfit run job.yaml --cpus 1 --mem "$(($(jq .mem_bytes estimate.json) / 1024))K"
+    expect_status 3
+    expect_output "the true shapes are now saved"
+    [[ $output =~ Run\ it\ again\ with:\ (matfit\ run\ --mem=.*) ]]
+    line=${BASH_REMATCH[1]}
+    matfit plan job.yaml --json | jq -e '.estimated == false'
+    $line
+}

@@ -1,0 +1,102 @@
+"""Makes the Nth allocation, read, write or GPU operation of each job fail, for every N.
+
+Each run must give the right answer, or exit 1 with a message and leave the earlier result alone.
+"""
+
+import argparse
+import hashlib
+import re
+import tempfile
+
+import numpy as np
+from cases import CASES, Job
+
+# Regular expressions.
+MESSAGES = {
+    "allocate": "cannot allocate",
+    "read-error": "Input/output error",
+    "disk-full": "No space left on device|disk full",
+    "device-error": "launch failure",
+    "corrupt-write": "damaged",
+}
+HARMLESS = ["short-read:1+", "no-direct-io:1+", "no-flock:1+"]
+
+
+def digest(paths):
+    return [hashlib.md5(path.read_bytes()).digest() for path in paths if path.is_file()]
+
+
+class Sweep:
+    def __init__(self, job, setting, growth):
+        self.job, self.setting, self.growth = job, setting, growth
+        job.forget()
+        self.answer = job.answer(setting)
+        self.bytes = np.fromfile(job.result, np.uint8)
+
+    def events(self):
+        event = 1
+        while True:
+            yield event
+            event = max(event + 1, int(event * self.growth))
+
+    def inject(self, fault):
+        """Returns whether the run failed."""
+        job, kind = self.job, fault.split(":")[0]
+        results = [job.result, *job.out.glob("factors/*")]
+        earlier = digest(results)
+        status, messages = job.run(self.setting, MATFIT_FAULT=fault)
+        try:
+            if status:
+                assert status == 1 and re.search(MESSAGES[kind], messages), "an unclear failure"
+                assert job.report()["status"] == "failed"
+                assert digest(results) == earlier, "the earlier result changed"
+            elif kind == "corrupt-write":
+                # The flipped bits are far below any tolerance. The result's own write aside,
+                # which nothing reads back, they must not reach it.
+                assert np.count_nonzero(np.fromfile(job.result, np.uint8) != self.bytes) <= 1
+            else:
+                job.expect_answer(self.answer)
+            job.expect_tidy()
+        except AssertionError as error:
+            where = f"{job.name} {' '.join(job.settings[self.setting])}, MATFIT_FAULT={fault}"
+            raise AssertionError(f"{where}: exit {status}: {messages}") from error
+        return status != 0
+
+    def fail_each(self, kind):
+        """Returns the events tried, which end where the job's do."""
+        tried = []
+        for event in self.events():
+            if not self.inject(f"{kind}:{event}") and not self.inject(f"{kind}:{event}+"):
+                break
+            tried.append(event)
+        assert tried, f"{self.job.name}: {kind} never struck"
+        return tried
+
+    def run(self, kinds):
+        counts = {kind: self.fail_each(kind) for kind in kinds}
+        if "disk-full" in counts:
+            counts["corrupt-write"] = counts["disk-full"]
+            for event in counts["corrupt-write"]:
+                self.inject(f"corrupt-write:{event}")
+            for fault in HARMLESS:
+                assert not self.inject(fault)
+        summary = ", ".join(f"{len(tried)} {kind}" for kind, tried in counts.items())
+        print(f"{self.job.name}, {self.setting}: {summary}", flush=True)
+
+
+def main():
+    parser = argparse.ArgumentParser(description=__doc__)
+    parser.add_argument("--growth", type=float, default=1.05, help="from one N to the next")
+    parser.add_argument("cases", nargs="*", default=list(CASES))
+    arguments = parser.parse_args()
+    with tempfile.TemporaryDirectory() as folder:
+        for name in arguments.cases:
+            job = Job(name, folder)
+            inputs = digest(sorted(job.folder.iterdir()))
+            Sweep(job, "tight", arguments.growth).run(["allocate", "read-error", "disk-full"])
+            if "gpu" in job.settings:
+                Sweep(job, "gpu", arguments.growth).run(["allocate", "device-error"])
+            assert digest(sorted(job.folder.iterdir())) == inputs, "an input changed"
+
+
+main()
