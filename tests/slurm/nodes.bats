@@ -1,0 +1,144 @@
+#!/usr/bin/env bats
+# Jobs on two nodes.
+# shellcheck disable=SC2154 # `submit` sets job
+load helpers
+load ../cli/runs
+
+setup() {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
+    enter_job_folder
+    # The two nodes share a host and its cores.
+    export OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1
+    export OMPI_MCA_pml=ob1
+}
+
+# Runs job.yaml, setting $status and $output.
+on_two_nodes() {
+    run salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G matfit run job.yaml
+}
+
+expect_within_plan() {
+    expect_report out '.plan.nodes == 2 and ([.measured.nodes[].mem_peak_bytes | numbers] | length == 2)'
+    expect_below out '[.measured.nodes[].mem_peak_bytes] | max' "$(report_field out .plan.mem_bytes)"
+}
+
+# expect_as_on_one_node FILE TOLERANCE
+expect_as_on_one_node() {
+    expect_status 0
+    expect_within_plan
+    rm -rf two && mv out two
+    matfit run job.yaml --quiet --cpus 1
+    expect_close "two/$1" "out/$1" "$2"
+    rm -r out
+}
+
+write_square() {
+    printf '%s\n' "job: $1" 'inputs: {A: A.npy, B: B.npy}' 'output: out' "${@:2}" >job.yaml
+}
+
+@test "square LU and QR run on ScaLAPACK, in each type and order" {
+    while read -r kind order unit precision tolerance; do
+        with_numpy "$order" "$unit" <<'EOF'
+random = np.random.default_rng(1).standard_normal
+unit = eval(sys.argv[2])
+# Well conditioned, with its large entries off the diagonal.
+a = random((391, 391)) + unit * random((391, 391)) + 100 * np.eye(391)[::-1]
+np.save("A.npy", np.asarray(a, order=sys.argv[1]))
+np.save("B.npy", random((391, 150)))
+EOF
+        write_square "$kind" "precision: $precision"
+        on_two_nodes </dev/null
+        expect_report out '.plan.method | startswith("ScaLAPACK")'
+        expect_as_on_one_node solution.npy "$tolerance"
+    done <<'EOF'
+lu C 0 double 1e-12
+lu F 1j single 1e-4
+qr F 0 single 1e-4
+qr C 1j double 1e-12
+EOF
+}
+
+@test "a singular matrix gives one message" {
+    with_numpy <<'EOF'
+a = np.random.default_rng(1).random((300, 300))
+a[:, 200] = 0
+np.save("A.npy", a), np.save("B.npy", np.ones(300))
+EOF
+    write_square lu
+    on_two_nodes
+    expect_status 4
+    expect_output "column 201"
+    [ "${#lines[@]}" -eq 1 ]
+}
+
+@test "the panel schedule runs on two nodes, with GPUs too" {
+    write_lu 700 1
+    sed -i 's/output: out/output: {dir: out, keep_factors: true}/' job.yaml
+    on_two_nodes
+    expect_as_on_one_node solution.npy 1e-9
+    write_lu 700 1
+    sed -i 's/job: lu/job: qr/' job.yaml
+    MATFIT_GPU_MODULE=test/backend-stand-in.so SALLOC_PARTITION=gpu SALLOC_GRES=gpu:1 on_two_nodes
+    expect_report out '.plan.gpus == 1'
+    expect_as_on_one_node solution.npy 1e-9
+}
+
+@test "tall QR resumes on another node count" {
+    write_tall 400000
+    MATFIT_FAULT=stop:1 on_two_nodes
+    expect_status 75
+    run -0 matfit run job.yaml
+    expect_output "resuming from the checkpoint"
+    mv out resumed
+    on_two_nodes
+    expect_as_on_one_node solution.npy 1e-9
+    expect_close resumed/solution.npy two/solution.npy
+}
+
+@test "a failure on one node ends the job with one message" {
+    with_numpy <<'EOF'
+a = np.random.default_rng(1).random((300, 300))
+a[100, 7] = np.nan
+np.save("A.npy", a), np.save("B.npy", np.ones(300))
+EOF
+    write_square lu 'resources: {scratch: scratch}'
+    on_two_nodes
+    expect_status 2
+    expect_output "on node2: $PWD/A.npy"
+    [ "${#lines[@]}" -eq 1 ]
+    expect_report out '.status == "failed" and .exit_code == 2'
+    [ -z "$(listing scratch)" ]
+}
+
+@test "a killed rank does not hang the job" {
+    write_tall 4000000000
+    job_script --matfit=job.yaml --nodes=2 --cpus-per-task=1
+    MATFIT_FAULT=slow-step:1+ submit job.sh
+    eventually test -d out/.matfit/checkpoint/files
+    kill -KILL "$(scontrol listpids "$job.0" | awk '$5 == 0 {print $1}')"
+    eventually has_left_queue "$job"
+    expect_field ExitCode 1:0
+    grep 'a rank was killed' "slurm-$job.out"
+}
+
+@test "a signal to the script alone stops every rank at one checkpoint" {
+    write_tall 4000000000 'resources: {scratch: scratch}'
+    job_script --matfit=job.yaml --nodes=2 --cpus-per-task=1
+    MATFIT_CHECKPOINT_SECONDS=0 submit job.sh
+    eventually test -e out/.matfit/checkpoint/state
+    scancel --batch --signal=TERM "$job"
+    eventually has_left_queue "$job"
+    expect_field ExitCode 75:0
+    grep 'stopped by a signal at a checkpoint' "slurm-$job.out"
+    [ -z "$(listing scratch)" ]
+}
+
+@test "a matrix too big for one node is solved in memory on two" {
+    write_lu 5400 1
+    job_script --matfit=job.yaml --nodes=2 --cpus-per-task=1 --mem=220M
+    submit job.sh
+    finish
+    expect_within_plan
+    expect_report out '.problem.rows * .problem.cols * 8 > .plan.mem_bytes and .plan.chunks == 1'
+    expect_below out .result.backward_error 1e-13
+}
