@@ -15,7 +15,9 @@
 /* A GPU's sparse kernels move each line of the model through shared memory, at about this many
  * times the speed of its main memory. */
 #define SHARED_MEMORY_SPEEDUP 4.0
-#define GPU_LAUNCH_SECONDS 3e-5
+/* Starting and draining the kernels of one block. */
+#define GPU_BLOCK_SECONDS 1e-4
+#define ALL_REDUCE_SECONDS 2e-4
 
 /* How many passes a problem needs is known only afterwards: these suit a well-posed one. */
 double cut_expected_passes(const struct job *job)
@@ -38,9 +40,11 @@ static double pass_flops(const struct job *job, const struct shape *shape)
     return 2 * products * (double)shape->nnz * (double)shape->stride;
 }
 
-static double cpu_pass_seconds(const struct job *job, const struct rates *rates, double threads)
+static double cpu_pass_seconds(const struct job *job, const struct rates *rates,
+                               const struct fit *fit)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
+    double threads = (double)fit->choices[CUT_THREADS];
     double size = (double)element_size(shape.type), rows = (double)shape.rows;
     double flops = pass_flops(job, &shape) * (shape.sparse ? SPARSE_FLOP : DENSE_FLOP) +
                    rows * (double)shape.stride * EXPONENTIAL;
@@ -55,7 +59,7 @@ static double cpu_pass_seconds(const struct job *job, const struct rates *rates,
 static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
                                const struct fit *fit)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     double size = (double)element_size(shape.type), flops = pass_flops(job, &shape);
     double scores = (double)shape.rows * fmax((double)shape.stride * size, 256);
     double products =
@@ -64,25 +68,26 @@ static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
             : fmax(DENSE_FLOP * flops / (size == 8 ? rates->gpu_flops : rates->gpu_single_flops),
                    2 * (double)shape.nnz * size / rates->gpu_memory_bytes);
     double blocks = (double)divide_up(shape.rows, fit->choices[CUT_BLOCK_ROWS]);
-    return (products + 3 * scores / rates->gpu_memory_bytes + blocks * GPU_LAUNCH_SECONDS) /
+    return (products + 3 * scores / rates->gpu_memory_bytes + blocks * GPU_BLOCK_SECONDS) /
            fit->gpus;
 }
 
-/* The solver's own work on vectors of the model's size, and gathering the threads' gradients. */
+/* The solver's own work on vectors of the model's size, and adding up the gradients. */
 static double model_seconds(const struct job *job, const struct rates *rates, const struct fit *fit)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     double sweeps = 4.0 * solver_vector_count(&shape, &job->spec->params) +
                     2.0 * (double)(fit->gpus ? fit->gpus : fit->choices[CUT_THREADS]);
-    return sweeps * sizeof(double) * (double)shape_weight_count(&shape) /
-           fmin(fit->cpus * rates->core_memory_bytes, rates->node_memory_bytes);
+    double bytes = sizeof(double) * (double)shape_weight_count(&shape);
+    return sweeps * bytes / fmin(fit->cpus * rates->core_memory_bytes, rates->node_memory_bytes) +
+           (fit->nodes > 1 ? ALL_REDUCE_SECONDS + 2 * bytes / rates->network_bytes : 0);
 }
 
 struct reading_cost {
     double cpu_seconds, disk_seconds;
 };
 
-static struct reading_cost reading_cost(const struct job *job, const struct rates *rates,
+static struct reading_cost reading_cost(const struct job *job, const struct rates *rates, int nodes,
                                         bool labels)
 {
     const struct matrix_info *matrix = &job->inputs->matrix.info;
@@ -94,12 +99,12 @@ static struct reading_cost reading_cost(const struct job *job, const struct rate
                        (double)round_up(info->classes, 16);
         cost.cpu_seconds = matrix->read_cpu_seconds + DRAWN_LABEL_FLOP * flops / rates->core_flops;
     }
-    return cost;
+    return (struct reading_cost){cost.cpu_seconds / nodes, cost.disk_seconds / nodes};
 }
 
 static void describe_method(const struct job *job, struct fit *fit, double streamed)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     int length =
         snprintf(fit->method, sizeof fit->method, "%s on %s rows, %jd at a time",
                  job->spec->coefficients.present           ? "prediction"
@@ -119,23 +124,23 @@ static void describe_method(const struct job *job, struct fit *fit, double strea
 
 void cut_estimate(const struct job *job, const struct rates *rates, struct fit *fit)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     double threads = (double)fit->choices[CUT_THREADS], passes = cut_expected_passes(job);
     double whole = (double)cut_whole_bytes(&shape, fit, 1);
     double copied = fmax(0, 1 - (double)fit->choices[CUT_DEVICE_BYTES] * fit->gpus / whole);
     double streamed = fmax(0, copied - (double)fit->choices[CUT_HOST_BYTES] / whole);
     double labels_streamed = fit->choices[CUT_HOLDS_LABELS] ? 0 : streamed;
-    struct reading_cost rows = reading_cost(job, rates, false);
-    struct reading_cost labels = reading_cost(job, rates, true);
+    struct reading_cost rows = reading_cost(job, rates, fit->nodes, false);
+    struct reading_cost labels = reading_cost(job, rates, fit->nodes, true);
 
     double making = (streamed * rows.cpu_seconds + labels_streamed * labels.cpu_seconds) / threads;
     double disk = streamed * rows.disk_seconds + labels_streamed * labels.disk_seconds;
     double busy = fit->gpus ? fmax(fmax(gpu_pass_seconds(job, rates, fit), making),
                                    copied * whole / (rates->link_bytes * fit->gpus))
-                            : cpu_pass_seconds(job, rates, threads) + making;
+                            : cpu_pass_seconds(job, rates, fit) + making;
     fit->seconds = passes * fmax(busy, disk);
     fit->disk_seconds = passes * fmax(0, disk - busy);
-    fit->flops = passes * pass_flops(job, &shape);
+    fit->flops = fit->nodes * passes * pass_flops(job, &shape);
 
     if (!job->spec->coefficients.present) {
         double survey =
@@ -144,8 +149,9 @@ void cut_estimate(const struct job *job, const struct rates *rates, struct fit *
         fit->disk_seconds += fmax(0, rows.disk_seconds + labels.disk_seconds - survey);
         fit->seconds += fmax(survey, rows.disk_seconds + labels.disk_seconds) +
                         passes * model_seconds(job, rates, fit);
+        double slots = threads * whole * (double)fit->choices[CUT_BLOCK_ROWS] / (double)shape.rows;
         if (fit->gpus)
-            fit->seconds += (double)fit->choices[CUT_HOST_BYTES] / rates->pin_bytes;
+            fit->seconds += (slots + (double)fit->choices[CUT_HOST_BYTES]) / rates->pin_bytes;
         if (!job->inputs->matrix.info.generated)
             fit->spilled_bytes = (uint64_t)(streamed * whole);
     }

@@ -9,11 +9,22 @@ enum { MOST_GPU_READERS = 8, LEAST_BLOCK_ROWS = 64, MOST_TILE_ROWS = 2048 };
 
 /* Multiply-adds in a pass that are worth waking another thread for. */
 #define WORK_PER_THREAD 1e6
-#define POOL_STEP (256 * KIB)
 
 struct shape shape_of(const struct job *job)
 {
     return *(const struct shape *)job->model;
+}
+
+struct shape cut_share(const struct job *job, const struct fit *fit)
+{
+    struct shape shape = shape_of(job);
+    if (fit->nodes <= 1)
+        return shape;
+    double mean_nnz = (double)shape.nnz / (double)shape.rows;
+    shape.rows = divide_up(shape.rows, fit->nodes);
+    shape.nnz = shape.sparse ? (int64_t)(1.02 * mean_nnz * (double)shape.rows) + shape.max_row_nnz
+                             : shape.rows * shape.features;
+    return shape;
 }
 
 static double line_bytes(const struct shape *shape)
@@ -29,7 +40,7 @@ static double row_bytes(const struct shape *shape)
 
 static int64_t cpu_tile_rows(const struct shape *shape)
 {
-    int64_t rows = (int64_t)(2 * MIB / line_bytes(shape));
+    int64_t rows = (int64_t)((shape->sparse ? 512 * KIB : 2 * MIB) / line_bytes(shape));
     return min64(max64(rows, 8), shape->sparse ? MOST_TILE_ROWS : TILE_WIDEST_PRODUCT);
 }
 
@@ -61,14 +72,16 @@ static void deal(const struct shape *shape, struct fit *fit, int64_t threads, in
 }
 
 /* Gives up long blocks, then threads, then all but single rows. Returns whether it fits. */
-static bool fit_streaming(const struct job *job, const struct budget *budget, struct fit *fit)
+static bool fit_streaming(const struct job *job, const struct budget *budget, int shortening,
+                          struct fit *fit)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     double work = (double)(shape.nnz + 8 * shape.rows) * (double)shape.stride;
     int64_t threads = (int64_t)fmin(fit->cpus, 1 + work / WORK_PER_THREAD);
     if (fit->gpus)
         threads = min64(threads, MOST_GPU_READERS);
-    int64_t best = min64(best_block_rows(job, &shape, fit->gpus), shape.rows);
+    int64_t best =
+        divide_up(min64(best_block_rows(job, &shape, fit->gpus), shape.rows), shortening);
     for (int64_t rows = best;;) {
         deal(&shape, fit, threads, rows);
         if (job_fits(job, fit, budget))
@@ -93,22 +106,28 @@ uint64_t cut_whole_bytes(const struct shape *shape, const struct fit *fit, int p
                           (double)BYTES_TOO_MANY);
 }
 
-/* Returns whether all that was wanted fits. */
+/* Returns whether all that was wanted fits. The pool's index grows with it, on the host. */
 static bool grow_pool(const struct job *job, const struct budget *budget, struct fit *fit, int pool,
                       uint64_t wanted)
 {
-    fit->choices[pool] = (int64_t)wanted;
-    if (job_fits(job, fit, budget))
-        return true;
-    uint64_t room = pool == CUT_HOST_BYTES ? budget->host_bytes : budget->device_bytes;
-    job_grow_choice(job, fit, budget, pool, 0, min64(wanted, room));
-    fit->choices[pool] -= fit->choices[pool] % POOL_STEP;
-    return false;
+    bool on_host = pool == CUT_HOST_BYTES;
+    int64_t room = (int64_t)(on_host ? budget->host_bytes : budget->device_bytes);
+    int64_t step = on_host ? 256 * KIB : 2 * MIB, *bytes = &fit->choices[pool];
+    for (*bytes = min64(wanted, room); *bytes > 0;) {
+        struct arena arena;
+        arena_init_counting(&arena, fit->gpus > 0);
+        job->kind->layout(job, fit, &arena);
+        int64_t excess = (int64_t)arena.peak[on_host ? SPACE_HOST : SPACE_DEVICE] - room;
+        if (excess <= 0 && arena.peak[SPACE_HOST] <= budget->host_bytes)
+            break;
+        *bytes = max64(0, (excess > 0 ? *bytes - excess : *bytes / 2) / step * step);
+    }
+    return *bytes == (int64_t)wanted;
 }
 
 static void hold_rows(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     uint64_t left = cut_whole_bytes(&shape, fit, 1);
     if (fit->gpus) {
         if (grow_pool(job, budget, fit, CUT_DEVICE_BYTES, cut_whole_bytes(&shape, fit, fit->gpus)))
@@ -125,10 +144,24 @@ static void hold_rows(const struct job *job, const struct budget *budget, struct
     grow_pool(job, budget, fit, CUT_HOST_BYTES, left);
 }
 
-void cut_fit(const struct job *job, const struct budget *budget, struct fit *fit)
+static bool fit_blocks(const struct job *job, const struct budget *budget, int shortening,
+                       struct fit *fit)
 {
     *fit = (struct fit){.cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes};
-    if (fit_streaming(job, budget, fit) && !job->spec->coefficients.present)
+    bool fits = fit_streaming(job, budget, shortening, fit);
+    if (fits && !job->spec->coefficients.present)
         hold_rows(job, budget, fit);
     cut_estimate(job, &budget->rates, fit);
+    return fits;
+}
+
+/* A card's blocks are large, and shorter ones leave room for more readers and for more of X. */
+void cut_fit(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    fit_blocks(job, budget, 1, fit);
+    for (int shortening = 2; budget->gpus && shortening <= 16; shortening *= 2) {
+        struct fit shorter;
+        if (fit_blocks(job, budget, shortening, &shorter) && shorter.seconds < fit->seconds)
+            *fit = shorter;
+    }
 }

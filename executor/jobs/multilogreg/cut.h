@@ -16,6 +16,9 @@ enum {
 
 struct shape shape_of(const struct job *job);
 
+/* The largest of the nodes' shares of the rows. */
+struct shape cut_share(const struct job *job, const struct fit *fit);
+
 /* The rows whose scores exist at once, in one thread or on one card. */
 int64_t cut_tile_rows(const struct shape *shape, const struct fit *fit);
 

@@ -31,6 +31,7 @@ int lbfgs_begin(struct minimiser *solver)
     const struct shape *shape = &objective->shape;
     const double *shares = solver->preconditioner.shares;
     solver->progress.least_gradient_norm = solver->progress.gradient_norm;
+    preconditioner_observe(&solver->preconditioner, solver->gradient);
     if (!objective->params->icpt || solver_within_tolerance(solver))
         return STATUS_OK;
     double value = 0, rows = (double)shape->rows;
@@ -129,6 +130,8 @@ int lbfgs_iterate(struct minimiser *solver)
     double *ascent = solver->work;
     struct trial trial = {.point = ascent + solver->length,
                           .gradient = ascent + 2 * solver->length};
+    preconditioner_move(&solver->preconditioner, solver->point, progress->value, solver->gradient,
+                        trial.gradient);
     find_ascent(solver, progress->pairs, ascent, trial.point);
     TRY(search_line(solver, ascent, &trial));
 

@@ -5,6 +5,7 @@
 #include "jobs/multilogreg/predict.h"
 #include "jobs/multilogreg/train.h"
 
+#include <limits.h>
 #include <stdlib.h>
 
 static bool predicts(const struct job *job)
@@ -60,6 +61,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
     if (predicts(job))
         return predict_check(job);
     job->max_gpus = (int)min64(MAX_DEVICES, job->rows);
+    job->max_nodes = (int)min64(INT_MAX, job->rows);
     return STATUS_OK;
 }
 

@@ -2,24 +2,26 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/multilogreg/cut.h"
 #include "jobs/multilogreg/vectors.h"
 
 #include <math.h>
 #include <string.h>
 
-void objective_take(struct objective *objective, const struct spec_params *params,
-                    const struct survey *survey, struct pass *pass, struct arena *arena)
+void objective_take(struct objective *objective, const struct job *job, const struct survey *survey,
+                    struct pass *pass, struct arena *arena)
 {
-    const struct shape *shape = &pass->rows->reader.shape;
-    *objective = (struct objective){.shape = *shape,
+    const struct spec_params *params = &job->spec->params;
+    struct shape shape = shape_of(job);
+    *objective = (struct objective){.shape = shape,
                                     .params = params,
                                     .survey = survey,
                                     .pass = pass,
-                                    .length = shape_weight_count(shape)};
+                                    .length = shape_weight_count(&shape)};
     if (params->icpt != 2)
         return;
     objective->scales =
-        arena_take(arena, IN_HOST, "feature scales", shape->features * sizeof(double));
+        arena_take(arena, IN_HOST, "feature scales", shape.features * sizeof(double));
     if (params->solver == SOLVER_TRON)
         objective->weights = arena_take(arena, IN_HOST, "weights in original units",
                                         bytes_mul(objective->length, sizeof(double)));

@@ -7,7 +7,7 @@
 #include "jobs/multilogreg/survey.h"
 
 struct objective {
-    struct shape shape;
+    struct shape shape; /* of all nodes' rows */
     const struct spec_params *params;
     const struct survey *survey;
     struct pass *pass;
@@ -18,8 +18,8 @@ struct objective {
     struct totals totals; /* of the last value */
 };
 
-void objective_take(struct objective *objective, const struct spec_params *params,
-                    const struct survey *survey, struct pass *pass, struct arena *arena);
+void objective_take(struct objective *objective, const struct job *job, const struct survey *survey,
+                    struct pass *pass, struct arena *arena);
 void objective_start(struct objective *objective);
 
 int objective_value(struct objective *objective, const double *point, double *value,

@@ -64,7 +64,7 @@ static void take_card(struct pass *pass, int card, bool curvature, struct arena 
     struct parts scores = take_parts(arena, place, "scores of a chunk", 1 + curvature,
                                      pass->tile_rows * shape->stride * element_size(shape->type));
     void *transposed = arena_take(arena, place, "a chunk by columns",
-                                  gpu_transposed_bytes(shape, pass->tile_rows, reader->block_nnz));
+                                  gpu_transposed_bytes(shape, reader->block_nnz));
     char *slots = arena_take(arena, place, "chunks being copied", bytes_mul(2, reader->slot_bytes));
     if (arena->counting || arena->status)
         return;
@@ -104,9 +104,10 @@ void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool
         take_threads(pass, curvature, arena);
 }
 
-int pass_start(struct pass *pass, struct run *run)
+int pass_start(struct pass *pass, struct run *run, const double *class_rows)
 {
     const struct shape *shape = &pass->rows->reader.shape;
+    pass->class_rows = class_rows;
     for (int i = 0; i < pass->engine_count; i++) {
         struct engine *engine = &pass->engines[i];
         engine->work.shape = *shape;
@@ -142,10 +143,10 @@ static int visit_in_thread(void *context, const struct chunk *chunk, struct chun
     for (int64_t row = 0; row < chunk->rows; row += pass->tile_rows) {
         work.rows = chunk_tile(&work.shape, chunk, row, min64(pass->tile_rows, chunk->rows - row));
         tile_run(engine->device, engine->kernels, &work);
+        engine->unsettled_nnz += work.rows.rows * (chunk->nnz / chunk->rows + 1);
+        if (engine->settled && engine->unsettled_nnz > 64 * work.shape.features)
+            settle(engine);
     }
-    engine->unsettled_nnz += chunk->nnz + chunk->rows;
-    if (engine->settled && engine->unsettled_nnz > 64 * work.shape.features)
-        settle(engine);
     return STATUS_OK;
 }
 
@@ -215,20 +216,38 @@ static void add_line(const struct engine *engine, int64_t first, double *sum)
 {
     const struct shape *shape = &engine->work.shape;
     const struct chunk gradient = {.values = engine->gradient};
-    for (int64_t at = first; at < first + shape->classes - 1; at++)
+    for (int64_t at = first; at < first + shape->classes; at++)
         sum[at] += chunk_value(shape, &gradient, at) + (engine->settled ? engine->settled[at] : 0);
 }
 
-/* The baseline and the padding have no weights to move, and get zeros. */
+/* A line sums to zero but for rounding, most of it the large classes'. Left in, all of that would
+ * count as the baseline's gradient, which may be small. The baseline then gets a zero, as it has no
+ * weights to move. */
+static void balance_line(const struct pass *pass, double *line)
+{
+    const struct reader *reader = &pass->rows->reader;
+    int64_t classes = reader->shape.classes;
+    double error = 0;
+#pragma omp simd reduction(+ : error)
+    for (int64_t k = 0; k < classes; k++)
+        error += line[k];
+    error /= (double)reader->matrix->info.rows;
+#pragma omp simd
+    for (int64_t k = 0; k < classes; k++)
+        line[k] -= error * pass->class_rows[k];
+    line[classes - 1] = 0;
+}
+
 static void add_up(const struct pass *pass, double *sum, struct totals *totals)
 {
     const struct shape *shape = &pass->rows->reader.shape;
     int64_t count = shape_weight_count(shape);
-#pragma omp parallel for if (count >= VECTOR_THREADED_LENGTH)
+#pragma omp parallel for if (vector_threaded(count))
     for (int64_t first = 0; first < count; first += shape->stride) {
         memset(sum + first, 0, shape->stride * sizeof *sum);
         for (int i = 0; i < pass->engine_count; i++)
             add_line(&pass->engines[i], first, sum);
+        balance_line(pass, sum + first);
     }
     *totals = (struct totals){0};
     for (int i = 0; i < pass->engine_count; i++) {
@@ -237,6 +256,23 @@ static void add_up(const struct pass *pass, double *sum, struct totals *totals)
         totals->least_score = fmin(totals->least_score, own->least_score);
         totals->greatest_score = fmax(totals->greatest_score, own->greatest_score);
     }
+}
+
+/* One all-reduce: the loss rides in a place that the baseline leaves empty. */
+static int add_across_nodes(const struct pass *pass, enum pass_kind kind, double *sum,
+                            struct totals *totals)
+{
+    const struct shape *shape = &pass->rows->reader.shape;
+    struct ranks *ranks = pass->rows->run->ranks;
+    double *spare = &sum[shape->classes - 1];
+    *spare = totals->loss;
+    TRY(ranks_sum(ranks, sum, shape_weight_count(shape), REAL64));
+    double range[] = {-totals->least_score, totals->greatest_score};
+    if (kind == PASS_LOGGED_GRADIENT)
+        TRY(ranks_max(ranks, range, COUNT_OF(range)));
+    *totals = (struct totals){*spare, -range[0], range[1]};
+    *spare = 0;
+    return STATUS_OK;
 }
 
 int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,
@@ -255,9 +291,9 @@ int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, cons
                    (struct visitor){on_cards ? visit_on_card : visit_in_thread, pass, false}));
     TRY(fetch_from_cards(pass));
     add_up(pass, sum, totals);
+    TRY(add_across_nodes(pass, kind, sum, totals));
     meter_count(COUNT_FLOPS,
                 (kind == PASS_CURVATURE ? 6 : 4) * (double)shape->nnz * (double)shape->classes);
-    pass->count++;
-    pass->seconds += meter_now() - began;
+    pass->seconds = (++pass->count > 2 ? pass->seconds : 0) + meter_now() - began;
     return STATUS_OK;
 }

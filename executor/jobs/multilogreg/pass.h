@@ -1,5 +1,6 @@
 /* One pass over all rows: the unpenalised loss with its gradient, or its Hessian times a direction.
- * Each engine, a thread or a card, sums its own rows, and the sums are added at the end. */
+ * Each engine, a thread or a card, sums its own rows. The sums are added at the end, and then
+ * across the nodes. */
 #ifndef MATFIT_JOBS_MULTILOGREG_PASS_H
 #define MATFIT_JOBS_MULTILOGREG_PASS_H
 
@@ -29,13 +30,14 @@ struct pass {
     int engine_count;
     int64_t tile_rows;
     void *weights, *direction; /* on the host, in the shape's type */
+    const double *class_rows;
     int64_t count;
-    double seconds;
+    double seconds; /* of those after the first, which also loads kernels and touches memory */
 };
 
 void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool curvature,
                struct arena *arena);
-int pass_start(struct pass *pass, struct run *run);
+int pass_start(struct pass *pass, struct run *run, const double *class_rows);
 
 /* Models are in double precision. `sum` may be `weights` or `direction`. */
 int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,

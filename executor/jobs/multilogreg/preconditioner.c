@@ -1,144 +1,13 @@
 #include "jobs/multilogreg/preconditioner.h"
 
-#include "base/sizes.h"
 #include "jobs/multilogreg/vectors.h"
 
 #include <math.h>
 #include <string.h>
 
-/* Rows grow confident as the fit goes on, which leaves about this much of their curvature. */
-#define CURVATURE_LEFT 0.5
-
-static double *take_doubles(struct arena *arena, int64_t count)
-{
-    return arena_take(arena, IN_HOST, "preconditioner", bytes_mul(count, sizeof(double)));
-}
-
-void preconditioner_take(struct preconditioner *self, const struct objective *objective,
-                         struct arena *arena)
-{
-    int64_t features = objective->shape.features, stride = objective->shape.stride;
-    bool few = features <= MOST_CORRELATED_FEATURES;
-    double *data = take_doubles(arena, 2 * stride + 3 * (features + 1) +
-                                           (few ? features * features : features));
-    *self = (struct preconditioner){.objective = objective};
-    if (!data)
-        return;
-    self->shares = data;
-    self->line = data + stride;
-    self->pivots = self->line + stride;
-    self->penalties = self->pivots + features + 1;
-    self->centres = self->penalties + features + 1;
-    *(few ? &self->lower : &self->couplings) = self->centres + features + 1;
-}
-
-/* An entry of the features' block of X^T X, once any intercept is eliminated. */
-static double gram(const struct preconditioner *self, int64_t i, int64_t j)
-{
-    const struct objective *objective = self->objective;
-    const struct survey *survey = objective->survey;
-    double sum = i == j ? survey->squares[i] : survey->products[i * objective->shape.features + j];
-    if (objective->scales)
-        sum *= objective->scales[i] * objective->scales[j];
-    if (!objective->params->icpt)
-        sum += (double)objective->shape.rows * survey->means[i] * survey->means[j];
-    return sum;
-}
-
-/* Below this, a pivot is rounding error: its feature only repeats others. */
-static double least_pivot(const struct preconditioner *self, int64_t i)
-{
-    const struct shape *shape = &self->objective->shape;
-    double centre = self->centres[i], epsilon = element_epsilon(shape->type);
-    return (shape->type == REAL64 ? 1e-11 : 1e-6) * gram(self, i, i) +
-           (shape->sparse ? 1e3 * DBL_EPSILON : 0) * (double)shape->rows * centre * centre +
-           1e4 * epsilon * epsilon * (double)shape->rows * centre * centre;
-}
-
-static double safe_pivot(const struct preconditioner *self, int64_t i, double pivot)
-{
-    double whole =
-        gram(self, i, i) + (double)self->objective->shape.rows * pow(self->centres[i], 2);
-    return pivot > least_pivot(self, i) ? pivot : whole > 0 ? whole : 1;
-}
-
-static void factor_whole(struct preconditioner *self, double ridge)
-{
-    int64_t features = self->objective->shape.features;
-    double *pivots = self->pivots, inverse[MOST_CORRELATED_FEATURES];
-    for (int64_t i = 0; i < features; i++) {
-        double *row = self->lower + i * features, pivot = gram(self, i, i) + ridge;
-        for (int64_t j = 0; j < i; j++) {
-            double entry = gram(self, i, j);
-            for (int64_t k = 0; k < j; k++)
-                entry -= row[k] * pivots[k] * self->lower[j * features + k];
-            row[j] = entry / pivots[j];
-            pivot -= row[j] * entry;
-        }
-        pivots[i] = safe_pivot(self, i, pivot);
-        /* Row i of L's inverse, whose length is what the penalty sees of this direction. */
-        memset(inverse, 0, i * sizeof *inverse);
-        inverse[i] = 1;
-        for (int64_t j = i; j > 0; j--)
-            for (int64_t k = 0; k < j; k++)
-                inverse[k] -= inverse[j] * self->lower[j * features + k];
-        self->penalties[i] = vector_dot(i + 1, inverse, inverse);
-    }
-}
-
-/* The factors of a diagonal, plus without an intercept rows x centres centres^T. */
-static void factor_diagonal(struct preconditioner *self, double ridge)
-{
-    const struct objective *objective = self->objective;
-    double weight = objective->params->icpt ? 0 : (double)objective->shape.rows;
-    for (int64_t i = 0; i < objective->shape.features; i++) {
-        double scale = objective->scales ? objective->scales[i] : 1, centre = self->centres[i];
-        double own = objective->survey->squares[i] * scale * scale + ridge;
-        self->pivots[i] = safe_pivot(self, i, own + weight * centre * centre);
-        self->couplings[i] = weight * centre / self->pivots[i];
-        weight *= 1 - self->couplings[i] * centre;
-        self->penalties[i] = 1;
-    }
-}
-
-void preconditioner_start(struct preconditioner *self)
-{
-    const struct objective *objective = self->objective;
-    int64_t features = objective->shape.features, classes = objective->shape.classes;
-    double rows = (double)objective->shape.rows, reg = objective->params->reg / CURVATURE_LEFT;
-    /* Without intercepts, a model cannot follow the sizes of the classes as closely. */
-    double prior = objective->params->icpt ? 0.5 : rows / (double)classes;
-    for (int64_t k = 0; k < classes; k++)
-        self->shares[k] =
-            (objective->survey->class_rows[k] + prior) / (rows + prior * (double)classes);
-    for (int64_t i = 0; i < features; i++)
-        self->centres[i] = objective->scales ? 0 : objective->survey->means[i];
-    double ridge = reg * (double)classes;
-    (self->lower ? factor_whole : factor_diagonal)(self, ridge);
-    for (int64_t i = 0; i < features; i++) {
-        self->pivots[i] = fmax(0, self->pivots[i] - ridge * self->penalties[i]);
-        self->penalties[i] *= reg;
-    }
-    self->pivots[features] = rows;
-}
-
-/* Solves with pivot (diag(p) - p p^T) + penalty I, by the Sherman-Morrison formula. */
-static void solve_classes(const struct preconditioner *self, int64_t i, double *line)
-{
-    int64_t count = self->objective->shape.classes - 1;
-    const double *shares = self->shares, pivot = self->pivots[i], penalty = self->penalties[i];
-    double along = 0, remainder = shares[count];
-#pragma omp simd reduction(+ : along, remainder)
-    for (int64_t k = 0; k < count; k++) {
-        double weight = shares[k] / (pivot * shares[k] + penalty);
-        along += weight * line[k];
-        remainder += weight * penalty;
-    }
-    double shift = pivot * along / remainder;
-#pragma omp simd
-    for (int64_t k = 0; k < count; k++)
-        line[k] = (line[k] + shift * shares[k]) / (pivot * shares[k] + penalty);
-}
+/* A class's mean is taken halfway between the model's and the labels', where the step will end. */
+#define MODEL_WEIGHT 0.5
+#define LEAST_VARIANCE 0.1
 
 static void add_multiple(int64_t length, double *to, double factor, const double *from)
 {
@@ -167,19 +36,124 @@ static void decorrelate(const struct preconditioner *self, double *model, bool b
     }
 }
 
+/* A gradient sums to zero over all classes, which gives the baseline's part. */
+static void fill_baseline(int64_t classes, double *line)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t k = 0; k < classes - 1; k++)
+        sum += line[k];
+    line[classes - 1] = -sum;
+}
+
+/* The sum over rows of centred feature i times (probability - indicator), for every class. */
+static void centred_residuals(const struct preconditioner *self, int64_t i, const double *point,
+                              const double *gradient, double *line)
+{
+    const struct shape *shape = &self->objective->shape;
+    int64_t stride = shape->stride;
+    memcpy(line, gradient + i * stride, stride * sizeof *line);
+    add_multiple(stride, line, -self->centres[i], gradient + shape->features * stride);
+    if (point)
+        add_multiple(stride, line, -self->objective->params->reg, point + i * stride);
+    fill_baseline(shape->classes, line);
+}
+
+void preconditioner_observe(struct preconditioner *self, const double *gradient)
+{
+    const struct shape *shape = &self->objective->shape;
+    if (!self->class_sums)
+        return;
+    for (int64_t i = 0; i < shape->features; i++)
+        centred_residuals(self, i, NULL, gradient, self->class_sums + i * shape->stride);
+    vector_combine(shape->features * shape->stride, self->class_sums, -1, self->class_sums, 0,
+                   self->class_sums);
+}
+
+/* Curvature goes with the chance of missing a row's label, here against that of a blind guess. */
+static double curvature_at(const struct preconditioner *self, const double *point, double value)
+{
+    const struct objective *objective = self->objective;
+    const struct shape *shape = &objective->shape;
+    double squares = vector_dot(shape->features * shape->stride, point, point), entropy = 0;
+    double loss = (value - objective->params->reg / 2 * squares) / (double)shape->rows;
+    for (int64_t k = 0; k < shape->classes; k++)
+        entropy -= self->shares[k] * log(self->shares[k]);
+    return fmin(1, fmax(1e-8, expm1(-loss) / expm1(-entropy)));
+}
+
+void preconditioner_move(struct preconditioner *self, const double *point, double value,
+                         const double *gradient, double *room)
+{
+    const struct objective *objective = self->objective;
+    const struct shape *shape = &objective->shape;
+    int64_t stride = shape->stride;
+    self->curvature = curvature_at(self, point, value);
+    if (!self->class_sums)
+        return;
+    double *sizes = room + shape->features * stride;
+    memcpy(sizes, gradient + shape->features * stride, stride * sizeof *sizes);
+    fill_baseline(shape->classes, sizes);
+    for (int64_t k = 0; k < shape->classes; k++)
+        sizes[k] = fmax(0.5, objective->survey->class_rows[k] + MODEL_WEIGHT * sizes[k]);
+#pragma omp parallel for if (vector_threaded(objective->length))
+    for (int64_t i = 0; i < shape->features; i++) {
+        double *line = room + i * stride;
+        centred_residuals(self, i, point, gradient, line);
+#pragma omp simd
+        for (int64_t k = 0; k < shape->classes; k++)
+            line[k] = (self->class_sums[i * stride + k] + MODEL_WEIGHT * line[k]) / sizes[k];
+    }
+    self->offsets = room;
+}
+
+static void solve_classes(const struct preconditioner *self, int64_t i, double *line)
+{
+    const struct shape *shape = &self->objective->shape;
+    const double *offsets =
+        self->offsets && i < shape->features ? self->offsets + i * shape->stride : NULL;
+    int64_t last = shape->classes - 1;
+    for (int64_t k = 0; k <= last; k++) {
+        double tilted = offsets ? 1 + self->tilts[i] * offsets[k] : 1;
+        double variance = LEAST_VARIANCE + (1 - LEAST_VARIANCE) * (tilted > 0 ? tilted : 0);
+        /* The penalty is on every class's distance from the baseline. */
+        double penalty = self->penalties[i] * (double)(k == last ? last : 1);
+        line[k] /= self->curvature * self->pivots[i] * self->shares[k] * variance + penalty;
+    }
+}
+
+/* to -= (feature i's mean in each class) x from. */
+static void subtract_centres(const struct preconditioner *self, int64_t i, double *to,
+                             const double *from)
+{
+    const struct shape *shape = &self->objective->shape;
+    const double *offsets = self->offsets + i * shape->stride, centre = self->centres[i];
+#pragma omp simd
+    for (int64_t k = 0; k < shape->classes; k++)
+        to[k] -= (centre + offsets[k]) * from[k];
+}
+
 void preconditioner_apply(const struct preconditioner *self, double *model)
 {
     const struct objective *objective = self->objective;
     int64_t features = objective->shape.features, stride = objective->shape.stride;
+    int64_t classes = objective->shape.classes;
     double *intercepts = model + features * stride;
-    bool centres = objective->params->icpt == 1;
-    for (int64_t i = 0; centres && i < features; i++)
-        add_multiple(stride, model + i * stride, -self->centres[i], intercepts);
+    for (int64_t i = 0; i <= features; i++)
+        fill_baseline(classes, model + i * stride);
+    for (int64_t i = 0; self->offsets && i < features; i++)
+        subtract_centres(self, i, model + i * stride, intercepts);
     decorrelate(self, model, false);
-#pragma omp parallel for if (objective->length >= VECTOR_THREADED_LENGTH)
+#pragma omp parallel for if (vector_threaded(objective->length))
     for (int64_t i = 0; i <= features; i++)
         solve_classes(self, i, model + i * stride);
     decorrelate(self, model, true);
-    for (int64_t i = 0; centres && i < features; i++)
-        add_multiple(stride, intercepts, -self->centres[i], model + i * stride);
+    for (int64_t i = 0; self->offsets && i < features; i++)
+        subtract_centres(self, i, intercepts, model + i * stride);
+    for (double *line = model; line <= intercepts; line += stride) {
+        double baseline = line[classes - 1];
+#pragma omp simd
+        for (int64_t k = 0; k < classes; k++)
+            line[k] -= baseline;
+    }
 }

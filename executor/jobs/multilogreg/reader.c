@@ -55,7 +55,8 @@ int reader_read_rows(const struct reader *reader, int thread, int slot, int64_t 
     if (!shape->sparse) {
         chunk->nnz = chunk->rows * shape->features;
         struct view to = view_of(chunk->values, shape->type, shape->features, chunk->rows);
-        return source_read_block(reader->matrix, row, 0, to, true, source_buffer(reader, thread));
+        return source_read_block(reader->matrix, reader->first_row + row, 0, to, true,
+                                 source_buffer(reader, thread));
     }
     struct sparse_rows to = {.max_rows = chunk->rows,
                              .max_nnz = reader->block_nnz,
@@ -63,7 +64,8 @@ int reader_read_rows(const struct reader *reader, int thread, int slot, int64_t 
                              .starts = chunk->starts,
                              .columns = chunk->columns,
                              .values = chunk->values};
-    TRY(source_read_sparse(reader->matrix, row, &to, source_buffer(reader, thread)));
+    TRY(source_read_sparse(reader->matrix, reader->first_row + row, &to,
+                           source_buffer(reader, thread)));
     chunk->rows = to.rows;
     chunk->nnz = to.starts[to.rows];
     return STATUS_OK;
@@ -73,8 +75,8 @@ int reader_read_labels(const struct reader *reader, int thread, struct chunk *ch
 {
     if (!reader->target)
         return STATUS_OK;
-    TRY(source_read_labels(reader->target, chunk->first_row, chunk->rows, chunk->labels,
-                           source_buffer(reader, thread)));
+    TRY(source_read_labels(reader->target, reader->first_row + chunk->first_row, chunk->rows,
+                           chunk->labels, source_buffer(reader, thread)));
     for (int64_t row = 0; row < chunk->rows; row++)
         chunk->labels[row] = (int32_t)class_of_label(chunk->labels[row], reader->baseline,
                                                      reader->target->info.classes);

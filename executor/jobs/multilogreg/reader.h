@@ -9,7 +9,8 @@
 /* Rows are dealt out in blocks. A block is one chunk, or several when its rows are unusually long.
  * Each thread reads into slots of its own. */
 struct reader {
-    struct shape shape;
+    struct shape shape; /* of this node's share, from whose start rows are counted */
+    int64_t first_row;
     const struct source *matrix, *target; /* without a target, no labels are read */
     int64_t baseline;                     /* its place among the ascending labels */
     int64_t block_rows, block_nnz, blocks;

@@ -19,7 +19,7 @@ static void take_pool(struct pool *pool, struct arena *arena, int place, const c
 
 void rows_take(struct rows *rows, const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     const int64_t *cut = fit->choices;
     uint64_t whole = cut_whole_bytes(&shape, fit, 1);
     uint64_t room = bytes_add(cut[CUT_HOST_BYTES], bytes_mul(cut[CUT_DEVICE_BYTES], fit->gpus));
@@ -48,6 +48,11 @@ void rows_take(struct rows *rows, const struct job *job, const struct fit *fit, 
 
 int rows_start(struct rows *rows, struct run *run)
 {
+    struct reader *reader = &rows->reader;
+    struct share share = ranks_share(run->ranks, reader->matrix->info.rows);
+    reader->first_row = share.first;
+    reader->shape.rows = share.count;
+    reader->blocks = divide_up(share.count, reader->block_rows);
     rows->run = run;
     for (int thread = 0; thread < rows->threads; thread++) {
         rows->streams[thread] = (struct stream){.rows = rows, .thread = thread};

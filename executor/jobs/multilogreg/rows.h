@@ -1,6 +1,6 @@
-/* Sweeps over all rows. Blocks are dealt in turn to threads and to cards, so that a sum does not
- * depend on timing. The first sweep fills what room the plan has, on the cards and then on the
- * host; later ones read again only the rest. */
+/* Sweeps over this node's rows. Blocks are dealt in turn to threads and to cards, so that a sum
+ * does not depend on timing. The first sweep fills what room the plan has, on the cards and then on
+ * the host; later ones read again only the rest. */
 #ifndef MATFIT_JOBS_MULTILOGREG_ROWS_H
 #define MATFIT_JOBS_MULTILOGREG_ROWS_H
 

@@ -77,9 +77,9 @@ static bool read_fields(const json_t *state, const struct minimiser *solver, str
                (json_int_t)lasting_vectors(solver).bytes;
 }
 
-int saved_state_load(struct minimiser *solver, struct checkpoint *checkpoint, bool logs,
-                     bool *resumed)
+int saved_state_load(struct minimiser *solver, struct run *run, bool logs, bool *resumed)
 {
+    struct checkpoint *checkpoint = run->checkpoint;
     const json_t *state = checkpoint_state(checkpoint);
     struct progress progress = {0};
     struct pass pass = *solver->objective->pass;
@@ -90,8 +90,9 @@ int saved_state_load(struct minimiser *solver, struct checkpoint *checkpoint, bo
         log[0] = log[1] = 0;
     }
     bool intact = true;
-    if (logs)
+    if (logs && !ranks_rank(run->ranks))
         TRY(iteration_log_open(&solver->log, checkpoint_dir(checkpoint), log[0], log[1], &intact));
+    TRY(ranks_broadcast(run->ranks, &intact, sizeof intact, 0));
     if (!intact)
         checkpoint_discard(checkpoint, "the checkpoint's iteration log is damaged");
     *resumed = *resumed && intact;

@@ -4,9 +4,8 @@
 
 #include "jobs/multilogreg/solver.h"
 
-/* With `logs` it also opens the log, where the checkpoint left it. */
-int saved_state_load(struct minimiser *solver, struct checkpoint *checkpoint, bool logs,
-                     bool *resumed);
+/* With `logs` the first node also opens the log, where the checkpoint left it. */
+int saved_state_load(struct minimiser *solver, struct run *run, bool logs, bool *resumed);
 int saved_state_save(struct minimiser *solver, struct checkpoint *checkpoint);
 double saved_state_seconds(const struct minimiser *solver);
 

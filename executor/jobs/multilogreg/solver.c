@@ -21,8 +21,9 @@ static int pair_count(const struct shape *shape, const struct spec_params *param
 
 int solver_vector_count(const struct shape *shape, const struct spec_params *params)
 {
-    return 2 + 2 * pair_count(shape, params) +
-           (params->solver == SOLVER_TRON ? TRON_WORK_VECTORS : LBFGS_WORK_VECTORS);
+    if (params->solver == SOLVER_TRON)
+        return 2 + TRON_WORK_VECTORS;
+    return 2 + (params->icpt > 0) + 2 * pair_count(shape, params) + LBFGS_WORK_VECTORS;
 }
 
 void solver_take(struct minimiser *solver, struct objective *objective, struct arena *arena)
@@ -42,6 +43,10 @@ void solver_take(struct minimiser *solver, struct objective *objective, struct a
     solver->gradient = solver->point + length;
     solver->pairs = solver->gradient + length;
     solver->work = solver->pairs + 2 * solver->most_pairs * length;
+    if (params->solver == SOLVER_TRON || !params->icpt)
+        return;
+    solver->preconditioner.class_sums = solver->work;
+    solver->work += length;
 }
 
 void solver_log(struct minimiser *solver, const char *name, double value)
@@ -88,15 +93,16 @@ static void show_progress(const struct minimiser *solver, double *shown)
     meter_progress(*shown, progress->iteration, params->moi);
 }
 
-int solver_run(struct minimiser *solver, struct checkpoint *checkpoint, bool logs)
+int solver_run(struct minimiser *solver, struct run *run, bool logs)
 {
+    struct checkpoint *checkpoint = run->checkpoint;
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
     bool resumed;
     solver->objective->notes_range = logs;
     if (params->solver != SOLVER_TRON)
         preconditioner_start(&solver->preconditioner);
-    TRY(saved_state_load(solver, checkpoint, logs, &resumed));
+    TRY(saved_state_load(solver, run, logs, &resumed));
     if (!resumed)
         TRY(begin(solver));
     double shown = 0;

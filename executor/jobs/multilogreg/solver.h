@@ -19,7 +19,8 @@ struct progress {
     double least_gradient_norm;
 };
 
-/* The first vectors are the point, the gradient and L-BFGS's pairs. The rest are working room. */
+/* The first vectors are the point, the gradient, L-BFGS's pairs and its class sums. The rest are
+ * working room. */
 struct minimiser {
     struct objective *objective;
     struct preconditioner preconditioner;
@@ -36,7 +37,7 @@ int solver_vector_count(const struct shape *shape, const struct spec_params *par
 void solver_take(struct minimiser *solver, struct objective *objective, struct arena *arena);
 
 /* From the checkpoint, or from zero, to the end. Close the log whether or not that worked. */
-int solver_run(struct minimiser *solver, struct checkpoint *checkpoint, bool logs);
+int solver_run(struct minimiser *solver, struct run *run, bool logs);
 bool solver_within_tolerance(const struct minimiser *solver);
 
 /* Each method's first move from zero, and its iteration. They change what lasts only once their

@@ -6,10 +6,12 @@
 
 /* Up to here, correlations between features cost a few passes to find, and save many. */
 enum { MOST_CORRELATED_FEATURES = 256 };
+enum { SURVEY_PRODUCT_ROWS = 128 };
 
 struct survey {
     double *means;
     double *squares; /* for each feature, the sum of (x - mean)^2 */
+    double *cubes;   /* and of (x - mean)^3 */
     double
         *products; /* sums of centred products: features x features, below the diagonal; or NULL */
     double *class_rows;

@@ -1,14 +1,23 @@
 #include "jobs/multilogreg/tile.h"
 
+#include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "jobs/multilogreg/cut.h"
+#include "jobs/multilogreg/survey.h"
 
-/* OpenBLAS is loaded for every job, but only dense rows call it. */
 void tile_note_blas(const struct shape *shape, const struct fit *fit, struct arena *arena)
 {
-    int64_t widest = max64(cut_tile_rows(shape, fit), shape->features);
-    backend_note_blas(arena, shape->sparse ? 0 : (int)fit->choices[CUT_THREADS],
-                      min64(widest, TILE_WIDEST_PRODUCT));
+    int64_t longer = max64(cut_tile_rows(shape, fit), shape->features);
+    int64_t surveyed = shape->features <= MOST_CORRELATED_FEATURES ? shape->features : 0;
+    struct blas_calls calls = {
+        REAL64, surveyed, surveyed, SURVEY_PRODUCT_ROWS, (int)fit->choices[CUT_THREADS], true};
+    if (!fit->gpus) {
+        calls.rows = max64(calls.rows, shape->stride);
+        calls.cols = min64(longer, TILE_WIDEST_PRODUCT);
+        calls.depth = max64(calls.depth, longer);
+    }
+    if (!shape->sparse && calls.rows)
+        blas_note_memory(arena, calls);
 }
 
 static struct view lines_of(const struct shape *shape, const void *data, int64_t count)

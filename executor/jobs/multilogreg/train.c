@@ -15,7 +15,7 @@ static void take_survey(struct training *training, const struct job *job, const 
 {
     arena_phase(arena, "survey");
     rows_take(&training->rows, job, fit, arena);
-    struct shape shape = shape_of(job);
+    struct shape shape = cut_share(job, fit);
     tile_note_blas(&shape, fit, arena);
     survey_take(&training->survey, &training->rows, job->spec->params.solver != SOLVER_TRON, arena);
 }
@@ -26,7 +26,7 @@ static void take_training(struct training *training, const struct job *job, cons
     const struct spec_params *params = &job->spec->params;
     arena_phase(arena, "train");
     pass_take(&training->pass, &training->rows, fit, params->solver == SOLVER_TRON, arena);
-    objective_take(&training->objective, params, &training->survey, &training->pass, arena);
+    objective_take(&training->objective, job, &training->survey, &training->pass, arena);
     solver_take(&training->solver, &training->objective, arena);
     training->result_buffer = arena_take(arena, IN_HOST, "result buffer", RESULT_BUFFER_BYTES);
 }
@@ -52,7 +52,7 @@ int training_begin(struct training *training, const struct job *job, const struc
     take_training(training, job, fit, run->arena);
     TRY(run->arena->status);
     objective_start(&training->objective);
-    return pass_start(&training->pass, run);
+    return pass_start(&training->pass, run, training->survey.class_rows);
 }
 
 void training_end(struct training *training)
@@ -100,24 +100,27 @@ static void report(const struct training *training, json_t *result)
                 "norm, and tol is %g",
                 (intmax_t)params->moi, left, params->tol);
     json_object_update_new(
-        result, json_pack("{ss sb ss sI sI sf sf sf sf ss}", "solver",
-                          params->solver == SOLVER_TRON ? "tron" : "lbfgs", "converged", converged,
-                          "stopped_by",
-                          within              ? "tol"
-                          : progress->stalled ? "rounding"
-                                              : "moi",
-                          "iterations", (json_int_t)progress->iteration, "passes",
-                          (json_int_t)pass->count, "objective", progress->value, "gradient_norm",
-                          progress->gradient_norm, "relative_gradient_norm", left,
-                          "seconds_per_pass", pass->seconds / (double)pass->count, "kernels",
-                          training->rows.gpus ? "gpu" : instruction_set_for(shape)->name));
+        result,
+        json_pack("{ss sb ss sI sI sf sf sf sf ss}", "solver",
+                  params->solver == SOLVER_TRON ? "tron" : "lbfgs", "converged", converged,
+                  "stopped_by",
+                  within              ? "tol"
+                  : progress->stalled ? "rounding"
+                                      : "moi",
+                  "iterations", (json_int_t)progress->iteration, "passes", (json_int_t)pass->count,
+                  "objective", progress->value, "gradient_norm", progress->gradient_norm,
+                  "relative_gradient_norm", left, "seconds_per_pass",
+                  pass->seconds / (double)max64(1, pass->count - 1), "kernels",
+                  training->rows.gpus ? "gpu" : instruction_set_for(shape)->name));
 }
 
 static int train(struct training *training, const struct job *job, const struct fit *fit,
                  struct run *run)
 {
     TRY(training_begin(training, job, fit, run));
-    TRY(solver_run(&training->solver, run->checkpoint, job->spec->output.log));
+    TRY(solver_run(&training->solver, run, job->spec->output.log));
+    if (ranks_rank(run->ranks))
+        return STATUS_OK;
     meter_phase("write");
     meter_switch(ACTIVITY_DISK_WAIT);
     TRY(write_coefficients(training, job, run->stage_dir));

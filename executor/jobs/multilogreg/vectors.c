@@ -1,8 +1,14 @@
 #include "jobs/multilogreg/vectors.h"
 
 #include <math.h>
+#include <omp.h>
 
-enum { PIECES = 64, LANES = 8 };
+enum { PIECES = 64, LANES = 8, LEAST_THREADED = 1 << 15 };
+
+bool vector_threaded(int64_t length)
+{
+    return length >= LEAST_THREADED && length * omp_get_max_threads() >= 1 << 20;
+}
 
 static double dot_piece(int64_t length, const double *x, const double *y)
 {
@@ -21,10 +27,10 @@ static double dot_piece(int64_t length, const double *x, const double *y)
 
 double vector_dot(int64_t length, const double *x, const double *y)
 {
-    if (length < VECTOR_THREADED_LENGTH)
+    if (length < LEAST_THREADED)
         return dot_piece(length, x, y);
     double sums[PIECES], sum = 0;
-#pragma omp parallel for
+#pragma omp parallel for if (vector_threaded(length))
     for (int piece = 0; piece < PIECES; piece++) {
         int64_t first = piece * length / PIECES, end = (piece + 1) * length / PIECES;
         sums[piece] = dot_piece(end - first, x + first, y + first);
@@ -42,7 +48,7 @@ double vector_norm(int64_t length, const double *x)
 void vector_combine(int64_t length, double *to, double a, const double *x, double b,
                     const double *y)
 {
-#pragma omp parallel for simd if (parallel : length >= VECTOR_THREADED_LENGTH)
+#pragma omp parallel for simd if (parallel : vector_threaded(length))
     for (int64_t i = 0; i < length; i++)
         to[i] = a * x[i] + b * y[i];
 }

@@ -2,9 +2,12 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_VECTORS_H
 #define MATFIT_JOBS_MULTILOGREG_VECTORS_H
 
+#include <stdbool.h>
 #include <stdint.h>
 
-enum { VECTOR_THREADED_LENGTH = 1 << 15 };
+/* Whether a loop over a model is worth sharing out. Few threads make passes long enough to hide
+ * it, and each sharing is a chance to wait for a core that another program has. */
+bool vector_threaded(int64_t length);
 
 double vector_dot(int64_t length, const double *x, const double *y);
 double vector_norm(int64_t length, const double *x);

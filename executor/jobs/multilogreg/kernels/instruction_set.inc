@@ -3,21 +3,46 @@
 #include "jobs/multilogreg/kernels/kernels.h"
 
 #include <math.h>
+#include <unistd.h>
 
 #define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 /* As many vectors as stay in registers. */
 enum { WIDEST_BLOCK = 10 };
+enum { CACHE_LINE = 64, ROWS_AHEAD = 4, ENTRIES_AHEAD = 8 };
+
+/* Keeps the compiler from working out each vector's address apart from its line's. */
+ALWAYS_INLINE void *opaque(const void *pointer)
+{
+    __asm__("" : "+r"(pointer));
+    return (void *)pointer;
+}
+
+ALWAYS_INLINE void prefetch(const void *data, int vectors)
+{
+    UNROLLED
+    for (int at = 0; at < vectors * VECTOR_BYTES; at += CACHE_LINE)
+        __builtin_prefetch((const char *)data + at, 1);
+}
+
+/* Asking is slow in a virtual machine. */
+static int64_t cache_bytes(void)
+{
+    static _Atomic int64_t bytes;
+    if (!bytes)
+        bytes = max64(sysconf(_SC_LEVEL2_CACHE_SIZE), MIB);
+    return bytes;
+}
 
 /* Classes go in blocks, narrow enough for their part of the model to stay in the L2 cache while a
  * tile's rows pick lines from it. When no width is that narrow, the widest wastes least. */
 static int64_t class_blocks(const struct shape *shape)
 {
-    const int64_t cached_bytes = 480 * KIB, cache_line = 64;
+    const int64_t cached_bytes = cache_bytes() / 4;
     int64_t vectors = shape->stride * (int64_t)element_size(shape->type) / VECTOR_BYTES;
     int64_t width = cached_bytes / (shape->features * VECTOR_BYTES);
-    if (width * VECTOR_BYTES < 2 * cache_line || width > WIDEST_BLOCK)
+    if (width * VECTOR_BYTES < 2 * CACHE_LINE || width > WIDEST_BLOCK)
         width = WIDEST_BLOCK;
     return divide_up(vectors, width);
 }

@@ -45,15 +45,13 @@ struct kernels {
     void (*accumulate)(struct device *device, const struct tile_work *work);
 };
 
-/* A GPU orders rows by column in tiles of at least this many, up to this many features. */
-enum { GPU_LEAST_TILE_ROWS = 256, GPU_MOST_ORDERED_FEATURES = 8191 };
+/* A GPU orders a chunk's entries by column, up to this many features. */
+enum { GPU_MOST_ORDERED_FEATURES = 8192 };
 
-static inline uint64_t gpu_transposed_bytes(const struct shape *shape, int64_t rows, int64_t nnz)
+static inline uint64_t gpu_transposed_bytes(const struct shape *shape, int64_t nnz)
 {
-    if (!shape->sparse || shape->features > GPU_MOST_ORDERED_FEATURES)
-        return 0;
-    return nnz * 2 * element_size(shape->type) +
-           (rows / GPU_LEAST_TILE_ROWS + 1) * (shape->features + 1) * sizeof(int32_t);
+    bool orders = shape->sparse && shape->features <= GPU_MOST_ORDERED_FEATURES;
+    return orders ? nnz * 2 * element_size(shape->type) : 0;
 }
 
 #ifndef __cplusplus

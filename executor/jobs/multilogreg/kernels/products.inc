@@ -12,8 +12,9 @@ ALWAYS_INLINE void TYPED(score_block)(const struct chunk *rows, int64_t vectors,
         UNROLLED
         for (int v = 0; v < width; v++)
             sums[v] = (VECTOR){0};
+        prefetch(scores + ROWS_AHEAD * vectors, width);
         for (int64_t at = starts[row], end = starts[row + 1]; at < end; at++) {
-            const VECTOR *line = model + columns[at] * vectors;
+            const VECTOR *line = opaque(model + columns[at] * vectors);
             UNROLLED
             for (int v = 0; v < width; v++)
                 sums[v] += values[at] * line[v];
@@ -30,14 +31,16 @@ ALWAYS_INLINE void TYPED(accumulate_block)(const struct chunk *rows, int64_t vec
     const REAL *values = rows->values;
     const int32_t *columns = rows->columns;
     const int64_t *starts = rows->starts;
+    const int64_t last = starts[rows->rows] - 1;
     for (int64_t row = 0, count = rows->rows; row < count; row++, residuals += vectors) {
         VECTOR held[WIDEST_BLOCK];
         UNROLLED
         for (int v = 0; v < width; v++)
             held[v] = residuals[v];
         for (int64_t at = starts[row], end = starts[row + 1]; at < end; at++) {
-            VECTOR *line = gradient + columns[at] * vectors;
+            VECTOR *line = opaque(gradient + columns[at] * vectors);
             REAL value = values[at];
+            prefetch(gradient + columns[min64(at + ENTRIES_AHEAD, last)] * vectors, width);
             UNROLLED
             for (int v = 0; v < width; v++)
                 line[v] += value * held[v];

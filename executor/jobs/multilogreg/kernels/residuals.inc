@@ -18,7 +18,7 @@ ALWAYS_INLINE VECTOR TYPED(exp)(VECTOR x)
                                                 1. / 39916800.,
                                                 1. / 479001600.};
     const bool is_double = sizeof(REAL) == sizeof(double);
-    const int fraction_bits = is_double ? 52 : 23, degree = is_double ? 12 : 7;
+    const int fraction_bits = is_double ? 52 : 23, degree = is_double ? 12 : 8;
     /* Adding this rounds to a whole number, and leaves its biased value in the lowest bits. */
     const REAL rounder = is_double ? 0x1.8p52 + 1023 : 0x1.8p23 + 127;
     const REAL ln2_head = is_double ? 0x1.62e42feep-1 : 0x1.62e4p-1;
@@ -28,10 +28,12 @@ ALWAYS_INLINE VECTOR TYPED(exp)(VECTOR x)
     x = (VECTOR)((BITS)x & ~negligible);
     VECTOR rounded = x * (REAL)M_LOG2E + rounder, doublings = rounded - rounder;
     VECTOR rest = x - doublings * ln2_head - doublings * ln2_tail;
-    VECTOR series = (REAL)inverse_factorials[degree] + (VECTOR){0};
+    /* Two terms a step, which halves the chain of dependent operations. */
+    VECTOR square = rest * rest, series = (REAL)inverse_factorials[degree] + (VECTOR){0};
     UNROLLED
-    for (int power = degree - 1; power >= 0; power--)
-        series = series * rest + (REAL)inverse_factorials[power];
+    for (int power = degree - 2; power >= 0; power -= 2)
+        series = series * square +
+                 (rest * (REAL)inverse_factorials[power + 1] + (REAL)inverse_factorials[power]);
     return series * (VECTOR)(((BITS)rounded & 0x7ff & ~negligible) << fraction_bits);
 }
 
