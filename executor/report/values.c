@@ -15,7 +15,9 @@ json_t *json_measure(double value)
 
 json_t *json_text(const char *text)
 {
-    json_t *string = text ? json_string(text) : json_null();
+    if (!text)
+        return json_null();
+    json_t *string = json_string(text);
     char *ascii = string ? NULL : strdup(text);
     if (!ascii)
         return string;

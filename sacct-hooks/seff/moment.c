@@ -30,8 +30,8 @@ static bool parse_ago(const char *text, time_t now, double *moment)
     } UNITS[] = {
         {"seconds", 1}, {"minutes", 60}, {"hours", 3600}, {"days", 86400}, {"weeks", 604800}};
     char *unit;
-    double count = isdigit((unsigned char)*text) ? strtod(text, &unit) : -1;
-    for (size_t i = 0; count >= 0 && *unit && i < COUNT_OF(UNITS); i++)
+    double count = strtod(text, &unit);
+    for (size_t i = 0; isdigit((unsigned char)*text) && *unit && i < COUNT_OF(UNITS); i++)
         if (!strncasecmp(unit, UNITS[i].name, strlen(unit))) {
             *moment = (double)now - count * UNITS[i].seconds;
             return true;

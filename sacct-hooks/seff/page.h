@@ -40,7 +40,7 @@ struct grid {
 
 struct grid_row {
     struct word cells[GRID_COLUMNS];
-    const char *texts[GRID_COLUMNS];
+    const char *texts[GRID_COLUMNS + 1];
 };
 
 void grid_row(struct grid_row *row, const struct grid *grid, size_t index);

@@ -99,7 +99,7 @@ static void no_charts(const struct run *run)
 
 static void put_row(const struct grid *grid, const char *const *texts, const int *widths)
 {
-    for (int i = 0; grid->titles[i]; i++) {
+    for (int i = 0; texts[i]; i++) {
         bool to_right = grid->titles[i][0] == '>';
         fputs(i ? "  " : "", stdout);
         put_cell(texts[i], to_right || grid->titles[i + 1] ? widths[i] : 0, to_right);
@@ -109,8 +109,8 @@ static void put_row(const struct grid *grid, const char *const *texts, const int
 
 static void put_grid(const struct grid *grid)
 {
-    struct grid_row row;
-    const char *titles[GRID_COLUMNS] = {0};
+    struct grid_row row = {0};
+    const char *titles[GRID_COLUMNS + 1] = {0};
     int widths[GRID_COLUMNS] = {0};
     for (int i = 0; grid->titles[i]; i++) {
         titles[i] = grid->titles[i] + (grid->titles[i][0] == '>');
