@@ -73,11 +73,10 @@ static int apply(struct options *options, int code, const struct own_option *own
         options->site = optarg;
         return STATUS_OK;
     default:
-        own += code - FIRST_OWN;
-        if (own->value)
-            *own->value = optarg;
-        else
-            *own->flag = true;
+        if (own && own[code - FIRST_OWN].value)
+            *own[code - FIRST_OWN].value = optarg;
+        else if (own)
+            *own[code - FIRST_OWN].flag = true;
         return STATUS_OK;
     }
 }

@@ -133,7 +133,7 @@ static void shrink_while(struct plan *plan, double seconds, uint64_t spilled_byt
     struct plan trial = *plan;
     uint64_t too_small = 0, enough = plan->arena_limit;
     while (enough - too_small > MIB / 2 + enough / 256) {
-        uint64_t middle = (uint64_t)sqrt((double)(too_small + MIB / 4) * (double)enough);
+        uint64_t middle = (uint64_t)sqrt((double)(too_small + 256 * KIB) * (double)enough);
         lay_out(&trial, middle);
         bool good =
             fits(&trial) && trial.seconds <= seconds && trial.fit.spilled_bytes <= spilled_bytes;

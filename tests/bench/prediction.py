@@ -22,7 +22,11 @@ def dense(job: str, rows: int, cols: int, precision: str = "double") -> Spec:
 def model(rows: int, cols: int, classes: int, density: float, iterations: int) -> Spec:
     shape = {"rows": rows, "cols": cols, "classes": classes, "density": density}
     params = {"icpt": 1, "reg": 0.01, "tol": 1e-4, "moi": iterations, "mii": 5}
-    return {"job": "multilogreg", "inputs": {"X": {"generate": "classes", **shape}}, "params": params}
+    return {
+        "job": "multilogreg",
+        "inputs": {"X": {"generate": "classes", **shape}},
+        "params": params,
+    }
 
 
 CASES = {

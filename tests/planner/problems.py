@@ -79,7 +79,9 @@ def libsvm(rng, folder, rows, cols, classes):
 def multilogreg(rng, folder, scale):
     cols, classes = between(rng, 5, 3000), between(rng, 2, 150)
     density = rng.choice([1, min(1, 10 / cols)])
-    most_rows = min(300_000, 1e8 / (cols * density * classes), 4e6 / (cols * density), 2e6 / classes)
+    most_rows = min(
+        300_000, 1e8 / (cols * density * classes), 4e6 / (cols * density), 2e6 / classes
+    )
     rows = between(rng, 200, max(most_rows * scale**2, 200))
     if rng.random() < 0.25:
         matrix = libsvm(rng, folder, min(rows, 4000), cols, classes)

@@ -89,7 +89,9 @@ class Trial:
             command = [*meter, "matfit", "run", self.spec, *flags]
             process = subprocess.Popen(command, stdout=log, stderr=log)
             device_peak = self.card.peak_during(process) if self.card else 0
-        self.expect(not process.wait(), f"exit {process.returncode}: {(folder / 'log').read_text()}")
+        self.expect(
+            not process.wait(), f"exit {process.returncode}: {(folder / 'log').read_text()}"
+        )
         if process.returncode:
             return None
         plan = json.loads((folder / "results/report.json").read_text())["plan"]
@@ -107,7 +109,9 @@ class Trial:
     def least_gpu_cap(self, flags):
         refusal = subprocess.run(
             ["matfit", "plan", self.spec, "--here", *flags, "--gpu-mem=1M"],
-            capture_output=True, text=True, check=False,
+            capture_output=True,
+            text=True,
+            check=False,
         ).stderr
         size = refusal.split("needs at least ")[1].split()[0]
         return int(float(size[:-1]) * 1024 ** "BKMG".index(size[-1])) + MIB
@@ -140,7 +144,9 @@ class Trial:
         tight, ample = (self.run(flags, *caps) for caps in self.caps(rng, flags, is_large))
         if tight and ample:
             error = np.abs(tight[1] - ample[1]).max() / np.abs(ample[1]).max()
-            self.expect(error <= TOLERANCE[spec.get("precision", "double")], f"differs by {error:.2g}")
+            self.expect(
+                error <= TOLERANCE[spec.get("precision", "double")], f"differs by {error:.2g}"
+            )
             self.was_cut_two_ways = tight[0] != ample[0]
         shutil.rmtree(folder)
         return self
