@@ -90,6 +90,14 @@ static int check_names(const struct market *market)
     return STATUS_OK;
 }
 
+static bool has_down_nodes(const struct market *market)
+{
+    for (size_t i = 0; i < json_array_size(market->cluster.shapes); i++)
+        if (!shape_in_service(json_array_get(market->cluster.shapes, i)))
+            return true;
+    return false;
+}
+
 static int refuse_with_hint(const struct market *market, const struct planner *planner)
 {
     char cause[1024];
@@ -121,7 +129,7 @@ int placement_choose(struct placement *placement, const struct market *market,
     struct plan *plan = &placement->plan;
     TRY(check_names(market));
     int status = plan_within(plan, market, planner, CANDIDATES);
-    if (status == STATUS_NO_FIT) {
+    if (status == STATUS_NO_FIT && has_down_nodes(market)) {
         status = plan_within(plan, market, planner, CANDIDATES_WITH_DOWN_NODES);
         if (!status)
             warning("the nodes that fit this job are down or draining; it will wait for them");
