@@ -4,11 +4,10 @@
 #include "cli/command.h"
 #include "spec/suggest.h"
 
-#include <glob.h>
-#include <libgen.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
+#include <unistd.h>
 
 /* The build defines COMMANDS from the files in cli/commands/. */
 #define COMMAND(name) extern const struct command name##_command;
@@ -44,17 +43,18 @@ static void print_help(FILE *to)
 /* Optional parts are separate files and packages, so the features are those installed now. */
 static int print_version(void)
 {
-    char pattern[PATH_MAX];
-    TRY(path_installed(pattern, "lib/matfit/*"));
-    printf("matfit %s\nmodules:", MATFIT_VERSION);
-    glob_t found = {0};
-    glob(pattern, 0, NULL, &found);
-    for (size_t i = 0; i < found.gl_pathc; i++) {
-        const char *name = basename(found.gl_pathv[i]);
-        printf(" %.*s", (int)strcspn(name, "."), name);
+    static const char *const features[][2] = {
+        {"cpu", "backend-cpu.so"},          {"cuda", "backend-cuda.so"}, {"mpi", "ranks-mpi.so"},
+        {"scalapack", "scalapack-mpi.so"},  {"hdf5", "matfit-hdf5"},     {"sparse-lu", "sparse-lu"},
+        {"sparse-qr", "sparse-qr-analysis"}};
+    char modules[PATH_MAX], path[PATH_MAX];
+    TRY(path_installed(modules, "lib/matfit"));
+    printf("matfit %s\nfeatures:", MATFIT_VERSION);
+    for (size_t i = 0; i < COUNT_OF(features); i++) {
+        TRY(path_join(path, modules, features[i][1]));
+        printf(" %c%s", access(path, F_OK) ? '-' : '+', features[i][0]);
     }
-    puts(found.gl_pathc ? "" : " none");
-    globfree(&found);
+    putchar('\n');
     return STATUS_OK;
 }
 

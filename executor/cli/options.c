@@ -112,6 +112,11 @@ int options_parse(struct options *options, int argc, char **argv, struct syntax 
         }
         TRY(apply(options, code, syntax.own));
     }
+    struct givens *givens = &options->givens;
+    if (givens->gpus && givens->device == DEVICE_CPU)
+        return fail(STATUS_INPUT, "--gpus contradicts --device cpu; remove one of them");
+    if (givens->gpus)
+        givens->device = DEVICE_GPU;
     options->operands = argv + optind;
     options->operand_count = argc - optind;
     if (options->operand_count > syntax.max_operands)

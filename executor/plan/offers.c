@@ -59,7 +59,7 @@ static const char *unmet_given(const struct planner *planner, const struct offer
     return NULL;
 }
 
-static void try_shape(struct candidate *candidate, int cpus)
+static void try_cpus(struct candidate *candidate, int cpus)
 {
     struct plan *plan = &candidate->plan;
     const struct givens *givens = &plan->planner.givens;
@@ -126,6 +126,9 @@ static void double_while_it_pays(struct candidate *best, int least, int most,
     struct candidate larger = *best;
     for (int count = least, held = least;
          count < most && (!best->fits || worth_hurrying(&best->plan));) {
+        /* More threads only take more memory, unless it is granted by the CPU. */
+        if (!best->fits && try_count == try_cpus && !best->plan.planner.givens.mem_per_cpu)
+            break;
         count = (int)min64(2 * (int64_t)count, most);
         try_count(&larger, count);
         if (upgrade(best, &larger, log2((double)count / held)))
@@ -137,7 +140,7 @@ static void try_gpus(struct candidate *best, int gpus)
 {
     int given = best->plan.planner.givens.cpus;
     best->plan.gpus = gpus;
-    double_while_it_pays(best, given ? given : 1, given ? given : best->plan.offer.cpus, try_shape);
+    double_while_it_pays(best, given ? given : 1, given ? given : best->plan.offer.cpus, try_cpus);
 }
 
 /* On the offer's GPUs if the plan has any. */
@@ -274,8 +277,8 @@ int plan_for_offers(struct plan *plan, const struct planner *planner, const stru
         snprintf(limit, sizeof limit, "%s is",
                  givens->mem ? givens->mem_source : "the memory given");
     else
-        snprintf(limit, sizeof limit, "the most it can have in partition %s is",
-                 plan->offer.partition);
+        snprintf(limit, sizeof limit, "the most it can have %s%s is",
+                 *plan->offer.partition ? "in partition " : "on a node", plan->offer.partition);
     return plan_refuse(plan, limit);
 }
 

@@ -125,6 +125,15 @@ void plan_complete(struct plan *plan, double rival_seconds)
     explain_device(plan, rival_seconds);
 }
 
+static const char *gpu_limit_source(const struct plan *plan)
+{
+    if (gpu_limit(plan) == plan->planner.givens.gpu_mem)
+        return "--gpu-mem is";
+    return plan->gpu_free_bytes || offered_gpu(plan->planner.site, &plan->offer).known
+               ? "the card has room for"
+               : "without its type, or resources.gpu_mem, a card is taken to have";
+}
+
 int plan_refuse(const struct plan *plan, const char *limit)
 {
     const struct job *job = plan->planner.job;
@@ -142,9 +151,7 @@ int plan_refuse(const struct plan *plan, const char *limit)
                         : "");
     if (plan->gpus && plan->gpu_mem_bytes > gpu_limit(plan))
         return fail(STATUS_NO_FIT, "%s %s on a GPU, and %s %s", what,
-                    size_text(plan->gpu_mem_bytes).text,
-                    gpu_limit(plan) == plan->planner.givens.gpu_mem ? "--gpu-mem is"
-                                                                    : "the card has room for",
+                    size_text(plan->gpu_mem_bytes).text, gpu_limit_source(plan),
                     size_text(gpu_limit(plan)).text);
     return fail(STATUS_NO_FIT,
                 "%s %s of scratch, and %s has room for %s; set resources.scratch to a larger "

@@ -156,11 +156,11 @@ expect_plan() {
     run matfit plna job.yaml
     expect_status 2
     expect_output "did you mean 'plan'?"
-    for arguments in '' 'a b' 'a --mem' 'a --mem lots' 'a --cpus 0' 'a --what'; do
+    for arguments in '' 'a b' 'a --mem' 'a --mem lots' 'a --cpus 0' 'a --what' 'a --here --large'; do
         # shellcheck disable=SC2086 # split into words
         run matfit plan $arguments
         expect_status 2
     done
     run matfit --version
-    expect_output 'backend-cpu'
+    expect_output 'features: +cpu'
 }

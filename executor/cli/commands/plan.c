@@ -9,6 +9,7 @@
 
 /* Stands in for a cluster's node when this machine cannot take the job. */
 #define LARGE_NODE_MEM (512 * GIB)
+enum place { ANY_PLACE, HERE, LARGE_NODE };
 enum { LARGE_NODE_CPUS = 64, LARGE_NODE_GPUS = 8 };
 
 static int plan_for_large_node(struct plan *plan, const struct planner *planner)
@@ -41,12 +42,16 @@ static bool asks_beyond(const struct planner *planner, const struct allocation *
 }
 
 /* Sets `basis` to what the plan was made for. */
-static int choose_plan(struct plan *plan, const struct planner *planner, bool only_here,
+static int choose_plan(struct plan *plan, const struct planner *planner, enum place place,
                        const char **basis)
 {
+    static const char large_node[] = "a large node, not this machine";
+    *basis = large_node;
+    if (place == LARGE_NODE)
+        return plan_for_large_node(plan, planner);
     struct allocation here;
     allocation_read(&here);
-    only_here |= here.in_slurm;
+    bool only_here = place == HERE || here.in_slurm;
     if (!only_here && cluster_present()) {
         *basis = "the cluster";
         int status = plan_for_cluster(plan, planner);
@@ -62,15 +67,15 @@ static int choose_plan(struct plan *plan, const struct planner *planner, bool on
             return status;
         failure_clear();
     }
-    *basis = "a large node, not this machine";
+    *basis = large_node;
     return plan_for_large_node(plan, planner);
 }
 
-static int show_plan(const struct planner *planner, bool as_json, bool only_here)
+static int show_plan(const struct planner *planner, bool as_json, enum place place)
 {
     struct plan plan;
     const char *basis;
-    TRY(choose_plan(&plan, planner, only_here, &basis));
+    TRY(choose_plan(&plan, planner, place, &basis));
     if (!as_json) {
         printf("Plan for %s\n\n", basis);
         plan_print(&plan, stdout);
@@ -86,12 +91,17 @@ static int show_plan(const struct planner *planner, bool as_json, bool only_here
 
 static int plan_main(int argc, char **argv)
 {
-    bool as_json = false, only_here = false;
+    bool as_json = false, here = false, large = false;
     const char *nodes = NULL;
-    const struct own_option own[] = {
-        {"json", &as_json, NULL}, {"here", &only_here, NULL}, {"nodes", NULL, &nodes}, {0}};
+    const struct own_option own[] = {{"json", &as_json, NULL},
+                                     {"here", &here, NULL},
+                                     {"large", &large, NULL},
+                                     {"nodes", NULL, &nodes},
+                                     {0}};
     struct options options;
     TRY(options_parse(&options, argc, argv, (struct syntax){own, true, 1, 1}));
+    if (here && large)
+        return fail(STATUS_INPUT, "--here contradicts --large; remove one of them");
     if (nodes)
         TRY(option_count("--nodes", nodes, MAX_NODES, &options.givens.nodes));
     struct spec spec;
@@ -111,7 +121,7 @@ static int plan_main(int argc, char **argv)
     if (!status)
         status = planner_init(&planner, &job, &spec, &site, &options.givens);
     if (!status)
-        status = show_plan(&planner, as_json, only_here);
+        status = show_plan(&planner, as_json, here ? HERE : large ? LARGE_NODE : ANY_PLACE);
     job_release(&job);
     inputs_close(&inputs);
     site_free(&site);
@@ -128,6 +138,7 @@ const struct command plan_command = {
     "Options:\n"
     "  --json           print JSON\n"
     "  --nodes N        nodes to use\n"
+    "  --large          plan for nodes of 64 cores and 512G, whatever is at hand\n"
     "  --here           plan for this machine, as 'matfit run' would\n" RESOURCE_OPTIONS_HELP
     "\nExamples:\n"
     "  matfit plan job.yaml\n"
