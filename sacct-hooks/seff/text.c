@@ -99,7 +99,7 @@ static void no_charts(const struct run *run)
 
 static void put_row(const struct grid *grid, const char *const *texts, const int *widths)
 {
-    for (int i = 0; texts[i]; i++) {
+    for (int i = 0; grid->titles[i] && texts[i]; i++) {
         bool to_right = grid->titles[i][0] == '>';
         fputs(i ? "  " : "", stdout);
         put_cell(texts[i], to_right || grid->titles[i + 1] ? widths[i] : 0, to_right);

@@ -33,7 +33,7 @@ echo "\$*" >>$work/calls
 $(command -v sacct) "\$@" --jobs=$job | awk -v jobs=$JOBS -f $work/repeat.awk
 END
 chmod +x bin/sacct
-cat >repeat.awk <<'END'
+cat >repeat.awk <<'AWK'
 {
     match($0, /\037......../)
     separator = substr($0, RSTART, RLENGTH)
@@ -48,6 +48,6 @@ END {
             print id step[row] separator id step[row] rest[row]
     }
 }
-END
+AWK
 PATH=$work/bin:$PATH /usr/bin/python3 "$here/review_times.py" "$JOBS"
 echo "sacct calls for each: $(($(wc -l <calls) / 3))"

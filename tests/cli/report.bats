@@ -1,5 +1,6 @@
 #!/usr/bin/env bats
 # What a run measures, shows and gives to its hooks.
+# shellcheck disable=SC2016 # the hooks expand their own variables
 
 load helpers
 load ../review/helpers
@@ -88,9 +89,7 @@ EOF
     [[ $output =~ ^matfit=1\ job=multilogreg\ state=done\ mem_plan=[0-9]+m\ mem_peak=[0-9]+[km](\ [a-z_]+=[a-z0-9_.,:/%-]+)+$ ]]
 
     mkdir bin
-    # shellcheck disable=SC2016
     hook bin/squeue 'format=${4/\%A/1}; echo "${format/\%k/$COMMENT}"'
-    # shellcheck disable=SC2016
     hook bin/scontrol 'echo -n "${3#Comment=}"'
     export PATH=$PWD/bin:$PATH SLURM_JOB_ID=1
     mine=$(printf '%0900d' 0)

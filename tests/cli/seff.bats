@@ -147,6 +147,15 @@ EOF
     expect_review '$job.comment == "mine" and $job.planned_seconds > 0 and $job.gpu_utilization == 0.7' 1
 }
 
+@test "each node has its line, with its communication time and the imbalance" {
+    job 1 NNodes=2 Comment="$(record '.plan.nodes = 2 | .measured += {imbalance: 0.25, nodes: [
+        {cpu_utilization: 0.9, mem_peak_bytes: 2147483648, seconds: 10, time: {communication: 0}},
+        {cpu_utilization: 0.5, mem_peak_bytes: 1073741824, seconds: 10, time: {communication: 5}}]}')"
+    review 1
+    [[ $output =~ Node\ imbalance\ .*\]\ \ 25% ]]
+    expect_output "50%  of its cores; peak 1G; communicating 50% of the time"
+}
+
 @test "a job killed for memory gets its cause, its last record and a line that asks for more" {
     job 7 JobID=5_3 State=OUT_OF_MEMORY ExitCode=0:125 "WorkDir=/home/u1/my runs" "JobName=a b" \
         "SubmitLine=sbatch -J a b --mem 8G -a 1-9 --exclusive -d afterok:4 job.sh --mem 3" \

@@ -60,8 +60,13 @@ setup_file() {
     scontrol requeue "$REQUEUED"
 }
 
+lost_node_is_back() {
+    [ "$(sinfo -h -n gpu1 -p gpu -o %t)" = idle ]
+}
+
 teardown_file() {
     cancel_jobs
+    eventually lost_node_is_back
 }
 
 setup() {
