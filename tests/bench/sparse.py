@@ -62,6 +62,8 @@ if sys.argv[1] == "gpu":
     compare("QR on the GPU", "qr", spqr, "--device", "gpu")
 else:
     third = f"{spqr.peak // 3 // 2**20}M"
-    compare(f"QR with --mem {third}, a third of SPQR's", "qr", spqr, "--device", "cpu", "--mem", third)
+    compare(
+        f"QR with --mem {third}, a third of SPQR's", "qr", spqr, "--device", "cpu", "--mem", third
+    )
     peers = [run_peer("peer_mumps", ordering) for ordering in ("pord", "metis")]
     compare("LU, beside the faster", "lu", min(peers, key=lambda peer: peer.factor))

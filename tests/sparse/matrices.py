@@ -14,16 +14,24 @@ def scattered(rows, cols, dtype="float64", per_line=2):
     """Well conditioned, with its strong entries off the diagonal."""
     a, side = np.zeros((rows, cols), dtype), min(rows, cols)
     count = per_line * max(rows, cols)
-    a[RANDOM.integers(rows, size=count), RANDOM.integers(cols, size=count)] = random(count, None, dtype)
-    a[RANDOM.permutation(rows)[:side], RANDOM.permutation(cols)[:side]] = 4 + random(side, None, dtype)
+    a[RANDOM.integers(rows, size=count), RANDOM.integers(cols, size=count)] = random(
+        count, None, dtype
+    )
+    a[RANDOM.permutation(rows)[:side], RANDOM.permutation(cols)[:side]] = 4 + random(
+        side, None, dtype
+    )
     return a
 
 
 def write_matrix_market(path, a):
     rows, cols = np.nonzero(a)
     values = a[rows, cols]
-    field, parts = ("complex", [values.real, values.imag]) if np.iscomplexobj(a) else ("real", [values])
-    header = f"%%MatrixMarket matrix coordinate {field} general\n{a.shape[0]} {a.shape[1]} {len(rows)}"
+    field, parts = (
+        ("complex", [values.real, values.imag]) if np.iscomplexobj(a) else ("real", [values])
+    )
+    header = (
+        f"%%MatrixMarket matrix coordinate {field} general\n{a.shape[0]} {a.shape[1]} {len(rows)}"
+    )
     np.savetxt(path, np.c_[(rows + 1, cols + 1, *parts)], "%.17g", header=header, comments="")
 
 
@@ -41,7 +49,9 @@ class SparseJob(Job):
     """`a` is an array, or what a spec holds under inputs.A."""
 
     def __init__(self, device, kind, a, b=None, method="sparse", ordering="auto", **keys):
-        super().__init__(device, kind, None, b, params={"method": method, "ordering": ordering}, **keys)
+        super().__init__(
+            device, kind, None, b, params={"method": method, "ordering": ordering}, **keys
+        )
         spec = json.loads(self.spec.read_text())
         spec["inputs"]["A"] = a
         if isinstance(a, np.ndarray):

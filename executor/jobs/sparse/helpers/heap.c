@@ -44,7 +44,8 @@ void __libc_free(void *data);
 /* A block large enough to matter is a fresh mapping, so it is not resident yet. */
 static void *counted(void *data)
 {
-    int64_t now = in_use += (int64_t)malloc_usable_size(data);
+    int64_t bytes = (int64_t)malloc_usable_size(data),
+            now = atomic_fetch_add(&in_use, bytes) + bytes;
     if (now > limit)
         _exit(CHILD_OUT_OF_MEMORY);
     if (now > peak)

@@ -1,6 +1,7 @@
 /* From the elimination tree to fronts, with their columns, rows and staircases. */
 #include "jobs/sparse/helpers/qr_steps.h"
 
+#include <assert.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -123,6 +124,7 @@ static void gather(struct builder *builder, int32_t start, int32_t end)
         for (int64_t col = 0; col < child->cols - child->pivots; col++)
             add_column(builder, waiting_columns(builder, child)[col]);
     }
+    assert(own->items && own->count > 0);
     qsort(own->items, own->count, sizeof *own->items, ascending);
     for (int32_t col = 0; col < own->count; col++)
         builder->index_of[own->items[col]] = col + 1;
@@ -163,7 +165,7 @@ static void list_rows(struct builder *builder, struct front *front, int64_t chil
 static struct front *next_front(struct builder *builder)
 {
     int64_t index = builder->sizes->fronts;
-    if (index >= builder->front_capacity) {
+    if (!builder->fronts || index >= builder->front_capacity) {
         builder->front_capacity = index * 9 / 8 + 64;
         builder->fronts =
             helper_resize(builder->fronts, builder->front_capacity, sizeof *builder->fronts);

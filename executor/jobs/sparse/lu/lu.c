@@ -43,7 +43,7 @@ static double factor_bytes(const struct analysis *analysis)
 static int take_reading(struct lu_job *lu, struct arena *arena)
 {
     analysis_layout(lu->job, arena);
-    arena_phase(arena, "read");
+    arena_phase(arena, "load");
     return system_take(&lu->system, lu->job, arena);
 }
 
@@ -210,6 +210,7 @@ static int write_factors(void *session, const char *folder, json_t *layout)
 static int factor_and_solve(struct lu_job *lu, struct run *run)
 {
     struct lu_session *session = &lu->session;
+    meter_phase("load");
     TRY(take_reading(lu, run->arena));
     TRY(system_read_analysed(&lu->system, lu->job));
     TRY(take_factoring(lu, run->arena));

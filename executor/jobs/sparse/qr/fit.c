@@ -40,7 +40,7 @@ static double gpu_seconds(const struct analysis *analysis, const struct budget *
 {
     const struct rates *rates = &budget->rates;
     double rate = element_is_double(analysis->type) ? rates->gpu_flops : rates->gpu_single_flops;
-    double trips = 2 + 0.25 * (double)(class->room.entries / slab_entries);
+    double trips = 2 + 0.25 * floor((double)class->room.entries / (double)slab_entries);
     return class->flops / (GPU_EFFICIENCY * rate) + class->reflectors * GPU_REFLECTOR_SECONDS +
            trips * class->entries * (double)element_size(analysis->type) / rates->link_bytes;
 }

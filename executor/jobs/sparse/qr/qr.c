@@ -125,6 +125,7 @@ static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
     qr->factors.cpu = run->cpu;
     if (analysis->qr.dependent_column)
         return refuse_dependent(qr, analysis->qr.dependent_column - 1, run->result);
+    meter_phase("load");
     TRY(take_factoring(qr, fit, run->arena));
     walk->run = run;
     walk->bench.gpu.device = fit->gpus ? run->devices[0] : NULL;

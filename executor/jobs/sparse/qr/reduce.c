@@ -3,6 +3,7 @@
 
 #include "base/status.h"
 #include "jobs/sparse/qr/blocks.h"
+#include "jobs/sparse/qr/panel.h"
 
 #include <omp.h>
 
@@ -14,11 +15,16 @@ static struct view panel_in(struct view columns, int64_t first, struct panel pan
     return view_block(columns, panel.start, panel.start - first, panel.height, panel.width);
 }
 
-static void factor_on_cpu(struct device *cpu, const struct dense_front *dense, struct panel panel)
+static void *own_work(const struct bench *bench)
 {
-    cpu->ops->qr_panel(cpu, LANE_COMPUTE, panel_in(dense->matrix, 0, panel),
-                       panel_square(dense->t, panel), panel_square(dense->r, panel),
-                       (struct workspace){0});
+    return bench->update_work + omp_get_thread_num() * bench->work_bytes;
+}
+
+static void factor_on_cpu(struct device *cpu, const struct dense_front *dense, struct panel panel,
+                          void *work)
+{
+    panel_factor(cpu, panel_in(dense->matrix, 0, panel), panel_square(dense->t, panel),
+                 panel_square(dense->r, panel), work);
 }
 
 /* Threads share out the columns. The one that updates the next panel goes on to factor it. */
@@ -36,9 +42,9 @@ static void update_on_cpu(struct device *cpu, const struct bench *bench,
         if (count)
             reflect(cpu, ADJOINT, panel_in(dense->matrix, 0, panel), panel_square(dense->t, panel),
                     view_block(dense->matrix, panel.start, start + col, panel.height, count),
-                    bench->update_work + omp_get_thread_num() * bench->work_bytes);
+                    own_work(bench));
         if (!piece && next.width)
-            factor_on_cpu(cpu, dense, next);
+            factor_on_cpu(cpu, dense, next, own_work(bench));
     }
 }
 
@@ -47,7 +53,7 @@ int front_reduce_on_cpu(const struct qr_factors *factors, const struct bench *be
 {
     int64_t panels = front_panels(dense->front);
     struct panel panel = front_panel(&factors->tables, dense->front, 0), next;
-    factor_on_cpu(factors->cpu, dense, panel);
+    factor_on_cpu(factors->cpu, dense, panel, bench->update_work);
     for (int64_t index = 1; index <= panels; index++, panel = next) {
         if (panel.width == WIDEST_PANEL && checkpoint_stopping(bench->checkpoint))
             return STATUS_STOPPED;

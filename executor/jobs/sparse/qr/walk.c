@@ -195,7 +195,7 @@ static int step(struct walk *walk)
     const struct front *front = &walk->shared.factors->tables.fronts[walk->next_front];
     if (front->group_end && walk->fit->choices[QR_SLOTS]) {
         if (!walk->groups_ahead)
-            eliminate_groups_ahead(walk, BOUNDARY_FLOPS);
+            eliminate_groups_ahead(walk, BOUNDARY_FLOPS * walk->bench.threads);
         return adopt_group(walk);
     }
     walk->bench.checkpoint = walk->groups_ahead ? NULL : walk->run->checkpoint;
@@ -214,12 +214,33 @@ static double flops_between(const struct qr_factors *factors, int64_t first, int
     return element_is_complex(factors->type) ? 4 * flops : flops;
 }
 
+static void touch_rest(const struct walk *walk, const struct tape *tape)
+{
+    if (tape->on_disk)
+        return;
+#pragma omp parallel for num_threads(walk->bench.threads)
+    for (uint64_t at = tape->length; at < tape->window_bytes; at += FILE_ALIGN)
+        tape->window[at] = 0;
+}
+
+/* Pages first touched a strip at a time would fault while the other threads wait. */
+static void touch_buffers(const struct walk *walk)
+{
+    const struct qr_factors *factors = walk->shared.factors;
+    struct tape front = tape_in_memory(
+        walk->bench.front, bench_front_bytes(factors->analysis->qr.room, factors->type, 0));
+    const struct tape buffers[] = {factors->r, factors->h, walk->small_blocks, front};
+    for (size_t i = 0; i < COUNT_OF(buffers) && walk->bench.threads > 1; i++)
+        touch_rest(walk, &buffers[i]);
+}
+
 int walk_run(struct walk *walk)
 {
     const struct qr_factors *factors = walk->shared.factors;
     const struct analysis *analysis = factors->analysis;
     double spacing = fmin(analysis->flops / LEAST_BOUNDARIES, BOUNDARY_FLOPS);
     double done = flops_between(factors, 0, walk->next_front), last_boundary = done;
+    touch_buffers(walk);
     while (walk->next_front < analysis->qr.fronts) {
         int64_t before = walk->next_front;
         TRY(step(walk));
