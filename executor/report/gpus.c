@@ -35,16 +35,20 @@ static struct {
 } nvml;
 
 static struct {
+    int (*count)(int *count);
     int (*device)(int *device, int index);
     int (*uuid)(unsigned char uuid[16], int device);
 } cuda;
 
-static bool load_cuda(void)
+/* 0 until CUDA has been started. */
+static int cuda_device_count(void)
 {
     void *library = dlopen("libcuda.so.1", RTLD_NOW | RTLD_NOLOAD);
-    int device;
-    return library && (cuda.device = dlsym(library, "cuDeviceGet")) &&
-           (cuda.uuid = dlsym(library, "cuDeviceGetUuid_v2")) && !cuda.device(&device, 0);
+    int count;
+    bool found = library && (cuda.count = dlsym(library, "cuDeviceGetCount")) &&
+                 (cuda.device = dlsym(library, "cuDeviceGet")) &&
+                 (cuda.uuid = dlsym(library, "cuDeviceGetUuid_v2")) && !cuda.count(&count);
+    return found ? count : 0;
 }
 
 static bool load_nvml(void)
@@ -82,7 +86,8 @@ static bool find_card(struct gpu_usage *card, int index)
 
 void gpus_attach(struct gpus *gpus, int count)
 {
-    if (gpus->tried || !count || !load_cuda())
+    /* Logical GPUs may outnumber the cards. */
+    if (gpus->tried || !count || !(count = (int)fmin(count, cuda_device_count())))
         return;
     gpus->tried = true;
     if (!load_nvml())

@@ -9,6 +9,12 @@
 enum { NOT_SUPPORTED = 3, NOT_FOUND = 6, UUID_BYTES = 16 };
 static const uint64_t GIB = 1 << 30;
 
+int cuDeviceGetCount(int *count)
+{
+    *count = 2;
+    return 0;
+}
+
 int cuDeviceGet(int *device, int index)
 {
     *device = index;
