@@ -2,12 +2,16 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "plan/slurm/submission.h"
 #include "report/report.h"
 #include "run/identity.h"
 #include "run/resubmit.h"
 #include "run/session.h"
 #include "run/space.h"
 #include "run/team.h"
+
+#include <stdlib.h>
+#include <string.h>
 
 int session_plan(struct session *session)
 {
@@ -135,16 +139,19 @@ static int plan_after_ingest(struct session *session)
 }
 
 /* So that the next submission is sized from the true shapes. */
-static int refuse_after_ingest(struct session *session)
+static int refuse_after_ingest(struct session *session, bool shapes_were_estimated)
 {
     char cause[1024];
     snprintf(cause, sizeof cause, "%s", failure_message());
     failure_clear();
-    bool saved = !inputs_save_sidecars(&session->inputs, &session->spec);
-    if (!saved)
+    bool saved = shapes_were_estimated && !inputs_save_sidecars(&session->inputs, &session->spec);
+    if (shapes_were_estimated && !saved)
         warning("%s; declare rows, cols and nnz in the spec instead", failure_message());
     failure_clear();
-    uint64_t minimum = session->plan.min_mem_bytes;
+    /* With all that it needs to know, the plugin asks for a better size than the bare minimum. */
+    const char *given = getenv(SUBMISSION_GIVEN);
+    bool plugin_knows = given && !strstr(given, "mem") && saved && !needs_analysis(session);
+    uint64_t minimum = plugin_knows ? 0 : session->plan.min_mem_bytes;
     return fail(STATUS_NO_FIT, "%s\n%sRun it again with: %s", cause,
                 saved ? "The first plan was an estimate; the true shapes are now saved beside the "
                         "inputs.\n"
@@ -163,7 +170,6 @@ int session_prepare(struct session *session)
     bool was_estimated = is_estimated(&session->inputs);
     TRY(ingest(session));
     int status = plan_after_ingest(session);
-    return status == STATUS_NO_FIT && was_estimated && !team_is_follower()
-               ? refuse_after_ingest(session)
-               : status;
+    bool is_news = status == STATUS_NO_FIT && (was_estimated || needs_analysis(session));
+    return is_news && !team_is_follower() ? refuse_after_ingest(session, was_estimated) : status;
 }

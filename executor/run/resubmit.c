@@ -48,10 +48,6 @@ static bool add_submission(FILE *line, uint64_t mem_bytes)
 static void add_command(FILE *line, const struct session *session, uint64_t mem_bytes)
 {
     const struct session_request *request = &session->request;
-    const char *given = getenv(SUBMISSION_GIVEN);
-    /* The plugin works the memory out again, and better than the bare minimum. */
-    if (given && !strstr(given, "mem"))
-        mem_bytes = 0;
     if (session->allocation.in_slurm && !request->givens.mem && add_submission(line, mem_bytes))
         return;
     if (request->spec_path) {

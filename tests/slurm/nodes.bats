@@ -36,6 +36,11 @@ write_square() {
     printf '%s\n' "job: $1" 'inputs: {A: A.npy, B: B.npy}' 'output: out' "${@:2}" >job.yaml
 }
 
+write_training() {
+    printf '%s\n' 'job: multilogreg' 'params: {icpt: 1, reg: 1, tol: 1e-9}' 'output: out' \
+        'inputs: {X: {generate: classes, rows: 5001, cols: 40, classes: 5, density: 0.2}}' >job.yaml
+}
+
 @test "square LU and QR run on ScaLAPACK, in each type and order" {
     while read -r kind order unit precision tolerance; do
         with_numpy "$order" "$unit" <<'EOF'
@@ -93,6 +98,14 @@ EOF
     on_two_nodes
     expect_as_on_one_node solution.npy 1e-9
     expect_close resumed/solution.npy two/solution.npy
+}
+
+@test "multilogreg resumes on another node count" {
+    write_training
+    MATFIT_FAULT=stop:3 run -75 matfit run job.yaml
+    on_two_nodes
+    expect_report out '.result.checkpoints.resumed_at > 0'
+    expect_as_on_one_node coefficients.npy 1e-6
 }
 
 @test "a failure on one node ends the job with one message" {
