@@ -126,7 +126,9 @@ static void *sample_until_stopped(void *unused)
         if (!report.account.setup.follower)
             publish_interim();
         measured->own_cpu_seconds = thread_cpu_seconds();
-        pause_sampler(fmax(gap, fmin(cost / SAMPLING_SHARE, 10 * gap)));
+        /* NVML is costly and needs frequent samples, but a GPU job has cores to spare. */
+        double share = SAMPLING_SHARE * (measured->gpu_count ? fmax(measured->cpus, 1) : 1);
+        pause_sampler(fmax(gap, fmin(cost / share, 10 * gap)));
     }
     pthread_mutex_unlock(&lock);
     return unused;

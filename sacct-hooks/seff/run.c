@@ -58,13 +58,19 @@ static int compare_jobs(const struct run *a, const struct run *b)
     return order ? order : strcmp(a->cluster, b->cluster);
 }
 
+/* Slurm may lose the start of a run that is requeued within seconds. One that waits comes last. */
+static double time_of(const struct run *run)
+{
+    return fmin(fmin(run->start, run->end), INFINITY);
+}
+
 static int compare_runs(const void *left, const void *right)
 {
     const struct run *a = left, *b = right;
     int order = compare_jobs(a, b);
     if (order)
         return order;
-    double first = fmin(a->start, INFINITY), second = fmin(b->start, INFINITY);
+    double first = time_of(a), second = time_of(b);
     return first != second ? (first < second ? -1 : 1) : strcmp(a->state, b->state);
 }
 

@@ -5,11 +5,11 @@
 #include <math.h>
 
 static void show_gpu(const struct page *page, const char *label, double utilization, double mem,
-                     const char *remark)
+                     const char *name, const char *source)
 {
-    show_line(page, label, utilization, true, "%speak %s%s%s",
-              isnan(utilization) ? "use unknown, " : "", word_size(mem).text, *remark ? ", " : "",
-              remark);
+    show_line(page, label, utilization, true, "%speak %s%s%s (%s)",
+              isnan(utilization) ? "use unknown, " : "", word_size(mem).text, *name ? ", " : "",
+              name, source);
 }
 
 static void show_own_gpus(const struct page *page, const struct run *run)
@@ -21,8 +21,10 @@ static void show_own_gpus(const struct page *page, const struct run *run)
         struct sentence label = {""};
         const char *name = json_text_at(json_array_get(cards, i), "name");
         say(&label, "  GPU %d", i);
-        if (several || *name)
-            show_gpu(page, label.text, gpu.utilization, gpu.mem_peak, name);
+        if (several)
+            show_gpu(page, label.text, gpu.utilization, gpu.mem_peak, name, "NVML");
+        else if (*name)
+            show_line(page, label.text, NAN, false, "%s", name);
     }
 }
 
@@ -68,7 +70,7 @@ static void show_jobstats_node(const struct page *page, const struct run *run, c
         say(&gpu, " GPU %s", index);
         json_t *mem = json_object_get(json_at(node, "gpu_used_memory"), index);
         show_gpu(page, gpu.text, json_is_number(percent) ? json_number_value(percent) / 100 : NAN,
-                 json_is_number(mem) ? json_number_value(mem) : NAN, "by jobstats");
+                 json_is_number(mem) ? json_number_value(mem) : NAN, "", "jobstats");
     }
 }
 

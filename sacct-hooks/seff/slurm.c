@@ -155,12 +155,14 @@ static bool wants_queue(const struct runs *runs, const char *jobs)
 }
 
 /* A killed job's steps report their use after the job itself has ended, and a short job's end can
- * overtake its start, which leaves it named "allocation" for a while. */
+ * overtake its start, which leaves it without one, or named "allocation", for a while. */
 static bool awaits_details(const struct runs *runs)
 {
     for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
         bool lacks_steps = run->steps.some_unfinished && strcmp(run->state, "NODE_FAIL");
-        bool lacks_start = !strcmp(run->name, "allocation") && !*run->submit_line;
+        bool lacks_start = (!strcmp(run->name, "allocation") && !*run->submit_line) ||
+                           (isnan(run->start) &&
+                            (!strcmp(run->state, "COMPLETED") || !strcmp(run->state, "FAILED")));
         if ((lacks_steps || lacks_start) && fabs((double)time(NULL) - run->end) < DELAY_SECONDS)
             return true;
     }

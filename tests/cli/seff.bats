@@ -175,6 +175,12 @@ EOF
         and (.jobs[2].verdict | startswith("Lost its node (n7)"))' 1
 }
 
+@test "a requeued run whose start Slurm lost keeps its place" {
+    job 1
+    job 1 State=REQUEUED Start=None End=$((START - 20)) ElapsedRaw=0 AllocTRES=
+    expect_review '[.jobs[].ending] == ["requeued", "completed"]' 1
+}
+
 @test "a large array is a table with a summary" {
     for task in {1..10}; do
         job $((task + 20)) JobID="20_$task" State="$( ((task % 4)) && echo COMPLETED || echo TIMEOUT)"

@@ -9,22 +9,22 @@ cd "$work"
 cat >job.yaml <<END
 job: lu
 inputs:
-  A: {generate: random, rows: ${SIZE:-32768}, cols: ${SIZE:-32768}}
-  B: {generate: ones, rows: ${SIZE:-32768}, cols: 1}
+  A: {generate: random, rows: ${SIZE:-65536}, cols: ${SIZE:-65536}}
+  B: {generate: ones, rows: ${SIZE:-65536}, cols: 1}
 output: out
 resources: {gpus: 1}
 END
 nvidia-smi --query-gpu=uuid,utilization.gpu,memory.used,power.draw,name \
     --format=csv,noheader,nounits --loop-ms=100 >samples.csv &
-watcher=$!
-matfit run job.yaml --device gpu --gpu-mem 4G
+watcher=$! started=$(date +%s%N)
+matfit run job.yaml --device gpu --gpu-mem 10G
 kill "$watcher"
-watcher=
+watcher='' milliseconds=$((($(date +%s%N) - started) / 1000000))
 [[ ! ${KEEP-} ]] || cp out/report.json "$KEEP"
 matfit-seff out
 matfit-record --print <out/report.json
 
-python3 - <<'END'
+python3 - "${milliseconds}e-3" <<'END'
 import csv
 import json
 import sys
@@ -39,7 +39,9 @@ rows = [row for row in rows if row[0] == card["uuid"]]
 if not rows:
     sys.exit(f"FAIL: nvidia-smi has no card {card['uuid']}")
 busy, used, watts = ([float(row[column]) for row in rows] for column in (1, 2, 3))
-theirs = sum(busy) / len(busy) / 100
+# nvidia-smi also watches the idle moments before and after the run.
+watched = float(sys.argv[1])
+theirs = sum(busy) / len(busy) / 100 * watched / measured["seconds"]
 peak = card["mem_peak_bytes"] / 2**20
 grown = max(used) - (min(used) if card["mem_scope"] == "process" else 0)
 joules = sum(watts) / len(watts) * measured["seconds"]

@@ -24,6 +24,10 @@ has_recorded() {
     [[ $(squeue -h -j "$2" -o %k) == *"$1"* ]]
 }
 
+is_accounted_running() {
+    [[ $(sacct -XnP -j "$1" -o State,AllocTRES) == RUNNING\|*cpu* ]]
+}
+
 setup_file() {
     cd "$BATS_FILE_TMPDIR" || return
     printf '%s\n' "import sys, time" "held = b'x' * (int(sys.argv[1]) << 20)" \
@@ -57,11 +61,12 @@ setup_file() {
     kill -STOP "$(cat TIMED_OUT.pid)"
     scontrol update JobId="$TIMED_OUT" EndTime=now+1
     eventually has_recorded chunk= "$REQUEUED"
+    eventually is_accounted_running "$REQUEUED"
     scontrol requeue "$REQUEUED"
 }
 
 lost_node_is_back() {
-    [ "$(sinfo -h -n gpu1 -p gpu -o %t)" = idle ]
+    [[ $(scontrol -o show node gpu1) == *" State=IDLE "* ]]
 }
 
 teardown_file() {
@@ -80,7 +85,9 @@ teardown() {
 # review_ended NAME: as someone who cannot read its files.
 review_ended() {
     eventually has_left_queue "${!1}"
-    rm -rf "$1" "out-${!1}"
+    for folder in "$1" "out-${!1}"; do
+        [ ! -e "$folder" ] || mv "$folder" "$folder.hidden"
+    done
     run matfit-seff "${!1}"
     expect_status 0
 }
@@ -125,8 +132,7 @@ review_ended() {
 
 @test "a job that lost its node says so" {
     eventually has_recorded chunk= "$LOST"
-    scontrol update NodeName=gpu1 State=DOWN Reason=test
-    scontrol update NodeName=gpu1 State=RESUME
+    scontrol update NodeName=gpu1 State=DOWN Reason=test # it returns once its slurmd answers
     review_ended LOST
     expect_output "Lost its node (gpu1)"
     expect_output "phase train, chunk"
@@ -165,6 +171,7 @@ review_ended() {
 
 @test "a requeued job shows each run, with its own record" {
     eventually has_recorded " restart=1 " "$REQUEUED"
+    eventually is_accounted_running "$REQUEUED"
     scancel "$REQUEUED"
     review_ended REQUEUED
     expect_review '[.jobs[] | [.ending, .record.restart]] == [["requeued", 0], ["cancelled", 1]]' "$REQUEUED"
