@@ -20,5 +20,14 @@ fuzz: fuzzers
 			$$(find tests/fuzz -type d -path "*/seeds/$$name"); \
 	done
 
-$(BUILD)/fuzz-%: $(BUILD)/obj/tests/fuzz/%.o $(BUILD)/obj/tests/fuzz/harness.o $(BUILD)/obj/libmatfit.a
+# Only the floors that parse: the instrumented build is slow.
+FUZZED := $(filter-out executor/matrix/hdf5/%,$(wildcard executor/base/*.c executor/spec/*.c \
+	executor/matrix/*.c executor/matrix/*/*.c executor/matrix/*/*.cpp executor/plan/site.c \
+	executor/plan/gpu_types.c))
+
+$(BUILD)/obj/libfuzzed.a: $(call objects,$(FUZZED))
+	@rm -f $@
+	@$(AR) rcs $@ $^
+
+$(BUILD)/fuzz-%: $(call objects,tests/fuzz/%.c tests/fuzz/harness.c) $(BUILD)/obj/libfuzzed.a
 	$(CC) $(ALL_LDFLAGS) -fsanitize=fuzzer -o $@ $^ $(EXECUTOR_LIBS) $(LDLIBS)

@@ -136,8 +136,8 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
 int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
 {
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
-    uint64_t hashes[COUNT_OF(each)][5] = {0};
-    for (size_t i = 0; i < COUNT_OF(each); i++) {
+    uint64_t hashes[SPEC_INPUTS][5] = {0};
+    for (int i = 0; i < SPEC_INPUTS; i++) {
         TRY(fingerprint_files(each[i], &hashes[i][0]));
         hashes[i][1] = fingerprint_keys(each[i]);
         hashes[i][2] = each[i]->present;

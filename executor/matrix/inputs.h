@@ -6,6 +6,8 @@
 #include "matrix/source.h"
 #include "spec/spec.h"
 
+enum { SPEC_INPUTS = 3 }; /* the matrix, the target and the coefficients */
+
 struct input {
     bool present;
     struct matrix_info info;

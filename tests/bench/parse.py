@@ -80,14 +80,28 @@ def ingest(threads: int) -> list[float]:
     """Seconds of the probe, wall and CPU seconds of ingest, and the peak in MiB."""
     spec, peak = FOLDER / "job.yaml", FOLDER / "peak"
     spec.write_text(json.dumps({"job": "qr", "inputs": {"A": "input"}}))
-    command = [BUILD / "test/peak_rss", peak, BUILD / "bench/time_ingest", spec, str(threads), FOLDER]
+    command = [
+        BUILD / "test/peak_rss",
+        peak,
+        BUILD / "bench/time_ingest",
+        spec,
+        str(threads),
+        FOLDER,
+    ]
     times = subprocess.run(list(map(str, command)), stdout=subprocess.PIPE, check=True).stdout
     return [*map(float, times.split()), int(peak.read_text()) / 2**20]
 
 
 def disk_seconds() -> float:
     start = time.perf_counter()
-    command = ["dd", f"if={FOLDER / 'input'}", "of=/dev/null", "bs=8M", "iflag=direct", "status=none"]
+    command = [
+        "dd",
+        f"if={FOLDER / 'input'}",
+        "of=/dev/null",
+        "bs=8M",
+        "iflag=direct",
+        "status=none",
+    ]
     subprocess.run(command, check=True)
     return time.perf_counter() - start
 
@@ -101,7 +115,9 @@ def peer_rate(case: Case) -> float:
 
 
 def main() -> None:
-    print(f"Files of {SMALL_BYTES // 10**5} MB, from disk into scratch; 'growth' is from a tenth of that.")
+    print(
+        f"Files of {SMALL_BYTES // 10**5} MB, from disk into scratch; 'growth' is from a tenth of that."
+    )
     print(
         f"{'':15}{'MB/s a core':>12}{'vs peer':>9}{'MB/s, 1 thr':>13}{f'{CORES} threads':>11}"
         f"{'of the disk':>13}{'time growth':>13}{'peak MiB':>10}{'probe s':>9}{'MiB':>5}"

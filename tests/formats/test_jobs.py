@@ -18,7 +18,9 @@ FIXTURE = Path(__file__).parent.parent / "fixtures/sidecar-1"
 class Jobs(FormatTest):
     def solve(self, job, inputs, **more):
         self.matfit("run", self.spec(job, inputs, **more))
-        return np.load("results/coefficients.npy" if job == "multilogreg" else "results/solution.npy")
+        return np.load(
+            "results/coefficients.npy" if job == "multilogreg" else "results/solution.npy"
+        )
 
     def probe(self, job, inputs):
         return json.loads(self.matfit(self.spec(job, inputs), program="probe_inputs"))
@@ -66,7 +68,9 @@ class Jobs(FormatTest):
         tail = " 1:0.123456789 5:0.123456789 # " + "x" * 160 + "\n"
         self.write("".join((str(label) + tail) * 50_000 for label in range(4)))
         estimate = self.probe("multilogreg", {"X": "data.txt"})
-        self.assertEqual((estimate["estimated"], estimate["cols"], estimate["classes"]), (True, 5, 4))
+        self.assertEqual(
+            (estimate["estimated"], estimate["cols"], estimate["classes"]), (True, 5, 4)
+        )
         self.assertAlmostEqual(estimate["rows"], 200_000, delta=2000)
         self.assertLess(estimate["bytes_read"], 33 << 20)
         declared = self.probe("multilogreg", {"X": {"path": "data.txt", "rows": 123_456}})
@@ -74,7 +78,9 @@ class Jobs(FormatTest):
 
         self.matfit("inspect", "data.txt", "--save")
         exact = self.probe("multilogreg", {"X": "data.txt"})
-        self.assertEqual((exact["estimated"], exact["rows"], exact["nnz"]), (False, 200_000, 400_000))
+        self.assertEqual(
+            (exact["estimated"], exact["rows"], exact["nnz"]), (False, 200_000, 400_000)
+        )
         self.assertLess(exact["bytes_read"], 1 << 20)
         with open("data.txt", "a") as file:
             file.write("9 7:1\n")
@@ -119,10 +125,16 @@ class Jobs(FormatTest):
         self.assert_same(self.solve("lu", inputs), [0.5, 0.25])
 
     def test_inspecting_a_spec(self):
-        self.write("%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 1\n2 1 3\n", "A.mtx")
+        self.write(
+            "%%MatrixMarket matrix coordinate real symmetric\n2 2 2\n1 1 1\n2 1 3\n", "A.mtx"
+        )
         facts = self.inspect(self.spec("lu", {"A": "A.mtx", "B": self.write("0\n5\n")}))
-        self.assertEqual((facts["A"]["format"], facts["A"]["nnz"], facts["B"]["nnz"]), ("mtx", 3, 1))
-        self.assertEqual(facts["analysis"].keys(), self.inspect("A.mtx", "--analyse", "lu")["analysis"].keys())
+        self.assertEqual(
+            (facts["A"]["format"], facts["A"]["nnz"], facts["B"]["nnz"]), ("mtx", 3, 1)
+        )
+        self.assertEqual(
+            facts["analysis"].keys(), self.inspect("A.mtx", "--analyse", "lu")["analysis"].keys()
+        )
         self.assertTrue(facts["analysis"])
 
     def test_faults_give_the_right_matrix_or_a_system_error(self):

@@ -23,7 +23,9 @@ def market(path):
     """SciPy is stricter about blank lines, comments and the banner than these files are."""
     banner, *lines = (line.strip() for line in path.read_text().splitlines())
     kept = ["%%" + banner.lstrip("%")] + [line for line in lines if line[:1] not in ("", "%")]
-    return scipy.io.mmread(io.BytesIO("\n".join(kept).lower().replace("matrixmarket", "MatrixMarket").encode()))
+    return scipy.io.mmread(
+        io.BytesIO("\n".join(kept).lower().replace("matrixmarket", "MatrixMarket").encode())
+    )
 
 
 class Reference(FormatTest):
@@ -40,7 +42,9 @@ class Reference(FormatTest):
             self.assert_same(self.read(path), self.read(general))
 
     def check_iris(self, path):
-        self.assert_same(self.read(path), np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(5)))
+        self.assert_same(
+            self.read(path), np.loadtxt(path, delimiter=",", skiprows=1, usecols=range(5))
+        )
         self.assert_same(self.target(), np.repeat([1, 2, 3], 50))
         self.assertEqual(Path("read.classes.txt").read_text(), "setosa\nversicolor\nvirginica\n")
 
@@ -64,7 +68,9 @@ class Reference(FormatTest):
             self.assert_same(self.read(path), np.loadtxt(path, skiprows=1))
         elif path.suffix == ".csv":
             has_header = path.read_text()[0].isalpha()
-            self.assert_same(self.read(path), np.loadtxt(path, delimiter=",", skiprows=int(has_header)))
+            self.assert_same(
+                self.read(path), np.loadtxt(path, delimiter=",", skiprows=int(has_header))
+            )
         else:
             features, labels = load_svmlight_file(str(path))
             self.assert_same(self.read(path), features)

@@ -131,7 +131,11 @@ class Sparse(FormatTest):
             np.savetxt("p.txt", matrix.indptr + base, fmt="%d")
             np.savetxt("i.txt", matrix.indices + base)
             self.assert_same(self.read(None, *CSR_KEYS), matrix)
-        for name, text in {"p.txt": "0\n3\n3\n", "i.txt": "1\n0\n1\n", "v.txt": "1\n2\n4\n"}.items():
+        for name, text in {
+            "p.txt": "0\n3\n3\n",
+            "i.txt": "1\n0\n1\n",
+            "v.txt": "1\n2\n4\n",
+        }.items():
             self.write(text, name)
         self.assert_same(self.read(None, *CSR_KEYS), [[2, 5], [0, 0]])
         self.write("0\n3\n2\n", "p.txt")
@@ -142,7 +146,13 @@ class Sparse(FormatTest):
     def test_npz_in_each_layout(self):
         for is_complex in False, True:
             matrix = self.matrix(is_complex=is_complex)
-            for form in matrix, matrix.tocsc(), matrix.tocoo(), matrix.todia(), matrix.tobsr((2, 3)):
+            for form in (
+                matrix,
+                matrix.tocsc(),
+                matrix.tocoo(),
+                matrix.todia(),
+                matrix.tobsr((2, 3)),
+            ):
                 with self.subTest(form.format, is_complex=is_complex):
                     scipy.sparse.save_npz("m.npz", form, compressed=is_complex)
                     self.assert_same(self.read("m.npz"), matrix)

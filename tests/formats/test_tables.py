@@ -69,6 +69,7 @@ REFUSED = {
     "open quote": (CLEAN + '1,"2,3\n', ":5: column 2: a quote is not closed"),
     "two decimal marks": ("1,5;2,5\n3,5;4.5\n", ":2: column 2 is '4.5'"),
     "header of numbers": ("0,1,2\n.5,.25,.75\n.1,.2,.3\n", ":1: '0,1,2' could be a header"),
+    "header of numbers above integers": ("0,1,2,3,4,5\n9,0,0,7,1,1\n", "could be a header"),
     "thousands or decimals": ("1.234;5\n2.500;6\n", ":1: the mark in '1.234'"),
     "quoted thousands": ('"1,234",5\n7,6\n', ":1: the mark in '1,234'"),
     "one column or two": ("x\n1,5\n2,25\n", ":2: '1,5' could be one number or two"),
@@ -117,7 +118,11 @@ class Tables(FormatTest):
         self.assert_refused(self.write("x,x\n1,2\n"), "both named 'x'", keys=["target=x"])
 
     def test_word_labels(self):
-        for text in ["x\tkind\n1\tclass 2\n2\tclass 1\n3\tclass 2\n", "kind\nclass 2\nclass 1\nclass 2\n", "class 2\nclass 1 \nclass 2\n"]:
+        for text in [
+            "x\tkind\n1\tclass 2\n2\tclass 1\n3\tclass 2\n",
+            "kind\nclass 2\nclass 1\nclass 2\n",
+            "class 2\nclass 1 \nclass 2\n",
+        ]:
             with self.subTest(text):
                 self.assertEqual(
                     self.inspect(self.write(text))["labels"],
@@ -149,8 +154,17 @@ class Tables(FormatTest):
         self.assert_same(self.read("long.txt"), values[:200])
 
     def test_decimals_of_any_length_are_rounded_correctly(self):
-        digits = [str(self.random.integers(10**18))[:length] for length in range(1, 19) for _ in range(200)]
-        cells = [f"{sign}{text[:point]}.{text[point:]}" for text in digits for point in (1, len(text) // 2, 18) for sign in ("", "-")]
+        digits = [
+            str(self.random.integers(10**18))[:length]
+            for length in range(1, 19)
+            for _ in range(200)
+        ]
+        cells = [
+            f"{sign}{text[:point]}.{text[point:]}"
+            for text in digits
+            for point in (1, len(text) // 2, 18)
+            for sign in ("", "-")
+        ]
         cells += digits
         self.assert_same(self.read(self.write("\n".join(cells))), list(map(float, cells)))
 
@@ -161,7 +175,9 @@ class Tables(FormatTest):
         self.assertGreater(len(text), 9 << 20)
         self.write(text)
         for cpus in "1", "5":
-            self.assert_same(self.read("data.txt", "target=2", "--cpus", cpus), expected[:, [0, 2, 3]])
+            self.assert_same(
+                self.read("data.txt", "target=2", "--cpus", cpus), expected[:, [0, 2, 3]]
+            )
             self.assert_same(self.target(), expected[:, 1])
         self.write(text + "1,2,x,4\n" + text[: 1 << 20] + "\ny\n")
         self.assert_refused("data.txt", "data.txt:450001: column 3", keys=["--cpus", "5"])
@@ -177,13 +193,16 @@ class Tables(FormatTest):
             self.assert_same(self.read(self.write(packed)), TABLE)
             self.assert_same(self.read(self.write(packed * 2)), TABLE * 2)
             self.assert_refused(self.write(packed[:-3]), "truncated")
-            self.assert_refused(self.write(packed[:-1] + bytes([packed[-1] ^ 1])), "cannot decompress")
+            self.assert_refused(
+                self.write(packed[:-1] + bytes([packed[-1] ^ 1])), "cannot decompress"
+            )
 
     def test_a_folder_of_parts(self):
         Path("parts").mkdir()
         lines = ROWS.splitlines()
         self.write("", "parts/part-0")
-        self.write("a,b,c\n" + lines[0], "parts/part-1")
+        self.write("a,b,c\n", "parts/part-1")
+        self.write("a,b,c\n" + lines[0], "parts/part-2")
         self.write(gzip.compress(f"a,b,c\n{lines[1]}\n".encode()), "parts/part-9.gz")
         self.write(lines[2], "parts/part-10")
         self.write("ok", "parts/_SUCCESS")

@@ -28,8 +28,15 @@ def seeds():
     return {
         "csv": [*SAME.values(), *(text for text, _ in REFUSED.values())]
         + ["x,b\n(1+2j),cat\n3i,dog\n", gzip.compress(b"1,2\n")],
-        "libsvm": ["# c\n+1 qid:3 1:.5 4:2 # 9\n-1\n2 3:1e1 2:7\n", "1:1\n", "ham 0:1\nspam 1:1D0\n"],
-        "entries": ["2 1 .5\n1.0e0,2,3\n", "%%MatrixMarket matrix coordinate pattern general\n1 1 1\n1 1"]
+        "libsvm": [
+            "# c\n+1 qid:3 1:.5 4:2 # 9\n-1\n2 3:1e1 2:7\n",
+            "1:1\n",
+            "ham 0:1\nspam 1:1D0\n",
+        ],
+        "entries": [
+            "2 1 .5\n1.0e0,2,3\n",
+            "%%MatrixMarket matrix coordinate pattern general\n1 1 1\n1 1",
+        ]
         + [
             saved(scipy.io.mmwrite, matrix * unit, symmetry=symmetry)
             for matrix in (dense, sparse)
@@ -43,7 +50,9 @@ def seeds():
         + [saved(scipy.sparse.save_npz, sparse * 1j)],
         "sidecars": [json.dumps(reading) for reading in sidecar["readings"].values()]
         + [
-            json.dumps({"rows": 2, "cols": 3, "nnz": 2, "format": name, "header": False, "sep": " "})
+            json.dumps(
+                {"rows": 2, "cols": 3, "nnz": 2, "format": name, "header": False, "sep": " "}
+            )
             for name in ("text", "csv", "mm", "libsvm")
         ],
     }

@@ -75,11 +75,9 @@ static int write_outputs(struct conversion *self)
 {
     struct opened_inputs *opened = &self->opened;
     const struct inputs *inputs = &opened->inputs;
-    const struct source *labels = inputs->target.source, *target = NULL, *matrix = labels;
-    if (inputs->matrix.present) {
-        matrix = inputs->matrix.source;
-        target = labels;
-    }
+    const struct source *labels = inputs->target.source;
+    const struct source *target = inputs->matrix.present ? labels : NULL;
+    const struct input *matrix = inputs->matrix.present ? &inputs->matrix : &inputs->target;
     bool has_words = labels && labels->class_names && !labels->class_values;
     if (self->format == FORMAT_NPZ && !matrix->info.sparse)
         return fail(STATUS_INPUT, "%s: .npz is for a sparse matrix; name the output .npy",
@@ -90,7 +88,7 @@ static int write_outputs(struct conversion *self)
     const char *folder = opened->scratch.dir;
     char made[32];
     snprintf(made, sizeof made, "matrix.%s", input_format_names[self->format]);
-    TRY(source_convert(matrix, folder, "matrix", self->format, &opened->arena));
+    TRY(source_convert(matrix->source, folder, "matrix", self->format, &opened->arena));
     TRY(target ? source_convert(target, folder, "target", FORMAT_NPY, &opened->arena) : STATUS_OK);
     TRY(has_words ? write_class_names(labels, folder) : STATUS_OK);
     TRY(publish(self, OUTPUT_MATRIX, made));

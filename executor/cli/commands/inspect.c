@@ -64,7 +64,7 @@ static int inspect_spec(struct inspection *self, const char *path)
     TRY(opened_inputs_open(&self->opened));
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
     const struct input *opened[] = {&inputs->matrix, &inputs->target, &inputs->coefficients};
-    for (size_t i = 0; i < COUNT_OF(each); i++) {
+    for (int i = 0; i < SPEC_INPUTS; i++) {
         if (!each[i]->present || !opened[i]->present)
             continue;
         json_t *facts = json_object();

@@ -96,11 +96,11 @@ static int read_group(const char *group, struct sparse_arrays *arrays, struct re
                       struct workspace *workspace)
 {
     static const char *const names[SPARSE_ARRAYS] = {"data", "jc", "ir"};
-    char labels[SPARSE_ARRAYS][PATH_MAX], dataset[PATH_MAX];
+    char dataset[PATH_MAX];
     for (int i = 0; i < SPARSE_ARRAYS; i++) {
         json_t *answer;
-        snprintf(labels[i], sizeof labels[i], "%s, dataset %s", reading->spec.path, names[i]);
-        arrays->parts[i].spec.path = labels[i];
+        snprintf(arrays->names[i], PATH_MAX, "%s, dataset %s", reading->spec.path, names[i]);
+        arrays->parts[i].spec.path = arrays->names[i];
         TRY(path_join(dataset, group, names[i]));
         TRY(ask_reader(&answer, &reading->spec, dataset, NULL));
         int status = read_array(answer, &reading->spec, &arrays->parts[i], workspace);

@@ -183,7 +183,6 @@ static int read_sparse(const struct npz *npz, struct sparse_arrays *arrays, stru
 {
     static const char *const names[][SPARSE_ARRAYS] = {
         {"data", "indptr", "indices"}, {"data", "row", "col"}, {"data", "offsets", NULL}};
-    char labels[SPARSE_ARRAYS][PATH_MAX];
     TRY(read_layout(npz, &arrays->layout));
     TRY(read_sparse_shape(npz, arrays));
     for (int i = 0; i < SPARSE_ARRAYS; i++) {
@@ -196,8 +195,8 @@ static int read_sparse(const struct npz *npz, struct sparse_arrays *arrays, stru
             arrays->block_rows = min64(member.header.shape[1], INT32_MAX);
             arrays->block_cols = min64(member.header.shape[2], INT32_MAX);
         }
-        snprintf(labels[i], sizeof labels[i], "%s, array %s", npz->spec->path, name);
-        arrays->parts[i].spec.path = labels[i];
+        snprintf(arrays->names[i], PATH_MAX, "%s, array %s", npz->spec->path, name);
+        arrays->parts[i].spec.path = arrays->names[i];
         TRY(flatten(npz, &member));
         TRY(read_member(npz, &member, &arrays->parts[i]));
     }

@@ -4,6 +4,8 @@
 
 #include "matrix/ingest/reading.h"
 
+#include <limits.h>
+
 enum sparse_layout { LAYOUT_CSR, LAYOUT_CSC, LAYOUT_BSR, LAYOUT_COO, LAYOUT_DIA };
 
 /* For COO the outer array has the rows, and for DIA the offsets. */
@@ -15,6 +17,7 @@ struct sparse_arrays {
     int64_t block_rows, block_cols;      /* of BSR */
     enum tristate one_based;             /* when unstated, as the outer array's first value says */
     struct reading parts[SPARSE_ARRAYS]; /* each one column; without a source in a survey */
+    char names[SPARSE_ARRAYS][PATH_MAX]; /* for messages, when the parts share a file */
 };
 
 /* Makes the reading's matrix and describes it. */

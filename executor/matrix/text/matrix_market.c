@@ -64,8 +64,9 @@ static int parse_sizes(struct market *market, struct span line)
 {
     const struct text *text = &market->lines.text;
     int64_t *sizes[] = {&market->rows, &market->cols, &market->promised};
+    int count = market->is_array ? 2 : 3;
     const char *at = line.at;
-    for (int i = 0; i < 3 - market->is_array && at; i++) {
+    for (int i = 0; i < count && at; i++) {
         at = skip_blanks(at, line.end);
         at = at < line.end ? index_parse(at, sizes[i]) : NULL;
     }

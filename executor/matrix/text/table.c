@@ -79,7 +79,8 @@ static int pick_columns(struct table *table, const struct table_head *head,
     TRY(choose_columns(&choice, spec, head->width, names));
     if (!spec->columns.count)
         leave_out_columns(&choice, (struct column_run){0, head->indent + head->has_row_names});
-    if (spec->guess_target && reading->labels == LABELS_CARRIED && choice.cols > 1 && choice.target < 0 && !spec->columns.count) {
+    if (spec->guess_target && reading->labels == LABELS_CARRIED && choice.cols > 1 &&
+        choice.target < 0 && !spec->columns.count) {
         choice.target = lone_word_column(head, &choice);
         leave_out_columns(&choice, (struct column_run){choice.target, 1});
     } else if (!choice.cols) {
@@ -224,6 +225,13 @@ int table_describe(struct table *table, struct text *text, const struct reading 
         return fail(STATUS_INPUT, "%s: is empty after %s.skip_rows", reading->spec.path,
                     reading->spec.key);
     table_sample_take(&sample, text, reading, delimiter);
+    /* Spark gives an empty part the header alone. */
+    while (sample.count == 1 && !sample.usual.numbers && sample.usual.width > 1 &&
+           text->window.progress < 1) {
+        TRY(text_next_window(text));
+        TRY(text_skip_lines(text, 0));
+        table_sample_take(&sample, text, reading, delimiter);
+    }
     TRY(table_head_find(&head, &sample, text, &reading->spec));
     *table = (struct table){.delimiter = sample.delimiter, .width = head.width};
     TRY(pick_columns(table, &head, reading));

@@ -4,6 +4,8 @@
 
 #include <stdlib.h>
 
+enum { TOO_LONG_FOR_CHANCE = 6 };
+
 static bool is_whole_row(const struct table_sample *sample, int line)
 {
     struct line_shape shape = sample->lines[line].shape;
@@ -74,8 +76,8 @@ static bool is_integer(struct cell cell)
     return cell.at < cell.end && cell.at + strspn(cell.at, "-0123456789") >= cell.end;
 }
 
-/* Whether the line's numbers go 0, 1, 2, as pandas names columns, or 2019, 2020, 2021. */
-static bool counts_up(const struct table_sample *sample, int line)
+/* The first of the line's numbers if each is one more than the last, or else -1. */
+static int64_t counts_from(const struct table_sample *sample, int line)
 {
     int64_t count = 0, first = 0;
     for (struct span rest = sample->lines[line].text; rest.at;) {
@@ -83,12 +85,19 @@ static bool counts_up(const struct table_sample *sample, int line)
         if (cell_kind_at_best(cell) < CELL_MISSING)
             continue;
         if (!is_integer(cell) || cell.end - cell.at > 9)
-            return false;
+            return -1;
         first = count ? first : strtol(cell.at, NULL, 10);
         if (strtol(cell.at, NULL, 10) != first + count++)
-            return false;
+            return -1;
     }
-    return count && (first == 0 || (first >= 1800 && first <= 2200));
+    return count ? first : -1;
+}
+
+/* As pandas names columns, 0, 1, 2, or as years do. */
+static bool may_be_names(const struct table_sample *sample, int line)
+{
+    int64_t first = counts_from(sample, line);
+    return first == 0 || (first >= 1800 && first <= 2200);
 }
 
 static bool mostly_fractions(const struct table_sample *sample, int from_line)
@@ -133,9 +142,12 @@ static int judge_first_row(const struct table_head *head, const struct text *tex
         return STATUS_OK;
     if (!sample->usual.numbers) {
         *is_header = comes_once(text, first->text);
-    } else if (first->shape.width == head->width && counts_up(sample, head->first_row)) {
+    } else if (first->shape.width == head->width && may_be_names(sample, head->first_row)) {
         *is_header = first->shape.indent == 1 && !sample->usual.indent && first->shape.width > 1;
-        if (!*is_header && first->shape.numbers > 1 && mostly_fractions(sample, second))
+        bool stands_out =
+            (first->shape.numbers > 1 && mostly_fractions(sample, second)) ||
+            (first->shape.numbers >= TOO_LONG_FOR_CHANCE && counts_from(sample, second) < 0);
+        if (!*is_header && stands_out)
             return text_fail(text, first->number,
                              "'%.*s' could be a header or data; set %s.header to true or false",
                              QUOTED(first->text), head->spec->key);
@@ -151,10 +163,10 @@ static int find_header(struct table_head *head, const struct text *text)
     while (above > 0 && names_width(sample, above) != head->width &&
            (sample->lines[above].is_comment || !strncmp(sample->lines[above].text.at, "---", 3)))
         above--;
-    const struct sample_line *line = above < 0 ? NULL : &sample->lines[above];
-    int64_t width = line ? names_width(sample, above) : 0;
+    const struct sample_line *line = &sample->lines[max64(above, 0)];
+    int64_t width = above >= 0 ? names_width(sample, above) : 0;
     if (head->spec->header == STATED_NO) {
-        head->first_row = line && line->shape.width == head->width ? above : head->first_row;
+        head->first_row = width && line->shape.width == head->width ? above : head->first_row;
         return STATUS_OK;
     }
     head->has_row_names = width && width + 1 == head->width && starts_with_quote(sample, above) &&
@@ -166,7 +178,7 @@ static int find_header(struct table_head *head, const struct text *text)
         head->header = above;
         return STATUS_OK;
     }
-    if (line && line->shape.words > 1 && sample->delimiter != ' ' && *line->text.at != '#')
+    if (width && line->shape.words > 1 && sample->delimiter != ' ' && *line->text.at != '#')
         return text_fail(text, line->number,
                          "the header has %jd cells, but the rows below have %jd; if it is a title, "
                          "set %s.skip_rows: %jd",

@@ -125,6 +125,7 @@ void table_sample_take(struct table_sample *sample, const struct text *text,
                        const struct reading *reading, char delimiter)
 {
     collect_lines(sample, text);
-    sample->delimiter = delimiter ? delimiter : find_delimiter(sample, text, reading);
+    sample->delimiter =
+        delimiter || !sample->count ? delimiter : find_delimiter(sample, text, reading);
     sample->usual = try_delimiter(sample, sample->delimiter).usual;
 }

@@ -190,8 +190,9 @@ void text_close(struct text *text)
 
 int text_next_line(struct text *text, struct span *line)
 {
+    struct span *lines = &text->window.lines;
     TRY(find_lines(text));
-    *line = text->window.path ? span_take_line(&text->window.lines) : (struct span){0};
+    *line = lines->at ? span_take_line(lines) : (struct span){0};
     text->line += line->at != NULL;
     return STATUS_OK;
 }
