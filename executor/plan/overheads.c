@@ -6,7 +6,7 @@
 
 /* Eight bytes map a 4K page. */
 enum { BYTES_PER_TABLE_BYTE = 512 };
-enum { HELPER_THREADS = 4 };
+enum { HELPER_THREADS = 4, FEW_COLUMNS = 16 };
 
 /* A CPU has a thread of ours and one of OpenBLAS's; each touches about 16K of its stack. */
 #define STACK_BYTES_PER_CPU (64 * KIB)
@@ -26,13 +26,22 @@ static uint64_t hook_bytes(const struct site *site)
     return max64(10 * MIB, site->hook_count ? bytes_add(2 * MIB, site->hook_mem_bytes) : 0);
 }
 
-/* Measured with CUDA 13 on Hopper, whose kernels are the largest. cuBLAS and cuSOLVER load theirs
- * at first use, so a job that factors ends up with more. */
+/* Measured with CUDA 13 on H100 and H200. cuBLAS and cuSOLVER load each family of kernels at its
+ * first use: QR and single precision use the most, and a few columns the fewest. */
+static uint64_t cuda_host_bytes(const struct job *job)
+{
+    if (job->spec->job == JOB_MULTILOGREG)
+        return (job->inputs->matrix.info.sparse ? 340 : 450) * MIB;
+    if (min64(job->rows, job->cols) <= FEW_COLUMNS)
+        return 450 * MIB;
+    return (job->spec->job == JOB_LU && job->spec->precision == PRECISION_DOUBLE ? 475 : 505) * MIB;
+}
+
 static void add_cuda(struct plan *plan)
 {
-    bool factors = plan->planner.spec->job != JOB_MULTILOGREG;
-    bool uses_blas = factors || !plan->planner.job->inputs->matrix.info.sparse;
-    uint64_t first = (factors ? 450 : uses_blas ? 420 : 340) * MIB;
+    const struct job *job = plan->planner.job;
+    bool uses_blas = job->spec->job != JOB_MULTILOGREG || !job->inputs->matrix.info.sparse;
+    uint64_t first = cuda_host_bytes(job);
     add(plan, SPACE_HOST, "CUDA contexts and libraries", first + (plan->gpus - 1) * first * 3 / 4);
     add(plan, SPACE_HOST, "GPU meter (NVML)", 24 * MIB);
     add(plan, SPACE_DEVICE, "CUDA context and libraries", (uses_blas ? 900 : 780) * MIB);

@@ -141,7 +141,11 @@ class Trial:
         is_large = self.kind.startswith("large")
         threads = self.options.cpus or rng.choice(THREADS)
         flags = [f"--device={self.options.device}", f"--cpus={threads}"]
-        tight, ample = (self.run(flags, *caps) for caps in self.caps(rng, flags, is_large))
+        try:
+            tight, ample = (self.run(flags, *caps) for caps in self.caps(rng, flags, is_large))
+        except subprocess.CalledProcessError as error:
+            self.expect(False, error)
+            tight = ample = None
         if tight and ample:
             error = np.abs(tight[1] - ample[1]).max() / np.abs(ample[1]).max()
             self.expect(
