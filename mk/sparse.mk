@@ -8,14 +8,21 @@ sparse_helper = $(call objects,$(wildcard $(addprefix $(SPARSE_HELPERS)/,helper.
 	$(BUILD)/obj/libmatfit.a
 
 # OpenBLAS is named so that MUMPS gets it whichever BLAS the system prefers.
-$(MODULES)/sparse-lu: HELPER_LIBS := -Wl,--no-as-needed -lopenblas -Wl,--as-needed \
-	-lsmumps_seq -ldmumps_seq -lcmumps_seq -lzmumps_seq
+OPENBLAS_FIRST := -Wl,--push-state,--no-as-needed -lopenblas -Wl,--pop-state
+$(MODULES)/sparse-lu: HELPER_LIBS := $(OPENBLAS_FIRST) -lsmumps_seq -ldmumps_seq -lcmumps_seq -lzmumps_seq
 $(MODULES)/sparse-lu: $(call sparse_helper,lu_*.c mumps.c uncached.c)
 $(MODULES)/sparse-qr-analysis: HELPER_LIBS := -lcolamd
 $(MODULES)/sparse-qr-analysis: $(call sparse_helper,qr_*.c)
 $(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis:
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HELPER_LIBS) -lmetis -lxxhash -lm
+
+# Debian's MUMPS for MPI, where it is installed.
+PARALLEL_MUMPS ?= $(if $(MPI),$(wildcard $(shell $(CC) -print-file-name=libdmumps.so)))
+TARGETS += $(if $(PARALLEL_MUMPS),$(MODULES)/mumps-mpi.so)
+$(MODULES)/mumps-mpi.so: $(call objects,$(SPARSE_HELPERS)/module.c $(SPARSE_HELPERS)/mumps.c)
+	@mkdir -p $(@D)
+	$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(OPENBLAS_FIRST) -lsmumps -ldmumps -lcmumps -lzmumps -lm
 
 SPARSE_PEERS := $(BUILD)/bench/peer_spqr $(BUILD)/bench/peer_mumps
 BENCH_TOOLS += $(SPARSE_PEERS)

@@ -155,3 +155,17 @@ EOF
     expect_report out '.problem.rows * .problem.cols * 8 > .plan.mem_bytes and .plan.chunks == 1'
     expect_below out .result.backward_error 1e-13
 }
+
+@test "sparse LU runs on parallel MUMPS, and a singular matrix is named" {
+    [ -e "$MATFIT_BUILD/lib/matfit/mumps-mpi.so" ] || skip "built without parallel MUMPS"
+    printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  A: {generate: poisson, grid: 20}' \
+        '  B: {generate: random, rows: 8000, cols: 20, dtype: complex128}' >job.yaml
+    on_two_nodes
+    expect_report out '.result.method == "LU on several nodes"'
+    expect_as_on_one_node solution.npy 1e-12
+    printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  B: {generate: ones, rows: 301, cols: 1}' \
+        '  A: {generate: diagonals, rows: 301, offsets: [1], diagonal: 0}' >job.yaml
+    on_two_nodes
+    expect_status 4
+    [ "${#lines[@]}" -eq 1 ]
+}

@@ -36,6 +36,7 @@ void held_take(struct held *held, const struct sparse_model *model, bool lean, i
     held->lu = (struct lu_session){&held->model, &held->system, threads,
                                    .heap_bytes = lean ? afresh : (uint64_t)max64(restored, afresh)};
     lu_session_take(&held->lu, arena, block);
+    held->lu.copy_buffer = arena_take(arena, IN_HOST, "copy buffer", STORED_BUFFER_BYTES);
     held->factored = lu_factored(&held->lu);
     if (lean)
         arena_note(arena, IN_SCRATCH, "factors",

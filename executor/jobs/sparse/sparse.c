@@ -5,6 +5,7 @@
 #include "jobs/shapes.h"
 #include "jobs/sparse/inspect.h"
 #include "jobs/sparse/kept.h"
+#include "jobs/sparse/lu/parallel.h"
 
 #include <stdlib.h>
 
@@ -102,6 +103,8 @@ static int prepare(struct job *job, const struct analysis_room *room)
     if (may_be_dense && fill_favours_dense(job, &model->analysis))
         return hand_over(job, room);
     model->method = spec->job == JOB_LU ? &sparse_lu : &sparse_qr;
+    if (spec->job == JOB_LU && !job_keeps_factors(job) && parallel_is_installed())
+        job->max_nodes = MAX_NODES;
     job->max_gpus = spec->job == JOB_QR;
     return STATUS_OK;
 }

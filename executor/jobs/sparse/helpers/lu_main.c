@@ -96,6 +96,9 @@ int main(void)
             break;
         case LU_RESTORE:
             restore();
+            break;
+        case LU_END:
+            return EXIT_SUCCESS;
         }
     }
 }

@@ -45,6 +45,8 @@ void mumps_begin(enum element type)
     SET(par, 1);
     SET(comm_fortran, WORLD_COMMUNICATOR);
     mumps_run(MUMPS_BEGIN);
+    mumps_control(CONTROL_ERROR_STREAM, 0);
+    mumps_control(CONTROL_NEWS_STREAM, 0);
     mumps_control(CONTROL_PRINT_LEVEL, 0);
     /* MUMPS records its files' paths: relative ones let the folder move. */
     memcpy(GET(ooc_tmpdir), ".", sizeof ".");

@@ -16,6 +16,8 @@ enum mumps_job {
 
 /* Of ICNTL. */
 enum mumps_control {
+    CONTROL_ERROR_STREAM = 1,
+    CONTROL_NEWS_STREAM = 3,
     CONTROL_PRINT_LEVEL = 4,
     CONTROL_MATCHING = 6,
     CONTROL_ORDERING = 7,
@@ -39,7 +41,7 @@ enum mumps_fact {
     FACT_NULL_PIVOTS = 28,
 };
 
-enum { MUMPS_MEGABYTE = 1000000 };
+enum { MUMPS_MEGABYTE = 1000000, MUMPS_SINGULAR = -10 };
 
 struct triplets {
     struct analysis_request shape;

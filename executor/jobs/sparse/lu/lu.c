@@ -18,12 +18,12 @@
 #define EFFICIENCY 0.55
 /* Assembly and pivoting run on one thread. */
 #define SERIAL_ENTRY_SECONDS 1.5e-8
-#define SOLVING_PASSES 4
+#define NODE_SCALING 0.7
 /* Out of core, memory to spare is room for delayed pivots, up to this much more. */
 #define SPARE_BYTES (6 * MIB)
 #define SPARE_SHARE 0.15
 
-enum lu_choice { LU_SETTING, LU_HEAP_BYTES, LU_ALLOWED_BYTES, LU_WRITE_RATE };
+enum lu_choice { LU_SETTING, LU_PARALLEL, LU_HEAP_BYTES, LU_ALLOWED_BYTES, LU_WRITE_RATE };
 
 struct lu_job {
     const struct job *job;
@@ -38,6 +38,12 @@ struct lu_job {
 static double factor_bytes(const struct analysis *analysis)
 {
     return (double)analysis->factor_entries * (double)element_size(analysis->type);
+}
+
+/* Two for the condition, and a solve and a correction in each round. */
+static double solving_passes(const struct job *job)
+{
+    return (double)(2 + 2 * solve_rounds(job));
 }
 
 static int take_reading(struct lu_job *lu, struct arena *arena)
@@ -56,6 +62,9 @@ static int take_factoring(struct lu_job *lu, struct arena *arena)
     lu_session_take(&lu->session, arena, solve_block(lu->job));
     lu->inverse = lu_take_inverse(&lu->session, arena);
     lu->refiner = refiner_take_for_job(arena, lu->job, lu->job->type);
+    lu->session.copy_buffer = lu->refiner.read_buffer;
+    if (lu->fit->choices[LU_PARALLEL])
+        parallel_take(&lu->session.parallel, &model->analysis, arena);
     if (lu->fit->choices[LU_SETTING] != LU_IN_CORE || job_keeps_factors(lu->job))
         arena_note(arena, IN_SCRATCH, "factors",
                    (uint64_t)fmin(1.25 * factor_bytes(&model->analysis), 0x1p62), false);
@@ -78,7 +87,7 @@ double lu_factoring_seconds(const struct analysis *analysis, const struct budget
            SERIAL_ENTRY_SECONDS * (double)analysis->factor_entries;
 }
 
-static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
+static void fit_one_node(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct sparse_model *model = job->model;
     const struct analysis *analysis = &model->analysis;
@@ -94,7 +103,7 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
                                     [LU_ALLOWED_BYTES] = (int64_t)budget->host_bytes,
                                     [LU_WRITE_RATE] = (int64_t)rates->scratch_write_bytes}};
     double bytes = factor_bytes(analysis);
-    double read = bytes * (double)(SOLVING_PASSES - 2 + 2 * solve_rounds(job));
+    double read = bytes * solving_passes(job);
     if (least < in_core && !job_fits(job, fit, budget)) {
         fit->choices[LU_SETTING] = LU_OUT_OF_CORE;
         job_grow_choice(job, fit, budget, LU_HEAP_BYTES, least,
@@ -103,12 +112,41 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
         fit->spilled_bytes = in_core - least;
         fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
     }
-    if (job_keeps_factors(job))
-        fit->disk_seconds += 2 * bytes / rates->scratch_write_bytes;
+    fit->output_bytes = job_keeps_factors(job) ? (uint64_t)bytes : 0;
+    fit->disk_seconds += 2 * (double)fit->output_bytes / rates->scratch_write_bytes;
     fit->seconds = analysis_seconds(model) + lu_factoring_seconds(analysis, budget) +
                    read / rates->core_memory_bytes + fit->disk_seconds;
     snprintf(fit->method, sizeof fit->method, "multifrontal LU on MUMPS, %s",
              lu_setting_name(fit->choices[LU_SETTING]));
+}
+
+/* Each node gets no less than one would need out of core, which is the way back. */
+static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct sparse_model *model = job->model;
+    const struct analysis *analysis = &model->analysis;
+    fit_one_node(job, budget, fit);
+    if (budget->nodes < 2)
+        return;
+    struct fit spread = *fit;
+    spread.choices[LU_SETTING] = LU_IN_CORE;
+    spread.choices[LU_PARALLEL] = true;
+    spread.choices[LU_HEAP_BYTES] =
+        max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)),
+              lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job)));
+    if (!job_fits(job, &spread, budget))
+        return;
+    double bytes = factor_bytes(analysis) / budget->nodes;
+    spread.chunks = 1;
+    spread.spilled_bytes = 0;
+    spread.disk_seconds = 0;
+    spread.network_bytes = 2 * bytes;
+    spread.seconds = analysis_seconds(model) +
+                     lu_factoring_seconds(analysis, budget) / pow(budget->nodes, NODE_SCALING) +
+                     spread.network_bytes / budget->rates.network_bytes +
+                     solving_passes(job) * bytes / budget->rates.core_memory_bytes;
+    snprintf(spread.method, sizeof spread.method, "multifrontal LU on parallel MUMPS, in memory");
+    *fit = spread;
 }
 
 static int save_checkpoint(struct lu_job *lu, struct run *run)
@@ -207,6 +245,20 @@ static int write_factors(void *session, const char *folder, json_t *layout)
     return lu_save(session, own, layout);
 }
 
+static int factor(struct lu_job *lu, struct run *run)
+{
+    if (!lu->fit->choices[LU_PARALLEL])
+        return lu_factor_within(&lu->session, lu->fit->choices[LU_SETTING], run);
+    int status = parallel_factor(&lu->session, run->ranks);
+    if (status != STATUS_NO_FIT)
+        return status;
+    if (lu->session.outcome.error != MUMPS_SINGULAR)
+        warning("parallel MUMPS failed (%s); factoring again on one node, out of core",
+                failure_message());
+    failure_clear();
+    return lu_factor_within(&lu->session, LU_OUT_OF_CORE, run);
+}
+
 static int factor_and_solve(struct lu_job *lu, struct run *run)
 {
     struct lu_session *session = &lu->session;
@@ -216,14 +268,16 @@ static int factor_and_solve(struct lu_job *lu, struct run *run)
     TRY(take_factoring(lu, run->arena));
     meter_phase("factor");
     if (!resume(lu, run)) {
-        TRY(lu_factor_within(session, lu->fit->choices[LU_SETTING], run));
+        TRY(factor(lu, run));
         double seconds =
             2 * factor_bytes(&session->model->analysis) / (double)lu->fit->choices[LU_WRITE_RATE];
         if (!session->outcome.null_pivots && checkpoint_due(run->checkpoint, seconds))
             TRY(save_checkpoint(lu, run));
     }
     json_object_set_new(run->result, "method",
-                        json_sprintf("LU %s", lu_setting_name(session->setting)));
+                        json_sprintf("LU %s", session->parallel.module
+                                                  ? "on several nodes"
+                                                  : lu_setting_name(session->setting)));
     json_object_set_new(run->result, "delayed_pivots",
                         json_integer(session->outcome.delayed_pivots));
     TRY(solve(lu, run));
@@ -285,13 +339,14 @@ static int recover_by_qr(const struct job *job, const struct fit *fit, struct ru
     return status;
 }
 
-static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
+static int lead(const struct job *job, const struct fit *fit, struct run *run)
 {
     struct lu_job lu = {job, .fit = fit};
     if (json_object_get(checkpoint_state(run->checkpoint), QR_STATE_KEY))
         return recover_by_qr(job, fit, run);
     int status = factor_and_solve(&lu, run);
     lu_session_close(&lu.session);
+    TRY(parallel_end(&lu.session.parallel));
     if (status != STATUS_NO_FIT || run->arena->status)
         return status;
     warning("LU %s failed (%s); solving by QR instead", lu_setting_name(lu.session.setting),
@@ -300,6 +355,18 @@ static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
     if (lu.checkpointed)
         checkpoint_discard(run->checkpoint, "it holds LU's factors");
     return recover_by_qr(job, fit, run);
+}
+
+static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
+{
+    const struct sparse_model *model = job->model;
+    if (ranks_rank(run->ranks))
+        return fit->choices[LU_PARALLEL] ? parallel_follow(&model->analysis, run->ranks)
+                                         : STATUS_OK;
+    /* A checkpoint would need every rank. */
+    struct run own = *run;
+    own.checkpoint = run->ranks ? NULL : run->checkpoint;
+    return lead(job, fit, &own);
 }
 
 const struct sparse_method sparse_lu = {fit_lu, layout, run_lu};

@@ -12,40 +12,42 @@
 #include <string.h>
 
 enum { SENT_ENTRIES = 4096, UPDATE_DEPTH = 384 };
-enum triplet_part { PART_ROWS, PART_COLUMNS, PART_VALUES, PART_COUNT };
 
 /* MUMPS's code, the Fortran runtime and the helper's stacks; OpenBLAS is noted apart. */
-#define HELPER_CODE_BYTES (8 * MIB)
+#define HELPER_CODE_BYTES (7 * MIB)
 /* MUMPS counts in whole megabytes, and leaves out its small arrays and its files' buffers. */
 #define ROUNDING_BYTES (3 * MIB)
 #define UNCOUNTED_BYTES MIB
 #define UNCOUNTED_ROW_BYTES 32
 
+void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
+                  const int32_t *column_places, struct entry_cursor *cursor)
+{
+    const struct csr *matrix = &system->matrix;
+    int32_t *indices = to.data;
+    for (int64_t i = 0; i < to.rows; i++, cursor->entry++) {
+        int32_t col = matrix->columns[cursor->entry];
+        while (matrix->starts[cursor->row + 1] <= cursor->entry)
+            cursor->row++;
+        if (part == PART_VALUES)
+            view_set(to, i, 0,
+                     view_get(csr_values(matrix), cursor->entry, 0) *
+                         system->row_scales[cursor->row] * system->col_scales[col]);
+        else if (part == PART_ROWS)
+            indices[i] = (int32_t)cursor->row + 1;
+        else
+            indices[i] = (column_places ? column_places[col] : col) + 1;
+    }
+}
+
 static int send_part(struct child *child, const struct system *system, enum element type,
                      const int32_t *column_places, enum triplet_part part)
 {
-    const struct csr *matrix = &system->matrix;
-    union {
-        int32_t indices[SENT_ENTRIES];
-        double complex values[SENT_ENTRIES];
-    } buffer;
-    struct view values = view_of(buffer.values, type, SENT_ENTRIES, 1);
-    for (int64_t first = 0, row = 0; first < matrix->nnz; first += SENT_ENTRIES) {
-        int64_t count = min64(SENT_ENTRIES, matrix->nnz - first);
-        for (int64_t i = 0; i < count; i++) {
-            int32_t col = matrix->columns[first + i];
-            while (matrix->starts[row + 1] <= first + i)
-                row++;
-            if (part == PART_VALUES)
-                view_set(values, i, 0,
-                         view_get(csr_values(matrix), first + i, 0) * system->row_scales[row] *
-                             system->col_scales[col]);
-            else if (part == PART_ROWS)
-                buffer.indices[i] = (int32_t)row + 1;
-            else
-                buffer.indices[i] = (column_places ? column_places[col] : col) + 1;
-        }
-        TRY(child_send(child, &buffer,
+    double complex buffer[SENT_ENTRIES];
+    for (struct entry_cursor cursor = {0}; cursor.entry < system->matrix.nnz;) {
+        int64_t count = min64(SENT_ENTRIES, system->matrix.nnz - cursor.entry);
+        lu_fill_part(view_of(buffer, type, count, 1), part, system, column_places, &cursor);
+        TRY(child_send(child, buffer,
                        count * (part == PART_VALUES ? element_size(type) : sizeof(int32_t))));
     }
     return STATUS_OK;
@@ -88,7 +90,6 @@ void lu_session_take(struct lu_session *session, struct arena *arena, int64_t bl
                                          .threads = session->threads});
     session->sides =
         arena_take_view(arena, IN_HOST, "sides for MUMPS", analysis->type, analysis->rows, block);
-    session->copy_buffer = arena_take(arena, IN_HOST, "copy buffer", STORED_BUFFER_BYTES);
 }
 
 void lu_session_close(struct lu_session *session)
@@ -142,7 +143,7 @@ static int start(struct lu_session *session, struct checkpoint *checkpoint)
     return child_start(&session->child, LU_PROGRAM, session->threads, &limits, checkpoint);
 }
 
-static struct analysis_request shape_of(const struct analysis *analysis)
+struct analysis_request lu_shape(const struct analysis *analysis)
 {
     return (struct analysis_request){analysis->rows, analysis->cols, analysis->nnz,
                                      .type = analysis->type};
@@ -152,7 +153,7 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
 {
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
-    struct analysis_request shape = shape_of(analysis);
+    struct analysis_request shape = lu_shape(analysis);
     struct lu_command command = {LU_FACTOR, setting,
                                  .memory_bytes = session->heap_bytes -
                                                  lu_solving_bytes(analysis, session->sides.cols)};
@@ -222,7 +223,7 @@ int lu_verify_saved(struct lu_session *session, const char *folder, const json_t
 
 int lu_restore(struct lu_session *session, const char *folder, const json_t *saved)
 {
-    struct analysis_request shape = shape_of(&session->model->analysis);
+    struct analysis_request shape = lu_shape(&session->model->analysis);
     lu_session_close(session);
     snprintf(session->folder, sizeof session->folder, "%s", folder);
     session->setting =
@@ -237,18 +238,28 @@ int lu_restore(struct lu_session *session, const char *folder, const json_t *sav
     return STATUS_OK;
 }
 
-static int exchange(struct lu_session *session, enum lu_verb verb, enum transform op, int64_t count)
+static int solve_in_place(struct lu_session *session, enum lu_verb verb, enum transform op,
+                          struct view sides)
 {
-    struct lu_command command = {verb, .op = op, .count = (int32_t)count};
-    struct view sides = view_cols(session->sides, 0, count);
-    uint64_t bytes = sides.rows * count * element_size(sides.type);
+    struct lu_command command = {verb, .op = op, .count = (int32_t)sides.cols};
+    uint64_t bytes = sides.rows * sides.cols * element_size(sides.type);
     struct lu_reply reply;
-    if (op == ADJOINT)
-        view_conjugate(sides);
+    if (session->parallel.module) {
+        TRY(parallel_solve(&session->parallel, op, sides, &reply));
+        return explain(session, &reply);
+    }
     TRY(child_send(&session->child, &command, sizeof command));
     TRY(child_send(&session->child, sides.data, verb == LU_SOLVE ? bytes : 0));
     TRY(await(session, &reply));
-    TRY(child_receive(&session->child, sides.data, bytes));
+    return child_receive(&session->child, sides.data, bytes);
+}
+
+static int exchange(struct lu_session *session, enum lu_verb verb, enum transform op, int64_t count)
+{
+    struct view sides = view_cols(session->sides, 0, count);
+    if (op == ADJOINT)
+        view_conjugate(sides);
+    TRY(solve_in_place(session, verb, op, sides));
     if (op == ADJOINT)
         view_conjugate(sides);
     meter_count(COUNT_FLOPS, 2. * (double)(session->model->analysis.factor_entries * count));

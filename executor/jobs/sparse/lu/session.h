@@ -3,7 +3,7 @@
 #define MATFIT_JOBS_SPARSE_LU_SESSION_H
 
 #include "jobs/sparse/child.h"
-#include "jobs/sparse/lu/protocol.h"
+#include "jobs/sparse/lu/parallel.h"
 #include "jobs/sparse/solve.h"
 #include "jobs/sparse/system.h"
 
@@ -16,14 +16,26 @@ struct lu_session {
     int threads;
     uint64_t heap_bytes; /* the helper's limit */
     struct view sides;   /* in the factors' type */
-    void *copy_buffer;
+    void *copy_buffer;   /* of STORED_BUFFER_BYTES, lent for saving and verifying */
 
     struct child child;
+    struct lu_parallel parallel;
     enum lu_setting setting;
     struct lu_reply outcome;
     char folder[PATH_MAX]; /* the helper's */
     bool owns_folder, saved;
 };
+
+enum triplet_part { PART_ROWS, PART_COLUMNS, PART_VALUES, PART_COUNT };
+
+struct entry_cursor {
+    int64_t row, entry;
+};
+
+/* That part of the scaled matrix's next to.rows entries. Indices are int32, whatever to.type. */
+void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
+                  const int32_t *column_places, struct entry_cursor *cursor);
+struct analysis_request lu_shape(const struct analysis *analysis);
 
 /* Sends a command and the scaled matrix, with its columns moved unless that is NULL. */
 int lu_send_matrix(struct child *child, const struct lu_command *command,

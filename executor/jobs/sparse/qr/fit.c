@@ -101,6 +101,7 @@ static void cost(const struct job *job, const struct budget *budget, struct fit 
         (waiting + (on_disk || job_keeps_factors(job) ? r + h : 0)) / rates->scratch_write_bytes +
         (waiting + (on_disk ? read : 0)) / rates->scratch_read_bytes;
     fit->spilled_bytes = (uint64_t)fmin((on_disk ? r + h : 0) + (double)spilled * size, 0x1p62);
+    fit->output_bytes = job_keeps_factors(job) ? (uint64_t)(r + h) : 0;
     fit->chunks = fit->spilled_bytes ? analysis->qr.fronts : 1;
     fit->flops = analysis->flops;
     fit->seconds = analysis_seconds(model) + compute_seconds(analysis, budget, fit) +

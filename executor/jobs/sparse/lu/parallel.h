@@ -1,0 +1,42 @@
+/* Parallel MUMPS, in the memory of several nodes. It needs the job's own MPI processes, so it is a
+ * module and no helper, and only its own cap bounds it. Rank 0 holds the matrix and leads. */
+#ifndef MATFIT_JOBS_SPARSE_LU_PARALLEL_H
+#define MATFIT_JOBS_SPARSE_LU_PARALLEL_H
+
+#include "jobs/sparse/helpers/mumps.h"
+#include "jobs/sparse/lu/protocol.h"
+
+#define MUMPS_MODULE "lib/matfit/mumps-mpi.so"
+
+/* Every rank makes each call. Only rank 0's arrays are read. */
+struct mumps_module {
+    struct lu_reply (*factor)(const struct triplets *matrix, int32_t *places, uint64_t bytes);
+    struct lu_reply (*solve)(enum transform op, struct view sides);
+    void (*end)(void);
+};
+
+struct lu_parallel {
+    const struct mumps_module *module; /* NULL unless it holds factors */
+    struct ranks *ranks;
+    struct triplets matrix;
+    int32_t *places;
+};
+
+struct lu_session;
+
+bool parallel_is_installed(void);
+/* What each node is expected to need. */
+uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t block);
+void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis,
+                   struct arena *arena);
+
+/* For rank 0. STATUS_NO_FIT: MUMPS gave up, and the other ranks are done. */
+int parallel_factor(struct lu_session *session, struct ranks *ranks);
+int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view sides,
+                   struct lu_reply *reply);
+int parallel_end(struct lu_parallel *parallel);
+
+/* For the other ranks, until rank 0 ends. */
+int parallel_follow(const struct analysis *analysis, struct ranks *ranks);
+
+#endif
