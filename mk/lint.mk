@@ -1,6 +1,8 @@
 # `make lint` checks every file under version control; LINT_FILES names fewer.
 .SECONDEXPANSION:
 LINT_FILES ?= $(shell git ls-files)
+# The analyzer's default depth takes a quarter of an hour on one core; LINT_DEPTH= restores it.
+LINT_DEPTH ?= -Xclang -analyzer-config -Xclang max-nodes=8000
 LINT_VENV := $(BUILD)/lint-venv
 LINT_C = $(filter %.c %.h %.cpp %.cu,$(LINT_FILES))
 LINT_PYTHON = $(filter %.py,$(LINT_FILES))
@@ -23,7 +25,7 @@ lint-format:
 lint-tidy: $$(addprefix tidy/,$$(LINT_TIDY))
 
 tidy/%: FORCE
-	@output=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) $(LINT_CPPFLAGS) -fopenmp \
+	@output=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) $(LINT_CPPFLAGS) $(LINT_DEPTH) -fopenmp \
 		-std=$(if $(filter %.cpp,$*),c++17,c11) 2>&1) || { echo "$$output"; exit 1; }
 
 .PHONY: FORCE

@@ -42,8 +42,8 @@ struct fit {
     uint64_t spilled_bytes; /* held on disk or read again, which more memory would hold */
     uint64_t output_bytes;  /* of panels in the output folder, as a checkpoint or kept; all nodes */
     double disk_bytes, link_bytes, network_bytes; /* traffic on each node; 0 where not modelled */
-    char method[160];       /* for people: "left-looking LU, 6 slabs of 2048 columns" */
-    int64_t choices[12];    /* the job's own */
+    char method[160];    /* for people: "left-looking LU, 6 slabs of 2048 columns" */
+    int64_t choices[12]; /* the job's own */
 };
 
 struct job {
@@ -65,7 +65,7 @@ struct run {
     const char *stage_dir;   /* on success, what is in it moves to the output folder */
     struct checkpoint *checkpoint;
     struct ranks *ranks; /* NULL on one node */
-    json_t *result; /* becomes `result` in report.json */
+    json_t *result;      /* becomes `result` in report.json */
 };
 
 /* Where heavy analysis may work: only in a run, after ingest. */

@@ -8,8 +8,8 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method,
-                                                     &scalapack_method};
+static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method, &scalapack_method,
+                                                     NULL};
 
 /* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
 #define MOST_ROWS ((int64_t)2000000000)
@@ -74,7 +74,7 @@ static double excess(const struct job *job, const struct fit *fit, const struct 
 static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     double least = INFINITY;
-    for (size_t index = 0; index < COUNT_OF(METHODS); index++) {
+    for (size_t index = 0; METHODS[index]; index++) {
         if (!METHODS[index]->applies(job, budget) ||
             (!index && model_of(job)->shape.rows > MOST_ROWS))
             continue;
