@@ -72,8 +72,8 @@ static void run(const struct operation *op)
 static void run_until(struct event event)
 {
     struct card *card = (struct card *)event.device;
-    while (event.serial && card->lanes[event.lane].done < event.serial) {
-        struct queue *queue = &card->lanes[event.lane];
+    struct queue *queue = event.serial ? &card->lanes[event.lane] : NULL;
+    while (queue && queue->first && queue->done < event.serial) {
         struct operation *op = queue->first;
         if (!card->status)
             run(op);
