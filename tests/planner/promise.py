@@ -24,6 +24,8 @@ LARGE = 512 * MIB
 AMPLE = 4096 * MIB
 HOST_SLACK = {"cpu": 32 * MIB, "gpu": 128 * MIB}
 DEVICE_SLACK = 256 * MIB
+# A sparse factorization's size is known less exactly, and pivoting may add to an LU's.
+SPARSE_FACTOR = {"qr": 1.15, "lu": 1.3}
 TOLERANCE = {"double": 1e-9, "single": 2e-3}
 # More threads than cores take the memory that they would on a larger machine.
 THREADS = [1, 1, 2, 2, 2, 3, 4, 8, 16]
@@ -71,12 +73,12 @@ class Trial:
 
     def expect_within(self, space, peak, planned, cap, slack):
         figures = f"{space}: peak {peak / MIB:.1f}M, planned {planned / MIB:.1f}M"
-        figures += f" of at most {(1.10 * peak + slack) / MIB:.1f}M"
+        figures += f" of at most {(self.factor * peak + slack) / MIB:.1f}M"
         self.expect(planned <= cap, f"{figures}: over the cap")
         # The stand-in's device memory is the host's, and it has no CUDA context.
         if not self.options.stand_in:
             self.expect(peak <= planned, f"{figures}: over the plan")
-            self.expect(planned <= 1.10 * peak + slack, f"{figures}: too much planned")
+            self.expect(planned <= self.factor * peak + slack, f"{figures}: too much planned")
         return figures
 
     def run(self, flags, cap, gpu_cap):
@@ -138,11 +140,14 @@ class Trial:
         folder.mkdir()
         spec = getattr(problems, self.kind)(rng, folder, self.options.scale)
         self.spec.write_text(json.dumps(spec))
+        self.factor = SPARSE_FACTOR[spec["job"]] if self.kind.startswith("sparse") else 1.10
         is_large = self.kind.startswith("large")
         threads = self.options.cpus or rng.choice(THREADS)
         flags = [f"--device={self.options.device}", f"--cpus={threads}"]
         try:
-            tight, ample = (self.run(flags, *caps) for caps in self.caps(rng, flags, is_large))
+            caps = list(self.caps(rng, flags, is_large))
+            tight = None if self.options.one_cap else self.run(flags, *caps.pop(0))
+            ample = self.run(flags, *rng.choice(caps))
         except subprocess.CalledProcessError as error:
             self.expect(False, error)
             tight = ample = None
@@ -164,6 +169,7 @@ def main():
     parser.add_argument("--device", choices=HOST_SLACK, default="cpu")
     parser.add_argument("--stand-in", action="store_true", help="the GPU is the tests' stand-in")
     parser.add_argument("--cpus", type=int, help="random by default")
+    parser.add_argument("--one-cap", action="store_true", help="run each job once")
     parser.add_argument("--workers", type=int, default=1, help="jobs to run at once")
     options = parser.parse_args()
     card = Card() if options.device == "gpu" and not options.stand_in else None
