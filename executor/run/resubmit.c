@@ -57,14 +57,14 @@ static void add_command(FILE *line, const struct session *session, uint64_t mem_
     }
     if (getenv(SUBMISSION_PROGRAM)) {
         fputs(" matfit sbatch", line);
-        shell_put_word(line, getenv(SUBMISSION_SPEC));
+        shell_put_word(line, session->spec.path);
         add_arguments(line, NULL, 0, mem_bytes);
         return;
     }
     fputs(" sbatch", line);
     add_arguments(line,
-                  (char *[]){"--matfit", getenv(SUBMISSION_SPEC), "--wrap", "exec matfit run"}, 4,
-                  mem_bytes);
+                  (char *[]){"--matfit", (char *)session->spec.path, "--wrap", "exec matfit run"},
+                  4, mem_bytes);
 }
 
 struct command_text resubmit_line(const struct session *session, uint64_t mem_bytes)
