@@ -62,7 +62,7 @@ load helpers
     expect_field NumNodes '2?(-2)'
     expect_field NumCPUs 6
     run matfit request --client srun job.yaml
-    expect_output "--nodes=1"
+    [[ $output == *--mem=* && $output != *--nodes* ]]
 }
 
 @test "several tasks stay on one node, with no CPUs multiplied" {

@@ -10,7 +10,7 @@ enter_job_folder() {
     cd "$BATS_TEST_TMPDIR" || return
     unset OPENBLAS_CORETYPE
     lu_spec 200 >small.yaml
-    lu_spec 30000 >large.yaml # 6.7G and minutes on CPUs: for planning only
+    lu_spec 30000 "resources: {nodes: 1}" >large.yaml # 6.7G and minutes on CPUs: only planned
 }
 
 cancel_jobs() {

@@ -79,6 +79,17 @@ EOF
     [ -z "$(job_field TresPerNode)" ]
 }
 
+@test "limits on a whole job are shared among its nodes" {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
+    qos MaxTRESPerJob=mem=1000M,cpu=4
+    lu_spec 30000 "resources: {nodes: 2}" >large.yaml
+    starts --qos="$qos"
+    [ "$(job_megabytes)" -le 500 ]
+    expect_field NumCPUs '[24]'
+    partition MaxNodes=1
+    refused 3 "that many nodes" --matfit=large.yaml -p limited
+}
+
 @test "a partition's QOS applies, its minimums and CPU minutes too" {
     qos MinTRESPerJob=cpu=2,gres/gpu=1 MaxTRESMinsPerJob=cpu=6
     partition Nodes=gpu1 QOS="$qos"

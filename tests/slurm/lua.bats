@@ -43,7 +43,7 @@ request_of() {
     submit --matfit="$spec" --wrap='exec matfit run'
     finish
     [[ -e out/solution.npy && ! -e touched ]]
-    lu_spec 2000 "resources: {mem: 72M}" >job.yaml
+    lu_spec 3000 "resources: {mem: 72M}" >job.yaml
     srun --matfit=job.yaml matfit run
     expect_below out .plan.mem_bytes $((72 << 20))
     run ! sbatch --matfit=absent.yaml --wrap=true

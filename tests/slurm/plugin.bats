@@ -57,7 +57,7 @@ EOF
 }
 
 @test "srun runs inside the memory that it derived, with no SLURM_MEM_PER_NODE to say so" {
-    lu_spec 2000 "resources: {mem: 72M}" >job.yaml
+    lu_spec 3000 "resources: {mem: 72M}" >job.yaml
     run srun --export=NONE --matfit=job.yaml "$(command -v matfit)" run
     expect_status 0
     expect_output "--mem=72M"

@@ -36,7 +36,6 @@ static int place_first(struct demand *demand, const struct market *market,
     const struct job *job = planner->job;
     demand->offer = placement.plan.offer;
     demand->names_partition = placement.leaves_default;
-    demand->names_nodes = planner->givens.nodes || placement.plan.nodes > 1;
     memcpy(demand->hint, placement.hint, sizeof demand->hint);
     snprintf(demand->job, sizeof demand->job, "%s of %jd x %jd", job_name_text(job->spec->job),
              (intmax_t)job->rows, (intmax_t)job->cols);

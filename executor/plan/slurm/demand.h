@@ -6,7 +6,7 @@
 
 struct demand {
     struct offer offer;
-    bool names_partition, names_nodes;
+    bool names_partition;
     int nodes, cpus, gpus;
     uint64_t mem_bytes, tmp_bytes;
     double seconds, limit_seconds;

@@ -69,7 +69,8 @@ static void add_options(struct request *request, const struct demand *demand,
     struct gpu_count gpus;
     if (demand->names_partition)
         add(request, "--partition=%s", demand->offer.partition);
-    if (demand->names_nodes && !user->value[OPTION_NODES] && !user->value[OPTION_NODELIST])
+    bool may_spread = demand->nodes > 1 || user->value[OPTION_NTASKS] || user->value[OPTION_GPUS];
+    if (may_spread && !user->value[OPTION_NODES] && !user->value[OPTION_NODELIST])
         add(request, "--nodes=%d", demand->nodes);
     if (demand->nodes > 1 && !user->value[OPTION_NTASKS] && !user->value[OPTION_NTASKS_PER_NODE])
         add(request, "--ntasks-per-node=1");
