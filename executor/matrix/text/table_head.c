@@ -65,10 +65,12 @@ static int64_t names_width(const struct table_sample *sample, int line)
 
 static int64_t cell_count(const struct table_sample *sample, int line)
 {
-    int64_t count = 0;
-    for (struct span rest = sample->lines[line].text; rest.at; count++)
+    struct span rest = sample->lines[line].text;
+    for (int64_t count = 1;; count++) {
         cell_take(&rest, sample->delimiter);
-    return count;
+        if (!rest.at)
+            return count;
+    }
 }
 
 static bool is_integer(struct cell cell)
