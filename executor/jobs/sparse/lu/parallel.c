@@ -10,7 +10,7 @@
 #include <unistd.h>
 
 /* MUMPS deals out whole subtrees, so one node gets more than its share. */
-#define IMBALANCE 1.35
+#define IMBALANCE 1.2
 #define MESSAGE_BYTES (8 * MIB)
 #define MODULE_CODE_BYTES (4 * MIB)
 
