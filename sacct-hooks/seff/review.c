@@ -78,7 +78,7 @@ static char *join_job_ids(struct review *review, char *const *names, int count)
 static bool lacks_all_records(const struct runs *runs)
 {
     bool any_ended = false;
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
         if (isnan(run->start) || run_is_active(run))
             continue;
         if (run->has_record || *run->comment)

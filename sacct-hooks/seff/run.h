@@ -72,6 +72,11 @@ struct runs {
     size_t count, capacity;
 };
 
+static inline const struct run *runs_end(const struct runs *runs)
+{
+    return runs->count ? runs->items + runs->count : runs->items;
+}
+
 /* Seconds since the epoch. */
 struct window {
     double since, until;

@@ -158,7 +158,7 @@ static bool wants_queue(const struct runs *runs, const char *jobs)
  * overtake its start, which leaves it without one, or named "allocation", for a while. */
 static bool awaits_details(const struct runs *runs)
 {
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
         bool lacks_steps = run->steps.some_unfinished && strcmp(run->state, "NODE_FAIL");
         bool lacks_start = (!strcmp(run->name, "allocation") && !*run->submit_line) ||
                            (isnan(run->start) &&

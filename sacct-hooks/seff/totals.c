@@ -42,7 +42,7 @@ static void group(struct totals *totals, const struct runs *runs, enum grouping 
     struct total *groups = totals->groups[by];
     json_t *places = json_object();
     size_t count = 0;
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
         const char *name = by == BY_USER      ? run->user
                            : by == BY_ACCOUNT ? run->account
                                               : run->partition;
@@ -109,7 +109,7 @@ int totals_find(struct totals *totals, const struct runs *runs)
             return fail_errno(STATUS_SYSTEM, "cannot hold the totals");
         group(totals, runs, by);
     }
-    for (const struct run *run = runs->items; run < runs->items + runs->count; run++) {
+    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
         add_run(&totals->all, run);
         totals->over_plan += run->record.mem_peak > run->record.mem_plan;
     }
