@@ -7,9 +7,6 @@ load ../cli/runs
 setup() {
     [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
     enter_job_folder
-    # The two nodes share a host and its cores.
-    export OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1
-    export OMPI_MCA_pml=ob1
 }
 
 # Runs job.yaml, setting $status and $output.

@@ -87,7 +87,7 @@ class Sweep:
 
 def main():
     parser = argparse.ArgumentParser(description=__doc__)
-    parser.add_argument("--growth", type=float, default=1.05, help="from one N to the next")
+    parser.add_argument("--growth", type=float, default=1, help="from one N to the next")
     parser.add_argument("cases", nargs="*", default=list(CASES))
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
