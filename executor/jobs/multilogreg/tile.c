@@ -7,17 +7,16 @@
 
 void tile_note_blas(const struct shape *shape, const struct fit *fit, struct arena *arena)
 {
-    int64_t longer = max64(cut_tile_rows(shape, fit), shape->features);
-    int64_t surveyed = shape->features <= MOST_CORRELATED_FEATURES ? shape->features : 0;
-    struct blas_calls calls = {
-        REAL64, surveyed, surveyed, SURVEY_PRODUCT_ROWS, (int)fit->choices[CUT_THREADS], true};
-    if (!fit->gpus) {
-        calls.rows = max64(calls.rows, shape->stride);
-        calls.cols = min64(longer, TILE_WIDEST_PRODUCT);
-        calls.depth = max64(calls.depth, longer);
-    }
-    if (!shape->sparse && calls.rows)
-        blas_note_memory(arena, calls);
+    int64_t rows = cut_tile_rows(shape, fit), features = shape->features;
+    int threads = (int)fit->choices[CUT_THREADS];
+    int surveying = features <= MOST_CORRELATED_FEATURES ? threads : 0;
+    int scoring = fit->gpus ? 0 : threads;
+    const struct blas_calls kinds[] = {
+        {REAL64, features, features, SURVEY_PRODUCT_ROWS, surveying, true},
+        {shape->type, shape->stride, rows, features, scoring, true},
+        {shape->type, shape->stride, min64(features, TILE_WIDEST_PRODUCT), rows, scoring, true}};
+    if (!shape->sparse && (surveying || scoring))
+        blas_note_several(arena, kinds, COUNT_OF(kinds));
 }
 
 static struct view lines_of(const struct shape *shape, const void *data, int64_t count)
