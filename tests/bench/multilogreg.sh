@@ -1,5 +1,5 @@
 #!/bin/bash
-# MultiLogReg on the CPU beside scikit-learn and beside two bare gemms. The full sizes take minutes
-# on few cores, so the default is a quarter of them: MATFIT_BENCH_SCALE=1 gives the whole.
+# MultiLogReg on the CPU beside scikit-learn and beside two bare gemms. MATFIT_BENCH_SCALE scales
+# the rows; the dense case has fewer on less than 8 cores.
 set -euo pipefail
 exec "${PYTHON:-/usr/bin/python3}" -B "$(dirname "$0")/multilogreg_cpu.py" "$@"

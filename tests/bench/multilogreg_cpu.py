@@ -3,6 +3,7 @@
 import contextlib
 import multiprocessing
 import os
+import signal
 import sys
 import tempfile
 import time
@@ -14,9 +15,11 @@ import multilogreg_common as common
 import numpy as np
 from scipy import sparse, special
 
-SCALE = float(os.environ.get("MATFIT_BENCH_SCALE", "0.25"))
+SCALE = float(os.environ.get("MATFIT_BENCH_SCALE", "1"))
 CPUS = len(os.sched_getaffinity(0))
 NEAR = 1.001
+# scikit-learn is stopped after this many times matfit's time; the speed-up is then a lower bound.
+PATIENCE = float(os.environ.get("MATFIT_BENCH_PATIENCE", "12"))
 
 
 class Finished(Exception):
@@ -26,7 +29,12 @@ class Finished(Exception):
 def many_classes_matrix(rows: int) -> Any:
     """As SystemDS draws it: every cell is nonzero by its own chance."""
     random = np.random.default_rng(1)
-    cells = np.cumsum(random.geometric(common.DENSITY, int(1.05 * rows * common.FEATURES * common.DENSITY))) - 1
+    cells = (
+        np.cumsum(
+            random.geometric(common.DENSITY, int(1.05 * rows * common.FEATURES * common.DENSITY))
+        )
+        - 1
+    )
     starts = np.searchsorted(cells, np.arange(rows + 1) * common.FEATURES)
     columns = (cells[: starts[-1]] % common.FEATURES).astype(np.int32)
     values = random.uniform(1, 5, len(columns))
@@ -55,6 +63,10 @@ def symmetric_objective(matrix: Any, labels: Any, model: Any) -> float:
     return float(total)
 
 
+def finish(*_: object) -> None:
+    raise Finished
+
+
 def fit_peer(folder: Path, solver: str, goal: float, limit: float) -> dict[str, float]:
     """Fits until an evaluation is at `goal` or `limit` seconds are over, in a fresh process."""
     from sklearn.linear_model import LogisticRegression
@@ -66,28 +78,33 @@ def fit_peer(folder: Path, solver: str, goal: float, limit: float) -> dict[str, 
     name = "loss_gradient" if solver == "lbfgs" else "loss"
     evaluate = getattr(LinearModelLoss, name)
 
-    def watched(*arguments: Any, **keywords: Any) -> Any:
-        result = evaluate(*arguments, **keywords)
-        values.append(result[0] if solver == "lbfgs" else result)
-        times.append(time.perf_counter() - began)
+    def excess() -> float:
         # Versions differ in summing or averaging; the first value, at zero, gives the scale.
-        reached = values[-1] / values[0] * len(labels) * np.log(common.CLASSES) <= goal
-        if reached or times[-1] > limit:
-            outcome["reached"] = reached
-            raise Finished
+        return float(min(values) / values[0] * len(labels) * np.log(common.CLASSES) / goal - 1)
+
+    def watched(*arguments: Any, **keywords: Any) -> Any:
+        called = time.perf_counter()
+        result = evaluate(*arguments, **keywords)
+        times.append(time.perf_counter() - called)
+        values.append(result[0] if solver == "lbfgs" else result)
+        if excess() <= 0:
+            finish()
         return result
 
     setattr(LinearModelLoss, name, watched)
     warnings.simplefilter("ignore")
-    outcome = {"reached": 0.0}
+    model = LogisticRegression(C=1 / common.REG, solver=solver, tol=0, max_iter=9999)
+    signal.signal(signal.SIGALRM, finish)
+    signal.setitimer(signal.ITIMER_REAL, limit)
     began = time.perf_counter()
     with contextlib.suppress(Finished):
-        LogisticRegression(C=1 / common.REG, solver=solver, tol=0, max_iter=9999).fit(matrix, labels)
+        model.fit(matrix, labels)
+    signal.setitimer(signal.ITIMER_REAL, 0)
     status = Path("/proc/self/status").read_text()
     return {
-        **outcome,
-        "seconds": times[-1],
-        "evaluation": float(np.median(np.diff(times))),
+        "excess": max(0, excess()),
+        "seconds": time.perf_counter() - began,
+        "evaluation": min(times),
         "evaluations": len(times),
         "peak": 1024 * int(status.split("VmHWM:")[1].split()[0]),
     }
@@ -109,12 +126,12 @@ def many_classes(folder: Path) -> None:
     model = np.pad(np.load(folder / "logged/coefficients.npy"), ((0, 0), (0, 1)))
     goal = NEAR * symmetric_objective(matrix, labels, model - model.mean(1, keepdims=True))
     peers: dict[str, dict[str, float]] = {}
-    limit = 40 * ours["seconds"]
+    limit = PATIENCE * ours["seconds"]
     for solver in ("lbfgs", "newton-cg"):
         with multiprocessing.get_context("spawn").Pool(1) as pool:
             peers[solver] = peer = pool.apply(fit_peer, (folder, solver, goal, limit))
         limit = min(limit, peer["seconds"])
-    solver = min(peers, key=lambda name: (not peers[name]["reached"], peers[name]["seconds"]))
+    solver = min(peers, key=lambda name: (peers[name]["excess"], peers[name]["seconds"]))
     best, result = peers[solver], ours["result"]
 
     common.show_heading("scikit-learn")
@@ -122,7 +139,7 @@ def many_classes(folder: Path) -> None:
     work = f"to within 0.1%, start to exit, {result['passes']} passes"
     common.show(work, ours["seconds"], best["seconds"], ours["peak"], best["peak"])
     for name, peer in peers.items():
-        state = "there" if peer["reached"] else "not there yet"
+        state = f"stopped {peer['excess']:.1%} above the goal" if peer["excess"] else "there"
         print(f"  {name}: {state} after {peer['seconds']:.1f} s, {peer['evaluations']} evaluations")
     rate = 4 * matrix.nnz * common.CLASSES / result["seconds_per_pass"] / 1e9
     print(f"  {CPUS} cores, {result['kernels']}, {rate:.1f} GF/s; predicted to take", end=" ")
@@ -130,7 +147,7 @@ def many_classes(folder: Path) -> None:
 
 
 def dense(folder: Path) -> None:
-    rows = int(2e6 * SCALE)
+    rows = int(2e6 * SCALE * min(1, CPUS / 8))
     options = ("--device", "cpu", "--mem", f"{rows * common.DENSE_FEATURES // 2**17 + 1024}M")
     ours = common.run_matfit(folder, common.dense_inputs(rows), {"icpt": 1, "moi": 5}, *options)
     random = np.random.default_rng(4)

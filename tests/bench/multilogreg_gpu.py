@@ -91,7 +91,9 @@ def dense(folder: Path) -> None:
     ours = common.run_matfit(folder, common.dense_inputs(rows), params, *options)
     common.show_heading("two gemms")
     peaks = ours["plan"]["gpu_mem_bytes"], torch.cuda.max_memory_allocated()
-    common.show(f"a dense pass, {rows} rows", ours["result"]["seconds_per_pass"], peer_seconds, *peaks)
+    common.show(
+        f"a dense pass, {rows} rows", ours["result"]["seconds_per_pass"], peer_seconds, *peaks
+    )
     print(f"  start to exit {ours['seconds']:.1f} s, predicted {ours['plan']['seconds']:.1f} s")
 
 

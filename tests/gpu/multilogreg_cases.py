@@ -1,4 +1,7 @@
-"""Each case takes a few iterations on the CPU and on GPUs; the logs and the models must agree."""
+"""Each case takes a few iterations on the CPU and on GPUs; the logs and the models must agree.
+
+Arguments choose the cases whose names contain them.
+"""
 
 import json
 import os
@@ -17,7 +20,7 @@ CASES = {
     "many classes, tron, single": (9001, 1000, 150, 0.01, "tron", "single", 1),
     "two classes, long rows": (5003, 700, 2, 0.4, "tron", "double", 2),
     "mostly empty rows": (20011, 50, 5, 0.01, "lbfgs", "single", 1),
-    "model past shared memory": (7001, 5000, 33, 0.004, "tron", "double", 3),
+    "many features": (7001, 5000, 33, 0.004, "tron", "double", 3),
     "too wide to order": (4001, 20000, 20, 0.001, "lbfgs", "double", 1),
     "too wide to order, single": (4001, 20000, 3, 0.001, "tron", "single", 1),
     "classes past the registers": (3001, 40, 300, 0.2, "tron", "double", 1),
@@ -83,7 +86,7 @@ def check(name):
 
 
 def main():
-    names = [name for name in CASES if all(word in name for word in sys.argv[1:])]
+    names = [name for name in CASES if any(word in name for word in sys.argv[1:] or [""])]
     failures = 0
     with ThreadPoolExecutor(max(1, len(os.sched_getaffinity(0)) // 3)) as pool:
         for name, result in [(name, pool.submit(check, name)) for name in names]:

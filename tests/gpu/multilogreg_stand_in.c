@@ -4,7 +4,7 @@
 
 static const struct kernels *when_ready(struct device *device, const struct tile_work *work)
 {
-    bool failed = device->ops->wait(device, device->ops->record(device, LANE_COMPUTE));
+    bool failed = device->ops->wait(device, device->ops->record(device, work->lane));
     return failed ? NULL : &portable_instructions.by_type[work->shape.type];
 }
 

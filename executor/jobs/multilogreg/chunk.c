@@ -13,6 +13,11 @@ int64_t shape_stride(int64_t classes, enum element type)
     return round_up(classes, vector / size);
 }
 
+uint64_t shape_model_bytes(const struct shape *shape)
+{
+    return bytes_mul(shape_weight_count(shape), element_size(shape->type));
+}
+
 static uint64_t array_bytes(const struct shape *shape, int64_t rows, int64_t nnz, int index)
 {
     const uint64_t bytes[CHUNK_ARRAYS] = {bytes_mul(nnz, element_size(shape->type)),

@@ -31,6 +31,8 @@ static inline int64_t shape_weight_count(const struct shape *shape)
     return (shape->features + 1) * shape->stride;
 }
 
+uint64_t shape_model_bytes(const struct shape *shape);
+
 /* A chunk laid out in one block of memory, on the host or on a card. */
 uint64_t chunk_bytes(const struct shape *shape, int64_t rows, int64_t nnz);
 struct chunk chunk_at(const struct shape *shape, void *data, int64_t rows, int64_t nnz);

@@ -16,7 +16,8 @@
  * times the speed of its main memory. */
 #define SHARED_MEMORY_SPEEDUP 4.0
 /* Starting and draining the kernels of one block. */
-#define GPU_BLOCK_SECONDS 1e-4
+#define SPARSE_BLOCK_SECONDS 1e-4
+#define DENSE_BLOCK_SECONDS 3e-5
 #define ALL_REDUCE_SECONDS 2e-4
 
 /* How many passes a problem needs is known only afterwards: these suit a well-posed one. */
@@ -68,7 +69,8 @@ static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
             : fmax(DENSE_FLOP * flops / (size == 8 ? rates->gpu_flops : rates->gpu_single_flops),
                    2 * (double)shape.nnz * size / rates->gpu_memory_bytes);
     double blocks = (double)divide_up(shape.rows, fit->choices[CUT_BLOCK_ROWS]);
-    return (products + 3 * scores / rates->gpu_memory_bytes + blocks * GPU_BLOCK_SECONDS) /
+    return (products + 3 * scores / rates->gpu_memory_bytes +
+            blocks * (shape.sparse ? SPARSE_BLOCK_SECONDS : DENSE_BLOCK_SECONDS)) /
            fit->gpus;
 }
 

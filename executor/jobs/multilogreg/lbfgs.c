@@ -7,7 +7,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { MOST_TRIALS = 20, MOST_IDLE_ITERATIONS = 8 };
+enum { MOST_TRIALS = 20 };
 
 #define SUFFICIENT_DROP 1e-4
 
@@ -30,7 +30,6 @@ int lbfgs_begin(struct minimiser *solver)
     const struct objective *objective = solver->objective;
     const struct shape *shape = &objective->shape;
     const double *shares = solver->preconditioner.shares;
-    solver->progress.least_gradient_norm = solver->progress.gradient_norm;
     preconditioner_observe(&solver->preconditioner, solver->gradient);
     if (!objective->params->icpt || solver_within_tolerance(solver))
         return STATUS_OK;
@@ -79,15 +78,8 @@ static void find_ascent(const struct minimiser *solver, int64_t pairs, double *a
     }
 }
 
-static double rounding_of(const struct minimiser *solver)
-{
-    const struct shape *shape = &solver->objective->shape;
-    double epsilon = shape->type == REAL64 ? 100 * DBL_EPSILON : 2 * FLT_EPSILON;
-    return epsilon * solver->progress.value;
-}
-
 /* The objective is convex, so any sufficient drop makes a usable pair, and backtracking is enough.
- * Where rounding hides the drop, the slopes still tell it (Hager and Zhang, 2005). */
+ */
 static int search_line(struct minimiser *solver, const double *ascent, struct trial *trial)
 {
     int64_t length = solver->length;
@@ -97,10 +89,7 @@ static int search_line(struct minimiser *solver, const double *ascent, struct tr
         double distance = trial->distance;
         vector_combine(length, trial->point, 1, solver->point, -distance, ascent);
         TRY(objective_value(solver->objective, trial->point, &trial->value, trial->gradient));
-        double rise = trial->value - solver->progress.value;
-        double end_slope = -vector_dot(length, trial->gradient, ascent);
-        if (fabs(rise) <= rounding_of(solver))
-            rise = distance * (slope + end_slope) / 2;
+        double rise = -solver_drop(solver, trial->point, trial->value, trial->gradient);
         trial->accepted = rise <= SUFFICIENT_DROP * distance * slope;
         if (trial->accepted)
             break;
@@ -146,11 +135,7 @@ int lbfgs_iterate(struct minimiser *solver)
     double step_norm = trial.distance * vector_norm(solver->length, ascent);
     remember(solver, &trial, ascent);
     solver_accept(solver, trial.point, trial.value, trial.gradient);
-    bool gained =
-        drop > rounding_of(solver) || progress->gradient_norm < progress->least_gradient_norm;
-    progress->least_gradient_norm = fmin(progress->least_gradient_norm, progress->gradient_norm);
-    progress->idle_iterations = gained ? 0 : progress->idle_iterations + 1;
-    progress->stalled = progress->idle_iterations >= MOST_IDLE_ITERATIONS;
+    solver_note_gain(solver, drop);
 
     solver_log(solver, "LINEAR_TERM_MIN", solver->objective->totals.least_score);
     solver_log(solver, "LINEAR_TERM_MAX", solver->objective->totals.greatest_score);

@@ -1,6 +1,6 @@
 /* One pass over all rows: the unpenalised loss with its gradient, or its Hessian times a direction.
- * Each engine, a thread or a card, sums its own rows. The sums are added at the end, and then
- * across the nodes. */
+ * Each engine, a thread or a card's lane, sums its own rows. The sums are added at the end, and
+ * then across the nodes. */
 #ifndef MATFIT_JOBS_MULTILOGREG_PASS_H
 #define MATFIT_JOBS_MULTILOGREG_PASS_H
 
@@ -17,17 +17,23 @@ struct engine {
     /* A thread in single precision moves its sums here before they lose digits. */
     double *settled;
     int64_t unsettled_nnz;
-    /* A card copies into one slot while it works on the other. */
+};
+
+/* A card copies into one slot while it works on the other. */
+struct card {
     pthread_mutex_t queueing;
     char *slots;
     struct event slot_freed[2];
-    int next_slot;
+    int next_slot, next_lane;
 };
 
 struct pass {
     struct rows *rows;
     struct engine *engines;
     int engine_count;
+    struct card cards[MAX_DEVICES];
+    int lanes; /* engines on a card: with two, one's kernels fill the gaps between the other's gemms
+                */
     int64_t tile_rows;
     void *weights, *direction; /* on the host, in the shape's type */
     const double *class_rows;

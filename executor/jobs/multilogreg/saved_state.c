@@ -82,7 +82,7 @@ int saved_state_load(struct minimiser *solver, struct run *run, bool logs, bool 
     struct checkpoint *checkpoint = run->checkpoint;
     const json_t *state = checkpoint_state(checkpoint);
     struct progress progress = {0};
-    struct pass pass = *solver->objective->pass;
+    struct pass pass = {0};
     int64_t log[2] = {0};
     *resumed = state && read_fields(state, solver, fields_of(&progress, &pass, log));
     if (state && !*resumed) {
@@ -99,7 +99,8 @@ int saved_state_load(struct minimiser *solver, struct run *run, bool logs, bool 
     if (!*resumed)
         return STATUS_OK;
     solver->progress = progress;
-    *solver->objective->pass = pass;
+    solver->objective->pass->count = pass.count;
+    solver->objective->pass->seconds = pass.seconds;
     struct checkpoint_part part = lasting_vectors(solver);
     return checkpoint_load(checkpoint, &part, 1);
 }

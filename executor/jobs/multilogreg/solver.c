@@ -8,6 +8,11 @@
 #include <math.h>
 #include <string.h>
 
+enum { MOST_IDLE_ITERATIONS = 8 };
+
+/* Of the objective. Features with a large mean make its error far more than one rounding. */
+#define SMALL_CHANGE 1e-9
+
 /* More pairs save passes while they cost little. The count goes by the problem alone, so that the
  * answer and the checkpoint do not depend on the memory at hand. */
 static int pair_count(const struct shape *shape, const struct spec_params *params)
@@ -63,6 +68,34 @@ void solver_accept(struct minimiser *solver, const double *point, double value,
     solver->progress.gradient_norm = vector_norm(solver->length, gradient);
 }
 
+static double rounding_of(const struct minimiser *solver)
+{
+    bool is_double = solver->objective->shape.type == REAL64;
+    return (is_double ? 100 * DBL_EPSILON : 2 * FLT_EPSILON) * solver->progress.value;
+}
+
+double solver_drop(const struct minimiser *solver, const double *point, double value,
+                   const double *gradient)
+{
+    double drop = solver->progress.value - value;
+    if (!(fabs(drop) <= fmax(rounding_of(solver), SMALL_CHANGE * solver->progress.value)))
+        return drop;
+    drop = 0;
+    for (int64_t i = 0; i < solver->length; i++)
+        drop += (solver->point[i] - point[i]) * (solver->gradient[i] + gradient[i]) / 2;
+    return drop;
+}
+
+void solver_note_gain(struct minimiser *solver, double drop)
+{
+    struct progress *progress = &solver->progress;
+    bool gained =
+        drop > rounding_of(solver) || progress->gradient_norm < progress->least_gradient_norm;
+    progress->least_gradient_norm = fmin(progress->least_gradient_norm, progress->gradient_norm);
+    progress->idle_iterations = gained ? 0 : progress->idle_iterations + 1;
+    progress->stalled = progress->idle_iterations >= MOST_IDLE_ITERATIONS;
+}
+
 bool solver_within_tolerance(const struct minimiser *solver)
 {
     const struct progress *progress = &solver->progress;
@@ -74,7 +107,7 @@ static int begin(struct minimiser *solver)
 {
     struct progress *progress = &solver->progress;
     TRY(objective_value(solver->objective, solver->point, &progress->value, solver->gradient));
-    progress->first_gradient_norm = progress->gradient_norm =
+    progress->first_gradient_norm = progress->least_gradient_norm = progress->gradient_norm =
         vector_norm(solver->length, solver->gradient);
     solver_log(solver, "OBJECTIVE", progress->value);
     solver_log(solver, "GRADIENT_NORM", progress->gradient_norm);

@@ -12,11 +12,10 @@ struct progress {
     int64_t iteration;
     double value, gradient_norm, first_gradient_norm;
     int64_t stalled; /* rounding hides any further gain */
-    /* TRON */
-    double radius;
-    /* L-BFGS */
-    int64_t pairs, newest_pair, idle_iterations;
+    int64_t idle_iterations;
     double least_gradient_norm;
+    double radius;              /* TRON's */
+    int64_t pairs, newest_pair; /* L-BFGS's */
 };
 
 /* The first vectors are the point, the gradient, L-BFGS's pairs and its class sums. The rest are
@@ -49,6 +48,14 @@ int tron_iterate(struct minimiser *solver);
 
 /* A line of the log, for the iteration in hand. */
 void solver_log(struct minimiser *solver, const char *name, double value);
+
+/* How far the objective falls to there. Where rounding hides that, the slopes at both ends still
+ * tell it (Hager and Zhang, 2005). */
+double solver_drop(const struct minimiser *solver, const double *point, double value,
+                   const double *gradient);
+
+/* After an iteration: several in a row that gain nothing but rounding stall the run. */
+void solver_note_gain(struct minimiser *solver, double drop);
 
 /* Moves to a point whose value and gradient are known. */
 void solver_accept(struct minimiser *solver, const double *point, double value,

@@ -36,9 +36,8 @@ static void score(struct device *device, const struct kernels *kernels,
     if (shape->sparse)
         kernels->score(device, work, model, scores);
     else
-        device->ops->multiply(device, LANE_COMPUTE, 1, PLAIN,
-                              lines_of(shape, model, shape->features), PLAIN, dense_rows(work), 0,
-                              lines_of(shape, scores, work->rows.rows));
+        device->ops->multiply(device, work->lane, 1, PLAIN, lines_of(shape, model, shape->features),
+                              PLAIN, dense_rows(work), 0, lines_of(shape, scores, work->rows.rows));
 }
 
 static void accumulate_dense(struct device *device, const struct tile_work *work)
@@ -49,7 +48,7 @@ static void accumulate_dense(struct device *device, const struct tile_work *work
     for (int64_t first = 0; first < shape->features; first += step) {
         int64_t count = min64(step, shape->features - first);
         device->ops->multiply(
-            device, LANE_COMPUTE, 1, PLAIN, lines_of(shape, work->scores, work->rows.rows), ADJOINT,
+            device, work->lane, 1, PLAIN, lines_of(shape, work->scores, work->rows.rows), ADJOINT,
             view_rows(dense_rows(work), first, count), 1, view_cols(gradient, first, count));
     }
 }

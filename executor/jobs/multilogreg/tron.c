@@ -92,17 +92,15 @@ int tron_iterate(struct minimiser *solver)
     vector_combine(solver->length, trial, 1, solver->point, 1, step.change);
     TRY(objective_value(solver->objective, trial, &value, gradient));
 
-    double drop = progress->value - value, ratio = drop / step.predicted_drop;
-    double rounding = solver->objective->shape.type == REAL64 ? 1e-14 : 1e-9;
+    double drop = solver_drop(solver, trial, value, gradient), ratio = drop / step.predicted_drop;
     bool accepted = ratio > ACCEPTED_RATIO;
     if (++progress->iteration == 1)
         progress->radius = fmin(progress->radius, step.norm);
     progress->radius = next_radius(progress->radius, &step, drop, ratio);
     if (accepted)
         solver_accept(solver, trial, value, gradient);
-    progress->stalled =
-        (!step.on_boundary && fabs(drop) < rounding * (fabs(progress->value) + fabs(value))) ||
-        !(progress->radius > DBL_EPSILON * vector_norm(solver->length, solver->point));
+    if (accepted || !(step.predicted_drop > DBL_EPSILON * progress->value))
+        solver_note_gain(solver, drop);
 
     solver_log(solver, "LINEAR_TERM_MIN", solver->objective->totals.least_score);
     solver_log(solver, "LINEAR_TERM_MAX", solver->objective->totals.greatest_score);

@@ -235,13 +235,13 @@ void score(device *card, const tile_work *work, const void *model, void *scores)
     if (residuals_find_scores(work))
         return;
     int64_t parts = work->rows.rows * work->shape.stride / Part<T>::COUNT;
-    launch(card, cuda_stream(card, LANE_COMPUTE), score_kernel<T>, blocks_for(parts, SCORE_THREADS),
+    launch(card, cuda_stream(card, work->lane), score_kernel<T>, blocks_for(parts, SCORE_THREADS),
            SCORE_THREADS, 0, *work, (const Part<T> *)model, (Part<T> *)scores);
 }
 
 template <typename T> void accumulate(device *card, const tile_work *work)
 {
-    cudaStream_t stream = cuda_stream(card, LANE_COMPUTE);
+    cudaStream_t stream = cuda_stream(card, work->lane);
     int bands = blocks_for(work->shape.stride * sizeof(T), BAND_BYTES);
     if (!work->transposed) {
         launch(card, stream, scatter_kernel<T>, blocks_for(work->rows.rows, GROUPS) * bands,

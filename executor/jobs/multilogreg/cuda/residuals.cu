@@ -231,7 +231,7 @@ bool residuals_find_scores(const tile_work *work)
 
 template <typename T> void find_residuals(device *card, const tile_work *work)
 {
-    cudaStream_t stream = cuda_stream(card, LANE_COMPUTE);
+    cudaStream_t stream = cuda_stream(card, work->lane);
     int held = blocks_for(work->shape.stride, WARP), resident = 1;
     auto kernel = residuals_find_scores(work) ? kernel_holding<T, true>(held)
                                               : kernel_holding<T, false>(held);

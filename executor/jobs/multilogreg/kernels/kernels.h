@@ -3,6 +3,7 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_KERNELS_H
 #define MATFIT_JOBS_MULTILOGREG_KERNELS_H
 
+#include "backend/backend.h"
 #include "jobs/multilogreg/chunk.h"
 
 /* The intercept of the padding, which gives it a probability of zero. */
@@ -27,6 +28,7 @@ struct tile_work {
     struct shape shape;
     struct chunk rows;
     enum pass_kind kind;
+    enum lane lane;
     const void *weights, *direction; /* two models */
     void *scores, *slopes;           /* rows x stride: X times each, without the intercepts */
     void *gradient;                  /* a model */
@@ -34,9 +36,7 @@ struct tile_work {
     void *transposed; /* a GPU's room to order sparse rows by column */
 };
 
-struct device;
-
-/* On a GPU they are queued on LANE_COMPUTE. */
+/* On a GPU they are queued on the lane, and `score` may leave its work to find_residuals. */
 struct kernels {
     void (*score)(struct device *device, const struct tile_work *work, const void *model,
                   void *scores);

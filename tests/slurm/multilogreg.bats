@@ -1,0 +1,41 @@
+#!/usr/bin/env bats
+# MultiLogReg on two nodes.
+load helpers
+
+setup() {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
+    enter_job_folder
+    export OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1
+    export OMPI_MCA_pml=ob1
+}
+
+@test "MultiLogReg goes from one node to two and back, to the one-node model and log" {
+    for case in "lbfgs 1" "tron 0.3"; do
+        read -r solver density <<<"$case"
+        cat >job.yaml <<YAML
+job: multilogreg
+inputs: {X: {generate: classes, rows: 3001, cols: 20, classes: 4, density: $density}}
+params: {icpt: 2, reg: 1, moi: 4, solver: $solver}
+output: {dir: out, log: true}
+YAML
+        matfit run job.yaml --quiet --cpus 1
+        rm -rf one && mv out one
+        # One solver starts on two nodes, and the other ends on them.
+        local one=(matfit run job.yaml --cpus 1)
+        local two=(salloc --quiet --nodes=2 --cpus-per-task=1 --mem=1G matfit run job.yaml)
+        local first=("${one[@]}") second=("${two[@]}")
+        if [ "$solver" = tron ]; then first=("${two[@]}") second=("${one[@]}"); fi
+        MATFIT_FAULT=stop:2 run "${first[@]}"
+        expect_status 75
+        run "${second[@]}"
+        expect_status 0
+        expect_output resuming
+        expect_report out ".plan.nodes == $([ "$solver" = lbfgs ] && echo 2 || echo 1)"
+        expect_close out/coefficients.npy one/coefficients.npy
+        with_numpy <<'PY'
+logs = [np.loadtxt(f"{folder}/log.csv", delimiter=",", usecols=2) for folder in ("out", "one")]
+assert np.allclose(*logs, rtol=1e-8, atol=0)
+PY
+        rm -r out
+    done
+}
