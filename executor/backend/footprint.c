@@ -6,7 +6,7 @@
 struct workspace backend_take_host_workspace(struct arena *arena, enum element type, int64_t cols,
                                              int threads)
 {
-    uint64_t bytes = bytes_mul3(2 * ABSORB_WIDE_BLOCK, cols, element_size(type));
+    uint64_t bytes = bytes_mul3(2 * ABSORB_WIDE_BLOCK, cols + 1, element_size(type));
     return (struct workspace){
         arena_take(arena, IN_HOST, "panel workspace", bytes_mul(bytes, threads)), bytes};
 }

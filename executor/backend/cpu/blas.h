@@ -30,6 +30,11 @@ BLAS_TABLE(geqrt3, count_in, count_in, void *, count_in, void *, count_in, int *
 BLAS_TABLE(tpqrt, count_in, count_in, count_in, count_in, void *, count_in, void *, count_in,
            void *, count_in, void *, int *);
 
+BLAS_TABLE(larfg, count_in, void *, void *, count_in, void *);
+BLAS_TABLE(axpy, count_in, const void *, const void *, count_in, void *, count_in);
+double ddot_(count_in, const void *, count_in, const void *, count_in);
+float sdot_(count_in, const void *, count_in, const void *, count_in);
+
 void openblas_set_num_threads(int threads);
 char *openblas_get_corename(void);
 

@@ -113,7 +113,7 @@ static void add_solving(struct costing *costing, double pass)
     double steps = model_of(job)->mixed && !holding->tensor ? 4 : 1,
            sides = (double)side_count(job);
     double blocks = ceil(sides / (double)holding->sides) * steps;
-    double sweeps = blocks + (holding->finished ? 0 : 2) + (holding->tensor ? 200 * sides : 0);
+    double sweeps = blocks + (holding->finished ? 0 : 2) + (holding->tensor ? 100 * sides : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
     double spilled =
         bytes_between(costing, costing->resident_end, costing->spilled_end, PART_WHOLE);

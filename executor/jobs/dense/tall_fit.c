@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 #define CHUNK_BYTES (2 * MIB)
-#define CARD_STACK_BYTES (256 * MIB)
+#define CARD_STACK_BYTES (512 * MIB)
 /* A chunk of a column-major file is one read for each column. */
 #define COLUMN_READ_BYTES (256 * KIB)
 #define SEEK_BYTES (64 * KIB)

@@ -18,13 +18,14 @@ struct card_stack {
     struct view stack;
     struct workspace work;
     int64_t filled;
+    pthread_mutex_t lock, *device_lock;
 };
 
 struct reduction {
     struct tall *tall;
     struct view stacks; /* one for each thread, side by side */
     struct workspace work;
-    pthread_mutex_t lock;
+    pthread_mutex_t filling_lock, device_locks[MAX_DEVICES];
     struct card_stack cards[MAX_DEVICES * CARD_STACKS];
     int card_count, filling;
 };
@@ -45,6 +46,9 @@ static void lay_out(struct reduction *reduction, struct arena *arena)
         struct card_stack *card = &reduction->cards[index];
         int gpu = index % tall->fit->gpus;
         card->device = tall->run ? tall->run->devices[gpu] : NULL;
+        card->device_lock = &reduction->device_locks[gpu];
+        pthread_mutex_init(card->device_lock, NULL);
+        pthread_mutex_init(&card->lock, NULL);
         card->lane = index < tall->fit->gpus ? LANE_COMPUTE : LANE_URGENT;
         card->stack =
             arena_take_view(arena, IN_DEVICE + gpu, "stack of rows", type, card_height, width);
@@ -93,18 +97,25 @@ static int send_to_card(void *context, int thread, struct view rows)
 {
     (void)thread;
     struct reduction *reduction = context;
-    pthread_mutex_lock(&reduction->lock);
+    pthread_mutex_lock(&reduction->filling_lock);
     struct card_stack *card = &reduction->cards[reduction->filling];
     struct device *device = card->device;
+    pthread_mutex_lock(&card->lock);
     device->ops->copy(device, card->lane,
                       view_rows(card->stack, rows.cols + card->filled, rows.rows), rows);
     struct event copied = device->ops->record(device, card->lane);
     card->filled += rows.rows;
-    if (rows.cols + card->filled + reduction->tall->chunk_rows > card->stack.rows) {
+    bool full = rows.cols + card->filled + reduction->tall->chunk_rows > card->stack.rows;
+    reduction->filling = (reduction->filling + full) % reduction->card_count;
+    pthread_mutex_unlock(&reduction->filling_lock);
+    /* cuSOLVER may hold the caller until it is done, while the other threads fill the next stack.
+     */
+    if (full) {
+        pthread_mutex_lock(card->device_lock);
         absorb_card(card);
-        reduction->filling = (reduction->filling + 1) % reduction->card_count;
+        pthread_mutex_unlock(card->device_lock);
     }
-    pthread_mutex_unlock(&reduction->lock);
+    pthread_mutex_unlock(&card->lock);
     return device->ops->wait(device, copied);
 }
 
@@ -214,7 +225,7 @@ static int reduce(struct reduction *reduction)
 
 int tall_reduce(struct tall *tall, struct arena *arena)
 {
-    struct reduction reduction = {tall, .lock = PTHREAD_MUTEX_INITIALIZER};
+    struct reduction reduction = {tall, .filling_lock = PTHREAD_MUTEX_INITIALIZER};
     lay_out(&reduction, arena);
     if (!tall->run || arena->status)
         return arena->status;
