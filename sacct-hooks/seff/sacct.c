@@ -152,9 +152,10 @@ static void read_step(struct run *run, char **row, bool sums_peaks)
     double mem = add_step(&run->steps, &step);
     run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");
     double limit = positive(number(tres(row[ALLOCATED], "mem=")));
-    /* A Slurm that enforces memory by polling cancels the step as root, and records no cause. */
+    /* A Slurm that enforces memory by polling kills the step as if cancelled, and records no cause.
+     */
     bool polled_kill =
-        mem > limit && !strcmp(row[STATE], "CANCELLED by 0") && !strcmp(row[EXIT_CODE], "0:9");
+        mem > limit && !strncmp(row[STATE], "CANCELLED", 9) && !strcmp(row[EXIT_CODE], "0:9");
     if (!*run->steps.killed_step && (polled_kill || !strcmp(row[STATE], "OUT_OF_MEMORY"))) {
         run->steps.killed_step = strchr(row[RAW_ID], '.') + 1;
         run->steps.killed_step_limit = limit;

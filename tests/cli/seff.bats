@@ -167,6 +167,14 @@ EOF
     expect_output "cd '/home/u1/my runs' && sbatch --mem=12G --array=3 -J 'a b' --exclusive job.sh --mem 3"
 }
 
+@test "a kill by polling is known by a step over its memory, whoever Slurm runs as" {
+    job 1 State=FAILED ExitCode=0:9
+    step batch 10:00.000 9 "State=CANCELLED by 64030" ExitCode=0:9 AllocTRES=mem=8192M
+    job 2 State=FAILED ExitCode=0:9
+    step batch 10:00.000 7 State=CANCELLED ExitCode=0:9 AllocTRES=mem=8192M
+    expect_review '[.jobs[].ending] == ["out_of_memory", "failed"]' 1 2
+}
+
 @test "a run does not take the record that it inherited, and a reused id is another job" {
     job 1 JobName=older Start=$((START - 9000000)) End=$((START - 8996400))
     job 1 State=REQUEUED Comment="$(record)"
