@@ -39,6 +39,14 @@ class Sweep:
             yield event
             event = max(event + 1, int(event * self.growth))
 
+    def expect_undamaged(self):
+        # The flipped bits are far below any tolerance, so compare bytes. One may differ: that of
+        # the result's own write, which nothing reads back.
+        if np.count_nonzero(np.fromfile(self.job.result, np.uint8) != self.bytes) > 1:
+            # MUMPS's own files have no checksums; refinement against the input repairs them.
+            assert self.job.name == "sparse-lu", "the damage reached the result"
+            self.job.expect_answer(self.answer)
+
     def inject(self, fault):
         """Returns whether the run failed."""
         job, kind = self.job, fault.split(":")[0]
@@ -50,11 +58,8 @@ class Sweep:
                 assert status == 1 and re.search(MESSAGES[kind], messages), "an unclear failure"
                 assert job.report()["status"] == "failed"
                 assert digest(results) == earlier, "the earlier result changed"
-            # MUMPS's own files have no checksums: there, refinement against the input undoes it.
-            elif kind == "corrupt-write" and job.name != "sparse-lu":
-                # The flipped bits are far below any tolerance. The result's own write aside,
-                # which nothing reads back, they must not reach it.
-                assert np.count_nonzero(np.fromfile(job.result, np.uint8) != self.bytes) <= 1
+            elif kind == "corrupt-write":
+                self.expect_undamaged()
             else:
                 job.expect_answer(self.answer)
             job.expect_tidy()
