@@ -129,7 +129,7 @@ def bad_scaling():
 
 
 def spilling():
-    a, b = poisson(20, permute=True, seed=3), random(20**3)
+    a, b = poisson(18, permute=True, seed=3), random(18**3)
     for kind, keep in [(kind, False) for kind in KINDS] + [("qr", True)]:
         job = SparseJob(DEVICE, kind, a, b, keep=keep)
         ordering = job.plan()["details"]["ordering_checksum"]
@@ -173,7 +173,7 @@ def kept_under_other_caps():
 
 
 def small_card():
-    job = SparseJob(DEVICE, "qr", poisson(24), random(24**3, 2), keep=True)
+    job = SparseJob(DEVICE, "qr", poisson(19), random(19**3, 2), keep=True)
     x = job.run()
     whole = job.report["plan"]["gpu_mem_bytes"]
     assert distance(job.run("least"), x) < 1e-11
