@@ -147,7 +147,7 @@ def case_mixed():
     for kind, rows, cols, dtype in [
         ("lu", 900, 900, "float64"),
         ("lu", 300, 300, "complex128"),
-        ("qr", 200, 300, "float64"),
+        ("qr", 200, 200, "float64"),
     ]:
         job = Job(
             DEVICE, kind, random(rows, cols, dtype), random(rows, 2, dtype), precision="mixed"
@@ -155,6 +155,13 @@ def case_mixed():
         x = job.run()
         assert x.dtype == dtype and job.result["factored_in"] == "single"
         assert backward_error(job.a, x, job.b) < 50 * np.finfo(float).eps
+    units = np.logspace(-6, 6, 50)
+    for kind, a in [("lu", random(50, 50) * units), ("qr", random(50, 50) * units)]:
+        job = Job(DEVICE, kind, a, random(50), precision="mixed")
+        assert distance(job.run() * units, np.linalg.solve(a, job.b) * units) < 1e-11
+    job = Job(DEVICE, "qr", random(40, 100), random(40), precision="mixed")
+    expect_solved(job, job.run())
+    assert "factoring in double" in job.said
     for order, weakest in [("C", -3), ("F", -6)]:
         u, v = (np.linalg.qr(random(600, 600))[0] for _ in range(2))
         a = np.asarray(u * np.append(np.ones(595), np.logspace(-1, weakest, 5)) @ v, order=order)

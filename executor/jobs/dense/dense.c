@@ -39,9 +39,10 @@ static int prepare(struct job *job, const struct analysis_room *room)
         if (spec->job == JOB_LU)
             job->rows = job->cols;
         model->keeps = spec->output.keep_factors || !job->inputs->target.present;
-        /* Refinement needs A, which kept factors lack, and a residual that goes to zero. */
+        /* Refinement needs A, which kept factors lack, and a residual that pins the solution down.
+         */
         model->mixed =
-            spec->precision == PRECISION_MIXED && !model->keeps && job->rows <= job->cols;
+            spec->precision == PRECISION_MIXED && !model->keeps && job->rows == job->cols;
         enum element type =
             model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
         model->shape = shape_cut(spec->job == JOB_QR, type, job->rows, job->cols, 0);
@@ -96,7 +97,7 @@ static int run_job(const struct job *job, const struct fit *fit, struct run *run
     const struct dense_model *model = model_of(job);
     if (job->spec->precision == PRECISION_MIXED && !model->mixed && !job->spec->factors)
         warning("factoring in double: precision: mixed does not serve %s",
-                model->keeps ? "kept factors" : "least squares");
+                model->keeps ? "kept factors" : "a matrix that is not square");
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
     int status = METHODS[fit->choices[CHOICE_METHOD]]->run(job, fit, run);
     meter_switch(before);

@@ -153,6 +153,26 @@ static int measure(struct dense_solver *solver, int64_t first, struct view x, st
     return STATUS_OK;
 }
 
+/* The backward error after scaling A to norm 1. The plain one cannot see past single precision
+ * when the columns or the rows are in different units. */
+static double scaled_error(const struct original *original, struct view x, struct view r)
+{
+    const double *col_sizes = original->cols.scaled ? original->cols.scaled : original->cols.plain;
+    const double *row_sizes = original->cols.scaled ? original->rows.plain : original->rows.scaled;
+    double errors[] = {0, 0};
+    for (int64_t col = 0; col < x.cols; col++) {
+        double residual = 0, solution = 0;
+        for (int64_t row = 0; row < x.rows; row++) {
+            residual =
+                fmax(residual, cabs(view_get(r, row, col)) / (row_sizes ? row_sizes[row] : 1));
+            solution = fmax(solution, cabs(view_get(x, row, col)) * col_sizes[row]);
+        }
+        errors[1] = backward_error_of(residual, 1, solution, 0);
+        errors[0] = largest(errors, 2);
+    }
+    return errors[0];
+}
+
 static int solve_block(struct dense_solver *solver, int64_t first, int64_t count, double *error)
 {
     struct view x = view_cols(solver->x, 0, count), r = view_cols(solver->r, 0, count);
@@ -161,19 +181,22 @@ static int solve_block(struct dense_solver *solver, int64_t first, int64_t count
     TRY(read_sides(solver, first, r));
     for (int64_t col = 0; col < count; col++)
         solver->b_norms[col] = column_max(r, col);
-    *error = INFINITY;
+    double errors[] = {INFINITY, 0};
     for (int step = 0; step <= MOST_STEPS; step++) {
-        double before = *error;
+        double before = largest(errors, 2);
         TRY(correct(solver, x, r));
         if (!has_matrix(solver->job))
             break;
-        TRY(measure(solver, first, x, r, error));
+        TRY(measure(solver, first, x, r, &errors[0]));
+        errors[1] = is_mixed(solver) ? scaled_error(&solver->original, x, r) : 0;
         solver->steps = (int)max64(solver->steps, step);
-        if (!(*error > goal && *error < before / 2) || solver->gradient.data)
+        double now = largest(errors, 2);
+        if (!(now > goal && now < before / 2) || solver->gradient.data)
             break;
     }
-    return is_mixed(solver) && !(*error <= acceptable_error(solver->job)) ? NEEDS_DOUBLE
-                                                                          : STATUS_OK;
+    *error = errors[0];
+    bool stalled = !(largest(errors, 2) <= acceptable_error(solver->job));
+    return is_mixed(solver) && stalled ? NEEDS_DOUBLE : STATUS_OK;
 }
 
 /* Single-precision factors cannot tell an ill-conditioned matrix from a singular one, but
