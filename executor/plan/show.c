@@ -93,6 +93,28 @@ static void print_traffic(const struct fit *fit, FILE *to)
         fputc('\n', to);
 }
 
+static json_int_t count_in(const json_t *details, const char *key)
+{
+    return json_integer_value(json_object_get(details, key));
+}
+
+static void print_fill(const struct plan *plan, FILE *to)
+{
+    const struct job *job = plan->planner.job;
+    json_t *details = json_object();
+    if (job->kind->describe)
+        job->kind->describe(job, &plan->fit, details);
+    const char *analysis = json_string_value(json_object_get(details, "analysis"));
+    const char *ordering = json_string_value(json_object_get(details, "ordering"));
+    if (analysis)
+        fprintf(to,
+                "Ordering %s (%s)\nFill     %lld nonzeros, %.2g flops, largest front %lld x %lld\n",
+                ordering ? ordering : "not yet chosen", analysis, count_in(details, "factor_nnz"),
+                json_number_value(json_object_get(details, "factor_flops")),
+                count_in(details, "largest_front_rows"), count_in(details, "largest_front_cols"));
+    json_decref(details);
+}
+
 static void print_summary(const struct plan *plan, FILE *to)
 {
     const struct job *job = plan->planner.job;
@@ -104,6 +126,7 @@ static void print_summary(const struct plan *plan, FILE *to)
     fprintf(to, "%s\nMethod   %s\nChunks   %" PRId64 "\n",
             plan->estimated ? " (estimated; the run plans again from the true shape)" : "",
             plan->fit.method, plan->fit.chunks);
+    print_fill(plan, to);
     print_device(plan, to);
     fprintf(to, "Memory   %s; it runs in as little as %s\n", size_text(plan->mem_bytes).text,
             size_text(plan->min_mem_bytes).text);

@@ -92,3 +92,10 @@ cases() {
     expect_output "No space left"
     [ ! -e out/factors ]
 }
+
+@test "the plan shows the ordering and the fill" {
+    echo '{job: qr, inputs: {A: {generate: diagonals, rows: 100, offsets: [1]}}, params: {ordering: natural}}' >job.yaml
+    run -0 matfit plan job.yaml
+    expect_output "Ordering natural (exact)"
+    expect_output "flops, largest front"
+}
