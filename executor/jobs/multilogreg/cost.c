@@ -68,7 +68,7 @@ static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
             ? flops / 2 * size / (SHARED_MEMORY_SPEEDUP * rates->gpu_memory_bytes)
             : fmax(DENSE_FLOP * flops / (size == 8 ? rates->gpu_flops : rates->gpu_single_flops),
                    2 * (double)shape.nnz * size / rates->gpu_memory_bytes);
-    double blocks = (double)divide_up(shape.rows, fit->choices[CUT_BLOCK_ROWS]);
+    double blocks = (double)divide_up(shape.rows, cut_tile_rows(&shape, fit));
     return (products + 3 * scores / rates->gpu_memory_bytes +
             blocks * (shape.sparse ? SPARSE_BLOCK_SECONDS : DENSE_BLOCK_SECONDS)) /
            fit->gpus;

@@ -47,8 +47,12 @@ static int64_t cpu_tile_rows(const struct shape *shape)
 int64_t cut_tile_rows(const struct shape *shape, const struct fit *fit)
 {
     int64_t block_rows = fit->choices[CUT_BLOCK_ROWS];
-    if (fit->gpus)
+    if (fit->gpus && shape->sparse)
         return block_rows;
+    if (fit->gpus) {
+        double room = fmin((double)fit->choices[CUT_DEVICE_BYTES] / 64, 128 * MIB);
+        return max64(block_rows, (int64_t)(room / line_bytes(shape)));
+    }
     return divide_up(block_rows, divide_up(block_rows, cpu_tile_rows(shape)));
 }
 

@@ -40,6 +40,8 @@ static int visit_on_card(void *context, const struct chunk *chunk, struct chunk_
     struct pass *pass = context;
     struct card *card = &pass->cards[place.card];
     struct event copied = {0};
+    if (place.on_card && !pass->rows->reader.shape.sparse)
+        return STATUS_OK; /* queue_dense_rows has them */
     pthread_mutex_lock(&card->queueing);
     card->next_lane = (card->next_lane + 1) % pass->lanes;
     struct engine *engine = &pass->engines[place.card * pass->lanes + card->next_lane];
@@ -48,8 +50,10 @@ static int visit_on_card(void *context, const struct chunk *chunk, struct chunk_
     engine->work.rows = *chunk;
     if (!place.on_card) {
         device->ops->after(device, LANE_IN, card->slot_freed[slot]);
-        engine->work.rows = rows_copy(&engine->work.shape, device, chunk,
-                                      card->slots + slot * pass->rows->reader.slot_bytes);
+        const struct shape *shape = &engine->work.shape;
+        char *data = card->slots + slot * pass->rows->reader.slot_bytes;
+        engine->work.rows =
+            rows_copy(shape, device, chunk, chunk_at(shape, data, chunk->rows, chunk->nnz));
         copied = device->ops->record(device, LANE_IN);
         device->ops->after(device, engine->work.lane, copied);
     }
@@ -63,6 +67,19 @@ static int visit_on_card(void *context, const struct chunk *chunk, struct chunk_
     int status = device->ops->wait(device, copied);
     meter_switch(before);
     return status;
+}
+
+static void queue_dense_rows(const struct pass *pass, int card)
+{
+    struct chunk all = rows_dense_on_card(pass->rows, card);
+    int64_t tiles = round_up(divide_up(all.rows, pass->tile_rows), pass->lanes);
+    for (int64_t tile = 0; tile < tiles; tile++) {
+        struct engine *engine = &pass->engines[card * pass->lanes + tile % pass->lanes];
+        int64_t first = tile * all.rows / tiles, end = (tile + 1) * all.rows / tiles;
+        engine->work.rows = chunk_tile(&engine->work.shape, &all, first, end - first);
+        if (end > first)
+            tile_run(engine->device, engine->kernels, &engine->work);
+    }
 }
 
 static struct view words(const void *data, uint64_t bytes)
@@ -174,6 +191,8 @@ int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, cons
 #pragma omp parallel for num_threads(pass->engine_count) schedule(static, 1) if (!on_cards)
     for (int i = 0; i < pass->engine_count; i++)
         begin(pass, &pass->engines[i], kind);
+    for (int card = 0; !shape->sparse && card < pass->rows->gpus; card++)
+        queue_dense_rows(pass, card);
     TRY(rows_sweep(pass->rows,
                    (struct visitor){on_cards ? visit_on_card : visit_in_thread, pass, false}));
     if (on_cards)

@@ -41,7 +41,8 @@ void rows_take(struct rows *rows, const struct job *job, const struct fit *fit, 
         take_pool(&rows->card_pools[card], arena, IN_DEVICE + card, "rows of X",
                   cut[CUT_DEVICE_BYTES]);
     /* Long rows can split blocks, into twice as many chunks at most. */
-    uint64_t records = 2 * (uint64_t)ceil(rows->spread * (double)rows->reader.blocks);
+    uint64_t records =
+        2 * (uint64_t)ceil(rows->spread * (double)rows->reader.blocks) + rows->threads;
     take_pool(&rows->records, arena, IN_HOST, "index of held rows",
               bytes_mul(records, sizeof(struct held_chunk)));
 }
@@ -76,16 +77,51 @@ static void *pool_claim(struct pool *pool, uint64_t bytes)
     return NULL;
 }
 
-struct chunk rows_copy(const struct shape *shape, struct device *device, const struct chunk *chunk,
-                       void *data)
+static uint64_t dense_row_bytes(const struct shape *shape)
 {
-    struct chunk copy = chunk_at(shape, data, chunk->rows, chunk->nnz);
-    copy.first_row = chunk->first_row;
+    return shape->features * element_size(shape->type) + sizeof(int32_t);
+}
+
+struct chunk rows_dense_on_card(const struct rows *rows, int card)
+{
+    const struct shape *shape = &rows->reader.shape;
+    const struct pool *pool = &rows->card_pools[card];
+    int64_t capacity = (int64_t)(pool->bytes / dense_row_bytes(shape));
+    struct chunk all = {.rows = (int64_t)(pool->used / dense_row_bytes(shape))};
+    if (all.rows) {
+        all.values = pool->data;
+        all.labels =
+            (int32_t *)(pool->data + capacity * shape->features * element_size(shape->type));
+    }
+    return all;
+}
+
+/* The room has no values when the pool is full. */
+static struct chunk claim_room(struct rows *rows, struct pool *pool, const struct chunk *chunk)
+{
+    const struct shape *shape = &rows->reader.shape;
+    bool joined = !shape->sparse && pool != &rows->host_pool;
+    char *data = pool_claim(pool, joined ? chunk->rows * dense_row_bytes(shape)
+                                         : chunk_bytes(shape, chunk->rows, chunk->nnz));
+    if (!data)
+        return (struct chunk){0};
+    if (!joined)
+        return chunk_at(shape, data, chunk->rows, chunk->nnz);
+    struct chunk all = rows_dense_on_card(rows, (int)(pool - rows->card_pools));
+    return chunk_tile(shape, &all, (int64_t)((data - pool->data) / dense_row_bytes(shape)),
+                      chunk->rows);
+}
+
+struct chunk rows_copy(const struct shape *shape, struct device *device, const struct chunk *chunk,
+                       struct chunk room)
+{
+    room.first_row = chunk->first_row;
+    room.nnz = chunk->nnz;
     for (int i = 0; i < CHUNK_ARRAYS; i++)
         if (chunk_array(shape, chunk, i).rows)
-            device->ops->copy(device, LANE_IN, chunk_array(shape, &copy, i),
+            device->ops->copy(device, LANE_IN, chunk_array(shape, &room, i),
                               chunk_array(shape, chunk, i));
-    return copy;
+    return room;
 }
 
 static int card_of(const struct rows *rows, int64_t row)
@@ -100,15 +136,18 @@ static int hold(struct rows *rows, const struct chunk *chunk, struct held_chunk 
     int64_t round = chunk->first_row / rows->reader.block_rows / rows->threads;
     if (ceil((double)(round + 1) * rows->spread) == ceil((double)round * rows->spread))
         return STATUS_OK;
-    uint64_t bytes = chunk_bytes(shape, chunk->rows, chunk->nnz);
-    int card = card_of(rows, chunk->first_row);
-    void *on_card = pool_claim(&rows->card_pools[card], bytes);
-    void *data = on_card ? on_card : pool_claim(&rows->host_pool, bytes);
-    struct held_chunk *held = data ? pool_claim(&rows->records, sizeof *held) : NULL;
+    struct held_chunk *held = pool_claim(&rows->records, sizeof *held);
     if (!held)
         return STATUS_OK;
+    int card = card_of(rows, chunk->first_row);
+    struct chunk room = claim_room(rows, &rows->card_pools[card], chunk);
+    bool on_card = room.values;
+    if (!on_card)
+        room = claim_room(rows, &rows->host_pool, chunk);
+    if (!room.values)
+        return STATUS_OK;
     struct device *device = on_card ? rows->run->devices[card] : rows->run->cpu;
-    *held = (struct held_chunk){rows_copy(shape, device, chunk, data), on_card != NULL, NULL};
+    *held = (struct held_chunk){rows_copy(shape, device, chunk, room), on_card, NULL};
     **tail = held;
     *tail = &held->next;
     return device->ops->wait(device, device->ops->record(device, LANE_IN));

@@ -63,8 +63,11 @@ void rows_stop(struct rows *rows);
 /* STATUS_STOPPED, with no failure recorded, when the run must stop. */
 int rows_sweep(struct rows *rows, struct visitor visitor);
 
-/* Queues on LANE_IN the copy of a host chunk to `data`, and returns the chunk there. */
+/* The dense rows that a card holds lie end to end, in no set order, to make long gemms. */
+struct chunk rows_dense_on_card(const struct rows *rows, int card);
+
+/* Queues on LANE_IN the copy of a host chunk into `room` of its size, and returns it there. */
 struct chunk rows_copy(const struct shape *shape, struct device *device, const struct chunk *chunk,
-                       void *data);
+                       struct chunk room);
 
 #endif
