@@ -105,8 +105,10 @@ int opened_inputs_guess(struct opened_inputs *opened, bool count_classes)
     if (input.path && access(input.path, F_OK))
         return fail_errno(STATUS_INPUT, "%s: cannot open", input.path);
     int status = probe(opened);
+    if (status == STATUS_INPUT && !input.target_column && !open_as(opened, input, AS_LABELS))
+        return STATUS_OK;
     if (status == STATUS_INPUT)
-        return open_as(opened, input, AS_LABELS) ? open_as(opened, input, WITH_LABELS) : STATUS_OK;
+        return open_as(opened, input, WITH_LABELS);
     TRY(status);
     const struct matrix_info *info = &opened->inputs.matrix.info;
     if (count_classes && (info->carries_target || (info->cols == 1 && !info->sparse)) &&

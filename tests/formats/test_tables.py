@@ -128,6 +128,8 @@ class Tables(FormatTest):
                     self.inspect(self.write(text))["labels"],
                     [{"label": "class 1", "rows": 1}, {"label": "class 2", "rows": 2}],
                 )
+        self.assert_same(self.read(self.write("x,kind\n5,b\n6,a\n"), "target=kind"), [5, 6])
+        self.assert_same(self.target(), [2, 1])
         self.assert_refused(self.write("1,a\n2,NA\n3,b\n"), ":2: column 2 is 'NA'")
         mixed = self.attempt("inspect", self.write("1,1\n2,2\n3,2x\n"), "target=2")
         self.assertIn("some are words, such as '2x'", mixed.stderr)
