@@ -77,6 +77,13 @@ static bool is_input(const struct spec *spec, const char *folder, const char *na
             same_file(factors, &about));
 }
 
+/* Coefficients mean nothing without the model.json beside them. */
+static bool describes_input(const struct spec *spec, const char *folder, const char *name)
+{
+    const char *slash = spec->coefficients.path ? strrchr(spec->coefficients.path, '/') : NULL;
+    return slash && !strcmp(name, "model.json") && is_input(spec, folder, slash + 1);
+}
+
 static int is_visible(const struct dirent *entry)
 {
     return entry->d_name[0] != '.';
@@ -111,8 +118,9 @@ static void sort_out(const struct output *output, const struct spec *spec, const
     json_array_foreach(earlier, i, entry)
     {
         const char *name = json_string_value(entry);
+        bool read = is_input(spec, output->dir, name) || describes_input(spec, output->dir, name);
         if (!lists(files, name) && exists(output->dir, name))
-            json_array_append(is_input(spec, output->dir, name) ? reused : set_aside, entry);
+            json_array_append(read ? reused : set_aside, entry);
     }
     json_decref(earlier);
 }

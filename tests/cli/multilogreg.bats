@@ -105,6 +105,8 @@ np.save("X.npy", np.c_[x[:, 0] * 1e3 + 1e9, x[:, 1] * 1e-6, x[:, 1], groups, np.
 np.save("Y.npy", (np.c_[x, groups[:, 0]] + random.gumbel(size=(500, 3))).argmax(1))
 PY
     fit scaled "X: X.npy, Y: Y.npy" "icpt: 2, tol: 1e-9, solver: tron"
+    fit unscaled "X: X.npy, Y: Y.npy" "icpt: 1, solver: tron"
+    expect_output "the features differ in size by a factor of 1e+15"
     fit raw "X: X.npy, Y: Y.npy" "icpt: 1, tol: 1e-9"
     expect_report raw ".result | .converged and (.objective - $(report_field scaled .result.objective) | fabs) < 1e-4"
 }

@@ -91,3 +91,13 @@ PY
     expect_status 2
     expect_output "model.json: describes 3 x 2 coefficients"
 }
+
+@test "predicting into the model's own folder keeps the model whole" {
+    printf '0,no\n1,no\n5,yes\n6,yes\n' >X.csv
+    run_spec <<<"{job: multilogreg, inputs: {X: {path: X.csv, target: 2}}, params: {icpt: 1, reg: 1}, output: out}"
+    for _ in first second; do
+        predict "X: {path: X.csv, columns: [1]}, coefficients: out/coefficients.npy"
+        expect_status 0
+        [ "$(paste -sd' ' out/predictions.txt)" = "no no yes yes" ]
+    done
+}

@@ -90,9 +90,9 @@ static bool fit_streaming(const struct job *job, const struct budget *budget, in
         deal(&shape, fit, threads, rows);
         if (job_fits(job, fit, budget))
             return true;
-        if (threads > 1 && (fit->gpus || rows <= best / 4 || rows == 1))
-            threads = threads * 3 / 4;
-        else if (rows > 1 && (double)rows * (row_bytes(&shape) + line_bytes(&shape)) > 256 * KIB)
+        bool long_blocks =
+            rows > 1 && (double)rows * (row_bytes(&shape) + line_bytes(&shape)) > 256 * KIB;
+        if (long_blocks && (threads == 1 || (!fit->gpus && rows > best / 4)))
             rows /= 2;
         else if (threads > 1)
             threads = threads * 3 / 4;

@@ -35,6 +35,9 @@ static int assume_classes(struct saved_model *model, const struct job *job)
                         "that names them beside a file called coefficients.*",
                         target->name, (intmax_t)target->info.classes, (intmax_t)classes);
     }
+    if (!target)
+        warning("no model.json beside %s names the classes, so they are taken to be 1 to %jd",
+                job->inputs->coefficients.source->name, (intmax_t)classes);
     model->classes = json_array();
     model->baseline = classes - 1;
     for (int64_t k = 1; k <= classes; k++)

@@ -80,6 +80,26 @@ static int write_coefficients(const struct training *training, const struct job 
     return result_file_close(file, result_file_write(file, 0, 0, lines, true));
 }
 
+/* The largest feature then makes nearly all of the first gradient, so `tol` tests that one alone.
+ */
+static void warn_of_scales(const struct training *training)
+{
+    const struct objective *objective = &training->objective;
+    const struct survey *survey = &training->survey;
+    double largest = 0, smallest = objective->params->icpt ? 1 : INFINITY;
+    for (int64_t i = 0; i < objective->shape.features; i++) {
+        double size =
+            hypot(survey->means[i], sqrt(survey->squares[i] / (double)objective->shape.rows));
+        largest = fmax(largest, size);
+        smallest = size > 0 ? fmin(smallest, size) : smallest;
+    }
+    if (largest > 1e4 * smallest)
+        warning(
+            "the features differ in size by a factor of %.0e, so tron may have stopped far from "
+            "the minimum; use icpt: 2 or the default solver",
+            largest / smallest);
+}
+
 static void report(const struct training *training, json_t *result)
 {
     const struct spec_params *params = training->objective.params;
@@ -99,6 +119,8 @@ static void report(const struct training *training, json_t *result)
         warning("not converged after moi = %jd iterations: the gradient is at %.2g of its first "
                 "norm, and tol is %g",
                 (intmax_t)params->moi, left, params->tol);
+    if (params->solver == SOLVER_TRON && params->icpt != 2)
+        warn_of_scales(training);
     json_object_update_new(
         result,
         json_pack("{ss sb ss sI sI sf sf sf sf ss}", "solver",

@@ -17,7 +17,7 @@ ALWAYS_INLINE VECTOR TYPED(exp)(VECTOR x)
                                                 1. / 3628800.,
                                                 1. / 39916800.,
                                                 1. / 479001600.};
-    const bool is_double = sizeof(REAL) == sizeof(double);
+    const bool is_double = sizeof(REAL) == 8;
     const int fraction_bits = is_double ? 52 : 23, degree = is_double ? 12 : 8;
     /* Adding this rounds to a whole number, and leaves its biased value in the lowest bits. */
     const REAL rounder = is_double ? 0x1.8p52 + 1023 : 0x1.8p23 + 127;
