@@ -31,7 +31,7 @@ static uint64_t hook_bytes(const struct site *site)
 static uint64_t cuda_host_bytes(const struct job *job)
 {
     if (job->spec->job == JOB_MULTILOGREG)
-        return (job->inputs->matrix.info.sparse ? 340 : 450) * MIB;
+        return (job->inputs->matrix.info.sparse ? 390 : 450) * MIB;
     if (min64(job->rows, job->cols) <= FEW_COLUMNS)
         return 450 * MIB;
     return (job->spec->job == JOB_LU && job->spec->precision == PRECISION_DOUBLE ? 475 : 505) * MIB;
