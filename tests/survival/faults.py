@@ -42,10 +42,13 @@ class Sweep:
     def expect_undamaged(self):
         # The flipped bits are far below any tolerance, so compare bytes. One may differ: that of
         # the result's own write, which nothing reads back.
-        if np.count_nonzero(np.fromfile(self.job.result, np.uint8) != self.bytes) > 1:
+        written = np.fromfile(self.job.result, np.uint8)
+        if np.count_nonzero(written != self.bytes) > 1:
             # MUMPS's own files have no checksums; refinement against the input repairs them.
             assert self.job.name == "sparse-lu", "the damage reached the result"
-            self.job.expect_answer(self.answer)
+            # Its helper counts writes apart, so the result's header may be struck in the same run.
+            values = written[-self.answer.nbytes :].view(self.answer.dtype)
+            assert np.abs(values - self.answer).max() < 1e-9 * np.abs(self.answer).max()
 
     def inject(self, fault):
         """Returns whether the run failed."""
