@@ -48,7 +48,7 @@ class Sweep:
             assert self.job.name == "sparse-lu", "the damage reached the result"
             # Its helper counts writes apart, so the result's header may be struck in the same run.
             values = written[-self.answer.nbytes :].view(self.answer.dtype)
-            assert np.abs(values - self.answer).max() < 1e-9 * np.abs(self.answer).max()
+            assert np.abs(values - self.answer.ravel()).max() < 1e-9 * np.abs(self.answer).max()
 
     def inject(self, fault):
         """Returns whether the run failed."""
