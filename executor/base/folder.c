@@ -70,3 +70,20 @@ void folder_sync(const char *path)
     fsync(fd);
     close(fd);
 }
+
+int folder_set_aside(const char *folder, const char *name)
+{
+    char aside[NAME_MAX + 32], from[PATH_MAX], to[PATH_MAX];
+    struct stat about;
+    TRY(path_join(from, folder, name));
+    snprintf(aside, sizeof aside, "%s.previous", name);
+    TRY(path_join(to, folder, aside));
+    for (int number = 2; !lstat(to, &about); number++) {
+        snprintf(aside, sizeof aside, "%s.previous.%d", name, number);
+        TRY(path_join(to, folder, aside));
+    }
+    if (rename(from, to))
+        return fail_errno(STATUS_SYSTEM, "%s: cannot rename to %s", from, aside);
+    warning("%s is not from this run, and is now %s", from, aside);
+    return STATUS_OK;
+}

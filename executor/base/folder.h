@@ -9,6 +9,9 @@ int folder_make(const char *path);
 /* As `rm -rf`, for a folder or a file. It follows no link and stays on one file system. */
 int folder_remove(const char *path);
 
+/* Renames an entry that is in the way to the first free NAME.previous, and warns. */
+int folder_set_aside(const char *folder, const char *name);
+
 /* Disk space that the tree takes; 0 when it is missing. */
 uint64_t folder_bytes(const char *path);
 

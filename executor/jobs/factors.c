@@ -67,8 +67,13 @@ static int unpack(const char *path, json_t *manifest, struct factors_info *info,
 
 int factors_read_manifest(const char *output_dir, struct factors_info *info, json_t **layout)
 {
-    char path[PATH_MAX];
+    char path[PATH_MAX], beside[PATH_MAX];
     TRY(path_join(path, output_dir, FACTORS_FOLDER "/" MANIFEST));
+    TRY(path_join(beside, output_dir, MANIFEST));
+    if (access(path, F_OK) && !access(beside, F_OK))
+        return fail(STATUS_INPUT,
+                    "%s is the folder '" FACTORS_FOLDER "' itself; name the one that holds it",
+                    output_dir);
     if (access(path, R_OK))
         return fail(STATUS_INPUT,
                     "%s: no kept factors (%s); name the output folder of a job that ran with "

@@ -24,9 +24,10 @@ int factors_read_manifest(const char *output_dir, struct factors_info *info, jso
 
 /* Kept factors held ready, for `matfit solve` and `matfit export`. */
 struct factors_kind {
-    /* Loads as much as the budget allows; STATUS_NO_FIT names the minimum. The arena in `run` is
-     * real; of the rest only cpu, devices and scratch_dir are set. */
-    int (*open)(const char *output_dir, const struct budget *budget, struct run *run, void **held);
+    /* Loads as much as the budget allows. STATUS_NO_FIT leaves the least budget there, for the
+     * caller to name. The arena in `run` is real; of the rest only cpu, devices and scratch_dir are
+     * set. */
+    int (*open)(const char *output_dir, struct budget *budget, struct run *run, void **held);
     /* x, of info.cols entries, from b, of info.rows; both in host memory and of info.type. */
     int (*solve)(void *held, struct view b, struct view x);
     /* Writes the factors as ordinary files. */

@@ -169,17 +169,6 @@ static int move(const char *from_folder, const char *from_name, const char *to_f
     return STATUS_OK;
 }
 
-static int set_aside(const struct output *output, const char *name)
-{
-    char aside[NAME_MAX + 32];
-    snprintf(aside, sizeof aside, "%s.previous", name);
-    for (int number = 2; exists(output->dir, aside); number++)
-        snprintf(aside, sizeof aside, "%s.previous.%d", name, number);
-    TRY(move(output->dir, name, output->dir, aside));
-    warning("%s/%s is not from this run, and is now %s", output->dir, name, aside);
-    return STATUS_OK;
-}
-
 /* A rename replaces a file, but not a folder that holds some. */
 static int move_in(const struct output *output, const char *name)
 {
@@ -203,7 +192,7 @@ static int replay(const struct output *output, const json_t *files, const json_t
         const char *name = json_string_value(json_array_get(aside, i));
         bool moved_in = lists(files, name) && !exists(output->ready, name);
         if (!moved_in && exists(output->dir, name))
-            TRY(set_aside(output, name));
+            TRY(folder_set_aside(output->dir, name));
     }
     for (size_t i = 0; i < json_array_size(files); i++)
         TRY(move_in(output, json_string_value(json_array_get(files, i))));

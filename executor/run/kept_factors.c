@@ -30,6 +30,19 @@ static struct budget budget_of(struct plan *plan, const struct allocation *alloc
     return budget;
 }
 
+static int refuse(struct plan *plan, const char *output_dir, const struct budget *least)
+{
+    overheads_list(plan, least->host_bytes);
+    struct size_text host =
+        size_text(round_up(least->host_bytes + overheads_total(plan, SPACE_HOST), MIB));
+    if (!plan->gpus)
+        return fail(STATUS_NO_FIT, "%s: these factors need at least --mem %s", output_dir,
+                    host.text);
+    return fail(STATUS_NO_FIT, "%s: these factors need at least --mem %s and --gpu-mem %s",
+                output_dir, host.text,
+                size_text(least->device_bytes + overheads_total(plan, SPACE_DEVICE)).text);
+}
+
 int kept_factors_open(struct kept_factors *factors, const char *output_dir,
                       const struct givens *givens, const char *site_path)
 {
@@ -41,11 +54,12 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir,
     TRY(open_gpu(factors, givens, &allocation));
 
     const struct spec spec = {.job = info->job, .output.dir = output_dir};
+    const struct job job = {.spec = &spec, .rows = info->rows, .cols = info->cols};
     struct plan plan = {.cpus = (int)within(givens->cpus, allocation.cpus),
                         .gpus = factors->devices.gpus,
                         .nodes = 1,
                         .excess_bytes = allocation.excess_bytes};
-    TRY(planner_init(&plan.planner, NULL, &spec, &factors->site, givens));
+    TRY(planner_init(&plan.planner, &job, &spec, &factors->site, givens));
     struct budget budget = budget_of(&plan, &allocation);
     if (info->sparse)
         TRY(scratch_make(&factors->scratch, plan.planner.storage.scratch));
@@ -56,7 +70,10 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir,
     TRY(factors->arena.status);
     budget.host_bytes = max64(0, budget.host_bytes - factors->arena.peak[SPACE_HOST]);
     factors->kind = info->sparse ? &sparse_factors : &dense_factors;
-    return factors->kind->open(output_dir, &budget, &factors->run, &factors->held);
+    uint64_t vector_bytes = factors->arena.peak[SPACE_HOST];
+    int status = factors->kind->open(output_dir, &budget, &factors->run, &factors->held);
+    budget.host_bytes += vector_bytes;
+    return status == STATUS_NO_FIT ? refuse(&plan, output_dir, &budget) : status;
 }
 
 void kept_factors_close(struct kept_factors *factors)

@@ -79,11 +79,16 @@ EOF
     expect_output "vector 1, entry 1"
     run matfit solve lu --mem 1M </dev/null
     expect_status 3
+    matfit solve lu --mem "${output##*--mem }" </dev/null
+    run matfit solve lu/factors </dev/null
+    expect_output "name the one that holds it"
 }
 
 @test "exported text gives the same numbers" {
     matfit export lu binary
+    mkdir text && echo mine >text/L.csv
     matfit export lu text --format csv
+    [ "$(cat text/L.csv.previous)" = mine ]
     with_numpy <<'EOF'
 for name in "LUP":
     stored = np.load(f"binary/{name}.npy")

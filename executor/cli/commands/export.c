@@ -1,3 +1,4 @@
+#include "base/folder.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -9,6 +10,7 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <strings.h>
+#include <unistd.h>
 
 static int parse_format(const char *text, enum result_format *format)
 {
@@ -24,6 +26,8 @@ static int move_file(const char *name, const char *from_folder, const char *to_f
     char from[PATH_MAX], to[PATH_MAX];
     TRY(path_join(from, from_folder, name));
     TRY(path_join(to, to_folder, name));
+    if (!access(to, F_OK))
+        TRY(folder_set_aside(to_folder, name));
     if (rename(from, to))
         return fail_errno(STATUS_SYSTEM, "%s: cannot create", to);
     puts(to);

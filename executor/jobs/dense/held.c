@@ -37,10 +37,10 @@ static bool fits(struct loaded_factors *held, struct holding holding, const stru
 }
 
 /* As many panels as fit stay on the device, and then in host memory. */
-static int choose(struct loaded_factors *held, const struct budget *budget, struct holding *holding)
+static int choose(struct loaded_factors *held, struct budget *budget, struct holding *holding)
 {
     const struct shape *shape = &held->kept.shape;
-    struct budget needed;
+    struct budget needed = *budget;
     *holding = (struct holding){budget->cpus,
                                 budget->gpus > 0,
                                 1,
@@ -48,13 +48,10 @@ static int choose(struct loaded_factors *held, const struct budget *budget, stru
                                 .sides = shape->is_qr ? shape->width : 1,
                                 .finished = true};
     while (!fits(held, *holding, budget, &needed))
-        if (--holding->slots < 0)
-            return fail(
-                STATUS_NO_FIT, "these factors need at least %s more %s",
-                size_text(max64(needed.host_bytes - budget->host_bytes,
-                                holding->gpus ? needed.device_bytes - budget->device_bytes : 0))
-                    .text,
-                needed.host_bytes > budget->host_bytes ? "memory" : "GPU memory");
+        if (--holding->slots < 0) {
+            *budget = needed;
+            return STATUS_NO_FIT;
+        }
     holding->resident = holding->gpus ? shape->panels - holding->slots : 0;
     while (!fits(held, *holding, budget, &needed))
         holding->resident--;
@@ -96,8 +93,7 @@ static int assemble(struct loaded_factors *held)
                       (struct sweep){PART_LOWER, shape->panels, false, 1, swap_earlier, held});
 }
 
-static int open_held(const char *output_dir, const struct budget *budget, struct run *run,
-                     void **opaque)
+static int open_held(const char *output_dir, struct budget *budget, struct run *run, void **opaque)
 {
     struct loaded_factors *held = *opaque = calloc(1, sizeof *held);
     struct holding holding;

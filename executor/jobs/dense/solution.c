@@ -17,9 +17,11 @@ double acceptable_error(const struct job *job)
 int solution_judge(const struct job *job, double backward_error, double residual_norm,
                    json_t *result)
 {
-    const char *remedy = job->spec->factors         ? "inputs.A is not the matrix that was factored"
-                         : job->spec->job == JOB_LU ? "the pivots grew too much; use job: qr"
-                                                    : "its entries are too large; scale them";
+    const char *remedy =
+        job->spec->factors ? "inputs.A is not the matrix that was factored"
+        : job->spec->job == JOB_LU
+            ? "the pivots grew too much (use job: qr), or the solution is out of range"
+            : "its entries are too large; scale them";
     if (!(backward_error < sqrt(element_epsilon(job->type))))
         return fail(STATUS_NUMERIC,
                     "the solution fails its check, with a backward error of %.1e: %s",

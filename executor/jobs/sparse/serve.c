@@ -27,15 +27,17 @@ static uint64_t needed_bytes(struct server *server, bool lean, int threads)
     return take(server, lean, threads, &arena);
 }
 
-static int load(struct server *server, const char *output_dir, const struct budget *budget,
+static int load(struct server *server, const char *output_dir, struct budget *budget,
                 struct run *run)
 {
     TRY(kept_read_model(&server->model, output_dir));
     bool lean = needed_bytes(server, false, budget->cpus) > budget->host_bytes;
     uint64_t needed = needed_bytes(server, lean, budget->cpus);
-    if (needed > budget->host_bytes)
-        return fail(STATUS_NO_FIT, "%s: solving with these factors needs at least %s more memory",
-                    output_dir, size_text(needed - budget->host_bytes).text);
+    if (needed > budget->host_bytes) {
+        budget->host_bytes = needed;
+        budget->device_bytes = 0;
+        return STATUS_NO_FIT;
+    }
     take(server, lean, budget->cpus, run->arena);
     return held_load(&server->held, output_dir, run);
 }
@@ -50,7 +52,7 @@ static void close_server(void *context)
     free(server);
 }
 
-static int open_server(const char *output_dir, const struct budget *budget, struct run *run,
+static int open_server(const char *output_dir, struct budget *budget, struct run *run,
                        void **opened)
 {
     struct server *server = calloc(1, sizeof *server);
