@@ -27,7 +27,7 @@ demo:
 SLURM_TESTS ?= tests/slurm
 test-slurm: all test-tools
 	MATFIT_BUILD="$(abspath $(BUILD))" \
-		contrib/sandbox/run --conf AccountingStorageEnforce=limits,qos bats $(SLURM_TESTS)
+		contrib/sandbox/run --conf AccountingStorageEnforce=limits,qos bats --timing $(SLURM_TESTS)
 
 test-soak: all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run tests/slurm/mixed-submissions 500

@@ -1,7 +1,7 @@
 # Each tests/unit/test_*.c is one cmocka program; other C files there are shared by all of them.
 UNIT_TESTS := $(patsubst tests/unit/%.c,$(BUILD)/test/%,$(wildcard tests/unit/test_*.c))
 UNIT_SUPPORT := $(call objects,$(filter-out tests/unit/test_%,$(wildcard tests/unit/*.c)))
-BATS = PATH="$(abspath $(BUILD))/bin:$$PATH" MATFIT_BUILD="$(abspath $(BUILD))" bats
+BATS = PATH="$(abspath $(BUILD))/bin:$$PATH" MATFIT_BUILD="$(abspath $(BUILD))" bats --timing
 # Programs that the bats tests run; parts append to it.
 TEST_TOOLS += $(patsubst tests/tools/%.c,$(BUILD)/test/%,$(wildcard tests/tools/*.c))
 
