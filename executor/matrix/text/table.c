@@ -215,6 +215,22 @@ static int skip_preamble(struct text *text, const struct input_spec *spec, char 
     return STATUS_OK;
 }
 
+/* The brackets would make words of the numbers beside them, and so a header or labels. */
+static int refuse_printed_array(const struct table_sample *sample, const struct text *text)
+{
+    for (const struct sample_line *line = sample->lines; line < sample->lines + sample->count;
+         line++) {
+        const char *at = skip_blanks(line->text.at, line->text.end);
+        size_t lead = strspn(at, "[ -.");
+        if (*at == '[' && is_digit(at[lead]) && (at[1] == '[' || line->text.end[-1] == ']'))
+            return text_fail(text, line->number,
+                             "'%.*s' is an array as Python prints it; save it with numpy.save or "
+                             "savetxt, or if it is a title set 'skip_rows'",
+                             QUOTED(line->text));
+    }
+    return STATUS_OK;
+}
+
 int table_describe(struct table *table, struct text *text, const struct reading *reading)
 {
     struct table_sample sample;
@@ -232,6 +248,7 @@ int table_describe(struct table *table, struct text *text, const struct reading 
         TRY(text_skip_lines(text, 0));
         table_sample_take(&sample, text, reading, delimiter);
     }
+    TRY(refuse_printed_array(&sample, text));
     TRY(table_head_find(&head, &sample, text, &reading->spec));
     *table = (struct table){.delimiter = sample.delimiter, .width = head.width};
     TRY(pick_columns(table, &head, reading));

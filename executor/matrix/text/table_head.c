@@ -4,7 +4,7 @@
 
 #include <stdlib.h>
 
-enum { TOO_LONG_FOR_CHANCE = 6 };
+enum { TOO_LONG_FOR_CHANCE = 3 };
 
 static bool is_whole_row(const struct table_sample *sample, int line)
 {
