@@ -113,10 +113,6 @@ struct workspace backend_take_workspace(struct arena *arena, int device, enum el
 struct workspace backend_take_host_workspace(struct arena *arena, enum element type, int64_t cols,
                                              int threads);
 
-/* A job that calls the CPU backend notes OpenBLAS's code and hidden buffers once, as kept.
- * `widest` is the most columns in any one call. */
-void backend_note_blas(struct arena *arena, int threads, int64_t widest);
-
 /* The CPU, loaded at the first call with that many threads at most, and never closed. */
 int backend_open_cpu(int threads, struct device **device);
 

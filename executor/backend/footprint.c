@@ -22,14 +22,3 @@ struct workspace backend_take_workspace(struct arena *arena, int device, enum el
     return (struct workspace){arena_take(arena, IN_DEVICE + device, "panel workspace", bytes),
                               bytes};
 }
-
-void backend_note_blas(struct arena *arena, int threads, int64_t widest)
-{
-    /* Each thread packs a block of the left operand. The right one is packed at up to 3 KiB a
-     * column: shared out among the threads, or whole by the caller when the product is small. */
-    const uint64_t code = 8 * MIB, left_block = 3 * MIB / 2, packed_column = 3 * KIB;
-    uint64_t width = min64(widest, WIDEST_CALL);
-    uint64_t columns = threads * min64(width, 512) + (width > 512 ? min64(threads, 2) * width : 0);
-    arena_note(arena, IN_HOST, "OpenBLAS code and buffers",
-               code + threads * left_block + columns * packed_column, true);
-}

@@ -1,4 +1,5 @@
 /* The dense method for a square matrix that fits in the memory of several CPU nodes. */
+#include "backend/blas_memory.h"
 #include "base/meter.h"
 #include "base/paths.h"
 #include "base/sizes.h"
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 enum { CHOICE_SIDES = CHOICE_METHOD + 1 };
-enum { MOST_SIDES = 512, FULL_DEPTH = 384 };
+enum { MOST_SIDES = 512, MOST_PACKED_COLUMNS = 16384 };
 /* Of gemm's rate: it factors each panel while the other ranks wait. */
 #define EFFICIENCY 0.7
 
@@ -59,10 +60,15 @@ static void lay_factor(struct attempt *attempt, const struct fit *fit, struct ar
     int64_t sides = fit->choices[CHOICE_SIDES];
     arena_phase(arena, "factor");
     spread_lay_factor(&attempt->factors, sides, arena);
-    /* Its products are only one block deep, which packs as fewer columns of full depth. */
-    struct spread matrix = attempt->factors.matrix;
-    backend_note_blas(arena, fit->cpus,
-                      max64(matrix.local.cols * matrix.block_cols / FULL_DEPTH, sides));
+    struct view local = attempt->factors.matrix.local;
+    int64_t depth = attempt->factors.shape->is_qr ? local.rows : attempt->factors.matrix.block_cols;
+    blas_note_memory(
+        arena, (struct blas_calls){local.type, local.rows, sides, local.rows, fit->cpus, false});
+    /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */
+    arena_note(arena, IN_HOST, "OpenBLAS's packed columns",
+               min64(local.cols, MOST_PACKED_COLUMNS) *
+                   min64(depth * element_size(local.type), 3 * KIB),
+               true);
 }
 
 static void lay_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,

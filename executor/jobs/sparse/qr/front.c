@@ -41,7 +41,7 @@ static int team_for(const struct bench *bench, int64_t entries)
 /* A waiting block's columns from `col` on that one span of the tape holds: where they end. */
 static int64_t run_end(const struct front *front, int64_t col, int64_t span_entries)
 {
-    return min64(front->cols - front->pivots, col + span_entries / waiting_rows(front));
+    return min64(front->cols - front->pivots, col + span_entries / max64(waiting_rows(front), 1));
 }
 
 static int64_t span_entries(const struct tape *tape, enum element type)
