@@ -271,8 +271,9 @@ static int open_classes(const struct input_spec *input, struct arena *arena, str
         names[k] = (char *)(names + classes) + k * NAME_WIDTH;
         snprintf(names[k], NAME_WIDTH, "%d", (uint16_t)(k + 1));
     }
-    self.source = (struct source){&label_ops, dense_info(input->rows, 1, REAL64, BY_BOTH),
-                                  input->key, (const char *const *)names, values};
+    self.source =
+        (struct source){&label_ops, dense_info(input->rows, 1, REAL64, BY_BOTH), input->key,
+                        .class_names = (const char *const *)names, .class_values = values};
     self.source.info.classes = classes;
     self.source.info.is_vector = self.source.info.generated = true;
     return source_create(target, &self, sizeof self);

@@ -41,6 +41,11 @@ struct sparse_rows {
 /* Each concurrent reader brings a page-aligned buffer of this size, from the arena. */
 #define SOURCE_BUFFER_BYTES ((uint64_t)2 << 20)
 
+/* Checksums of the names that a header gives the matrix's columns; zero without a header. */
+struct name_checksums {
+    uint64_t in_order, any_order;
+};
+
 struct source;
 
 struct source_ops {
@@ -61,6 +66,7 @@ struct source {
     /* For labels: info.classes of them, in ascending order. class_values is NULL for words. */
     const char *const *class_names;
     const double *class_values;
+    struct name_checksums column_names;
 };
 
 struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,

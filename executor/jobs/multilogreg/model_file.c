@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "jobs/multilogreg/reader.h"
 
+#include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -14,6 +15,7 @@
 enum { MODEL_VERSION = 1 };
 
 #define MODEL_NAME "model.json"
+#define NAMES_KEY "feature_name_checksums"
 
 json_t *classes_json(const struct source *target)
 {
@@ -48,12 +50,26 @@ int model_file_write(const struct job *job, const char *folder, json_t *result)
     json_t *model = json_pack("{si sI sb sO sO}", "version", MODEL_VERSION, "features",
                               (json_int_t)job->cols, "intercept", job->spec->params.icpt > 0,
                               "baseline", baseline, "classes", classes);
+    struct name_checksums names = job->inputs->matrix.source->column_names;
+    if (names.any_order)
+        json_object_set_new(model, NAMES_KEY,
+                            json_pack("{so so}", "in_order",
+                                      json_sprintf("%016" PRIx64, names.in_order), "any_order",
+                                      json_sprintf("%016" PRIx64, names.any_order)));
     char *text = json_dumps(model, JSON_INDENT(2));
     int status = text ? file_replace(path, text, strlen(text))
                       : fail(STATUS_SYSTEM, "%s: no memory to write it", path);
     free(text);
     json_decref(model);
     return status;
+}
+
+struct name_checksums model_file_names(json_t *model)
+{
+    const char *in_order, *any_order;
+    if (json_unpack(model, "{s{ss ss}}", NAMES_KEY, "in_order", &in_order, "any_order", &any_order))
+        return (struct name_checksums){0};
+    return (struct name_checksums){strtoull(in_order, NULL, 16), strtoull(any_order, NULL, 16)};
 }
 
 static int check_model(const struct job *job, json_t *model, const char *path)
@@ -66,6 +82,8 @@ static int check_model(const struct job *job, json_t *model, const char *path)
         json_unpack(model, "{sI sb so so}", "features", &features, "intercept", &intercept,
                     "classes", &classes, "baseline", &baseline))
         return fail(STATUS_INPUT, "%s: this is not a model of version %d", path, MODEL_VERSION);
+    if (json_object_get(model, NAMES_KEY) && !model_file_names(model).any_order)
+        return fail(STATUS_INPUT, "%s: " NAMES_KEY " is damaged; remove that key", path);
     size_t index, baselines = 0;
     json_array_foreach(classes, index, label)
     {

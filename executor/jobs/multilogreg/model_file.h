@@ -11,6 +11,9 @@ int model_file_write(const struct job *job, const char *folder, json_t *result);
  * It has "features", "intercept", "classes" (ascending numbers, or words) and "baseline". */
 int model_file_read(const struct job *job, json_t **model);
 
+/* Of the features it was trained on; zero when it has none. */
+struct name_checksums model_file_names(json_t *model);
+
 /* A target's classes, in that form. */
 json_t *classes_json(const struct source *target);
 

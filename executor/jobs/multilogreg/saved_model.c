@@ -7,8 +7,9 @@
 #include "jobs/multilogreg/model_file.h"
 #include "jobs/multilogreg/reader.h"
 
-static void adopt(struct saved_model *model, const json_t *file)
+static void adopt(struct saved_model *model, json_t *file)
 {
+    model->feature_names = model_file_names(file);
     model->features = json_integer_value(json_object_get(file, "features"));
     model->intercept = json_is_true(json_object_get(file, "intercept"));
     model->classes = json_incref(json_object_get(file, "classes"));
@@ -71,6 +72,25 @@ int saved_model_describe(struct saved_model *model, const struct job *job)
     return described || !job->inputs->matrix.source ? STATUS_OK : assume_classes(model, job);
 }
 
+/* Features are matched by position, so a header can only show that the positions are wrong. */
+static int compare_names(const struct saved_model *model, const struct job *job)
+{
+    const struct source *matrix = job->inputs->matrix.source;
+    struct name_checksums trained = model->feature_names, given = matrix->column_names;
+    if (!trained.any_order || !given.any_order)
+        return STATUS_OK;
+    if (given.any_order != trained.any_order)
+        warning(
+            "%s: the features' names differ from those in training; they are matched by position",
+            matrix->name);
+    else if (given.in_order != trained.in_order)
+        return fail(STATUS_INPUT,
+                    "%s: has the model's features in another order; list them in %s.columns in "
+                    "the order of training",
+                    matrix->name, job->spec->matrix.key);
+    return STATUS_OK;
+}
+
 int saved_model_load(const struct saved_model *model, const struct job *job, void *weights,
                      void *buffer)
 {
@@ -78,6 +98,7 @@ int saved_model_load(const struct saved_model *model, const struct job *job, voi
     struct shape shape = shape_of(job);
     struct view lines = view_of(weights, shape.type, shape.stride, shape.features + 1);
     struct view saved = view_rows(lines, 0, shape.classes - 1);
+    TRY(compare_names(model, job));
     if (shape.features > model->features)
         warning("the model knows %jd features; the other %jd of %s count for nothing",
                 (intmax_t)model->features, (intmax_t)(shape.features - model->features),

@@ -9,6 +9,7 @@ struct saved_model {
     bool intercept;
     json_t *classes;  /* ascending; NULL until the inputs are open */
     int64_t baseline; /* its place among them */
+    struct name_checksums feature_names;
 };
 
 /* Release `classes` whether or not that worked. */

@@ -60,7 +60,9 @@ int label_file_open(struct source **source, struct data_file *file, const struct
 {
     static const struct source_ops ops = {read_block, NULL, read_labels, close_file};
     struct label_file made = {
-        {&ops, *info, name, classes.names, classes.values}, *file, classes.ranks};
+        {&ops, *info, name, .class_names = classes.names, .class_values = classes.values},
+        *file,
+        classes.ranks};
     TRY(source_create(source, &made, sizeof made));
     *file = (struct data_file){0};
     return STATUS_OK;

@@ -246,6 +246,7 @@ static int finish(struct csv *csv)
     if (table->cols && csv->values.data.file.path) {
         TRY(spool_finish(&csv->values));
         TRY(dense_file_open(&reading->matrix, &csv->values.data, &array, reading->spec.path));
+        reading->matrix->column_names = table->column_names;
     }
     return table->has_target ? target_writer_finish(&csv->target, array.rows, sampled) : STATUS_OK;
 }

@@ -93,6 +93,12 @@ static int pick_columns(struct table *table, const struct table_head *head,
         choice = (struct column_choice){.target = choice.runs[0].first};
     }
     lay_out_stretches(table, &choice, head->indent);
+    for (int i = 0; i < table->stretch_count; i++) {
+        struct stretch stretch = table->stretches[i];
+        if (stretch.use == USE_VALUE)
+            table_head_add_names(head, stretch.first, stretch.count, stretch.place,
+                                 &table->column_names);
+    }
     return STATUS_OK;
 }
 

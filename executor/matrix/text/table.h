@@ -22,6 +22,7 @@ struct table {
     int64_t width, cols;
     int64_t header_length;
     uint64_t header_hash;
+    struct name_checksums column_names;
     const char *first_row; /* in the first window */
     int stretch_count;
     struct stretch stretches[2 * (MAX_COLUMN_RUNS + 2) + 1]; /* all the columns, in order */

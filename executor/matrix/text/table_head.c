@@ -3,6 +3,7 @@
 #include "matrix/ingest/column_choice.h"
 
 #include <stdlib.h>
+#include <xxhash.h>
 
 enum { TOO_LONG_FOR_CHANCE = 3 };
 
@@ -218,14 +219,26 @@ int table_head_find(struct table_head *head, const struct table_sample *sample,
     return STATUS_OK;
 }
 
+static struct cell take_name(struct span *rest, char delimiter)
+{
+    struct cell cell = cell_take(rest, delimiter);
+    if (cell.end - cell.at > 2 && *cell.at == '\'' && cell.end[-1] == '\'')
+        return (struct cell){.at = cell.at + 1, .end = cell.end - 1};
+    return cell;
+}
+
+/* Going up from the header: a line of units may stand between the names and the data. */
+static bool may_hold_names(const struct table_head *head, int line)
+{
+    return line >= 0 && (line == head->header || names_width(head->sample, line) == head->width);
+}
+
 static int find_on_line(const struct table_head *head, int line, const char *name, bool exactly,
                         int64_t *column)
 {
     struct span rest = names_on(head->sample, line);
     for (int64_t at = head->width - names_width(head->sample, line); rest.at; at++) {
-        struct cell cell = cell_take(&rest, head->sample->delimiter);
-        if (cell.end - cell.at > 2 && *cell.at == '\'' && cell.end[-1] == '\'')
-            cell = (struct cell){.at = cell.at + 1, .end = cell.end - 1};
+        struct cell cell = take_name(&rest, head->sample->delimiter);
         if (at >= head->width || !cell_is(cell, name) ||
             (exactly && memcmp(cell.at, name, strlen(name))))
             continue;
@@ -243,13 +256,27 @@ int table_head_column(const void *context, const char *name, int64_t *column)
 {
     const struct table_head *head = context;
     *column = -1;
-    /* A line of units may stand between the names and the data. */
-    for (int line = head->header; line >= 0 && *column < 0; line--) {
-        if (line < head->header && names_width(head->sample, line) != head->width)
-            break;
+    for (int line = head->header; *column < 0 && may_hold_names(head, line); line--) {
         TRY(find_on_line(head, line, name, true, column));
         if (*column < 0)
             TRY(find_on_line(head, line, name, false, column));
     }
     return STATUS_OK;
+}
+
+void table_head_add_names(const struct table_head *head, int64_t first, int64_t count,
+                          int64_t place, struct name_checksums *sums)
+{
+    for (int line = head->header; may_hold_names(head, line); line--) {
+        struct span rest = names_on(head->sample, line);
+        int64_t at = head->width - names_width(head->sample, line);
+        for (; rest.at && at < first + count; at++) {
+            struct cell name = take_name(&rest, head->sample->delimiter);
+            if (at < first)
+                continue;
+            uint64_t hash = XXH3_64bits(name.at, name.end - name.at);
+            sums->any_order += hash;
+            sums->in_order += XXH3_64bits_withSeed(&hash, sizeof hash, place + at - first);
+        }
+    }
 }

@@ -21,4 +21,8 @@ int table_head_find(struct table_head *head, const struct table_sample *sample,
 /* A `find` for struct column_names, whose context is the head. */
 int table_head_column(const void *context, const char *name, int64_t *column);
 
+/* Adds the names of `count` columns from `first` on, which the matrix has from `place` on. */
+void table_head_add_names(const struct table_head *head, int64_t first, int64_t count,
+                          int64_t place, struct name_checksums *sums);
+
 #endif
