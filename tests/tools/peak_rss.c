@@ -1,13 +1,16 @@
 /* Usage: peak_rss FILE COMMAND...
  * Runs COMMAND, writes the peak memory of its whole process tree to FILE, in bytes, and exits with
  * its status. The peak is the larger of the polled sum of resident sets and page tables, and the
- * kernel's exact high-water mark for any one process. */
+ * kernel's exact high-water mark for any one process. A helper may live for less than the time
+ * between two polls, so each process is also held for a sample as it exits. */
 #include <dirent.h>
+#include <signal.h>
 #include <stdbool.h>
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/ptrace.h>
 #include <sys/resource.h>
 #include <sys/wait.h>
 #include <time.h>
@@ -85,28 +88,47 @@ static uint64_t sample(int root_pid)
     return read_process(root_pid, &root) ? tree_bytes(&root, all, count) : 0;
 }
 
+static pid_t start_traced(char **command)
+{
+    pid_t child = fork();
+    if (child == 0) {
+        raise(SIGSTOP);
+        execvp(command[0], command);
+        perror(command[0]);
+        _exit(127);
+    }
+    if (child < 0 || waitpid(child, NULL, WUNTRACED) < 0 ||
+        ptrace(PTRACE_SEIZE, child, 0, (long)(PTRACE_O_TRACEVFORK | PTRACE_O_TRACEEXIT)) ||
+        kill(child, SIGCONT)) {
+        perror("peak_rss");
+        exit(127);
+    }
+    return child;
+}
+
 int main(int argc, char **argv)
 {
     if (argc < 3) {
         fputs("usage: peak_rss FILE COMMAND...\n", stderr);
         return 2;
     }
-    pid_t child = fork();
-    if (child <= 0) {
-        if (child == 0)
-            execvp(argv[2], argv + 2);
-        perror(argv[2]);
-        return 127;
-    }
+    pid_t child = start_traced(argv + 2);
     uint64_t peak = 0;
     int status = 0;
     struct rusage usage = {0};
-    while (wait4(child, &status, WNOHANG, &usage) == 0) {
+    for (;;) {
+        pid_t changed = wait4(-1, &status, WNOHANG | __WALL, &usage);
+        if (changed < 0 || (changed == child && !WIFSTOPPED(status)))
+            break;
         clock_t start = clock();
         uint64_t now = sample(child);
         peak = now > peak ? now : peak;
+        bool is_event = status >> 16;
+        if (changed && WIFSTOPPED(status))
+            ptrace(PTRACE_CONT, changed, 0, is_event ? 0L : (long)WSTOPSIG(status));
         /* Among many processes a sample is slow: keep to a twentieth of a core. */
-        usleep(POLL_MICROSECONDS + 20 * (clock() - start));
+        if (!changed)
+            usleep(POLL_MICROSECONDS + 20 * (clock() - start));
     }
     uint64_t largest_process = (uint64_t)usage.ru_maxrss << 10;
     FILE *out = fopen(argv[1], "w");
