@@ -3,10 +3,12 @@
 #include "base/paths.h"
 #include "base/status.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <ftw.h>
 #include <stdbool.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -55,11 +57,33 @@ static int count_entry(const char *path, const struct stat *about, int kind, str
     return 0;
 }
 
+static uint64_t unlinked_bytes(const char *path)
+{
+    char folder[PATH_MAX], target[PATH_MAX];
+    DIR *open_files = realpath(path, folder) ? opendir("/proc/self/fd") : NULL;
+    if (!open_files)
+        return 0;
+    uint64_t bytes = 0;
+    for (struct dirent *entry; (entry = readdir(open_files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        struct stat about;
+        /* A file is open a second time for direct I/O. */
+        if (fstat(fd, &about) || about.st_nlink || fcntl(fd, F_GETFL) & O_DIRECT)
+            continue;
+        ssize_t length = readlinkat(dirfd(open_files), entry->d_name, target, sizeof target);
+        const char *slash = length > 0 ? memrchr(target, '/', length) : NULL;
+        if (slash == target + strlen(folder) && !strncmp(target, folder, strlen(folder)))
+            bytes += (uint64_t)about.st_blocks * 512;
+    }
+    closedir(open_files);
+    return bytes;
+}
+
 uint64_t folder_bytes(const char *path)
 {
     walked_bytes = 0;
     nftw(path, count_entry, OPEN_FOLDERS, FTW_PHYS | FTW_MOUNT);
-    return walked_bytes;
+    return walked_bytes + unlinked_bytes(path);
 }
 
 void folder_sync(const char *path)

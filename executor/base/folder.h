@@ -12,7 +12,8 @@ int folder_remove(const char *path);
 /* Renames an entry that is in the way to the first free NAME.previous, and warns. */
 int folder_set_aside(const char *folder, const char *name);
 
-/* Disk space that the tree takes; 0 when it is missing. */
+/* Disk space that the tree takes; 0 when it is missing. That includes the files which this
+ * process opened directly in it and has unlinked. */
 uint64_t folder_bytes(const char *path);
 
 /* Makes renames in it durable, where the file system can. */

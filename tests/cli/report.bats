@@ -36,6 +36,13 @@ run_on_two_gpus() {
     expect_review '.jobs[0] | .ending == "completed" and .advice == [] and .cpus > 0' out
 }
 
+@test "parsed text counts as scratch" {
+    seq 500000 | sed 's/.*/&,1,2&/' >A.csv
+    echo '{job: qr, inputs: {A: {path: A.csv, target: 3}}, output: out}' >job.yaml
+    env "$SLOW" matfit run job.yaml
+    expect_report out '.measured.scratch_peak_bytes as $peak | $peak >= 12e6 and $peak < 1.01 * .plan.scratch_bytes'
+}
+
 @test "the peak agrees with one measured from outside" {
     printf '%s\n' "job: lu" "inputs: {A: {generate: random, rows: 2000, cols: 2000}}" "output: out" >job.yaml
     /usr/bin/time -f %M -o kilobytes matfit run job.yaml
