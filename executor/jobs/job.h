@@ -42,6 +42,7 @@ struct fit {
     uint64_t spilled_bytes; /* held on disk or read again, which more memory would hold */
     uint64_t output_bytes;  /* of panels in the output folder, as a checkpoint or kept; all nodes */
     double disk_bytes, link_bytes, network_bytes; /* traffic on each node; 0 where not modelled */
+    bool shares_rows;    /* each node reads only its source_share of the matrix */
     char method[160];    /* for people: "left-looking LU, 6 slabs of 2048 columns" */
     int64_t choices[12]; /* the job's own */
 };

@@ -5,6 +5,7 @@
 #include "matrix/ingest/class_table.h"
 #include "matrix/ingest/fingerprint.h"
 #include "matrix/ingest/probe.h"
+#include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
 
 #include <stdlib.h>
@@ -55,28 +56,76 @@ int inputs_probe(struct inputs *inputs, const struct spec *spec)
     return status;
 }
 
+static struct split split_of(const struct readings *all, const struct reading *reading,
+                             struct split split)
+{
+    split.keeps_rows &= reading == &all->matrix;
+    return shares_suit(reading, split) ? split : (struct split){0};
+}
+
+void inputs_split(struct inputs *inputs, struct split split)
+{
+    struct readings *all = inputs->probed;
+    for (int i = 0; i < READINGS; i++)
+        all->each[i].split = split_of(all, &all->each[i], split);
+}
+
+/* A compressed input is planned whole: only a folder of them can be shared. */
+static bool is_surely_shared(const struct reading *reading, struct split split)
+{
+    const struct findings *found = &reading->found;
+    return split.nodes && !reading->absent && !found->needs.library_bytes &&
+           found->matrix.parse_bytes / split.nodes > 3 * MAX_WINDOW_BYTES;
+}
+
+double inputs_parse_bytes(const struct inputs *inputs, struct split split)
+{
+    const struct readings *all = inputs->probed;
+    double bytes = 0;
+    for (const struct reading *reading = all->each; reading < all->each + READINGS; reading++)
+        bytes += (double)reading->found.matrix.parse_bytes /
+                 (is_surely_shared(reading, split_of(all, reading, split)) ? split.nodes : 1);
+    return bytes;
+}
+
+static struct workspace_needs needs_on_a_node(const struct reading *reading, struct split split)
+{
+    struct workspace_needs needs = reading->found.needs;
+    if (!split.nodes)
+        return needs;
+    /* Equal shares of the text may hold unequal numbers of values. */
+    uint64_t share = bytes_mul(needs.kept_scratch / split.nodes / 4, 5);
+    if (!split.keeps_rows)
+        needs.passing_scratch = share;
+    else if (is_surely_shared(reading, split))
+        needs.kept_scratch = share;
+    return needs;
+}
+
 /* The inputs are read one after another, with the same buffers. */
 static void take_workspace(struct workspace *workspace, const struct readings *all, int threads,
-                           struct arena *arena)
+                           struct split split, struct arena *arena)
 {
     struct workspace_needs needs = {0};
     for (int i = 0; i < READINGS; i++) {
-        const struct workspace_needs *own = &all->each[i].found.needs;
-        needs.window_bytes = max64(needs.window_bytes, own->window_bytes);
-        needs.library_bytes = max64(needs.library_bytes, own->library_bytes);
-        needs.passing_scratch = max64(needs.passing_scratch, own->passing_scratch);
-        needs.kept_scratch = bytes_add(needs.kept_scratch, own->kept_scratch);
-        needs.labels |= own->labels;
+        struct workspace_needs own =
+            needs_on_a_node(&all->each[i], split_of(all, &all->each[i], split));
+        needs.window_bytes = max64(needs.window_bytes, own.window_bytes);
+        needs.library_bytes = max64(needs.library_bytes, own.library_bytes);
+        needs.passing_scratch = max64(needs.passing_scratch, own.passing_scratch);
+        needs.kept_scratch = bytes_add(needs.kept_scratch, own.kept_scratch);
+        needs.labels |= own.labels;
     }
     arena_phase(arena, "ingest");
     workspace_take(workspace, &needs, threads, arena);
 }
 
-void inputs_layout(const struct inputs *inputs, int threads, struct arena *arena)
+void inputs_layout(const struct inputs *inputs, int threads, struct split split,
+                   struct arena *arena)
 {
     const struct readings *all = inputs->probed;
     struct workspace workspace;
-    take_workspace(&workspace, all, threads, arena);
+    take_workspace(&workspace, all, threads, split, arena);
     for (int i = 0; i < READINGS; i++) {
         const struct reading *reading = &all->each[i];
         struct source *matrix = NULL, *target = NULL;
@@ -121,7 +170,7 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
 {
     struct readings *all = inputs->probed;
     struct workspace workspace = {.scratch_dir = scratch_dir};
-    take_workspace(&workspace, all, threads, arena);
+    take_workspace(&workspace, all, threads, all->matrix.split, arena);
     TRY(arena->status);
     for (int i = 0; i < READINGS; i++)
         if (all->each[i].spec.present) {

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "matrix/source.h"
+#include "matrix/split.h"
 #include "spec/spec.h"
 
 enum { SPEC_INPUTS = 3 }; /* the matrix, the target and the coefficients */
@@ -27,7 +28,14 @@ int inputs_probe(struct inputs *inputs, const struct spec *spec);
 
 /* The "ingest" phase against a counting arena: what inputs_open takes, scratch files included.
  * Its host buffers are small and do not depend on the cap. */
-void inputs_layout(const struct inputs *inputs, int threads, struct arena *arena);
+void inputs_layout(const struct inputs *inputs, int threads, struct split split,
+                   struct arena *arena);
+
+/* The text that one node parses. */
+double inputs_parse_bytes(const struct inputs *inputs, struct split split);
+
+/* Makes inputs_open collective: each node parses a share of the texts that allow it. */
+void inputs_split(struct inputs *inputs, struct split split);
 
 /* Parses text, once, into binary files in `scratch_dir`; binary inputs are read in place.
  * Afterwards every info is exact. With no `scratch_dir` those files are in memory, outside the

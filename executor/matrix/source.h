@@ -3,6 +3,7 @@
 #ifndef MATFIT_MATRIX_SOURCE_H
 #define MATFIT_MATRIX_SOURCE_H
 
+#include "base/ranks.h"
 #include "base/view.h"
 
 #include <stdbool.h>
@@ -26,6 +27,8 @@ struct matrix_info {
     uint64_t read_bytes;     /* from disk, for one pass over the source */
     double read_cpu_seconds; /* on one core, for one pass: generating or converting */
     uint64_t parse_bytes;    /* text that ingest parses first */
+    /* When each node holds only the rows that it parsed, the most that any has; otherwise 0. */
+    int64_t share_rows, share_nnz;
 };
 
 /* Rows in compressed form. Columns ascend within a row, without repeats. */
@@ -67,7 +70,14 @@ struct source {
     const char *const *class_names;
     const double *class_values;
     struct name_checksums column_names;
+    struct share held; /* with info.share_rows, the only rows that this node can read */
 };
+
+/* This node's rows, in a job that shares them out. */
+static inline struct share source_share(const struct source *source, const struct ranks *ranks)
+{
+    return source->info.share_rows ? source->held : ranks_share(ranks, source->info.rows);
+}
 
 struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
                               enum source_order order);

@@ -54,13 +54,21 @@ static struct rates rates_of(struct plan *plan)
     return rates;
 }
 
+static struct split split_of(const struct plan *plan)
+{
+    return (struct split){plan->nodes, .keeps_rows = plan->fit.shares_rows};
+}
+
+static void lay_out_ingest(struct plan *plan)
+{
+    arena_init_counting(&plan->arena, plan->gpus > 0);
+    inputs_layout(plan->planner.job->inputs, plan->cpus, split_of(plan), &plan->arena);
+}
+
 static double ingest_seconds(const struct plan *plan)
 {
-    const struct inputs *inputs = plan->planner.job->inputs;
     const struct rates *rates = &plan->budget.rates;
-    double text = (double)inputs->matrix.info.parse_bytes +
-                  (double)inputs->target.info.parse_bytes +
-                  (double)inputs->coefficients.info.parse_bytes;
+    double text = inputs_parse_bytes(plan->planner.job->inputs, split_of(plan));
     double disk = text / rates->input_read_bytes +
                   (double)plan->arena.peak[SPACE_SCRATCH] / rates->scratch_write_bytes;
     return fmax(text / (rates->core_parse_bytes * plan->cpus), disk);
@@ -99,8 +107,8 @@ static void add_up(struct plan *plan)
 static void lay_out(struct plan *plan, uint64_t arena_bytes)
 {
     const struct job *job = plan->planner.job;
-    arena_init_counting(&plan->arena, plan->gpus > 0);
-    inputs_layout(job->inputs, plan->cpus, &plan->arena);
+    plan->fit = (struct fit){.cpus = plan->cpus, .gpus = plan->gpus, .nodes = plan->nodes};
+    lay_out_ingest(plan);
     overheads_list(plan, 0);
     plan->budget = (struct budget){
         .cpus = plan->cpus,
@@ -109,9 +117,11 @@ static void lay_out(struct plan *plan, uint64_t arena_bytes)
         .host_bytes = less(arena_bytes, kept_on_host(&plan->arena)),
         .device_bytes = plan->gpus ? less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
         .rates = rates_of(plan)};
-    plan->ingest_seconds = ingest_seconds(plan);
-    plan->fit = (struct fit){.cpus = plan->cpus, .gpus = plan->gpus, .nodes = plan->nodes};
     job->kind->fit(job, &plan->budget, &plan->fit);
+    /* Its scratch depends on the fit. */
+    if (plan->nodes > 1)
+        lay_out_ingest(plan);
+    plan->ingest_seconds = ingest_seconds(plan);
     job->kind->layout(job, &plan->fit, &plan->arena);
     add_up(plan);
 }

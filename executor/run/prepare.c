@@ -112,9 +112,12 @@ static int plan_before_ingest(struct session *session)
     return STATUS_OK;
 }
 
-static int ingest(struct session *session)
+static int ingest(struct session *session, bool keeps_rows)
 {
+    struct ranks *ranks = team_ranks();
     meter_phase("ingest");
+    inputs_split(&session->inputs, (struct split){ranks_size(ranks), ranks, keeps_rows});
+    session->ingest_kept_bytes = 0;
     arena_init_real(&session->ingest_arena, NULL, 0);
     int status = inputs_open(&session->inputs, &session->spec, session->plan.cpus,
                              session->scratch.dir, &session->ingest_arena);
@@ -168,8 +171,14 @@ int session_prepare(struct session *session)
     if (identified)
         TRY(identity_read(&session->identity, &session->spec));
     bool was_estimated = is_estimated(&session->inputs);
-    TRY(ingest(session));
+    TRY(ingest(session, session->plan.fit.shares_rows));
     int status = plan_after_ingest(session);
+    /* The true shape may call for a method that needs more than a node's own rows. */
+    if (!status && session->inputs.matrix.info.share_rows && !session->plan.fit.shares_rows) {
+        arena_release(&session->ingest_arena);
+        TRY(ingest(session, false));
+        status = plan_after_ingest(session);
+    }
     bool is_news = status == STATUS_NO_FIT && (was_estimated || needs_analysis(session));
     return is_news && !team_is_follower() ? refuse_after_ingest(session, was_estimated) : status;
 }

@@ -67,7 +67,7 @@ static int ingest_and_read(struct inputs *inputs, const struct spec *spec, struc
     static struct arena plan;
     static _Alignas(4096) char buffer[BLOCKS_BUFFER_BYTES];
     arena_init_counting(&plan, false);
-    inputs_layout(inputs, 1, &plan);
+    inputs_layout(inputs, 1, (struct split){0}, &plan);
     struct matrix_info probed = inputs->matrix.info;
     if (plan.peak[SPACE_SCRATCH] > MOST_SCRATCH)
         return STATUS_OK;

@@ -28,7 +28,7 @@ static void as_sidecar(const char *path, const uint8_t *data, size_t size)
     if (inputs_probe(&inputs, &spec))
         abort();
     arena_init_counting(&plan, false);
-    inputs_layout(&inputs, 4, &plan);
+    inputs_layout(&inputs, 4, (struct split){0}, &plan);
     inputs_close(&inputs);
     unlink(sidecar);
 }

@@ -166,3 +166,91 @@ EOF
     expect_status 4
     [ "${#lines[@]}" -eq 1 ]
 }
+
+# expect_reads_below FILE PERCENT: of the file's size, on every node.
+expect_reads_below() {
+    expect_below two '[.measured.nodes[].disk_read_bytes] | max' $(($(stat -c %s "$1") * $2 / 100))
+}
+
+@test "each node parses its share of a LIBSVM file" {
+    # Long numbers make a large text of few values. Only its end has the last class and feature.
+    with_numpy <<'EOF'
+with open("X.libsvm", "w") as file:
+    for row, (a, b) in enumerate(np.random.default_rng(1).random((100000, 2)).tolist()):
+        label = "late" if row > 99000 else "yes" if a + row % 3 / 4 > 0.7 else "no"
+        print(label, f"1:{a:.500f} {2 + row % 5}:{b:.500f}", "9:1" * (row > 98000), file=file)
+EOF
+    printf '%s\n' 'job: multilogreg' 'params: {icpt: 1, reg: 1, tol: 1e-9}' 'output: out' \
+        'inputs: {X: X.libsvm}' >job.yaml
+    matfit inspect job.yaml --save
+    on_two_nodes
+    expect_report out '.problem | .rows == 100000 and .cols == 9'
+    expect_report out '.result.classes == ["late", "no", "yes"]'
+    expect_as_on_one_node coefficients.npy 1e-6
+    # Half of it, and the head that sets the index base.
+    expect_reads_below X.libsvm 75
+}
+
+# write_table ROWS COLS: A.csv, of some 70 MB, with a header whose last name is b.
+write_table() {
+    with_numpy "$1" "$2" <<'EOF'
+rows, cols = int(sys.argv[1]), int(sys.argv[2])
+comma = ",".ljust(70_000_000 // rows // cols - 6)
+with open("A.csv", "w") as file:
+    print(*(f"c{col}" for col in range(cols - 1)), "b", sep=",", file=file)
+    for row in np.random.default_rng(1).integers(-999999, 999999, (rows, cols)).tolist():
+        print(comma.join(map(str, row)), file=file)
+EOF
+}
+
+@test "tall QR shares a table or its parts, resumes on one node, and names a bad line" {
+    write_table 120000 10
+    printf '%s\n' 'job: qr' 'inputs: {A: {path: A.csv, target: b}}' 'output: out' >job.yaml
+    MATFIT_FAULT=stop:2 on_two_nodes
+    expect_status 75
+    matfit run job.yaml --quiet
+    expect_report out '.result.checkpoints.resumed_at | . > 0 and . < 120000'
+    mv out resumed
+    on_two_nodes
+    expect_as_on_one_node solution.npy 1e-9
+    expect_close resumed/solution.npy two/solution.npy
+
+    mkdir parts
+    for part in 0 1 2 3 4; do
+        sed -n "1p; $((part * 24000 + 2)),+23999p" A.csv >"parts/part-$part"
+    done
+    gzip -1 parts/part-4
+    sed -i 's/A.csv/parts/' job.yaml
+    on_two_nodes
+    expect_close resumed/solution.npy out/solution.npy
+
+    sed -i 's/parts/A.csv/' job.yaml
+    sed -i '100001s/,/,x/' A.csv
+    on_two_nodes
+    expect_status 2
+    expect_output "A.csv:100001: column 2"
+    [ "${#lines[@]}" -eq 1 ]
+}
+
+@test "a square table is parsed in shares and exchanged, even when declared tall" {
+    write_table 800 801
+    for rest in 'lu, inputs: {A: {path: A.csv, target: b}}' \
+        'qr, inputs: {A: {path: A.csv, target: b, rows: 100000}}'; do
+        echo "{output: out, job: $rest}" >job.yaml
+        on_two_nodes
+        expect_as_on_one_node solution.npy 1e-9
+    done
+}
+
+@test "the nodes share the reading of a row-major file into panels" {
+    with_numpy <<'EOF'
+random = np.random.default_rng(1).standard_normal
+np.save("A.npy", random((1501, 1501))), np.save("B.npy", random(1501))
+EOF
+    printf '%s\n' 'job: lu' 'inputs: {A: A.npy, B: B.npy}' \
+        'output: {dir: out, keep_factors: true}' >job.yaml
+    on_two_nodes
+    expect_as_on_one_node solution.npy 1e-9
+    # Half of it to load it, and half to check the solution.
+    expect_reads_below A.npy 130
+}

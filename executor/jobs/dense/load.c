@@ -130,6 +130,20 @@ static int deal_band(struct loader *loader, int64_t first, int64_t row, struct v
     return panels_finish(panels);
 }
 
+/* Every node needs some of each row, so each reads a few of the rows and they exchange them. */
+static int read_band(const struct loader *loader, int64_t row, int64_t col, struct view band)
+{
+    struct ranks *ranks = loader->panels->run->ranks;
+    /* What was parsed is in each node's own scratch. */
+    if (!ranks || loader->job->inputs->matrix.info.parse_bytes)
+        return read_input(loader, row, col, band);
+    struct share own = ranks_share(ranks, band.rows);
+    struct view padded = view_of(band.data, band.type, band.stride, band.cols);
+    view_zero(padded);
+    TRY(read_input(loader, row + own.first, col, view_rows(band, own.first, own.count)));
+    return ranks_sum(ranks, padded.data, padded.rows * padded.cols, padded.type);
+}
+
 static int ingest_rows(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
@@ -144,7 +158,7 @@ static int ingest_rows(struct loader *loader, int64_t first)
         int64_t rows = min64(step, shape->rows - row);
         struct view band = direct ? view_block(panels->stations[0].window, row, col, rows, cols)
                                   : view_block(loader->band, 0, 0, rows, cols);
-        TRY(read_input(loader, row, col, band));
+        TRY(read_band(loader, row, col, band));
         if (!direct)
             TRY(deal_band(loader, first, row, band));
         meter_progress((double)(row + rows) / (double)shape->rows, row / step + 1,

@@ -85,12 +85,14 @@ static void add_factoring(struct costing *costing, double pass)
     bool streams = in_order && (holding->gpus || costing->spilled_end);
     bool transposes = !in_order && costing->spilled_end;
     double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
-    double share = in_order ? pass / holding->nodes : pass;
+    int readers = in_order || !costing->job->inputs->matrix.info.parse_bytes ? holding->nodes : 1;
+    double exchanged = !in_order && readers > 1 ? 2 * bytes * holding->nodes : 0;
+    double share = pass / readers + exchanged / rates->network_bytes;
+    costing->fit->network_bytes += exchanged;
     costing->fit->seconds += (streams ? share * resident / bytes : share) + written;
     costing->fit->disk_seconds += written;
-    costing->fit->disk_bytes +=
-        (double)costing->job->inputs->matrix.info.read_bytes / (in_order ? holding->nodes : 1) +
-        (transposes ? 2 * (bytes - resident) : 0);
+    costing->fit->disk_bytes += (double)costing->job->inputs->matrix.info.read_bytes / readers +
+                                (transposes ? 2 * (bytes - resident) : 0);
     double load_rate = streams ? bytes / share : transposes ? rates->scratch_read_bytes : 0;
     for (int64_t first = 0, end; first < shape->panels; first = end) {
         end = factor_slab_end(shape, holding, first);

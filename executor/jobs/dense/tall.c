@@ -4,6 +4,7 @@
 #include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/dense/row_set.h"
 
 #include <errno.h>
 
@@ -21,17 +22,16 @@ static int64_t round_chunks(const struct tall *tall)
 
 int64_t tall_round_rows(const struct tall *tall)
 {
-    return round_chunks(tall) * tall->chunk_rows * tall->reader.threads * tall->fit->nodes;
+    return round_chunks(tall) * tall->chunk_rows * tall->reader.threads;
 }
 
-static int take_chunk(struct tall *tall, int thread, int64_t row, struct chunk_visitor visitor)
+static int take_rows(struct tall *tall, int thread, struct share run, struct chunk_visitor visitor)
 {
     const struct job *job = tall->job;
-    struct view rows = view_rows(visitor.place(visitor.context, thread), 0,
-                                 min64(tall->chunk_rows, job->rows - row));
-    TRY(reader_read_as(&tall->reader, thread, job->inputs->matrix.source, false, row, 0,
+    struct view rows = view_rows(visitor.place(visitor.context, thread), 0, run.count);
+    TRY(reader_read_as(&tall->reader, thread, job->inputs->matrix.source, false, run.first, 0,
                        view_cols(rows, 0, job->cols)));
-    TRY(reader_read_as(&tall->reader, thread, job->inputs->target.source, false, row, 0,
+    TRY(reader_read_as(&tall->reader, thread, job->inputs->target.source, false, run.first, 0,
                        view_cols(rows, job->cols, tall->width - job->cols)));
     while (sem_wait(&tall->cores) && errno == EINTR)
         continue;
@@ -40,20 +40,27 @@ static int take_chunk(struct tall *tall, int thread, int64_t row, struct chunk_v
     return status;
 }
 
-int tall_round(struct tall *tall, int64_t first, struct chunk_visitor visitor)
+static int take_chunk(struct tall *tall, int thread, int64_t row, int64_t end,
+                      struct chunk_visitor visitor)
+{
+    for (struct share run; (run = row_set_gap(visitor.skipped, row, end)).count;
+         row = run.first + run.count)
+        TRY(take_rows(tall, thread, run, visitor));
+    return STATUS_OK;
+}
+
+int tall_round(struct tall *tall, int64_t offset, struct chunk_visitor visitor)
 {
     int status = STATUS_OK, threads = tall->reader.threads;
-    int64_t rows = tall->job->rows, length = tall_round_rows(tall),
-            share = length / tall->fit->nodes;
-    int64_t start = first + share * ranks_rank(tall->run->ranks), end = min64(start + share, rows);
+    int64_t step = tall->chunk_rows, done = min64(offset + tall_round_rows(tall), tall->longest);
+    int64_t start = tall->share.first + offset,
+            end = tall->share.first + min64(done, tall->share.count);
 #pragma omp parallel for num_threads(threads) reduction(failure : status)
     for (int thread = 0; thread < threads; thread++)
-        for (int64_t row = start + thread * tall->chunk_rows; row < end && !status;
-             row += threads * tall->chunk_rows)
-            status = take_chunk(tall, thread, row, visitor);
-    meter_progress((double)min64(first + length, rows) / (double)rows,
-                   divide_up(min64(first + length, rows), tall->chunk_rows),
-                   divide_up(rows, tall->chunk_rows));
+        for (int64_t row = start + thread * step; row < end && !status; row += threads * step)
+            status = take_chunk(tall, thread, row, min64(row + step, end), visitor);
+    meter_progress((double)done / (double)tall->longest, divide_up(done, step),
+                   divide_up(tall->longest, step));
     return status;
 }
 
@@ -79,11 +86,17 @@ static int lay_and_run(const struct job *job, const struct fit *fit, struct run 
     blas_note_memory(arena,
                      (struct blas_calls){job->type, tall.chunk_rows, tall.width, tall.chunk_rows,
                                          working > 1 ? (int)working : fit->cpus, working > 1});
+    if (run) {
+        const struct source *matrix = job->inputs->matrix.source;
+        tall.share = source_share(matrix, run->ranks);
+        tall.longest = max64(matrix->info.share_rows, divide_up(job->rows, fit->nodes));
+    }
     sem_init(&tall.cores, 0, (unsigned)working);
     int status = tall_reduce(&tall, arena);
     if (!status)
         status = tall_solve(&tall, arena);
     sem_destroy(&tall.cores);
+    json_decref(tall.saved_rows);
     return status;
 }
 

@@ -24,18 +24,22 @@ struct tall {
     struct reader reader;
     sem_t cores;
     struct view triangle; /* at the end, on every node */
+    struct share share;   /* this node's rows */
+    int64_t longest;      /* the most rows that any node has */
+    json_t *saved_rows;   /* the row set of the last checkpoint */
 };
 
 struct chunk_visitor {
     struct view (*place)(void *context, int thread); /* where that thread's rows go */
     int (*visit)(void *context, int thread, struct view rows);
     void *context;
+    const json_t *skipped; /* a row set */
 };
 
-/* The rows in one round of all nodes and threads. */
+/* The rows in one round of a node's threads. */
 int64_t tall_round_rows(const struct tall *tall);
-/* Reads this node's share of the round that starts at `first`, and visits each chunk. */
-int tall_round(struct tall *tall, int64_t first, struct chunk_visitor visitor);
+/* Reads the round that starts `offset` rows into this node's share, and visits each chunk. */
+int tall_round(struct tall *tall, int64_t offset, struct chunk_visitor visitor);
 /* Sets the library's threads to suit the chunks' own. */
 void tall_share_cores(const struct tall *tall);
 
@@ -43,8 +47,8 @@ void tall_share_cores(const struct tall *tall);
 int tall_reduce(struct tall *tall, struct arena *arena);
 int tall_solve(struct tall *tall, struct arena *arena);
 
-/* Saves the triangle as the checkpoint after `done` rows. */
-int tall_save(const struct tall *tall, int64_t done);
+/* Saves the triangle as the checkpoint after `done` rows of each node's share. */
+int tall_save(struct tall *tall, int64_t done);
 
 void tall_fit(const struct job *job, const struct budget *budget, struct fit *fit);
 

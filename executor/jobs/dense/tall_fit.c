@@ -67,6 +67,7 @@ void tall_fit(const struct job *job, const struct budget *budget, struct fit *fi
     const struct rates *rates = &budget->rates;
     const struct matrix_info *info = &job->inputs->matrix.info;
     choose(job, budget, fit);
+    fit->shares_rows = true;
     int64_t chunk_rows = fit->choices[CHOICE_CHUNK_ROWS], working = fit->choices[CHOICE_WORKING];
     double width = (double)(job->cols + side_count(job)), size = (double)element_size(job->type);
     fit->flops = 2 * (double)job->rows * width * width * (element_is_complex(job->type) ? 4 : 1);

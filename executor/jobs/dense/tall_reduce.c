@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/dense/packing.h"
+#include "jobs/dense/row_set.h"
 #include "jobs/dense/tall.h"
 
 #include <pthread.h>
@@ -166,12 +167,28 @@ static struct checkpoint_part saved_part(const struct tall *tall)
     return (struct checkpoint_part){tall->triangle.data, packed_bytes(tall->triangle)};
 }
 
-int tall_save(const struct tall *tall, int64_t done)
+int tall_save(struct tall *tall, int64_t done)
 {
     struct checkpoint_part part = saved_part(tall);
-    return checkpoint_save(tall->run->checkpoint,
-                           json_pack("{s:I,s:s}", "progress", (json_int_t)done, "method", METHOD),
-                           &part, 1);
+    for (int root = 0; root < tall->fit->nodes; root++) {
+        struct share rows = {tall->share.first, min64(done, tall->share.count)};
+        TRY(ranks_broadcast(tall->run->ranks, &rows, sizeof rows, root));
+        tall->saved_rows = row_set_add(tall->saved_rows, rows);
+    }
+    json_t *state = json_pack("{sI ss sO}", "progress", (json_int_t)row_set_size(tall->saved_rows),
+                              "method", METHOD, "rows", tall->saved_rows);
+    return checkpoint_save(tall->run->checkpoint, state, &part, 1);
+}
+
+/* How far every node has come in its share, which need not be the share that it had before. */
+static int find_done(const struct tall *tall, int64_t *done)
+{
+    struct share own = tall->share;
+    struct share gap = row_set_gap(tall->saved_rows, own.first, own.first + own.count);
+    double left = gap.count ? (double)(tall->longest - (gap.first - own.first)) : 0;
+    TRY(ranks_max(tall->run->ranks, &left, 1));
+    *done = tall->longest - (int64_t)left;
+    return STATUS_OK;
 }
 
 static int resume(struct reduction *reduction, int64_t *done)
@@ -188,20 +205,18 @@ static int resume(struct reduction *reduction, int64_t *done)
                            "this memory allows a faster method than the checkpoint's");
         return STATUS_OK;
     }
-    *done = json_integer_value(json_object_get(state, "progress"));
+    tall->saved_rows = json_incref(json_object_get(state, "rows"));
     TRY(checkpoint_load(tall->run->checkpoint, &part, 1));
     if (!ranks_rank(tall->run->ranks))
         view_copy(top_of(stack_of(reduction, 0)), tall->triangle);
-    return STATUS_OK;
+    return find_done(tall, done);
 }
 
 static int reduce(struct reduction *reduction)
 {
     struct tall *tall = reduction->tall;
     const struct job *job = tall->job;
-    struct chunk_visitor visitor = {below_triangle, tall->fit->gpus ? send_to_card : absorb_on_cpu,
-                                    reduction};
-    double row_flops = tall->fit->flops / (double)job->rows;
+    double row_flops = tall->fit->flops / (double)tall->longest / tall->fit->nodes;
     /* Each triangle merged costs what its width in rows does. */
     double save_seconds =
         tall->fit->seconds * (double)(tall->width * tall->reader.threads) / (double)job->rows;
@@ -209,11 +224,14 @@ static int reduce(struct reduction *reduction)
     TRY(resume(reduction, &done));
     for (int index = 0; index < reduction->card_count; index++)
         clear_card(&reduction->cards[index]);
-    while (done < job->rows) {
-        int64_t rows = min64(tall_round_rows(tall), job->rows - done);
+    while (done < tall->longest) {
+        struct chunk_visitor visitor = {below_triangle,
+                                        tall->fit->gpus ? send_to_card : absorb_on_cpu, reduction,
+                                        tall->saved_rows};
+        int64_t rows = min64(tall_round_rows(tall), tall->longest - done);
         tall_share_cores(tall);
         TRY(tall_round(tall, done, visitor));
-        meter_count(COUNT_FLOPS, row_flops * (double)rows / tall->fit->nodes);
+        meter_count(COUNT_FLOPS, row_flops * (double)rows);
         done += rows;
         if (checkpoint_due(tall->run->checkpoint, save_seconds)) {
             TRY(merge(reduction));

@@ -115,10 +115,10 @@ static int check(struct checking *checking)
     struct view x = checking->x;
     int threads = tall->reader.threads;
     tall_share_cores(tall);
-    for (int64_t row = 0; row < tall->job->rows; row += tall_round_rows(tall)) {
+    for (int64_t row = 0; row < tall->longest; row += tall_round_rows(tall)) {
         if (checkpoint_stopping(tall->run->checkpoint))
-            return tall_save(tall, tall->job->rows);
-        TRY(tall_round(tall, row, (struct chunk_visitor){chunk_of, check_chunk, checking}));
+            return tall_save(tall, tall->longest);
+        TRY(tall_round(tall, row, (struct chunk_visitor){chunk_of, check_chunk, checking, NULL}));
     }
     TRY(add_up(ranks, checking->totals, 2 * tall->width, threads));
     TRY(add_up(ranks, checking->gradients.data, x.rows * x.cols * (1 + element_is_complex(x.type)),

@@ -20,6 +20,12 @@ struct shape cut_share(const struct job *job, const struct fit *fit)
     struct shape shape = shape_of(job);
     if (fit->nodes <= 1)
         return shape;
+    const struct matrix_info *info = &job->inputs->matrix.info;
+    if (info->share_rows) {
+        shape.rows = info->share_rows;
+        shape.nnz = info->share_nnz;
+        return shape;
+    }
     double mean_nnz = (double)shape.nnz / (double)shape.rows;
     shape.rows = divide_up(shape.rows, fit->nodes);
     shape.nnz = shape.sparse ? (int64_t)(1.02 * mean_nnz * (double)shape.rows) + shape.max_row_nnz
@@ -151,7 +157,8 @@ static void hold_rows(const struct job *job, const struct budget *budget, struct
 static bool fit_blocks(const struct job *job, const struct budget *budget, int shortening,
                        struct fit *fit)
 {
-    *fit = (struct fit){.cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes};
+    *fit = (struct fit){
+        .cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes, .shares_rows = true};
     bool fits = fit_streaming(job, budget, shortening, fit);
     if (fits && !job->spec->coefficients.present)
         hold_rows(job, budget, fit);

@@ -50,7 +50,7 @@ void rows_take(struct rows *rows, const struct job *job, const struct fit *fit, 
 int rows_start(struct rows *rows, struct run *run)
 {
     struct reader *reader = &rows->reader;
-    struct share share = ranks_share(run->ranks, reader->matrix->info.rows);
+    struct share share = source_share(reader->matrix, run->ranks);
     reader->first_row = share.first;
     reader->shape.rows = share.count;
     reader->blocks = divide_up(share.count, reader->block_rows);

@@ -1,7 +1,10 @@
 #include "matrix/ingest/reading.h"
 
 #include "matrix/ingest/column_choice.h"
+#include "matrix/ingest/shares.h"
 #include "matrix/ingest/target_writer.h"
+
+#include <stdio.h>
 
 static format_reader *const readers[] = {
     [FORMAT_NPY] = read_npy, [FORMAT_NPZ] = read_npz, [FORMAT_HDF5] = read_hdf5,
@@ -28,11 +31,35 @@ static int check_shape(struct reading *reading)
     return STATUS_OK;
 }
 
-static int read_shape(struct reading *reading, struct workspace *workspace)
+static int run_reader(struct reading *reading, struct workspace *workspace)
 {
     reading_close(reading);
     reading->found = (struct findings){0};
-    TRY(readers[reading->spec.format](reading, workspace));
+    reading->is_share = false;
+    return readers[reading->spec.format](reading, workspace);
+}
+
+/* Only a pass from the start of the text knows the number of a bad line. */
+static int locate_bad_line(struct reading *reading, struct workspace *workspace)
+{
+    char cause[1024];
+    snprintf(cause, sizeof cause, "%s", failure_message());
+    failure_clear();
+    reading->split = (struct split){0};
+    if (run_reader(reading, workspace) == STATUS_INPUT)
+        return STATUS_INPUT;
+    failure_clear();
+    return fail(STATUS_INPUT, "%s", cause);
+}
+
+static int read_shape(struct reading *reading, struct workspace *workspace)
+{
+    int status = run_reader(reading, workspace);
+    if (status == STATUS_INPUT && reading->is_share && ranks_rank(reading->split.ranks))
+        return locate_bad_line(reading, workspace);
+    TRY(status);
+    if (reading->is_share)
+        TRY(shares_join(reading, workspace));
     TRY(check_shape(reading));
     /* The CSV reader picks its own columns, as the others may hold words. */
     return reading->spec.format == FORMAT_CSV ? STATUS_OK : choose_source_columns(reading);

@@ -4,6 +4,7 @@
 
 #include "matrix/ingest/workspace.h"
 #include "matrix/source.h"
+#include "matrix/split.h"
 #include "spec/input_spec.h"
 
 enum label_place { NO_LABELS, LABELS_CARRIED, LABELS_ALONE };
@@ -26,6 +27,8 @@ struct reading {
     struct stated_shape mtd;
     enum label_place labels;
     bool absent; /* planned from its declared shape */
+    struct split split;
+    bool is_share; /* the format's reader has seen only this node's lines */
     struct findings found;
     double column_range[2]; /* of text that has one column: its first value, and the largest read */
     struct source *matrix, *target;

@@ -3,6 +3,7 @@
 #include "matrix/binary/dense_file.h"
 #include "matrix/binary/label_file.h"
 #include "matrix/ingest/label_checks.h"
+#include "matrix/ingest/shares.h"
 
 int target_writer_open(struct target_writer *writer, struct reading *reading,
                        struct workspace *workspace)
@@ -58,13 +59,15 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
     info->parse_bytes = parse_bytes;
     reading->found.matrix.carries_target = !alone;
     if (reading->labels) {
+        if (reading->is_share)
+            TRY(shares_unite_classes(reading, writer->workspace));
         info->read_bytes = rows * sizeof(int32_t);
         info->classes = max64(writer->workspace->classes->count, estimated ? 2 : 0);
         reading->found.word_bytes = writer->workspace->classes->word_bytes;
     } else {
         reading->found.needs.kept_scratch += info->read_bytes;
     }
-    if (writer->workspace->surveying || !rows)
+    if (writer->workspace->surveying || (!rows && !info->classes))
         return STATUS_OK;
     TRY(spool_finish(&writer->spool));
     source_close(source);

@@ -238,7 +238,8 @@ static int finish(struct csv *csv)
                                  text_extrapolate(&csv->text, csv->rows), table->cols,
                                  .is_vector = table->cols == 1};
     TRY(mtd_check(reading, "columns", reading->mtd.cols, table->width));
-    TRY(mtd_check(reading, "rows", sampled ? 0 : reading->mtd.rows, array.rows));
+    TRY(mtd_check(reading, "rows", sampled || reading->is_share ? 0 : reading->mtd.rows,
+                  array.rows));
     found->matrix = stored_info(&array);
     found->matrix.estimated = sampled;
     found->needs.kept_scratch = stored_bytes(&array);
@@ -264,6 +265,7 @@ static int read_table(struct csv *csv, struct workspace *workspace)
         TRY(target_writer_open(&csv->target, csv->reading, workspace));
     struct line_parser parser = {csv, parse_row, store_rows, offsetof(struct batch, labels),
                                  open_part};
+    TRY(text_take_share(&csv->text, csv->reading));
     TRY(text_scan(&csv->text, &parser));
     return finish(csv);
 }

@@ -181,7 +181,8 @@ static int finish(struct libsvm *libsvm)
     bool sampled = text_sampled(text);
     /* SystemDS counts the labels as a column. */
     int64_t cols = max64(libsvm->cols, max64(reading->spec.cols, reading->mtd.cols - 1));
-    TRY(mtd_check(reading, "rows", sampled ? 0 : reading->mtd.rows, matrix->rows));
+    TRY(mtd_check(reading, "rows", sampled || reading->is_share ? 0 : reading->mtd.rows,
+                  matrix->rows));
     TRY(sparse_writer_finish(matrix, reading, matrix->rows, cols));
     if (sampled) {
         found->matrix =
@@ -206,6 +207,7 @@ static int read_rows(struct libsvm *libsvm, struct workspace *workspace)
         TRY(target_writer_open(&libsvm->target, libsvm->reading, workspace));
     struct line_parser parser = {libsvm, parse_row, store_rows, offsetof(struct batch, row_ends),
                                  NULL};
+    TRY(text_take_share(&libsvm->text, libsvm->reading));
     TRY(text_scan(&libsvm->text, &parser));
     return finish(libsvm);
 }

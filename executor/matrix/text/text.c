@@ -16,13 +16,24 @@ static void close_part(struct text_reader *reader)
     reader->carried.end = reader->carried.at = "";
 }
 
+static void end_stream_with_share(struct text_reader *reader)
+{
+    if (reader->next_part - 1 == reader->end.part)
+        reader->stream.end = reader->end.offset;
+}
+
 static int open_part(struct text *text)
 {
     struct text_reader *reader = &text->reader;
+    uint64_t begin = reader->next_part == reader->begin.part ? reader->begin.offset : 0;
     reader->effort += reader->next_part ? EFFORT_OF_OPENING : 0;
-    text->next.opens_part = true;
+    text->next.opens_part = !begin;
     TRY(file_open(&reader->file, reader->parts.items[reader->next_part++].path, FILE_INPUT));
-    return byte_stream_of_file(&reader->stream, &reader->file, text->workspace->coded);
+    TRY(byte_stream_of_file(&reader->stream, &reader->file, text->workspace->coded));
+    reader->lead_bytes = begin % FILE_ALIGN;
+    reader->stream.offset = begin - reader->lead_bytes;
+    end_stream_with_share(reader);
+    return STATUS_OK;
 }
 
 /* Passes over the stretch between two samples. Within a compressed part there is no jumping. */
@@ -86,6 +97,8 @@ static int read_lines(struct text *text, char *buffer, uint64_t step)
     char *at = buffer + round_up(carried, FILE_ALIGN); /* aligned, for direct I/O */
     const char *limit = buffer + text->workspace->window_bytes - FILE_ALIGN, *last = NULL;
     const char *start = memcpy(at - carried, reader->carried.at, carried);
+    start += reader->lead_bytes;
+    reader->lead_bytes = 0;
     bool ended = false, midline = window->sampled_at;
     while (!ended && !last && at < limit) {
         TRY(read_more(text, &at, min64(step, limit - at), &ended));
@@ -101,7 +114,7 @@ static int read_lines(struct text *text, char *buffer, uint64_t step)
     window->line_too_long = !ended && !last && !window->sampled_at;
     window->lines = (struct span){start, last ? last + 1 : start};
     window->path = reader->parts.items[reader->next_part - 1].path;
-    window->progress = (double)reader->stored_bytes / (double)max64(reader->parts.bytes, 1);
+    window->progress = (double)reader->stored_bytes / (double)max64(reader->share_bytes, 1);
     reader->delivered_bytes += window->lines.end - start;
     reader->carried = (struct span){last ? last + 1 : at, at};
     if (ended)
@@ -111,7 +124,7 @@ static int read_lines(struct text *text, char *buffer, uint64_t step)
 
 static bool all_read(const struct text_reader *reader)
 {
-    return !reader->file.path && reader->next_part == reader->parts.count;
+    return !reader->file.path && reader->next_part == reader->end.part + (reader->end.offset > 0);
 }
 
 static int fill_next(void *context, int64_t number, int64_t slot)
@@ -134,6 +147,12 @@ static int fill_next(void *context, int64_t number, int64_t slot)
         TRY(open_part(text));
     return read_lines(text, workspace->windows + slot * workspace->window_bytes,
                       sampling ? SAMPLE_BYTES : workspace->window_bytes);
+}
+
+static void read_ahead(struct text *text)
+{
+    worker_submit(&text->worker,
+                  (struct worker_task){fill_next, text, text->windows, text->windows % 2});
 }
 
 int text_next_window(struct text *text)
@@ -160,8 +179,41 @@ int text_next_window(struct text *text)
         return STATUS_OK;
     if (!text->worker.started)
         TRY(worker_start(&text->worker));
-    worker_submit(&text->worker,
-                  (struct worker_task){fill_next, text, text->windows, text->windows % 2});
+    read_ahead(text);
+    return STATUS_OK;
+}
+
+int text_take_share(struct text *text, struct reading *reading)
+{
+    struct text_reader *reader = &text->reader;
+    const struct parts *parts = &reader->parts;
+    const struct ranks *ranks = reading->split.ranks;
+    if (!ranks || !text->worker.started)
+        return STATUS_OK;
+    TRY(worker_wait_all(&text->worker));
+    uint64_t each = parts->bytes / ranks_size(ranks), rank = ranks_rank(ranks);
+    char *buffer = text->workspace->parsed;
+    struct parts_place second;
+    TRY(parts_find_line(parts, each, buffer, &second));
+    /* The head, and what was read ahead of it, must lie in the first node's share. */
+    if (reader->ends_lines_with_cr || second.part == parts->count ||
+        parts_position(parts, second) <= reader->stored_bytes)
+        return STATUS_OK;
+    reading->is_share = true;
+    TRY(parts_find_line(parts, rank * each, buffer, &reader->begin));
+    if ((int)rank + 1 < ranks_size(ranks))
+        TRY(parts_find_line(parts, (rank + 1) * each, buffer, &reader->end));
+    reader->share_bytes = parts_position(parts, reader->end) - parts_position(parts, reader->begin);
+    if (!rank) {
+        end_stream_with_share(reader);
+        return STATUS_OK;
+    }
+    close_part(reader);
+    reader->next_part = reader->begin.part;
+    reader->stored_bytes = reader->delivered_bytes = text->line = 0;
+    text->window.lines.at = text->window.lines.end;
+    text->window.sampled_at = (int64_t)reader->begin.offset;
+    read_ahead(text);
     return STATUS_OK;
 }
 
@@ -177,6 +229,8 @@ int text_open(struct text *text, const char *path, struct workspace *workspace)
     *text = (struct text){.window.path = path, .workspace = workspace};
     close_part(&text->reader);
     TRY(parts_list(&text->reader.parts, path));
+    text->reader.end.part = text->reader.parts.count;
+    text->reader.share_bytes = text->reader.parts.bytes;
     TRY(find_lines(text));
     return text->window.path ? STATUS_OK : fail(STATUS_INPUT, "%s: is empty", path);
 }

@@ -23,6 +23,9 @@ struct window {
 /* The side that runs ahead. */
 struct text_reader {
     struct parts parts;
+    struct parts_place begin, end; /* of this node's share */
+    uint64_t share_bytes;
+    uint64_t lead_bytes; /* from the page at which reading starts to `begin` */
     int next_part;
     struct file file;
     struct byte_stream stream;
@@ -46,6 +49,10 @@ int text_open(struct text *text, const char *path, struct workspace *workspace);
 void text_close(struct text *text);
 
 int text_next_window(struct text *text);
+
+/* For when the head has been read: narrows a large text to this node's share of its lines, if the
+ * reading is split, and sets reading->is_share. Every node decides alike. */
+int text_take_share(struct text *text, struct reading *reading);
 
 /* The next line, trimmed as by span_take_line. At the end, line->at is NULL. */
 int text_next_line(struct text *text, struct span *line);
