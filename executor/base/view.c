@@ -1,8 +1,10 @@
 #include "base/view.h"
 
 #include "base/sizes.h"
+#include "base/vectorized.h"
 
 #include <complex.h>
+#include <math.h>
 #include <string.h>
 
 double complex view_get(struct view view, int64_t row, int64_t col)
@@ -46,9 +48,14 @@ void view_zero(struct view view)
 
 void view_conjugate(struct view view)
 {
-    for (int64_t col = 0; element_is_complex(view.type) && col < view.cols; col++)
-        for (int64_t row = 0; row < view.rows; row++)
-            view_set(view, row, col, conj(view_get(view, row, col)));
+    for (int64_t col = 0; element_is_complex(view.type) && col < view.cols; col++) {
+        void *parts = view_at(view, 0, col);
+        for (int64_t part = 1; part < 2 * view.rows; part += 2)
+            if (view.type == COMPLEX64)
+                ((float *)parts)[part] *= -1;
+            else
+                ((double *)parts)[part] *= -1;
+    }
 }
 
 static void copy_column(struct view to, struct view from)
@@ -59,6 +66,7 @@ static void copy_column(struct view to, struct view from)
         for (int64_t row = 0; row < to.rows; row++)
             ((double *)to.data)[row] = ((const float *)from.data)[row];
     else if (to.type == REAL32 && from.type == REAL64)
+#pragma omp simd
         for (int64_t row = 0; row < to.rows; row++)
             ((float *)to.data)[row] = (float)((const double *)from.data)[row];
     else
@@ -104,4 +112,34 @@ void view_transpose(struct view to, struct view from)
             view_copy(tile, view_block(from, col, row, cols, rows));
             transpose_tile(view_block(to, row, col, rows, cols), tile);
         }
+}
+
+VECTORIZED static bool doubles_within(const double *values, int64_t count, double limit)
+{
+    int64_t outside = 0;
+#pragma omp simd reduction(| : outside)
+    for (int64_t i = 0; i < count; i++)
+        outside |= !(fabs(values[i]) <= limit);
+    return !outside;
+}
+
+VECTORIZED static bool floats_finite(const float *values, int64_t count)
+{
+    int outside = 0;
+#pragma omp simd reduction(| : outside)
+    for (int64_t i = 0; i < count; i++)
+        outside |= !(fabsf(values[i]) <= FLT_MAX);
+    return !outside;
+}
+
+bool view_within(struct view lines, double limit)
+{
+    if (lines.stride == lines.rows)
+        lines = view_of(lines.data, lines.type, lines.rows * lines.cols, 1);
+    int64_t count = lines.rows << element_is_complex(lines.type);
+    for (int64_t line = 0; line < lines.cols; line++)
+        if (element_is_double(lines.type) ? !doubles_within(view_at(lines, 0, line), count, limit)
+                                          : !floats_finite(view_at(lines, 0, line), count))
+            return false;
+    return true;
 }

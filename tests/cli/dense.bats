@@ -32,7 +32,7 @@ on_stand_in_gpus() {
 }
 
 @test "mixed precision refines, or falls back to double" {
-    cases mixed
+    cases mixed,mixed_copy
 }
 
 @test "a stopped factorization resumes under another cap" {
@@ -49,7 +49,7 @@ on_stand_in_gpus() {
 }
 
 @test "the GPU schedule is right on one stand-in GPU" {
-    on_stand_in_gpus 1 pivoting,mixed,resume,kept,streaming
+    on_stand_in_gpus 1 pivoting,mixed,mixed_copy,resume,kept,streaming
 }
 
 @test "the GPU schedule is right on 2, 3 and 4 stand-in GPUs" {

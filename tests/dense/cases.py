@@ -179,6 +179,23 @@ def case_mixed():
     Job(DEVICE, "lu", a, a @ random(520), precision="mixed").run(status=4)
 
 
+def case_mixed_copy():
+    """Refinement reads a copy in memory where there is room, and the file where there is not."""
+    for dtype, order in [("float64", "F"), ("float64", "C"), ("complex128", "C")]:
+        a = np.asarray(random(1100, 1100, dtype), order=order)
+        job = Job(DEVICE, "lu", a, random(1100, 2, dtype), precision="mixed")
+        for room in ("roomy", "least"):
+            expect_solved(job, job.run(room))
+            assert job.result["factored_in"] == "single"
+            read_once = job.report["measured"]["disk_read_bytes"] < 1.5 * a.nbytes
+            assert read_once == (room == "roomy"), job.report["plan"]
+    a = random(300, 300)
+    a[40, 7] = 1e300
+    job = Job(DEVICE, "lu", a, random(300), precision="mixed")
+    job.run(status=2)
+    assert "row 41, column 8 is too large for single precision" in job.said, job.said
+
+
 def case_resume():
     """A stopped job goes on under another cap, and on the CPU."""
     for kind, rows, cols, stop in [

@@ -39,5 +39,6 @@ static inline int64_t side_count(const struct job *job)
 /* For cost models. gemm's rate in that type, and one pass over the input on so many threads. */
 double dense_gemm_rate(const struct budget *budget, enum element type);
 double dense_pass_seconds(const struct job *job, const struct budget *budget, int threads);
+double dense_memory_pass_seconds(const struct job *job, const struct budget *budget, int threads);
 
 #endif

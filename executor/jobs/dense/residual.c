@@ -44,8 +44,9 @@ static int take_lines(const struct product *product, int thread, int64_t first, 
 {
     const struct original *original = product->original;
     struct device *cpu = product->cpu;
-    TRY(reader_read_as(&original->reader, thread, original->job->inputs->matrix.source,
-                       original->by_rows, 0, first, lines));
+    if (!original->held.data)
+        TRY(reader_read_as(&original->reader, thread, original->job->inputs->matrix.source,
+                           original->by_rows, 0, first, lines));
     if (!original->summed)
         sum_columns(lines, sums_from(original->by_rows ? original->rows : original->cols, first));
     if (!product->along && lines.cols)
@@ -90,6 +91,12 @@ static int take_chunk(const struct product *product, int64_t first, struct view 
     return status;
 }
 
+static struct view chunk_at(const struct original *original, int64_t first, int64_t count)
+{
+    return original->held.data ? view_cols(original->held, first, count)
+                               : view_cols(original->chunk, 0, count);
+}
+
 static int take_chunks(const struct product *product, struct run *run)
 {
     const struct original *original = product->original;
@@ -101,8 +108,7 @@ static int take_chunks(const struct product *product, struct run *run)
         if (checkpoint_stopping(run->checkpoint))
             return MUST_STOP;
         if (first < count)
-            TRY(take_chunk(product, first,
-                           view_cols(original->chunk, 0, min64(step, count - first))));
+            TRY(take_chunk(product, first, chunk_at(original, first, min64(step, count - first))));
         meter_progress((double)(round + 1) / (double)chunks, round + 1, chunks);
     }
     return STATUS_OK;

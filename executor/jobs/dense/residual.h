@@ -11,6 +11,7 @@ struct original {
     struct reader reader;
     bool by_rows; /* the chunk's columns are A's rows, conjugated */
     struct view chunk;
+    struct view held;       /* all the lines, where the caller has them in memory */
     struct sums rows, cols; /* of A */
     bool summed;
 };

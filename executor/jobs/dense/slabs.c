@@ -5,6 +5,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/dense/factor.h"
+#include "jobs/dense/input_copy.h"
 #include "jobs/dense/solve.h"
 
 #include <string.h>
@@ -13,6 +14,7 @@ struct attempt {
     const struct job *job;
     bool fallback;
     struct reader reader;
+    struct input_copy copy;
     struct panels panels;
     struct loader loader;
     struct dense_solver solver;
@@ -63,6 +65,10 @@ static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct ar
     struct holding holding = slabs_holding(job, fit, attempt->fallback);
     arena_phase(arena, attempt->fallback ? "load in double" : "load");
     attempt->reader = reader_layout(reader_threads(job, fit->cpus), arena);
+    if (fit->choices[CHOICE_INPUT_COPY] && !attempt->fallback) {
+        input_copy_layout(&attempt->copy, job, arena);
+        job = attempt->job = &attempt->copy.job;
+    }
     panels_layout(&attempt->panels, shape, holding, arena);
     if (!holding.finished)
         loader_layout(&attempt->loader, &attempt->panels, job, attempt->reader, arena);
@@ -82,6 +88,7 @@ static void lay_solve(struct attempt *attempt, struct arena *arena)
     arena_phase(arena, attempt->fallback ? "solve in double" : "solve");
     dense_solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
                         panels->holding.cpus, panels->holding.sides, arena);
+    attempt->solver.original.held = attempt->copy.lines;
     if (panels->holding.tensor) {
         krylov_layout(&attempt->krylov, panels, arena);
         attempt->solver.krylov = &attempt->krylov;
@@ -123,6 +130,8 @@ static int factor_and_solve(struct attempt *attempt, struct run *run)
                            "tensor cores factor this matrix as fast as it can be read");
     TRY(saving_resume(panels));
     attempt->finished = panels->saved;
+    if (attempt->copy.original)
+        TRY(input_copy_fill(&attempt->copy, &attempt->reader, run));
     TRY(loader_ingest(&attempt->loader, panels->saved));
 
     lay_factor(attempt, run->arena);

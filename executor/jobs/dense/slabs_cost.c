@@ -112,7 +112,7 @@ static void add_solving(struct costing *costing, double pass)
     const struct job *job = costing->job;
     const struct holding *holding = &costing->holding;
     const struct rates *rates = &costing->budget->rates;
-    double steps = model_of(job)->mixed && !holding->tensor ? 4 : 1,
+    double steps = model_of(job)->mixed && !holding->tensor ? 5 : 1,
            sides = (double)side_count(job);
     double blocks = ceil(sides / (double)holding->sides) * steps;
     double sweeps = blocks + (holding->finished ? 0 : 2) + (holding->tensor ? 100 * sides : 0);
@@ -132,7 +132,8 @@ static void add_solving(struct costing *costing, double pass)
                 sweeps * spilled / rates->scratch_read_bytes);
     add_broadcast(costing, sweeps * bytes);
     costing->fit->disk_bytes +=
-        sweeps * spilled + blocks * (double)job->inputs->matrix.info.read_bytes / holding->nodes;
+        sweeps * spilled + (costing->fit->choices[CHOICE_INPUT_COPY] ? 0 : blocks) *
+                               (double)job->inputs->matrix.info.read_bytes / holding->nodes;
     if (holding->finished)
         costing->fit->seconds += (bytes - spilled) / rates->input_read_bytes;
     if (job->inputs->matrix.present)
@@ -157,6 +158,10 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     costing.resident_end = holding->resident * fit->nodes;
     costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
+    if (fit->choices[CHOICE_INPUT_COPY]) {
+        fit->seconds += pass;
+        pass = dense_memory_pass_seconds(job, budget, reader_threads(job, fit->cpus));
+    }
     if (fit->gpus)
         fit->seconds +=
             bytes_before(&costing, costing.resident_end, PART_WHOLE) / budget->rates.pin_bytes;

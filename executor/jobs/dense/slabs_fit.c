@@ -60,6 +60,14 @@ static bool suits_tensor_cores(const struct job *job, const struct fit *fit)
            fit->nodes == 1 && job->cols >= 512 && side_count(job) <= 1 + job->cols / 8192;
 }
 
+/* Only from what the factors leave over. */
+static void choose_input_copy(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    int64_t *choices = fit->choices;
+    choices[CHOICE_INPUT_COPY] = !choices[CHOICE_TENSOR] && fit->nodes == 1;
+    choices[CHOICE_INPUT_COPY] = choices[CHOICE_INPUT_COPY] && job_fits(job, fit, budget);
+}
+
 static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     int64_t sides = side_count(job), *choices = fit->choices;
@@ -83,6 +91,7 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
         fill_memory(job, budget, fit, false);
     }
     if (model_of(job)->mixed) {
+        choose_input_copy(job, budget, fit);
         struct budget spent = *budget;
         spent.host_bytes = peak_of(job, fit, SPACE_HOST);
         spent.device_bytes = peak_of(job, fit, SPACE_DEVICE);
@@ -95,7 +104,9 @@ static void describe(const struct job *job, struct fit *fit)
     struct shape shape = slabs_shape(job, false);
     struct holding holding = slabs_holding(job, fit, false);
     const char *name = shape.is_qr ? "QR" : "LU",
-               *precision = holding.tensor         ? " on tensor cores, refined by GMRES"
+               *precision = holding.tensor ? " on tensor cores, refined by GMRES"
+                            : fit->choices[CHOICE_INPUT_COPY]
+                                ? " in single, refined from a copy in double"
                             : model_of(job)->mixed ? " in single, refined"
                                                    : "";
     bool held = holding_is_held(&shape, &holding);

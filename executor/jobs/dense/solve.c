@@ -173,7 +173,9 @@ static double scaled_error(const struct original *original, struct view x, struc
     return errors[0];
 }
 
-static int solve_block(struct dense_solver *solver, int64_t first, int64_t count, double *error)
+/* Refinement also ends once the first residual's norm is under `enough`. */
+static int solve_block(struct dense_solver *solver, int64_t first, int64_t count, double enough,
+                       double *error)
 {
     struct view x = view_cols(solver->x, 0, count), r = view_cols(solver->r, 0, count);
     double goal = acceptable_error(solver->job) / (is_mixed(solver) ? 8 : 1);
@@ -188,6 +190,8 @@ static int solve_block(struct dense_solver *solver, int64_t first, int64_t count
         if (!has_matrix(solver->job))
             break;
         TRY(measure(solver, first, x, r, &errors[0]));
+        if (enough && column_norm(r, 0) <= enough)
+            return STATUS_OK;
         errors[1] = is_mixed(solver) ? scaled_error(&solver->original, x, r) : 0;
         solver->steps = (int)max64(solver->steps, step);
         double now = largest(errors, 2);
@@ -205,11 +209,11 @@ static int rule_out_singular(struct dense_solver *solver)
 {
     struct view x = view_cols(solver->x, 0, 1), r = view_cols(solver->r, 0, 1);
     double error;
-    if (!solver->krylov)
-        return solve_block(solver, PROBE, 1, &error);
-    view_zero(x);
     TRY(read_sides(solver, PROBE, r));
     double goal = 1e-4 * column_norm(r, 0) / sqrt((double)r.rows);
+    if (!solver->krylov)
+        return solve_block(solver, PROBE, 1, goal, &error);
+    view_zero(x);
     TRY(krylov_solve(solver->krylov, x, r, goal / 2 / column_norm(r, 0)));
     return column_norm(r, 0) <= goal ? STATUS_OK : NEEDS_DOUBLE;
 }
@@ -242,7 +246,7 @@ static int solve_blocks(struct dense_solver *solver, const struct condition *kno
     for (int64_t first = 0; first < sides; first += solver->x.cols) {
         int64_t count = min64(solver->x.cols, sides - first);
         double errors[] = {solver->backward_error, 0};
-        TRY(solve_block(solver, target->present ? first : PROBE, count, &errors[1]));
+        TRY(solve_block(solver, target->present ? first : PROBE, count, 0, &errors[1]));
         solver->backward_error = largest(errors, 2);
         for (int64_t col = 0; col < count; col++)
             solver->residual_norm = fmax(solver->residual_norm, column_norm(solver->r, col));

@@ -3,9 +3,7 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "base/vectorized.h"
 
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -48,48 +46,18 @@ struct matrix_info stored_info(const struct stored_array *array)
     return info;
 }
 
-VECTORIZED static bool doubles_within(const double *values, int64_t count, double limit)
-{
-    int64_t outside = 0;
-#pragma omp simd reduction(| : outside)
-    for (int64_t i = 0; i < count; i++)
-        outside |= !(fabs(values[i]) <= limit);
-    return !outside;
-}
-
-VECTORIZED static bool floats_finite(const float *values, int64_t count)
-{
-    int outside = 0;
-#pragma omp simd reduction(| : outside)
-    for (int64_t i = 0; i < count; i++)
-        outside |= !(fabsf(values[i]) <= FLT_MAX);
-    return !outside;
-}
-
-static bool all_within(struct view lines, double limit)
-{
-    if (lines.stride == lines.rows)
-        lines = view_of(lines.data, lines.type, lines.rows * lines.cols, 1);
-    int64_t count = lines.rows << element_is_complex(lines.type);
-    for (int64_t line = 0; line < lines.cols; line++)
-        if (element_is_double(lines.type) ? !doubles_within(view_at(lines, 0, line), count, limit)
-                                          : !floats_finite(view_at(lines, 0, line), count))
-            return false;
-    return true;
-}
-
 static int check_values(const struct dense_file *self, struct patch patch, struct view lines,
                         enum element wanted)
 {
     double limit = element_is_double(wanted) ? DBL_MAX : FLT_MAX;
-    if (all_within(lines, limit))
+    if (view_within(lines, limit))
         return STATUS_OK;
     int64_t line = 0, at = 0;
-    while (all_within(view_cols(lines, line, 1), limit))
+    while (view_within(view_cols(lines, line, 1), limit))
         line++;
-    while (all_within(view_block(lines, at, line, 1, 1), limit))
+    while (view_within(view_block(lines, at, line, 1, 1), limit))
         at++;
-    const char *what = all_within(view_block(lines, at, line, 1, 1), DBL_MAX)
+    const char *what = view_within(view_block(lines, at, line, 1, 1), DBL_MAX)
                            ? "is too large for single precision; set precision: double"
                            : "is NaN or Inf; every value must be finite";
     line += patch.line;
