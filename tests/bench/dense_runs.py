@@ -6,6 +6,7 @@ import os
 import shutil
 import subprocess
 import time
+from collections.abc import Callable
 from dataclasses import dataclass
 from pathlib import Path
 from typing import Any
@@ -21,6 +22,9 @@ class Run:
     gpu_peak: int
     predicted: float
     error: float
+
+    def factoring(self) -> float:
+        return self.phases["load"] + self.phases["factor"]
 
 
 def generated(rows: int, cols: int, dtype: str = "float64", seed: int = 0) -> dict[str, Any]:
@@ -73,6 +77,12 @@ def run_matfit(job: str, a: Any, rows: int | None, *options: str, precision: str
         report["plan"]["seconds"],
         report["result"]["backward_error"],
     )
+
+
+def by_turns(*works: Callable[[], Any], turns: int = 3) -> list[list[Any]]:
+    """Each work's results. Taking turns spreads a shared machine's slow spells over all of them."""
+    rounds = [[work() for work in works] for _ in range(turns)]
+    return [list(results) for results in zip(*rounds, strict=True)]
 
 
 def time_one_vector(n: int, *options: str) -> float:

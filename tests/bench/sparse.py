@@ -7,10 +7,12 @@ import subprocess
 import sys
 import time
 from dataclasses import dataclass
+from functools import partial
+from itertools import chain
 from pathlib import Path
 
 import numpy as np
-from dense_runs import heading, row, run_matfit
+from dense_runs import by_turns, heading, row, run_matfit
 
 BUILD = Path(os.environ["MATFIT_BUILD"])
 CPUS = str(len(os.sched_getaffinity(0)))
@@ -19,8 +21,11 @@ GRID = int(sys.argv[2]) if len(sys.argv) > 2 else 48
 
 @dataclass
 class Peer:
+    name: str
+    analyse: float
     factor: float
     flops: float
+    whole: float
     peak: int
 
 
@@ -40,30 +45,34 @@ def run_peer(name: str, *words: str) -> Peer:
     whole = time.perf_counter() - start
     analyse, factor, flops = map(float, printed.split())
     peak = int(Path("peak").read_text())
-    print(
-        f"{' '.join([name, *words]):44} {'':7} {factor:6.2f}s {'':15} | {whole:6.1f}s {'':9}"
-        f" {peak / 2**20:6.0f}M {'':14} analyse {analyse:.2f}, {flops:.2e} flops"
+    return Peer(" ".join([name, *words]), analyse, factor, flops, whole, peak)
+
+
+def compare(job: str, peers: list[list[str]], ours: dict[str, list[str]]) -> None:
+    """Each of our runs, by its name and options, beside the fastest peer."""
+    solve = partial(run_matfit, job, {"generate": "poisson", "grid": GRID}, GRID**3, "--cpus", CPUS)
+    results = by_turns(
+        *(partial(run_peer, *words) for words in peers),
+        *(partial(solve, *options) for options in ours.values()),
     )
-    return Peer(factor, flops, peak)
-
-
-def compare(name: str, job: str, peer: Peer, *options: str) -> None:
-    matrix = {"generate": "poisson", "grid": GRID}
-    run = run_matfit(job, matrix, GRID**3, "--cpus", CPUS, *options)
-    row(name, run, run.phases["factor"], peer.factor, peer.flops / RATE)
+    peer: Peer = min(chain(*results[: len(peers)]), key=lambda peer: peer.factor)
+    print(
+        f"{peer.name:44} {'':7} {peer.factor:6.2f}s {'':15} | {peer.whole:6.1f}s {'':9}"
+        f" {peer.peak / 2**20:6.0f}M {'':14} analyse {peer.analyse:.2f}, {peer.flops:.2e} flops"
+    )
+    for name, runs in zip(ours, results[len(peers) :], strict=True):
+        run = min(runs, key=lambda run: run.phases["factor"])
+        row(name, run, run.phases["factor"], peer.factor, peer.flops / RATE)
 
 
 RATE = gemm_rate()
 print(f"Poisson {GRID}^3 on {CPUS} cores; dgemm {RATE / 1e9:.0f} GF/s")
 heading()
-spqr = run_peer("peer_spqr")
-compare("QR in memory", "qr", spqr, "--device", "cpu")
+IN_MEMORY = {"QR in memory": ["--device", "cpu"]}
 if sys.argv[1] == "gpu":
-    compare("QR on the GPU", "qr", spqr, "--device", "gpu")
+    compare("qr", [["peer_spqr"]], {**IN_MEMORY, "QR on the GPU": ["--device", "gpu"]})
 else:
-    third = f"{spqr.peak // 3 // 2**20}M"
-    compare(
-        f"QR with --mem {third}, a third of SPQR's", "qr", spqr, "--device", "cpu", "--mem", third
-    )
-    peers = [run_peer("peer_mumps", ordering) for ordering in ("pord", "metis")]
-    compare("LU, beside the faster", "lu", min(peers, key=lambda peer: peer.factor))
+    third = f"{run_peer('peer_spqr').peak // 3 // 2**20}M"
+    capped = {f"QR with --mem {third}, a third of SPQR's": ["--device", "cpu", "--mem", third]}
+    compare("qr", [["peer_spqr"]], {**IN_MEMORY, **capped})
+    compare("lu", [["peer_mumps", "pord"], ["peer_mumps", "metis"]], {"LU": []})

@@ -13,7 +13,8 @@ enum { PORD = 4, QUASI_DENSE_AMD = 6, STRUCTURALLY_SINGULAR = -6 };
 #define WORTH_DISSECTING 2000.0
 #define WORTH_A_THIRD_TRY 20000.0
 
-static void match_and_order(struct triplets *matrix, int32_t *column_places, int32_t *places)
+/* Returns the flops of that ordering. */
+static double match_and_order(struct triplets *matrix, int32_t *column_places, int32_t *places)
 {
     int64_t order = matrix->shape.rows;
     /* MUMPS moves the columns in the array that it is given. */
@@ -34,10 +35,12 @@ static void match_and_order(struct triplets *matrix, int32_t *column_places, int
     for (int32_t i = 0; i < order; i++)
         column_places[moved ? moved[i] - 1 : i] = i;
     memcpy(places, mumps_places(), order * sizeof *places);
+    double flops = mumps_flops();
     mumps_run(MUMPS_END);
     free(copy.columns);
     for (int64_t entry = 0; entry < matrix->shape.nnz; entry++)
         matrix->columns[entry] = column_places[matrix->columns[entry] - 1] + 1;
+    return flops;
 }
 
 static void drop_repeated_edges(struct graph *graph)
@@ -139,17 +142,18 @@ void lu_analyse(struct triplets *matrix)
     int64_t order = matrix->shape.rows, nnz = matrix->shape.nnz;
     enum ordering asked = matrix->shape.ordering;
     int32_t *tables = NEW_INDICES(2 * order), *places = tables + order;
-    match_and_order(matrix, tables, places);
+    struct analysis best = {.ordering = asked == ORDERING_NATURAL ? ORDERING_NATURAL : ORDERING_AMD,
+                            .flops = match_and_order(matrix, tables, places)};
     for (int32_t i = 0; asked == ORDERING_NATURAL && i < order; i++)
         places[i] = i + 1;
-    struct analysis best =
-        predict(matrix, places, asked == ORDERING_NATURAL ? ORDERING_NATURAL : ORDERING_AMD);
     bool worth_it = asked == ORDERING_AUTO && best.flops > WORTH_DISSECTING * (double)nnz;
     if ((worth_it || asked == ORDERING_METIS) && 2 * nnz < INT32_MAX)
         try_ordering(matrix, ORDERING_METIS, places, &best);
     /* PORD often does better still on meshes, and can be very slow on other graphs. */
     if (worth_it && best.ordering == ORDERING_METIS && best.flops > WORTH_A_THIRD_TRY * (double)nnz)
         try_ordering(matrix, ORDERING_PORD, places, &best);
+    if (best.ordering == ORDERING_NATURAL || best.ordering == ORDERING_AMD)
+        best = predict(matrix, places, best.ordering);
     for (int64_t i = 0; i < order; i++)
         places[i]--;
     best.tables_bytes = 2 * order * sizeof *tables;

@@ -41,7 +41,9 @@ static void factor(const struct lu_command *command)
     if (command->setting == LU_STATIC_PIVOTS)
         mumps_use_static_pivots();
     int error = mumps_run(MUMPS_ANALYSE);
-    reply(error ? error : mumps_run(MUMPS_FACTOR));
+    reply(error);
+    if (!error)
+        reply(mumps_run(MUMPS_FACTOR));
 }
 
 static void solve(const struct lu_command *command)

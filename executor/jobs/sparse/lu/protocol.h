@@ -12,7 +12,8 @@
 
 enum lu_verb {
     LU_ANALYSE,     /* a matrix; answered by an analysis and its tables. The rest get a reply. */
-    LU_FACTOR,      /* a matrix with its columns moved, and the order of elimination */
+    LU_FACTOR,      /* a matrix with its columns moved, and the order of elimination. A good reply
+                       to MUMPS's own analysis is followed by one to its factoring */
     LU_SOLVE,       /* `count` columns, which come back solved after a good reply */
     LU_NULL_VECTOR, /* answered likewise, with one column */
     LU_SAVE,        /* into the helper's folder */

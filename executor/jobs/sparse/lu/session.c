@@ -162,9 +162,12 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     TRY(path_join(session->folder, run->scratch_dir, "mumps"));
     TRY(folder_make(session->folder));
     session->owns_folder = true;
+    meter_phase("analyse");
     TRY(start(session, run->checkpoint));
     TRY(lu_send_matrix(&session->child, &command, &shape, session->system, tables));
     TRY(child_send(&session->child, tables + shape.rows, shape.rows * sizeof *tables));
+    TRY(await(session, &session->outcome));
+    meter_phase("factor");
     TRY(await(session, &session->outcome));
     session->child.checkpoint =
         NULL; /* from now on a stop waits, so that the factors can be saved */
