@@ -17,19 +17,23 @@ struct trial {
     int threads;
 };
 
-/* The best of as many repeats as fit in `seconds`, since other work only ever slows one down. */
-static double best_rate(void (*operation)(const struct trial *), struct trial trial, double amount,
-                        double seconds)
+/* Over as many repeats as fit in `seconds`, after one to warm up. A card gets its best repeat.
+ * Cores get their mean, since a job does not keep the clock and the quiet of their best moment. */
+static double rate_of(void (*operation)(const struct trial *), struct trial trial, double amount,
+                      double seconds)
 {
-    double least = INFINITY, end = meter_now() + seconds;
-    for (int repeats = 0; repeats < 2 || meter_now() < end; repeats++) {
+    double least = INFINITY, total = 0, end = meter_now() + seconds;
+    int repeats = 0;
+    for (; repeats < 2 || meter_now() < end; repeats++) {
         double start = meter_now();
         operation(&trial);
         if (trial.device->ops->finish(trial.device))
-            break;
-        least = fmin(least, meter_now() - start);
+            return 0;
+        double spent = meter_now() - start;
+        least = fmin(least, spent);
+        total += repeats ? spent : 0;
     }
-    return amount / least;
+    return amount / (trial.device->is_host ? total / (repeats - 1) : least);
 }
 
 static void multiply(const struct trial *trial)
@@ -58,7 +62,7 @@ static double gemm_rate(struct trial trial, enum element type, int64_t order, do
 {
     trial.to = view_of(trial.to.data, type, order, order);
     trial.from = view_of(trial.from.data, type, order, order);
-    return best_rate(multiply, trial, 2 * pow((double)order, 3), seconds);
+    return rate_of(multiply, trial, 2 * pow((double)order, 3), seconds);
 }
 
 /* Of a square of doubles within `bytes`. */
@@ -74,9 +78,9 @@ static void measure_cpu(struct rates *rates, struct effort effort, struct device
     double bytes = 2.0 * (double)(order * order * sizeof(double));
     memset(both.data, FILLER, (size_t)bytes);
     struct trial trial = {cpu, .from = both, .threads = 1};
-    rates->core_memory_bytes = best_rate(scan, trial, bytes, effort.seconds / 4);
+    rates->core_memory_bytes = rate_of(scan, trial, bytes, effort.seconds / 4);
     trial.threads = effort.cpus;
-    rates->node_memory_bytes = best_rate(scan, trial, bytes, effort.seconds / 4);
+    rates->node_memory_bytes = rate_of(scan, trial, bytes, effort.seconds / 4);
     trial.to = view_cols(both, order, order);
     order = min64(order, round_up((int64_t)(CPU_ORDER * cbrt(effort.cpus)), ORDER_STEP));
     rates->core_flops = gemm_rate(trial, REAL64, order, effort.seconds) / effort.cpus;
@@ -109,8 +113,8 @@ static int measure_gpu(struct rates *rates, struct effort effort, struct device 
     TRY(arena->status);
     memset(host.data, FILLER, (size_t)bytes);
     struct trial inward = {gpu, .to = on_card.from, .from = host};
-    rates->link_bytes = best_rate(copy, inward, bytes, effort.seconds / 4);
-    rates->gpu_memory_bytes = best_rate(copy, on_card, 2 * bytes, effort.seconds / 4);
+    rates->link_bytes = rate_of(copy, inward, bytes, effort.seconds / 4);
+    rates->gpu_memory_bytes = rate_of(copy, on_card, 2 * bytes, effort.seconds / 4);
     rates->gpu_flops = gemm_rate(on_card, REAL64, order, effort.seconds / 2);
     copy(&on_card);
     rates->gpu_single_flops = gemm_rate(on_card, REAL32, order, effort.seconds / 2);

@@ -4,6 +4,7 @@ Also the uncalibrated --time, which should be longer than the run. WORD picks ca
 """
 
 import json
+import shutil
 import subprocess
 import sys
 import time
@@ -56,6 +57,7 @@ def matfit(*arguments: str) -> str:
 
 def compare(name: str, spec: Spec, flags: list[str]) -> None:
     Path("job.yaml").write_text(json.dumps(spec))
+    shutil.rmtree("results", ignore_errors=True)
     rough = json.loads(matfit("plan", "job.yaml", "--here", "--json", "--site=/dev/null", *flags))
     start = time.monotonic()
     matfit("run", "job.yaml", "--site=site.yaml", "--quiet", *flags)

@@ -1,3 +1,3 @@
 #!/bin/bash
 set -euo pipefail
-exec python3 "$(dirname "$0")/prediction.py" cpu "$@"
+exec /usr/bin/python3 "$(dirname "$0")/prediction.py" cpu "$@"

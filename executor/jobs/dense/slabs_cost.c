@@ -71,6 +71,9 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     add_stretch(costing, own / costing->flop_rate, bytes_between(costing, first, end, PART_WHOLE),
                 stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
     add_broadcast(costing, bytes_before(costing, end, PART_LOWER));
+    /* Checksums and copies take a core, which the library's other threads then wait for. */
+    if (!costing->holding.gpus)
+        costing->fit->seconds += 2 * (spilled + stored) / rates->core_memory_bytes;
     costing->fit->disk_bytes += spilled + stored;
 }
 
@@ -153,7 +156,9 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
         (double)min64(max64(slab, 1) * shape->width, shape->cols) / holding_stations(holding);
     costing.flop_rate = dense_gemm_rate(budget, shape->type) * fit->nodes *
                         (fit->gpus ? 0.85 : 0.95) * slab_cols /
-                        (slab_cols + (fit->gpus ? 300 : 40));
+                        (slab_cols + (fit->gpus      ? 300
+                                      : shape->is_qr ? 120
+                                                     : 40));
     costing.flop_rate *= holding->tensor ? 2.5 : 1;
     costing.resident_end = holding->resident * fit->nodes;
     costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;

@@ -59,7 +59,7 @@ static double absorb_rate(const struct job *job, const struct budget *budget, co
     }
     double working = (double)fit->choices[CHOICE_WORKING];
     double cores = working == 1 && width >= THREADED_WIDTH ? sqrt(fit->cpus) : working;
-    return rate / fit->cpus * cores * 0.75 * width / (width + 100);
+    return rate / fit->cpus * cores * 0.6 * width / (width + 100);
 }
 
 void tall_fit(const struct job *job, const struct budget *budget, struct fit *fit)

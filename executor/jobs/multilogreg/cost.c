@@ -7,9 +7,9 @@
 #include <stdio.h>
 
 /* What each step costs, in flops of a large gemm on the same device. */
-#define SPARSE_FLOP 5.0
+#define SPARSE_FLOP 7.0
 #define DENSE_FLOP 1.3
-#define EXPONENTIAL 50.0
+#define EXPONENTIAL 100.0
 #define ROW_OVERHEAD 1000.0
 #define DRAWN_LABEL_FLOP 1.5
 /* A GPU's sparse kernels move each line of the model through shared memory, at about this many
