@@ -12,3 +12,11 @@ test-faults: all test-tools
 test-cgroup: all
 	contrib/install-packages test cgroup
 	tests/cgroup/run $(BUILD)
+
+TEST_TOOLS += $(BUILD)/test/matfit-heap-faults
+
+$(BUILD)/test/matfit-heap-faults: $(call objects,executor/cli/main.c tests/survival/heap_faults.c) \
+		$(BUILD)/obj/libmatfit.a
+	@mkdir -p $(@D)
+	$(CC) -rdynamic $(ALL_LDFLAGS) -o $@ $^ $(EXECUTOR_LIBS) $(LDLIBS) \
+		$(foreach name,malloc calloc aligned_alloc strdup open_memstream,-Wl,--wrap=$(name))

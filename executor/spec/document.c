@@ -161,6 +161,7 @@ int document_open(struct document **opened, const char *path, const char *text)
     if (!document)
         return fail(STATUS_SYSTEM, "out of memory");
     document->path = document_string(document, "%s", path);
+    TRY(document->status);
     if (text)
         document->text = document_string(document, "%s", text);
     else

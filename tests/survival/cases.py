@@ -17,6 +17,7 @@ TRAINING = "params: {icpt: 1, reg: 1, tol: 1e-9}\n"
 CASES = {
     "lu": ("job: lu\n" + DENSE, (900, 900)),
     "lu-kept": ("job: lu\n" + DENSE, (700, 700)),
+    "lu-mixed": ("job: lu\nprecision: mixed\n" + DENSE, (900, 900)),
     "qr": ("job: qr\n" + DENSE, (800, 800)),
     "qr-tall": ("job: qr\n" + DENSE, (40000, 40)),
     "qr-wide": ("job: qr\n" + DENSE, (600, 900)),
@@ -55,8 +56,8 @@ def write_inputs(folder, spec, shape):
 class Job:
     """A case in a folder of its own."""
 
-    def __init__(self, name, parent):
-        self.name = name
+    def __init__(self, name, parent, program="matfit"):
+        self.name, self.program = name, program
         self.folder = Path(parent) / name
         self.out = self.folder / "out"
         self.scratch = self.folder / "scratch"
@@ -87,7 +88,7 @@ class Job:
 
     def start(self, setting, **variables):
         return subprocess.Popen(
-            ["matfit", "run", self.folder / "job.yaml", "--quiet", *self.settings[setting]],
+            [self.program, "run", self.folder / "job.yaml", "--quiet", *self.settings[setting]],
             env={**ENVIRONMENT, **variables},
             stderr=subprocess.PIPE,
             text=True,

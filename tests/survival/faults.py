@@ -6,19 +6,22 @@ Each run must give the right answer, or exit 1 with a message and leave the earl
 import argparse
 import hashlib
 import re
+import shutil
 import tempfile
+from pathlib import Path
 
 import numpy as np
 from cases import CASES, Job
 
 # Regular expressions.
 MESSAGES = {
-    "allocate": "cannot allocate",
+    "allocate": "[Cc]annot allocate|out of memory",
     "read-error": "Input/output error",
     "disk-full": "No space left on device|disk full",
     "device-error": "launch failure",
     "corrupt-write": "damaged",
 }
+PROGRAM = Path(shutil.which("matfit")).parents[1] / "test/matfit-heap-faults"
 HARMLESS = ["short-read:1+", "no-direct-io:1+", "no-flock:1+"]
 
 
@@ -33,11 +36,13 @@ class Sweep:
         self.answer = job.answer(setting)
         self.bytes = np.fromfile(job.result, np.uint8)
 
-    def events(self):
+    def events(self, kind):
+        # The first sixty allocations are the spec's strings; long steps would skip all the rest.
+        growth = min(self.growth, 1.1) if kind == "allocate" else self.growth
         event = 1
         while True:
             yield event
-            event = max(event + 1, int(event * self.growth))
+            event = max(event + 1, int(event * growth))
 
     def expect_undamaged(self):
         # The flipped bits are far below any tolerance, so compare bytes. One may differ: that of
@@ -54,12 +59,14 @@ class Sweep:
         """Returns whether the run failed."""
         job, kind = self.job, fault.split(":")[0]
         results = [job.result, *job.out.glob("factors/*")]
-        earlier = digest(results)
+        earlier, earlier_report = digest(results), job.report()
         status, messages = job.run(self.setting, MATFIT_FAULT=fault)
         try:
             if status:
                 assert status == 1 and re.search(MESSAGES[kind], messages), "an unclear failure"
-                assert job.report()["status"] == "failed"
+                # The heap can fail before the run knows its output folder.
+                unopened = kind == "allocate" and job.report() == earlier_report
+                assert unopened or job.report()["status"] == "failed"
                 assert digest(results) == earlier, "the earlier result changed"
             elif kind == "corrupt-write":
                 self.expect_undamaged()
@@ -74,7 +81,7 @@ class Sweep:
     def fail_each(self, kind):
         """Returns the events tried, which end where the job's do."""
         tried = []
-        for event in self.events():
+        for event in self.events(kind):
             if not self.inject(f"{kind}:{event}") and not self.inject(f"{kind}:{event}+"):
                 break
             tried.append(event)
@@ -100,7 +107,7 @@ def main():
     arguments = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         for name in arguments.cases:
-            job = Job(name, folder)
+            job = Job(name, folder, PROGRAM)
             inputs = digest(sorted(job.folder.iterdir()))
             Sweep(job, "tight", arguments.growth).run(["allocate", "read-error", "disk-full"])
             if "gpu" in job.settings:
