@@ -8,6 +8,7 @@
 #include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <xxhash.h>
 
@@ -74,7 +75,7 @@ void inputs_split(struct inputs *inputs, struct split split)
 static bool is_surely_shared(const struct reading *reading, struct split split)
 {
     const struct findings *found = &reading->found;
-    return split.nodes && !reading->absent && !found->needs.library_bytes &&
+    return split.nodes && !reading->absent && !found->needs.library_bytes && !found->cr_lines &&
            found->matrix.parse_bytes / split.nodes > 3 * MAX_WINDOW_BYTES;
 }
 
@@ -88,6 +89,15 @@ double inputs_parse_bytes(const struct inputs *inputs, struct split split)
     return bytes;
 }
 
+/* After ingest: the most that any node holds of the whole input's `bytes`. */
+static uint64_t largest_share(const struct matrix_info *info, uint64_t bytes)
+{
+    if (!info->share_rows)
+        return bytes;
+    return (uint64_t)((double)bytes * fmax((double)info->share_rows / (double)info->rows,
+                                           (double)info->share_nnz / (double)max64(info->nnz, 1)));
+}
+
 static struct workspace_needs needs_on_a_node(const struct reading *reading, struct split split)
 {
     struct workspace_needs needs = reading->found.needs;
@@ -97,6 +107,8 @@ static struct workspace_needs needs_on_a_node(const struct reading *reading, str
     uint64_t share = bytes_mul(needs.kept_scratch / split.nodes / 4, 5);
     if (!split.keeps_rows)
         needs.passing_scratch = share;
+    else if (reading->matrix)
+        needs.kept_scratch = largest_share(&reading->found.matrix, needs.kept_scratch);
     else if (is_surely_shared(reading, split))
         needs.kept_scratch = share;
     return needs;

@@ -254,3 +254,80 @@ EOF
     # Half of it to load it, and half to check the solution.
     expect_reads_below A.npy 130
 }
+
+# write_parts ROWS TAIL: parts/, with so many rows of 20 digits in 8 files, then the output of the
+# Python expression TAIL in a ninth.
+write_parts() {
+    mkdir parts
+    with_numpy "$1" "$2" <<'EOF'
+rows = np.random.default_rng(1).integers(0, 3, (int(sys.argv[1]), 20))
+for number, part in enumerate(np.split(rows, 8)):
+    np.savetxt(f"parts/{number}.csv", part, "%d", ",")
+with open("parts/8.csv", "w") as file:
+    file.write(eval(sys.argv[2]))
+EOF
+}
+
+expect_scratch_below() {
+    expect_below out '[.measured.nodes[].scratch_peak_bytes] | max' "$1"
+}
+
+@test "multilogreg trains when a node's share has no rows" {
+    write_parts 800 '("," * 19 + "\n") * 4000'
+    printf '%s\n' 'job: multilogreg' 'params: {icpt: 2, reg: 1, tol: 1e-9}' 'output: out' \
+        'inputs: {X: {path: parts, format: csv, target: last}}' >job.yaml
+    on_two_nodes
+    expect_as_on_one_node coefficients.npy 1e-6
+}
+
+@test "a value too large for single precision is named by its row in the whole input" {
+    write_parts 800 '"1e300" + ",1" * 19'
+    printf '%s\n' 'job: multilogreg' 'precision: single' 'output: out' \
+        'inputs: {X: {path: parts, format: csv, target: last}}' >job.yaml
+    on_two_nodes
+    expect_status 2
+    expect_output "on node2: $PWD/parts: the value at row 801, column 1"
+}
+
+@test "scratch stays within the plan with uneven shares, a bad line, or lines that end in CR" {
+    printf '%s\n' 'job: qr' 'inputs: {A: {path: A.csv, target: last}}' 'output: out' >job.yaml
+    with_numpy <<'EOF'
+rows = np.random.default_rng(1).integers(0, 9, (1000, 20)).astype(str).tolist()
+short, long = ("".join(comma.join(row) + "\n" for row in rows) for comma in (",", ",".ljust(19)))
+for name, text in [("uneven", short * 700 + long * 75), ("even", long * 145)]:
+    with open(f"{name}.csv", "w") as file:
+        file.write(text)
+EOF
+    mv uneven.csv A.csv
+    on_two_nodes
+    expect_status 0
+    expect_scratch_below "$(report_field out .plan.scratch_bytes)"
+
+    tr '\n' '\r' <even.csv >A.csv
+    matfit inspect job.yaml --save
+    echo 'resources: {nodes: 2}' >>job.yaml
+    on_two_nodes
+    expect_scratch_below "$(matfit plan job.yaml --json | jq .scratch_bytes)"
+
+    sed '143000s/,/,x/' even.csv >A.csv
+    on_two_nodes
+    expect_output "on node2: $PWD/A.csv:143000: column 2"
+    expect_below out '.measured.nodes[1].disk_written_bytes' "$(report_field out .plan.scratch_bytes)"
+}
+
+@test "a model keeps its features' names when the nodes exchange the table" {
+    # They do when the estimate does not fit, as with far too many classes for a sampled Y.
+    mkdir parts
+    with_numpy <<'EOF'
+for part in range(8):
+    np.savetxt(f"parts/{part}.csv", np.eye(20, 3000), "%d", ",", comments="",
+               header=",".join(f"c{col}" for col in range(3000)))
+with open("Y.csv", "w") as file:
+    file.writelines(str(row % 2).ljust(250000) + "\n" for row in range(160))
+EOF
+    printf '%s\n' 'job: multilogreg' 'output: out' \
+        'inputs: {X: {path: parts, format: csv}, Y: {path: Y.csv, classes: 65000}}' >job.yaml
+    on_two_nodes
+    expect_status 0
+    jq -e .feature_name_checksums out/model.json
+}

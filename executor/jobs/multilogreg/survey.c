@@ -115,7 +115,9 @@ static int add_chunk(void *context, const struct chunk *chunk, struct chunk_plac
  * out with exactly its value and no variance. */
 static void merge_feature(struct survey *survey, int64_t col)
 {
-    double count = 0, mean = 0, squares = 0, rows = (double)survey->rows->reader.shape.rows;
+    /* A node's share of a text may have no rows. */
+    double rows = (double)max64(survey->rows->reader.shape.rows, 1);
+    double count = 0, mean = 0, squares = 0;
     for (int thread = 0; thread < survey->rows->threads; thread++) {
         struct partial own = partial_of(survey, thread);
         double added = own.counts[col];

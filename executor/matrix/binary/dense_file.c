@@ -62,9 +62,9 @@ static int check_values(const struct dense_file *self, struct patch patch, struc
                            : "is NaN or Inf; every value must be finite";
     line += patch.line;
     at += patch.at;
+    int64_t row = self->source.held.first + (self->array.by_columns ? at : line);
     return fail(STATUS_INPUT, "%s: the value at row %jd, column %jd %s", self->source.name,
-                (intmax_t)(self->array.by_columns ? at : line) + 1,
-                (intmax_t)(self->array.by_columns ? line : at) + 1, what);
+                (intmax_t)row + 1, (intmax_t)(self->array.by_columns ? line : at) + 1, what);
 }
 
 static uint64_t offset_of(const struct dense_file *self, int64_t line, int64_t at)

@@ -58,6 +58,8 @@ int held_rows_open(struct source **source, const struct matrix_info *whole, stru
     made.source.ops = &ops;
     made.source.info = *whole;
     made.source.held = held;
+    if (made.own)
+        made.own->held = held; /* for the row numbers in its messages */
     int status = source_create(source, &made, sizeof made);
     if (status)
         source_close(&made.own);

@@ -46,6 +46,8 @@ static int locate_bad_line(struct reading *reading, struct workspace *workspace)
     snprintf(cause, sizeof cause, "%s", failure_message());
     failure_clear();
     reading->split = (struct split){0};
+    /* The plan has scratch only for this node's share. */
+    workspace->discarding = true;
     if (run_reader(reading, workspace) == STATUS_INPUT)
         return STATUS_INPUT;
     failure_clear();

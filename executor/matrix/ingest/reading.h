@@ -20,6 +20,7 @@ struct findings {
     struct workspace_needs needs;
     int64_t word_bytes; /* of all the classes' names */
     bool rows_known;    /* though the rest is an estimate */
+    bool cr_lines;      /* lines end in CR alone, so every node reads them all */
 };
 
 struct reading {

@@ -75,6 +75,7 @@ static int add_up_needs(struct ranks *ranks, struct findings *found)
     found->needs.kept_scratch = (uint64_t)scratch;
     found->needs.library_bytes = (uint64_t)library;
     found->needs.window_bytes = found->matrix.parse_bytes;
+    found->cr_lines = false; /* some parts may have them, and every node must plan alike */
     return STATUS_OK;
 }
 
@@ -100,7 +101,7 @@ static int send_rows(struct ranks *ranks, int root, const struct source *own,
             struct view lines =
                 view_of(workspace->windows + workspace->window_bytes, info->type,
                         min64(length, info->cols - col), min64(room / length, rows - row));
-            if (root == ranks_rank(ranks))
+            if (own && root == ranks_rank(ranks))
                 TRY(source_read_block(own, row, col, lines, true, workspace->windows));
             TRY(ranks_broadcast(ranks, lines.data, lines.rows * lines.cols * size, root));
             TRY(spool_put(to, lines.data, lines.rows * lines.cols * size));
@@ -114,6 +115,7 @@ static int gather(const struct reading *reading, struct source **source, struct 
     struct ranks *ranks = reading->split.ranks;
     struct stored_array array = {dtype_of(info->type), info->rows, info->cols,
                                  .is_vector = info->is_vector};
+    struct name_checksums names = *source ? (*source)->column_names : (struct name_checksums){0};
     struct spool whole;
     info->share_rows = info->share_nnz = 0;
     int status = workspace_spool(workspace, SPOOL_VALUES, &whole);
@@ -124,6 +126,8 @@ static int gather(const struct reading *reading, struct source **source, struct 
         status = spool_finish(&whole);
     if (!status)
         status = dense_file_open(source, &whole.data, &array, reading->spec.path);
+    if (!status)
+        (*source)->column_names = names;
     data_file_close(&whole.data);
     return status;
 }

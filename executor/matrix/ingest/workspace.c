@@ -46,6 +46,7 @@ int workspace_spool(const struct workspace *workspace, enum spool_name name, str
 {
     *spool =
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
-    return workspace->surveying ? STATUS_OK
-                                : data_file_create(&spool->data, workspace->scratch_dir);
+    return workspace->surveying || workspace->discarding
+               ? STATUS_OK
+               : data_file_create(&spool->data, workspace->scratch_dir);
 }

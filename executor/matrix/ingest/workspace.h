@@ -25,6 +25,7 @@ struct workspace_needs {
 
 struct workspace {
     bool surveying;          /* learn shapes, and write nothing */
+    bool discarding;         /* read all of it, and write nothing */
     const char *scratch_dir; /* NULL for memory */
     struct arena *arena;
     int threads;
@@ -40,7 +41,7 @@ struct workspace {
 void workspace_take(struct workspace *workspace, const struct workspace_needs *needs, int threads,
                     struct arena *arena);
 
-/* In a survey the spool only counts. */
+/* When surveying or discarding, the spool only counts. */
 int workspace_spool(const struct workspace *workspace, enum spool_name name, struct spool *spool);
 
 #endif

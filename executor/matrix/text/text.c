@@ -273,6 +273,7 @@ void text_add_needs(const struct text *text, struct findings *found)
 {
     uint64_t bytes = text_extrapolate(text, (int64_t)text->reader.delivered_bytes);
     found->matrix.parse_bytes = bytes;
+    found->cr_lines = text->reader.ends_lines_with_cr;
     found->needs.window_bytes = max64(found->needs.window_bytes, bytes);
     /* A decoder touches no more of its window than there is text. */
     uint64_t most = text_sampled(text) ? 2 * bytes : bytes;
