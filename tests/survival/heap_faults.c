@@ -3,7 +3,7 @@
 #include "base/fault.h"
 
 #include <errno.h>
-#include <stdio.h>
+#include <stddef.h>
 
 static bool refused(void)
 {
@@ -13,15 +13,15 @@ static bool refused(void)
     return true;
 }
 
-#define WRAP(type, name, parameters, arguments)                                                    \
-    type *__real_##name parameters;                                                                \
-    type *__wrap_##name parameters                                                                 \
+#define WRAP(name, parameters, arguments)                                                          \
+    void *__real_##name parameters;                                                                \
+    void *__wrap_##name parameters                                                                 \
     {                                                                                              \
         return refused() ? NULL : __real_##name arguments;                                         \
     }
 
-WRAP(void, malloc, (size_t bytes), (bytes))
-WRAP(void, calloc, (size_t count, size_t size), (count, size))
-WRAP(void, aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
-WRAP(char, strdup, (const char *text), (text))
-WRAP(FILE, open_memstream, (char **text, size_t *length), (text, length))
+WRAP(malloc, (size_t bytes), (bytes))
+WRAP(calloc, (size_t count, size_t size), (count, size))
+WRAP(aligned_alloc, (size_t alignment, size_t bytes), (alignment, bytes))
+WRAP(strdup, (const char *text), (text))
+WRAP(open_memstream, (char **text, size_t *length), (text, length))
