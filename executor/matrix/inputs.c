@@ -61,7 +61,7 @@ static struct split split_of(const struct readings *all, const struct reading *r
                              struct split split)
 {
     split.keeps_rows &= reading == &all->matrix;
-    return shares_suit(reading, split) ? split : (struct split){0};
+    return shares_split(reading, split);
 }
 
 void inputs_split(struct inputs *inputs, struct split split)
@@ -104,9 +104,10 @@ static struct workspace_needs needs_on_a_node(const struct reading *reading, str
     if (!split.nodes)
         return needs;
     /* Equal shares of the text may hold unequal numbers of values. */
-    uint64_t share = bytes_mul(needs.kept_scratch / split.nodes / 4, 5);
+    uint64_t share =
+        bytes_mul(max64(needs.kept_scratch, needs.passing_scratch) / split.nodes / 4, 5);
     if (!split.keeps_rows)
-        needs.passing_scratch = share;
+        needs.passing_scratch = bytes_add(needs.passing_scratch, share);
     else if (reading->matrix)
         needs.kept_scratch = largest_share(&reading->found.matrix, needs.kept_scratch);
     else if (is_surely_shared(reading, split))

@@ -242,6 +242,71 @@ EOF
     done
 }
 
+@test "Matrix Market, i j v and CSR are parsed in shares and exchanged" {
+    # Trailing spaces make a large text of few values.
+    with_numpy <<'EOF'
+import scipy.sparse
+random = np.random.default_rng(1)
+lower = np.tril(random.standard_normal((300, 300))) + 40 * np.eye(300)
+lower[-1] = random.integers(1, 4, 300)  # so that the last column can serve as labels
+a = lower + np.tril(lower, -1).T
+b = random.standard_normal(300)
+np.save("B.npy", b), np.save("x.npy", np.linalg.solve(a, b)), np.save("Y.npy", lower[-1])
+
+def write(name, head, lines):
+    with open(name, "w") as file:
+        file.write(head)
+        file.writelines(line.ljust(70_000_000 // len(lines)) + "\n" for line in lines)
+
+def entries(matrix):
+    places = random.permutation(np.argwhere(matrix)).tolist()
+    return [f"{i + 1} {j + 1} {matrix[i, j]:.17g}" for i, j in places]
+
+banner = "%%MatrixMarket matrix "
+write("sparse.mtx", banner + "coordinate real symmetric\n300 300 45150\n", entries(lower))
+write("array.mtx", banner + "array real symmetric\n300 300\n",
+      [f"{value:.17g}" for value in a[np.triu_indices(300)]])
+write("A.ijv", "", entries(a))
+rows = scipy.sparse.csr_matrix(a)
+write("values", "", [f"{value:.17g}" for value in rows.data])
+write("indices", "", [str(index + 1) for index in rows.indices])
+np.savetxt("indptr", rows.indptr + 1, "%d")
+EOF
+    while read -r percent input; do
+        echo "{output: out, job: lu, inputs: {A: $input, B: B.npy}}" >job.yaml
+        on_two_nodes </dev/null
+        expect_status 0
+        expect_within_plan
+        expect_close out/solution.npy x.npy 1e-12
+        expect_scratch_below "$(report_field out .plan.scratch_bytes)"
+        rm -rf two && mv out two
+        # Half of each text, its head and the sample; with all of it, 145% a text.
+        expect_reads_below array.mtx "$percent"
+    done <<'EOF'
+130 array.mtx
+130 sparse.mtx
+130 A.ijv
+260 {values: values, indices: indices, indptr: indptr}
+EOF
+    for inputs in 'X: A.ijv, Y: Y.npy' 'X: {path: array.mtx, target: last}'; do
+        echo "{output: out, job: multilogreg, params: {reg: 1, tol: 1e-9}, inputs: {$inputs}}" >job.yaml
+        on_two_nodes
+        expect_as_on_one_node coefficients.npy 1e-6
+    done
+
+    echo '{job: lu, inputs: {A: {values: values, indices: indices, indptr: indptr}}}' >job.yaml
+    sed -i '80000s/^/x/' indices
+    on_two_nodes
+    expect_status 2
+    expect_output "indices:80000:"
+
+    echo '{output: out, job: lu, inputs: {A: sparse.mtx, B: B.npy}}' >job.yaml
+    sed -i '$d' sparse.mtx
+    on_two_nodes
+    expect_status 2
+    expect_output "has 45149 entries, but its size line calls for 45150"
+}
+
 @test "the nodes share the reading of a row-major file into panels" {
     with_numpy <<'EOF'
 random = np.random.default_rng(1).standard_normal

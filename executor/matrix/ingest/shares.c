@@ -9,14 +9,15 @@ _Static_assert(MAX_CLASSES * sizeof(struct label) <= SOURCE_BUFFER_BYTES &&
                    CLASS_WORD_BYTES <= SOURCE_BUFFER_BYTES,
                "each fits a window");
 
-bool shares_suit(const struct reading *reading, struct split split)
+struct split shares_split(const struct reading *reading, struct split split)
 {
     enum input_format format = reading->spec.format;
-    if (split.nodes < 2 || !reading->spec.path)
-        return false;
-    /* Only a table of plain numbers is sent on to the other nodes. */
-    return split.keeps_rows ? format == FORMAT_CSV || format == FORMAT_LIBSVM
-                            : format == FORMAT_CSV && !reading->labels;
+    split.keeps_rows &= format == FORMAT_CSV || format == FORMAT_LIBSVM;
+    /* Only plain numbers are sent on to the other nodes. */
+    bool exchanged = (format == FORMAT_CSV && !reading->labels) || format == FORMAT_MTX ||
+                     format == FORMAT_IJV || format == FORMAT_CSR;
+    bool suits = split.nodes > 1 && !reading->spec.generate && (split.keeps_rows || exchanged);
+    return suits ? split : (struct split){0};
 }
 
 int shares_unite_classes(const struct reading *reading, struct workspace *workspace)

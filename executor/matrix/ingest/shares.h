@@ -4,8 +4,8 @@
 
 #include "matrix/ingest/reading.h"
 
-/* Whether the input's format, and its part in the job, let the nodes share it. */
-bool shares_suit(const struct reading *reading, struct split split);
+/* As much of the split as the input's format, and its part in the job, allow. */
+struct split shares_split(const struct reading *reading, struct split split);
 
 /* Collective. Adds the other nodes' classes to this node's table. */
 int shares_unite_classes(const struct reading *reading, struct workspace *workspace);

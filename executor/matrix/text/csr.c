@@ -1,7 +1,21 @@
 /* CSR as three files of text, each one column: indptr, indices and values. */
+#include "matrix/ingest/shares.h"
 #include "matrix/ingest/sparse_arrays.h"
 
 #include <math.h>
+
+static int read_column(struct reading *part, struct reading *reading, struct workspace *workspace)
+{
+    struct ranks *ranks = reading->split.ranks;
+    part->split = reading->split;
+    int status = read_csv(part, workspace);
+    reading->is_share = status && part->is_share; /* so that the bad line gets its number */
+    if (status || !part->is_share)
+        return status;
+    TRY(ranks_broadcast(ranks, &part->column_range[0], sizeof *part->column_range, 0));
+    TRY(ranks_max(ranks, &part->column_range[1], 1));
+    return shares_join(part, workspace);
+}
 
 static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,
                        struct workspace *workspace)
@@ -15,7 +29,7 @@ static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,
         part->spec.format = FORMAT_CSV;
         part->spec.dtype = i == ARRAY_VALUES ? spec->dtype : NULL;
         TRY(reading_identify(part));
-        TRY(read_csv(part, workspace));
+        TRY(read_column(part, reading, workspace));
     }
     const struct reading *starts = &arrays->parts[ARRAY_OUTER];
     bool one_based = spec->one_based ? spec->one_based == STATED_YES : starts->column_range[0] > 0;

@@ -2,6 +2,7 @@
 #include "matrix/binary/dense_file.h"
 #include "matrix/text/cell.h"
 #include "matrix/text/entry_lines.h"
+#include "matrix/text/exchange.h"
 #include "matrix/text/words.h"
 
 enum { BATCH_VALUES = 131000 };
@@ -169,16 +170,43 @@ static int store_in_triangle(struct market *market, const double *value)
     return STATUS_OK;
 }
 
+static int take_values(void *context, const void *data, uint64_t bytes)
+{
+    struct market *market = context;
+    const double *values = data;
+    int64_t count = (int64_t)(bytes / sizeof *values);
+    market->lines.stored += count / market->lines.value_parts;
+    if (market->lines.symmetry == GENERAL)
+        return spool_put(&market->values, values, bytes);
+    for (int64_t i = 0; i < count; i += market->lines.value_parts)
+        TRY(store_in_triangle(market, &values[i]));
+    return STATUS_OK;
+}
+
+/* A value's place depends on the count of all before it, so a share's must wait for the others. */
 static int store_values(void *context, const void *filled)
 {
     struct market *market = context;
     const struct batch *batch = filled;
-    market->lines.stored += batch->count / market->lines.value_parts;
-    if (market->lines.symmetry == GENERAL)
-        return spool_put(&market->values, batch->values, batch->count * sizeof(double));
-    for (int64_t i = 0; i < batch->count; i += market->lines.value_parts)
-        TRY(store_in_triangle(market, &batch->values[i]));
-    return STATUS_OK;
+    uint64_t bytes = batch->count * sizeof(double);
+    return market->reading->is_share ? spool_put(&market->lines.share, batch->values, bytes)
+                                     : take_values(market, batch->values, bytes);
+}
+
+static int scan_values(struct market *market, struct workspace *workspace)
+{
+    struct reading *reading = market->reading;
+    struct entry_lines *lines = &market->lines;
+    struct line_parser parser = {market, parse_value, store_values, offsetof(struct batch, values),
+                                 NULL};
+    TRY(text_take_share(&lines->text, reading));
+    if (!reading->is_share)
+        return text_scan(&lines->text, &parser);
+    TRY(workspace_spool(workspace, SPOOL_COLUMNS, &lines->share));
+    TRY(text_scan(&lines->text, &parser));
+    TRY(spool_finish(&lines->share));
+    return text_exchange(&lines->text, reading, &lines->share,
+                         (struct value_sink){market, take_values});
 }
 
 static int read_array(struct market *market, struct workspace *workspace)
@@ -188,9 +216,7 @@ static int read_array(struct market *market, struct workspace *workspace)
     bool is_complex = lines->value_parts == 2, general = lines->symmetry == GENERAL;
     TRY(general ? workspace_spool(workspace, SPOOL_VALUES, &market->values)
                 : entry_pile_open(&lines->pile, reading, workspace, is_complex));
-    struct line_parser parser = {market, parse_value, store_values, offsetof(struct batch, values),
-                                 NULL};
-    TRY(text_scan(&lines->text, &parser));
+    TRY(scan_values(market, workspace));
     TRY(check_count(market));
     if (!general)
         return entry_pile_finish_dense(&lines->pile, market->rows, market->cols);
