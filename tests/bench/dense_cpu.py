@@ -10,7 +10,16 @@ from functools import partial
 from typing import Any
 
 import numpy as np
-from dense_runs import Run, by_turns, heading, read_matrix, row, run_matfit, time_one_vector, write_matrix
+from dense_runs import (
+    Run,
+    by_turns,
+    heading,
+    read_matrix,
+    row,
+    run_matfit,
+    time_one_vector,
+    write_matrix,
+)
 from scipy.linalg import blas, lapack
 
 CPU = ("--device", "cpu", "--cpus", str(len(os.sched_getaffinity(0))))
