@@ -43,14 +43,14 @@ int output_adopt_scratch(const struct output *output, struct scratch *scratch)
     return scratch_adopt(scratch, dir);
 }
 
-int output_track_scratch(const struct output *output, const struct scratch *scratch)
+int output_track_scratch(const struct output *output, const char *dir)
 {
     struct scratch earlier;
     TRY(output_adopt_scratch(output, &earlier));
     scratch_remove(&earlier);
     unlink(output->scratch_link);
     /* Some file systems have no links; `matfit clean` also searches the scratch folders. */
-    if (symlink(scratch->dir, output->scratch_link) && errno != EPERM && errno != EOPNOTSUPP)
+    if (symlink(dir, output->scratch_link) && errno != EPERM && errno != EOPNOTSUPP)
         return fail_errno(STATUS_SYSTEM, "%s: cannot create", output->scratch_link);
     return STATUS_OK;
 }

@@ -5,7 +5,6 @@
 #include "base/status.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -20,21 +19,37 @@ static int lock_folder(struct scratch *scratch, const char *dir)
     return STATUS_OK;
 }
 
-int scratch_make(struct scratch *scratch, const char *parent)
+int scratch_name(char dir[PATH_MAX], const char *parent)
+{
+    char name[64];
+    uint64_t bits;
+    if (getentropy(&bits, sizeof bits))
+        return fail_errno(STATUS_SYSTEM, "%s: cannot name a scratch folder", parent);
+    snprintf(name, sizeof name, SCRATCH_PREFIX "%016jx", (uintmax_t)bits);
+    TRY(folder_make(parent));
+    return path_join(dir, parent, name);
+}
+
+int scratch_make_named(struct scratch *scratch, const char *dir)
 {
     *scratch = (struct scratch){0};
-    char dir[PATH_MAX];
-    TRY(folder_make(parent));
-    TRY(path_join(dir, parent, SCRATCH_PREFIX "XXXXXX"));
-    if (!mkdtemp(dir))
+    if (mkdir(dir, 0700))
         return fail(STATUS_SYSTEM, "%s: cannot make a scratch folder: %s; set resources.scratch",
-                    parent, strerror(errno));
+                    dir, strerror(errno));
     int status = lock_folder(scratch, dir);
     if (!status && !scratch->lock.held)
         status = fail(STATUS_SYSTEM, "%s: %s took it", dir, scratch->lock.holder);
     if (status)
         folder_remove(dir);
     return status;
+}
+
+int scratch_make(struct scratch *scratch, const char *parent)
+{
+    char dir[PATH_MAX];
+    *scratch = (struct scratch){0};
+    TRY(scratch_name(dir, parent));
+    return scratch_make_named(scratch, dir);
 }
 
 int scratch_adopt(struct scratch *scratch, const char *dir)

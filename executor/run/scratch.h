@@ -15,6 +15,10 @@ struct scratch {
 
 int scratch_make(struct scratch *scratch, const char *parent);
 
+/* The same in two steps, so that a kill cannot come between making the folder and recording it. */
+int scratch_name(char dir[PATH_MAX], const char *parent);
+int scratch_make_named(struct scratch *scratch, const char *dir);
+
 /* Takes over `dir` if it is this user's scratch folder and its run has ended. Otherwise
  * scratch->dir stays empty, and scratch->lock.holder names a run that lives. */
 int scratch_adopt(struct scratch *scratch, const char *dir);

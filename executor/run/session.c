@@ -66,9 +66,13 @@ static int claim_folders(struct session *session)
     TRY((team_is_follower() ? output_name : claim_output)(output, session->spec.output.dir));
     TRY(planner_init(&session->planner, &session->job, &session->spec, &session->site,
                      &session->request.givens));
-    TRY(scratch_make(&session->scratch, session->planner.storage.scratch));
+    char dir[PATH_MAX];
+    TRY(scratch_name(dir, session->planner.storage.scratch));
+    if (!team_is_follower())
+        TRY(output_track_scratch(output, dir));
+    TRY(scratch_make_named(&session->scratch, dir));
     report_folders(output->dir, session->scratch.dir);
-    return team_is_follower() ? STATUS_OK : output_track_scratch(output, &session->scratch);
+    return STATUS_OK;
 }
 
 static int end_from_watchdog(void *session, int status)
