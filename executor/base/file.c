@@ -180,6 +180,11 @@ int file_replace(const char *path, const void *data, uint64_t bytes)
     char partial[PATH_MAX];
     if (snprintf(partial, sizeof partial, "%s.%d.part", path, getpid()) >= (int)sizeof partial)
         return fail(STATUS_INPUT, "%s: the path is too long", path);
+    return file_replace_through(path, partial, data, bytes);
+}
+
+int file_replace_through(const char *path, const char *partial, const void *data, uint64_t bytes)
+{
     int fd = open(partial, O_WRONLY | O_CREAT | O_TRUNC | O_NOFOLLOW | O_CLOEXEC, 0666);
     FILE *stream = fd < 0 ? NULL : fdopen(fd, "w");
     if (!stream)

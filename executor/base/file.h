@@ -36,5 +36,7 @@ int file_sync(const struct file *file);
 
 /* Replaces a small file, so that a reader sees the old one or the new one, also after a crash. */
 int file_replace(const char *path, const void *data, uint64_t bytes);
+/* For a file with one writer at a time: the next takes over a `partial` that a kill left. */
+int file_replace_through(const char *path, const char *partial, const void *data, uint64_t bytes);
 
 #endif

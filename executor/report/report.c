@@ -39,14 +39,14 @@ static struct {
     double next_record, record_gap, record_interval;
     double file_seconds; /* when report.json was last written, and in what phase */
     const char *file_phase;
-    char path[PATH_MAX], earlier_path[PATH_MAX]; /* empty until there is an output folder */
+    char path[PATH_MAX], partial[PATH_MAX],
+        earlier_path[PATH_MAX]; /* empty until there is an output folder */
 } report;
 
 /* Not file_replace: a failure here is not the job's, and must not become its message. */
 static void write_interim(const char *text)
 {
-    char partial[PATH_MAX + 8];
-    snprintf(partial, sizeof partial, "%s.part", report.path);
+    const char *partial = report.partial;
     unlink(partial);
     FILE *file = fopen(partial, "wxe");
     if (!file)
@@ -199,6 +199,7 @@ void report_folders(const char *output_dir, const char *scratch_dir)
     pthread_mutex_lock(&lock);
     if (report.started && !report.account.setup.follower &&
         path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
+        path_join(report.partial, output_dir, "report.json.part") == STATUS_OK &&
         path_join(report.path, output_dir, "report.json") == STATUS_OK)
         keep_earlier_report();
     snprintf(report.account.output_dir, PATH_MAX, "%s", output_dir);
@@ -249,7 +250,9 @@ static int publish(enum run_state state, int exit_status, json_t *result)
     char *text = account_text(&report.account, state, exit_status, result);
     if (!text)
         return fail(STATUS_SYSTEM, "no memory for report.json");
-    int status = report.path[0] ? file_replace(report.path, text, strlen(text)) : STATUS_OK;
+    int status = report.path[0]
+                     ? file_replace_through(report.path, report.partial, text, strlen(text))
+                     : STATUS_OK;
     if (report.path[0] && state == RUN_DONE && status == STATUS_OK)
         unlink(report.earlier_path);
     hooks_idle(&report.hooks, true);
