@@ -31,10 +31,13 @@ write_slow_job() {
 
 @test "with --no-requeue it stops in time, and prints the line that resumes it" {
     write_slow_job 54s
-    submit --no-requeue job.sh
+    # The line comes from accounting, which learns of a job up to 5 s after its submission.
+    submit --no-requeue --hold job.sh
+    eventually sh -c "sacct -XnP -j $job -o SubmitLine | grep -q sbatch"
+    scontrol release "$job"
     eventually has_left_queue "$job"
     expect_field ExitCode 75:0
-    grep ' with: sbatch --parsable --no-requeue job.sh' "slurm-$job.out"
+    grep ' with: sbatch --parsable --no-requeue --hold job.sh' "slurm-$job.out"
 }
 
 @test "scancel leaves a checkpoint" {
