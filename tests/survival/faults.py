@@ -14,8 +14,10 @@ import numpy as np
 from cases import CASES, Job
 
 # Regular expressions.
+ARENA_MESSAGE = "cannot allocate"
+HEAP_MESSAGE = "Cannot allocate memory|^matfit: out of memory$"
 MESSAGES = {
-    "allocate": "[Cc]annot allocate|out of memory",
+    "allocate": f"{ARENA_MESSAGE}|{HEAP_MESSAGE}",
     "read-error": "Input/output error",
     "disk-full": "No space left on device|disk full",
     "device-error": "launch failure",
@@ -64,8 +66,9 @@ class Sweep:
         try:
             if status:
                 assert status == 1 and re.search(MESSAGES[kind], messages), "an unclear failure"
-                # The heap can fail before the run knows its output folder.
-                unopened = kind == "allocate" and job.report() == earlier_report
+                # Only the heap can fail before the run knows its output folder.
+                on_heap = kind == "allocate" and not re.search(ARENA_MESSAGE, messages)
+                unopened = on_heap and job.report() == earlier_report
                 assert unopened or job.report()["status"] == "failed"
                 assert digest(results) == earlier, "the earlier result changed"
             elif kind == "corrupt-write":
