@@ -54,6 +54,7 @@ void view_conjugate(struct view view);
 /* These convert between element types; complex to real is not allowed. */
 void view_copy(struct view to, struct view from);
 void view_transpose(struct view to, struct view from);
+
 /* Whether no part of any entry is NaN or past the limit. Single precision ignores the limit, and
  * need only be finite. */
 bool view_within(struct view lines, double limit);

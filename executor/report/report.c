@@ -39,21 +39,20 @@ static struct {
     double next_record, record_gap, record_interval;
     double file_seconds; /* when report.json was last written, and in what phase */
     const char *file_phase;
-    char path[PATH_MAX], partial[PATH_MAX],
-        earlier_path[PATH_MAX]; /* empty until there is an output folder */
+    /* Empty until there is an output folder. */
+    char path[PATH_MAX], partial[PATH_MAX], earlier_path[PATH_MAX];
 } report;
 
 /* Not file_replace: a failure here is not the job's, and must not become its message. */
 static void write_interim(const char *text)
 {
-    const char *partial = report.partial;
-    unlink(partial);
-    FILE *file = fopen(partial, "wxe");
+    unlink(report.partial);
+    FILE *file = fopen(report.partial, "wxe");
     if (!file)
         return;
     bool written = fputs(text, file) >= 0;
-    if (fclose(file) || !written || rename(partial, report.path))
-        unlink(partial);
+    if (fclose(file) || !written || rename(report.partial, report.path))
+        unlink(report.partial);
 }
 
 static bool record_due(void)

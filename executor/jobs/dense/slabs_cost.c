@@ -154,11 +154,9 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     int64_t slab = holding->slots * holding_stations(holding);
     double slab_cols =
         (double)min64(max64(slab, 1) * shape->width, shape->cols) / holding_stations(holding);
+    double half_rate_cols = fit->gpus ? 300 : shape->is_qr ? 120 : 40;
     costing.flop_rate = dense_gemm_rate(budget, shape->type) * fit->nodes *
-                        (fit->gpus ? 0.85 : 0.95) * slab_cols /
-                        (slab_cols + (fit->gpus      ? 300
-                                      : shape->is_qr ? 120
-                                                     : 40));
+                        (fit->gpus ? 0.85 : 0.95) * slab_cols / (slab_cols + half_rate_cols);
     costing.flop_rate *= holding->tensor ? 2.5 : 1;
     costing.resident_end = holding->resident * fit->nodes;
     costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;
