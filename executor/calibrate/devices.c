@@ -1,5 +1,6 @@
 /* The rates of processors and their memory. */
 #include "base/meter.h"
+#include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "calibrate/calibrate.h"
@@ -7,8 +8,6 @@
 #include <math.h>
 #include <string.h>
 
-/* Any byte but zero: 0x3f3f... is an ordinary number in both precisions. */
-enum { FILLER = 0x3f };
 enum { CPU_ORDER = 2048, GPU_ORDER = 8192, ORDER_STEP = 64 };
 
 struct trial {
@@ -17,23 +16,30 @@ struct trial {
     int threads;
 };
 
-/* Over as many repeats as fit in `seconds`, after one to warm up. A card gets its best repeat.
- * Cores get their mean, since a job does not keep the clock and the quiet of their best moment. */
+/* Equal numbers draw less power, and so run at a higher clock than real data. These are ordinary
+ * in both precisions, and have no zero byte. */
+static void fill(struct view view)
+{
+    uint64_t *words = view.data;
+#pragma omp parallel for
+    for (int64_t i = 0; i < view.rows * view.cols; i++)
+        words[i] = (random_bits(1, i) & 0x807fffff807fffff) | 0x3f0101013f010101;
+}
+
+/* The mean over as many repeats as fit in `seconds`, after one to warm up. */
 static double rate_of(void (*operation)(const struct trial *), struct trial trial, double amount,
                       double seconds)
 {
-    double least = INFINITY, total = 0, end = meter_now() + seconds;
-    int repeats = 0;
-    for (; repeats < 2 || meter_now() < end; repeats++) {
-        double start = meter_now();
+    double start = 0;
+    int repeats = -1;
+    for (; repeats < 1 || meter_now() < start + seconds; repeats++) {
+        if (!repeats)
+            start = meter_now();
         operation(&trial);
         if (trial.device->ops->finish(trial.device))
             return 0;
-        double spent = meter_now() - start;
-        least = fmin(least, spent);
-        total += repeats ? spent : 0;
     }
-    return amount / (trial.device->is_host ? total / (repeats - 1) : least);
+    return amount * repeats / (meter_now() - start);
 }
 
 static void multiply(const struct trial *trial)
@@ -76,7 +82,7 @@ static void measure_cpu(struct rates *rates, struct effort effort, struct device
 {
     int64_t order = both.rows;
     double bytes = 2.0 * (double)(order * order * sizeof(double));
-    memset(both.data, FILLER, (size_t)bytes);
+    fill(both);
     struct trial trial = {cpu, .from = both, .threads = 1};
     rates->core_memory_bytes = rate_of(scan, trial, bytes, effort.seconds / 4);
     trial.threads = effort.cpus;
@@ -111,7 +117,7 @@ static int measure_gpu(struct rates *rates, struct effort effort, struct device 
         gpu, .to = arena_take_view(arena, IN_DEVICE, "product", REAL64, order, order),
         .from = arena_take_view(arena, IN_DEVICE, "operand", REAL64, order, order)};
     TRY(arena->status);
-    memset(host.data, FILLER, (size_t)bytes);
+    fill(host);
     struct trial inward = {gpu, .to = on_card.from, .from = host};
     rates->link_bytes = rate_of(copy, inward, bytes, effort.seconds / 4);
     rates->gpu_memory_bytes = rate_of(copy, on_card, 2 * bytes, effort.seconds / 4);

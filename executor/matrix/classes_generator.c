@@ -250,8 +250,10 @@ static void draw_weights(const struct classes *self, floats *weights)
 static int open_classes(const struct input_spec *input, struct arena *arena, struct source **matrix,
                         struct source **target)
 {
-    static const struct source_ops row_ops = {read_block, read_sparse, NULL, close_classes};
-    static const struct source_ops label_ops = {read_label_block, NULL, read_labels, close_classes};
+    static const struct source_ops row_ops = {
+        .read_block = read_block, .read_sparse = read_sparse, .close = close_classes};
+    static const struct source_ops label_ops = {
+        .read_block = read_label_block, .read_labels = read_labels, .close = close_classes};
     struct classes self = classes_of(input);
     int64_t classes = input->classes;
     floats *weights = arena_keep(arena, IN_HOST, "generator's true weights",

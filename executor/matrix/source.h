@@ -43,6 +43,7 @@ struct sparse_rows {
 
 /* Each concurrent reader brings a page-aligned buffer of this size, from the arena. */
 #define SOURCE_BUFFER_BYTES ((uint64_t)2 << 20)
+#define SOURCE_LENDING_SLACK ((uint64_t)8 << 10)
 
 /* Checksums of the names that a header gives the matrix's columns; zero without a header. */
 struct name_checksums {
@@ -54,6 +55,9 @@ struct source;
 struct source_ops {
     int (*read_block)(const struct source *source, int64_t row, int64_t col, struct view to,
                       bool transposed, void *buffer);
+    /* Optional, for a run of one column in info.type: reads it with no copy. run->data comes in as
+     * a page-aligned buffer with SOURCE_LENDING_SLACK to spare, and goes out somewhere within. */
+    int (*lend_column)(const struct source *source, int64_t row, int64_t col, struct view *run);
     int (*read_sparse)(const struct source *source, int64_t row, struct sparse_rows *to,
                        void *buffer);
     int (*read_labels)(const struct source *source, int64_t row, int64_t count, int32_t *to,

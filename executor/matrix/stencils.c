@@ -178,7 +178,8 @@ static int describe_poisson(const struct input_spec *input, struct matrix_info *
 static int open_stencil(const struct input_spec *input, struct arena *arena, struct source **matrix,
                         struct source **target)
 {
-    static const struct source_ops ops = {read_block, read_sparse, NULL, close_stencil};
+    static const struct source_ops ops = {
+        .read_block = read_block, .read_sparse = read_sparse, .close = close_stencil};
     (void)target;
     if (arena->counting)
         return STATUS_OK;

@@ -26,6 +26,7 @@ static const struct model {
 };
 
 static const struct model UNKNOWN_CARD = {"", 12, 4, 8, 450, 11};
+static const double START_SECONDS = 1;
 enum { MIG_SEVENTHS = 7, SMALLEST_CARD_GIB = 8, LARGEST_CARD_GIB = 512 };
 
 /* What follows `model` in `name`, or NULL: "a10" is not in "a100". */
@@ -42,6 +43,7 @@ static struct gpu_type type_of(const struct model *model)
                              .single_flops = model->single_flops * 1e12,
                              .memory_bytes = model->memory * 1e9,
                              .link_bytes = model->link * 1e9,
+                             .start_seconds = START_SECONDS,
                              .known = model != &UNKNOWN_CARD};
 }
 

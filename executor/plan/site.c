@@ -68,7 +68,8 @@ static void read_gpus(struct site *site, struct field gpus)
         struct gpu_type *type = &site->gpu_types[i];
         *type = site_gpu_type(&built_in, field_key_at(gpus, i));
         if (field_is_mapping(field))
-            field_keys(field, NAMES("mem", "flops", "single_flops", "memory_bytes", "link_bytes"));
+            field_keys(field, NAMES("mem", "flops", "single_flops", "memory_bytes", "link_bytes",
+                                    "start_seconds"));
         struct field mem = field_is_mapping(field) ? field_get(field, "mem") : field;
         type->known |= field_size(mem, &type->mem_bytes);
         if (!type->known || type->mem_bytes < GIB)
@@ -77,6 +78,7 @@ static void read_gpus(struct site *site, struct field gpus)
         read_rate(field, "single_flops", &type->single_flops);
         read_rate(field, "memory_bytes", &type->memory_bytes);
         read_rate(field, "link_bytes", &type->link_bytes);
+        field_real(field_get(field, "start_seconds"), 0, 3600, &type->start_seconds);
     }
 }
 

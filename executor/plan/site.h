@@ -11,6 +11,7 @@ struct gpu_type {
     const char *name;
     uint64_t mem_bytes;
     double flops, single_flops, memory_bytes, link_bytes; /* per second */
+    double start_seconds;                                 /* to load CUDA and make a context */
     bool is_slice;                                        /* MIG: a job can use only one */
     bool known;                                           /* false: a small card is assumed */
 };

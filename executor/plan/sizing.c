@@ -8,7 +8,6 @@
 #define NEARLY_AS_FAST 1.10
 #define WORTH_SPILLING_BYTES GIB
 #define START_SECONDS 0.03
-#define GPU_START_SECONDS 1.5
 
 struct gpu_type offered_gpu(const struct site *site, const struct offer *offer)
 {
@@ -99,8 +98,10 @@ static void add_up(struct plan *plan)
     plan->mem_bytes = round_up(bytes_add(peak[SPACE_HOST], overheads_total(plan, SPACE_HOST)), MIB);
     plan->gpu_mem_bytes = bytes_add(peak[SPACE_DEVICE], overheads_total(plan, SPACE_DEVICE));
     plan->arena_limit = peak[SPACE_HOST];
-    plan->seconds = START_SECONDS + (plan->gpus ? GPU_START_SECONDS : 0) + plan->ingest_seconds +
-                    plan->fit.seconds;
+    /* A context takes about half as long to end as to start. */
+    double cuda_seconds =
+        plan->gpus ? 1.5 * offered_gpu(plan->planner.site, &plan->offer).start_seconds : 0;
+    plan->seconds = START_SECONDS + cuda_seconds + plan->ingest_seconds + plan->fit.seconds;
 }
 
 /* Fits the job to an arena of `arena_bytes`, and counts what that takes. */

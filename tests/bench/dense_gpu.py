@@ -5,9 +5,10 @@ import os
 import subprocess
 import sys
 import tempfile
+from functools import partial
 from typing import Any
 
-from dense_runs import generated, heading, row, run_matfit, time_one_vector, write_matrix
+from dense_runs import by_turns, generated, heading, row, run_matfit, time_one_vector, write_matrix
 
 GPU = ("--device", "gpu")
 
@@ -52,23 +53,25 @@ def qr(rates: dict[str, Any]) -> None:
     row("QR 32768, --gpu-mem 3G", run, run.phases["factor"], theirs, 4 / 3 * n**3 / rates["gemm"])
 
 
-def tall(rates: dict[str, Any]) -> None:
+def tall(_: dict[str, Any]) -> None:
     rows, cols = 2**22, 256
     with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
         path = write_matrix(f"{folder}/A.npy", rows, cols, by_columns=True)
-        run, theirs = (
-            run_matfit("qr", path, rows, *GPU, "--mem", "4G"),
-            peer("geqrf", rows, cols, path, 4096),
+        runs, peers = by_turns(
+            partial(run_matfit, "qr", path, rows, *GPU, "--mem", "4G"),
+            partial(peer, "geqrf", rows, cols, path, 4096),
         )
-    floor, on_card = rows * cols * 8 / rates["link"], theirs["copy"] + theirs["factor"]
-    row(
-        "least squares 4M x 256, a file in memory",
-        run,
-        run.phases["factor"],
-        theirs["read"] + on_card,
-        floor,
+    run = min(runs, key=lambda run: run.phases["factor"])
+    load, read, copy, factor = (
+        min(theirs[step] for theirs in peers) for step in ("load", "read", "copy", "factor")
     )
-    row("  the peer starting from pinned memory", run, run.phases["factor"], on_card, floor)
+    print(f"  (the peer: kernels {load:.2f}, read {read:.2f}, copy {copy:.2f}, geqrf {factor:.2f})")
+    for name, seconds in {
+        "least squares 4M x 256, a file in memory": load + read + copy + factor,
+        "  the peer with its kernels loaded": read + copy + factor,
+        "  and starting from pinned memory": copy + factor,
+    }.items():
+        row(name, run, run.phases["factor"], seconds, max(read, copy))
 
 
 def vector(_: dict[str, Any]) -> None:

@@ -96,14 +96,17 @@ static void time_factoring(int is_qr, int64_t rows, int64_t cols, const char *pa
     size_t bytes = rows * cols * sizeof(double);
     double *host = pinned_random(rows * cols);
     void *a = on_card(bytes), *extra = on_card(cols * sizeof(double));
-    /* A smaller matrix first loads the kernels. */
-    copy_in(a, host, bytes / 16);
-    factor(is_qr, CUDA_R_64F, rows / 4, rows > cols ? cols : cols / 4, a, extra);
+    /* A smaller matrix first loads the kernels; repeating it shows how long that took. */
+    double small[2];
+    for (int turn = 0; turn < 2; turn++) {
+        copy_in(a, host, rows > cols ? bytes / 4 : bytes / 16);
+        small[turn] = factor(is_qr, CUDA_R_64F, rows / 4, rows > cols ? cols : cols / 4, a, extra);
+    }
     double reading = path ? read_file((char *)host, bytes, path, offset) : 0;
     double copying = copy_in(a, host, bytes);
     double seconds = factor(is_qr, CUDA_R_64F, rows, cols, a, extra);
-    printf("{\"read\": %g, \"copy\": %g, \"factor\": %g, \"gpu_bytes\": %zu}\n", reading, copying,
-           seconds, bytes);
+    printf("{\"load\": %g, \"read\": %g, \"copy\": %g, \"factor\": %g, \"gpu_bytes\": %zu}\n",
+           small[0] - small[1], reading, copying, seconds, bytes);
 }
 
 /* Each solve depends on the last, so the vector crosses the link both ways. */

@@ -62,10 +62,13 @@ def compare(name: str, spec: Spec, flags: list[str]) -> None:
     start = time.monotonic()
     matfit("run", "job.yaml", "--site=site.yaml", "--quiet", *flags)
     measured = time.monotonic() - start
-    predicted = json.loads(Path("results/report.json").read_text())["plan"]["seconds"]
+    report = json.loads(Path("results/report.json").read_text())
+    predicted, phases = report["plan"]["seconds"], report["measured"]["phases"]
     print(
         f"{name:36} {measured:9.1f} {predicted:10.1f} {predicted / measured:6.2f}"
-        f" {rough['seconds']:13.1f} {rough['limit_seconds']:7.0f}",
+        f" {rough['seconds']:13.1f} {rough['limit_seconds']:7.0f} ",
+        f"spills {report['plan']['scratch_bytes'] >> 20}M;",
+        *(f"{phase} {spent:.2f}" for phase, spent in phases.items() if spent >= 0.05),
         flush=True,
     )
 

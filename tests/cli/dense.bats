@@ -53,7 +53,7 @@ on_stand_in_gpus() {
 }
 
 @test "the GPU schedule is right on 2, 3 and 4 stand-in GPUs" {
-    on_stand_in_gpus 2 streaming
+    on_stand_in_gpus 2 streaming,long_columns
     on_stand_in_gpus 3 slabs
     on_stand_in_gpus 4 resume
 }

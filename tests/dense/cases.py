@@ -87,6 +87,18 @@ def case_streaming():
             assert abs(job.result["residual_norm"] / norm - 1) < 1e-6
 
 
+def case_long_columns():
+    """Columns that go to a card in several pieces each, from any place in a page."""
+    a, b = np.asfortranarray(random(700001, 3)), random(700001)
+    job = Job(DEVICE, "qr", a, b)
+    for room in ("least host", "roomy"):
+        expect_solved(job, job.run(room))
+    a[650000, 1] = np.nan
+    job = Job(DEVICE, "qr", a, b)
+    job.run("least host", status=2)
+    assert "row 650001, column 2 is NaN" in job.said, job.said
+
+
 def case_pivoting():
     """Every pivot lies in another slab, and then the growth that needs refinement."""
     a = 1e-14 * random(1000, 1000) + np.fliplr(np.eye(1000))

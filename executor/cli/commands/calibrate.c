@@ -1,4 +1,5 @@
 #include "calibrate/calibrate.h"
+#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
@@ -19,6 +20,7 @@ struct calibration {
     const char *blas;
     char gpu_type[NAME_BYTES]; /* empty when no GPU was measured */
     uint64_t gpu_bytes;
+    double gpu_start_seconds;
 };
 
 static int measure_folders(struct calibration *found)
@@ -47,7 +49,9 @@ static int measure_folders(struct calibration *found)
 static int measure_gpu(struct calibration *found, const char *gres_type)
 {
     struct device *gpu;
+    double start = meter_now();
     TRY(backend_open_gpu(0, &gpu));
+    found->gpu_start_seconds = meter_now() - start;
     snprintf(found->gpu_type, NAME_BYTES, "%.*s", NAME_BYTES - 1,
              *gres_type ? gres_type : gpu->name);
     int status = gpu->ops->free_memory(gpu, &found->gpu_bytes);
@@ -100,9 +104,9 @@ static void print_site(const struct calibration *found)
     puts("gpus:");
     print_key(found->gpu_type);
     printf("    mem: %juM\n    flops: %.2e\n    single_flops: %.2e\n    memory_bytes: %.2e\n"
-           "    link_bytes: %.2e\n",
+           "    link_bytes: %.2e\n    start_seconds: %.2f\n",
            (uintmax_t)(found->gpu_bytes / MIB), rates->gpu_flops, rates->gpu_single_flops,
-           rates->gpu_memory_bytes, rates->link_bytes);
+           rates->gpu_memory_bytes, rates->link_bytes, found->gpu_start_seconds);
 }
 
 static int calibrate_main(int argc, char **argv)

@@ -24,6 +24,9 @@ static int adopt_kept(struct job *job, struct dense_model *model)
     return STATUS_OK;
 }
 
+/* cuBLAS and cuSOLVER load their kernels at first use. */
+static const double KERNEL_LOAD_SECONDS = 0.15;
+
 static int prepare(struct job *job, const struct analysis_room *room)
 {
     (void)room;
@@ -90,6 +93,7 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
             least = over;
         }
     }
+    fit->seconds += budget->gpus ? KERNEL_LOAD_SECONDS : 0;
 }
 
 static int run_job(const struct job *job, const struct fit *fit, struct run *run)

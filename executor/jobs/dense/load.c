@@ -4,8 +4,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <omp.h>
-
 #define TILE_BYTES (512 * KIB)
 
 /* What the input is read as. */
@@ -61,8 +59,8 @@ void loader_layout(struct loader *loader, struct panels *panels, const struct jo
                            : view_of(panels->stations[0].ring.data, shape->type, loader->tile_rows,
                                      shape->cols);
     } else if (panels->holding.gpus && panels->holding.resident < panels->rounds) {
-        loader->staging =
-            arena_keep(arena, IN_PINNED, "input staging", reader.threads * PIECE_BYTES);
+        loader->uploader =
+            upload_layout(reader, min64(PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
     }
     panels->scratch = panel_file_of(shape, 0, loader->tile_rows);
     count_scratch(loader, arena);
@@ -185,31 +183,10 @@ int loader_ingest(struct loader *loader, int64_t first)
     return status;
 }
 
-/* Each thread reads pieces into its own pinned buffer and sends them on. */
-static int stage_input(const struct loader *loader, int64_t col, struct device *device,
-                       struct view to)
+static int upload(const struct loader *loader, int64_t col, struct device *device, struct view to)
 {
-    int64_t entries = PIECE_BYTES / element_size(to.type);
-    int64_t rows = min64(to.rows, entries), cols = entries / rows;
-    int64_t down = divide_up(to.rows, rows), pieces = down * divide_up(to.cols, cols);
-    int status = STATUS_OK;
-#pragma omp parallel for num_threads(loader->reader.threads) schedule(dynamic) reduction(failure   \
-                                                                                         : status)
-    for (int64_t piece = 0; piece < pieces; piece++) {
-        int thread = omp_get_thread_num();
-        int64_t row = piece % down * rows, left = piece / down * cols;
-        struct view staged = view_of(loader->staging + thread * PIECE_BYTES, to.type,
-                                     min64(rows, to.rows - row), min64(cols, to.cols - left));
-        if (!status)
-            status = reader_read_as(&loader->reader, thread, loader->job->inputs->matrix.source,
-                                    loader->panels->shape.adjoint, row, col + left, staged);
-        if (status)
-            continue;
-        device->ops->copy(device, LANE_IN, view_block(to, row, left, staged.rows, staged.cols),
-                          staged);
-        status = device->ops->wait(device, device->ops->record(device, LANE_IN));
-    }
-    return status;
+    return upload_block(&loader->uploader, loader->job->inputs->matrix.source,
+                        loader->panels->shape.adjoint, 0, col, device, to);
 }
 
 static int load(void *context, int64_t panel, int64_t previous)
@@ -232,12 +209,12 @@ static int load(void *context, int64_t panel, int64_t previous)
             &panels->scratch, &(struct packer){device, LANE_IN, panels->piece_in}, panel, to);
     if (panels->holding.tensor) {
         struct view exact = view_cols(panels->exact, panel * panels->shape.width, to.cols);
-        TRY(stage_input(loader, panel * panels->shape.width, device, exact));
+        TRY(upload(loader, panel * panels->shape.width, device, exact));
         device->ops->copy(device, LANE_IN, to, exact);
         return device->ops->wait(device, device->ops->record(device, LANE_IN));
     }
     if (!device->is_host)
-        return stage_input(loader, panel * panels->shape.width, device, to);
+        return upload(loader, panel * panels->shape.width, device, to);
     /* The cores are busy with the arithmetic. */
     struct loader few = *loader;
     few.reader.threads = (int)divide_up(few.reader.threads, 4);

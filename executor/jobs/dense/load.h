@@ -3,6 +3,7 @@
 #define MATFIT_JOBS_DENSE_LOAD_H
 
 #include "jobs/dense/panels.h"
+#include "jobs/dense/upload.h"
 
 struct loader {
     struct panels *panels;
@@ -11,7 +12,7 @@ struct loader {
     bool in_order;     /* the input's lines are columns, so a panel can be read at any time */
     int64_t tile_rows; /* otherwise it is transposed first, in bands of this many rows */
     struct view band;
-    char *staging;
+    struct uploader uploader;
 };
 
 /* The "ingest" phase: it follows panels_layout, and counts the scratch file too. */

@@ -39,6 +39,16 @@ static void add_stretch(struct costing *costing, double work, double copied, dou
     costing->fit->disk_seconds += fmax(0, disk - busy);
 }
 
+/* Panels are fetched only one ahead, so those in memory cannot hide the wait for those on disk. */
+static void add_sweep(struct costing *costing, double work, double copied, double bytes,
+                      double spilled)
+{
+    double share = spilled ? spilled / bytes : 0;
+    add_stretch(costing, (1 - share) * work, (1 - share) * copied, 0);
+    add_stretch(costing, share * work, share * copied,
+                spilled / costing->budget->rates.scratch_read_bytes);
+}
+
 static void add_broadcast(struct costing *costing, double bytes_on_node)
 {
     double bytes = costing->holding.nodes > 1 ? bytes_on_node * costing->holding.nodes : 0;
@@ -59,9 +69,8 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     double earlier = bytes_before(costing, first, PART_LOWER);
     double spilled = bytes_between(costing, costing->resident_end,
                                    min64(first, costing->spilled_end), PART_LOWER);
-    add_stretch(costing, (all - own) / costing->flop_rate,
-                costing->spilled_end ? earlier * costing->holding.nodes : 0,
-                spilled / rates->scratch_read_bytes);
+    add_sweep(costing, (all - own) / costing->flop_rate,
+              costing->spilled_end ? earlier * costing->holding.nodes : 0, earlier, spilled);
 
     double stored = costing->holding.durable
                         ? bytes_between(costing, first, end, PART_WHOLE)
@@ -128,17 +137,18 @@ static void add_solving(struct costing *costing, double pass)
         holding->gpus ? rates->gpu_memory_bytes
                       : fmin(holding->cpus * rates->core_memory_bytes, rates->node_memory_bytes);
     double one_station = costing->flop_rate / holding_stations(holding) / holding->nodes;
-    add_stretch(costing,
-                flops * (costing->shape.is_qr ? 1.5 : 1) / one_station +
-                    sweeps * bytes / memory_rate,
-                sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE),
-                sweeps * spilled / rates->scratch_read_bytes);
+    add_sweep(costing,
+              flops * (costing->shape.is_qr ? 1.5 : 1) / one_station + sweeps * bytes / memory_rate,
+              sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE), sweeps * bytes,
+              sweeps * spilled);
     add_broadcast(costing, sweeps * bytes);
     costing->fit->disk_bytes +=
         sweeps * spilled + (costing->fit->choices[CHOICE_INPUT_COPY] ? 0 : blocks) *
                                (double)job->inputs->matrix.info.read_bytes / holding->nodes;
     if (holding->finished)
         costing->fit->seconds += (bytes - spilled) / rates->input_read_bytes;
+    /* The check goes over each chunk twice more, by lines and across them. */
+    pass += 2 * dense_memory_pass_seconds(job, costing->budget, reader_threads(job, holding->cpus));
     if (job->inputs->matrix.present)
         costing->fit->seconds += (job->rows > job->cols ? 2 : 1) *
                                  (blocks * pass + flops / (holding->cpus * rates->core_flops)) /
@@ -165,9 +175,10 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
         fit->seconds += pass;
         pass = dense_memory_pass_seconds(job, budget, reader_threads(job, fit->cpus));
     }
+    /* Unpinning takes half as long again. */
     if (fit->gpus)
-        fit->seconds +=
-            bytes_before(&costing, costing.resident_end, PART_WHOLE) / budget->rates.pin_bytes;
+        fit->seconds += 1.5 * bytes_before(&costing, costing.resident_end, PART_WHOLE) /
+                        budget->rates.pin_bytes;
     if (!holding->finished)
         add_factoring(&costing, pass);
     add_solving(&costing, pass);

@@ -49,6 +49,13 @@ static int take_chunk(struct tall *tall, int thread, int64_t row, int64_t end,
     return STATUS_OK;
 }
 
+void tall_show_progress(const struct tall *tall, int64_t done, int64_t step)
+{
+    done = min64(done, tall->longest);
+    meter_progress((double)done / (double)tall->longest, divide_up(done, step),
+                   divide_up(tall->longest, step));
+}
+
 int tall_round(struct tall *tall, int64_t offset, struct chunk_visitor visitor)
 {
     int status = STATUS_OK, threads = tall->reader.threads;
@@ -59,8 +66,7 @@ int tall_round(struct tall *tall, int64_t offset, struct chunk_visitor visitor)
     for (int thread = 0; thread < threads; thread++)
         for (int64_t row = start + thread * step; row < end && !status; row += threads * step)
             status = take_chunk(tall, thread, row, min64(row + step, end), visitor);
-    meter_progress((double)done / (double)tall->longest, divide_up(done, step),
-                   divide_up(tall->longest, step));
+    tall_show_progress(tall, done, step);
     return status;
 }
 

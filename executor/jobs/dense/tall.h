@@ -13,6 +13,8 @@ enum {
     CHOICE_WORKING, /* threads that compute at once; the others are reading */
     CHOICE_CHUNK_ROWS,
     CHOICE_CARD_ROWS,
+    CHOICE_CARD_STACKS,
+    CHOICE_TILE_BYTES, /* of what a thread sends to a card at once */
 };
 
 struct tall {
@@ -40,6 +42,8 @@ struct chunk_visitor {
 int64_t tall_round_rows(const struct tall *tall);
 /* Reads the round that starts `offset` rows into this node's share, and visits each chunk. */
 int tall_round(struct tall *tall, int64_t offset, struct chunk_visitor visitor);
+/* `done` rows of the longest share, in chunks of `step`. */
+void tall_show_progress(const struct tall *tall, int64_t done, int64_t step);
 /* Sets the library's threads to suit the chunks' own. */
 void tall_share_cores(const struct tall *tall);
 

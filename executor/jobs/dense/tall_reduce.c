@@ -3,58 +3,31 @@
 #include "base/status.h"
 #include "jobs/dense/packing.h"
 #include "jobs/dense/row_set.h"
-#include "jobs/dense/tall.h"
+#include "jobs/dense/tall_cards.h"
 
-#include <pthread.h>
 #include <string.h>
 
 #define METHOD "rows"
 
-/* Each card has a stack on each of two lanes: one fills while the other absorbs. */
-enum { CARD_STACKS = 2 };
-
-struct card_stack {
-    struct device *device;
-    enum lane lane;
-    struct view stack;
-    struct workspace work;
-    int64_t filled;
-    pthread_mutex_t lock, *device_lock;
-};
-
 struct reduction {
     struct tall *tall;
-    struct view stacks; /* one for each thread, side by side */
+    struct view stacks; /* side by side: one for each thread, or with GPUs one to merge in */
     struct workspace work;
-    pthread_mutex_t filling_lock, device_locks[MAX_DEVICES];
-    struct card_stack cards[MAX_DEVICES * CARD_STACKS];
-    int card_count, filling;
+    struct cards cards;
 };
 
 static void lay_out(struct reduction *reduction, struct arena *arena)
 {
     const struct tall *tall = reduction->tall;
     enum element type = tall->job->type;
-    int64_t width = tall->width, threads = tall->reader.threads;
-    int64_t card_height = round_up(width + tall->fit->choices[CHOICE_CARD_ROWS], 32);
+    int64_t width = tall->width, count = tall->fit->gpus ? 1 : tall->reader.threads;
     /* An odd multiple of the cache line keeps the columns out of each other's cache sets. */
-    int64_t height = round_up(width + tall->chunk_rows, 32) + 64 / (int64_t)element_size(type);
+    int64_t height = round_up(width + (tall->fit->gpus ? width : tall->chunk_rows), 32) +
+                     64 / (int64_t)element_size(type);
     reduction->stacks =
-        arena_take_view(arena, IN_PINNED, "chunks of rows", type, height, threads * width);
-    reduction->work = backend_take_host_workspace(arena, type, width, (int)threads);
-    reduction->card_count = tall->fit->gpus * CARD_STACKS;
-    for (int index = 0; index < reduction->card_count; index++) {
-        struct card_stack *card = &reduction->cards[index];
-        int gpu = index % tall->fit->gpus;
-        card->device = tall->run ? tall->run->devices[gpu] : NULL;
-        card->device_lock = &reduction->device_locks[gpu];
-        pthread_mutex_init(card->device_lock, NULL);
-        pthread_mutex_init(&card->lock, NULL);
-        card->lane = index < tall->fit->gpus ? LANE_COMPUTE : LANE_URGENT;
-        card->stack =
-            arena_take_view(arena, IN_DEVICE + gpu, "stack of rows", type, card_height, width);
-        card->work = backend_take_workspace(arena, gpu, type, card_height, width);
-    }
+        arena_take_view(arena, IN_HOST, "chunks of rows", type, height, count * width);
+    reduction->work = backend_take_host_workspace(arena, type, width, (int)count);
+    cards_layout(&reduction->cards, tall, arena);
 }
 
 static struct view stack_of(const struct reduction *reduction, int thread)
@@ -84,47 +57,6 @@ static int absorb_on_cpu(void *context, int thread, struct view rows)
     return STATUS_OK;
 }
 
-static void absorb_card(struct card_stack *card)
-{
-    if (card->filled)
-        card->device->ops->qr_absorb(card->device, card->lane,
-                                     view_rows(card->stack, 0, card->stack.cols + card->filled),
-                                     card->work);
-    card->filled = 0;
-}
-
-/* The order of rows does not matter, so each chunk goes to whichever stack is filling. */
-static int send_to_card(void *context, int thread, struct view rows)
-{
-    (void)thread;
-    struct reduction *reduction = context;
-    pthread_mutex_lock(&reduction->filling_lock);
-    struct card_stack *card = &reduction->cards[reduction->filling];
-    struct device *device = card->device;
-    pthread_mutex_lock(&card->lock);
-    device->ops->copy(device, card->lane,
-                      view_rows(card->stack, rows.cols + card->filled, rows.rows), rows);
-    struct event copied = device->ops->record(device, card->lane);
-    card->filled += rows.rows;
-    bool full = rows.cols + card->filled + reduction->tall->chunk_rows > card->stack.rows;
-    reduction->filling = (reduction->filling + full) % reduction->card_count;
-    pthread_mutex_unlock(&reduction->filling_lock);
-    /* cuSOLVER may hold the caller until it is done, while the other threads fill the next stack.
-     */
-    if (full) {
-        pthread_mutex_lock(card->device_lock);
-        absorb_card(card);
-        pthread_mutex_unlock(card->device_lock);
-    }
-    pthread_mutex_unlock(&card->lock);
-    return device->ops->wait(device, copied);
-}
-
-static void clear_card(struct card_stack *card)
-{
-    card->device->ops->zero(card->device, card->lane, top_of(card->stack));
-}
-
 /* Merges every triangle into the first thread's on the first node, and leaves the others zero. */
 static int merge(struct reduction *reduction)
 {
@@ -133,15 +65,11 @@ static int merge(struct reduction *reduction)
     struct view own = top_of(stack_of(reduction, 0)),
                 incoming = top_of(below_triangle(reduction, 0));
     tall->run->cpu->ops->set_threads(tall->run->cpu, tall->fit->cpus);
-    for (struct card_stack *card = reduction->cards;
-         card < reduction->cards + reduction->card_count; card++) {
-        absorb_card(card);
-        card->device->ops->copy(card->device, card->lane, incoming, top_of(card->stack));
-        clear_card(card);
-        TRY(card->device->ops->finish(card->device));
+    for (int gpu = 0; gpu < tall->fit->gpus; gpu++) {
+        TRY(cards_collect(&reduction->cards, gpu, incoming));
         absorb_on_cpu(reduction, 0, incoming);
     }
-    for (int thread = 1; thread < tall->reader.threads && !reduction->card_count; thread++) {
+    for (int thread = 1; thread < tall->reader.threads && !tall->fit->gpus; thread++) {
         view_copy(incoming, top_of(stack_of(reduction, thread)));
         view_zero(top_of(stack_of(reduction, thread)));
         absorb_on_cpu(reduction, 0, incoming);
@@ -212,6 +140,24 @@ static int resume(struct reduction *reduction, int64_t *done)
     return find_done(tall, done);
 }
 
+static int absorb_round(struct reduction *reduction, int64_t offset)
+{
+    struct tall *tall = reduction->tall;
+    if (!tall->fit->gpus) {
+        tall_share_cores(tall);
+        return tall_round(
+            tall, offset,
+            (struct chunk_visitor){below_triangle, absorb_on_cpu, reduction, tall->saved_rows});
+    }
+    int64_t step = tall->fit->choices[CHOICE_CARD_ROWS], row = tall->share.first + offset;
+    int64_t end = tall->share.first + min64(offset + step, tall->share.count);
+    for (struct share run; row < end && (run = row_set_gap(tall->saved_rows, row, end)).count;
+         row = run.first + run.count)
+        TRY(cards_absorb(&reduction->cards, run));
+    tall_show_progress(tall, offset + step, step);
+    return STATUS_OK;
+}
+
 static int reduce(struct reduction *reduction)
 {
     struct tall *tall = reduction->tall;
@@ -220,17 +166,13 @@ static int reduce(struct reduction *reduction)
     /* Each triangle merged costs what its width in rows does. */
     double save_seconds =
         tall->fit->seconds * (double)(tall->width * tall->reader.threads) / (double)job->rows;
-    int64_t done;
+    int64_t done,
+        step = tall->fit->gpus ? tall->fit->choices[CHOICE_CARD_ROWS] : tall_round_rows(tall);
     TRY(resume(reduction, &done));
-    for (int index = 0; index < reduction->card_count; index++)
-        clear_card(&reduction->cards[index]);
+    TRY(cards_start(&reduction->cards));
     while (done < tall->longest) {
-        struct chunk_visitor visitor = {below_triangle,
-                                        tall->fit->gpus ? send_to_card : absorb_on_cpu, reduction,
-                                        tall->saved_rows};
-        int64_t rows = min64(tall_round_rows(tall), tall->longest - done);
-        tall_share_cores(tall);
-        TRY(tall_round(tall, done, visitor));
+        int64_t rows = min64(step, tall->longest - done);
+        TRY(absorb_round(reduction, done));
         meter_count(COUNT_FLOPS, row_flops * (double)rows);
         done += rows;
         if (checkpoint_due(tall->run->checkpoint, save_seconds)) {
@@ -243,13 +185,12 @@ static int reduce(struct reduction *reduction)
 
 int tall_reduce(struct tall *tall, struct arena *arena)
 {
-    struct reduction reduction = {tall, .filling_lock = PTHREAD_MUTEX_INITIALIZER};
+    struct reduction reduction = {.tall = tall};
     lay_out(&reduction, arena);
     if (!tall->run || arena->status)
         return arena->status;
     meter_phase("factor");
     int status = reduce(&reduction);
-    for (int gpu = 0; gpu < tall->fit->gpus; gpu++)
-        tall->run->devices[gpu]->ops->finish(tall->run->devices[gpu]);
+    cards_stop(&reduction.cards);
     return status;
 }

@@ -12,6 +12,7 @@
 #define EXPONENTIAL 100.0
 #define ROW_OVERHEAD 1000.0
 #define DRAWN_LABEL_FLOP 1.5
+#define DRAWN_LABEL_EXPONENTIAL 30.0
 /* A GPU's sparse kernels move each line of the model through shared memory, at about this many
  * times the speed of its main memory. */
 #define SHARED_MEMORY_SPEEDUP 4.0
@@ -97,7 +98,7 @@ static struct reading_cost reading_cost(const struct job *job, const struct rate
     double rate = matrix->parse_bytes ? rates->scratch_read_bytes : rates->input_read_bytes;
     struct reading_cost cost = {info->read_cpu_seconds, (double)info->read_bytes / rate};
     if (labels && info->generated) {
-        double flops = (2 * (double)matrix->nnz + EXPONENTIAL * (double)matrix->rows) *
+        double flops = (2 * (double)matrix->nnz + DRAWN_LABEL_EXPONENTIAL * (double)matrix->rows) *
                        (double)round_up(info->classes, 16);
         cost.cpu_seconds = matrix->read_cpu_seconds + DRAWN_LABEL_FLOP * flops / rates->core_flops;
     }

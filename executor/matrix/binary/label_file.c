@@ -58,7 +58,8 @@ static void close_file(struct source *source)
 int label_file_open(struct source **source, struct data_file *file, const struct matrix_info *info,
                     struct class_list classes, const char *name)
 {
-    static const struct source_ops ops = {read_block, NULL, read_labels, close_file};
+    static const struct source_ops ops = {
+        .read_block = read_block, .read_labels = read_labels, .close = close_file};
     struct label_file made = {
         {&ops, *info, name, .class_names = classes.names, .class_values = classes.values},
         *file,

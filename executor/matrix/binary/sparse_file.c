@@ -163,7 +163,8 @@ static void close_files(struct source *source)
 int sparse_file_open(struct source **source, struct sparse_files files,
                      const struct matrix_info *info, const char *name)
 {
-    static const struct source_ops ops = {read_block, read_sparse, NULL, close_files};
+    static const struct source_ops ops = {
+        .read_block = read_block, .read_sparse = read_sparse, .close = close_files};
     struct sparse_file made = {
         {.ops = &ops, .info = *info, .name = name}, *files.starts, *files.columns, *files.values};
     TRY(source_create(source, &made, sizeof made));

@@ -53,7 +53,10 @@ static void close_rows(struct source *source)
 int held_rows_open(struct source **source, const struct matrix_info *whole, struct share held,
                    const char *name)
 {
-    static const struct source_ops ops = {read_block, read_sparse, read_labels, close_rows};
+    static const struct source_ops ops = {.read_block = read_block,
+                                          .read_sparse = read_sparse,
+                                          .read_labels = read_labels,
+                                          .close = close_rows};
     struct held_rows made = {*source ? **source : (struct source){.name = name}, *source};
     made.source.ops = &ops;
     made.source.info = *whole;
