@@ -74,6 +74,7 @@ struct analysis_room {
     const char *scratch_dir;
     uint64_t host_bytes;
     int cpus;
+    struct ranks *ranks; /* with them, preparing is collective */
 };
 
 struct job_kind {

@@ -134,7 +134,7 @@ static int plan_after_ingest(struct session *session)
     uint64_t kept = session->ingest_kept_bytes;
     struct analysis_room room = {session->scratch.dir,
                                  max64((int64_t)room_bytes(&session->plan) - (int64_t)kept, 0),
-                                 session->plan.cpus};
+                                 session->plan.cpus, team_ranks()};
     job_release(&session->job);
     TRY(job_prepare(&session->job, &session->spec, &session->inputs, &room));
     TRY(plan_with_gpus(session));

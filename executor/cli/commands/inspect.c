@@ -41,7 +41,7 @@ static int make_room(struct inspection *self)
     self->opened.threads = givens->cpus ? givens->cpus : allocation.cpus;
     self->room = (struct analysis_room){self->opened.scratch.dir,
                                         max64((int64_t)(mem - for_ourselves), mem / 2),
-                                        self->opened.threads};
+                                        self->opened.threads, NULL};
     return scratch_make(&self->opened.scratch, planner.storage.scratch);
 }
 

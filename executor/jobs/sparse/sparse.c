@@ -77,6 +77,22 @@ static int find_analysis(struct job *job, const struct analysis_room *room)
     return STATUS_OK;
 }
 
+/* Rank 0 alone reads the matrix for it. An estimate has no tables. */
+static int agree_on_analysis(struct job *job, const struct analysis_room *room)
+{
+    struct sparse_model *model = job->model;
+    struct ranks *ranks = room ? room->ranks : NULL;
+    if (!ranks_rank(ranks))
+        TRY(find_analysis(job, room));
+    TRY(ranks_broadcast(ranks, &model->origin, sizeof model->origin, 0));
+    TRY(ranks_broadcast(ranks, &model->analysis, sizeof model->analysis, 0));
+    if (model->origin == ANALYSIS_ESTIMATED)
+        return STATUS_OK;
+    if (ranks_rank(ranks) && !(model->tables = malloc(model->analysis.tables_bytes)))
+        return fail_errno(STATUS_SYSTEM, "cannot hold the sparse analysis");
+    return ranks_broadcast(ranks, model->tables, model->analysis.tables_bytes, 0);
+}
+
 static int prepare(struct job *job, const struct analysis_room *room)
 {
     const struct spec *spec = job->spec;
@@ -96,7 +112,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
     if (may_be_dense && (double)job->inputs->matrix.info.nnz > DENSE_SHARE * entries)
         return hand_over(job, room);
     TRY(check_limits(job));
-    TRY(find_analysis(job, room));
+    TRY(agree_on_analysis(job, room));
     job->rows = model->analysis.rows;
     job->cols = model->analysis.cols;
     job->estimated = model->origin == ANALYSIS_ESTIMATED;

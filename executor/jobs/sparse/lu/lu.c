@@ -295,7 +295,7 @@ static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes,
 static int run_as_qr(struct job *job, const struct fit *lu_fit, uint64_t planned, struct run *run)
 {
     uint64_t allowed = max64(lu_fit->choices[LU_ALLOWED_BYTES], planned);
-    struct analysis_room room = {run->scratch_dir, planned, lu_fit->cpus};
+    struct analysis_room room = {run->scratch_dir, planned, lu_fit->cpus, NULL};
     struct budget budget = {lu_fit->cpus, .nodes = 1,
                             .rates.scratch_write_bytes = (double)lu_fit->choices[LU_WRITE_RATE]};
     struct fit fit;
