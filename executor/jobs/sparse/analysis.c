@@ -49,7 +49,7 @@ static int hand_over(struct child *child, const struct job *job, enum job_name m
     arena_init_real(&arena, NULL, host_bytes / 2);
     int status = system_take(&system, job, &arena);
     if (!status)
-        status = system_read(&system, job->inputs->matrix.source);
+        status = system_read(&system, job->inputs->matrix.source, pattern_hash);
     if (!status && !system.matrix.nnz)
         status = fail(STATUS_NUMERIC, "%s is singular: every entry is zero",
                       job->inputs->matrix.source->name);
@@ -57,7 +57,6 @@ static int hand_over(struct child *child, const struct job *job, enum job_name m
         const struct csr *matrix = &system.matrix;
         struct analysis_request request = {matrix->rows, matrix->cols, matrix->nnz, job->type,
                                            ordering};
-        *pattern_hash = csr_pattern_hash(matrix);
         status = method == JOB_QR ? send_pattern(child, &request, matrix)
                                   : lu_send_matrix(child, &(struct lu_command){.verb = LU_ANALYSE},
                                                    &request, &system, NULL);

@@ -24,25 +24,35 @@ struct csr csr_take(struct arena *arena, const char *name, enum element type, in
     return matrix;
 }
 
-int csr_read(struct csr *matrix, const struct source *source, void *buffer)
+int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer)
 {
     int64_t nnz = 0;
-    for (int64_t row = 0; row < matrix->rows;) {
-        struct sparse_rows rows = {.max_rows = matrix->rows - row,
+    memset(matrix->starts, 0, *row * sizeof *matrix->starts);
+    while (*row < matrix->rows && nnz <= matrix->nnz) {
+        struct sparse_rows rows = {.max_rows = matrix->rows - *row,
                                    .max_nnz = matrix->nnz + source->info.max_row_nnz - nnz,
                                    .type = matrix->type,
-                                   .starts = matrix->starts + row,
+                                   .starts = matrix->starts + *row,
                                    .columns = matrix->columns + nnz,
                                    .values = view_at(csr_values(matrix), nnz, 0)};
-        TRY(source_read_sparse(source, row, &rows, buffer));
+        TRY(source_read_sparse(source, *row, &rows, buffer));
         for (int64_t i = 0; i <= rows.rows; i++)
             rows.starts[i] += nnz;
-        row += rows.rows;
-        nnz = matrix->starts[row];
-        if (nnz > matrix->nnz)
-            return fail(STATUS_INPUT, "%s changed while it was being read", source->name);
+        *row += rows.rows;
+        nnz = matrix->starts[*row];
     }
+    for (int64_t rest = *row; rest <= matrix->rows; rest++)
+        matrix->starts[rest] = nnz;
     matrix->nnz = nnz;
+    return STATUS_OK;
+}
+
+int csr_read(struct csr *matrix, const struct source *source, void *buffer)
+{
+    int64_t row = 0, expected = matrix->nnz;
+    TRY(csr_read_from(matrix, source, &row, buffer));
+    if (matrix->nnz > expected)
+        return fail(STATUS_INPUT, "%s changed while it was being read", source->name);
     return STATUS_OK;
 }
 

@@ -1,4 +1,4 @@
-/* A whole sparse matrix in memory, by rows, with values in double precision. */
+/* A sparse matrix in memory, by rows, with values in double precision. */
 #ifndef MATFIT_JOBS_SPARSE_CSR_H
 #define MATFIT_JOBS_SPARSE_CSR_H
 
@@ -34,6 +34,9 @@ struct csr csr_take(struct arena *arena, const char *name, enum element type, in
 
 /* The matrix needs room for the source's longest row to spare. */
 int csr_read(struct csr *matrix, const struct source *source, void *buffer);
+/* Likewise, from *row until it has more than matrix->nnz entries. The other rows are left empty,
+ * and *row is the first of those that follow. */
+int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer);
 
 uint64_t csr_pattern_hash(const struct csr *matrix);
 

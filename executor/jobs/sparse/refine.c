@@ -50,8 +50,9 @@ static double vector_length(struct view vector)
     return largest * sqrt(sum);
 }
 
-static void measure_matrix(struct refiner *refiner, const struct csr *matrix)
+int refiner_measure(struct refiner *refiner, const struct system *system)
 {
+    const struct csr *matrix = &system->matrix;
     for (int64_t row = 0; row < matrix->rows; row++) {
         double sum = 0;
         for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++)
@@ -59,6 +60,7 @@ static void measure_matrix(struct refiner *refiner, const struct csr *matrix)
         refiner->matrix_norm = fmax(refiner->matrix_norm, sum);
     }
     refiner->frobenius_norm = vector_length(csr_values(matrix));
+    return ranks_max(system->ranks, &refiner->matrix_norm, 1);
 }
 
 static double ratio(double size, double scale)
@@ -98,7 +100,10 @@ static int assess(const struct factored *factored, struct refiner *refiner, stru
     bool tall = matrix->rows > matrix->cols;
     double errors[MAX_BLOCK];
     view_copy(residual, view_cols(refiner->b, 0, x.cols));
-    csr_multiply_add(residual, -1, matrix, x);
+    if (factored->subtract_product)
+        TRY(factored->subtract_product(factored->factors, residual, x));
+    else
+        csr_multiply_add(residual, -1, matrix, x);
     if (factored->solve_normal)
         csr_gradient(correction, matrix, factored->system->row_scales, residual);
     *found = (struct accuracy){0};
@@ -140,7 +145,7 @@ int refine(const struct factored *factored, struct refiner *refiner, int64_t cou
     struct view x = view_cols(refiner->x, 0, count), trial = view_cols(refiner->trial, 0, count);
     struct accuracy best, next;
     if (refiner->matrix_norm == 0)
-        measure_matrix(refiner, &factored->system->matrix);
+        TRY(refiner_measure(refiner, factored->system));
     TRY(factored->solve(factored->factors, view_cols(refiner->b, 0, count), x));
     TRY(assess(factored, refiner, x, &best));
     int steps = 0;

@@ -15,6 +15,8 @@ struct factored {
     /* x = (A^H D^2 A)^-1 x, with D the row scales. Where it is set, corrections go through it and
      * not through `solve`. */
     int (*solve_normal)(void *factors, struct view x);
+    /* residual -= A x. It is set where the system is only a share. */
+    int (*subtract_product)(void *factors, struct view residual, struct view x);
 };
 
 struct refiner {
@@ -39,6 +41,10 @@ struct refiner refiner_take(struct arena *arena, enum element type, int64_t rows
                             int64_t block);
 /* With what solve_all needs besides. `type` is the factors'. */
 struct refiner refiner_take_for_job(struct arena *arena, const struct job *job, enum element type);
+
+/* Finds the matrix's norms, which refining otherwise does. For shares it is collective, and
+ * leaves out the Frobenius norm of the whole, which only least squares needs. */
+int refiner_measure(struct refiner *refiner, const struct system *system);
 
 /* Solves the first `count` columns of refiner->b into refiner->x, and adds them to `accuracy`. */
 int refine(const struct factored *factored, struct refiner *refiner, int64_t count,

@@ -7,10 +7,10 @@ static struct lu_reply reply(int error)
                              .delayed_pivots = mumps_fact(FACT_DELAYED_PIVOTS)};
 }
 
-static struct lu_reply factor(const struct triplets *matrix, int32_t *places, uint64_t bytes)
+static struct lu_reply factor(const struct triplets *share, int32_t *places, uint64_t bytes)
 {
-    mumps_begin(matrix->shape.type);
-    mumps_set_matrix(matrix, places);
+    mumps_begin(share->shape.type);
+    mumps_set_share(share, places);
     mumps_control(CONTROL_MEGABYTES, (int)(bytes / MUMPS_MEGABYTE));
     int error = mumps_run(MUMPS_ANALYSE);
     return reply(error ? error : mumps_run(MUMPS_FACTOR));

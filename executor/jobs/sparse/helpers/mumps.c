@@ -7,7 +7,7 @@
 #include <string.h>
 #include <zmumps_c.h>
 
-enum { WORLD_COMMUNICATOR = -987654, GIVEN_ORDERING = 1 };
+enum { WORLD_COMMUNICATOR = -987654, GIVEN_ORDERING = 1, DISTRIBUTED_ENTRIES = 3 };
 
 /* A complex instance differs from the real one of its precision only in what its pointers point
  * to, so the fields are reached through the real ones. */
@@ -88,6 +88,16 @@ void mumps_set_matrix(const struct triplets *matrix, int32_t *places)
         mumps_control(CONTROL_ORDERING, GIVEN_ORDERING);
         mumps_control(CONTROL_MATCHING, 0);
     }
+}
+
+void mumps_set_share(const struct triplets *share, int32_t *places)
+{
+    mumps_set_matrix(&(struct triplets){.shape.rows = share->shape.rows}, places);
+    mumps_control(CONTROL_DISTRIBUTION, DISTRIBUTED_ENTRIES);
+    SET(nnz_loc, share->shape.nnz);
+    SET(irn_loc, share->rows);
+    SET(jcn_loc, share->columns);
+    SET(a_loc, share->values);
 }
 
 void mumps_set_sides(struct view sides)

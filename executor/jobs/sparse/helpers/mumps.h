@@ -22,6 +22,7 @@ enum mumps_control {
     CONTROL_MATCHING = 6,
     CONTROL_ORDERING = 7,
     CONTROL_UNTRANSPOSED = 9,
+    CONTROL_DISTRIBUTION = 18,
     CONTROL_OUT_OF_CORE = 22,
     CONTROL_MEGABYTES = 23,
     CONTROL_FIND_NULL_PIVOTS = 24,
@@ -61,6 +62,8 @@ void mumps_use_static_pivots(void);
 
 /* All borrowed. With `places`, counted from 1, MUMPS neither orders nor moves columns. */
 void mumps_set_matrix(const struct triplets *matrix, int32_t *places);
+/* The same with this rank's entries alone, which shape.nnz counts. */
+void mumps_set_share(const struct triplets *share, int32_t *places);
 void mumps_set_sides(struct view sides);
 
 /* After an analysis, counted from 1: the column that now stands in each place, or NULL when none

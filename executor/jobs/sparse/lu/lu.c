@@ -23,7 +23,13 @@
 #define SPARE_BYTES (6 * MIB)
 #define SPARE_SHARE 0.15
 
-enum lu_choice { LU_SETTING, LU_PARALLEL, LU_HEAP_BYTES, LU_ALLOWED_BYTES, LU_WRITE_RATE };
+enum lu_choice {
+    LU_SETTING,
+    LU_PARALLEL_HEAP_BYTES,
+    LU_HEAP_BYTES,
+    LU_ALLOWED_BYTES,
+    LU_WRITE_RATE
+};
 
 struct lu_job {
     const struct job *job;
@@ -48,32 +54,53 @@ static double solving_passes(const struct job *job)
 
 static int take_reading(struct lu_job *lu, struct arena *arena)
 {
-    analysis_layout(lu->job, arena);
     arena_phase(arena, "load");
     return system_take(&lu->system, lu->job, arena);
+}
+
+static void take_solving(struct lu_job *lu, uint64_t heap_bytes, struct arena *arena)
+{
+    lu->session =
+        (struct lu_session){lu->job->model, &lu->system, lu->fit->cpus, .heap_bytes = heap_bytes};
+    lu_session_take(&lu->session, arena, solve_block(lu->job));
+    lu->inverse = lu_take_inverse(&lu->session, arena);
+    lu->refiner = refiner_take_for_job(arena, lu->job, lu->job->type);
+    lu->session.copy_buffer = lu->refiner.read_buffer;
 }
 
 static int take_factoring(struct lu_job *lu, struct arena *arena)
 {
     const struct sparse_model *model = lu->job->model;
-    lu->session = (struct lu_session){model, &lu->system, lu->fit->cpus,
-                                      .heap_bytes = lu->fit->choices[LU_HEAP_BYTES]};
     arena_phase(arena, "factor");
-    lu_session_take(&lu->session, arena, solve_block(lu->job));
-    lu->inverse = lu_take_inverse(&lu->session, arena);
-    lu->refiner = refiner_take_for_job(arena, lu->job, lu->job->type);
-    lu->session.copy_buffer = lu->refiner.read_buffer;
-    if (lu->fit->choices[LU_PARALLEL])
-        parallel_take(&lu->session.parallel, &model->analysis, arena);
+    take_solving(lu, lu->fit->choices[LU_HEAP_BYTES], arena);
     if (lu->fit->choices[LU_SETTING] != LU_IN_CORE || job_keeps_factors(lu->job))
         arena_note(arena, IN_SCRATCH, "factors",
                    (uint64_t)fmin(1.25 * factor_bytes(&model->analysis), 0x1p62), false);
     return arena->status;
 }
 
+static int take_parallel(struct lu_job *lu, struct ranks *ranks, struct arena *arena)
+{
+    const struct sparse_model *model = lu->job->model;
+    arena_phase(arena, "parallel");
+    int64_t nnz = system_take_share(&lu->system, lu->job, lu->fit->nodes, ranks, arena);
+    take_solving(lu, lu->fit->choices[LU_PARALLEL_HEAP_BYTES], arena);
+    parallel_take(&lu->session.parallel, &model->analysis, nnz, arena);
+    return arena->status;
+}
+
+static bool is_parallel(const struct fit *fit)
+{
+    return fit->choices[LU_PARALLEL_HEAP_BYTES] > 0;
+}
+
+/* On several nodes, the last two phases come only if parallel MUMPS gives up. */
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
     struct lu_job lu = {job, .fit = fit};
+    analysis_layout(job, arena);
+    if (is_parallel(fit))
+        take_parallel(&lu, NULL, arena);
     take_reading(&lu, arena);
     take_factoring(&lu, arena);
 }
@@ -120,7 +147,8 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
              lu_setting_name(fit->choices[LU_SETTING]));
 }
 
-/* Each node gets no less than one would need out of core, which is the way back. */
+/* MUMPS's cap leaves out its analysis, which gathers the whole pattern on rank 0. The heap that one
+ * node needs out of core covers that, and is also the way back. */
 static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct sparse_model *model = job->model;
@@ -130,10 +158,11 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
         return;
     struct fit spread = *fit;
     spread.choices[LU_SETTING] = LU_IN_CORE;
-    spread.choices[LU_PARALLEL] = true;
-    spread.choices[LU_HEAP_BYTES] =
-        max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)),
-              lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job)));
+    int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
+    int64_t each = max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)), least);
+    int64_t matrix = bytes_mul(analysis->nnz, sizeof(int32_t) + element_size(double_of(job->type)));
+    spread.choices[LU_PARALLEL_HEAP_BYTES] = each;
+    spread.choices[LU_HEAP_BYTES] = max64(each - matrix, least);
     if (!job_fits(job, &spread, budget))
         return;
     double bytes = factor_bytes(analysis) / budget->nodes;
@@ -245,21 +274,7 @@ static int write_factors(void *session, const char *folder, json_t *layout)
     return lu_save(session, own, layout);
 }
 
-static int factor(struct lu_job *lu, struct run *run)
-{
-    if (!lu->fit->choices[LU_PARALLEL])
-        return lu_factor_within(&lu->session, lu->fit->choices[LU_SETTING], run);
-    int status = parallel_factor(&lu->session, run->ranks);
-    if (status != STATUS_NO_FIT)
-        return status;
-    if (lu->session.outcome.error != MUMPS_SINGULAR)
-        warning("parallel MUMPS failed (%s); factoring again on one node, out of core",
-                failure_message());
-    failure_clear();
-    return lu_factor_within(&lu->session, LU_OUT_OF_CORE, run);
-}
-
-static int factor_and_solve(struct lu_job *lu, struct run *run)
+static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *run)
 {
     struct lu_session *session = &lu->session;
     meter_phase("load");
@@ -267,13 +282,44 @@ static int factor_and_solve(struct lu_job *lu, struct run *run)
     TRY(system_read_analysed(&lu->system, lu->job));
     TRY(take_factoring(lu, run->arena));
     meter_phase("factor");
-    if (!resume(lu, run)) {
-        TRY(factor(lu, run));
-        double seconds =
-            2 * factor_bytes(&session->model->analysis) / (double)lu->fit->choices[LU_WRITE_RATE];
-        if (!session->outcome.null_pivots && checkpoint_due(run->checkpoint, seconds))
-            TRY(save_checkpoint(lu, run));
-    }
+    if (resume(lu, run))
+        return STATUS_OK;
+    TRY(lu_factor_within(session, setting, run));
+    double seconds =
+        2 * factor_bytes(&session->model->analysis) / (double)lu->fit->choices[LU_WRITE_RATE];
+    if (!session->outcome.null_pivots && checkpoint_due(run->checkpoint, seconds))
+        TRY(save_checkpoint(lu, run));
+    return STATUS_OK;
+}
+
+static int factor_together(struct lu_job *lu, struct run *run)
+{
+    meter_phase("load");
+    TRY(take_parallel(lu, run->ranks, run->arena));
+    TRY(system_read_analysed(&lu->system, lu->job));
+    TRY(refiner_measure(&lu->refiner, &lu->system));
+    lu->inverse.matrix_norm = lu->system.one_norm;
+    meter_phase("factor");
+    return parallel_factor(&lu->session);
+}
+
+static int factor(struct lu_job *lu, struct run *run)
+{
+    analysis_layout(lu->job, run->arena);
+    if (!is_parallel(lu->fit))
+        return factor_alone(lu, lu->fit->choices[LU_SETTING], run);
+    TRY(factor_together(lu, run));
+    int error = lu->session.outcome.error;
+    if (error && error != MUMPS_SINGULAR)
+        warning("parallel MUMPS failed (its error %d); factoring again on one node, out of core",
+                error);
+    return error ? factor_alone(lu, LU_OUT_OF_CORE, run) : STATUS_OK;
+}
+
+static int factor_and_solve(struct lu_job *lu, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    TRY(factor(lu, run));
     json_object_set_new(run->result, "method",
                         json_sprintf("LU %s", session->parallel.module
                                                   ? "on several nodes"
@@ -357,12 +403,18 @@ static int lead(const struct job *job, const struct fit *fit, struct run *run)
     return recover_by_qr(job, fit, run);
 }
 
+static int follow(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct lu_job lu = {job, .fit = fit};
+    analysis_layout(job, run->arena);
+    TRY(factor_together(&lu, run));
+    return lu.session.outcome.error ? STATUS_OK : parallel_follow(&lu.session, &lu.refiner);
+}
+
 static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
 {
-    const struct sparse_model *model = job->model;
     if (ranks_rank(run->ranks))
-        return fit->choices[LU_PARALLEL] ? parallel_follow(&model->analysis, run->ranks)
-                                         : STATUS_OK;
+        return is_parallel(fit) ? follow(job, fit, run) : STATUS_OK;
     /* A checkpoint would need every rank. */
     struct run own = *run;
     own.checkpoint = run->ranks ? NULL : run->checkpoint;

@@ -28,16 +28,16 @@ uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t
     return (uint64_t)shared + MESSAGE_BYTES + lu_solving_bytes(analysis, block);
 }
 
-void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis,
+void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis, int64_t nnz,
                    struct arena *arena)
 {
-    uint64_t index_bytes = bytes_mul(analysis->nnz, sizeof(int32_t));
-    arena_note(arena, IN_HOST, "parallel MUMPS's code", MODULE_CODE_BYTES, false);
-    parallel->matrix = (struct triplets){
+    uint64_t index_bytes = bytes_mul(nnz, sizeof(int32_t));
+    arena_note(arena, IN_HOST, "parallel MUMPS's code", MODULE_CODE_BYTES, true);
+    parallel->share = (struct triplets){
         lu_shape(analysis), arena_take(arena, IN_HOST, "rows for MUMPS", index_bytes),
         arena_take(arena, IN_HOST, "columns for MUMPS", index_bytes),
         arena_take(arena, IN_HOST, "values for MUMPS",
-                   bytes_mul(analysis->nnz, element_size(analysis->type)))};
+                   bytes_mul(nnz, element_size(analysis->type)))};
     parallel->places =
         arena_take(arena, IN_HOST, "ordering for MUMPS", analysis->rows * sizeof(int32_t));
 }
@@ -60,29 +60,33 @@ static int announce(struct ranks *ranks, struct lu_command command)
     return ranks_broadcast(ranks, &command, sizeof command, 0);
 }
 
-int parallel_factor(struct lu_session *session, struct ranks *ranks)
+int parallel_factor(struct lu_session *session)
 {
     struct lu_parallel *parallel = &session->parallel;
-    const struct triplets *matrix = &parallel->matrix;
+    struct triplets *share = &parallel->share;
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
+    const struct mumps_module *module;
     uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->sides.cols);
-    void *parts[PART_COUNT] = {matrix->rows, matrix->columns, matrix->values};
+    void *parts[PART_COUNT] = {share->rows, share->columns, share->values};
+    share->shape.nnz = session->system->matrix.nnz;
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
-        lu_fill_part(view_of(parts[part], analysis->type, analysis->nnz, 1), part, session->system,
-                     tables, &(struct entry_cursor){0});
+        lu_fill_part(view_of(parts[part], analysis->type, share->shape.nnz, 1), part,
+                     session->system, tables, &(struct entry_cursor){0});
     for (int64_t i = 0; i < analysis->rows; i++)
         parallel->places[i] = tables[analysis->rows + i] + 1;
 
-    parallel->ranks = ranks;
-    TRY(open_module(&parallel->module));
-    TRY(announce(ranks, (struct lu_command){LU_FACTOR, .memory_bytes = bytes}));
-    session->outcome = parallel->module->factor(matrix, parallel->places, bytes);
+    TRY(open_module(&module));
+    session->outcome = module->factor(share, parallel->places, bytes);
     if (session->outcome.error) {
-        TRY(parallel_end(parallel));
-        return fail(STATUS_NO_FIT, "its error %d", session->outcome.error);
+        module->end();
+        /* Its small blocks too, for what comes next in its place. */
+        malloc_trim(0);
+        return STATUS_OK;
     }
-    meter_count(COUNT_FLOPS, analysis->flops / ranks_size(ranks));
+    parallel->module = module;
+    parallel->ranks = session->system->ranks;
+    meter_count(COUNT_FLOPS, analysis->flops / ranks_size(parallel->ranks));
     return STATUS_OK;
 }
 
@@ -93,6 +97,23 @@ int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view 
                  (struct lu_command){LU_SOLVE, .op = op, .count = (int32_t)sides.cols}));
     *reply = parallel->module->solve(op, sides);
     return STATUS_OK;
+}
+
+/* Both start as rank 0's. Each row has one owner, so the sum rounds as on one node. */
+static int subtract_shares(const struct system *system, struct view residual, struct view x)
+{
+    TRY(ranks_broadcast(system->ranks, x.data, x.rows * x.cols * element_size(x.type), 0));
+    if (ranks_rank(system->ranks))
+        view_zero(residual);
+    csr_multiply_add(residual, -1, &system->matrix, x);
+    return ranks_sum(system->ranks, residual.data, residual.rows * residual.cols, residual.type);
+}
+
+int parallel_subtract_product(struct lu_session *session, struct view residual, struct view x)
+{
+    TRY(announce(session->parallel.ranks,
+                 (struct lu_command){LU_MULTIPLY, .count = (int32_t)x.cols}));
+    return subtract_shares(session->system, residual, x);
 }
 
 int parallel_end(struct lu_parallel *parallel)
@@ -106,21 +127,21 @@ int parallel_end(struct lu_parallel *parallel)
     return STATUS_OK;
 }
 
-int parallel_follow(const struct analysis *analysis, struct ranks *ranks)
+int parallel_follow(struct lu_session *session, const struct refiner *refiner)
 {
-    const struct mumps_module *module;
-    struct triplets nothing = {.shape = lu_shape(analysis)};
+    const struct lu_parallel *parallel = &session->parallel;
+    struct view sides = session->sides;
     struct lu_command command = {0};
-    TRY(open_module(&module));
+    meter_phase("solve");
     while (command.verb != LU_END) {
-        TRY(ranks_broadcast(ranks, &command, sizeof command, 0));
-        meter_phase(command.verb == LU_FACTOR ? "factor" : "solve");
-        if (command.verb == LU_FACTOR &&
-            !module->factor(&nothing, NULL, command.memory_bytes).error)
-            meter_count(COUNT_FLOPS, analysis->flops / ranks_size(ranks));
+        TRY(ranks_broadcast(parallel->ranks, &command, sizeof command, 0));
         if (command.verb == LU_SOLVE)
-            module->solve(command.op, view_of(NULL, analysis->type, analysis->rows, command.count));
+            parallel->module->solve(command.op,
+                                    view_of(NULL, sides.type, sides.rows, command.count));
+        if (command.verb == LU_MULTIPLY)
+            TRY(subtract_shares(session->system, view_cols(refiner->residual, 0, command.count),
+                                view_cols(refiner->x, 0, command.count)));
     }
-    module->end();
+    parallel->module->end();
     return STATUS_OK;
 }

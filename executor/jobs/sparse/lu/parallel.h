@@ -1,5 +1,6 @@
 /* Parallel MUMPS, in the memory of several nodes. It needs the job's own MPI processes, so it is a
- * module and no helper, and only its own cap bounds it. Rank 0 holds the matrix and leads. */
+ * module and no helper, and only its own cap bounds it. Each rank holds its share of the
+ * matrix, and rank 0 leads. */
 #ifndef MATFIT_JOBS_SPARSE_LU_PARALLEL_H
 #define MATFIT_JOBS_SPARSE_LU_PARALLEL_H
 
@@ -8,9 +9,9 @@
 
 #define MUMPS_MODULE "lib/matfit/mumps-mpi.so"
 
-/* Every rank makes each call. Only rank 0's arrays are read. */
+/* Every rank makes each call. Only rank 0's places and sides are read. */
 struct mumps_module {
-    struct lu_reply (*factor)(const struct triplets *matrix, int32_t *places, uint64_t bytes);
+    struct lu_reply (*factor)(const struct triplets *share, int32_t *places, uint64_t bytes);
     struct lu_reply (*solve)(enum transform op, struct view sides);
     void (*end)(void);
 };
@@ -18,25 +19,30 @@ struct mumps_module {
 struct lu_parallel {
     const struct mumps_module *module; /* NULL unless it holds factors */
     struct ranks *ranks;
-    struct triplets matrix;
+    struct triplets share;
     int32_t *places;
 };
 
 struct lu_session;
+struct refiner;
 
 bool parallel_is_installed(void);
 /* What each node is expected to need. */
 uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t block);
-void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis,
+/* For a share of at most `nnz` entries. */
+void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis, int64_t nnz,
                    struct arena *arena);
 
-/* For rank 0. STATUS_NO_FIT: MUMPS gave up, and the other ranks are done. */
-int parallel_factor(struct lu_session *session, struct ranks *ranks);
+/* Collective. If MUMPS gives up, every rank's session->outcome has the error. */
+int parallel_factor(struct lu_session *session);
+
+/* For rank 0. */
 int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view sides,
                    struct lu_reply *reply);
+int parallel_subtract_product(struct lu_session *session, struct view residual, struct view x);
 int parallel_end(struct lu_parallel *parallel);
 
 /* For the other ranks, until rank 0 ends. */
-int parallel_follow(const struct analysis *analysis, struct ranks *ranks);
+int parallel_follow(struct lu_session *session, const struct refiner *refiner);
 
 #endif

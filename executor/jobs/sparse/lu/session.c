@@ -291,10 +291,16 @@ static int solve(void *context, struct view b, struct view x)
     return STATUS_OK;
 }
 
+static int subtract_product(void *context, struct view residual, struct view x)
+{
+    return parallel_subtract_product(context, residual, x);
+}
+
 struct factored lu_factored(struct lu_session *session)
 {
     return (struct factored){session->system, session->model->analysis.type, session,
-                             .solve = solve};
+                             .solve = solve,
+                             .subtract_product = session->system->ranks ? subtract_product : NULL};
 }
 
 static int apply_inverse(void *context, enum transform op, struct view in, struct view out)

@@ -258,7 +258,7 @@ struct factored qr_factored(struct qr_factors *factors)
     bool by_r_alone = !factors->has_reflectors || factors->analysis->rows > factors->analysis->cols;
     return (struct factored){factors->system, factors->type, factors,
                              is_wide(factors) ? solve_least_norm : solve_least_squares,
-                             by_r_alone ? solve_normal : NULL};
+                             .solve_normal = by_r_alone ? solve_normal : NULL};
 }
 
 static int apply_inverse(void *context, enum transform op, struct view in, struct view out)

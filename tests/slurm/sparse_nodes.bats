@@ -1,0 +1,125 @@
+#!/usr/bin/env bats
+# Sparse LU on two nodes, each with its share of A.
+load helpers
+
+setup() {
+    [ -e "$MATFIT_BUILD/lib/matfit/mumps-mpi.so" ] || skip "built without parallel MUMPS"
+    enter_job_folder
+}
+
+# Runs job.yaml, setting $status and $output.
+on_two_nodes() {
+    run salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G matfit run job.yaml </dev/null
+}
+
+expect_within_plan() {
+    expect_report out '.plan.nodes == 2 and ([.measured.nodes[].mem_peak_bytes | numbers] | length == 2)'
+    expect_below out '[.measured.nodes[].mem_peak_bytes] | max' "$(report_field out .plan.mem_bytes)"
+}
+
+# expect_as_on_one_node METHOD TOLERANCE: leaves the two nodes' output in two/.
+expect_as_on_one_node() {
+    expect_status 0
+    expect_within_plan
+    expect_report out ".result.method | startswith(\"$1\")"
+    rm -rf two && mv out two
+    matfit run job.yaml --quiet --cpus 1
+    expect_close two/solution.npy out/solution.npy "$2"
+    expect_report two ".result.rcond / $(report_field out .result.rcond) | . > 0.99 and . < 1.01"
+    rm -r out
+}
+
+# write_system UNIT PRECISION <<EOF: from Python that makes the sparse matrix `a`, perhaps with
+# band(ORDER, HALF_WIDTH), which is unsymmetric and well conditioned.
+write_system() {
+    with_numpy "$1" <<EOF
+import scipy.sparse as sparse
+random, unit = np.random.default_rng(1), eval(sys.argv[1])
+
+def band(order, half):
+    offsets = range(-half, half + 1)
+    lines = (random.random((2, order - abs(k))) + 4 * half * (k == 0) for k in offsets)
+    return sparse.diags([line[0] + unit * line[1] for line in lines], offsets)
+
+$(cat)
+sparse.save_npz("A.npz", sparse.csr_matrix(a), compressed=False)
+np.save("B.npy", random.random((a.shape[0], 3)))
+EOF
+    printf '%s\n' 'job: lu' 'inputs: {A: A.npz, B: B.npy}' 'params: {method: sparse}' \
+        "precision: $2" 'output: out' >job.yaml
+}
+
+# expect_reads NODE PERCENT: of A's size, give or take a tenth of it.
+expect_reads() {
+    expect_report two ".measured.nodes[$1].disk_read_bytes * 100 / $(stat -c %s A.npz) - $2 | fabs < 10"
+}
+
+@test "each node reads half of the entries, though most lie in the first rows" {
+    for unit in 0 1j; do
+        write_system "$unit" double <<<'a = sparse.block_diag([band(10000, 80), band(20000, 1)])'
+        # Ingest reads an .npz whole on every node, and the analysis on the first.
+        on_two_nodes
+        expect_as_on_one_node "LU on several nodes" 1e-12
+        expect_reads 0 255
+        expect_reads 1 150
+        matfit inspect job.yaml --save
+        on_two_nodes
+        expect_as_on_one_node "LU on several nodes" 1e-12
+        expect_reads 0 155
+        expect_reads 1 150
+        rm A.npz.matfit*
+    done
+}
+
+@test "scales, moved columns and residuals span the shares, in each type" {
+    while read -r unit precision tolerance error; do
+        write_system "$unit" "$precision" <<'EOF'
+# Each column has entries in both shares, and the strong ones are off the diagonal.
+a = band(3000, 3).tocsr()[random.permutation(3000)]
+a = a @ sparse.diags(10 ** random.uniform(-2, 2, 3000))
+a = sparse.diags(10 ** random.uniform(-1, 1, 3000)) @ a
+EOF
+        on_two_nodes
+        expect_as_on_one_node "LU on several nodes" "$tolerance"
+        with_numpy "$error" "$(report_field two .result.backward_error)" <<'EOF'
+import scipy.sparse
+a, b, x = scipy.sparse.load_npz("A.npz"), np.load("B.npy"), np.load("two/solution.npy")
+error = (abs(b - a @ x).max(0) / (abs(a).sum(1).max() * abs(x).max(0) + abs(b).max(0))).max()
+assert error <= float(sys.argv[1]) and 0.2 < float(sys.argv[2]) / error < 5, (error, sys.argv)
+EOF
+    done <<'EOF'
+0 double 1e-12 1e-15
+1j double 1e-12 1e-15
+0 single 1e-4 1e-6
+1j single 1e-4 1e-6
+EOF
+}
+
+@test "a node's share may be empty" {
+    write_system 0 double <<<'a = band(2, 1)'
+    on_two_nodes
+    expect_as_on_one_node "LU on several nodes" 1e-12
+}
+
+@test "when parallel MUMPS outgrows its cap, the first node reads all of A and goes on in the plan" {
+    printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  B: {generate: ones, rows: 16385, cols: 1}' \
+        '  A: {generate: diagonals, rows: 16385, offsets: [1, 32, 1024], diagonal: 1e-9}' >job.yaml
+    on_two_nodes
+    expect_status 0
+    expect_output "factoring again on one node"
+    expect_within_plan
+    expect_below out .result.backward_error 1e-13
+}
+
+@test "a failed analysis, or a column that no share has, gives one message" {
+    write_system 0 double <<<'a = sparse.csr_matrix((300, 300))'
+    on_two_nodes
+    expect_status 4
+    expect_output "every entry is zero"
+    [ "${#lines[@]}" -eq 1 ]
+    write_system 0 double <<<'a = band(300, 2) @ sparse.diags(1.0 * (np.arange(300) != 200))'
+    on_two_nodes
+    expect_status 4
+    expect_output "column 201"
+    [ "${#lines[@]}" -eq 1 ]
+}
