@@ -123,3 +123,11 @@ EOF
     expect_output "column 201"
     [ "${#lines[@]}" -eq 1 ]
 }
+
+@test "a tree deeper than the stack is analysed" {
+    printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  B: {generate: ones, rows: 400000, cols: 1}' \
+        '  A: {generate: diagonals, rows: 400000, offsets: [1], diagonal: 4}' >job.yaml
+    ulimit -S -s 1024
+    on_two_nodes
+    expect_as_on_one_node "LU on several nodes" 1e-12
+}
