@@ -94,6 +94,8 @@ void mumps_set_share(const struct triplets *share, int32_t *places)
 {
     mumps_set_matrix(&(struct triplets){.shape.rows = share->shape.rows}, places);
     mumps_control(CONTROL_DISTRIBUTION, DISTRIBUTED_ENTRIES);
+    /* KEEP(39). On a few ranks MUMPS would take 16 times as many, out of the factors' room. */
+    SET(keep[38], MUMPS_EXCHANGE_ENTRIES);
     SET(nnz_loc, share->shape.nnz);
     SET(irn_loc, share->rows);
     SET(jcn_loc, share->columns);

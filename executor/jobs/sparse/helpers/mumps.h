@@ -44,6 +44,9 @@ enum mumps_fact {
 
 enum { MUMPS_MEGABYTE = 1000000, MUMPS_SINGULAR = -10 };
 
+/* Entries in each of the buffers through which ranks exchange their shares. */
+enum { MUMPS_EXCHANGE_ENTRIES = 10000 };
+
 struct triplets {
     struct analysis_request shape;
     int32_t *rows, *columns; /* from 1 */

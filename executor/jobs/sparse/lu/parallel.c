@@ -25,7 +25,10 @@ uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t
     uint64_t front =
         bytes_mul3(analysis->front_rows, analysis->front_cols, element_size(analysis->type));
     double shared = IMBALANCE * (double)(analysis->lu.in_core_bytes + front) / nodes;
-    return (uint64_t)shared + MESSAGE_BYTES + lu_solving_bytes(analysis, block);
+    /* Two buffers to send to each rank, and one to receive. */
+    uint64_t exchange = bytes_mul3(2 * nodes + 1, MUMPS_EXCHANGE_ENTRIES,
+                                   2 * sizeof(int32_t) + element_size(analysis->type));
+    return (uint64_t)shared + MESSAGE_BYTES + exchange + lu_solving_bytes(analysis, block);
 }
 
 void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis, int64_t nnz,
