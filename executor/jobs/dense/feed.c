@@ -110,15 +110,27 @@ struct fetching {
     enum part part;
 };
 
+/* Returns whether the panel lies there as it is stored, which spares the CPU a copy. */
+static bool place_in_ring(const struct fetching *fetching, int64_t slot, int64_t panel,
+                          struct view *view)
+{
+    const struct panels *panels = fetching->panels;
+    *view = panels_ring(panels, 0, slot, panel);
+    return panels->stations[0].device->is_host &&
+           panel_file_as_stored(&panels->shape, panel, fetching->part, view);
+}
+
 static int fetch(void *context, int64_t panel, int64_t slot)
 {
     const struct fetching *fetching = context;
     struct panels *panels = fetching->panels;
     struct station *station = &panels->stations[0];
     struct packer packer = {station->device, LANE_IN, panels->piece_in};
+    struct view to;
+    bool as_stored = place_in_ring(fetching, slot, panel, &to);
     TRY(station->device->ops->wait(station->device, station->ring_used[slot]));
-    return panel_file_read(panels_home(panels, panel).file, &packer, panel, fetching->part,
-                           panels_ring(panels, 0, slot, panel));
+    return panel_file_read(panels_home(panels, panel).file, as_stored ? NULL : &packer, panel,
+                           fetching->part, to);
 }
 
 static int64_t panel_at(struct sweep sweep, int64_t step)
@@ -148,7 +160,8 @@ static int sweep_panels(struct fetching *fetching, struct sweep sweep)
         struct place from = panels_home(panels, panel);
         if (from.file) {
             TRY(feed_wait(panels, ticket));
-            from = (struct place){panels_ring(panels, 0, panels->shared % RING, panel), 0, NULL};
+            from = (struct place){.station = 0};
+            place_in_ring(fetching, panels->shared % RING, panel, &from.view);
         }
         struct delivery delivery;
         TRY(feed_deliver(panels, panel, sweep.part, from, sweep.stations, &delivery));

@@ -215,9 +215,9 @@ static int load(void *context, int64_t panel, int64_t previous)
     }
     if (!device->is_host)
         return upload(loader, panel * panels->shape.width, device, to);
-    /* The cores are busy with the arithmetic. */
+    /* The cores are busy with the arithmetic; but with two threads, one reads while one copies. */
     struct loader few = *loader;
-    few.reader.threads = (int)divide_up(few.reader.threads, 4);
+    few.reader.threads = (int)min64(few.reader.threads, max64(2, few.reader.threads / 4));
     return read_input(&few, 0, panel * panels->shape.width, to);
 }
 

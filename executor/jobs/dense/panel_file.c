@@ -89,13 +89,14 @@ static int write_block(const struct panel_file *file, const struct packer *packe
     return STATUS_OK;
 }
 
+/* Without a packer, the block stays packed, at view.data. */
 static int read_block(const struct panel_file *file, const struct packer *packer,
                       struct block block)
 {
     uint64_t bytes = packed_bytes(block.view), stored = stored_bytes(bytes);
     uint64_t checksum = first_checksum(file, block);
-    char *piece = packer->piece;
     for (uint64_t at = 0; at < stored; at += PIECE_BYTES) {
+        char *piece = packer ? packer->piece : (char *)block.view.data + at;
         uint64_t length = min64(PIECE_BYTES, stored - at);
         uint64_t values = max64(0, min64(length, bytes - at));
         TRY(file_read(&file->file, piece, length, place_of(file, block.panel) + block.offset + at));
@@ -105,7 +106,8 @@ static int read_block(const struct panel_file *file, const struct packer *packer
             return fail(file->file.mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
                         "%s: panel %jd is damaged: its checksum does not match", file->file.path,
                         (intmax_t)block.panel + 1);
-        TRY(unpack(packer, block.view, at, values));
+        if (packer)
+            TRY(unpack(packer, block.view, at, values));
     }
     return STATUS_OK;
 }
@@ -136,6 +138,19 @@ int panel_file_read(const struct panel_file *file, const struct packer *packer, 
                     enum part part, struct view to)
 {
     return move_part(read_block, file, packer, panel, part, to);
+}
+
+bool panel_file_as_stored(const struct shape *shape, int64_t panel, enum part part,
+                          struct view *room)
+{
+    struct segment segment = shape_segment(shape, panel, part == PART_UPPER);
+    bool one_block = part == PART_LOWER || (part == PART_UPPER && !shape->is_qr);
+    if (!one_block || (uintptr_t)room->data % FILE_ALIGN ||
+        block_bytes(shape, segment.rows, room->cols) > packed_bytes(*room))
+        return false;
+    room->data = view_at(*room, -segment.row, 0);
+    room->stride = segment.rows;
+    return true;
 }
 
 int panel_file_copy(const struct panel_file *to, const struct panel_file *from, int64_t panel,

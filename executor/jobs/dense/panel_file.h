@@ -27,6 +27,10 @@ int panel_file_write(const struct panel_file *file, const struct packer *packer,
                      struct view from);
 int panel_file_read(const struct panel_file *file, const struct packer *packer, int64_t panel,
                     enum part part, struct view to);
+/* Where it can, changes a view of host memory to the layout that the part is stored in. Then only
+ * that part's rows exist, and panel_file_read with no packer brings them in without a copy. */
+bool panel_file_as_stored(const struct shape *shape, int64_t panel, enum part part,
+                          struct view *room);
 /* Between two files of one identity. The checksums travel unchecked. */
 int panel_file_copy(const struct panel_file *to, const struct panel_file *from, int64_t panel,
                     void *piece);
