@@ -71,11 +71,13 @@ void inputs_split(struct inputs *inputs, struct split split)
         all->each[i].split = split_of(all, &all->each[i], split);
 }
 
-/* A compressed input is planned whole: only a folder of them can be shared. */
+/* A compressed text is planned whole: only a folder of them can be shared. */
 static bool is_surely_shared(const struct reading *reading, struct split split)
 {
     const struct findings *found = &reading->found;
-    return split.nodes && !reading->absent && !found->needs.library_bytes && !found->cr_lines &&
+    if (!split.nodes || reading->absent || reading->spec.format == FORMAT_NPZ)
+        return false;
+    return !found->needs.library_bytes && !found->cr_lines &&
            found->matrix.parse_bytes / split.nodes > 3 * MAX_WINDOW_BYTES;
 }
 
@@ -103,9 +105,12 @@ static struct workspace_needs needs_on_a_node(const struct reading *reading, str
     struct workspace_needs needs = reading->found.needs;
     if (!split.nodes)
         return needs;
+    /* Of an .npz array, only the labels are ever exchanged. */
+    uint64_t shared = reading->spec.format == FORMAT_NPZ
+                          ? needs.labels * reading->found.matrix.rows * sizeof(int32_t)
+                          : needs.kept_scratch;
     /* Equal shares of the text may hold unequal numbers of values. */
-    uint64_t share =
-        bytes_mul(max64(needs.kept_scratch, needs.passing_scratch) / split.nodes / 4, 5);
+    uint64_t share = bytes_mul(shared / split.nodes / 4, 5);
     if (!split.keeps_rows)
         needs.passing_scratch = bytes_add(needs.passing_scratch, share);
     else if (reading->matrix)

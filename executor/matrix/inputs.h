@@ -34,7 +34,7 @@ void inputs_layout(const struct inputs *inputs, int threads, struct split split,
 /* The text that one node parses. */
 double inputs_parse_bytes(const struct inputs *inputs, struct split split);
 
-/* Makes inputs_open collective: each node parses a share of the texts that allow it. */
+/* Makes inputs_open collective: each node reads a share of the inputs that allow it. */
 void inputs_split(struct inputs *inputs, struct split split);
 
 /* Parses text, once, into binary files in `scratch_dir`; binary inputs are read in place.

@@ -1,4 +1,4 @@
-/* How the nodes of a job divide the parsing of a text. */
+/* How the nodes of a job divide the reading of an input. */
 #ifndef MATFIT_MATRIX_SPLIT_H
 #define MATFIT_MATRIX_SPLIT_H
 
@@ -10,7 +10,7 @@
 struct split {
     int nodes;
     struct ranks *ranks; /* only in a run */
-    bool keeps_rows;     /* the job needs no more of the matrix than the rows that a node parsed */
+    bool keeps_rows;     /* the job needs no more of the matrix than the rows that a node read */
 };
 
 #endif

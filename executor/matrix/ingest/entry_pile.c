@@ -2,6 +2,7 @@
 
 #include "matrix/binary/dense_file.h"
 #include "matrix/binary/sparse_file.h"
+#include "matrix/ingest/exchange.h"
 #include "matrix/ingest/sparse_writer.h"
 
 #include <math.h>
@@ -22,7 +23,7 @@ int entry_pile_open(struct entry_pile *pile, struct reading *reading,
 {
     *pile = (struct entry_pile){reading, workspace, .is_complex = is_complex, .ordered = true};
     TRY(workspace_spool(workspace, SPOOL_UNSORTED, &pile->spool));
-    if (workspace->surveying)
+    if (!workspace_writes(workspace))
         pile->row_counts = memset(pile->spool.buffer, 0, SPOOL_BYTES);
     return STATUS_OK;
 }
@@ -40,6 +41,19 @@ int entry_pile_put(struct entry_pile *pile, const void *entries, int64_t count)
     }
     pile->count += count;
     return pile->row_counts ? STATUS_OK : spool_put(&pile->spool, entries, count * size);
+}
+
+static int pile_up(void *context, const void *entries, uint64_t bytes)
+{
+    struct entry_pile *pile = context;
+    return entry_pile_put(pile, entries, (int64_t)(bytes / entry_size(pile->is_complex)));
+}
+
+int entry_pile_exchange(struct entry_pile *pile)
+{
+    pile->count = pile->last_key = 0;
+    return exchange_into(pile->reading, pile->workspace, &pile->spool,
+                         (struct exchange_sink){pile, pile_up, NULL});
 }
 
 /* Holds each entry back until no repeat of it can follow. */

@@ -21,6 +21,9 @@ int entry_pile_open(struct entry_pile *pile, struct reading *reading,
 /* `entries` are packed, at entry_size each. */
 int entry_pile_put(struct entry_pile *pile, const void *entries, int64_t count);
 
+/* Collective. Leaves in the pile every node's entries, in the order of the nodes. */
+int entry_pile_exchange(struct entry_pile *pile);
+
 /* Makes the reading's matrix and describes it; this uses the workspace's windows. A survey only
  * describes it, as having `nnz` entries. */
 int entry_pile_finish(struct entry_pile *pile, int64_t rows, int64_t cols, int64_t nnz);

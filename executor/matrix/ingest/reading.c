@@ -61,7 +61,7 @@ static int read_shape(struct reading *reading, struct workspace *workspace)
         return locate_bad_line(reading, workspace);
     TRY(status);
     if (reading->is_share)
-        TRY(shares_join(reading, workspace));
+        TRY(shares_join(reading));
     TRY(check_shape(reading));
     /* The CSV reader picks its own columns, as the others may hold words. */
     return reading->spec.format == FORMAT_CSV ? STATUS_OK : choose_source_columns(reading);

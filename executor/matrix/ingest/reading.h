@@ -29,7 +29,7 @@ struct reading {
     enum label_place labels;
     bool absent; /* planned from its declared shape */
     struct split split;
-    bool is_share; /* the format's reader has seen only this node's lines */
+    bool is_share; /* the format's reader has seen only this node's part, and not exchanged it */
     struct findings found;
     double column_range[2]; /* of text that has one column: its first value, and the largest read */
     struct source *matrix, *target;

@@ -206,7 +206,7 @@ int sparse_arrays_read(struct sparse_arrays *arrays, struct reading *reading,
     bool is_complex = element_is_complex(values->type);
     TRY(entries_check_shape(reading->spec.path, arrays->rows, arrays->cols));
     TRY(check_lengths(arrays));
-    if (workspace->surveying) {
+    if (!workspace_writes(workspace)) {
         found->matrix = sparse_info(arrays->rows, arrays->cols, values->rows, 0, values->type);
         found->matrix.estimated = true;
         found->rows_known = !arrays->parts[ARRAY_OUTER].found.matrix.estimated;

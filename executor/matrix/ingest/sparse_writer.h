@@ -34,6 +34,10 @@ static inline int sparse_writer_end_row(struct sparse_writer *writer, int64_t en
     return spool_put(&writer->starts, &end, sizeof end);
 }
 
+/* Collective. Leaves the writer with every node's rows, in the order of the nodes. */
+int sparse_writer_exchange(struct sparse_writer *writer, const struct reading *reading,
+                           const struct workspace *workspace);
+
 /* Makes the reading's matrix, of at least as many rows as were ended, and describes it. */
 int sparse_writer_finish(struct sparse_writer *writer, struct reading *reading, int64_t rows,
                          int64_t cols);

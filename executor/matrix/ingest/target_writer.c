@@ -2,8 +2,8 @@
 
 #include "matrix/binary/dense_file.h"
 #include "matrix/binary/label_file.h"
+#include "matrix/ingest/held_rows.h"
 #include "matrix/ingest/label_checks.h"
-#include "matrix/ingest/shares.h"
 
 int target_writer_open(struct target_writer *writer, struct reading *reading,
                        struct workspace *workspace)
@@ -59,8 +59,6 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
     info->parse_bytes = parse_bytes;
     reading->found.matrix.carries_target = !alone;
     if (reading->labels) {
-        if (reading->is_share)
-            TRY(shares_unite_classes(reading, writer->workspace));
         info->read_bytes = rows * sizeof(int32_t);
         info->classes = max64(writer->workspace->classes->count, estimated ? 2 : 0);
         reading->found.word_bytes = writer->workspace->classes->word_bytes;
@@ -79,6 +77,7 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
 static int copy_labels(struct target_writer *writer, const struct source *source)
 {
     enum { SAMPLES = 64 };
+    struct reading *reading = writer->reading;
     struct workspace *workspace = writer->workspace;
     int64_t rows = source->info.rows, run = SOURCE_BUFFER_BYTES / sizeof(double), step = run;
     bool sampled = workspace->surveying && source->info.read_bytes > SURVEY_BYTES;
@@ -87,14 +86,21 @@ static int copy_labels(struct target_writer *writer, const struct source *source
         run =
             min64(run, divide_up(SURVEY_BYTES / SAMPLES * step, source->info.read_bytes / SAMPLES));
     }
+    struct share own = source_share(source, reading->split.ranks);
+    bool held = source->info.share_rows;
     double *values = (double *)(workspace->windows + SOURCE_BUFFER_BYTES);
-    for (int64_t row = 0; row < rows; row += step) {
-        struct view block = view_of(values, REAL64, min64(run, rows - row), 1);
+    writer->rows = own.first;
+    for (int64_t row = own.first, end = row + own.count; row < end; row += step) {
+        struct view block = view_of(values, REAL64, min64(run, end - row), 1);
         TRY(source_read_block(source, row, 0, block, false, workspace->windows));
         for (int64_t i = 0; i < block.rows; i++)
             TRY(target_writer_put(writer, &(struct label){.value = values[i]}, 1));
     }
-    return target_writer_finish(writer, rows, sampled);
+    if (reading->split.ranks)
+        TRY(target_writer_share(writer, held));
+    TRY(target_writer_finish(writer, rows, sampled));
+    return held ? held_rows_open(&reading->target, &reading->found.target, own, reading->spec.path)
+                : STATUS_OK;
 }
 
 int labels_from_source(struct reading *reading, struct workspace *workspace)

@@ -46,7 +46,5 @@ int workspace_spool(const struct workspace *workspace, enum spool_name name, str
 {
     *spool =
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
-    return workspace->surveying || workspace->discarding
-               ? STATUS_OK
-               : data_file_create(&spool->data, workspace->scratch_dir);
+    return workspace_writes(workspace) ? data_file_create(&spool->data, workspace->scratch_dir) : STATUS_OK;
 }

@@ -41,7 +41,12 @@ struct workspace {
 void workspace_take(struct workspace *workspace, const struct workspace_needs *needs, int threads,
                     struct arena *arena);
 
-/* When surveying or discarding, the spool only counts. */
+static inline bool workspace_writes(const struct workspace *workspace)
+{
+    return !workspace->surveying && !workspace->discarding;
+}
+
+/* Unless the workspace writes, the spool only counts. */
 int workspace_spool(const struct workspace *workspace, enum spool_name name, struct spool *spool);
 
 #endif

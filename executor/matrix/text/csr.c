@@ -1,20 +1,15 @@
 /* CSR as three files of text, each one column: indptr, indices and values. */
-#include "matrix/ingest/shares.h"
 #include "matrix/ingest/sparse_arrays.h"
 
 #include <math.h>
 
 static int read_column(struct reading *part, struct reading *reading, struct workspace *workspace)
 {
-    struct ranks *ranks = reading->split.ranks;
     part->split = reading->split;
+    part->split.keeps_rows = false;
     int status = read_csv(part, workspace);
-    reading->is_share = status && part->is_share; /* so that the bad line gets its number */
-    if (status || !part->is_share)
-        return status;
-    TRY(ranks_broadcast(ranks, &part->column_range[0], sizeof *part->column_range, 0));
-    TRY(ranks_max(ranks, &part->column_range[1], 1));
-    return shares_join(part, workspace);
+    reading->is_share = part->is_share; /* after a failure, so that the bad line gets its number */
+    return status;
 }
 
 static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,

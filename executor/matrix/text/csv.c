@@ -1,5 +1,6 @@
 /* CSV, TSV and aligned columns, into a dense file by rows. */
 #include "matrix/binary/dense_file.h"
+#include "matrix/ingest/exchange.h"
 #include "matrix/ingest/mtd.h"
 #include "matrix/ingest/target_writer.h"
 #include "matrix/text/scan.h"
@@ -228,6 +229,20 @@ static void open_part(const void *context, struct text *text)
     table_skip_header(&((const struct csv *)context)->table, text);
 }
 
+static int meet_other_nodes(struct csv *csv, const struct workspace *workspace)
+{
+    struct reading *reading = csv->reading;
+    reading->is_share = reading->split.keeps_rows;
+    if (csv->table.has_target)
+        TRY(target_writer_share(&csv->target, reading->is_share));
+    if (reading->is_share)
+        return STATUS_OK;
+    TRY(ranks_broadcast(reading->split.ranks, &reading->column_range[0], sizeof(double), 0));
+    TRY(ranks_max(reading->split.ranks, &reading->column_range[1], 1));
+    TRY(exchange_sum(reading, &csv->rows));
+    return exchange_spool(reading, workspace, &csv->values);
+}
+
 static int finish(struct csv *csv)
 {
     struct reading *reading = csv->reading;
@@ -267,6 +282,8 @@ static int read_table(struct csv *csv, struct workspace *workspace)
                                  open_part};
     TRY(text_take_share(&csv->text, csv->reading));
     TRY(text_scan(&csv->text, &parser));
+    if (csv->reading->is_share)
+        TRY(meet_other_nodes(csv, workspace));
     return finish(csv);
 }
 

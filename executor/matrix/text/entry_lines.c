@@ -1,6 +1,6 @@
 #include "matrix/text/entry_lines.h"
 
-#include "matrix/text/exchange.h"
+#include "matrix/ingest/exchange.h"
 #include "matrix/text/number.h"
 #include "matrix/text/words.h"
 
@@ -119,27 +119,14 @@ static int store_entries(void *context, const void *filled)
     return entry_pile_put(&lines->pile, batch->entries, batch->count);
 }
 
-static int pile_up(void *context, const void *entries, uint64_t bytes)
-{
-    struct entry_pile *pile = context;
-    return entry_pile_put(pile, entries, (int64_t)(bytes / entry_size(pile->is_complex)));
-}
-
 static int exchange_entries(struct entry_lines *lines, struct reading *reading)
 {
-    double sums[] = {(double)lines->stored, (double)lines->unused_values};
-    double most[] = {(double)lines->rows, (double)lines->cols};
-    TRY(ranks_sum(reading->split.ranks, sums, COUNT_OF(sums), REAL64));
-    TRY(ranks_max(reading->split.ranks, most, COUNT_OF(most)));
-    lines->stored = (int64_t)sums[0];
-    lines->unused_values = (int64_t)sums[1];
-    lines->rows = (int64_t)most[0];
-    lines->cols = (int64_t)most[1];
-    TRY(spool_finish(&lines->pile.spool));
-    lines->share = lines->pile.spool;
-    TRY(entry_pile_open(&lines->pile, reading, lines->text.workspace, lines->pile.is_complex));
-    return text_exchange(&lines->text, reading, &lines->share,
-                         (struct value_sink){&lines->pile, pile_up});
+    reading->is_share = false;
+    TRY(exchange_sum(reading, &lines->stored));
+    TRY(exchange_sum(reading, &lines->unused_values));
+    TRY(exchange_max(reading, &lines->rows));
+    TRY(exchange_max(reading, &lines->cols));
+    return entry_pile_exchange(&lines->pile);
 }
 
 int entry_lines_scan(struct entry_lines *lines, struct reading *reading)
@@ -157,5 +144,4 @@ void entry_lines_close(struct entry_lines *lines)
 {
     text_close(&lines->text);
     data_file_close(&lines->pile.spool.data);
-    data_file_close(&lines->share.data);
 }

@@ -10,7 +10,6 @@ enum symmetry { GENERAL, SYMMETRIC, SKEW_SYMMETRIC, HERMITIAN };
 struct entry_lines {
     struct text text;
     struct entry_pile pile;
-    struct spool share; /* what this node parsed, until the nodes have exchanged it */
     /* Set by the caller. */
     int value_parts; /* 0 for a pattern, 1 for real and 2 for complex values */
     enum symmetry symmetry;

@@ -1,5 +1,6 @@
 /* LIBSVM and SVMlight: "label qid:7 index:value index:value # comment". */
 #include "matrix/binary/sparse_file.h"
+#include "matrix/ingest/exchange.h"
 #include "matrix/ingest/mtd.h"
 #include "matrix/ingest/sparse_writer.h"
 #include "matrix/ingest/target_writer.h"
@@ -172,6 +173,16 @@ static int store_rows(void *context, const void *filled)
     return target_writer_put(&libsvm->target, batch->labels, libsvm->has_labels ? batch->rows : 0);
 }
 
+static int meet_other_nodes(struct libsvm *libsvm, const struct workspace *workspace)
+{
+    struct reading *reading = libsvm->reading;
+    reading->is_share = reading->split.keeps_rows;
+    if (libsvm->has_labels)
+        TRY(target_writer_share(&libsvm->target, reading->is_share));
+    TRY(exchange_max(reading, &libsvm->cols));
+    return reading->is_share ? STATUS_OK : sparse_writer_exchange(&libsvm->matrix, reading, workspace);
+}
+
 static int finish(struct libsvm *libsvm)
 {
     struct reading *reading = libsvm->reading;
@@ -209,6 +220,8 @@ static int read_rows(struct libsvm *libsvm, struct workspace *workspace)
                                  NULL};
     TRY(text_take_share(&libsvm->text, libsvm->reading));
     TRY(text_scan(&libsvm->text, &parser));
+    if (libsvm->reading->is_share)
+        TRY(meet_other_nodes(libsvm, workspace));
     return finish(libsvm);
 }
 

@@ -1,8 +1,8 @@
 /* Matrix Market: a banner, comments, a size line, then entries or the values column by column. */
 #include "matrix/binary/dense_file.h"
+#include "matrix/ingest/exchange.h"
 #include "matrix/text/cell.h"
 #include "matrix/text/entry_lines.h"
-#include "matrix/text/exchange.h"
 #include "matrix/text/words.h"
 
 enum { BATCH_VALUES = 131000 };
@@ -189,7 +189,7 @@ static int store_values(void *context, const void *filled)
     struct market *market = context;
     const struct batch *batch = filled;
     uint64_t bytes = batch->count * sizeof(double);
-    return market->reading->is_share ? spool_put(&market->lines.share, batch->values, bytes)
+    return market->reading->is_share ? spool_put(&market->values, batch->values, bytes)
                                      : take_values(market, batch->values, bytes);
 }
 
@@ -200,13 +200,12 @@ static int scan_values(struct market *market, struct workspace *workspace)
     struct line_parser parser = {market, parse_value, store_values, offsetof(struct batch, values),
                                  NULL};
     TRY(text_take_share(&lines->text, reading));
-    if (!reading->is_share)
-        return text_scan(&lines->text, &parser);
-    TRY(workspace_spool(workspace, SPOOL_COLUMNS, &lines->share));
     TRY(text_scan(&lines->text, &parser));
-    TRY(spool_finish(&lines->share));
-    return text_exchange(&lines->text, reading, &lines->share,
-                         (struct value_sink){market, take_values});
+    if (!reading->is_share)
+        return STATUS_OK;
+    reading->is_share = false;
+    return exchange_into(reading, workspace, &market->values,
+                         (struct exchange_sink){market, take_values, NULL});
 }
 
 static int read_array(struct market *market, struct workspace *workspace)
@@ -214,8 +213,9 @@ static int read_array(struct market *market, struct workspace *workspace)
     struct reading *reading = market->reading;
     struct entry_lines *lines = &market->lines;
     bool is_complex = lines->value_parts == 2, general = lines->symmetry == GENERAL;
-    TRY(general ? workspace_spool(workspace, SPOOL_VALUES, &market->values)
-                : entry_pile_open(&lines->pile, reading, workspace, is_complex));
+    TRY(workspace_spool(workspace, SPOOL_VALUES, &market->values));
+    if (!general)
+        TRY(entry_pile_open(&lines->pile, reading, workspace, is_complex));
     TRY(scan_values(market, workspace));
     TRY(check_count(market));
     if (!general)
@@ -224,7 +224,7 @@ static int read_array(struct market *market, struct workspace *workspace)
                                  .by_columns = true, .is_vector = market->cols == 1};
     reading->found.matrix = stored_info(&array);
     reading->found.needs.kept_scratch = stored_bytes(&array);
-    if (workspace->surveying)
+    if (!workspace_writes(workspace))
         return STATUS_OK;
     TRY(spool_finish(&market->values));
     return dense_file_open(&reading->matrix, &market->values.data, &array, reading->spec.path);

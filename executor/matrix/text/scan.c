@@ -113,5 +113,5 @@ int text_scan(struct text *text, const struct line_parser *parser)
         if (text->window.opens_part && parser->open_part)
             parser->open_part(parser->context, text);
     }
-    return STATUS_OK;
+    return text->sharers ? text_add_up_shares(text) : STATUS_OK;
 }

@@ -22,6 +22,7 @@ struct line_parser {
     void (*open_part)(const void *context, struct text *text);
 };
 
+/* Collective after text_take_share. */
 int text_scan(struct text *text, const struct line_parser *parser);
 
 /* For a parser whose batch is full: stores it, once all before it are, and empties it. */

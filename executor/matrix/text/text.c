@@ -200,6 +200,7 @@ int text_take_share(struct text *text, struct reading *reading)
         parts_position(parts, second) <= reader->stored_bytes)
         return STATUS_OK;
     reading->is_share = true;
+    text->sharers = reading->split.ranks;
     TRY(parts_find_line(parts, rank * each, buffer, &reader->begin));
     if ((int)rank + 1 < ranks_size(ranks))
         TRY(parts_find_line(parts, (rank + 1) * each, buffer, &reader->end));
@@ -214,6 +215,18 @@ int text_take_share(struct text *text, struct reading *reading)
     text->window.lines.at = text->window.lines.end;
     text->window.sampled_at = (int64_t)reader->begin.offset;
     read_ahead(text);
+    return STATUS_OK;
+}
+
+int text_add_up_shares(struct text *text)
+{
+    struct text_reader *reader = &text->reader;
+    double delivered = (double)reader->delivered_bytes, decoder = (double)reader->decoder_bytes;
+    TRY(ranks_sum(text->sharers, &delivered, 1, REAL64));
+    TRY(ranks_max(text->sharers, &decoder, 1));
+    reader->delivered_bytes = (uint64_t)delivered;
+    reader->decoder_bytes = (uint64_t)decoder;
+    reader->ends_lines_with_cr = false; /* though some parts' lines may */
     return STATUS_OK;
 }
 

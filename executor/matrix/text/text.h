@@ -38,6 +38,7 @@ struct text {
     struct window window; /* its lines shrink as they are used */
     int64_t line;         /* the number of the last line used, in this part */
     struct workspace *workspace;
+    struct ranks *sharers; /* NULL unless this node reads only a share */
     struct text_reader reader;
     struct worker worker;
     struct window next;
@@ -53,6 +54,9 @@ int text_next_window(struct text *text);
 /* For when the head has been read: narrows a large text to this node's share of its lines, if the
  * reading is split, and sets reading->is_share. Every node decides alike. */
 int text_take_share(struct text *text, struct reading *reading);
+
+/* Collective, after the last window of a share: every node must plan from the same totals. */
+int text_add_up_shares(struct text *text);
 
 /* The next line, trimmed as by span_take_line. At the end, line->at is NULL. */
 int text_next_line(struct text *text, struct span *line);
