@@ -24,6 +24,12 @@ demo:
 	$(MAKE) all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run contrib/demo
 
+TEST_TOOLS += $(BUILD)/test/count-reads.so
+
+$(BUILD)/test/count-reads.so: tests/slurm/count_reads.c
+	@mkdir -p $(@D)
+	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -o $@ $<
+
 SLURM_TESTS ?= tests/slurm
 test-slurm: all test-tools
 	MATFIT_BUILD="$(abspath $(BUILD))" \

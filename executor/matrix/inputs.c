@@ -77,6 +77,8 @@ static bool is_surely_shared(const struct reading *reading, struct split split)
     const struct findings *found = &reading->found;
     if (!split.nodes || reading->absent || reading->spec.format == FORMAT_NPZ)
         return false;
+    if (reading->spec.format == FORMAT_HDF5)
+        return !found->matrix.sparse && found->matrix.rows >= split.nodes;
     return !found->needs.library_bytes && !found->cr_lines &&
            found->matrix.parse_bytes / split.nodes > 3 * MAX_WINDOW_BYTES;
 }

@@ -2,32 +2,8 @@
 # Jobs on two nodes.
 # shellcheck disable=SC2154 # `submit` sets job
 load helpers
+load two_nodes
 load ../cli/runs
-
-setup() {
-    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
-    enter_job_folder
-}
-
-# Runs job.yaml, setting $status and $output.
-on_two_nodes() {
-    run salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G matfit run job.yaml
-}
-
-expect_within_plan() {
-    expect_report out '.plan.nodes == 2 and ([.measured.nodes[].mem_peak_bytes | numbers] | length == 2)'
-    expect_below out '[.measured.nodes[].mem_peak_bytes] | max' "$(report_field out .plan.mem_bytes)"
-}
-
-# expect_as_on_one_node FILE TOLERANCE
-expect_as_on_one_node() {
-    expect_status 0
-    expect_within_plan
-    rm -rf two && mv out two
-    matfit run job.yaml --quiet --cpus 1
-    expect_close "two/$1" "out/$1" "$2"
-    rm -r out
-}
 
 write_square() {
     printf '%s\n' "job: $1" 'inputs: {A: A.npy, B: B.npy}' 'output: out' "${@:2}" >job.yaml
@@ -331,10 +307,6 @@ for number, part in enumerate(np.split(rows, 8)):
 with open("parts/8.csv", "w") as file:
     file.write(eval(sys.argv[2]))
 EOF
-}
-
-expect_scratch_below() {
-    expect_below out '[.measured.nodes[].scratch_peak_bytes] | max' "$1"
 }
 
 @test "multilogreg trains when a node's share has no rows" {

@@ -3,6 +3,7 @@
 #include "base/program.h"
 #include "matrix/binary/dense_file.h"
 #include "matrix/hdf5/byte_sum.h"
+#include "matrix/ingest/exchange.h"
 #include "matrix/ingest/sparse_arrays.h"
 
 #include <jansson.h>
@@ -14,18 +15,26 @@
 #define READER_BYTES (16 * MIB) /* its code and its libraries' */
 enum { SECONDS_TO_DESCRIBE = 120, SECONDS_TO_COPY = INT32_MAX };
 
-/* With `to`, the reader copies the dataset there too. */
+struct slab {
+    struct share rows, cols;
+};
+
+/* With `to`, the reader copies the slab there too. */
 static int ask_reader(json_t **answer, const struct input_spec *spec, const char *dataset,
-                      const struct file *to)
+                      const struct file *to, struct slab slab)
 {
-    char reader[PATH_MAX], destination[64];
+    char reader[PATH_MAX], destination[64], bounds[96];
     TRY(path_installed(reader, READER));
     if (access(reader, X_OK))
         return fail(STATUS_INPUT,
                     "%s: is HDF5, and this matfit was built without it; save the matrix as .npy",
                     spec->path);
     snprintf(destination, sizeof destination, "/proc/%d/fd/%d", getpid(), to ? to->cached_fd : 0);
-    const char *argv[] = {reader, spec->path, spec->key, dataset, to ? destination : NULL, NULL};
+    snprintf(bounds, sizeof bounds, "%jd %jd %jd %jd", (intmax_t)slab.rows.first,
+             (intmax_t)(slab.rows.first + slab.rows.count), (intmax_t)slab.cols.first,
+             (intmax_t)(slab.cols.first + slab.cols.count));
+    const char *argv[] = {reader, spec->path, spec->key, dataset, to ? destination : NULL,
+                          bounds, NULL};
     struct program_output output;
     int status = program_run(&output, argv, to ? SECONDS_TO_COPY : SECONDS_TO_DESCRIBE);
     if (!status && output.exit_code)
@@ -38,12 +47,11 @@ static int ask_reader(json_t **answer, const struct input_spec *spec, const char
 
 /* The reader writes in any order, so the checksums are taken afterwards; its sum of all the bytes
  * shows that they arrived. */
-static int copy_dataset(struct data_file *to, const struct input_spec *spec, const char *dataset,
-                        uint64_t bytes, const struct workspace *workspace)
+static int copy_slab(const struct data_file *to, const struct input_spec *spec, const char *dataset,
+                     struct slab slab, uint64_t bytes, const struct workspace *workspace)
 {
     json_t *answer;
-    TRY(data_file_create(to, workspace->scratch_dir));
-    TRY(ask_reader(&answer, spec, dataset, &to->file));
+    TRY(ask_reader(&answer, spec, dataset, &to->file, slab));
     uint64_t sum = json_integer_value(json_object_get(answer, "byte_sum"));
     json_decref(answer);
     uint64_t padded = round_up(bytes, FILE_ALIGN);
@@ -56,6 +64,42 @@ static int copy_dataset(struct data_file *to, const struct input_spec *spec, con
         sum -= byte_sum(workspace->windows, count);
     }
     return sum ? fail(STATUS_SYSTEM, "%s: the scratch file is damaged", to->file.path) : STATUS_OK;
+}
+
+/* Nodes that exchange their slabs take whole lines, so that the slabs join end to end. */
+static struct slab own_slab(const struct stored_array *array, struct split split)
+{
+    struct slab slab = {{0, array->rows}, {0, array->cols}};
+    bool by_columns = array->by_columns && array->cols > 1 && !split.keeps_rows;
+    struct share *lines = by_columns ? &slab.cols : &slab.rows;
+    if (lines->count >= split.nodes)
+        *lines = ranks_share(split.ranks, lines->count);
+    return slab;
+}
+
+static int copy_array(struct spool *to, const struct input_spec *spec, const char *dataset,
+                      struct stored_array array, struct reading *reading,
+                      const struct workspace *workspace)
+{
+    struct slab slab = own_slab(&array, reading->split);
+    struct stored_array own = array;
+    own.rows = slab.rows.count;
+    own.cols = slab.cols.count;
+    TRY(workspace_spool(workspace, SPOOL_VALUES, to));
+    to->written = stored_bytes(&own);
+    TRY(copy_slab(&to->data, spec, dataset, slab, to->written, workspace));
+    bool shared = to->written < stored_bytes(&array), kept = shared && reading->split.keeps_rows;
+    if (kept) {
+        reading->found.matrix = stored_info(&own);
+        reading->found.matrix.parse_bytes = stored_bytes(&array);
+        reading->found.needs.kept_scratch = to->written;
+    } else if (shared) {
+        TRY(exchange_spool(reading, workspace, to));
+        TRY(spool_finish(to));
+    }
+    TRY(dense_file_open(&reading->matrix, &to->data, kept ? &own : &array, reading->spec.path));
+    reading->is_share = kept;
+    return STATUS_OK;
 }
 
 static int read_array(const json_t *answer, const struct input_spec *spec, struct reading *reading,
@@ -82,12 +126,13 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
     if (!in_place && workspace->surveying)
         return STATUS_OK;
 
-    struct data_file file = {0};
-    int status = in_place ? file_open(&file.file, spec->path, FILE_INPUT)
-                          : copy_dataset(&file, spec, dataset, stored_bytes(&array), workspace);
-    if (!status)
-        return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
-    data_file_close(&file);
+    struct spool values = {0};
+    if (in_place) {
+        TRY(file_open(&values.data.file, spec->path, FILE_INPUT));
+        return dense_file_open(&reading->matrix, &values.data, &array, reading->spec.path);
+    }
+    int status = copy_array(&values, spec, dataset, array, reading, workspace);
+    data_file_close(&values.data);
     return status;
 }
 
@@ -101,8 +146,9 @@ static int read_group(const char *group, struct sparse_arrays *arrays, struct re
         json_t *answer;
         snprintf(arrays->names[i], PATH_MAX, "%s, dataset %s", reading->spec.path, names[i]);
         arrays->parts[i].spec.path = arrays->names[i];
+        arrays->parts[i].split = reading->split;
         TRY(path_join(dataset, group, names[i]));
-        TRY(ask_reader(&answer, &reading->spec, dataset, NULL));
+        TRY(ask_reader(&answer, &reading->spec, dataset, NULL, (struct slab){0}));
         int status = read_array(answer, &reading->spec, &arrays->parts[i], workspace);
         json_decref(answer);
         TRY(status);
@@ -115,7 +161,7 @@ int read_hdf5(struct reading *reading, struct workspace *workspace)
 {
     const struct input_spec *spec = &reading->spec;
     json_t *answer;
-    TRY(ask_reader(&answer, spec, spec->dataset ? spec->dataset : "", NULL));
+    TRY(ask_reader(&answer, spec, spec->dataset ? spec->dataset : "", NULL, (struct slab){0}));
     const char *group = json_string_value(json_object_get(answer, "sparse_group"));
     struct sparse_arrays arrays = {LAYOUT_CSC, json_integer_value(json_object_get(answer, "rows")),
                                    .one_based = STATED_NO};

@@ -8,6 +8,7 @@
 
 #include <fcntl.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define TILE_BYTES (4 * MIB)
 
@@ -83,6 +84,7 @@ int dataset_open(struct dataset *dataset, hid_t file, const char *path, const ch
     H5Sget_simple_extent_dims(space, dataset->extent, NULL);
     if (bytes_mul3(dataset->extent[0], dataset->extent[1], 16) == BYTES_TOO_MANY)
         return fail(STATUS_INPUT, "%s: dataset %s is larger than any file", path, name);
+    memcpy(dataset->end, dataset->extent, sizeof dataset->end);
 
     /* A link may lead to another file, and a dataset never written has no place. */
     haddr_t offset = H5Dget_offset(dataset->id);
@@ -94,12 +96,18 @@ int dataset_open(struct dataset *dataset, hid_t file, const char *path, const ch
     return STATUS_OK;
 }
 
+/* A slab may begin within a tile. */
+static hsize_t tile_end(const struct dataset *dataset, int side, hsize_t start)
+{
+    return min64(round_up(start + 1, dataset->tile[side]), dataset->end[side]);
+}
+
 static int copy_tile(struct dataset *dataset, const hsize_t start[2], char *buffer,
                      const struct file *to)
 {
     hsize_t count[2], size = dataset->dtype.size;
     for (int side = 0; side < 2; side++)
-        count[side] = min64(dataset->tile[side], dataset->extent[side] - start[side]);
+        count[side] = tile_end(dataset, side, start[side]) - start[side];
     hid_t space = H5Dget_space(dataset->id), tile = H5Screate_simple(dataset->rank, count, NULL);
     if (dataset->rank)
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
@@ -111,10 +119,12 @@ static int copy_tile(struct dataset *dataset, const hsize_t start[2], char *buff
     H5Sclose(space);
     H5Sclose(tile);
     dataset->byte_sum += byte_sum(buffer, count[0] * count[1] * size);
-    hsize_t rows_at_once = count[1] == dataset->extent[1] ? count[0] : 1;
+    hsize_t width = dataset->end[1] - dataset->first[1];
+    hsize_t place = (start[0] - dataset->first[0]) * width + start[1] - dataset->first[1];
+    hsize_t rows_at_once = count[1] == width ? count[0] : 1;
     for (hsize_t row = 0; row < count[0]; row += rows_at_once)
         TRY(file_write(to, buffer + row * count[1] * size, rows_at_once * count[1] * size,
-                       ((start[0] + row) * dataset->extent[1] + start[1]) * size));
+                       (place + row * width) * size));
     return STATUS_OK;
 }
 
@@ -122,8 +132,9 @@ static int copy_tiles(struct dataset *dataset, char *buffer, const struct file *
                       const struct file *to)
 {
     hsize_t start[2];
-    for (start[0] = 0; start[0] < dataset->extent[0]; start[0] += dataset->tile[0])
-        for (start[1] = 0; start[1] < dataset->extent[1]; start[1] += dataset->tile[1]) {
+    const hsize_t *first = dataset->first, *end = dataset->end;
+    for (start[0] = first[0]; start[0] < end[0]; start[0] = tile_end(dataset, 0, start[0]))
+        for (start[1] = first[1]; start[1] < end[1]; start[1] = tile_end(dataset, 1, start[1])) {
             TRY(copy_tile(dataset, start, buffer, to));
             /* The library reads through the page cache, which counts against the job. */
             posix_fadvise(from->cached_fd, 0, 0, POSIX_FADV_DONTNEED);

@@ -1,5 +1,6 @@
-/* matfit-hdf5 FILE KEY DATASET [DESTINATION]: describes a dataset as JSON, and copies its values.
- * An empty DATASET means the only one. KEY is the input's, for messages. */
+/* matfit-hdf5 FILE KEY DATASET [DESTINATION SLAB]: describes a dataset as JSON, and copies its
+ * values. An empty DATASET means the only one. KEY is the input's, for messages. SLAB is
+ * "ROW END_ROW COLUMN END_COLUMN" of the matrix. */
 #include "base/status.h"
 #include "matrix/hdf5/dataset.h"
 
@@ -58,7 +59,17 @@ static int describe_sparse(hid_t file, const char *path, const char *name)
     return print(json_pack("{s:s, s:I}", "sparse_group", name, "rows", (json_int_t)rows), path);
 }
 
-static int serve(const char *path, const char *key, const char *name, const char *destination)
+static int copy_slab(struct dataset *dataset, bool transposed, const char *destination, char *slab)
+{
+    for (int side = 0; side < 2; side++) {
+        dataset->first[side ^ transposed] = strtoull(slab, &slab, 10);
+        dataset->end[side ^ transposed] = strtoull(slab, &slab, 10);
+    }
+    return dataset_copy(dataset, destination);
+}
+
+static int serve(const char *path, const char *key, const char *name, const char *destination,
+                 char *slab)
 {
     static struct candidates found;
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
@@ -78,10 +89,10 @@ static int serve(const char *path, const char *key, const char *name, const char
         return fail(STATUS_INPUT, "%s: %s is empty, or is not a matrix of numbers", path, name);
     struct dataset dataset;
     TRY(dataset_open(&dataset, file, path, name));
-    if (destination)
-        TRY(dataset_copy(&dataset, destination));
     /* MATLAB stores by columns, so that its matrices look transposed. */
     bool matlab = dataset.rank == 2 && has_attribute(file, name, "MATLAB_class");
+    if (destination)
+        TRY(copy_slab(&dataset, matlab, destination, slab));
     json_int_t rows = (json_int_t)dataset.extent[matlab],
                cols = (json_int_t)dataset.extent[!matlab];
     return print(
@@ -99,8 +110,8 @@ int main(int argc, char **argv)
     /* Many cluster file systems have no locks, and a reader needs none. */
     setenv("HDF5_USE_FILE_LOCKING", "FALSE", 0);
     H5Eset_auto2(H5E_DEFAULT, NULL, NULL);
-    int status = argc < 4 ? fail(STATUS_INPUT, "matfit-hdf5 is run by matfit")
-                          : serve(argv[1], argv[2], argv[3], argv[4]);
+    int status = argc != 4 && argc != 6 ? fail(STATUS_INPUT, "matfit-hdf5 is run by matfit")
+                                        : serve(argv[1], argv[2], argv[3], argv[4], argv[argc - 1]);
     fprintf(stderr, "%s\n", failure_message());
     _exit(status);
 }

@@ -41,6 +41,7 @@ static struct matrix_info narrowed(struct matrix_info info, const struct column_
     info.read_bytes = (uint64_t)(passes * (double)info.read_bytes);
     info.max_row_nnz = info.cols = choice->cols;
     info.nnz = bytes_mul(info.rows, info.cols);
+    info.share_nnz = bytes_mul(info.share_rows, info.cols);
     info.is_vector = info.cols == 1;
     return info;
 }
@@ -51,11 +52,13 @@ static int open_columns(struct source **source, struct source *table, bool owns_
     static const struct source_ops ops = {.read_block = read_block, .close = close_columns};
     if (!table)
         return STATUS_OK;
-    struct column_source made = {
-        {.ops = &ops, .info = narrowed(table->info, choice), .name = table->name},
-        table,
-        owns_table,
-        *choice};
+    struct column_source made = {{.ops = &ops,
+                                  .info = narrowed(table->info, choice),
+                                  .name = table->name,
+                                  .held = table->held},
+                                 table,
+                                 owns_table,
+                                 *choice};
     return source_create(source, &made, sizeof made);
 }
 

@@ -60,6 +60,7 @@ int entry_pile_exchange(struct entry_pile *pile)
 struct summing {
     struct sparse_writer writer;
     const char *path;
+    int64_t first_row;
     struct entry held;
     bool holding;
 };
@@ -67,7 +68,7 @@ struct summing {
 static int release(struct summing *summing)
 {
     struct sparse_writer *writer = &summing->writer;
-    int64_t row = key_row(summing->held.key);
+    int64_t row = key_row(summing->held.key) - summing->first_row;
     int32_t col = key_col(summing->held.key);
     if (!summing->holding)
         return STATUS_OK;
@@ -132,7 +133,7 @@ int entry_pile_finish(struct entry_pile *pile, int64_t rows, int64_t cols, int64
         pile->reading->found.matrix =
             sparse_info(rows, cols, nnz, longest, element_of(pile->is_complex, true));
     } else {
-        struct summing summing = {.path = pile->reading->spec.path};
+        struct summing summing = {.path = pile->reading->spec.path, .first_row = pile->first_row};
         status = write_rows(pile, &summing, rows, cols);
         sparse_writer_close(&summing.writer);
     }

@@ -12,6 +12,7 @@ struct entry_pile {
     bool is_complex, ordered;
     uint64_t last_key;
     int64_t count;
+    int64_t first_row;    /* of the sparse matrix to be made, when that is a node's share */
     uint32_t *row_counts; /* in a survey; rows far apart share one */
 };
 

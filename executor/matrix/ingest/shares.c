@@ -6,7 +6,12 @@
 struct split shares_split(const struct reading *reading, struct split split)
 {
     enum input_format format = reading->spec.format;
-    split.keeps_rows &= format == FORMAT_CSV || format == FORMAT_LIBSVM;
+    const struct matrix_info *info = &reading->found.matrix;
+    bool copied_by_rows = format == FORMAT_HDF5 && !info->sparse && info->parse_bytes;
+    /* Of SciPy's layouts, CSR turns out to be in rows. */
+    bool may_be_csr = format == FORMAT_CSR || (format == FORMAT_NPZ && info->sparse);
+    split.keeps_rows &=
+        format == FORMAT_CSV || format == FORMAT_LIBSVM || copied_by_rows || may_be_csr;
     return split.nodes > 1 && !reading->spec.generate ? split : (struct split){0};
 }
 

@@ -1,4 +1,5 @@
-/* Each node numbers the classes as it meets them, so labels that pass between nodes are renumbered. */
+/* Each node numbers the classes as it meets them, so labels that pass between nodes are renumbered.
+ */
 #include "matrix/ingest/exchange.h"
 #include "matrix/ingest/target_writer.h"
 

@@ -46,5 +46,6 @@ int workspace_spool(const struct workspace *workspace, enum spool_name name, str
 {
     *spool =
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
-    return workspace_writes(workspace) ? data_file_create(&spool->data, workspace->scratch_dir) : STATUS_OK;
+    return workspace_writes(workspace) ? data_file_create(&spool->data, workspace->scratch_dir)
+                                       : STATUS_OK;
 }

@@ -180,7 +180,8 @@ static int meet_other_nodes(struct libsvm *libsvm, const struct workspace *works
     if (libsvm->has_labels)
         TRY(target_writer_share(&libsvm->target, reading->is_share));
     TRY(exchange_max(reading, &libsvm->cols));
-    return reading->is_share ? STATUS_OK : sparse_writer_exchange(&libsvm->matrix, reading, workspace);
+    return reading->is_share ? STATUS_OK
+                             : sparse_writer_exchange(&libsvm->matrix, reading, workspace);
 }
 
 static int finish(struct libsvm *libsvm)
