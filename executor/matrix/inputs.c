@@ -102,23 +102,30 @@ static uint64_t largest_share(const struct matrix_info *info, uint64_t bytes)
                                            (double)info->share_nnz / (double)max64(info->nnz, 1)));
 }
 
+/* Before ingest. Equal shares of a text may hold unequal numbers of values. */
+static uint64_t likely_share(uint64_t bytes, int nodes, double unevenness)
+{
+    double fraction = fmax(unevenness, 1.25) / nodes;
+    return fraction < 1 ? (uint64_t)((double)bytes * fraction) : bytes;
+}
+
 static struct workspace_needs needs_on_a_node(const struct reading *reading, struct split split)
 {
-    struct workspace_needs needs = reading->found.needs;
+    const struct findings *found = &reading->found;
+    struct workspace_needs needs = found->needs;
     if (!split.nodes)
         return needs;
-    /* Of an .npz array, only the labels are ever exchanged. */
-    uint64_t shared = reading->spec.format == FORMAT_NPZ
-                          ? needs.labels * reading->found.matrix.rows * sizeof(int32_t)
-                          : needs.kept_scratch;
-    /* Equal shares of the text may hold unequal numbers of values. */
-    uint64_t share = bytes_mul(shared / split.nodes / 4, 5);
+    /* Of an .npz array, only the labels are exchanged. */
+    uint64_t exchanged = reading->spec.format == FORMAT_NPZ
+                             ? needs.labels * found->matrix.rows * sizeof(int32_t)
+                             : needs.kept_scratch;
     if (!split.keeps_rows)
-        needs.passing_scratch = bytes_add(needs.passing_scratch, share);
+        needs.passing_scratch =
+            bytes_add(needs.passing_scratch, likely_share(exchanged, split.nodes, 0));
     else if (reading->matrix)
-        needs.kept_scratch = largest_share(&reading->found.matrix, needs.kept_scratch);
+        needs.kept_scratch = largest_share(&found->matrix, needs.kept_scratch);
     else if (is_surely_shared(reading, split))
-        needs.kept_scratch = share;
+        needs.kept_scratch = likely_share(needs.kept_scratch, split.nodes, found->unevenness);
     return needs;
 }
 

@@ -19,8 +19,9 @@ struct findings {
     struct matrix_info matrix, target; /* `target` when matrix.carries_target */
     struct workspace_needs needs;
     int64_t word_bytes; /* of all the classes' names */
-    bool rows_known;    /* though the rest is an estimate */
-    bool cr_lines;      /* lines end in CR alone, so every node reads them all */
+    double unevenness; /* values for each byte of text: the densest stretch's over the mean; or 0 */
+    bool rows_known;   /* though the rest is an estimate */
+    bool cr_lines;     /* lines end in CR alone, so every node reads them all */
 };
 
 struct reading {

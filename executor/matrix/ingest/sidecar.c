@@ -86,6 +86,7 @@ static bool decode(json_t *entry, struct findings *found)
     info->is_vector = is_vector;
     info->carries_target = carries_target;
     found->cr_lines = json_is_true(json_object_get(entry, "cr_lines"));
+    found->unevenness = json_number_value(json_object_get(entry, "unevenness"));
     info->read_cpu_seconds = (double)info->read_bytes * 2e-10;
     found->target =
         stored_info(&(struct stored_array){dtype_of(REAL64), info->rows, 1, .is_vector = true});
@@ -100,6 +101,8 @@ static json_t *encode(const struct findings *found)
     json_t *entry = json_pack("{s:s, s:b, s:b, s:b, s:b}", "dtype", element_name(info->type),
                               "sparse", info->sparse, "by_columns", info->order == BY_COLUMNS,
                               "vector", info->is_vector, "target", info->carries_target);
+    if (found->unevenness > 1)
+        json_object_set_new(entry, "unevenness", json_real(found->unevenness));
     if (found->cr_lines)
         json_object_set_new(entry, "cr_lines", json_true());
     for (size_t i = 0; i < COUNT_OF(counts); i++) {

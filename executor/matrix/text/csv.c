@@ -220,6 +220,7 @@ static int store_rows(void *context, const void *filled)
     for (int64_t i = 0; csv->table.cols == 1 && i < batch->value_count; i++)
         *largest = batch->values[i] > *largest ? batch->values[i] : *largest;
     csv->rows += batch->rows;
+    csv->text.kept_bytes += (double)batch->value_count * sizeof(double);
     TRY(spool_put(&csv->values, batch->values, batch->value_count * sizeof(double)));
     return target_writer_put(&csv->target, batch->labels, csv->table.has_target ? batch->rows : 0);
 }

@@ -167,6 +167,8 @@ static int store_rows(void *context, const void *filled)
     struct libsvm *libsvm = context;
     const struct batch *batch = filled;
     libsvm->cols = max64(libsvm->cols, batch->cols);
+    /* A column and a value, or a start and a label. */
+    libsvm->text.kept_bytes += 12 * (double)(batch->entries + batch->rows);
     for (int64_t i = 0; i < batch->rows; i++)
         TRY(sparse_writer_end_row(&libsvm->matrix, libsvm->matrix.nnz + batch->row_ends[i]));
     TRY(sparse_writer_put(&libsvm->matrix, batch->columns, batch->values, batch->entries));

@@ -1,10 +1,14 @@
 #include "matrix/text/scan.h"
 
+#include <math.h>
 #include <stdarg.h>
 #include <stdio.h>
 
 /* Small enough that its values seldom overflow a batch, which would make its thread wait. */
 #define PIECE_BYTES (128 * KIB)
+
+/* Long enough that a few odd lines do not make it dense. */
+#define STRETCH_BYTES (256 * KIB)
 
 struct scan {
     struct text *text;
@@ -101,12 +105,19 @@ static void parse_pieces(struct scan *scan)
 
 int text_scan(struct text *text, const struct line_parser *parser)
 {
+    double stretch_bytes = 0, kept_before = 0;
     while (text->window.path) {
+        stretch_bytes += (double)(text->window.lines.end - text->window.lines.at);
         struct scan scan = {text, parser, PTHREAD_MUTEX_INITIALIZER,
                             .turn_passed = PTHREAD_COND_INITIALIZER};
 #pragma omp parallel num_threads(text->workspace->threads)
         parse_pieces(&scan);
         TRY(scan.status);
+        if (stretch_bytes >= STRETCH_BYTES) {
+            text->densest = fmax(text->densest, (text->kept_bytes - kept_before) / stretch_bytes);
+            kept_before = text->kept_bytes;
+            stretch_bytes = 0;
+        }
         if (!text->workspace->surveying)
             meter_progress(text->window.progress, 0, 0);
         TRY(text_next_window(text));

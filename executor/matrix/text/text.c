@@ -221,11 +221,14 @@ int text_take_share(struct text *text, struct reading *reading)
 int text_add_up_shares(struct text *text)
 {
     struct text_reader *reader = &text->reader;
-    double delivered = (double)reader->delivered_bytes, decoder = (double)reader->decoder_bytes;
-    TRY(ranks_sum(text->sharers, &delivered, 1, REAL64));
-    TRY(ranks_max(text->sharers, &decoder, 1));
-    reader->delivered_bytes = (uint64_t)delivered;
-    reader->decoder_bytes = (uint64_t)decoder;
+    double sums[] = {(double)reader->delivered_bytes, text->kept_bytes};
+    double most[] = {(double)reader->decoder_bytes, text->densest};
+    TRY(ranks_sum(text->sharers, sums, COUNT_OF(sums), REAL64));
+    TRY(ranks_max(text->sharers, most, COUNT_OF(most)));
+    reader->delivered_bytes = (uint64_t)sums[0];
+    text->kept_bytes = sums[1];
+    reader->decoder_bytes = (uint64_t)most[0];
+    text->densest = most[1];
     reader->ends_lines_with_cr = false; /* though some parts' lines may */
     return STATUS_OK;
 }
@@ -286,6 +289,8 @@ void text_add_needs(const struct text *text, struct findings *found)
 {
     uint64_t bytes = text_extrapolate(text, (int64_t)text->reader.delivered_bytes);
     found->matrix.parse_bytes = bytes;
+    found->unevenness =
+        text->densest * (double)text->reader.delivered_bytes / fmax(text->kept_bytes, 1);
     found->cr_lines = text->reader.ends_lines_with_cr;
     found->needs.window_bytes = max64(found->needs.window_bytes, bytes);
     /* A decoder touches no more of its window than there is text. */

@@ -39,6 +39,8 @@ struct text {
     int64_t line;         /* the number of the last line used, in this part */
     struct workspace *workspace;
     struct ranks *sharers; /* NULL unless this node reads only a share */
+    double kept_bytes;     /* that the lines so far take in scratch; counted by formats of rows */
+    double densest;        /* the most of those for each byte of a stretch of the text */
     struct text_reader reader;
     struct worker worker;
     struct window next;
