@@ -12,6 +12,10 @@ write_training() {
     write_job multilogreg "$1" 'params: {icpt: 1, reg: 1, tol: 1e-9}'
 }
 
+scratch_on_two_nodes() {
+    matfit plan job.yaml --nodes 2 --cpus 1 --json | jq .scratch_bytes
+}
+
 # expect_shared FILE PERCENT: job.yaml gives its one-node result, and each node reads at most that
 # much of FILE. A sidecar spares them the sample, which would be most of a file of a test's size.
 expect_shared() {
@@ -22,12 +26,18 @@ expect_shared() {
     LD_PRELOAD=$MATFIT_BUILD/test/count-reads.so ASAN_OPTIONS=verify_asan_link_order=0 \
         COUNT_READS_OF=$(realpath "$1") COUNT_READS_LOG=$PWD/reads.log on_two_nodes </dev/null
     expect_status 0
-    expect_scratch_below "$(report_field out .plan.scratch_bytes)"
+    # A run plans before ingest, and again after it.
+    expect_scratch_below "$(jq "[.plan.scratch_bytes, $(scratch_on_two_nodes)] | max" out/report.json)"
     expect_as_on_one_node "$result" "$tolerance"
     size=$(stat -c %s "$1")
     awk -v name="$1" -v size="$size" -v most="$2" '{ read[$1] += 100 * $2 / size } END {
         print name ": the nodes read " read[0] "% and " read[1] "%"
         exit !(read[0] + read[1] > 95 && read[0] <= most && read[1] <= most) }' reads.log
+}
+
+# No node kept more than that of the input.
+expect_writes_below() {
+    expect_below two '[.measured.nodes[].disk_written_bytes] | max' "$1"
 }
 
 # expect_refusal TEXT
@@ -92,6 +102,7 @@ EOF
     expect_shared B.csv 70
 
     write_job lu 'A: A.libsvm'
+    rm A.libsvm.matfit*
     sed -i '390s/:/;/' A.libsvm
     expect_refusal "A.libsvm:390:"
 }
@@ -126,9 +137,10 @@ EOF
     for type in h5 mat; do
         write_job qr "A: {path: tall.$type, target: last}"
         expect_shared "tall.$type" 60
-        expect_scratch_below $((150001 * 9 * 8 * 6 / 10))
+        expect_writes_below $((150001 * 9 * 8 * 55 / 100))
         write_training "X: {path: tall.$type, target: last, ignore: 2}"
         expect_shared "tall.$type" 60
+        expect_writes_below $((150001 * 9 * 8 * 60 / 100))
         write_job lu "A: square.$type, B: B.npy"
         expect_shared "square.$type" 65
         write_job qr "A: {path: bad.$type, target: last}"
@@ -179,28 +191,50 @@ EOF
 }
 
 @test "multilogreg keeps a node's rows of CSR, however uneven or unsorted" {
-    # The first tenth of the rows has most of the entries. Only the last rows are unsorted.
+    # The first tenth of the rows has most of the entries.
     with_numpy <<'EOF'
 import scipy.sparse
 random = np.random.default_rng(1)
 counts = np.r_[np.full(10000, 100), np.full(89990, 2), np.zeros(10, int)]
 indices = np.concatenate([np.arange(count) + row % 7 for row, count in enumerate(counts)])
-indices[-100:] = random.integers(0, 3, 100)
 x = scipy.sparse.csr_matrix((random.standard_normal(len(indices)), indices, np.r_[0, counts.cumsum()]))
 scipy.sparse.save_npz("X.npz", x, compressed=False)
 scipy.sparse.save_npz("deflated.npz", x)
 np.save("Y.npy", np.digitize(x[:, 6].toarray()[:, 0] + random.standard_normal(100000), [-1, 1]))
 np.savez("dense.npz", X=random.standard_normal((100000, 10)))
+x.indices = 105 - x.indices
+scipy.sparse.save_npz("unsorted.npz", x, compressed=False)
 x.indices[1100000] = 999
 scipy.sparse.save_npz("bad.npz", x, compressed=False)
 EOF
     write_training 'X: X.npz, Y: Y.npy'
     expect_shared X.npz 65
-    expect_below two '[.measured.nodes[].disk_written_bytes] | min' $(($(stat -c %s X.npz) * 65 / 100))
+    expect_writes_below $(($(stat -c %s X.npz) * 65 / 100))
+    write_training 'X: unsorted.npz, Y: Y.npy'
+    expect_shared unsorted.npz 70
     write_training 'X: dense.npz, Y: Y.npy'
     expect_shared dense.npz 65
     write_training 'X: deflated.npz, Y: Y.npy'
     expect_shared deflated.npz 110
     write_training 'X: bad.npz, Y: Y.npy'
     expect_refusal "bad.npz, array indices: value 1100001 is 999"
+}
+
+@test "the plan has scratch for the densest share of an uneven text, from a sample or a sidecar" {
+    # The first half of the text has nine tenths of the rows.
+    with_numpy <<'EOF'
+rows = np.random.default_rng(1).integers(0, 9, (1000, 20)).astype(str).tolist()
+short, long = ("".join(comma.join(row) + "\n" for row in rows) for comma in (",", ",".ljust(19)))
+with open("A.csv", "w") as file:
+    file.write(short * 700 + long * 75)
+with open("even.csv", "w") as file:
+    file.write(long * 145)
+EOF
+    write_job qr 'A: {path: A.csv, target: last}'
+    sampled=$(scratch_on_two_nodes)
+    expect_shared A.csv 85
+    expect_writes_below "$(scratch_on_two_nodes)"
+    expect_writes_below "$sampled"
+    write_job qr 'A: {path: even.csv, target: last}'
+    [ "$(scratch_on_two_nodes)" -lt $((145000 * 20 * 8 * 7 / 10)) ]
 }
