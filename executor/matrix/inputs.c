@@ -71,11 +71,15 @@ void inputs_split(struct inputs *inputs, struct split split)
         all->each[i].split = split_of(all, &all->each[i], split);
 }
 
-/* A compressed input is planned whole: only a folder of them can be shared. */
+/* A compressed text is planned whole: only a folder of them can be shared. */
 static bool is_surely_shared(const struct reading *reading, struct split split)
 {
     const struct findings *found = &reading->found;
-    return split.nodes && !reading->absent && !found->needs.library_bytes && !found->cr_lines &&
+    if (!split.nodes || reading->absent || reading->spec.format == FORMAT_NPZ)
+        return false;
+    if (reading->spec.format == FORMAT_HDF5)
+        return !found->matrix.sparse && found->matrix.rows >= split.nodes;
+    return !found->needs.library_bytes && !found->cr_lines &&
            found->matrix.parse_bytes / split.nodes > 3 * MAX_WINDOW_BYTES;
 }
 
@@ -98,20 +102,30 @@ static uint64_t largest_share(const struct matrix_info *info, uint64_t bytes)
                                            (double)info->share_nnz / (double)max64(info->nnz, 1)));
 }
 
+/* Before ingest. Equal shares of a text may hold unequal numbers of values. */
+static uint64_t likely_share(uint64_t bytes, int nodes, double unevenness)
+{
+    double fraction = fmax(unevenness, 1.25) / nodes;
+    return fraction < 1 ? (uint64_t)((double)bytes * fraction) : bytes;
+}
+
 static struct workspace_needs needs_on_a_node(const struct reading *reading, struct split split)
 {
-    struct workspace_needs needs = reading->found.needs;
+    const struct findings *found = &reading->found;
+    struct workspace_needs needs = found->needs;
     if (!split.nodes)
         return needs;
-    /* Equal shares of the text may hold unequal numbers of values. */
-    uint64_t share =
-        bytes_mul(max64(needs.kept_scratch, needs.passing_scratch) / split.nodes / 4, 5);
+    /* Of an .npz array, only the labels are exchanged. */
+    uint64_t exchanged = reading->spec.format == FORMAT_NPZ
+                             ? needs.labels * found->matrix.rows * sizeof(int32_t)
+                             : needs.kept_scratch;
     if (!split.keeps_rows)
-        needs.passing_scratch = bytes_add(needs.passing_scratch, share);
+        needs.passing_scratch =
+            bytes_add(needs.passing_scratch, likely_share(exchanged, split.nodes, 0));
     else if (reading->matrix)
-        needs.kept_scratch = largest_share(&reading->found.matrix, needs.kept_scratch);
+        needs.kept_scratch = largest_share(&found->matrix, needs.kept_scratch);
     else if (is_surely_shared(reading, split))
-        needs.kept_scratch = share;
+        needs.kept_scratch = likely_share(needs.kept_scratch, split.nodes, found->unevenness);
     return needs;
 }
 

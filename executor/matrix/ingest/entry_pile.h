@@ -12,6 +12,7 @@ struct entry_pile {
     bool is_complex, ordered;
     uint64_t last_key;
     int64_t count;
+    int64_t first_row;    /* of the sparse matrix to be made, when that is a node's share */
     uint32_t *row_counts; /* in a survey; rows far apart share one */
 };
 
@@ -20,6 +21,9 @@ int entry_pile_open(struct entry_pile *pile, struct reading *reading,
 
 /* `entries` are packed, at entry_size each. */
 int entry_pile_put(struct entry_pile *pile, const void *entries, int64_t count);
+
+/* Collective. Leaves in the pile every node's entries, in the order of the nodes. */
+int entry_pile_exchange(struct entry_pile *pile);
 
 /* Makes the reading's matrix and describes it; this uses the workspace's windows. A survey only
  * describes it, as having `nnz` entries. */

@@ -19,8 +19,9 @@ struct findings {
     struct matrix_info matrix, target; /* `target` when matrix.carries_target */
     struct workspace_needs needs;
     int64_t word_bytes; /* of all the classes' names */
-    bool rows_known;    /* though the rest is an estimate */
-    bool cr_lines;      /* lines end in CR alone, so every node reads them all */
+    double unevenness; /* values for each byte of text: the densest stretch's over the mean; or 0 */
+    bool rows_known;   /* though the rest is an estimate */
+    bool cr_lines;     /* lines end in CR alone, so every node reads them all */
 };
 
 struct reading {
@@ -29,7 +30,7 @@ struct reading {
     enum label_place labels;
     bool absent; /* planned from its declared shape */
     struct split split;
-    bool is_share; /* the format's reader has seen only this node's lines */
+    bool is_share; /* the format's reader has seen only this node's part, and not exchanged it */
     struct findings found;
     double column_range[2]; /* of text that has one column: its first value, and the largest read */
     struct source *matrix, *target;

@@ -200,6 +200,7 @@ int text_take_share(struct text *text, struct reading *reading)
         parts_position(parts, second) <= reader->stored_bytes)
         return STATUS_OK;
     reading->is_share = true;
+    text->sharers = reading->split.ranks;
     TRY(parts_find_line(parts, rank * each, buffer, &reader->begin));
     if ((int)rank + 1 < ranks_size(ranks))
         TRY(parts_find_line(parts, (rank + 1) * each, buffer, &reader->end));
@@ -214,6 +215,21 @@ int text_take_share(struct text *text, struct reading *reading)
     text->window.lines.at = text->window.lines.end;
     text->window.sampled_at = (int64_t)reader->begin.offset;
     read_ahead(text);
+    return STATUS_OK;
+}
+
+int text_add_up_shares(struct text *text)
+{
+    struct text_reader *reader = &text->reader;
+    double sums[] = {(double)reader->delivered_bytes, text->kept_bytes};
+    double most[] = {(double)reader->decoder_bytes, text->densest};
+    TRY(ranks_sum(text->sharers, sums, COUNT_OF(sums), REAL64));
+    TRY(ranks_max(text->sharers, most, COUNT_OF(most)));
+    reader->delivered_bytes = (uint64_t)sums[0];
+    text->kept_bytes = sums[1];
+    reader->decoder_bytes = (uint64_t)most[0];
+    text->densest = most[1];
+    reader->ends_lines_with_cr = false; /* though some parts' lines may */
     return STATUS_OK;
 }
 
@@ -273,6 +289,8 @@ void text_add_needs(const struct text *text, struct findings *found)
 {
     uint64_t bytes = text_extrapolate(text, (int64_t)text->reader.delivered_bytes);
     found->matrix.parse_bytes = bytes;
+    found->unevenness =
+        text->densest * (double)text->reader.delivered_bytes / fmax(text->kept_bytes, 1);
     found->cr_lines = text->reader.ends_lines_with_cr;
     found->needs.window_bytes = max64(found->needs.window_bytes, bytes);
     /* A decoder touches no more of its window than there is text. */
