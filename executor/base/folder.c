@@ -67,8 +67,8 @@ static uint64_t unlinked_bytes(const char *path)
     for (struct dirent *entry; (entry = readdir(open_files));) {
         int fd = (int)strtol(entry->d_name, NULL, 10);
         struct stat about;
-        /* A file is open a second time for direct I/O. */
-        if (fstat(fd, &about) || about.st_nlink || fcntl(fd, F_GETFL) & O_DIRECT)
+        /* A file is open a second time for direct I/O; one never read only probes the quota. */
+        if (fstat(fd, &about) || about.st_nlink || fcntl(fd, F_GETFL) & (O_DIRECT | O_WRONLY))
             continue;
         ssize_t length = readlinkat(dirfd(open_files), entry->d_name, target, sizeof target);
         const char *slash = length > 0 ? memrchr(target, '/', length) : NULL;
