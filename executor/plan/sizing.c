@@ -45,6 +45,10 @@ static struct rates rates_of(struct plan *plan)
     const struct site_partition *partition = site_partition(site, plan->offer.partition);
     struct rates rates = partition ? partition->rates : site->rates;
     plan->calibrated = partition ? partition->calibrated : site->calibrated;
+    /* Reading from tmpfs is a copy, which crosses memory twice. */
+    if (plan->planner.storage.input_in_memory)
+        rates.input_read_bytes =
+            fmin(plan->cpus * rates.core_memory_bytes, rates.node_memory_bytes) / 2;
     struct gpu_type gpu = offered_gpu(site, &plan->offer);
     rates.gpu_flops = gpu.flops;
     rates.gpu_single_flops = gpu.single_flops;

@@ -84,5 +84,7 @@ void storage_choose(struct storage *storage, const struct spec *spec, const stru
 {
     choose_scratch(storage, spec, site);
     const char *input = spec->factors ? spec->factors : spec->matrix.path;
-    storage->input_shared = input && file_system_of(input).shared;
+    struct file_system found = input ? file_system_of(input) : (struct file_system){0};
+    storage->input_shared = found.shared;
+    storage->input_in_memory = found.in_memory;
 }

@@ -10,7 +10,7 @@ struct storage {
     char scratch[PATH_MAX]; /* where a run makes its private folder */
     uint64_t scratch_free_bytes;
     bool scratch_in_memory; /* tmpfs: what is written there counts as memory */
-    bool scratch_shared, input_shared;
+    bool scratch_shared, input_shared, input_in_memory;
 };
 
 void storage_choose(struct storage *storage, const struct spec *spec, const struct site *site);

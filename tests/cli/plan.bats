@@ -136,6 +136,12 @@ expect_plan() {
     expect_plan "(.node_flops / $rate - 1 | fabs) < 1e-3" job.yaml --site site.yaml --gpus odd:1
 }
 
+@test "a card's start_seconds counts in the predicted time" {
+    write_lu 20000
+    echo 'gpus: {odd: {mem: 8G, start_seconds: 100}}' >site.yaml
+    expect_plan '.seconds > 100 and .seconds < 200' job.yaml --site site.yaml --gpus odd:1
+}
+
 @test "a generic OpenBLAS kernel is avoided, or warned of" {
     grep -qw avx2 /proc/cpuinfo || skip 'this processor has no AVX2'
     unset OPENBLAS_CORETYPE

@@ -58,6 +58,15 @@ on_small_disk() {
     expect_report out '.plan.min_mem_bytes > 2500 * 2500 * 8'
 }
 
+@test "an input on tmpfs is not planned at a disk's speed" {
+    with_numpy <<<'np.save("A.npy", np.random.default_rng(1).random((100000, 8)))'
+    echo '{job: qr, inputs: {A: {path: small/A.npy, target: 8}}}' >job.yaml
+    echo 'rates: {input_read_bytes: 1e4}' >site.yaml
+    on_small_disk 64M sh -c 'cp A.npy small && matfit plan job.yaml --json --site site.yaml >report.json'
+    expect_status 0
+    expect_report . '.seconds < 10'
+}
+
 @test "an input that changes during the run gives no result and no checkpoint" {
     with_numpy <<<'np.save("A.npy", np.random.default_rng(1).random((400000, 8)))'
     write_tall 400000
