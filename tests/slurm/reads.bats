@@ -24,7 +24,7 @@ expect_shared() {
     matfit inspect job.yaml --save >/dev/null
     rm -f reads.log
     LD_PRELOAD=$MATFIT_BUILD/test/count-reads.so ASAN_OPTIONS=verify_asan_link_order=0 \
-        COUNT_READS_OF=$(realpath "$1") COUNT_READS_LOG=$PWD/reads.log on_two_nodes </dev/null
+        COUNT_READS_OF=$(realpath "$1") COUNT_READS_LOG=$PWD/reads.log on_two_nodes
     expect_status 0
     # A run plans before ingest, and again after it.
     expect_scratch_below "$(jq "[.plan.scratch_bytes, $(scratch_on_two_nodes)] | max" out/report.json)"

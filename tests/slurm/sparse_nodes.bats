@@ -1,32 +1,19 @@
 #!/usr/bin/env bats
 # Sparse LU on two nodes, each with its share of A.
 load helpers
+load two_nodes
 
 setup() {
     [ -e "$MATFIT_BUILD/lib/matfit/mumps-mpi.so" ] || skip "built without parallel MUMPS"
     enter_job_folder
 }
 
-# Runs job.yaml, setting $status and $output.
-on_two_nodes() {
-    run salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G matfit run job.yaml </dev/null
-}
-
-expect_within_plan() {
-    expect_report out '.plan.nodes == 2 and ([.measured.nodes[].mem_peak_bytes | numbers] | length == 2)'
-    expect_below out '[.measured.nodes[].mem_peak_bytes] | max' "$(report_field out .plan.mem_bytes)"
-}
-
-# expect_as_on_one_node METHOD TOLERANCE: leaves the two nodes' output in two/.
-expect_as_on_one_node() {
+# expect_solved_as_on_one_node METHOD TOLERANCE: leaves the two nodes' output in two/.
+expect_solved_as_on_one_node() {
     expect_status 0
-    expect_within_plan
     expect_report out ".result.method | startswith(\"$1\")"
-    rm -rf two && mv out two
-    matfit run job.yaml --quiet --cpus 1
-    expect_close two/solution.npy out/solution.npy "$2"
-    expect_report two ".result.rcond / $(report_field out .result.rcond) | . > 0.99 and . < 1.01"
-    rm -r out
+    expect_as_on_one_node solution.npy "$2"
+    expect_report two ".result.rcond / $(report_field one .result.rcond) | . > 0.99 and . < 1.01"
 }
 
 # write_system UNIT PRECISION <<EOF: from Python that makes the sparse matrix `a`, perhaps with
@@ -55,18 +42,22 @@ expect_reads() {
 }
 
 @test "each node reads half of the entries, though most lie in the first rows" {
-    for unit in 0 1j; do
+    # An entry takes 12 bytes in the file and 16 in scratch, or 20 and 24 if complex.
+    for sizes in '0 12 16' '1j 20 24'; do
+        read -r unit stored spooled <<<"$sizes"
         write_system "$unit" double <<<'a = sparse.block_diag([band(10000, 80), band(20000, 1)])'
-        # Ingest reads an .npz whole on every node, and the analysis on the first.
+        # Ingest reads half the file, that half from scratch to send it, and then both halves.
+        ingest=$((50 + 150 * spooled / stored))
         on_two_nodes
-        expect_as_on_one_node "LU on several nodes" 1e-12
-        expect_reads 0 255
-        expect_reads 1 150
+        expect_solved_as_on_one_node "LU on several nodes" 1e-12
+        # The first node also reads all of A to order it.
+        expect_reads 0 $((ingest + 155))
+        expect_reads 1 $((ingest + 50))
         matfit inspect job.yaml --save
         on_two_nodes
-        expect_as_on_one_node "LU on several nodes" 1e-12
-        expect_reads 0 155
-        expect_reads 1 150
+        expect_solved_as_on_one_node "LU on several nodes" 1e-12
+        expect_reads 0 $((ingest + 55))
+        expect_reads 1 $((ingest + 50))
         rm A.npz.matfit*
     done
 }
@@ -80,7 +71,7 @@ a = a @ sparse.diags(10 ** random.uniform(-2, 2, 3000))
 a = sparse.diags(10 ** random.uniform(-1, 1, 3000)) @ a
 EOF
         on_two_nodes
-        expect_as_on_one_node "LU on several nodes" "$tolerance"
+        expect_solved_as_on_one_node "LU on several nodes" "$tolerance"
         with_numpy "$error" "$(report_field two .result.backward_error)" <<'EOF'
 import scipy.sparse
 a, b, x = scipy.sparse.load_npz("A.npz"), np.load("B.npy"), np.load("two/solution.npy")
@@ -98,7 +89,7 @@ EOF
 @test "a node's share may be empty" {
     write_system 0 double <<<'a = band(2, 1)'
     on_two_nodes
-    expect_as_on_one_node "LU on several nodes" 1e-12
+    expect_solved_as_on_one_node "LU on several nodes" 1e-12
 }
 
 @test "when parallel MUMPS outgrows its cap, the first node reads all of A and goes on in the plan" {
@@ -129,5 +120,5 @@ EOF
         '  A: {generate: diagonals, rows: 400000, offsets: [1], diagonal: 4}' >job.yaml
     ulimit -S -s 1024
     on_two_nodes
-    expect_as_on_one_node "LU on several nodes" 1e-12
+    expect_solved_as_on_one_node "LU on several nodes" 1e-12
 }

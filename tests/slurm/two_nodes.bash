@@ -7,7 +7,7 @@ setup() {
 
 # Runs job.yaml, setting $status and $output.
 on_two_nodes() {
-    run salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G matfit run job.yaml
+    run salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G matfit run job.yaml </dev/null
 }
 
 expect_within_plan() {
@@ -15,14 +15,14 @@ expect_within_plan() {
     expect_below out '[.measured.nodes[].mem_peak_bytes] | max' "$(report_field out .plan.mem_bytes)"
 }
 
-# expect_as_on_one_node FILE TOLERANCE
+# expect_as_on_one_node FILE TOLERANCE: moves the outputs to two/ and one/.
 expect_as_on_one_node() {
     expect_status 0
     expect_within_plan
-    rm -rf two && mv out two
+    rm -rf one two && mv out two
     matfit run job.yaml --quiet --cpus 1
     expect_close "two/$1" "out/$1" "$2"
-    rm -r out
+    mv out one
 }
 
 expect_scratch_below() {
