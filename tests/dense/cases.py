@@ -82,6 +82,8 @@ def case_streaming():
         for room in ("least host", "roomy"):
             x = job.run(room)
             assert "streaming" in job.report["plan"]["method"] or room == "roomy"
+            if "streaming" in job.report["plan"]["method"]:
+                assert job.report["measured"]["time"]["disk_wait"] > 0
             expect_solved(job, x)
             norm = np.linalg.norm(b - a.astype(complex) @ x, axis=0).max()
             assert abs(job.result["residual_norm"] / norm - 1) < 1e-6

@@ -25,17 +25,35 @@ int64_t tall_round_rows(const struct tall *tall)
     return round_chunks(tall) * tall->chunk_rows * tall->reader.threads;
 }
 
-static int take_rows(struct tall *tall, int thread, struct share run, struct chunk_visitor visitor)
+enum activity tall_reading(const struct tall *tall)
+{
+    return tall->job->inputs->matrix.info.generated ? ACTIVITY_PARSE : ACTIVITY_DISK_WAIT;
+}
+
+static int read_rows(const struct tall *tall, int thread, int64_t row, struct view rows)
 {
     const struct job *job = tall->job;
-    struct view rows = view_rows(visitor.place(visitor.context, thread), 0, run.count);
-    TRY(reader_read_as(&tall->reader, thread, job->inputs->matrix.source, false, run.first, 0,
+    TRY(reader_read_as(&tall->reader, thread, job->inputs->matrix.source, false, row, 0,
                        view_cols(rows, 0, job->cols)));
-    TRY(reader_read_as(&tall->reader, thread, job->inputs->target.source, false, run.first, 0,
-                       view_cols(rows, job->cols, tall->width - job->cols)));
-    while (sem_wait(&tall->cores) && errno == EINTR)
+    return reader_read_as(&tall->reader, thread, job->inputs->target.source, false, row, 0,
+                          view_cols(rows, job->cols, tall->width - job->cols));
+}
+
+static int take_rows(struct tall *tall, int thread, struct share run, struct chunk_visitor visitor)
+{
+    struct view rows = view_rows(visitor.place(visitor.context, thread), 0, run.count);
+    /* Reading is no wait while the other threads keep the cores busy. */
+    enum activity before =
+        meter_switch(!thread && tall->starved ? tall_reading(tall) : ACTIVITY_COMPUTE);
+    int status = read_rows(tall, thread, run.first, rows);
+    meter_switch(before);
+    TRY(status);
+    bool idle = !sem_trywait(&tall->cores);
+    if (!thread)
+        tall->starved = idle;
+    while (!idle && sem_wait(&tall->cores) && errno == EINTR)
         continue;
-    int status = visitor.visit(visitor.context, thread, rows);
+    status = visitor.visit(visitor.context, thread, rows);
     sem_post(&tall->cores);
     return status;
 }

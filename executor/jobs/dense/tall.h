@@ -25,6 +25,7 @@ struct tall {
     int64_t chunk_rows;
     struct reader reader;
     sem_t cores;
+    bool starved;         /* a core was idle when the first thread last finished reading */
     struct view triangle; /* at the end, on every node */
     struct share share;   /* this node's rows */
     int64_t longest;      /* the most rows that any node has */
@@ -38,6 +39,8 @@ struct chunk_visitor {
     const json_t *skipped; /* a row set */
 };
 
+/* What the meters call the time that a run is held up by its input. */
+enum activity tall_reading(const struct tall *tall);
 /* The rows in one round of a node's threads. */
 int64_t tall_round_rows(const struct tall *tall);
 /* Reads the round that starts `offset` rows into this node's share, and visits each chunk. */

@@ -52,18 +52,27 @@ int cards_start(struct cards *cards)
     return STATUS_OK;
 }
 
+static int upload_rows(const struct cards *cards, int64_t row, struct device *device,
+                       struct view to)
+{
+    const struct job *job = cards->tall->job;
+    TRY(upload_block(&cards->uploader, job->inputs->matrix.source, false, row, 0, device,
+                     view_cols(to, 0, job->cols)));
+    return upload_block(&cards->uploader, job->inputs->target.source, false, row, 0, device,
+                        view_cols(to, job->cols, to.cols - job->cols));
+}
+
 int cards_absorb(struct cards *cards, struct share rows)
 {
     const struct tall *tall = cards->tall;
-    const struct inputs *inputs = tall->job->inputs;
     struct card *card = &cards->each[cards->turn++ % tall->fit->gpus];
-    int64_t ticket = card->worker.submitted + 1, cols = tall->job->cols;
+    int64_t ticket = card->worker.submitted + 1;
     TRY(worker_wait(&card->worker, ticket - tall->fit->choices[CHOICE_CARD_STACKS]));
     struct view to = view_rows(stack_of(card, ticket, rows.count), tall->width, rows.count);
-    TRY(upload_block(&cards->uploader, inputs->matrix.source, false, rows.first, 0, card->device,
-                     view_cols(to, 0, cols)));
-    TRY(upload_block(&cards->uploader, inputs->target.source, false, rows.first, 0, card->device,
-                     view_cols(to, cols, to.cols - cols)));
+    enum activity before = meter_switch(tall_reading(tall));
+    int status = upload_rows(cards, rows.first, card->device, to);
+    meter_switch(before);
+    TRY(status);
     worker_submit(&card->worker, (struct worker_task){absorb, card, ticket, rows.count});
     return STATUS_OK;
 }

@@ -26,6 +26,11 @@ static bool seeks(const struct job *job)
     return job->inputs->matrix.info.order == BY_COLUMNS && job->inputs->matrix.info.read_bytes;
 }
 
+static double seek_penalty(const struct job *job, int64_t rows)
+{
+    return seeks(job) ? 1 + SEEK_BYTES / (double)(rows * element_size(job->type)) : 1;
+}
+
 /* The link moves a tile column by column, so a tile of whole rows must not be too flat. */
 static int64_t least_tile_bytes(const struct job *job)
 {
@@ -42,7 +47,7 @@ static void choose_stacks(const struct job *job, const struct budget *budget, st
     int64_t least = choices[CHOICE_CARD_ROWS];
     int64_t most = min64(max64(CARD_STACK_BYTES / row_bytes, 8 * width), rows / 4);
     job_grow_choice(job, fit, budget, CHOICE_CARD_ROWS, least, max64(least, most));
-    int64_t ring_rows = min64(CARD_RING_BYTES / row_bytes, rows / 2);
+    int64_t ring_rows = min64(CARD_RING_BYTES / row_bytes, rows - rows / 4);
     job_grow_choice(job, fit, budget, CHOICE_CARD_STACKS, 2,
                     max64(2, ring_rows / choices[CHOICE_CARD_ROWS]));
     int64_t share = choices[CHOICE_CARD_ROWS] * row_bytes / choices[CHOICE_THREADS];
@@ -109,7 +114,8 @@ void tall_fit(const struct job *job, const struct budget *budget, struct fit *fi
 
     double reading = (double)info->read_bytes / rates->input_read_bytes;
     double filling = dense_pass_seconds(job, budget, (int)working) - reading;
-    double disk = reading * (seeks(job) ? 1 + SEEK_BYTES / ((double)chunk_rows * size) : 1);
+    double disk = reading * seek_penalty(job, step);
+    double disk_again = reading * seek_penalty(job, chunk_rows);
     double absorbing = absorb_seconds(job, budget, fit);
     double copying = fit->gpus ? (double)job->rows * width * size *
                                      fmax(1 / rates->link_bytes,
@@ -119,8 +125,8 @@ void tall_fit(const struct job *job, const struct budget *budget, struct fit *fi
     double checking = filling + fit->flops * 2 * (double)side_count(job) * (double)job->cols /
                                     (width * width) / ((double)working * rates->core_flops);
     bool overlaps = fit->choices[CHOICE_THREADS] > 1;
-    double busy = work + checking,
-           total = overlaps ? fmax(work, disk) + fmax(checking, disk) : busy + 2 * disk;
+    double busy = work + checking, total = overlaps ? fmax(work, disk) + fmax(checking, disk_again)
+                                                    : busy + disk + disk_again;
     fit->disk_bytes = 2 * (double)info->read_bytes / fit->nodes;
     fit->link_bytes = fit->gpus ? (double)job->rows * width * size / fit->nodes : 0;
     fit->network_bytes = fit->nodes > 1 ? 2 * width * width * size : 0;

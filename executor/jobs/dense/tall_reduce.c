@@ -163,11 +163,12 @@ static int reduce(struct reduction *reduction)
     struct tall *tall = reduction->tall;
     const struct job *job = tall->job;
     double row_flops = tall->fit->flops / (double)tall->longest / tall->fit->nodes;
-    /* Each triangle merged costs what its width in rows does. */
-    double save_seconds =
-        tall->fit->seconds * (double)(tall->width * tall->reader.threads) / (double)job->rows;
     int64_t done,
         step = tall->fit->gpus ? tall->fit->choices[CHOICE_CARD_ROWS] : tall_round_rows(tall);
+    /* Each triangle merged costs what its width in rows does, and a card first empties its ring. */
+    int64_t queued = tall->fit->gpus * tall->fit->choices[CHOICE_CARD_STACKS] * step;
+    double save_seconds = tall->fit->seconds *
+                          (double)(tall->width * tall->reader.threads + queued) / (double)job->rows;
     TRY(resume(reduction, &done));
     TRY(cards_start(&reduction->cards));
     while (done < tall->longest) {
