@@ -30,6 +30,9 @@ void failure_clear(void);
 
 /* Prints "matfit: warning: ..." and keeps the first few texts for the report. */
 void warning(const char *format, ...) PRINTF_LIKE(1);
+/* The same for what every node of a job finds alike. All but the first mute these. */
+void job_warning(const char *format, ...) PRINTF_LIKE(1);
+void job_warnings_mute(void);
 size_t warning_count(void);
 const char *warning_text(size_t index);
 

@@ -28,8 +28,9 @@ int condition_judge(const struct job *job, enum element type, double rcond, int6
                     "the weakest, nearly a combination of other %ss%s",
                     name, fault, rcond, line, number, line, remedy);
     if (rcond < sqrt(epsilon))
-        warning("%s is ill-conditioned (scaled reciprocal condition %.1e; %s %jd is the weakest): "
-                "the solution may have only %.0f correct digits",
-                name, rcond, line, number, floor(log10(rcond / epsilon)));
+        job_warning(
+            "%s is ill-conditioned (scaled reciprocal condition %.1e; %s %jd is the weakest): "
+            "the solution may have only %.0f correct digits",
+            name, rcond, line, number, floor(log10(rcond / epsilon)));
     return STATUS_OK;
 }

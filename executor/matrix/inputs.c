@@ -168,8 +168,8 @@ static void warn_of_declaration(const struct input_spec *spec, const char *key, 
                                 int64_t found)
 {
     if (declared && declared != found)
-        warning("%s has %jd %s, not the %jd that %s.%s declares", spec->path, (intmax_t)found, key,
-                (intmax_t)declared, spec->key, key);
+        job_warning("%s has %jd %s, not the %jd that %s.%s declares", spec->path, (intmax_t)found,
+                    key, (intmax_t)declared, spec->key, key);
 }
 
 static int open_reading(struct reading *reading, struct workspace *workspace)

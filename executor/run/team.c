@@ -50,6 +50,8 @@ int team_join(void)
     for (int rank = 0; rank < team.ranks.size; rank++)
         json_array_append_new(team.accounts, json_null());
     team.joined = true;
+    if (team_is_follower())
+        job_warnings_mute();
     return STATUS_OK;
 }
 

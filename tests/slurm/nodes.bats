@@ -1,6 +1,6 @@
 #!/usr/bin/env bats
 # Jobs on two nodes.
-# shellcheck disable=SC2154 # `submit` sets job
+# shellcheck disable=SC2154,SC2030,SC2031 # `submit` sets job, and `run` sets output
 load helpers
 load two_nodes
 load ../cli/runs
@@ -94,6 +94,35 @@ EOF
     [ "${#lines[@]}" -eq 1 ]
     expect_report out '.status == "failed" and .exit_code == 2'
     [ -z "$(listing scratch)" ]
+}
+
+# expect_warnings COUNT
+expect_warnings() {
+    on_two_nodes
+    expect_status 0
+    echo "$output"
+    [ "$(grep -c "warning: " <<<"$output")" -eq "$1" ]
+    expect_report out ".plan.nodes == 2 and (.warnings | length == $1)"
+}
+
+@test "what every node finds gives one warning" {
+    with_numpy <<'EOF'
+a = np.random.default_rng(1).random((300, 300))
+a[:, 1] = a[:, 0] + 1e-9 * a[:, 1]
+np.save("A.npy", a), np.save("tall.npy", a[:, :9]), np.save("B.npy", np.ones(300))
+EOF
+    write_square lu
+    expect_warnings 1
+    expect_output ill-conditioned
+    echo '{job: qr, inputs: {A: tall.npy, B: B.npy}, precision: mixed, output: out}' >job.yaml
+    expect_warnings 2
+
+    # A pattern with values, numbers among words, words that look alike, and a wrong row count.
+    rm -r out
+    printf '%s\n' '%%MatrixMarket matrix coordinate pattern general' '4 1 1' '1 1 5' >X.mtx
+    printf '%s\n' 1 2 cat Cat >Y.csv
+    echo '{job: multilogreg, inputs: {X: X.mtx, Y: {path: Y.csv, rows: 9}}, output: out}' >job.yaml
+    expect_warnings 4
 }
 
 @test "a killed rank does not hang the job" {

@@ -100,8 +100,8 @@ static int run_job(const struct job *job, const struct fit *fit, struct run *run
 {
     const struct dense_model *model = model_of(job);
     if (job->spec->precision == PRECISION_MIXED && !model->mixed && !job->spec->factors)
-        warning("factoring in double: precision: mixed does not serve %s",
-                model->keeps ? "kept factors" : "a matrix that is not square");
+        job_warning("factoring in double: precision: mixed does not serve %s",
+                    model->keeps ? "kept factors" : "a matrix that is not square");
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
     int status = METHODS[fit->choices[CHOICE_METHOD]]->run(job, fit, run);
     meter_switch(before);

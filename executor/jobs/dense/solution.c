@@ -27,7 +27,7 @@ int solution_judge(const struct job *job, double backward_error, double residual
                     "the solution fails its check, with a backward error of %.1e: %s",
                     backward_error, remedy);
     if (backward_error > 100 * acceptable_error(job))
-        warning("the backward error is %.1e, which is high: %s", backward_error, remedy);
+        job_warning("the backward error is %.1e, which is high: %s", backward_error, remedy);
     json_object_set_new(result, "backward_error", json_real(backward_error));
     if (job->inputs->target.present)
         json_object_set_new(result, "residual_norm", json_real(residual_norm));

@@ -21,8 +21,9 @@ int check_mixture(const struct class_table *table, const struct input_spec *spec
                     "holds labels, set target",
                     spec->path, (int)min64(word->length, 40), word->word);
     if (word && has_number)
-        warning("%s: some labels are numbers and some are words, such as '%.*s'; each is a class",
-                spec->path, (int)min64(word->length, 40), word->word);
+        job_warning(
+            "%s: some labels are numbers and some are words, such as '%.*s'; each is a class",
+            spec->path, (int)min64(word->length, 40), word->word);
     return STATUS_OK;
 }
 
@@ -51,8 +52,8 @@ void warn_of_twins(struct class_list list, int count, const char *path)
     for (int i = 0; i < count && count <= MOST_COMPARED && !list.values; i++)
         for (int j = 0; j < i; j++)
             if (list.names[i][1] && look_alike(list.names[j], list.names[i])) {
-                warning("%s: the labels '%.40s' and '%.40s' look alike, but are two classes", path,
-                        list.names[j], list.names[i]);
+                job_warning("%s: the labels '%.40s' and '%.40s' look alike, but are two classes",
+                            path, list.names[j], list.names[i]);
                 return;
             }
 }

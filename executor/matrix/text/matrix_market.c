@@ -125,9 +125,10 @@ static int read_coordinates(struct market *market)
     TRY(entry_lines_scan(lines, market->reading));
     TRY(check_count(market));
     if (lines->unused_values && !lines->text.workspace->surveying)
-        warning("%s: its banner says 'pattern', so its entries are taken as 1, though they have "
-                "values; to use those, make it say 'real'",
-                market->reading->spec.path);
+        job_warning(
+            "%s: its banner says 'pattern', so its entries are taken as 1, though they have "
+            "values; to use those, make it say 'real'",
+            market->reading->spec.path);
     int64_t nnz = lines->pile.count;
     if (text_sampled(&lines->text))
         nnz = (int64_t)((double)nnz / (double)max64(lines->stored, 1) * (double)market->promised);
