@@ -73,6 +73,20 @@ EOF
     expect_close resumed/solution.npy two/solution.npy
 }
 
+@test "the panel schedule resumes on more nodes, and on fewer" {
+    write_lu 700 1
+    sed -i 's/output: out/output: {dir: out, keep_factors: true}/' job.yaml
+    MATFIT_FAULT=stop:1 run -75 matfit run job.yaml
+    on_two_nodes
+    expect_report out '.result.checkpoints.resumed_at > 0'
+    expect_as_on_one_node solution.npy 1e-9
+    MATFIT_FAULT=stop:1 on_two_nodes
+    expect_status 75
+    matfit run job.yaml --quiet
+    expect_report out '.result.checkpoints.resumed_at > 0'
+    expect_close out/solution.npy two/solution.npy 1e-9
+}
+
 @test "multilogreg resumes on another node count" {
     write_training
     MATFIT_FAULT=stop:3 run -75 matfit run job.yaml
