@@ -1,5 +1,5 @@
 #!/bin/bash
-# Debian's SciPy calls the system's OpenBLAS, as matfit does. Both get the processor's best kernel.
 set -euo pipefail
-if grep -qw avx512vl /proc/cpuinfo; then export OPENBLAS_CORETYPE=SkylakeX; fi
+# shellcheck source=best-kernel.bash
+. "$(dirname "$0")/best-kernel.bash"
 exec /usr/bin/python3 "$(dirname "$0")/dense_cpu.py" "$@"

@@ -1,6 +1,8 @@
 #!/bin/bash
 # Two sandbox nodes of one thread, over TCP: against one node of two threads, and against ScaLAPACK.
 set -euo pipefail
+# shellcheck source=best-kernel.bash
+. "$(dirname "$0")/best-kernel.bash"
 [[ ${MATFIT_SANDBOX-} ]] || exec "$(dirname "$0")/../../contrib/sandbox/run" bash "$0"
 ORDER=7000
 

@@ -146,3 +146,15 @@ write_misleading_rows() {
     matfit plan job.yaml --json | jq -e '.estimated == false'
     $line
 }
+
+@test "a run on one node loads no MPI" {
+    for job in 'lu, inputs: {A: {generate: random, rows: 50, cols: 50}}' \
+        'lu, inputs: {A: {generate: poisson, grid: 5}}' \
+        'multilogreg, inputs: {X: {generate: classes, rows: 500, cols: 5, classes: 3}}'; do
+        echo "{job: $job}" >job.yaml
+        rm -rf results
+        LD_DEBUG=files LD_DEBUG_OUTPUT=$PWD/loaded matfit run job.yaml --quiet --device cpu
+    done
+    grep -q 'file=.*libopenblas' loaded.*
+    run -1 grep 'file=.*libmpi\.so' loaded.*
+}
