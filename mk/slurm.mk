@@ -24,9 +24,11 @@ demo:
 	$(MAKE) all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run contrib/demo
 
-TEST_TOOLS += $(BUILD)/test/count-reads.so
+TEST_TOOLS += $(BUILD)/test/count-reads.so $(BUILD)/test/slow-start.so
 
 $(BUILD)/test/count-reads.so: tests/slurm/count_reads.c
+$(BUILD)/test/slow-start.so: tests/slurm/slow_start.c
+$(BUILD)/test/count-reads.so $(BUILD)/test/slow-start.so:
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -o $@ $<
 

@@ -104,6 +104,9 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     memcpy(command + COUNT_OF(start), argv, argc * sizeof *argv);
     command[COUNT_OF(start) + argc] = NULL;
     setenv(LAUNCHER_VARIABLE, slurm_job_is_only_us() ? WHOLE_SCRIPT : "command", 1);
+    /* Slurm's tree fence can end without waiting, on fewer nodes than TreeWidth. A rank then sends
+     * to one that is still inside MPI_Init, and crashes it. */
+    setenv("SLURM_PMIX_FENCE", "ring", 0);
     /* These would label the ranks' output, or keep it from here. */
     unsetenv("SLURM_LABELIO");
     unsetenv("SLURM_STDOUTMODE");

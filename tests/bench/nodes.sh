@@ -55,4 +55,5 @@ inputs:
 output: out
 END
 compare LU factor pdgetrf env OPENBLAS_NUM_THREADS=1 \
-    srun --quiet --mpi=pmix --nodes=2 --mem=4G "$MATFIT_BUILD/bench/peer_scalapack" "$ORDER" 128
+    SLURM_PMIX_FENCE=ring srun --quiet --mpi=pmix --nodes=2 --mem=4G \
+        "$MATFIT_BUILD/bench/peer_scalapack" "$ORDER" 128

@@ -5,8 +5,6 @@ load helpers
 setup() {
     [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
     enter_job_folder
-    export OMPI_MCA_btl=tcp,self OMPI_MCA_btl_tcp_if_include=lo OMPI_MCA_mpi_yield_when_idle=1
-    export OMPI_MCA_pml=ob1
 }
 
 @test "MultiLogReg goes from one node to two and back, to the one-node model and log" {

@@ -139,6 +139,13 @@ EOF
     expect_warnings 4
 }
 
+@test "no rank sends to one that is still starting" {
+    write_lu 200 1
+    LD_PRELOAD=$MATFIT_BUILD/test/slow-start.so on_two_nodes
+    expect_status 0
+    expect_output "holding rank 0"
+}
+
 @test "a killed rank does not hang the job" {
     write_tall 4000000000
     job_script --matfit=job.yaml --nodes=2 --cpus-per-task=1
