@@ -42,8 +42,10 @@ static void factor(const struct lu_command *command)
         mumps_use_static_pivots();
     int error = mumps_run(MUMPS_ANALYSE);
     reply(error);
-    if (!error)
-        reply(mumps_run(MUMPS_FACTOR));
+    if (error)
+        return;
+    mumps_set_null_pivot_size();
+    reply(mumps_run(MUMPS_FACTOR));
 }
 
 static void solve(const struct lu_command *command)

@@ -76,6 +76,13 @@ void mumps_use_static_pivots(void)
     SET(cntl[3], (float)sqrt(element_epsilon(element)));
 }
 
+/* CNTL(3), relative to the norm. The default takes the root of the longest chain of pivots, and
+ * time quadratic in a front's children to find it. The largest front is part of such a chain. */
+void mumps_set_null_pivot_size(void)
+{
+    SET(cntl[2], (float)(sqrt(mumps_fact(FACT_LARGEST_FRONT)) * element_epsilon(element)));
+}
+
 void mumps_set_matrix(const struct triplets *matrix, int32_t *places)
 {
     SET(n, (int)matrix->shape.rows);
