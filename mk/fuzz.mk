@@ -21,7 +21,7 @@ fuzz: fuzzers
 	done
 
 # Only the floors that parse: the instrumented build is slow.
-FUZZED := $(filter-out executor/matrix/hdf5/%,$(wildcard executor/base/*.c executor/spec/*.c \
+FUZZED := $(filter-out executor/matrix/hdf5/%,$(wildcard executor/base/*.c executor/store/*.c executor/spec/*.c \
 	executor/matrix/*.c executor/matrix/*/*.c executor/matrix/*/*.cpp executor/plan/site.c \
 	executor/plan/gpu_types.c))
 

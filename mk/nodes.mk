@@ -9,7 +9,7 @@ MPI_LIBS := $(if $(MPI),$(shell pkg-config --libs $(MPI)))
 SCALAPACK_LIBS = -Wl,--push-state,--no-as-needed -lopenblas -Wl,--pop-state \
 	$(shell pkg-config --libs $(SCALAPACK))
 
-OUTSIDE_EXECUTOR += executor/base/mpi/transport.c executor/jobs/scalapack/module.c
+OUTSIDE_EXECUTOR += executor/base/mpi/transport.c executor/jobs/linear/dense/scalapack/module.c
 TARGETS += $(if $(MPI),$(MODULES)/ranks-mpi.so) $(if $(SCALAPACK),$(MODULES)/scalapack-mpi.so)
 PART_CPPFLAGS += $(MPI_CPPFLAGS)
 
@@ -17,7 +17,7 @@ $(MODULES)/ranks-mpi.so: $(call objects,executor/base/mpi/transport.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(MPI_LIBS)
 
-$(MODULES)/scalapack-mpi.so: $(call objects,executor/jobs/scalapack/module.c)
+$(MODULES)/scalapack-mpi.so: $(call objects,executor/jobs/linear/dense/scalapack/module.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(SCALAPACK_LIBS)
 

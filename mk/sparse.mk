@@ -1,18 +1,18 @@
 # MUMPS, METIS and COLAMD allocate for themselves, so they run in helper programs.
-SPARSE_HELPERS := executor/jobs/sparse/helpers
-OUTSIDE_EXECUTOR += $(wildcard $(SPARSE_HELPERS)/*.c)
+SPARSE := executor/jobs/linear/sparse
+OUTSIDE_EXECUTOR += $(wildcard $(SPARSE)/helper/*.c $(SPARSE)/*/helper/*.c)
 TARGETS += $(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis
 PART_CPPFLAGS += -isystem /usr/include/suitesparse
 
-sparse_helper = $(call objects,$(wildcard $(addprefix $(SPARSE_HELPERS)/,helper.c heap.c $(1)))) \
-	$(BUILD)/obj/libmatfit.a
+sparse_helper = $(call objects,$(filter-out %/module.c, \
+	$(wildcard $(SPARSE)/helper/*.c $(SPARSE)/$(1)/helper/*.c))) $(BUILD)/obj/libmatfit.a
 
 # OpenBLAS is named so that MUMPS gets it whichever BLAS the system prefers.
 OPENBLAS_FIRST := -Wl,--push-state,--no-as-needed -lopenblas -Wl,--pop-state
 $(MODULES)/sparse-lu: HELPER_LIBS := $(OPENBLAS_FIRST) -lsmumps_seq -ldmumps_seq -lcmumps_seq -lzmumps_seq
-$(MODULES)/sparse-lu: $(call sparse_helper,lu_*.c mumps.c uncached.c)
+$(MODULES)/sparse-lu: $(call sparse_helper,mumps)
 $(MODULES)/sparse-qr-analysis: HELPER_LIBS := -lcolamd
-$(MODULES)/sparse-qr-analysis: $(call sparse_helper,qr_*.c)
+$(MODULES)/sparse-qr-analysis: $(call sparse_helper,analysis)
 $(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis:
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HELPER_LIBS) -lmetis -lxxhash -lm
@@ -20,7 +20,7 @@ $(MODULES)/sparse-lu $(MODULES)/sparse-qr-analysis:
 # Debian's MUMPS for MPI, where it is installed.
 PARALLEL_MUMPS ?= $(if $(MPI),$(wildcard $(shell $(CC) -print-file-name=libdmumps.so)))
 TARGETS += $(if $(PARALLEL_MUMPS),$(MODULES)/mumps-mpi.so)
-$(MODULES)/mumps-mpi.so: $(call objects,$(SPARSE_HELPERS)/module.c $(SPARSE_HELPERS)/mumps.c)
+$(MODULES)/mumps-mpi.so: $(call objects,$(SPARSE)/mumps/helper/module.c $(SPARSE)/mumps/helper/mumps.c)
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(OPENBLAS_FIRST) -lsmumps -ldmumps -lcmumps -lzmumps -lm
 

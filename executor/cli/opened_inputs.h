@@ -2,7 +2,7 @@
 #ifndef MATFIT_CLI_OPENED_INPUTS_H
 #define MATFIT_CLI_OPENED_INPUTS_H
 
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 #include "run/scratch.h"
 
 #define INPUT_KEYS_HELP                                                                            \

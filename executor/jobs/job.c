@@ -1,7 +1,7 @@
 #include "jobs/job.h"
 
 #include "base/status.h"
-#include "jobs/factors.h"
+#include "jobs/linear/factors.h"
 
 static int choose_kind(struct job *job)
 {

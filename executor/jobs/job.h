@@ -4,10 +4,10 @@
 
 #include "backend/backend.h"
 #include "base/arena.h"
-#include "base/checkpoint.h"
 #include "base/ranks.h"
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 #include "spec/spec.h"
+#include "store/checkpoint.h"
 
 #include <jansson.h>
 

@@ -4,8 +4,8 @@
 #include "base/status.h"
 #include "matrix/binary/npz_write.h"
 #include "matrix/blocks.h"
-#include "matrix/result_file.h"
-#include "matrix/result_text.h"
+#include "matrix/formats/result_file.h"
+#include "matrix/formats/result_text.h"
 #include "spec/input.h"
 
 #include <limits.h>

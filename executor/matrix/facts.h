@@ -2,7 +2,7 @@
 #ifndef MATFIT_MATRIX_FACTS_H
 #define MATFIT_MATRIX_FACTS_H
 
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 
 #include <jansson.h>
 

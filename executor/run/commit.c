@@ -5,7 +5,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/factors.h"
+#include "jobs/linear/factors.h"
 
 #include <dirent.h>
 #include <string.h>

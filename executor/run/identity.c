@@ -2,8 +2,8 @@
 
 #include "base/paths.h"
 #include "base/status.h"
-#include "jobs/factors.h"
-#include "matrix/inputs.h"
+#include "jobs/linear/factors.h"
+#include "matrix/ingest/inputs.h"
 
 #include <string.h>
 #include <sys/stat.h>

@@ -1,8 +1,8 @@
 #ifndef MATFIT_RUN_IDENTITY_H
 #define MATFIT_RUN_IDENTITY_H
 
-#include "base/checkpoint_control.h"
 #include "spec/spec.h"
+#include "store/checkpoint_control.h"
 
 /* What decides a job's answer: the spec, less its comments, layout and `resources`, and the inputs
  * as they are now. */

@@ -2,7 +2,7 @@
 #ifndef MATFIT_RUN_KEPT_FACTORS_H
 #define MATFIT_RUN_KEPT_FACTORS_H
 
-#include "jobs/factors.h"
+#include "jobs/linear/factors.h"
 #include "plan/site.h"
 #include "run/devices.h"
 #include "run/scratch.h"

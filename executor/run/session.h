@@ -2,10 +2,10 @@
 #ifndef MATFIT_RUN_SESSION_H
 #define MATFIT_RUN_SESSION_H
 
-#include "base/checkpoint_control.h"
 #include "plan/plan.h"
 #include "run/devices.h"
 #include "run/output.h"
+#include "store/checkpoint_control.h"
 
 struct session_request {
     const char *spec_path; /* NULL: the spec that travelled with the job */

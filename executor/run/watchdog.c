@@ -1,10 +1,10 @@
 #include "run/watchdog.h"
 
-#include "base/checkpoint_control.h"
 #include "base/meter.h"
 #include "base/status.h"
 #include "run/slurm_job.h"
 #include "run/team.h"
+#include "store/checkpoint_control.h"
 
 #include <math.h>
 #include <pthread.h>

@@ -3,7 +3,7 @@
 #ifndef MATFIT_TESTS_BENCH_POISSON_H
 #define MATFIT_TESTS_BENCH_POISSON_H
 
-#include "jobs/sparse/csr.h"
+#include "jobs/linear/sparse/csr.h"
 #include "matrix/generators.h"
 
 #include <stdlib.h>

@@ -2,7 +2,7 @@
  * ingest. With 0 threads it only probes. */
 #include "base/meter.h"
 #include "base/status.h"
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 
 #include <stdio.h>
 #include <stdlib.h>

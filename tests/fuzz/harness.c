@@ -5,7 +5,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/blocks.h"
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 
 #include <complex.h>
 #include <math.h>

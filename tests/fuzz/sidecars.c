@@ -1,7 +1,7 @@
 /* The same bytes as SystemDS's .mtd file, and as the reading that a sidecar of ours holds. */
 #include "harness.h"
 #include "matrix/ingest/fingerprint.h"
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 
 #include "base/status.h"
 

@@ -1,7 +1,7 @@
 /* probe_inputs SPEC: what a plan knows of the spec's matrix, and how much was read to learn it. */
 #include "base/meter.h"
 #include "base/status.h"
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 
 #include <stdio.h>
 

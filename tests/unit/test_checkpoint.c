@@ -1,8 +1,8 @@
-#include "base/checkpoint_file.h"
 #include "base/folder.h"
 #include "base/meter.h"
 #include "base/paths.h"
 #include "base/status.h"
+#include "store/checkpoint_file.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -4,8 +4,8 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/dense/factor.h"
-#include "jobs/dense/panel_file.h"
+#include "jobs/linear/dense/panels/factor.h"
+#include "jobs/linear/dense/panels/panel_file.h"
 
 #include <complex.h>
 #include <setjmp.h>

@@ -1,5 +1,4 @@
 /* MultiLogReg's derivatives against finite differences, and its checkpoint format. */
-#include "base/checkpoint_control.h"
 #include "base/folder.h"
 #include "base/random.h"
 #include "base/sizes.h"
@@ -7,6 +6,7 @@
 #include "jobs/multilogreg/cut.h"
 #include "jobs/multilogreg/train.h"
 #include "jobs/multilogreg/vectors.h"
+#include "store/checkpoint_control.h"
 
 #include <limits.h>
 #include <math.h>

@@ -1,10 +1,10 @@
 /* Sources give the same values however they are cut, and entries sort in any amount of room. */
 #include "base/folder.h"
 #include "base/random.h"
+#include "matrix/formats/result_file.h"
 #include "matrix/generators.h"
 #include "matrix/ingest/entry_sort.h"
-#include "matrix/inputs.h"
-#include "matrix/result_file.h"
+#include "matrix/ingest/inputs.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,4 +1,4 @@
-#include "jobs/sparse/inspect.h"
+#include "jobs/linear/sparse/inspect.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"

@@ -3,7 +3,7 @@
 #define MATFIT_JOBS_MULTILOGREG_PREDICTIONS_H
 
 #include "jobs/multilogreg/saved_model.h"
-#include "matrix/result_file.h"
+#include "matrix/formats/result_file.h"
 
 #include <stdio.h>
 

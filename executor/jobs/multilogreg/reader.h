@@ -4,7 +4,7 @@
 
 #include "base/arena.h"
 #include "jobs/multilogreg/chunk.h"
-#include "matrix/inputs.h"
+#include "matrix/ingest/inputs.h"
 
 /* Rows are dealt out in blocks. A block is one chunk, or several when its rows are unusually long.
  * Each thread reads into slots of its own. */

@@ -6,7 +6,7 @@
 #include "jobs/multilogreg/cut.h"
 #include "jobs/multilogreg/model_file.h"
 #include "jobs/multilogreg/tile.h"
-#include "matrix/result_file.h"
+#include "matrix/formats/result_file.h"
 
 #include <math.h>
 

@@ -3,8 +3,8 @@
 #include "base/sizes.h"
 #include "matrix/binary/npy_header.h"
 #include "matrix/binary/zip.h"
+#include "matrix/formats/result_file.h"
 #include "matrix/ingest/spool.h"
-#include "matrix/result_file.h"
 
 #include <zlib.h>
 

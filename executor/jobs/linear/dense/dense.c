@@ -1,0 +1,118 @@
+/* Dense LU and QR as a kind of job. */
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/dense/method.h"
+#include "jobs/linear/shapes.h"
+
+#include <limits.h>
+#include <math.h>
+#include <stdlib.h>
+
+static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method, &scalapack_method,
+                                                     NULL};
+
+/* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
+#define MOST_ROWS ((int64_t)2000000000)
+
+static int adopt_kept(struct job *job, struct dense_model *model)
+{
+    struct factors_info info;
+    TRY(factors_read_info(job->spec->factors, &info));
+    TRY(job_adopt_factors(job, &info));
+    TRY(kept_describe(job->spec->factors, &model->kept));
+    model->shape = model->kept.shape;
+    return STATUS_OK;
+}
+
+/* cuBLAS and cuSOLVER load their kernels at first use. */
+static const double KERNEL_LOAD_SECONDS = 0.15;
+
+static int prepare(struct job *job, const struct analysis_room *room)
+{
+    (void)room;
+    const struct spec *spec = job->spec;
+    struct dense_model *model = job->model = calloc(1, sizeof *model);
+    if (!model)
+        return fail_errno(STATUS_SYSTEM, "cannot plan the job");
+    if (spec->factors)
+        TRY(adopt_kept(job, model));
+    TRY(job_check_shapes(job));
+    if (!spec->factors) {
+        /* A sampled row count is rough, and for LU the columns tell it. */
+        if (spec->job == JOB_LU)
+            job->rows = job->cols;
+        model->keeps = spec->output.keep_factors || !job->inputs->target.present;
+        /* Refinement needs A, which kept factors lack, and a residual that pins the solution down.
+         */
+        model->mixed =
+            spec->precision == PRECISION_MIXED && !model->keeps && job->rows == job->cols;
+        enum element type =
+            model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
+        model->shape = shape_cut(spec->job == JOB_QR, type, job->rows, job->cols, 0);
+    }
+    if (model->shape.rows > MOST_ROWS && !tall_method.applies(job, NULL))
+        return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
+                    spec->matrix.path ? spec->matrix.path : "inputs.A", (intmax_t)job->rows,
+                    (intmax_t)job->cols, (intmax_t)MOST_ROWS);
+    job->max_gpus = spec->factors ? 1 : MAX_DEVICES;
+    job->max_nodes = spec->factors ? 1 : (int)min64(job->rows, INT_MAX);
+    return STATUS_OK;
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    METHODS[fit->choices[CHOICE_METHOD]]->layout(job, fit, arena);
+}
+
+/* How far a fit is past the budget. The card's share comes first, so that the least host memory
+ * is that of a method which fits the card. */
+static double excess(const struct job *job, const struct fit *fit, const struct budget *budget)
+{
+    struct arena arena;
+    arena_init_counting(&arena, fit->gpus > 0);
+    layout(job, fit, &arena);
+    return fmax(0, (double)arena.peak[SPACE_HOST] - (double)budget->host_bytes) +
+           fmax(0, (double)arena.peak[SPACE_DEVICE] - (double)budget->device_bytes) * 1e6;
+}
+
+static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    double least = INFINITY;
+    for (size_t index = 0; METHODS[index]; index++) {
+        if (!METHODS[index]->applies(job, budget) ||
+            (!index && model_of(job)->shape.rows > MOST_ROWS))
+            continue;
+        struct fit trial = {budget->cpus, budget->gpus, (int)max64(budget->nodes, 1),
+                            .choices = {(int64_t)index}};
+        METHODS[index]->fit(job, budget, &trial);
+        double over = excess(job, &trial, budget);
+        /* Where it fits, ScaLAPACK is taken: it knows the network better than the cost model. */
+        bool preferred = METHODS[index] == &scalapack_method && over == 0;
+        if (preferred || over < least || (over == least && trial.seconds < fit->seconds)) {
+            *fit = trial;
+            least = over;
+        }
+    }
+    fit->seconds += budget->gpus ? KERNEL_LOAD_SECONDS : 0;
+}
+
+static int run_job(const struct job *job, const struct fit *fit, struct run *run)
+{
+    const struct dense_model *model = model_of(job);
+    if (job->spec->precision == PRECISION_MIXED && !model->mixed && !job->spec->factors)
+        job_warning("factoring in double: precision: mixed does not serve %s",
+                    model->keeps ? "kept factors" : "a matrix that is not square");
+    enum activity before = meter_switch(ACTIVITY_COMPUTE);
+    int status = METHODS[fit->choices[CHOICE_METHOD]]->run(job, fit, run);
+    meter_switch(before);
+    return status;
+}
+
+static void release(struct job *job)
+{
+    free(job->model);
+    job->model = NULL;
+}
+
+const struct job_kind dense_job = {
+    .prepare = prepare, .fit = fit_job, .layout = layout, .run = run_job, .release = release};

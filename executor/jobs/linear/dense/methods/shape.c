@@ -1,0 +1,68 @@
+#include "jobs/linear/dense/methods/shape.h"
+
+#include "base/sizes.h"
+
+enum { NARROWEST = 8, CACHE_LINE_PAIR = 128 };
+
+/* Wide enough for gemm to run at speed, yet a small part of the matrix. */
+static int64_t choose_width(int64_t rows, int64_t cols, enum element type)
+{
+    int64_t width = cols >= 32768 ? 512 : cols >= 4096 ? 256 : cols >= 1024 ? 128 : 64;
+    /* A card gains a little more from this, while a few such panels still fit on a small one. */
+    if (cols >= 65536 && rows < 131072)
+        width = 1024;
+    while (width > NARROWEST && rows / 4 > cols && width * 16 > cols &&
+           bytes_mul3(rows, width, element_size(type)) > 64 * MIB)
+        width /= 2;
+    return min64(width, cols);
+}
+
+struct shape shape_cut(bool is_qr, enum element type, int64_t rows, int64_t cols, int64_t width)
+{
+    struct shape shape = {is_qr, rows < cols, type, max64(rows, cols), min64(rows, cols), 0, 0, 0};
+    shape.width = width ? width : choose_width(shape.rows, shape.cols, type);
+    shape.panels = divide_up(shape.cols, shape.width);
+    int64_t step = CACHE_LINE_PAIR / (int64_t)element_size(type);
+    shape.height = round_up(shape.rows + (is_qr ? 2 * shape.width : 1), step);
+    /* An odd number of steps keeps the columns out of each other's cache sets. */
+    shape.height += shape.height / step % 2 ? 0 : step;
+    return shape;
+}
+
+int64_t shape_first_column(const struct shape *shape, int64_t panel)
+{
+    return min64(panel * shape->width, shape->cols);
+}
+
+int64_t shape_width(const struct shape *shape, int64_t panel)
+{
+    return min64(shape->width, shape->cols - panel * shape->width);
+}
+
+struct segment shape_segment(const struct shape *shape, int64_t panel, int index)
+{
+    int64_t top = panel * shape->width, width = shape_width(shape, panel);
+    if (index == 0)
+        return (struct segment){PART_LOWER, top, shape->rows - top + (shape->is_qr ? width : 1)};
+    if (index == 1)
+        return (struct segment){PART_UPPER, 0, shape->is_qr ? top : top + width};
+    return (struct segment){PART_UPPER, shape->rows + shape->width, shape->is_qr ? width : 0};
+}
+
+uint64_t shape_panel_bytes(const struct shape *shape)
+{
+    return bytes_mul3(shape->height, shape->width, element_size(shape->type));
+}
+
+struct view shape_triangle(const struct shape *shape, int64_t panel, struct view view)
+{
+    return view_rows(view, shape->is_qr ? shape->rows + shape->width : panel * shape->width,
+                     view.cols);
+}
+
+double shape_flops(const struct shape *shape, int64_t cols)
+{
+    double done = (double)cols;
+    return done * done * ((double)shape->rows - done / 3) * (shape->is_qr ? 2 : 1) *
+           (element_is_complex(shape->type) ? 4 : 1);
+}

@@ -1,0 +1,44 @@
+/* A matrix cut into panels of columns. The cut depends on the matrix alone, never on the memory, so
+ * stored panels suit any later run.
+ *
+ * Below its rows a panel has a tail: for LU one row of pivots, for QR the squares T and R. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_METHODS_SHAPE_H
+#define MATFIT_JOBS_LINEAR_DENSE_METHODS_SHAPE_H
+
+#include "base/view.h"
+
+struct shape {
+    bool is_qr;
+    bool adjoint; /* A is wide, and what is factored is its adjoint */
+    enum element type;
+    int64_t rows, cols; /* of what is factored: rows >= cols */
+    int64_t width, panels;
+    int64_t height; /* of a panel in memory: the rows, the tail and padding */
+};
+
+/* LOWER is L with its pivots, or V with T. UPPER is U or R. */
+enum part { PART_LOWER = 1, PART_UPPER = 2, PART_WHOLE = 3 };
+
+/* A panel's rows fall in three segments, some of them empty. */
+enum { SEGMENT_COUNT = 3 };
+
+struct segment {
+    enum part part;
+    int64_t row, rows;
+};
+
+/* `rows` and `cols` are A's. A `width` of 0 chooses one. */
+struct shape shape_cut(bool is_qr, enum element type, int64_t rows, int64_t cols, int64_t width);
+
+int64_t shape_first_column(const struct shape *shape, int64_t panel);
+int64_t shape_width(const struct shape *shape, int64_t panel);
+struct segment shape_segment(const struct shape *shape, int64_t panel, int index);
+uint64_t shape_panel_bytes(const struct shape *shape);
+
+/* The square on the diagonal of U or R, within that panel's view. */
+struct view shape_triangle(const struct shape *shape, int64_t panel, struct view view);
+
+/* Real operations to finish the first `cols` columns. */
+double shape_flops(const struct shape *shape, int64_t cols);
+
+#endif

@@ -1,0 +1,205 @@
+#include "jobs/linear/dense/panels/factor.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/dense/panels/checkpoint.h"
+#include "jobs/linear/dense/panels/feed.h"
+
+/* A held matrix goes slab by slab too: a checkpoint then loses little, and a card starts working
+ * before the input has arrived. Its slabs double, since a long one hides its panels' latency. */
+enum { HELD_CPU_COLUMNS = 2048, HELD_GPU_FIRST_ROUNDS = 8 };
+/* Tensor cores outrun the input, so their slabs stay short. */
+enum { TENSOR_COLUMNS = 16384 };
+
+struct slab {
+    struct panels *panels;
+    struct loader *loader;
+    int64_t first, end, number, count;
+    double flops; /* of the whole factorization so far, on all nodes */
+};
+
+int64_t factor_slab_end(const struct shape *shape, const struct holding *holding, int64_t first)
+{
+    int64_t stations = holding_stations(holding), length = holding->slots * stations;
+    int64_t round = first / holding->nodes, rounds = holding_rounds(shape, holding);
+    if (length < rounds)
+        length = (rounds - round - 1) % length + 1;
+    else if (holding->tensor)
+        length = TENSOR_COLUMNS / shape->width;
+    else if (holding->gpus)
+        length = max64(HELD_GPU_FIRST_ROUNDS * stations, round);
+    else
+        length = max64(HELD_CPU_COLUMNS, 128 * holding->cpus) / shape->width;
+    return min64((round + length) * holding->nodes, shape->panels);
+}
+
+int64_t factor_slab_count(const struct shape *shape, const struct holding *holding)
+{
+    int64_t count = 0;
+    for (int64_t first = 0; first < shape->panels; first = factor_slab_end(shape, holding, first))
+        count++;
+    return count;
+}
+
+void factor_layout(struct panels *panels, struct arena *arena)
+{
+    const struct shape *shape = &panels->shape;
+    for (int index = 0; index < panels->holding.gpus; index++)
+        panels->stations[index].work =
+            backend_take_workspace(arena, index, shape->type, shape->rows, shape->width);
+    if (panels->holding.tensor) {
+        uint64_t bytes =
+            backend_tensor_bytes(shape->rows, min64(shape->cols, TENSOR_COLUMNS), shape->width);
+        panels->stations[0].tensor_work = (struct workspace){
+            arena_take(arena, IN_DEVICE, "operands in half precision", bytes), bytes};
+    }
+}
+
+/* Counts a panel's work on the columns of the panels from `first` to the slab's end. */
+static void count_work(struct slab *slab, int64_t panel, int64_t first)
+{
+    const struct shape *shape = &slab->panels->shape;
+    double width = (double)shape_width(shape, panel);
+    double cols =
+        (double)(shape_first_column(shape, slab->end) - shape_first_column(shape, first)) -
+        (first == panel ? width / 2 : 0);
+    double flops = ((double)(shape->rows - panel * shape->width) - width / 2) * width * cols *
+                   (shape->is_qr ? 4 : 2) * (element_is_complex(shape->type) ? 4 : 1);
+    slab->flops += flops;
+    meter_count(COUNT_FLOPS, flops / slab->panels->holding.nodes);
+    meter_progress(slab->flops / shape_flops(shape, shape->cols), slab->number, slab->count);
+}
+
+static void apply(struct slab *slab, int station, struct panel panel, int64_t first, int64_t end)
+{
+    struct view columns = panels_columns(slab->panels, station, first, end);
+    if (slab->panels->holding.tensor)
+        step_lower_on_tensor_cores(panel, columns, slab->panels->stations[station].tensor_work);
+    else
+        step_lower(panel, PLAIN, columns, slab->panels->stations[station].products);
+}
+
+static int apply_earlier(void *context, int station, struct panel panel)
+{
+    struct slab *slab = context;
+    apply(slab, station, panel, slab->first, slab->end);
+    if (!station)
+        count_work(slab, panel.index, slab->first);
+    return STATUS_OK;
+}
+
+static int store(void *context, int64_t panel, int64_t unused)
+{
+    (void)unused;
+    struct panels *panels = context;
+    struct place slot = panels_slot(panels, panel), home = panels_home(panels, panel);
+    struct device *device = panels_device(panels, slot);
+    struct packer packer = {device, LANE_OUT, panels->piece_out};
+    TRY(device->ops->wait(device, panels->states[panel].factored));
+    if (panels->holding.durable || home.file)
+        TRY(panel_file_write(home.file ? home.file : &panels->durable, &packer, panel, slot.view));
+    if (home.file || home.station != HOST)
+        return STATUS_OK;
+    device->ops->copy(device, LANE_OUT, home.view, slot.view);
+    return device->ops->wait(device, device->ops->record(device, LANE_OUT));
+}
+
+/* Factors a panel once `updated` has passed, ahead of the other work, and has it stored. */
+static void factor_panel(struct panels *panels, int64_t panel, struct event updated)
+{
+    struct place slot = panels_slot(panels, panel);
+    struct station *station = &panels->stations[slot.station];
+    struct device *device = station->device;
+    device->ops->after(device, LANE_URGENT, updated);
+    step_factor((struct panel){&panels->shape, panel, slot.view, device}, LANE_URGENT,
+                station->work);
+    panels->states[panel].factored = device->ops->record(device, LANE_URGENT);
+    panels->states[panel].stored =
+        worker_submit(&panels->out, (struct worker_task){store, panels, panel, 0});
+}
+
+static struct event mark_updated(struct panels *panels, int64_t panel)
+{
+    struct device *device = panels_device(panels, panels_slot(panels, panel));
+    return device->ops->record(device, LANE_COMPUTE);
+}
+
+/* Applies a finished panel to the rest of the slab, and factors the next one. A card updates that
+ * one first, so that it is factored while the others are updated. */
+static int advance(struct slab *slab, int64_t panel)
+{
+    struct panels *panels = slab->panels;
+    int64_t next = panel + 1, rest = next;
+    bool factors = next < slab->end && panels_owns(panels, next);
+    struct event updated = {0};
+    struct delivery delivery;
+    struct place from = panels_owns(panels, panel) ? panels_slot(panels, panel) : (struct place){0};
+    TRY(feed_deliver(panels, panel, PART_LOWER, from, panels->station_count, &delivery));
+    if (factors && panels->holding.gpus) {
+        int station = panels_slot(panels, next).station;
+        apply(slab, station, delivery.copies[station], next, ++rest);
+        updated = mark_updated(panels, next);
+    }
+    for (int station = 0; station < panels->station_count; station++)
+        apply(slab, station, delivery.copies[station], rest, slab->end);
+    panels->states[panel].used = feed_release(panels, &delivery);
+    count_work(slab, panel, panel);
+
+    if (panels->stays_from)
+        loader_request(
+            slab->loader,
+            panel + panels->holding.slots * panels->station_count * panels->holding.nodes, panel);
+    if (factors)
+        factor_panel(panels, next, updated);
+    return STATUS_OK;
+}
+
+static int factor_slab(struct slab *slab, int64_t *finished)
+{
+    struct panels *panels = slab->panels;
+    for (int64_t panel = slab->first; panel < slab->end; panel++)
+        TRY(feed_wait(panels, panels->states[panel].loaded));
+    /* Loads wait for the stores before them, but the last round may have no panel here. */
+    if (panels->stays_from)
+        TRY(worker_wait_all(&panels->out));
+    TRY(feed_sweep(panels, (struct sweep){PART_LOWER, slab->first, false, panels->station_count,
+                                          apply_earlier, slab}));
+    if (panels_owns(panels, slab->first))
+        factor_panel(panels, slab->first, mark_updated(panels, slab->first));
+    for (int64_t panel = slab->first; panel < slab->end; panel++) {
+        TRY(advance(slab, panel));
+        *finished = panel + 1;
+        TRY(saving_boundary(panels, *finished));
+    }
+    return STATUS_OK;
+}
+
+/* Requests the panels of [first, end) whose slots are empty. */
+static void request_loads(struct slab *slab, int64_t first, int64_t end)
+{
+    for (int64_t panel = first; panel < end; panel++)
+        loader_request(slab->loader, panel, -1);
+}
+
+int factor_panels(struct panels *panels, struct loader *loader, int64_t *finished)
+{
+    const struct shape *shape = &panels->shape;
+    const struct holding *holding = &panels->holding;
+    int64_t start = *finished = panels->saved;
+    struct slab slab = {panels, loader, .end = start, .count = factor_slab_count(shape, holding),
+                        .flops = shape_flops(shape, shape_first_column(shape, start))};
+    for (int64_t first = 0; first < start && factor_slab_end(shape, holding, first) <= start;
+         first = factor_slab_end(shape, holding, first))
+        slab.number++;
+    request_loads(
+        &slab, start,
+        min64(start + holding->slots * panels->station_count * holding->nodes, shape->panels));
+    while (slab.end < shape->panels) {
+        slab.first = slab.end;
+        slab.end = factor_slab_end(shape, holding, slab.first);
+        slab.number = min64(slab.number + 1, slab.count);
+        TRY(factor_slab(&slab, finished));
+    }
+    TRY(panels_finish(panels));
+    return worker_wait_all(&panels->out);
+}

@@ -1,0 +1,17 @@
+/* Left-looking LU and QR over slabs of panels. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_FACTOR_H
+#define MATFIT_JOBS_LINEAR_DENSE_PANELS_FACTOR_H
+
+#include "jobs/linear/dense/panels/load.h"
+
+/* The end of the slab that starts at `first`, and how many slabs there are from the start. */
+int64_t factor_slab_end(const struct shape *shape, const struct holding *holding, int64_t first);
+int64_t factor_slab_count(const struct shape *shape, const struct holding *holding);
+
+void factor_layout(struct panels *panels, struct arena *arena);
+
+/* Factors the panels from panels->saved on, and leaves the count of finished ones in `finished`,
+ * whatever the status. */
+int factor_panels(struct panels *panels, struct loader *loader, int64_t *finished);
+
+#endif

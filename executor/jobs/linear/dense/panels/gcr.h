@@ -1,0 +1,28 @@
+/* GMRES on a card's double-precision copy of A, preconditioned by factors from its tensor cores.
+ * They are a little coarser than single precision's, which is enough to stall plain refinement.
+ *
+ * It takes the GCR form, which keeps each direction beside its image under A. That allows for a
+ * preconditioner that rounds, and a later right-hand side starts from all that earlier ones found.
+ */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_GCR_H
+#define MATFIT_JOBS_LINEAR_DENSE_PANELS_GCR_H
+
+#include "jobs/linear/dense/panels/inverse.h"
+#include "jobs/linear/dense/panels/panels.h"
+
+struct krylov {
+    struct panels *panels;
+    struct view directions, images; /* the images are orthonormal */
+    struct view weights, residual, rounded;
+    struct view on_card; /* two columns */
+    int64_t count;       /* directions in hand */
+    int steps;
+};
+
+void krylov_layout(struct krylov *krylov, struct panels *panels, struct arena *arena);
+
+/* Adds to x, one column, until its residual r is rounding noise, or is `reduction` times what it
+ * was, or stalls. Leaves the true residual in r. */
+int krylov_solve(struct krylov *krylov, struct view x, struct view r, double reduction);
+
+#endif

@@ -1,0 +1,230 @@
+#include "jobs/linear/dense/panels/load.h"
+
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+
+#define TILE_BYTES (512 * KIB)
+
+/* What the input is read as. */
+static enum element input_type(const struct panels *panels)
+{
+    return panels->holding.tensor ? REAL64 : panels->shape.type;
+}
+
+static bool is_held(const struct loader *loader)
+{
+    return loader->panels->stays_from == 0;
+}
+
+/* Whether ingest puts the whole input in the windows. A card takes it faster as it works. */
+static bool fills_windows(const struct loader *loader)
+{
+    return is_held(loader) && (!loader->panels->holding.gpus || !loader->in_order);
+}
+
+/* Tiles are large enough to write quickly, and a band of them fits in the ring. */
+static int64_t choose_tile_rows(const struct shape *shape)
+{
+    int64_t quick = TILE_BYTES / (shape->width * element_size(shape->type));
+    int64_t fitting = RING * shape->width * (shape->rows / shape->cols);
+    return min64(min64(quick, fitting), shape->rows);
+}
+
+static void count_scratch(const struct loader *loader, struct arena *arena)
+{
+    const struct panels *panels = loader->panels;
+    int64_t end = panels->holding.durable ? 0 : panels->stays_from;
+    if (!loader->in_order && !is_held(loader))
+        end = panels->rounds;
+    if (end > panels->holding.resident)
+        arena_note(arena, IN_SCRATCH, "panels on disk",
+                   bytes_add(FILE_ALIGN, bytes_mul(end - panels->holding.resident,
+                                                   panels->scratch.record_bytes)),
+                   true);
+}
+
+void loader_layout(struct loader *loader, struct panels *panels, const struct job *job,
+                   struct reader reader, struct arena *arena)
+{
+    const struct shape *shape = &panels->shape;
+    *loader =
+        (struct loader){panels, job, reader,
+                        .in_order = reads_by_columns(&job->inputs->matrix.info, shape->adjoint)};
+    if (!loader->in_order) {
+        loader->tile_rows = choose_tile_rows(shape);
+        loader->band = panels->holding.gpus
+                           ? arena_take_view(arena, IN_PINNED, "band of rows", input_type(panels),
+                                             loader->tile_rows, shape->cols)
+                           : view_of(panels->stations[0].ring.data, shape->type, loader->tile_rows,
+                                     shape->cols);
+    } else if (panels->holding.gpus && panels->holding.resident < panels->rounds) {
+        loader->uploader =
+            upload_layout(reader, min64(PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
+    }
+    panels->scratch = panel_file_of(shape, 0, loader->tile_rows);
+    count_scratch(loader, arena);
+}
+
+static int read_input(const struct loader *loader, int64_t row, int64_t col, struct view to)
+{
+    return reader_read(&loader->reader, loader->job->inputs->matrix.source,
+                       loader->panels->shape.adjoint, row, col, to);
+}
+
+/* Where ingest leaves a panel; with no view, that is the scratch file or the input itself. */
+static struct place first_place(const struct loader *loader, int64_t panel)
+{
+    return fills_windows(loader) ? panels_slot(loader->panels, panel)
+                                 : panels_resident(loader->panels, panel);
+}
+
+static int ingest_columns(struct loader *loader, int64_t first)
+{
+    struct panels *panels = loader->panels;
+    const struct shape *shape = &panels->shape;
+    int64_t rounds = fills_windows(loader) ? panels->rounds : panels->holding.resident;
+    int64_t end = min64(rounds * panels->holding.nodes, shape->panels);
+    for (int64_t panel = first; panel < end; panel++) {
+        if (checkpoint_stopping(panels->run->checkpoint))
+            return MUST_STOP;
+        if (panels_owns(panels, panel))
+            TRY(read_input(loader, 0, panel * shape->width,
+                           view_rows(first_place(loader, panel).view, 0, shape->rows)));
+        meter_progress((double)(panel + 1) / (double)end, panel + 1, end);
+    }
+    return STATUS_OK;
+}
+
+static int deal_band(struct loader *loader, int64_t first, int64_t row, struct view band)
+{
+    struct panels *panels = loader->panels;
+    struct packer packer = {panels->run->cpu, LANE_OUT, panels->piece_out};
+    int status = STATUS_OK;
+#pragma omp parallel for num_threads(loader->reader.threads)
+    for (int64_t panel = first; panel < panels->shape.panels; panel++) {
+        if (!panels_owns(panels, panel))
+            continue;
+        struct view tile = view_cols(band, (panel - first) * panels->shape.width,
+                                     shape_width(&panels->shape, panel));
+        struct place place = first_place(loader, panel);
+        struct device *device =
+            place.station == HOST ? packer.device : panels_device(panels, place);
+        if (panels->holding.tensor) {
+            struct view exact =
+                view_block(panels->exact, row, panel * panels->shape.width, tile.rows, tile.cols);
+            device->ops->copy(device, LANE_IN, exact, tile);
+            tile = exact;
+        }
+        if (place.view.data) {
+            device->ops->copy(device, LANE_IN, view_rows(place.view, row, band.rows), tile);
+            continue;
+        }
+#pragma omp critical(write_tile)
+        if (!status)
+            status = panel_file_write_tile(&panels->scratch, &packer, panel, row, tile);
+    }
+    TRY(status);
+    return panels_finish(panels);
+}
+
+/* Every node needs some of each row, so each reads a few of the rows and they exchange them. */
+static int read_band(const struct loader *loader, int64_t row, int64_t col, struct view band)
+{
+    struct ranks *ranks = loader->panels->run->ranks;
+    /* What was parsed is in each node's own scratch. */
+    if (!ranks || loader->job->inputs->matrix.info.parse_bytes)
+        return read_input(loader, row, col, band);
+    struct share own = ranks_share(ranks, band.rows);
+    struct view padded = view_of(band.data, band.type, band.stride, band.cols);
+    view_zero(padded);
+    TRY(read_input(loader, row + own.first, col, view_rows(band, own.first, own.count)));
+    return ranks_sum(ranks, padded.data, padded.rows * padded.cols, padded.type);
+}
+
+static int ingest_rows(struct loader *loader, int64_t first)
+{
+    struct panels *panels = loader->panels;
+    const struct shape *shape = &panels->shape;
+    int64_t col = shape_first_column(shape, first), cols = shape->cols - col;
+    /* The CPU has no ring when it holds the matrix alone, and then needs no band. */
+    bool direct = !loader->band.data;
+    int64_t step = direct ? divide_up(shape->rows, shape->panels) : loader->tile_rows;
+    for (int64_t row = 0; row < shape->rows && cols; row += step) {
+        if (checkpoint_stopping(panels->run->checkpoint))
+            return MUST_STOP;
+        int64_t rows = min64(step, shape->rows - row);
+        struct view band = direct ? view_block(panels->stations[0].window, row, col, rows, cols)
+                                  : view_block(loader->band, 0, 0, rows, cols);
+        TRY(read_band(loader, row, col, band));
+        if (!direct)
+            TRY(deal_band(loader, first, row, band));
+        meter_progress((double)(row + rows) / (double)shape->rows, row / step + 1,
+                       divide_up(shape->rows, step));
+    }
+    return STATUS_OK;
+}
+
+int loader_ingest(struct loader *loader, int64_t first)
+{
+    struct panels *panels = loader->panels;
+    bool spills = !is_held(loader) && panels->holding.resident < panels->rounds;
+    if (spills) {
+        char path[PATH_MAX];
+        TRY(path_join(path, panels->run->scratch_dir, "panels"));
+        panels->scratch.identity = panels->durable.identity;
+        TRY(panel_file_open(&panels->scratch, path, FILE_CREATE));
+    }
+    if (!spills && !loader->job->inputs->matrix.info.read_bytes)
+        panels->in.waiting = panels->out.waiting = ACTIVITY_COPY_WAIT;
+    enum activity before = meter_switch(ACTIVITY_PARSE);
+    int status = loader->in_order ? ingest_columns(loader, first) : ingest_rows(loader, first);
+    meter_switch(before);
+    return status;
+}
+
+static int upload(const struct loader *loader, int64_t col, struct device *device, struct view to)
+{
+    return upload_block(&loader->uploader, loader->job->inputs->matrix.source,
+                        loader->panels->shape.adjoint, 0, col, device, to);
+}
+
+static int load(void *context, int64_t panel, int64_t previous)
+{
+    struct loader *loader = context;
+    struct panels *panels = loader->panels;
+    struct place slot = panels_slot(panels, panel), resident = panels_resident(panels, panel);
+    struct device *device = panels_device(panels, slot);
+    struct view to = view_rows(slot.view, 0, panels->shape.rows);
+    if (previous >= 0) {
+        TRY(worker_wait(&panels->out, panels->states[previous].stored));
+        TRY(device->ops->wait(device, panels->states[previous].used));
+    }
+    if (resident.view.data) {
+        device->ops->copy(device, LANE_IN, slot.view, resident.view);
+        return device->ops->wait(device, device->ops->record(device, LANE_IN));
+    }
+    if (!loader->in_order)
+        return panel_file_read_tiles(
+            &panels->scratch, &(struct packer){device, LANE_IN, panels->piece_in}, panel, to);
+    if (panels->holding.tensor) {
+        struct view exact = view_cols(panels->exact, panel * panels->shape.width, to.cols);
+        TRY(upload(loader, panel * panels->shape.width, device, exact));
+        device->ops->copy(device, LANE_IN, to, exact);
+        return device->ops->wait(device, device->ops->record(device, LANE_IN));
+    }
+    if (!device->is_host)
+        return upload(loader, panel * panels->shape.width, device, to);
+    /* The cores are busy with the arithmetic; but with two threads, one reads while one copies. */
+    struct loader few = *loader;
+    few.reader.threads = (int)min64(few.reader.threads, max64(2, few.reader.threads / 4));
+    return read_input(&few, 0, panel * panels->shape.width, to);
+}
+
+void loader_request(struct loader *loader, int64_t panel, int64_t previous)
+{
+    struct panels *panels = loader->panels;
+    if (panels_owns(panels, panel) && !fills_windows(loader))
+        panels->states[panel].loaded =
+            worker_submit(&panels->in, (struct worker_task){load, loader, panel, previous});
+}

@@ -1,0 +1,28 @@
+/* Gets the input's columns into the windows. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_LOAD_H
+#define MATFIT_JOBS_LINEAR_DENSE_PANELS_LOAD_H
+
+#include "jobs/linear/dense/panels/panels.h"
+#include "jobs/linear/dense/upload.h"
+
+struct loader {
+    struct panels *panels;
+    const struct job *job;
+    struct reader reader;
+    bool in_order;     /* the input's lines are columns, so a panel can be read at any time */
+    int64_t tile_rows; /* otherwise it is transposed first, in bands of this many rows */
+    struct view band;
+    struct uploader uploader;
+};
+
+/* The "ingest" phase: it follows panels_layout, and counts the scratch file too. */
+void loader_layout(struct loader *loader, struct panels *panels, const struct job *job,
+                   struct reader reader, struct arena *arena);
+
+/* Fills host memory with the panels from `first` on, and transposes those that it cannot hold. */
+int loader_ingest(struct loader *loader, int64_t first);
+
+/* Has the panel's slot filled in the background, once `previous`, if not negative, has left it. */
+void loader_request(struct loader *loader, int64_t panel, int64_t previous);
+
+#endif

@@ -1,0 +1,192 @@
+#include "jobs/linear/dense/panels/panel_file.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+#define MAGIC "matfit panels\n"
+enum { FORMAT_VERSION = 1, CHECKSUM_BYTES = sizeof(uint64_t) };
+
+struct header {
+    char magic[16];
+    uint64_t version, identity, is_qr, adjoint, type, rows, cols, width, record_bytes;
+};
+
+static uint64_t stored_bytes(uint64_t bytes)
+{
+    return bytes ? (uint64_t)round_up(bytes_add(bytes, CHECKSUM_BYTES), FILE_ALIGN) : 0;
+}
+
+static uint64_t block_bytes(const struct shape *shape, int64_t rows, int64_t cols)
+{
+    return stored_bytes(bytes_mul3(rows, cols, element_size(shape->type)));
+}
+
+struct panel_file panel_file_of(const struct shape *shape, uint64_t identity, int64_t tile_rows)
+{
+    uint64_t bytes = bytes_add(block_bytes(shape, shape->rows + 2 * shape->width, shape->width),
+                               (uint64_t)SEGMENT_COUNT * FILE_ALIGN);
+    if (tile_rows)
+        bytes = max64(bytes, bytes_mul(divide_up(shape->rows, tile_rows),
+                                       block_bytes(shape, tile_rows, shape->width)));
+    return (struct panel_file){{0}, shape, identity, bytes, tile_rows};
+}
+
+int panel_file_open(struct panel_file *file, const char *path, enum file_mode mode)
+{
+    const struct shape *shape = file->shape;
+    struct header found,
+        header = {MAGIC,       FORMAT_VERSION, file->identity, shape->is_qr, shape->adjoint,
+                  shape->type, shape->rows,    shape->cols,    shape->width, file->record_bytes};
+    TRY(file_open(&file->file, path, mode));
+    if (mode == FILE_CREATE)
+        return file_write(&file->file, &header, sizeof header, 0);
+    TRY(file_read(&file->file, &found, sizeof found, 0));
+    if (memcmp(&found, &header, sizeof header))
+        return fail(mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
+                    "%s: damaged, or from another factorization; factor again", path);
+    return STATUS_OK;
+}
+
+/* A packed view, zeros, and a checksum that ends on a multiple of FILE_ALIGN. */
+struct block {
+    int64_t panel;
+    uint64_t offset; /* in the record */
+    struct view view;
+};
+
+static uint64_t place_of(const struct panel_file *file, int64_t panel)
+{
+    return FILE_ALIGN + (uint64_t)panel * file->record_bytes;
+}
+
+/* The seed ties a block to its factorization and its place. */
+static uint64_t first_checksum(const struct panel_file *file, struct block block)
+{
+    uint64_t place[] = {(uint64_t)block.panel, block.offset};
+    return XXH3_64bits_withSeed(place, sizeof place, file->identity);
+}
+
+static int write_block(const struct panel_file *file, const struct packer *packer,
+                       struct block block)
+{
+    uint64_t bytes = packed_bytes(block.view), stored = stored_bytes(bytes);
+    uint64_t checksum = first_checksum(file, block);
+    char *piece = packer->piece;
+    for (uint64_t at = 0; at < stored; at += PIECE_BYTES) {
+        uint64_t length = min64(PIECE_BYTES, stored - at);
+        uint64_t values = max64(0, min64(length, bytes - at));
+        TRY(pack(packer, block.view, at, values));
+        checksum = XXH3_64bits_withSeed(piece, values, checksum);
+        memset(piece + values, 0, length - values);
+        if (at + length == stored)
+            memcpy(piece + length - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES);
+        TRY(file_write(&file->file, piece, length,
+                       place_of(file, block.panel) + block.offset + at));
+    }
+    return STATUS_OK;
+}
+
+/* Without a packer, the block stays packed, at view.data. */
+static int read_block(const struct panel_file *file, const struct packer *packer,
+                      struct block block)
+{
+    uint64_t bytes = packed_bytes(block.view), stored = stored_bytes(bytes);
+    uint64_t checksum = first_checksum(file, block);
+    for (uint64_t at = 0; at < stored; at += PIECE_BYTES) {
+        char *piece = packer ? packer->piece : (char *)block.view.data + at;
+        uint64_t length = min64(PIECE_BYTES, stored - at);
+        uint64_t values = max64(0, min64(length, bytes - at));
+        TRY(file_read(&file->file, piece, length, place_of(file, block.panel) + block.offset + at));
+        checksum = XXH3_64bits_withSeed(piece, values, checksum);
+        if (at + length == stored &&
+            memcmp(piece + length - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES))
+            return fail(file->file.mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
+                        "%s: panel %jd is damaged: its checksum does not match", file->file.path,
+                        (intmax_t)block.panel + 1);
+        if (packer)
+            TRY(unpack(packer, block.view, at, values));
+    }
+    return STATUS_OK;
+}
+
+typedef int block_mover(const struct panel_file *, const struct packer *, struct block);
+
+static int move_part(block_mover *move, const struct panel_file *file, const struct packer *packer,
+                     int64_t panel, enum part part, struct view view)
+{
+    uint64_t offset = 0;
+    for (int index = 0; index < SEGMENT_COUNT; index++) {
+        struct segment segment = shape_segment(file->shape, panel, index);
+        if (segment.part & part)
+            TRY(move(file, packer,
+                     (struct block){panel, offset, view_rows(view, segment.row, segment.rows)}));
+        offset += block_bytes(file->shape, segment.rows, view.cols);
+    }
+    return STATUS_OK;
+}
+
+int panel_file_write(const struct panel_file *file, const struct packer *packer, int64_t panel,
+                     struct view from)
+{
+    return move_part(write_block, file, packer, panel, PART_WHOLE, from);
+}
+
+int panel_file_read(const struct panel_file *file, const struct packer *packer, int64_t panel,
+                    enum part part, struct view to)
+{
+    return move_part(read_block, file, packer, panel, part, to);
+}
+
+bool panel_file_as_stored(const struct shape *shape, int64_t panel, enum part part,
+                          struct view *room)
+{
+    struct segment segment = shape_segment(shape, panel, part == PART_UPPER);
+    bool one_block = part == PART_LOWER || (part == PART_UPPER && !shape->is_qr);
+    if (!one_block || (uintptr_t)room->data % FILE_ALIGN ||
+        block_bytes(shape, segment.rows, room->cols) > packed_bytes(*room))
+        return false;
+    room->data = view_at(*room, -segment.row, 0);
+    room->stride = segment.rows;
+    return true;
+}
+
+int panel_file_copy(const struct panel_file *to, const struct panel_file *from, int64_t panel,
+                    void *piece)
+{
+    uint64_t bytes = 0;
+    for (int index = 0; index < SEGMENT_COUNT; index++)
+        bytes += block_bytes(to->shape, shape_segment(to->shape, panel, index).rows,
+                             shape_width(to->shape, panel));
+    for (uint64_t at = 0; at < bytes; at += PIECE_BYTES) {
+        uint64_t length = min64(PIECE_BYTES, bytes - at);
+        TRY(file_read(&from->file, piece, length, place_of(from, panel) + at));
+        TRY(file_write(&to->file, piece, length, place_of(to, panel) + at));
+    }
+    return STATUS_OK;
+}
+
+static struct block tile_at(const struct panel_file *file, int64_t panel, int64_t row,
+                            struct view view)
+{
+    uint64_t step = block_bytes(file->shape, file->tile_rows, file->shape->width);
+    return (struct block){panel, (uint64_t)(row / file->tile_rows) * step, view};
+}
+
+int panel_file_write_tile(const struct panel_file *file, const struct packer *packer, int64_t panel,
+                          int64_t row, struct view from)
+{
+    return write_block(file, packer, tile_at(file, panel, row, from));
+}
+
+int panel_file_read_tiles(const struct panel_file *file, const struct packer *packer, int64_t panel,
+                          struct view to)
+{
+    for (int64_t row = 0; row < file->shape->rows; row += file->tile_rows) {
+        struct view tile = view_rows(to, row, min64(file->tile_rows, file->shape->rows - row));
+        TRY(read_block(file, packer, tile_at(file, panel, row, tile)));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,94 @@
+/* Where every panel lives.
+ *
+ * Panels are dealt to the nodes in rounds, and a node's panels to its stations: its GPUs, or the
+ * CPU. Each station has a window of slots, and a slab is the panels that fill the windows once.
+ * Slabs are aligned to the matrix's end, and the last one stays in the windows. A finished panel of
+ * an earlier slab goes to host memory while that lasts, and then to disk. With slots for all panels
+ * the matrix is "held", and nothing moves. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
+#define MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
+
+#include "base/worker.h"
+#include "jobs/linear/dense/methods/steps.h"
+#include "jobs/linear/dense/panels/panel_file.h"
+#include "jobs/linear/reader.h"
+
+/* The choices of a fit. */
+struct holding {
+    int cpus, gpus, nodes;
+    int64_t slots;    /* on each station */
+    int64_t resident; /* rounds in host memory */
+    int64_t sides;    /* right-hand sides solved together */
+    bool durable;     /* finished panels go straight to the checkpoint folder */
+    bool tensor;      /* a card factors on tensor cores, and holds A in double for GMRES */
+    bool finished;    /* the factors exist already */
+};
+
+enum { RING = 2, HOST = -1 };
+
+struct station {
+    struct device *device;
+    struct view window;
+    struct view ring; /* RING panels in passing */
+    struct event ring_used[RING];
+    struct view products;
+    struct workspace work, tensor_work;
+};
+
+struct panel_state {
+    struct event factored, used;
+    int64_t loaded, stored; /* tickets of the two workers */
+};
+
+struct panels {
+    struct shape shape;
+    struct holding holding;
+    int rank, station_count;
+    int64_t rounds, stays_from; /* the second is the last slab's first round */
+    struct station stations[MAX_DEVICES];
+    struct view resident, sides;
+    struct view exact; /* with holding.tensor */
+    struct panel_state *states;
+    void *piece_in, *piece_out, *piece_wire;
+    int64_t shared; /* panels that have passed through the rings */
+
+    struct panel_file scratch, durable;
+    int64_t saved; /* panels in the durable file */
+    struct worker in, out;
+    struct run *run;
+};
+
+/* Exactly one of `view` and `file` is set, or neither for another node's panel. */
+struct place {
+    struct view view;
+    int station; /* or HOST */
+    const struct panel_file *file;
+};
+
+int64_t holding_rounds(const struct shape *shape, const struct holding *holding);
+int holding_stations(const struct holding *holding);
+bool holding_is_held(const struct shape *shape, const struct holding *holding);
+
+/* Takes the buffers that last as long as the factors. */
+void panels_layout(struct panels *panels, struct shape shape, struct holding holding,
+                   struct arena *arena);
+int panels_start(struct panels *panels, struct run *run);
+/* Waits for every station. */
+int panels_finish(struct panels *panels);
+/* Safe after panels_layout and any failure. */
+void panels_close(struct panels *panels);
+
+bool panels_owns(const struct panels *panels, int64_t panel);
+/* The place of one of this node's panels while its slab is worked on. */
+struct place panels_slot(const struct panels *panels, int64_t panel);
+/* Its place in host memory; no view when it has none. */
+struct place panels_resident(const struct panels *panels, int64_t panel);
+/* Its place once finished and stored. */
+struct place panels_home(const struct panels *panels, int64_t panel);
+
+/* The window columns of a station's panels in [first, end), which lie within one slab. */
+struct view panels_columns(const struct panels *panels, int station, int64_t first, int64_t end);
+struct view panels_ring(const struct panels *panels, int station, int64_t slot, int64_t panel);
+struct device *panels_device(const struct panels *panels, struct place place);
+
+#endif

@@ -1,0 +1,27 @@
+/* What the methods' cost models share. */
+#include "jobs/linear/dense/method.h"
+
+#include <math.h>
+
+double dense_gemm_rate(const struct budget *budget, enum element type)
+{
+    const struct rates *rates = &budget->rates;
+    if (budget->gpus)
+        return budget->gpus *
+               (element_is_double(type) ? rates->gpu_flops : rates->gpu_single_flops);
+    return budget->cpus * rates->core_flops * (element_is_double(type) ? 1 : 2);
+}
+
+double dense_memory_pass_seconds(const struct job *job, const struct budget *budget, int threads)
+{
+    const struct rates *rates = &budget->rates;
+    double bytes = (double)job->rows * (double)job->cols * (double)element_size(job->type);
+    return bytes / fmin(threads * rates->core_memory_bytes, rates->node_memory_bytes);
+}
+
+double dense_pass_seconds(const struct job *job, const struct budget *budget, int threads)
+{
+    const struct matrix_info *info = &job->inputs->matrix.info;
+    return (double)info->read_bytes / budget->rates.input_read_bytes +
+           info->read_cpu_seconds / threads + dense_memory_pass_seconds(job, budget, threads);
+}

@@ -1,0 +1,160 @@
+#include "jobs/linear/dense/scalapack/factors.h"
+
+#include "base/meter.h"
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/scalapack/spread.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+
+#define LIBRARY_BYTES (2 * MIB)
+enum { STRIP_LINES = 64 };
+
+int64_t spread_block_size(int cpus)
+{
+    return cpus < 4 ? 128 : 256;
+}
+
+struct strips spread_lay_load(struct spread_factors *factors, const struct job *job,
+                              const struct fit *fit, struct arena *arena)
+{
+    int order = (int)job->rows, block = (int)spread_block_size(fit->cpus);
+    *factors = (struct spread_factors){.shape = &model_of(job)->shape,
+                                       .grid = grid_squarest(fit->nodes, 0)};
+    struct view local = arena_keep_view(arena, IN_HOST, "this node's blocks of A", job->type,
+                                        most_dealt(order, block, factors->grid.rows),
+                                        most_dealt(order, block, factors->grid.cols));
+    factors->matrix = (struct spread){&factors->grid, order, order, block, block, local};
+    arena_note(arena, IN_HOST, "ScaLAPACK's code", LIBRARY_BYTES, true);
+
+    bool by_columns = reads_by_columns(&job->inputs->matrix.info, false);
+    /* gemr2d packs what it sends and what it gets; a round may go to one grid row or column. */
+    arena_note(arena, IN_HOST, "ScaLAPACK's buffers",
+               bytes_mul3((int64_t)3 * STRIP_LINES + block, order, element_size(job->type)), false);
+    return (struct strips){by_columns, arena_take_view(arena, IN_HOST, "strip of A", job->type,
+                                                       by_columns ? order : STRIP_LINES,
+                                                       by_columns ? STRIP_LINES : order)};
+}
+
+void spread_lay_factor(struct spread_factors *factors, int64_t sides, struct arena *arena)
+{
+    struct view local = factors->matrix.local;
+    int64_t block = factors->matrix.block_rows;
+    factors->sides = factors->matrix;
+    factors->sides.local =
+        arena_keep_view(arena, IN_HOST, "this node's blocks of B", local.type, local.rows,
+                        most_dealt(sides, block, factors->grid.cols));
+    int64_t edges = local.rows + max64(local.cols, factors->sides.local.cols) + 2 * block;
+    if (factors->shape->is_qr) {
+        factors->tau = arena_keep_view(arena, IN_HOST, "tau", local.type, local.cols, 1).data;
+        factors->work = arena_keep_view(arena, IN_HOST, "workspace", local.type, edges * block, 1);
+    } else {
+        factors->pivots = arena_keep(arena, IN_HOST, "pivots", edges * sizeof(int));
+    }
+    /* Copies of a block row and a block column, and as much again for sending them. */
+    arena_note(arena, IN_HOST, "ScaLAPACK's buffers",
+               bytes_mul3(2 * edges, block, element_size(local.type)), true);
+}
+
+int spread_open(struct spread_factors *factors, struct ranks *ranks)
+{
+    char path[PATH_MAX];
+    TRY(path_installed(path, SCALAPACK_MODULE));
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    factors->library = module ? dlsym(module, "matfit_scalapack") : NULL;
+    if (!factors->library)
+        return fail(STATUS_SYSTEM, "cannot use ScaLAPACK: %s", dlerror());
+    /* A fixed threshold, so that the buffers it frees go back to the system. */
+    mallopt(M_MMAP_THRESHOLD, 1 * MIB);
+    factors->ranks = ranks;
+    factors->grid = grid_squarest(ranks_size(ranks), ranks_rank(ranks));
+    factors->library->open_grid(&factors->grid);
+    return STATUS_OK;
+}
+
+int spread_load(struct spread_factors *factors, struct strips strips, const struct reader *reader,
+                const struct source *source)
+{
+    int ranks = ranks_size(factors->ranks), order = factors->matrix.rows;
+    bool across = strips.by_columns;
+    struct grid line = {.rows = across ? 1 : ranks, .cols = across ? ranks : 1};
+    factors->library->open_grid(&line);
+    for (int first = 0; first < order; first += ranks * STRIP_LINES) {
+        int lines = (int)min64(ranks * STRIP_LINES, order - first);
+        int64_t own = ranks_rank(factors->ranks) * STRIP_LINES;
+        int64_t count = min64(STRIP_LINES, lines - own);
+        meter_switch(ACTIVITY_PARSE);
+        if (count > 0)
+            TRY(across ? reader_read(reader, source, false, 0, first + own,
+                                     view_cols(strips.buffer, 0, count))
+                       : reader_read(reader, source, false, first + own, 0,
+                                     view_rows(strips.buffer, 0, count)));
+        meter_switch(ACTIVITY_COMMUNICATION);
+        factors->library->copy(factors->matrix, across ? 0 : first, across ? first : 0,
+                               (struct spread){&line, across ? order : lines,
+                                               across ? lines : order, (int)strips.buffer.rows,
+                                               (int)strips.buffer.cols, strips.buffer});
+        meter_progress((double)(first + lines) / order, 1, 1);
+    }
+    meter_switch(ACTIVITY_COMPUTE);
+    factors->library->close_grid(&line);
+    return STATUS_OK;
+}
+
+int spread_factor(struct spread_factors *factors)
+{
+    const struct shape *shape = factors->shape;
+    TRY(shape->is_qr ? factors->library->qr(factors->matrix, factors->tau, factors->work)
+                     : factors->library->lu(factors->matrix, factors->pivots));
+    meter_count(COUNT_FLOPS, shape_flops(shape, shape->cols) / ranks_size(factors->ranks));
+    return STATUS_OK;
+}
+
+static int solve_qr(const struct spread_factors *factors, enum part part, enum transform op,
+                    struct spread sides)
+{
+    const struct scalapack *library = factors->library;
+    if (part & PART_LOWER && op == PLAIN)
+        TRY(library->apply_q(ADJOINT, factors->matrix, factors->tau, sides, factors->work));
+    if (part & PART_UPPER)
+        library->solve_r(op, factors->matrix, sides);
+    if (part & PART_LOWER && op == ADJOINT)
+        TRY(library->apply_q(PLAIN, factors->matrix, factors->tau, sides, factors->work));
+    return STATUS_OK;
+}
+
+/* Every rank has the whole block, before and after. LU is only ever applied whole. */
+static int apply(void *context, enum part part, enum transform op, struct view block)
+{
+    const struct spread_factors *factors = context;
+    struct spread sides = factors->sides;
+    sides.cols = (int)block.cols;
+    spread_take(sides, block);
+    TRY(factors->shape->is_qr
+            ? solve_qr(factors, part, op, sides)
+            : factors->library->lu_solve(op, factors->matrix, factors->pivots, sides));
+    view_zero(block);
+    spread_put(block, sides);
+    return ranks_sum(factors->ranks, block.data, block.stride * block.cols, block.type);
+}
+
+static int diagonal(void *context, struct view to)
+{
+    const struct spread_factors *factors = context;
+    view_zero(to);
+    spread_put_diagonal(to, factors->matrix);
+    return ranks_sum(factors->ranks, to.data, to.cols, to.type);
+}
+
+struct inverse spread_inverse(struct spread_factors *factors)
+{
+    return (struct inverse){factors->shape, apply, diagonal, factors};
+}
+
+void spread_close(struct spread_factors *factors)
+{
+    factors->library->close_grid(&factors->grid);
+}

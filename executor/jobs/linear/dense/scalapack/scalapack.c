@@ -1,0 +1,137 @@
+/* The dense method for a square matrix that fits in the memory of several CPU nodes. */
+#include "backend/blas_memory.h"
+#include "base/meter.h"
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/scalapack/factors.h"
+#include "jobs/linear/dense/scalapack/spread.h"
+#include "jobs/linear/dense/solve.h"
+
+#include <math.h>
+#include <unistd.h>
+
+enum { CHOICE_SIDES = CHOICE_METHOD + 1 };
+enum { MOST_SIDES = 512, MOST_PACKED_COLUMNS = 16384 };
+/* Of gemm's rate: it factors each panel while the other ranks wait. */
+#define EFFICIENCY 0.7
+
+struct attempt {
+    struct reader reader;
+    struct spread_factors factors;
+    struct strips strips;
+    struct dense_solver solver;
+};
+
+static bool is_installed(void)
+{
+    static int found = -1;
+    char path[PATH_MAX];
+    if (found < 0)
+        found = !path_installed(path, SCALAPACK_MODULE) && !access(path, F_OK);
+    return found;
+}
+
+/* Kept factors are panels, and ScaLAPACK indexes a rank's entries in 32 bits. */
+static bool applies(const struct job *job, const struct budget *budget)
+{
+    const struct dense_model *model = model_of(job);
+    if (budget->nodes < 2 || budget->gpus || job->rows != job->cols || job->spec->factors ||
+        model->keeps || model->mixed)
+        return false;
+    struct grid grid = grid_squarest(budget->nodes, 0);
+    int64_t block = spread_block_size(budget->cpus);
+    return bytes_mul(most_dealt(job->rows, block, grid.rows),
+                     most_dealt(job->cols, block, grid.cols)) < INT32_MAX &&
+           is_installed();
+}
+
+static void lay_load(struct attempt *attempt, const struct job *job, const struct fit *fit,
+                     struct arena *arena)
+{
+    arena_phase(arena, "load");
+    attempt->reader = reader_layout(reader_threads(job, fit->cpus), arena);
+    attempt->strips = spread_lay_load(&attempt->factors, job, fit, arena);
+}
+
+static void lay_factor(struct attempt *attempt, const struct fit *fit, struct arena *arena)
+{
+    int64_t sides = fit->choices[CHOICE_SIDES];
+    arena_phase(arena, "factor");
+    spread_lay_factor(&attempt->factors, sides, arena);
+    struct view local = attempt->factors.matrix.local;
+    int64_t depth = attempt->factors.shape->is_qr ? local.rows : attempt->factors.matrix.block_cols;
+    blas_note_memory(
+        arena, (struct blas_calls){local.type, local.rows, sides, local.rows, fit->cpus, false});
+    /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */
+    arena_note(arena, IN_HOST, "OpenBLAS's packed columns",
+               min64(local.cols, MOST_PACKED_COLUMNS) *
+                   min64(depth * element_size(local.type), 3 * KIB),
+               true);
+}
+
+static void lay_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
+                      struct arena *arena)
+{
+    arena_phase(arena, "solve");
+    dense_solver_layout(&attempt->solver, job, attempt->factors.shape, attempt->reader, fit->cpus,
+                        fit->choices[CHOICE_SIDES], arena);
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    struct attempt attempt;
+    lay_load(&attempt, job, fit, arena);
+    lay_factor(&attempt, fit, arena);
+    lay_solve(&attempt, job, fit, arena);
+}
+
+static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct shape *shape = &model_of(job)->shape;
+    int64_t sides = side_count(job);
+    job_grow_choice(job, fit, budget, CHOICE_SIDES, 1, min64(sides, MOST_SIDES));
+    struct grid grid = grid_squarest(fit->nodes, 0);
+    double entries = (double)job->rows * (double)job->cols;
+    double solve_flops = (element_is_complex(job->type) ? 16 : 4) * entries * (double)sides;
+    double passes = 1 + (double)divide_up(sides, fit->choices[CHOICE_SIDES]);
+    double traffic =
+        entries * (double)element_size(job->type) * (0.5 / grid.rows + 0.5 / grid.cols);
+    fit->chunks = 1;
+    fit->flops = shape_flops(shape, shape->cols);
+    fit->seconds = ((fit->flops + solve_flops) / (EFFICIENCY * dense_gemm_rate(budget, job->type)) +
+                    passes * dense_pass_seconds(job, budget, fit->cpus)) /
+                       fit->nodes +
+                   traffic / budget->rates.network_bytes;
+    snprintf(fit->method, sizeof fit->method, "ScaLAPACK %s in memory, on a %d x %d grid of nodes",
+             shape->is_qr ? "QR" : "LU", grid.rows, grid.cols);
+}
+
+static int run_job(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct attempt attempt;
+    if (checkpoint_state(run->checkpoint))
+        checkpoint_discard(run->checkpoint, "the matrix now fits in the nodes' memory, and "
+                                            "ScaLAPACK cannot resume a checkpoint");
+    meter_phase("load");
+    lay_load(&attempt, job, fit, run->arena);
+    TRY(run->arena->status);
+    TRY(spread_open(&attempt.factors, run->ranks));
+    TRY(spread_load(&attempt.factors, attempt.strips, &attempt.reader, job->inputs->matrix.source));
+
+    meter_phase("factor");
+    lay_factor(&attempt, fit, run->arena);
+    TRY(run->arena->status);
+    run->cpu->ops->set_threads(run->cpu, fit->cpus);
+    TRY(spread_factor(&attempt.factors));
+
+    lay_solve(&attempt, job, fit, run->arena);
+    TRY(run->arena->status);
+    TRY(dense_solver_run(&attempt.solver, spread_inverse(&attempt.factors), NULL, run));
+    /* Not after a failure: that would wait for the other ranks. */
+    spread_close(&attempt.factors);
+    return STATUS_OK;
+}
+
+const struct dense_method scalapack_method = {applies, fit_job, layout, run_job};

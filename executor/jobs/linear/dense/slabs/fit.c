@@ -1,0 +1,140 @@
+/* How the slab method spends a budget. */
+#include "base/sizes.h"
+#include "jobs/linear/dense/panels/factor.h"
+#include "jobs/linear/dense/slabs/slabs.h"
+
+#include <stdio.h>
+
+/* With the factors in memory, wider blocks of right-hand sides gain nothing. */
+enum { FEW_SIDES = 32, HELD_SIDES = 512, STREAMED_SIDES = 8192 };
+/* A longer job writes its panels to the checkpoint folder as it goes. */
+static const double DURABLE_SECONDS = 600;
+
+static uint64_t peak_of(const struct job *job, const struct fit *fit, enum space space)
+{
+    struct arena arena;
+    arena_init_counting(&arena, fit->gpus > 0);
+    job->kind->layout(job, fit, &arena);
+    return arena.peak[space];
+}
+
+static int64_t held_slots(const struct job *job, const struct fit *fit, bool fallback)
+{
+    struct shape shape = slabs_shape(job, fallback);
+    struct holding holding = slabs_holding(job, fit, fallback);
+    return divide_up(holding_rounds(&shape, &holding), holding_stations(&holding));
+}
+
+/* A slab of one needs a ring beside it, so a few panels are leaner held. */
+static int64_t leanest_slots(const struct job *job, const struct fit *fit, bool fallback)
+{
+    int64_t held = held_slots(job, fit, fallback), least = job->spec->factors ? 0 : 1;
+    return held <= least + (fit->gpus > 1 || fit->nodes > 1 ? 0 : RING) ? held : least;
+}
+
+static void fill_memory(const struct job *job, const struct budget *budget, struct fit *fit,
+                        bool fallback)
+{
+    int slots = fallback ? CHOICE_FALLBACK_SLOTS : CHOICE_SLOTS;
+    int64_t held = fit->choices[slots] = held_slots(job, fit, fallback);
+    int64_t least = leanest_slots(job, fit, fallback);
+    if (least == held || job_fits(job, fit, budget))
+        return;
+    job_grow_choice(job, fit, budget, slots, least, held - 1);
+    if (!fit->gpus)
+        return;
+    struct shape shape = slabs_shape(job, fallback);
+    int resident = fallback ? CHOICE_FALLBACK_RESIDENT : CHOICE_RESIDENT;
+    int64_t rounds = divide_up(shape.panels, fit->nodes);
+    /* With every panel in host memory the staging buffers go, so try that apart. */
+    fit->choices[resident] = job->spec->factors ? rounds - fit->choices[slots] * fit->gpus : rounds;
+    if (!job_fits(job, fit, budget))
+        job_grow_choice(job, fit, budget, resident, 0, fit->choices[resident] - 1);
+}
+
+/* GMRES takes one real right-hand side at a time, so it serves only a few. */
+static bool suits_tensor_cores(const struct job *job, const struct fit *fit)
+{
+    const struct dense_model *model = model_of(job);
+    return model->mixed && !model->shape.is_qr && job->type == REAL64 && fit->gpus == 1 &&
+           fit->nodes == 1 && job->cols >= 512 && side_count(job) <= 1 + job->cols / 8192;
+}
+
+/* Only from what the factors leave over. */
+static void choose_input_copy(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    int64_t *choices = fit->choices;
+    choices[CHOICE_INPUT_COPY] = !choices[CHOICE_TENSOR] && fit->nodes == 1;
+    choices[CHOICE_INPUT_COPY] = choices[CHOICE_INPUT_COPY] && job_fits(job, fit, budget);
+}
+
+static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    int64_t sides = side_count(job), *choices = fit->choices;
+    choices[CHOICE_FALLBACK_SLOTS] = leanest_slots(job, fit, true);
+    choices[CHOICE_SLOTS] = held_slots(job, fit, false);
+    choices[CHOICE_SIDES] = sides;
+    choices[CHOICE_TENSOR] = suits_tensor_cores(job, fit);
+    choices[CHOICE_TENSOR] = choices[CHOICE_TENSOR] && job_fits(job, fit, budget);
+    if (!job_grow_choice(job, fit, budget, CHOICE_SIDES, min64(sides, FEW_SIDES),
+                         min64(sides, HELD_SIDES))) {
+        /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
+        choices[CHOICE_SLOTS] = leanest_slots(job, fit, false);
+        choices[CHOICE_SIDES] = 1;
+        struct budget share = *budget;
+        int parts = job->spec->factors ? 1 : 4;
+        share.host_bytes =
+            share.host_bytes / parts + peak_of(job, fit, SPACE_HOST) / parts * (parts - 1);
+        share.device_bytes =
+            share.device_bytes / parts + peak_of(job, fit, SPACE_DEVICE) / parts * (parts - 1);
+        job_grow_choice(job, fit, &share, CHOICE_SIDES, 1, min64(sides, STREAMED_SIDES));
+        fill_memory(job, budget, fit, false);
+    }
+    if (model_of(job)->mixed) {
+        choose_input_copy(job, budget, fit);
+        struct budget spent = *budget;
+        spent.host_bytes = peak_of(job, fit, SPACE_HOST);
+        spent.device_bytes = peak_of(job, fit, SPACE_DEVICE);
+        fill_memory(job, &spent, fit, true);
+    }
+}
+
+static void describe(const struct job *job, struct fit *fit)
+{
+    struct shape shape = slabs_shape(job, false);
+    struct holding holding = slabs_holding(job, fit, false);
+    const char *name = shape.is_qr ? "QR" : "LU",
+               *precision = holding.tensor ? " on tensor cores, refined by GMRES"
+                            : fit->choices[CHOICE_INPUT_COPY]
+                                ? " in single, refined from a copy in double"
+                            : model_of(job)->mixed ? " in single, refined"
+                                                   : "";
+    bool held = holding_is_held(&shape, &holding);
+    fit->chunks = holding.finished ? divide_up(side_count(job), holding.sides)
+                  : held           ? 1
+                                   : factor_slab_count(&shape, &holding);
+    fit->flops = holding.finished ? 0 : shape_flops(&shape, shape.cols);
+    if (holding.finished)
+        snprintf(fit->method, sizeof fit->method,
+                 "kept %s factors %s, %jd right-hand sides at a time", name,
+                 held ? "in memory" : "streamed", (intmax_t)holding.sides);
+    else if (held)
+        snprintf(fit->method, sizeof fit->method, "%s%s, the whole matrix %s", name, precision,
+                 fit->gpus ? "in GPU memory" : "in memory");
+    else
+        snprintf(fit->method, sizeof fit->method, "left-looking %s%s, %jd slabs of %jd columns",
+                 name, precision, (intmax_t)fit->chunks,
+                 (intmax_t)(holding.slots * holding_stations(&holding) * fit->nodes * shape.width));
+}
+
+void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    struct shape shape = slabs_shape(job, false);
+    double seconds =
+        shape_flops(&shape, shape.cols) / dense_gemm_rate(budget, shape.type) / fit->nodes;
+    fit->choices[CHOICE_DURABLE] =
+        model_of(job)->keeps || (!job->spec->factors && seconds > DURABLE_SECONDS);
+    choose(job, budget, fit);
+    slabs_predict(job, budget, fit);
+    describe(job, fit);
+}

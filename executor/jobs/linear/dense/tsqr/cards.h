@@ -1,0 +1,34 @@
+/* The tall method on GPUs. The cards take turns at the rows. Each has a ring of stacks, which fill
+ * while its worker absorbs the full ones; its triangle moves from the top of one to the next. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_TSQR_CARDS_H
+#define MATFIT_JOBS_LINEAR_DENSE_TSQR_CARDS_H
+
+#include "base/worker.h"
+#include "jobs/linear/dense/tsqr/tsqr.h"
+#include "jobs/linear/dense/upload.h"
+
+struct card {
+    struct device *device;
+    struct view stacks;   /* side by side */
+    struct view triangle; /* on top of one of them */
+    struct workspace work;
+    struct worker worker;
+};
+
+struct cards {
+    const struct tall *tall;
+    struct uploader uploader;
+    struct card each[MAX_DEVICES];
+    int64_t turn;
+};
+
+void cards_layout(struct cards *cards, const struct tall *tall, struct arena *arena);
+int cards_start(struct cards *cards);
+/* Sends a run of at most CHOICE_CARD_ROWS rows to the next card, which absorbs them later. */
+int cards_absorb(struct cards *cards, struct share rows);
+/* Waits for a card, and moves its triangle to the host. */
+int cards_collect(struct cards *cards, int gpu, struct view to);
+/* Safe after cards_layout and any failure. */
+void cards_stop(struct cards *cards);
+
+#endif

@@ -1,0 +1,117 @@
+/* What ordering and symbolic analysis say of a sparse matrix: the sizes that a plan needs, and the
+ * tables that a run needs. These structs are stored as they are, in saved analyses and kept
+ * factors: a change to them or to the tables is a new ANALYSIS_VERSION. */
+#ifndef MATFIT_JOBS_LINEAR_SPARSE_ANALYSIS_H
+#define MATFIT_JOBS_LINEAR_SPARSE_ANALYSIS_H
+
+#include "jobs/job.h"
+
+#include <limits.h>
+
+enum { ANALYSIS_VERSION = 1 };
+
+/* Beside those that a spec can ask for. */
+enum { ORDERING_PORD = 100 };
+
+/* Class c holds the sizes from 2^c entries up to the next power of two. */
+enum { SIZE_CLASSES = 48 };
+
+/* The most that any of a set of fronts needs, in entries. */
+struct front_room {
+    int64_t entries, rows, cols;
+};
+
+struct front_class {
+    struct front_room room;
+    double flops, entries, reflectors; /* summed */
+};
+
+/* QR factors M, which is A, or its adjoint when A is wide, with any dense rows stretched. */
+struct qr_sizes {
+    int64_t rows, cols, nnz; /* of M */
+    int64_t dense_rows, dense_entries;
+    int64_t dependent_column; /* its place, from 1, when the pattern alone shows one */
+    int64_t fronts;
+    int64_t r_entries, h_entries;
+    int64_t strip_entries, panel_entries; /* the largest block of each */
+    struct front_room room;
+    struct front_class classes[SIZE_CLASSES];
+    /* Peaks of the waiting blocks, when those of class c and above wait on disk. */
+    int64_t waiting_in_memory[SIZE_CLASSES], waiting_on_disk[SIZE_CLASSES];
+    /* Small subtrees, which threads take whole. */
+    int64_t groups, group_waiting, group_r_entries, group_h_entries;
+    struct front_room group_room;
+    double group_flops;
+};
+
+/* MUMPS's predictions. */
+struct lu_sizes {
+    uint64_t in_core_bytes, out_of_core_bytes;
+};
+
+struct analysis {
+    int64_t job; /* enum job_name: the method that it serves */
+    int64_t type;
+    int64_t ordering; /* the one chosen */
+    int64_t rows, cols, nnz;
+    uint64_t pattern_hash, tables_hash;
+    uint64_t tables_bytes;
+    uint64_t heap_peak_bytes, heap_last_bytes; /* of the helper */
+    int64_t factor_entries, front_rows, front_cols;
+    double flops;
+    struct qr_sizes qr;
+    struct lu_sizes lu;
+};
+
+/* What an analysing helper is sent, before the matrix: for QR, its starts and columns. It answers
+ * with an analysis and its tables. */
+struct analysis_request {
+    int64_t rows, cols, nnz;
+    enum element type;
+    enum ordering ordering;
+};
+
+static inline struct analysis analysis_of(const struct analysis_request *request, enum job_name job)
+{
+    return (struct analysis){job, request->type, .rows = request->rows, .cols = request->cols,
+                             .nnz = request->nnz};
+}
+
+enum analysis_origin { ANALYSIS_ESTIMATED, ANALYSIS_COMPUTED, ANALYSIS_SAVED };
+
+struct sparse_model {
+    const struct sparse_method *method;
+    enum analysis_origin origin;
+    struct analysis analysis;
+    void *tables; /* from malloc; only a run has them */
+    json_t *kept; /* the layout of kept factors */
+};
+
+struct sparse_method {
+    void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
+    void (*layout)(const struct job *job, const struct fit *fit, struct arena *arena);
+    int (*run)(const struct job *job, const struct fit *fit, struct run *run);
+};
+
+extern const struct sparse_method sparse_qr, sparse_lu, sparse_reuse;
+
+/* Analyses the job's open input for `method`, within the room. */
+int analysis_compute(struct sparse_model *model, const struct job *job, enum job_name method,
+                     const struct analysis_room *room);
+
+/* For a login node: the same analysis if it is light, else an estimate. */
+int analysis_try(struct sparse_model *model, const struct job *job);
+
+void analysis_estimate(struct sparse_model *model, const struct job *job);
+
+/* The "analyse" phase of a plan, and the tables that it leaves. */
+void analysis_layout(const struct job *job, struct arena *arena);
+double analysis_seconds(const struct sparse_model *model);
+
+void analysis_describe(const struct sparse_model *model, json_t *facts);
+
+/* False, with no failure, when none is saved for this input as it now is. */
+bool analysis_load(struct sparse_model *model, const struct job *job, bool with_tables);
+int analysis_save(const struct sparse_model *model, const struct job *job, char path[PATH_MAX]);
+
+#endif

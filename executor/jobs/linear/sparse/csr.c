@@ -1,0 +1,127 @@
+#include "jobs/linear/sparse/csr.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <complex.h>
+#include <math.h>
+#include <string.h>
+#include <xxhash.h>
+
+struct csr csr_take(struct arena *arena, const char *name, enum element type, int64_t rows,
+                    int64_t cols, int64_t nnz, int64_t spare, bool kept)
+{
+    uint64_t value_bytes = bytes_mul(nnz + spare, element_size(double_of(type)));
+    uint64_t start_bytes = bytes_mul(rows + 1, sizeof(int64_t));
+    uint64_t bytes =
+        bytes_add(bytes_add(value_bytes, start_bytes), bytes_mul(nnz + spare, sizeof(int32_t)));
+    char *data = (kept ? arena_keep : arena_take)(arena, IN_HOST, name, bytes);
+    struct csr matrix = {rows, cols, nnz, double_of(type), .values = data};
+    if (data) {
+        matrix.starts = (int64_t *)(data + value_bytes);
+        matrix.columns = (int32_t *)(data + value_bytes + start_bytes);
+    }
+    return matrix;
+}
+
+int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer)
+{
+    int64_t nnz = 0;
+    memset(matrix->starts, 0, *row * sizeof *matrix->starts);
+    while (*row < matrix->rows && nnz <= matrix->nnz) {
+        struct sparse_rows rows = {.max_rows = matrix->rows - *row,
+                                   .max_nnz = matrix->nnz + source->info.max_row_nnz - nnz,
+                                   .type = matrix->type,
+                                   .starts = matrix->starts + *row,
+                                   .columns = matrix->columns + nnz,
+                                   .values = view_at(csr_values(matrix), nnz, 0)};
+        TRY(source_read_sparse(source, *row, &rows, buffer));
+        for (int64_t i = 0; i <= rows.rows; i++)
+            rows.starts[i] += nnz;
+        *row += rows.rows;
+        nnz = matrix->starts[*row];
+    }
+    for (int64_t rest = *row; rest <= matrix->rows; rest++)
+        matrix->starts[rest] = nnz;
+    matrix->nnz = nnz;
+    return STATUS_OK;
+}
+
+int csr_read(struct csr *matrix, const struct source *source, void *buffer)
+{
+    int64_t row = 0, expected = matrix->nnz;
+    TRY(csr_read_from(matrix, source, &row, buffer));
+    if (matrix->nnz > expected)
+        return fail(STATUS_INPUT, "%s changed while it was being read", source->name);
+    return STATUS_OK;
+}
+
+uint64_t csr_pattern_hash(const struct csr *matrix)
+{
+    uint64_t hash = XXH3_64bits(matrix->starts, (matrix->rows + 1) * sizeof *matrix->starts);
+    return XXH3_64bits_withSeed(matrix->columns, matrix->nnz * sizeof *matrix->columns, hash);
+}
+
+void csr_adjoint(struct csr *to, const struct csr *from)
+{
+    memset(to->starts, 0, (to->rows + 1) * sizeof *to->starts);
+    for (int64_t entry = 0; entry < from->nnz; entry++)
+        to->starts[from->columns[entry]]++;
+    for (int64_t row = 0; row < to->rows; row++)
+        to->starts[row + 1] += to->starts[row];
+    /* Filling each row from its end leaves `starts` at its beginning. */
+    for (int64_t row = from->rows - 1; row >= 0; row--)
+        for (int64_t entry = from->starts[row]; entry < from->starts[row + 1]; entry++) {
+            int64_t at = --to->starts[from->columns[entry]];
+            to->columns[at] = (int32_t)row;
+            if (to->values)
+                view_set(csr_values(to), at, 0, conj(view_get(csr_values(from), entry, 0)));
+        }
+}
+
+static double complex value_at(const void *values, bool is_complex, int64_t index)
+{
+    return is_complex ? ((const double complex *)values)[index] : ((const double *)values)[index];
+}
+
+static void add_at(void *values, bool is_complex, int64_t index, double complex value)
+{
+    if (is_complex)
+        ((double complex *)values)[index] += value;
+    else
+        ((double *)values)[index] += creal(value);
+}
+
+void csr_multiply_add(struct view to, double sign, const struct csr *matrix, struct view from)
+{
+    bool is_complex = element_is_complex(matrix->type);
+    for (int64_t col = 0; col < to.cols; col++) {
+        const void *vector = view_at(from, 0, col);
+        for (int64_t row = 0; row < matrix->rows; row++) {
+            double complex sum = 0;
+            for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++)
+                sum += value_at(matrix->values, is_complex, entry) *
+                       value_at(vector, is_complex, matrix->columns[entry]);
+            add_at(view_at(to, 0, col), is_complex, row, sign * sum);
+        }
+    }
+}
+
+void csr_gradient(struct view to, const struct csr *matrix, const double *scales, struct view from)
+{
+    bool is_complex = element_is_complex(matrix->type);
+    view_zero(to);
+    for (int64_t col = 0; col < to.cols; col++)
+        for (int64_t row = 0; row < matrix->rows; row++) {
+            double complex weight = scales[row] * view_get(from, row, col);
+            for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++)
+                add_at(view_at(to, 0, col), is_complex, matrix->columns[entry],
+                       scales[row] * conj(value_at(matrix->values, is_complex, entry)) * weight);
+        }
+}
+
+double csr_magnitude(const struct csr *matrix, int64_t entry)
+{
+    return element_is_complex(matrix->type) ? cabs(((double complex *)matrix->values)[entry])
+                                            : fabs(((double *)matrix->values)[entry]);
+}

@@ -1,0 +1,53 @@
+/* A sparse matrix in memory, by rows, with values in double precision. */
+#ifndef MATFIT_JOBS_LINEAR_SPARSE_CSR_H
+#define MATFIT_JOBS_LINEAR_SPARSE_CSR_H
+
+#include "backend/backend.h"
+#include "matrix/source.h"
+
+struct csr {
+    int64_t rows, cols, nnz;
+    enum element type;
+    int64_t *starts;
+    int32_t *columns;
+    void *values; /* NULL for a pattern */
+};
+
+static inline enum element double_of(enum element type)
+{
+    return element_of(element_is_complex(type), true);
+}
+
+static inline struct view csr_values(const struct csr *matrix)
+{
+    return view_of(matrix->values, matrix->type, matrix->nnz, 1);
+}
+
+static inline int64_t csr_row_length(const struct csr *matrix, int64_t row)
+{
+    return matrix->starts[row + 1] - matrix->starts[row];
+}
+
+/* With room for `spare` more entries. */
+struct csr csr_take(struct arena *arena, const char *name, enum element type, int64_t rows,
+                    int64_t cols, int64_t nnz, int64_t spare, bool kept);
+
+/* The matrix needs room for the source's longest row to spare. */
+int csr_read(struct csr *matrix, const struct source *source, void *buffer);
+/* Likewise, from *row until it has more than matrix->nnz entries. The other rows are left empty,
+ * and *row is the first of those that follow. */
+int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer);
+
+uint64_t csr_pattern_hash(const struct csr *matrix);
+
+/* The conjugate transpose, into arrays of the right sizes. */
+void csr_adjoint(struct csr *to, const struct csr *from);
+
+/* to += sign matrix from, all of one type. */
+void csr_multiply_add(struct view to, double sign, const struct csr *matrix, struct view from);
+/* to = matrix^H diag(scales)^2 from */
+void csr_gradient(struct view to, const struct csr *matrix, const double *scales, struct view from);
+
+double csr_magnitude(const struct csr *matrix, int64_t entry);
+
+#endif

@@ -1,0 +1,109 @@
+/* The program that holds MUMPS. It serves lu/protocol.h until the executor ends it. */
+#include "jobs/linear/sparse/helper/helper.h"
+#include "jobs/linear/sparse/mumps/mumps.h"
+#include "jobs/linear/sparse/mumps/protocol.h"
+
+#include "base/sizes.h"
+
+#include <stdlib.h>
+
+enum { SIDE_BUFFER_ROWS = 200000, SIDE_BUFFER_COLS = 10 };
+
+static struct triplets matrix;
+
+static void receive_matrix(void)
+{
+    helper_receive(&matrix.shape, sizeof matrix.shape);
+    matrix.rows = helper_receive_new(matrix.shape.nnz * sizeof *matrix.rows);
+    matrix.columns = helper_receive_new(matrix.shape.nnz * sizeof *matrix.columns);
+    matrix.values = helper_receive_new(matrix.shape.nnz * element_size(matrix.shape.type));
+}
+
+static void reply(int error)
+{
+    struct lu_reply reply = {error, mumps_fact(FACT_DETAIL), mumps_fact(FACT_NULL_PIVOTS),
+                             mumps_fact(FACT_DELAYED_PIVOTS), heap_in_use()};
+    helper_send(&reply, sizeof reply);
+}
+
+static void factor(const struct lu_command *command)
+{
+    receive_matrix();
+    int32_t *places = helper_receive_new(matrix.shape.rows * sizeof *places);
+    for (int64_t i = 0; i < matrix.shape.rows; i++)
+        places[i]++;
+    int64_t left = (int64_t)command->memory_bytes - (int64_t)heap_in_use();
+    mumps_begin(matrix.shape.type);
+    mumps_set_matrix(&matrix, places);
+    mumps_control(CONTROL_OUT_OF_CORE, command->setting != LU_IN_CORE);
+    mumps_control(CONTROL_MEGABYTES, (int)max64(left / MUMPS_MEGABYTE, 1));
+    mumps_control(CONTROL_FIND_NULL_PIVOTS, command->setting != LU_STATIC_PIVOTS);
+    if (command->setting == LU_STATIC_PIVOTS)
+        mumps_use_static_pivots();
+    int error = mumps_run(MUMPS_ANALYSE);
+    reply(error);
+    if (error)
+        return;
+    mumps_set_null_pivot_size();
+    reply(mumps_run(MUMPS_FACTOR));
+}
+
+static void solve(const struct lu_command *command)
+{
+    uint64_t bytes = matrix.shape.rows * command->count * element_size(matrix.shape.type);
+    void *sides = helper_allocate((int64_t)bytes, 1);
+    if (command->verb == LU_SOLVE)
+        helper_receive(sides, bytes);
+    mumps_set_sides(view_of(sides, matrix.shape.type, matrix.shape.rows, command->count));
+    mumps_control(CONTROL_UNTRANSPOSED, command->op == PLAIN);
+    mumps_control(CONTROL_NULL_VECTOR, command->verb == LU_NULL_VECTOR);
+    /* MUMPS copies the sides through a buffer of this size, however short they are. */
+    int64_t buffer = SIDE_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, SIDE_BUFFER_COLS) *
+                                                               element_size(matrix.shape.type));
+    heap_excuse(buffer);
+    int error = mumps_run(MUMPS_SOLVE);
+    heap_excuse(-buffer);
+    reply(error);
+    if (!error)
+        helper_send(sides, bytes);
+    mumps_set_sides(view_of(NULL, matrix.shape.type, matrix.shape.rows, 1));
+    free(sides);
+}
+
+static void restore(void)
+{
+    helper_receive(&matrix.shape, sizeof matrix.shape);
+    mumps_begin(matrix.shape.type);
+    reply(mumps_run(MUMPS_RESTORE));
+}
+
+int main(void)
+{
+    helper_start();
+    for (;;) {
+        struct lu_command command;
+        helper_receive(&command, sizeof command);
+        switch (command.verb) {
+        case LU_ANALYSE:
+            receive_matrix();
+            lu_analyse(&matrix);
+            break;
+        case LU_FACTOR:
+            factor(&command);
+            break;
+        case LU_SOLVE:
+        case LU_NULL_VECTOR:
+            solve(&command);
+            break;
+        case LU_SAVE:
+            reply(mumps_run(MUMPS_SAVE));
+            break;
+        case LU_RESTORE:
+            restore();
+            break;
+        case LU_MULTIPLY:
+        case LU_END:
+            return EXIT_SUCCESS;
+        }
+    }
+}

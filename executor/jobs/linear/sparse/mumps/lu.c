@@ -1,0 +1,424 @@
+/* Sparse LU as a job. Pivoting depends on the values, so MUMPS's prediction is no bound: when a
+ * setting outgrows the plan or fails its check, the next leaner one is tried, and last of all QR.
+ */
+#include "jobs/linear/sparse/mumps/session.h"
+
+#include "base/folder.h"
+#include "base/meter.h"
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/sparse/kept.h"
+#include "jobs/linear/sparse/qr/tables.h"
+#include "jobs/linear/verdict.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+#define EFFICIENCY 0.55
+/* Assembly and pivoting run on one thread. */
+#define SERIAL_ENTRY_SECONDS 1.5e-8
+#define NODE_SCALING 0.7
+/* Out of core, memory to spare is room for delayed pivots, up to this much more. */
+#define SPARE_BYTES (6 * MIB)
+#define SPARE_SHARE 0.15
+
+enum lu_choice {
+    LU_SETTING,
+    LU_PARALLEL_HEAP_BYTES,
+    LU_HEAP_BYTES,
+    LU_ALLOWED_BYTES,
+    LU_WRITE_RATE
+};
+
+struct lu_job {
+    const struct job *job;
+    const struct fit *fit;
+    struct system system;
+    struct lu_session session;
+    struct inverse inverse;
+    struct refiner refiner;
+    bool checkpointed;
+};
+
+static double factor_bytes(const struct analysis *analysis)
+{
+    return (double)analysis->factor_entries * (double)element_size(analysis->type);
+}
+
+/* Two for the condition, and a solve and a correction in each round. */
+static double solving_passes(const struct job *job)
+{
+    return (double)(2 + 2 * solve_rounds(job));
+}
+
+static int take_reading(struct lu_job *lu, struct arena *arena)
+{
+    arena_phase(arena, "load");
+    return system_take(&lu->system, lu->job, arena);
+}
+
+static void take_solving(struct lu_job *lu, uint64_t heap_bytes, struct arena *arena)
+{
+    lu->session =
+        (struct lu_session){lu->job->model, &lu->system, lu->fit->cpus, .heap_bytes = heap_bytes};
+    lu_session_take(&lu->session, arena, solve_block(lu->job));
+    lu->inverse = lu_take_inverse(&lu->session, arena);
+    lu->refiner = refiner_take_for_job(arena, lu->job, lu->job->type);
+    lu->session.copy_buffer = lu->refiner.read_buffer;
+}
+
+static int take_factoring(struct lu_job *lu, struct arena *arena)
+{
+    const struct sparse_model *model = lu->job->model;
+    arena_phase(arena, "factor");
+    take_solving(lu, lu->fit->choices[LU_HEAP_BYTES], arena);
+    if (lu->fit->choices[LU_SETTING] != LU_IN_CORE || job_keeps_factors(lu->job))
+        arena_note(arena, IN_SCRATCH, "factors",
+                   (uint64_t)fmin(1.25 * factor_bytes(&model->analysis), 0x1p62), false);
+    return arena->status;
+}
+
+static int take_parallel(struct lu_job *lu, struct ranks *ranks, struct arena *arena)
+{
+    const struct sparse_model *model = lu->job->model;
+    arena_phase(arena, "parallel");
+    int64_t nnz = system_take_share(&lu->system, lu->job, lu->fit->nodes, ranks, arena);
+    take_solving(lu, lu->fit->choices[LU_PARALLEL_HEAP_BYTES], arena);
+    parallel_take(&lu->session.parallel, &model->analysis, nnz, arena);
+    return arena->status;
+}
+
+static bool is_parallel(const struct fit *fit)
+{
+    return fit->choices[LU_PARALLEL_HEAP_BYTES] > 0;
+}
+
+/* On several nodes, the last two phases come only if parallel MUMPS gives up. */
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    struct lu_job lu = {job, .fit = fit};
+    analysis_layout(job, arena);
+    if (is_parallel(fit))
+        take_parallel(&lu, NULL, arena);
+    take_reading(&lu, arena);
+    take_factoring(&lu, arena);
+}
+
+double lu_factoring_seconds(const struct analysis *analysis, const struct budget *budget)
+{
+    double rate =
+        EFFICIENCY * budget->rates.core_flops * (element_is_double(analysis->type) ? 1 : 2);
+    double useful = fmax(1, fmin(budget->cpus, (double)analysis->front_cols / 400));
+    return analysis->flops / (rate * pow(useful, 0.8)) +
+           SERIAL_ENTRY_SECONDS * (double)analysis->factor_entries;
+}
+
+static void fit_one_node(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct sparse_model *model = job->model;
+    const struct analysis *analysis = &model->analysis;
+    const struct rates *rates = &budget->rates;
+    int64_t in_core = (int64_t)lu_heap_bytes(analysis, LU_IN_CORE, solve_block(job));
+    int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
+    *fit = (struct fit){budget->cpus,
+                        budget->gpus,
+                        budget->nodes,
+                        .chunks = 1,
+                        analysis->flops,
+                        .choices = {[LU_HEAP_BYTES] = in_core,
+                                    [LU_ALLOWED_BYTES] = (int64_t)budget->host_bytes,
+                                    [LU_WRITE_RATE] = (int64_t)rates->scratch_write_bytes}};
+    double bytes = factor_bytes(analysis);
+    double read = bytes * solving_passes(job);
+    if (least < in_core && !job_fits(job, fit, budget)) {
+        fit->choices[LU_SETTING] = LU_OUT_OF_CORE;
+        job_grow_choice(job, fit, budget, LU_HEAP_BYTES, least,
+                        least + (int64_t)(SPARE_BYTES + SPARE_SHARE * (double)least));
+        fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
+        fit->spilled_bytes = in_core - least;
+        fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
+    }
+    fit->output_bytes = job_keeps_factors(job) ? (uint64_t)bytes : 0;
+    fit->disk_seconds += 2 * (double)fit->output_bytes / rates->scratch_write_bytes;
+    fit->seconds = analysis_seconds(model) + lu_factoring_seconds(analysis, budget) +
+                   read / rates->core_memory_bytes + fit->disk_seconds;
+    snprintf(fit->method, sizeof fit->method, "multifrontal LU on MUMPS, %s",
+             lu_setting_name(fit->choices[LU_SETTING]));
+}
+
+/* MUMPS's cap leaves out its analysis, which gathers the whole pattern on rank 0. The heap that one
+ * node needs out of core covers that, and is also the way back. */
+static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct sparse_model *model = job->model;
+    const struct analysis *analysis = &model->analysis;
+    fit_one_node(job, budget, fit);
+    if (budget->nodes < 2)
+        return;
+    struct fit spread = *fit;
+    spread.choices[LU_SETTING] = LU_IN_CORE;
+    int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
+    int64_t each = max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)), least);
+    int64_t matrix = bytes_mul(analysis->nnz, sizeof(int32_t) + element_size(double_of(job->type)));
+    spread.choices[LU_PARALLEL_HEAP_BYTES] = each;
+    spread.choices[LU_HEAP_BYTES] = max64(each - matrix, least);
+    if (!job_fits(job, &spread, budget))
+        return;
+    double bytes = factor_bytes(analysis) / budget->nodes;
+    spread.chunks = 1;
+    spread.spilled_bytes = 0;
+    spread.disk_seconds = 0;
+    spread.network_bytes = 2 * bytes;
+    spread.seconds = analysis_seconds(model) +
+                     lu_factoring_seconds(analysis, budget) / pow(budget->nodes, NODE_SCALING) +
+                     spread.network_bytes / budget->rates.network_bytes +
+                     solving_passes(job) * bytes / budget->rates.core_memory_bytes;
+    snprintf(spread.method, sizeof spread.method, "multifrontal LU on parallel MUMPS, in memory");
+    *fit = spread;
+}
+
+static int save_checkpoint(struct lu_job *lu, struct run *run)
+{
+    char folder[PATH_MAX];
+    if (lu->checkpointed)
+        return checkpoint_stopping(run->checkpoint) ? checkpoint_stop(run->checkpoint) : STATUS_OK;
+    TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
+    TRY(folder_remove(folder));
+    json_t *state = json_pack("{s:i,s:I}", "progress", 1, "lu_tables",
+                              (json_int_t)lu->session.model->analysis.tables_hash);
+    int status = lu_save(&lu->session, folder, state);
+    if (status) {
+        json_decref(state);
+        return status;
+    }
+    lu->checkpointed = true;
+    return checkpoint_save(run->checkpoint, state, NULL, 0);
+}
+
+static int restore(struct lu_job *lu, const json_t *state, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    const struct analysis *analysis = &session->model->analysis;
+    char folder[PATH_MAX];
+    if ((uint64_t)json_integer_value(json_object_get(state, "lu_tables")) != analysis->tables_hash)
+        return fail(STATUS_INPUT, "it was made with another ordering");
+    if (lu_saved_heap_bytes(state) > session->heap_bytes)
+        return fail(STATUS_NO_FIT, "MUMPS saved its factors with more memory than it has now");
+    TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
+    TRY(lu_verify_saved(session, folder, state));
+    return lu_restore(session, folder, state);
+}
+
+static bool resume(struct lu_job *lu, struct run *run)
+{
+    const json_t *state = checkpoint_state(run->checkpoint);
+    lu->checkpointed = state && !restore(lu, state, run);
+    if (state && !lu->checkpointed) {
+        checkpoint_discard(run->checkpoint, failure_message());
+        failure_clear();
+    }
+    return lu->checkpointed;
+}
+
+static int refuse_inaccurate(const struct factored *factored, const struct accuracy *accuracy)
+{
+    if (accuracy_is_full(factored, accuracy))
+        return STATUS_OK;
+    failure_clear();
+    return fail(STATUS_NO_FIT, "refinement stalled at a backward error of %.1e",
+                accuracy->backward_error);
+}
+
+static int probe(struct lu_job *lu, const struct factored *factored)
+{
+    struct accuracy accuracy = {0};
+    TRY(refine_random(factored, &lu->refiner, &accuracy));
+    return refuse_inaccurate(factored, &accuracy);
+}
+
+/* Only sound factors can speak for the matrix: raised pivots hide a singular one, and unstable
+ * factors make a regular one look singular. */
+static int judge_condition(struct lu_job *lu, const struct factored *factored, struct run *run)
+{
+    if (lu->session.setting == LU_STATIC_PIVOTS)
+        TRY(probe(lu, factored));
+    int status = inverse_judge(lu->job, &lu->inverse, run->result);
+    if (status == STATUS_NUMERIC)
+        TRY(probe(lu, factored));
+    return status;
+}
+
+/* STATUS_NO_FIT: these factors will not do, but others may. */
+static int solve(struct lu_job *lu, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    struct factored factored = lu_factored(session);
+    struct accuracy accuracy = {0};
+    int64_t column = 0;
+    meter_phase("solve");
+    if (session->outcome.null_pivots) {
+        TRY(lu_dependent_column(session, lu->inverse.out, &column));
+        return condition_judge(lu->job, lu->job->type, 0, column, run->result);
+    }
+    TRY(judge_condition(lu, &factored, run));
+    int status = solve_all(lu->job, &factored, &lu->refiner, run, &accuracy);
+    TRY(status == STATUS_STOPPED ? save_checkpoint(lu, run) : status);
+    return refuse_inaccurate(&factored, &accuracy);
+}
+
+static int write_factors(void *session, const char *folder, json_t *layout)
+{
+    char own[PATH_MAX];
+    TRY(path_join(own, folder, MUMPS_FOLDER));
+    return lu_save(session, own, layout);
+}
+
+static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    meter_phase("load");
+    TRY(take_reading(lu, run->arena));
+    TRY(system_read_analysed(&lu->system, lu->job));
+    TRY(take_factoring(lu, run->arena));
+    meter_phase("factor");
+    if (resume(lu, run))
+        return STATUS_OK;
+    TRY(lu_factor_within(session, setting, run));
+    double seconds =
+        2 * factor_bytes(&session->model->analysis) / (double)lu->fit->choices[LU_WRITE_RATE];
+    if (!session->outcome.null_pivots && checkpoint_due(run->checkpoint, seconds))
+        TRY(save_checkpoint(lu, run));
+    return STATUS_OK;
+}
+
+static int factor_together(struct lu_job *lu, struct run *run)
+{
+    meter_phase("load");
+    TRY(take_parallel(lu, run->ranks, run->arena));
+    TRY(system_read_analysed(&lu->system, lu->job));
+    TRY(refiner_measure(&lu->refiner, &lu->system));
+    lu->inverse.matrix_norm = lu->system.one_norm;
+    meter_phase("factor");
+    return parallel_factor(&lu->session);
+}
+
+static int factor(struct lu_job *lu, struct run *run)
+{
+    analysis_layout(lu->job, run->arena);
+    if (!is_parallel(lu->fit))
+        return factor_alone(lu, lu->fit->choices[LU_SETTING], run);
+    TRY(factor_together(lu, run));
+    int error = lu->session.outcome.error;
+    if (error && error != MUMPS_SINGULAR)
+        warning("parallel MUMPS failed (its error %d); factoring again on one node, out of core",
+                error);
+    return error ? factor_alone(lu, LU_OUT_OF_CORE, run) : STATUS_OK;
+}
+
+static int factor_and_solve(struct lu_job *lu, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    TRY(factor(lu, run));
+    json_object_set_new(run->result, "method",
+                        json_sprintf("LU %s", session->parallel.module
+                                                  ? "on several nodes"
+                                                  : lu_setting_name(session->setting)));
+    json_object_set_new(run->result, "delayed_pivots",
+                        json_integer(session->outcome.delayed_pivots));
+    TRY(solve(lu, run));
+    return kept_write(lu->job, &lu->system, run, write_factors, session);
+}
+
+static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes, struct fit *fit)
+{
+    budget->host_bytes = bytes;
+    sparse_qr.fit(job, budget, fit);
+    return job_fits(job, fit, budget);
+}
+
+/* Inside the plan if it can be, and else inside the allocation. */
+static int run_as_qr(struct job *job, const struct fit *lu_fit, uint64_t planned, struct run *run)
+{
+    uint64_t allowed = max64(lu_fit->choices[LU_ALLOWED_BYTES], planned);
+    struct analysis_room room = {run->scratch_dir, planned, lu_fit->cpus, NULL};
+    struct budget budget = {lu_fit->cpus, .nodes = 1,
+                            .rates.scratch_write_bytes = (double)lu_fit->choices[LU_WRITE_RATE]};
+    struct fit fit;
+    int status = analysis_compute(job->model, job, JOB_QR, &room);
+    if (status == STATUS_NO_FIT || (!status && !fit_qr(job, &budget, planned, &fit))) {
+        failure_clear();
+        room.host_bytes = allowed;
+        TRY(analysis_compute(job->model, job, JOB_QR, &room));
+        fit_qr(job, &budget, 0, &fit);
+        struct arena least;
+        arena_init_counting(&least, false);
+        sparse_qr.layout(job, &fit, &least);
+        struct size_text more = size_text(max64(least.peak[SPACE_HOST] - planned, 1));
+        if (least.peak[SPACE_HOST] > allowed)
+            return fail(STATUS_NO_FIT,
+                        "LU cannot solve this matrix in its memory, and QR needs %s more; "
+                        "set job: qr to plan for that",
+                        more.text);
+        warning("QR takes up to %s more than was planned for LU; job: qr would plan for it",
+                more.text);
+        run->arena->host_limit = allowed;
+        status = STATUS_OK;
+    }
+    TRY(status);
+    json_object_set_new(run->result, "method", json_string("QR"));
+    return sparse_qr.run(job, &fit, run);
+}
+
+static int recover_by_qr(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct sparse_model model = {.method = &sparse_qr};
+    struct job as_qr = *job;
+    struct arena planned;
+    as_qr.model = &model;
+    arena_init_counting(&planned, false);
+    layout(job, fit, &planned);
+    arena_release(run->arena);
+    uint64_t held = ((const struct sparse_model *)job->model)->analysis.tables_bytes;
+    int status = run_as_qr(&as_qr, fit, planned.peak[SPACE_HOST] - held, run);
+    free(model.tables);
+    return status;
+}
+
+static int lead(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct lu_job lu = {job, .fit = fit};
+    if (json_object_get(checkpoint_state(run->checkpoint), QR_STATE_KEY))
+        return recover_by_qr(job, fit, run);
+    int status = factor_and_solve(&lu, run);
+    lu_session_close(&lu.session);
+    TRY(parallel_end(&lu.session.parallel));
+    if (status != STATUS_NO_FIT || run->arena->status)
+        return status;
+    warning("LU %s failed (%s); solving by QR instead", lu_setting_name(lu.session.setting),
+            failure_message());
+    failure_clear();
+    if (lu.checkpointed)
+        checkpoint_discard(run->checkpoint, "it holds LU's factors");
+    return recover_by_qr(job, fit, run);
+}
+
+static int follow(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct lu_job lu = {job, .fit = fit};
+    analysis_layout(job, run->arena);
+    TRY(factor_together(&lu, run));
+    return lu.session.outcome.error ? STATUS_OK : parallel_follow(&lu.session, &lu.refiner);
+}
+
+static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
+{
+    if (ranks_rank(run->ranks))
+        return is_parallel(fit) ? follow(job, fit, run) : STATUS_OK;
+    /* A checkpoint would need every rank. */
+    struct run own = *run;
+    own.checkpoint = run->ranks ? NULL : run->checkpoint;
+    return lead(job, fit, &own);
+}
+
+const struct sparse_method sparse_lu = {fit_lu, layout, run_lu};

@@ -1,0 +1,150 @@
+#include "jobs/linear/sparse/mumps/session.h"
+
+#include "base/meter.h"
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <dlfcn.h>
+#include <malloc.h>
+#include <unistd.h>
+
+/* MUMPS deals out whole subtrees, so one node gets more than its share. */
+#define IMBALANCE 1.2
+#define MESSAGE_BYTES (8 * MIB)
+#define MODULE_CODE_BYTES (4 * MIB)
+
+bool parallel_is_installed(void)
+{
+    char path[PATH_MAX];
+    return !path_installed(path, MUMPS_MODULE) && !access(path, F_OK);
+}
+
+uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t block)
+{
+    uint64_t front =
+        bytes_mul3(analysis->front_rows, analysis->front_cols, element_size(analysis->type));
+    double shared = IMBALANCE * (double)(analysis->lu.in_core_bytes + front) / nodes;
+    /* Two buffers to send to each rank, and one to receive. */
+    uint64_t exchange = bytes_mul3(2 * nodes + 1, MUMPS_EXCHANGE_ENTRIES,
+                                   2 * sizeof(int32_t) + element_size(analysis->type));
+    return (uint64_t)shared + MESSAGE_BYTES + exchange + lu_solving_bytes(analysis, block);
+}
+
+void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis, int64_t nnz,
+                   struct arena *arena)
+{
+    uint64_t index_bytes = bytes_mul(nnz, sizeof(int32_t));
+    arena_note(arena, IN_HOST, "parallel MUMPS's code", MODULE_CODE_BYTES, true);
+    parallel->share = (struct triplets){
+        lu_shape(analysis), arena_take(arena, IN_HOST, "rows for MUMPS", index_bytes),
+        arena_take(arena, IN_HOST, "columns for MUMPS", index_bytes),
+        arena_take(arena, IN_HOST, "values for MUMPS",
+                   bytes_mul(nnz, element_size(analysis->type)))};
+    parallel->places =
+        arena_take(arena, IN_HOST, "ordering for MUMPS", analysis->rows * sizeof(int32_t));
+}
+
+static int open_module(const struct mumps_module **table)
+{
+    char path[PATH_MAX];
+    TRY(path_installed(path, MUMPS_MODULE));
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    *table = module ? dlsym(module, "matfit_mumps") : NULL;
+    if (!*table)
+        return fail(STATUS_SYSTEM, "cannot use parallel MUMPS: %s", dlerror());
+    /* A fixed threshold, so that what it frees goes back to the system. */
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
+    return STATUS_OK;
+}
+
+static int announce(struct ranks *ranks, struct lu_command command)
+{
+    return ranks_broadcast(ranks, &command, sizeof command, 0);
+}
+
+int parallel_factor(struct lu_session *session)
+{
+    struct lu_parallel *parallel = &session->parallel;
+    struct triplets *share = &parallel->share;
+    const struct analysis *analysis = &session->model->analysis;
+    const int32_t *tables = session->model->tables;
+    const struct mumps_module *module;
+    uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->sides.cols);
+    void *parts[PART_COUNT] = {share->rows, share->columns, share->values};
+    share->shape.nnz = session->system->matrix.nnz;
+    for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
+        lu_fill_part(view_of(parts[part], analysis->type, share->shape.nnz, 1), part,
+                     session->system, tables, &(struct entry_cursor){0});
+    for (int64_t i = 0; i < analysis->rows; i++)
+        parallel->places[i] = tables[analysis->rows + i] + 1;
+
+    TRY(open_module(&module));
+    session->outcome = module->factor(share, parallel->places, bytes);
+    if (session->outcome.error) {
+        module->end();
+        /* Its small blocks too, for what comes next in its place. */
+        malloc_trim(0);
+        return STATUS_OK;
+    }
+    parallel->module = module;
+    parallel->ranks = session->system->ranks;
+    meter_count(COUNT_FLOPS, analysis->flops / ranks_size(parallel->ranks));
+    return STATUS_OK;
+}
+
+int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view sides,
+                   struct lu_reply *reply)
+{
+    TRY(announce(parallel->ranks,
+                 (struct lu_command){LU_SOLVE, .op = op, .count = (int32_t)sides.cols}));
+    *reply = parallel->module->solve(op, sides);
+    return STATUS_OK;
+}
+
+/* Both start as rank 0's. Each row has one owner, so the sum rounds as on one node. */
+static int subtract_shares(const struct system *system, struct view residual, struct view x)
+{
+    TRY(ranks_broadcast(system->ranks, x.data, x.rows * x.cols * element_size(x.type), 0));
+    if (ranks_rank(system->ranks))
+        view_zero(residual);
+    csr_multiply_add(residual, -1, &system->matrix, x);
+    return ranks_sum(system->ranks, residual.data, residual.rows * residual.cols, residual.type);
+}
+
+int parallel_subtract_product(struct lu_session *session, struct view residual, struct view x)
+{
+    TRY(announce(session->parallel.ranks,
+                 (struct lu_command){LU_MULTIPLY, .count = (int32_t)x.cols}));
+    return subtract_shares(session->system, residual, x);
+}
+
+int parallel_end(struct lu_parallel *parallel)
+{
+    const struct mumps_module *module = parallel->module;
+    if (!module)
+        return STATUS_OK;
+    parallel->module = NULL;
+    TRY(announce(parallel->ranks, (struct lu_command){.verb = LU_END}));
+    module->end();
+    return STATUS_OK;
+}
+
+int parallel_follow(struct lu_session *session, const struct refiner *refiner)
+{
+    const struct lu_parallel *parallel = &session->parallel;
+    struct view sides = session->sides;
+    struct lu_command command = {0};
+    meter_phase("solve");
+    while (command.verb != LU_END) {
+        TRY(ranks_broadcast(parallel->ranks, &command, sizeof command, 0));
+        if (command.verb == LU_SOLVE)
+            parallel->module->solve(command.op,
+                                    view_of(NULL, sides.type, sides.rows, command.count));
+        if (command.verb == LU_MULTIPLY)
+            TRY(subtract_shares(session->system, view_cols(refiner->residual, 0, command.count),
+                                view_cols(refiner->x, 0, command.count)));
+    }
+    parallel->module->end();
+    return STATUS_OK;
+}

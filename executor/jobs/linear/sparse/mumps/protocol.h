@@ -1,0 +1,41 @@
+/* What the executor and the MUMPS helper say to each other. A matrix is an analysis_request, then
+ * its rows, its columns, both counted from 1, and its values.
+ *
+ * LU's tables are two int32 arrays, counted from 0: where each column goes, so that the diagonal
+ * is strong, and then where each row and moved column stands in the order of elimination. */
+#ifndef MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PROTOCOL_H
+#define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PROTOCOL_H
+
+#include "backend/backend.h"
+
+#define LU_PROGRAM "sparse-lu"
+
+enum lu_verb {
+    LU_ANALYSE,     /* a matrix; answered by an analysis and its tables. The rest get a reply. */
+    LU_FACTOR,      /* a matrix with its columns moved, and the order of elimination. A good reply
+                       to MUMPS's own analysis is followed by one to its factoring */
+    LU_SOLVE,       /* `count` columns, which come back solved after a good reply */
+    LU_NULL_VECTOR, /* answered likewise, with one column */
+    LU_SAVE,        /* into the helper's folder */
+    LU_RESTORE,     /* an analysis_request */
+    LU_MULTIPLY,    /* only between ranks: `count` columns, to multiply by each share */
+    LU_END,         /* only between ranks */
+};
+
+enum lu_setting { LU_IN_CORE, LU_OUT_OF_CORE, LU_STATIC_PIVOTS };
+
+struct lu_command {
+    enum lu_verb verb;
+    enum lu_setting setting;
+    enum transform op; /* ADJOINT only transposes */
+    int32_t count;
+    uint64_t memory_bytes; /* what factoring may take, the matrix included */
+};
+
+struct lu_reply {
+    int32_t error, detail; /* INFOG(1) and INFOG(2) */
+    int32_t null_pivots, delayed_pivots;
+    uint64_t heap_bytes; /* in use now */
+};
+
+#endif

@@ -1,0 +1,74 @@
+/* MUMPS in its helper, as the executor uses it. It factors the scaled matrix. */
+#ifndef MATFIT_JOBS_LINEAR_SPARSE_MUMPS_SESSION_H
+#define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_SESSION_H
+
+#include "jobs/linear/sparse/child.h"
+#include "jobs/linear/sparse/mumps/parallel.h"
+#include "jobs/linear/sparse/solve.h"
+#include "jobs/linear/sparse/system.h"
+
+/* Inside a checkpoint or kept factors. */
+#define MUMPS_FOLDER "mumps"
+
+struct lu_session {
+    const struct sparse_model *model;
+    const struct system *system;
+    int threads;
+    uint64_t heap_bytes; /* the helper's limit */
+    struct view sides;   /* in the factors' type */
+    void *copy_buffer;   /* of STORED_BUFFER_BYTES, lent for saving and verifying */
+
+    struct child child;
+    struct lu_parallel parallel;
+    enum lu_setting setting;
+    struct lu_reply outcome;
+    char folder[PATH_MAX]; /* the helper's */
+    bool owns_folder, saved;
+};
+
+enum triplet_part { PART_ROWS, PART_COLUMNS, PART_VALUES, PART_COUNT };
+
+struct entry_cursor {
+    int64_t row, entry;
+};
+
+/* That part of the scaled matrix's next to.rows entries. Indices are int32, whatever to.type. */
+void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
+                  const int32_t *column_places, struct entry_cursor *cursor);
+struct analysis_request lu_shape(const struct analysis *analysis);
+
+/* Sends a command and the scaled matrix, with its columns moved unless that is NULL. */
+int lu_send_matrix(struct child *child, const struct lu_command *command,
+                   const struct analysis_request *request, const struct system *system,
+                   const int32_t *column_places);
+
+/* The heap that MUMPS predicts for a setting, with room to solve `block` sides at a time. */
+uint64_t lu_heap_bytes(const struct analysis *analysis, enum lu_setting setting, int64_t block);
+uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block);
+
+/* Takes the buffers and notes the helper, from the first four fields. */
+void lu_session_take(struct lu_session *session, struct arena *arena, int64_t block);
+void lu_session_close(struct lu_session *session);
+
+const char *lu_setting_name(enum lu_setting setting);
+double lu_factoring_seconds(const struct analysis *analysis, const struct budget *budget);
+
+/* Each starts a new helper. Factoring goes on to leaner settings while it outgrows the heap, and
+ * after the last gives STATUS_NO_FIT. */
+int lu_factor_within(struct lu_session *session, enum lu_setting setting, const struct run *run);
+int lu_restore(struct lu_session *session, const char *folder, const json_t *saved);
+
+/* Copies the factors into a new folder. What lu_restore needs is added to `saved`. */
+int lu_save(struct lu_session *session, const char *folder, json_t *saved);
+/* The heap that restoring takes, before any solve. */
+uint64_t lu_saved_heap_bytes(const json_t *saved);
+/* Checks the files against their checksums. */
+int lu_verify_saved(struct lu_session *session, const char *folder, const json_t *saved);
+
+struct factored lu_factored(struct lu_session *session);
+struct inverse lu_take_inverse(struct lu_session *session, struct arena *arena);
+
+/* After null pivots: the column that weighs most in a null vector. `work` is one column. */
+int lu_dependent_column(struct lu_session *session, struct view work, int64_t *column);
+
+#endif

@@ -1,0 +1,286 @@
+#include "jobs/linear/sparse/qr/factors.h"
+
+#include "base/meter.h"
+#include "base/status.h"
+#include "jobs/linear/sparse/qr/blocks.h"
+#include "jobs/linear/sparse/qr/stretch.h"
+
+#include <complex.h>
+#include <math.h>
+
+uint64_t qr_r_bytes(const struct analysis *analysis)
+{
+    return bytes_mul(analysis->qr.r_entries, element_size(analysis->type));
+}
+
+uint64_t qr_h_bytes(const struct analysis *analysis)
+{
+    return bytes_mul(analysis->qr.h_entries, element_size(analysis->type));
+}
+
+void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
+                     const struct analysis *analysis, bool has_reflectors, bool on_disk,
+                     int64_t block)
+{
+    const struct qr_sizes *sizes = &analysis->qr;
+    uint64_t size = element_size(analysis->type);
+    factors->analysis = analysis;
+    factors->type = analysis->type;
+    factors->has_reflectors = has_reflectors;
+    factors->r = tape_take(arena, on_disk ? "window on R" : "R", on_disk, qr_r_bytes(analysis),
+                           sizes->strip_entries * size, true);
+    if (has_reflectors)
+        factors->h = tape_take(arena, on_disk ? "window on the reflectors" : "reflectors", on_disk,
+                               qr_h_bytes(analysis), sizes->panel_entries * size, true);
+    factors->by_rows =
+        arena_keep_view(arena, IN_HOST, "reflected sides", factors->type, sizes->rows, block);
+}
+
+void qr_take_solving(struct qr_factors *factors, struct arena *arena)
+{
+    const struct qr_sizes *sizes = &factors->analysis->qr;
+    int64_t block = factors->by_rows.cols, longest = max64(sizes->room.rows, sizes->room.cols);
+    struct view both = arena_take_view(arena, IN_HOST, "a front's share of the sides",
+                                       factors->type, block, longest + 2 * WIDEST_PANEL);
+    factors->by_cols =
+        arena_take_view(arena, IN_HOST, "sides under R", factors->type, sizes->cols, block);
+    factors->gathered = both.data;
+    factors->work = both.data ? view_at(both, 0, longest) : NULL;
+}
+
+void qr_close(struct qr_factors *factors)
+{
+    tape_close(&factors->r);
+    tape_close(&factors->h);
+}
+
+static bool is_wide(const struct qr_factors *factors)
+{
+    return factors->analysis->rows < factors->analysis->cols;
+}
+
+int64_t qr_own_cols(const struct qr_factors *factors)
+{
+    return min64(factors->analysis->rows, factors->analysis->cols);
+}
+
+const double *qr_col_scales(const struct qr_factors *factors)
+{
+    return is_wide(factors) ? factors->system->row_scales : factors->system->col_scales;
+}
+
+/* The caller's vectors over M's own rows, into by_rows, or with ADJOINT out of it. */
+static void move_by_rows(struct qr_factors *factors, enum transform op, struct view own)
+{
+    const struct system *system = factors->system;
+    const double *scales = is_wide(factors) ? system->col_scales : system->row_scales;
+    const struct dense_row *dense = factors->tables.dense_rows;
+    for (int64_t row = 0, at = 0, passed = 0; row < own.rows; row++) {
+        bool is_dense = passed < factors->analysis->qr.dense_rows && dense[passed].row == row;
+        int64_t pieces = is_dense ? pieces_of(dense[passed++]) : 1;
+        double scale = scales[row] / sqrt((double)pieces);
+        for (int64_t col = 0; col < own.cols; col++) {
+            double complex sum = 0;
+            for (int64_t piece = at; piece < at + pieces; piece++)
+                if (op == PLAIN)
+                    view_set(factors->by_rows, piece, col, scale * view_get(own, row, col));
+                else
+                    sum += view_get(factors->by_rows, piece, col);
+            if (op == ADJOINT)
+                view_set(own, row, col, scale * sum);
+        }
+        at += pieces;
+    }
+}
+
+void qr_load_sides(struct qr_factors *factors, struct view b)
+{
+    move_by_rows(factors, PLAIN, b);
+}
+
+/* Likewise over M's own columns, and by_cols. `scales` may be NULL. */
+static void move_by_cols(struct qr_factors *factors, enum transform op, struct view own,
+                         const double *scales)
+{
+    if (op == PLAIN)
+        view_zero(view_cols(factors->by_cols, 0, own.cols));
+    for (int64_t col = 0; col < own.cols; col++)
+        for (int64_t row = 0; row < own.rows; row++) {
+            int32_t place = factors->tables.places[row];
+            double scale = scales ? scales[row] : 1;
+            if (op == PLAIN)
+                view_set(factors->by_cols, place, col, scale * view_get(own, row, col));
+            else
+                view_set(own, row, col, scale * view_get(factors->by_cols, place, col));
+        }
+}
+
+/* Between by_cols and the rows of by_rows that became R's. */
+static void move_pivot_rows(struct qr_factors *factors, bool to_cols, int64_t count)
+{
+    const struct qr_tables *tables = &factors->tables;
+    for (int64_t index = 0; index < factors->analysis->qr.fronts; index++) {
+        const struct front *front = &tables->fronts[index];
+        struct view pivots = view_block(factors->by_cols, tables->columns[front->columns_at], 0,
+                                        front->pivots, count);
+        if (to_cols)
+            gather_rows(pivots, factors->by_rows, tables->rows + front->rows_at);
+        else
+            scatter_rows(factors->by_rows, pivots, tables->rows + front->rows_at);
+    }
+}
+
+static int reflect_front(struct qr_factors *factors, enum transform op, const struct front *front,
+                         struct view block)
+{
+    uint64_t size = element_size(factors->type);
+    int64_t panels = front_panels(front), at = op == ADJOINT ? front->h_at : front[1].h_at;
+    for (int64_t step = 0; step < panels; step++) {
+        struct panel panel =
+            front_panel(&factors->tables, front, op == ADJOINT ? step : panels - 1 - step);
+        int64_t entries = panel_entries(panel);
+        void *data;
+        TRY(tape_read(&factors->h, (op == ADJOINT ? at : at - entries) * size, entries * size,
+                      &data));
+        at += op == ADJOINT ? entries : -entries;
+        struct view v = view_of(data, factors->type, panel.height, panel.width);
+        struct view t = view_of(view_at(v, 0, v.cols), factors->type, panel.width, panel.width);
+        reflect(factors->cpu, op, v, t, view_rows(block, panel.start, panel.height), factors->work);
+    }
+    return STATUS_OK;
+}
+
+/* by_rows = op(Q) by_rows */
+static int apply_q(struct qr_factors *factors, enum transform op, int64_t count)
+{
+    int64_t fronts = factors->analysis->qr.fronts;
+    for (int64_t step = 0; step < fronts; step++) {
+        const struct front *front =
+            &factors->tables.fronts[op == ADJOINT ? step : fronts - 1 - step];
+        const int32_t *rows = factors->tables.rows + front->rows_at;
+        struct view block = view_of(factors->gathered, factors->type, front->rows, count);
+        gather_rows(block, factors->by_rows, rows);
+        TRY(reflect_front(factors, op, front, block));
+        scatter_rows(factors->by_rows, block, rows);
+    }
+    meter_count(COUNT_FLOPS, 4. * (double)(factors->analysis->qr.h_entries * count));
+    return STATUS_OK;
+}
+
+int qr_read_strip(struct qr_factors *factors, const struct front *front, int64_t start,
+                  struct view *strip)
+{
+    uint64_t size = element_size(factors->type);
+    int64_t width = front_width(front);
+    int64_t before = start * front->cols - start * (start - width) / 2;
+    *strip = view_of(NULL, factors->type, min64(width, front->pivots - start), front->cols - start);
+    return tape_read(&factors->r, (front->r_at + before) * size, strip->rows * strip->cols * size,
+                     &strip->data);
+}
+
+static int solve_front(struct qr_factors *factors, enum transform op, const struct front *front,
+                       struct view block)
+{
+    struct device *cpu = factors->cpu;
+    int64_t width = front_width(front), strips = divide_up(front->pivots, width);
+    for (int64_t step = 0; step < strips; step++) {
+        int64_t start = (op == ADJOINT ? step : strips - 1 - step) * width;
+        struct view strip;
+        TRY(qr_read_strip(factors, front, start, &strip));
+        struct view beside = view_cols(strip, strip.rows, strip.cols - strip.rows);
+        struct view own = view_rows(block, start, strip.rows);
+        struct view later = view_rows(block, start + strip.rows, beside.cols);
+        if (op == PLAIN && beside.cols)
+            cpu->ops->multiply(cpu, LANE_COMPUTE, -1, PLAIN, beside, PLAIN, later, 1, own);
+        cpu->ops->solve_triangle(cpu, LANE_COMPUTE, UPPER, op, view_cols(strip, 0, strip.rows),
+                                 own);
+        if (op == ADJOINT && beside.cols)
+            cpu->ops->multiply(cpu, LANE_COMPUTE, -1, ADJOINT, beside, PLAIN, own, 1, later);
+    }
+    return STATUS_OK;
+}
+
+/* by_cols = op(R)^-1 by_cols */
+static int solve_r(struct qr_factors *factors, enum transform op, int64_t count)
+{
+    int64_t fronts = factors->analysis->qr.fronts;
+    for (int64_t step = 0; step < fronts; step++) {
+        const struct front *front =
+            &factors->tables.fronts[op == ADJOINT ? step : fronts - 1 - step];
+        const int32_t *columns = factors->tables.columns + front->columns_at;
+        struct view block = view_of(factors->gathered, factors->type, front->cols, count);
+        gather_rows(block, factors->by_cols, columns);
+        TRY(solve_front(factors, op, front, block));
+        scatter_rows(factors->by_cols, block, columns);
+    }
+    meter_count(COUNT_FLOPS, 2. * (double)(factors->analysis->qr.r_entries * count));
+    return STATUS_OK;
+}
+
+static int solve_least_squares(void *context, struct view b, struct view x)
+{
+    struct qr_factors *factors = context;
+    if (factors->has_reflectors) {
+        qr_load_sides(factors, b);
+        TRY(apply_q(factors, ADJOINT, b.cols));
+    }
+    move_pivot_rows(factors, true, b.cols);
+    TRY(solve_r(factors, PLAIN, b.cols));
+    move_by_cols(factors, ADJOINT, x, qr_col_scales(factors));
+    return STATUS_OK;
+}
+
+/* The same steps, reversed and adjoint. */
+static int solve_least_norm(void *context, struct view b, struct view x)
+{
+    struct qr_factors *factors = context;
+    move_by_cols(factors, PLAIN, b, qr_col_scales(factors));
+    TRY(solve_r(factors, ADJOINT, b.cols));
+    view_zero(view_cols(factors->by_rows, 0, b.cols));
+    move_pivot_rows(factors, false, b.cols);
+    TRY(apply_q(factors, PLAIN, b.cols));
+    move_by_rows(factors, ADJOINT, x);
+    return STATUS_OK;
+}
+
+static int solve_normal(void *context, struct view x)
+{
+    struct qr_factors *factors = context;
+    move_by_cols(factors, PLAIN, x, qr_col_scales(factors));
+    TRY(solve_r(factors, ADJOINT, x.cols));
+    TRY(solve_r(factors, PLAIN, x.cols));
+    move_by_cols(factors, ADJOINT, x, qr_col_scales(factors));
+    return STATUS_OK;
+}
+
+struct factored qr_factored(struct qr_factors *factors)
+{
+    bool by_r_alone = !factors->has_reflectors || factors->analysis->rows > factors->analysis->cols;
+    return (struct factored){factors->system, factors->type, factors,
+                             is_wide(factors) ? solve_least_norm : solve_least_squares,
+                             .solve_normal = by_r_alone ? solve_normal : NULL};
+}
+
+static int apply_inverse(void *context, enum transform op, struct view in, struct view out)
+{
+    struct qr_factors *factors = context;
+    if (op == PLAIN)
+        view_copy(view_cols(factors->by_cols, 0, 1), in);
+    else
+        move_by_cols(factors, PLAIN, out, NULL);
+    TRY(solve_r(factors, op, 1));
+    if (op == PLAIN)
+        move_by_cols(factors, ADJOINT, out, NULL);
+    else
+        view_copy(in, view_cols(factors->by_cols, 0, 1));
+    return STATUS_OK;
+}
+
+struct inverse qr_take_inverse(struct qr_factors *factors, struct arena *arena)
+{
+    const struct system *system = factors->system;
+    return inverse_take(
+        arena, factors->type, qr_own_cols(factors), factors->analysis->qr.cols,
+        (struct inverse){factors, apply_inverse,
+                         .matrix_norm = sqrt(system->one_norm * system->infinity_norm)});
+}

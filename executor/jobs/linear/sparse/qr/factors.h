@@ -1,0 +1,53 @@
+/* The factors of M, scaled and stretched, and solving with them.
+ *
+ * Front by front, `r` holds R in strips of rows, each from its diagonal on, and `h` holds each
+ * panel's V and then its T. All blocks are column-major. */
+#ifndef MATFIT_JOBS_LINEAR_SPARSE_QR_FACTORS_H
+#define MATFIT_JOBS_LINEAR_SPARSE_QR_FACTORS_H
+
+#include "jobs/linear/sparse/qr/tables.h"
+#include "jobs/linear/sparse/solve.h"
+#include "jobs/linear/sparse/system.h"
+#include "store/paged_file.h"
+
+struct qr_factors {
+    const struct analysis *analysis;
+    struct qr_tables tables;
+    const struct system *system;
+    struct device *cpu;
+    enum element type;
+    struct tape r, h;
+    /* Without the reflectors, the right-hand sides are carried through the fronts in by_rows. */
+    bool has_reflectors;
+    struct view by_rows, by_cols; /* vectors over M's rows, and over its columns' places */
+    void *gathered, *work;
+};
+
+/* The tapes and by_rows, for `block` right-hand sides, which last from now on. */
+void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
+                     const struct analysis *analysis, bool has_reflectors, bool on_disk,
+                     int64_t block);
+/* What solving needs besides. */
+void qr_take_solving(struct qr_factors *factors, struct arena *arena);
+void qr_close(struct qr_factors *factors);
+
+uint64_t qr_r_bytes(const struct analysis *analysis);
+uint64_t qr_h_bytes(const struct analysis *analysis);
+
+/* The strip of R from row `start` of a front. */
+int qr_read_strip(struct qr_factors *factors, const struct front *front, int64_t start,
+                  struct view *strip);
+
+/* Scales and stretches right-hand sides into by_rows. */
+void qr_load_sides(struct qr_factors *factors, struct view b);
+
+struct factored qr_factored(struct qr_factors *factors);
+
+/* R's inverse, as far as A's own columns go, for the condition estimate. */
+struct inverse qr_take_inverse(struct qr_factors *factors, struct arena *arena);
+
+/* M's columns before stretching, and their scales. */
+int64_t qr_own_cols(const struct qr_factors *factors);
+const double *qr_col_scales(const struct qr_factors *factors);
+
+#endif

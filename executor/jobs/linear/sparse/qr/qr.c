@@ -1,0 +1,183 @@
+/* Sparse QR as a job: read, factor, judge the rank, solve, and keep. */
+#include "jobs/linear/sparse/qr/qr.h"
+
+#include "backend/blas_memory.h"
+#include "base/meter.h"
+#include "base/status.h"
+#include "jobs/linear/sparse/qr/stretch.h"
+#include "jobs/linear/sparse/qr/traversal.h"
+#include "jobs/linear/verdict.h"
+
+#include <string.h>
+
+/* Columns have unit length, so a pivot of a few roundings is one that cancelled. */
+enum { ZERO_PIVOT_EPSILONS = 8 };
+
+struct qr_job {
+    const struct job *job;
+    const struct sparse_model *model;
+    struct system system;
+    struct qr_factors factors;
+    struct walk walk;
+    struct csr unstretched;
+    struct view sides;
+    struct inverse inverse;
+    struct refiner refiner;
+};
+
+bool qr_stores_reflectors(const struct job *job)
+{
+    return job_keeps_factors(job) || job->rows < job->cols || solve_rounds(job) > 1;
+}
+
+static void note_blas(struct arena *arena, const struct analysis *analysis, const struct fit *fit)
+{
+    struct front_room room = analysis->qr.room;
+    int threads = qr_threads(analysis, fit->cpus);
+    blas_note_memory(arena, (struct blas_calls){analysis->type, room.rows,
+                                                max64(update_cols(room.cols + MAX_BLOCK, threads),
+                                                      room_width(room)),
+                                                room.rows, threads, true});
+}
+
+static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena *arena)
+{
+    const struct job *job = qr->job;
+    const struct analysis *analysis = &qr->model->analysis;
+    const struct qr_sizes *sizes = &analysis->qr;
+    analysis_layout(job, arena);
+    arena_phase(arena, "factor");
+    note_blas(arena, analysis, fit);
+    system_take(&qr->system, job, arena);
+    qr->factors.system = &qr->system;
+    qr_keep_factors(&qr->factors, arena, analysis, qr_stores_reflectors(job),
+                    fit->choices[QR_FACTORS_ON_DISK], solve_block(job));
+    walk_take(&qr->walk, &qr->factors, fit, job_keeps_factors(job), arena);
+    qr->unstretched = qr->walk.shared.matrix =
+        csr_take(arena, "scaled matrix", job->type, sizes->rows, sizes->cols, sizes->nnz, 0, false);
+    if (sizes->dense_rows)
+        qr->unstretched =
+            csr_take(arena, "matrix before stretching", job->type, max64(job->rows, job->cols),
+                     min64(job->rows, job->cols), analysis->nnz, 0, false);
+    qr->sides = arena_take_view(arena, IN_HOST, "right-hand sides", double_of(job->type), job->rows,
+                                qr->walk.shared.carried.cols);
+    return arena->status;
+}
+
+static int take_solving(struct qr_job *qr, struct arena *arena)
+{
+    arena_phase(arena, "solve");
+    qr_take_solving(&qr->factors, arena);
+    qr->inverse = qr_take_inverse(&qr->factors, arena);
+    qr->refiner = refiner_take_for_job(arena, qr->job, qr->job->type);
+    return arena->status;
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    struct qr_job qr = {job, .model = job->model};
+    take_factoring(&qr, fit, arena);
+    take_solving(&qr, arena);
+}
+
+static void form_matrix(struct qr_job *qr)
+{
+    const struct csr *given = &qr->system.matrix;
+    struct csr *tall = &qr->unstretched, *matrix = &qr->walk.shared.matrix;
+    bool wide = given->rows < given->cols;
+    if (wide) {
+        csr_adjoint(tall, given);
+    } else {
+        memcpy(tall->starts, given->starts, (given->rows + 1) * sizeof *given->starts);
+        memcpy(tall->columns, given->columns, given->nnz * sizeof *given->columns);
+        view_copy(csr_values(tall), csr_values(given));
+    }
+    const double *row_scales = wide ? qr->system.col_scales : qr->system.row_scales;
+    const double *col_scales = qr_col_scales(&qr->factors);
+    for (int64_t row = 0; row < tall->rows; row++)
+        for (int64_t entry = tall->starts[row]; entry < tall->starts[row + 1]; entry++)
+            view_set(csr_values(tall), entry, 0,
+                     view_get(csr_values(tall), entry, 0) * row_scales[row] *
+                         col_scales[tall->columns[entry]]);
+    if (qr->model->analysis.qr.dense_rows)
+        stretch(matrix, tall, &qr->factors.tables, qr->model->analysis.qr.dense_rows);
+    for (int64_t entry = 0; entry < matrix->nnz; entry++)
+        matrix->columns[entry] = qr->factors.tables.places[matrix->columns[entry]];
+}
+
+/* The last of A's own columns up to that place, which a link of a stretched row stands for. */
+static int refuse_dependent(const struct qr_job *qr, int64_t place, json_t *result)
+{
+    const int32_t *places = qr->factors.tables.places;
+    int64_t weakest = 0;
+    for (int64_t col = 1; col < qr_own_cols(&qr->factors); col++)
+        if (places[col] <= place && (places[weakest] > place || places[col] > places[weakest]))
+            weakest = col;
+    return condition_judge(qr->job, qr->job->type, 0, weakest, result);
+}
+
+static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
+{
+    const struct analysis *analysis = &qr->model->analysis;
+    struct walk *walk = &qr->walk;
+    qr->factors.tables = qr_tables_in(qr->model->tables, &analysis->qr);
+    qr->factors.analysis = analysis;
+    qr->factors.cpu = run->cpu;
+    if (analysis->qr.dependent_column)
+        return refuse_dependent(qr, analysis->qr.dependent_column - 1, run->result);
+    meter_phase("load");
+    TRY(take_factoring(qr, fit, run->arena));
+    walk->run = run;
+    walk->bench.gpu.device = fit->gpus ? run->devices[0] : NULL;
+    TRY(system_read_analysed(&qr->system, qr->job));
+    form_matrix(qr);
+
+    meter_phase("factor");
+    TRY(shelf_resume(walk));
+    if (qr->sides.cols && !walk->next_front) {
+        TRY(source_read_block(qr->job->inputs->target.source, 0, 0, qr->sides, false,
+                              qr->system.read_buffer));
+        qr_load_sides(&qr->factors, qr->sides);
+    }
+    TRY(walk_run(walk));
+    if (walk->bench.weakest.size < ZERO_PIVOT_EPSILONS * element_epsilon(qr->job->type))
+        return refuse_dependent(qr, walk->bench.weakest.place, run->result);
+    return STATUS_OK;
+}
+
+static int write_factors(void *walk, const char *folder, json_t *layout)
+{
+    return shelf_publish(walk, folder, json_object_get(layout, "files"));
+}
+
+static int solve(struct qr_job *qr, struct run *run)
+{
+    TRY(take_solving(qr, run->arena));
+    meter_phase("solve");
+    struct factored factored = qr_factored(&qr->factors);
+    struct accuracy accuracy;
+    TRY(inverse_judge(qr->job, &qr->inverse, run->result));
+    int status = solve_all(qr->job, &factored, &qr->refiner, run, &accuracy);
+    if (status == STATUS_STOPPED)
+        return shelf_save(&qr->walk);
+    TRY(status);
+    TRY(accuracy_judge(&factored, &accuracy));
+    return kept_write(qr->job, &qr->system, run, write_factors, &qr->walk);
+}
+
+static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct qr_job qr = {job, .model = job->model};
+    /* Our own threads share out the work, each with a BLAS call of its own. */
+    run->cpu->ops->set_threads(run->cpu, 1);
+    int status = factor(&qr, fit, run);
+    if (status && fit->gpus)
+        run->devices[0]->ops->finish(run->devices[0]);
+    walk_close(&qr.walk);
+    if (!status)
+        status = solve(&qr, run);
+    qr_close(&qr.factors);
+    return status;
+}
+
+const struct sparse_method sparse_qr = {qr_fit, layout, run_qr};

@@ -1,0 +1,187 @@
+/* LU and QR of a sparse matrix: checks the shapes, finds an analysis, and picks the method. */
+#include "base/meter.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/shapes.h"
+#include "jobs/linear/sparse/inspect.h"
+#include "jobs/linear/sparse/kept.h"
+#include "jobs/linear/sparse/mumps/parallel.h"
+
+#include <stdlib.h>
+
+/* A dense flop runs about this much faster, and no memory is lost once fill is that heavy. */
+#define DENSE_ADVANTAGE 2.0
+#define DENSE_SHARE 0.25
+
+static const char *matrix_name(const struct spec *spec)
+{
+    return spec->matrix.path ? spec->matrix.path : "inputs.A";
+}
+
+/* COLAMD and METIS count in 32 bits. */
+static int check_limits(const struct job *job)
+{
+    enum { MOST_LINES = 1 << 27, MOST_ENTRIES = 1 << 29 };
+    int64_t nnz = job->inputs->matrix.info.nnz;
+    if (max64(job->rows, job->cols) > MOST_LINES || nnz > MOST_ENTRIES)
+        return fail(
+            STATUS_INPUT,
+            "%s is %jd x %jd with %jd entries; a sparse factorization takes at most %d rows "
+            "or columns and %d entries",
+            matrix_name(job->spec), (intmax_t)job->rows, (intmax_t)job->cols, (intmax_t)nnz,
+            MOST_LINES, MOST_ENTRIES);
+    return STATUS_OK;
+}
+
+static bool fill_favours_dense(const struct job *job, const struct analysis *analysis)
+{
+    double longer = (double)max64(job->rows, job->cols), side = (double)min64(job->rows, job->cols);
+    double flops = job->spec->job == JOB_LU ? 2 * side / 3 : 2 * (longer - side / 3);
+    flops *= side * side * (element_is_complex(job->type) ? 4 : 1);
+    return DENSE_ADVANTAGE * analysis->flops > flops;
+}
+
+static void release(struct job *job)
+{
+    struct sparse_model *model = job->model;
+    if (model) {
+        free(model->tables);
+        json_decref(model->kept);
+    }
+    free(model);
+    job->model = NULL;
+}
+
+static int hand_over(struct job *job, const struct analysis_room *room)
+{
+    release(job);
+    job->kind = &dense_job;
+    return job->kind->prepare(job, room);
+}
+
+static int find_analysis(struct job *job, const struct analysis_room *room)
+{
+    struct sparse_model *model = job->model;
+    if (analysis_load(model, job, room))
+        return STATUS_OK;
+    if (!room)
+        return analysis_try(model, job);
+    int status = analysis_compute(model, job, job->spec->job, room);
+    if (status != STATUS_NO_FIT)
+        return status;
+    failure_clear();
+    /* No plan can hold this, so the planner refuses the job and names a likely minimum. */
+    analysis_estimate(model, job);
+    model->analysis.heap_peak_bytes =
+        max64(model->analysis.heap_peak_bytes, room->host_bytes / 4 * 5);
+    return STATUS_OK;
+}
+
+/* Rank 0 alone reads the matrix for it. An estimate has no tables. */
+static int agree_on_analysis(struct job *job, const struct analysis_room *room)
+{
+    struct sparse_model *model = job->model;
+    struct ranks *ranks = room ? room->ranks : NULL;
+    if (!ranks_rank(ranks))
+        TRY(find_analysis(job, room));
+    TRY(ranks_broadcast(ranks, &model->origin, sizeof model->origin, 0));
+    TRY(ranks_broadcast(ranks, &model->analysis, sizeof model->analysis, 0));
+    if (model->origin == ANALYSIS_ESTIMATED)
+        return STATUS_OK;
+    if (ranks_rank(ranks) && !(model->tables = malloc(model->analysis.tables_bytes)))
+        return fail_errno(STATUS_SYSTEM, "cannot hold the sparse analysis");
+    return ranks_broadcast(ranks, model->tables, model->analysis.tables_bytes, 0);
+}
+
+static int prepare(struct job *job, const struct analysis_room *room)
+{
+    const struct spec *spec = job->spec;
+    struct sparse_model *model = job->model = calloc(1, sizeof *model);
+    if (!model)
+        return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
+    if (spec->factors) {
+        TRY(reuse_prepare(job));
+        return job_check_shapes(job);
+    }
+    TRY(job_check_shapes(job));
+    /* A sampled row count is rough, and for LU the columns tell it. */
+    if (spec->job == JOB_LU)
+        job->rows = job->cols;
+    bool may_be_dense = spec->params.method == METHOD_AUTO;
+    double entries = (double)job->rows * (double)job->cols;
+    if (may_be_dense && (double)job->inputs->matrix.info.nnz > DENSE_SHARE * entries)
+        return hand_over(job, room);
+    TRY(check_limits(job));
+    TRY(agree_on_analysis(job, room));
+    job->rows = model->analysis.rows;
+    job->cols = model->analysis.cols;
+    job->estimated = model->origin == ANALYSIS_ESTIMATED;
+    if (may_be_dense && fill_favours_dense(job, &model->analysis))
+        return hand_over(job, room);
+    model->method = spec->job == JOB_LU ? &sparse_lu : &sparse_qr;
+    if (spec->job == JOB_LU && !job_keeps_factors(job) && parallel_is_installed())
+        job->max_nodes = MAX_NODES;
+    job->max_gpus = spec->job == JOB_QR;
+    return STATUS_OK;
+}
+
+static const struct sparse_method *method_of(const struct job *job)
+{
+    return ((const struct sparse_model *)job->model)->method;
+}
+
+static void fit_sparse(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    method_of(job)->fit(job, budget, fit);
+}
+
+static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    method_of(job)->layout(job, fit, arena);
+}
+
+static int run_sparse(const struct job *job, const struct fit *fit, struct run *run)
+{
+    enum activity before = meter_switch(ACTIVITY_COMPUTE);
+    int status = method_of(job)->run(job, fit, run);
+    meter_switch(before);
+    return status;
+}
+
+static void describe(const struct job *job, const struct fit *fit, json_t *details)
+{
+    (void)fit;
+    analysis_describe(job->model, details);
+}
+
+const struct job_kind sparse_job = {prepare, fit_sparse, layout, run_sparse, describe, release};
+
+static int inspect(struct job *job, const struct analysis_room *room, bool save, json_t *facts)
+{
+    char path[PATH_MAX];
+    TRY(job_check_shapes(job));
+    TRY(check_limits(job));
+    TRY(analysis_compute(job->model, job, job->spec->job, room));
+    analysis_describe(job->model, facts);
+    if (!save)
+        return STATUS_OK;
+    TRY(analysis_save(job->model, job, path));
+    json_object_set_new(facts, "analysis_saved_in", json_string(path));
+    return STATUS_OK;
+}
+
+int sparse_inspect(const struct spec *spec, const struct inputs *inputs,
+                   const struct analysis_room *room, bool save, json_t *facts)
+{
+    struct sparse_model model = {0};
+    const struct matrix_info *info = &inputs->matrix.info;
+    bool is_complex = element_is_complex(info->type) ||
+                      (inputs->target.present && element_is_complex(inputs->target.info.type));
+    struct job job = {spec,           inputs,
+                      &sparse_job,    element_of(is_complex, spec->precision != PRECISION_SINGLE),
+                      info->rows,     info->cols,
+                      .model = &model};
+    int status = inspect(&job, room, save, facts);
+    free(model.tables);
+    return status;
+}

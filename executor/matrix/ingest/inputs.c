@@ -1,0 +1,247 @@
+#include "matrix/ingest/inputs.h"
+
+#include "base/meter.h"
+#include "matrix/generators.h"
+#include "matrix/ingest/class_table.h"
+#include "matrix/ingest/fingerprint.h"
+#include "matrix/ingest/probe.h"
+#include "matrix/ingest/shares.h"
+#include "matrix/ingest/sidecar.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <xxhash.h>
+
+static void publish(struct input *input, const struct reading *reading,
+                    const struct matrix_info *info, struct source *source)
+{
+    *input = (struct input){true, *info, reading->spec.format, source};
+    if (source)
+        source->info = *info;
+}
+
+/* Shows the readings as the job's inputs. */
+static void publish_all(struct inputs *inputs, const struct spec *spec)
+{
+    struct readings *all = inputs->probed;
+    if (all->matrix.spec.present)
+        publish(&inputs->matrix, &all->matrix, &all->matrix.found.matrix, all->matrix.matrix);
+    if (all->coefficients.spec.present)
+        publish(&inputs->coefficients, &all->coefficients, &all->coefficients.found.matrix,
+                all->coefficients.matrix);
+    inputs->target = (struct input){0};
+    if (all->target.spec.present) {
+        struct matrix_info info = all->target.found.matrix;
+        if (info.sparse) {
+            info.sparse = false;
+            info.is_vector = info.cols == 1;
+            info.nnz = bytes_mul(info.rows, info.cols);
+        }
+        publish(&inputs->target, &all->target, &info, all->target.matrix);
+    } else if (all->matrix.found.matrix.carries_target &&
+               (spec->job == JOB_MULTILOGREG || !all->matrix.spec.generate)) {
+        publish(&inputs->target, &all->matrix, &all->matrix.found.target, all->matrix.target);
+    }
+}
+
+int inputs_probe(struct inputs *inputs, const struct spec *spec)
+{
+    *inputs = (struct inputs){.probed = calloc(1, sizeof(struct readings))};
+    if (!inputs->probed)
+        return fail_errno(STATUS_SYSTEM, "cannot look at the inputs");
+    int status = readings_probe(inputs->probed, spec);
+    if (status)
+        inputs_close(inputs);
+    else
+        publish_all(inputs, spec);
+    return status;
+}
+
+static struct split split_of(const struct readings *all, const struct reading *reading,
+                             struct split split)
+{
+    split.keeps_rows &= reading == &all->matrix;
+    return shares_split(reading, split);
+}
+
+void inputs_split(struct inputs *inputs, struct split split)
+{
+    struct readings *all = inputs->probed;
+    for (int i = 0; i < READINGS; i++)
+        all->each[i].split = split_of(all, &all->each[i], split);
+}
+
+/* A compressed text is planned whole: only a folder of them can be shared. */
+static bool is_surely_shared(const struct reading *reading, struct split split)
+{
+    const struct findings *found = &reading->found;
+    if (!split.nodes || reading->absent || reading->spec.format == FORMAT_NPZ)
+        return false;
+    if (reading->spec.format == FORMAT_HDF5)
+        return !found->matrix.sparse && found->matrix.rows >= split.nodes;
+    return !found->needs.library_bytes && !found->cr_lines &&
+           found->matrix.parse_bytes / split.nodes > 3 * MAX_WINDOW_BYTES;
+}
+
+double inputs_parse_bytes(const struct inputs *inputs, struct split split)
+{
+    const struct readings *all = inputs->probed;
+    double bytes = 0;
+    for (const struct reading *reading = all->each; reading < all->each + READINGS; reading++)
+        bytes += (double)reading->found.matrix.parse_bytes /
+                 (is_surely_shared(reading, split_of(all, reading, split)) ? split.nodes : 1);
+    return bytes;
+}
+
+/* After ingest: the most that any node holds of the whole input's `bytes`. */
+static uint64_t largest_share(const struct matrix_info *info, uint64_t bytes)
+{
+    if (!info->share_rows)
+        return bytes;
+    return (uint64_t)((double)bytes * fmax((double)info->share_rows / (double)info->rows,
+                                           (double)info->share_nnz / (double)max64(info->nnz, 1)));
+}
+
+/* Before ingest. Equal shares of a text may hold unequal numbers of values. */
+static uint64_t likely_share(uint64_t bytes, int nodes, double unevenness)
+{
+    double fraction = fmax(unevenness, 1.25) / nodes;
+    return fraction < 1 ? (uint64_t)((double)bytes * fraction) : bytes;
+}
+
+static struct workspace_needs needs_on_a_node(const struct reading *reading, struct split split)
+{
+    const struct findings *found = &reading->found;
+    struct workspace_needs needs = found->needs;
+    if (!split.nodes)
+        return needs;
+    /* Of an .npz array, only the labels are exchanged. */
+    uint64_t exchanged = reading->spec.format == FORMAT_NPZ
+                             ? needs.labels * found->matrix.rows * sizeof(int32_t)
+                             : needs.kept_scratch;
+    if (!split.keeps_rows)
+        needs.passing_scratch =
+            bytes_add(needs.passing_scratch, likely_share(exchanged, split.nodes, 0));
+    else if (reading->matrix)
+        needs.kept_scratch = largest_share(&found->matrix, needs.kept_scratch);
+    else if (is_surely_shared(reading, split))
+        needs.kept_scratch = likely_share(needs.kept_scratch, split.nodes, found->unevenness);
+    return needs;
+}
+
+/* The inputs are read one after another, with the same buffers. */
+static void take_workspace(struct workspace *workspace, const struct readings *all, int threads,
+                           struct split split, struct arena *arena)
+{
+    struct workspace_needs needs = {0};
+    for (int i = 0; i < READINGS; i++) {
+        struct workspace_needs own =
+            needs_on_a_node(&all->each[i], split_of(all, &all->each[i], split));
+        needs.window_bytes = max64(needs.window_bytes, own.window_bytes);
+        needs.library_bytes = max64(needs.library_bytes, own.library_bytes);
+        needs.passing_scratch = max64(needs.passing_scratch, own.passing_scratch);
+        needs.kept_scratch = bytes_add(needs.kept_scratch, own.kept_scratch);
+        needs.labels |= own.labels;
+    }
+    arena_phase(arena, "ingest");
+    workspace_take(workspace, &needs, threads, arena);
+}
+
+void inputs_layout(const struct inputs *inputs, int threads, struct split split,
+                   struct arena *arena)
+{
+    const struct readings *all = inputs->probed;
+    struct workspace workspace;
+    take_workspace(&workspace, all, threads, split, arena);
+    for (int i = 0; i < READINGS; i++) {
+        const struct reading *reading = &all->each[i];
+        struct source *matrix = NULL, *target = NULL;
+        if (reading->spec.generate)
+            generator_of(&reading->spec)->open(&reading->spec, arena, &matrix, &target);
+        else if (reading->found.needs.labels)
+            arena_keep(arena, IN_HOST, "class names",
+                       class_list_bytes(reading->found.matrix.classes, reading->found.word_bytes));
+    }
+}
+
+static void warn_of_declaration(const struct input_spec *spec, const char *key, int64_t declared,
+                                int64_t found)
+{
+    if (declared && declared != found)
+        job_warning("%s has %jd %s, not the %jd that %s.%s declares", spec->path, (intmax_t)found,
+                    key, (intmax_t)declared, spec->key, key);
+}
+
+static int open_reading(struct reading *reading, struct workspace *workspace)
+{
+    const struct input_spec *spec = &reading->spec;
+    if (spec->generate) {
+        TRY(generator_of(spec)->open(spec, workspace->arena, &reading->matrix, &reading->target));
+        if (reading->target)
+            reading->found.target = reading->target->info;
+        return workspace->arena->status;
+    }
+    if (reading->absent)
+        return fail(STATUS_INPUT, "%s: cannot open: No such file or directory", spec->path);
+    enum activity before = meter_switch(ACTIVITY_PARSE);
+    int status = reading_run(reading, workspace);
+    meter_switch(before);
+    TRY(status);
+    warn_of_declaration(spec, "rows", spec->rows, reading->found.matrix.rows);
+    warn_of_declaration(spec, "cols", spec->cols, reading->found.matrix.cols);
+    return STATUS_OK;
+}
+
+int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
+                const char *scratch_dir, struct arena *arena)
+{
+    struct readings *all = inputs->probed;
+    struct workspace workspace = {.scratch_dir = scratch_dir};
+    take_workspace(&workspace, all, threads, all->matrix.split, arena);
+    TRY(arena->status);
+    for (int i = 0; i < READINGS; i++)
+        if (all->each[i].spec.present) {
+            TRY(readings_shape_generator(all, &all->each[i], spec));
+            TRY(open_reading(&all->each[i], &workspace));
+        }
+    TRY(readings_match_rows(all));
+    publish_all(inputs, spec);
+    return STATUS_OK;
+}
+
+int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
+{
+    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
+    uint64_t hashes[SPEC_INPUTS][5] = {0};
+    for (int i = 0; i < SPEC_INPUTS; i++) {
+        TRY(fingerprint_files(each[i], &hashes[i][0]));
+        hashes[i][1] = fingerprint_keys(each[i]);
+        hashes[i][2] = each[i]->present;
+        hashes[i][3] = each[i]->rows;
+        hashes[i][4] = each[i]->cols;
+    }
+    *fingerprint = XXH3_64bits(hashes, sizeof hashes);
+    return STATUS_OK;
+}
+
+int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec)
+{
+    (void)spec;
+    const struct readings *all = inputs->probed;
+    for (int i = 0; i < READINGS; i++) {
+        const struct reading *reading = &all->each[i];
+        /* Of the others, the header tells all. */
+        if (reading->found.needs.window_bytes || reading->found.needs.labels)
+            TRY(sidecar_save(reading));
+    }
+    return STATUS_OK;
+}
+
+void inputs_close(struct inputs *inputs)
+{
+    struct readings *all = inputs->probed;
+    for (int i = 0; all && i < READINGS; i++)
+        reading_close(&all->each[i]);
+    free(all);
+    *inputs = (struct inputs){0};
+}

@@ -1,0 +1,55 @@
+/* From a spec's inputs to sources: a quick probe for planning, and the ingest phase for a run. */
+#ifndef MATFIT_MATRIX_INGEST_INPUTS_H
+#define MATFIT_MATRIX_INGEST_INPUTS_H
+
+#include "base/arena.h"
+#include "matrix/source.h"
+#include "matrix/split.h"
+#include "spec/spec.h"
+
+enum { SPEC_INPUTS = 3 }; /* the matrix, the target and the coefficients */
+
+struct input {
+    bool present;
+    struct matrix_info info;
+    enum input_format format;
+    struct source *source; /* NULL until inputs_open */
+};
+
+/* `target` is present also when the matrix carries it, or is a column of the same file. */
+struct inputs {
+    struct input matrix, target, coefficients;
+    void *probed; /* what the probe learned, for ingest */
+};
+
+/* Shapes from headers, sidecars, declarations, a scan of small text or a sample of large text:
+ * under 3 s and 128 MiB. Checks that exact row counts agree. */
+int inputs_probe(struct inputs *inputs, const struct spec *spec);
+
+/* The "ingest" phase against a counting arena: what inputs_open takes, scratch files included.
+ * Its host buffers are small and do not depend on the cap. */
+void inputs_layout(const struct inputs *inputs, int threads, struct split split,
+                   struct arena *arena);
+
+/* The text that one node parses. */
+double inputs_parse_bytes(const struct inputs *inputs, struct split split);
+
+/* Makes inputs_open collective: each node reads a share of the inputs that allow it. */
+void inputs_split(struct inputs *inputs, struct split split);
+
+/* Parses text, once, into binary files in `scratch_dir`; binary inputs are read in place.
+ * Afterwards every info is exact. With no `scratch_dir` those files are in memory, outside the
+ * arena: for small inputs only. */
+int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
+                const char *scratch_dir, struct arena *arena);
+
+/* Changes when an input does. Cheap: sizes, times and a few sampled blocks. */
+int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint);
+
+/* Saves the exact shapes beside the inputs, so that the next probe is exact. */
+int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec);
+
+/* Safe on a zeroed struct, and after any failure. */
+void inputs_close(struct inputs *inputs);
+
+#endif
