@@ -49,18 +49,18 @@ bool job_fits(const struct job *job, const struct fit *fit, const struct budget 
 }
 
 bool job_grow_choice(const struct job *job, struct fit *fit, const struct budget *budget,
-                     int choice, int64_t least, int64_t most)
+                     int64_t *choice, int64_t least, int64_t most)
 {
-    fit->choices[choice] = least;
+    *choice = least;
     if (!job_fits(job, fit, budget))
         return false;
     while (least < most) {
-        int64_t middle = fit->choices[choice] = least + (most - least + 1) / 2;
+        int64_t middle = *choice = least + (most - least + 1) / 2;
         if (job_fits(job, fit, budget))
             least = middle;
         else
             most = middle - 1;
     }
-    fit->choices[choice] = least;
+    *choice = least;
     return true;
 }

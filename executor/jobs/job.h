@@ -44,8 +44,17 @@ struct fit {
     double disk_bytes, link_bytes, network_bytes; /* traffic on each node; 0 where not modelled */
     bool shares_rows;    /* each node reads only its source_share of the matrix */
     char method[160];    /* for people: "left-looking LU, 6 slabs of 2048 columns" */
-    int64_t choices[12]; /* the job's own */
+    int variant;         /* which of the kind's methods, where it has several */
+    int64_t choices[12]; /* room for a struct of the method's own */
 };
+
+/* Defines name(fit), which gives the fit's choices as a `struct name` of int64_t members. */
+#define FIT_CHOICES(name)                                                                          \
+    static inline struct name *name(const struct fit *fit)                                         \
+    {                                                                                              \
+        _Static_assert(sizeof(struct name) <= sizeof fit->choices, "too many choices");            \
+        return (struct name *)fit->choices;                                                        \
+    }
 
 struct job {
     const struct spec *spec;
@@ -104,9 +113,9 @@ void job_release(struct job *job);
 /* Whether the fit's layout is within the budget. */
 bool job_fits(const struct job *job, const struct fit *fit, const struct budget *budget);
 
-/* Sets fit->choices[choice] to the largest value in [least, most] that fits, or to `least`.
+/* Sets one of the fit's choices to the largest value in [least, most] that fits, or to `least`.
  * The layout must grow with that choice. Returns whether it fits. */
 bool job_grow_choice(const struct job *job, struct fit *fit, const struct budget *budget,
-                     int choice, int64_t least, int64_t most);
+                     int64_t *choice, int64_t least, int64_t most);
 
 #endif

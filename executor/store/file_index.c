@@ -10,11 +10,11 @@
 #include <unistd.h>
 #include <xxhash.h>
 
-/* The checksum chains one hash for each STORED_BUFFER_BYTES. */
+/* The checksum chains one hash for each INDEX_BUFFER_BYTES. */
 static uint64_t hash_more(uint64_t hash, const char *data, uint64_t bytes)
 {
-    for (uint64_t at = 0; at < bytes; at += STORED_BUFFER_BYTES)
-        hash = XXH3_64bits_withSeed(data + at, min64(STORED_BUFFER_BYTES, bytes - at), hash);
+    for (uint64_t at = 0; at < bytes; at += INDEX_BUFFER_BYTES)
+        hash = XXH3_64bits_withSeed(data + at, min64(INDEX_BUFFER_BYTES, bytes - at), hash);
     return hash;
 }
 
@@ -41,8 +41,8 @@ static int open_in(struct file *file, const char *folder, const char *name, enum
     return file_open(file, path, mode);
 }
 
-int stored_write(const char *folder, const char *name, const void *data, uint64_t bytes,
-                 json_t *index)
+int index_write(const char *folder, const char *name, const void *data, uint64_t bytes,
+                json_t *index)
 {
     struct file file;
     TRY(open_in(&file, folder, name, FILE_CREATE));
@@ -54,8 +54,8 @@ int stored_write(const char *folder, const char *name, const void *data, uint64_
     return status;
 }
 
-int stored_read(const char *folder, const char *name, void *data, uint64_t bytes,
-                const json_t *index)
+int index_read(const char *folder, const char *name, void *data, uint64_t bytes,
+               const json_t *index)
 {
     struct file file;
     TRY(open_in(&file, folder, name, FILE_INPUT));
@@ -65,7 +65,7 @@ int stored_read(const char *folder, const char *name, void *data, uint64_t bytes
     return compare(folder, name, entry_of(bytes, hash_more(0, data, bytes)), index);
 }
 
-int stored_link(const char *from, const char *to, const char *name)
+int index_link(const char *from, const char *to, const char *name)
 {
     char old_path[PATH_MAX], new_path[PATH_MAX];
     TRY(path_join(old_path, from, name));
@@ -80,12 +80,12 @@ static int pass_over(const struct file *file, const struct file *copy, void *buf
 {
     uint64_t bytes = 0, hash = 0, got;
     do {
-        TRY(file_read_some(file, buffer, STORED_BUFFER_BYTES, bytes, &got));
+        TRY(file_read_some(file, buffer, INDEX_BUFFER_BYTES, bytes, &got));
         if (copy)
             TRY(file_write(copy, buffer, got, bytes));
         hash = hash_more(hash, buffer, got);
         bytes += got;
-    } while (got == STORED_BUFFER_BYTES);
+    } while (got == INDEX_BUFFER_BYTES);
     if (copy)
         TRY(file_sync(copy));
     *entry = entry_of(bytes, hash);
@@ -105,7 +105,7 @@ static int examine(const char *from, const char *to, const char *name, void *buf
     return status;
 }
 
-int stored_copy_all(const char *from, const char *to, void *buffer, json_t *index)
+int index_copy_all(const char *from, const char *to, void *buffer, json_t *index)
 {
     DIR *folder = opendir(from);
     if (!folder)
@@ -123,7 +123,7 @@ int stored_copy_all(const char *from, const char *to, void *buffer, json_t *inde
     return status;
 }
 
-int stored_verify_all(const char *folder, void *buffer, json_t *index)
+int index_verify_all(const char *folder, void *buffer, json_t *index)
 {
     for (void *at = json_object_iter(index); at; at = json_object_iter_next(index, at)) {
         const char *name = json_object_iter_key(at);

@@ -7,9 +7,9 @@
 #include "base/arena.h"
 #include "base/file.h"
 
-enum { TAPE_PAGE = 64 << 10, TAPE_WINDOW_BYTES = 1 << 20 };
+enum { PAGED_PAGE = 64 << 10, PAGED_WINDOW_BYTES = 1 << 20 };
 
-struct tape {
+struct paged_file {
     char *window;
     uint64_t window_bytes;
     uint64_t length;
@@ -19,35 +19,35 @@ struct tape {
     struct file file;
     uint64_t *sums;
     uint64_t start, end; /* what the window holds */
-    bool dirty;          /* then the window ends the tape */
+    bool dirty;          /* then the window ends the file */
 };
 
-struct tape tape_in_memory(void *data, uint64_t capacity);
-/* For copying through, with a window of TAPE_WINDOW_BYTES. */
-struct tape tape_on_disk(void *window, uint64_t *sums);
+struct paged_file paged_in_memory(void *data, uint64_t capacity);
+/* For copying through, with a window of PAGED_WINDOW_BYTES. */
+struct paged_file paged_on_disk(void *window, uint64_t *sums);
 
 /* Room for `capacity` bytes, and a span of at least `span`. The file is for the caller to note. */
-struct tape tape_take(struct arena *arena, const char *name, bool on_disk, uint64_t capacity,
-                      uint64_t span, bool kept);
+struct paged_file paged_take(struct arena *arena, const char *name, bool on_disk, uint64_t capacity,
+                             uint64_t span, bool kept);
 
-/* Gives a tape on disk its file, whose first `length` bytes must match the tape's sums. */
-int tape_open(struct tape *tape, const char *folder, const char *name, enum file_mode mode,
-              uint64_t length);
-void tape_close(struct tape *tape);
+/* Gives a file on disk its file, whose first `length` bytes must match the file's sums. */
+int paged_open(struct paged_file *paged, const char *folder, const char *name, enum file_mode mode,
+               uint64_t length);
+void paged_close(struct paged_file *paged);
 
-/* `data` is good until the next call on this tape. */
-int tape_extend(struct tape *tape, uint64_t bytes, void **data);
-int tape_read(struct tape *tape, uint64_t offset, uint64_t bytes, void **data);
-int tape_truncate(struct tape *tape, uint64_t length);
+/* `data` is good until the next call on this file. */
+int paged_extend(struct paged_file *paged, uint64_t bytes, void **data);
+int paged_read(struct paged_file *paged, uint64_t offset, uint64_t bytes, void **data);
+int paged_truncate(struct paged_file *paged, uint64_t length);
 
 /* Appends part of `from` to `to`. */
-int tape_copy(struct tape *to, struct tape *from, uint64_t offset, uint64_t bytes);
+int paged_copy(struct paged_file *to, struct paged_file *from, uint64_t offset, uint64_t bytes);
 
 /* Reads it all, which checks it. */
-int tape_verify(struct tape *tape);
+int paged_verify(struct paged_file *paged);
 
 /* Brings the file and the sums up to date, durably. */
-int tape_sync(struct tape *tape);
-uint64_t tape_sums_bytes(uint64_t length);
+int paged_sync(struct paged_file *paged);
+uint64_t paged_sums_bytes(uint64_t length);
 
 #endif

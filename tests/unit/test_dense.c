@@ -100,12 +100,12 @@ static void steps_invert_a_matrix_of_every_type(void **state)
         enum element type = (enum element)(trial / 2);
         struct shape shape = shape_cut(trial % 2, type, 45, 45, 20);
         struct view all = random_view(bench, type, shape.height, 47, 1),
-                    sides = view_block(all, 0, 45, 45, 2);
+                    rhs = view_block(all, 0, 45, 45, 2);
         struct view a = random_view(bench, type, 45, 45, 2), x = random_view(bench, type, 45, 2, 3);
         struct view products = random_view(bench, type, 40, 47, 4);
         struct panel panels[3];
         view_copy(view_block(all, 0, 0, 45, 45), a);
-        cpu->ops->multiply(cpu, LANE_COMPUTE, 1, PLAIN, a, PLAIN, x, 0, sides);
+        cpu->ops->multiply(cpu, LANE_COMPUTE, 1, PLAIN, a, PLAIN, x, 0, rhs);
         for (int64_t index = 0; index < 3; index++) {
             int64_t end = shape_first_column(&shape, index + 1);
             panels[index] =
@@ -114,8 +114,8 @@ static void steps_invert_a_matrix_of_every_type(void **state)
             step_lower(panels[index], PLAIN, view_cols(all, end, 47 - end), products);
         }
         for (int index = 2; index >= 0; index--)
-            step_upper(panels[index], PLAIN, sides);
-        assert_true(distance(sides, x) < 1e4 * element_epsilon(type));
+            step_upper(panels[index], PLAIN, rhs);
+        assert_true(distance(rhs, x) < 1e4 * element_epsilon(type));
     }
 }
 
@@ -125,18 +125,19 @@ static void every_slab_fits_the_windows(void **state)
     struct bench *bench = *state;
     struct shape shape = shape_cut(false, REAL32, 370, 370, 8);
     for (int trial = 0; trial < 4 * 3 * 7; trial++) {
-        struct holding holding = {1, 1 + trial % 4, 1 + trial / 4 % 3, 1 + trial / 12, .sides = 1};
+        struct placement placement = {1, 1 + trial % 4, 1 + trial / 4 % 3, 1 + trial / 12,
+                                      .rhs = 1};
         struct panels panels;
-        panels_layout(&panels, shape, holding, &bench->arena);
-        panels.rank = holding.nodes - 1;
+        panels_layout(&panels, shape, placement, &bench->arena);
+        panels.rank = placement.nodes - 1;
         for (int64_t first = 0, end; first < shape.panels; first = end) {
-            end = factor_slab_end(&shape, &holding, first);
+            end = factor_slab_end(&shape, &placement, first);
             int64_t owned = 0, placed = 0;
             for (int64_t panel = first; panel < end; panel++)
                 owned += panels_owns(&panels, panel) ? shape_width(&shape, panel) : 0;
-            for (int station = 0; station < holding.gpus; station++) {
+            for (int station = 0; station < placement.gpus; station++) {
                 struct view columns = panels_columns(&panels, station, first, end);
-                struct view window = panels.stations[station].window;
+                struct view window = panels.devices[station].window;
                 assert_true(!columns.cols ||
                             view_at(columns, 0, columns.cols) <= view_at(window, 0, window.cols));
                 placed += columns.cols;

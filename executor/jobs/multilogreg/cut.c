@@ -150,7 +150,7 @@ static void hold_rows(const struct job *job, const struct budget *budget, struct
         return;
     /* For their size, labels cost far more to come by again than rows do. */
     fit->choices[CUT_HOST_BYTES] = 0;
-    job_grow_choice(job, fit, budget, CUT_HOLDS_LABELS, 0, 1);
+    job_grow_choice(job, fit, budget, &fit->choices[CUT_HOLDS_LABELS], 0, 1);
     grow_pool(job, budget, fit, CUT_HOST_BYTES, left);
 }
 

@@ -8,7 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 
-static const struct dense_method *const METHODS[] = {&slabs_method, &tall_method, &scalapack_method,
+static const struct dense_method *const METHODS[] = {&slabs_method, &tsqr_method, &scalapack_method,
                                                      NULL};
 
 /* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
@@ -50,7 +50,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
             model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
         model->shape = shape_cut(spec->job == JOB_QR, type, job->rows, job->cols, 0);
     }
-    if (model->shape.rows > MOST_ROWS && !tall_method.applies(job, NULL))
+    if (model->shape.rows > MOST_ROWS && !tsqr_method.applies(job, NULL))
         return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
                     spec->matrix.path ? spec->matrix.path : "inputs.A", (intmax_t)job->rows,
                     (intmax_t)job->cols, (intmax_t)MOST_ROWS);
@@ -61,7 +61,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    METHODS[fit->choices[CHOICE_METHOD]]->layout(job, fit, arena);
+    METHODS[fit->variant]->layout(job, fit, arena);
 }
 
 /* How far a fit is past the budget. The card's share comes first, so that the least host memory
@@ -83,7 +83,7 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
             (!index && model_of(job)->shape.rows > MOST_ROWS))
             continue;
         struct fit trial = {budget->cpus, budget->gpus, (int)max64(budget->nodes, 1),
-                            .choices = {(int64_t)index}};
+                            .variant = (int)index};
         METHODS[index]->fit(job, budget, &trial);
         double over = excess(job, &trial, budget);
         /* Where it fits, ScaLAPACK is taken: it knows the network better than the cost model. */
@@ -103,7 +103,7 @@ static int run_job(const struct job *job, const struct fit *fit, struct run *run
         job_warning("factoring in double: precision: mixed does not serve %s",
                     model->keeps ? "kept factors" : "a matrix that is not square");
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = METHODS[fit->choices[CHOICE_METHOD]]->run(job, fit, run);
+    int status = METHODS[fit->variant]->run(job, fit, run);
     meter_switch(before);
     return status;
 }

@@ -13,9 +13,6 @@ struct dense_model {
     struct kept kept;
 };
 
-/* fit->choices[CHOICE_METHOD] is set; the later choices are the method's own. */
-enum { CHOICE_METHOD };
-
 struct dense_method {
     bool (*applies)(const struct job *job, const struct budget *budget);
     void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
@@ -23,7 +20,7 @@ struct dense_method {
     int (*run)(const struct job *job, const struct fit *fit, struct run *run);
 };
 
-extern const struct dense_method slabs_method, tall_method, scalapack_method;
+extern const struct dense_method slabs_method, tsqr_method, scalapack_method;
 
 static inline const struct dense_model *model_of(const struct job *job)
 {
@@ -31,7 +28,7 @@ static inline const struct dense_model *model_of(const struct job *job)
 }
 
 /* Right-hand sides; without B, the one probe. */
-static inline int64_t side_count(const struct job *job)
+static inline int64_t rhs_count(const struct job *job)
 {
     return job->inputs->target.present ? job->inputs->target.info.cols : 1;
 }

@@ -17,14 +17,14 @@ static struct sums take_sums(struct arena *arena, int64_t count, bool squared, b
 }
 
 void original_layout(struct original *original, const struct job *job, struct reader reader,
-                     int64_t sides, struct arena *arena)
+                     int64_t rhs, struct arena *arena)
 {
     enum element type = element_of(element_is_complex(job->type), true);
     bool by_rows = !reads_by_columns(&job->inputs->matrix.info, false);
     bool is_qr = job->spec->job == JOB_QR, wide = job->rows < job->cols;
     int64_t length = by_rows ? job->cols : job->rows, count = by_rows ? job->rows : job->cols;
     int64_t each = max64(1, THREAD_CHUNK_BYTES / (length * element_size(type)));
-    int64_t lines = max64(each * reader.threads, min64(sides, GEMM_DEPTH));
+    int64_t lines = max64(each * reader.threads, min64(rhs, GEMM_DEPTH));
     *original = (struct original){job, reader, by_rows, .summed = false};
     original->chunk =
         arena_take_view(arena, IN_HOST, "chunk of the input", type, length, min64(lines, count));

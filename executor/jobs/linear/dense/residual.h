@@ -17,7 +17,7 @@ struct original {
 };
 
 void original_layout(struct original *original, const struct job *job, struct reader reader,
-                     int64_t sides, struct arena *arena);
+                     int64_t rhs, struct arena *arena);
 
 /* to += alpha op(A) by, where `to` has no gaps between its columns. */
 int original_multiply(struct original *original, struct run *run, double alpha, enum transform op,

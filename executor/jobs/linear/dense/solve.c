@@ -31,21 +31,21 @@ static bool is_polished(const struct job *job, const struct shape *shape)
 }
 
 void dense_solver_layout(struct dense_solver *solver, const struct job *job,
-                         const struct shape *shape, struct reader reader, int cpus, int64_t sides,
+                         const struct shape *shape, struct reader reader, int cpus, int64_t rhs,
                          struct arena *arena)
 {
     enum element type = element_of(element_is_complex(job->type), true);
     *solver = (struct dense_solver){job, reader, cpus, .steps = 0};
-    solver->r = arena_take_view(arena, IN_HOST, "residuals", type, job->rows, sides);
-    solver->x = arena_take_view(arena, IN_HOST, "solutions", type, job->cols, sides);
+    solver->r = arena_take_view(arena, IN_HOST, "residuals", type, job->rows, rhs);
+    solver->x = arena_take_view(arena, IN_HOST, "solutions", type, job->cols, rhs);
     solver->transfer =
-        arena_take_view(arena, IN_PINNED, "right-hand sides", shape->type, shape->rows, sides);
-    solver->b_norms = arena_take(arena, IN_HOST, "norms", sides * sizeof *solver->b_norms);
-    solver->scales = arena_take(arena, IN_HOST, "scales", sides * sizeof *solver->scales);
+        arena_take_view(arena, IN_PINNED, "right-hand sides", shape->type, shape->rows, rhs);
+    solver->b_norms = arena_take(arena, IN_HOST, "norms", rhs * sizeof *solver->b_norms);
+    solver->scales = arena_take(arena, IN_HOST, "scales", rhs * sizeof *solver->scales);
     if (has_matrix(job))
-        original_layout(&solver->original, job, reader, sides, arena);
+        original_layout(&solver->original, job, reader, rhs, arena);
     if (has_matrix(job) && job->rows > job->cols)
-        solver->gradient = arena_take_view(arena, IN_HOST, "gradients", type, job->cols, sides);
+        solver->gradient = arena_take_view(arena, IN_HOST, "gradients", type, job->cols, rhs);
     if (is_polished(job, shape)) {
         solver->polishing.gradient = arena_take(arena, IN_HOST, "gradient in extended precision",
                                                 job->cols * sizeof *solver->polishing.gradient);
@@ -61,7 +61,7 @@ static bool is_mixed(const struct dense_solver *solver)
     return element_is_double(solver->job->type) && !element_is_double(solver->transfer.type);
 }
 
-static int read_sides(const struct dense_solver *solver, int64_t first, struct view to)
+static int read_rhs(const struct dense_solver *solver, int64_t first, struct view to)
 {
     if (first != PROBE)
         return reader_read(&solver->reader, solver->job->inputs->target.source, false, 0, first,
@@ -114,10 +114,10 @@ static int polish_block(struct dense_solver *solver, struct view x, struct view 
 static int correct(struct dense_solver *solver, struct view x, struct view r)
 {
     meter_phase("solve");
-    if (solver->krylov) {
+    if (solver->gcr) {
         solver->run->cpu->ops->set_threads(solver->run->cpu, solver->cpus);
         for (int64_t col = 0; col < x.cols; col++)
-            TRY(krylov_solve(solver->krylov, view_cols(x, col, 1), view_cols(r, col, 1), 0));
+            TRY(gcr_solve(solver->gcr, view_cols(x, col, 1), view_cols(r, col, 1), 0));
         return STATUS_OK;
     }
     TRY(add_solution(solver, x, r, 1));
@@ -135,7 +135,7 @@ static int measure(struct dense_solver *solver, int64_t first, struct view x, st
     struct original *original = &solver->original;
     struct view gradient = view_cols(solver->gradient, 0, r.cols);
     meter_phase("verify");
-    TRY(read_sides(solver, first, r));
+    TRY(read_rhs(solver, first, r));
     TRY(original_multiply(original, solver->run, -1, PLAIN, x, r));
     if (solver->gradient.data) {
         view_zero(gradient);
@@ -180,7 +180,7 @@ static int solve_block(struct dense_solver *solver, int64_t first, int64_t count
     struct view x = view_cols(solver->x, 0, count), r = view_cols(solver->r, 0, count);
     double goal = acceptable_error(solver->job) / (is_mixed(solver) ? 8 : 1);
     view_zero(x);
-    TRY(read_sides(solver, first, r));
+    TRY(read_rhs(solver, first, r));
     for (int64_t col = 0; col < count; col++)
         solver->b_norms[col] = column_max(r, col);
     double errors[] = {INFINITY, 0};
@@ -209,12 +209,12 @@ static int rule_out_singular(struct dense_solver *solver)
 {
     struct view x = view_cols(solver->x, 0, 1), r = view_cols(solver->r, 0, 1);
     double error;
-    TRY(read_sides(solver, PROBE, r));
+    TRY(read_rhs(solver, PROBE, r));
     double goal = 1e-4 * column_norm(r, 0) / sqrt((double)r.rows);
-    if (!solver->krylov)
+    if (!solver->gcr)
         return solve_block(solver, PROBE, 1, goal, &error);
     view_zero(x);
-    TRY(krylov_solve(solver->krylov, x, r, goal / 2 / column_norm(r, 0)));
+    TRY(gcr_solve(solver->gcr, x, r, goal / 2 / column_norm(r, 0)));
     return column_norm(r, 0) <= goal ? STATUS_OK : NEEDS_DOUBLE;
 }
 
@@ -242,9 +242,9 @@ static int solve_blocks(struct dense_solver *solver, const struct condition *kno
                         struct result_file *file)
 {
     const struct input *target = &solver->job->inputs->target;
-    int64_t sides = target->present ? target->info.cols : 1;
-    for (int64_t first = 0; first < sides; first += solver->x.cols) {
-        int64_t count = min64(solver->x.cols, sides - first);
+    int64_t rhs = target->present ? target->info.cols : 1;
+    for (int64_t first = 0; first < rhs; first += solver->x.cols) {
+        int64_t count = min64(solver->x.cols, rhs - first);
         double errors[] = {solver->backward_error, 0};
         TRY(solve_block(solver, target->present ? first : PROBE, count, 0, &errors[1]));
         solver->backward_error = largest(errors, 2);
@@ -270,6 +270,6 @@ int dense_solver_run(struct dense_solver *solver, struct inverse inverse,
     if (!has_matrix(job))
         return STATUS_OK;
     json_object_set_new(run->result, "refinement_steps",
-                        json_integer(solver->krylov ? solver->krylov->steps : solver->steps));
+                        json_integer(solver->gcr ? solver->gcr->steps : solver->steps));
     return solution_judge(job, solver->backward_error, solver->residual_norm, run->result);
 }

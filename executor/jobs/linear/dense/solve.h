@@ -21,7 +21,7 @@ struct dense_solver {
     double *b_norms, *scales;
     struct original original;
     struct polishing polishing;
-    struct krylov *krylov; /* refines by GMRES when set */
+    struct gcr *gcr; /* refines by GMRES when set */
     void *result_buffer;
 
     struct run *run;
@@ -30,9 +30,9 @@ struct dense_solver {
     int steps;
 };
 
-/* `sides` right-hand sides go together. */
+/* `rhs` right-hand sides go together. */
 void dense_solver_layout(struct dense_solver *solver, const struct job *job,
-                         const struct shape *shape, struct reader reader, int cpus, int64_t sides,
+                         const struct shape *shape, struct reader reader, int cpus, int64_t rhs,
                          struct arena *arena);
 
 /* Fills run->result. `known` is the condition of kept factors, or NULL to estimate it. Besides the

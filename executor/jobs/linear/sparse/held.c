@@ -26,8 +26,8 @@ void held_take(struct held *held, const struct sparse_model *model, bool lean, i
         held->copy_window =
             arena_take(arena, IN_HOST, "copy buffer",
                        lean ? 0
-                            : TAPE_WINDOW_BYTES + tape_sums_bytes(max64(qr_r_bytes(analysis),
-                                                                        qr_h_bytes(analysis))));
+                            : PAGED_WINDOW_BYTES + paged_sums_bytes(max64(qr_r_bytes(analysis),
+                                                                          qr_h_bytes(analysis))));
         held->factored = qr_factored(&held->qr);
         return;
     }
@@ -36,29 +36,29 @@ void held_take(struct held *held, const struct sparse_model *model, bool lean, i
     held->lu = (struct lu_session){&held->model, &held->system, threads,
                                    .heap_bytes = lean ? afresh : (uint64_t)max64(restored, afresh)};
     lu_session_take(&held->lu, arena, block);
-    held->lu.copy_buffer = arena_take(arena, IN_HOST, "copy buffer", STORED_BUFFER_BYTES);
+    held->lu.copy_buffer = arena_take(arena, IN_HOST, "copy buffer", INDEX_BUFFER_BYTES);
     held->factored = lu_factored(&held->lu);
     if (lean)
         arena_note(arena, IN_SCRATCH, "factors",
                    bytes_mul(analysis->factor_entries / 4 * 5, element_size(analysis->type)), true);
 }
 
-static int load_tape(struct held *held, struct tape *tape, const char *folder, const char *name,
-                     const char *sums_name, uint64_t bytes)
+static int load_file(struct held *held, struct paged_file *paged, const char *folder,
+                     const char *name, const char *sums_name, uint64_t bytes)
 {
     const json_t *index = json_object_get(held->model.kept, "files");
-    if (tape->on_disk) {
-        TRY(stored_read(folder, sums_name, tape->sums, tape_sums_bytes(bytes), index));
-        return tape_open(tape, folder, name, FILE_INPUT, bytes);
+    if (paged->on_disk) {
+        TRY(index_read(folder, sums_name, paged->sums, paged_sums_bytes(bytes), index));
+        return paged_open(paged, folder, name, FILE_INPUT, bytes);
     }
-    struct tape file =
-        tape_on_disk(held->copy_window, (uint64_t *)(held->copy_window + TAPE_WINDOW_BYTES));
-    int status = stored_read(folder, sums_name, file.sums, tape_sums_bytes(bytes), index);
+    struct paged_file file =
+        paged_on_disk(held->copy_window, (uint64_t *)(held->copy_window + PAGED_WINDOW_BYTES));
+    int status = index_read(folder, sums_name, file.sums, paged_sums_bytes(bytes), index);
     if (!status)
-        status = tape_open(&file, folder, name, FILE_INPUT, bytes);
+        status = paged_open(&file, folder, name, FILE_INPUT, bytes);
     if (!status)
-        status = tape_copy(tape, &file, 0, bytes);
-    tape_close(&file);
+        status = paged_copy(paged, &file, 0, bytes);
+    paged_close(&file);
     return status;
 }
 
@@ -68,8 +68,8 @@ static int load_qr(struct held *held, const char *folder, const struct run *run)
     held->qr.tables = qr_tables_in(held->model.tables, &analysis->qr);
     held->qr.cpu = run->cpu;
     run->cpu->ops->set_threads(run->cpu, 1);
-    TRY(load_tape(held, &held->qr.r, folder, "r", "r.sums", qr_r_bytes(analysis)));
-    return load_tape(held, &held->qr.h, folder, "h", "h.sums", qr_h_bytes(analysis));
+    TRY(load_file(held, &held->qr.r, folder, "r", "r.sums", qr_r_bytes(analysis)));
+    return load_file(held, &held->qr.h, folder, "h", "h.sums", qr_h_bytes(analysis));
 }
 
 /* Only the MUMPS that saved an instance reads it, so the kept matrix is what lasts. */

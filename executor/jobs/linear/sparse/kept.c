@@ -22,8 +22,8 @@ static int transfer_system(const struct sparse_model *model, const struct system
                  {"a.columns", matrix->columns, matrix->nnz * sizeof *matrix->columns},
                  {"a.values", matrix->values, matrix->nnz * element_size(matrix->type)}};
     for (size_t i = 0; i < COUNT_OF(files); i++)
-        TRY(writing ? stored_write(folder, files[i].name, files[i].data, files[i].bytes, index)
-                    : stored_read(folder, files[i].name, files[i].data, files[i].bytes, index));
+        TRY(writing ? index_write(folder, files[i].name, files[i].data, files[i].bytes, index)
+                    : index_read(folder, files[i].name, files[i].data, files[i].bytes, index));
     return STATUS_OK;
 }
 
@@ -41,7 +41,7 @@ int kept_write(const struct job *job, const struct system *system, const struct 
     TRY(folder_make(folder));
     json_t *index = json_object();
     json_t *layout = json_pack("{s:i,s:o}", "sparse_version", ANALYSIS_VERSION, "files", index);
-    int status = stored_write(folder, "analysis", &model->analysis, sizeof model->analysis, index);
+    int status = index_write(folder, "analysis", &model->analysis, sizeof model->analysis, index);
     if (!status)
         status = transfer_system(model, system, folder, index, true);
     if (!status)
@@ -66,8 +66,8 @@ int kept_read_model(struct sparse_model *model, const char *output_dir)
         return fail(STATUS_INPUT,
                     "%s: sparse format version %lld is newer than this matfit; upgrade it", folder,
                     version);
-    return stored_read(folder, "analysis", &model->analysis, sizeof model->analysis,
-                       json_object_get(layout, "files"));
+    return index_read(folder, "analysis", &model->analysis, sizeof model->analysis,
+                      json_object_get(layout, "files"));
 }
 
 int kept_read_system(const struct sparse_model *model, struct system *system, const char *folder)

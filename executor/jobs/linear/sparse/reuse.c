@@ -5,7 +5,10 @@
 #include "jobs/linear/sparse/held.h"
 #include "jobs/linear/sparse/kept.h"
 
-enum reuse_choice { REUSE_LEAN };
+struct reuse_choices {
+    int64_t lean;
+};
+FIT_CHOICES(reuse_choices)
 
 int reuse_prepare(struct job *job)
 {
@@ -22,7 +25,7 @@ static struct refiner take(struct held *held, const struct job *job, const struc
 {
     const struct sparse_model *model = job->model;
     enum element type = model->analysis.type;
-    held_take(held, model, fit->choices[REUSE_LEAN], fit->cpus, refiner_block(job, type), arena);
+    held_take(held, model, reuse_choices(fit)->lean, fit->cpus, refiner_block(job, type), arena);
     return refiner_take_for_job(arena, job, type);
 }
 
@@ -44,7 +47,7 @@ static void fit_reuse(const struct job *job, const struct budget *budget, struct
     *fit = (struct fit){budget->cpus, budget->gpus, budget->nodes, .chunks = 1,
                         .flops = 2 * entries * passes * (double)solve_block(job)};
     bool lean = !job_fits(job, fit, budget);
-    fit->choices[REUSE_LEAN] = lean;
+    reuse_choices(fit)->lean = lean;
     fit->disk_seconds = (lean ? passes : is_qr ? 1 : 2) * bytes / rates->input_read_bytes;
     fit->seconds = fit->disk_seconds + passes * bytes / rates->core_memory_bytes +
                    fit->flops / rates->core_flops;

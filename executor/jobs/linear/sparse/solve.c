@@ -12,7 +12,7 @@
 
 #define BLOCK_BYTES (16 * MIB)
 
-static int64_t side_count(const struct job *job)
+static int64_t rhs_count(const struct job *job)
 {
     return job->inputs->target.present ? job->inputs->target.info.cols : 1;
 }
@@ -20,12 +20,12 @@ static int64_t side_count(const struct job *job)
 int64_t solve_block(const struct job *job)
 {
     int64_t affordable = BLOCK_BYTES / sizeof(double) / max64(job->rows, job->cols);
-    return min64(min64(side_count(job), MAX_BLOCK), max64(affordable, 2));
+    return min64(min64(rhs_count(job), MAX_BLOCK), max64(affordable, 2));
 }
 
 int64_t solve_rounds(const struct job *job)
 {
-    return divide_up(side_count(job), solve_block(job));
+    return divide_up(rhs_count(job), solve_block(job));
 }
 
 static bool is_split(const struct job *job, enum element type)
@@ -79,12 +79,12 @@ static int solve_blocks(const struct job *job, const struct factored *factored,
     bool split = refiner->complex_b.data;
     struct view b = split ? refiner->complex_b : refiner->b;
     struct view x = split ? refiner->complex_x : refiner->x;
-    int64_t sides = side_count(job);
-    for (int64_t col = 0; col < sides; col += b.cols) {
-        int64_t count = min64(b.cols, sides - col);
+    int64_t rhs = rhs_count(job);
+    for (int64_t col = 0; col < rhs; col += b.cols) {
+        int64_t count = min64(b.cols, rhs - col);
         if (col && checkpoint_stopping(run->checkpoint))
             return checkpoint_stop(run->checkpoint);
-        meter_progress((double)col / (double)sides, col / b.cols + 1, divide_up(sides, b.cols));
+        meter_progress((double)col / (double)rhs, col / b.cols + 1, divide_up(rhs, b.cols));
         TRY(source_read_block(job->inputs->target.source, 0, col, view_cols(b, 0, count), false,
                               refiner->read_buffer));
         TRY((split ? refine_split : refine)(factored, refiner, count, accuracy));
@@ -97,7 +97,7 @@ static int write_solution(const struct job *job, const struct factored *factored
                           struct refiner *refiner, struct run *run, struct accuracy *accuracy)
 {
     struct result_file *file = NULL;
-    struct result_shape shape = {job->type, job->cols, side_count(job),
+    struct result_shape shape = {job->type, job->cols, rhs_count(job),
                                  .is_vector = job->inputs->target.info.is_vector};
     int status = result_file_open(&file, run->stage_dir, "solution", job->spec->output.format,
                                   shape, refiner->result_buffer);
@@ -118,14 +118,14 @@ int refine_random(const struct factored *factored, struct refiner *refiner,
 int solve_all(const struct job *job, const struct factored *factored, struct refiner *refiner,
               struct run *run, struct accuracy *accuracy)
 {
-    bool has_sides = job->inputs->target.present;
+    bool has_rhs = job->inputs->target.present;
     *accuracy = (struct accuracy){0};
-    TRY(has_sides ? write_solution(job, factored, refiner, run, accuracy)
-                  : refine_random(factored, refiner, accuracy));
+    TRY(has_rhs ? write_solution(job, factored, refiner, run, accuracy)
+                : refine_random(factored, refiner, accuracy));
     json_object_set_new(run->result, "backward_error",
                         json_real(fmin(accuracy->backward_error, DBL_MAX)));
     json_object_set_new(run->result, "refinement_steps", json_integer(accuracy->steps));
-    if (has_sides && job->rows > job->cols)
+    if (has_rhs && job->rows > job->cols)
         json_object_set_new(run->result, "residual_norm",
                             json_real(fmin(accuracy->residual_norm, DBL_MAX)));
     return STATUS_OK;

@@ -21,7 +21,7 @@ struct factored {
 
 struct refiner {
     struct view b, residual, x, trial, correction;
-    struct view complex_b, complex_x; /* for complex sides of real factors */
+    struct view complex_b, complex_x; /* for complex rhs of real factors */
     void *read_buffer, *result_buffer;
     double matrix_norm, frobenius_norm; /* zero until first needed */
 };

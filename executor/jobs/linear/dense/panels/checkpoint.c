@@ -45,7 +45,7 @@ static int read_saved(struct panels *panels, bool checking)
         if (home.file && checking)
             home = (struct place){panels_ring(panels, 0, 0, panel), 0, NULL};
         struct device *device =
-            home.station == HOST ? panels->run->cpu : panels_device(panels, home);
+            home.device == HOST ? panels->run->cpu : panels_device(panels, home);
         if (home.view.data)
             TRY(panel_file_read(&panels->durable,
                                 &(struct packer){device, LANE_IN, panels->piece_in}, panel,
@@ -106,13 +106,13 @@ int saving_resume(struct panels *panels)
     TRY(ranks_broadcast(panels->run->ranks, &identity, sizeof identity, 0));
     panels->durable = panel_file_of(&panels->shape, identity, 0);
     panels->saved = 0;
-    return panels->holding.durable ? create_durable(panels) : STATUS_OK;
+    return panels->placement.durable ? create_durable(panels) : STATUS_OK;
 }
 
 static int save_panel(struct panels *panels, int64_t panel)
 {
     struct place home = panels_home(panels, panel);
-    struct device *device = home.station == HOST ? panels->run->cpu : panels_device(panels, home);
+    struct device *device = home.device == HOST ? panels->run->cpu : panels_device(panels, home);
     if (home.file)
         return panel_file_copy(&panels->durable, home.file, panel, panels->piece_out);
     return panel_file_write(&panels->durable, &(struct packer){device, LANE_OUT, panels->piece_out},
@@ -123,7 +123,7 @@ static int catch_up(struct panels *panels, int64_t finished)
 {
     TRY(panels_finish(panels));
     TRY(worker_wait_all(&panels->out));
-    if (panels->holding.durable)
+    if (panels->placement.durable)
         panels->saved = finished;
     else if (!panels->durable.file.path)
         TRY(create_durable(panels));
@@ -156,7 +156,7 @@ int saving_commit(struct panels *panels, int64_t finished)
 
 int saving_boundary(struct panels *panels, int64_t finished)
 {
-    int64_t unsaved = panels->holding.durable ? 1 : finished - panels->saved;
+    int64_t unsaved = panels->placement.durable ? 1 : finished - panels->saved;
     double cost = (double)unsaved * (double)shape_panel_bytes(&panels->shape) / ASSUMED_WRITE_RATE;
     return checkpoint_due(panels->run->checkpoint, cost) ? saving_commit(panels, finished)
                                                          : STATUS_OK;

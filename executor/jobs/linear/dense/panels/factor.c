@@ -18,25 +18,25 @@ struct slab {
     double flops; /* of the whole factorization so far, on all nodes */
 };
 
-int64_t factor_slab_end(const struct shape *shape, const struct holding *holding, int64_t first)
+int64_t factor_slab_end(const struct shape *shape, const struct placement *placement, int64_t first)
 {
-    int64_t stations = holding_stations(holding), length = holding->slots * stations;
-    int64_t round = first / holding->nodes, rounds = holding_rounds(shape, holding);
+    int64_t devices = placement_devices(placement), length = placement->slots * devices;
+    int64_t round = first / placement->nodes, rounds = placement_rounds(shape, placement);
     if (length < rounds)
         length = (rounds - round - 1) % length + 1;
-    else if (holding->tensor)
+    else if (placement->tensor)
         length = TENSOR_COLUMNS / shape->width;
-    else if (holding->gpus)
-        length = max64(HELD_GPU_FIRST_ROUNDS * stations, round);
+    else if (placement->gpus)
+        length = max64(HELD_GPU_FIRST_ROUNDS * devices, round);
     else
-        length = max64(HELD_CPU_COLUMNS, 128 * holding->cpus) / shape->width;
-    return min64((round + length) * holding->nodes, shape->panels);
+        length = max64(HELD_CPU_COLUMNS, 128 * placement->cpus) / shape->width;
+    return min64((round + length) * placement->nodes, shape->panels);
 }
 
-int64_t factor_slab_count(const struct shape *shape, const struct holding *holding)
+int64_t factor_slab_count(const struct shape *shape, const struct placement *placement)
 {
     int64_t count = 0;
-    for (int64_t first = 0; first < shape->panels; first = factor_slab_end(shape, holding, first))
+    for (int64_t first = 0; first < shape->panels; first = factor_slab_end(shape, placement, first))
         count++;
     return count;
 }
@@ -44,13 +44,13 @@ int64_t factor_slab_count(const struct shape *shape, const struct holding *holdi
 void factor_layout(struct panels *panels, struct arena *arena)
 {
     const struct shape *shape = &panels->shape;
-    for (int index = 0; index < panels->holding.gpus; index++)
-        panels->stations[index].work =
+    for (int index = 0; index < panels->placement.gpus; index++)
+        panels->devices[index].work =
             backend_take_workspace(arena, index, shape->type, shape->rows, shape->width);
-    if (panels->holding.tensor) {
+    if (panels->placement.tensor) {
         uint64_t bytes =
             backend_tensor_bytes(shape->rows, min64(shape->cols, TENSOR_COLUMNS), shape->width);
-        panels->stations[0].tensor_work = (struct workspace){
+        panels->devices[0].tensor_work = (struct workspace){
             arena_take(arena, IN_DEVICE, "operands in half precision", bytes), bytes};
     }
 }
@@ -66,24 +66,24 @@ static void count_work(struct slab *slab, int64_t panel, int64_t first)
     double flops = ((double)(shape->rows - panel * shape->width) - width / 2) * width * cols *
                    (shape->is_qr ? 4 : 2) * (element_is_complex(shape->type) ? 4 : 1);
     slab->flops += flops;
-    meter_count(COUNT_FLOPS, flops / slab->panels->holding.nodes);
+    meter_count(COUNT_FLOPS, flops / slab->panels->placement.nodes);
     meter_progress(slab->flops / shape_flops(shape, shape->cols), slab->number, slab->count);
 }
 
-static void apply(struct slab *slab, int station, struct panel panel, int64_t first, int64_t end)
+static void apply(struct slab *slab, int which, struct panel panel, int64_t first, int64_t end)
 {
-    struct view columns = panels_columns(slab->panels, station, first, end);
-    if (slab->panels->holding.tensor)
-        step_lower_on_tensor_cores(panel, columns, slab->panels->stations[station].tensor_work);
+    struct view columns = panels_columns(slab->panels, which, first, end);
+    if (slab->panels->placement.tensor)
+        step_lower_on_tensor_cores(panel, columns, slab->panels->devices[which].tensor_work);
     else
-        step_lower(panel, PLAIN, columns, slab->panels->stations[station].products);
+        step_lower(panel, PLAIN, columns, slab->panels->devices[which].products);
 }
 
-static int apply_earlier(void *context, int station, struct panel panel)
+static int apply_earlier(void *context, int which, struct panel panel)
 {
     struct slab *slab = context;
-    apply(slab, station, panel, slab->first, slab->end);
-    if (!station)
+    apply(slab, which, panel, slab->first, slab->end);
+    if (!which)
         count_work(slab, panel.index, slab->first);
     return STATUS_OK;
 }
@@ -96,9 +96,9 @@ static int store(void *context, int64_t panel, int64_t unused)
     struct device *device = panels_device(panels, slot);
     struct packer packer = {device, LANE_OUT, panels->piece_out};
     TRY(device->ops->wait(device, panels->states[panel].factored));
-    if (panels->holding.durable || home.file)
+    if (panels->placement.durable || home.file)
         TRY(panel_file_write(home.file ? home.file : &panels->durable, &packer, panel, slot.view));
-    if (home.file || home.station != HOST)
+    if (home.file || home.device != HOST)
         return STATUS_OK;
     device->ops->copy(device, LANE_OUT, home.view, slot.view);
     return device->ops->wait(device, device->ops->record(device, LANE_OUT));
@@ -108,11 +108,10 @@ static int store(void *context, int64_t panel, int64_t unused)
 static void factor_panel(struct panels *panels, int64_t panel, struct event updated)
 {
     struct place slot = panels_slot(panels, panel);
-    struct station *station = &panels->stations[slot.station];
-    struct device *device = station->device;
+    struct device_state *state = &panels->devices[slot.device];
+    struct device *device = state->device;
     device->ops->after(device, LANE_URGENT, updated);
-    step_factor((struct panel){&panels->shape, panel, slot.view, device}, LANE_URGENT,
-                station->work);
+    step_factor((struct panel){&panels->shape, panel, slot.view, device}, LANE_URGENT, state->work);
     panels->states[panel].factored = device->ops->record(device, LANE_URGENT);
     panels->states[panel].stored =
         worker_submit(&panels->out, (struct worker_task){store, panels, panel, 0});
@@ -134,21 +133,22 @@ static int advance(struct slab *slab, int64_t panel)
     struct event updated = {0};
     struct delivery delivery;
     struct place from = panels_owns(panels, panel) ? panels_slot(panels, panel) : (struct place){0};
-    TRY(feed_deliver(panels, panel, PART_LOWER, from, panels->station_count, &delivery));
-    if (factors && panels->holding.gpus) {
-        int station = panels_slot(panels, next).station;
-        apply(slab, station, delivery.copies[station], next, ++rest);
+    TRY(feed_deliver(panels, panel, PART_LOWER, from, panels->device_count, &delivery));
+    if (factors && panels->placement.gpus) {
+        int which = panels_slot(panels, next).device;
+        apply(slab, which, delivery.copies[which], next, ++rest);
         updated = mark_updated(panels, next);
     }
-    for (int station = 0; station < panels->station_count; station++)
-        apply(slab, station, delivery.copies[station], rest, slab->end);
+    for (int which = 0; which < panels->device_count; which++)
+        apply(slab, which, delivery.copies[which], rest, slab->end);
     panels->states[panel].used = feed_release(panels, &delivery);
     count_work(slab, panel, panel);
 
     if (panels->stays_from)
-        loader_request(
-            slab->loader,
-            panel + panels->holding.slots * panels->station_count * panels->holding.nodes, panel);
+        loader_request(slab->loader,
+                       panel +
+                           panels->placement.slots * panels->device_count * panels->placement.nodes,
+                       panel);
     if (factors)
         factor_panel(panels, next, updated);
     return STATUS_OK;
@@ -162,7 +162,7 @@ static int factor_slab(struct slab *slab, int64_t *finished)
     /* Loads wait for the stores before them, but the last round may have no panel here. */
     if (panels->stays_from)
         TRY(worker_wait_all(&panels->out));
-    TRY(feed_sweep(panels, (struct sweep){PART_LOWER, slab->first, false, panels->station_count,
+    TRY(feed_sweep(panels, (struct sweep){PART_LOWER, slab->first, false, panels->device_count,
                                           apply_earlier, slab}));
     if (panels_owns(panels, slab->first))
         factor_panel(panels, slab->first, mark_updated(panels, slab->first));
@@ -184,19 +184,19 @@ static void request_loads(struct slab *slab, int64_t first, int64_t end)
 int factor_panels(struct panels *panels, struct loader *loader, int64_t *finished)
 {
     const struct shape *shape = &panels->shape;
-    const struct holding *holding = &panels->holding;
+    const struct placement *placement = &panels->placement;
     int64_t start = *finished = panels->saved;
-    struct slab slab = {panels, loader, .end = start, .count = factor_slab_count(shape, holding),
+    struct slab slab = {panels, loader, .end = start, .count = factor_slab_count(shape, placement),
                         .flops = shape_flops(shape, shape_first_column(shape, start))};
-    for (int64_t first = 0; first < start && factor_slab_end(shape, holding, first) <= start;
-         first = factor_slab_end(shape, holding, first))
+    for (int64_t first = 0; first < start && factor_slab_end(shape, placement, first) <= start;
+         first = factor_slab_end(shape, placement, first))
         slab.number++;
     request_loads(
         &slab, start,
-        min64(start + holding->slots * panels->station_count * holding->nodes, shape->panels));
+        min64(start + placement->slots * panels->device_count * placement->nodes, shape->panels));
     while (slab.end < shape->panels) {
         slab.first = slab.end;
-        slab.end = factor_slab_end(shape, holding, slab.first);
+        slab.end = factor_slab_end(shape, placement, slab.first);
         slab.number = min64(slab.number + 1, slab.count);
         TRY(factor_slab(&slab, finished));
     }

@@ -20,15 +20,15 @@ static int broadcast_view(struct panels *panels, const struct packer *packer, in
     return STATUS_OK;
 }
 
-/* Another node's panel arrives in the first station's ring, which becomes `from`. */
+/* Another node's panel arrives in the first device's ring, which becomes `from`. */
 static int broadcast(struct panels *panels, int64_t panel, enum part part, int64_t slot,
                      struct place *from)
 {
-    int owner = (int)(panel % panels->holding.nodes);
+    int owner = (int)(panel % panels->placement.nodes);
     struct event ready = panels->states[panel].factored;
     if (owner != panels->rank) {
         *from = (struct place){panels_ring(panels, 0, slot, panel), 0, NULL};
-        ready = panels->stations[0].ring_used[slot];
+        ready = panels->devices[0].ring_used[slot];
     }
     struct packer packer = {panels_device(panels, *from), LANE_OUT, panels->piece_wire};
     packer.device->ops->after(packer.device, packer.lane, ready);
@@ -52,26 +52,26 @@ static void copy_part(struct panel to, enum part part, struct view from)
 }
 
 int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct place from,
-                 int stations, struct delivery *delivery)
+                 int devices, struct delivery *delivery)
 {
     int64_t slot = panels->shared++ % RING;
     /* Stay a ring ahead of the card and no more, so that progress and stopping are true. */
-    struct device *first = panels->stations[0].device;
-    TRY(first->ops->wait(first, panels->stations[0].ring_used[slot]));
-    if (panels->holding.nodes > 1)
+    struct device *first = panels->devices[0].device;
+    TRY(first->ops->wait(first, panels->devices[0].ring_used[slot]));
+    if (panels->placement.nodes > 1)
         TRY(broadcast(panels, panel, part, slot, &from));
 
-    *delivery = (struct delivery){stations, from.station, slot, {{0}}, {{0}}};
-    for (int index = 0; index < stations; index++) {
-        struct station *station = &panels->stations[index];
-        struct device *device = station->device;
+    *delivery = (struct delivery){devices, from.device, slot, {{0}}, {{0}}};
+    for (int index = 0; index < devices; index++) {
+        struct device_state *state = &panels->devices[index];
+        struct device *device = state->device;
         struct event ready = panels->states[panel].factored;
         struct panel *copy = &delivery->copies[index];
         *copy = (struct panel){&panels->shape, panel, from.view, device};
-        if (from.station != index && !device->is_host) {
+        if (from.device != index && !device->is_host) {
             copy->view = panels_ring(panels, index, slot, panel);
             device->ops->after(device, LANE_IN, ready);
-            device->ops->after(device, LANE_IN, station->ring_used[slot]);
+            device->ops->after(device, LANE_IN, state->ring_used[slot]);
             copy_part(*copy, part, from.view);
             ready = delivery->arrived[index] = device->ops->record(device, LANE_IN);
         }
@@ -83,24 +83,23 @@ int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct pl
 struct event feed_release(struct panels *panels, const struct delivery *delivery)
 {
     struct event used = {0};
-    for (int index = 0; index < delivery->stations; index++) {
-        struct station *station = &panels->stations[index];
-        struct device *device = station->device;
-        for (int other = 0; index == delivery->source && other < delivery->stations; other++)
+    for (int index = 0; index < delivery->devices; index++) {
+        struct device_state *state = &panels->devices[index];
+        struct device *device = state->device;
+        for (int other = 0; index == delivery->source && other < delivery->devices; other++)
             device->ops->after(device, LANE_COMPUTE, delivery->arrived[other]);
-        station->ring_used[delivery->slot] = device->ops->record(device, LANE_COMPUTE);
+        state->ring_used[delivery->slot] = device->ops->record(device, LANE_COMPUTE);
         if (index == delivery->source)
-            used = station->ring_used[delivery->slot];
+            used = state->ring_used[delivery->slot];
     }
     return used;
 }
 
 int feed_wait(struct panels *panels, int64_t ticket)
 {
-    struct station *station = &panels->stations[0];
-    struct event last = station->ring_used[(panels->shared + RING - 1) % RING];
-    while (!worker_done(&panels->in, ticket) &&
-           !station->device->ops->passed(station->device, last))
+    struct device_state *state = &panels->devices[0];
+    struct event last = state->ring_used[(panels->shared + RING - 1) % RING];
+    while (!worker_done(&panels->in, ticket) && !state->device->ops->passed(state->device, last))
         usleep(100);
     return worker_wait(&panels->in, ticket);
 }
@@ -116,7 +115,7 @@ static bool place_in_ring(const struct fetching *fetching, int64_t slot, int64_t
 {
     const struct panels *panels = fetching->panels;
     *view = panels_ring(panels, 0, slot, panel);
-    return panels->stations[0].device->is_host &&
+    return panels->devices[0].device->is_host &&
            panel_file_as_stored(&panels->shape, panel, fetching->part, view);
 }
 
@@ -124,11 +123,11 @@ static int fetch(void *context, int64_t panel, int64_t slot)
 {
     const struct fetching *fetching = context;
     struct panels *panels = fetching->panels;
-    struct station *station = &panels->stations[0];
-    struct packer packer = {station->device, LANE_IN, panels->piece_in};
+    struct device_state *state = &panels->devices[0];
+    struct packer packer = {state->device, LANE_IN, panels->piece_in};
     struct view to;
     bool as_stored = place_in_ring(fetching, slot, panel, &to);
-    TRY(station->device->ops->wait(station->device, station->ring_used[slot]));
+    TRY(state->device->ops->wait(state->device, state->ring_used[slot]));
     return panel_file_read(panels_home(panels, panel).file, as_stored ? NULL : &packer, panel,
                            fetching->part, to);
 }
@@ -160,13 +159,13 @@ static int sweep_panels(struct fetching *fetching, struct sweep sweep)
         struct place from = panels_home(panels, panel);
         if (from.file) {
             TRY(feed_wait(panels, ticket));
-            from = (struct place){.station = 0};
+            from = (struct place){.device = 0};
             place_in_ring(fetching, panels->shared % RING, panel, &from.view);
         }
         struct delivery delivery;
-        TRY(feed_deliver(panels, panel, sweep.part, from, sweep.stations, &delivery));
-        for (int station = 0; station < sweep.stations; station++)
-            TRY(sweep.visit(sweep.context, station, delivery.copies[station]));
+        TRY(feed_deliver(panels, panel, sweep.part, from, sweep.devices, &delivery));
+        for (int which = 0; which < sweep.devices; which++)
+            TRY(sweep.visit(sweep.context, which, delivery.copies[which]));
         feed_release(panels, &delivery);
     }
     return STATUS_OK;

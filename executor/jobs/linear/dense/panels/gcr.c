@@ -8,26 +8,26 @@
 
 enum { MOST_DIRECTIONS = 128, MOST_CYCLES = 4 };
 
-void krylov_layout(struct krylov *krylov, struct panels *panels, struct arena *arena)
+void gcr_layout(struct gcr *gcr, struct panels *panels, struct arena *arena)
 {
     int64_t rows = panels->shape.rows;
-    *krylov = (struct krylov){panels, .count = 0};
-    krylov->directions =
+    *gcr = (struct gcr){panels, .count = 0};
+    gcr->directions =
         arena_take_view(arena, IN_PINNED, "GMRES directions", REAL64, rows, MOST_DIRECTIONS + 1);
-    krylov->images =
+    gcr->images =
         arena_take_view(arena, IN_PINNED, "GMRES images", REAL64, rows, MOST_DIRECTIONS + 1);
-    krylov->weights = arena_take_view(arena, IN_HOST, "GMRES weights", REAL64, MOST_DIRECTIONS, 1);
-    krylov->residual = arena_take_view(arena, IN_HOST, "GMRES residual", REAL64, rows, 1);
-    krylov->rounded = arena_take_view(arena, IN_PINNED, "GMRES vector", REAL32, rows, 1);
-    krylov->on_card = arena_take_view(arena, IN_DEVICE, "GMRES vectors", REAL64, rows, 2);
+    gcr->weights = arena_take_view(arena, IN_HOST, "GMRES weights", REAL64, MOST_DIRECTIONS, 1);
+    gcr->residual = arena_take_view(arena, IN_HOST, "GMRES residual", REAL64, rows, 1);
+    gcr->rounded = arena_take_view(arena, IN_PINNED, "GMRES vector", REAL32, rows, 1);
+    gcr->on_card = arena_take_view(arena, IN_DEVICE, "GMRES vectors", REAL64, rows, 2);
 }
 
-static int multiply_by_a(const struct krylov *krylov, struct view by, struct view to)
+static int multiply_by_a(const struct gcr *gcr, struct view by, struct view to)
 {
-    struct device *card = krylov->panels->stations[0].device;
-    struct view in = view_cols(krylov->on_card, 0, 1), out = view_cols(krylov->on_card, 1, 1);
+    struct device *card = gcr->panels->devices[0].device;
+    struct view in = view_cols(gcr->on_card, 0, 1), out = view_cols(gcr->on_card, 1, 1);
     card->ops->copy(card, LANE_COMPUTE, in, by);
-    card->ops->multiply(card, LANE_COMPUTE, 1, PLAIN, krylov->panels->exact, PLAIN, in, 0, out);
+    card->ops->multiply(card, LANE_COMPUTE, 1, PLAIN, gcr->panels->exact, PLAIN, in, 0, out);
     card->ops->copy(card, LANE_COMPUTE, to, out);
     return card->ops->finish(card);
 }
@@ -43,42 +43,42 @@ static void combine(double alpha, struct view from, double beta, struct view to)
 
 /* Takes from `image` its part along the images from `first` on, and adds `sign` times that part's
  * direction to `direction`. */
-static void project(const struct krylov *krylov, int64_t first, struct view image, double sign,
+static void project(const struct gcr *gcr, int64_t first, struct view image, double sign,
                     struct view direction)
 {
-    struct device *cpu = krylov->panels->run->cpu;
-    int64_t count = krylov->count - first;
-    struct view images = view_cols(krylov->images, first, count),
-                weights = view_rows(krylov->weights, 0, count);
+    struct device *cpu = gcr->panels->run->cpu;
+    int64_t count = gcr->count - first;
+    struct view images = view_cols(gcr->images, first, count),
+                weights = view_rows(gcr->weights, 0, count);
     if (!count)
         return;
     cpu->ops->multiply(cpu, LANE_COMPUTE, 1, ADJOINT, images, PLAIN, image, 0, weights);
     cpu->ops->multiply(cpu, LANE_COMPUTE, -1, PLAIN, images, PLAIN, weights, 1, image);
-    cpu->ops->multiply(cpu, LANE_COMPUTE, sign, PLAIN, view_cols(krylov->directions, first, count),
+    cpu->ops->multiply(cpu, LANE_COMPUTE, sign, PLAIN, view_cols(gcr->directions, first, count),
                        PLAIN, weights, 1, direction);
 }
 
 /* Leaves `count` as it was when the factors give nothing new. */
-static int add_direction(struct krylov *krylov, double residual_norm)
+static int add_direction(struct gcr *gcr, double residual_norm)
 {
-    struct inverse inverse = inverse_of_panels(krylov->panels);
-    struct view direction = view_cols(krylov->directions, krylov->count, 1);
-    struct view image = view_cols(krylov->images, krylov->count, 1);
-    combine(1 / residual_norm, krylov->residual, 0, direction);
-    view_copy(krylov->rounded, direction);
-    TRY(inverse.apply(inverse.context, PART_WHOLE, PLAIN, krylov->rounded));
-    view_copy(direction, krylov->rounded);
-    TRY(multiply_by_a(krylov, direction, image));
+    struct inverse inverse = inverse_of_panels(gcr->panels);
+    struct view direction = view_cols(gcr->directions, gcr->count, 1);
+    struct view image = view_cols(gcr->images, gcr->count, 1);
+    combine(1 / residual_norm, gcr->residual, 0, direction);
+    view_copy(gcr->rounded, direction);
+    TRY(inverse.apply(inverse.context, PART_WHOLE, PLAIN, gcr->rounded));
+    view_copy(direction, gcr->rounded);
+    TRY(multiply_by_a(gcr, direction, image));
     /* Twice, since once leaves rounding's worth of the earlier images. */
-    project(krylov, 0, image, -1, direction);
-    project(krylov, 0, image, -1, direction);
+    project(gcr, 0, image, -1, direction);
+    project(gcr, 0, image, -1, direction);
     double norm = column_norm(image, 0);
     if (norm > 0 && isfinite(norm)) {
         combine(1 / norm, image, 0, image);
         combine(1 / norm, direction, 0, direction);
-        krylov->count++;
+        gcr->count++;
     }
-    krylov->steps++;
+    gcr->steps++;
     return STATUS_OK;
 }
 
@@ -94,47 +94,47 @@ static bool reached(const struct goal *goal, double residual_norm)
 }
 
 /* The residual that it follows drifts from the true one, which is found again at the end. */
-static int run_cycle(struct krylov *krylov, const struct goal *goal, struct view r)
+static int run_cycle(struct gcr *gcr, const struct goal *goal, struct view r)
 {
-    struct view step = view_cols(krylov->directions, MOST_DIRECTIONS, 1);
-    struct view image = view_cols(krylov->images, MOST_DIRECTIONS, 1);
+    struct view step = view_cols(gcr->directions, MOST_DIRECTIONS, 1);
+    struct view image = view_cols(gcr->images, MOST_DIRECTIONS, 1);
     struct goal of_step = *goal;
     of_step.x = step;
     of_step.norm = fmax(goal->norm, goal->noise * column_norm(goal->x, 0));
     view_zero(step);
-    view_copy(krylov->residual, r);
-    if (krylov->count == MOST_DIRECTIONS)
-        krylov->count = 0;
+    view_copy(gcr->residual, r);
+    if (gcr->count == MOST_DIRECTIONS)
+        gcr->count = 0;
     for (int64_t first = 0;;) {
-        project(krylov, first, krylov->residual, 1, step);
-        double norm = column_norm(krylov->residual, 0);
-        first = krylov->count;
+        project(gcr, first, gcr->residual, 1, step);
+        double norm = column_norm(gcr->residual, 0);
+        first = gcr->count;
         if (reached(&of_step, norm) || first == MOST_DIRECTIONS)
             break;
-        TRY(add_direction(krylov, norm));
-        if (krylov->count == first)
+        TRY(add_direction(gcr, norm));
+        if (gcr->count == first)
             break;
     }
-    TRY(multiply_by_a(krylov, step, image));
+    TRY(multiply_by_a(gcr, step, image));
     combine(1, step, 1, goal->x);
     combine(-1, image, 1, r);
     return STATUS_OK;
 }
 
-int krylov_solve(struct krylov *krylov, struct view x, struct view r, double reduction)
+int gcr_solve(struct gcr *gcr, struct view x, struct view r, double reduction)
 {
-    struct view image = view_cols(krylov->images, MOST_DIRECTIONS, 1);
+    struct view image = view_cols(gcr->images, MOST_DIRECTIONS, 1);
     double norm = column_norm(r, 0), before = INFINITY;
     if (norm == 0)
         return STATUS_OK;
     /* How much A stretches r stands in for its norm. */
-    TRY(multiply_by_a(krylov, r, image));
+    TRY(multiply_by_a(gcr, r, image));
     struct goal goal = {
         reduction * norm,
         DBL_EPSILON * fmax(2, sqrt((double)r.rows) / 2) * column_norm(image, 0) / norm, x};
     for (int cycle = 0;
          cycle < MOST_CYCLES && norm < before / 2 && (!cycle || !reached(&goal, norm)); cycle++) {
-        TRY(run_cycle(krylov, &goal, r));
+        TRY(run_cycle(gcr, &goal, r));
         before = norm;
         norm = column_norm(r, 0);
     }

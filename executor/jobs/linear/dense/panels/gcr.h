@@ -10,7 +10,7 @@
 #include "jobs/linear/dense/panels/inverse.h"
 #include "jobs/linear/dense/panels/panels.h"
 
-struct krylov {
+struct gcr {
     struct panels *panels;
     struct view directions, images; /* the images are orthonormal */
     struct view weights, residual, rounded;
@@ -19,10 +19,10 @@ struct krylov {
     int steps;
 };
 
-void krylov_layout(struct krylov *krylov, struct panels *panels, struct arena *arena);
+void gcr_layout(struct gcr *gcr, struct panels *panels, struct arena *arena);
 
 /* Adds to x, one column, until its residual r is rounding noise, or is `reduction` times what it
  * was, or stalls. Leaves the true residual in r. */
-int krylov_solve(struct krylov *krylov, struct view x, struct view r, double reduction);
+int gcr_solve(struct gcr *gcr, struct view x, struct view r, double reduction);
 
 #endif

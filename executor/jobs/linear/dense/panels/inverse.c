@@ -10,13 +10,13 @@ struct solving {
     struct view block;
 };
 
-static int solve_step(void *context, int station, struct panel panel)
+static int solve_step(void *context, int which, struct panel panel)
 {
     const struct solving *solving = context;
     if (solving->part == PART_UPPER)
         step_upper(panel, solving->op, solving->block);
     else
-        step_lower(panel, solving->op, solving->block, solving->panels->stations[station].products);
+        step_lower(panel, solving->op, solving->block, solving->panels->devices[which].products);
     return STATUS_OK;
 }
 
@@ -32,8 +32,8 @@ static int apply(void *context, enum part part, enum transform op, struct view b
 {
     struct panels *panels = context;
     const struct shape *shape = &panels->shape;
-    struct device *device = panels->stations[0].device;
-    struct view work = device->is_host ? block : view_cols(panels->sides, 0, block.cols);
+    struct device *device = panels->devices[0].device;
+    struct view work = device->is_host ? block : view_cols(panels->rhs, 0, block.cols);
     if (part == PART_WHOLE && op == ADJOINT)
         view_zero(view_rows(block, shape->cols, shape->rows - shape->cols));
     if (!device->is_host)
@@ -48,9 +48,9 @@ static int apply(void *context, enum part part, enum transform op, struct view b
     return panels_finish(panels);
 }
 
-static int copy_diagonal(void *context, int station, struct panel panel)
+static int copy_diagonal(void *context, int which, struct panel panel)
 {
-    (void)station;
+    (void)which;
     struct view from = view_rows(shape_triangle(panel.shape, panel.index, panel.view), 0, 1);
     from.stride++;
     struct view to =

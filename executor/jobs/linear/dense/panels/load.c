@@ -9,7 +9,7 @@
 /* What the input is read as. */
 static enum element input_type(const struct panels *panels)
 {
-    return panels->holding.tensor ? REAL64 : panels->shape.type;
+    return panels->placement.tensor ? REAL64 : panels->shape.type;
 }
 
 static bool is_held(const struct loader *loader)
@@ -20,7 +20,7 @@ static bool is_held(const struct loader *loader)
 /* Whether ingest puts the whole input in the windows. A card takes it faster as it works. */
 static bool fills_windows(const struct loader *loader)
 {
-    return is_held(loader) && (!loader->panels->holding.gpus || !loader->in_order);
+    return is_held(loader) && (!loader->panels->placement.gpus || !loader->in_order);
 }
 
 /* Tiles are large enough to write quickly, and a band of them fits in the ring. */
@@ -34,12 +34,12 @@ static int64_t choose_tile_rows(const struct shape *shape)
 static void count_scratch(const struct loader *loader, struct arena *arena)
 {
     const struct panels *panels = loader->panels;
-    int64_t end = panels->holding.durable ? 0 : panels->stays_from;
+    int64_t end = panels->placement.durable ? 0 : panels->stays_from;
     if (!loader->in_order && !is_held(loader))
         end = panels->rounds;
-    if (end > panels->holding.resident)
+    if (end > panels->placement.resident)
         arena_note(arena, IN_SCRATCH, "panels on disk",
-                   bytes_add(FILE_ALIGN, bytes_mul(end - panels->holding.resident,
+                   bytes_add(FILE_ALIGN, bytes_mul(end - panels->placement.resident,
                                                    panels->scratch.record_bytes)),
                    true);
 }
@@ -53,12 +53,12 @@ void loader_layout(struct loader *loader, struct panels *panels, const struct jo
                         .in_order = reads_by_columns(&job->inputs->matrix.info, shape->adjoint)};
     if (!loader->in_order) {
         loader->tile_rows = choose_tile_rows(shape);
-        loader->band = panels->holding.gpus
+        loader->band = panels->placement.gpus
                            ? arena_take_view(arena, IN_PINNED, "band of rows", input_type(panels),
                                              loader->tile_rows, shape->cols)
-                           : view_of(panels->stations[0].ring.data, shape->type, loader->tile_rows,
+                           : view_of(panels->devices[0].ring.data, shape->type, loader->tile_rows,
                                      shape->cols);
-    } else if (panels->holding.gpus && panels->holding.resident < panels->rounds) {
+    } else if (panels->placement.gpus && panels->placement.resident < panels->rounds) {
         loader->uploader =
             upload_layout(reader, min64(PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
     }
@@ -83,8 +83,8 @@ static int ingest_columns(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
     const struct shape *shape = &panels->shape;
-    int64_t rounds = fills_windows(loader) ? panels->rounds : panels->holding.resident;
-    int64_t end = min64(rounds * panels->holding.nodes, shape->panels);
+    int64_t rounds = fills_windows(loader) ? panels->rounds : panels->placement.resident;
+    int64_t end = min64(rounds * panels->placement.nodes, shape->panels);
     for (int64_t panel = first; panel < end; panel++) {
         if (checkpoint_stopping(panels->run->checkpoint))
             return MUST_STOP;
@@ -108,9 +108,8 @@ static int deal_band(struct loader *loader, int64_t first, int64_t row, struct v
         struct view tile = view_cols(band, (panel - first) * panels->shape.width,
                                      shape_width(&panels->shape, panel));
         struct place place = first_place(loader, panel);
-        struct device *device =
-            place.station == HOST ? packer.device : panels_device(panels, place);
-        if (panels->holding.tensor) {
+        struct device *device = place.device == HOST ? packer.device : panels_device(panels, place);
+        if (panels->placement.tensor) {
             struct view exact =
                 view_block(panels->exact, row, panel * panels->shape.width, tile.rows, tile.cols);
             device->ops->copy(device, LANE_IN, exact, tile);
@@ -154,7 +153,7 @@ static int ingest_rows(struct loader *loader, int64_t first)
         if (checkpoint_stopping(panels->run->checkpoint))
             return MUST_STOP;
         int64_t rows = min64(step, shape->rows - row);
-        struct view band = direct ? view_block(panels->stations[0].window, row, col, rows, cols)
+        struct view band = direct ? view_block(panels->devices[0].window, row, col, rows, cols)
                                   : view_block(loader->band, 0, 0, rows, cols);
         TRY(read_band(loader, row, col, band));
         if (!direct)
@@ -168,7 +167,7 @@ static int ingest_rows(struct loader *loader, int64_t first)
 int loader_ingest(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
-    bool spills = !is_held(loader) && panels->holding.resident < panels->rounds;
+    bool spills = !is_held(loader) && panels->placement.resident < panels->rounds;
     if (spills) {
         char path[PATH_MAX];
         TRY(path_join(path, panels->run->scratch_dir, "panels"));
@@ -207,7 +206,7 @@ static int load(void *context, int64_t panel, int64_t previous)
     if (!loader->in_order)
         return panel_file_read_tiles(
             &panels->scratch, &(struct packer){device, LANE_IN, panels->piece_in}, panel, to);
-    if (panels->holding.tensor) {
+    if (panels->placement.tensor) {
         struct view exact = view_cols(panels->exact, panel * panels->shape.width, to.cols);
         TRY(upload(loader, panel * panels->shape.width, device, exact));
         device->ops->copy(device, LANE_IN, to, exact);

@@ -1,7 +1,7 @@
 /* Where every panel lives.
  *
- * Panels are dealt to the nodes in rounds, and a node's panels to its stations: its GPUs, or the
- * CPU. Each station has a window of slots, and a slab is the panels that fill the windows once.
+ * Panels are dealt to the nodes in rounds, and a node's panels to its devices: its GPUs, or the
+ * CPU. Each device has a window of slots, and a slab is the panels that fill the windows once.
  * Slabs are aligned to the matrix's end, and the last one stays in the windows. A finished panel of
  * an earlier slab goes to host memory while that lasts, and then to disk. With slots for all panels
  * the matrix is "held", and nothing moves. */
@@ -14,11 +14,11 @@
 #include "jobs/linear/reader.h"
 
 /* The choices of a fit. */
-struct holding {
+struct placement {
     int cpus, gpus, nodes;
-    int64_t slots;    /* on each station */
+    int64_t slots;    /* on each device */
     int64_t resident; /* rounds in host memory */
-    int64_t sides;    /* right-hand sides solved together */
+    int64_t rhs;      /* right-hand sides solved together */
     bool durable;     /* finished panels go straight to the checkpoint folder */
     bool tensor;      /* a card factors on tensor cores, and holds A in double for GMRES */
     bool finished;    /* the factors exist already */
@@ -26,7 +26,7 @@ struct holding {
 
 enum { RING = 2, HOST = -1 };
 
-struct station {
+struct device_state {
     struct device *device;
     struct view window;
     struct view ring; /* RING panels in passing */
@@ -42,12 +42,12 @@ struct panel_state {
 
 struct panels {
     struct shape shape;
-    struct holding holding;
-    int rank, station_count;
+    struct placement placement;
+    int rank, device_count;
     int64_t rounds, stays_from; /* the second is the last slab's first round */
-    struct station stations[MAX_DEVICES];
-    struct view resident, sides;
-    struct view exact; /* with holding.tensor */
+    struct device_state devices[MAX_DEVICES];
+    struct view resident, rhs;
+    struct view exact; /* with placement.tensor */
     struct panel_state *states;
     void *piece_in, *piece_out, *piece_wire;
     int64_t shared; /* panels that have passed through the rings */
@@ -61,19 +61,19 @@ struct panels {
 /* Exactly one of `view` and `file` is set, or neither for another node's panel. */
 struct place {
     struct view view;
-    int station; /* or HOST */
+    int device; /* or HOST */
     const struct panel_file *file;
 };
 
-int64_t holding_rounds(const struct shape *shape, const struct holding *holding);
-int holding_stations(const struct holding *holding);
-bool holding_is_held(const struct shape *shape, const struct holding *holding);
+int64_t placement_rounds(const struct shape *shape, const struct placement *placement);
+int placement_devices(const struct placement *placement);
+bool placement_is_held(const struct shape *shape, const struct placement *placement);
 
 /* Takes the buffers that last as long as the factors. */
-void panels_layout(struct panels *panels, struct shape shape, struct holding holding,
+void panels_layout(struct panels *panels, struct shape shape, struct placement placement,
                    struct arena *arena);
 int panels_start(struct panels *panels, struct run *run);
-/* Waits for every station. */
+/* Waits for every state. */
 int panels_finish(struct panels *panels);
 /* Safe after panels_layout and any failure. */
 void panels_close(struct panels *panels);
@@ -86,9 +86,9 @@ struct place panels_resident(const struct panels *panels, int64_t panel);
 /* Its place once finished and stored. */
 struct place panels_home(const struct panels *panels, int64_t panel);
 
-/* The window columns of a station's panels in [first, end), which lie within one slab. */
-struct view panels_columns(const struct panels *panels, int station, int64_t first, int64_t end);
-struct view panels_ring(const struct panels *panels, int station, int64_t slot, int64_t panel);
+/* The window columns of a device's panels in [first, end), which lie within one slab. */
+struct view panels_columns(const struct panels *panels, int which, int64_t first, int64_t end);
+struct view panels_ring(const struct panels *panels, int which, int64_t slot, int64_t panel);
 struct device *panels_device(const struct panels *panels, struct place place);
 
 #endif

@@ -39,15 +39,14 @@ struct strips spread_lay_load(struct spread_factors *factors, const struct job *
                                                        by_columns ? STRIP_LINES : order)};
 }
 
-void spread_lay_factor(struct spread_factors *factors, int64_t sides, struct arena *arena)
+void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena *arena)
 {
     struct view local = factors->matrix.local;
     int64_t block = factors->matrix.block_rows;
-    factors->sides = factors->matrix;
-    factors->sides.local =
-        arena_keep_view(arena, IN_HOST, "this node's blocks of B", local.type, local.rows,
-                        most_dealt(sides, block, factors->grid.cols));
-    int64_t edges = local.rows + max64(local.cols, factors->sides.local.cols) + 2 * block;
+    factors->rhs = factors->matrix;
+    factors->rhs.local = arena_keep_view(arena, IN_HOST, "this node's blocks of B", local.type,
+                                         local.rows, most_dealt(rhs, block, factors->grid.cols));
+    int64_t edges = local.rows + max64(local.cols, factors->rhs.local.cols) + 2 * block;
     if (factors->shape->is_qr) {
         factors->tau = arena_keep_view(arena, IN_HOST, "tau", local.type, local.cols, 1).data;
         factors->work = arena_keep_view(arena, IN_HOST, "workspace", local.type, edges * block, 1);
@@ -114,15 +113,15 @@ int spread_factor(struct spread_factors *factors)
 }
 
 static int solve_qr(const struct spread_factors *factors, enum part part, enum transform op,
-                    struct spread sides)
+                    struct spread rhs)
 {
     const struct scalapack *library = factors->library;
     if (part & PART_LOWER && op == PLAIN)
-        TRY(library->apply_q(ADJOINT, factors->matrix, factors->tau, sides, factors->work));
+        TRY(library->apply_q(ADJOINT, factors->matrix, factors->tau, rhs, factors->work));
     if (part & PART_UPPER)
-        library->solve_r(op, factors->matrix, sides);
+        library->solve_r(op, factors->matrix, rhs);
     if (part & PART_LOWER && op == ADJOINT)
-        TRY(library->apply_q(PLAIN, factors->matrix, factors->tau, sides, factors->work));
+        TRY(library->apply_q(PLAIN, factors->matrix, factors->tau, rhs, factors->work));
     return STATUS_OK;
 }
 
@@ -130,14 +129,14 @@ static int solve_qr(const struct spread_factors *factors, enum part part, enum t
 static int apply(void *context, enum part part, enum transform op, struct view block)
 {
     const struct spread_factors *factors = context;
-    struct spread sides = factors->sides;
-    sides.cols = (int)block.cols;
-    spread_take(sides, block);
+    struct spread rhs = factors->rhs;
+    rhs.cols = (int)block.cols;
+    spread_take(rhs, block);
     TRY(factors->shape->is_qr
-            ? solve_qr(factors, part, op, sides)
-            : factors->library->lu_solve(op, factors->matrix, factors->pivots, sides));
+            ? solve_qr(factors, part, op, rhs)
+            : factors->library->lu_solve(op, factors->matrix, factors->pivots, rhs));
     view_zero(block);
-    spread_put(block, sides);
+    spread_put(block, rhs);
     return ranks_sum(factors->ranks, block.data, block.stride * block.cols, block.type);
 }
 

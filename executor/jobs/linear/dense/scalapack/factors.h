@@ -11,7 +11,7 @@ struct spread_factors {
     struct ranks *ranks;
     const struct shape *shape;
     struct grid grid;
-    struct spread matrix, sides;
+    struct spread matrix, rhs;
     int *pivots;
     void *tau;
     struct view work;
@@ -28,7 +28,7 @@ int64_t spread_block_size(int cpus);
 /* In this order, each in its own phase. */
 struct strips spread_lay_load(struct spread_factors *factors, const struct job *job,
                               const struct fit *fit, struct arena *arena);
-void spread_lay_factor(struct spread_factors *factors, int64_t sides, struct arena *arena);
+void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena *arena);
 
 int spread_open(struct spread_factors *factors, struct ranks *ranks);
 int spread_load(struct spread_factors *factors, struct strips strips, const struct reader *reader,

@@ -12,8 +12,12 @@
 #include <math.h>
 #include <unistd.h>
 
-enum { CHOICE_SIDES = CHOICE_METHOD + 1 };
-enum { MOST_SIDES = 512, MOST_PACKED_COLUMNS = 16384 };
+struct scalapack_choices {
+    int64_t rhs; /* solved together */
+};
+FIT_CHOICES(scalapack_choices)
+
+enum { MOST_RHS = 512, MOST_PACKED_COLUMNS = 16384 };
 /* Of gemm's rate: it factors each panel while the other ranks wait. */
 #define EFFICIENCY 0.7
 
@@ -57,13 +61,13 @@ static void lay_load(struct attempt *attempt, const struct job *job, const struc
 
 static void lay_factor(struct attempt *attempt, const struct fit *fit, struct arena *arena)
 {
-    int64_t sides = fit->choices[CHOICE_SIDES];
+    int64_t rhs = scalapack_choices(fit)->rhs;
     arena_phase(arena, "factor");
-    spread_lay_factor(&attempt->factors, sides, arena);
+    spread_lay_factor(&attempt->factors, rhs, arena);
     struct view local = attempt->factors.matrix.local;
     int64_t depth = attempt->factors.shape->is_qr ? local.rows : attempt->factors.matrix.block_cols;
     blas_note_memory(
-        arena, (struct blas_calls){local.type, local.rows, sides, local.rows, fit->cpus, false});
+        arena, (struct blas_calls){local.type, local.rows, rhs, local.rows, fit->cpus, false});
     /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */
     arena_note(arena, IN_HOST, "OpenBLAS's packed columns",
                min64(local.cols, MOST_PACKED_COLUMNS) *
@@ -76,7 +80,7 @@ static void lay_solve(struct attempt *attempt, const struct job *job, const stru
 {
     arena_phase(arena, "solve");
     dense_solver_layout(&attempt->solver, job, attempt->factors.shape, attempt->reader, fit->cpus,
-                        fit->choices[CHOICE_SIDES], arena);
+                        scalapack_choices(fit)->rhs, arena);
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
@@ -90,12 +94,12 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
 static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct shape *shape = &model_of(job)->shape;
-    int64_t sides = side_count(job);
-    job_grow_choice(job, fit, budget, CHOICE_SIDES, 1, min64(sides, MOST_SIDES));
+    int64_t rhs = rhs_count(job);
+    job_grow_choice(job, fit, budget, &scalapack_choices(fit)->rhs, 1, min64(rhs, MOST_RHS));
     struct grid grid = grid_squarest(fit->nodes, 0);
     double entries = (double)job->rows * (double)job->cols;
-    double solve_flops = (element_is_complex(job->type) ? 16 : 4) * entries * (double)sides;
-    double passes = 1 + (double)divide_up(sides, fit->choices[CHOICE_SIDES]);
+    double solve_flops = (element_is_complex(job->type) ? 16 : 4) * entries * (double)rhs;
+    double passes = 1 + (double)divide_up(rhs, scalapack_choices(fit)->rhs);
     double traffic =
         entries * (double)element_size(job->type) * (0.5 / grid.rows + 0.5 / grid.cols);
     fit->chunks = 1;

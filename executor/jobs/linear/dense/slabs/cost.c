@@ -9,7 +9,7 @@ struct costing {
     const struct job *job;
     const struct budget *budget;
     struct shape shape;
-    struct holding holding;
+    struct placement placement;
     double flop_rate;
     int64_t resident_end, spilled_end; /* finished panels between them are on disk */
     struct fit *fit;
@@ -20,7 +20,7 @@ static double bytes_before(const struct costing *costing, int64_t end, enum part
 {
     double cols = (double)shape_first_column(&costing->shape, end);
     return cols * ((double)costing->shape.rows - (part == PART_LOWER ? cols / 2 : 0)) *
-           (double)element_size(costing->shape.type) / costing->holding.nodes;
+           (double)element_size(costing->shape.type) / costing->placement.nodes;
 }
 
 static double bytes_between(const struct costing *costing, int64_t first, int64_t end,
@@ -33,8 +33,8 @@ static double bytes_between(const struct costing *costing, int64_t first, int64_
 static void add_stretch(struct costing *costing, double work, double copied, double disk)
 {
     const struct rates *rates = &costing->budget->rates;
-    double busy = fmax(work, costing->holding.gpus ? copied / rates->link_bytes : 0);
-    costing->fit->link_bytes += costing->holding.gpus ? copied : 0;
+    double busy = fmax(work, costing->placement.gpus ? copied / rates->link_bytes : 0);
+    costing->fit->link_bytes += costing->placement.gpus ? copied : 0;
     costing->fit->seconds += fmax(busy, disk);
     costing->fit->disk_seconds += fmax(0, disk - busy);
 }
@@ -51,7 +51,7 @@ static void add_sweep(struct costing *costing, double work, double copied, doubl
 
 static void add_broadcast(struct costing *costing, double bytes_on_node)
 {
-    double bytes = costing->holding.nodes > 1 ? bytes_on_node * costing->holding.nodes : 0;
+    double bytes = costing->placement.nodes > 1 ? bytes_on_node * costing->placement.nodes : 0;
     costing->fit->network_bytes += bytes;
     costing->fit->seconds += bytes / costing->budget->rates.network_bytes;
 }
@@ -70,9 +70,9 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     double spilled = bytes_between(costing, costing->resident_end,
                                    min64(first, costing->spilled_end), PART_LOWER);
     add_sweep(costing, (all - own) / costing->flop_rate,
-              costing->spilled_end ? earlier * costing->holding.nodes : 0, earlier, spilled);
+              costing->spilled_end ? earlier * costing->placement.nodes : 0, earlier, spilled);
 
-    double stored = costing->holding.durable
+    double stored = costing->placement.durable
                         ? bytes_between(costing, first, end, PART_WHOLE)
                         : bytes_between(costing, max64(first, costing->resident_end),
                                         min64(end, costing->spilled_end), PART_WHOLE);
@@ -81,7 +81,7 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
                 stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
     add_broadcast(costing, bytes_before(costing, end, PART_LOWER));
     /* Checksums and copies take a core, which the library's other threads then wait for. */
-    if (!costing->holding.gpus)
+    if (!costing->placement.gpus)
         costing->fit->seconds += 2 * (spilled + stored) / rates->core_memory_bytes;
     costing->fit->disk_bytes += spilled + stored;
 }
@@ -89,16 +89,16 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
 static void add_factoring(struct costing *costing, double pass)
 {
     const struct shape *shape = &costing->shape;
-    const struct holding *holding = &costing->holding;
+    const struct placement *placement = &costing->placement;
     const struct rates *rates = &costing->budget->rates;
     double bytes = bytes_before(costing, shape->panels, PART_WHOLE);
     double resident = bytes_before(costing, costing->resident_end, PART_WHOLE);
     bool in_order = reads_by_columns(&costing->job->inputs->matrix.info, shape->adjoint);
-    bool streams = in_order && (holding->gpus || costing->spilled_end);
+    bool streams = in_order && (placement->gpus || costing->spilled_end);
     bool transposes = !in_order && costing->spilled_end;
     double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
-    int readers = in_order || !costing->job->inputs->matrix.info.parse_bytes ? holding->nodes : 1;
-    double exchanged = !in_order && readers > 1 ? 2 * bytes * holding->nodes : 0;
+    int readers = in_order || !costing->job->inputs->matrix.info.parse_bytes ? placement->nodes : 1;
+    double exchanged = !in_order && readers > 1 ? 2 * bytes * placement->nodes : 0;
     double share = pass / readers + exchanged / rates->network_bytes;
     costing->fit->network_bytes += exchanged;
     costing->fit->seconds += (streams ? share * resident / bytes : share) + written;
@@ -107,71 +107,71 @@ static void add_factoring(struct costing *costing, double pass)
                                 (transposes ? 2 * (bytes - resident) : 0);
     double load_rate = streams ? bytes / share : transposes ? rates->scratch_read_bytes : 0;
     for (int64_t first = 0, end; first < shape->panels; first = end) {
-        end = factor_slab_end(shape, holding, first);
+        end = factor_slab_end(shape, placement, first);
         add_slab(costing, first, end, load_rate);
     }
     /* Panels run far below gemm's rate: bound by latency on a card, and by memory on cores. */
     double entries = (double)shape->cols * ((double)shape->rows - (double)shape->cols / 2);
     double weight = (shape->is_qr ? 2 : 1) * (element_is_complex(shape->type) ? 3 : 1);
-    costing->fit->seconds += holding->gpus ? weight * (5e-6 * (double)shape->cols + entries * 1e-10)
-                                           : weight * entries *
-                                                 (60 + 1.5 * (double)shape->width / holding->cpus) /
-                                                 rates->core_flops;
+    costing->fit->seconds +=
+        placement->gpus ? weight * (5e-6 * (double)shape->cols + entries * 1e-10)
+                        : weight * entries * (60 + 1.5 * (double)shape->width / placement->cpus) /
+                              rates->core_flops;
 }
 
 static void add_solving(struct costing *costing, double pass)
 {
     const struct job *job = costing->job;
-    const struct holding *holding = &costing->holding;
+    const struct placement *placement = &costing->placement;
     const struct rates *rates = &costing->budget->rates;
-    double steps = model_of(job)->mixed && !holding->tensor ? 5 : 1,
-           sides = (double)side_count(job);
-    double blocks = ceil(sides / (double)holding->sides) * steps;
-    double sweeps = blocks + (holding->finished ? 0 : 2) + (holding->tensor ? 100 * sides : 0);
+    double steps = model_of(job)->mixed && !placement->tensor ? 5 : 1, rhs = (double)rhs_count(job);
+    double blocks = ceil(rhs / (double)placement->rhs) * steps;
+    double sweeps = blocks + (placement->finished ? 0 : 2) + (placement->tensor ? 100 * rhs : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
     double spilled =
         bytes_between(costing, costing->resident_end, costing->spilled_end, PART_WHOLE);
-    double flops = 2 * (double)job->rows * (double)job->cols * sides * steps *
+    double flops = 2 * (double)job->rows * (double)job->cols * rhs * steps *
                    (element_is_complex(job->type) ? 4 : 1);
-    double memory_rate =
-        holding->gpus ? rates->gpu_memory_bytes
-                      : fmin(holding->cpus * rates->core_memory_bytes, rates->node_memory_bytes);
-    double one_station = costing->flop_rate / holding_stations(holding) / holding->nodes;
+    double memory_rate = placement->gpus ? rates->gpu_memory_bytes
+                                         : fmin(placement->cpus * rates->core_memory_bytes,
+                                                rates->node_memory_bytes);
+    double one_device = costing->flop_rate / placement_devices(placement) / placement->nodes;
     add_sweep(costing,
-              flops * (costing->shape.is_qr ? 1.5 : 1) / one_station + sweeps * bytes / memory_rate,
+              flops * (costing->shape.is_qr ? 1.5 : 1) / one_device + sweeps * bytes / memory_rate,
               sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE), sweeps * bytes,
               sweeps * spilled);
     add_broadcast(costing, sweeps * bytes);
     costing->fit->disk_bytes +=
-        sweeps * spilled + (costing->fit->choices[CHOICE_INPUT_COPY] ? 0 : blocks) *
-                               (double)job->inputs->matrix.info.read_bytes / holding->nodes;
-    if (holding->finished)
+        sweeps * spilled + (slabs_choices(costing->fit)->input_copy ? 0 : blocks) *
+                               (double)job->inputs->matrix.info.read_bytes / placement->nodes;
+    if (placement->finished)
         costing->fit->seconds += (bytes - spilled) / rates->input_read_bytes;
     /* The check goes over each chunk twice more, by lines and across them. */
-    pass += 2 * dense_memory_pass_seconds(job, costing->budget, reader_threads(job, holding->cpus));
+    pass +=
+        2 * dense_memory_pass_seconds(job, costing->budget, reader_threads(job, placement->cpus));
     if (job->inputs->matrix.present)
         costing->fit->seconds += (job->rows > job->cols ? 2 : 1) *
-                                 (blocks * pass + flops / (holding->cpus * rates->core_flops)) /
-                                 holding->nodes;
+                                 (blocks * pass + flops / (placement->cpus * rates->core_flops)) /
+                                 placement->nodes;
 }
 
 void slabs_predict(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    struct costing costing = {job, budget, slabs_shape(job, false), slabs_holding(job, fit, false),
-                              .fit = fit};
+    struct costing costing = {job, budget, slabs_shape(job, false),
+                              slabs_placement(job, fit, false), .fit = fit};
     const struct shape *shape = &costing.shape;
-    const struct holding *holding = &costing.holding;
-    int64_t slab = holding->slots * holding_stations(holding);
+    const struct placement *placement = &costing.placement;
+    int64_t slab = placement->slots * placement_devices(placement);
     double slab_cols =
-        (double)min64(max64(slab, 1) * shape->width, shape->cols) / holding_stations(holding);
+        (double)min64(max64(slab, 1) * shape->width, shape->cols) / placement_devices(placement);
     double half_rate_cols = fit->gpus ? 300 : shape->is_qr ? 120 : 40;
     costing.flop_rate = dense_gemm_rate(budget, shape->type) * fit->nodes *
                         (fit->gpus ? 0.85 : 0.95) * slab_cols / (slab_cols + half_rate_cols);
-    costing.flop_rate *= holding->tensor ? 2.5 : 1;
-    costing.resident_end = holding->resident * fit->nodes;
-    costing.spilled_end = max64(0, holding_rounds(shape, holding) - slab) * fit->nodes;
+    costing.flop_rate *= placement->tensor ? 2.5 : 1;
+    costing.resident_end = placement->resident * fit->nodes;
+    costing.spilled_end = max64(0, placement_rounds(shape, placement) - slab) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
-    if (fit->choices[CHOICE_INPUT_COPY]) {
+    if (slabs_choices(fit)->input_copy) {
         fit->seconds += pass;
         pass = dense_memory_pass_seconds(job, budget, reader_threads(job, fit->cpus));
     }
@@ -179,10 +179,10 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     if (fit->gpus)
         fit->seconds += 1.5 * bytes_before(&costing, costing.resident_end, PART_WHOLE) /
                         budget->rates.pin_bytes;
-    if (!holding->finished)
+    if (!placement->finished)
         add_factoring(&costing, pass);
     add_solving(&costing, pass);
-    if (holding->durable)
+    if (placement->durable)
         fit->output_bytes = bytes_mul(shape->panels, panel_file_of(shape, 0, 0).record_bytes);
     fit->spilled_bytes =
         (uint64_t)bytes_between(&costing, costing.resident_end, costing.spilled_end, PART_WHOLE);

@@ -17,9 +17,9 @@ static struct view column_of(const struct exporting *exporting, int64_t rows)
     return column;
 }
 
-static int write_upper_panel(void *context, int station, struct panel panel)
+static int write_upper_panel(void *context, int which, struct panel panel)
 {
-    (void)station;
+    (void)which;
     const struct exporting *exporting = context;
     struct view triangle = shape_triangle(panel.shape, panel.index, panel.view);
     int64_t top = panel.index * panel.shape->width;
@@ -34,9 +34,9 @@ static int write_upper_panel(void *context, int station, struct panel panel)
 
 /* Panels go from the last to the first. `positions` is where the later ones' swaps send each row.
  */
-static int write_lower_panel(void *context, int station, struct panel panel)
+static int write_lower_panel(void *context, int which, struct panel panel)
 {
-    (void)station;
+    (void)which;
     const struct exporting *exporting = context;
     int64_t *positions = exporting->held->positions, top = panel.index * panel.shape->width;
     for (int64_t col = 0; col < panel.view.cols; col++) {

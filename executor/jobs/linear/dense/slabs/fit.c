@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* With the factors in memory, wider blocks of right-hand sides gain nothing. */
-enum { FEW_SIDES = 32, HELD_SIDES = 512, STREAMED_SIDES = 8192 };
+enum { FEW_RHS = 32, HELD_RHS = 512, STREAMED_RHS = 8192 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
@@ -21,8 +21,8 @@ static uint64_t peak_of(const struct job *job, const struct fit *fit, enum space
 static int64_t held_slots(const struct job *job, const struct fit *fit, bool fallback)
 {
     struct shape shape = slabs_shape(job, fallback);
-    struct holding holding = slabs_holding(job, fit, fallback);
-    return divide_up(holding_rounds(&shape, &holding), holding_stations(&holding));
+    struct placement placement = slabs_placement(job, fit, fallback);
+    return divide_up(placement_rounds(&shape, &placement), placement_devices(&placement));
 }
 
 /* A slab of one needs a ring beside it, so a few panels are leaner held. */
@@ -35,8 +35,8 @@ static int64_t leanest_slots(const struct job *job, const struct fit *fit, bool 
 static void fill_memory(const struct job *job, const struct budget *budget, struct fit *fit,
                         bool fallback)
 {
-    int slots = fallback ? CHOICE_FALLBACK_SLOTS : CHOICE_SLOTS;
-    int64_t held = fit->choices[slots] = held_slots(job, fit, fallback);
+    int64_t *slots = fallback ? &slabs_choices(fit)->fallback_slots : &slabs_choices(fit)->slots;
+    int64_t held = *slots = held_slots(job, fit, fallback);
     int64_t least = leanest_slots(job, fit, fallback);
     if (least == held || job_fits(job, fit, budget))
         return;
@@ -44,12 +44,13 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
     if (!fit->gpus)
         return;
     struct shape shape = slabs_shape(job, fallback);
-    int resident = fallback ? CHOICE_FALLBACK_RESIDENT : CHOICE_RESIDENT;
+    int64_t *resident =
+        fallback ? &slabs_choices(fit)->fallback_resident : &slabs_choices(fit)->resident;
     int64_t rounds = divide_up(shape.panels, fit->nodes);
     /* With every panel in host memory the staging buffers go, so try that apart. */
-    fit->choices[resident] = job->spec->factors ? rounds - fit->choices[slots] * fit->gpus : rounds;
+    *resident = job->spec->factors ? rounds - *slots * fit->gpus : rounds;
     if (!job_fits(job, fit, budget))
-        job_grow_choice(job, fit, budget, resident, 0, fit->choices[resident] - 1);
+        job_grow_choice(job, fit, budget, resident, 0, *resident - 1);
 }
 
 /* GMRES takes one real right-hand side at a time, so it serves only a few. */
@@ -57,37 +58,38 @@ static bool suits_tensor_cores(const struct job *job, const struct fit *fit)
 {
     const struct dense_model *model = model_of(job);
     return model->mixed && !model->shape.is_qr && job->type == REAL64 && fit->gpus == 1 &&
-           fit->nodes == 1 && job->cols >= 512 && side_count(job) <= 1 + job->cols / 8192;
+           fit->nodes == 1 && job->cols >= 512 && rhs_count(job) <= 1 + job->cols / 8192;
 }
 
 /* Only from what the factors leave over. */
 static void choose_input_copy(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    int64_t *choices = fit->choices;
-    choices[CHOICE_INPUT_COPY] = !choices[CHOICE_TENSOR] && fit->nodes == 1;
-    choices[CHOICE_INPUT_COPY] = choices[CHOICE_INPUT_COPY] && job_fits(job, fit, budget);
+    struct slabs_choices *choices = slabs_choices(fit);
+    choices->input_copy = !choices->tensor && fit->nodes == 1;
+    choices->input_copy = choices->input_copy && job_fits(job, fit, budget);
 }
 
 static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    int64_t sides = side_count(job), *choices = fit->choices;
-    choices[CHOICE_FALLBACK_SLOTS] = leanest_slots(job, fit, true);
-    choices[CHOICE_SLOTS] = held_slots(job, fit, false);
-    choices[CHOICE_SIDES] = sides;
-    choices[CHOICE_TENSOR] = suits_tensor_cores(job, fit);
-    choices[CHOICE_TENSOR] = choices[CHOICE_TENSOR] && job_fits(job, fit, budget);
-    if (!job_grow_choice(job, fit, budget, CHOICE_SIDES, min64(sides, FEW_SIDES),
-                         min64(sides, HELD_SIDES))) {
+    int64_t rhs = rhs_count(job);
+    struct slabs_choices *choices = slabs_choices(fit);
+    choices->fallback_slots = leanest_slots(job, fit, true);
+    choices->slots = held_slots(job, fit, false);
+    choices->rhs = rhs;
+    choices->tensor = suits_tensor_cores(job, fit);
+    choices->tensor = choices->tensor && job_fits(job, fit, budget);
+    if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, FEW_RHS),
+                         min64(rhs, HELD_RHS))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
-        choices[CHOICE_SLOTS] = leanest_slots(job, fit, false);
-        choices[CHOICE_SIDES] = 1;
+        choices->slots = leanest_slots(job, fit, false);
+        choices->rhs = 1;
         struct budget share = *budget;
         int parts = job->spec->factors ? 1 : 4;
         share.host_bytes =
             share.host_bytes / parts + peak_of(job, fit, SPACE_HOST) / parts * (parts - 1);
         share.device_bytes =
             share.device_bytes / parts + peak_of(job, fit, SPACE_DEVICE) / parts * (parts - 1);
-        job_grow_choice(job, fit, &share, CHOICE_SIDES, 1, min64(sides, STREAMED_SIDES));
+        job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1, min64(rhs, STREAMED_RHS));
         fill_memory(job, budget, fit, false);
     }
     if (model_of(job)->mixed) {
@@ -102,29 +104,30 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
 static void describe(const struct job *job, struct fit *fit)
 {
     struct shape shape = slabs_shape(job, false);
-    struct holding holding = slabs_holding(job, fit, false);
+    struct placement placement = slabs_placement(job, fit, false);
     const char *name = shape.is_qr ? "QR" : "LU",
-               *precision = holding.tensor ? " on tensor cores, refined by GMRES"
-                            : fit->choices[CHOICE_INPUT_COPY]
+               *precision = placement.tensor ? " on tensor cores, refined by GMRES"
+                            : slabs_choices(fit)->input_copy
                                 ? " in single, refined from a copy in double"
                             : model_of(job)->mixed ? " in single, refined"
                                                    : "";
-    bool held = holding_is_held(&shape, &holding);
-    fit->chunks = holding.finished ? divide_up(side_count(job), holding.sides)
-                  : held           ? 1
-                                   : factor_slab_count(&shape, &holding);
-    fit->flops = holding.finished ? 0 : shape_flops(&shape, shape.cols);
-    if (holding.finished)
+    bool held = placement_is_held(&shape, &placement);
+    fit->chunks = placement.finished ? divide_up(rhs_count(job), placement.rhs)
+                  : held             ? 1
+                                     : factor_slab_count(&shape, &placement);
+    fit->flops = placement.finished ? 0 : shape_flops(&shape, shape.cols);
+    if (placement.finished)
         snprintf(fit->method, sizeof fit->method,
                  "kept %s factors %s, %jd right-hand sides at a time", name,
-                 held ? "in memory" : "streamed", (intmax_t)holding.sides);
+                 held ? "in memory" : "streamed", (intmax_t)placement.rhs);
     else if (held)
         snprintf(fit->method, sizeof fit->method, "%s%s, the whole matrix %s", name, precision,
                  fit->gpus ? "in GPU memory" : "in memory");
     else
-        snprintf(fit->method, sizeof fit->method, "left-looking %s%s, %jd slabs of %jd columns",
-                 name, precision, (intmax_t)fit->chunks,
-                 (intmax_t)(holding.slots * holding_stations(&holding) * fit->nodes * shape.width));
+        snprintf(
+            fit->method, sizeof fit->method, "left-looking %s%s, %jd slabs of %jd columns", name,
+            precision, (intmax_t)fit->chunks,
+            (intmax_t)(placement.slots * placement_devices(&placement) * fit->nodes * shape.width));
 }
 
 void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit)
@@ -132,7 +135,7 @@ void slabs_fit(const struct job *job, const struct budget *budget, struct fit *f
     struct shape shape = slabs_shape(job, false);
     double seconds =
         shape_flops(&shape, shape.cols) / dense_gemm_rate(budget, shape.type) / fit->nodes;
-    fit->choices[CHOICE_DURABLE] =
+    slabs_choices(fit)->durable =
         model_of(job)->keeps || (!job->spec->factors && seconds > DURABLE_SECONDS);
     choose(job, budget, fit);
     slabs_predict(job, budget, fit);

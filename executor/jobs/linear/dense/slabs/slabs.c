@@ -18,21 +18,22 @@ struct attempt {
     struct panels panels;
     struct loader loader;
     struct dense_solver solver;
-    struct krylov krylov;
+    struct gcr gcr;
     int64_t finished;
 };
 
-struct holding slabs_holding(const struct job *job, const struct fit *fit, bool fallback)
+struct placement slabs_placement(const struct job *job, const struct fit *fit, bool fallback)
 {
-    return (struct holding){fit->cpus,
-                            fit->gpus,
-                            fit->nodes,
-                            fit->choices[fallback ? CHOICE_FALLBACK_SLOTS : CHOICE_SLOTS],
-                            fit->choices[fallback ? CHOICE_FALLBACK_RESIDENT : CHOICE_RESIDENT],
-                            fit->choices[CHOICE_SIDES],
-                            fit->choices[CHOICE_DURABLE],
-                            fit->choices[CHOICE_TENSOR] && !fallback,
-                            job->spec->factors != NULL};
+    return (struct placement){
+        fit->cpus,
+        fit->gpus,
+        fit->nodes,
+        fallback ? slabs_choices(fit)->fallback_slots : slabs_choices(fit)->slots,
+        fallback ? slabs_choices(fit)->fallback_resident : slabs_choices(fit)->resident,
+        slabs_choices(fit)->rhs,
+        slabs_choices(fit)->durable,
+        slabs_choices(fit)->tensor && !fallback,
+        job->spec->factors != NULL};
 }
 
 struct shape slabs_shape(const struct job *job, bool fallback)
@@ -46,15 +47,15 @@ static void note_blas(const struct attempt *attempt, struct arena *arena)
 {
     const struct panels *panels = &attempt->panels;
     const struct shape *shape = &panels->shape;
-    const struct holding *holding = &panels->holding;
-    int64_t window = holding->finished ? 0 : panels->stations[0].window.cols;
-    int64_t cols = holding->gpus ? 0 : max64(window, holding->sides);
-    int threads = holding->gpus ? 0 : holding->cpus;
+    const struct placement *placement = &panels->placement;
+    int64_t window = placement->finished ? 0 : panels->devices[0].window.cols;
+    int64_t cols = placement->gpus ? 0 : max64(window, placement->rhs);
+    int threads = placement->gpus ? 0 : placement->cpus;
     const struct blas_calls kinds[] = {
         {shape->type, shape->rows, cols, shape->width, threads, false},
         {shape->type, shape->width, shape->is_qr ? cols : 1, shape->rows, threads, false},
-        {attempt->job->type, shape->rows, holding->sides, shape->rows,
-         holding->sides > 1 ? attempt->reader.threads : 0, true}};
+        {attempt->job->type, shape->rows, placement->rhs, shape->rows,
+         placement->rhs > 1 ? attempt->reader.threads : 0, true}};
     blas_note_several(arena, kinds, COUNT_OF(kinds));
 }
 
@@ -62,15 +63,15 @@ static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct ar
 {
     const struct job *job = attempt->job;
     struct shape shape = slabs_shape(job, attempt->fallback);
-    struct holding holding = slabs_holding(job, fit, attempt->fallback);
+    struct placement placement = slabs_placement(job, fit, attempt->fallback);
     arena_phase(arena, attempt->fallback ? "load in double" : "load");
     attempt->reader = reader_layout(reader_threads(job, fit->cpus), arena);
-    if (fit->choices[CHOICE_INPUT_COPY] && !attempt->fallback) {
+    if (slabs_choices(fit)->input_copy && !attempt->fallback) {
         input_copy_layout(&attempt->copy, job, arena);
         job = attempt->job = &attempt->copy.job;
     }
-    panels_layout(&attempt->panels, shape, holding, arena);
-    if (!holding.finished)
+    panels_layout(&attempt->panels, shape, placement, arena);
+    if (!placement.finished)
         loader_layout(&attempt->loader, &attempt->panels, job, attempt->reader, arena);
     note_blas(attempt, arena);
 }
@@ -87,11 +88,11 @@ static void lay_solve(struct attempt *attempt, struct arena *arena)
     struct panels *panels = &attempt->panels;
     arena_phase(arena, attempt->fallback ? "solve in double" : "solve");
     dense_solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
-                        panels->holding.cpus, panels->holding.sides, arena);
+                        panels->placement.cpus, panels->placement.rhs, arena);
     attempt->solver.original.held = attempt->copy.lines;
-    if (panels->holding.tensor) {
-        krylov_layout(&attempt->krylov, panels, arena);
-        attempt->solver.krylov = &attempt->krylov;
+    if (panels->placement.tensor) {
+        gcr_layout(&attempt->gcr, panels, arena);
+        attempt->solver.gcr = &attempt->gcr;
     }
 }
 
@@ -125,7 +126,7 @@ static int reuse_factors(struct attempt *attempt, struct run *run)
 static int factor_and_solve(struct attempt *attempt, struct run *run)
 {
     struct panels *panels = &attempt->panels;
-    if (panels->holding.tensor && checkpoint_state(run->checkpoint))
+    if (panels->placement.tensor && checkpoint_state(run->checkpoint))
         checkpoint_discard(run->checkpoint,
                            "tensor cores factor this matrix as fast as it can be read");
     TRY(saving_resume(panels));
@@ -137,7 +138,7 @@ static int factor_and_solve(struct attempt *attempt, struct run *run)
     lay_factor(attempt, run->arena);
     TRY(run->arena->status);
     meter_phase("factor");
-    run->cpu->ops->set_threads(run->cpu, panels->holding.cpus);
+    run->cpu->ops->set_threads(run->cpu, panels->placement.cpus);
     TRY(factor_panels(panels, &attempt->loader, &attempt->finished));
 
     TRY(solve(attempt, NULL, run));
@@ -158,9 +159,9 @@ static int run_attempt(const struct job *job, const struct fit *fit, bool fallba
     panels_close(&attempt.panels);
     if (model_of(job)->mixed)
         json_object_set_new(run->result, "factored_in",
-                            json_string(fallback                      ? "double"
-                                        : fit->choices[CHOICE_TENSOR] ? "single, on tensor cores"
-                                                                      : "single"));
+                            json_string(fallback                     ? "double"
+                                        : slabs_choices(fit)->tensor ? "single, on tensor cores"
+                                                                     : "single"));
     return status;
 }
 

@@ -4,19 +4,14 @@
 
 #include "jobs/linear/dense/method.h"
 
-/* A mixed-precision job has a second holding, for when it must factor again in double. */
-enum {
-    CHOICE_SIDES = CHOICE_METHOD + 1,
-    CHOICE_DURABLE,
-    CHOICE_TENSOR,
-    CHOICE_INPUT_COPY,
-    CHOICE_SLOTS,
-    CHOICE_RESIDENT,
-    CHOICE_FALLBACK_SLOTS,
-    CHOICE_FALLBACK_RESIDENT,
+/* A mixed-precision job has a second placement, for when it must factor again in double. */
+struct slabs_choices {
+    int64_t rhs, durable, tensor, input_copy;
+    int64_t slots, resident, fallback_slots, fallback_resident;
 };
+FIT_CHOICES(slabs_choices)
 
-struct holding slabs_holding(const struct job *job, const struct fit *fit, bool fallback);
+struct placement slabs_placement(const struct job *job, const struct fit *fit, bool fallback);
 struct shape slabs_shape(const struct job *job, bool fallback);
 
 void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit);

@@ -3,19 +3,19 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-void cards_layout(struct cards *cards, const struct tall *tall, struct arena *arena)
+void cards_layout(struct cards *cards, const struct tsqr *tsqr, struct arena *arena)
 {
-    const struct job *job = tall->job;
-    const int64_t *choices = tall->fit->choices;
-    int64_t width = tall->width, height = round_up(width + choices[CHOICE_CARD_ROWS], 32);
-    cards->tall = tall;
-    if (!tall->fit->gpus)
+    const struct job *job = tsqr->job;
+    const struct tsqr_choices *choices = tsqr_choices(tsqr->fit);
+    int64_t width = tsqr->width, height = round_up(width + choices->card_rows, 32);
+    cards->tsqr = tsqr;
+    if (!tsqr->fit->gpus)
         return;
-    cards->uploader = upload_layout(tall->reader, choices[CHOICE_TILE_BYTES], false, arena);
-    for (int gpu = 0; gpu < tall->fit->gpus; gpu++) {
+    cards->uploader = upload_layout(tsqr->reader, choices->tile_bytes, false, arena);
+    for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
         struct card *card = &cards->each[gpu];
         card->stacks = arena_take_view(arena, IN_DEVICE + gpu, "stacks of rows", job->type, height,
-                                       choices[CHOICE_CARD_STACKS] * width);
+                                       choices->card_stacks * width);
         card->work = backend_take_workspace(arena, gpu, job->type, height, width);
     }
 }
@@ -40,11 +40,11 @@ static int absorb(void *context, int64_t ticket, int64_t rows)
 
 int cards_start(struct cards *cards)
 {
-    const struct tall *tall = cards->tall;
-    for (int gpu = 0; gpu < tall->fit->gpus; gpu++) {
+    const struct tsqr *tsqr = cards->tsqr;
+    for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
         struct card *card = &cards->each[gpu];
-        card->device = tall->run->devices[gpu];
-        card->triangle = view_block(card->stacks, 0, 0, tall->width, tall->width);
+        card->device = tsqr->run->devices[gpu];
+        card->triangle = view_block(card->stacks, 0, 0, tsqr->width, tsqr->width);
         card->device->ops->zero(card->device, LANE_COMPUTE, card->triangle);
         TRY(worker_start(&card->worker));
         card->worker.waiting = ACTIVITY_COMPUTE;
@@ -55,7 +55,7 @@ int cards_start(struct cards *cards)
 static int upload_rows(const struct cards *cards, int64_t row, struct device *device,
                        struct view to)
 {
-    const struct job *job = cards->tall->job;
+    const struct job *job = cards->tsqr->job;
     TRY(upload_block(&cards->uploader, job->inputs->matrix.source, false, row, 0, device,
                      view_cols(to, 0, job->cols)));
     return upload_block(&cards->uploader, job->inputs->target.source, false, row, 0, device,
@@ -64,12 +64,12 @@ static int upload_rows(const struct cards *cards, int64_t row, struct device *de
 
 int cards_absorb(struct cards *cards, struct share rows)
 {
-    const struct tall *tall = cards->tall;
-    struct card *card = &cards->each[cards->turn++ % tall->fit->gpus];
+    const struct tsqr *tsqr = cards->tsqr;
+    struct card *card = &cards->each[cards->turn++ % tsqr->fit->gpus];
     int64_t ticket = card->worker.submitted + 1;
-    TRY(worker_wait(&card->worker, ticket - tall->fit->choices[CHOICE_CARD_STACKS]));
-    struct view to = view_rows(stack_of(card, ticket, rows.count), tall->width, rows.count);
-    enum activity before = meter_switch(tall_reading(tall));
+    TRY(worker_wait(&card->worker, ticket - tsqr_choices(tsqr->fit)->card_stacks));
+    struct view to = view_rows(stack_of(card, ticket, rows.count), tsqr->width, rows.count);
+    enum activity before = meter_switch(tsqr_reading(tsqr));
     int status = upload_rows(cards, rows.first, card->device, to);
     meter_switch(before);
     TRY(status);

@@ -1,4 +1,4 @@
-/* The tall method on GPUs. The cards take turns at the rows. Each has a ring of stacks, which fill
+/* The tsqr method on GPUs. The cards take turns at the rows. Each has a ring of stacks, which fill
  * while its worker absorbs the full ones; its triangle moves from the top of one to the next. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_TSQR_CARDS_H
 #define MATFIT_JOBS_LINEAR_DENSE_TSQR_CARDS_H
@@ -16,15 +16,15 @@ struct card {
 };
 
 struct cards {
-    const struct tall *tall;
+    const struct tsqr *tsqr;
     struct uploader uploader;
     struct card each[MAX_DEVICES];
     int64_t turn;
 };
 
-void cards_layout(struct cards *cards, const struct tall *tall, struct arena *arena);
+void cards_layout(struct cards *cards, const struct tsqr *tsqr, struct arena *arena);
 int cards_start(struct cards *cards);
-/* Sends a run of at most CHOICE_CARD_ROWS rows to the next card, which absorbs them later. */
+/* Sends a run of at most card_rows rows to the next card, which absorbs them later. */
 int cards_absorb(struct cards *cards, struct share rows);
 /* Waits for a card, and moves its triangle to the host. */
 int cards_collect(struct cards *cards, int gpu, struct view to);

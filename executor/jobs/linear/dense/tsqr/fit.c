@@ -1,4 +1,4 @@
-/* How the tall method spends a budget, and how long that takes. */
+/* How the tsqr method spends a budget, and how long that takes. */
 #include "base/sizes.h"
 #include "jobs/linear/dense/tsqr/tsqr.h"
 
@@ -36,30 +36,32 @@ static int64_t least_tile_bytes(const struct job *job)
 {
     const struct inputs *inputs = job->inputs;
     int64_t cols = max64(inputs->matrix.info.order == BY_ROWS ? job->cols : 0,
-                         inputs->target.info.order == BY_ROWS ? side_count(job) : 0);
+                         inputs->target.info.order == BY_ROWS ? rhs_count(job) : 0);
     return max64(LEAST_TILE_BYTES, FEWEST_TILE_ROWS * cols * element_size(job->type));
 }
 
 static void choose_stacks(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    int64_t width = job->cols + side_count(job), rows = job->rows / fit->nodes / fit->gpus;
-    int64_t row_bytes = width * (int64_t)element_size(job->type), *choices = fit->choices;
-    int64_t least = choices[CHOICE_CARD_ROWS];
+    int64_t width = job->cols + rhs_count(job), rows = job->rows / fit->nodes / fit->gpus;
+    int64_t row_bytes = width * (int64_t)element_size(job->type);
+    struct tsqr_choices *choices = tsqr_choices(fit);
+    int64_t least = choices->card_rows;
     int64_t most = min64(max64(CARD_STACK_BYTES / row_bytes, 8 * width), rows / 4);
-    job_grow_choice(job, fit, budget, CHOICE_CARD_ROWS, least, max64(least, most));
+    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->card_rows, least, max64(least, most));
     int64_t ring_rows = min64(CARD_RING_BYTES / row_bytes, rows - rows / 4);
-    job_grow_choice(job, fit, budget, CHOICE_CARD_STACKS, 2,
-                    max64(2, ring_rows / choices[CHOICE_CARD_ROWS]));
-    int64_t share = choices[CHOICE_CARD_ROWS] * row_bytes / choices[CHOICE_THREADS];
-    job_grow_choice(job, fit, budget, CHOICE_TILE_BYTES, least_tile_bytes(job),
+    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->card_stacks, 2,
+                    max64(2, ring_rows / choices->card_rows));
+    int64_t share = choices->card_rows * row_bytes / choices->threads;
+    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->tile_bytes, least_tile_bytes(job),
                     max64(least_tile_bytes(job), min64(TILE_BYTES, share)));
 }
 
 static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    int64_t *choices = fit->choices, width = job->cols + side_count(job);
+    struct tsqr_choices *choices = tsqr_choices(fit);
+    int64_t width = job->cols + rhs_count(job);
     int64_t size = (int64_t)element_size(job->type), rows = job->rows / fit->nodes;
-    /* Triangles merge through a chunk, so it is at least as tall as they are. */
+    /* Triangles merge through a chunk, so it is at least as tsqr as they are. */
     int64_t least = round_up(max64(width, CHUNK_BYTES / 4 / (width * size)), 32);
     int64_t most = max64(CHUNK_BYTES / (width * size), 4 * width);
     if (seeks(job))
@@ -67,49 +69,49 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     /* With two threads for each core, one reads while the other computes. */
     int64_t wanted =
         (int64_t)fit->cpus * (job->inputs->matrix.info.read_bytes && !fit->gpus ? 2 : 1);
-    choices[CHOICE_CHUNK_ROWS] = choices[CHOICE_CARD_ROWS] = least;
-    choices[CHOICE_WORKING] = 1;
-    choices[CHOICE_CARD_STACKS] = 2;
-    choices[CHOICE_TILE_BYTES] = least_tile_bytes(job);
+    choices->chunk_rows = choices->card_rows = least;
+    choices->working = 1;
+    choices->card_stacks = 2;
+    choices->tile_bytes = least_tile_bytes(job);
     wanted = max64(1, min64(wanted, rows / (8 * least)));
     for (int64_t threads = wanted; threads; threads /= 2) {
         bool threaded = !fit->gpus && threads < fit->cpus && width >= THREADED_WIDTH;
-        choices[CHOICE_THREADS] = threaded ? min64(threads, 2) : threads;
-        choices[CHOICE_WORKING] = threaded ? 1 : min64(threads, fit->cpus);
+        choices->threads = threaded ? min64(threads, 2) : threads;
+        choices->working = threaded ? 1 : min64(threads, fit->cpus);
         if (job_fits(job, fit, budget))
             break;
     }
     if (fit->gpus)
         choose_stacks(job, budget, fit);
-    most = min64(most, rows / (8 * choices[CHOICE_THREADS]));
-    job_grow_choice(job, fit, budget, CHOICE_CHUNK_ROWS, least, max64(least, most));
-    choices[CHOICE_CHUNK_ROWS] = choices[CHOICE_CHUNK_ROWS] / 32 * 32;
+    most = min64(most, rows / (8 * choices->threads));
+    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->chunk_rows, least, max64(least, most));
+    choices->chunk_rows = choices->chunk_rows / 32 * 32;
 }
 
 static double absorb_seconds(const struct job *job, const struct budget *budget,
                              const struct fit *fit)
 {
-    double width = (double)(job->cols + side_count(job)), rate = dense_gemm_rate(budget, job->type);
+    double width = (double)(job->cols + rhs_count(job)), rate = dense_gemm_rate(budget, job->type);
     if (fit->gpus) {
-        double rows = (double)fit->choices[CHOICE_CARD_ROWS];
+        double rows = (double)tsqr_choices(fit)->card_rows;
         return fit->flops * (rows + width) / rows / (rate * 0.63 * width / (width + 2500)) +
                (double)job->rows / rows / fit->gpus * width * CARD_COLUMN_SECONDS;
     }
-    double working = (double)fit->choices[CHOICE_WORKING];
+    double working = (double)tsqr_choices(fit)->working;
     double cores = working == 1 && width >= THREADED_WIDTH ? sqrt(fit->cpus) : working;
     return fit->flops / (rate / fit->cpus * cores * 0.6 * width / (width + 100));
 }
 
-void tall_fit(const struct job *job, const struct budget *budget, struct fit *fit)
+void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct rates *rates = &budget->rates;
     const struct matrix_info *info = &job->inputs->matrix.info;
     choose(job, budget, fit);
     fit->shares_rows = true;
-    int64_t chunk_rows = fit->choices[CHOICE_CHUNK_ROWS], working = fit->choices[CHOICE_WORKING];
-    double width = (double)(job->cols + side_count(job)), size = (double)element_size(job->type);
+    int64_t chunk_rows = tsqr_choices(fit)->chunk_rows, working = tsqr_choices(fit)->working;
+    double width = (double)(job->cols + rhs_count(job)), size = (double)element_size(job->type);
     fit->flops = 2 * (double)job->rows * width * width * (element_is_complex(job->type) ? 4 : 1);
-    int64_t step = fit->gpus ? fit->choices[CHOICE_CARD_ROWS] : chunk_rows;
+    int64_t step = fit->gpus ? tsqr_choices(fit)->card_rows : chunk_rows;
     fit->chunks = divide_up(job->rows, step);
 
     double reading = (double)info->read_bytes / rates->input_read_bytes;
@@ -119,12 +121,12 @@ void tall_fit(const struct job *job, const struct budget *budget, struct fit *fi
     double absorbing = absorb_seconds(job, budget, fit);
     double copying = fit->gpus ? (double)job->rows * width * size *
                                      fmax(1 / rates->link_bytes,
-                                          TILE_SECONDS / (double)fit->choices[CHOICE_TILE_BYTES])
+                                          TILE_SECONDS / (double)tsqr_choices(fit)->tile_bytes)
                                : 0;
     double work = fit->gpus ? fmax(filling, fmax(absorbing, copying)) : filling + absorbing;
-    double checking = filling + fit->flops * 2 * (double)side_count(job) * (double)job->cols /
+    double checking = filling + fit->flops * 2 * (double)rhs_count(job) * (double)job->cols /
                                     (width * width) / ((double)working * rates->core_flops);
-    bool overlaps = fit->choices[CHOICE_THREADS] > 1;
+    bool overlaps = tsqr_choices(fit)->threads > 1;
     double busy = work + checking, total = overlaps ? fmax(work, disk) + fmax(checking, disk_again)
                                                     : busy + disk + disk_again;
     fit->disk_bytes = 2 * (double)info->read_bytes / fit->nodes;

@@ -1,4 +1,4 @@
-/* Least squares on a tall matrix, in memory that does not grow with its rows. Chunks of the rows of
+/* Least squares on a tsqr matrix, in memory that does not grow with its rows. Chunks of the rows of
  * [A B] are stacked under triangles and absorbed into them; the triangles merge into the R of
  * [A B], whose last columns hold Q^H B. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_TSQR_TSQR_H
@@ -8,16 +8,15 @@
 
 #include <semaphore.h>
 
-enum {
-    CHOICE_THREADS = CHOICE_METHOD + 1,
-    CHOICE_WORKING, /* threads that compute at once; the others are reading */
-    CHOICE_CHUNK_ROWS,
-    CHOICE_CARD_ROWS,
-    CHOICE_CARD_STACKS,
-    CHOICE_TILE_BYTES, /* of what a thread sends to a card at once */
+struct tsqr_choices {
+    int64_t threads;
+    int64_t working; /* threads that compute at once; the others are reading */
+    int64_t chunk_rows, card_rows, card_stacks;
+    int64_t tile_bytes; /* of what a thread sends to a card at once */
 };
+FIT_CHOICES(tsqr_choices)
 
-struct tall {
+struct tsqr {
     const struct job *job;
     const struct fit *fit;
     struct run *run;
@@ -40,23 +39,23 @@ struct chunk_visitor {
 };
 
 /* What the meters call the time that a run is held up by its input. */
-enum activity tall_reading(const struct tall *tall);
+enum activity tsqr_reading(const struct tsqr *tsqr);
 /* The rows in one round of a node's threads. */
-int64_t tall_round_rows(const struct tall *tall);
+int64_t tsqr_round_rows(const struct tsqr *tsqr);
 /* Reads the round that starts `offset` rows into this node's share, and visits each chunk. */
-int tall_round(struct tall *tall, int64_t offset, struct chunk_visitor visitor);
+int tsqr_round(struct tsqr *tsqr, int64_t offset, struct chunk_visitor visitor);
 /* `done` rows of the longest share, in chunks of `step`. */
-void tall_show_progress(const struct tall *tall, int64_t done, int64_t step);
+void tsqr_show_progress(const struct tsqr *tsqr, int64_t done, int64_t step);
 /* Sets the library's threads to suit the chunks' own. */
-void tall_share_cores(const struct tall *tall);
+void tsqr_share_cores(const struct tsqr *tsqr);
 
-/* The "factor" and "verify" phases. With no tall->run, each only lays itself out. */
-int tall_reduce(struct tall *tall, struct arena *arena);
-int tall_solve(struct tall *tall, struct arena *arena);
+/* The "factor" and "verify" phases. With no tsqr->run, each only lays itself out. */
+int tsqr_reduce(struct tsqr *tsqr, struct arena *arena);
+int tsqr_solve(struct tsqr *tsqr, struct arena *arena);
 
 /* Saves the triangle as the checkpoint after `done` rows of each node's share. */
-int tall_save(struct tall *tall, int64_t done);
+int tsqr_save(struct tsqr *tsqr, int64_t done);
 
-void tall_fit(const struct job *job, const struct budget *budget, struct fit *fit);
+void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fit);
 
 #endif

@@ -23,13 +23,10 @@
 #define SPARE_BYTES (6 * MIB)
 #define SPARE_SHARE 0.15
 
-enum lu_choice {
-    LU_SETTING,
-    LU_PARALLEL_HEAP_BYTES,
-    LU_HEAP_BYTES,
-    LU_ALLOWED_BYTES,
-    LU_WRITE_RATE
+struct lu_choices {
+    int64_t setting, parallel_heap_bytes, heap_bytes, allowed_bytes, write_rate;
 };
+FIT_CHOICES(lu_choices)
 
 struct lu_job {
     const struct job *job;
@@ -72,8 +69,8 @@ static int take_factoring(struct lu_job *lu, struct arena *arena)
 {
     const struct sparse_model *model = lu->job->model;
     arena_phase(arena, "factor");
-    take_solving(lu, lu->fit->choices[LU_HEAP_BYTES], arena);
-    if (lu->fit->choices[LU_SETTING] != LU_IN_CORE || job_keeps_factors(lu->job))
+    take_solving(lu, lu_choices(lu->fit)->heap_bytes, arena);
+    if (lu_choices(lu->fit)->setting != LU_IN_CORE || job_keeps_factors(lu->job))
         arena_note(arena, IN_SCRATCH, "factors",
                    (uint64_t)fmin(1.25 * factor_bytes(&model->analysis), 0x1p62), false);
     return arena->status;
@@ -84,14 +81,14 @@ static int take_parallel(struct lu_job *lu, struct ranks *ranks, struct arena *a
     const struct sparse_model *model = lu->job->model;
     arena_phase(arena, "parallel");
     int64_t nnz = system_take_share(&lu->system, lu->job, lu->fit->nodes, ranks, arena);
-    take_solving(lu, lu->fit->choices[LU_PARALLEL_HEAP_BYTES], arena);
+    take_solving(lu, lu_choices(lu->fit)->parallel_heap_bytes, arena);
     parallel_take(&lu->session.parallel, &model->analysis, nnz, arena);
     return arena->status;
 }
 
 static bool is_parallel(const struct fit *fit)
 {
-    return fit->choices[LU_PARALLEL_HEAP_BYTES] > 0;
+    return lu_choices(fit)->parallel_heap_bytes > 0;
 }
 
 /* On several nodes, the last two phases come only if parallel MUMPS gives up. */
@@ -121,19 +118,15 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
     const struct rates *rates = &budget->rates;
     int64_t in_core = (int64_t)lu_heap_bytes(analysis, LU_IN_CORE, solve_block(job));
     int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
-    *fit = (struct fit){budget->cpus,
-                        budget->gpus,
-                        budget->nodes,
-                        .chunks = 1,
-                        analysis->flops,
-                        .choices = {[LU_HEAP_BYTES] = in_core,
-                                    [LU_ALLOWED_BYTES] = (int64_t)budget->host_bytes,
-                                    [LU_WRITE_RATE] = (int64_t)rates->scratch_write_bytes}};
+    *fit = (struct fit){budget->cpus, budget->gpus, budget->nodes, .chunks = 1, analysis->flops};
+    *lu_choices(fit) = (struct lu_choices){.heap_bytes = in_core,
+                                           .allowed_bytes = (int64_t)budget->host_bytes,
+                                           .write_rate = (int64_t)rates->scratch_write_bytes};
     double bytes = factor_bytes(analysis);
     double read = bytes * solving_passes(job);
     if (least < in_core && !job_fits(job, fit, budget)) {
-        fit->choices[LU_SETTING] = LU_OUT_OF_CORE;
-        job_grow_choice(job, fit, budget, LU_HEAP_BYTES, least,
+        lu_choices(fit)->setting = LU_OUT_OF_CORE;
+        job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes, least,
                         least + (int64_t)(SPARE_BYTES + SPARE_SHARE * (double)least));
         fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
         fit->spilled_bytes = in_core - least;
@@ -144,7 +137,7 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
     fit->seconds = analysis_seconds(model) + lu_factoring_seconds(analysis, budget) +
                    read / rates->core_memory_bytes + fit->disk_seconds;
     snprintf(fit->method, sizeof fit->method, "multifrontal LU on MUMPS, %s",
-             lu_setting_name(fit->choices[LU_SETTING]));
+             lu_setting_name(lu_choices(fit)->setting));
 }
 
 /* MUMPS's cap leaves out its analysis, which gathers the whole pattern on rank 0. The heap that one
@@ -157,12 +150,12 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
     if (budget->nodes < 2)
         return;
     struct fit spread = *fit;
-    spread.choices[LU_SETTING] = LU_IN_CORE;
+    lu_choices(&spread)->setting = LU_IN_CORE;
     int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
     int64_t each = max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)), least);
     int64_t matrix = bytes_mul(analysis->nnz, sizeof(int32_t) + element_size(double_of(job->type)));
-    spread.choices[LU_PARALLEL_HEAP_BYTES] = each;
-    spread.choices[LU_HEAP_BYTES] = max64(each - matrix, least);
+    lu_choices(&spread)->parallel_heap_bytes = each;
+    lu_choices(&spread)->heap_bytes = max64(each - matrix, least);
     if (!job_fits(job, &spread, budget))
         return;
     double bytes = factor_bytes(analysis) / budget->nodes;
@@ -286,7 +279,7 @@ static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *
         return STATUS_OK;
     TRY(lu_factor_within(session, setting, run));
     double seconds =
-        2 * factor_bytes(&session->model->analysis) / (double)lu->fit->choices[LU_WRITE_RATE];
+        2 * factor_bytes(&session->model->analysis) / (double)lu_choices(lu->fit)->write_rate;
     if (!session->outcome.null_pivots && checkpoint_due(run->checkpoint, seconds))
         TRY(save_checkpoint(lu, run));
     return STATUS_OK;
@@ -307,7 +300,7 @@ static int factor(struct lu_job *lu, struct run *run)
 {
     analysis_layout(lu->job, run->arena);
     if (!is_parallel(lu->fit))
-        return factor_alone(lu, lu->fit->choices[LU_SETTING], run);
+        return factor_alone(lu, lu_choices(lu->fit)->setting, run);
     TRY(factor_together(lu, run));
     int error = lu->session.outcome.error;
     if (error && error != MUMPS_SINGULAR)
@@ -340,10 +333,10 @@ static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes,
 /* Inside the plan if it can be, and else inside the allocation. */
 static int run_as_qr(struct job *job, const struct fit *lu_fit, uint64_t planned, struct run *run)
 {
-    uint64_t allowed = max64(lu_fit->choices[LU_ALLOWED_BYTES], planned);
+    uint64_t allowed = max64(lu_choices(lu_fit)->allowed_bytes, planned);
     struct analysis_room room = {run->scratch_dir, planned, lu_fit->cpus, NULL};
     struct budget budget = {lu_fit->cpus, .nodes = 1,
-                            .rates.scratch_write_bytes = (double)lu_fit->choices[LU_WRITE_RATE]};
+                            .rates.scratch_write_bytes = (double)lu_choices(lu_fit)->write_rate};
     struct fit fit;
     int status = analysis_compute(job->model, job, JOB_QR, &room);
     if (status == STATUS_NO_FIT || (!status && !fit_qr(job, &budget, planned, &fit))) {

@@ -27,7 +27,7 @@ enum mumps_control {
     CONTROL_MEGABYTES = 23,
     CONTROL_FIND_NULL_PIVOTS = 24,
     CONTROL_NULL_VECTOR = 25,
-    CONTROL_SIDES_AT_ONCE = 27,
+    CONTROL_RHS_AT_ONCE = 27,
 };
 
 /* Of INFOG. */
@@ -69,7 +69,7 @@ void mumps_set_null_pivot_size(void);
 void mumps_set_matrix(const struct triplets *matrix, int32_t *places);
 /* The same with this rank's entries alone, which shape.nnz counts. */
 void mumps_set_share(const struct triplets *share, int32_t *places);
-void mumps_set_sides(struct view sides);
+void mumps_set_rhs(struct view rhs);
 
 /* After an analysis, counted from 1: the column that now stands in each place, or NULL when none
  * moved; and each node's place in the order of elimination. */

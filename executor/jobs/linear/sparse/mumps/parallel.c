@@ -70,7 +70,7 @@ int parallel_factor(struct lu_session *session)
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
     const struct mumps_module *module;
-    uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->sides.cols);
+    uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->rhs.cols);
     void *parts[PART_COUNT] = {share->rows, share->columns, share->values};
     share->shape.nnz = session->system->matrix.nnz;
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
@@ -93,12 +93,12 @@ int parallel_factor(struct lu_session *session)
     return STATUS_OK;
 }
 
-int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view sides,
+int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view rhs,
                    struct lu_reply *reply)
 {
     TRY(announce(parallel->ranks,
-                 (struct lu_command){LU_SOLVE, .op = op, .count = (int32_t)sides.cols}));
-    *reply = parallel->module->solve(op, sides);
+                 (struct lu_command){LU_SOLVE, .op = op, .count = (int32_t)rhs.cols}));
+    *reply = parallel->module->solve(op, rhs);
     return STATUS_OK;
 }
 
@@ -133,14 +133,13 @@ int parallel_end(struct lu_parallel *parallel)
 int parallel_follow(struct lu_session *session, const struct refiner *refiner)
 {
     const struct lu_parallel *parallel = &session->parallel;
-    struct view sides = session->sides;
+    struct view rhs = session->rhs;
     struct lu_command command = {0};
     meter_phase("solve");
     while (command.verb != LU_END) {
         TRY(ranks_broadcast(parallel->ranks, &command, sizeof command, 0));
         if (command.verb == LU_SOLVE)
-            parallel->module->solve(command.op,
-                                    view_of(NULL, sides.type, sides.rows, command.count));
+            parallel->module->solve(command.op, view_of(NULL, rhs.type, rhs.rows, command.count));
         if (command.verb == LU_MULTIPLY)
             TRY(subtract_shares(session->system, view_cols(refiner->residual, 0, command.count),
                                 view_cols(refiner->x, 0, command.count)));

@@ -9,10 +9,10 @@
 
 #define MUMPS_MODULE "lib/matfit/mumps-mpi.so"
 
-/* Every rank makes each call. Only rank 0's places and sides are read. */
+/* Every rank makes each call. Only rank 0's places and rhs are read. */
 struct mumps_module {
     struct lu_reply (*factor)(const struct triplets *share, int32_t *places, uint64_t bytes);
-    struct lu_reply (*solve)(enum transform op, struct view sides);
+    struct lu_reply (*solve)(enum transform op, struct view rhs);
     void (*end)(void);
 };
 
@@ -37,7 +37,7 @@ void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis
 int parallel_factor(struct lu_session *session);
 
 /* For rank 0. */
-int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view sides,
+int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view rhs,
                    struct lu_reply *reply);
 int parallel_subtract_product(struct lu_session *session, struct view residual, struct view x);
 int parallel_end(struct lu_parallel *parallel);

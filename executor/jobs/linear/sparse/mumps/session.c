@@ -64,7 +64,7 @@ int lu_send_matrix(struct child *child, const struct lu_command *command,
     return STATUS_OK;
 }
 
-/* The sides, MUMPS's copy of them and its work on them, and its maps of the rows. */
+/* The rhs, MUMPS's copy of them and its work on them, and its maps of the rows. */
 uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block)
 {
     uint64_t rows = 3 * analysis->rows + 6 * analysis->front_rows;
@@ -88,7 +88,7 @@ void lu_session_take(struct lu_session *session, struct arena *arena, int64_t bl
                      (struct blas_calls){analysis->type, analysis->front_rows, analysis->front_cols,
                                          min64(analysis->front_cols, UPDATE_DEPTH),
                                          .threads = session->threads});
-    session->sides =
+    session->rhs =
         arena_take_view(arena, IN_HOST, "sides for MUMPS", analysis->type, analysis->rows, block);
 }
 
@@ -156,7 +156,7 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     struct analysis_request shape = lu_shape(analysis);
     struct lu_command command = {LU_FACTOR, setting,
                                  .memory_bytes = session->heap_bytes -
-                                                 lu_solving_bytes(analysis, session->sides.cols)};
+                                                 lu_solving_bytes(analysis, session->rhs.cols)};
     lu_session_close(session);
     session->setting = setting;
     TRY(path_join(session->folder, run->scratch_dir, "mumps"));
@@ -210,7 +210,7 @@ int lu_save(struct lu_session *session, const char *folder, json_t *saved)
         session->saved = true;
     }
     TRY(folder_make(folder));
-    return stored_copy_all(session->folder, folder, session->copy_buffer, index);
+    return index_copy_all(session->folder, folder, session->copy_buffer, index);
 }
 
 uint64_t lu_saved_heap_bytes(const json_t *saved)
@@ -220,8 +220,8 @@ uint64_t lu_saved_heap_bytes(const json_t *saved)
 
 int lu_verify_saved(struct lu_session *session, const char *folder, const json_t *saved)
 {
-    return stored_verify_all(folder, session->copy_buffer,
-                             json_object_get(json_object_get(saved, "mumps"), "files"));
+    return index_verify_all(folder, session->copy_buffer,
+                            json_object_get(json_object_get(saved, "mumps"), "files"));
 }
 
 int lu_restore(struct lu_session *session, const char *folder, const json_t *saved)
@@ -242,29 +242,29 @@ int lu_restore(struct lu_session *session, const char *folder, const json_t *sav
 }
 
 static int solve_in_place(struct lu_session *session, enum lu_verb verb, enum transform op,
-                          struct view sides)
+                          struct view rhs)
 {
-    struct lu_command command = {verb, .op = op, .count = (int32_t)sides.cols};
-    uint64_t bytes = sides.rows * sides.cols * element_size(sides.type);
+    struct lu_command command = {verb, .op = op, .count = (int32_t)rhs.cols};
+    uint64_t bytes = rhs.rows * rhs.cols * element_size(rhs.type);
     struct lu_reply reply;
     if (session->parallel.module) {
-        TRY(parallel_solve(&session->parallel, op, sides, &reply));
+        TRY(parallel_solve(&session->parallel, op, rhs, &reply));
         return explain(session, &reply);
     }
     TRY(child_send(&session->child, &command, sizeof command));
-    TRY(child_send(&session->child, sides.data, verb == LU_SOLVE ? bytes : 0));
+    TRY(child_send(&session->child, rhs.data, verb == LU_SOLVE ? bytes : 0));
     TRY(await(session, &reply));
-    return child_receive(&session->child, sides.data, bytes);
+    return child_receive(&session->child, rhs.data, bytes);
 }
 
 static int exchange(struct lu_session *session, enum lu_verb verb, enum transform op, int64_t count)
 {
-    struct view sides = view_cols(session->sides, 0, count);
+    struct view rhs = view_cols(session->rhs, 0, count);
     if (op == ADJOINT)
-        view_conjugate(sides);
-    TRY(solve_in_place(session, verb, op, sides));
+        view_conjugate(rhs);
+    TRY(solve_in_place(session, verb, op, rhs));
     if (op == ADJOINT)
-        view_conjugate(sides);
+        view_conjugate(rhs);
     meter_count(COUNT_FLOPS, 2. * (double)(session->model->analysis.factor_entries * count));
     return STATUS_OK;
 }
@@ -276,7 +276,7 @@ static void take_solution(const struct lu_session *session, struct view x, const
     for (int64_t col = 0; col < x.cols; col++)
         for (int64_t row = 0; row < x.rows; row++)
             view_set(x, row, col,
-                     (scales ? scales[row] : 1) * view_get(session->sides, places[row], col));
+                     (scales ? scales[row] : 1) * view_get(session->rhs, places[row], col));
 }
 
 static int solve(void *context, struct view b, struct view x)
@@ -284,7 +284,7 @@ static int solve(void *context, struct view b, struct view x)
     struct lu_session *session = context;
     for (int64_t col = 0; col < b.cols; col++)
         for (int64_t row = 0; row < b.rows; row++)
-            view_set(session->sides, row, col,
+            view_set(session->rhs, row, col,
                      session->system->row_scales[row] * view_get(b, row, col));
     TRY(exchange(session, LU_SOLVE, PLAIN, b.cols));
     take_solution(session, x, session->system->col_scales);
@@ -308,13 +308,13 @@ static int apply_inverse(void *context, enum transform op, struct view in, struc
     struct lu_session *session = context;
     const int32_t *places = session->model->tables;
     for (int64_t row = 0; row < in.rows; row++)
-        view_set(session->sides, op == PLAIN ? row : places[row], 0,
+        view_set(session->rhs, op == PLAIN ? row : places[row], 0,
                  view_get(op == PLAIN ? in : out, row, 0));
     TRY(exchange(session, LU_SOLVE, op, 1));
     if (op == PLAIN)
         take_solution(session, out, NULL);
     else
-        view_copy(in, view_cols(session->sides, 0, 1));
+        view_copy(in, view_cols(session->rhs, 0, 1));
     return STATUS_OK;
 }
 

@@ -15,8 +15,8 @@ struct lu_session {
     const struct system *system;
     int threads;
     uint64_t heap_bytes; /* the helper's limit */
-    struct view sides;   /* in the factors' type */
-    void *copy_buffer;   /* of STORED_BUFFER_BYTES, lent for saving and verifying */
+    struct view rhs;     /* in the factors' type */
+    void *copy_buffer;   /* of INDEX_BUFFER_BYTES, lent for saving and verifying */
 
     struct child child;
     struct lu_parallel parallel;
@@ -42,7 +42,7 @@ int lu_send_matrix(struct child *child, const struct lu_command *command,
                    const struct analysis_request *request, const struct system *system,
                    const int32_t *column_places);
 
-/* The heap that MUMPS predicts for a setting, with room to solve `block` sides at a time. */
+/* The heap that MUMPS predicts for a setting, with room to solve `block` rhs at a time. */
 uint64_t lu_heap_bytes(const struct analysis *analysis, enum lu_setting setting, int64_t block);
 uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block);
 

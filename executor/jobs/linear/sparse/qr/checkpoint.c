@@ -12,93 +12,96 @@
 
 enum { PARTS = 5 };
 
-/* R or the reflectors: the tape in use, and its file on the shelf. */
-struct shelved {
+/* R or the reflectors: the file in use, and its file in the checkpoint. */
+struct factor_file {
     const char *name, *sums_name;
-    struct tape *live;
+    struct paged_file *live;
     uint64_t *sums;
     uint64_t bytes; /* of the fronts before the one asked for */
 };
 
-static struct shelved shelved(const struct walk *walk, bool reflectors, int64_t end)
+static struct factor_file factor_file(const struct traversal *traversal, bool reflectors,
+                                      int64_t end)
 {
-    struct qr_factors *factors = walk->shared.factors;
+    struct qr_factors *factors = traversal->shared.factors;
     const struct front *front = &factors->tables.fronts[end];
     uint64_t size = element_size(factors->type);
     if (!reflectors)
-        return (struct shelved){"r", "r.sums", &factors->r, walk->shelf.r_sums, front->r_at * size};
-    return (struct shelved){"h", "h.sums", &factors->h, walk->shelf.h_sums,
-                            factors->has_reflectors ? front->h_at * size : 0};
+        return (struct factor_file){"r", "r.sums", &factors->r, traversal->checkpoint.r_sums,
+                                    front->r_at * size};
+    return (struct factor_file){"h", "h.sums", &factors->h, traversal->checkpoint.h_sums,
+                                factors->has_reflectors ? front->h_at * size : 0};
 }
 
-void shelf_keep(struct qr_shelf *shelf, const struct qr_factors *factors, bool keeps,
-                struct arena *arena)
+void qr_checkpoint_keep(struct qr_checkpoint *checkpoint, const struct qr_factors *factors,
+                        bool keeps, struct arena *arena)
 {
     const struct analysis *analysis = factors->analysis;
     uint64_t waiting =
         bytes_mul(analysis->qr.waiting_in_memory[SIZE_CLASSES - 1], element_size(factors->type));
-    uint64_t r = tape_sums_bytes(qr_r_bytes(analysis));
-    uint64_t h = factors->has_reflectors ? tape_sums_bytes(qr_h_bytes(analysis)) : 0;
+    uint64_t r = paged_sums_bytes(qr_r_bytes(analysis));
+    uint64_t h = factors->has_reflectors ? paged_sums_bytes(qr_h_bytes(analysis)) : 0;
     char *data = arena_keep(arena, IN_HOST, "checkpoint buffer",
-                            TAPE_WINDOW_BYTES + r + h + tape_sums_bytes(waiting));
-    *shelf = (struct qr_shelf){keeps && factors->r.on_disk, .window = data};
+                            PAGED_WINDOW_BYTES + r + h + paged_sums_bytes(waiting));
+    *checkpoint = (struct qr_checkpoint){keeps && factors->r.on_disk, .window = data};
     if (!data)
         return;
-    uint64_t *sums = (uint64_t *)(data + TAPE_WINDOW_BYTES);
-    shelf->r_sums = shelf->holds_live_tapes ? factors->r.sums : sums;
-    shelf->h_sums = shelf->holds_live_tapes ? factors->h.sums : sums + r / sizeof *sums;
-    shelf->waiting_sums = sums + (r + h) / sizeof *sums;
+    uint64_t *sums = (uint64_t *)(data + PAGED_WINDOW_BYTES);
+    checkpoint->r_sums = checkpoint->holds_live_files ? factors->r.sums : sums;
+    checkpoint->h_sums = checkpoint->holds_live_files ? factors->h.sums : sums + r / sizeof *sums;
+    checkpoint->waiting_sums = sums + (r + h) / sizeof *sums;
 }
 
-static uint64_t waiting_bytes(const struct walk *walk, const struct front *front)
+static uint64_t waiting_bytes(const struct traversal *traversal, const struct front *front)
 {
-    bool waits = front->parent >= walk->next_front;
-    return waits ? waiting_entries(front) * element_size(walk->shared.factors->type) : 0;
+    bool waits = front->parent >= traversal->next_front;
+    return waits ? waiting_entries(front) * element_size(traversal->shared.factors->type) : 0;
 }
 
-static uint64_t all_waiting_bytes(const struct walk *walk)
+static uint64_t all_waiting_bytes(const struct traversal *traversal)
 {
     uint64_t bytes = 0;
-    for (int64_t index = 0; index < walk->next_front; index++)
-        bytes += waiting_bytes(walk, &walk->shared.factors->tables.fronts[index]);
+    for (int64_t index = 0; index < traversal->next_front; index++)
+        bytes += waiting_bytes(traversal, &traversal->shared.factors->tables.fronts[index]);
     return bytes;
 }
 
-double shelf_save_seconds(const struct walk *walk)
+double qr_checkpoint_save_seconds(const struct traversal *traversal)
 {
-    struct view carried = walk->shared.carried;
-    uint64_t bytes = walk->small_blocks.length + walk->large_blocks.length +
+    struct view carried = traversal->shared.carried;
+    uint64_t bytes = traversal->small_blocks.length + traversal->large_blocks.length +
                      carried.rows * carried.cols * element_size(carried.type);
-    for (int reflectors = 0; reflectors < 2 && !walk->shelf.holds_live_tapes; reflectors++)
-        bytes += shelved(walk, reflectors, walk->next_front).bytes -
-                 shelved(walk, reflectors, walk->shelf.factors_front).bytes;
-    return (double)bytes / (double)walk->fit->choices[QR_WRITE_RATE];
+    for (int reflectors = 0; reflectors < 2 && !traversal->checkpoint.holds_live_files;
+         reflectors++)
+        bytes += factor_file(traversal, reflectors, traversal->next_front).bytes -
+                 factor_file(traversal, reflectors, traversal->checkpoint.factors_front).bytes;
+    return (double)bytes / (double)qr_choices(traversal->fit)->write_rate;
 }
 
-static int extend_file(struct walk *walk, bool reflectors)
+static int extend_file(struct traversal *traversal, bool reflectors)
 {
-    struct shelved now = shelved(walk, reflectors, walk->next_front);
-    uint64_t held = shelved(walk, reflectors, walk->shelf.factors_front).bytes;
+    struct factor_file now = factor_file(traversal, reflectors, traversal->next_front);
+    uint64_t held = factor_file(traversal, reflectors, traversal->checkpoint.factors_front).bytes;
     if (now.bytes == held)
         return STATUS_OK;
-    if (walk->shelf.holds_live_tapes)
-        return tape_sync(now.live);
-    struct tape file = tape_on_disk(walk->shelf.window, now.sums);
-    int status = tape_open(&file, checkpoint_dir(walk->run->checkpoint), now.name,
-                           held ? FILE_UPDATE : FILE_CREATE, held);
+    if (traversal->checkpoint.holds_live_files)
+        return paged_sync(now.live);
+    struct paged_file file = paged_on_disk(traversal->checkpoint.window, now.sums);
+    int status = paged_open(&file, checkpoint_dir(traversal->run->checkpoint), now.name,
+                            held ? FILE_UPDATE : FILE_CREATE, held);
     if (!status)
-        status = tape_copy(&file, now.live, held, now.bytes - held);
+        status = paged_copy(&file, now.live, held, now.bytes - held);
     if (!status)
-        status = tape_sync(&file);
-    tape_close(&file);
+        status = paged_sync(&file);
+    paged_close(&file);
     return status;
 }
 
-static int extend_files(struct walk *walk)
+static int extend_files(struct traversal *traversal)
 {
-    TRY(extend_file(walk, false));
-    TRY(extend_file(walk, true));
-    walk->shelf.factors_front = walk->next_front;
+    TRY(extend_file(traversal, false));
+    TRY(extend_file(traversal, true));
+    traversal->checkpoint.factors_front = traversal->next_front;
     return STATUS_OK;
 }
 
@@ -114,135 +117,140 @@ static struct file_name waiting_name(int64_t front)
 }
 
 /* The file has the blocks in the order of their fronts, whichever stack each is on. */
-static int move_waiting(struct walk *walk, struct tape *file, bool saving)
+static int move_waiting(struct traversal *traversal, struct paged_file *file, bool saving)
 {
     uint64_t in_file = 0, in_stack[2] = {0};
-    for (int64_t index = 0; index < walk->next_front; index++) {
-        const struct front *front = &walk->shared.factors->tables.fronts[index];
-        struct tape *stack = bench_stack(&walk->bench, front);
-        uint64_t bytes = waiting_bytes(walk, front),
-                 *offset = &in_stack[stack == &walk->large_blocks];
-        TRY(saving ? tape_copy(file, stack, *offset, bytes)
-                   : tape_copy(stack, file, in_file, bytes));
+    for (int64_t index = 0; index < traversal->next_front; index++) {
+        const struct front *front = &traversal->shared.factors->tables.fronts[index];
+        struct paged_file *stack = workspace_stack(&traversal->workspace, front);
+        uint64_t bytes = waiting_bytes(traversal, front),
+                 *offset = &in_stack[stack == &traversal->large_blocks];
+        TRY(saving ? paged_copy(file, stack, *offset, bytes)
+                   : paged_copy(stack, file, in_file, bytes));
         *offset += bytes;
         in_file += bytes;
     }
-    return saving ? tape_sync(file) : STATUS_OK;
+    return saving ? paged_sync(file) : STATUS_OK;
 }
 
-static int transfer_waiting(struct walk *walk, bool saving)
+static int transfer_waiting(struct traversal *traversal, bool saving)
 {
-    struct tape file = tape_on_disk(walk->shelf.window, walk->shelf.waiting_sums);
-    int status =
-        tape_open(&file, checkpoint_dir(walk->run->checkpoint), waiting_name(walk->next_front).text,
-                  saving ? FILE_CREATE : FILE_INPUT, saving ? 0 : all_waiting_bytes(walk));
+    struct paged_file file =
+        paged_on_disk(traversal->checkpoint.window, traversal->checkpoint.waiting_sums);
+    int status = paged_open(
+        &file, checkpoint_dir(traversal->run->checkpoint), waiting_name(traversal->next_front).text,
+        saving ? FILE_CREATE : FILE_INPUT, saving ? 0 : all_waiting_bytes(traversal));
     if (!status)
-        status = move_waiting(walk, &file, saving);
-    tape_close(&file);
+        status = move_waiting(traversal, &file, saving);
+    paged_close(&file);
     return status;
 }
 
-static void list_parts(struct walk *walk, struct checkpoint_part parts[PARTS])
+static void list_parts(struct traversal *traversal, struct checkpoint_part parts[PARTS])
 {
-    struct view carried = walk->shared.carried;
+    struct view carried = traversal->shared.carried;
     for (int reflectors = 0; reflectors < 2; reflectors++) {
-        struct shelved factor = shelved(walk, reflectors, walk->next_front);
-        parts[reflectors] = (struct checkpoint_part){factor.sums, tape_sums_bytes(factor.bytes)};
+        struct factor_file factor = factor_file(traversal, reflectors, traversal->next_front);
+        parts[reflectors] = (struct checkpoint_part){factor.sums, paged_sums_bytes(factor.bytes)};
     }
-    parts[2] = (struct checkpoint_part){walk->shelf.waiting_sums,
-                                        tape_sums_bytes(all_waiting_bytes(walk))};
+    parts[2] = (struct checkpoint_part){traversal->checkpoint.waiting_sums,
+                                        paged_sums_bytes(all_waiting_bytes(traversal))};
     parts[3] = (struct checkpoint_part){carried.data,
                                         carried.rows * carried.cols * element_size(carried.type)};
-    parts[4] = (struct checkpoint_part){&walk->bench.weakest, sizeof walk->bench.weakest};
+    parts[4] = (struct checkpoint_part){&traversal->workspace.weakest,
+                                        sizeof traversal->workspace.weakest};
 }
 
-static json_t *tables_tag(const struct walk *walk)
+static json_t *tables_tag(const struct traversal *traversal)
 {
     return json_sprintf("%d-%016" PRIx64, ANALYSIS_VERSION,
-                        walk->shared.factors->analysis->tables_hash);
+                        traversal->shared.factors->analysis->tables_hash);
 }
 
-int shelf_save(struct walk *walk)
+int qr_checkpoint_save(struct traversal *traversal)
 {
-    struct checkpoint *checkpoint = walk->run->checkpoint;
+    struct checkpoint *checkpoint = traversal->run->checkpoint;
     struct checkpoint_part parts[PARTS];
     char older[PATH_MAX];
-    if (walk->next_front == walk->shelf.saved_front)
+    if (traversal->next_front == traversal->checkpoint.saved_front)
         return checkpoint_stopping(checkpoint) ? checkpoint_stop(checkpoint) : STATUS_OK;
-    TRY(path_join(older, checkpoint_dir(checkpoint), waiting_name(walk->shelf.saved_front).text));
-    TRY(extend_files(walk));
-    TRY(transfer_waiting(walk, true));
-    list_parts(walk, parts);
-    int status = checkpoint_save(checkpoint,
-                                 json_pack("{s:I,s:o}", "progress", (json_int_t)walk->next_front,
-                                           QR_STATE_KEY, tables_tag(walk)),
-                                 parts, PARTS);
+    TRY(path_join(older, checkpoint_dir(checkpoint),
+                  waiting_name(traversal->checkpoint.saved_front).text));
+    TRY(extend_files(traversal));
+    TRY(transfer_waiting(traversal, true));
+    list_parts(traversal, parts);
+    int status =
+        checkpoint_save(checkpoint,
+                        json_pack("{s:I,s:o}", "progress", (json_int_t)traversal->next_front,
+                                  QR_STATE_KEY, tables_tag(traversal)),
+                        parts, PARTS);
     if (status == STATUS_OK || status == STATUS_STOPPED) {
         unlink(older);
-        walk->shelf.saved_front = walk->next_front;
+        traversal->checkpoint.saved_front = traversal->next_front;
     }
     return status;
 }
 
-static int load_file(struct walk *walk, bool reflectors)
+static int load_file(struct traversal *traversal, bool reflectors)
 {
-    struct shelved saved = shelved(walk, reflectors, walk->next_front);
+    struct factor_file saved = factor_file(traversal, reflectors, traversal->next_front);
     if (!saved.bytes)
         return STATUS_OK;
-    if (walk->shelf.holds_live_tapes) {
+    if (traversal->checkpoint.holds_live_files) {
         saved.live->length = saved.bytes;
-        return tape_verify(saved.live);
+        return paged_verify(saved.live);
     }
-    struct tape file = tape_on_disk(walk->shelf.window, saved.sums);
-    int status = tape_open(&file, checkpoint_dir(walk->run->checkpoint), saved.name, FILE_INPUT,
-                           saved.bytes);
+    struct paged_file file = paged_on_disk(traversal->checkpoint.window, saved.sums);
+    int status = paged_open(&file, checkpoint_dir(traversal->run->checkpoint), saved.name,
+                            FILE_INPUT, saved.bytes);
     if (!status)
-        status = tape_copy(saved.live, &file, 0, saved.bytes);
-    tape_close(&file);
+        status = paged_copy(saved.live, &file, 0, saved.bytes);
+    paged_close(&file);
     return status;
 }
 
-static int load(struct walk *walk, const json_t *state)
+static int load(struct traversal *traversal, const json_t *state)
 {
     struct checkpoint_part parts[PARTS];
-    json_t *tag = tables_tag(walk);
+    json_t *tag = tables_tag(traversal);
     bool same = json_equal(tag, json_object_get(state, QR_STATE_KEY));
     json_decref(tag);
     if (!same)
         return fail(STATUS_INPUT, "it was made with another ordering");
-    walk->next_front = json_integer_value(json_object_get(state, "progress"));
-    walk->shelf.factors_front = walk->shelf.saved_front = walk->next_front;
-    list_parts(walk, parts);
-    TRY(checkpoint_load(walk->run->checkpoint, parts, PARTS));
-    TRY(walk_open(walk));
-    TRY(load_file(walk, false));
-    TRY(load_file(walk, true));
-    return transfer_waiting(walk, false);
+    traversal->next_front = json_integer_value(json_object_get(state, "progress"));
+    traversal->checkpoint.factors_front = traversal->checkpoint.saved_front = traversal->next_front;
+    list_parts(traversal, parts);
+    TRY(checkpoint_load(traversal->run->checkpoint, parts, PARTS));
+    TRY(traversal_open(traversal));
+    TRY(load_file(traversal, false));
+    TRY(load_file(traversal, true));
+    return transfer_waiting(traversal, false);
 }
 
-int shelf_resume(struct walk *walk)
+int qr_checkpoint_resume(struct traversal *traversal)
 {
-    const json_t *state = checkpoint_state(walk->run->checkpoint);
-    int status = state ? load(walk, state) : STATUS_INPUT;
+    const json_t *state = checkpoint_state(traversal->run->checkpoint);
+    int status = state ? load(traversal, state) : STATUS_INPUT;
     if (!status)
         return STATUS_OK;
     if (state) {
-        checkpoint_discard(walk->run->checkpoint, failure_message());
+        checkpoint_discard(traversal->run->checkpoint, failure_message());
         failure_clear();
     }
-    walk->next_front = walk->shelf.factors_front = walk->shelf.saved_front = 0;
-    walk->bench.weakest = (struct pivot){.size = INFINITY};
-    return walk_open(walk);
+    traversal->next_front = traversal->checkpoint.factors_front =
+        traversal->checkpoint.saved_front = 0;
+    traversal->workspace.weakest = (struct pivot){.size = INFINITY};
+    return traversal_open(traversal);
 }
 
-int shelf_publish(struct walk *walk, const char *folder, json_t *index)
+int qr_checkpoint_publish(struct traversal *traversal, const char *folder, json_t *index)
 {
-    TRY(extend_files(walk));
+    TRY(extend_files(traversal));
     for (int reflectors = 0; reflectors < 2; reflectors++) {
-        struct shelved factor = shelved(walk, reflectors, walk->next_front);
-        TRY(stored_link(checkpoint_dir(walk->run->checkpoint), folder, factor.name));
-        TRY(stored_write(folder, factor.sums_name, factor.sums, tape_sums_bytes(factor.bytes),
-                         index));
+        struct factor_file factor = factor_file(traversal, reflectors, traversal->next_front);
+        TRY(index_link(checkpoint_dir(traversal->run->checkpoint), folder, factor.name));
+        TRY(index_write(folder, factor.sums_name, factor.sums, paged_sums_bytes(factor.bytes),
+                        index));
     }
     return STATUS_OK;
 }

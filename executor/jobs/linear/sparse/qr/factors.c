@@ -27,11 +27,11 @@ void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
     factors->analysis = analysis;
     factors->type = analysis->type;
     factors->has_reflectors = has_reflectors;
-    factors->r = tape_take(arena, on_disk ? "window on R" : "R", on_disk, qr_r_bytes(analysis),
-                           sizes->strip_entries * size, true);
+    factors->r = paged_take(arena, on_disk ? "window on R" : "R", on_disk, qr_r_bytes(analysis),
+                            sizes->strip_entries * size, true);
     if (has_reflectors)
-        factors->h = tape_take(arena, on_disk ? "window on the reflectors" : "reflectors", on_disk,
-                               qr_h_bytes(analysis), sizes->panel_entries * size, true);
+        factors->h = paged_take(arena, on_disk ? "window on the reflectors" : "reflectors", on_disk,
+                                qr_h_bytes(analysis), sizes->panel_entries * size, true);
     factors->by_rows =
         arena_keep_view(arena, IN_HOST, "reflected sides", factors->type, sizes->rows, block);
 }
@@ -50,8 +50,8 @@ void qr_take_solving(struct qr_factors *factors, struct arena *arena)
 
 void qr_close(struct qr_factors *factors)
 {
-    tape_close(&factors->r);
-    tape_close(&factors->h);
+    paged_close(&factors->r);
+    paged_close(&factors->h);
 }
 
 static bool is_wide(const struct qr_factors *factors)
@@ -93,7 +93,7 @@ static void move_by_rows(struct qr_factors *factors, enum transform op, struct v
     }
 }
 
-void qr_load_sides(struct qr_factors *factors, struct view b)
+void qr_load_rhs(struct qr_factors *factors, struct view b)
 {
     move_by_rows(factors, PLAIN, b);
 }
@@ -140,8 +140,8 @@ static int reflect_front(struct qr_factors *factors, enum transform op, const st
             front_panel(&factors->tables, front, op == ADJOINT ? step : panels - 1 - step);
         int64_t entries = panel_entries(panel);
         void *data;
-        TRY(tape_read(&factors->h, (op == ADJOINT ? at : at - entries) * size, entries * size,
-                      &data));
+        TRY(paged_read(&factors->h, (op == ADJOINT ? at : at - entries) * size, entries * size,
+                       &data));
         at += op == ADJOINT ? entries : -entries;
         struct view v = view_of(data, factors->type, panel.height, panel.width);
         struct view t = view_of(view_at(v, 0, v.cols), factors->type, panel.width, panel.width);
@@ -174,8 +174,8 @@ int qr_read_strip(struct qr_factors *factors, const struct front *front, int64_t
     int64_t width = front_width(front);
     int64_t before = start * front->cols - start * (start - width) / 2;
     *strip = view_of(NULL, factors->type, min64(width, front->pivots - start), front->cols - start);
-    return tape_read(&factors->r, (front->r_at + before) * size, strip->rows * strip->cols * size,
-                     &strip->data);
+    return paged_read(&factors->r, (front->r_at + before) * size, strip->rows * strip->cols * size,
+                      &strip->data);
 }
 
 static int solve_front(struct qr_factors *factors, enum transform op, const struct front *front,
@@ -221,7 +221,7 @@ static int solve_least_squares(void *context, struct view b, struct view x)
 {
     struct qr_factors *factors = context;
     if (factors->has_reflectors) {
-        qr_load_sides(factors, b);
+        qr_load_rhs(factors, b);
         TRY(apply_q(factors, ADJOINT, b.cols));
     }
     move_pivot_rows(factors, true, b.cols);

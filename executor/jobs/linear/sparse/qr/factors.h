@@ -16,14 +16,14 @@ struct qr_factors {
     const struct system *system;
     struct device *cpu;
     enum element type;
-    struct tape r, h;
+    struct paged_file r, h;
     /* Without the reflectors, the right-hand sides are carried through the fronts in by_rows. */
     bool has_reflectors;
     struct view by_rows, by_cols; /* vectors over M's rows, and over its columns' places */
     void *gathered, *work;
 };
 
-/* The tapes and by_rows, for `block` right-hand sides, which last from now on. */
+/* The files and by_rows, for `block` right-hand sides, which last from now on. */
 void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
                      const struct analysis *analysis, bool has_reflectors, bool on_disk,
                      int64_t block);
@@ -39,7 +39,7 @@ int qr_read_strip(struct qr_factors *factors, const struct front *front, int64_t
                   struct view *strip);
 
 /* Scales and stretches right-hand sides into by_rows. */
-void qr_load_sides(struct qr_factors *factors, struct view b);
+void qr_load_rhs(struct qr_factors *factors, struct view b);
 
 struct factored qr_factored(struct qr_factors *factors);
 

@@ -71,11 +71,11 @@ static double compute_seconds(const struct analysis *analysis, const struct budg
         const struct front_class *class = &analysis->qr.classes[size];
         if (class->flops <= 0)
             continue;
-        double own = fit->gpus && size >= fit->choices[QR_GPU_CLASS]
-                         ? gpu_seconds(analysis, budget, class, fit->choices[QR_SLAB_ENTRIES])
+        double own = fit->gpus && size >= qr_choices(fit)->gpu_class
+                         ? gpu_seconds(analysis, budget, class, qr_choices(fit)->slab_entries)
                          : cpu_seconds(analysis, budget, class);
-        double share = fit->choices[QR_SLOTS] ? fmax(0, fmin(grouped / class->flops, 1)) : 0;
-        double threads = fmax(1, fmin(budget->cpus, 0.7 * (double)fit->choices[QR_SLOTS]));
+        double share = qr_choices(fit)->slots ? fmax(0, fmin(grouped / class->flops, 1)) : 0;
+        double threads = fmax(1, fmin(budget->cpus, 0.7 * (double)qr_choices(fit)->slots));
         grouped -= class->flops;
         seconds += own * (1 - share + share / threads) + ASSEMBLY_PASSES * class->entries *
                                                              (double)element_size(analysis->type) /
@@ -92,8 +92,8 @@ static void cost(const struct job *job, const struct budget *budget, struct fit 
     double size = (double)element_size(job->type), r = (double)qr_r_bytes(analysis);
     double h = qr_stores_reflectors(job) ? (double)qr_h_bytes(analysis) : 0, waiting = 0;
     double read = (double)solve_rounds(job) * (r + h) + (SOLVING_PASSES - 1) * r;
-    int64_t large = fit->choices[QR_DISK_CLASS], spilled = analysis->qr.waiting_on_disk[large];
-    bool on_disk = fit->choices[QR_FACTORS_ON_DISK];
+    int64_t large = qr_choices(fit)->disk_class, spilled = analysis->qr.waiting_on_disk[large];
+    bool on_disk = qr_choices(fit)->factors_on_disk;
     for (int64_t class = large; spilled && class < SIZE_CLASSES; class ++)
         waiting += 0.3 * analysis->qr.classes[class].entries * size;
 
@@ -121,45 +121,46 @@ static void fit_gpu(const struct job *job, const struct budget *budget, struct f
     struct budget device_only = *budget;
     device_only.host_bytes = BYTES_TOO_MANY;
     int64_t most = room.entries + room.rows * solve_block(job);
-    fit->choices[QR_SLAB_ENTRIES] = most;
+    qr_choices(fit)->slab_entries = most;
     if (!job_fits(job, fit, &device_only))
-        job_grow_choice(job, fit, &device_only, QR_SLAB_ENTRIES,
+        job_grow_choice(job, fit, &device_only, &qr_choices(fit)->slab_entries,
                         min64(room.rows * room_width(room), most), most);
-    fit->choices[QR_GPU_CLASS] = least_gpu_class(analysis, budget, fit->choices[QR_SLAB_ENTRIES]);
+    qr_choices(fit)->gpu_class = least_gpu_class(analysis, budget, qr_choices(fit)->slab_entries);
 }
 
 static void fit_host(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    int64_t *choices = fit->choices, slots = choices[QR_SLOTS];
+    struct qr_choices *choices = qr_choices(fit);
+    int64_t slots = choices->slots;
     for (int on_disk = 0; on_disk < 2; on_disk++) {
-        choices[QR_FACTORS_ON_DISK] = on_disk;
-        choices[QR_DISK_CLASS] = SIZE_CLASSES - 1;
+        choices->factors_on_disk = on_disk;
+        choices->disk_class = SIZE_CLASSES - 1;
         if (job_fits(job, fit, budget))
             return;
     }
-    /* A window can be larger than the blocks that it would save holding. */
+    /* A window can be larger than the blocks that it would save placement. */
     struct arena held, spilled;
     arena_init_counting(&held, fit->gpus);
     arena_init_counting(&spilled, fit->gpus);
-    choices[QR_SLOTS] = 0;
+    choices->slots = 0;
     job->kind->layout(job, fit, &held);
-    choices[QR_DISK_CLASS] = LEAST_DISK_CLASS;
+    choices->disk_class = LEAST_DISK_CLASS;
     job->kind->layout(job, fit, &spilled);
     int64_t least =
         spilled.peak[SPACE_HOST] < held.peak[SPACE_HOST] ? LEAST_DISK_CLASS : SIZE_CLASSES - 1;
-    choices[QR_DISK_CLASS] = least;
-    job_grow_choice(job, fit, budget, QR_SLOTS, 0, slots);
-    job_grow_choice(job, fit, budget, QR_DISK_CLASS, least, SIZE_CLASSES - 1);
+    choices->disk_class = least;
+    job_grow_choice(job, fit, budget, &qr_choices(fit)->slots, 0, slots);
+    job_grow_choice(job, fit, budget, &qr_choices(fit)->disk_class, least, SIZE_CLASSES - 1);
 }
 
 void qr_fit(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
     *fit = (struct fit){.cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes};
-    fit->choices[QR_WRITE_RATE] = (int64_t)budget->rates.scratch_write_bytes;
+    qr_choices(fit)->write_rate = (int64_t)budget->rates.scratch_write_bytes;
     int threads = qr_threads(analysis, budget->cpus);
     if (threads > 1)
-        fit->choices[QR_SLOTS] =
+        qr_choices(fit)->slots =
             min64(min64(SLOTS_PER_THREAD * threads, MAX_SLOTS), analysis->qr.groups);
     if (fit->gpus)
         fit_gpu(job, budget, fit);

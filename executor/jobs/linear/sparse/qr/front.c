@@ -16,37 +16,38 @@ static uint64_t values_bytes(int64_t entries, int64_t rows, enum element type, i
 }
 
 /* After the values come a child's row and column positions. */
-uint64_t bench_front_bytes(struct front_room room, enum element type, int64_t carried)
+uint64_t workspace_front_bytes(struct front_room room, enum element type, int64_t carried)
 {
     uint64_t positions = 2 * room.cols * sizeof(int32_t);
     return round_up(bytes_add(values_bytes(room.entries, room.rows, type, carried), positions), 64);
 }
 
-uint64_t bench_work_bytes(struct front_room room, enum element type, int64_t carried)
+uint64_t workspace_work_bytes(struct front_room room, enum element type, int64_t carried)
 {
     return 2 * room_width(room) * min64(CPU_UPDATE_COLS, room.cols + carried) * element_size(type);
 }
 
-struct tape *bench_stack(const struct bench *bench, const struct front *front)
+struct paged_file *workspace_stack(const struct front_workspace *workspace,
+                                   const struct front *front)
 {
-    bool large = size_class(waiting_entries(front)) >= bench->large_class;
-    return large ? bench->large_blocks : bench->small_blocks;
+    bool large = size_class(waiting_entries(front)) >= workspace->large_class;
+    return large ? workspace->large_blocks : workspace->small_blocks;
 }
 
-static int team_for(const struct bench *bench, int64_t entries)
+static int team_for(const struct front_workspace *workspace, int64_t entries)
 {
-    return entries < SHARED_ENTRIES ? 1 : bench->threads;
+    return entries < SHARED_ENTRIES ? 1 : workspace->threads;
 }
 
-/* A waiting block's columns from `col` on that one span of the tape holds: where they end. */
+/* A waiting block's columns from `col` on that one span of the file holds: where they end. */
 static int64_t run_end(const struct front *front, int64_t col, int64_t span_entries)
 {
     return min64(front->cols - front->pivots, col + span_entries / max64(waiting_rows(front), 1));
 }
 
-static int64_t span_entries(const struct tape *tape, enum element type)
+static int64_t span_entries(const struct paged_file *paged, enum element type)
 {
-    return tape->on_disk ? (int64_t)(tape->span / element_size(type)) : INT64_MAX / 2;
+    return paged->on_disk ? (int64_t)(paged->span / element_size(type)) : INT64_MAX / 2;
 }
 
 /* Column `col` of a waiting block, whose column `first` starts at `data`. */
@@ -58,7 +59,7 @@ static struct view waiting_column(const struct front *front, void *data, enum el
     return view_of((char *)data + offset * element_size(type), type, min64(col + 1, rows), 1);
 }
 
-static int add_child(const struct elimination *shared, const struct bench *bench,
+static int add_child(const struct elimination *shared, const struct front_workspace *workspace,
                      const struct dense_front *dense, const struct front *child, uint64_t offset)
 {
     const struct qr_tables *tables = &shared->factors->tables;
@@ -74,15 +75,15 @@ static int add_child(const struct elimination *shared, const struct bench *bench
         if (tables->columns[dense->front->columns_at + at] == wanted[col])
             col_positions[col++] = at;
 
-    struct tape *stack = bench_stack(bench, child);
+    struct paged_file *stack = workspace_stack(workspace, child);
     for (int64_t first = 0, end; rows && first < cols; first = end) {
         end = run_end(child, first, span_entries(stack, type));
         int64_t before = trapezoid_entries(rows, first);
         int64_t entries = trapezoid_entries(rows, end) - before;
         void *data;
-        TRY(tape_read(stack, offset + before * element_size(type), entries * element_size(type),
-                      &data));
-#pragma omp parallel for schedule(static, 16) num_threads(team_for(bench, entries))
+        TRY(paged_read(stack, offset + before * element_size(type), entries * element_size(type),
+                       &data));
+#pragma omp parallel for schedule(static, 16) num_threads(team_for(workspace, entries))
         for (int64_t col = first; col < end; col++)
             scatter_rows(view_cols(dense->matrix, col_positions[col], 1),
                          waiting_column(child, data, type, first, col), row_positions);
@@ -117,31 +118,33 @@ static void add_rows(const struct elimination *shared, const struct dense_front 
 }
 
 /* The children stay on their stacks; `ends` gets where each stack ends without them. */
-static int assemble(const struct elimination *shared, const struct bench *bench,
+static int assemble(const struct elimination *shared, const struct front_workspace *workspace,
                     const struct dense_front *dense, uint64_t ends[2])
 {
     const struct front *fronts = shared->factors->tables.fronts;
     struct view matrix = dense->matrix;
-#pragma omp parallel for schedule(static, 16) num_threads(team_for(bench, matrix.rows *matrix.cols))
+#pragma omp parallel for schedule(static, 16)                                                      \
+    num_threads(team_for(workspace, matrix.rows *matrix.cols))
     for (int64_t col = 0; col < matrix.cols; col++)
         view_zero(view_cols(matrix, col, 1));
     add_rows(shared, dense);
-    ends[0] = bench->small_blocks->length;
-    ends[1] = bench->large_blocks->length;
+    ends[0] = workspace->small_blocks->length;
+    ends[1] = workspace->large_blocks->length;
     FOR_EACH_CHILD(child, fronts, dense->front - fronts)
     {
-        uint64_t *end = &ends[bench_stack(bench, &fronts[child]) != bench->small_blocks];
+        uint64_t *end =
+            &ends[workspace_stack(workspace, &fronts[child]) != workspace->small_blocks];
         *end -= waiting_entries(&fronts[child]) * element_size(matrix.type);
-        TRY(add_child(shared, bench, dense, &fronts[child], *end));
+        TRY(add_child(shared, workspace, dense, &fronts[child], *end));
     }
     return STATUS_OK;
 }
 
-static void copy_block(const struct bench *bench, void *to, struct view block)
+static void copy_block(const struct front_workspace *workspace, void *to, struct view block)
 {
     enum { STEP = 32 };
     struct view copy = view_of(to, block.type, block.rows, block.cols);
-#pragma omp parallel for num_threads(team_for(bench, block.rows *block.cols))
+#pragma omp parallel for num_threads(team_for(workspace, block.rows *block.cols))
     for (int64_t col = 0; col < block.cols; col += STEP) {
         int64_t cols = min64(STEP, block.cols - col);
         view_copy(view_cols(copy, col, cols), view_cols(block, col, cols));
@@ -149,7 +152,8 @@ static void copy_block(const struct bench *bench, void *to, struct view block)
 }
 
 /* Afterwards the front is upper triangular, as far as anything reads it. */
-static int store_reflectors(const struct qr_factors *factors, const struct bench *bench,
+static int store_reflectors(const struct qr_factors *factors,
+                            const struct front_workspace *workspace,
                             const struct dense_front *dense)
 {
     uint64_t size = element_size(factors->type);
@@ -159,16 +163,17 @@ static int store_reflectors(const struct qr_factors *factors, const struct bench
             view_block(dense->matrix, panel.start, panel.start, panel.height, panel.width);
         if (factors->has_reflectors) {
             void *data;
-            TRY(tape_extend(bench->h, panel_entries(panel) * size, &data));
-            copy_block(bench, data, v);
-            copy_block(bench, (char *)data + v.rows * v.cols * size, panel_square(dense->t, panel));
+            TRY(paged_extend(workspace->h, panel_entries(panel) * size, &data));
+            copy_block(workspace, data, v);
+            copy_block(workspace, (char *)data + v.rows * v.cols * size,
+                       panel_square(dense->t, panel));
         }
         view_copy(view_rows(v, 0, panel.width), panel_square(dense->r, panel));
     }
     return STATUS_OK;
 }
 
-static int store_r(const struct qr_factors *factors, struct bench *bench,
+static int store_r(const struct qr_factors *factors, struct front_workspace *workspace,
                    const struct dense_front *dense)
 {
     const struct front *front = dense->front;
@@ -177,29 +182,30 @@ static int store_r(const struct qr_factors *factors, struct bench *bench,
             view_block(dense->matrix, row, row, min64(front_width(front), front->pivots - row),
                        front->cols - row);
         void *data;
-        TRY(tape_extend(bench->r, strip.rows * strip.cols * element_size(strip.type), &data));
-        copy_block(bench, data, strip);
+        TRY(paged_extend(workspace->r, strip.rows * strip.cols * element_size(strip.type), &data));
+        copy_block(workspace, data, strip);
     }
     for (int64_t row = 0; row < front->pivots; row++) {
         double size = cabs(view_get(dense->matrix, row, row));
-        if (size < bench->weakest.size)
-            bench->weakest = (struct pivot){size, factors->tables.columns[front->columns_at + row]};
+        if (size < workspace->weakest.size)
+            workspace->weakest =
+                (struct pivot){size, factors->tables.columns[front->columns_at + row]};
     }
     return STATUS_OK;
 }
 
-static int store_waiting(const struct bench *bench, const struct dense_front *dense)
+static int store_waiting(const struct front_workspace *workspace, const struct dense_front *dense)
 {
     const struct front *front = dense->front;
     enum element type = dense->matrix.type;
-    struct tape *stack = bench_stack(bench, front);
+    struct paged_file *stack = workspace_stack(workspace, front);
     int64_t rows = waiting_rows(front), cols = front->cols - front->pivots;
     for (int64_t first = 0, end; rows && first < cols; first = end) {
         end = run_end(front, first, span_entries(stack, type));
         int64_t entries = trapezoid_entries(rows, end) - trapezoid_entries(rows, first);
         void *data;
-        TRY(tape_extend(stack, entries * element_size(type), &data));
-#pragma omp parallel for schedule(static, 16) num_threads(team_for(bench, entries))
+        TRY(paged_extend(stack, entries * element_size(type), &data));
+#pragma omp parallel for schedule(static, 16) num_threads(team_for(workspace, entries))
         for (int64_t col = first; col < end; col++) {
             struct view column = waiting_column(front, data, type, first, col);
             memcpy(column.data, view_at(dense->matrix, front->pivots, front->pivots + col),
@@ -209,25 +215,28 @@ static int store_waiting(const struct bench *bench, const struct dense_front *de
     return STATUS_OK;
 }
 
-int front_eliminate(const struct elimination *shared, struct bench *bench, int64_t index)
+int front_eliminate(const struct elimination *shared, struct front_workspace *workspace,
+                    int64_t index)
 {
     const struct qr_factors *factors = shared->factors;
     const struct front *front = &factors->tables.fronts[index];
-    struct dense_front dense = {front, .matrix = view_of(bench->front, factors->type, front->rows,
-                                                         front->cols + shared->carried.cols)};
+    struct dense_front dense = {front,
+                                .matrix = view_of(workspace->front, factors->type, front->rows,
+                                                  front->cols + shared->carried.cols)};
     dense.t = view_of(view_at(dense.matrix, 0, dense.matrix.cols), factors->type,
                       front_width(front), front_reflectors(front));
     dense.r = view_cols(dense.t, dense.t.cols, dense.t.cols);
-    bool on_gpu = bench->gpu.device && size_class(front_entries(front)) >= bench->gpu.least_class;
+    bool on_gpu =
+        workspace->gpu.device && size_class(front_entries(front)) >= workspace->gpu.least_class;
     uint64_t ends[2];
 
-    TRY(assemble(shared, bench, &dense, ends));
-    TRY((on_gpu ? front_reduce_on_gpu : front_reduce_on_cpu)(factors, bench, &dense));
+    TRY(assemble(shared, workspace, &dense, ends));
+    TRY((on_gpu ? front_reduce_on_gpu : front_reduce_on_cpu)(factors, workspace, &dense));
     scatter_rows(shared->carried, view_cols(dense.matrix, front->cols, shared->carried.cols),
                  factors->tables.rows + front->rows_at);
-    TRY(tape_truncate(bench->large_blocks, ends[1]));
-    TRY(tape_truncate(bench->small_blocks, ends[0]));
-    TRY(store_reflectors(factors, bench, &dense));
-    TRY(store_r(factors, bench, &dense));
-    return store_waiting(bench, &dense);
+    TRY(paged_truncate(workspace->large_blocks, ends[1]));
+    TRY(paged_truncate(workspace->small_blocks, ends[0]));
+    TRY(store_reflectors(factors, workspace, &dense));
+    TRY(store_r(factors, workspace, &dense));
+    return store_waiting(workspace, &dense);
 }

@@ -36,17 +36,17 @@ struct pivot {
 };
 
 /* Where one thread, or a team of them, eliminates fronts. */
-struct bench {
+struct front_workspace {
     int threads;
-    void *front;       /* of bench_front_bytes */
-    char *update_work; /* bench_work_bytes for each thread */
+    void *front;       /* of workspace_front_bytes */
+    char *update_work; /* workspace_work_bytes for each thread */
     uint64_t work_bytes;
     struct front_gpu gpu;
     struct checkpoint *checkpoint; /* optional: a front is dropped when the run must stop */
 
-    struct tape *r, *h;
+    struct paged_file *r, *h;
     /* Stacks of waiting blocks, each an upper trapezoid packed by columns. */
-    struct tape *small_blocks, *large_blocks;
+    struct paged_file *small_blocks, *large_blocks;
     int large_class;
 
     struct pivot weakest;
@@ -65,17 +65,19 @@ static inline int64_t update_cols(int64_t cols, int threads)
     return min64(max64(share, LEAST_UPDATE_COLS), CPU_UPDATE_COLS);
 }
 
-uint64_t bench_front_bytes(struct front_room room, enum element type, int64_t carried);
-uint64_t bench_work_bytes(struct front_room room, enum element type, int64_t carried);
+uint64_t workspace_front_bytes(struct front_room room, enum element type, int64_t carried);
+uint64_t workspace_work_bytes(struct front_room room, enum element type, int64_t carried);
 
-struct tape *bench_stack(const struct bench *bench, const struct front *front);
+struct paged_file *workspace_stack(const struct front_workspace *workspace,
+                                   const struct front *front);
 
 /* STATUS_STOPPED leaves everything as it was. */
-int front_eliminate(const struct elimination *shared, struct bench *bench, int64_t index);
+int front_eliminate(const struct elimination *shared, struct front_workspace *workspace,
+                    int64_t index);
 
-int front_reduce_on_cpu(const struct qr_factors *factors, const struct bench *bench,
+int front_reduce_on_cpu(const struct qr_factors *factors, const struct front_workspace *workspace,
                         const struct dense_front *dense);
-int front_reduce_on_gpu(const struct qr_factors *factors, const struct bench *bench,
+int front_reduce_on_gpu(const struct qr_factors *factors, const struct front_workspace *workspace,
                         const struct dense_front *dense);
 
 /* Without a slab as large as the front, that goes through the GPU in several. */

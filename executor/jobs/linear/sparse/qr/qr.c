@@ -18,9 +18,9 @@ struct qr_job {
     const struct sparse_model *model;
     struct system system;
     struct qr_factors factors;
-    struct walk walk;
+    struct traversal traversal;
     struct csr unstretched;
-    struct view sides;
+    struct view rhs;
     struct inverse inverse;
     struct refiner refiner;
 };
@@ -51,16 +51,16 @@ static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena
     system_take(&qr->system, job, arena);
     qr->factors.system = &qr->system;
     qr_keep_factors(&qr->factors, arena, analysis, qr_stores_reflectors(job),
-                    fit->choices[QR_FACTORS_ON_DISK], solve_block(job));
-    walk_take(&qr->walk, &qr->factors, fit, job_keeps_factors(job), arena);
-    qr->unstretched = qr->walk.shared.matrix =
+                    qr_choices(fit)->factors_on_disk, solve_block(job));
+    traversal_take(&qr->traversal, &qr->factors, fit, job_keeps_factors(job), arena);
+    qr->unstretched = qr->traversal.shared.matrix =
         csr_take(arena, "scaled matrix", job->type, sizes->rows, sizes->cols, sizes->nnz, 0, false);
     if (sizes->dense_rows)
         qr->unstretched =
             csr_take(arena, "matrix before stretching", job->type, max64(job->rows, job->cols),
                      min64(job->rows, job->cols), analysis->nnz, 0, false);
-    qr->sides = arena_take_view(arena, IN_HOST, "right-hand sides", double_of(job->type), job->rows,
-                                qr->walk.shared.carried.cols);
+    qr->rhs = arena_take_view(arena, IN_HOST, "right-hand sides", double_of(job->type), job->rows,
+                              qr->traversal.shared.carried.cols);
     return arena->status;
 }
 
@@ -83,7 +83,7 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
 static void form_matrix(struct qr_job *qr)
 {
     const struct csr *given = &qr->system.matrix;
-    struct csr *tall = &qr->unstretched, *matrix = &qr->walk.shared.matrix;
+    struct csr *tall = &qr->unstretched, *matrix = &qr->traversal.shared.matrix;
     bool wide = given->rows < given->cols;
     if (wide) {
         csr_adjoint(tall, given);
@@ -119,7 +119,7 @@ static int refuse_dependent(const struct qr_job *qr, int64_t place, json_t *resu
 static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
 {
     const struct analysis *analysis = &qr->model->analysis;
-    struct walk *walk = &qr->walk;
+    struct traversal *traversal = &qr->traversal;
     qr->factors.tables = qr_tables_in(qr->model->tables, &analysis->qr);
     qr->factors.analysis = analysis;
     qr->factors.cpu = run->cpu;
@@ -127,27 +127,27 @@ static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
         return refuse_dependent(qr, analysis->qr.dependent_column - 1, run->result);
     meter_phase("load");
     TRY(take_factoring(qr, fit, run->arena));
-    walk->run = run;
-    walk->bench.gpu.device = fit->gpus ? run->devices[0] : NULL;
+    traversal->run = run;
+    traversal->workspace.gpu.device = fit->gpus ? run->devices[0] : NULL;
     TRY(system_read_analysed(&qr->system, qr->job));
     form_matrix(qr);
 
     meter_phase("factor");
-    TRY(shelf_resume(walk));
-    if (qr->sides.cols && !walk->next_front) {
-        TRY(source_read_block(qr->job->inputs->target.source, 0, 0, qr->sides, false,
+    TRY(qr_checkpoint_resume(traversal));
+    if (qr->rhs.cols && !traversal->next_front) {
+        TRY(source_read_block(qr->job->inputs->target.source, 0, 0, qr->rhs, false,
                               qr->system.read_buffer));
-        qr_load_sides(&qr->factors, qr->sides);
+        qr_load_rhs(&qr->factors, qr->rhs);
     }
-    TRY(walk_run(walk));
-    if (walk->bench.weakest.size < ZERO_PIVOT_EPSILONS * element_epsilon(qr->job->type))
-        return refuse_dependent(qr, walk->bench.weakest.place, run->result);
+    TRY(traversal_run(traversal));
+    if (traversal->workspace.weakest.size < ZERO_PIVOT_EPSILONS * element_epsilon(qr->job->type))
+        return refuse_dependent(qr, traversal->workspace.weakest.place, run->result);
     return STATUS_OK;
 }
 
-static int write_factors(void *walk, const char *folder, json_t *layout)
+static int write_factors(void *traversal, const char *folder, json_t *layout)
 {
-    return shelf_publish(walk, folder, json_object_get(layout, "files"));
+    return qr_checkpoint_publish(traversal, folder, json_object_get(layout, "files"));
 }
 
 static int solve(struct qr_job *qr, struct run *run)
@@ -159,10 +159,10 @@ static int solve(struct qr_job *qr, struct run *run)
     TRY(inverse_judge(qr->job, &qr->inverse, run->result));
     int status = solve_all(qr->job, &factored, &qr->refiner, run, &accuracy);
     if (status == STATUS_STOPPED)
-        return shelf_save(&qr->walk);
+        return qr_checkpoint_save(&qr->traversal);
     TRY(status);
     TRY(accuracy_judge(&factored, &accuracy));
-    return kept_write(qr->job, &qr->system, run, write_factors, &qr->walk);
+    return kept_write(qr->job, &qr->system, run, write_factors, &qr->traversal);
 }
 
 static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
@@ -173,7 +173,7 @@ static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
     int status = factor(&qr, fit, run);
     if (status && fit->gpus)
         run->devices[0]->ops->finish(run->devices[0]);
-    walk_close(&qr.walk);
+    traversal_close(&qr.traversal);
     if (!status)
         status = solve(&qr, run);
     qr_close(&qr.factors);

@@ -15,9 +15,9 @@ static struct view panel_in(struct view columns, int64_t first, struct panel pan
     return view_block(columns, panel.start, panel.start - first, panel.height, panel.width);
 }
 
-static void *own_work(const struct bench *bench)
+static void *own_work(const struct front_workspace *workspace)
 {
-    return bench->update_work + omp_get_thread_num() * bench->work_bytes;
+    return workspace->update_work + omp_get_thread_num() * workspace->work_bytes;
 }
 
 static void factor_on_cpu(struct device *cpu, const struct dense_front *dense, struct panel panel,
@@ -28,11 +28,12 @@ static void factor_on_cpu(struct device *cpu, const struct dense_front *dense, s
 }
 
 /* Threads share out the columns. The one that updates the next panel goes on to factor it. */
-static void update_on_cpu(struct device *cpu, const struct bench *bench,
+static void update_on_cpu(struct device *cpu, const struct front_workspace *workspace,
                           const struct dense_front *dense, struct panel panel, struct panel next)
 {
     int64_t start = panel.start + panel.width, cols = dense->matrix.cols - start;
-    int threads = 4 * panel.height * panel.width * cols < SHARED_UPDATE_FLOPS ? 1 : bench->threads;
+    int threads =
+        4 * panel.height * panel.width * cols < SHARED_UPDATE_FLOPS ? 1 : workspace->threads;
     int64_t step = update_cols(cols, threads), lead = threads > 1 ? next.width : min64(cols, step);
     int64_t pieces = 1 + divide_up(cols - lead, step);
 #pragma omp parallel for schedule(dynamic) num_threads(threads)
@@ -42,24 +43,24 @@ static void update_on_cpu(struct device *cpu, const struct bench *bench,
         if (count)
             reflect(cpu, ADJOINT, panel_in(dense->matrix, 0, panel), panel_square(dense->t, panel),
                     view_block(dense->matrix, panel.start, start + col, panel.height, count),
-                    own_work(bench));
+                    own_work(workspace));
         if (!piece && next.width)
-            factor_on_cpu(cpu, dense, next, own_work(bench));
+            factor_on_cpu(cpu, dense, next, own_work(workspace));
     }
 }
 
-int front_reduce_on_cpu(const struct qr_factors *factors, const struct bench *bench,
+int front_reduce_on_cpu(const struct qr_factors *factors, const struct front_workspace *workspace,
                         const struct dense_front *dense)
 {
     int64_t panels = front_panels(dense->front);
     struct panel panel = front_panel(&factors->tables, dense->front, 0), next;
-    factor_on_cpu(factors->cpu, dense, panel, bench->update_work);
+    factor_on_cpu(factors->cpu, dense, panel, workspace->update_work);
     for (int64_t index = 1; index <= panels; index++, panel = next) {
-        if (panel.width == WIDEST_PANEL && checkpoint_stopping(bench->checkpoint))
+        if (panel.width == WIDEST_PANEL && checkpoint_stopping(workspace->checkpoint))
             return STATUS_STOPPED;
         next =
             index < panels ? front_panel(&factors->tables, dense->front, index) : (struct panel){0};
-        update_on_cpu(factors->cpu, bench, dense, panel, next);
+        update_on_cpu(factors->cpu, workspace, dense, panel, next);
     }
     return STATUS_OK;
 }
@@ -112,25 +113,26 @@ static void reduce_slab(const struct qr_factors *factors, const struct front_gpu
     }
 }
 
-int front_reduce_on_gpu(const struct qr_factors *factors, const struct bench *bench,
+int front_reduce_on_gpu(const struct qr_factors *factors, const struct front_workspace *workspace,
                         const struct dense_front *dense)
 {
-    struct device *device = bench->gpu.device;
+    struct device *device = workspace->gpu.device;
     struct view matrix = dense->matrix, squares = view_cols(dense->t, 0, 2 * dense->t.cols);
-    int64_t step = bench->gpu.slab_entries / matrix.rows;
+    int64_t step = workspace->gpu.slab_entries / matrix.rows;
     if (step < matrix.cols)
         step -= step % front_width(dense->front);
     for (int64_t first = 0; first < matrix.cols; first += step) {
         struct view columns = view_cols(matrix, first, min64(step, matrix.cols - first));
-        struct view slab = view_of(bench->gpu.slab, matrix.type, columns.rows, columns.cols);
-        if (checkpoint_stopping(bench->checkpoint))
+        struct view slab = view_of(workspace->gpu.slab, matrix.type, columns.rows, columns.cols);
+        if (checkpoint_stopping(workspace->checkpoint))
             return STATUS_STOPPED;
         device->ops->copy(device, LANE_COMPUTE, slab, columns);
-        reduce_slab(factors, &bench->gpu, dense, slab, first);
+        reduce_slab(factors, &workspace->gpu, dense, slab, first);
         device->ops->copy(device, LANE_COMPUTE, columns, slab);
         if (first + step >= matrix.cols)
-            device->ops->copy(device, LANE_COMPUTE, squares,
-                              view_of(bench->gpu.squares, matrix.type, squares.rows, squares.cols));
+            device->ops->copy(
+                device, LANE_COMPUTE, squares,
+                view_of(workspace->gpu.squares, matrix.type, squares.rows, squares.cols));
         TRY(device->ops->wait(device, device->ops->record(device, LANE_COMPUTE)));
     }
     return STATUS_OK;

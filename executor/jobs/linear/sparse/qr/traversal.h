@@ -6,31 +6,31 @@
 
 enum { MAX_SLOTS = 256 };
 
-/* The fit's choices. */
-enum qr_choice {
-    QR_FACTORS_ON_DISK,
-    QR_DISK_CLASS, /* waiting blocks of this class and above go to disk */
-    QR_SLOTS,      /* groups done at a time; 0 for none */
-    QR_GPU_CLASS,  /* fronts of this class and above go to the GPU */
-    QR_SLAB_ENTRIES,
-    QR_WRITE_RATE, /* bytes a second, to price a checkpoint */
+struct qr_choices {
+    int64_t factors_on_disk;
+    int64_t disk_class; /* waiting blocks of this class and above go to disk */
+    int64_t slots;      /* groups done at a time; 0 for none */
+    int64_t gpu_class;  /* fronts of this class and above go to the GPU */
+    int64_t slab_entries;
+    int64_t write_rate; /* bytes a second, to price a checkpoint */
 };
+FIT_CHOICES(qr_choices)
 
 /* The factors' files in the checkpoint's folder, which grow with each checkpoint. Factors that are
  * kept, and not held in memory, are written there in the first place. */
-struct qr_shelf {
-    bool holds_live_tapes;
+struct qr_checkpoint {
+    bool holds_live_files;
     void *window;
     uint64_t *r_sums, *h_sums, *waiting_sums;
     int64_t factors_front; /* the files hold the fronts before it */
     int64_t saved_front;   /* of the last checkpoint; 0 for none */
 };
 
-struct walk {
+struct traversal {
     struct elimination shared;
-    struct bench bench;
-    struct tape small_blocks, large_blocks;
-    struct qr_shelf shelf;
+    struct front_workspace workspace;
+    struct paged_file small_blocks, large_blocks;
+    struct qr_checkpoint checkpoint;
     const struct fit *fit;
     const struct run *run;
     int64_t next_front;
@@ -41,21 +41,21 @@ struct walk {
 };
 
 /* What factoring needs, but for shared.matrix. */
-void walk_take(struct walk *walk, struct qr_factors *factors, const struct fit *fit, bool keeps,
-               struct arena *arena);
-/* Gives the tapes their files, empty. */
-int walk_open(struct walk *walk);
-int walk_run(struct walk *walk);
-void walk_close(struct walk *walk);
+void traversal_take(struct traversal *traversal, struct qr_factors *factors, const struct fit *fit,
+                    bool keeps, struct arena *arena);
+/* Gives the files their files, empty. */
+int traversal_open(struct traversal *traversal);
+int traversal_run(struct traversal *traversal);
+void traversal_close(struct traversal *traversal);
 
-void shelf_keep(struct qr_shelf *shelf, const struct qr_factors *factors, bool keeps,
-                struct arena *arena);
-double shelf_save_seconds(const struct walk *walk);
+void qr_checkpoint_keep(struct qr_checkpoint *checkpoint, const struct qr_factors *factors,
+                        bool keeps, struct arena *arena);
+double qr_checkpoint_save_seconds(const struct traversal *traversal);
 /* A checkpoint before next_front. */
-int shelf_save(struct walk *walk);
-/* Opens the walk at the last checkpoint if there is a sound one, and else at the start. */
-int shelf_resume(struct walk *walk);
+int qr_checkpoint_save(struct traversal *traversal);
+/* Opens the traversal at the last checkpoint if there is a sound one, and else at the start. */
+int qr_checkpoint_resume(struct traversal *traversal);
 /* Completes the factors' files and links them, with their sums, into `folder`. */
-int shelf_publish(struct walk *walk, const char *folder, json_t *index);
+int qr_checkpoint_publish(struct traversal *traversal, const char *folder, json_t *index);
 
 #endif

@@ -51,13 +51,13 @@ static void factor(const struct lu_command *command)
 static void solve(const struct lu_command *command)
 {
     uint64_t bytes = matrix.shape.rows * command->count * element_size(matrix.shape.type);
-    void *sides = helper_allocate((int64_t)bytes, 1);
+    void *rhs = helper_allocate((int64_t)bytes, 1);
     if (command->verb == LU_SOLVE)
-        helper_receive(sides, bytes);
-    mumps_set_sides(view_of(sides, matrix.shape.type, matrix.shape.rows, command->count));
+        helper_receive(rhs, bytes);
+    mumps_set_rhs(view_of(rhs, matrix.shape.type, matrix.shape.rows, command->count));
     mumps_control(CONTROL_UNTRANSPOSED, command->op == PLAIN);
     mumps_control(CONTROL_NULL_VECTOR, command->verb == LU_NULL_VECTOR);
-    /* MUMPS copies the sides through a buffer of this size, however short they are. */
+    /* MUMPS copies the rhs through a buffer of this size, however short they are. */
     int64_t buffer = SIDE_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, SIDE_BUFFER_COLS) *
                                                                element_size(matrix.shape.type));
     heap_excuse(buffer);
@@ -65,9 +65,9 @@ static void solve(const struct lu_command *command)
     heap_excuse(-buffer);
     reply(error);
     if (!error)
-        helper_send(sides, bytes);
-    mumps_set_sides(view_of(NULL, matrix.shape.type, matrix.shape.rows, 1));
-    free(sides);
+        helper_send(rhs, bytes);
+    mumps_set_rhs(view_of(NULL, matrix.shape.type, matrix.shape.rows, 1));
+    free(rhs);
 }
 
 static void restore(void)

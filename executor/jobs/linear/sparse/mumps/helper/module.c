@@ -46,9 +46,9 @@ static struct lu_reply factor(const struct triplets *share, int32_t *places, uin
     return reply(error ? error : mumps_run(MUMPS_FACTOR));
 }
 
-static struct lu_reply solve(enum transform op, struct view sides)
+static struct lu_reply solve(enum transform op, struct view rhs)
 {
-    mumps_set_sides(sides);
+    mumps_set_rhs(rhs);
     mumps_control(CONTROL_UNTRANSPOSED, op == PLAIN);
     return reply(mumps_run(MUMPS_SOLVE));
 }

@@ -109,12 +109,12 @@ void mumps_set_share(const struct triplets *share, int32_t *places)
     SET(a_loc, share->values);
 }
 
-void mumps_set_sides(struct view sides)
+void mumps_set_rhs(struct view rhs)
 {
-    SET(rhs, sides.data);
-    SET(nrhs, (int)sides.cols);
-    SET(lrhs, (int)sides.rows);
-    mumps_control(CONTROL_SIDES_AT_ONCE, (int)sides.cols);
+    SET(rhs, rhs.data);
+    SET(nrhs, (int)rhs.cols);
+    SET(lrhs, (int)rhs.rows);
+    mumps_control(CONTROL_RHS_AT_ONCE, (int)rhs.cols);
 }
 
 const int32_t *mumps_moved_columns(void)
