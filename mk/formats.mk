@@ -2,7 +2,7 @@ EXECUTOR_LIBS += -lz -lzstd -lstdc++
 
 # HDF5 is optional: a helper program, built when the library is there. `make HDF5=` leaves it out.
 HDF5 ?= $(shell pkg-config --exists hdf5 2>/dev/null && echo yes)
-HDF5_SOURCES := $(wildcard executor/matrix/hdf5/*.c)
+HDF5_SOURCES := $(wildcard executor/matrix/formats/hdf5/helper/*.c)
 OUTSIDE_EXECUTOR += $(HDF5_SOURCES)
 
 ifneq ($(HDF5),)

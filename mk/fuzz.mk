@@ -21,9 +21,8 @@ fuzz: fuzzers
 	done
 
 # Only the floors that parse: the instrumented build is slow.
-FUZZED := $(filter-out executor/matrix/hdf5/%,$(wildcard executor/base/*.c executor/store/*.c executor/spec/*.c \
-	executor/matrix/*.c executor/matrix/*/*.c executor/matrix/*/*.cpp executor/plan/site.c \
-	executor/plan/gpu_types.c))
+FUZZED := $(shell find $(addprefix executor/,base store spec matrix) \( -name helper -o -name mpi \) -prune \
+	-o \( -name '*.c' -o -name '*.cpp' \) -print) executor/plan/site.c executor/plan/gpu_types.c
 
 $(BUILD)/obj/libfuzzed.a: $(call objects,$(FUZZED))
 	@rm -f $@

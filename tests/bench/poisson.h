@@ -4,7 +4,7 @@
 #define MATFIT_TESTS_BENCH_POISSON_H
 
 #include "jobs/linear/sparse/csr.h"
-#include "matrix/generators.h"
+#include "matrix/generators/generators.h"
 
 #include <stdlib.h>
 

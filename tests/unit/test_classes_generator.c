@@ -1,6 +1,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/generators.h"
+#include "matrix/generators/generators.h"
 
 #include <math.h>
 #include <setjmp.h>

@@ -2,9 +2,9 @@
 #include "base/folder.h"
 #include "base/random.h"
 #include "matrix/formats/result_file.h"
-#include "matrix/generators.h"
-#include "matrix/ingest/entry_sort.h"
+#include "matrix/generators/generators.h"
 #include "matrix/ingest/inputs.h"
+#include "matrix/staging/sparse/entry_sort.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

@@ -1,10 +1,10 @@
-#include "matrix/convert.h"
+#include "matrix/formats/convert.h"
 #include "base/file.h"
 #include "base/paths.h"
 #include "cli/command.h"
 #include "cli/opened_inputs.h"
 #include "cli/options.h"
-#include "matrix/ingest/reading.h"
+#include "matrix/formats/formats.h"
 #include "plan/allocation.h"
 #include "spec/input.h"
 

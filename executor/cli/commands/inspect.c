@@ -4,7 +4,7 @@
 #include "cli/command.h"
 #include "cli/opened_inputs.h"
 #include "cli/options.h"
-#include "matrix/facts.h"
+#include "matrix/ingest/facts.h"
 #include "plan/allocation.h"
 #include "plan/plan.h"
 #include "plan/site.h"

@@ -5,9 +5,9 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/binary/npy_header.h"
+#include "matrix/formats/numpy/npy_header.h"
 #include "matrix/formats/result_text.h"
-#include "matrix/ingest/spool.h"
+#include "matrix/staging/files/spool.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -3,8 +3,8 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/formats/result_file.h"
-#include "matrix/ingest/spool.h"
-#include "matrix/text/number.h"
+#include "matrix/number.h"
+#include "matrix/staging/files/spool.h"
 
 #include <math.h>
 #include <stdio.h>

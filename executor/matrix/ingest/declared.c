@@ -1,7 +1,8 @@
 /* Planning for a file that does not exist yet, from what the spec declares. */
-#include "matrix/binary/dense_file.h"
-#include "matrix/binary/sparse_file.h"
-#include "matrix/ingest/reading.h"
+#include "matrix/formats/formats.h"
+#include "matrix/ingest/read.h"
+#include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/files/sparse_file.h"
 
 static int missing(const struct input_spec *spec, const char *keys)
 {

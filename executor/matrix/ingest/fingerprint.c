@@ -3,8 +3,8 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/ingest/mtd.h"
-#include "matrix/ingest/parts.h"
+#include "matrix/staging/files/parts.h"
+#include "matrix/staging/mtd.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,12 +1,13 @@
 #include "matrix/ingest/inputs.h"
 
 #include "base/meter.h"
-#include "matrix/generators.h"
-#include "matrix/ingest/class_table.h"
+#include "matrix/generators/generators.h"
 #include "matrix/ingest/fingerprint.h"
 #include "matrix/ingest/probe.h"
+#include "matrix/ingest/read.h"
 #include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
+#include "matrix/staging/class_table.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,9 @@
 #include "matrix/ingest/probe.h"
 
-#include "matrix/binary/dense_file.h"
+#include "matrix/formats/formats.h"
+#include "matrix/ingest/read.h"
 #include "matrix/ingest/sidecar.h"
+#include "matrix/staging/files/dense_file.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -2,8 +2,8 @@
 #ifndef MATFIT_MATRIX_INGEST_PROBE_H
 #define MATFIT_MATRIX_INGEST_PROBE_H
 
-#include "matrix/generators.h"
-#include "matrix/ingest/reading.h"
+#include "matrix/generators/generators.h"
+#include "matrix/staging/reading.h"
 #include "spec/spec.h"
 
 enum { READINGS = 3 };

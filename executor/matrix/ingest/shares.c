@@ -1,7 +1,7 @@
 #include "matrix/ingest/shares.h"
 
-#include "matrix/ingest/held_rows.h"
-#include "matrix/ingest/mtd.h"
+#include "matrix/staging/held_rows.h"
+#include "matrix/staging/mtd.h"
 
 struct split shares_split(const struct reading *reading, struct split split)
 {

@@ -2,7 +2,7 @@
 #ifndef MATFIT_MATRIX_INGEST_SHARES_H
 #define MATFIT_MATRIX_INGEST_SHARES_H
 
-#include "matrix/ingest/reading.h"
+#include "matrix/staging/reading.h"
 
 /* As much of the split as the input's format allows. */
 struct split shares_split(const struct reading *reading, struct split split);

@@ -1,10 +1,10 @@
 #include "matrix/ingest/sidecar.h"
 
 #include "base/file.h"
-#include "matrix/binary/dense_file.h"
-#include "matrix/binary/sparse_file.h"
 #include "matrix/ingest/fingerprint.h"
-#include "matrix/ingest/mtd.h"
+#include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/files/sparse_file.h"
+#include "matrix/staging/mtd.h"
 
 #include <inttypes.h>
 #include <stdio.h>

@@ -2,7 +2,7 @@
 #ifndef MATFIT_MATRIX_INGEST_SIDECAR_H
 #define MATFIT_MATRIX_INGEST_SIDECAR_H
 
-#include "matrix/ingest/reading.h"
+#include "matrix/staging/reading.h"
 
 #define SIDECAR_SUFFIX ".matfit.json"
 

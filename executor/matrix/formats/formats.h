@@ -1,0 +1,22 @@
+/* The table of input formats. */
+#ifndef MATFIT_MATRIX_FORMATS_FORMATS_H
+#define MATFIT_MATRIX_FORMATS_FORMATS_H
+
+#include "matrix/staging/reading.h"
+
+struct format {
+    format_reader *read;
+    const char *pattern; /* of its usual file names, for fnmatch */
+    bool is_text;
+};
+
+/* By enum input_format. */
+extern const struct format formats[];
+
+/* FORMAT_AUTO when the name does not tell. */
+enum input_format format_from_name(const char *path);
+
+/* Sets spec.format from the file's first bytes, its .mtd file or its name. */
+int reading_identify(struct reading *reading);
+
+#endif

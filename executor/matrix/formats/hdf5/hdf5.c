@@ -1,0 +1,174 @@
+/* HDF5, through a program of its own: the library is large, optional, and allocates for itself. */
+#include "matrix/formats/hdf5/hdf5.h"
+#include "base/paths.h"
+#include "base/program.h"
+#include "matrix/formats/hdf5/byte_sum.h"
+#include "matrix/staging/exchange.h"
+#include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/sparse/sparse_arrays.h"
+
+#include <jansson.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <unistd.h>
+
+#define READER "lib/matfit/matfit-hdf5"
+#define READER_BYTES (16 * MIB) /* its code and its libraries' */
+enum { SECONDS_TO_DESCRIBE = 120, SECONDS_TO_COPY = INT32_MAX };
+
+struct slab {
+    struct share rows, cols;
+};
+
+/* With `to`, the reader copies the slab there too. */
+static int ask_reader(json_t **answer, const struct input_spec *spec, const char *dataset,
+                      const struct file *to, struct slab slab)
+{
+    char reader[PATH_MAX], destination[64], bounds[96];
+    TRY(path_installed(reader, READER));
+    if (access(reader, X_OK))
+        return fail(STATUS_INPUT,
+                    "%s: is HDF5, and this matfit was built without it; save the matrix as .npy",
+                    spec->path);
+    snprintf(destination, sizeof destination, "/proc/%d/fd/%d", getpid(), to ? to->cached_fd : 0);
+    snprintf(bounds, sizeof bounds, "%jd %jd %jd %jd", (intmax_t)slab.rows.first,
+             (intmax_t)(slab.rows.first + slab.rows.count), (intmax_t)slab.cols.first,
+             (intmax_t)(slab.cols.first + slab.cols.count));
+    const char *argv[] = {reader, spec->path, spec->key, dataset, to ? destination : NULL,
+                          bounds, NULL};
+    struct program_output output;
+    int status = program_run(&output, argv, to ? SECONDS_TO_COPY : SECONDS_TO_DESCRIBE);
+    if (!status && output.exit_code)
+        status = fail(output.exit_code == STATUS_INPUT ? STATUS_INPUT : STATUS_SYSTEM, "%s",
+                      output.errors);
+    *answer = status ? NULL : json_loads(output.text, 0, NULL);
+    free(output.text);
+    return status;
+}
+
+/* The reader writes in any order, so the checksums are taken afterwards; its sum of all the bytes
+ * shows that they arrived. */
+static int copy_slab(const struct data_file *to, const struct input_spec *spec, const char *dataset,
+                     struct slab slab, uint64_t bytes, const struct workspace *workspace)
+{
+    json_t *answer;
+    TRY(ask_reader(&answer, spec, dataset, &to->file, slab));
+    uint64_t sum = json_integer_value(json_object_get(answer, "byte_sum"));
+    json_decref(answer);
+    uint64_t padded = round_up(bytes, FILE_ALIGN);
+    if (ftruncate(to->file.cached_fd, (off_t)padded))
+        return fail_errno(STATUS_SYSTEM, "%s: cannot write", to->file.path);
+    for (uint64_t done = 0; done < padded; done += SOURCE_BUFFER_BYTES) {
+        uint64_t count = min64(SOURCE_BUFFER_BYTES, padded - done);
+        TRY(file_read(&to->file, workspace->windows, count, done));
+        TRY(data_file_vouch(to, workspace->windows, count, done));
+        sum -= byte_sum(workspace->windows, count);
+    }
+    return sum ? fail(STATUS_SYSTEM, "%s: the scratch file is damaged", to->file.path) : STATUS_OK;
+}
+
+/* Nodes that exchange their slabs take whole lines, so that the slabs join end to end. */
+static struct slab own_slab(const struct stored_array *array, struct split split)
+{
+    struct slab slab = {{0, array->rows}, {0, array->cols}};
+    bool by_columns = array->by_columns && array->cols > 1 && !split.keeps_rows;
+    struct share *lines = by_columns ? &slab.cols : &slab.rows;
+    if (lines->count >= split.nodes)
+        *lines = ranks_share(split.ranks, lines->count);
+    return slab;
+}
+
+static int copy_array(struct spool *to, const struct input_spec *spec, const char *dataset,
+                      struct stored_array array, struct reading *reading,
+                      const struct workspace *workspace)
+{
+    struct slab slab = own_slab(&array, reading->split);
+    struct stored_array own = array;
+    own.rows = slab.rows.count;
+    own.cols = slab.cols.count;
+    TRY(workspace_spool(workspace, SPOOL_VALUES, to));
+    to->written = stored_bytes(&own);
+    TRY(copy_slab(&to->data, spec, dataset, slab, to->written, workspace));
+    bool shared = to->written < stored_bytes(&array), kept = shared && reading->split.keeps_rows;
+    if (kept) {
+        reading->found.matrix = stored_info(&own);
+        reading->found.matrix.parse_bytes = stored_bytes(&array);
+        reading->found.needs.kept_scratch = to->written;
+    } else if (shared) {
+        TRY(exchange_spool(reading, workspace, to));
+        TRY(spool_finish(to));
+    }
+    TRY(dense_file_open(&reading->matrix, &to->data, kept ? &own : &array, reading->spec.path));
+    reading->is_share = kept;
+    return STATUS_OK;
+}
+
+static int read_array(const json_t *answer, const struct input_spec *spec, struct reading *reading,
+                      const struct workspace *workspace)
+{
+    json_int_t rows, cols, offset, buffer_bytes;
+    int by_columns, is_vector;
+    const char *dtype, *dataset;
+    struct stored_array array = {0};
+    if (json_unpack((json_t *)answer, "{s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:I}", "dataset",
+                    &dataset, "dtype", &dtype, "rows", &rows, "cols", &cols, "by_columns",
+                    &by_columns, "vector", &is_vector, "offset", &offset, "buffer_bytes",
+                    &buffer_bytes) ||
+        !dtype_parse(dtype, &array.dtype))
+        return fail(STATUS_SYSTEM, "%s: cannot understand what " READER " says of it", spec->path);
+    bool in_place = offset >= 0;
+    array = (struct stored_array){array.dtype, rows, cols, by_columns, is_vector, max64(offset, 0)};
+    struct findings *found = &reading->found;
+    found->matrix = stored_info(&array);
+    found->needs.library_bytes = READER_BYTES + buffer_bytes;
+    found->needs.window_bytes = !in_place;
+    if (!in_place)
+        found->matrix.parse_bytes = found->needs.kept_scratch = stored_bytes(&array);
+    if (!in_place && workspace->surveying)
+        return STATUS_OK;
+
+    struct spool values = {0};
+    if (in_place) {
+        TRY(file_open(&values.data.file, spec->path, FILE_INPUT));
+        return dense_file_open(&reading->matrix, &values.data, &array, reading->spec.path);
+    }
+    int status = copy_array(&values, spec, dataset, array, reading, workspace);
+    data_file_close(&values.data);
+    return status;
+}
+
+/* MATLAB keeps a sparse matrix as a group of three datasets, by columns. */
+static int read_group(const char *group, struct sparse_arrays *arrays, struct reading *reading,
+                      struct workspace *workspace)
+{
+    static const char *const names[SPARSE_ARRAYS] = {"data", "jc", "ir"};
+    char dataset[PATH_MAX];
+    for (int i = 0; i < SPARSE_ARRAYS; i++) {
+        json_t *answer;
+        snprintf(arrays->names[i], PATH_MAX, "%s, dataset %s", reading->spec.path, names[i]);
+        arrays->parts[i].spec.path = arrays->names[i];
+        arrays->parts[i].split = reading->split;
+        TRY(path_join(dataset, group, names[i]));
+        TRY(ask_reader(&answer, &reading->spec, dataset, NULL, (struct slab){0}));
+        int status = read_array(answer, &reading->spec, &arrays->parts[i], workspace);
+        json_decref(answer);
+        TRY(status);
+    }
+    arrays->cols = arrays->parts[ARRAY_OUTER].found.matrix.rows - 1;
+    return sparse_arrays_read(arrays, reading, workspace);
+}
+
+int read_hdf5(struct reading *reading, struct workspace *workspace)
+{
+    const struct input_spec *spec = &reading->spec;
+    json_t *answer;
+    TRY(ask_reader(&answer, spec, spec->dataset ? spec->dataset : "", NULL, (struct slab){0}));
+    const char *group = json_string_value(json_object_get(answer, "sparse_group"));
+    struct sparse_arrays arrays = {LAYOUT_CSC, json_integer_value(json_object_get(answer, "rows")),
+                                   .one_based = STATED_NO};
+    int status = group ? read_group(group, &arrays, reading, workspace)
+                       : read_array(answer, spec, reading, workspace);
+    sparse_arrays_close(&arrays);
+    json_decref(answer);
+    return status;
+}

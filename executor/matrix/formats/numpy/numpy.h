@@ -1,0 +1,9 @@
+/* NumPy's files, and raw binary. */
+#ifndef MATFIT_MATRIX_FORMATS_NUMPY_NUMPY_H
+#define MATFIT_MATRIX_FORMATS_NUMPY_NUMPY_H
+
+#include "matrix/staging/reading.h"
+
+format_reader read_npy, read_raw, read_npz;
+
+#endif

@@ -1,0 +1,131 @@
+#include "matrix/formats/table/table_sample.h"
+
+enum { SAMPLE_BYTES = 256 << 10, FEWEST_LINES = 8, MAX_BREAKS_IN_QUOTES = 16 };
+
+struct line_shape line_shape(struct span line, char delimiter)
+{
+    struct line_shape shape = {0};
+    for (int64_t column = 0; line.at; column++) {
+        enum cell_kind kind = cell_kind_at_best(cell_take(&line, delimiter));
+        if (kind == CELL_EMPTY)
+            continue;
+        shape.indent = shape.width ? shape.indent : column;
+        shape.width = column + 1;
+        ++*(kind == CELL_WORD ? &shape.words : &shape.numbers);
+    }
+    return shape;
+}
+
+static bool has_odd_quotes(struct span line)
+{
+    bool odd = false;
+    for (const char *at = line.at; at < line.end; at++)
+        odd ^= *at == '"';
+    return odd;
+}
+
+/* A name in a header may hold line breaks. Returns how many were taken into `line`. */
+static int join_quoted(struct span *line, struct span *rest)
+{
+    struct span ahead = *rest;
+    bool open = has_odd_quotes(*line);
+    for (int breaks = 1; open && breaks <= MAX_BREAKS_IN_QUOTES && ahead.at < ahead.end; breaks++) {
+        struct span next = span_take_line(&ahead);
+        const char *first = skip_blanks(next.at, next.end);
+        if (first < next.end && strchr("0123456789+-.", *first))
+            break;
+        if (has_odd_quotes(next)) {
+            line->end = next.end;
+            *rest = ahead;
+            return breaks;
+        }
+    }
+    return 0;
+}
+
+static void collect_lines(struct table_sample *sample, const struct text *text)
+{
+    struct span rest = text->window.lines;
+    int64_t number = text->line, bytes = 0;
+    sample->count = 0;
+    while (rest.at < rest.end && sample->count < SAMPLE_LINES &&
+           (bytes < SAMPLE_BYTES || sample->count < FEWEST_LINES)) {
+        struct sample_line line = {.text = span_take_line(&rest), .number = ++number};
+        const char *at = line.text.at + strspn(line.text.at, " \t,;|");
+        if (at >= line.text.end)
+            continue;
+        line.is_comment = (*at == '#' || *at == '%') && strchr(" #%\r\n", at[1]) &&
+                          at == skip_blanks(line.text.at, at);
+        number += line.is_comment ? 0 : join_quoted(&line.text, &rest);
+        bytes += line.is_comment ? 0 : line.text.end - line.text.at;
+        /* Of a run of comments only the last matters: it may name the columns. */
+        if (line.is_comment && sample->count && sample->lines[sample->count - 1].is_comment)
+            sample->count--;
+        sample->lines[sample->count++] = line;
+    }
+}
+
+/* How well a delimiter explains the sample. */
+struct verdict {
+    char delimiter;
+    struct line_shape usual;
+    double score;
+};
+
+/* The usual shape is the one that accounts for the most numbers, or with none for most lines. */
+static struct verdict try_delimiter(struct table_sample *sample, char delimiter)
+{
+    struct verdict best = {.delimiter = delimiter};
+    struct sample_line *lines = sample->lines;
+    for (int i = 0; i < sample->count; i++)
+        lines[i].shape =
+            lines[i].is_comment ? (struct line_shape){0} : line_shape(lines[i].text, delimiter);
+    for (int i = sample->count - 1; i >= 0; i--) {
+        struct line_shape shape = lines[i].shape;
+        int alike = 0;
+        for (int j = 0; j <= i && shape.width; j++)
+            alike += lines[j].shape.width == shape.width && lines[j].shape.numbers == shape.numbers;
+        double numbers = (double)shape.numbers,
+               cells = (double)max64(shape.numbers + shape.words, 1);
+        double score =
+            alike * (shape.numbers ? numbers * numbers / cells : 1e-9 * (1 + (cells > 1)));
+        if (score > best.score)
+            best = (struct verdict){delimiter, shape, score};
+    }
+    return best;
+}
+
+static char find_delimiter(struct table_sample *sample, const struct text *text,
+                           const struct reading *reading)
+{
+    const struct input_spec *spec = &reading->spec;
+    struct span all = text->window.lines;
+    bool commas_are_decimal =
+        spec->decimal && *spec->decimal == ',' && !memchr(all.at, '"', all.end - all.at);
+    struct verdict best = {0};
+    for (const char *mark = commas_are_decimal ? ";\t|" : ",;\t|"; *mark; mark++) {
+        struct verdict next = try_delimiter(sample, *mark);
+        /* A delimiter that splits nothing may leave 1,5 as a number. */
+        bool splits = next.usual.width > 1, best_splits = best.usual.width > 1;
+        if (!best.delimiter || next.score > best.score ||
+            (next.score == best.score && splits && !best_splits))
+            best = next;
+    }
+    /* Blanks also come within words, so they divide only where nothing else will do. */
+    struct verdict blanks = try_delimiter(sample, ' ');
+    bool one_label = reading->labels == LABELS_ALONE && !spec->columns.count;
+    bool others_fail = best.usual.width < 2 || !best.usual.numbers || best.score * 4 < blanks.score;
+    if (blanks.usual.width > 1 && blanks.usual.numbers && blanks.score > best.score &&
+        (blanks.usual.words ? others_fail && !one_label : others_fail || best.usual.words))
+        return ' ';
+    return best.delimiter;
+}
+
+void table_sample_take(struct table_sample *sample, const struct text *text,
+                       const struct reading *reading, char delimiter)
+{
+    collect_lines(sample, text);
+    sample->delimiter =
+        delimiter || !sample->count ? delimiter : find_delimiter(sample, text, reading);
+    sample->usual = try_delimiter(sample, sample->delimiter).usual;
+}

@@ -1,0 +1,168 @@
+#include "matrix/formats/text/cell.h"
+
+#include "matrix/number.h"
+
+#include <math.h>
+#include <strings.h>
+
+static const char *skip_padding(const char *at, const char *end, char delimiter)
+{
+    while (at < end && is_blank(*at) && (*at != delimiter || delimiter == ' '))
+        at++;
+    return at;
+}
+
+/* Within quotes, two quotes stand for one. */
+static const char *closing_quote(const char *at, const char *end)
+{
+    while ((at = memchr(at, '"', end - at)) && at + 1 < end && at[1] == '"')
+        at += 2;
+    return at;
+}
+
+static struct cell trimmed(struct cell cell)
+{
+    static const char no_break_space[] = "\xc2\xa0";
+    while (cell.at < cell.end && is_blank(*cell.at))
+        cell.at++;
+    while (cell.end > cell.at && is_blank(cell.end[-1]))
+        cell.end--;
+    if (cell.end - cell.at >= 2 && !memcmp(cell.at, no_break_space, 2))
+        cell.at += 2;
+    if (cell.end - cell.at >= 2 && !memcmp(cell.end - 2, no_break_space, 2))
+        cell.end -= 2;
+    return cell;
+}
+
+struct cell cell_take(struct span *rest, char delimiter)
+{
+    const char *at = skip_padding(rest->at, rest->end, delimiter), *end = rest->end;
+    bool opens = at < end && *at == '"';
+    const char *closing = opens ? closing_quote(at + 1, end) : NULL, *stop = closing ? closing : at;
+    while (stop < end && *stop != delimiter && (delimiter != ' ' || *stop != '\t'))
+        stop++;
+    rest->at = stop < end ? stop + 1 : NULL;
+    if (closing && skip_blanks(closing + 1, stop) == stop)
+        return trimmed((struct cell){at + 1, closing, .quoted = true});
+    return trimmed((struct cell){at, stop, .unclosed = opens && !closing});
+}
+
+bool cell_is(struct cell cell, const char *word)
+{
+    size_t length = strlen(word);
+    return (size_t)(cell.end - cell.at) == length && !strncasecmp(cell.at, word, length);
+}
+
+static bool says_missing(struct cell cell)
+{
+    static const char *const words[] = {"NA",  "N/A",     "null",    "?",      "-",
+                                        ".",   "<NA>",    "#N/A",    "#REF!",  "#NUM!",
+                                        "#NV", "#DIV/0!", "#VALUE!", "#NULL!", "#NAME?"};
+    for (size_t i = 0; i < COUNT_OF(words); i++)
+        if (cell_is(cell, words[i]))
+            return true;
+    return false;
+}
+
+/* 1+2j, (1+2j), 2j, or with i as MATLAB writes it. NumPy may write 1+-2j. */
+static bool parse_complex(struct cell cell, char decimal, double value[2])
+{
+    if (cell.end - cell.at > 2 && *cell.at == '(' && cell.end[-1] == ')')
+        cell = (struct cell){.at = cell.at + 1, .end = cell.end - 1};
+    const char *unit = cell.end - 1;
+    const char *at = *unit == 'j' || *unit == 'i' ? number_parse(cell.at, unit, decimal, value) : 0;
+    if (at == unit) {
+        value[1] = value[0];
+        value[0] = 0;
+        return true;
+    }
+    if (!at)
+        return false;
+    at = skip_blanks(at, unit);
+    if (*at != '+' && *at != '-')
+        return false;
+    bool parsed = number_parse(skip_blanks(at + 1, unit), unit, decimal, &value[1]) == unit;
+    value[1] = *at == '-' ? -value[1] : value[1];
+    return parsed;
+}
+
+/* The three digits after a mark that sets thousands apart, or NULL. A no-break space or an
+ * apostrophe can mean nothing else. */
+static const char *next_group(const char *at, const char *end, struct notation notation)
+{
+    const char *marks[] = {"\xc2\xa0", "\xe2\x80\xaf", "'", notation.decimal == '.' ? "," : "."};
+    for (size_t i = 0; i < COUNT_OF(marks) - !notation.grouped; i++) {
+        int length = (int)strlen(marks[i]), digits = 0;
+        if (end - at < length || memcmp(at, marks[i], length))
+            continue;
+        while (digits < end - at - length && is_digit(at[length + digits]))
+            digits++;
+        return digits == 3 ? at + length : NULL;
+    }
+    return NULL;
+}
+
+/* A number as typeset: with a true minus sign, or with its thousands set apart. */
+static bool parse_typeset(struct cell cell, struct notation notation, double *value)
+{
+    char plain[64], *to = plain;
+    const char *at = cell.at;
+    if (cell.end - at >= (int)sizeof plain)
+        return false;
+    if (cell.end - at > 3 && !memcmp(at, "\xe2\x88\x92", 3)) {
+        *to++ = '-';
+        at += 3;
+    } else if (*at == '-') {
+        *to++ = *at++;
+    }
+    const char *digits = at;
+    while (at < cell.end && is_digit(*at))
+        *to++ = *at++;
+    bool may_group = at > digits && at - digits <= 3 && *digits != '0';
+    for (const char *group; may_group && (group = next_group(at, cell.end, notation));) {
+        to = mempcpy(to, group, 3);
+        at = group + 3;
+    }
+    to = mempcpy(to, at, cell.end - at);
+    return number_parse(plain, to, notation.decimal, value) == to;
+}
+
+enum cell_kind cell_value(struct cell cell, struct notation notation, double value[2])
+{
+    value[1] = 0;
+    if (cell.at == cell.end)
+        return CELL_EMPTY;
+    if (number_parse(cell.at, cell.end, notation.decimal, value) == cell.end ||
+        parse_typeset(cell, notation, value))
+        return isfinite(value[0]) ? CELL_REAL : CELL_MISSING;
+    if (parse_complex(cell, notation.decimal, value))
+        return isfinite(value[0]) && isfinite(value[1]) ? CELL_COMPLEX : CELL_MISSING;
+    value[0] = cell_is(cell, "true");
+    value[1] = 0;
+    if (value[0] != 0 || cell_is(cell, "false"))
+        return CELL_REAL;
+    return says_missing(cell) ? CELL_MISSING : CELL_WORD;
+}
+
+enum cell_kind cell_kind_at_best(struct cell cell)
+{
+    double value[2];
+    enum cell_kind kind = cell_value(cell, (struct notation){'.', true}, value);
+    return kind == CELL_WORD ? cell_value(cell, (struct notation){',', true}, value) : kind;
+}
+
+enum cell_kind cell_label(struct cell cell, struct notation notation, struct label *label)
+{
+    double value[2];
+    enum cell_kind kind = cell_value(cell, notation, value);
+    /* R quotes a word "NA", and leaves a missing one bare. */
+    bool is_word =
+        kind == CELL_WORD || kind == CELL_COMPLEX ||
+        (kind == CELL_REAL && (cell.end[-1] | 0x20) == 'e') ||
+        (kind == CELL_MISSING && (cell_is(cell, "-") || (cell.quoted && cell_is(cell, "NA"))));
+    if (is_word)
+        *label = (struct label){.word = cell.at, .length = (int32_t)(cell.end - cell.at)};
+    else
+        *label = (struct label){.value = kind == CELL_REAL ? value[0] : 0};
+    return is_word ? CELL_WORD : kind;
+}

@@ -1,0 +1,40 @@
+/* The distinct labels, numbered as first met. */
+#ifndef MATFIT_MATRIX_STAGING_CLASS_TABLE_H
+#define MATFIT_MATRIX_STAGING_CLASS_TABLE_H
+
+#include "spec/input_spec.h"
+
+enum { CLASS_WORD_BYTES = 2 << 20 };
+
+/* A number, or with `word` a piece of text. */
+struct label {
+    double value;
+    const char *word;
+    int32_t length;
+};
+
+struct class_table {
+    int32_t count, word_bytes;
+    int32_t slots[2 * MAX_CLASSES]; /* a class's number plus 1 */
+    struct label labels[MAX_CLASSES];
+    char words[CLASS_WORD_BYTES];
+};
+
+void class_table_clear(struct class_table *table);
+
+/* The label's number, or -1 when the table is full. */
+int32_t class_table_add(struct class_table *table, struct label label);
+
+/* What class_table_sort needs. */
+uint64_t class_list_bytes(int64_t classes, int64_t word_bytes);
+
+struct class_list {
+    const char **names; /* ascending: by value, or by bytes if any is a word */
+    double *values;     /* NULL for words */
+    int32_t *ranks;     /* from a class's number to its place in `names` */
+};
+
+/* Clear the table before adding to it again. */
+struct class_list class_table_sort(struct class_table *table, void *memory);
+
+#endif

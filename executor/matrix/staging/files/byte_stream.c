@@ -1,0 +1,114 @@
+#include "matrix/staging/files/byte_stream.h"
+
+#include "base/status.h"
+#include "matrix/staging/files/data_file.h"
+
+#include <string.h>
+
+int byte_stream_of_file(struct byte_stream *stream, const struct file *file, char *coded)
+{
+    uint64_t got;
+    *stream = (struct byte_stream){.file = file, .coded = coded};
+    TRY(file_size(file, &stream->end));
+    TRY(file_read_some(file, coded, FILE_ALIGN, 0, &got));
+    if (got >= 2 && !memcmp(coded, "\x1f\x8b", 2))
+        stream->coding = CODING_GZIP;
+    /* pzstd begins with a skippable frame. */
+    if (got >= 4 && (!memcmp(coded, "\x28\xb5\x2f\xfd", 4) || !memcmp(coded, "P*M\x18", 4)))
+        stream->coding = CODING_ZSTD;
+    return STATUS_OK;
+}
+
+static int damaged(const struct byte_stream *stream, const char *cause)
+{
+    return fail(STATUS_INPUT, "%s: cannot decompress near byte %ju: %s", stream->file->path,
+                (uintmax_t)stream->offset, cause);
+}
+
+static int no_memory(const struct byte_stream *stream)
+{
+    return fail(STATUS_SYSTEM, "%s: no memory to decompress it", stream->file->path);
+}
+
+static int step_zlib(struct byte_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer *out)
+{
+    z_stream *zlib = &stream->zlib;
+    int window_bits = stream->coding == CODING_GZIP ? MAX_WBITS + 16 : -MAX_WBITS;
+    if (!zlib->state && inflateInit2(zlib, window_bits) != Z_OK)
+        return no_memory(stream);
+    zlib->next_in = (Bytef *)in->src;
+    zlib->avail_in = in->size;
+    zlib->next_out = (Bytef *)out->dst + out->pos;
+    zlib->avail_out = out->size - out->pos;
+    int result = inflate(zlib, Z_NO_FLUSH);
+    if (result != Z_OK && result != Z_STREAM_END && result != Z_BUF_ERROR)
+        return damaged(stream, zlib->msg ? zlib->msg : zError(result));
+    in->pos = in->size - zlib->avail_in;
+    out->pos = out->size - zlib->avail_out;
+    stream->within_frame = result != Z_STREAM_END;
+    if (!stream->within_frame)
+        inflateReset(zlib); /* another member may follow */
+    return STATUS_OK;
+}
+
+static int step_zstd(struct byte_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer *out)
+{
+    if (!stream->zstd)
+        stream->zstd = ZSTD_createDStream();
+    if (!stream->zstd)
+        return no_memory(stream);
+    size_t result = ZSTD_decompressStream(stream->zstd, out, in);
+    stream->within_frame = result != 0;
+    return ZSTD_isError(result) ? damaged(stream, ZSTD_getErrorName(result)) : STATUS_OK;
+}
+
+static int decompress(struct byte_stream *stream, ZSTD_outBuffer *out)
+{
+    while (out->pos < out->size && (stream->offset < stream->end || stream->within_frame)) {
+        if (!stream->held_bytes && stream->offset < stream->end) {
+            char *data;
+            uint64_t bytes =
+                min64(stream->end - stream->offset, CODED_BYTES - stream->offset % FILE_ALIGN);
+            TRY(data_file_read(&(struct data_file){.file = *stream->file}, stream->offset, bytes,
+                               stream->coded, &data));
+            stream->held = data;
+            stream->held_bytes = bytes;
+        }
+        ZSTD_inBuffer in = {stream->held, stream->held_bytes, 0};
+        size_t before = out->pos;
+        TRY((stream->coding == CODING_ZSTD ? step_zstd : step_zlib)(stream, &in, out));
+        stream->held += in.pos;
+        stream->held_bytes -= in.pos;
+        stream->offset += in.pos;
+        if (!in.pos && out->pos == before && stream->within_frame)
+            return fail(STATUS_INPUT, "%s: truncated: its compressed data breaks off at byte %ju",
+                        stream->file->path, (uintmax_t)stream->offset);
+    }
+    return STATUS_OK;
+}
+
+int byte_stream_read(struct byte_stream *stream, char *to, uint64_t bytes, uint64_t *got)
+{
+    if (stream->coding != CODING_NONE) {
+        ZSTD_outBuffer out = {to, bytes, 0};
+        int status = decompress(stream, &out);
+        *got = out.pos;
+        return status;
+    }
+    *got = min64(bytes, stream->end - stream->offset);
+    stream->offset += *got;
+    return file_read(stream->file, to, *got, stream->offset - *got);
+}
+
+uint64_t byte_stream_memory(const struct byte_stream *stream)
+{
+    return stream->zstd ? ZSTD_sizeof_DStream(stream->zstd) : stream->zlib.state ? 64 * KIB : 0;
+}
+
+void byte_stream_close(struct byte_stream *stream)
+{
+    if (stream->zlib.state)
+        inflateEnd(&stream->zlib);
+    ZSTD_freeDStream(stream->zstd);
+    *stream = (struct byte_stream){0};
+}

@@ -1,0 +1,40 @@
+/* A stretch of a file, decompressed, from its start to its end. */
+#ifndef MATFIT_MATRIX_STAGING_FILES_BYTE_STREAM_H
+#define MATFIT_MATRIX_STAGING_FILES_BYTE_STREAM_H
+
+#include "base/file.h"
+#include "base/sizes.h"
+
+#include <zlib.h>
+#include <zstd.h>
+
+#define CODED_BYTES (256 * KIB)
+
+enum coding { CODING_NONE, CODING_GZIP, CODING_ZSTD, CODING_DEFLATE };
+
+struct byte_stream {
+    const struct file *file;
+    enum coding coding;
+    uint64_t offset, end; /* of the stored bytes not yet used */
+    char *coded;          /* CODED_BYTES, page-aligned */
+    /* Zero at first. */
+    const char *held;
+    uint64_t held_bytes;
+    bool within_frame;
+    z_stream zlib;
+    ZSTD_DStream *zstd;
+};
+
+/* For a whole file, compressed or not as its first bytes say. */
+int byte_stream_of_file(struct byte_stream *stream, const struct file *file, char *coded);
+
+/* Gives fewer than `bytes` only at the end. */
+int byte_stream_read(struct byte_stream *stream, char *to, uint64_t bytes, uint64_t *got);
+
+/* What the decoder has allocated, at most. */
+uint64_t byte_stream_memory(const struct byte_stream *stream);
+
+/* Safe on a zeroed struct. */
+void byte_stream_close(struct byte_stream *stream);
+
+#endif

@@ -1,0 +1,133 @@
+#include "matrix/staging/files/data_file.h"
+
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <pthread.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
+#include <xxhash.h>
+
+enum { SUMS_PER_SHEET = FILE_ALIGN / sizeof(uint32_t), SHEETS_HELD = 16 };
+
+/* The checksums are in a file of their own, a page or "sheet" of them for each 4M of data. */
+struct page_sums {
+    uint32_t sheets[SHEETS_HELD][SUMS_PER_SHEET];
+    uint64_t numbers[SHEETS_HELD];
+    bool changed[SHEETS_HELD];
+    struct file file;
+    pthread_mutex_t lock;
+};
+_Static_assert(sizeof(struct page_sums) <= DATA_FILE_MEMORY, "it fits");
+
+int scratch_file_open(struct file *file, const char *folder)
+{
+    char path[PATH_MAX];
+    if (folder)
+        TRY(path_join(path, folder, "ingest-XXXXXX"));
+    int fd = folder ? mkstemp(path) : memfd_create("ingest", MFD_CLOEXEC);
+    if (fd < 0)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot create a scratch file",
+                          folder ? folder : "memory");
+    if (!folder)
+        snprintf(path, sizeof path, "/proc/self/fd/%d", fd);
+    int status = file_open(file, path, FILE_UPDATE);
+    if (folder)
+        unlink(path);
+    close(fd);
+    return status;
+}
+
+int data_file_create(struct data_file *file, const char *folder)
+{
+    *file = (struct data_file){.sums = aligned_alloc(FILE_ALIGN, DATA_FILE_MEMORY)};
+    struct page_sums *sums = file->sums;
+    if (!sums)
+        return fail_errno(STATUS_SYSTEM, "cannot create a scratch file");
+    memset(sums, 0, sizeof *sums);
+    pthread_mutex_init(&sums->lock, NULL);
+    for (int slot = 0; slot < SHEETS_HELD; slot++)
+        sums->numbers[slot] = slot;
+    TRY(scratch_file_open(&sums->file, folder));
+    return scratch_file_open(&file->file, folder);
+}
+
+void data_file_close(struct data_file *file)
+{
+    file_close(&file->file);
+    if (file->sums)
+        file_close(&file->sums->file);
+    free(file->sums);
+    file->sums = NULL;
+}
+
+static int hold_sheet(struct page_sums *sums, uint64_t number)
+{
+    uint64_t slot = number % SHEETS_HELD, got;
+    if (sums->numbers[slot] == number)
+        return STATUS_OK;
+    if (sums->changed[slot])
+        TRY(file_write(&sums->file, sums->sheets[slot], FILE_ALIGN,
+                       sums->numbers[slot] * FILE_ALIGN));
+    sums->changed[slot] = false;
+    sums->numbers[slot] = UINT64_MAX;
+    TRY(file_read_some(&sums->file, sums->sheets[slot], FILE_ALIGN, number * FILE_ALIGN, &got));
+    sums->numbers[slot] = number;
+    return STATUS_OK;
+}
+
+/* Stores the checksums of whole pages, or compares them with those stored. */
+static int use_sums(const struct data_file *file, const char *data, uint64_t bytes, uint64_t offset,
+                    bool storing)
+{
+    struct page_sums *sums = file->sums;
+    int status = STATUS_OK;
+    uint64_t page = offset / FILE_ALIGN, end = page + bytes / FILE_ALIGN;
+    while (sums && page < end && !status) {
+        uint64_t sheet = page / SUMS_PER_SHEET, slot = sheet % SHEETS_HELD;
+        uint64_t first = page % SUMS_PER_SHEET, count = min64(end - page, SUMS_PER_SHEET - first);
+        uint32_t found[SUMS_PER_SHEET], *kept = sums->sheets[slot] + first;
+        for (uint64_t i = 0; i < count; i++, data += FILE_ALIGN)
+            found[i] = (uint32_t)(XXH3_64bits(data, FILE_ALIGN) + page + i);
+        pthread_mutex_lock(&sums->lock);
+        status = hold_sheet(sums, sheet);
+        if (!status && storing) {
+            memcpy(kept, found, count * sizeof *found);
+            sums->changed[slot] = true;
+        } else if (!status && memcmp(kept, found, count * sizeof *found)) {
+            status = fail(STATUS_SYSTEM, "%s: the scratch file is damaged near byte %ju",
+                          file->file.path, (uintmax_t)(page * FILE_ALIGN));
+        }
+        pthread_mutex_unlock(&sums->lock);
+        page += count;
+    }
+    return status;
+}
+
+int data_file_vouch(const struct data_file *file, const char *data, uint64_t bytes, uint64_t offset)
+{
+    return use_sums(file, data, bytes, offset, true);
+}
+
+int data_file_write(const struct data_file *file, const char *data, uint64_t bytes, uint64_t offset)
+{
+    TRY(data_file_vouch(file, data, bytes, offset));
+    return file_write(&file->file, data, bytes, offset);
+}
+
+int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes, char *buffer,
+                   char **data)
+{
+    uint64_t lead = offset % FILE_ALIGN, whole = round_up(lead + bytes, FILE_ALIGN), got;
+    *data = buffer + lead;
+    TRY(file_read_some(&file->file, buffer, whole, offset - lead, &got));
+    if (got < (file->sums ? whole : lead + bytes))
+        return fail(file->file.mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
+                    "%s: truncated: it ends before byte %ju", file->file.path,
+                    (uintmax_t)(offset + bytes));
+    return use_sums(file, buffer, whole, offset - lead, false);
+}

@@ -1,0 +1,39 @@
+/* A binary file that a source reads: the user's own, or one that ingest wrote to scratch. Each page
+ * of the latter has a checksum, so that a failing disk stops a job instead of changing its answer.
+ */
+#ifndef MATFIT_MATRIX_STAGING_FILES_DATA_FILE_H
+#define MATFIT_MATRIX_STAGING_FILES_DATA_FILE_H
+
+#include "base/file.h"
+
+/* A nameless file in `folder`, or in memory when that is NULL. It is gone once closed. */
+int scratch_file_open(struct file *file, const char *folder);
+
+struct data_file {
+    struct file file;
+    struct page_sums *sums; /* NULL when it has none */
+};
+
+/* A scratch file with checksums. It is written and read in whole pages. Close it whether or not
+ * this worked. */
+int data_file_create(struct data_file *file, const char *folder);
+
+/* Safe on a zeroed struct. */
+void data_file_close(struct data_file *file);
+
+int data_file_write(const struct data_file *file, const char *data, uint64_t bytes,
+                    uint64_t offset);
+
+/* Takes the checksums of pages that another process wrote. */
+int data_file_vouch(const struct data_file *file, const char *data, uint64_t bytes,
+                    uint64_t offset);
+
+/* Reads any bytes by direct I/O, and points `*data` at them. The page-aligned `buffer` takes all
+ * the pages that they touch. */
+int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes, char *buffer,
+                   char **data);
+
+/* The most that a scratch file keeps in memory. */
+enum { DATA_FILE_MEMORY = 17 * FILE_ALIGN };
+
+#endif

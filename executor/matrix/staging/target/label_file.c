@@ -1,0 +1,70 @@
+#include "matrix/staging/target/label_file.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <stdlib.h>
+
+#define LABELS_AT_ONCE ((int64_t)(SOURCE_BUFFER_BYTES - 2 * FILE_ALIGN) / 4)
+
+struct label_file {
+    struct source source;
+    struct data_file file;
+    const int32_t *ranks;
+};
+
+/* Puts the classes in `to`, or with `block` their values there. */
+static int read_classes(const struct label_file *self, int64_t row, int64_t count, int32_t *to,
+                        struct view block, void *buffer)
+{
+    const double *values = self->source.class_values;
+    for (int64_t done = 0; done < count; done += LABELS_AT_ONCE) {
+        int64_t run = min64(LABELS_AT_ONCE, count - done);
+        char *data;
+        TRY(data_file_read(&self->file, (row + done) * 4, run * 4, buffer, &data));
+        for (int64_t i = 0; i < run; i++) {
+            uint32_t number = ((const uint32_t *)data)[i];
+            int32_t rank = self->ranks[number];
+            if (to)
+                to[done + i] = rank;
+            else
+                view_set(block, 0, done + i, values ? values[rank] : rank + 1);
+        }
+    }
+    return STATUS_OK;
+}
+
+static int read_labels(const struct source *source, int64_t row, int64_t count, int32_t *to,
+                       void *buffer)
+{
+    return read_classes((const struct label_file *)source, row, count, to, (struct view){0},
+                        buffer);
+}
+
+static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
+                      bool transposed, void *buffer)
+{
+    (void)col;
+    struct view as_row = transposed ? to : view_of(to.data, to.type, 1, to.rows);
+    return read_classes((const struct label_file *)source, row, as_row.cols, NULL, as_row, buffer);
+}
+
+static void close_file(struct source *source)
+{
+    data_file_close(&((struct label_file *)source)->file);
+    free(source);
+}
+
+int label_file_open(struct source **source, struct data_file *file, const struct matrix_info *info,
+                    struct class_list classes, const char *name)
+{
+    static const struct source_ops ops = {
+        .read_block = read_block, .read_labels = read_labels, .close = close_file};
+    struct label_file made = {
+        {&ops, *info, name, .class_names = classes.names, .class_values = classes.values},
+        *file,
+        classes.ranks};
+    TRY(source_create(source, &made, sizeof made));
+    *file = (struct data_file){0};
+    return STATUS_OK;
+}

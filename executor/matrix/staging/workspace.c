@@ -1,0 +1,51 @@
+#include "matrix/staging/workspace.h"
+
+#include "matrix/source.h"
+#include "matrix/staging/class_table.h"
+
+/* One reader and one writer keep no more than this many parsers busy. */
+enum { MAX_PARSERS = 16 };
+enum { SCRATCH_FILES_OPEN = 12 };
+
+static uint64_t with_checksums(uint64_t bytes)
+{
+    return bytes_add(bytes, bytes / 1024);
+}
+
+void workspace_take(struct workspace *workspace, const struct workspace_needs *needs, int threads,
+                    struct arena *arena)
+{
+    workspace->arena = arena;
+    workspace->threads = 1;
+    if (needs->window_bytes || needs->labels) {
+        uint64_t wanted = round_up(needs->window_bytes + 4 * FILE_ALIGN, FILE_ALIGN);
+        workspace->window_bytes = min64(max64(wanted, SOURCE_BUFFER_BYTES), MAX_WINDOW_BYTES);
+        workspace->windows =
+            arena_take(arena, IN_HOST, "input windows", 2 * workspace->window_bytes);
+        workspace->spools = arena_take(arena, IN_HOST, "write buffers", SPOOLS * SPOOL_BYTES);
+    }
+    if (needs->window_bytes) {
+        int64_t useful = min64(1 + needs->window_bytes / (2 * MIB), MAX_PARSERS);
+        workspace->threads = (int)max64(1, min64(threads, useful));
+        workspace->parsed =
+            arena_take(arena, IN_HOST, "parsed values", workspace->threads * PARSED_BYTES);
+        workspace->coded = arena_take(arena, IN_HOST, "compressed input", CODED_BYTES);
+    }
+    if (needs->labels)
+        workspace->classes = arena_take(arena, IN_HOST, "label table", sizeof *workspace->classes);
+    if (needs->kept_scratch)
+        arena_note(arena, IN_HOST, "scratch checksums", SCRATCH_FILES_OPEN * DATA_FILE_MEMORY,
+                   true);
+    arena_note(arena, IN_HOST, "input decoder", needs->library_bytes, false);
+    arena_note(arena, IN_SCRATCH, "ingested inputs", with_checksums(needs->kept_scratch), true);
+    arena_note(arena, IN_SCRATCH, "unsorted entries", with_checksums(needs->passing_scratch),
+               false);
+}
+
+int workspace_spool(const struct workspace *workspace, enum spool_name name, struct spool *spool)
+{
+    *spool =
+        (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
+    return workspace_writes(workspace) ? data_file_create(&spool->data, workspace->scratch_dir)
+                                       : STATUS_OK;
+}
