@@ -3,9 +3,9 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/multilogreg/cut.h"
+#include "jobs/multilogreg/data/blocking.h"
+#include "jobs/multilogreg/optimizer/vectors.h"
 #include "jobs/multilogreg/train.h"
-#include "jobs/multilogreg/vectors.h"
 #include "store/checkpoint_control.h"
 
 #include <limits.h>

@@ -1,7 +1,7 @@
 /* The cost model: passes, times the time of one. */
 #include "base/sizes.h"
-#include "jobs/multilogreg/cut.h"
-#include "jobs/multilogreg/solver.h"
+#include "jobs/multilogreg/fit.h"
+#include "jobs/multilogreg/optimizer/solver.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -22,7 +22,7 @@
 #define ALL_REDUCE_SECONDS 2e-4
 
 /* How many passes a problem needs is known only afterwards: these suit a well-posed one. */
-double cut_expected_passes(const struct job *job)
+double cost_expected_passes(const struct job *job)
 {
     const struct spec_params *params = &job->spec->params;
     if (job->spec->coefficients.present)
@@ -45,8 +45,8 @@ static double pass_flops(const struct job *job, const struct shape *shape)
 static double cpu_pass_seconds(const struct job *job, const struct rates *rates,
                                const struct fit *fit)
 {
-    struct shape shape = cut_share(job, fit);
-    double threads = (double)fit->choices[CUT_THREADS];
+    struct shape shape = blocking_share(job, fit);
+    double threads = (double)blocking(fit)->threads;
     double size = (double)element_size(shape.type), rows = (double)shape.rows;
     double flops = pass_flops(job, &shape) * (shape.sparse ? SPARSE_FLOP : DENSE_FLOP) +
                    rows * (double)shape.stride * EXPONENTIAL;
@@ -61,7 +61,7 @@ static double cpu_pass_seconds(const struct job *job, const struct rates *rates,
 static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
                                const struct fit *fit)
 {
-    struct shape shape = cut_share(job, fit);
+    struct shape shape = blocking_share(job, fit);
     double size = (double)element_size(shape.type), flops = pass_flops(job, &shape);
     double scores = (double)shape.rows * fmax((double)shape.stride * size, 256);
     double products =
@@ -69,7 +69,7 @@ static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
             ? flops / 2 * size / (SHARED_MEMORY_SPEEDUP * rates->gpu_memory_bytes)
             : fmax(DENSE_FLOP * flops / (size == 8 ? rates->gpu_flops : rates->gpu_single_flops),
                    2 * (double)shape.nnz * size / rates->gpu_memory_bytes);
-    double blocks = (double)divide_up(shape.rows, cut_tile_rows(&shape, fit));
+    double blocks = (double)divide_up(shape.rows, blocking_tile_rows(&shape, fit));
     return (products + 3 * scores / rates->gpu_memory_bytes +
             blocks * (shape.sparse ? SPARSE_BLOCK_SECONDS : DENSE_BLOCK_SECONDS)) /
            fit->gpus;
@@ -78,9 +78,9 @@ static double gpu_pass_seconds(const struct job *job, const struct rates *rates,
 /* The solver's own work on vectors of the model's size, and adding up the gradients. */
 static double model_seconds(const struct job *job, const struct rates *rates, const struct fit *fit)
 {
-    struct shape shape = cut_share(job, fit);
+    struct shape shape = blocking_share(job, fit);
     double sweeps = 4.0 * solver_vector_count(&shape, &job->spec->params) +
-                    2.0 * (double)(fit->gpus ? fit->gpus : fit->choices[CUT_THREADS]);
+                    2.0 * (double)(fit->gpus ? fit->gpus : blocking(fit)->threads);
     double bytes = sizeof(double) * (double)shape_weight_count(&shape);
     return sweeps * bytes / fmin(fit->cpus * rates->core_memory_bytes, rates->node_memory_bytes) +
            (fit->nodes > 1 ? ALL_REDUCE_SECONDS + 2 * bytes / rates->network_bytes : 0);
@@ -107,13 +107,12 @@ static struct reading_cost reading_cost(const struct job *job, const struct rate
 
 static void describe_method(const struct job *job, struct fit *fit, double streamed)
 {
-    struct shape shape = cut_share(job, fit);
-    int length =
-        snprintf(fit->method, sizeof fit->method, "%s on %s rows, %jd at a time",
-                 job->spec->coefficients.present           ? "prediction"
-                 : job->spec->params.solver == SOLVER_TRON ? "trust-region Newton-CG"
-                                                           : "preconditioned L-BFGS",
-                 shape.sparse ? "sparse" : "dense", (intmax_t)fit->choices[CUT_BLOCK_ROWS]);
+    struct shape shape = blocking_share(job, fit);
+    int length = snprintf(fit->method, sizeof fit->method, "%s on %s rows, %jd at a time",
+                          job->spec->coefficients.present           ? "prediction"
+                          : job->spec->params.solver == SOLVER_TRON ? "trust-region Newton-CG"
+                                                                    : "preconditioned L-BFGS",
+                          shape.sparse ? "sparse" : "dense", (intmax_t)blocking(fit)->block_rows);
     if (job->spec->coefficients.present)
         return;
     if (streamed > 0)
@@ -122,17 +121,17 @@ static void describe_method(const struct job *job, struct fit *fit, double strea
                  job->inputs->matrix.info.generated ? "generated" : "read");
     else
         snprintf(fit->method + length, sizeof fit->method - length, "; X stays %s",
-                 fit->choices[CUT_HOST_BYTES] ? "in memory" : "on the GPU");
+                 blocking(fit)->host_bytes ? "in memory" : "on the GPU");
 }
 
-void cut_estimate(const struct job *job, const struct rates *rates, struct fit *fit)
+void cost_estimate(const struct job *job, const struct rates *rates, struct fit *fit)
 {
-    struct shape shape = cut_share(job, fit);
-    double threads = (double)fit->choices[CUT_THREADS], passes = cut_expected_passes(job);
-    double whole = (double)cut_whole_bytes(&shape, fit, 1);
-    double copied = fmax(0, 1 - (double)fit->choices[CUT_DEVICE_BYTES] * fit->gpus / whole);
-    double streamed = fmax(0, copied - (double)fit->choices[CUT_HOST_BYTES] / whole);
-    double labels_streamed = fit->choices[CUT_HOLDS_LABELS] ? 0 : streamed;
+    struct shape shape = blocking_share(job, fit);
+    double threads = (double)blocking(fit)->threads, passes = cost_expected_passes(job);
+    double whole = (double)blocking_whole_bytes(&shape, fit, 1);
+    double copied = fmax(0, 1 - (double)blocking(fit)->device_bytes * fit->gpus / whole);
+    double streamed = fmax(0, copied - (double)blocking(fit)->host_bytes / whole);
+    double labels_streamed = blocking(fit)->holds_labels ? 0 : streamed;
     struct reading_cost rows = reading_cost(job, rates, fit->nodes, false);
     struct reading_cost labels = reading_cost(job, rates, fit->nodes, true);
 
@@ -152,13 +151,13 @@ void cut_estimate(const struct job *job, const struct rates *rates, struct fit *
         fit->disk_seconds += fmax(0, rows.disk_seconds + labels.disk_seconds - survey);
         fit->seconds += fmax(survey, rows.disk_seconds + labels.disk_seconds) +
                         passes * model_seconds(job, rates, fit);
-        double slots = threads * whole * (double)fit->choices[CUT_BLOCK_ROWS] / (double)shape.rows;
+        double slots = threads * whole * (double)blocking(fit)->block_rows / (double)shape.rows;
         if (fit->gpus)
-            fit->seconds += (slots + (double)fit->choices[CUT_HOST_BYTES]) / rates->pin_bytes;
+            fit->seconds += (slots + (double)blocking(fit)->host_bytes) / rates->pin_bytes;
         if (!job->inputs->matrix.info.generated)
             fit->spilled_bytes = (uint64_t)(streamed * whole);
     }
     bool in_one_place = streamed == 0 && (!fit->gpus || copied == 0);
-    fit->chunks = in_one_place ? 1 : divide_up(shape.rows, fit->choices[CUT_BLOCK_ROWS]);
+    fit->chunks = in_one_place ? 1 : divide_up(shape.rows, blocking(fit)->block_rows);
     describe_method(job, fit, streamed);
 }

@@ -1,7 +1,7 @@
 /* The job's table: it trains, or with inputs.coefficients predicts. */
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/multilogreg/cut.h"
+#include "jobs/multilogreg/fit.h"
 #include "jobs/multilogreg/predict.h"
 #include "jobs/multilogreg/train.h"
 
@@ -82,8 +82,8 @@ static void describe(const struct job *job, const struct fit *fit, json_t *detai
 {
     json_object_update_new(details,
                            json_pack("{sI sI sI}", "classes", (json_int_t)shape_of(job).classes,
-                                     "block_rows", (json_int_t)fit->choices[CUT_BLOCK_ROWS],
-                                     "expected_passes", (json_int_t)cut_expected_passes(job)));
+                                     "block_rows", (json_int_t)blocking(fit)->block_rows,
+                                     "expected_passes", (json_int_t)cost_expected_passes(job)));
 }
 
 static void release(struct job *job)
@@ -92,4 +92,4 @@ static void release(struct job *job)
     job->model = NULL;
 }
 
-const struct job_kind multilogreg_job = {prepare, cut_fit, layout, run, describe, release};
+const struct job_kind multilogreg_job = {prepare, blocking_fit, layout, run, describe, release};

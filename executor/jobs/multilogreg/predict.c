@@ -3,10 +3,10 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/multilogreg/cut.h"
-#include "jobs/multilogreg/predictions.h"
-#include "jobs/multilogreg/reader.h"
-#include "jobs/multilogreg/tile.h"
+#include "jobs/multilogreg/data/blocking.h"
+#include "jobs/multilogreg/data/reader.h"
+#include "jobs/multilogreg/kernels/tile.h"
+#include "jobs/multilogreg/model/predictions.h"
 
 #include <omp.h>
 #include <string.h>
@@ -35,11 +35,11 @@ static void take(struct predictor *self, const struct job *job, const struct fit
                  struct arena *arena)
 {
     struct shape shape = shape_of(job);
-    int64_t block_rows = fit->choices[CUT_BLOCK_ROWS], size = element_size(shape.type);
-    *self = (struct predictor){.threads = (int)fit->choices[CUT_THREADS]};
+    int64_t block_rows = blocking(fit)->block_rows, size = element_size(shape.type);
+    *self = (struct predictor){.threads = (int)blocking(fit)->threads};
     int64_t rows = self->threads * block_rows;
     arena_phase(arena, "predict");
-    tile_note_blas(&shape, fit, arena);
+    blocking_note_blas(&shape, fit, arena);
     reader_take(&self->reader, &shape, job->inputs, block_rows, self->threads, 1, arena);
     self->weights =
         arena_take(arena, IN_HOST, "weights", bytes_mul(shape_weight_count(&shape), size));

@@ -3,9 +3,8 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/multilogreg/cut.h"
-#include "jobs/multilogreg/model_file.h"
-#include "jobs/multilogreg/tile.h"
+#include "jobs/multilogreg/data/blocking.h"
+#include "jobs/multilogreg/model/model_file.h"
 #include "matrix/formats/result_file.h"
 
 #include <math.h>
@@ -15,8 +14,8 @@ static void take_survey(struct training *training, const struct job *job, const 
 {
     arena_phase(arena, "survey");
     rows_take(&training->rows, job, fit, arena);
-    struct shape shape = cut_share(job, fit);
-    tile_note_blas(&shape, fit, arena);
+    struct shape shape = blocking_share(job, fit);
+    blocking_note_blas(&shape, fit, arena);
     survey_take(&training->survey, &training->rows, job->spec->params.solver != SOLVER_TRON, arena);
 }
 
@@ -69,7 +68,7 @@ static int write_coefficients(const struct training *training, const struct job 
 {
     const struct objective *objective = &training->objective;
     const struct shape *shape = &objective->shape;
-    const struct minimiser *solver = &training->solver;
+    const struct optimizer *solver = &training->solver;
     struct result_shape result = {job->type, shape->features + (objective->params->icpt > 0),
                                   shape->classes - 1, false, true};
     struct view lines = {(void *)objective_weights(objective, solver->point, solver->work),

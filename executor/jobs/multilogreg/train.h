@@ -1,14 +1,14 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_TRAIN_H
 #define MATFIT_JOBS_MULTILOGREG_TRAIN_H
 
-#include "jobs/multilogreg/solver.h"
+#include "jobs/multilogreg/optimizer/solver.h"
 
 struct training {
     struct rows rows;
     struct survey survey;
     struct pass pass;
     struct objective objective;
-    struct minimiser solver;
+    struct optimizer solver;
     void *result_buffer;
 };
 

@@ -4,7 +4,7 @@
 #define MATFIT_JOBS_MULTILOGREG_KERNELS_H
 
 #include "backend/backend.h"
-#include "jobs/multilogreg/chunk.h"
+#include "jobs/multilogreg/data/chunk.h"
 
 /* The intercept of the padding, which gives it a probability of zero. */
 #define PADDING_SCORE (-1e30)

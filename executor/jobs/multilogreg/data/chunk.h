@@ -1,0 +1,58 @@
+/* The shape of a problem, and the runs of rows that a pass works through. */
+#ifndef MATFIT_JOBS_MULTILOGREG_DATA_CHUNK_H
+#define MATFIT_JOBS_MULTILOGREG_DATA_CHUNK_H
+
+#include "base/view.h"
+
+/* A model is features + 1 lines of `stride` values, the last line being the intercepts. The
+ * baseline is the last class, with weights of zero. */
+struct shape {
+    int64_t rows, features, nnz, max_row_nnz;
+    int64_t classes;
+    int64_t stride;    /* classes, padded to whole vectors */
+    enum element type; /* of X and of a pass's arithmetic */
+    bool sparse;
+};
+
+/* Row-major values when dense; compressed rows when sparse. */
+struct chunk {
+    int64_t first_row, rows, nnz;
+    void *values;
+    int32_t *columns;
+    int64_t *starts;
+    int32_t *labels; /* the baseline is classes - 1 */
+};
+
+/* The most columns in one product on the CPU, which bounds OpenBLAS's hidden buffers. */
+enum { TILE_WIDEST_PRODUCT = 512 };
+
+#ifndef __cplusplus
+int64_t shape_stride(int64_t classes, enum element type);
+
+static inline int64_t shape_weight_count(const struct shape *shape)
+{
+    return (shape->features + 1) * shape->stride;
+}
+
+uint64_t shape_model_bytes(const struct shape *shape);
+
+/* A chunk laid out in one block of memory, on the host or on a card. */
+uint64_t chunk_bytes(const struct shape *shape, int64_t rows, int64_t nnz);
+struct chunk chunk_at(const struct shape *shape, void *data, int64_t rows, int64_t nnz);
+
+/* A run of its rows, to compute on. A sparse one shares its parent's entries. */
+struct chunk chunk_tile(const struct shape *shape, const struct chunk *chunk, int64_t row,
+                        int64_t rows);
+
+/* Its arrays as plain words, to copy. */
+enum { CHUNK_ARRAYS = 4 };
+struct view chunk_array(const struct shape *shape, const struct chunk *chunk, int index);
+
+static inline double chunk_value(const struct shape *shape, const struct chunk *chunk, int64_t at)
+{
+    return shape->type == REAL64 ? ((const double *)chunk->values)[at]
+                                 : ((const float *)chunk->values)[at];
+}
+#endif
+
+#endif

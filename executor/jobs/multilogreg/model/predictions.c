@@ -1,0 +1,163 @@
+#include "jobs/multilogreg/model/predictions.h"
+
+#include "base/paths.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/data/blocking.h"
+#include "jobs/multilogreg/data/reader.h"
+
+#include <fcntl.h>
+#include <string.h>
+#include <unistd.h>
+
+enum { MOST_CONFUSED_CLASSES = 2048, MOST_REPORTED_CLASSES = 32, ROWS_BETWEEN_DROPS = 1 << 16 };
+
+void predictions_take(struct predictions *self, const struct job *job, int64_t chunk_rows,
+                      struct arena *arena)
+{
+    const struct input *target = &job->inputs->target;
+    int64_t classes = shape_of(job).classes;
+    *self = (struct predictions){.job = job, .classes = classes};
+    self->buffers = arena_take(arena, IN_HOST, "result buffers",
+                               (1 + job->spec->output.probabilities) * RESULT_BUFFER_BYTES);
+    self->values = arena_take(arena, IN_HOST, "predicted labels", chunk_rows * sizeof(double));
+    if (!target->present)
+        return;
+    self->places = arena_take(arena, IN_HOST, "classes of Y",
+                              max64(1, target->info.classes) * sizeof(int32_t));
+    if (classes <= MOST_CONFUSED_CLASSES)
+        self->confusion =
+            arena_take(arena, IN_HOST, "confusion matrix", classes * classes * sizeof(double));
+}
+
+static int compare_labels(const json_t *label, const struct source *target, int64_t k)
+{
+    if (json_is_string(label))
+        return strcmp(json_string_value(label), target->class_names[k]);
+    double value = json_number_value(label), other = target->class_values[k];
+    return (value > other) - (value < other);
+}
+
+static int match_classes(struct predictions *self, const struct source *target)
+{
+    const json_t *classes = self->model->classes;
+    if (json_is_number(json_array_get(classes, 0)) && !target->class_values)
+        return fail(STATUS_INPUT, "%s: its labels are words, but the model's are numbers",
+                    target->name);
+    for (int64_t k = 0; k < target->info.classes; k++) {
+        int32_t place = (int32_t)self->classes - 1;
+        while (place >= 0 && compare_labels(json_array_get(classes, place), target, k))
+            place--;
+        self->places[class_of_label(k, baseline_of(target), target->info.classes)] = place;
+    }
+    return STATUS_OK;
+}
+
+static int open_file(struct predictions *self, struct result_file **file, const char *name,
+                     struct result_shape shape, int buffer)
+{
+    return result_file_open(file, self->folder, name, self->job->spec->output.format, shape,
+                            self->buffers + buffer * RESULT_BUFFER_BYTES);
+}
+
+int predictions_open(struct predictions *self, const struct saved_model *model, const char *folder)
+{
+    const struct job *job = self->job;
+    self->model = model;
+    self->folder = folder;
+    if (job->inputs->target.source)
+        TRY(match_classes(self, job->inputs->target.source));
+    TRY(open_file(self, &self->labels, "predictions",
+                  (struct result_shape){REAL64, job->rows, 1, true, true}, 0));
+    if (job->spec->output.probabilities)
+        TRY(open_file(self, &self->probabilities, "probabilities",
+                      (struct result_shape){job->type, job->rows, self->classes, false, true}, 1));
+    if (!json_is_string(json_array_get(model->classes, 0)))
+        return STATUS_OK;
+    char path[PATH_MAX];
+    TRY(path_join(path, folder, "predictions.txt"));
+    self->words = fopen(path, "we");
+    return self->words ? STATUS_OK : fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
+}
+
+/* Also drops them from the page cache, which counts against the job. */
+static int sync_words(struct predictions *self)
+{
+    if (fflush(self->words) || ferror(self->words) || fdatasync(fileno(self->words)))
+        return fail_errno(STATUS_SYSTEM, "%s/predictions.txt: cannot write", self->folder);
+    posix_fadvise(fileno(self->words), 0, 0, POSIX_FADV_DONTNEED);
+    return STATUS_OK;
+}
+
+static void compare(struct predictions *self, int32_t truth, int32_t predicted)
+{
+    self->correct += truth == predicted;
+    self->unknown += truth < 0;
+    if (truth >= 0 && self->confusion)
+        self->confusion[truth * self->classes + predicted]++;
+}
+
+int predictions_add(struct predictions *self, const struct predicted *chunk)
+{
+    for (int64_t row = 0; row < chunk->rows; row++) {
+        const json_t *label = json_array_get(self->model->classes, chunk->classes[row]);
+        self->values[row] = self->words ? chunk->classes[row] : json_number_value(label);
+        if (self->places)
+            compare(self, self->places[chunk->truth[row]], chunk->classes[row]);
+        if (self->words)
+            fprintf(self->words, "%s\n", json_string_value(label));
+        if (self->words && (chunk->first_row + row + 1) % ROWS_BETWEEN_DROPS == 0)
+            TRY(sync_words(self));
+    }
+    TRY(result_file_write(self->labels, chunk->first_row, 0,
+                          view_of(self->values, REAL64, 1, chunk->rows), true));
+    return self->probabilities ? result_file_write(self->probabilities, chunk->first_row, 0,
+                                                   chunk->probabilities, true)
+                               : STATUS_OK;
+}
+
+static int write_confusion(struct predictions *self, json_t *result)
+{
+    int64_t classes = self->classes;
+    if (!self->confusion) {
+        warning("no confusion matrix is made for more than %d classes", MOST_CONFUSED_CLASSES);
+        return STATUS_OK;
+    }
+    if (classes <= MOST_REPORTED_CLASSES) {
+        json_t *rows = json_array();
+        for (int64_t at = 0; at < classes * classes; at++) {
+            if (at % classes == 0)
+                json_array_append_new(rows, json_array());
+            json_array_append_new(json_array_get(rows, at / classes),
+                                  json_integer((json_int_t)self->confusion[at]));
+        }
+        json_object_set_new(result, "confusion", rows);
+    }
+    struct result_file *file;
+    TRY(open_file(self, &file, "confusion",
+                  (struct result_shape){REAL64, classes, classes, false, true}, 0));
+    struct view counts = view_of(self->confusion, REAL64, classes, classes);
+    return result_file_close(file, result_file_write(file, 0, 0, counts, true));
+}
+
+int predictions_close(struct predictions *self, int status, json_t *result)
+{
+    status = result_file_close(self->probabilities, result_file_close(self->labels, status));
+    if (self->words) {
+        status = status ? status : sync_words(self);
+        fclose(self->words);
+    }
+    TRY(status);
+    json_object_set_new(result, "rows", json_integer(self->job->rows));
+    json_object_set(result, "classes", self->model->classes);
+    if (!self->places)
+        return STATUS_OK;
+    json_object_set_new(result, "accuracy",
+                        json_real((double)self->correct / (double)self->job->rows));
+    if (self->unknown) {
+        warning("%jd rows have a label that the model was not trained on; they count as wrong",
+                (intmax_t)self->unknown);
+        json_object_set_new(result, "unknown_labels", json_integer(self->unknown));
+    }
+    return write_confusion(self, result);
+}

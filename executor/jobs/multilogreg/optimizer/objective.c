@@ -1,0 +1,95 @@
+#include "jobs/multilogreg/optimizer/objective.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/data/blocking.h"
+#include "jobs/multilogreg/optimizer/vectors.h"
+
+#include <math.h>
+#include <string.h>
+
+void objective_take(struct objective *objective, const struct job *job, const struct survey *survey,
+                    struct pass *pass, struct arena *arena)
+{
+    const struct spec_params *params = &job->spec->params;
+    struct shape shape = shape_of(job);
+    *objective = (struct objective){.shape = shape,
+                                    .params = params,
+                                    .survey = survey,
+                                    .pass = pass,
+                                    .length = shape_weight_count(&shape)};
+    if (params->icpt != 2)
+        return;
+    objective->scales =
+        arena_take(arena, IN_HOST, "feature scales", shape.features * sizeof(double));
+    if (params->solver == SOLVER_TRON)
+        objective->weights = arena_take(arena, IN_HOST, "weights in original units",
+                                        bytes_mul(objective->length, sizeof(double)));
+}
+
+void objective_start(struct objective *objective)
+{
+    for (int64_t col = 0; objective->scales && col < objective->shape.features; col++) {
+        double squares = objective->survey->squares[col];
+        objective->scales[col] =
+            squares > 0 ? 1 / sqrt(squares / (double)(objective->shape.rows - 1)) : 1;
+    }
+}
+
+const double *objective_weights(const struct objective *objective, const double *point,
+                                double *room)
+{
+    if (!objective->scales)
+        return point;
+    int64_t stride = objective->shape.stride, features = objective->shape.features;
+    double *intercepts = room + features * stride;
+    memcpy(intercepts, point + features * stride, stride * sizeof *point);
+    for (int64_t col = 0; col < features; col++) {
+        double scale = objective->scales[col], mean = objective->survey->means[col];
+#pragma omp simd
+        for (int64_t k = 0; k < stride; k++) {
+            room[col * stride + k] = scale * point[col * stride + k];
+            intercepts[k] -= mean * room[col * stride + k];
+        }
+    }
+    return room;
+}
+
+/* Takes a pass's sum to the solver's space, and adds the penalty's part. */
+static void complete(const struct objective *objective, const double *penalised, double *sum)
+{
+    int64_t stride = objective->shape.stride, features = objective->shape.features;
+    double *intercepts = sum + features * stride;
+    for (int64_t col = 0; objective->scales && col < features; col++) {
+        double scale = objective->scales[col], mean = objective->survey->means[col];
+#pragma omp simd
+        for (int64_t k = 0; k < stride; k++)
+            sum[col * stride + k] = scale * (sum[col * stride + k] - mean * intercepts[k]);
+    }
+    if (!objective->params->icpt)
+        memset(intercepts, 0, stride * sizeof *sum);
+    vector_combine(features * stride, sum, 1, sum, objective->params->reg, penalised);
+}
+
+int objective_value(struct objective *objective, const double *point, double *value,
+                    double *gradient)
+{
+    TRY(pass_run(objective->pass, objective->notes_range ? PASS_LOGGED_GRADIENT : PASS_GRADIENT,
+                 objective_weights(objective, point, gradient), NULL, gradient,
+                 &objective->totals));
+    complete(objective, point, gradient);
+    double squares = vector_dot(objective->length - objective->shape.stride, point, point);
+    *value = objective->totals.loss + objective->params->reg / 2 * squares;
+    return STATUS_OK;
+}
+
+int objective_curvature(struct objective *objective, const double *point, const double *direction,
+                        double *product)
+{
+    struct totals unused;
+    TRY(pass_run(objective->pass, PASS_CURVATURE,
+                 objective_weights(objective, point, objective->weights),
+                 objective_weights(objective, direction, product), product, &unused));
+    complete(objective, direction, product);
+    return STATUS_OK;
+}

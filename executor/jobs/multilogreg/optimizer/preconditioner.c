@@ -1,0 +1,160 @@
+#include "jobs/multilogreg/optimizer/preconditioner.h"
+
+#include "jobs/multilogreg/optimizer/vectors.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A class's mean is taken halfway between the model's and the labels', where the step will end. */
+#define MODEL_WEIGHT 0.5
+#define LEAST_VARIANCE 0.1
+
+static void add_multiple(int64_t length, double *to, double factor, const double *from)
+{
+#pragma omp simd
+    for (int64_t k = 0; k < length; k++)
+        to[k] += factor * from[k];
+}
+
+/* Multiplies by the inverse of L's part among the features, or with `back` by its transpose. */
+static void decorrelate(const struct preconditioner *self, double *model, bool back)
+{
+    int64_t features = self->objective->shape.features, stride = self->objective->shape.stride;
+    if (!self->lower && self->objective->params->icpt)
+        return;
+    memset(self->line, 0, stride * sizeof *self->line);
+    for (int64_t step = 0; step < features; step++) {
+        int64_t i = back ? features - 1 - step : step;
+        double *line = model + i * stride;
+        if (!self->lower) {
+            add_multiple(stride, line, -(back ? self->couplings : self->centres)[i], self->line);
+            add_multiple(stride, self->line, (back ? self->centres : self->couplings)[i], line);
+        }
+        for (int64_t j = 0; self->lower && j < i; j++)
+            add_multiple(stride, back ? model + j * stride : line, -self->lower[i * features + j],
+                         back ? line : model + j * stride);
+    }
+}
+
+/* A gradient sums to zero over all classes, which gives the baseline's part. */
+static void fill_baseline(int64_t classes, double *line)
+{
+    double sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t k = 0; k < classes - 1; k++)
+        sum += line[k];
+    line[classes - 1] = -sum;
+}
+
+/* The sum over rows of centred feature i times (probability - indicator), for every class. */
+static void centred_residuals(const struct preconditioner *self, int64_t i, const double *point,
+                              const double *gradient, double *line)
+{
+    const struct shape *shape = &self->objective->shape;
+    int64_t stride = shape->stride;
+    memcpy(line, gradient + i * stride, stride * sizeof *line);
+    add_multiple(stride, line, -self->centres[i], gradient + shape->features * stride);
+    if (point)
+        add_multiple(stride, line, -self->objective->params->reg, point + i * stride);
+    fill_baseline(shape->classes, line);
+}
+
+void preconditioner_observe(struct preconditioner *self, const double *gradient)
+{
+    const struct shape *shape = &self->objective->shape;
+    if (!self->class_sums)
+        return;
+    for (int64_t i = 0; i < shape->features; i++)
+        centred_residuals(self, i, NULL, gradient, self->class_sums + i * shape->stride);
+    vector_combine(shape->features * shape->stride, self->class_sums, -1, self->class_sums, 0,
+                   self->class_sums);
+}
+
+/* Curvature is about proportional to 1 - p(label). Returns that, relative to its value for a model
+ * that ignores X. */
+static double curvature_at(const struct preconditioner *self, const double *point, double value)
+{
+    const struct objective *objective = self->objective;
+    const struct shape *shape = &objective->shape;
+    double squares = vector_dot(shape->features * shape->stride, point, point), entropy = 0;
+    double loss = (value - objective->params->reg / 2 * squares) / (double)shape->rows;
+    for (int64_t k = 0; k < shape->classes; k++)
+        entropy -= self->shares[k] * log(self->shares[k]);
+    return fmin(1, fmax(1e-8, expm1(-loss) / expm1(-entropy)));
+}
+
+void preconditioner_move(struct preconditioner *self, const double *point, double value,
+                         const double *gradient, double *room)
+{
+    const struct objective *objective = self->objective;
+    const struct shape *shape = &objective->shape;
+    int64_t stride = shape->stride;
+    self->curvature = curvature_at(self, point, value);
+    if (!self->class_sums)
+        return;
+    double *sizes = room + shape->features * stride;
+    memcpy(sizes, gradient + shape->features * stride, stride * sizeof *sizes);
+    fill_baseline(shape->classes, sizes);
+    for (int64_t k = 0; k < shape->classes; k++)
+        sizes[k] = fmax(0.5, objective->survey->class_rows[k] + MODEL_WEIGHT * sizes[k]);
+#pragma omp parallel for if (vector_threaded(objective->length))
+    for (int64_t i = 0; i < shape->features; i++) {
+        double *line = room + i * stride;
+        centred_residuals(self, i, point, gradient, line);
+#pragma omp simd
+        for (int64_t k = 0; k < shape->classes; k++)
+            line[k] = (self->class_sums[i * stride + k] + MODEL_WEIGHT * line[k]) / sizes[k];
+    }
+    self->offsets = room;
+}
+
+static void solve_classes(const struct preconditioner *self, int64_t i, double *line)
+{
+    const struct shape *shape = &self->objective->shape;
+    const double *offsets =
+        self->offsets && i < shape->features ? self->offsets + i * shape->stride : NULL;
+    int64_t last = shape->classes - 1;
+    for (int64_t k = 0; k <= last; k++) {
+        double tilted = offsets ? 1 + self->tilts[i] * offsets[k] : 1;
+        double variance = LEAST_VARIANCE + (1 - LEAST_VARIANCE) * (tilted > 0 ? tilted : 0);
+        /* The penalty is on every class's distance from the baseline. */
+        double penalty = self->penalties[i] * (double)(k == last ? last : 1);
+        line[k] /= self->curvature * self->pivots[i] * self->shares[k] * variance + penalty;
+    }
+}
+
+/* to -= (feature i's mean in each class) x from. */
+static void subtract_centres(const struct preconditioner *self, int64_t i, double *to,
+                             const double *from)
+{
+    const struct shape *shape = &self->objective->shape;
+    const double *offsets = self->offsets + i * shape->stride, centre = self->centres[i];
+#pragma omp simd
+    for (int64_t k = 0; k < shape->classes; k++)
+        to[k] -= (centre + offsets[k]) * from[k];
+}
+
+void preconditioner_apply(const struct preconditioner *self, double *model)
+{
+    const struct objective *objective = self->objective;
+    int64_t features = objective->shape.features, stride = objective->shape.stride;
+    int64_t classes = objective->shape.classes;
+    double *intercepts = model + features * stride;
+    for (int64_t i = 0; i <= features; i++)
+        fill_baseline(classes, model + i * stride);
+    for (int64_t i = 0; self->offsets && i < features; i++)
+        subtract_centres(self, i, model + i * stride, intercepts);
+    decorrelate(self, model, false);
+#pragma omp parallel for if (vector_threaded(objective->length))
+    for (int64_t i = 0; i <= features; i++)
+        solve_classes(self, i, model + i * stride);
+    decorrelate(self, model, true);
+    for (int64_t i = 0; self->offsets && i < features; i++)
+        subtract_centres(self, i, intercepts, model + i * stride);
+    for (double *line = model; line <= intercepts; line += stride) {
+        double baseline = line[classes - 1];
+#pragma omp simd
+        for (int64_t k = 0; k < classes; k++)
+            line[k] -= baseline;
+    }
+}

@@ -1,0 +1,42 @@
+/* An estimate of the inverse Hessian that costs no pass. Each class, the baseline included, is
+ * taken as a least-squares problem of its own: its share of X^T X, plus the penalty. Features are
+ * scaled, and when they are few also decorrelated. With intercepts they are centred on each class's
+ * own mean, and their variance follows that mean. */
+#ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PRECONDITIONER_H
+#define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PRECONDITIONER_H
+
+#include "jobs/multilogreg/optimizer/objective.h"
+
+/* X^T X, with a ridge, is L diag(pivots) L^T, for a unit lower triangle L. All is in the solver's
+ * space. */
+struct preconditioner {
+    const struct objective *objective;
+    double *shares;    /* of the rows, for each class */
+    double *pivots;    /* less the ridge's part: for each feature, then for the intercept */
+    double *penalties; /* what the penalty adds to each pivot */
+    double *centres;   /* the features' means */
+    double *tilts;     /* the relative growth of a feature's variance as its mean moves */
+    double *lower;     /* L's part among the features, when they are few */
+    double *couplings; /* otherwise, without intercepts, that part is centres x couplings */
+    double *line;
+    double curvature; /* relative to that of a model that ignores X */
+    /* With intercepts, two models' worth, which the solver provides: the sum of each centred
+     * feature over each class's rows, and its mean in that class at the current point. */
+    double *class_sums, *offsets;
+};
+
+void preconditioner_take(struct preconditioner *self, const struct objective *objective,
+                         struct arena *arena);
+void preconditioner_start(struct preconditioner *self);
+
+/* Fills the class sums, from the gradient at zero. */
+void preconditioner_observe(struct preconditioner *self, const double *gradient);
+
+/* Follows the solver to a point. It uses `room`, a model's worth, until the next move. */
+void preconditioner_move(struct preconditioner *self, const double *point, double value,
+                         const double *gradient, double *room);
+
+/* In place. */
+void preconditioner_apply(const struct preconditioner *self, double *model);
+
+#endif

@@ -1,0 +1,124 @@
+/* The preconditioner's fixed part, from the survey. */
+#include "jobs/multilogreg/optimizer/preconditioner.h"
+
+#include "base/sizes.h"
+#include "jobs/multilogreg/optimizer/vectors.h"
+
+#include <math.h>
+#include <string.h>
+
+/* The mean of p (1 - p) over the rows, relative to its value at the class shares. */
+#define CURVATURE_LEFT 0.5
+
+void preconditioner_take(struct preconditioner *self, const struct objective *objective,
+                         struct arena *arena)
+{
+    int64_t features = objective->shape.features, stride = objective->shape.stride;
+    bool few = features <= MOST_CORRELATED_FEATURES;
+    int64_t count = 2 * stride + 4 * (features + 1) + (few ? features * features : features);
+    double *data = arena_take(arena, IN_HOST, "preconditioner", count * sizeof(double));
+    *self = (struct preconditioner){.objective = objective};
+    if (!data)
+        return;
+    self->shares = data;
+    self->line = data + stride;
+    self->pivots = self->line + stride;
+    self->penalties = self->pivots + features + 1;
+    self->centres = self->penalties + features + 1;
+    self->tilts = self->centres + features + 1;
+    *(few ? &self->lower : &self->couplings) = self->tilts + features + 1;
+}
+
+/* An entry of the features' block of X^T X, once any intercept is eliminated. */
+static double gram(const struct preconditioner *self, int64_t i, int64_t j)
+{
+    const struct objective *objective = self->objective;
+    const struct survey *survey = objective->survey;
+    double sum = i == j ? survey->squares[i] : survey->products[i * objective->shape.features + j];
+    if (objective->scales)
+        sum *= objective->scales[i] * objective->scales[j];
+    if (!objective->params->icpt)
+        sum += (double)objective->shape.rows * survey->means[i] * survey->means[j];
+    return sum;
+}
+
+/* Below this, a pivot is rounding error: its feature only repeats others. */
+static double least_pivot(const struct preconditioner *self, int64_t i)
+{
+    const struct shape *shape = &self->objective->shape;
+    double centre = self->centres[i], epsilon = element_epsilon(shape->type);
+    return (shape->type == REAL64 ? 1e-11 : 1e-6) * gram(self, i, i) +
+           (shape->sparse ? 1e3 * DBL_EPSILON : 0) * (double)shape->rows * centre * centre +
+           1e4 * epsilon * epsilon * (double)shape->rows * centre * centre;
+}
+
+static double safe_pivot(const struct preconditioner *self, int64_t i, double pivot)
+{
+    double whole =
+        gram(self, i, i) + (double)self->objective->shape.rows * pow(self->centres[i], 2);
+    return pivot > least_pivot(self, i) ? pivot : whole > 0 ? whole : 1;
+}
+
+static void factor_whole(struct preconditioner *self, double ridge)
+{
+    int64_t features = self->objective->shape.features;
+    double *pivots = self->pivots, inverse[MOST_CORRELATED_FEATURES];
+    for (int64_t i = 0; i < features; i++) {
+        double *row = self->lower + i * features, pivot = gram(self, i, i) + ridge;
+        for (int64_t j = 0; j < i; j++) {
+            double entry = gram(self, i, j);
+            for (int64_t k = 0; k < j; k++)
+                entry -= row[k] * pivots[k] * self->lower[j * features + k];
+            row[j] = entry / pivots[j];
+            pivot -= row[j] * entry;
+        }
+        pivots[i] = safe_pivot(self, i, pivot);
+        /* Row i of L's inverse, whose length is what the penalty sees of this direction. */
+        memset(inverse, 0, i * sizeof *inverse);
+        inverse[i] = 1;
+        for (int64_t j = i; j > 0; j--)
+            for (int64_t k = 0; k < j; k++)
+                inverse[k] -= inverse[j] * self->lower[j * features + k];
+        self->penalties[i] = vector_dot(i + 1, inverse, inverse);
+    }
+}
+
+/* The factors of a diagonal, plus without an intercept rows x centres centres^T. */
+static void factor_diagonal(struct preconditioner *self, double ridge)
+{
+    const struct objective *objective = self->objective;
+    double weight = objective->params->icpt ? 0 : (double)objective->shape.rows;
+    for (int64_t i = 0; i < objective->shape.features; i++) {
+        double scale = objective->scales ? objective->scales[i] : 1, centre = self->centres[i];
+        double own = objective->survey->squares[i] * scale * scale + ridge;
+        self->pivots[i] = safe_pivot(self, i, own + weight * centre * centre);
+        self->couplings[i] = weight * centre / self->pivots[i];
+        weight *= 1 - self->couplings[i] * centre;
+        self->penalties[i] = 1;
+    }
+}
+
+void preconditioner_start(struct preconditioner *self)
+{
+    const struct objective *objective = self->objective;
+    int64_t features = objective->shape.features, classes = objective->shape.classes;
+    double rows = (double)objective->shape.rows, reg = objective->params->reg / CURVATURE_LEFT;
+    /* Without intercepts, a model cannot follow the sizes of the classes as closely. */
+    double prior = objective->params->icpt ? 0.5 : rows / (double)classes;
+    for (int64_t k = 0; k < classes; k++)
+        self->shares[k] =
+            (objective->survey->class_rows[k] + prior) / (rows + prior * (double)classes);
+    for (int64_t i = 0; i < features; i++) {
+        const struct survey *survey = objective->survey;
+        double squares = survey->squares[i], scale = objective->scales ? objective->scales[i] : 1;
+        self->centres[i] = objective->scales ? 0 : survey->means[i];
+        self->tilts[i] = squares > 0 ? survey->cubes[i] / squares * (rows / squares) / scale : 0;
+    }
+    double ridge = reg * (double)classes;
+    (self->lower ? factor_whole : factor_diagonal)(self, ridge);
+    for (int64_t i = 0; i < features; i++) {
+        self->pivots[i] = fmax(0, self->pivots[i] - ridge * self->penalties[i]);
+        self->penalties[i] *= reg;
+    }
+    self->pivots[features] = rows;
+}

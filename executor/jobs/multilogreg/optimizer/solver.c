@@ -1,0 +1,154 @@
+#include "jobs/multilogreg/optimizer/solver.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/optimizer/saved_state.h"
+#include "jobs/multilogreg/optimizer/vectors.h"
+
+#include <math.h>
+#include <string.h>
+
+enum { MOST_IDLE_ITERATIONS = 8 };
+
+/* Of the objective. Features with a large mean make its error far more than one rounding. */
+#define SMALL_CHANGE 1e-9
+
+/* More pairs save passes while they cost little. The count goes by the problem alone, so that the
+ * answer and the checkpoint do not depend on the memory at hand. */
+static int pair_count(const struct shape *shape, const struct spec_params *params)
+{
+    if (params->solver == SOLVER_TRON)
+        return 0;
+    uint64_t bytes = bytes_mul(shape_weight_count(shape), sizeof(double));
+    int64_t pairs = bytes > 64 * MIB ? 5 : min64(max64(4 * MIB / bytes, 10), MOST_PAIRS);
+    return (int)min64(pairs, params->moi);
+}
+
+int solver_vector_count(const struct shape *shape, const struct spec_params *params)
+{
+    if (params->solver == SOLVER_TRON)
+        return 2 + TRON_WORK_VECTORS;
+    return 2 + (params->icpt > 0) + 2 * pair_count(shape, params) + LBFGS_WORK_VECTORS;
+}
+
+void solver_take(struct optimizer *solver, struct objective *objective, struct arena *arena)
+{
+    const struct spec_params *params = objective->params;
+    int64_t length = objective->length;
+    *solver = (struct optimizer){.objective = objective,
+                                 .length = length,
+                                 .most_pairs = pair_count(&objective->shape, params)};
+    if (params->solver != SOLVER_TRON)
+        preconditioner_take(&solver->preconditioner, objective, arena);
+    solver->point = arena_take(
+        arena, IN_HOST, "solver's vectors",
+        bytes_mul3(solver_vector_count(&objective->shape, params), length, sizeof(double)));
+    if (!solver->point)
+        return;
+    solver->gradient = solver->point + length;
+    solver->pairs = solver->gradient + length;
+    solver->work = solver->pairs + 2 * solver->most_pairs * length;
+    if (params->solver == SOLVER_TRON || !params->icpt)
+        return;
+    solver->preconditioner.class_sums = solver->work;
+    solver->work += length;
+}
+
+void solver_log(struct optimizer *solver, const char *name, double value)
+{
+    iteration_log_add(&solver->log, name, solver->progress.iteration, value);
+}
+
+void solver_accept(struct optimizer *solver, const double *point, double value,
+                   const double *gradient)
+{
+    memcpy(solver->point, point, solver->length * sizeof *point);
+    memcpy(solver->gradient, gradient, solver->length * sizeof *gradient);
+    solver->progress.value = value;
+    solver->progress.gradient_norm = vector_norm(solver->length, gradient);
+}
+
+static double rounding_of(const struct optimizer *solver)
+{
+    bool is_double = solver->objective->shape.type == REAL64;
+    return (is_double ? 100 * DBL_EPSILON : 2 * FLT_EPSILON) * solver->progress.value;
+}
+
+double solver_drop(const struct optimizer *solver, const double *point, double value,
+                   const double *gradient)
+{
+    double drop = solver->progress.value - value;
+    if (!(fabs(drop) <= fmax(rounding_of(solver), SMALL_CHANGE * solver->progress.value)))
+        return drop;
+    drop = 0;
+    for (int64_t i = 0; i < solver->length; i++)
+        drop += (solver->point[i] - point[i]) * (solver->gradient[i] + gradient[i]) / 2;
+    return drop;
+}
+
+void solver_note_gain(struct optimizer *solver, double drop)
+{
+    struct progress *progress = &solver->progress;
+    bool gained =
+        drop > rounding_of(solver) || progress->gradient_norm < progress->least_gradient_norm;
+    progress->least_gradient_norm = fmin(progress->least_gradient_norm, progress->gradient_norm);
+    progress->idle_iterations = gained ? 0 : progress->idle_iterations + 1;
+    progress->stalled = progress->idle_iterations >= MOST_IDLE_ITERATIONS;
+}
+
+bool solver_within_tolerance(const struct optimizer *solver)
+{
+    const struct progress *progress = &solver->progress;
+    return progress->gradient_norm == 0 ||
+           progress->gradient_norm < solver->objective->params->tol * progress->first_gradient_norm;
+}
+
+static int begin(struct optimizer *solver)
+{
+    struct progress *progress = &solver->progress;
+    TRY(objective_value(solver->objective, solver->point, &progress->value, solver->gradient));
+    progress->first_gradient_norm = progress->least_gradient_norm = progress->gradient_norm =
+        vector_norm(solver->length, solver->gradient);
+    solver_log(solver, "OBJECTIVE", progress->value);
+    solver_log(solver, "GRADIENT_NORM", progress->gradient_norm);
+    TRY(solver->objective->params->solver == SOLVER_TRON ? tron_begin(solver)
+                                                         : lbfgs_begin(solver));
+    return iteration_log_flush(&solver->log);
+}
+
+/* The run ends at `moi` or at `tol`, so the nearer of the two tells how far along it is. */
+static void show_progress(const struct optimizer *solver, double *shown)
+{
+    const struct spec_params *params = solver->objective->params;
+    const struct progress *progress = &solver->progress;
+    double digits = log(progress->gradient_norm / progress->first_gradient_norm) / log(params->tol);
+    *shown = fmin(1, fmax(*shown, fmax((double)progress->iteration / (double)params->moi, digits)));
+    meter_progress(*shown, progress->iteration, params->moi);
+}
+
+int solver_run(struct optimizer *solver, struct run *run, bool logs)
+{
+    struct checkpoint *checkpoint = run->checkpoint;
+    const struct spec_params *params = solver->objective->params;
+    const struct progress *progress = &solver->progress;
+    bool resumed;
+    solver->objective->notes_range = logs;
+    if (params->solver != SOLVER_TRON)
+        preconditioner_start(&solver->preconditioner);
+    TRY(saved_state_load(solver, run, logs, &resumed));
+    if (!resumed)
+        TRY(begin(solver));
+    double shown = 0;
+    while (!solver_within_tolerance(solver) && !progress->stalled &&
+           progress->iteration < params->moi) {
+        int status = params->solver == SOLVER_TRON ? tron_iterate(solver) : lbfgs_iterate(solver);
+        if (status == STATUS_STOPPED)
+            TRY(saved_state_save(solver, checkpoint));
+        TRY(status);
+        TRY(iteration_log_flush(&solver->log));
+        show_progress(solver, &shown);
+        if (checkpoint_due(checkpoint, saved_state_seconds(solver)))
+            TRY(saved_state_save(solver, checkpoint));
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,54 @@
+#include "jobs/multilogreg/optimizer/vectors.h"
+
+#include <math.h>
+#include <omp.h>
+
+enum { PIECES = 64, LANES = 8, LEAST_THREADED = 1 << 15 };
+
+bool vector_threaded(int64_t length)
+{
+    return length >= LEAST_THREADED && length * omp_get_max_threads() >= 1 << 20;
+}
+
+static double dot_piece(int64_t length, const double *x, const double *y)
+{
+    double sums[LANES] = {0}, sum = 0;
+    int64_t i = 0;
+    for (; i + LANES <= length; i += LANES)
+#pragma GCC unroll 8
+        for (int lane = 0; lane < LANES; lane++)
+            sums[lane] += x[i + lane] * y[i + lane];
+    for (; i < length; i++)
+        sum += x[i] * y[i];
+    for (int lane = 0; lane < LANES; lane++)
+        sum += sums[lane];
+    return sum;
+}
+
+double vector_dot(int64_t length, const double *x, const double *y)
+{
+    if (length < LEAST_THREADED)
+        return dot_piece(length, x, y);
+    double sums[PIECES], sum = 0;
+#pragma omp parallel for if (vector_threaded(length))
+    for (int piece = 0; piece < PIECES; piece++) {
+        int64_t first = piece * length / PIECES, end = (piece + 1) * length / PIECES;
+        sums[piece] = dot_piece(end - first, x + first, y + first);
+    }
+    for (int piece = 0; piece < PIECES; piece++)
+        sum += sums[piece];
+    return sum;
+}
+
+double vector_norm(int64_t length, const double *x)
+{
+    return sqrt(vector_dot(length, x, x));
+}
+
+void vector_combine(int64_t length, double *to, double a, const double *x, double b,
+                    const double *y)
+{
+#pragma omp parallel for simd if (parallel : vector_threaded(length))
+    for (int64_t i = 0; i < length; i++)
+        to[i] = a * x[i] + b * y[i];
+}
