@@ -6,7 +6,7 @@ LINT_DEPTH ?= -Xclang -analyzer-config -Xclang max-nodes=8000
 LINT_VENV := $(BUILD)/lint-venv
 LINT_C = $(filter %.c %.h %.cpp %.cu,$(LINT_FILES))
 LINT_PYTHON = $(filter %.py,$(LINT_FILES))
-LINT_TYPED = $(filter contrib/% tests/bench/%,$(LINT_PYTHON))
+LINT_TYPED = $(filter contrib/% tests/bench/% tests/lint/%,$(LINT_PYTHON))
 LINT_SHELL = $(filter %.sh %.bash %.bats,$(LINT_FILES)) \
 	$(shell awk 'FNR == 1 && /^#!.*[\/ ](ba)?sh$$/ { print FILENAME } { nextfile }' \
 		$(filter-out %.sh %.bash %.bats,$(LINT_FILES)) /dev/null)
@@ -15,9 +15,12 @@ LINT_INCLUDED = $(addprefix executor/,$(shell sed -n 's/^#include "\(.*\.c\)"/\1
 	$(shell git ls-files '*.c')))
 LINT_TIDY = $(filter-out $(LINT_INCLUDED),$(filter %.c %.cpp,$(LINT_FILES)))
 
-.PHONY: lint lint-format lint-tidy lint-shell lint-python
+.PHONY: lint lint-layers lint-format lint-tidy lint-shell lint-python
 
-lint: lint-format lint-tidy lint-shell lint-python
+lint: lint-layers lint-format lint-tidy lint-shell lint-python
+
+lint-layers:
+	@/usr/bin/python3 -B tests/lint/layers.py
 
 lint-format:
 	@$(if $(LINT_C),clang-format --dry-run --Werror $(LINT_C))

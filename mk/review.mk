@@ -1,9 +1,8 @@
-# Each sacct-hooks/matfit-*.c is a program; the other sources there are shared by them.
-HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c)
-HOOK_PROGRAMS := $(patsubst sacct-hooks/%.c,$(BUILD)/bin/%,$(HOOK_MAINS))
-HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/seff/*.c))
-HOOK_SOURCES += executor/report/values.c \
-	$(patsubst %,executor/base/%.c,duration fault file meter paths program shell sizes status)
+# The hooks and matfit-seff. Of the executor they use only base/.
+HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c) sacct-hooks/seff/main.c
+HOOK_PROGRAMS := $(addprefix $(BUILD)/bin/matfit-,prometheus record seff)
+HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/seff/*.c)) \
+	$(wildcard executor/base/*.c)
 HOOK_LIBS := -ljansson -lz -lresolv -lm
 TARGETS += $(HOOK_PROGRAMS)
 PART_CPPFLAGS += -Isacct-hooks
@@ -12,9 +11,11 @@ $(BUILD)/obj/libhooks.a: $(call objects,$(HOOK_SOURCES))
 	@rm -f $@
 	@$(AR) rcs $@ $^
 
-$(HOOK_PROGRAMS): $(BUILD)/bin/%: $(BUILD)/obj/sacct-hooks/%.o $(BUILD)/obj/libhooks.a
+$(BUILD)/bin/matfit-seff: $(call objects,sacct-hooks/seff/main.c)
+$(filter-out %-seff,$(HOOK_PROGRAMS)): $(BUILD)/bin/%: $(BUILD)/obj/sacct-hooks/%.o
+$(HOOK_PROGRAMS): $(BUILD)/obj/libhooks.a
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HOOK_LIBS)
+	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOOK_LIBS)
 
 TEST_TOOLS += $(BUILD)/test/driver/libcuda.so.1
 

@@ -1,7 +1,7 @@
 #include "client.h"
 
 #include "base/status.h"
-#include "plan/slurm/submission.h"
+#include "base/submission.h"
 #include "planner.h"
 #include "request_options.h"
 

@@ -1,7 +1,7 @@
 #include "planner.h"
 
+#include "base/slurm_options.h"
 #include "base/status.h"
-#include "plan/slurm/option_list.h"
 #include "request_options.h"
 
 #include <dlfcn.h>

@@ -1,8 +1,8 @@
 #include "report_file.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "report/report.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 local MATFIT = "@PREFIX@/bin/matfit"
 local TIMEOUT_SECONDS = 15
 
--- As in executor/plan/slurm/option_list.h.
+-- As in executor/base/slurm_options.h.
 local OPTIONS = [[account array chdir clusters constraint cpus-per-gpu cpus-per-task exclude gpus
     gpus-per-node gpus-per-socket gpus-per-task gres mem mem-per-cpu mem-per-gpu nodelist nodes
     ntasks ntasks-per-node open-mode partition qos reservation time time-min tmp tres-per-task]]

@@ -1,7 +1,7 @@
 /* Measured with OpenBLAS 0.3.21 and 0.3.26, Haswell and SkylakeX kernels, 1 to 16 threads. */
 #include "backend/blas_memory.h"
 
-#include "backend/cpu/limits.h"
+#include "backend/cpu_limits.h"
 #include "base/sizes.h"
 
 #include <math.h>

@@ -1,6 +1,6 @@
 /* What the libraries behind the backends take, as bounds that need no module loaded. */
 #include "backend/backend.h"
-#include "backend/cpu/limits.h"
+#include "backend/cpu_limits.h"
 #include "base/sizes.h"
 
 struct workspace backend_take_host_workspace(struct arena *arena, enum element type, int64_t cols,

@@ -1,9 +1,9 @@
 #include "plan/allocation.h"
 
 #include "base/sizes.h"
+#include "base/submission.h"
 #include "plan/cgroup.h"
 #include "plan/overheads.h"
-#include "plan/slurm/submission.h"
 
 #include <ctype.h>
 #include <glob.h>

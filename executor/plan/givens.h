@@ -4,9 +4,8 @@
 #define MATFIT_PLAN_GIVENS_H
 
 #include "base/arena.h"
+#include "base/slurm_text.h"
 #include "spec/spec.h"
-
-enum { NAME_BYTES = 64 };
 
 struct givens {
     uint64_t mem; /* all of it, the spec's reserve included */

@@ -65,12 +65,12 @@ static void add_resources(json_t *object, const struct plan *plan)
     set_text(object, "nodes_reason", plan->nodes_reason);
     set_integer(object, "gpus", plan->gpus);
     set_text(object, "device", plan->gpus ? "gpu" : "cpu");
-    set_text(object, "gpu_type", plan->gpus ? plan->offer.gpu_type : NULL);
+    set_text(object, "gpu_type", plan->gpus ? plan->node_type.gpu_type : NULL);
     set_text(object, "reason", plan->reason);
     set_integer(object, "gpu_mem_bytes", plan->gpu_mem_bytes);
     set_integer(object, "scratch_bytes", plan->scratch_bytes);
     set_integer(object, "output_bytes", plan->fit.output_bytes);
-    set_text(object, "partition", plan->offer.partition);
+    set_text(object, "partition", plan->node_type.partition);
 }
 
 static void add_prediction(json_t *object, const struct plan *plan)

@@ -1,4 +1,4 @@
-/* Choosing a job's cores, GPUs, memory and chunks: from what a cluster offers, or inside an
+/* Choosing a job's cores, GPUs, memory and chunks: for a request to Slurm, or inside an
  * allocation. */
 #ifndef MATFIT_PLAN_PLAN_H
 #define MATFIT_PLAN_PLAN_H
@@ -13,7 +13,7 @@
 #include <stdio.h>
 
 /* The most that one job may ask of one kind of node in one partition, with one GPU type. */
-struct offer {
+struct node_type {
     char partition[NAME_BYTES];
     uint64_t mem_bytes;
     int cpus;
@@ -49,8 +49,8 @@ enum { MAX_OVERHEADS = 16 };
 
 struct plan {
     struct planner planner;
-    struct offer offer; /* the one chosen, or the allocation */
-    int offer_index;    /* -1 for an allocation */
+    struct node_type node_type; /* the one chosen, or the allocation */
+    int node_type_index;        /* -1 for an allocation */
     bool in_slurm;
     uint64_t gpu_free_bytes, excess_bytes; /* as in the allocation */
     uint64_t limit_bytes;                  /* the cap that it had to fit */
@@ -63,10 +63,10 @@ struct plan {
     uint64_t arena_limit;   /* for arena_init_real */
     double seconds;         /* predicted, ingest included */
     double ingest_seconds;
-    double limit_seconds; /* for --time: errs long, includes the reserve, within the offer's */
+    double limit_seconds; /* for --time: errs long, includes the reserve, within max_seconds */
     bool estimated, calibrated;
     char reason[256];       /* why this device */
-    char nodes_reason[128]; /* empty when their number was no choice */
+    char nodes_reason[128]; /* empty when only one number of nodes was possible */
 
     struct budget budget;
     struct fit fit;
@@ -75,10 +75,10 @@ struct plan {
     int overhead_count;
 };
 
-/* The least request that is fast. Earlier offers win ties. The site's per-partition caps are
+/* The least request that is fast. Earlier node types win ties. The site's per-partition caps are
  * applied here. STATUS_NO_FIT names the minimum and the limit in the way. */
-int plan_for_offers(struct plan *plan, const struct planner *planner, const struct offer *offers,
-                    int count);
+int plan_for_request(struct plan *plan, const struct planner *planner,
+                     const struct node_type *node_types, int count);
 
 /* Inside Slurm, or with a memory given, the fastest fit; elsewhere the least that is fast. On
  * STATUS_NO_FIT, the plan is the leanest one. */

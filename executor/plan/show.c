@@ -1,8 +1,8 @@
 /* A plan, for people. */
+#include "base/duration.h"
 #include "base/sizes.h"
 #include "plan/plan.h"
 #include "plan/sizing.h"
-#include "spec/duration.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -49,7 +49,7 @@ static void print_device(const struct plan *plan, FILE *to)
         fprintf(to, "Nodes    %d%s%s%s\n", plan->nodes, plan->nodes > 1 ? ", each as below" : "",
                 *plan->nodes_reason ? ": " : "", plan->nodes_reason);
     fprintf(to, "Device   %d CPU%s", plan->cpus, plan->cpus > 1 ? "s" : "");
-    struct gpu_type type = offered_gpu(plan->planner.site, &plan->offer);
+    struct gpu_type type = node_gpu(plan->planner.site, &plan->node_type);
     if (plan->gpus)
         fprintf(to, " and %d %s%sGPU%s", plan->gpus, type.name, *type.name ? " " : "",
                 plan->gpus > 1 ? "s" : "");
@@ -138,22 +138,22 @@ static void print_summary(const struct plan *plan, FILE *to)
 
 static void print_request(const struct plan *plan, FILE *to)
 {
-    const struct offer *offer = &plan->offer;
+    const struct node_type *node_type = &plan->node_type;
     uint64_t given = plan->planner.givens.mem;
     fputc('\n', to);
-    if (*offer->partition)
-        fprintf(to, "#SBATCH --partition=%s\n", offer->partition);
+    if (*node_type->partition)
+        fprintf(to, "#SBATCH --partition=%s\n", node_type->partition);
     if (plan->nodes > 1)
         fprintf(to, "#SBATCH --nodes=%d --ntasks-per-node=1\n", plan->nodes);
     fprintf(to, "#SBATCH --mem=%" PRId64 "M\n", divide_up(given ? given : plan->mem_bytes, MIB));
     fprintf(to, "#SBATCH --cpus-per-task=%d\n", plan->cpus);
     /* A card's own name is not a gres type. */
-    bool typed = *offer->gpu_type && !strchr(offer->gpu_type, ' ');
+    bool typed = *node_type->gpu_type && !strchr(node_type->gpu_type, ' ');
     if (plan->gpus)
-        fprintf(to, "#SBATCH --gres=gpu:%s%s%d\n", typed ? offer->gpu_type : "", typed ? ":" : "",
-                plan->gpus);
+        fprintf(to, "#SBATCH --gres=gpu:%s%s%d\n", typed ? node_type->gpu_type : "",
+                typed ? ":" : "", plan->gpus);
     fprintf(to, "#SBATCH --time=%s\n", duration_slurm(plan->limit_seconds).text);
-    if (plan->scratch_bytes && plan->offer_index >= 0 && offer->scratch_bytes &&
+    if (plan->scratch_bytes && plan->node_type_index >= 0 && node_type->scratch_bytes &&
         plan_uses_tmp_disk(plan))
         fprintf(to, "#SBATCH --tmp=%" PRId64 "M\n", divide_up(plan->scratch_bytes, MIB));
 }

@@ -9,17 +9,17 @@
 #define WORTH_SPILLING_BYTES GIB
 #define START_SECONDS 0.03
 
-struct gpu_type offered_gpu(const struct site *site, const struct offer *offer)
+struct gpu_type node_gpu(const struct site *site, const struct node_type *node_type)
 {
-    const struct site_partition *partition = site_partition(site, offer->partition);
-    bool named_by_site = !offer->gpu_type[0] && partition && partition->gpu;
-    return site_gpu_type(site, named_by_site ? partition->gpu : offer->gpu_type);
+    const struct site_partition *partition = site_partition(site, node_type->partition);
+    bool named_by_site = !node_type->gpu_type[0] && partition && partition->gpu;
+    return site_gpu_type(site, named_by_site ? partition->gpu : node_type->gpu_type);
 }
 
 uint64_t gpu_limit(const struct plan *plan)
 {
     uint64_t given = plan->planner.givens.gpu_mem;
-    struct gpu_type type = offered_gpu(plan->planner.site, &plan->offer);
+    struct gpu_type type = node_gpu(plan->planner.site, &plan->node_type);
     if (given && !type.known && !plan->gpu_free_bytes)
         return given;
     /* The driver and error correction take a few percent of a card's nominal size. */
@@ -30,8 +30,9 @@ uint64_t gpu_limit(const struct plan *plan)
 
 uint64_t scratch_limit(const struct plan *plan)
 {
-    bool applies = plan->offer_index < 0 || plan_uses_tmp_disk(plan);
-    return applies && plan->offer.scratch_bytes ? plan->offer.scratch_bytes : BYTES_TOO_MANY - 1;
+    bool applies = plan->node_type_index < 0 || plan_uses_tmp_disk(plan);
+    return applies && plan->node_type.scratch_bytes ? plan->node_type.scratch_bytes
+                                                    : BYTES_TOO_MANY - 1;
 }
 
 bool plan_uses_tmp_disk(const struct plan *plan)
@@ -42,14 +43,14 @@ bool plan_uses_tmp_disk(const struct plan *plan)
 static struct rates rates_of(struct plan *plan)
 {
     const struct site *site = plan->planner.site;
-    const struct site_partition *partition = site_partition(site, plan->offer.partition);
+    const struct site_partition *partition = site_partition(site, plan->node_type.partition);
     struct rates rates = partition ? partition->rates : site->rates;
     plan->calibrated = partition ? partition->calibrated : site->calibrated;
     /* Reading from tmpfs is a copy, which crosses memory twice. */
     if (plan->planner.storage.input_in_memory)
         rates.input_read_bytes =
             fmin(plan->cpus * rates.core_memory_bytes, rates.node_memory_bytes) / 2;
-    struct gpu_type gpu = offered_gpu(site, &plan->offer);
+    struct gpu_type gpu = node_gpu(site, &plan->node_type);
     rates.gpu_flops = gpu.flops;
     rates.gpu_single_flops = gpu.single_flops;
     rates.gpu_memory_bytes = gpu.memory_bytes;
@@ -104,7 +105,7 @@ static void add_up(struct plan *plan)
     plan->arena_limit = peak[SPACE_HOST];
     /* A context takes about half as long to end as to start. */
     double cuda_seconds =
-        plan->gpus ? 1.5 * offered_gpu(plan->planner.site, &plan->offer).start_seconds : 0;
+        plan->gpus ? 1.5 * node_gpu(plan->planner.site, &plan->node_type).start_seconds : 0;
     plan->seconds = START_SECONDS + cuda_seconds + plan->ingest_seconds + plan->fit.seconds;
 }
 
@@ -183,7 +184,8 @@ bool size_fastest(struct plan *plan)
 {
     uint64_t room = overheads_room(plan, plan->limit_bytes);
     lay_out(plan, room);
-    /* A job cannot see all that counts, such as scratch on tmpfs, so take any excess from it. */
+    /* A kind's fit does not count all memory, such as scratch on tmpfs, so any excess comes off its
+     * budget. */
     for (int tries = 0; tries < 4 && room && plan->mem_bytes > plan->limit_bytes; tries++) {
         room = less(min64(room, plan->arena_limit), plan->mem_bytes - plan->limit_bytes);
         lay_out(plan, room);

@@ -1,4 +1,4 @@
-/* Sizing the memory of a plan whose offer, CPUs and GPUs are settled. */
+/* Sizing the memory of a plan whose node type, CPUs and GPUs are settled. */
 #ifndef MATFIT_PLAN_SIZING_H
 #define MATFIT_PLAN_SIZING_H
 
@@ -18,6 +18,6 @@ void size_leanest(struct plan *plan);
 uint64_t gpu_limit(const struct plan *plan);
 uint64_t scratch_limit(const struct plan *plan);
 
-struct gpu_type offered_gpu(const struct site *site, const struct offer *offer);
+struct gpu_type node_gpu(const struct site *site, const struct node_type *node_type);
 
 #endif

@@ -31,8 +31,8 @@ void alternatives_find(struct alternatives *found, const struct plan *plan, cons
     bool chose_mem = same.mem || !user_set || strstr(user_set, "mem");
     bool chose_cpus = same.cpus || !user_set || strstr(user_set, "cpus");
     if (plan->in_slurm) {
-        found->granted_bytes = (double)plan->offer.mem_bytes;
-        found->idle_gpus = plan->offer.gpus - plan->gpus;
+        found->granted_bytes = (double)plan->node_type.mem_bytes;
+        found->idle_gpus = plan->node_type.gpus - plan->gpus;
     }
     same.mem = same.mem_per_cpu = same.mem_per_gpu = 0;
     same.seconds = 0;

@@ -2,11 +2,11 @@
 #ifndef MATFIT_REPORT_MEASURED_H
 #define MATFIT_REPORT_MEASURED_H
 
+#include "base/json.h"
 #include "base/meter.h"
 #include "report/gpus.h"
 #include "report/timeline.h"
 #include "report/usage.h"
-#include "report/values.h"
 
 struct measured {
     /* From the plan; zero before there is one. */

@@ -11,9 +11,9 @@
 enum { BAR_CELLS = 20, LINE_BYTES = 160 };
 static const double FIRST_BAR = 0.5, FIRST_LINE = 10, LONGEST_GAP = 300;
 
-void progress_start(struct progress *progress, FILE *to)
+void progress_start(struct progress_bar *progress, FILE *to)
 {
-    *progress = (struct progress){to, isatty(fileno(to)), false, FIRST_LINE};
+    *progress = (struct progress_bar){to, isatty(fileno(to)), false, FIRST_LINE};
 }
 
 static void describe(FILE *line, const struct meter_reading *meter, double planned, bool with_bar)
@@ -34,7 +34,7 @@ static void describe(FILE *line, const struct meter_reading *meter, double plann
         fprintf(line, ", ETA %s by the plan", duration_text(ceil(planned - meter->seconds)).text);
 }
 
-static void draw(struct progress *progress, const char *text)
+static void draw(struct progress_bar *progress, const char *text)
 {
     int terminal = fileno(progress->to);
     pid_t foreground = tcgetpgrp(terminal);
@@ -47,7 +47,7 @@ static void draw(struct progress *progress, const char *text)
     progress->drawn = true;
 }
 
-void progress_show(struct progress *progress, const struct meter_reading *meter,
+void progress_show(struct progress_bar *progress, const struct meter_reading *meter,
                    double planned_seconds)
 {
     if (meter->seconds < (progress->is_terminal ? FIRST_BAR : progress->next_line))
@@ -65,7 +65,7 @@ void progress_show(struct progress *progress, const struct meter_reading *meter,
     progress->next_line = meter->seconds + fmin(fmax(meter->seconds / 2, FIRST_LINE), LONGEST_GAP);
 }
 
-void progress_clear(struct progress *progress)
+void progress_clear(struct progress_bar *progress)
 {
     if (progress->drawn)
         fputs("\033[K", progress->to);

@@ -7,17 +7,17 @@
 #include <stdbool.h>
 #include <stdio.h>
 
-struct progress {
+struct progress_bar {
     FILE *to;
     bool is_terminal, drawn;
     double next_line; /* seconds into the run */
 };
 
-void progress_start(struct progress *progress, FILE *to);
+void progress_start(struct progress_bar *progress, FILE *to);
 
 /* `planned_seconds` gives the ETA until the phase has a pace of its own; 0 when unknown. */
-void progress_show(struct progress *progress, const struct meter_reading *meter,
+void progress_show(struct progress_bar *progress, const struct meter_reading *meter,
                    double planned_seconds);
-void progress_clear(struct progress *progress);
+void progress_clear(struct progress_bar *progress);
 
 #endif

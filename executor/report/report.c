@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "base/status.h"
 #include "plan/site.h"
-#include "report/account.h"
+#include "report/data.h"
 #include "report/hooks.h"
 #include "report/nodes.h"
 #include "report/progress.h"
@@ -32,8 +32,8 @@ static pthread_cond_t wake = PTHREAD_COND_INITIALIZER;
 static struct {
     bool started, sampling, overran;
     pthread_t sampler;
-    struct account account;
-    struct progress progress;
+    struct report_data data;
+    struct progress_bar progress;
     struct hooks hooks;
     char record_program[PATH_MAX], *record_command[2];
     double next_record, record_gap, record_interval;
@@ -57,12 +57,12 @@ static void write_interim(const char *text)
 
 static bool record_due(void)
 {
-    const struct account *account = &report.account;
-    double seconds = account->measured.meter.seconds, planned = account->alternatives.own.mem_bytes;
-    if (!hooks_idle(&report.hooks, false) || (!account->plan && seconds < UNPLANNED_RECORD))
+    const struct report_data *data = &report.data;
+    double seconds = data->measured.meter.seconds, planned = data->alternatives.own.mem_bytes;
+    if (!hooks_idle(&report.hooks, false) || (!data->plan && seconds < UNPLANNED_RECORD))
         return false;
-    /* Past its plan a job may be about to be killed, and only what is recorded survives that. */
-    if (account->plan && account->measured.tree.peak > planned && !report.overran)
+    /* A job over its planned memory may be killed soon, so its record is sent early. */
+    if (data->plan && data->measured.tree.peak > planned && !report.overran)
         return report.overran = true;
     return seconds >= report.next_record;
 }
@@ -77,13 +77,13 @@ static void schedule_record(double seconds)
 /* The file costs the controller nothing, so it is kept fresher than the record. */
 static void publish_interim(void)
 {
-    const struct meter_reading *meter = &report.account.measured.meter;
+    const struct meter_reading *meter = &report.data.measured.meter;
     double age = meter->seconds - report.file_seconds;
     double file_gap = meter->phase == report.file_phase
                           ? fmin(fmax(meter->seconds / 4, LEAST_FILE_GAP), LONGEST_FILE_GAP)
                           : LEAST_FILE_GAP;
     bool to_hooks = record_due(), to_file = report.path[0] && (to_hooks || age >= file_gap);
-    char *text = to_hooks || to_file ? account_text(&report.account, RUN_RUNNING, 0, NULL) : NULL;
+    char *text = to_hooks || to_file ? report_data_text(&report.data, RUN_RUNNING, 0, NULL) : NULL;
     if (text && to_hooks) {
         hooks_run(&report.hooks, text);
         schedule_record(meter->seconds);
@@ -112,17 +112,17 @@ static double thread_cpu_seconds(void)
 
 static void *sample_until_stopped(void *unused)
 {
-    struct measured *measured = &report.account.measured;
+    struct measured *measured = &report.data.measured;
     double cost = INFINITY;
     pthread_mutex_lock(&lock);
     for (double gap = FIRST_SAMPLE_GAP; report.sampling; gap = fmin(1.5 * gap, SAMPLE_GAP)) {
         measured_sample(measured);
-        /* The least seen lately, so that a one-off such as loading NVML leaves no hole. */
+        /* The smallest of the recent costs, so that one slow sample, as when NVML loads, does not
+         * delay the next. */
         cost = fmin(2 * cost, thread_cpu_seconds() - measured->own_cpu_seconds);
-        if (!report.account.setup.quiet && !report.account.setup.follower)
-            progress_show(&report.progress, &measured->meter,
-                          report.account.alternatives.own.seconds);
-        if (!report.account.setup.follower)
+        if (!report.data.setup.quiet && !report.data.setup.follower)
+            progress_show(&report.progress, &measured->meter, report.data.alternatives.own.seconds);
+        if (!report.data.setup.follower)
             publish_interim();
         measured->own_cpu_seconds = thread_cpu_seconds();
         /* NVML is costly and needs frequent samples, but a GPU job has cores to spare. */
@@ -160,7 +160,7 @@ static void start_hooks(const struct site *site)
 {
     struct hooks *hooks = &report.hooks;
     report.record_command[0] = report.record_program;
-    if (report.account.slurm && !path_installed(report.record_program, "bin/matfit-record"))
+    if (report.data.slurm && !path_installed(report.record_program, "bin/matfit-record"))
         hooks->commands[hooks->count++] = report.record_command;
     for (int i = 0; site && i < site->hook_count; i++)
         hooks->commands[hooks->count++] = (char *const *)site->hooks[i];
@@ -174,7 +174,7 @@ void report_start(const struct report_setup *setup)
 {
     pthread_mutex_lock(&calls);
     memset(&report, 0, sizeof report);
-    account_start(&report.account, setup);
+    report_data_start(&report.data, setup);
     progress_start(&report.progress, stderr);
     if (!setup->follower)
         start_hooks(setup->site);
@@ -196,27 +196,27 @@ static void keep_earlier_report(void)
 void report_folders(const char *output_dir, const char *scratch_dir)
 {
     pthread_mutex_lock(&lock);
-    if (report.started && !report.account.setup.follower &&
+    if (report.started && !report.data.setup.follower &&
         path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
         path_join(report.partial, output_dir, "report.json.part") == STATUS_OK &&
         path_join(report.path, output_dir, "report.json") == STATUS_OK)
         keep_earlier_report();
-    snprintf(report.account.output_dir, PATH_MAX, "%s", output_dir);
-    snprintf(report.account.measured.scratch_dir, PATH_MAX, "%s", scratch_dir ? scratch_dir : "");
+    snprintf(report.data.output_dir, PATH_MAX, "%s", output_dir);
+    snprintf(report.data.measured.scratch_dir, PATH_MAX, "%s", scratch_dir ? scratch_dir : "");
     pthread_mutex_unlock(&lock);
 }
 
 void report_plan(const struct plan *plan)
 {
     struct alternatives alternatives = {0};
-    if (!report.account.setup.follower)
-        alternatives_find(&alternatives, plan, report.account.setup.user_set);
+    if (!report.data.setup.follower)
+        alternatives_find(&alternatives, plan, report.data.setup.user_set);
     pthread_mutex_lock(&lock);
     if (report.started) {
-        /* Slow to plan: the record so far had no plan, so the next is due at once. */
-        if (!report.account.plan)
+        /* If a record went out before there was a plan, the next is due at once. */
+        if (!report.data.plan)
             report.next_record = 0;
-        account_plan(&report.account, plan, &alternatives);
+        report_data_plan(&report.data, plan, &alternatives);
         pthread_cond_signal(&wake);
     }
     pthread_mutex_unlock(&lock);
@@ -226,8 +226,8 @@ json_t *report_node(void)
 {
     pthread_mutex_lock(&lock);
     if (report.started)
-        measured_sample(&report.account.measured);
-    json_t *node = report.started ? node_json(&report.account.measured) : NULL;
+        measured_sample(&report.data.measured);
+    json_t *node = report.started ? node_json(&report.data.measured) : NULL;
     pthread_mutex_unlock(&lock);
     return node;
 }
@@ -236,17 +236,17 @@ void report_nodes(json_t *nodes)
 {
     pthread_mutex_lock(&lock);
     if (report.started && nodes) {
-        json_decref(report.account.nodes);
-        report.account.nodes = json_deep_copy(nodes);
+        json_decref(report.data.nodes);
+        report.data.nodes = json_deep_copy(nodes);
     }
     pthread_mutex_unlock(&lock);
 }
 
 static int publish(enum run_state state, int exit_status, json_t *result)
 {
-    measured_sample(&report.account.measured);
+    measured_sample(&report.data.measured);
     hooks_idle(&report.hooks, false);
-    char *text = account_text(&report.account, state, exit_status, result);
+    char *text = report_data_text(&report.data, state, exit_status, result);
     if (!text)
         return fail(STATUS_SYSTEM, "no memory for report.json");
     int status = report.path[0]
@@ -279,7 +279,7 @@ void report_end(void)
     pthread_mutex_lock(&lock);
     hooks_stop(&report.hooks);
     if (report.started)
-        account_free(&report.account);
+        report_data_free(&report.data);
     report.started = false;
     pthread_mutex_unlock(&lock);
     pthread_mutex_unlock(&calls);

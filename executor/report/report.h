@@ -1,5 +1,5 @@
-/* The account of a run: samples what it uses, shows progress, writes report.json and gives it to
- * the hooks. One a process. Only report_start must come from the main thread. */
+/* Reporting on a run: samples what it uses, shows progress, writes report.json and gives it to
+ * the hooks. There is one per process. Only report_start must come from the main thread. */
 #ifndef MATFIT_REPORT_REPORT_H
 #define MATFIT_REPORT_REPORT_H
 
@@ -8,8 +8,6 @@
 
 struct plan;
 struct site;
-
-enum { REPORT_VERSION = 1 };
 
 enum run_state {
     RUN_RUNNING,

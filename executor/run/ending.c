@@ -131,7 +131,7 @@ int session_end(struct session *session, int status, json_t *result)
     else
         status = report_finish(RUN_DONE, status, whole);
     json_decref(whole);
-    /* Only now: a kill before the report is written must not cost the work. */
+    /* After the report is written, so that a kill before then loses no work. */
     if (!status) {
         folder_remove(session->output.checkpoint);
         unlink(session->output.committed);

@@ -2,7 +2,7 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "plan/slurm/submission.h"
+#include "base/submission.h"
 #include "report/report.h"
 #include "run/identity.h"
 #include "run/resubmit.h"
@@ -72,7 +72,7 @@ static int plan_ingest_alone(struct session *session)
 /* What the cap leaves for buffers, whatever share of it the plan took. */
 static uint64_t room_bytes(const struct plan *plan)
 {
-    uint64_t cap = plan->offer.mem_bytes, given = plan->planner.givens.mem;
+    uint64_t cap = plan->node_type.mem_bytes, given = plan->planner.givens.mem;
     if (given)
         cap = min64(cap, given);
     return max64((int64_t)cap - ((int64_t)plan->mem_bytes - (int64_t)plan->arena_limit), 0);

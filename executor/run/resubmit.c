@@ -2,7 +2,7 @@
 
 #include "base/shell.h"
 #include "base/sizes.h"
-#include "plan/slurm/submission.h"
+#include "base/submission.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 #include "run/session.h"
 
 #include "base/status.h"
-#include "plan/slurm/submission.h"
+#include "base/submission.h"
 #include "report/report.h"
 #include "run/commit.h"
 #include "run/launch.h"
@@ -27,7 +27,7 @@ static int load_spec(struct spec *spec, const char *path)
                 : spec_load(spec, submitted, &substitutions);
 }
 
-/* The accounting record tells of a bad spec too, so the report starts in any case. */
+/* The report starts even when the spec is bad, so that accounting records the failure. */
 static int load_and_announce(struct session *session)
 {
     const struct session_request *request = &session->request;

@@ -1,6 +1,7 @@
 #include "run/slurm_job.h"
 
 #include "base/program.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 
 #include <math.h>
@@ -49,22 +50,10 @@ static bool ask_squeue(const char *fields, struct command_text *answer)
                answer);
 }
 
-/* [days-][hours:]minutes:seconds; INVALID once the time is up. */
+/* squeue prints INVALID once the time is up, and UNLIMITED without a limit. */
 static double parse_time_left(const char *text)
 {
-    if (!strncmp(text, "INVALID", 7))
-        return 0;
-    char *rest;
-    double days = 0, seconds = (double)strtol(text, &rest, 10);
-    if (rest == text)
-        return INFINITY;
-    if (*rest == '-') {
-        days = seconds;
-        seconds = (double)strtol(rest + 1, &rest, 10);
-    }
-    while (*rest == ':')
-        seconds = 60 * seconds + (double)strtol(rest + 1, &rest, 10);
-    return 86400 * days + seconds;
+    return strncmp(text, "INVALID", 7) ? fmin(slurm_seconds(text), INFINITY) : 0;
 }
 
 bool slurm_job_seconds_left(double *seconds)

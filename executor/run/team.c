@@ -1,10 +1,10 @@
 #include "run/team.h"
 
+#include "base/json.h"
 #include "base/meter.h"
 #include "base/ranks_control.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "report/values.h"
 #include "run/launch.h"
 
 #include <pthread.h>
@@ -27,7 +27,7 @@ static struct {
     bool joined;
     int trouble;
     /* The leader's. */
-    json_t *accounts; /* by rank; null until that rank has ended */
+    json_t *figures; /* by rank; null until that rank has ended */
     atomic_int ended;
     atomic_bool halted, all_ended_well;
     /* A follower's. */
@@ -46,9 +46,9 @@ int team_join(void)
     TRY(ranks_open(&team.ranks));
     if (team.ranks.rank != launch_rank() || team.ranks.size < 2)
         return fail(STATUS_SYSTEM, "MPI did not join the tasks that srun started; both need PMIx");
-    team.accounts = json_array();
+    team.figures = json_array();
     for (int rank = 0; rank < team.ranks.size; rank++)
-        json_array_append_new(team.accounts, json_null());
+        json_array_append_new(team.figures, json_null());
     team.joined = true;
     if (team_is_follower())
         job_warnings_mute();
@@ -90,14 +90,14 @@ int team_agree(struct allocation *allocation, struct storage *storage)
 
 static void hear_follower(const char *note, int rank)
 {
-    json_t *farewell = json_loads(note, 0, NULL), *account = NULL;
+    json_t *farewell = json_loads(note, 0, NULL), *figures = NULL;
     int status = STATUS_SYSTEM;
     const char *node = "a node", *message = "its message was lost";
     json_unpack(farewell, "{si ss ss sO}", "status", &status, "node", &node, "message", &message,
-                "account", &account);
+                "account", &figures);
     if (status && status != STATUS_STOPPED && !team.trouble && !team.halted)
         team.trouble = fail(status, "on %s: %s", node, message);
-    json_array_set_new(team.accounts, rank, account ? account : json_object());
+    json_array_set_new(team.figures, rank, figures ? figures : json_object());
     json_decref(farewell);
     team.ended++;
 }
@@ -140,18 +140,18 @@ int team_wait(void)
     return team.trouble;
 }
 
-json_t *team_gather(json_t *own_account)
+json_t *team_gather(json_t *own_figures)
 {
     team.halted = true;
     for (int rank = 1; team.joined && rank < team.ranks.size; rank++)
-        if (json_is_null(json_array_get(team.accounts, rank)))
+        if (json_is_null(json_array_get(team.figures, rank)))
             team.ranks.transport->post_note(HALT, rank);
     for (double end = meter_now() + HALT_SECONDS; some_still_work() && meter_now() < end;) {
         usleep(POLL_MICROSECONDS);
         team_trouble();
     }
-    json_array_set_new(team.accounts, 0, own_account);
-    return team.accounts;
+    json_array_set_new(team.figures, 0, own_figures);
+    return team.figures;
 }
 
 void team_dismiss(int status)
@@ -169,11 +169,11 @@ void team_dismiss(int status)
     _exit(STATUS_OK);
 }
 
-noreturn void team_leave(int status, json_t *account)
+noreturn void team_leave(int status, json_t *figures)
 {
     const char *node = getenv("SLURMD_NODENAME");
     json_t *farewell = json_pack("{si ss so so*}", "status", status, "node", node ? node : "a node",
-                                 "message", json_text(failure_message()), "account", account);
+                                 "message", json_text(failure_message()), "account", figures);
     char *note = json_dumps(farewell, JSON_COMPACT);
     if (!team.joined || !note || team.ranks.transport->post_note(note, 0)) {
         fprintf(stderr, "matfit: %s\n", failure_message());

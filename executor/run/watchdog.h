@@ -1,5 +1,5 @@
 /* Turns signals and the time limit into a stop at a checkpoint, and ends a run that does not stop
- * by itself in time. One a process. */
+ * by itself in time. There is one per process. */
 #ifndef MATFIT_RUN_WATCHDOG_H
 #define MATFIT_RUN_WATCHDOG_H
 

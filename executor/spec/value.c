@@ -1,7 +1,7 @@
 /* A field's text as a number, a size, a time, a choice or a path. */
+#include "base/duration.h"
 #include "base/sizes.h"
 #include "spec/document.h"
-#include "spec/duration.h"
 #include "spec/suggest.h"
 
 #include <ctype.h>

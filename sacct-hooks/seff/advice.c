@@ -35,17 +35,17 @@ static struct word slurm_size(double bytes)
     return size;
 }
 
-static double per_cpu(const struct run *run, double node_bytes)
+static double per_cpu(const struct job_run *run, double node_bytes)
 {
     return node_bytes * run->nodes / run->cpus;
 }
 
-static bool asked_per_cpu(const struct run *run)
+static bool asked_per_cpu(const struct job_run *run)
 {
     return strstr(run->submit_line, " --mem-per-cpu") && !isnan(per_cpu(run, 1));
 }
 
-static void say_mem_option(struct sentence *sentence, const struct run *run, double node_bytes)
+static void say_mem_option(struct sentence *sentence, const struct job_run *run, double node_bytes)
 {
     if (asked_per_cpu(run))
         say(sentence, "--mem-per-cpu=%s", slurm_size(per_cpu(run, node_bytes)).text);
@@ -54,7 +54,7 @@ static void say_mem_option(struct sentence *sentence, const struct run *run, dou
 }
 
 /* Accounting does not tell which of the two a script used, and sbatch refuses both together. */
-static void say_other_form(struct sentence *sentence, const struct run *run, double node_bytes)
+static void say_other_form(struct sentence *sentence, const struct job_run *run, double node_bytes)
 {
     bool is_known = asked_per_cpu(run) || strstr(run->submit_line, " --mem") || run->has_record;
     if (!is_known && !isnan(per_cpu(run, 1)))
@@ -62,7 +62,7 @@ static void say_other_form(struct sentence *sentence, const struct run *run, dou
             slurm_size(per_cpu(run, node_bytes)).text);
 }
 
-static void say_use_of(struct sentence *item, const struct run *run, enum resource resource)
+static void say_use_of(struct sentence *item, const struct job_run *run, enum resource resource)
 {
     static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
     const struct word wholes[RESOURCES] = {word_count(run->cpus, "core"), word_size(run->mem),
@@ -75,7 +75,8 @@ static void say_use_of(struct sentence *item, const struct run *run, enum resour
     say(item, "; ");
 }
 
-static void say_planned(struct advice *advice, const struct run *run, struct record_advice planned)
+static void say_planned(struct advice *advice, const struct job_run *run,
+                        struct record_advice planned)
 {
     const struct record *record = &run->record;
     struct sentence item = {""};
@@ -106,12 +107,12 @@ static void say_planned(struct advice *advice, const struct run *run, struct rec
     *next_item(advice) = item;
 }
 
-static double node_peak(const struct run *run)
+static double node_peak(const struct job_run *run)
 {
     return fmax(run->steps.node_mem, run->mem_peak.value / run->nodes);
 }
 
-static void advise_by_rule(struct advice *advice, const struct run *run)
+static void advise_by_rule(struct advice *advice, const struct job_run *run)
 {
     double enough = mem_with_margin(node_peak(run), MEM_MARGIN);
     if (run->efficiency[RESOURCE_MEM] < LOW_USE &&
@@ -142,12 +143,12 @@ static void advise_by_rule(struct advice *advice, const struct run *run)
     }
 }
 
-static double mem_after_kill(const struct run *run)
+static double mem_after_kill(const struct job_run *run)
 {
     return mem_with_margin(fmax(node_peak(run), run->mem / run->nodes), 1.5);
 }
 
-static double time_after_timeout(const struct run *run)
+static double time_after_timeout(const struct job_run *run)
 {
     double spent = isnan(run->time_limit) ? run->elapsed : run->time_limit;
     double projected =
@@ -155,12 +156,12 @@ static double time_after_timeout(const struct run *run)
     return 60 * ceil(fmax(2 * spent, 1.25 * projected) / 60);
 }
 
-static bool only_a_step_was_short(const struct run *run)
+static bool only_a_step_was_short(const struct job_run *run)
 {
     return run->steps.killed_step_limit < run->mem / run->nodes;
 }
 
-struct sentence resubmit_option(const struct run *run)
+struct sentence resubmit_option(const struct job_run *run)
 {
     struct sentence option = {""};
     if (run->ending == ENDING_MEMORY && !only_a_step_was_short(run) && mem_after_kill(run) > 0)
@@ -172,7 +173,7 @@ struct sentence resubmit_option(const struct run *run)
     return option;
 }
 
-static void advise_on_ending(struct advice *advice, const struct run *run)
+static void advise_on_ending(struct advice *advice, const struct job_run *run)
 {
     struct sentence option = resubmit_option(run);
     if (run->ending == ENDING_MEMORY && only_a_step_was_short(run))
@@ -194,7 +195,7 @@ static void advise_on_ending(struct advice *advice, const struct run *run)
     say(item, ".");
 }
 
-void advice_for(struct advice *advice, const struct run *run)
+void advice_for(struct advice *advice, const struct job_run *run)
 {
     advice->count = 0;
     advise_on_ending(advice, run);

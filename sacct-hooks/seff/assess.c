@@ -21,7 +21,7 @@ static enum ending ending_of_record(const struct record *record)
     return strcmp(record->state, "running") ? ENDING_COMPLETED : ENDING_RUNNING;
 }
 
-static enum ending ending_of(const struct run *run)
+static enum ending ending_of(const struct job_run *run)
 {
     static const struct {
         const char *state;
@@ -62,7 +62,7 @@ static void raise_to(struct figure *figure, double value, const char *source)
 
 /* Slurm polls, and its memory may include page cache, so matfit's own peak comes first where it
  * covers the job. */
-static void take_own_figures(struct run *run)
+static void take_own_figures(struct job_run *run)
 {
     const struct record *record = &run->record;
     bool whole = run_is_all_matfit(run) && run->ending != ENDING_MEMORY;
@@ -81,7 +81,7 @@ static void take_own_figures(struct run *run)
     fall_back(&run->gpu_mem_peak, record->gpu_mem_peak, "NVML");
 }
 
-static void take_other_figures(struct run *run, bool keep_jobstats)
+static void take_other_figures(struct job_run *run, bool keep_jobstats)
 {
     bool wanted = keep_jobstats || run->gpus > 0 || isnan(run->mem_peak.value);
     json_t *nodes = wanted ? jobstats_nodes(run->admin_comment) : NULL;
@@ -102,7 +102,7 @@ static void take_other_figures(struct run *run, bool keep_jobstats)
 }
 
 /* Slurm has only totals, so use is taken as even over a run that the window cuts. */
-static double hours_within(const struct run *run, struct window window)
+static double hours_within(const struct job_run *run, struct period window)
 {
     if (isnan(run->start) || isnan(run->elapsed))
         return 0;
@@ -116,7 +116,7 @@ static double share(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
-void run_assess(struct run *run, struct window window, bool keep_jobstats)
+void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
 {
     run->ending = ending_of(run);
     take_own_figures(run);

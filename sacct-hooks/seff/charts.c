@@ -124,7 +124,7 @@ static void put_series(const struct chart *chart, const char *key, const char *c
     printf("V%.1f\"/>\n", y_of(chart, 0));
 }
 
-static void put_memory(struct chart chart, const struct run *run)
+static void put_memory(struct chart chart, const struct job_run *run)
 {
     double limit = run->mem / fmax(run->nodes, 1), plan = run->record.mem_plan;
     double peak = largest(&chart, "mem_bytes"), most = fmax(fmax(limit, plan), peak);
@@ -142,7 +142,7 @@ static void put_memory(struct chart chart, const struct run *run)
     puts("</p>");
 }
 
-static void put_use(struct chart chart, const struct run *run)
+static void put_use(struct chart chart, const struct job_run *run)
 {
     bool has_gpu = !isnan(largest(&chart, "gpu"));
     chart.ceiling = 1;
@@ -158,7 +158,7 @@ static void put_use(struct chart chart, const struct run *run)
     puts("</p>");
 }
 
-void html_charts(const struct run *run)
+void html_charts(const struct job_run *run)
 {
     if (run->record.seconds > 0)
         put_time_split(&run->record);

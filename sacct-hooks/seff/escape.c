@@ -1,6 +1,6 @@
 #include "seff/escape.h"
 
-#include "report/values.h"
+#include "base/json.h"
 
 #include <stdbool.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* --json and --csv. Both write the same columns, straight to the stream: a tree for each of
  * 100,000 jobs would take longer than all the rest. */
-#include "report/values.h"
+#include "base/json.h"
 #include "seff/escape.h"
 #include "seff/judge.h"
 #include "seff/page.h"
@@ -48,7 +48,7 @@ static void put_columns(const struct column *columns, enum form form)
     }
 }
 
-static void put_run(const struct run *run, enum form form)
+static void put_run(const struct job_run *run, enum form form)
 {
     const struct record *record = &run->record;
     const struct column columns[] = {{"job_id", run->id, 0},
@@ -92,7 +92,7 @@ static void put_run(const struct run *run, enum form form)
 
 void write_csv(const struct review *review)
 {
-    struct run blank;
+    struct job_run blank;
     run_clear(&blank);
     put_run(&blank, FORM_CSV_HEADER);
     putchar('\n');
@@ -110,7 +110,7 @@ static void put_member(const char *name, json_t *value)
     json_decref(value);
 }
 
-static void put_details(const struct run *run)
+static void put_details(const struct job_run *run)
 {
     struct advice advice;
     advice_for(&advice, run);
@@ -147,7 +147,7 @@ static void put_total(const struct total *total)
     putchar('}');
 }
 
-static json_t *spread_json(struct spread spread)
+static json_t *spread_json(struct quantiles spread)
 {
     return json_pack("{so so so so so so}", "runs", json_measure(spread.count), "min",
                      json_measure(spread.least), "p10", json_measure(spread.low), "median",
@@ -155,7 +155,7 @@ static json_t *spread_json(struct spread spread)
                      json_measure(spread.most));
 }
 
-void write_json(const struct review *review, const struct totals *totals)
+void write_json(const struct review *review, const struct review_totals *totals)
 {
     printf("{\"version\":%d", EXPORT_VERSION);
     put_member("since", json_measure(review->window.since));

@@ -60,7 +60,7 @@ static void open_page(const char *title)
     printf("<style>%s</style>\n<body>\n", STYLES);
 }
 
-static void open_run(const struct run *run, bool is_first)
+static void open_run(const struct job_run *run, bool is_first)
 {
     enter(NULL);
     fputs(is_first ? "" : "<hr>\n", stdout);
@@ -109,25 +109,25 @@ static void put_line(const struct line *line)
     put_element(has_bar ? "<td>" : "<td colspan=\"3\">", line->text.text, "</td></tr>\n");
 }
 
-static void charts(const struct run *run)
+static void charts(const struct job_run *run)
 {
     enter(NULL);
     html_charts(run);
 }
 
-static void put_grid(const struct grid *grid)
+static void put_listing(const struct listing *listing)
 {
     enter(NULL);
     fputs("<div class=\"wide\"><table>\n<tr>", stdout);
-    for (const char *const *title = grid->titles; *title; title++)
+    for (const char *const *title = listing->titles; *title; title++)
         put_element(**title == '>' ? "<th class=\"n\">" : "<th>", *title + (**title == '>'),
                     "</th>");
-    for (size_t index = 0; index < grid->rows; index++) {
-        struct grid_row row;
-        grid_row(&row, grid, index);
+    for (size_t index = 0; index < listing->rows; index++) {
+        struct listing_row row;
+        listing_row(&row, listing, index);
         fputs("</tr>\n<tr>", stdout);
-        for (int i = 0; grid->titles[i]; i++)
-            put_element(grid->titles[i][0] == '>' ? "<td class=\"n\">" : "<td>", row.texts[i],
+        for (int i = 0; listing->titles[i]; i++)
+            put_element(listing->titles[i][0] == '>' ? "<td class=\"n\">" : "<td>", row.texts[i],
                         "</td>");
     }
     puts("</tr>\n</table></div>");
@@ -139,5 +139,5 @@ static void close_page(void)
     puts("</body>\n</html>");
 }
 
-const struct page HTML_PAGE = {false,    open_page, open_run, paragraph,
-                               put_line, charts,    put_grid, close_page};
+const struct page HTML_PAGE = {false,    open_page, open_run,    paragraph,
+                               put_line, charts,    put_listing, close_page};

@@ -8,10 +8,10 @@
 extern const char *const ENDING_NAMES[];
 extern const char *const TIME_PART_NAMES[TIME_PARTS];
 
-struct sentence verdict_of(const struct run *run);
+struct sentence verdict_of(const struct job_run *run);
 
 /* Where an unfinished matfit run last was; empty when that is unknown. */
-struct sentence progress_of(const struct run *run);
+struct sentence progress_of(const struct job_run *run);
 
 enum { ADVICE_MAX = 1 + RECORD_ADVICE_MAX + RESOURCES };
 
@@ -20,16 +20,16 @@ struct advice {
     int count;
 };
 
-void advice_for(struct advice *advice, const struct run *run);
+void advice_for(struct advice *advice, const struct job_run *run);
 
 /* A memory for each node, with room to spare over `peak`, as a round figure. */
 double mem_with_margin(double peak, double margin);
 
 /* The shell command for another try, to be freed. NULL for a run that needs none, or whose
  * submission Slurm did not keep. */
-char *resubmit_command(const struct run *run);
+char *resubmit_command(const struct job_run *run);
 
 /* The option that another try should change; empty when there is none. */
-struct sentence resubmit_option(const struct run *run);
+struct sentence resubmit_option(const struct job_run *run);
 
 #endif

@@ -11,11 +11,11 @@ enum grade line_grade(const struct line *line)
                                                     : GRADE_GOOD;
 }
 
-void grid_row(struct grid_row *row, const struct grid *grid, size_t index)
+void listing_row(struct listing_row *row, const struct listing *listing, size_t index)
 {
-    const char *last = grid->fill(grid->items, index, row->cells);
-    for (int i = 0; grid->titles[i]; i++)
-        row->texts[i] = last && !grid->titles[i + 1] ? last : row->cells[i].text;
+    const char *last = listing->fill(listing->items, index, row->cells);
+    for (int i = 0; listing->titles[i]; i++)
+        row->texts[i] = last && !listing->titles[i + 1] ? last : row->cells[i].text;
 }
 
 void show_line(const struct page *page, const char *label, double share, bool judged,

@@ -27,52 +27,52 @@ struct line {
 enum grade { GRADE_NONE, GRADE_POOR, GRADE_FAIR, GRADE_GOOD };
 enum grade line_grade(const struct line *line);
 
-enum { GRID_COLUMNS = 14 };
+enum { LISTING_COLUMNS = 14 };
 
 /* A title that starts with '>' is of a column of figures, set to the right. */
-struct grid {
-    const char *titles[GRID_COLUMNS + 1];
+struct listing {
+    const char *titles[LISTING_COLUMNS + 1];
     size_t rows;
     const void *items;
     /* The last column may instead return text of any length. */
-    const char *(*fill)(const void *items, size_t row, struct word cells[GRID_COLUMNS]);
+    const char *(*fill)(const void *items, size_t row, struct word cells[LISTING_COLUMNS]);
 };
 
-struct grid_row {
-    struct word cells[GRID_COLUMNS];
-    const char *texts[GRID_COLUMNS + 1];
+struct listing_row {
+    struct word cells[LISTING_COLUMNS];
+    const char *texts[LISTING_COLUMNS + 1];
 };
 
-void grid_row(struct grid_row *row, const struct grid *grid, size_t index);
+void listing_row(struct listing_row *row, const struct listing *listing, size_t index);
 
 struct page {
     bool slurm_first; /* seff's lines open a run, rather than close it */
     void (*open)(const char *title);
-    void (*open_run)(const struct run *run, bool is_first);
+    void (*open_run)(const struct job_run *run, bool is_first);
     void (*paragraph)(enum style style, const char *text);
     void (*line)(const struct line *line);
-    void (*charts)(const struct run *run);
-    void (*grid)(const struct grid *grid);
+    void (*charts)(const struct job_run *run);
+    void (*listing)(const struct listing *listing);
     void (*close)(void);
 };
 
 extern const struct page TEXT_PAGE, HTML_PAGE;
 
 /* Everything goes to standard output. `top` bounds a survey's tables. */
-void show_review(const struct page *page, const struct review *review, const struct totals *totals,
-                 size_t top);
-void show_run(const struct page *page, const struct review *review, const struct run *run);
-void show_slurm_lines(const struct page *page, const struct run *run, bool sums_peaks);
-void show_devices(const struct page *page, const struct run *run);
+void show_review(const struct page *page, const struct review *review,
+                 const struct review_totals *totals, size_t top);
+void show_run(const struct page *page, const struct review *review, const struct job_run *run);
+void show_slurm_lines(const struct page *page, const struct job_run *run, bool sums_peaks);
+void show_devices(const struct page *page, const struct job_run *run);
 
 /* A line of `label` and its text. */
 void show_line(const struct page *page, const char *label, double share, bool judged,
                const char *format, ...) PRINTF_LIKE(5);
 
-void html_charts(const struct run *run);
+void html_charts(const struct job_run *run);
 
 /* For programs. */
-void write_json(const struct review *review, const struct totals *totals);
+void write_json(const struct review *review, const struct review_totals *totals);
 void write_csv(const struct review *review);
 
 #define COMMENTS_UNKEPT_NOTE                                                                       \

@@ -13,7 +13,7 @@
 /* A work folder may be a whole home, so the search is shallow and short. */
 enum { SEARCH_DEPTH = 3, SEARCH_ENTRIES = 2000, LINE_BYTES = 4 * PATH_MAX };
 
-static bool belongs_to(const json_t *report, const struct run *run)
+static bool belongs_to(const json_t *report, const struct job_run *run)
 {
     double started = json_number_at(report, "started");
     if (!run->in_slurm || strtol(json_text_at(report, "slurm.job_id"), NULL, 10) != run->raw_id)
@@ -23,14 +23,14 @@ static bool belongs_to(const json_t *report, const struct run *run)
     return run->count == 1 || json_number_at(report, "restart") == run->number - 1;
 }
 
-static void adopt(struct review *review, struct run *run, json_t *report)
+static void adopt(struct review *review, struct job_run *run, json_t *report)
 {
     char *line = review_keep(review, malloc(LINE_BYTES));
     json_decref(run->report);
     run_adopt_report(run, report, line, line ? LINE_BYTES : 0);
 }
 
-static bool try_folder(struct review *review, struct run *run, const char *folder)
+static bool try_folder(struct review *review, struct job_run *run, const char *folder)
 {
     char path[PATH_MAX];
     json_t *report = NULL;
@@ -44,8 +44,8 @@ static bool try_folder(struct review *review, struct run *run, const char *folde
     return run->report;
 }
 
-static bool search_at_depth(struct review *review, struct run *run, const char *folder, int depth,
-                            int *entries_left)
+static bool search_at_depth(struct review *review, struct job_run *run, const char *folder,
+                            int depth, int *entries_left)
 {
     if (!depth)
         return try_folder(review, run, folder);
@@ -62,7 +62,7 @@ static bool search_at_depth(struct review *review, struct run *run, const char *
     return run->report;
 }
 
-void reports_find(struct review *review, struct run *run, bool search)
+void reports_find(struct review *review, struct job_run *run, bool search)
 {
     char folder[PATH_MAX];
     if (record_output(&run->record, folder))
@@ -73,7 +73,7 @@ void reports_find(struct review *review, struct run *run, bool search)
             break;
 }
 
-static void describe_from_report(struct run *run, const char *path)
+static void describe_from_report(struct job_run *run, const char *path)
 {
     const struct record *record = &run->record;
     double nodes = fmax(record->nodes, 1);
@@ -111,7 +111,7 @@ int reports_add(struct review *review, const char *name)
             adopt(review, &review->runs.items[i], report);
             return STATUS_OK;
         }
-    struct run *run = runs_add(&review->runs);
+    struct job_run *run = runs_add(&review->runs);
     if (!run) {
         json_decref(report);
         return fail_errno(STATUS_SYSTEM, "cannot hold %s", name);

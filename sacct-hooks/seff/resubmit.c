@@ -84,7 +84,7 @@ static void put_arguments(FILE *line, char *rest, const char *option, long task)
     }
 }
 
-char *resubmit_command(const struct run *run)
+char *resubmit_command(const struct job_run *run)
 {
     bool wanted = run->ending > ENDING_REQUEUED && run->number == run->count;
     char *words = wanted ? strdup(run->submit_line) : NULL, *rest = words, *command = NULL;

@@ -78,7 +78,7 @@ static char *join_job_ids(struct review *review, char *const *names, int count)
 static bool lacks_all_records(const struct runs *runs)
 {
     bool any_ended = false;
-    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
+    for (const struct job_run *run = runs->items; run != runs_end(runs); run++) {
         if (isnan(run->start) || run_is_active(run))
             continue;
         if (run->has_record || *run->comment)
@@ -91,7 +91,7 @@ static bool lacks_all_records(const struct runs *runs)
 int review_named(struct review *review, char *const *names, int count)
 {
     struct runs *runs = &review->runs;
-    review->window = (struct window){-INFINITY, INFINITY};
+    review->window = (struct period){-INFINITY, INFINITY};
     const char *jobs = join_job_ids(review, names, count);
     if (!jobs)
         return fail_errno(STATUS_SYSTEM, "cannot hold the job ids");
@@ -141,7 +141,7 @@ static int read_states(unsigned *states, const char *list)
 
 /* sacct also gives the jobs that only waited in the window, and by --state those that were ever in
  * that state, so the last word is ours. */
-static bool is_selected(const struct run *run, struct window window, unsigned states)
+static bool is_selected(const struct job_run *run, struct period window, unsigned states)
 {
     unsigned own = state_bit(run->state, strlen(run->state));
     own |= run->ending == ENDING_MEMORY ? state_bit("OOM", 3) : 0;
@@ -152,7 +152,7 @@ static bool is_selected(const struct run *run, struct window window, unsigned st
 
 static int by_waste(const void *left, const void *right)
 {
-    const struct run *a = left, *b = right;
+    const struct job_run *a = left, *b = right;
     int order = compare_waste(a->waste, b->waste);
     return order ? order : compare_ids(a, b);
 }

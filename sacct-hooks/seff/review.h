@@ -7,13 +7,13 @@
 /* Lists joined by commas, or NULL for all. */
 struct selection {
     const char *users, *accounts, *partitions, *states;
-    struct window window;
+    struct period window;
 };
 
 struct review {
     struct runs runs;
     bool is_survey; /* a selection of jobs, sorted by waste; otherwise named ones, in order */
-    struct window window;
+    struct period window;
     bool sums_peaks;      /* Slurm is 24.11 or later */
     bool comments_unkept; /* slurmdbd gets no comments, and so no records */
     /* What the runs point into. */
@@ -34,7 +34,7 @@ int slurm_find_runs(struct review *review, const char *jobs, const struct select
 bool slurm_keeps_comments(void);
 
 /* Gives a run the report that its record names. With `search`, looks under its work folder. */
-void reports_find(struct review *review, struct run *run, bool search);
+void reports_find(struct review *review, struct job_run *run, bool search);
 
 /* Gives the report to its run among those found, or else makes it a run of its own. */
 int reports_add(struct review *review, const char *path);

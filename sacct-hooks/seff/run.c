@@ -7,9 +7,9 @@
 /* munge refuses a node whose clock is further off than this. */
 static const double CLOCK_SKEW = 300;
 
-void run_clear(struct run *run)
+void run_clear(struct job_run *run)
 {
-    *run = (struct run){.cancelled_by = -1, .number = 1, .count = 1};
+    *run = (struct job_run){.cancelled_by = -1, .number = 1, .count = 1};
     run->id = run->cluster = run->user = run->group = run->account = run->partition = "";
     run->state = run->reason = run->name = run->comment = run->admin_comment = "";
     run->node_list = run->work_dir = run->submit_line = "";
@@ -21,11 +21,11 @@ void run_clear(struct run *run)
     run->gpu_utilization = run->gpu_mem_peak = (struct figure){NAN, ""};
 }
 
-struct run *runs_add(struct runs *runs)
+struct job_run *runs_add(struct runs *runs)
 {
     if (runs->count == runs->capacity) {
         size_t capacity = 2 * runs->capacity + 16;
-        struct run *items = reallocarray(runs->items, capacity, sizeof *items);
+        struct job_run *items = reallocarray(runs->items, capacity, sizeof *items);
         if (!items)
             return NULL;
         runs->items = items;
@@ -45,28 +45,28 @@ void runs_free(struct runs *runs)
     *runs = (struct runs){0};
 }
 
-int compare_ids(const struct run *a, const struct run *b)
+int compare_ids(const struct job_run *a, const struct job_run *b)
 {
     if (a->leader != b->leader)
         return a->leader < b->leader ? -1 : 1;
     return a->part != b->part ? (a->part < b->part ? -1 : 1) : strcmp(a->id, b->id);
 }
 
-static int compare_jobs(const struct run *a, const struct run *b)
+static int compare_jobs(const struct job_run *a, const struct job_run *b)
 {
     int order = compare_ids(a, b);
     return order ? order : strcmp(a->cluster, b->cluster);
 }
 
 /* Slurm may lose the start of a run that is requeued within seconds. One that waits comes last. */
-static double time_of(const struct run *run)
+static double time_of(const struct job_run *run)
 {
     return fmin(fmin(run->start, run->end), INFINITY);
 }
 
 static int compare_runs(const void *left, const void *right)
 {
-    const struct run *a = left, *b = right;
+    const struct job_run *a = left, *b = right;
     int order = compare_jobs(a, b);
     if (order)
         return order;
@@ -75,13 +75,13 @@ static int compare_runs(const void *left, const void *right)
 }
 
 /* Job ids come round again, so an id alone does not make two runs one job's. */
-static bool same_job(const struct run *a, const struct run *b)
+static bool same_job(const struct job_run *a, const struct job_run *b)
 {
     return !compare_jobs(a, b) && !strcmp(a->user, b->user) && !strcmp(a->name, b->name);
 }
 
 /* A requeued job keeps its comment, so a run that wrote no record shows the one before it. */
-static void drop_inherited_record(struct run *run, double *last_started)
+static void drop_inherited_record(struct job_run *run, double *last_started)
 {
     if (!run->has_record)
         return;
@@ -95,7 +95,7 @@ static void drop_inherited_record(struct run *run, double *last_started)
 
 void runs_arrange(struct runs *runs)
 {
-    struct run *items = runs->items;
+    struct job_run *items = runs->items;
     if (runs->count)
         qsort(items, runs->count, sizeof *items, compare_runs);
     size_t kept = 0;
@@ -117,30 +117,30 @@ void runs_arrange(struct runs *runs)
             i + 1 < kept && items[i + 1].number > 1 ? items[i + 1].count : items[i].number;
 }
 
-void run_set_comment(struct run *run, char *comment)
+void run_set_comment(struct job_run *run, char *comment)
 {
     run->has_record |= record_read(&run->record, comment);
     run->comment = comment;
 }
 
-void run_adopt_report(struct run *run, json_t *report, char line[], size_t size)
+void run_adopt_report(struct job_run *run, json_t *report, char line[], size_t size)
 {
     run->report = report;
     if (record_write(line, size, report))
         run->has_record = record_read(&run->record, line);
 }
 
-bool run_is_active(const struct run *run)
+bool run_is_active(const struct job_run *run)
 {
     return run->in_slurm && !isnan(run->start) && isnan(run->end);
 }
 
-bool run_is_all_matfit(const struct run *run)
+bool run_is_all_matfit(const struct job_run *run)
 {
     return run->has_record && run->record.seconds >= 0.9 * run->elapsed - 10;
 }
 
-long run_array(const struct run *run, long *task)
+long run_array(const struct job_run *run, long *task)
 {
     bool is_array = run->in_slurm && strchr(run->id, '_');
     *task = is_array ? run->part : -1;

@@ -41,7 +41,7 @@ struct figure {
 
 enum resource { RESOURCE_CPU, RESOURCE_MEM, RESOURCE_GPU, RESOURCES };
 
-struct run {
+struct job_run {
     /* The two numbers of an id like 12_3 or 12+1; the second is -1 where there is none. */
     long leader, part;
     bool in_slurm; /* false: known from a report file alone */
@@ -68,52 +68,52 @@ struct run {
 };
 
 struct runs {
-    struct run *items;
+    struct job_run *items;
     size_t count, capacity;
 };
 
-static inline const struct run *runs_end(const struct runs *runs)
+static inline const struct job_run *runs_end(const struct runs *runs)
 {
     return runs->count ? runs->items + runs->count : runs->items;
 }
 
 /* Seconds since the epoch. */
-struct window {
+struct period {
     double since, until;
 };
 
 /* Nothing is known of it yet. */
-void run_clear(struct run *run);
+void run_clear(struct job_run *run);
 
 /* A cleared run; NULL without memory. */
-struct run *runs_add(struct runs *runs);
+struct job_run *runs_add(struct runs *runs);
 void runs_free(struct runs *runs);
 
 /* Takes the record out of the comment, in place. */
-void run_set_comment(struct run *run, char *comment);
+void run_set_comment(struct job_run *run, char *comment);
 
 /* Orders them by job and start, drops repeats and inherited records, and numbers each job's runs.
  */
 void runs_arrange(struct runs *runs);
 
 /* Takes the report over, with the record made from it in `line`, which must last. */
-void run_adopt_report(struct run *run, json_t *report, char line[], size_t size);
+void run_adopt_report(struct job_run *run, json_t *report, char line[], size_t size);
 
-bool run_is_active(const struct run *run);
+bool run_is_active(const struct job_run *run);
 
 /* Whether matfit's figures stand for the whole job, not for one of its script's commands. */
-bool run_is_all_matfit(const struct run *run);
+bool run_is_all_matfit(const struct job_run *run);
 
 /* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
-void run_assess(struct run *run, struct window window, bool keep_jobstats);
+void run_assess(struct job_run *run, struct period window, bool keep_jobstats);
 
 /* The array's id, or 0; and the task's, or -1 while it has none. */
-long run_array(const struct run *run, long *task);
+long run_array(const struct job_run *run, long *task);
 
 /* A sum stays NAN until something known is added to it. */
 void add_known(double *sum, double amount);
 
-int compare_ids(const struct run *a, const struct run *b);
+int compare_ids(const struct job_run *a, const struct job_run *b);
 
 /* For sorting: the most first, and the unknown last. */
 int compare_waste(double first, double second);

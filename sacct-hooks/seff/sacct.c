@@ -1,5 +1,6 @@
 #include "seff/sacct.h"
 
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "fields.h"
 
@@ -17,63 +18,32 @@ enum field {
 };
 // clang-format on
 
-/* "Unknown", "None", "UNLIMITED" and the like are NAN, as is a counter that has wrapped. */
-static double number(const char *text)
-{
-    static const char UNITS[] = "KMGTP";
-    if (!isdigit((unsigned char)*text))
-        return NAN;
-    char *rest;
-    double value = (double)strtoull(text, &rest, 10);
-    if (*rest == '.')
-        value = strtod(text, &rest);
-    const char *unit = *rest ? strchr(UNITS, *rest) : NULL;
-    value = unit ? ldexp(value, 10 * (int)(unit - UNITS + 1)) : value;
-    return value < 0x1p60 ? value : NAN;
-}
-
 static double positive(double value)
 {
     return value > 0 ? value : NAN;
 }
 
-/* [days-][hours:]minutes:seconds[.milliseconds] */
-static double duration(const char *text)
+/* In a list like "cpu=4,mem=2G". With --noconvert, a bare amount of memory is bytes. */
+static double amount(const char *list, const char *key)
 {
-    double days = 0, seconds = number(text);
-    while (*(text += strspn(text, "0123456789")) == '-' || *text == ':') {
-        if (*text == '-')
-            days = seconds, seconds = 0;
-        seconds = 60 * seconds + number(++text);
-    }
-    return 86400 * days + seconds;
-}
-
-/* The value of `key`, which ends in '=', in a list like "cpu=4,mem=2G"; "" when it has none. */
-static inline const char *tres(const char *list, const char *key)
-{
-    size_t length = strlen(key);
-    for (; *list; list = strchrnul(list, ','), list += *list == ',')
-        if (*list == *key && !strncmp(list, key, length))
-            return list + length;
-    return "";
+    return slurm_number(list_after(list, key));
 }
 
 /* A site may account for GPUs by type alone: gres/gpu:a100=2. */
 static double gpu_count(const char *list)
 {
-    double count = number(tres(list, "gres/gpu="));
+    double count = amount(list, "gres/gpu=");
     if (!isnan(count))
         return count;
     count = 0;
-    for (const char *typed = list; *(typed = tres(typed, "gres/gpu:"));) {
+    for (const char *typed = list; *(typed = list_after(typed, "gres/gpu:"));) {
         typed += strcspn(typed, "=,");
-        count += *typed == '=' ? fmax(number(typed + 1), 0) : 0;
+        count += *typed == '=' ? fmax(slurm_number(typed + 1), 0) : 0;
     }
     return count;
 }
 
-static void read_job(struct run *run, char **row, bool full)
+static void read_job(struct job_run *run, char **row, bool full)
 {
     run->in_slurm = true;
     run->id = row[JOB_ID];
@@ -96,17 +66,17 @@ static void read_job(struct run *run, char **row, bool full)
         run->cancelled_by = strncmp(by + 1, "by ", 3) ? -1 : strtol(by + 4, NULL, 10);
     }
     const char *signal = strchr(row[EXIT_CODE], ':');
-    run->exit_code = number(row[EXIT_CODE]);
-    run->signal = signal ? number(signal + 1) : NAN;
-    run->end = number(row[END]);
-    run->elapsed = number(row[ELAPSED]);
-    run->time_limit = 60 * number(row[TIME_LIMIT]);
+    run->exit_code = slurm_number(row[EXIT_CODE]);
+    run->signal = signal ? slurm_number(signal + 1) : NAN;
+    run->end = slurm_number(row[END]);
+    run->elapsed = slurm_number(row[ELAPSED]);
+    run->time_limit = 60 * slurm_number(row[TIME_LIMIT]);
     /* One cancelled while it waited has the time of that as its start, in some versions. */
-    run->start = *row[ALLOCATED] ? number(row[START]) : NAN;
+    run->start = *row[ALLOCATED] ? slurm_number(row[START]) : NAN;
     const char *resources = *row[ALLOCATED] ? row[ALLOCATED] : row[REQUESTED];
-    run->nodes = positive(number(row[NODES]));
-    run->cpus = positive(number(tres(resources, "cpu=")));
-    run->mem = positive(number(tres(resources, "mem=")));
+    run->nodes = positive(slurm_number(row[NODES]));
+    run->cpus = positive(amount(resources, "cpu="));
+    run->mem = positive(amount(resources, "mem="));
     run->gpus = gpu_count(resources);
     if (full) {
         run->node_list = row[NODE_LIST];
@@ -126,8 +96,8 @@ struct step {
 static double add_step(struct step_usage *usage, const struct step *step)
 {
     double tasks = fmax(step->tasks, 1), nodes = fmax(step->nodes, 1);
-    double largest = positive(number(tres(step->usage_max, "mem=")));
-    double total = positive(number(tres(step->usage_total, "mem=")));
+    double largest = positive(amount(step->usage_max, "mem="));
+    double total = positive(amount(step->usage_total, "mem="));
     double mem = step->sums_peaks ? fmax(total, largest) : largest * tasks;
     if (mem > fmax(usage->mem, 0)) {
         usage->mem = mem;
@@ -135,23 +105,24 @@ static double add_step(struct step_usage *usage, const struct step *step)
         usage->largest_task = largest;
     }
     usage->node_mem = fmax(usage->node_mem, fmin(mem, largest * ceil(tasks / nodes)));
-    double polled = isnan(largest) ? NAN : duration(tres(step->usage_total, "cpu="));
+    double polled = isnan(largest) ? NAN : slurm_seconds(list_after(step->usage_total, "cpu="));
     add_known(&usage->cpu_seconds, positive(step->cpu_seconds));
     add_known(&usage->polled_cpu_seconds, fmax(positive(step->cpu_seconds), polled));
-    double gpu_mem = positive(number(tres(step->usage_total, "gres/gpumem=")));
-    double busy = number(tres(step->usage_total, "gres/gpuutil=")) / 100;
+    double gpu_mem = positive(amount(step->usage_total, "gres/gpumem="));
+    double busy = amount(step->usage_total, "gres/gpuutil=") / 100;
     usage->gpu_mem = fmax(usage->gpu_mem, gpu_mem);
     usage->busy_gpus = fmax(usage->busy_gpus, isnan(gpu_mem) ? positive(busy) : busy);
     return mem;
 }
 
-static void read_step(struct run *run, char **row, bool sums_peaks)
+static void read_step(struct job_run *run, char **row, bool sums_peaks)
 {
-    struct step step = {number(row[TASKS]), number(row[NODES]), duration(row[TOTAL_CPU]),
-                        row[USAGE_MAX],     row[USAGE_TOTAL],   sums_peaks};
+    struct step step = {
+        slurm_number(row[TASKS]), slurm_number(row[NODES]), slurm_seconds(row[TOTAL_CPU]),
+        row[USAGE_MAX],           row[USAGE_TOTAL],         sums_peaks};
     double mem = add_step(&run->steps, &step);
     run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");
-    double limit = positive(number(tres(row[ALLOCATED], "mem=")));
+    double limit = positive(amount(row[ALLOCATED], "mem="));
     /* A Slurm that enforces memory by polling kills the step as if cancelled, and records no cause.
      */
     bool polled_kill =
@@ -164,7 +135,7 @@ static void read_step(struct run *run, char **row, bool sums_peaks)
 
 int sacct_read(struct runs *runs, char *text, const struct sacct_dialect *dialect)
 {
-    struct run *run = NULL;
+    struct job_run *run = NULL;
     char *row[FULL_FIELDS];
     size_t rows = 0;
     for (; fields_next(&text, row, dialect->full ? FULL_FIELDS : BRIEF_FIELDS, dialect->separator);
@@ -193,7 +164,8 @@ void sstat_read(struct runs *runs, char *text)
             continue;
         json_object_set_new_nocheck(seen, row[STEP_ID], json_null());
         long id = strtol(row[STEP_ID], NULL, 10);
-        struct step step = {number(row[STEP_TASKS]), 1, NAN, row[STEP_MAX], row[STEP_TOTAL], true};
+        struct step step = {
+            slurm_number(row[STEP_TASKS]), 1, NAN, row[STEP_MAX], row[STEP_TOTAL], true};
         for (size_t i = 0; i < runs->count; i++)
             if (runs->items[i].raw_id == id && run_is_active(&runs->items[i]))
                 add_step(&runs->items[i].steps, &step);

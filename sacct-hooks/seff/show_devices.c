@@ -12,7 +12,7 @@ static void show_gpu(const struct page *page, const char *label, double utilizat
               name, source);
 }
 
-static void show_own_gpus(const struct page *page, const struct run *run)
+static void show_own_gpus(const struct page *page, const struct job_run *run)
 {
     json_t *cards = json_at(run->report, "measured.gpus");
     struct record_part gpu;
@@ -28,7 +28,7 @@ static void show_own_gpus(const struct page *page, const struct run *run)
     }
 }
 
-static void show_own_nodes(const struct page *page, const struct run *run)
+static void show_own_nodes(const struct page *page, const struct job_run *run)
 {
     json_t *nodes = json_at(run->report, "measured.nodes");
     if (!isnan(run->record.imbalance))
@@ -51,7 +51,7 @@ static void show_own_nodes(const struct page *page, const struct run *run)
     }
 }
 
-static void show_jobstats_node(const struct page *page, const struct run *run, const char *name,
+static void show_jobstats_node(const struct page *page, const struct job_run *run, const char *name,
                                json_t *node, bool with_node)
 {
     struct sentence label = {""};
@@ -74,7 +74,7 @@ static void show_jobstats_node(const struct page *page, const struct run *run, c
     }
 }
 
-void show_devices(const struct page *page, const struct run *run)
+void show_devices(const struct page *page, const struct job_run *run)
 {
     show_own_gpus(page, run);
     show_own_nodes(page, run);

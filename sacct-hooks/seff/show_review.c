@@ -24,7 +24,7 @@ static struct word cell(struct word (*word)(double), double value, bool applies)
 
 static const char *fill_run(const void *items, size_t row, struct word *cells)
 {
-    const struct run *run = (const struct run *)items + row;
+    const struct job_run *run = (const struct job_run *)items + row;
     bool ran = !isnan(run->start);
     *cells++ = word_text(run->id);
     *cells++ = word_text(run->user);
@@ -63,27 +63,27 @@ static void show_cut(const struct page *page, size_t shown, size_t count)
 
 static void show_runs(const struct page *page, const struct runs *runs, size_t top)
 {
-    struct grid grid = {{"Job", "User", "Ending", ">Time", ">Peak", ">CPU", ">Mem", ">GPU",
-                         ">Idle core-h", ">GiB-h", ">GPU-h", ">Waste", "Name"},
-                        top < runs->count ? top : runs->count,
-                        runs->items,
-                        fill_run};
-    page->grid(&grid);
-    show_cut(page, grid.rows, runs->count);
+    struct listing listing = {{"Job", "User", "Ending", ">Time", ">Peak", ">CPU", ">Mem", ">GPU",
+                               ">Idle core-h", ">GiB-h", ">GPU-h", ">Waste", "Name"},
+                              top < runs->count ? top : runs->count,
+                              runs->items,
+                              fill_run};
+    page->listing(&listing);
+    show_cut(page, listing.rows, runs->count);
 }
 
-static void show_groups(const struct page *page, const struct totals *totals, size_t top)
+static void show_groups(const struct page *page, const struct review_totals *totals, size_t top)
 {
     static const char *const TITLES[GROUPINGS] = {"User", "Account", "Partition"};
     for (int by = 0; by < GROUPINGS; by++) {
         size_t count = totals->group_counts[by];
-        struct grid grid = {{TITLES[by], ">Runs", ">Core-h", ">used", ">GiB-h", ">used", ">GPU-h",
-                             ">used", ">Waste"},
-                            top < count ? top : count,
-                            totals->groups[by],
-                            fill_total};
-        page->grid(&grid);
-        show_cut(page, grid.rows, count);
+        struct listing listing = {{TITLES[by], ">Runs", ">Core-h", ">used", ">GiB-h", ">used",
+                                   ">GPU-h", ">used", ">Waste"},
+                                  top < count ? top : count,
+                                  totals->groups[by],
+                                  fill_total};
+        page->listing(&listing);
+        show_cut(page, listing.rows, count);
     }
 }
 
@@ -99,7 +99,7 @@ static void show_endings(const struct page *page, const struct runs *runs)
     show_line(page, "Runs", NAN, false, "%s", endings.text);
 }
 
-static void show_spread(const struct page *page, const char *label, struct spread spread,
+static void show_spread(const struct page *page, const char *label, struct quantiles spread,
                         struct word (*word)(double))
 {
     if (spread.count)
@@ -107,9 +107,9 @@ static void show_spread(const struct page *page, const char *label, struct sprea
                   word(spread.most).text, word(spread.median).text);
 }
 
-static void show_plans(const struct page *page, const struct totals *totals)
+static void show_plans(const struct page *page, const struct review_totals *totals)
 {
-    struct spread mem = totals->mem_to_plan, time = totals->time_to_plan;
+    struct quantiles mem = totals->mem_to_plan, time = totals->time_to_plan;
     if (mem.count)
         show_line(page, "Peak / plan", mem.median, true,
                   "the median of %s; %s to %s in all, and %.0f over plan",
@@ -121,7 +121,7 @@ static void show_plans(const struct page *page, const struct totals *totals)
 }
 
 static void show_totals(const struct page *page, const struct review *review,
-                        const struct totals *totals)
+                        const struct review_totals *totals)
 {
     static const char *const LABELS[RESOURCES] = {"CPU", "Memory", "GPU"};
     static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
@@ -145,7 +145,7 @@ static void show_totals(const struct page *page, const struct review *review,
 }
 
 static void show_survey(const struct page *page, const struct review *review,
-                        const struct totals *totals, size_t top)
+                        const struct review_totals *totals, size_t top)
 {
     struct sentence verdict = {""};
     say(&verdict, "%s from %s to %s", word_count(totals->all.runs, "run").text,
@@ -171,11 +171,12 @@ static size_t array_length(const struct runs *runs, size_t first)
     return end - first;
 }
 
-static void show_unfinished_tasks(const struct page *page, const struct run *tasks, size_t count)
+static void show_unfinished_tasks(const struct page *page, const struct job_run *tasks,
+                                  size_t count)
 {
     struct sentence list = {""};
     long task, array = run_array(tasks, &task);
-    for (const struct run *run = tasks; run < tasks + count; run++)
+    for (const struct job_run *run = tasks; run < tasks + count; run++)
         if (run->ending > ENDING_REQUEUED && run->number == run->count && run_array(run, &task) &&
             task >= 0)
             say(&list, "%s%ld", list.text[0] ? "," : "", task);
@@ -186,7 +187,7 @@ static void show_unfinished_tasks(const struct page *page, const struct run *tas
 }
 
 static void show_named(const struct page *page, const struct review *review,
-                       const struct totals *totals)
+                       const struct review_totals *totals)
 {
     const struct runs *runs = &review->runs;
     bool left_out = false;
@@ -207,8 +208,8 @@ static void show_named(const struct page *page, const struct review *review,
         page->paragraph(STYLE_NOTE, "Name one task, as JOBID_TASK, to see it in full.");
 }
 
-void show_review(const struct page *page, const struct review *review, const struct totals *totals,
-                 size_t top)
+void show_review(const struct page *page, const struct review *review,
+                 const struct review_totals *totals, size_t top)
 {
     page->open(review->runs.count == 1 && !review->is_survey ? review->runs.items->id : "jobs");
     if (review->is_survey)

@@ -22,7 +22,7 @@ static void list(struct sentence *sentence, const char *format, double value,
     say(sentence, format, word(value).text);
 }
 
-static void show_identity(const struct page *page, const struct run *run)
+static void show_identity(const struct page *page, const struct job_run *run)
 {
     const struct record *record = &run->record;
     struct sentence job = {""}, part = {""};
@@ -58,7 +58,7 @@ static void show_figure(const struct page *page, const char *label, double share
         show_line(page, label, share, judged, "%s (%s)", text.text, figure.source);
 }
 
-static void show_use(const struct page *page, const struct run *run)
+static void show_use(const struct page *page, const struct job_run *run)
 {
     const struct record *record = &run->record;
     struct sentence cpu = {""}, mem = {""}, gpu = {""}, gpu_mem = {""};
@@ -89,7 +89,7 @@ static void show_use(const struct page *page, const struct run *run)
                 run->gpu_mem_peak, gpu_mem);
 }
 
-static void show_time(const struct page *page, const struct run *run)
+static void show_time(const struct page *page, const struct job_run *run)
 {
     const struct record *record = &run->record;
     struct sentence time = {""};
@@ -140,7 +140,7 @@ static void show_work(const struct page *page, const struct record *record)
     show_fact(page, "Energy", energy.text[0] ? energy.text : "unknown");
 }
 
-static void show_idle(const struct page *page, const struct run *run)
+static void show_idle(const struct page *page, const struct job_run *run)
 {
     struct sentence idle = {""};
     list(&idle, "%s core-hours", run->idle_hours[RESOURCE_CPU], word_amount);
@@ -149,7 +149,8 @@ static void show_idle(const struct page *page, const struct run *run)
     show_fact(page, "Left idle", idle.text[0] ? idle.text : "unknown");
 }
 
-static void show_advice(const struct page *page, const struct run *run, const struct advice *advice)
+static void show_advice(const struct page *page, const struct job_run *run,
+                        const struct advice *advice)
 {
     if (advice->count)
         page->paragraph(STYLE_HEADING, "Advice");
@@ -166,7 +167,7 @@ static void show_advice(const struct page *page, const struct run *run, const st
     free(command);
 }
 
-void show_run(const struct page *page, const struct review *review, const struct run *run)
+void show_run(const struct page *page, const struct review *review, const struct job_run *run)
 {
     struct advice advice;
     advice_for(&advice, run);

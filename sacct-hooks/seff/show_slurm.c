@@ -35,7 +35,7 @@ static struct word seff_percent(double part, double whole)
     return percent;
 }
 
-static void put_identity(const struct page *page, const struct run *run)
+static void put_identity(const struct page *page, const struct job_run *run)
 {
     long task;
     put(page, "Job ID: %ld", run->raw_id);
@@ -56,7 +56,7 @@ static void put_identity(const struct page *page, const struct run *run)
     }
 }
 
-void show_slurm_lines(const struct page *page, const struct run *run, bool sums_peaks)
+void show_slurm_lines(const struct page *page, const struct job_run *run, bool sums_peaks)
 {
     const struct step_usage *steps = &run->steps;
     put_identity(page, run);

@@ -111,7 +111,7 @@ static bool add_queue(struct review *review, const char *jobs)
     json_t *queue = index_queue(text);
     bool agrees = review->runs.count || !json_object_size(queue);
     for (size_t i = 0; i < review->runs.count; i++) {
-        struct run *run = &review->runs.items[i];
+        struct job_run *run = &review->runs.items[i];
         char id[24], *row[QUEUE_FIELDS];
         json_t *places = NULL;
         if (isnan(run->end) && snprintf(id, sizeof id, "%ld", run->raw_id))
@@ -158,7 +158,7 @@ static bool wants_queue(const struct runs *runs, const char *jobs)
  * overtake its start, which leaves it without one, or named "allocation", for a while. */
 static bool awaits_details(const struct runs *runs)
 {
-    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
+    for (const struct job_run *run = runs->items; run != runs_end(runs); run++) {
         bool lacks_steps = run->steps.some_unfinished && strcmp(run->state, "NODE_FAIL");
         bool lacks_start = (!strcmp(run->name, "allocation") && !*run->submit_line) ||
                            (isnan(run->start) &&

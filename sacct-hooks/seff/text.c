@@ -35,7 +35,7 @@ static void open_page(const char *title)
     last_block = BLOCK_NONE;
 }
 
-static void open_run(const struct run *run, bool is_first)
+static void open_run(const struct job_run *run, bool is_first)
 {
     if (!is_first) {
         enter(BLOCK_OTHER);
@@ -92,40 +92,40 @@ static void put_line(const struct line *line)
     putchar('\n');
 }
 
-static void no_charts(const struct run *run)
+static void no_charts(const struct job_run *run)
 {
     (void)run;
 }
 
-static void put_row(const struct grid *grid, const char *const *texts, const int *widths)
+static void put_row(const struct listing *listing, const char *const *texts, const int *widths)
 {
-    for (int i = 0; grid->titles[i] && texts[i]; i++) {
-        bool to_right = grid->titles[i][0] == '>';
+    for (int i = 0; listing->titles[i] && texts[i]; i++) {
+        bool to_right = listing->titles[i][0] == '>';
         fputs(i ? "  " : "", stdout);
-        put_cell(texts[i], to_right || grid->titles[i + 1] ? widths[i] : 0, to_right);
+        put_cell(texts[i], to_right || listing->titles[i + 1] ? widths[i] : 0, to_right);
     }
     putchar('\n');
 }
 
-static void put_grid(const struct grid *grid)
+static void put_listing(const struct listing *listing)
 {
-    struct grid_row row = {0};
-    const char *titles[GRID_COLUMNS + 1] = {0};
-    int widths[GRID_COLUMNS] = {0};
-    for (int i = 0; grid->titles[i]; i++) {
-        titles[i] = grid->titles[i] + (grid->titles[i][0] == '>');
+    struct listing_row row = {0};
+    const char *titles[LISTING_COLUMNS + 1] = {0};
+    int widths[LISTING_COLUMNS] = {0};
+    for (int i = 0; listing->titles[i]; i++) {
+        titles[i] = listing->titles[i] + (listing->titles[i][0] == '>');
         widths[i] = (int)strlen(titles[i]);
     }
-    for (size_t index = 0; index < grid->rows; index++) {
-        grid_row(&row, grid, index);
-        for (int i = 0; grid->titles[i]; i++)
+    for (size_t index = 0; index < listing->rows; index++) {
+        listing_row(&row, listing, index);
+        for (int i = 0; listing->titles[i]; i++)
             widths[i] = (int)fmax(widths[i], (double)strlen(row.texts[i]));
     }
     enter(BLOCK_OTHER);
-    put_row(grid, titles, widths);
-    for (size_t index = 0; index < grid->rows; index++) {
-        grid_row(&row, grid, index);
-        put_row(grid, row.texts, widths);
+    put_row(listing, titles, widths);
+    for (size_t index = 0; index < listing->rows; index++) {
+        listing_row(&row, listing, index);
+        put_row(listing, row.texts, widths);
     }
 }
 
@@ -133,5 +133,5 @@ static void close_page(void)
 {
 }
 
-const struct page TEXT_PAGE = {true,     open_page, open_run, paragraph,
-                               put_line, no_charts, put_grid, close_page};
+const struct page TEXT_PAGE = {true,     open_page, open_run,    paragraph,
+                               put_line, no_charts, put_listing, close_page};

@@ -13,7 +13,7 @@ static struct total empty_total(const char *name)
     return (struct total){.name = name, .waste = NAN, .idle_hours = {NAN, NAN, NAN}};
 }
 
-static void add_run(struct total *total, const struct run *run)
+static void add_run(struct total *total, const struct job_run *run)
 {
     total->runs++;
     add_known(&total->waste, run->waste);
@@ -37,12 +37,12 @@ static int by_waste(const void *left, const void *right)
     return order ? order : strcmp(a->name, b->name);
 }
 
-static void group(struct totals *totals, const struct runs *runs, enum grouping by)
+static void group(struct review_totals *totals, const struct runs *runs, enum grouping by)
 {
     struct total *groups = totals->groups[by];
     json_t *places = json_object();
     size_t count = 0;
-    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
+    for (const struct job_run *run = runs->items; run != runs_end(runs); run++) {
         const char *name = by == BY_USER      ? run->user
                            : by == BY_ACCOUNT ? run->account
                                               : run->partition;
@@ -63,53 +63,53 @@ static int ascending(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static struct spread spread_of(const struct runs *runs, double (*figure)(const struct run *),
-                               double *values)
+static struct quantiles spread_of(const struct runs *runs, double (*figure)(const struct job_run *),
+                                  double *values)
 {
     size_t count = 0;
     for (size_t i = 0; i < runs->count; i++)
         count += isfinite(values[count] = figure(&runs->items[i]));
     if (!count)
-        return (struct spread){0, NAN, NAN, NAN, NAN, NAN};
+        return (struct quantiles){0, NAN, NAN, NAN, NAN, NAN};
     qsort(values, count, sizeof *values, ascending);
     size_t last = count - 1, tenth = count / 10;
-    return (struct spread){(double)count,        values[0],
-                           values[tenth],        (values[last / 2] + values[count / 2]) / 2,
-                           values[last - tenth], values[last]};
+    return (struct quantiles){(double)count,        values[0],
+                              values[tenth],        (values[last / 2] + values[count / 2]) / 2,
+                              values[last - tenth], values[last]};
 }
 
-static double final_peak(const struct run *run)
+static double final_peak(const struct job_run *run)
 {
     return isnan(run->end) ? NAN : run->mem_peak.value;
 }
 
-static double final_elapsed(const struct run *run)
+static double final_elapsed(const struct job_run *run)
 {
     return isnan(run->end) || isnan(run->start) ? NAN : run->elapsed;
 }
 
-static double mem_to_plan(const struct run *run)
+static double mem_to_plan(const struct job_run *run)
 {
     return strcmp(run->record.state, "done") ? NAN : run->record.mem_peak / run->record.mem_plan;
 }
 
 /* A resumed run did only part of what was planned. */
-static double time_to_plan(const struct run *run)
+static double time_to_plan(const struct job_run *run)
 {
     bool whole = !strcmp(run->record.state, "done") && !(run->record.restart > 0) &&
                  !(run->record.resumed_at >= 0);
     return whole ? run->record.seconds / run->record.planned_seconds : NAN;
 }
 
-int totals_find(struct totals *totals, const struct runs *runs)
+int totals_find(struct review_totals *totals, const struct runs *runs)
 {
-    *totals = (struct totals){.all = empty_total("all")};
+    *totals = (struct review_totals){.all = empty_total("all")};
     for (int by = 0; by < GROUPINGS; by++) {
         if (!(totals->groups[by] = calloc(runs->count + 1, sizeof(struct total))))
             return fail_errno(STATUS_SYSTEM, "cannot hold the totals");
         group(totals, runs, by);
     }
-    for (const struct run *run = runs->items; run != runs_end(runs); run++) {
+    for (const struct job_run *run = runs->items; run != runs_end(runs); run++) {
         add_run(&totals->all, run);
         totals->over_plan += run->record.mem_peak > run->record.mem_plan;
     }
@@ -124,7 +124,7 @@ int totals_find(struct totals *totals, const struct runs *runs)
     return STATUS_OK;
 }
 
-void totals_free(struct totals *totals)
+void totals_free(struct review_totals *totals)
 {
     for (int by = 0; by < GROUPINGS; by++)
         free(totals->groups[by]);

@@ -15,21 +15,21 @@ struct total {
 enum grouping { BY_USER, BY_ACCOUNT, BY_PARTITION, GROUPINGS };
 extern const char *const GROUPING_NAMES[GROUPINGS];
 
-struct spread {
+struct quantiles {
     double count, least, low, median, high, most; /* low and high leave a tenth outside each */
 };
 
-struct totals {
+struct review_totals {
     struct total all;
     struct total *groups[GROUPINGS]; /* the most wasteful first */
     size_t group_counts[GROUPINGS];
-    struct spread mem_peak, elapsed;         /* of the runs that have ended */
-    struct spread mem_to_plan, time_to_plan; /* of matfit's finished runs */
+    struct quantiles mem_peak, elapsed;         /* of the runs that have ended */
+    struct quantiles mem_to_plan, time_to_plan; /* of matfit's finished runs */
     double over_plan;
 };
 
-int totals_find(struct totals *totals, const struct runs *runs);
-void totals_free(struct totals *totals);
+int totals_find(struct review_totals *totals, const struct runs *runs);
+void totals_free(struct review_totals *totals);
 
 double total_efficiency(const struct total *total, enum resource resource);
 

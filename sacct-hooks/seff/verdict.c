@@ -19,7 +19,7 @@ const char *const TIME_PART_NAMES[TIME_PARTS] = {[TIME_PARSE] = "parsing",
                                                  [TIME_COMMUNICATION] = "communicating",
                                                  [TIME_OTHER] = "other"};
 
-static void say_use(struct sentence *verdict, const struct run *run)
+static void say_use(struct sentence *verdict, const struct job_run *run)
 {
     const struct word wholes[RESOURCES] = {word_count(run->cpus, "core"), word_size(run->mem),
                                            word_count(run->gpus, "GPU")};
@@ -39,7 +39,7 @@ static void say_use(struct sentence *verdict, const struct run *run)
         say(verdict, "; its use was not measured");
 }
 
-static void say_completed(struct sentence *verdict, const struct run *run)
+static void say_completed(struct sentence *verdict, const struct job_run *run)
 {
     static const char *const BOUNDS[TIME_PARTS] = {[TIME_PARSE] = "Parsing-bound",
                                                    [TIME_COMPUTE] = "Compute-bound",
@@ -59,7 +59,7 @@ static void say_completed(struct sentence *verdict, const struct run *run)
     say_use(verdict, run);
 }
 
-static void say_memory_kill(struct sentence *verdict, const struct run *run, const char *after)
+static void say_memory_kill(struct sentence *verdict, const struct job_run *run, const char *after)
 {
     const char *step = run->steps.killed_step;
     double limit = isnan(run->steps.killed_step_limit) ? run->mem : run->steps.killed_step_limit;
@@ -71,7 +71,7 @@ static void say_memory_kill(struct sentence *verdict, const struct run *run, con
         word_size(run->mem_peak.value).text);
 }
 
-static void say_cancelled(struct sentence *verdict, const struct run *run, const char *after)
+static void say_cancelled(struct sentence *verdict, const struct job_run *run, const char *after)
 {
     struct passwd *user = run->cancelled_by >= 0 ? getpwuid((uid_t)run->cancelled_by) : NULL;
     say(verdict, "Cancelled");
@@ -85,7 +85,7 @@ static void say_cancelled(struct sentence *verdict, const struct run *run, const
         say(verdict, " after %s", after);
 }
 
-static void say_failed(struct sentence *verdict, const struct run *run, const char *after)
+static void say_failed(struct sentence *verdict, const struct job_run *run, const char *after)
 {
     double own = run->record.exit_code;
     const char *cause = own == STATUS_SYSTEM    ? "a failure of the disk, GPU or MPI"
@@ -103,7 +103,7 @@ static void say_failed(struct sentence *verdict, const struct run *run, const ch
         say(verdict, "Ended as %s after %s", run->state, after);
 }
 
-struct sentence verdict_of(const struct run *run)
+struct sentence verdict_of(const struct job_run *run)
 {
     struct sentence verdict = {""};
     struct word after = word_time(run->elapsed);
@@ -159,7 +159,7 @@ struct sentence verdict_of(const struct run *run)
     return verdict;
 }
 
-struct sentence progress_of(const struct run *run)
+struct sentence progress_of(const struct job_run *run)
 {
     const struct record *record = &run->record;
     struct sentence progress = {""};

@@ -25,7 +25,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         sstat_read(&review.runs, steps);
     for (size_t i = 0; i < review.runs.count; i++)
         run_assess(&review.runs.items[i], review.window, true);
-    struct totals totals;
+    struct review_totals totals;
     if (!totals_find(&totals, &review.runs)) {
         show_review(size % 5 ? &TEXT_PAGE : &HTML_PAGE, &review, &totals, 3);
         write_json(&review, &totals);

@@ -16,7 +16,7 @@ request_of() {
 }
 
 @test "cli_filter.lua passes on the options that the plugin does" {
-    diff <(grep -oP 'X\(\w+, "\K[a-z-]+' "$REPO/executor/plan/slurm/option_list.h") \
+    diff <(grep -oP 'X\(\w+, "\K[a-z-]+' "$REPO/executor/base/slurm_options.h") \
         <(sed -n '/^local OPTIONS/,/]]/p' "$REPO/contrib/lua/cli_filter.lua" | tr -s ' []' '\n' |
             tail -n +4)
 }

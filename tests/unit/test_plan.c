@@ -85,20 +85,22 @@ static struct planner planner(void)
     return made;
 }
 
-static const struct offer CPU_NODE = {"cpu", 256 * GIB, .cpus = 64, .nodes = 32};
-static const struct offer V100_NODE = {"gpu", 256 * GIB, .cpus = 8, .gpus = 4, .gpu_type = "v100"};
-static const struct offer A100_NODE = {"gpu", 256 * GIB, .cpus = 8, .gpus = 4, .gpu_type = "a100"};
+static const struct node_type CPU_NODE = {"cpu", 256 * GIB, .cpus = 64, .nodes = 32};
+static const struct node_type V100_NODE = {"gpu", 256 * GIB, .cpus = 8, .gpus = 4,
+                                           .gpu_type = "v100"};
+static const struct node_type A100_NODE = {"gpu", 256 * GIB, .cpus = 8, .gpus = 4,
+                                           .gpu_type = "a100"};
 
-static int request_among(const struct offer *offers, int count)
+static int request_among(const struct node_type *node_types, int count)
 {
     struct planner made = planner();
     failure_clear();
-    return plan_for_offers(&plan, &made, offers, count);
+    return plan_for_request(&plan, &made, node_types, count);
 }
 
-static void request(struct offer offer)
+static void request(struct node_type node_type)
 {
-    assert_int_equal(request_among(&offer, 1), STATUS_OK);
+    assert_int_equal(request_among(&node_type, 1), STATUS_OK);
 }
 
 static int fit_into(uint64_t mem, int cpus, int gpus)
@@ -139,7 +141,7 @@ static void doubles_cpus_while_that_gains_half_again(void **state)
     request(CPU_NODE);
     assert_int_equal(plan.cpus, 8);
     toy.serial_seconds = 0;
-    request((struct offer){"cpu", 256 * GIB, .cpus = 40});
+    request((struct node_type){"cpu", 256 * GIB, .cpus = 40});
     assert_int_equal(plan.cpus, 40);
 }
 
@@ -263,9 +265,9 @@ static void hurries_for_a_deadline(void **state)
 static void respects_partition_limits(void **state)
 {
     (void)state;
-    struct offer offer = CPU_NODE;
-    offer.max_mem_per_cpu = 2 * GIB;
-    request(offer);
+    struct node_type node_type = CPU_NODE;
+    node_type.max_mem_per_cpu = 2 * GIB;
+    request(node_type);
     assert_int_equal(plan.cpus, 5);
     toy.spill_seconds = 100;
     site.partitions[0] =
@@ -290,17 +292,17 @@ static void errs_long_until_calibrated(void **state)
 static void takes_the_smallest_gpus_that_pay(void **state)
 {
     (void)state;
-    const struct offer offers[] = {CPU_NODE, A100_NODE, V100_NODE};
+    const struct node_type node_types[] = {CPU_NODE, A100_NODE, V100_NODE};
     const struct {
         double core_seconds, gpu_seconds;
-        int gpus, offer;
+        int gpus, node_type;
     } cases[] = {{50, 1, 0, 0}, {1e5, 50, 1, 2}, {1e5, 200, 2, 2}, {1e7, 1e5, 4, 1}};
     for (size_t i = 0; i < COUNT_OF(cases); i++) {
         toy.core_seconds = cases[i].core_seconds;
         toy.gpu_seconds = cases[i].gpu_seconds;
-        assert_int_equal(request_among(offers, COUNT_OF(offers)), STATUS_OK);
+        assert_int_equal(request_among(node_types, COUNT_OF(node_types)), STATUS_OK);
         assert_int_equal(plan.gpus, cases[i].gpus);
-        assert_int_equal(plan.offer_index, cases[i].offer);
+        assert_int_equal(plan.node_type_index, cases[i].node_type);
     }
 }
 
@@ -309,7 +311,7 @@ static void never_asks_for_an_idle_gpu(void **state)
     (void)state;
     toy.core_seconds = 1e7;
     toy.gpu_seconds = 1e4;
-    struct offer slices = V100_NODE;
+    struct node_type slices = V100_NODE;
     snprintf(slices.gpu_type, NAME_BYTES, "a100_3g.20gb");
     request(slices);
     assert_int_equal(plan.gpus, 1);

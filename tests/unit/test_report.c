@@ -140,7 +140,7 @@ static void a_log_gets_ever_rarer_lines_with_an_eta(void **state)
 {
     (void)state;
     FILE *log = tmpfile();
-    struct progress progress;
+    struct progress_bar progress;
     progress_start(&progress, log);
     struct meter_reading meter = {
         .phase = "factor", .fraction = 0.25, .chunk = 3, .chunks = 12, .seconds_left = 660};

@@ -1,6 +1,6 @@
+#include "base/duration.h"
 #include "base/sizes.h"
 #include "spec/document.h"
-#include "spec/duration.h"
 
 #include <setjmp.h>
 #include <stdarg.h>

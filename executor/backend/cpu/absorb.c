@@ -1,7 +1,7 @@
 /* A triangle absorbs the rows stacked under it. */
 #include "backend/cpu/blas.h"
-#include "backend/cpu/limits.h"
 #include "backend/cpu/operations.h"
+#include "backend/cpu_limits.h"
 #include "backend/scalar.h"
 #include "base/sizes.h"
 

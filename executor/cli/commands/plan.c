@@ -3,7 +3,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
-#include "plan/slurm/placement.h"
+#include "plan/slurm/partition_choice.h"
 
 #include <stdlib.h>
 
@@ -16,20 +16,20 @@ static int plan_for_large_node(struct plan *plan, const struct planner *planner)
 {
     const struct givens *givens = &planner->givens;
     const struct site *site = planner->site;
-    struct offer node = {.mem_bytes = max64(LARGE_NODE_MEM, (int64_t)givens->mem),
-                         .cpus = (int)max64(LARGE_NODE_CPUS, givens->cpus),
-                         .nodes = givens->nodes};
+    struct node_type node = {.mem_bytes = max64(LARGE_NODE_MEM, (int64_t)givens->mem),
+                             .cpus = (int)max64(LARGE_NODE_CPUS, givens->cpus),
+                             .nodes = givens->nodes};
     bool uses_site_types = site->gpu_type_count && !*givens->gpu_type;
     if (uses_site_types || givens->gpus || givens->device == DEVICE_GPU)
         node.gpus = (int)max64(LARGE_NODE_GPUS, givens->gpus);
-    struct offer offers[SITE_LIST_MAX];
+    struct node_type node_types[SITE_LIST_MAX];
     int count = uses_site_types ? site->gpu_type_count : 1;
     for (int i = 0; i < count; i++) {
-        offers[i] = node;
-        snprintf(offers[i].gpu_type, NAME_BYTES, "%s",
+        node_types[i] = node;
+        snprintf(node_types[i].gpu_type, NAME_BYTES, "%s",
                  uses_site_types ? site->gpu_types[i].name : givens->gpu_type);
     }
-    return plan_for_offers(plan, planner, offers, count);
+    return plan_for_request(plan, planner, node_types, count);
 }
 
 static bool asks_beyond(const struct planner *planner, const struct allocation *here)

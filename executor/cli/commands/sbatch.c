@@ -1,8 +1,8 @@
 #include "base/paths.h"
 #include "base/status.h"
+#include "base/submission.h"
 #include "cli/command.h"
 #include "plan/slurm/request.h"
-#include "plan/slurm/submission.h"
 
 #include <stdio.h>
 #include <stdlib.h>

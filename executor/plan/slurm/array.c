@@ -30,7 +30,8 @@ static int add_range(struct array *array, const char **at, const char *expressio
     return STATUS_OK;
 }
 
-/* A missing input goes first: it is either declared or an error. */
+/* A missing input counts as the largest, so that its task is planned first: either the spec
+ * declares its shape, or that is an error. */
 static uint64_t path_bytes(const char *path)
 {
     struct stat file;

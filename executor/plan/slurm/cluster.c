@@ -2,9 +2,9 @@
 
 #include "base/meter.h"
 #include "base/sizes.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "plan/slurm/cache.h"
-#include "plan/slurm/tres.h"
 
 #include <math.h>
 #include <pwd.h>
@@ -38,12 +38,12 @@ bool cluster_present(void)
     return getenv("SLURM_CONF") || getenv("SLURM_CONF_SERVER");
 }
 
-bool shape_in_service(const json_t *shape)
+bool node_group_in_service(const json_t *group)
 {
-    return !json_is_true(json_object_get(shape, "Down"));
+    return !json_is_true(json_object_get(group, "Down"));
 }
 
-static void add_node(json_t *shapes, json_t *node)
+static void add_node(json_t *node_groups, json_t *node)
 {
     const char *state = record_text(node, "State");
     /* POWERED_DOWN nodes are in service: Slurm wakes them. */
@@ -54,27 +54,27 @@ static void add_node(json_t *shapes, json_t *node)
     json_object_del(node, "State");
     json_object_del(node, "NodeName");
     char *key = json_dumps(node, JSON_SORT_KEYS);
-    if (key && !json_object_get(shapes, key)) {
+    if (key && !json_object_get(node_groups, key)) {
         json_object_set_new(node, "Names", json_array());
-        json_object_set(shapes, key, node);
+        json_object_set(node_groups, key, node);
     }
-    json_array_append_new(json_object_get(json_object_get(shapes, key), "Names"), name);
+    json_array_append_new(json_object_get(json_object_get(node_groups, key), "Names"), name);
     free(key);
 }
 
 static int query_nodes(const struct query *query, const struct cluster *cluster, json_t *into)
 {
     (void)cluster;
-    json_t *config, *nodes = NULL, *by_key = json_object(), *shapes = json_array(), *shape;
+    json_t *config, *nodes = NULL, *by_key = json_object(), *node_groups = json_array(), *group;
     int status = query_config(query, CONFIG_KEYS, &config);
     if (!status)
         status = query_records(query, "node", NULL, NODE_KEYS, &nodes);
     for (size_t i = 0; i < json_array_size(nodes); i++)
         add_node(by_key, json_array_get(nodes, i));
     const char *key;
-    json_object_foreach(by_key, key, shape) json_array_append(shapes, shape);
+    json_object_foreach(by_key, key, group) json_array_append(node_groups, group);
     json_object_set_new(into, "config", config);
-    json_object_set_new(into, "shapes", shapes);
+    json_object_set_new(into, "shapes", node_groups);
     json_decref(by_key);
     json_decref(nodes);
     return status;
@@ -133,7 +133,7 @@ int cluster_load(struct cluster *cluster, const struct query *query, double cach
     json_t *nodes;
     int status = remembered(&nodes, "nodes", cache_seconds, query, cluster, query_nodes);
     cluster->config = json_incref(json_object_get(nodes, "config"));
-    cluster->shapes = json_incref(json_object_get(nodes, "shapes"));
+    cluster->node_groups = json_incref(json_object_get(nodes, "shapes"));
     json_decref(nodes);
     if (status || !list_has(record_text(cluster->config, "AccountingStorageEnforce"), "limits"))
         return status;
@@ -153,12 +153,12 @@ int cluster_load(struct cluster *cluster, const struct query *query, double cach
 json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition)
 {
     json_t *types = json_object();
-    for (size_t i = 0; i < json_array_size(cluster->shapes); i++) {
-        const json_t *shape = json_array_get(cluster->shapes, i);
-        if (partition && !list_has(record_text(shape, "Partitions"), partition))
+    for (size_t i = 0; i < json_array_size(cluster->node_groups); i++) {
+        const json_t *group = json_array_get(cluster->node_groups, i);
+        if (partition && !list_has(record_text(group, "Partitions"), partition))
             continue;
         struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE];
-        for (int j = gres_gpus(record_text(shape, "Gres"), gpus, COUNT_OF(gpus)); j-- > 0;)
+        for (int j = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus)); j-- > 0;)
             json_object_set_new(types, gpus[j].type, json_true());
     }
     return types;
@@ -168,7 +168,7 @@ void cluster_free(struct cluster *cluster)
 {
     json_decref(cluster->partitions);
     json_decref(cluster->config);
-    json_decref(cluster->shapes);
+    json_decref(cluster->node_groups);
     json_decref(cluster->accounting);
     *cluster = (struct cluster){0};
 }

@@ -11,8 +11,8 @@ enum { MAX_GPU_TYPES_OF_NODE = 16, ADMIN_QUERY_SECONDS = 30 };
 struct cluster {
     json_t *partitions;
     json_t *config;
-    json_t *shapes;     /* nodes alike in all that matters here; "Names" lists them */
-    json_t *accounting; /* "user", "associations", "accounts", "qos"; empty unless enforced */
+    json_t *node_groups; /* nodes alike in all that matters here; "Names" lists them */
+    json_t *accounting;  /* "user", "associations", "accounts", "qos"; empty unless enforced */
 };
 
 /* Whether this machine is configured for a Slurm cluster. */
@@ -27,6 +27,6 @@ void cluster_free(struct cluster *cluster);
 json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition);
 
 /* False when down or draining. */
-bool shape_in_service(const json_t *shape);
+bool node_group_in_service(const json_t *group);
 
 #endif

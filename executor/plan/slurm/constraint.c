@@ -1,6 +1,6 @@
 #include "plan/slurm/constraint.h"
 
-#include "plan/slurm/tres.h"
+#include "base/slurm_text.h"
 
 #include <stdio.h>
 #include <string.h>

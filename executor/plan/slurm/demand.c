@@ -3,9 +3,9 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "plan/shape.h"
+#include "plan/search.h"
 #include "plan/slurm/array.h"
-#include "plan/slurm/placement.h"
+#include "plan/slurm/partition_choice.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -18,7 +18,7 @@ static void cover(struct demand *demand, const struct plan *plan)
 {
     uint64_t given = given_memory(&plan->planner.givens, plan->cpus, plan->gpus);
     demand->mem_bytes = max64(demand->mem_bytes, round_up(given ? given : plan->mem_bytes, MIB));
-    if (plan->offer.scratch_bytes && plan_uses_tmp_disk(plan))
+    if (plan->node_type.scratch_bytes && plan_uses_tmp_disk(plan))
         demand->tmp_bytes = max64(demand->tmp_bytes, round_up(plan->scratch_bytes, MIB));
     demand->nodes = (int)max64(max64(demand->nodes, plan->nodes), 1);
     demand->cpus = (int)max64(demand->cpus, plan->cpus);
@@ -28,73 +28,75 @@ static void cover(struct demand *demand, const struct plan *plan)
     demand->estimated |= plan->estimated;
 }
 
-static int place_first(struct demand *demand, const struct market *market,
+static int place_first(struct demand *demand, const struct inventory *inventory,
                        const struct planner *planner)
 {
-    struct placement placement;
-    TRY(placement_choose(&placement, market, planner));
+    struct partition_choice partition_choice;
+    TRY(partition_choose(&partition_choice, inventory, planner));
     const struct job *job = planner->job;
-    demand->offer = placement.plan.offer;
-    demand->names_partition = placement.leaves_default;
-    memcpy(demand->hint, placement.hint, sizeof demand->hint);
+    demand->node_type = partition_choice.plan.node_type;
+    demand->names_partition = partition_choice.leaves_default;
+    memcpy(demand->hint, partition_choice.hint, sizeof demand->hint);
     snprintf(demand->job, sizeof demand->job, "%s of %jd x %jd", job_name_text(job->spec->job),
              (intmax_t)job->rows, (intmax_t)job->cols);
-    cover(demand, &placement.plan);
+    cover(demand, &partition_choice.plan);
     return STATUS_OK;
 }
 
 /* All tasks share one request, so the others get the first one's nodes, CPUs and GPUs. */
 static int place_beside_first(struct demand *demand, struct planner *planner)
 {
-    struct offer offer = demand->offer;
-    offer.gpus = planner->givens.gpus = demand->gpus;
-    offer.nodes = planner->givens.nodes = demand->nodes;
-    if (!offer.max_mem_per_cpu)
+    struct node_type node_type = demand->node_type;
+    node_type.gpus = planner->givens.gpus = demand->gpus;
+    node_type.nodes = planner->givens.nodes = demand->nodes;
+    if (!node_type.max_mem_per_cpu)
         planner->givens.cpus = demand->cpus;
     struct plan plan;
-    TRY(plan_for_offers(&plan, planner, &offer, 1));
+    TRY(plan_for_request(&plan, planner, &node_type, 1));
     cover(demand, &plan);
     return STATUS_OK;
 }
 
-static int add_job(struct demand *demand, const struct market *market, const struct spec *spec)
+static int add_job(struct demand *demand, const struct inventory *inventory,
+                   const struct spec *spec)
 {
     struct givens givens;
     struct inputs inputs = {0};
     struct job job = {0};
     struct planner planner;
-    int status = user_givens(market->user, &givens);
+    int status = user_givens(inventory->user, &givens);
     if (!status)
         status = inputs_probe(&inputs, spec);
     if (!status)
         status = job_prepare(&job, spec, &inputs, NULL);
     if (!status)
-        status = planner_init(&planner, &job, spec, market->site, &givens);
+        status = planner_init(&planner, &job, spec, inventory->site, &givens);
     if (!status)
         status = demand->cpus ? place_beside_first(demand, &planner)
-                              : place_first(demand, market, &planner);
+                              : place_first(demand, inventory, &planner);
     job_release(&job);
     inputs_close(&inputs);
     return status;
 }
 
-static int add_task(struct demand *demand, const struct market *market, const struct spec *spec,
-                    const char *id)
+static int add_task(struct demand *demand, const struct inventory *inventory,
+                    const struct spec *spec, const char *id)
 {
     struct spec own;
     TRY(spec_parse(&own, spec->path, spec->text, &(struct spec_substitutions){id, NULL}));
-    int status = add_job(demand, market, &own);
+    int status = add_job(demand, inventory, &own);
     spec_free(&own);
     return status;
 }
 
-static int add_array(struct demand *demand, const struct market *market, const struct spec *spec)
+static int add_array(struct demand *demand, const struct inventory *inventory,
+                     const struct spec *spec)
 {
     struct array array;
     double deadline = meter_now() + ARRAY_SECONDS;
-    int status = array_list(&array, market->user->value[OPTION_ARRAY], spec->path, spec->text);
+    int status = array_list(&array, inventory->user->value[OPTION_ARRAY], spec->path, spec->text);
     for (int i = 0; !status && i < array.count; i++) {
-        status = add_task(demand, market, spec, array.tasks[i].id);
+        status = add_task(demand, inventory, spec, array.tasks[i].id);
         if (i + 1 < array.count && meter_now() > deadline) {
             demand->estimated = true;
             break;
@@ -105,11 +107,11 @@ static int add_array(struct demand *demand, const struct market *market, const s
 }
 
 /* Limits that depend on the request as a whole. Below a QOS's minimum, a job waits for ever too. */
-static void meet_limits(struct demand *demand, const struct market *market)
+static void meet_limits(struct demand *demand, const struct inventory *inventory)
 {
-    const struct offer *offer = &demand->offer;
-    struct limits limits =
-        limits_for(&market->cluster, market_partition(market, offer->partition), market->user);
+    const struct node_type *node_type = &demand->node_type;
+    struct limits limits = limits_for(
+        &inventory->cluster, inventory_partition(inventory, node_type->partition), inventory->user);
     double nodes = demand->nodes;
     demand->cpus = (int)fmax(demand->cpus, ceil(limits_least(&limits, "cpu") / nodes));
     demand->gpus = (int)fmax(demand->gpus, ceil(limits_least(&limits, "gres/gpu") / nodes));
@@ -122,12 +124,12 @@ static void meet_limits(struct demand *demand, const struct market *market)
     demand->limit_seconds = fmin(demand->limit_seconds, 60 * fmax(floor(minutes / nodes), 1));
 }
 
-int demand_derive(struct demand *demand, const struct market *market, const struct spec *spec)
+int demand_derive(struct demand *demand, const struct inventory *inventory, const struct spec *spec)
 {
-    const char *release = record_text(market->cluster.config, "SLURM_VERSION");
+    const char *release = record_text(inventory->cluster.config, "SLURM_VERSION");
     *demand = (struct demand){.tres_separator = strcmp(release, "23.11") < 0 ? ':' : '/'};
-    TRY(market->user->value[OPTION_ARRAY] ? add_array(demand, market, spec)
-                                          : add_job(demand, market, spec));
-    meet_limits(demand, market);
+    TRY(inventory->user->value[OPTION_ARRAY] ? add_array(demand, inventory, spec)
+                                             : add_job(demand, inventory, spec));
+    meet_limits(demand, inventory);
     return STATUS_OK;
 }

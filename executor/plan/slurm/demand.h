@@ -2,10 +2,10 @@
 #ifndef MATFIT_PLAN_SLURM_DEMAND_H
 #define MATFIT_PLAN_SLURM_DEMAND_H
 
-#include "plan/slurm/market.h"
+#include "plan/slurm/inventory.h"
 
 struct demand {
-    struct offer offer;
+    struct node_type node_type;
     bool names_partition;
     int nodes, cpus, gpus;
     uint64_t mem_bytes, tmp_bytes;
@@ -13,9 +13,10 @@ struct demand {
     bool estimated;
     char tres_separator; /* after "gres", in this cluster's release */
     char job[128];       /* "lu of 4000 x 4000" */
-    char hint[160];      /* as in a placement */
+    char hint[160];      /* as in a partition_choice */
 };
 
-int demand_derive(struct demand *demand, const struct market *market, const struct spec *spec);
+int demand_derive(struct demand *demand, const struct inventory *inventory,
+                  const struct spec *spec);
 
 #endif

@@ -1,7 +1,7 @@
 #include "plan/slurm/job_limits.h"
 
 #include "base/sizes.h"
-#include "plan/slurm/tres.h"
+#include "base/slurm_text.h"
 
 #include <grp.h>
 #include <math.h>
@@ -82,7 +82,7 @@ static int list_accounts(const struct limits *limits, const json_t *accounts[MAX
     return count;
 }
 
-/* A job over a limit that it shares with others would wait for ever too. */
+/* Group limits count too: a job that exceeds one by itself stays pending for ever. */
 static double most_in_all(const struct limits *limits, const char *tres)
 {
     static const char *const keys[] = {"MaxTRES", "MaxTRESPU", "MaxTRESPA", "GrpTRES"};

@@ -1,10 +1,10 @@
 #include "plan/slurm/query.h"
 
+#include "base/duration.h"
 #include "base/meter.h"
 #include "base/program.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
-#include "plan/slurm/tres.h"
-#include "spec/duration.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -1,11 +1,11 @@
 #include "plan/slurm/request.h"
 
+#include "base/duration.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "base/submission.h"
 #include "plan/slurm/demand.h"
-#include "plan/slurm/submission.h"
-#include "spec/duration.h"
 
 #include <math.h>
 #include <signal.h>
@@ -48,7 +48,7 @@ static void add_gres(struct request *request, const struct demand *demand, const
     char kept[1024] = "", item[256];
     while (list_next(&others, item, sizeof item))
         snprintf(kept + strlen(kept), sizeof kept - strlen(kept), "%s,", gres_without_prefix(item));
-    const char *type = demand->offer.gpu_type;
+    const char *type = demand->node_type.gpu_type;
     add(request, "--gres=%sgpu:%s%s%d", kept, type, *type ? ":" : "", demand->gpus);
     snprintf(request->gpu_tres, sizeof request->gpu_tres, "gres%c%s", demand->tres_separator,
              request->words[request->count - 1] + strlen("--gres=") + strlen(kept));
@@ -68,7 +68,7 @@ static void add_options(struct request *request, const struct demand *demand,
     const struct user_options *user = &order->user;
     struct gpu_count gpus;
     if (demand->names_partition)
-        add(request, "--partition=%s", demand->offer.partition);
+        add(request, "--partition=%s", demand->node_type.partition);
     bool may_spread = demand->nodes > 1 || user->value[OPTION_NTASKS] || user->value[OPTION_GPUS];
     if (may_spread && !user->value[OPTION_NODES] && !user->value[OPTION_NODELIST])
         add(request, "--nodes=%d", demand->nodes);
@@ -80,7 +80,7 @@ static void add_options(struct request *request, const struct demand *demand,
         add(request, "--cpus-per-task=%d", demand->cpus);
     if (demand->gpus && !user_gpus(user, &gpus))
         add_gres(request, demand, user->value[OPTION_GRES]);
-    /* A person at salloc's shell keeps their own pace. */
+    /* An interactive salloc gets no time limit from the plan. */
     if (!user->value[OPTION_TIME] && order->client != CLIENT_SALLOC)
         add_time(request, demand, user->value[OPTION_TIME_MIN]);
     if (demand->tmp_bytes && !user->value[OPTION_TMP])
@@ -119,16 +119,16 @@ static void summarize(struct request *request, const struct demand *demand, bool
 static int add_plan(struct request *request, const struct request_order *order,
                     const struct site *site, const struct spec *spec)
 {
-    struct market market;
+    struct inventory inventory;
     struct demand demand;
     struct user_options user = order->user;
     /* `matfit run` starts its ranks itself, which it cannot do from inside a step. */
     if (order->client == CLIENT_SRUN && !user.value[OPTION_NODES])
         user.value[OPTION_NODES] = "1";
-    int status = market_open(&market, site, &user);
+    int status = inventory_load(&inventory, site, &user);
     if (!status)
-        status = demand_derive(&demand, &market, spec);
-    market_close(&market);
+        status = demand_derive(&demand, &inventory, spec);
+    inventory_free(&inventory);
     if (site->advise_only && status && status != STATUS_INPUT) {
         say(request, "advice only, would refuse: %s", failure_message());
         failure_clear();
@@ -141,7 +141,7 @@ static int add_plan(struct request *request, const struct request_order *order,
         request_free(request);
         return STATUS_OK;
     }
-    /* Or a requeued run would erase the log of the one before. */
+    /* Otherwise a requeued run would erase the log of the one before. */
     if (order->client == CLIENT_SBATCH && !order->user.value[OPTION_OPEN_MODE] &&
         spec->resources.requeue != REQUEUE_NEVER)
         add(request, "--open-mode=append");
@@ -149,7 +149,7 @@ static int add_plan(struct request *request, const struct request_order *order,
     return STATUS_OK;
 }
 
-/* No shell has seen an #SBATCH line, and the job may start in another folder. */
+/* No shell expands an #SBATCH line, and the job may start in another folder. */
 static int find_spec(char path[PATH_MAX], const struct request_order *order)
 {
     const char *named = order->spec_path, *home = getenv("HOME");

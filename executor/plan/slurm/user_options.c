@@ -1,8 +1,8 @@
 #include "plan/slurm/user_options.h"
 
+#include "base/duration.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "spec/duration.h"
 
 #include <getopt.h>
 #include <stdio.h>

@@ -2,9 +2,9 @@
 #ifndef MATFIT_PLAN_SLURM_USER_OPTIONS_H
 #define MATFIT_PLAN_SLURM_USER_OPTIONS_H
 
+#include "base/slurm_options.h"
+#include "base/slurm_text.h"
 #include "plan/givens.h"
-#include "plan/slurm/option_list.h"
-#include "plan/slurm/tres.h"
 
 #define X(constant, ...) OPTION_##constant,
 enum slurm_option { SLURM_OPTIONS(X) OPTION_COUNT };

@@ -1,4 +1,4 @@
-#include "report/values.h"
+#include "base/json.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -1,7 +1,7 @@
 /* The Slurm options that bear on a plan: X(constant, long name, letter, sbatch's variable).
  * The plugin passes on those that the user set, and contrib/lua/cli_filter.lua does the same. */
-#ifndef MATFIT_PLAN_SLURM_OPTION_LIST_H
-#define MATFIT_PLAN_SLURM_OPTION_LIST_H
+#ifndef MATFIT_BASE_SLURM_OPTIONS_H
+#define MATFIT_BASE_SLURM_OPTIONS_H
 
 #define SLURM_OPTIONS(X)                                                                           \
     X(ACCOUNT, "account", 'A', "SBATCH_ACCOUNT")                                                   \

@@ -1,4 +1,4 @@
-#include "report/account.h"
+#include "report/data.h"
 
 #include "base/status.h"
 #include "plan/plan.h"
@@ -16,46 +16,45 @@ static const char *const STATE_NAMES[] = {[RUN_RUNNING] = "running",
                                           [RUN_STOPPED] = "stopped",
                                           [RUN_REQUEUED] = "requeued"};
 
-void account_start(struct account *account, const struct report_setup *setup)
+void report_data_start(struct report_data *data, const struct report_setup *setup)
 {
-    memset(account, 0, sizeof *account);
-    account->setup = *setup;
-    account->started = time(NULL);
+    memset(data, 0, sizeof *data);
+    data->setup = *setup;
+    data->started = time(NULL);
     if (getenv("SLURM_JOB_ID"))
-        account->slurm = json_pack("{so so}", "job_id", json_text(getenv("SLURM_JOB_ID")),
-                                   "cluster", json_text(getenv("SLURM_CLUSTER_NAME")));
-    measured_start(&account->measured);
+        data->slurm = json_pack("{so so}", "job_id", json_text(getenv("SLURM_JOB_ID")), "cluster",
+                                json_text(getenv("SLURM_CLUSTER_NAME")));
+    measured_start(&data->measured);
 }
 
 static double mem_limit(const struct plan *plan)
 {
     double given = plan->planner.givens.mem ? (double)plan->planner.givens.mem : NAN;
-    return plan->in_slurm ? fmin(given, (double)plan->offer.mem_bytes) : given;
+    return plan->in_slurm ? fmin(given, (double)plan->node_type.mem_bytes) : given;
 }
 
-void account_plan(struct account *account, const struct plan *plan,
-                  const struct alternatives *alternatives)
+void report_data_plan(struct report_data *data, const struct plan *plan,
+                      const struct alternatives *alternatives)
 {
     const struct job *job = plan->planner.job;
-    json_decref(account->plan);
-    json_decref(account->problem);
-    account->plan = plan_json(plan);
-    account->problem = json_pack("{sI sI ss}", "rows", (json_int_t)job->rows, "cols",
-                                 (json_int_t)job->cols, "type", element_name(job->type));
-    account->alternatives = *alternatives;
-    account->measured.cpus = plan->cpus;
-    account->measured.gpu_count = plan->gpus;
-    account->measured.peak_flop_rate =
-        json_number_value(json_object_get(account->plan, "node_flops"));
-    account->measured.mem_limit = mem_limit(plan);
+    json_decref(data->plan);
+    json_decref(data->problem);
+    data->plan = plan_json(plan);
+    data->problem = json_pack("{sI sI ss}", "rows", (json_int_t)job->rows, "cols",
+                              (json_int_t)job->cols, "type", element_name(job->type));
+    data->alternatives = *alternatives;
+    data->measured.cpus = plan->cpus;
+    data->measured.gpu_count = plan->gpus;
+    data->measured.peak_flop_rate = json_number_value(json_object_get(data->plan, "node_flops"));
+    data->measured.mem_limit = mem_limit(plan);
 }
 
-void account_free(struct account *account)
+void report_data_free(struct report_data *data)
 {
-    json_decref(account->slurm);
-    json_decref(account->nodes);
-    json_decref(account->plan);
-    json_decref(account->problem);
+    json_decref(data->slurm);
+    json_decref(data->nodes);
+    json_decref(data->plan);
+    json_decref(data->problem);
 }
 
 static json_t *progress_json(const struct meter_reading *meter)
@@ -80,15 +79,15 @@ static json_t *or_null(json_t *borrowed)
     return borrowed ? json_incref(borrowed) : json_null();
 }
 
-char *account_text(const struct account *account, enum run_state state, int exit_status,
-                   json_t *result)
+char *report_data_text(const struct report_data *data, enum run_state state, int exit_status,
+                       json_t *result)
 {
-    const struct report_setup *setup = &account->setup;
+    const struct report_setup *setup = &data->setup;
     bool has_message = state != RUN_RUNNING && state != RUN_DONE && failure_message()[0];
     json_t *resumed_at = json_object_get(json_object_get(result, "checkpoints"), "resumed_at");
     bool resumed = json_is_integer(resumed_at) && json_integer_value(resumed_at) >= 0;
-    json_t *measured = measured_json(&account->measured);
-    nodes_merge(measured, account->nodes);
+    json_t *measured = measured_json(&data->measured);
+    nodes_merge(measured, data->nodes);
     struct utsname system;
     uname(&system);
     const struct {
@@ -102,20 +101,20 @@ char *account_text(const struct account *account, enum run_state state, int exit
         {"message", json_text(has_message ? failure_message() : NULL)},
         {"warnings", warnings_json()},
         {"job", json_text(setup->job)},
-        {"problem", or_null(account->problem)},
+        {"problem", or_null(data->problem)},
         {"spec", json_text(setup->spec_path)},
-        {"output", json_text(account->output_dir[0] ? account->output_dir : NULL)},
+        {"output", json_text(data->output_dir[0] ? data->output_dir : NULL)},
         {"host", json_text(system.nodename)},
         {"pid", json_integer(getpid())},
-        {"slurm", or_null(account->slurm)},
-        {"started", json_integer(account->started)},
+        {"slurm", or_null(data->slurm)},
+        {"started", json_integer(data->started)},
         {"restart", json_integer(setup->restart)},
         {"user_set", json_text(setup->user_set)},
-        {"progress", progress_json(&account->measured.meter)},
+        {"progress", progress_json(&data->measured.meter)},
         {"result", result ? json_incref(result) : json_object()},
         {"advice",
-         advice_json(&account->alternatives, &account->measured, state == RUN_DONE && !resumed)},
-        {"plan", or_null(account->plan)},
+         advice_json(&data->alternatives, &data->measured, state == RUN_DONE && !resumed)},
+        {"plan", or_null(data->plan)},
         {"measured", measured},
     };
     json_t *report = json_object();

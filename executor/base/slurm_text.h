@@ -1,14 +1,25 @@
-/* Slurm's comma-separated lists. A NULL list is an empty one. */
-#ifndef MATFIT_PLAN_SLURM_TRES_H
-#define MATFIT_PLAN_SLURM_TRES_H
+/* Reading the numbers, times and comma-separated lists that Slurm prints. A NULL list is empty. */
+#ifndef MATFIT_BASE_SLURM_TEXT_H
+#define MATFIT_BASE_SLURM_TEXT_H
 
-#include "plan/givens.h"
-
+#include <stdbool.h>
 #include <stddef.h>
+
+/* Holds the name of a partition or a GPU type. */
+enum { NAME_BYTES = 64 };
+
+/* The number that `text` starts with: "2048", "2K", "1.50G". NAN for "Unknown", "UNLIMITED" and the
+ * like, and for a counter that has wrapped. */
+double slurm_number(const char *text);
+
+/* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, up to a comma, a space or the end; otherwise NAN. */
+double slurm_seconds(const char *text);
 
 /* Copies the next item and moves `list` past it. Commas in parentheses do not split. */
 bool list_next(const char **list, char *item, size_t size);
 bool list_has(const char *list, const char *item);
+/* What follows `prefix` in the first item that starts with it, in any letter case; or "". */
+const char *list_after(const char *list, const char *prefix);
 
 /* Slurm hands "gpu:1" back as "gres:gpu:1", or from 23.11 as "gres/gpu:1". */
 char *gres_without_prefix(char *item);

@@ -1,16 +1,16 @@
 /* Choosing the partition, and a plan for it. */
-#ifndef MATFIT_PLAN_SLURM_PLACEMENT_H
-#define MATFIT_PLAN_SLURM_PLACEMENT_H
+#ifndef MATFIT_PLAN_SLURM_PARTITION_CHOICE_H
+#define MATFIT_PLAN_SLURM_PARTITION_CHOICE_H
 
-#include "plan/slurm/market.h"
+#include "plan/slurm/inventory.h"
 
-struct placement {
+struct partition_choice {
     struct plan plan;
     bool leaves_default; /* the request has to name the partition */
     char hint[160];      /* of a faster partition that the user could name; or empty */
 };
 
-int placement_choose(struct placement *placement, const struct market *market,
+int partition_choose(struct partition_choice *partition_choice, const struct inventory *inventory,
                      const struct planner *planner);
 
 /* The plan of a submission with no Slurm options. */

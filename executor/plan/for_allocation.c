@@ -1,7 +1,7 @@
 /* Planning inside an allocation: the cores and GPUs are paid for, so use them. */
 #include "base/sizes.h"
 #include "base/status.h"
-#include "plan/shape.h"
+#include "plan/search.h"
 #include "plan/sizing.h"
 
 #include <string.h>
@@ -9,29 +9,31 @@
 #define FEWER_THREADS_GAIN 1.1
 #define IDLE_GPU_GAIN 1.5
 
-static struct offer offer_of(const struct planner *planner, const struct allocation *allocation)
+static struct node_type allocated_node(const struct planner *planner,
+                                       const struct allocation *allocation)
 {
     const struct givens *givens = &planner->givens;
-    struct offer offer = {.mem_bytes = allocation->mem_bytes,
-                          .cpus = allocation->cpus,
-                          .scratch_bytes = planner->storage.scratch_free_bytes,
-                          .gpus = allocation->gpus,
-                          .nodes = allocation->nodes};
-    memcpy(offer.partition, allocation->partition, NAME_BYTES);
-    memcpy(offer.gpu_type, *allocation->gpu_type ? allocation->gpu_type : givens->gpu_type,
+    struct node_type node_type = {.mem_bytes = allocation->mem_bytes,
+                                  .cpus = allocation->cpus,
+                                  .scratch_bytes = planner->storage.scratch_free_bytes,
+                                  .gpus = allocation->gpus,
+                                  .nodes = allocation->nodes};
+    memcpy(node_type.partition, allocation->partition, NAME_BYTES);
+    memcpy(node_type.gpu_type, *allocation->gpu_type ? allocation->gpu_type : givens->gpu_type,
            NAME_BYTES);
-    if (givens->cpus && (givens->cpus < offer.cpus || !allocation->in_slurm))
-        offer.cpus = givens->cpus;
+    if (givens->cpus && (givens->cpus < node_type.cpus || !allocation->in_slurm))
+        node_type.cpus = givens->cpus;
     /* Opening a GPU that is not there is what tells the user why. */
     if (gpu_required(planner) && !allocation->gpu_free_bytes)
-        offer.gpus = (int)max64(offer.gpus, allocation->in_slurm ? 1 : max64(givens->gpus, 1));
-    return offer;
+        node_type.gpus =
+            (int)max64(node_type.gpus, allocation->in_slurm ? 1 : max64(givens->gpus, 1));
+    return node_type;
 }
 
 /* Each thread has buffers of its own, so a tight limit may run better, or only, with fewer. */
 static bool fit_threads(struct plan *plan, int gpus)
 {
-    plan->cpus = plan->offer.cpus;
+    plan->cpus = plan->node_type.cpus;
     plan->gpus = gpus;
     bool found = size_fastest(plan);
     struct plan trial = *plan;
@@ -55,7 +57,7 @@ static bool fit_gpus(struct plan *plan)
     return true;
 }
 
-static bool choose_device(struct plan *plan, double *rival_seconds)
+static bool choose_device(struct plan *plan, double *other_seconds)
 {
     if (gpu_required(&plan->planner))
         return fit_gpus(plan);
@@ -66,7 +68,7 @@ static bool choose_device(struct plan *plan, double *rival_seconds)
     bool committed = plan->in_slurm || plan->gpu_free_bytes || !cpu_fits;
     bool use_gpu = gpu_fits && (committed || on_gpu.seconds * IDLE_GPU_GAIN < plan->seconds);
     if (gpu_fits && cpu_fits && !plan->in_slurm)
-        *rival_seconds = use_gpu ? plan->seconds : on_gpu.seconds;
+        *other_seconds = use_gpu ? plan->seconds : on_gpu.seconds;
     if (use_gpu)
         *plan = on_gpu;
     return gpu_fits || cpu_fits;
@@ -82,18 +84,18 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
                                    "with --matfit or --gres=gpu:1");
     bool given_binds = givens->mem && givens->mem <= allocation->mem_bytes;
     *plan = (struct plan){.planner = *planner,
-                          .offer = offer_of(planner, allocation),
-                          .offer_index = -1,
+                          .node_type = allocated_node(planner, allocation),
+                          .node_type_index = -1,
                           .in_slurm = allocation->in_slurm,
                           .gpu_free_bytes = allocation->gpu_free_bytes,
                           .excess_bytes = allocation->excess_bytes,
                           .limit_bytes = given_binds ? givens->mem : allocation->mem_bytes};
     plan->nodes = usable_nodes(plan);
-    double rival_seconds = 0;
-    bool fits = choose_device(plan, &rival_seconds);
+    double other_seconds = 0;
+    bool fits = choose_device(plan, &other_seconds);
     if (fits && !givens->mem && !allocation->in_slurm)
         size_down(plan);
-    plan_complete(plan, rival_seconds);
+    plan_complete(plan, other_seconds);
     if (fits)
         return STATUS_OK;
     char limit[NAME_BYTES];

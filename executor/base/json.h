@@ -1,7 +1,11 @@
-#ifndef MATFIT_REPORT_VALUES_H
-#define MATFIT_REPORT_VALUES_H
+/* Values for the JSON that the executor and the hooks write. */
+#ifndef MATFIT_BASE_JSON_H
+#define MATFIT_BASE_JSON_H
 
 #include <jansson.h>
+
+/* Of report.json. */
+enum { REPORT_VERSION = 1 };
 
 /* null for NAN. */
 json_t *json_measure(double value);

@@ -1,7 +1,7 @@
 /* What a submission leaves in its job's environment. Slurm keeps SLURM_* variables under
  * --export=NONE and across requeues; the plugin drops these from a nested sbatch or salloc. */
-#ifndef MATFIT_PLAN_SLURM_SUBMISSION_H
-#define MATFIT_PLAN_SLURM_SUBMISSION_H
+#ifndef MATFIT_BASE_SUBMISSION_H
+#define MATFIT_BASE_SUBMISSION_H
 
 #define SUBMISSION_PREFIX "SLURM_SPANK_MATFIT_"
 

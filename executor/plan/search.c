@@ -1,9 +1,9 @@
-#include "plan/shape.h"
+#include "plan/search.h"
 
+#include "base/duration.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "plan/sizing.h"
-#include "spec/duration.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -45,20 +45,20 @@ int check_givens(const struct planner *planner)
 int usable_gpus(const struct plan *plan)
 {
     const struct planner *planner = &plan->planner;
-    int64_t count = min64(min64(plan->offer.gpus, planner->job->max_gpus), MAX_DEVICES);
+    int64_t count = min64(min64(plan->node_type.gpus, planner->job->max_gpus), MAX_DEVICES);
     if (planner->givens.device == DEVICE_CPU)
         return 0;
     if (planner->givens.gpus)
         count = min64(count, planner->givens.gpus);
-    return (int)(offered_gpu(planner->site, &plan->offer).is_slice ? min64(count, 1) : count);
+    return (int)(node_gpu(planner->site, &plan->node_type).is_slice ? min64(count, 1) : count);
 }
 
 int usable_nodes(const struct plan *plan)
 {
-    if (plan->offer_index < 0 ? plan->offer.nodes < 2 || !mpi_is_installed()
-                              : !plan->planner.site->multi_node)
+    if (plan->node_type_index < 0 ? plan->node_type.nodes < 2 || !mpi_is_installed()
+                                  : !plan->planner.site->multi_node)
         return 1;
-    int64_t count = min64(plan->offer.nodes, plan->planner.job->max_nodes);
+    int64_t count = min64(plan->node_type.nodes, plan->planner.job->max_nodes);
     int given = plan->planner.givens.nodes;
     return (int)max64(given ? min64(count, given) : count, 1);
 }
@@ -85,7 +85,7 @@ static double time_limit(const struct plan *plan)
     double seconds =
         factor * plan->seconds + TIME_MARGIN_SECONDS + planner->spec->resources.reserve_seconds;
     seconds = 60 * ceil(seconds / 60);
-    return plan->offer.max_seconds ? fmin(seconds, plan->offer.max_seconds) : seconds;
+    return plan->node_type.max_seconds ? fmin(seconds, plan->node_type.max_seconds) : seconds;
 }
 
 static const char *fixed_reason(const struct plan *plan)
@@ -99,21 +99,21 @@ static const char *fixed_reason(const struct plan *plan)
         return "this kind of job has no GPU path";
     if (plan->gpus)
         return plan->in_slurm ? "the job was granted a GPU" : "it does not fit without a GPU";
-    return plan->offer.gpus ? "it does not fit with a GPU" : "no GPU is available";
+    return plan->node_type.gpus ? "it does not fit with a GPU" : "no GPU is available";
 }
 
-static void explain_device(struct plan *plan, double rival_seconds)
+static void explain_device(struct plan *plan, double other_seconds)
 {
-    if (!rival_seconds)
+    if (!other_seconds)
         snprintf(plan->reason, sizeof plan->reason, "%s", fixed_reason(plan));
     else
         snprintf(plan->reason, sizeof plan->reason,
                  plan->gpus ? "CPUs alone would take %s"
                             : "a GPU would take %s, which is not worth one",
-                 duration_text(rival_seconds).text);
+                 duration_text(other_seconds).text);
 }
 
-void plan_complete(struct plan *plan, double rival_seconds)
+void plan_complete(struct plan *plan, double other_seconds)
 {
     const struct job *job = plan->planner.job;
     plan->estimated =
@@ -122,14 +122,14 @@ void plan_complete(struct plan *plan, double rival_seconds)
     if (plan->gpus && !gpu_required(&plan->planner))
         plan->min_mem_bytes = min64(plan->min_mem_bytes, least_memory(plan, 0));
     plan->limit_seconds = time_limit(plan);
-    explain_device(plan, rival_seconds);
+    explain_device(plan, other_seconds);
 }
 
 static const char *gpu_limit_source(const struct plan *plan)
 {
     if (gpu_limit(plan) == plan->planner.givens.gpu_mem)
         return "--gpu-mem is";
-    return plan->gpu_free_bytes || offered_gpu(plan->planner.site, &plan->offer).known
+    return plan->gpu_free_bytes || node_gpu(plan->planner.site, &plan->node_type).known
                ? "the card has room for"
                : "without its type, or resources.gpu_mem, a card is taken to have";
 }
@@ -157,6 +157,6 @@ int plan_refuse(const struct plan *plan, const char *limit)
                 "%s %s of scratch, and %s has room for %s; set resources.scratch to a larger "
                 "folder, or give it more memory",
                 what, size_text(plan->scratch_bytes).text,
-                plan->offer_index < 0 ? storage->scratch : "the nodes' TmpDisk",
+                plan->node_type_index < 0 ? storage->scratch : "the nodes' TmpDisk",
                 size_text(scratch_limit(plan)).text);
 }

@@ -96,7 +96,7 @@ static int read_moment(double *moment, const char *option, const char *text, tim
     return STATUS_OK;
 }
 
-static int read_window(struct window *window, const struct request *request)
+static int read_window(struct period *window, const struct request *request)
 {
     time_t now = time(NULL);
     window->until = (double)now + 1;
@@ -137,7 +137,7 @@ static int read_request(struct request *request, int argc, char **argv)
 
 static int write_review(const struct request *request, const struct review *review)
 {
-    struct totals totals;
+    struct review_totals totals;
     int status = totals_find(&totals, &review->runs);
     if (!status && request->format == JSON)
         write_json(review, &totals);

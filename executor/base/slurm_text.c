@@ -1,0 +1,119 @@
+#include "base/slurm_text.h"
+
+#include "base/sizes.h"
+
+#include <ctype.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <strings.h>
+
+enum { ITEM_BYTES = 256, MAX_GPU_COUNT = 4096 };
+
+/* strtoull is much the faster, and matfit-seff reads millions of whole numbers. */
+static double read_decimal(const char *text, char **rest)
+{
+    double value = (double)strtoull(text, rest, 10);
+    return **rest == '.' ? strtod(text, rest) : value;
+}
+
+double slurm_number(const char *text)
+{
+    static const char UNITS[] = "KMGTP";
+    if (!isdigit((unsigned char)*text))
+        return NAN;
+    char *rest;
+    double value = read_decimal(text, &rest);
+    const char *unit = *rest ? strchr(UNITS, *rest) : NULL;
+    value = unit ? ldexp(value, 10 * (int)(unit - UNITS + 1)) : value;
+    return value < 0x1p60 ? value : NAN;
+}
+
+double slurm_seconds(const char *text)
+{
+    static const double UNITS[] = {86400, 3600, 60, 1};
+    const char *end = text + strcspn(text, ", ");
+    size_t length = end - text;
+    bool has_hours = memchr(text, ':', length) != memrchr(text, ':', length);
+    size_t unit = memchr(text, '-', length) ? 0 : has_hours ? 1 : 2;
+    double total = 0;
+    for (char *rest; unit < COUNT_OF(UNITS) && isdigit((unsigned char)*text); text = rest + 1) {
+        total += read_decimal(text, &rest) * UNITS[unit];
+        if (rest == end)
+            return total < 0x1p60 ? total : NAN;
+        if (*rest != (unit++ ? ':' : '-'))
+            break;
+    }
+    return NAN;
+}
+
+bool list_next(const char **list, char *item, size_t size)
+{
+    const char *start = *list, *end = start;
+    if (!start || !*start)
+        return false;
+    for (int depth = 0; *end && (*end != ',' || depth > 0); end++)
+        depth += (*end == '(') - (*end == ')');
+    snprintf(item, size, "%.*s", (int)(end - start), start);
+    *list = *end ? end + 1 : end;
+    return true;
+}
+
+bool list_has(const char *list, const char *item)
+{
+    char each[ITEM_BYTES];
+    while (list_next(&list, each, sizeof each))
+        if (!strcmp(each, item))
+            return true;
+    return false;
+}
+
+const char *list_after(const char *list, const char *prefix)
+{
+    size_t length = strlen(prefix);
+    for (; list && *list; list = strchrnul(list, ','), list += *list == ',')
+        if (!strncasecmp(list, prefix, length))
+            return list + length;
+    return "";
+}
+
+char *gres_without_prefix(char *item)
+{
+    return strncmp(item, "gres:", 5) && strncmp(item, "gres/", 5) ? item : item + 5;
+}
+
+static bool read_gpu(char *item, struct gpu_count *gpu)
+{
+    item[strcspn(item, "(")] = '\0';
+    item = gres_without_prefix(item);
+    if (strcmp(strsep(&item, ":="), "gpu"))
+        return false;
+    *gpu = (struct gpu_count){.count = 1};
+    for (const char *part; (part = strsep(&item, ":="));) {
+        if (*part && !part[strspn(part, "0123456789")])
+            gpu->count = (int)min64(strtol(part, NULL, 10), MAX_GPU_COUNT);
+        else if (strcmp(part, "no_consume"))
+            snprintf(gpu->type, sizeof gpu->type, "%s", part);
+    }
+    return true;
+}
+
+int gres_gpus(const char *list, struct gpu_count *gpus, int most)
+{
+    int count = 0;
+    char item[ITEM_BYTES];
+    while (count < most && list_next(&list, item, sizeof item))
+        count += read_gpu(item, &gpus[count]);
+    return count;
+}
+
+double tres_amount(const char *list, const char *name)
+{
+    char key[ITEM_BYTES];
+    snprintf(key, sizeof key, "%s=", name);
+    const char *value = list_after(list, key);
+    bool in_mib =
+        !strcmp(name, "mem") && !isalpha((unsigned char)value[strspn(value, "0123456789.")]);
+    return fmax(slurm_number(value) * (in_mib ? MIB : 1), -1);
+}

@@ -1,0 +1,310 @@
+/* Planning a request: everything asked for is paid for, so ask for the least that is fast. */
+#include "base/duration.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "plan/search.h"
+#include "plan/sizing.h"
+
+#include <math.h>
+#include <string.h>
+#include <strings.h>
+#include <unistd.h>
+
+#define WORTHWHILE_GAIN 1.5
+#define WORTHWHILE_SECONDS 60
+/* To meet the user's --time, a smaller gain will do, and the prediction needs a margin. */
+#define DEADLINE_GAIN 1.2
+#define DEADLINE_MARGIN 1.3
+
+struct candidate {
+    struct plan plan;
+    bool tried, fits;
+};
+
+static uint64_t capped(uint64_t value, uint64_t cap)
+{
+    return cap && cap < value ? cap : value;
+}
+
+static struct node_type within_site_caps(const struct site *site, struct node_type node_type)
+{
+    const struct site_partition *caps = site_partition(site, node_type.partition);
+    if (caps) {
+        node_type.mem_bytes = capped(node_type.mem_bytes, caps->max_mem);
+        node_type.cpus = (int)capped(node_type.cpus, caps->max_cpus);
+        node_type.gpus = (int)capped(node_type.gpus, caps->max_gpus);
+        if (caps->max_seconds &&
+            (!node_type.max_seconds || caps->max_seconds < node_type.max_seconds))
+            node_type.max_seconds = caps->max_seconds;
+    }
+    node_type.mem_bytes =
+        capped(node_type.mem_bytes, bytes_mul(node_type.max_mem_per_cpu, node_type.cpus));
+    return node_type;
+}
+
+/* What the user asked for that the node type cannot give, or NULL. */
+static const char *unmet_given(const struct planner *planner, const struct node_type *node_type)
+{
+    const struct givens *givens = &planner->givens;
+    if (givens->gpus > node_type->gpus || (gpu_required(planner) && !node_type->gpus))
+        return givens->gpus > 1 ? "that many GPUs" : "a GPU";
+    if (*givens->gpu_type && strcasecmp(givens->gpu_type, node_type->gpu_type))
+        return "a GPU of that type";
+    if (min64(givens->nodes, planner->job->max_nodes) > max64(node_type->nodes, 1))
+        return "that many nodes";
+    if (givens->cpus > node_type->cpus)
+        return "that many CPUs";
+    if (given_memory(givens, (int)max64(givens->cpus, 1), 0) > node_type->mem_bytes)
+        return "that much memory";
+    if (node_type->max_seconds && givens->seconds > node_type->max_seconds)
+        return "that much time";
+    return NULL;
+}
+
+static void try_cpus(struct candidate *candidate, int cpus)
+{
+    struct plan *plan = &candidate->plan;
+    const struct givens *givens = &plan->planner.givens;
+    uint64_t given = given_memory(givens, cpus, plan->gpus), available = plan->node_type.mem_bytes;
+    plan->cpus = cpus;
+    /* Past MaxMemPerCPU, Slurm would silently add to the CPUs that the user set. */
+    plan->limit_bytes =
+        given ? given : capped(available, bytes_mul(plan->node_type.max_mem_per_cpu, givens->cpus));
+    candidate->fits = size_fastest(plan) && given <= available;
+    candidate->tried = true;
+}
+
+static double needed_seconds(const struct plan *plan)
+{
+    return DEADLINE_MARGIN * plan->seconds + plan->planner.spec->resources.reserve_seconds;
+}
+
+static bool exceeds_max_time(const struct plan *plan)
+{
+    return plan->node_type.max_seconds && needed_seconds(plan) > plan->node_type.max_seconds;
+}
+
+static double shortfall(const struct plan *plan)
+{
+    return fmax((double)plan->mem_bytes / (double)plan->limit_bytes, 1);
+}
+
+/* Replaces `best` by `larger`, which has 2^doublings times its CPUs, GPUs or nodes, if the time
+ * saved is worth them. When neither fits, keeps the one that lacks less memory. */
+static bool upgrade(struct candidate *best, const struct candidate *larger, double doublings)
+{
+    const struct plan *now = &best->plan, *then = &larger->plan;
+    bool pays;
+    if (!larger->tried || !best->tried) {
+        pays = larger->tried;
+    } else if (!larger->fits || !best->fits) {
+        pays = larger->fits || (!best->fits && shortfall(then) < shortfall(now));
+    } else {
+        double gain = pow(now->seconds / then->seconds, 1 / doublings),
+               deadline = now->planner.givens.seconds;
+        pays = (gain >= WORTHWHILE_GAIN &&
+                now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1)) ||
+               (gain >= DEADLINE_GAIN &&
+                (exceeds_max_time(now) || (deadline && needed_seconds(now) > deadline))) ||
+               (exceeds_max_time(now) && !exceeds_max_time(then));
+    }
+    if (pays)
+        *best = *larger;
+    return pays;
+}
+
+static bool worth_more_resources(const struct plan *plan)
+{
+    return plan->seconds > WORTHWHILE_SECONDS || plan->planner.givens.seconds ||
+           exceeds_max_time(plan);
+}
+
+/* Doubles a count from `least` to `most`. It goes on past a doubling that gains too little, since
+ * the next may gain enough for both, as when the matrix comes to fit in memory. */
+static void double_while_it_pays(struct candidate *best, int least, int most,
+                                 void (*try_count)(struct candidate *, int))
+{
+    try_count(best, least);
+    struct candidate larger = *best;
+    for (int count = least, best_count = least;
+         count < most && (!best->fits || worth_more_resources(&best->plan));) {
+        /* More threads only take more memory, unless it is granted by the CPU. */
+        if (!best->fits && try_count == try_cpus && !best->plan.planner.givens.mem_per_cpu)
+            break;
+        count = (int)min64(2 * (int64_t)count, most);
+        try_count(&larger, count);
+        if (upgrade(best, &larger, log2((double)count / best_count)))
+            best_count = count;
+    }
+}
+
+static void try_gpus(struct candidate *best, int gpus)
+{
+    int given = best->plan.planner.givens.cpus;
+    best->plan.gpus = gpus;
+    double_while_it_pays(best, given ? given : 1, given ? given : best->plan.node_type.cpus,
+                         try_cpus);
+}
+
+/* On the node type's GPUs if the plan has any. */
+static void try_nodes(struct candidate *best, int nodes)
+{
+    int most = best->plan.gpus ? usable_gpus(&best->plan) : 0;
+    best->plan.nodes = nodes;
+    double_while_it_pays(best, best->plan.planner.givens.gpus ? most : (int)min64(most, 1), most,
+                         try_gpus);
+}
+
+/* Cards in order of size, then speed. */
+static double card_rank(const struct site *site, const struct node_type *node_type)
+{
+    struct gpu_type type = node_gpu(site, node_type);
+    return (double)type.mem_bytes + type.flops * 1e-9;
+}
+
+static double next_card_rank(const struct site *site, const struct node_type *node_types, int count,
+                             double after)
+{
+    double next = INFINITY;
+    for (int i = 0; i < count; i++)
+        if (node_types[i].gpus && card_rank(site, &node_types[i]) > after)
+            next = fmin(next, card_rank(site, &node_types[i]));
+    return next;
+}
+
+/* Tries the node types whose card has that rank; with rank 0, the CPUs of every type. */
+static void try_node_types(struct candidate *best, const struct planner *planner,
+                           const struct node_type *node_types, int count, double rank)
+{
+    for (int i = 0; i < count; i++) {
+        struct node_type node_type = within_site_caps(planner->site, node_types[i]);
+        if (unmet_given(planner, &node_type) ||
+            (rank && card_rank(planner->site, &node_type) != rank))
+            continue;
+        struct candidate candidate = {
+            .plan = {.planner = *planner, .node_type = node_type, .node_type_index = i}};
+        candidate.plan.gpus = rank ? usable_gpus(&candidate.plan) : 0;
+        if (rank && !candidate.plan.gpus)
+            continue;
+        int nodes = usable_nodes(&candidate.plan);
+        double_while_it_pays(&candidate, planner->givens.nodes ? nodes : 1, nodes, try_nodes);
+        upgrade(best, &candidate, 1);
+    }
+}
+
+/* Says why this many nodes. A plan for several is compared with one node, and a plan for one
+ * with the fewest nodes that need not spill. */
+static void explain_nodes(struct plan *plan)
+{
+    int most = usable_nodes(plan);
+    if (most == 1 || plan->planner.givens.nodes)
+        return;
+    struct candidate alternative = {.plan = *plan};
+    const struct plan *other = &alternative.plan;
+    try_nodes(&alternative, plan->nodes > 1 ? 1 : 2);
+    while (plan->nodes == 1 && other->fit.spilled_bytes && other->nodes < most)
+        try_nodes(&alternative, (int)min64(2 * other->nodes, most));
+    if (alternative.fits)
+        snprintf(plan->nodes_reason, sizeof plan->nodes_reason, "%d would take %s%s%s",
+                 other->nodes, duration_text(other->seconds).text,
+                 other->fit.spilled_bytes ? " out of core" : "",
+                 plan->nodes > 1 ? "" : ", which is not worth them");
+    else if (plan->nodes > 1)
+        snprintf(plan->nodes_reason, sizeof plan->nodes_reason, "it does not fit on one");
+}
+
+static void settle(struct plan *plan, double alternative_seconds)
+{
+    explain_nodes(plan);
+    uint64_t given = given_memory(&plan->planner.givens, plan->cpus, plan->gpus);
+    if (!given)
+        size_down(plan);
+    plan_complete(plan, alternative_seconds);
+    int64_t per_cpu = (int64_t)plan->node_type.max_mem_per_cpu;
+    if (per_cpu && !plan->planner.givens.mem_per_cpu)
+        plan->cpus = (int)max64(plan->cpus, divide_up(given ? given : plan->mem_bytes, per_cpu));
+}
+
+static void search(struct candidate *best, const struct planner *planner,
+                   const struct node_type *node_types, int count)
+{
+    struct candidate on_gpu = {0};
+    best->tried = best->fits = false;
+    if (!gpu_required(planner))
+        try_node_types(best, planner, node_types, count, 0);
+    for (double rank = 0; isfinite(rank = next_card_rank(planner->site, node_types, count, rank));)
+        try_node_types(&on_gpu, planner, node_types, count, rank);
+    bool alternatives = best->fits && on_gpu.fits;
+    double cpu_seconds = alternatives ? best->plan.seconds : 0;
+    double gpu_seconds = alternatives ? on_gpu.plan.seconds : 0;
+    /* When nothing fits, the error quotes the CPU plan, whose minimum is the lower. */
+    if (on_gpu.fits || !best->tried)
+        upgrade(best, &on_gpu, 1);
+    if (best->fits)
+        settle(&best->plan, best->plan.gpus ? cpu_seconds : gpu_seconds);
+}
+
+static int refuse_givens(const struct planner *planner, const struct node_type *node_types,
+                         int count)
+{
+    if (!count)
+        return fail(STATUS_NO_FIT, "no node is open to this job");
+    struct node_type roomiest = within_site_caps(planner->site, node_types[0]);
+    for (int i = 1; i < count; i++) {
+        struct node_type node_type = within_site_caps(planner->site, node_types[i]);
+        bool by_gpus = gpu_required(planner) && node_type.gpus != roomiest.gpus;
+        if (by_gpus ? node_type.gpus > roomiest.gpus : node_type.mem_bytes > roomiest.mem_bytes)
+            roomiest = node_type;
+    }
+    return fail(STATUS_NO_FIT,
+                "no node open to this job offers %s; the largest, in partition %s, allows %s, "
+                "%d CPUs, %d %s%sGPUs and %s",
+                unmet_given(planner, &roomiest), roomiest.partition,
+                size_text(roomiest.mem_bytes).text, roomiest.cpus, roomiest.gpus, roomiest.gpu_type,
+                *roomiest.gpu_type ? " " : "",
+                roomiest.max_seconds ? duration_text(roomiest.max_seconds).text : "any time");
+}
+
+int plan_for_request(struct plan *plan, const struct planner *planner,
+                     const struct node_type *node_types, int count)
+{
+    TRY(check_givens(planner));
+    struct candidate best;
+    search(&best, planner, node_types, count);
+    if (!best.tried)
+        return refuse_givens(planner, node_types, count);
+    *plan = best.plan;
+    if (best.fits)
+        return STATUS_OK;
+    plan_complete(plan, 0);
+    const struct givens *givens = &planner->givens;
+    char limit[2 * NAME_BYTES];
+    if (given_memory(givens, plan->cpus, plan->gpus))
+        snprintf(limit, sizeof limit, "%s is",
+                 givens->mem ? givens->mem_source : "the memory given");
+    else
+        snprintf(limit, sizeof limit, "the most it can have %s%s is",
+                 *plan->node_type.partition ? "in partition " : "on a node",
+                 plan->node_type.partition);
+    return plan_refuse(plan, limit);
+}
+
+bool plan_what_if(struct plan *other, const struct plan *plan, const struct givens *givens)
+{
+    struct planner planner = plan->planner;
+    planner.givens = *givens;
+    planner.givens.nodes = plan->nodes;
+    struct node_type node_type = {.mem_bytes = BYTES_TOO_MANY / 2,
+                                  .cpus = (int)max64(max64(plan->node_type.cpus, givens->cpus),
+                                                     sysconf(_SC_NPROCESSORS_ONLN)),
+                                  .gpus = (int)max64(plan->node_type.gpus, givens->gpus),
+                                  .nodes = plan->nodes};
+    memcpy(node_type.partition, plan->node_type.partition, NAME_BYTES);
+    memcpy(node_type.gpu_type, *givens->gpu_type ? givens->gpu_type : plan->node_type.gpu_type,
+           NAME_BYTES);
+    struct candidate best;
+    search(&best, &planner, &node_type, 1);
+    if (best.fits)
+        *other = best.plan;
+    return best.fits;
+}

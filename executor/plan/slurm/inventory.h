@@ -1,0 +1,32 @@
+/* The partitions and nodes that one submission may use. */
+#ifndef MATFIT_PLAN_SLURM_INVENTORY_H
+#define MATFIT_PLAN_SLURM_INVENTORY_H
+
+#include "plan/plan.h"
+#include "plan/slurm/job_limits.h"
+
+struct inventory {
+    struct cluster cluster;
+    const struct site *site;
+    const struct user_options *user;
+    json_t *only_hosts, *excluded_hosts; /* as from query_hosts; NULL for no such list */
+    json_t *reservation;
+};
+
+/* Borrows `site` and `user`. Close it whether or not that worked. */
+int inventory_load(struct inventory *inventory, const struct site *site,
+                   const struct user_options *user);
+void inventory_free(struct inventory *inventory);
+
+struct node_types {
+    struct node_type *items;
+    int count;
+};
+
+/* Appends what the partition's nodes and limits allow. The caller frees the items. */
+int inventory_node_types(const struct inventory *inventory, const json_t *partition,
+                         bool with_down_nodes, struct node_types *list);
+
+const json_t *inventory_partition(const struct inventory *inventory, const char *name);
+
+#endif
