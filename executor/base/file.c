@@ -15,7 +15,7 @@
 
 #define DIRECT_WINDOW (64 * MIB)
 
-static int blame(enum file_mode mode)
+int file_blame(enum file_mode mode)
 {
     return mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM;
 }
@@ -28,11 +28,11 @@ int file_open(struct file *file, const char *path, enum file_mode mode)
     *file = (struct file){.mode = mode, .direct_fd = -1};
     file->cached_fd = open(path, access | creation, 0666);
     if (file->cached_fd < 0)
-        return fail_errno(blame(mode), "%s: cannot open", path);
+        return fail_errno(file_blame(mode), "%s: cannot open", path);
     struct stat about;
     if (fstat(file->cached_fd, &about) || !S_ISREG(about.st_mode)) {
         close(file->cached_fd);
-        return fail(blame(mode), "%s: not a regular file", path);
+        return fail(file_blame(mode), "%s: not a regular file", path);
     }
     file->path = strdup(path);
     if (!file->path) {
@@ -123,7 +123,7 @@ int file_read(const struct file *file, void *data, uint64_t bytes, uint64_t offs
     uint64_t got;
     TRY(file_read_some(file, data, bytes, offset, &got));
     if (got < bytes)
-        return fail(blame(file->mode), "%s: truncated: it ends before byte %ju", file->path,
+        return fail(file_blame(file->mode), "%s: truncated: it ends before byte %ju", file->path,
                     (uintmax_t)(offset + bytes));
     return STATUS_OK;
 }
@@ -173,6 +173,18 @@ int file_sync(const struct file *file)
     if (fdatasync(file->cached_fd))
         return fail_errno(STATUS_SYSTEM, "%s: cannot flush to disk", file->path);
     return STATUS_OK;
+}
+
+int file_commit(struct file *partial, int status, const char *path)
+{
+    if (!status)
+        status = file_sync(partial);
+    if (!status && rename(partial->path, path))
+        status = fail_errno(STATUS_SYSTEM, "%s: cannot replace", path);
+    if (status)
+        unlink(partial->path);
+    file_close(partial);
+    return status;
 }
 
 int file_replace(const char *path, const void *data, uint64_t bytes)

@@ -22,6 +22,9 @@ struct file {
     enum file_mode mode;
 };
 
+/* The status of a fault in such a file. */
+int file_blame(enum file_mode mode);
+
 int file_open(struct file *file, const char *path, enum file_mode mode);
 void file_close(struct file *file);
 int file_size(const struct file *file, uint64_t *bytes);
@@ -33,6 +36,10 @@ int file_read_some(const struct file *file, void *data, uint64_t bytes, uint64_t
                    uint64_t *got);
 int file_write(const struct file *file, const void *data, uint64_t bytes, uint64_t offset);
 int file_sync(const struct file *file);
+
+/* Closes a new file, whose writing ended in `status`: it is synced and renamed to `path`, or after
+ * a failure removed. */
+int file_commit(struct file *partial, int status, const char *path);
 
 /* Replaces a small file, so that a reader sees the old one or the new one, also after a crash. */
 int file_replace(const char *path, const void *data, uint64_t bytes);

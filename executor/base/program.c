@@ -4,7 +4,6 @@
 
 #include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
 #include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -21,17 +20,41 @@ static double now(void)
     return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
 }
 
-static int spawn(pid_t *child, const char *const *argv, int output_fd, int error_fd)
+static int spawn(pid_t *pid, const char *const *argv, struct program_setup setup,
+                 char **environment)
 {
     posix_spawn_file_actions_t actions;
     posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_adddup2(&actions, error_fd, STDERR_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int error = posix_spawnp(child, argv[0], &actions, NULL, (char *const *)argv, environ);
+    for (int fd = 0; fd < 3; fd++)
+        if (setup.streams[fd] >= 0)
+            posix_spawn_file_actions_adddup2(&actions, setup.streams[fd], fd);
+    /* Afterwards: a caller that started with a stream closed may have a descriptor in its place. */
+    for (int fd = 0; fd < 3; fd++)
+        if (setup.streams[fd] == STREAM_NULL)
+            posix_spawn_file_actions_addopen(&actions, fd, "/dev/null", O_RDWR, 0);
+    posix_spawnattr_t attributes;
+    posix_spawnattr_init(&attributes);
+    if (setup.blocked)
+        posix_spawnattr_setsigmask(&attributes, setup.blocked);
+    posix_spawnattr_setflags(&attributes, (setup.blocked ? POSIX_SPAWN_SETSIGMASK : 0) |
+                                              (setup.own_group ? POSIX_SPAWN_SETPGROUP : 0));
+    int error = posix_spawnp(pid, argv[0], &actions, &attributes, (char *const *)argv, environment);
+    posix_spawnattr_destroy(&attributes);
     posix_spawn_file_actions_destroy(&actions);
-    errno = error;
-    return error ? fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]) : STATUS_OK;
+    return error;
+}
+
+int program_start(pid_t *pid, const char *const *argv, struct program_setup setup)
+{
+    size_t count = 0;
+    while (setup.variable && environ[count])
+        count++;
+    char *extended[count + 2];
+    extended[0] = setup.variable; /* getenv finds the first */
+    for (size_t i = 0; i <= count; i++)
+        extended[i + 1] = i < count ? environ[i] : NULL;
+    errno = spawn(pid, argv, setup, setup.variable ? extended : environ);
+    return errno ? fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]) : STATUS_OK;
 }
 
 static void collect(int fd, FILE *into, double deadline)
@@ -83,7 +106,8 @@ static int run_into(struct program_output *output, const char *const *argv, doub
     if (pipe2(ends, O_CLOEXEC))
         return fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]);
     pid_t child;
-    int status = spawn(&child, argv, ends[1], error_fd);
+    int status = program_start(&child, argv,
+                               (struct program_setup){.streams = {STREAM_NULL, ends[1], error_fd}});
     close(ends[1]);
     if (!status) {
         double deadline = now() + seconds;

@@ -1,8 +1,23 @@
-/* Running another program to its end, with no shell in between. */
+/* Running another program, with no shell in between. */
 #ifndef MATFIT_BASE_PROGRAM_H
 #define MATFIT_BASE_PROGRAM_H
 
-#include <stddef.h>
+#include <signal.h>
+#include <stdbool.h>
+#include <sys/types.h>
+
+enum { STREAM_INHERITED = -1, STREAM_NULL = -2 };
+
+struct program_setup {
+    int streams[3];          /* standard input, output and error: a descriptor, or one of those */
+    bool own_group;          /* leads a new process group */
+    const sigset_t *blocked; /* NULL for the caller's signal mask */
+    char *variable;          /* "NAME=value", set over the caller's environment; or NULL */
+};
+
+/* Looks argv[0] up on PATH. The caller waits for the process. A failure leaves its cause in errno.
+ */
+int program_start(pid_t *pid, const char *const *argv, struct program_setup setup);
 
 struct program_output {
     char *text; /* standard output, with a NUL added */
@@ -11,7 +26,7 @@ struct program_output {
     int exit_code;
 };
 
-/* Looks argv[0] up on PATH. Fails when the program cannot start, is killed, or outlasts `seconds`;
+/* Runs a program to its end. Fails when the program cannot start, is killed, or outlasts `seconds`;
  * any exit code is a success. Free output->text whether or not that worked. */
 int program_run(struct program_output *output, const char *const *argv, double seconds);
 

@@ -12,6 +12,8 @@ enum status {
     STATUS_NO_FIT = 3,
     STATUS_NUMERIC = 4,
     STATUS_STOPPED = 75,
+    /* The rest never become an exit code. */
+    STATUS_CANCELLED = 200, /* another thread or rank ended the work, and has the cause */
 };
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

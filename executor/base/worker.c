@@ -23,7 +23,7 @@ static void *serve(void *argument)
     }
     /* Release any thread that waits for a dropped task. */
     if (worker->finished < worker->submitted && !worker->status)
-        worker->status = STATUS_STOPPED;
+        worker->status = STATUS_CANCELLED;
     worker->finished = worker->submitted;
     pthread_cond_broadcast(&worker->changed);
     pthread_mutex_unlock(&worker->lock);

@@ -1,19 +1,10 @@
 #include "jobs/job.h"
 
-#include "base/status.h"
-#include "jobs/linear/factors.h"
-
-static int choose_kind(struct job *job)
+const struct job_kind *job_kind_of(const struct spec *spec)
 {
-    const struct spec *spec = job->spec;
-    bool sparse = job->inputs->matrix.info.sparse && spec->params.method != METHOD_DENSE;
-    if (spec->factors) {
-        struct factors_info factors;
-        TRY(factors_read_info(spec->factors, &factors));
-        sparse = factors.sparse;
-    }
-    job->kind = spec->job == JOB_MULTILOGREG ? &multilogreg_job : sparse ? &sparse_job : &dense_job;
-    return STATUS_OK;
+    static const struct job_kind *const KINDS[] = {
+        [JOB_MULTILOGREG] = &multilogreg_job, [JOB_LU] = &linear_job, [JOB_QR] = &linear_job};
+    return KINDS[spec->job];
 }
 
 int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,
@@ -24,11 +15,11 @@ int job_prepare(struct job *job, const struct spec *spec, const struct inputs *i
                       (inputs->target.present && element_is_complex(inputs->target.info.type));
     *job = (struct job){.spec = spec,
                         .inputs = inputs,
+                        .kind = job_kind_of(spec),
                         .type = element_of(is_complex, spec->precision != PRECISION_SINGLE),
                         .rows = matrix->rows,
                         .cols = matrix->cols,
                         .max_nodes = 1};
-    TRY(choose_kind(job));
     return job->kind->prepare(job, room);
 }
 

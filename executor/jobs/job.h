@@ -32,7 +32,7 @@ struct budget {
     struct rates rates;
 };
 
-/* How a job cuts its work to suit a budget. */
+/* The method and blocking that a job uses within a budget. */
 struct fit {
     int cpus, gpus, nodes; /* as in the budget */
     int64_t chunks;
@@ -86,6 +86,11 @@ struct analysis_room {
     struct ranks *ranks; /* with them, preparing is collective */
 };
 
+/* What the context and libraries take with one GPU. Measured with CUDA 13 on H100 and H200. */
+struct cuda_overhead {
+    uint64_t host_bytes, device_bytes;
+};
+
 struct job_kind {
     /* Checks the inputs' shapes against each other, and fills the job. `room` is NULL on a login
      * node, where it must stay light. A kind may hand over by setting job->kind and preparing that.
@@ -101,9 +106,18 @@ struct job_kind {
     void (*describe)(const struct job *job, const struct fit *fit, json_t *details);
     /* Optional: frees the model. */
     void (*release)(struct job *job);
+    /* For a kind that can use GPUs. */
+    struct cuda_overhead (*cuda_overhead)(const struct job *job);
+    /* Optional: a lower bound on the size of its results, to find a full disk early. */
+    uint64_t (*result_bytes)(const struct job *job);
+    /* Optional, asked of job_kind_of(spec): whether sizing the job takes an analysis_room. */
+    bool (*needs_analysis)(const struct spec *spec, const struct inputs *inputs);
 };
 
-extern const struct job_kind multilogreg_job, dense_job, sparse_job;
+extern const struct job_kind multilogreg_job, linear_job;
+
+/* The kind that prepares the spec's job, before any handing over. */
+const struct job_kind *job_kind_of(const struct spec *spec);
 
 /* Picks the kind and prepares it. Release the job whether or not that worked. */
 int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,

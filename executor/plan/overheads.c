@@ -6,7 +6,7 @@
 
 /* Eight bytes map a 4K page. */
 enum { BYTES_PER_TABLE_BYTE = 512 };
-enum { HELPER_THREADS = 4, FEW_COLUMNS = 16 };
+enum { HELPER_THREADS = 4 };
 
 /* A CPU has a thread of ours and one of OpenBLAS's; each touches about 16K of its stack. */
 #define STACK_BYTES_PER_CPU (64 * KIB)
@@ -26,25 +26,14 @@ static uint64_t hook_bytes(const struct site *site)
     return max64(10 * MIB, site->hook_count ? bytes_add(2 * MIB, site->hook_mem_bytes) : 0);
 }
 
-/* Measured with CUDA 13 on H100 and H200. cuBLAS and cuSOLVER load each family of kernels at its
- * first use: QR and single precision use the most, and a few columns the fewest. */
-static uint64_t cuda_host_bytes(const struct job *job)
-{
-    if (job->spec->job == JOB_MULTILOGREG)
-        return (job->inputs->matrix.info.sparse ? 390 : 450) * MIB;
-    if (min64(job->rows, job->cols) <= FEW_COLUMNS)
-        return 450 * MIB;
-    return (job->spec->job == JOB_LU && job->spec->precision == PRECISION_DOUBLE ? 475 : 505) * MIB;
-}
-
 static void add_cuda(struct plan *plan)
 {
     const struct job *job = plan->planner.job;
-    bool uses_blas = job->spec->job != JOB_MULTILOGREG || !job->inputs->matrix.info.sparse;
-    uint64_t first = cuda_host_bytes(job);
-    add(plan, SPACE_HOST, "CUDA contexts and libraries", first + (plan->gpus - 1) * first * 3 / 4);
+    struct cuda_overhead first = job->kind->cuda_overhead(job);
+    add(plan, SPACE_HOST, "CUDA contexts and libraries",
+        first.host_bytes + (plan->gpus - 1) * first.host_bytes * 3 / 4);
     add(plan, SPACE_HOST, "GPU meter (NVML)", 24 * MIB);
-    add(plan, SPACE_DEVICE, "CUDA context and libraries", (uses_blas ? 900 : 780) * MIB);
+    add(plan, SPACE_DEVICE, "CUDA context and libraries", first.device_bytes);
 }
 
 void overheads_list(struct plan *plan, uint64_t arena_bytes)
@@ -88,6 +77,6 @@ uint64_t overheads_room(struct plan *plan, uint64_t mem_bytes)
 
 uint64_t overheads_excess(void)
 {
-    int64_t held = kernel_number("/proc/self", "status", "VmRSS:") * (int64_t)KIB;
-    return round_up(max64(held - (int64_t)STARTED_PROCESS_BYTES, 0), MIB);
+    int64_t resident = kernel_number("/proc/self", "status", "VmRSS:") * (int64_t)KIB;
+    return round_up(max64(resident - (int64_t)STARTED_PROCESS_BYTES, 0), MIB);
 }

@@ -1,11 +1,10 @@
 #include "report/hooks.h"
 
 #include "base/meter.h"
+#include "base/program.h"
 #include "base/status.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -23,26 +22,18 @@ struct outcome {
 };
 
 /* In a process group of its own, so that a timeout ends what it started too. */
-static int spawn_hook(pid_t *pid, char *const *command)
-{
-    posix_spawnattr_t attributes;
-    sigset_t none;
-    sigemptyset(&none);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &none);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP | POSIX_SPAWN_SETSIGMASK);
-    int error = posix_spawn(pid, command[0], NULL, &attributes, command, environ);
-    posix_spawnattr_destroy(&attributes);
-    return error;
-}
-
 static struct outcome run_hook(char *const *command, double timeout_seconds)
 {
     pid_t pid;
+    sigset_t none;
+    sigemptyset(&none);
+    struct program_setup setup = {{STREAM_INHERITED, STREAM_INHERITED, STREAM_INHERITED},
+                                  .own_group = true,
+                                  .blocked = &none};
     lseek(STDIN_FILENO, 0, SEEK_SET);
-    struct outcome outcome = {.spawn_error = spawn_hook(&pid, command)};
-    if (outcome.spawn_error)
-        return outcome;
+    if (program_start(&pid, (const char *const *)command, setup))
+        return (struct outcome){.spawn_error = errno};
+    struct outcome outcome = {0};
     sigset_t child_ended;
     sigemptyset(&child_ended);
     sigaddset(&child_ended, SIGCHLD);

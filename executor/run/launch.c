@@ -1,14 +1,13 @@
 #include "run/launch.h"
 
 #include "base/paths.h"
+#include "base/program.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "run/slurm_job.h"
 #include "run/watchdog.h"
 
 #include <fcntl.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -60,23 +59,6 @@ static void pass_on(int number)
     errno = saved_errno;
 }
 
-/* In a process group of its own, out of Ctrl-C's reach. */
-static int spawn(char **command, int output_fd)
-{
-    posix_spawnattr_t attributes;
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETPGROUP);
-    posix_spawn_file_actions_t actions;
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, output_fd, STDOUT_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDIN_FILENO, "/dev/null", O_RDONLY, 0);
-    int error = posix_spawnp(&srun, command[0], &actions, &attributes, command, environ);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    errno = error;
-    return error ? fail_errno(STATUS_SYSTEM, "cannot run srun") : STATUS_OK;
-}
-
 static int start_srun(int nodes, int argc, char **argv, int output_fd)
 {
     char program[PATH_MAX], count[16];
@@ -84,22 +66,21 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     snprintf(count, sizeof count, "%d", nodes);
     /* When one rank dies, --wait has the others killed; --kill-on-bad-exit would only ask them to
      * stop at a checkpoint, which they cannot reach without it. */
-    char *start[] = {"srun",
-                     "--mpi=pmix",
-                     "--nodes",
-                     count,
-                     "--ntasks",
-                     count,
-                     "--ntasks-per-node=1",
-                     "--whole",
-
-                     "--export=ALL",
-                     "--quiet",
-                     "--kill-on-bad-exit=0",
-                     "--wait=3",
-                     "--job-name=matfit",
-                     program};
-    char *command[COUNT_OF(start) + argc + 1];
+    const char *start[] = {"srun",
+                           "--mpi=pmix",
+                           "--nodes",
+                           count,
+                           "--ntasks",
+                           count,
+                           "--ntasks-per-node=1",
+                           "--whole",
+                           "--export=ALL",
+                           "--quiet",
+                           "--kill-on-bad-exit=0",
+                           "--wait=3",
+                           "--job-name=matfit",
+                           program};
+    const char *command[COUNT_OF(start) + argc + 1];
     memcpy(command, start, sizeof start);
     memcpy(command + COUNT_OF(start), argv, argc * sizeof *argv);
     command[COUNT_OF(start) + argc] = NULL;
@@ -110,7 +91,9 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     /* These would label the ranks' output, or keep it from here. */
     unsetenv("SLURM_LABELIO");
     unsetenv("SLURM_STDOUTMODE");
-    return spawn(command, output_fd);
+    /* In a process group of its own, out of Ctrl-C's reach. */
+    struct program_setup setup = {{STREAM_NULL, output_fd, STREAM_INHERITED}, .own_group = true};
+    return program_start(&srun, command, setup);
 }
 
 /* Copies the ranks' output. Returns the status in it, or -1. */

@@ -33,7 +33,7 @@ int session_check_inputs(struct session *session)
                               "discarded; run the job again once the inputs are final");
 }
 
-/* A CUDA context costs host memory, so GPUs open only once a plan has shown their worth. */
+/* A CUDA context costs host memory, so GPUs are opened only when a plan uses them. */
 static int plan_with_gpus(struct session *session)
 {
     TRY(session_plan(session));
@@ -83,18 +83,16 @@ static bool is_estimated(const struct inputs *inputs)
     return inputs->matrix.info.estimated || inputs->target.info.estimated;
 }
 
-/* Sizing it takes an ordering, which needs the room that only ingest's plan can give. */
 static bool needs_analysis(const struct session *session)
 {
-    const struct spec *spec = &session->spec;
-    return spec->job != JOB_MULTILOGREG && !spec->factors && spec->params.method != METHOD_DENSE &&
-           session->inputs.matrix.info.sparse;
+    const struct job_kind *kind = job_kind_of(&session->spec);
+    return kind->needs_analysis && kind->needs_analysis(&session->spec, &session->inputs);
 }
 
 static int plan_before_ingest(struct session *session)
 {
     TRY(inputs_probe(&session->inputs, &session->spec));
-    /* At once, and the driver says best why there is none. */
+    /* A required GPU is opened first, so that the driver can say why there is none. */
     bool may_open = session->allocation.gpus || !session->allocation.in_slurm;
     if (session->planner.givens.device == DEVICE_GPU && may_open)
         TRY(devices_open_gpus(&session->devices, &session->allocation, 1, true));
@@ -141,7 +139,7 @@ static int plan_after_ingest(struct session *session)
     return space_check(&session->plan, &session->output, session->scratch.dir);
 }
 
-/* So that the next submission is sized from the true shapes. */
+/* Saves the true shapes beside the inputs, so that the next submission is sized from them. */
 static int refuse_after_ingest(struct session *session, bool shapes_were_estimated)
 {
     char cause[1024];
@@ -151,7 +149,7 @@ static int refuse_after_ingest(struct session *session, bool shapes_were_estimat
     if (shapes_were_estimated && !saved)
         warning("%s; declare rows, cols and nnz in the spec instead", failure_message());
     failure_clear();
-    /* With all that it needs to know, the plugin asks for a better size than the bare minimum. */
+    /* When the plugin can size the next run exactly, the line to resubmit gives it no --mem. */
     const char *given = getenv(SUBMISSION_GIVEN);
     bool plugin_knows = given && !strstr(given, "mem") && saved && !needs_analysis(session);
     uint64_t minimum = plugin_knows ? 0 : session->plan.min_mem_bytes;
@@ -179,6 +177,8 @@ int session_prepare(struct session *session)
         TRY(ingest(session, false));
         status = plan_after_ingest(session);
     }
-    bool is_news = status == STATUS_NO_FIT && (was_estimated || needs_analysis(session));
-    return is_news && !team_is_follower() ? refuse_after_ingest(session, was_estimated) : status;
+    bool first_plan_was_wrong =
+        status == STATUS_NO_FIT && (was_estimated || needs_analysis(session));
+    return first_plan_was_wrong && !team_is_follower() ? refuse_after_ingest(session, was_estimated)
+                                                       : status;
 }

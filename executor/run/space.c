@@ -12,7 +12,7 @@
 #include <sys/vfs.h>
 #include <unistd.h>
 
-/* Only an allocation shows a quota, on every file system that has them. */
+/* statfs does not show quotas, so try to allocate the space. */
 static bool quota_refuses(const char *folder, uint64_t bytes)
 {
     char path[PATH_MAX];
@@ -46,21 +46,6 @@ static int check_folder(const char *folder, const char *shown, uint64_t bytes, c
     return STATUS_OK;
 }
 
-/* A lower bound: the solution and dense factors. */
-static uint64_t result_bytes(const struct job *job)
-{
-    const struct spec *spec = job->spec;
-    const struct input *target = &job->inputs->target;
-    if (spec->job == JOB_MULTILOGREG)
-        return 0;
-    uint64_t entry = element_size(job->type);
-    uint64_t bytes = target->present ? bytes_mul3(job->cols, target->info.cols, entry) : 0;
-    if (job->kind != &dense_job || spec->factors || (target->present && !spec->output.keep_factors))
-        return bytes;
-    return bytes_add(bytes, bytes_mul3(job->rows, job->cols,
-                                       spec->precision == PRECISION_MIXED ? entry / 2 : entry));
-}
-
 static uint64_t still_needed(uint64_t bytes, const char *folder)
 {
     return max64((int64_t)bytes - (int64_t)folder_bytes(folder), 0);
@@ -71,9 +56,10 @@ int space_check(const struct plan *plan, const struct output *output, const char
     TRY(check_folder(scratch_dir, plan->planner.storage.scratch,
                      still_needed(plan->scratch_bytes, scratch_dir), "scratch",
                      "resources.scratch"));
-    if (!output->lock.held)
+    const struct job *job = plan->planner.job;
+    if (!output->lock.held || !job->kind->result_bytes)
         return STATUS_OK;
     return check_folder(output->work, output->dir,
-                        still_needed(result_bytes(plan->planner.job), output->work), "results",
+                        still_needed(job->kind->result_bytes(job), output->work), "results",
                         "output");
 }

@@ -104,7 +104,7 @@ static void hear_follower(const char *note, int rank)
 
 static void hear_leader(const char *note)
 {
-    team.trouble = STATUS_STOPPED;
+    team.trouble = STATUS_CANCELLED;
     team.dismissed = strcmp(note, HALT);
     team.closes = !strcmp(note, CLOSE);
 }

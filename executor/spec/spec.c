@@ -13,6 +13,8 @@
 enum { MAX_ITERATIONS = 1000000000 };
 
 const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
+const struct job_inputs JOB_INPUTS[] = {
+    [JOB_MULTILOGREG] = {.labelled = true}, [JOB_LU] = {.square = true}, [JOB_QR] = {0}};
 
 static const char *const INPUT_KEYS[] = {"A", "B", "X", "Y", NULL};
 static const char *const MODEL_KEYS[] = {"icpt", "reg", "tol", "moi", "mii", "solver", NULL};

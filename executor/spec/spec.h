@@ -75,6 +75,13 @@ int spec_parse(struct spec *spec, const char *path, const char *text,
                const struct spec_substitutions *substitutions);
 void spec_free(struct spec *spec);
 
+/* What a job takes its inputs to be. matrix/ lies below the jobs' own tables, so it asks this. */
+struct job_inputs {
+    bool labelled; /* the target holds class labels */
+    bool square;   /* the matrix is square */
+};
+extern const struct job_inputs JOB_INPUTS[];
+
 /* As in the spec: "lu". NULL ends the list. */
 extern const char *const JOB_NAME_TEXTS[];
 const char *job_name_text(enum job_name job);

@@ -4,12 +4,12 @@
 #include "base/folder.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "store/checksum.h"
 
 #include <libgen.h>
 #include <limits.h>
 #include <stdalign.h>
 #include <string.h>
-#include <unistd.h>
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
@@ -25,11 +25,6 @@ struct header {
     uint64_t checksum; /* of the fields above */
 };
 
-static uint64_t header_checksum(const struct header *header)
-{
-    return XXH3_64bits(header, offsetof(struct header, checksum));
-}
-
 static uint64_t field(const json_t *entry, const char *key)
 {
     return (uint64_t)json_integer_value(json_object_get(entry, key));
@@ -43,7 +38,7 @@ static int write_parts(const struct file *file, const struct checkpoint_part *pa
         TRY(file_write(file, parts[i].data, parts[i].bytes, *end));
         json_t *entry = json_pack("{s:I,s:I,s:I}", "offset", (json_int_t)*end, "bytes",
                                   (json_int_t)parts[i].bytes, "checksum",
-                                  (json_int_t)XXH3_64bits(parts[i].data, parts[i].bytes));
+                                  (json_int_t)checksum_of(parts[i].data, parts[i].bytes, 0));
         if (json_array_append_new(entries, entry))
             return fail(STATUS_SYSTEM, "%s: no memory for the checkpoint's index", file->path);
         *end += round_up(parts[i].bytes, FILE_ALIGN);
@@ -60,13 +55,12 @@ static int write_contents(const struct file *file, struct checkpoint_identity id
     if (!text)
         return fail(STATUS_SYSTEM, "%s: cannot encode the job's state", file->path);
     header.index_bytes = strlen(text);
-    header.index_checksum = XXH3_64bits(text, header.index_bytes);
-    header.checksum = header_checksum(&header);
+    header.index_checksum = checksum_of(text, header.index_bytes, 0);
+    header.checksum = checksum_of_header(&header);
     int status = file_write(file, text, header.index_bytes, header.index_offset);
     free(text);
     TRY(status);
-    TRY(file_write(file, &header, sizeof header, 0));
-    return file_sync(file);
+    return file_write(file, &header, sizeof header, 0);
 }
 
 int checkpoint_file_write(const char *path, struct checkpoint_identity identity, json_t *state,
@@ -79,14 +73,9 @@ int checkpoint_file_write(const char *path, struct checkpoint_identity identity,
     json_t *index = json_pack("{s:O,s:[]}", "state", state, "parts");
     int status = write_contents(&file, identity, index, parts, count);
     json_decref(index);
-    file_close(&file);
-    if (!status && rename(partial, path))
-        status = fail_errno(STATUS_SYSTEM, "%s: cannot replace", path);
-    if (status)
-        unlink(partial);
-    else
-        folder_sync(dirname(partial));
-    return status;
+    TRY(file_commit(&file, status, path));
+    folder_sync(dirname(partial));
+    return STATUS_OK;
 }
 
 static const char *header_objection(const struct header *header, uint64_t file_bytes,
@@ -96,7 +85,7 @@ static const char *header_objection(const struct header *header, uint64_t file_b
         return DAMAGED;
     if (header->version != FORMAT_VERSION)
         return "another version of matfit wrote the checkpoint";
-    if (header->checksum != header_checksum(header) || header->index_bytes > MAX_INDEX_BYTES ||
+    if (header->checksum != checksum_of_header(header) || header->index_bytes > MAX_INDEX_BYTES ||
         bytes_add(header->index_offset, header->index_bytes) > file_bytes)
         return DAMAGED;
     if (header->identity.spec != identity.spec)
@@ -112,8 +101,10 @@ static int decode_index(const struct file *file, const struct header *header, js
     char *text = malloc(header->index_bytes + 1);
     if (!text)
         return fail_errno(STATUS_SYSTEM, "%s: cannot read", file->path);
-    int status = file_read(file, text, header->index_bytes, header->index_offset);
-    if (!status && XXH3_64bits(text, header->index_bytes) == header->index_checksum)
+    bool sound;
+    int status = checksum_read(file, text, header->index_bytes, header->index_offset,
+                               header->index_checksum, &sound);
+    if (sound)
         *index = json_loadb(text, header->index_bytes, 0, NULL);
     free(text);
     return status;
@@ -176,8 +167,10 @@ static int read_part(const struct file *file, const json_t *entry, struct checkp
                     "%s: it does not hold the %ju bytes that the job expects; "
                     "`matfit clean --checkpoints` lets the job start over",
                     file->path, (uintmax_t)part.bytes);
-    TRY(file_read(file, part.data, part.bytes, field(entry, "offset")));
-    if (XXH3_64bits(part.data, part.bytes) != field(entry, "checksum"))
+    bool sound;
+    TRY(checksum_read(file, part.data, part.bytes, field(entry, "offset"), field(entry, "checksum"),
+                      &sound));
+    if (!sound)
         return fail(STATUS_SYSTEM, "%s: damaged while it was read; run the job again", file->path);
     return STATUS_OK;
 }

@@ -4,24 +4,22 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "store/checksum.h"
 
 #include <dirent.h>
-#include <inttypes.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 /* The checksum chains one hash for each INDEX_BUFFER_BYTES. */
 static uint64_t hash_more(uint64_t hash, const char *data, uint64_t bytes)
 {
     for (uint64_t at = 0; at < bytes; at += INDEX_BUFFER_BYTES)
-        hash = XXH3_64bits_withSeed(data + at, min64(INDEX_BUFFER_BYTES, bytes - at), hash);
+        hash = checksum_of(data + at, min64(INDEX_BUFFER_BYTES, bytes - at), hash);
     return hash;
 }
 
 static json_t *entry_of(uint64_t bytes, uint64_t hash)
 {
-    return json_pack("{s:I,s:o}", "bytes", (json_int_t)bytes, "checksum",
-                     json_sprintf("%016" PRIx64, hash));
+    return json_pack("{s:I,s:o}", "bytes", (json_int_t)bytes, "checksum", checksum_json(hash));
 }
 
 /* Consumes `found`. */

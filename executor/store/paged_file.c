@@ -4,10 +4,10 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "store/checksum.h"
 
 #include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #define LEAST_SPAN MIB
 #define AMPLE_SPAN (8 * MIB)
@@ -66,11 +66,12 @@ void paged_close(struct paged_file *paged)
     paged->dirty = false;
 }
 
-/* A last page is summed as far as the file goes, so appending never spoils a saved state. */
+/* The last page's checksum stops at the file's length, so a checkpoint's checksums still hold
+ * after more is appended. */
 static uint64_t page_sum(const struct paged_file *paged, uint64_t offset)
 {
-    return XXH3_64bits_withSeed(paged->window + (offset - paged->start),
-                                min64(PAGED_PAGE, paged->length - offset), offset);
+    return checksum_of(paged->window + (offset - paged->start),
+                       min64(PAGED_PAGE, paged->length - offset), offset);
 }
 
 static int transfer(struct paged_file *paged, bool writing)
@@ -101,9 +102,7 @@ static int load(struct paged_file *paged, uint64_t start, uint64_t end)
     int status = transfer(paged, false);
     for (uint64_t offset = start; !status && offset < paged->end; offset += PAGED_PAGE)
         if (paged->sums[offset / PAGED_PAGE] != page_sum(paged, offset))
-            status = fail(paged->file.mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
-                          "%s: damaged: the checksum at byte %ju does not match", paged->file.path,
-                          (uintmax_t)offset);
+            status = checksum_fail(&paged->file, "the page at byte", offset);
     if (status)
         paged->end = start;
     return status;

@@ -53,10 +53,17 @@ static void toy_layout(const struct job *unused, const struct fit *fit, struct a
         arena_take(arena, IN_DEVICE + i, "tiles", 2 * GIB);
 }
 
+static struct cuda_overhead toy_cuda_overhead(const struct job *unused)
+{
+    (void)unused;
+    return (struct cuda_overhead){450 * MIB, 900 * MIB};
+}
+
 static int set_up(void **state)
 {
     (void)state;
-    static const struct job_kind kind = {.fit = toy_fit, .layout = toy_layout};
+    static const struct job_kind kind = {
+        .fit = toy_fit, .layout = toy_layout, .cuda_overhead = toy_cuda_overhead};
     toy = (struct toy){.bytes = 8 * GIB, .least_bytes = 64 * MIB, .spill_seconds = 1e6};
     givens = (struct givens){0};
     storage = (struct storage){.scratch = "/scratch", .scratch_free_bytes = 1000 * GIB};

@@ -3,31 +3,22 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/status.h"
+#include "store/checksum.h"
 
-#include <inttypes.h>
 #include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 #define MANIFEST "manifest.json"
-enum { FORMAT_VERSION = 1, CHECKSUM_TEXT = 17 };
-
-static void checksum_text(const json_t *manifest, char checksum[CHECKSUM_TEXT])
-{
-    char *text = json_dumps(manifest, JSON_COMPACT | JSON_SORT_KEYS);
-    snprintf(checksum, CHECKSUM_TEXT, "%016" PRIx64, text ? XXH3_64bits(text, strlen(text)) : 0);
-    free(text);
-}
+enum { FORMAT_VERSION = 1 };
 
 int factors_write_manifest(const char *factors_dir, const struct factors_info *info, json_t *layout)
 {
-    char path[PATH_MAX], checksum[CHECKSUM_TEXT];
+    char path[PATH_MAX];
     json_t *manifest = json_pack("{s:i,s:s,s:b,s:s,s:I,s:I,s:o}", "matfit_factors", FORMAT_VERSION,
                                  "job", info->job == JOB_LU ? "lu" : "qr", "sparse", info->sparse,
                                  "dtype", element_name(info->type), "rows", (json_int_t)info->rows,
                                  "cols", (json_int_t)info->cols, "layout", layout);
-    checksum_text(manifest, checksum);
-    json_object_set_new(manifest, "checksum", json_string(checksum));
+    checksum_seal(manifest);
     char *text = json_dumps(manifest, JSON_INDENT(2));
     json_decref(manifest);
     int status = text ? path_join(path, factors_dir, MANIFEST)
@@ -47,15 +38,11 @@ static int unpack(const char *path, json_t *manifest, struct factors_info *info,
                     path, version);
     const char *job, *dtype, *stated;
     int sparse;
-    char stored[CHECKSUM_TEXT], computed[CHECKSUM_TEXT];
     if (json_unpack(manifest, "{s:s,s:b,s:s,s:I,s:I,s:o,s:s}", "job", &job, "sparse", &sparse,
                     "dtype", &dtype, "rows", &rows, "cols", &cols, "layout", layout, "checksum",
                     &stated))
         return fail(STATUS_INPUT, "%s: not a manifest of matfit's factors", path);
-    snprintf(stored, sizeof stored, "%s", stated);
-    json_object_del(manifest, "checksum");
-    checksum_text(manifest, computed);
-    if (strcmp(stored, computed))
+    if (!checksum_unseal(manifest))
         return fail(STATUS_INPUT, "%s: damaged: its checksum does not match; factor again", path);
 
     *info = (struct factors_info){strcmp(job, "lu") ? JOB_QR : JOB_LU, sparse, REAL32, rows, cols};

@@ -92,4 +92,12 @@ static void release(struct job *job)
     job->model = NULL;
 }
 
-const struct job_kind multilogreg_job = {prepare, blocking_fit, layout, run, describe, release};
+/* Only a dense X loads cuBLAS. */
+static struct cuda_overhead cuda_overhead(const struct job *job)
+{
+    return job->inputs->matrix.info.sparse ? (struct cuda_overhead){390 * MIB, 780 * MIB}
+                                           : (struct cuda_overhead){450 * MIB, 900 * MIB};
+}
+
+const struct job_kind multilogreg_job = {
+    prepare, blocking_fit, layout, run, describe, release, .cuda_overhead = cuda_overhead};

@@ -40,7 +40,7 @@ static void publish_all(struct inputs *inputs, const struct spec *spec)
         }
         publish(&inputs->target, &all->target, &info, all->target.matrix);
     } else if (all->matrix.found.matrix.carries_target &&
-               (spec->job == JOB_MULTILOGREG || !all->matrix.spec.generate)) {
+               (JOB_INPUTS[spec->job].labelled || !all->matrix.spec.generate)) {
         publish(&inputs->target, &all->matrix, &all->matrix.found.target, all->matrix.target);
     }
 }

@@ -161,7 +161,7 @@ static int assign_roles(struct readings *all, const struct spec *spec)
         TRY(reading_identify(&all->matrix));
         target->present = matrix->format != FORMAT_LIBSVM;
     }
-    if (spec->job == JOB_MULTILOGREG) {
+    if (JOB_INPUTS[spec->job].labelled) {
         all->matrix.labels = target->present ? NO_LABELS : LABELS_CARRIED;
         all->target.labels = LABELS_ALONE;
     }
@@ -195,7 +195,7 @@ int readings_probe(struct readings *all, const struct spec *spec)
         if (reading->spec.present)
             TRY(reading->spec.generate ? readings_shape_generator(all, reading, spec)
                                        : probe_file(all, reading));
-        if (reading == &all->matrix && spec->job == JOB_LU)
+        if (reading == &all->matrix && JOB_INPUTS[spec->job].square)
             make_square(reading);
     }
     return readings_match_rows(all);

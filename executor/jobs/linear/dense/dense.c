@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
+#include "jobs/linear/kind.h"
 #include "jobs/linear/shapes.h"
 
 #include <limits.h>
@@ -114,5 +115,10 @@ static void release(struct job *job)
     job->model = NULL;
 }
 
-const struct job_kind dense_job = {
-    .prepare = prepare, .fit = fit_job, .layout = layout, .run = run_job, .release = release};
+const struct job_kind dense_job = {.prepare = prepare,
+                                   .fit = fit_job,
+                                   .layout = layout,
+                                   .run = run_job,
+                                   .release = release,
+                                   .cuda_overhead = linear_cuda_overhead,
+                                   .result_bytes = linear_result_bytes};

@@ -1,14 +1,11 @@
 #include "jobs/linear/sparse/child.h"
 
 #include "base/paths.h"
+#include "base/program.h"
 #include "base/status.h"
 
-#include <fcntl.h>
 #include <poll.h>
-#include <signal.h>
-#include <spawn.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <sys/socket.h>
 #include <sys/wait.h>
@@ -16,45 +13,20 @@
 
 enum { STOP_CHECK_MILLISECONDS = 200 };
 
-/* Returns an errno. Signals meant for the job stay blocked: the executor decides when it ends. */
-static int spawn(struct child *child, char *path, int socket, char **environment)
+/* Signals meant for the job stay blocked: the executor decides when the child ends. */
+static int spawn(struct child *child, const char *path, int socket, int threads)
 {
-    posix_spawn_file_actions_t actions;
-    posix_spawnattr_t attributes;
     sigset_t blocked;
     sigemptyset(&blocked);
     sigaddset(&blocked, SIGINT);
     sigaddset(&blocked, SIGTERM);
     sigaddset(&blocked, SIGUSR1);
     sigaddset(&blocked, SIGXFSZ);
-    posix_spawnattr_init(&attributes);
-    posix_spawnattr_setsigmask(&attributes, &blocked);
-    posix_spawnattr_setflags(&attributes, POSIX_SPAWN_SETSIGMASK);
-    posix_spawn_file_actions_init(&actions);
-    posix_spawn_file_actions_adddup2(&actions, socket, STDIN_FILENO);
-    posix_spawn_file_actions_addopen(&actions, STDOUT_FILENO, "/dev/null", O_WRONLY, 0);
-    char *arguments[] = {path, NULL};
-    int error = posix_spawn(&child->pid, path, &actions, &attributes, arguments, environment);
-    posix_spawn_file_actions_destroy(&actions);
-    posix_spawnattr_destroy(&attributes);
-    return error;
-}
-
-static int spawn_with_threads(struct child *child, char *path, int socket, int threads)
-{
-    char setting[48];
-    snprintf(setting, sizeof setting, "OPENBLAS_NUM_THREADS=%d", threads);
-    size_t count = 0;
-    while (environ[count])
-        count++;
-    char **environment = calloc(count + 2, sizeof *environment);
-    if (!environment)
-        return ENOMEM;
-    environment[0] = setting; /* getenv finds the first */
-    memcpy(environment + 1, environ, count * sizeof *environment);
-    int error = spawn(child, path, socket, environment);
-    free(environment);
-    return error;
+    char variable[48];
+    snprintf(variable, sizeof variable, "OPENBLAS_NUM_THREADS=%d", threads);
+    struct program_setup setup = {
+        {socket, STREAM_NULL, STREAM_INHERITED}, .blocked = &blocked, .variable = variable};
+    return program_start(&child->pid, (const char *[]){path, NULL}, setup);
 }
 
 int child_start(struct child *child, const char *program, int threads,
@@ -68,12 +40,12 @@ int child_start(struct child *child, const char *program, int threads,
         return fail_errno(STATUS_SYSTEM, "cannot start %s", path);
     *child = (struct child){.socket = ends[0], .program = program, .checkpoint = checkpoint};
     memcpy(child->folder, limits->folder, sizeof child->folder);
-    int error = spawn_with_threads(child, path, ends[1], threads);
+    int status = spawn(child, path, ends[1], threads);
     close(ends[1]);
-    if (error) {
+    if (status) {
         close(ends[0]);
         child->pid = 0;
-        return fail(STATUS_SYSTEM, "cannot start %s: %s", path, strerror(error));
+        return status;
     }
     return child_send(child, limits, sizeof *limits);
 }

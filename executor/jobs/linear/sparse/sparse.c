@@ -2,6 +2,7 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/kind.h"
 #include "jobs/linear/shapes.h"
 #include "jobs/linear/sparse/inspect.h"
 #include "jobs/linear/sparse/kept.h"
@@ -154,7 +155,14 @@ static void describe(const struct job *job, const struct fit *fit, json_t *detai
     analysis_describe(job->model, details);
 }
 
-const struct job_kind sparse_job = {prepare, fit_sparse, layout, run_sparse, describe, release};
+const struct job_kind sparse_job = {prepare,
+                                    fit_sparse,
+                                    layout,
+                                    run_sparse,
+                                    describe,
+                                    release,
+                                    .cuda_overhead = linear_cuda_overhead,
+                                    .result_bytes = linear_result_bytes};
 
 static int inspect(struct job *job, const struct analysis_room *room, bool save, json_t *facts)
 {

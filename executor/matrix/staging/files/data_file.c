@@ -126,8 +126,7 @@ int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes
     *data = buffer + lead;
     TRY(file_read_some(&file->file, buffer, whole, offset - lead, &got));
     if (got < (file->sums ? whole : lead + bytes))
-        return fail(file->file.mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
-                    "%s: truncated: it ends before byte %ju", file->file.path,
-                    (uintmax_t)(offset + bytes));
+        return fail(file_blame(file->file.mode), "%s: truncated: it ends before byte %ju",
+                    file->file.path, (uintmax_t)(offset + bytes));
     return use_sums(file, buffer, whole, offset - lead, false);
 }

@@ -2,9 +2,9 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "store/checksum.h"
 
 #include <string.h>
-#include <xxhash.h>
 
 #define MAGIC "matfit panels\n"
 enum { FORMAT_VERSION = 1, CHECKSUM_BYTES = sizeof(uint64_t) };
@@ -45,8 +45,8 @@ int panel_file_open(struct panel_file *file, const char *path, enum file_mode mo
         return file_write(&file->file, &header, sizeof header, 0);
     TRY(file_read(&file->file, &found, sizeof found, 0));
     if (memcmp(&found, &header, sizeof header))
-        return fail(mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
-                    "%s: damaged, or from another factorization; factor again", path);
+        return fail(file_blame(mode), "%s: damaged, or from another factorization; factor again",
+                    path);
     return STATUS_OK;
 }
 
@@ -66,7 +66,7 @@ static uint64_t place_of(const struct panel_file *file, int64_t panel)
 static uint64_t first_checksum(const struct panel_file *file, struct block block)
 {
     uint64_t place[] = {(uint64_t)block.panel, block.offset};
-    return XXH3_64bits_withSeed(place, sizeof place, file->identity);
+    return checksum_of(place, sizeof place, file->identity);
 }
 
 static int write_block(const struct panel_file *file, const struct packer *packer,
@@ -79,7 +79,7 @@ static int write_block(const struct panel_file *file, const struct packer *packe
         uint64_t length = min64(PIECE_BYTES, stored - at);
         uint64_t values = max64(0, min64(length, bytes - at));
         TRY(pack(packer, block.view, at, values));
-        checksum = XXH3_64bits_withSeed(piece, values, checksum);
+        checksum = checksum_of(piece, values, checksum);
         memset(piece + values, 0, length - values);
         if (at + length == stored)
             memcpy(piece + length - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES);
@@ -100,12 +100,10 @@ static int read_block(const struct panel_file *file, const struct packer *packer
         uint64_t length = min64(PIECE_BYTES, stored - at);
         uint64_t values = max64(0, min64(length, bytes - at));
         TRY(file_read(&file->file, piece, length, place_of(file, block.panel) + block.offset + at));
-        checksum = XXH3_64bits_withSeed(piece, values, checksum);
+        checksum = checksum_of(piece, values, checksum);
         if (at + length == stored &&
             memcmp(piece + length - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES))
-            return fail(file->file.mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM,
-                        "%s: panel %jd is damaged: its checksum does not match", file->file.path,
-                        (intmax_t)block.panel + 1);
+            return checksum_fail(&file->file, "panel", block.panel + 1);
         if (packer)
             TRY(unpack(packer, block.view, at, values));
     }

@@ -3,12 +3,12 @@
 
 #include "base/file.h"
 #include "base/status.h"
+#include "store/checksum.h"
 
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
 
 /* The tables follow it. */
 struct saved_header {
@@ -25,8 +25,7 @@ static int saved_path(char path[PATH_MAX], const struct spec *spec)
     const char *beside = spec->matrix.path     ? spec->matrix.path
                          : spec->matrix.values ? spec->matrix.values
                                                : spec->path;
-    if (snprintf(path, PATH_MAX, "%s.matfit-%s", beside, spec->job == JOB_LU ? "lu" : "qr") >=
-        PATH_MAX)
+    if (snprintf(path, PATH_MAX, "%s.matfit-%s", beside, job_name_text(spec->job)) >= PATH_MAX)
         return fail(STATUS_INPUT, "%.200s: the path is too long", beside);
     return STATUS_OK;
 }
@@ -39,28 +38,23 @@ static int make_header(struct saved_header *header, const struct job *job,
                                     .ordering = job->spec->params.ordering, .analysis = *analysis};
     header->analysis.type = job->type;
     TRY(inputs_fingerprint(&matrix_only, &header->fingerprint));
-    header->checksum = XXH3_64bits(header, offsetof(struct saved_header, checksum));
+    header->checksum = checksum_of_header(header);
     return STATUS_OK;
 }
 
-static int read_saved(struct sparse_model *model, const struct job *job, const struct file *file,
-                      bool with_tables)
+static bool read_saved(struct sparse_model *model, const struct job *job, const struct file *file,
+                       bool with_tables)
 {
     struct saved_header found, expected;
-    TRY(file_read(file, &found, sizeof found, 0));
-    TRY(make_header(&expected, job, &found.analysis));
-    if (found.checksum != expected.checksum)
-        return STATUS_INPUT;
+    if (file_read(file, &found, sizeof found, 0) || make_header(&expected, job, &found.analysis) ||
+        found.checksum != expected.checksum)
+        return false;
     model->analysis = found.analysis;
-    if (!with_tables)
-        return STATUS_OK;
     uint64_t bytes = found.analysis.tables_bytes;
-    model->tables = malloc(bytes);
-    if (!model->tables)
-        return STATUS_SYSTEM;
-    TRY(file_read(file, model->tables, bytes, sizeof found));
-    return XXH3_64bits(model->tables, bytes) == found.analysis.tables_hash ? STATUS_OK
-                                                                           : STATUS_INPUT;
+    bool sound = !with_tables;
+    if (with_tables && (model->tables = malloc(bytes)))
+        checksum_read(file, model->tables, bytes, sizeof found, found.analysis.tables_hash, &sound);
+    return sound;
 }
 
 bool analysis_load(struct sparse_model *model, const struct job *job, bool with_tables)
@@ -68,8 +62,8 @@ bool analysis_load(struct sparse_model *model, const struct job *job, bool with_
     char path[PATH_MAX];
     struct file file = {0};
     bool exists = !saved_path(path, job->spec) && !access(path, R_OK);
-    bool loaded = exists && !file_open(&file, path, FILE_INPUT) &&
-                  !read_saved(model, job, &file, with_tables);
+    bool loaded =
+        exists && !file_open(&file, path, FILE_INPUT) && read_saved(model, job, &file, with_tables);
     file_close(&file);
     if (loaded) {
         model->origin = ANALYSIS_SAVED;
@@ -83,28 +77,17 @@ bool analysis_load(struct sparse_model *model, const struct job *job, bool with_
     return false;
 }
 
-static int write_saved(const struct sparse_model *model, const struct job *job, struct file *file,
-                       const char *path)
-{
-    struct saved_header header;
-    TRY(make_header(&header, job, &model->analysis));
-    TRY(file_open(file, path, FILE_CREATE));
-    TRY(file_write(file, &header, sizeof header, 0));
-    TRY(file_write(file, model->tables, model->analysis.tables_bytes, sizeof header));
-    return file_sync(file);
-}
-
 int analysis_save(const struct sparse_model *model, const struct job *job, char path[PATH_MAX])
 {
     char partial[PATH_MAX + 32];
-    struct file file = {0};
+    struct saved_header header;
+    struct file file;
     TRY(saved_path(path, job->spec));
+    TRY(make_header(&header, job, &model->analysis));
     snprintf(partial, sizeof partial, "%s.%d.part", path, getpid());
-    int status = write_saved(model, job, &file, partial);
-    file_close(&file);
-    if (!status && rename(partial, path))
-        status = fail_errno(STATUS_SYSTEM, "%s: cannot write", path);
-    if (status)
-        unlink(partial);
-    return status;
+    TRY(file_open(&file, partial, FILE_CREATE));
+    int status = file_write(&file, &header, sizeof header, 0);
+    if (!status)
+        status = file_write(&file, model->tables, model->analysis.tables_bytes, sizeof header);
+    return file_commit(&file, status, path);
 }
