@@ -3,6 +3,7 @@
 #include "base/status.h"
 #include "plan/plan.h"
 #include "report/nodes.h"
+#include "report/seal.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -116,11 +117,14 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
          advice_json(&data->alternatives, &data->measured, state == RUN_DONE && !resumed)},
         {"plan", or_null(data->plan)},
         {"measured", measured},
+        {SEAL_KEY, json_string(SEAL_BLANK)},
     };
     json_t *report = json_object();
     for (size_t i = 0; i < sizeof members / sizeof *members; i++)
         json_object_set_new(report, members[i].key, members[i].value);
     char *text = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
     json_decref(report);
+    if (text)
+        seal_text(text);
     return text;
 }

@@ -37,7 +37,7 @@ static int clean_scratch(struct cleaning *cleaning, const char *dir)
     TRY(scratch_adopt(&scratch, dir));
     if (scratch.lock.holder[0])
         keep_found(cleaning, dir, "in use by ", scratch.lock.holder);
-    lock_release(&scratch.lock);
+    lock_abandon(&scratch.lock);
     return scratch.dir[0] ? remove_found(cleaning, dir) : STATUS_OK;
 }
 

@@ -6,13 +6,16 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/factors.h"
+#include "report/seal.h"
+#include "run/written.h"
 
 #include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
-/* {"result": {"files": [...], "reused_files": [...]}, "set_aside": [...]}: shaped like a report. */
+/* Shaped like a report: {"result": {"files": [...], "reused_files": [...], "written": {...}},
+ * "set_aside": [...], "displaced": [...], "previous": FOLDER}. */
 #define JOURNAL ".journal"
 #define REPLACED ".replaced"
 
@@ -31,50 +34,23 @@ static bool lists(const json_t *names, const char *name)
     return false;
 }
 
-/* These come from files that anyone may have edited, so only plain names pass. */
 static void add_names(json_t *names, const json_t *more)
 {
     for (size_t i = 0; i < json_array_size(more); i++) {
         const char *name = json_string_value(json_array_get(more, i));
-        if (name && name[0] && name[0] != '.' && !strchr(name, '/') && !lists(names, name))
+        if (is_plain_name(name) && !lists(names, name))
             json_array_append_new(names, json_string(name));
     }
-}
-
-static json_t *earlier_names(const struct output *output)
-{
-    static const char *const records[] = {OUTPUT_WORK_FOLDER "/committed.json", "report.json",
-                                          "report.previous.json"};
-    json_t *names = json_array();
-    for (size_t i = 0; i < COUNT_OF(records) && !json_array_size(names); i++) {
-        char path[PATH_MAX];
-        if (path_join(path, output->dir, records[i]))
-            continue;
-        json_t *record = json_load_file(path, 0, NULL), *result = json_object_get(record, "result");
-        add_names(names, json_object_get(result, "files"));
-        add_names(names, json_object_get(result, "reused_files"));
-        json_decref(record);
-    }
-    return names;
-}
-
-static bool same_file(const char *path, const struct stat *about)
-{
-    struct stat other;
-    return path && !stat(path, &other) && other.st_dev == about->st_dev &&
-           other.st_ino == about->st_ino;
 }
 
 static bool is_input(const struct spec *spec, const char *folder, const char *name)
 {
     char path[PATH_MAX], factors[PATH_MAX];
-    struct stat about;
-    if (path_join(path, folder, name) || stat(path, &about))
-        return false;
-    return same_file(spec->matrix.path, &about) || same_file(spec->target.path, &about) ||
-           same_file(spec->coefficients.path, &about) ||
-           (spec->factors && !path_join(factors, spec->factors, FACTORS_FOLDER) &&
-            same_file(factors, &about));
+    return !path_join(path, folder, name) &&
+           (is_same_file(spec->matrix.path, path) || is_same_file(spec->target.path, path) ||
+            is_same_file(spec->coefficients.path, path) ||
+            (spec->factors && !path_join(factors, spec->factors, FACTORS_FOLDER) &&
+             is_same_file(factors, path)));
 }
 
 /* Coefficients mean nothing without the model.json beside them. */
@@ -89,40 +65,70 @@ static int is_visible(const struct dirent *entry)
     return entry->d_name[0] != '.';
 }
 
-static int list_stage(const struct output *output, json_t *files)
+/* What becomes of each name. */
+struct journal {
+    json_t *files, *reused, *written;
+    json_t *set_aside; /* to NAME.previous */
+    json_t *displaced; /* another spec's result, to a folder of its own */
+};
+
+static int add_result(struct journal *journal, const struct output *output, const struct spec *spec,
+                      const char *name)
+{
+    json_t *record;
+    TRY(written_record(&record, spec, output->stage, name));
+    json_object_set_new(journal->written, name, record);
+    return json_array_append_new(journal->files, json_string(name))
+               ? fail(STATUS_SYSTEM, "no memory to list the results")
+               : STATUS_OK;
+}
+
+static int list_stage(struct journal *journal, const struct output *output, const struct spec *spec)
 {
     struct dirent **entries;
-    int count = scandir(output->stage, &entries, is_visible, alphasort);
+    int count = scandir(output->stage, &entries, is_visible, alphasort), status = STATUS_OK;
     if (count < 0)
         return fail_errno(STATUS_SYSTEM, "%s: cannot list", output->stage);
     for (int i = 0; i < count; i++) {
-        json_array_append_new(files, json_string(entries[i]->d_name));
+        if (!status)
+            status = add_result(journal, output, spec, entries[i]->d_name);
         free(entries[i]);
     }
     free(entries);
-    return STATUS_OK;
+    return status;
 }
 
-static void sort_out(const struct output *output, const struct spec *spec, const json_t *files,
-                     json_t *reused, json_t *set_aside)
+static void sort_out(struct journal *journal, const char *dir, const struct spec *spec,
+                     json_t *earlier)
 {
-    json_t *earlier = earlier_names(output), *entry;
+    json_t *entry, *own = json_object_iter_value(json_object_iter(journal->written));
+    const char *name;
     size_t i;
-    json_array_foreach(files, i, entry)
+    json_array_foreach(journal->files, i, entry)
     {
-        const char *name = json_string_value(entry);
-        if (exists(output->dir, name) &&
-            (!lists(earlier, name) || is_input(spec, output->dir, name)))
-            json_array_append(set_aside, entry);
+        name = json_string_value(entry);
+        if (exists(dir, name) && (!json_object_get(earlier, name) || is_input(spec, dir, name)))
+            json_array_append(journal->set_aside, entry);
     }
-    json_array_foreach(earlier, i, entry)
+    json_object_foreach(earlier, name, entry)
     {
-        const char *name = json_string_value(entry);
-        bool read = is_input(spec, output->dir, name) || describes_input(spec, output->dir, name);
-        if (!lists(files, name) && exists(output->dir, name))
-            json_array_append(read ? reused : set_aside, entry);
+        bool rewritten = lists(journal->files, name) || !strcmp(name, EARLIER_REPORT);
+        if (!rewritten && (is_input(spec, dir, name) || describes_input(spec, dir, name))) {
+            json_array_append_new(journal->reused, json_string(name));
+            json_object_set(journal->written, name, entry);
+        } else if (!lists(journal->set_aside, name) &&
+                   (!rewritten || !written_by_same_spec(entry, own))) {
+            json_array_append_new(journal->displaced, json_string(name));
+        }
     }
-    json_decref(earlier);
+}
+
+static json_t *free_folder_name(const char *dir)
+{
+    char name[32] = "previous";
+    for (int number = 2; exists(dir, name); number++)
+        snprintf(name, sizeof name, "previous.%d", number);
+    return json_string(name);
 }
 
 static int write_journal(const struct output *output, const json_t *journal)
@@ -138,11 +144,17 @@ static int write_journal(const struct output *output, const json_t *journal)
 
 int commit_stage(const struct output *output, const struct spec *spec, json_t *result)
 {
-    json_t *files = json_array(), *reused = json_array(), *set_aside = json_array();
-    int status = list_stage(output, files);
-    sort_out(output, spec, files, reused, set_aside);
-    json_t *journal = json_pack("{s:{s:o,s:o},s:o}", "result", "files", files, "reused_files",
-                                reused, "set_aside", set_aside);
+    struct journal names = {json_array(), json_array(), json_object(), json_array(), json_array()};
+    json_t *earlier = NULL;
+    int status = list_stage(&names, output, spec);
+    if (!status)
+        status = written_earlier(&earlier, output, spec);
+    sort_out(&names, output->dir, spec, earlier);
+    json_decref(earlier);
+    json_t *journal =
+        json_pack("{s:{s:o,s:o,s:o},s:o,s:o,s:o}", "result", "files", names.files, "reused_files",
+                  names.reused, "written", names.written, "set_aside", names.set_aside, "displaced",
+                  names.displaced, "previous", free_folder_name(output->dir));
     if (!status)
         status = write_journal(output, journal);
     folder_sync(output->stage);
@@ -185,17 +197,36 @@ static int move_in(const struct output *output, const char *name)
     return move(output->ready, name, output->dir, name);
 }
 
-/* Each step does nothing when an interrupted attempt has done it. */
-static int replay(const struct output *output, const json_t *files, const json_t *aside)
+static int displace(const struct output *output, const json_t *names, const char *folder_name)
 {
-    for (size_t i = 0; i < json_array_size(aside); i++) {
-        const char *name = json_string_value(json_array_get(aside, i));
-        bool moved_in = lists(files, name) && !exists(output->ready, name);
+    char folder[PATH_MAX];
+    if (!json_array_size(names) || !is_plain_name(folder_name))
+        return STATUS_OK;
+    TRY(path_join(folder, output->dir, folder_name));
+    TRY(folder_make(folder));
+    for (size_t i = 0; i < json_array_size(names); i++) {
+        const char *name = json_string_value(json_array_get(names, i));
+        const char *new_name = strcmp(name, EARLIER_REPORT) ? name : "report.json";
+        if (exists(output->dir, name) && !exists(folder, new_name))
+            TRY(move(output->dir, name, folder, new_name));
+    }
+    folder_sync(folder);
+    fprintf(stderr, "matfit: the result of a different spec is now in %s\n", folder);
+    return STATUS_OK;
+}
+
+/* Each step does nothing when an interrupted attempt has done it. */
+static int replay(const struct output *output, struct journal names, const char *previous)
+{
+    for (size_t i = 0; i < json_array_size(names.set_aside); i++) {
+        const char *name = json_string_value(json_array_get(names.set_aside, i));
+        bool moved_in = lists(names.files, name) && !exists(output->ready, name);
         if (!moved_in && exists(output->dir, name))
             TRY(folder_set_aside(output->dir, name));
     }
-    for (size_t i = 0; i < json_array_size(files); i++)
-        TRY(move_in(output, json_string_value(json_array_get(files, i))));
+    TRY(displace(output, names.displaced, previous));
+    for (size_t i = 0; i < json_array_size(names.files); i++)
+        TRY(move_in(output, json_string_value(json_array_get(names.files, i))));
     folder_sync(output->dir);
     return move(output->ready, JOURNAL, output->work, basename(output->committed));
 }
@@ -210,14 +241,28 @@ int commit_complete(const struct output *output)
         if (!journal)
             return fail(STATUS_SYSTEM, "%s: damaged (%s); remove %s", path, error.text,
                         output->ready);
-        json_t *files = json_array(), *aside = json_array();
-        add_names(files, json_object_get(json_object_get(journal, "result"), "files"));
-        add_names(aside, json_object_get(journal, "set_aside"));
-        int status = replay(output, files, aside);
-        json_decref(files);
-        json_decref(aside);
+        struct journal names = {json_array(), .set_aside = json_array(), .displaced = json_array()};
+        add_names(names.files, json_object_get(json_object_get(journal, "result"), "files"));
+        add_names(names.set_aside, json_object_get(journal, "set_aside"));
+        add_names(names.displaced, json_object_get(journal, "displaced"));
+        int status = replay(output, names, json_string_value(json_object_get(journal, "previous")));
+        json_decref(names.files);
+        json_decref(names.set_aside);
+        json_decref(names.displaced);
         json_decref(journal);
         TRY(status);
     }
     return folder_remove(output->ready);
+}
+
+int commit_spare_reports(const struct output *output)
+{
+    static const char *const names[] = {"report.json", EARLIER_REPORT};
+    for (size_t i = 0; i < COUNT_OF(names); i++) {
+        char path[PATH_MAX];
+        TRY(path_join(path, output->dir, names[i]));
+        if (exists(output->dir, names[i]) && !seal_is_intact(path))
+            TRY(folder_set_aside(output->dir, names[i]));
+    }
+    return STATUS_OK;
 }

@@ -1,5 +1,6 @@
 /* How a run ends: its folders, its report, and for a stop the requeue or the line to resubmit. */
 #include "base/folder.h"
+#include "base/paths.h"
 #include "base/status.h"
 #include "report/report.h"
 #include "run/launch.h"
@@ -41,6 +42,15 @@ static const char *requeue_obstacle(const struct session *session,
     return NULL;
 }
 
+/* A run that ends during ingest has not opened an earlier run's checkpoint. */
+static bool has_checkpoint(const struct session *session, struct checkpoint_history history)
+{
+    char state[PATH_MAX];
+    if (session->checkpoint)
+        return history.saved_at >= 0;
+    return !path_join(state, session->output.checkpoint, "state") && !access(state, F_OK);
+}
+
 static void explain_stop(const struct session *session, struct checkpoint_history history,
                          const char *obstacle)
 {
@@ -50,9 +60,7 @@ static void explain_stop(const struct session *session, struct checkpoint_histor
                                          [STOP_TIME_LIMIT] = " ahead of the time limit"};
     const char *cause = causes[checkpoint_stop_cause()];
     struct command_text line = obstacle ? resubmit_line(session, 0) : (struct command_text){""};
-    /* A stop during ingest has not opened an earlier run's checkpoint. */
-    bool saved =
-        session->checkpoint ? history.saved_at >= 0 : !access(session->output.checkpoint, F_OK);
+    bool saved = has_checkpoint(session, history);
     failure_clear();
     if (!obstacle)
         failure_record(0, "stopped%s at a checkpoint; requeuing to resume from it", cause);
@@ -66,7 +74,7 @@ static void explain_stop(const struct session *session, struct checkpoint_histor
 static void tidy_folders(struct session *session, int status, struct checkpoint_history history)
 {
     scratch_remove(&session->scratch);
-    bool nothing_saved = session->checkpoint && history.saved_at < 0;
+    bool nothing_saved = !has_checkpoint(session, history);
     if (session->output.lock.held && (status == STATUS_NUMERIC || nothing_saved))
         folder_remove(session->output.checkpoint);
 }
@@ -87,6 +95,8 @@ static void requeue(struct session *session, struct checkpoint_history history, 
 
 static int end_stopped(struct session *session, struct checkpoint_history history, json_t *result)
 {
+    if (history.saved_at >= 0)
+        input_version_complete(session->output.checkpoint, &session->spec);
     const char *obstacle = requeue_obstacle(session, history);
     explain_stop(session, history, obstacle);
     if (obstacle)

@@ -13,6 +13,8 @@ enum { GPU_ATTEMPTS = 3 };
 static int open_checkpoint(struct session *session)
 {
     struct checkpoint *checkpoint;
+    if (!team_is_follower())
+        TRY(input_version_check(session->output.checkpoint, &session->spec, session->input_marks));
     int status =
         checkpoint_open(&checkpoint, session->output.checkpoint, session->identity, team_ranks());
     session->checkpoint = checkpoint;

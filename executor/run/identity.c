@@ -1,6 +1,7 @@
 #include "run/identity.h"
 
 #include "base/paths.h"
+#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/factors.h"
 #include "matrix/ingest/inputs.h"
@@ -70,4 +71,19 @@ int identity_read(struct checkpoint_identity *identity, const struct spec *spec)
     TRY(hash_spec(spec, &identity->spec));
     TRY(inputs_fingerprint(spec, &identity->inputs));
     return spec->factors ? mix_in_factors(spec->factors, &identity->inputs) : STATUS_OK;
+}
+
+int identity_of_spec(const struct spec *spec, uint64_t *hash)
+{
+    const char *paths[] = {spec->matrix.path, spec->target.path, spec->coefficients.path,
+                           spec->factors};
+    TRY(hash_spec(spec, hash));
+    for (size_t i = 0; i < COUNT_OF(paths); i++) {
+        /* Less the folders shared with the output, so that a project may move as a whole. */
+        const char *rest = paths[i] ? paths[i] : "";
+        for (size_t at = 0; paths[i] && paths[i][at] && paths[i][at] == spec->output.dir[at]; at++)
+            rest = paths[i][at] == '/' ? paths[i] + at : rest;
+        *hash = XXH3_64bits_withSeed(rest, strlen(rest), *hash);
+    }
+    return STATUS_OK;
 }

@@ -8,4 +8,7 @@
  * as they are now. */
 int identity_read(struct checkpoint_identity *identity, const struct spec *spec);
 
+/* Whose a result is: of the same text, and of the paths that it names once they are resolved. */
+int identity_of_spec(const struct spec *spec, uint64_t *hash);
+
 #endif

@@ -153,13 +153,29 @@ int lock_try(struct lock *lock, const char *path)
     return status;
 }
 
-void lock_release(struct lock *lock)
+static void let_go(struct lock *lock, bool remove_file)
 {
     if (!lock->held)
         return;
     sem_post(&lock->released);
     pthread_join(lock->heart, NULL);
-    unlink(lock->path);
+    if (remove_file)
+        unlink(lock->path);
     close(lock->fd);
     lock->held = false;
+}
+
+void lock_release(struct lock *lock)
+{
+    let_go(lock, true);
+}
+
+void lock_abandon(struct lock *lock)
+{
+    let_go(lock, false);
+}
+
+bool lock_is_signed(const char *path)
+{
+    return owner_is_named(look(path).text);
 }

@@ -29,4 +29,10 @@ void lock_confirm(const struct lock *lock);
 /* Removes the file. Safe on a zeroed struct. */
 void lock_release(struct lock *lock);
 
+/* Leaves the file, as a process that died would. */
+void lock_abandon(struct lock *lock);
+
+/* Whether `path` is a lock file that some matfit has signed. */
+bool lock_is_signed(const char *path);
+
 #endif

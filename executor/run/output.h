@@ -8,6 +8,7 @@
 #include <jansson.h>
 
 #define OUTPUT_WORK_FOLDER ".matfit"
+#define EARLIER_REPORT "report.previous.json"
 
 struct output {
     char dir[PATH_MAX], work[PATH_MAX];

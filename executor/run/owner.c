@@ -77,6 +77,11 @@ static bool parse(const char *text, struct owner *owner)
                   owner->restart) == 6;
 }
 
+bool owner_is_named(const char *text)
+{
+    return parse(text, &(struct owner){0});
+}
+
 enum owner_state owner_state(const char *text)
 {
     struct owner owner, me = this_process();

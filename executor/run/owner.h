@@ -2,11 +2,13 @@
 #ifndef MATFIT_RUN_OWNER_H
 #define MATFIT_RUN_OWNER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 
 enum owner_state { OWNER_ALIVE, OWNER_GONE, OWNER_UNKNOWN };
 
 void owner_text(char *text, size_t capacity);
+bool owner_is_named(const char *text);
 
 /* Unknown for a process on another machine, and for a line that is damaged or empty. */
 enum owner_state owner_state(const char *text);

@@ -168,6 +168,7 @@ int session_prepare(struct session *session)
     TRY(plan_before_ingest(session));
     if (identified)
         TRY(identity_read(&session->identity, &session->spec));
+    TRY(input_version_read(&session->input_marks, &session->spec, false));
     bool was_estimated = is_estimated(&session->inputs);
     TRY(ingest(session, session->plan.fit.shares_rows));
     int status = plan_after_ingest(session);

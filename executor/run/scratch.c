@@ -4,15 +4,20 @@
 #include "base/paths.h"
 #include "base/status.h"
 
+#include <dirent.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
 
+#define LOCK_NAME ".lock"
+enum { NAME_DIGITS = 16 };
+
 static int lock_folder(struct scratch *scratch, const char *dir)
 {
     char path[PATH_MAX];
-    TRY(path_join(path, dir, ".lock"));
+    TRY(path_join(path, dir, LOCK_NAME));
     TRY(lock_try(&scratch->lock, path));
     if (scratch->lock.held)
         snprintf(scratch->dir, sizeof scratch->dir, "%s", dir);
@@ -52,18 +57,53 @@ int scratch_make(struct scratch *scratch, const char *parent)
     return scratch_make_named(scratch, dir);
 }
 
+static int is_content(const struct dirent *entry)
+{
+    return strcmp(entry->d_name, ".") && strcmp(entry->d_name, "..") &&
+           strcmp(entry->d_name, LOCK_NAME);
+}
+
+/* Counts the entries other than the lock, and may remove them. Negative on failure. */
+static int visit_contents(const char *dir, bool removing)
+{
+    struct dirent **entries;
+    int count = scandir(dir, &entries, is_content, NULL), status = STATUS_OK;
+    if (count < 0)
+        return -1;
+    for (int i = 0; i < count; i++) {
+        char path[PATH_MAX];
+        if (removing && !status)
+            status = path_join(path, dir, entries[i]->d_name) || folder_remove(path);
+        free(entries[i]);
+    }
+    free(entries);
+    return status ? -1 : count;
+}
+
+/* A run signs the lock before it writes anything there, and removes it last. */
+static bool is_scratch_folder(const char *dir)
+{
+    char lock[PATH_MAX];
+    struct stat about;
+    const char *name = basename(dir);
+    size_t length = strlen(SCRATCH_PREFIX);
+    return !strncmp(name, SCRATCH_PREFIX, length) && strlen(name) == length + NAME_DIGITS &&
+           strspn(name + length, "0123456789abcdef") == NAME_DIGITS && !lstat(dir, &about) &&
+           S_ISDIR(about.st_mode) && about.st_uid == geteuid() &&
+           !path_join(lock, dir, LOCK_NAME) &&
+           (lock_is_signed(lock) || !visit_contents(dir, false));
+}
+
 int scratch_adopt(struct scratch *scratch, const char *dir)
 {
     *scratch = (struct scratch){0};
-    struct stat about;
-    if (strncmp(basename(dir), SCRATCH_PREFIX, strlen(SCRATCH_PREFIX)) || lstat(dir, &about) ||
-        !S_ISDIR(about.st_mode) || about.st_uid != geteuid())
-        return STATUS_OK;
-    return lock_folder(scratch, dir);
+    return is_scratch_folder(dir) ? lock_folder(scratch, dir) : STATUS_OK;
 }
 
 void scratch_remove(struct scratch *scratch)
 {
+    if (scratch->dir[0])
+        visit_contents(scratch->dir, true);
     lock_release(&scratch->lock);
     if (scratch->dir[0] && folder_remove(scratch->dir))
         warning("%s: cannot remove the scratch folder: %s", scratch->dir, strerror(errno));

@@ -56,6 +56,7 @@ static int claim_output(struct output *output, const char *dir)
                     "%s: %s is writing there; wait for it, or give this job its own output, "
                     "as %%a and %%j in the path do",
                     output->dir, output->lock.holder);
+    TRY(commit_spare_reports(output));
     report_folders(output->dir, NULL);
     return STATUS_OK;
 }

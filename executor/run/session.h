@@ -4,6 +4,7 @@
 
 #include "plan/plan.h"
 #include "run/devices.h"
+#include "run/input_version.h"
 #include "run/output.h"
 #include "store/checkpoint_control.h"
 
@@ -31,6 +32,7 @@ struct session {
     struct arena ingest_arena, arena;
     uint64_t ingest_kept_bytes;
     struct checkpoint_identity identity;
+    struct file_marks input_marks;         /* as the run began */
     struct checkpoint *_Atomic checkpoint; /* the watchdog's thread reads it */
     json_t *result;
 };

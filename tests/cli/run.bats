@@ -86,7 +86,89 @@ setup() {
     [ "$(jq -r .status out/report.previous.json)" = "done" ]
     matfit run job.yaml
     run ! cmp out/solution.npy first.npy
+    cmp out/previous/solution.npy first.npy
+    expect_report out/previous '.status == "done"'
+}
+
+@test "the same spec replaces its result, also from a copy of the project or with other resources" {
+    write_lu 200 1 'resources: {cpus: 1}'
+    sed -i 's/^output:.*/output: {dir: out, keep_factors: true}/' job.yaml
+    matfit run job.yaml
+    mkdir copy
+    cp -r job.yaml out copy
+    sed -i 's/^resources:.*/# none/' copy/job.yaml
+    matfit run copy/job.yaml
+    [ "$(listing copy/out)" = "factors report.json solution.npy" ]
+}
+
+@test "tasks that differ only in their inputs keep each other's results" {
+    echo '{job: lu, inputs: {A: a%a.csv, B: b.csv}, output: {dir: out, format: csv}}' >job.yaml
+    echo 8 >b.csv
+    for task in 1 2 4; do
+        echo "$task" >"a$task.csv"
+        SLURM_ARRAY_TASK_ID=$task matfit run job.yaml
+    done
+    [ "$(cat out/{previous,previous.2,.}/solution.csv | xargs)" = "8 4 2" ]
+}
+
+@test "an edited result or report, a file added to the factors and a user's report are kept" {
+    sed -i 's/^output:.*/output: {dir: out, format: csv, keep_factors: true}/' job.yaml
+    mkdir out
+    echo '{"status": "done"}' | tee out/report.json >out/report.previous.json
+    matfit run job.yaml
+    cmp out/report.json.previous out/report.previous.json.previous
+    cp -p out/solution.csv before.csv
+    tr 1 2 <before.csv | tee edited.csv >out/solution.csv
+    touch -r before.csv out/solution.csv
+    echo mine >out/factors/notes.txt
+    matfit run job.yaml
+    cmp out/solution.csv.previous edited.csv
+    [ "$(<out/factors.previous/notes.txt)" = mine ]
+    sed -i 's/"message": null/"message": "a note"/' out/report.json
+    matfit run job.yaml
+    grep -q 'a note' out/report.json.previous.2
+}
+
+@test "a result of version 0.1.0 gives way to its own spec only, and only unchanged" {
+    as_released() {
+        rm -rf out
+        matfit run job.yaml
+        jq 'del(.checksum, .result.written)' out/report.json >old.json
+        mv old.json out/report.json
+    }
+    as_released
+    matfit run job.yaml
     [ "$(listing out)" = "report.json solution.npy" ]
+    as_released
+    touch -d tomorrow out/solution.npy
+    matfit run job.yaml
+    [ -e out/solution.npy.previous ]
+    as_released
+    cp job.yaml other.yaml
+    matfit run other.yaml
+    [ -e out/previous/solution.npy ]
+}
+
+@test "matfit clean leaves folders that only look like scratch" {
+    mkdir -m 700 matfit-scratch-{notes,0123456789abcdef}
+    touch matfit-scratch-{notes,0123456789abcdef}/thesis.txt
+    run -0 matfit clean .
+    expect_output "nothing to remove"
+    [ "$(listing matfit-scratch-0123456789abcdef)" = thesis.txt ]
+}
+
+@test "a resume sees an edit that keeps an input's size and mtime, and goes on after a copy" {
+    with_numpy <<<'x = np.random.default_rng(0).normal(size=(9000, 5))
+np.save("x.npy", x), np.save("y.npy", x[:, 0] + np.sin(99 * x[:, 1]) > 0)'
+    echo '{job: multilogreg, inputs: {X: x.npy, Y: y.npy}, output: out}' >job.yaml
+    MATFIT_FAULT=stop:2 run -75 matfit run job.yaml
+    cp -p x.npy copy.npy && cp -p x.npy before.npy && mv copy.npy x.npy
+    MATFIT_FAULT=stop:1 run -75 matfit run job.yaml
+    expect_output "resuming from"
+    head -c 8 /dev/zero | dd of=x.npy bs=8 seek=5000 conv=notrunc status=none
+    touch -r before.npy x.npy
+    run -0 matfit run job.yaml
+    expect_output "starting over: an input has changed"
 }
 
 @test "a file that no run wrote, or that is an input, is never replaced" {

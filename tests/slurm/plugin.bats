@@ -171,9 +171,9 @@ EOF
     refused 2 "A3.npy" --array=0,3 --matfit=job.yaml
 }
 
-@test "an array whose tasks share one output is warned" {
-    hold --array=1-3 --matfit=small.yaml
-    expect_output "put %a in"
+@test "an array whose tasks share one output is refused" {
+    refused 2 "put %a in" --array=1-3 --matfit=small.yaml
+    hold --array=2 --matfit=small.yaml
 }
 
 @test "declared shapes let a job wait for the one that makes its input" {

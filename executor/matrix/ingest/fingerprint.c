@@ -46,45 +46,59 @@ uint64_t fingerprint_keys(const struct input_spec *input)
     return hash;
 }
 
-static int add_blocks(uint64_t *hash, const struct part *part)
+int fingerprint_bytes(const char *path, uint64_t bytes, bool whole, uint64_t *hash)
 {
-    enum { BLOCKS = 5 };
+    enum { SAMPLES = 5 };
+    _Alignas(FILE_ALIGN) char block[256 * KIB];
+    uint64_t size = whole ? sizeof block : FILE_ALIGN;
+    int64_t count = whole ? divide_up(bytes, size) : bytes > size ? SAMPLES : 1;
     struct file file;
-    TRY(file_open(&file, part->path, FILE_INPUT));
+    TRY(file_open(&file, path, FILE_INPUT));
     int status = STATUS_OK;
-    for (int i = 0; i < BLOCKS && !status && (!i || part->bytes > FILE_ALIGN); i++) {
-        char block[FILE_ALIGN];
-        uint64_t got, offset = max64(0, part->bytes - sizeof block) * i / (BLOCKS - 1);
-        status = file_read_some(&file, block, sizeof block, offset, &got);
+    for (int64_t i = 0; i < count && !status; i++) {
+        uint64_t got = 0,
+                 offset = whole ? i * size : (bytes - min64(bytes, size)) * i / (SAMPLES - 1);
+        status = file_read_some(&file, block, size, offset, &got);
         *hash = add_bytes(*hash, block, got);
     }
     file_close(&file);
     return status;
 }
 
-static int add_files(uint64_t *hash, const char *path)
+static int add_files(struct file_marks *marks, const char *path, bool whole)
 {
     struct parts parts;
     int status = parts_list(&parts, path);
     for (int i = 0; i < parts.count && !status; i++) {
         const struct part *part = &parts.items[i];
         int64_t facts[] = {part->bytes, part->modified.tv_sec, part->modified.tv_nsec};
-        *hash = add_bytes(*hash, facts, sizeof facts);
-        if (i == 0 || i == parts.count - 1)
-            status = add_blocks(hash, part);
+        int64_t changed = part->changed.tv_sec * 1000000000 + part->changed.tv_nsec;
+        marks->contents = add_bytes(marks->contents, facts, sizeof facts);
+        marks->change_times = add_bytes(marks->change_times, &changed, sizeof changed);
+        marks->last_change = max64(marks->last_change, changed);
+        marks->bytes += part->bytes;
+        if (whole || i == 0 || i == parts.count - 1)
+            status = fingerprint_bytes(part->path, part->bytes, whole, &marks->contents);
     }
     parts_free(&parts);
     return status;
 }
 
-int fingerprint_files(const struct input_spec *input, uint64_t *hash)
+int fingerprint_marks(const struct input_spec *input, bool whole, struct file_marks *marks)
 {
     char mtd[PATH_MAX];
     bool has_mtd = input->path && path_beside(mtd, input->path, MTD_SUFFIX) && !access(mtd, F_OK);
     const char *paths[] = {input->path, input->indptr, input->indices, has_mtd ? mtd : NULL};
-    *hash = 0;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i])
-            TRY(add_files(hash, paths[i]));
+            TRY(add_files(marks, paths[i], whole));
     return STATUS_OK;
+}
+
+int fingerprint_files(const struct input_spec *input, uint64_t *hash)
+{
+    struct file_marks marks = {0};
+    int status = fingerprint_marks(input, false, &marks);
+    *hash = marks.contents;
+    return status;
 }

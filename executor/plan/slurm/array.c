@@ -93,8 +93,10 @@ int array_list(struct array *array, const char *expression, const char *spec_pat
     int status = STATUS_OK;
     for (int i = 0; !status && i < array->count; i++)
         status = weigh(&array->tasks[i], spec_path, spec_text, &output, &shares_output);
-    if (shares_output)
-        warning("every task of the array writes to %s; put %%a in `output`", output);
+    if (!status && shares_output)
+        status =
+            fail(STATUS_INPUT, "%s: every task of the array would write to %s; put %%a in `output`",
+                 spec_path, output);
     free(output);
     if (!varies)
         array->count = 1;

@@ -22,7 +22,7 @@ static int add_part(struct parts *parts, const char *path)
         return fail_errno(STATUS_INPUT, "%s: cannot open", path);
     if (!S_ISREG(about.st_mode))
         return fail(STATUS_INPUT, "%s: not a regular file", path);
-    struct part part = {strdup(path), about.st_size, about.st_mtim};
+    struct part part = {strdup(path), about.st_size, about.st_mtim, about.st_ctim};
     if (!part.path)
         return fail_errno(STATUS_SYSTEM, "%s: cannot open", path);
     parts->items[parts->count++] = part;

@@ -10,7 +10,7 @@ enum { MAX_PARTS = 100000 };
 struct part {
     char *path;
     uint64_t bytes;
-    struct timespec modified;
+    struct timespec modified, changed;
 };
 
 struct parts {
