@@ -23,6 +23,7 @@ lint-layers:
 	@/usr/bin/python3 -B tests/lint/layers.py
 
 lint-format:
+	$(if $(LINT_FILES),,$(error no files to check; outside a git checkout, set LINT_FILES))
 	@$(if $(LINT_C),clang-format --dry-run --Werror $(LINT_C))
 
 lint-tidy: $$(addprefix tidy/,$$(LINT_TIDY))

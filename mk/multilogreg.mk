@@ -1,6 +1,7 @@
 # MultiLogReg's inner loops are built once for each instruction set, and chosen at run time.
 KERNELS := executor/jobs/multilogreg/kernels
-KERNEL_CFLAGS := -ffp-contract=fast
+# Optimized under the sanitizers, they take as long to compile as everything else together.
+KERNEL_CFLAGS := -ffp-contract=fast $(if $(SANITIZE),-O0)
 $(call objects,$(KERNELS)/portable.c): FILE_CFLAGS = $(KERNEL_CFLAGS)
 $(call objects,$(KERNELS)/avx2.c): FILE_CFLAGS = $(KERNEL_CFLAGS) -mavx2 -mfma
 $(call objects,$(KERNELS)/avx512.c): FILE_CFLAGS = $(KERNEL_CFLAGS) -mavx512dq -mfma

@@ -19,9 +19,10 @@ static inline struct view view_of(void *data, enum element type, int64_t rows, i
     return view;
 }
 
+/* In integers, since the views of a counting arena have a NULL `data`. */
 static inline void *view_at(struct view view, int64_t row, int64_t col)
 {
-    return (char *)view.data + (row + col * view.stride) * (int64_t)element_size(view.type);
+    return (void *)((uintptr_t)view.data + (row + col * view.stride) * element_size(view.type));
 }
 
 static inline struct view view_block(struct view view, int64_t row, int64_t col, int64_t rows,

@@ -87,7 +87,8 @@ static double own_and_reaped_seconds(double *reaped_high_water)
 void tree_start(struct tree *tree)
 {
     long newest = newest_pid();
-    *tree = (struct tree){.members = {{getpid()}}, .count = 1, .newest_pids = {newest, newest}};
+    *tree =
+        (struct tree){.members = {{.pid = getpid()}}, .count = 1, .newest_pids = {newest, newest}};
     /* After `exec matfit run` these still hold what the script's earlier commands used. */
     tree->cpu_before = own_and_reaped_seconds(&tree->reaped_high_water);
 }

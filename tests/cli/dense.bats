@@ -19,10 +19,12 @@ on_stand_in_gpus() {
     cases types,edges,sides
 }
 
+# bats test_tags=sanitized
 @test "out of core, LU and QR give the answer that they give in memory" {
     cases slabs,pivoting
 }
 
+# bats test_tags=sanitized
 @test "tall least squares streams" {
     cases streaming
 }

@@ -19,6 +19,7 @@ output: out
 EOF
 }
 
+# bats test_tags=sanitized
 @test "factors of format 1 still solve" {
     reuse lu 66 "rows: 66, cols: 66"
     expect_status 0
@@ -28,6 +29,7 @@ EOF
     expect_below out .result.backward_error 1e-15
 }
 
+# bats test_tags=sanitized
 @test "a checkpoint of format 1 still resumes" {
     run matfit run stopped.yaml
     expect_status 0
@@ -44,6 +46,7 @@ EOF
     expect_below stopped .result.backward_error 1e-6
 }
 
+# bats test_tags=sanitized
 @test "damaged, cut and mismatched factors are refused" {
     reuse lu 66 "rows: 66, cols: 66, seed: 5"
     expect_status 4

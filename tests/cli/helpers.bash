@@ -38,8 +38,9 @@ report_field() {
 
 # expect_report FOLDER CONDITION: for example `expect_report out '.plan.chunks > 1'`.
 # jq orders null below every number, so bound a field with expect_below.
+# With -n and `input`, jq fails on an empty file too.
 expect_report() {
-    jq -e "$2" "$1/report.json" >/dev/null && return
+    jq -en "input | $2" "$1/report.json" >/dev/null && return
     printf 'not %s in:\n%s\n' "$2" "$(jq -c 'del(.. | .timeline?)' "$1/report.json")" >&2
     return 1
 }

@@ -35,6 +35,7 @@ for path in sys.argv[2:]:
 PY
 }
 
+# bats test_tags=sanitized
 @test "each solver, icpt and precision reaches the minimum, from dense and from sparse rows" {
     write_problem "400, 6, [1, 2, 3, 4]"
     for icpt in 0 1 2; do
@@ -137,7 +138,7 @@ PY
 @test "ten million rows of 150 classes plan within 256M, and more rows need no more" {
     for rows in 1e7 1e10; do
         sed "s/rows: 10000000/rows: $rows/" "$BATS_TEST_DIRNAME/../../specs/many-classes.yaml" >job.yaml
-        matfit plan job.yaml --json | jq -e '.mem_bytes <= 256 * 1048576 and .min_mem_bytes < 100 * 1048576'
+        matfit plan job.yaml --json | jq -en 'input | .mem_bytes / 1048576 <= 256 and .min_mem_bytes / 1048576 < 100'
     done
 }
 

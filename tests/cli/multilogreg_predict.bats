@@ -34,6 +34,7 @@ PY
     done
 }
 
+# bats test_tags=sanitized
 @test "word labels are listed, predicted and scored, also when Y has other words" {
     printf 'size,kind\n1,mouse\n2,mouse\n5,cat\n6,cat\n9,"big, dog"\n10,"big, dog"\n' >train.csv
     printf 'size,kind\n0,mouse\n11,horse\n5.5,mouse\n' >new.csv

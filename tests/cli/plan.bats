@@ -153,7 +153,9 @@ expect_plan() {
 }
 
 @test "every command has help with examples, and bad usage exits 2" {
-    for command in $(matfit --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p'); do
+    commands=$(matfit --help | sed -n '/^Commands:/,/^$/s/^  \([a-z]*\) .*/\1/p')
+    [[ $commands == *run* ]]
+    for command in $commands; do
         run matfit "$command" --help
         expect_status 0
         expect_output "Usage: matfit $command"

@@ -12,23 +12,23 @@ promise() {
 }
 
 @test "dense LU keeps the promise" {
-    promise lu:24
+    promise lu:24 --reblocked 6
 }
 
 @test "dense QR keeps the promise" {
-    promise qr:24
+    promise qr:24 --reblocked 5
 }
 
 @test "MultiLogReg keeps the promise" {
-    promise multilogreg:24
+    promise multilogreg:24 --reblocked 8
 }
 
 @test "sparse LU and QR keep the promise" {
-    promise sparse:12
+    promise sparse:12 --reblocked 3
 }
 
 @test "twenty jobs over 512M keep the promise" {
-    promise large_square_lu:1 large_model:1 large_data:1 --cpus 1 --workers 2
+    promise large_square_lu:1 large_model:1 large_data:1 --reblocked 3 --cpus 1 --workers 2
     expect_output '3 over 512M'
     promise large_wide_qr:2 large_model:3 large_data:12 --first-seed 1 --one-cap --cpus 1 --workers 2
     expect_output '17 over 512M'
@@ -36,5 +36,5 @@ promise() {
 
 @test "GPU schedules fit their caps and agree" {
     MATFIT_GPU_MODULE=test/backend-stand-in.so \
-        promise lu:3 qr:3 multilogreg:3 --device gpu --stand-in --cpus 2
+        promise lu:2 qr:3 card_lu:1 card_qr:1 multilogreg:3 --reblocked 3 --device gpu --stand-in --cpus 2
 }

@@ -59,6 +59,7 @@ run_on_two_gpus() {
     expect_output " would take about "
 }
 
+# bats test_tags=sanitized
 @test "hooks get the report at the start and at the end, and their failures are only warnings" {
     hook keep 'jq -r .status >>"$1"'
     hook fails 'exit 3'

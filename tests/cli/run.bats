@@ -8,6 +8,7 @@ setup() {
     write_lu 200 1
 }
 
+# bats test_tags=sanitized
 @test "a run prints its summary and leaves only its results" {
     run matfit run job.yaml
     expect_status 0
@@ -42,7 +43,7 @@ setup() {
     mock_slurm
     mib=$(($(matfit plan job.yaml --json --cpus 1 | jq .min_mem_bytes) / 1048576))
     SLURM_MEM_PER_NODE=$mib SLURM_CPUS_ON_NODE=1 matfit run job.yaml
-    expect_report out ".plan.mem_bytes <= $mib * 1048576 and .plan.cpus == 1 and .plan.chunks > 1"
+    expect_report out "(.plan.mem_bytes | . > 0 and . <= $mib * 1048576) and .plan.cpus == 1 and .plan.chunks > 1"
 }
 
 @test "--device gpu with no usable GPU is an error that says why" {
@@ -225,7 +226,7 @@ write_misleading_rows() {
     expect_output "the true shapes are now saved"
     [[ $output =~ Run\ it\ again\ with:\ (matfit\ run\ --mem=.*) ]]
     line=${BASH_REMATCH[1]}
-    matfit plan job.yaml --json | jq -e '.estimated == false'
+    matfit plan job.yaml --json | jq -en 'input | .estimated == false'
     $line
 }
 

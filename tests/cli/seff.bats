@@ -234,12 +234,13 @@ EOF
     review --html 1
     expect_output '&quot;x&quot;, &lt;script&gt;'
     expect_no_output '<script'
-    matfit-seff --json 1 | jq -e --arg name "$name" '.jobs[0] | .name == $name and .cpus == 4'
+    matfit-seff --json 1 | jq -en --arg name "$name" 'input | .jobs[0] | .name == $name and .cpus == 4'
     matfit-seff --csv 1 | "$PYTHON" -c 'import csv, sys
 [row] = csv.DictReader(sys.stdin)
 assert row["name"].startswith("\x27=1+1|\"x\", ") and row["mem_efficiency"] == "0.250000", row'
 }
 
+# bats test_tags=sanitized
 @test "damaged and forged records and summaries are passed over" {
     mkdir fifo && mkfifo fifo/report.json
     job 1 Comment="matfit=1 job=<b> state= mem_peak=-1 time=1e999 t_disk=nan gpu_pct=900 = advice=:::,x"

@@ -25,6 +25,7 @@ cases() {
     cases cpu outgrown_prediction
 }
 
+# bats test_tags=sanitized
 @test "square, tall and wide systems in every type and ordering" {
     cases cpu shapes_and_types very_tall bad_scaling
 }
@@ -33,10 +34,12 @@ cases() {
     cases cpu dense_rows
 }
 
+# bats test_tags=sanitized
 @test "a singular matrix exits 4 and names a dependent column" {
     cases cpu singular
 }
 
+# bats test_tags=sanitized
 @test "the least memory gives the same answer, with the plan's ordering" {
     cases cpu spilling
 }
@@ -57,6 +60,7 @@ cases() {
     cases cpu fixtures
 }
 
+# bats test_tags=sanitized
 @test "a stopped run resumes under another cap, or starts over when damaged" {
     cases cpu resuming damaged_checkpoint
 }

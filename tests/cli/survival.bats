@@ -64,7 +64,7 @@ on_small_disk() {
     echo 'rates: {input_read_bytes: 1e4}' >site.yaml
     on_small_disk 64M sh -c 'cp A.npy small && matfit plan job.yaml --json --site site.yaml >report.json'
     expect_status 0
-    expect_report . '.seconds < 10'
+    expect_below . .seconds 10
 }
 
 @test "an input that changes during the run gives no result and no checkpoint" {

@@ -4,6 +4,7 @@
  * missing dependency gives a wrong answer every time. Its memory starts as NaN.
  * MATFIT_LOGICAL_GPUS is how many there are (1), and MATFIT_STAND_IN_MEM their free memory (16G).
  * MATFIT_STAND_IN_MEM_LATER is what another process leaves free by the first allocation.
+ * MATFIT_STAND_IN_PEAK names a file that gets the most bytes that one card has had in use.
  */
 #include "backend/cpu/operations.h"
 #include "base/fault.h"
@@ -36,7 +37,7 @@ struct queue {
 struct card {
     struct device device;
     struct queue lanes[LANE_COUNT];
-    uint64_t free_bytes;
+    uint64_t free_bytes, used_bytes;
     bool has_allocated;
     int status;
 };
@@ -220,6 +221,17 @@ static int free_memory(struct device *device, uint64_t *bytes)
 
 enum { SIZE_PREFIX = 256 };
 
+static void record_peak(uint64_t used_bytes)
+{
+    static uint64_t peak;
+    const char *path = getenv("MATFIT_STAND_IN_PEAK");
+    if (!path || used_bytes <= peak)
+        return;
+    FILE *file = fopen(path, "w");
+    if (!file || fprintf(file, "%ju\n", (uintmax_t)(peak = used_bytes)) < 0 || fclose(file))
+        abort();
+}
+
 static int allocate(struct device *device, uint64_t bytes, void **data)
 {
     struct card *card = (struct card *)device;
@@ -233,6 +245,7 @@ static int allocate(struct device *device, uint64_t bytes, void **data)
         return fail(STATUS_SYSTEM, "GPU (%s) cannot allocate %s", device->name,
                     size_text(bytes).text);
     card->free_bytes -= *block = bytes;
+    record_peak(card->used_bytes += bytes);
     *data = memset((char *)block + SIZE_PREFIX, 0xff, bytes);
     return STATUS_OK;
 }
@@ -243,6 +256,7 @@ static void release(struct device *device, void *data)
     uint64_t *block = (uint64_t *)((char *)data - SIZE_PREFIX);
     finish(device);
     ((struct card *)device)->free_bytes += *block;
+    ((struct card *)device)->used_bytes -= *block;
     free(block);
 }
 

@@ -31,7 +31,9 @@ Include = tuple[Path, Path]
 def includes(sources: list[Path]) -> Iterator[Include]:
     for source in sources:
         for name in re.findall(r'^\s*#\s*include "(.+)"', source.read_text(), re.M):
-            found = [folder / name for folder in (source.parent, *ROOTS) if (folder / name).exists()]
+            found = [
+                folder / name for folder in (source.parent, *ROOTS) if (folder / name).exists()
+            ]
             if not found:
                 sys.exit(f"{source}: cannot find {name}")
             yield source, found[0]

@@ -58,6 +58,18 @@ def qr(rng, folder, scale):
     return dense_job(rng, folder, "qr", rows, cols, between(rng, 1, 8))
 
 
+# These two outgrow the least memory of a card, in which most of the above fit whole.
+
+
+def card_lu(rng, folder, _scale):
+    order = rng.randint(2100, 2300)
+    return dense_job(rng, folder, "lu", order, order, between(rng, 1, 8))
+
+
+def card_qr(rng, folder, _scale):
+    return dense_job(rng, folder, "qr", rng.randint(5000, 6000), rng.randint(800, 900), 1)
+
+
 def model_job(rng, matrix, iterations):
     params = {"icpt": rng.randrange(3), "reg": 1, "moi": iterations, "mii": 2}
     params["solver"] = rng.choice(["auto", "auto", "tron"])

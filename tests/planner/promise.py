@@ -9,6 +9,7 @@ import ctypes
 import json
 import os
 import random
+import re
 import shutil
 import subprocess
 import sys
@@ -22,8 +23,8 @@ from problems import MIB, between
 
 LARGE = 512 * MIB
 AMPLE = 4096 * MIB
-HOST_SLACK = {"cpu": 32 * MIB, "gpu": 128 * MIB}
-DEVICE_SLACK = 256 * MIB
+SLACK = {"cpu": {"host": 32 * MIB}, "gpu": {"host": 128 * MIB, "device": 256 * MIB}}
+STAND_IN_SLACK = SLACK["gpu"] | {"device": 0}
 # A sparse factorization's size is known less exactly, and pivoting may add to an LU's.
 SPARSE_FACTOR = {"qr": 1.15, "lu": 1.3}
 TOLERANCE = {"double": 1e-9, "single": 2e-3}
@@ -54,6 +55,11 @@ class Card:
         return peak - self.idle
 
 
+def cuda_bytes(plan, space):
+    lines = [line for line in plan["overheads"] if re.search("CUDA|NVML", line["name"])]
+    return sum(line["bytes"] for line in lines if line["space"] == space)
+
+
 class Trial:
     """One job, under a tight cap and an ample one."""
 
@@ -61,7 +67,7 @@ class Trial:
         self.options, self.card, self.kind = options, card, kind
         self.name = self.case = f"{kind}-{seed}"
         self.spec = Path(self.name, "job.yaml")
-        self.failures, self.peaks, self.was_cut_two_ways = [], [], False
+        self.failures, self.peaks, self.had_two_blockings = [], [], False
 
     def expect(self, holds, what):
         if not holds:
@@ -71,14 +77,14 @@ class Trial:
         command = ["matfit", "plan", self.spec, "--here", "--json", *flags]
         return json.loads(subprocess.check_output(command))
 
-    def expect_within(self, space, peak, planned, cap, slack):
-        figures = f"{space}: peak {peak / MIB:.1f}M, planned {planned / MIB:.1f}M"
-        figures += f" of at most {(self.factor * peak + slack) / MIB:.1f}M"
+    def expect_within(self, space, peak, planned, cap, slack, unused=0):
+        """`unused` is the part of the plan that is for libraries which this run did not load."""
+        most = self.factor * peak + slack
+        figures = f"{space}: peak {peak / MIB:.1f}M, planned {(planned - unused) / MIB:.1f}M"
+        figures += f" of at most {most / MIB:.1f}M"
         self.expect(planned <= cap, f"{figures}: over the cap")
-        # The stand-in's device memory is the host's, and it has no CUDA context.
-        if not self.options.stand_in:
-            self.expect(peak <= planned, f"{figures}: over the plan")
-            self.expect(planned <= self.factor * peak + slack, f"{figures}: too much planned")
+        self.expect(0 < peak <= planned - unused, f"{figures}: unmeasured, or over the plan")
+        self.expect(planned - unused <= most, f"{figures}: too much planned")
         return figures
 
     def run(self, flags, cap, gpu_cap):
@@ -89,7 +95,8 @@ class Trial:
         meter = [Path(os.environ["MATFIT_BUILD"], "test/peak_rss"), folder / "peak"]
         with (folder / "log").open("w") as log:
             command = [*meter, "matfit", "run", self.spec, *flags]
-            process = subprocess.Popen(command, stdout=log, stderr=log)
+            env = os.environ | {"MATFIT_STAND_IN_PEAK": str(folder.resolve() / "device_peak")}
+            process = subprocess.Popen(command, stdout=log, stderr=log, env=env)
             device_peak = self.card.peak_during(process) if self.card else 0
         self.expect(
             not process.wait(), f"exit {process.returncode}: {(folder / 'log').read_text()}"
@@ -97,11 +104,19 @@ class Trial:
         if process.returncode:
             return None
         plan = json.loads((folder / "results/report.json").read_text())["plan"]
-        peak, slack = int((folder / "peak").read_text()), HOST_SLACK[self.options.device]
-        line = self.expect_within("host", peak, plan["mem_bytes"], cap, slack)
-        if gpu_cap:
-            planned = plan["gpu_mem_bytes"]
-            line += "; " + self.expect_within("device", device_peak, planned, gpu_cap, DEVICE_SLACK)
+        peak, slack, unused = int((folder / "peak").read_text()), SLACK[self.options.device], {}
+        if self.options.stand_in:
+            # Its device memory is the host's, all of it touched, and it loads no CUDA.
+            device_peak = int((folder / "device_peak").read_text())
+            (folder / "device_peak").unlink()
+            peak, slack = peak - device_peak, STAND_IN_SLACK
+            unused = {space: cuda_bytes(plan, space) for space in slack}
+        spaces = [("host", peak, plan["mem_bytes"], cap)]
+        spaces += [("device", device_peak, plan["gpu_mem_bytes"], gpu_cap)] * bool(gpu_cap)
+        line = "; ".join(
+            self.expect_within(space, *figures, slack[space], unused.get(space, 0))
+            for space, *figures in spaces
+        )
         sys.stdout.write(f"{self.case}: {line}; {plan['chunks']} chunks\n")
         self.peaks.append(peak)
         result = np.load(next((folder / "results").glob("*.npy")))
@@ -156,7 +171,7 @@ class Trial:
             self.expect(
                 error <= TOLERANCE[spec.get("precision", "double")], f"differs by {error:.2g}"
             )
-            self.was_cut_two_ways = tight[0] != ample[0]
+            self.had_two_blockings = tight[0] != ample[0]
         shutil.rmtree(folder)
         return self
 
@@ -166,10 +181,14 @@ def main():
     parser.add_argument("jobs", nargs="+", metavar="KIND:COUNT", help="makers in problems.py")
     parser.add_argument("--first-seed", type=int, default=0)
     parser.add_argument("--scale", type=int, default=1, help="of the matrices' sides")
-    parser.add_argument("--device", choices=HOST_SLACK, default="cpu")
+    parser.add_argument("--device", choices=SLACK, default="cpu")
     parser.add_argument("--stand-in", action="store_true", help="the GPU is the tests' stand-in")
     parser.add_argument("--cpus", type=int, help="random by default")
-    parser.add_argument("--one-cap", action="store_true", help="run each job once")
+    caps = parser.add_mutually_exclusive_group(required=True)
+    caps.add_argument("--one-cap", action="store_true", help="run each job once")
+    caps.add_argument(
+        "--reblocked", type=int, help="the least number of jobs whose two caps give other chunks"
+    )
     parser.add_argument("--workers", type=int, default=1, help="jobs to run at once")
     options = parser.parse_args()
     card = Card() if options.device == "gpu" and not options.stand_in else None
@@ -181,9 +200,12 @@ def main():
     with ThreadPoolExecutor(options.workers) as pool:
         list(pool.map(Trial.attempt, trials))
     large = sum(max(trial.peaks, default=0) > LARGE for trial in trials)
-    cut = sum(trial.was_cut_two_ways for trial in trials)
-    print(f"{len(trials)} jobs, {large} over 512M, {cut} in two chunk sizes", flush=True)
-    sys.exit("\n".join(failure for trial in trials for failure in trial.failures) or 0)
+    reblocked = sum(trial.had_two_blockings for trial in trials)
+    print(f"{len(trials)} jobs, {large} over 512M, {reblocked} in two chunk sizes", flush=True)
+    failures = [failure for trial in trials for failure in trial.failures]
+    if reblocked < (options.reblocked or 0):
+        failures.append(f"FAILED: fewer than {options.reblocked} jobs ran in two chunk sizes")
+    sys.exit("\n".join(failures) or 0)
 
 
 if __name__ == "__main__":

@@ -106,5 +106,7 @@ for name, builder in PLACES.items():
     check_place(name, builder)
 for inputs in ({}, {"B": "b"}, {"factors": "f"}, {"factors": "f", "B": "b"}, {"A": {"rows": 1}}):
     check_agreement({"job": "qr", "inputs": inputs})
-for path in SPECS.glob("*.yaml"):
+examples = list(SPECS.glob("*.yaml"))
+assert examples
+for path in examples:
     VALIDATOR.validate(yaml.safe_load(path.read_text()))

@@ -13,4 +13,5 @@ load helpers
         failed+=("$page")
     done
     [ "${#failed[@]}" -eq 0 ]
+    grep -q '^run-page: [1-9]' "$BATS_TEST_TMPDIR"/page.*/log
 }

@@ -258,7 +258,9 @@ def reference_matrices():
     import scipy.io
 
     dependent = {"Ragusa16", "dwt_878", "gent113", "zenios"}
-    for path in sorted(Path(os.environ["MATFIT_REFERENCE_DATA"], "mm").glob("*.mtx")):
+    paths = sorted(Path(os.environ["MATFIT_REFERENCE_DATA"], "mm").glob("*.mtx"))
+    assert dependent < {path.stem for path in paths}
+    for path in paths:
         a = scipy.io.mmread(str(path).replace("_jumbled", "")).tocsr()
         b = random(a.shape[0])
         for kind in KINDS if a.shape[0] == a.shape[1] else ["qr"]:
