@@ -26,7 +26,8 @@ static int explain_silence(void)
     return fail(STATUS_SYSTEM, "cannot ask Slurm what it offers: %s", cause);
 }
 
-int query_text(const struct query *query, const char *what, const char *name, char **text)
+/* Free the text whether or not that worked. */
+static int query_text(const struct query *query, const char *what, const char *name, char **text)
 {
     const char *argv[10] = {"scontrol", "--all", "--oneliner"};
     int count = 3;

@@ -10,10 +10,8 @@ struct query {
     double deadline;     /* by meter_now */
 };
 
-/* `scontrol show WHAT [NAME]`, as it is printed. Free the text whether or not that worked. */
-int query_text(const struct query *query, const char *what, const char *name, char **text);
-
-/* The same as an array of records, of those KEY=VALUE words whose key is in the list `keys`. */
+/* `scontrol show WHAT [NAME]` as an array of records, of those KEY=VALUE words whose key is in the
+ * list `keys`. */
 int query_records(const struct query *query, const char *what, const char *name, const char *keys,
                   json_t **records);
 

@@ -23,11 +23,6 @@ static const char LETTERS[] = "-:A:a:B:b:C:c:D:d:e:F:G:Hhi:J:k::L:M:m:N:n:Oo:p:Q
 
 enum { FIRST_LONG = 256 };
 
-const char *slurm_option_name(enum slurm_option option)
-{
-    return OPTIONS[option].name;
-}
-
 void user_options_parse(struct user_options *user, int argc, char **argv)
 {
     struct option table[OPTION_COUNT + 1] = {0};

@@ -14,8 +14,6 @@ struct user_options {
     const char *value[OPTION_COUNT]; /* borrowed; NULL where unset */
 };
 
-const char *slurm_option_name(enum slurm_option option);
-
 /* Picks ours out of sbatch's arguments, argv[0] aside, and skips the rest. */
 void user_options_parse(struct user_options *user, int argc, char **argv);
 void user_options_read_environment(struct user_options *user);
