@@ -1,4 +1,4 @@
-EXECUTOR_LIBS += -lz -lzstd -lstdc++
+EXECUTOR_LIBS += -lz -lzstd -lbz2 -llzma -lstdc++
 
 # HDF5 is optional: a helper program, built when the library is there. `make HDF5=` leaves it out.
 HDF5 ?= $(shell pkg-config --exists hdf5 2>/dev/null && echo yes)
@@ -11,7 +11,7 @@ PART_CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I hd
 
 $(MODULES)/matfit-hdf5: $(call objects,$(HDF5_SOURCES)) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs hdf5) -ljansson -lm
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs hdf5) $(EXECUTOR_LIBS)
 endif
 
 BENCH_TOOLS += $(BUILD)/bench/time_ingest

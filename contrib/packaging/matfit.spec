@@ -10,7 +10,7 @@ Summary: Sizes, runs and accounts matrix jobs on Slurm
 License: Apache-2.0
 Source0: matfit-%{version}.tar.gz
 BuildRequires: gcc gcc-c++ make scdoc pkgconf-pkg-config openblas-devel libyaml-devel jansson-devel
-BuildRequires: xxhash-devel zlib-devel libzstd-devel fast_float-devel
+BuildRequires: xxhash-devel zlib-devel libzstd-devel bzip2-devel xz-devel fast_float-devel
 BuildRequires: MUMPS-devel metis-devel suitesparse-devel hdf5-devel
 
 %description

@@ -1,5 +1,6 @@
 #include "matrix/number.h"
 
+#include <algorithm>
 #include <charconv>
 #include <cmath>
 #include <cstring>
@@ -35,6 +36,28 @@ namespace
     if (result.ptr < end && (*result.ptr | 0x20) == 'd')
         return parse_fortran(at, result.ptr, end, options, value);
     return result.ptr;
+}
+
+const char *fortran_parse(const char *at, const char *end, double *value)
+{
+    const char *sign = number_parse(at, end, '.', value);
+    char copy[64];
+    if (!sign || end - sign < 4 || (*sign != '-' && *sign != '+') || sign - at > 48)
+        return sign;
+    /* One digit before the point and two after it, so that a range such as 2.5-100 is no number. */
+    const char *point = std::find(at, sign, '.');
+    auto is_digit = [](char letter) { return letter >= '0' && letter <= '9'; };
+    if (sign - point < 3 || std::count_if(at, point, is_digit) > 1 || sign[1] == '0' ||
+        std::find_if_not(sign + 1, end, is_digit) != sign + 4)
+        return sign;
+    char *letter = std::copy(at, sign, copy);
+    *letter = 'E';
+    const char *copy_end = std::copy(sign, sign + 4, letter + 1);
+    double whole;
+    if (number_parse(copy, copy_end, '.', &whole) != copy_end)
+        return sign;
+    *value = whole;
+    return sign + 4;
 }
 
 char *number_format(char *at, double value)

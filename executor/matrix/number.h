@@ -14,6 +14,9 @@ enum { NUMBER_MAX_CHARS = 32 };
  * NULL when there is none. */
 const char *number_parse(const char *at, const char *end, char decimal, double *value);
 
+/* Also 3.14-114: Fortran drops the E from an exponent of three digits. */
+const char *fortran_parse(const char *at, const char *end, double *value);
+
 /* Writes the fewest digits that read back as `value`, and returns where they end. */
 char *number_format(char *at, double value);
 

@@ -5,6 +5,7 @@
 
 #include "base/ranks.h"
 #include "base/view.h"
+#include "matrix/column_map.h"
 
 #include <stdbool.h>
 #include <stdint.h>
@@ -51,6 +52,9 @@ struct name_checksums {
 };
 
 struct source;
+struct label;
+
+typedef int label_sink(void *context, const struct label *label);
 
 struct source_ops {
     int (*read_block)(const struct source *source, int64_t row, int64_t col, struct view to,
@@ -62,6 +66,9 @@ struct source_ops {
                        void *buffer);
     int (*read_labels)(const struct source *source, int64_t row, int64_t count, int32_t *to,
                        void *buffer);
+    /* Only within ingest, for a column of strings: gives the sink each row's label. */
+    int (*read_words)(const struct source *source, int64_t row, int64_t count, label_sink *sink,
+                      void *context, void *buffer);
     void (*close)(struct source *source);
 };
 
@@ -74,8 +81,15 @@ struct source {
     const char *const *class_names;
     const double *class_values;
     struct name_checksums column_names;
+    const struct column_map *columns; /* may be NULL */
     struct share held; /* with info.share_rows, the only rows that this node can read */
 };
+
+/* For a message, after the word "column": the number and name that the file gives column `col`. */
+static inline struct column_text source_column_text(const struct source *source, int64_t col)
+{
+    return matrix_column_text(source ? source->columns : NULL, col);
+}
 
 /* This node's rows, in a job that shares them out. */
 static inline struct share source_share(const struct source *source, const struct ranks *ranks)

@@ -43,21 +43,22 @@ static void add_names(json_t *names, const json_t *more)
     }
 }
 
+static bool reads(const struct input_spec *input, const char *path)
+{
+    bool found = is_same_file(input->path, path);
+    for (int i = 1; i < input->path_count && !found; i++)
+        found = is_same_file(input->paths[i], path);
+    return found;
+}
+
 static bool is_input(const struct spec *spec, const char *folder, const char *name)
 {
     char path[PATH_MAX], factors[PATH_MAX];
     return !path_join(path, folder, name) &&
-           (is_same_file(spec->matrix.path, path) || is_same_file(spec->target.path, path) ||
-            is_same_file(spec->coefficients.path, path) ||
+           (reads(&spec->matrix, path) || reads(&spec->target, path) ||
+            reads(&spec->coefficients, path) || is_same_file(spec->model, path) ||
             (spec->factors && !path_join(factors, spec->factors, FACTORS_FOLDER) &&
              is_same_file(factors, path)));
-}
-
-/* Coefficients mean nothing without the model.json beside them. */
-static bool describes_input(const struct spec *spec, const char *folder, const char *name)
-{
-    const char *slash = spec->coefficients.path ? strrchr(spec->coefficients.path, '/') : NULL;
-    return slash && !strcmp(name, "model.json") && is_input(spec, folder, slash + 1);
 }
 
 static int is_visible(const struct dirent *entry)
@@ -113,7 +114,7 @@ static void sort_out(struct journal *journal, const char *dir, const struct spec
     json_object_foreach(earlier, name, entry)
     {
         bool rewritten = lists(journal->files, name) || !strcmp(name, EARLIER_REPORT);
-        if (!rewritten && (is_input(spec, dir, name) || describes_input(spec, dir, name))) {
+        if (!rewritten && is_input(spec, dir, name)) {
             json_array_append_new(journal->reused, json_string(name));
             json_object_set(journal->written, name, entry);
         } else if (!lists(journal->set_aside, name) &&

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "run/session.h"
+#include "run/summary.h"
 #include "run/team.h"
 #include "run/watchdog.h"
 
@@ -14,7 +15,8 @@ static int open_checkpoint(struct session *session)
 {
     struct checkpoint *checkpoint;
     if (!team_is_follower())
-        TRY(input_version_check(session->output.checkpoint, &session->spec, session->input_marks));
+        TRY(input_version_check(session->output.checkpoint, &session->spec, session->input_marks,
+                                inputs_other_files(&session->inputs)));
     int status =
         checkpoint_open(&checkpoint, session->output.checkpoint, session->identity, team_ranks());
     session->checkpoint = checkpoint;
@@ -89,16 +91,22 @@ static int judge_inputs(struct session *session, int status)
 
 int session_execute(struct session *session)
 {
+    json_t *read = inputs_describe(&session->inputs);
+    if (!session->request.quiet && !team_is_follower())
+        summary_print_inputs(read);
+    json_object_set(session->result, "read", read);
     int status = run_job(session);
     for (int attempt = 1; status && attempt < GPU_ATTEMPTS && card_has_shrunk(session); attempt++) {
         warning("the GPU now has only %s free; going on with less",
                 size_text(session->allocation.gpu_free_bytes).text);
         failure_clear();
         json_object_clear(session->result);
+        json_object_set(session->result, "read", read);
         checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
         status = session_plan(session);
         if (!status)
             status = run_job(session);
     }
+    json_decref(read);
     return judge_inputs(session, status);
 }

@@ -73,17 +73,24 @@ int identity_read(struct checkpoint_identity *identity, const struct spec *spec)
     return spec->factors ? mix_in_factors(spec->factors, &identity->inputs) : STATUS_OK;
 }
 
+/* Less the folders that it shares with the output, so that a project may move as a whole. */
+static void add_path(uint64_t *hash, const char *path, const char *output_dir)
+{
+    const char *rest = path ? path : "";
+    for (size_t at = 0; path && path[at] && path[at] == output_dir[at]; at++)
+        rest = path[at] == '/' ? path + at : rest;
+    *hash = XXH3_64bits_withSeed(rest, strlen(rest), *hash);
+}
+
 int identity_of_spec(const struct spec *spec, uint64_t *hash)
 {
-    const char *paths[] = {spec->matrix.path, spec->target.path, spec->coefficients.path,
-                           spec->factors};
+    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
     TRY(hash_spec(spec, hash));
-    for (size_t i = 0; i < COUNT_OF(paths); i++) {
-        /* Less the folders shared with the output, so that a project may move as a whole. */
-        const char *rest = paths[i] ? paths[i] : "";
-        for (size_t at = 0; paths[i] && paths[i][at] && paths[i][at] == spec->output.dir[at]; at++)
-            rest = paths[i][at] == '/' ? paths[i] + at : rest;
-        *hash = XXH3_64bits_withSeed(rest, strlen(rest), *hash);
+    for (size_t i = 0; i < COUNT_OF(each); i++) {
+        add_path(hash, each[i]->path, spec->output.dir);
+        for (int part = 1; part < each[i]->path_count; part++)
+            add_path(hash, each[i]->paths[part], spec->output.dir);
     }
+    add_path(hash, spec->factors, spec->output.dir);
     return STATUS_OK;
 }

@@ -13,6 +13,7 @@
 struct version {
     uint64_t change_times;
     uint64_t contents; /* 0 when they were not read */
+    uint64_t other_files;
 };
 
 int input_version_read(struct file_marks *marks, const struct spec *spec, bool whole)
@@ -54,11 +55,12 @@ static int add_contents(struct version *version, const struct spec *spec)
     return STATUS_OK;
 }
 
-int input_version_check(const char *checkpoint, const struct spec *spec, struct file_marks began)
+int input_version_check(const char *checkpoint, const struct spec *spec, struct file_marks began,
+                        uint64_t other_files)
 {
     char path[PATH_MAX], state[PATH_MAX];
     struct stat about;
-    struct version saved = {0}, now = {began.change_times, 0};
+    struct version saved = {0}, now = {began.change_times, 0, other_files};
     TRY(path_join(path, checkpoint, "inputs"));
     TRY(path_join(state, checkpoint, "state"));
     if (!stat(state, &about)) {
@@ -70,7 +72,8 @@ int input_version_check(const char *checkpoint, const struct spec *spec, struct 
         /* Also with nothing to compare: a script may copy its inputs afresh before every run. */
         if (!same)
             TRY(add_contents(&now, spec));
-        if (!same && (!saved.contents || saved.contents != now.contents)) {
+        if (saved.other_files != other_files ||
+            (!same && (!saved.contents || saved.contents != now.contents))) {
             warning("starting over: an input has changed since the checkpoint%s",
                     saved.contents ? "" : ", or was copied or moved");
             TRY(folder_remove(checkpoint));

@@ -11,7 +11,8 @@ int input_version_read(struct file_marks *marks, const struct spec *spec, bool w
 
 /* Removes a checkpoint whose inputs may differ from those that the run `began` with, with a
  * warning, and records these for the next one. */
-int input_version_check(const char *checkpoint, const struct spec *spec, struct file_marks began);
+int input_version_check(const char *checkpoint, const struct spec *spec, struct file_marks began,
+                        uint64_t other_files);
 
 /* At a stop: records the hash of every byte, if there are few enough to read in a moment. */
 void input_version_complete(const char *checkpoint, const struct spec *spec);

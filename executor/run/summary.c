@@ -1,6 +1,8 @@
 #include "run/summary.h"
+#include "matrix/ingest/facts.h"
 
 #include <ctype.h>
+#include <string.h>
 
 enum { KEY_WIDTH = 22 };
 
@@ -19,6 +21,18 @@ static void print_field(const char *key, const json_t *value)
         for (const char *text = json_string_value(value); *text; text++)
             putchar(iscntrl((unsigned char)*text) ? '?' : *text);
     putchar('\n');
+}
+
+void summary_print_inputs(json_t *inputs)
+{
+    const char *key;
+    json_t *facts;
+    json_object_foreach(inputs, key, facts)
+    {
+        printf("read %-*s ", KEY_WIDTH - (int)strlen("read "), key);
+        facts_print_line(facts);
+    }
+    fflush(stdout);
 }
 
 void summary_print(json_t *result, const char *output_dir)

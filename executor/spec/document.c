@@ -13,23 +13,31 @@ struct kept_string {
     char text[];
 };
 
+void *document_keep(struct document *document, size_t bytes)
+{
+    struct kept_string *kept = malloc(sizeof *kept + bytes);
+    if (!kept) {
+        document->status = fail(STATUS_SYSTEM, "out of memory");
+        return NULL;
+    }
+    kept->next = document->strings;
+    document->strings = kept;
+    return kept->text;
+}
+
 const char *document_string(struct document *document, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
     size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
     va_end(arguments);
-    struct kept_string *kept = malloc(sizeof *kept + bytes);
-    if (!kept) {
-        document->status = fail(STATUS_SYSTEM, "out of memory");
+    char *text = document_keep(document, bytes);
+    if (!text)
         return "";
-    }
     va_start(arguments, format);
-    vsnprintf(kept->text, bytes, format, arguments);
+    vsnprintf(text, bytes, format, arguments);
     va_end(arguments);
-    kept->next = document->strings;
-    document->strings = kept;
-    return kept->text;
+    return text;
 }
 
 static int read_text(struct document *document)

@@ -24,6 +24,9 @@ void document_free(struct document *document);
 
 struct field document_root(struct document *document);
 
+/* Memory for text or pointers that lasts as long as the document, or NULL. */
+void *document_keep(struct document *document, size_t bytes);
+
 /* A formatted string that lasts as long as the document. */
 const char *document_string(struct document *document, const char *format, ...) PRINTF_LIKE(2);
 

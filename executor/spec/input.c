@@ -1,13 +1,14 @@
 #include "spec/input.h"
 
 #include "base/sizes.h"
+#include "spec/document.h"
 
 #include <float.h>
 #include <string.h>
 #include <strings.h>
 
-const char *const input_format_names[] = {"auto",   "npy", "npz", "hdf5", "raw", "csv",
-                                          "libsvm", "mtx", "ijv", "csr",  NULL};
+const char *const input_format_names[] = {"auto",   "npy", "npz", "hdf5", "raw",  "csv",
+                                          "libsvm", "mtx", "ijv", "csr",  "mat5", NULL};
 
 static const char *const generator_names[] = {"random",    "ones",    "classes",
                                               "diagonals", "poisson", NULL};
@@ -26,37 +27,47 @@ enum {
 static const struct {
     const char *name;
     int takers;
+    enum format_key bit;
 } keys[] = {
-    {"path", FILES},
-    {"format", FILES},
-    {"rows", ALL & ~POISSON},
-    {"cols", ALL & ~POISSON},
-    {"nnz", FILES},
-    {"classes", FILES | CLASSES},
-    {"dtype", FILES | RANDOM | ONES},
-    {"order", FILES},
-    {"offset", FILES},
-    {"dataset", FILES},
-    {"index_base", FILES},
-    {"header", FILES},
-    {"skip_rows", FILES},
-    {"delimiter", FILES},
-    {"decimal", FILES},
-    {"column", FILES},
-    {"columns", FILES},
-    {"ignore", FILES},
-    {"target", FILES},
-    {"indptr", FILES},
-    {"indices", FILES},
-    {"values", FILES},
-    {"generate", ALL},
-    {"seed", ALL & ~FILES},
-    {"density", CLASSES},
-    {"diagonal", RANDOM | ONES | DIAGONALS | POISSON},
-    {"grid", POISSON},
-    {"offsets", DIAGONALS},
-    {"permute", DIAGONALS | POISSON},
+    {"path", FILES, 0},
+    {"format", FILES, 0},
+    {"rows", ALL & ~POISSON, 0},
+    {"cols", ALL & ~POISSON, 0},
+    {"nnz", FILES, 0},
+    {"classes", FILES | CLASSES, 0},
+    {"dtype", FILES | RANDOM | ONES, 0},
+    {"order", FILES, KEY_ORDER},
+    {"offset", FILES, KEY_OFFSET},
+    {"dataset", FILES, KEY_DATASET},
+    {"index_base", FILES, KEY_INDEX_BASE},
+    {"header", FILES, KEY_HEADER},
+    {"skip_rows", FILES, KEY_SKIP_ROWS},
+    {"delimiter", FILES, KEY_DELIMITER},
+    {"decimal", FILES, KEY_DECIMAL},
+    {"comments", FILES, KEY_COMMENTS},
+    {"column", FILES, 0},
+    {"columns", FILES, 0},
+    {"ignore", FILES, 0},
+    {"target", FILES, 0},
+    {"indptr", FILES, 0},
+    {"indices", FILES, 0},
+    {"values", FILES, 0},
+    {"generate", ALL, 0},
+    {"seed", ALL & ~FILES, 0},
+    {"density", CLASSES, 0},
+    {"diagonal", RANDOM | ONES | DIAGONALS | POISSON, 0},
+    {"grid", POISSON, 0},
+    {"offsets", DIAGONALS, 0},
+    {"permute", DIAGONALS | POISSON, 0},
 };
+
+const char *format_key_name(unsigned bits)
+{
+    size_t i = 0;
+    while (!(keys[i].bit & bits))
+        i++;
+    return keys[i].name;
+}
 
 static bool check_keys(struct input_spec *input, struct field field)
 {
@@ -68,6 +79,7 @@ static bool check_keys(struct input_spec *input, struct field field)
     input->generate = 1 + field_choice(field_get(field, "generate"), generator_names, -1);
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
         struct field entry = field_get(field, keys[i].name);
+        input->given_keys |= field_present(entry) && !field_is_tilde(entry) ? keys[i].bit : 0;
         if (!field_present(entry) || keys[i].takers & 1 << input->generate)
             continue;
         if (input->generate)
@@ -127,9 +139,11 @@ static void read_columns(struct field field, struct column_list *list)
 
 static void read_table_keys(struct input_spec *input, struct field field)
 {
-    bool header;
+    bool header, comments;
     if (field_bool(field_get(field, "header"), &header))
         input->header = header ? STATED_YES : STATED_NO;
+    if (field_bool(field_get(field, "comments"), &comments))
+        input->comments = comments ? STATED_YES : STATED_NO;
     field_integer(field_get(field, "skip_rows"), 0, INT32_MAX, &input->skip_rows);
     input->delimiter = read_mark(field_get(field, "delimiter"),
                                  ",;\t |:", "comma, semicolon, tab, space, pipe or ':'");
@@ -142,10 +156,30 @@ static void read_table_keys(struct input_spec *input, struct field field)
     field_text(field_get(field, "target"), &input->target_column);
 }
 
+static void read_paths(struct input_spec *input, struct field field)
+{
+    if (!field_is_list(field)) {
+        field_path(field, &input->path);
+        return;
+    }
+    int count = field_count(field);
+    const char **paths = document_keep(field.document, count * sizeof *paths);
+    bool complete = paths && count;
+    for (int i = 0; complete && i < count; i++)
+        complete = field_path(field_at(field, i), &paths[i]);
+    if (!complete) {
+        field_fail(field, "%s must list one or more paths", field.name);
+        return;
+    }
+    input->path = paths[0];
+    input->paths = paths;
+    input->path_count = count;
+}
+
 static void read_file_keys(struct input_spec *input, struct field field)
 {
     static const char *const orders[] = {"C", "F", NULL};
-    field_path(field_get(field, "path"), &input->path);
+    read_paths(input, field_get(field, "path"));
     input->format = read_format(field_get(field, "format"));
     field_integer(field_get(field, "nnz"), 1, (int64_t)1 << 50, &input->nnz);
     input->column_major = STATED_NO + field_choice(field_get(field, "order"), orders, -1);
@@ -197,7 +231,7 @@ int input_spec_read(struct input_spec *input, struct field field)
         return field_status(field);
     input->place = field_place(field);
     if (!field_is_mapping(field)) {
-        field_path(field, &input->path);
+        read_paths(input, field);
     } else if (check_keys(input, field)) {
         field_integer(field_get(field, "rows"), 1, MAX_ROWS_OF_INPUT, &input->rows);
         field_integer(field_get(field, "cols"), 1, MAX_COLS_OF_INPUT, &input->cols);

@@ -7,6 +7,9 @@
 /* In the order of enum input_format; NULL ends it. */
 extern const char *const input_format_names[];
 
+/* The first of some keys, given as enum format_key. */
+const char *format_key_name(unsigned bits);
+
 /* Reads one entry of `inputs`: a path or a mapping. An absent field leaves `present` false. */
 int input_spec_read(struct input_spec *input, struct field field);
 

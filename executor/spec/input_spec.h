@@ -16,6 +16,7 @@ enum input_format {
     FORMAT_MTX,
     FORMAT_IJV,
     FORMAT_CSR,
+    FORMAT_MAT5,
 };
 
 enum generator_name {
@@ -25,6 +26,19 @@ enum generator_name {
     GENERATE_CLASSES,   /* labelled rows: rows, cols, classes, density (1 is dense) */
     GENERATE_DIAGONALS, /* sparse, ones at +- offsets: rows, offsets, diagonal, permute */
     GENERATE_POISSON,   /* sparse, 7-point stencil on grid^3: grid, permute */
+};
+
+/* The keys that only some formats take. */
+enum format_key {
+    KEY_ORDER = 1,
+    KEY_OFFSET = 2,
+    KEY_DATASET = 4,
+    KEY_INDEX_BASE = 8,
+    KEY_HEADER = 16,
+    KEY_SKIP_ROWS = 32,
+    KEY_DELIMITER = 64,
+    KEY_DECIMAL = 128,
+    KEY_COMMENTS = 256,
 };
 
 enum tristate { UNSTATED, STATED_NO, STATED_YES };
@@ -44,14 +58,21 @@ struct input_spec {
     const char *place; /* "job.yaml:4:3" */
 
     const char *path;
+    const char *const *paths; /* when `path` is a list, all of it; `path` is then its first */
+    int path_count;
     enum input_format format;
+    unsigned given_keys; /* of enum format_key */
     int64_t rows, cols, nnz, classes;
     const char *dtype;          /* NumPy's name or code: float32, ">f8", complex128 */
     enum tristate column_major; /* order: C | F */
     int64_t offset;             /* raw: bytes to skip */
     const char *dataset;        /* hdf5, npz: which array */
     enum tristate one_based;    /* index_base: 0 | 1 */
-    enum tristate header;
+    struct {
+        enum input_format format;
+        enum tristate one_based;
+    } trained; /* no key: how the model that scores this input read its own */
+    enum tristate header, comments;
     int64_t skip_rows;
     const char *delimiter, *decimal;
     struct column_list columns, ignore; /* take only these, or all but these */

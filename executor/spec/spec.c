@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "spec/document.h"
 #include "spec/input.h"
+#include "spec/model_folder.h"
 
 #include <float.h>
 #include <string.h>
@@ -52,6 +53,7 @@ static void read_inputs(struct spec *spec, struct field inputs)
     read_input(&spec->matrix, field_get(inputs, keys[0]));
     read_input(&spec->target, field_get(inputs, keys[1]));
     read_input(&spec->coefficients, field_get(inputs, "coefficients"));
+    model_folder_find(spec, inputs.document);
     field_path(field_get(inputs, "factors"), &spec->factors);
 
     if (spec->factors && !spec->target.present)

@@ -55,6 +55,7 @@ struct spec {
     struct input_spec matrix;       /* A or X */
     struct input_spec target;       /* B or Y */
     struct input_spec coefficients; /* multilogreg predicts when it is present */
+    const char *model;              /* the model.json of those, or NULL */
     const char *factors;            /* an earlier job's output folder, or NULL */
     struct spec_params params;
     enum precision precision;

@@ -19,6 +19,10 @@ run_cases() {
     run_cases test_tables
 }
 
+@test "formats: random tables as pandas and R write them" {
+    run_cases test_round_trip
+}
+
 @test "formats: LIBSVM, Matrix Market, i j v, CSR and sparse .npz" {
     run_cases test_sparse
 }

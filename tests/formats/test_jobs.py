@@ -159,3 +159,35 @@ class Jobs(FormatTest):
             self.assertEqual((done.returncode, phrase in done.stderr), (1, True), done.stderr)
         else:
             self.assertEqual(json.loads(done.stdout)["nnz"], nnz)
+
+    def test_a_run_says_what_it_read_and_names_a_faulty_column(self):
+        rows = "".join(f"{row},x,{row % 3},{row * row},0\n" for row in range(9))
+        keys = {"path": self.write(",id,y,a,zero\n" + rows), "target": "y", "ignore": "id"}
+        done = self.attempt("run", self.spec("qr", {"A": keys}))
+        self.assertIn(
+            "9 x 2 csv from line 2; columns a, zero; target y; left out 1, id", done.stdout
+        )
+        self.assertIn("column 5 (zero)", done.stderr)
+        read = json.loads(Path("results/report.json").read_text())["result"]["read"]["A"]
+        self.assertEqual((read["columns"], read["left_out"]), (["a", "zero"], ["1", "id"]))
+
+    def test_a_model_is_found_by_its_folder_and_keeps_the_index_base(self):
+        self.write("1 0:1 1:2\n2 2:2\n1 1:1\n2 2:1\n", "train.svm")
+        self.write("1 1:3\n2 2:3\n", "test.svm")
+        self.matfit(
+            "run", self.spec("multilogreg", {"X": "train.svm"}, params={"reg": 1}, output="m")
+        )
+        for model in "m", "m/", "m/model.json", "m/report.json", "m/coefficients.npy":
+            self.matfit("run", self.spec("multilogreg", {"X": "test.svm", "coefficients": model}))
+            self.assert_same(np.load("results/predictions.npy"), [1, 2])
+
+    def test_a_model_whose_classes_are_the_words_true_and_false(self):
+        Path("m").mkdir()
+        np.save("m/coefficients.npy", [[-1.0]])
+        model = {"version": 1, "features": 1, "intercept": False, "classes": ["False", "True"]}
+        self.write(json.dumps({**model, "baseline": "True"}), "m/model.json")
+        table = {"path": self.write("x,y\n2,True\n-2,False\n"), "target": "y"}
+        self.matfit("run", self.spec("multilogreg", {"X": table, "coefficients": "m"}))
+        self.assertEqual(
+            json.loads(Path("results/report.json").read_text())["result"]["accuracy"], 1
+        )

@@ -100,7 +100,7 @@ class Sparse(FormatTest):
             ("coordinate real symmetric", "2 3 0\n", ":2: a matrix with symmetry is square"),
             ("coordinate real skew-symmetric", "2 2 1\n1 1 1\n", ":3: a skew-symmetric"),
             ("coordinate real", "2 2 0\n", ":1: the Matrix Market banner"),
-            ("array real general", "2 2\n1 2\n3 4\n", ":3: '2' follows the value"),
+            ("array real general", "2 2\n1 2\n3 4 5\n", "has 5 entries"),
             ("array real symmetric", "2 2\n1\n2\n", "truncated"),
         ]:
             with self.subTest(phrase):
@@ -174,3 +174,15 @@ class Sparse(FormatTest):
         scipy.sparse.save_npz("m.npz", matrix)
         self.assert_refused("m.npz", "array indices: value 4 is 30")
         self.assert_refused(self.write(Path("m.npz").read_bytes()[:-30]), "truncated")
+
+    def test_arrays_with_several_values_on_a_line_or_a_skew_diagonal(self):
+        banner = "%%MatrixMarket matrix array real "
+        self.assert_same(
+            self.read(self.write(banner + "general\n2 2\n1 2 3\n4\n")), [[1, 3], [2, 4]]
+        )
+        skew = banner + "skew-symmetric\n3 3\n"
+        for values in "1 2 3", "0 1 2\n0 3\n0":
+            self.assert_same(
+                self.read(self.write(skew + values)), [[0, -1, -2], [1, 0, -3], [2, 3, 0]]
+            )
+        self.assert_refused(self.write(skew + "0 1 2 9 3 0"), "not zero in column 2")

@@ -1,6 +1,8 @@
 """CSV, TSV and aligned columns, as people save them."""
 
+import bz2
 import gzip
+import lzma
 import subprocess
 from pathlib import Path
 
@@ -46,15 +48,23 @@ SAME = {
     "true minus": CLEAN.replace("-", "\u2212"),
     "pandas index": ",a,b,c\n0,1.5,-2,300\n1,4,0.25,6000\n2,7,8,9.125\n",
     "pandas index and numbers": ",0,1,2\n0,1.5,-2,300\n1,4,0.25,6000\n2,7,8,9.125\n",
+    "pandas index read back": ",Unnamed: 0,a,b,c\n0,7,1.5,-2,300\n1,8,4,0.25,6000\n2,9,7,8,9.125\n",
+    "pandas two indices": ",,a,b,c\n0,x,1.5,-2,300\n0,y,4,0.25,6000\n1,x,7,8,9.125\n",
+    "R without quotes": "a b c\n1 1.5 -2 300\n2 4 0.25 6000\n3 7 8 9.125\n",
+    "R quoted numbers": '"7","3","5"\n' + ROWS,
+    "sodium": "Ca,Na,NA\n" + ROWS,
+    "a name among years": "id,2019,2020\n" + ROWS,
+    "no name for the last": "a,b,\n" + ROWS,
+    "no unit for the first": "a,b,c\n,kg,s\n" + ROWS,
     "R write.csv": '"","a","b","c"\n"x",1.5,-2,300\n"y",4,0.25,6000\n"z",7,8,9.125\n',
     "R write.table": '"a" "b" "c"\n"1" 1.5 -2 300\n"2" 4 0.25 6000\n"3" 7 8 9.125\n',
 }
 
 REFUSED = {
-    "NaN": (CLEAN.replace("0.25", "NaN"), ":3: column 2 is 'NaN'"),
-    "Inf": (CLEAN.replace("300", "-inf"), ":2: column 3 is '-inf'"),
-    "overflow": (CLEAN.replace("300", "1e999"), ":2: column 3 is '1e999'"),
-    "empty cell": (CLEAN.replace("0.25", ""), ":3: column 2 is an empty cell"),
+    "NaN": (CLEAN.replace("0.25", "NaN"), ":3: column 2 (b) is 'NaN'"),
+    "Inf": (CLEAN.replace("300", "-inf"), ":2: column 3 (c) is '-inf'"),
+    "overflow": (CLEAN.replace("300", "1e999"), ":2: column 3 (c) is '1e999'"),
+    "empty cell": (CLEAN.replace("0.25", ""), ":3: column 2 (b) is an empty cell"),
     "empty cell between tabs": ("1\t2\t3\n4\t\t6\n7\t\t9\n", ":2: column 2 is an empty cell"),
     "empty first cell": (",2,3\n" + ROWS, ":1: column 1 is an empty cell"),
     "missing first row": ("NA,NA,NA\n" + ROWS, ":1: column 1 is 'NA'"),
@@ -64,12 +74,16 @@ REFUSED = {
     "long row": (CLEAN + "1,2,3,4\n", ":5: the row has 4 cells"),
     "damaged first row": ("1,x,3\n" + ROWS, ":1: column 2 is 'x'"),
     "wider header": ("a,b,c,d\n" + ROWS, ":1: the header has 4 cells"),
-    "empty column": ("a,b,c\n1,2,\n3,4,\n", ":2: column 3 is an empty cell"),
-    "footer": (CLEAN + "Total,1,2\n", ":5: column 1 is 'Total'"),
-    "open quote": (CLEAN + '1,"2,3\n', ":5: column 2: a quote is not closed"),
+    "empty column": ("a,b,c\n1,2,\n3,4,\n", ":2: column 3 (c) is an empty cell"),
+    "footer": (CLEAN + "Total,1,2\n", ":5: column 1 (a) is 'Total'"),
+    "open quote": (CLEAN + '1,"2,3\n', ":5: column 2 (b): a quote is not closed"),
     "two decimal marks": ("1,5;2,5\n3,5;4.5\n", ":2: column 2 is '4.5'"),
     "header of numbers": ("0,1,2\n.5,.25,.75\n.1,.2,.3\n", ":1: '0,1,2' could be a header"),
     "header of numbers above integers": ("0,1,2\n9,0,7\n", "could be a header"),
+    "years": ("2010,2020\n700,1400\n3100,6200\n", "could be a header"),
+    "years below a title": ("Sales,\n2010,2020\n700,1400\n3100,6200\n", "could be a header"),
+    "wavelengths": ("400,450,700\n" + "3,1,2\n5,0,9\n" * 4, "could be a header"),
+    "row names or a title": ("a b\n7 1.5 2\n3 4 2.5\n", "could be a title, or a header"),
     "thousands or decimals": ("1.234;5\n2.500;6\n", ":1: the mark in '1.234'"),
     "quoted thousands": ('"1,234",5\n7,6\n', ":1: the mark in '1,234'"),
     "one column or two": ("x\n1,5\n2,25\n", ":2: '1,5' could be one number or two"),
@@ -100,6 +114,9 @@ class Tables(FormatTest):
             ("quoted thousands", "decimal=point", [[1234, 5], [7, 6]]),
             ("one column or two", "decimal=comma", [1.5, 2.25]),
             ("one column or two", "decimal=point", [[1, 5], [2, 25]]),
+            ("row names or a title", "header=true", [[1.5, 2], [4, 2.5]]),
+            ("row names or a title", "header=false", [[7, 1.5, 2], [3, 4, 2.5]]),
+            ("years", "column=2020", [1400, 6200]),
             ("wider header", "skip_rows=1", TABLE),
             ("damaged first row", "header=true", TABLE),
         ]:
@@ -117,6 +134,60 @@ class Tables(FormatTest):
         self.assert_refused(path, "no column named 'w'", keys=["target=w"])
         self.assert_refused(path, "count from 1 to 5", keys=["target=0"])
         self.assert_refused(self.write("x,x\n1,2\n"), "both named 'x'", keys=["target=x"])
+
+    def test_a_comment_that_could_be_a_row(self):
+        path = self.write("id,x\n# 1,5\n2,6\n")
+        self.assert_refused(path, ":2: '# 1,5' could be a comment or a row", keys=["ignore=id"])
+        self.assert_same(self.read(path, "ignore=id", "comments=true"), [6])
+        self.assert_same(self.read(path, "ignore=id", "comments=false"), [5, 6])
+
+    def test_small_matrices_are_data(self):
+        order = np.arange(1, 10)
+        for matrix in [[1, 2], [3, 5]], [[1, 2, 3], [0, 1, 4]], np.maximum.outer(order, order):
+            np.savetxt("data.txt", matrix, "%d", ",")
+            self.assert_same(self.read("data.txt"), matrix)
+
+    def test_a_name_that_could_be_a_position(self):
+        path = self.write("0,1,2,y\n5,6,7,8\n1,3,9,2\n")
+        self.assert_refused(path, "'1' is ambiguous", "'name:1'", keys=["column=1"])
+        self.assert_same(self.read(path, "columns=name:1,position:1,0004"), [[6, 5, 8], [3, 1, 2]])
+        self.assert_same(self.read(path, "column=0"), [5, 1])
+
+    def test_line_breaks_in_cells_across_windows_and_samples(self):
+        note = '"one\n2,3,4\n""five"",\r\n' + "long " * 200 + '\n"'
+        text = "x,note,y\n" + f"1,{note},2\n3,plain,4\n" * 34000
+        self.assertGreater(len(text), 33 << 20)
+        self.assert_same(self.read(self.write(text), "ignore=note"), [[1, 2], [3, 4]] * 34000)
+        self.write(f"x,note,y\n1,{note},2\n3,{note},4\n5,,six\n")
+        self.assert_refused("data.txt", ":12: column 3 (y)", keys=["ignore=note"])
+        self.write('x,note\n1,"open\n2," shut"\n3,z\n')
+        self.assert_refused("data.txt", "quote is not closed", keys=["ignore=note"])
+
+    def test_numbers_as_fortran_writes_them(self):
+        self.assert_same(self.read(self.write(" 3.14-114 -0.25+101\n")), [[3.14e-114, -0.25e101]])
+        for text in " (1.5,-2.)  ( 3.00-114 , 4D0 )\n", "(1.5,-2),(3e-114,4)\n":
+            self.assert_same(self.read(self.write(text)), [[1.5 - 2j, 3e-114 + 4j]])
+        self.assert_same(self.read(self.write("1.25-200j\n")), [1.25 - 200j])
+        self.assert_refused(self.write("1,2\n3,2.5-100\n"), "'2.5-100', not a number")
+
+    def test_labels_that_look_alike(self):
+        many = "".join(f"1,kind{number}\n" for number in range(2000))
+        for a, b in [("caf\xe9", "cafe\u0301"), ("ab", "a\u200bb"), ("a b", "a\xa0b")]:
+            done = self.attempt("inspect", self.write(f"{many}1,{a}\n2,{b}\n"), "target=2")
+            self.assertIn("look alike", done.stderr)
+        done = self.attempt("inspect", self.write("1,0.3\n2,0.30000001192\n"), "target=2")
+        self.assertIn("look alike", done.stderr)
+        done = self.attempt("inspect", self.write("1,a\n2,A\n3,\u732b\n4,\u72ac\n5,Na\n"))
+        self.assertEqual((done.returncode, done.stderr), (0, ""))
+
+    def test_true_and_false_as_labels(self):
+        for text, labels in [
+            ("True FALSE true 1", "0 1"),
+            ("true false mixed", "false mixed true"),
+        ]:
+            path = self.write("".join(f"5,{label}\n" for label in text.split()))
+            found = self.inspect(path, "target=2")["labels"]
+            self.assertEqual([entry["label"] for entry in found], labels.split())
 
     def test_word_labels(self):
         for text in [
@@ -192,12 +263,12 @@ class Tables(FormatTest):
 
     def test_compressed(self):
         zstd = subprocess.run(["zstd"], input=ROWS.encode(), capture_output=True, check=True).stdout
-        for packed in gzip.compress(ROWS.encode()), zstd:
+        for packed in zstd, *(packer.compress(ROWS.encode()) for packer in (gzip, bz2, lzma)):
             self.assert_same(self.read(self.write(packed)), TABLE)
             self.assert_same(self.read(self.write(packed * 2)), TABLE * 2)
             self.assert_refused(self.write(packed[:-3]), "truncated")
             self.assert_refused(
-                self.write(packed[:-1] + bytes([packed[-1] ^ 1])), "cannot decompress"
+                self.write(packed[:-2] + bytes([packed[-2] ^ 1]) + packed[-1:]), "cannot decompress"
             )
 
     def test_a_folder_of_parts(self):

@@ -102,3 +102,14 @@ void fuzz_read(struct input_spec input, bool has_labels)
     inputs_close(&inputs);
     arena_release(&arena);
 }
+
+void fuzz_read_labels(struct input_spec input)
+{
+    struct inputs inputs;
+    input.present = true;
+    input.key = input.place = "input";
+    int status = inputs_probe(&inputs, &(struct spec){.job = JOB_MULTILOGREG, .target = input});
+    require(!status || (status == STATUS_INPUT && *failure_message()), "a refusal is explained");
+    failure_clear();
+    inputs_close(&inputs);
+}

@@ -18,4 +18,7 @@ unsigned fuzz_choices(const uint8_t *data, size_t *size);
  * disagree, a value is not finite, or a refusal is not bad input with a message. */
 void fuzz_read(struct input_spec input, bool has_labels);
 
+/* As the labels of a job, with no matrix. */
+void fuzz_read_labels(struct input_spec input);
+
 #endif

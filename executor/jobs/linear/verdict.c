@@ -14,23 +14,25 @@ int condition_judge(const struct job *job, enum element type, double rcond, int6
     const char *remedy = element_is_double(type) ? "" : "; try precision: double";
     double epsilon = element_epsilon(type);
     intmax_t number = weakest + 1;
+    struct column_text which =
+        source_column_text(wide ? NULL : job->inputs->matrix.source, weakest);
     if (isnan(rcond))
         rcond = 0;
     json_object_set_new(result, "rcond", json_real(rcond));
     json_object_set_new(result, wide ? "weakest_row" : "weakest_column", json_integer(number));
 
     if (rcond == 0)
-        return fail(STATUS_NUMERIC, "%s is %s: %s %jd is zero or a combination of other %ss%s",
-                    name, fault, line, number, line, remedy);
+        return fail(STATUS_NUMERIC, "%s is %s: %s %s is zero or a combination of other %ss%s", name,
+                    fault, line, which.text, line, remedy);
     if (rcond < epsilon)
         return fail(STATUS_NUMERIC,
-                    "%s is %s to working precision (scaled reciprocal condition %.1e): %s %jd is "
+                    "%s is %s to working precision (scaled reciprocal condition %.1e): %s %s is "
                     "the weakest, nearly a combination of other %ss%s",
-                    name, fault, rcond, line, number, line, remedy);
+                    name, fault, rcond, line, which.text, line, remedy);
     if (rcond < sqrt(epsilon))
         job_warning(
-            "%s is ill-conditioned (scaled reciprocal condition %.1e; %s %jd is the weakest): "
+            "%s is ill-conditioned (scaled reciprocal condition %.1e; %s %s is the weakest): "
             "the solution may have only %.0f correct digits",
-            name, rcond, line, number, floor(log10(rcond / epsilon)));
+            name, rcond, line, which.text, floor(log10(rcond / epsilon)));
     return STATUS_OK;
 }

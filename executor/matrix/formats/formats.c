@@ -3,23 +3,39 @@
 #include <fnmatch.h>
 
 #include "matrix/formats/hdf5/hdf5.h"
+#include "matrix/formats/matlab/mat5.h"
 #include "matrix/formats/numpy/numpy.h"
 #include "matrix/formats/sparse_text/sparse_text.h"
 #include "matrix/formats/table/csv.h"
+#include "spec/input.h"
 
-#define COMPRESSED "?(.gz|.zst)"
+#define COMPRESSED "?(.gz|.zst|.bz2|.xz)"
+
+#define TABLE_KEYS (KEY_SKIP_ROWS | KEY_HEADER | KEY_DELIMITER | KEY_DECIMAL | KEY_COMMENTS)
+#define INDEX_KEYS (KEY_SKIP_ROWS | KEY_INDEX_BASE)
 
 const struct format formats[] = {
-    [FORMAT_NPY] = {read_npy, "*.npy", false},
-    [FORMAT_NPZ] = {read_npz, "*.npz", false},
-    [FORMAT_HDF5] = {read_hdf5, "*.@(h5|hdf5|mat)", false},
-    [FORMAT_RAW] = {read_raw, "*.@(raw|bin)", false},
-    [FORMAT_CSV] = {read_csv, "*.[ct]sv" COMPRESSED, true},
-    [FORMAT_LIBSVM] = {read_libsvm, "*.@(libsvm|svm|svmlight)" COMPRESSED, true},
-    [FORMAT_MTX] = {read_mtx, "*.@(mtx|mm)" COMPRESSED, true},
-    [FORMAT_IJV] = {read_ijv, "*.ijv" COMPRESSED, true},
-    [FORMAT_CSR] = {read_csr, NULL, true},
+    [FORMAT_NPY] = {read_in_place, "*.npy", false, true, KEY_ORDER},
+    [FORMAT_NPZ] = {read_npz, "*.npz", false, false, KEY_DATASET},
+    [FORMAT_HDF5] = {read_hdf5, "*.@(h5|hdf5|mat|nc)", false, false, KEY_DATASET},
+    [FORMAT_RAW] = {read_in_place, "*.@(raw|bin)", false, true, KEY_ORDER | KEY_OFFSET},
+    [FORMAT_CSV] = {read_csv, "*.[ct]sv" COMPRESSED, true, true, TABLE_KEYS},
+    [FORMAT_LIBSVM] = {read_libsvm, "*.@(libsvm|svm|svmlight)" COMPRESSED, true, true, INDEX_KEYS},
+    [FORMAT_MTX] = {read_mtx, "*.@(mtx|mm)" COMPRESSED, true, true, INDEX_KEYS},
+    [FORMAT_IJV] = {read_ijv, "*.ijv" COMPRESSED, true, true, INDEX_KEYS | KEY_HEADER},
+    [FORMAT_MAT5] = {read_mat5, NULL, false, false, KEY_DATASET},
+    [FORMAT_CSR] = {read_csr, NULL, true, true, INDEX_KEYS | TABLE_KEYS},
 };
+
+int format_check_keys(const struct input_spec *spec, enum input_format format)
+{
+    unsigned stray = format ? spec->given_keys & ~formats[format].keys : 0;
+    if (!stray)
+        return STATUS_OK;
+    return fail(STATUS_INPUT, "%s: %s.%s does not apply to %s, whose format is %s; remove it",
+                spec->place, spec->key, format_key_name(stray), spec->path,
+                input_format_names[format]);
+}
 
 enum input_format format_from_name(const char *path)
 {

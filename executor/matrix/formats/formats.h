@@ -7,7 +7,8 @@
 struct format {
     format_reader *read;
     const char *pattern; /* of its usual file names, for fnmatch */
-    bool is_text;
+    bool is_text, has_parts;
+    unsigned keys; /* that it takes, of enum format_key */
 };
 
 /* By enum input_format. */
@@ -15,6 +16,9 @@ extern const struct format formats[];
 
 /* FORMAT_AUTO when the name does not tell. */
 enum input_format format_from_name(const char *path);
+
+/* Refuses a key that the format would pass over. */
+int format_check_keys(const struct input_spec *spec, enum input_format format);
 
 /* Sets spec.format from the file's first bytes, its .mtd file or its name. */
 int reading_identify(struct reading *reading);

@@ -1,22 +1,19 @@
 /* A file's format: from its .mtd file, its first bytes, or else its name. */
+#include "matrix/formats/foreign.h"
 #include "matrix/formats/formats.h"
+#include "matrix/formats/matlab/mat5.h"
 #include "matrix/formats/numpy/npy_header.h"
 #include "matrix/formats/text/words.h"
 #include "matrix/number.h"
 #include "matrix/staging/files/byte_stream.h"
 #include "matrix/staging/files/parts.h"
 #include "matrix/staging/mtd.h"
+#include "spec/input.h"
 
 #include <stdlib.h>
 #include <strings.h>
 
 enum { HEAD_BYTES = 64 << 10 };
-
-static bool begins(struct span head, int64_t offset, const char *magic)
-{
-    int64_t length = (int64_t)strlen(magic);
-    return head.end - head.at >= offset + length && !memcmp(head.at + offset, magic, length);
-}
 
 static enum input_format binary_format(struct span head)
 {
@@ -24,32 +21,9 @@ static enum input_format binary_format(struct span head)
     for (int64_t offset = 0; offset < HEAD_BYTES; offset = max64(512, 2 * offset))
         if (begins(head, offset, "\x89HDF\r\n\x1a\n"))
             return FORMAT_HDF5;
+    if (begins(head, 0, MAT5_MAGIC))
+        return FORMAT_MAT5;
     return begins(head, 0, NPY_MAGIC) ? FORMAT_NPY : begins(head, 0, "PK\3\4") ? FORMAT_NPZ : 0;
-}
-
-static int refuse_foreign(const struct input_spec *spec, struct span head)
-{
-    static const char *const known[][2] = {
-        {"\xff\xfe", "is UTF-16 text; save it as UTF-8"},
-        {"\xfe\xff", "is UTF-16 text; save it as UTF-8"},
-        {"MATLAB 5.0", "is a MATLAB file before version 7.3; save it with -v7.3"},
-        {"BZh91AY", "is compressed with bzip2; decompress it, or use gzip or zstd"},
-        {"\3757zXZ", "is compressed with xz; decompress it, or use gzip or zstd"},
-        {"PAR1\x15", "is a Parquet file; save it as CSV or .npy"},
-        {"\xd0\xcf\x11\xe0", "is a spreadsheet; save it as CSV"},
-        {"version https://git-lfs", "is a Git LFS pointer; fetch the file with git lfs pull"},
-    };
-    for (size_t i = 0; i < COUNT_OF(known); i++)
-        if (begins(head, 0, known[i][0]))
-            return fail(STATUS_INPUT, "%s: %s", spec->path, known[i][1]);
-    if (begins(head, 257, "ustar") && memchr(head.at, '\0', 257))
-        return fail(STATUS_INPUT, "%s: is a tar archive; unpack it", spec->path);
-    if (memchr(head.at, '\0', head.end - head.at))
-        return fail(STATUS_INPUT,
-                    "%s: is neither text nor in a binary format that matfit knows; for bare "
-                    "numbers set %s.format: raw, with rows and cols",
-                    spec->path, spec->key);
-    return STATUS_OK;
 }
 
 /* Whether some line's first word, or its second, is index:value. */
@@ -83,20 +57,24 @@ static enum input_format text_format(struct span head, enum input_format named)
     return looks_like_libsvm(first, head.end) ? FORMAT_LIBSVM : FORMAT_CSV;
 }
 
-static int judge_head(struct input_spec *spec, struct span head, bool compressed)
+static int judge_head(struct input_spec *spec, const char *part, struct span head, bool compressed)
 {
     enum input_format named = format_from_name(spec->path), binary = binary_format(head);
+    named = named ? named : format_from_name(part);
     if (binary && compressed)
         return fail(STATUS_INPUT, "%s: is a compressed binary file; decompress it", spec->path);
     if (formats[spec->format].is_text)
-        return refuse_foreign(spec, head);
-    spec->format = binary;
-    if (!binary && (named == FORMAT_RAW || named == FORMAT_NPY))
+        return refuse_unless_text(spec, head);
+    /* `format: mat` stands for either of MATLAB's. */
+    spec->format = spec->format && binary != FORMAT_MAT5 ? spec->format : binary;
+    if (!spec->format && (named == FORMAT_RAW || named == FORMAT_NPY)) {
         spec->format = named;
+        return spec->rows ? STATUS_OK : refuse_foreign(spec, head);
+    }
     if (spec->format)
         return STATUS_OK;
     spec->format = text_format(head, named);
-    return refuse_foreign(spec, head);
+    return refuse_unless_text(spec, head);
 }
 
 static int look_into(struct input_spec *spec, const char *path, char *buffer)
@@ -111,7 +89,8 @@ static int look_into(struct input_spec *spec, const char *path, char *buffer)
         status = byte_stream_read(&stream, head, HEAD_BYTES, &got);
     head[got] = '\0';
     if (!status)
-        status = judge_head(spec, (struct span){head, head + got}, stream.coding != CODING_NONE);
+        status =
+            judge_head(spec, path, (struct span){head, head + got}, stream.coding != CODING_NONE);
     byte_stream_close(&stream);
     file_close(&file);
     return status;
@@ -123,22 +102,23 @@ static int identify_path(struct input_spec *spec)
     char *buffer = aligned_alloc(FILE_ALIGN, CODED_BYTES + HEAD_BYTES + FILE_ALIGN);
     if (!buffer)
         return fail_errno(STATUS_SYSTEM, "%s: cannot open", spec->path);
-    int status = parts_list(&parts, spec->path), first = 0;
+    int status = parts_of_input(&parts, spec), first = 0;
     while (!status && first + 1 < parts.count && !parts.items[first].bytes)
         first++;
     if (!status)
         status = look_into(spec, parts.items[first].path, buffer);
+    if (!status && parts.count > 1 && !formats[spec->format].has_parts)
+        status = fail(STATUS_INPUT, "%s: an input of format %s is one file, not several",
+                      spec->path, input_format_names[spec->format]);
     parts_free(&parts);
     free(buffer);
     return status;
 }
 
-int reading_identify(struct reading *reading)
+static int identify_files(struct input_spec *spec)
 {
-    struct input_spec *spec = &reading->spec;
-    TRY(mtd_apply(reading));
     if (spec->format != FORMAT_CSR)
-        return spec->format && !formats[spec->format].is_text ? STATUS_OK : identify_path(spec);
+        return spec->format == FORMAT_RAW ? STATUS_OK : identify_path(spec);
     const char *paths[] = {spec->values, spec->indptr, spec->indices};
     for (size_t i = 0; i < COUNT_OF(paths); i++) {
         struct input_spec array = *spec;
@@ -146,4 +126,15 @@ int reading_identify(struct reading *reading)
         TRY(identify_path(&array));
     }
     return STATUS_OK;
+}
+
+int reading_identify(struct reading *reading)
+{
+    struct input_spec *spec = &reading->spec;
+    TRY(refuse_foreign_folder(spec));
+    TRY(mtd_apply(reading));
+    TRY(identify_files(spec));
+    if (!spec->one_based && spec->format == spec->trained.format)
+        spec->one_based = spec->trained.one_based;
+    return format_check_keys(spec, spec->format);
 }

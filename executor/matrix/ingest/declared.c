@@ -32,6 +32,7 @@ int reading_declare(struct reading *reading)
     bool sparse =
         format == FORMAT_LIBSVM || format == FORMAT_IJV || format == FORMAT_CSR ||
         (spec->nnz && format != FORMAT_NPY && format != FORMAT_RAW && format != FORMAT_CSV);
+    TRY(format_check_keys(spec, spec->format));
     if (!spec->rows)
         return missing(spec, "rows and cols");
     if (sparse && (!spec->nnz || !spec->cols))

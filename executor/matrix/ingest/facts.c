@@ -8,17 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-enum { LABELS_AT_ONCE = 65536, CLASSES_PRINTED = 20 };
-
-/* Bytes that are not UTF-8 become '?'. */
-static json_t *text_value(const char *text)
-{
-    json_t *value = json_string(text);
-    char plain[256] = "";
-    for (size_t i = 0; !value && text[i] && i + 1 < sizeof plain; i++)
-        plain[i] = (unsigned char)text[i] < 128 ? text[i] : '?';
-    return value ? value : json_string(plain);
-}
+enum { LABELS_AT_ONCE = 65536, ITEMS_PRINTED = 20 };
 
 static int count_nonzeros(void *context, int64_t row, int64_t col, struct view block,
                           bool transposed)
@@ -58,9 +48,9 @@ static int add_classes(json_t *facts, const struct source *labels, char *buffer)
     }
     json_t *list = json_array();
     for (int64_t i = 0; i < labels->info.classes; i++)
-        json_array_append_new(list,
-                              json_pack("{s:o, s:I}", "label", text_value(labels->class_names[i]),
-                                        "rows", (json_int_t)counts[i]));
+        json_array_append_new(list, json_pack("{s:o, s:I}", "label",
+                                              printable_text(labels->class_names[i]), "rows",
+                                              (json_int_t)counts[i]));
     json_object_set_new(facts, "classes", json_integer(labels->info.classes));
     json_object_set_new(facts, "labels", list);
     return STATUS_OK;
@@ -81,7 +71,7 @@ int input_facts(json_t *facts, const struct input_spec *spec, const struct input
     if (target && !info->generated)
         TRY(source_visit_blocks(target, count_nonzeros, &(int64_t){0}, buffer));
     if (spec->path)
-        json_object_set_new(facts, "path", text_value(spec->path));
+        json_object_set_new(facts, "path", printable_text(spec->path));
     json_object_update_new(
         facts, json_pack("{s:s, s:I, s:I, s:s, s:b, s:I}", "format",
                          info->generated ? "generated" : input_format_names[input->format], "rows",
@@ -90,26 +80,52 @@ int input_facts(json_t *facts, const struct input_spec *spec, const struct input
     if (info->sparse)
         json_object_set_new(facts, "max_row_nnz", json_integer(info->max_row_nnz));
     json_object_set_new(facts, "target", json_boolean(target));
+    if (input->source->columns)
+        column_map_describe(input->source->columns, facts);
     const struct source *labels = target ? target : input->source;
     return has_classes(labels) ? add_classes(facts, labels, buffer) : STATUS_OK;
 }
 
-/* A file's text must not drive the terminal. */
-static void print_text(const char *text)
+/* Of labels with their counts, or of columns. */
+static void print_list(const json_t *list)
 {
-    for (; *text; text++)
-        putchar((unsigned char)*text < ' ' || *text == 0x7f ? '?' : *text);
+    for (size_t i = 0; i < json_array_size(list) && i < ITEMS_PRINTED; i++) {
+        const json_t *item = json_array_get(list, i), *label = json_object_get(item, "label");
+        printf("%s%s", i ? ", " : "", json_string_value(label ? label : item));
+        if (label)
+            printf(" (%jd)", (intmax_t)json_integer_value(json_object_get(item, "rows")));
+    }
+    fputs(json_array_size(list) > ITEMS_PRINTED ? ", ..." : "", stdout);
 }
 
-static void print_labels(const json_t *labels)
+static void print_value(const json_t *value)
 {
-    for (size_t i = 0; i < json_array_size(labels) && i < CLASSES_PRINTED; i++) {
-        const json_t *label = json_array_get(labels, i);
-        fputs(i ? ", " : "", stdout);
-        print_text(json_string_value(json_object_get(label, "label")));
-        printf(" (%jd)", (intmax_t)json_integer_value(json_object_get(label, "rows")));
-    }
-    fputs(json_array_size(labels) > CLASSES_PRINTED ? ", ..." : "", stdout);
+    if (json_is_string(value))
+        fputs(json_string_value(value), stdout);
+    else if (json_is_boolean(value))
+        fputs(json_is_true(value) ? "yes" : "no", stdout);
+    else if (json_is_array(value))
+        print_list(value);
+    else
+        json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+}
+
+void facts_print_line(const json_t *facts)
+{
+    static const char *const parts[][2] = {{"rows", ""},
+                                           {"cols", " x "},
+                                           {"format", " "},
+                                           {"first_line", " from line "},
+                                           {"index_base", ", indices from "},
+                                           {"columns", "; columns "},
+                                           {"target_column", "; target "},
+                                           {"left_out", "; left out "}};
+    for (size_t i = 0; i < COUNT_OF(parts); i++)
+        if (json_object_get(facts, parts[i][0])) {
+            fputs(parts[i][1], stdout);
+            print_value(json_object_get(facts, parts[i][0]));
+        }
+    putchar('\n');
 }
 
 void facts_print(json_t *facts, int indent)
@@ -124,14 +140,7 @@ void facts_print(json_t *facts, int indent)
             continue;
         }
         printf("%*s%-16s ", indent, "", key);
-        if (json_is_string(value))
-            print_text(json_string_value(value));
-        else if (json_is_boolean(value))
-            fputs(json_is_true(value) ? "yes" : "no", stdout);
-        else if (json_is_array(value))
-            print_labels(value);
-        else
-            json_dumpf(value, stdout, JSON_ENCODE_ANY | JSON_REAL_PRECISION(4));
+        print_value(value);
         putchar('\n');
     }
 }

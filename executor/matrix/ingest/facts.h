@@ -14,4 +14,7 @@ int input_facts(json_t *facts, const struct input_spec *spec, const struct input
 /* For people. */
 void facts_print(json_t *facts, int indent);
 
+/* One entry of inputs_describe. */
+void facts_print_line(const json_t *facts);
+
 #endif

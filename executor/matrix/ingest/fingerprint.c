@@ -30,6 +30,8 @@ uint64_t fingerprint_keys(const struct input_spec *input)
     uint64_t hash = add_texts(add_bytes(0, numbers, sizeof numbers), texts, COUNT_OF(texts));
     hash = add_texts(hash, input->columns.items, input->columns.count);
     hash = add_texts(hash, input->ignore.items, input->ignore.count);
+    if (input->comments)
+        hash = add_bytes(hash, &input->comments, sizeof input->comments);
     /* Elsewhere a declared shape is only a hint. */
     if (input->generate || input->format == FORMAT_RAW || input->format == FORMAT_LIBSVM ||
         input->format == FORMAT_IJV || input->format == FORMAT_CSR) {
@@ -92,6 +94,8 @@ int fingerprint_marks(const struct input_spec *input, bool whole, struct file_ma
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         if (paths[i])
             TRY(add_files(marks, paths[i], whole));
+    for (int i = 1; i < input->path_count; i++)
+        TRY(add_files(marks, input->paths[i], whole));
     return STATUS_OK;
 }
 

@@ -8,17 +8,21 @@
 #include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
 #include "matrix/staging/class_table.h"
+#include "spec/input.h"
 
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 #include <xxhash.h>
 
 static void publish(struct input *input, const struct reading *reading,
                     const struct matrix_info *info, struct source *source)
 {
-    *input = (struct input){true, *info, reading->spec.format, source};
+    *input = (struct input){true, *info, reading->spec.format, reading->notes.one_based, source};
     if (source)
         source->info = *info;
+    if (source && source == reading->matrix)
+        source->columns = &reading->columns;
 }
 
 /* Shows the readings as the job's inputs. */
@@ -210,6 +214,35 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
     return STATUS_OK;
 }
 
+static json_t *describe(const struct reading *reading)
+{
+    const struct matrix_info *info = &reading->found.matrix;
+    const struct reading_notes *notes = &reading->notes;
+    json_t *facts = json_pack("{s:s, s:I, s:I}", "format", input_format_names[reading->spec.format],
+                              "rows", (json_int_t)info->rows, "cols", (json_int_t)info->cols);
+    if (notes->header_line)
+        json_object_set_new(facts, "header_line", json_integer(notes->header_line));
+    if (notes->first_line)
+        json_object_set_new(facts, "first_line", json_integer(notes->first_line));
+    if (notes->one_based)
+        json_object_set_new(facts, "index_base", json_integer(notes->one_based == STATED_YES));
+    column_map_describe(&reading->columns, facts);
+    return facts;
+}
+
+json_t *inputs_describe(const struct inputs *inputs)
+{
+    const struct readings *all = inputs->probed;
+    json_t *each = json_object();
+    for (const struct reading *reading = all->each; reading < all->each + READINGS; reading++) {
+        const char *key = reading->spec.key;
+        if (reading->spec.present && !reading->spec.generate)
+            json_object_set_new(each, strchr(key, '.') ? strchr(key, '.') + 1 : key,
+                                describe(reading));
+    }
+    return each;
+}
+
 int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
 {
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
@@ -223,6 +256,12 @@ int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
     }
     *fingerprint = XXH3_64bits(hashes, sizeof hashes);
     return STATUS_OK;
+}
+
+uint64_t inputs_other_files(const struct inputs *inputs)
+{
+    const struct readings *all = inputs->probed;
+    return all->matrix.other_files + all->target.other_files + all->coefficients.other_files;
 }
 
 int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec)

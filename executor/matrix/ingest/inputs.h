@@ -13,7 +13,8 @@ struct input {
     bool present;
     struct matrix_info info;
     enum input_format format;
-    struct source *source; /* NULL until inputs_open */
+    enum tristate one_based; /* how its indices were read, where the file does not say */
+    struct source *source;   /* NULL until inputs_open */
 };
 
 /* `target` is present also when the matrix carries it, or is a column of the same file. */
@@ -43,8 +44,16 @@ void inputs_split(struct inputs *inputs, struct split split);
 int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
                 const char *scratch_dir, struct arena *arena);
 
+/* What was read of each open file, by its key: the format, the shape, and the columns taken and
+ * left out. */
+json_t *inputs_describe(const struct inputs *inputs);
+
 /* Changes when an input does. Cheap: sizes, times and a few sampled blocks. */
 int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint);
+
+/* Of the files that an input only refers to, as a virtual HDF5 dataset does; 0 if there are none.
+ */
+uint64_t inputs_other_files(const struct inputs *inputs);
 
 /* Saves the exact shapes beside the inputs, so that the next probe is exact. */
 int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec);

@@ -122,6 +122,8 @@ static int survey(struct reading *reading)
 static int probe_file(struct readings *all, struct reading *reading)
 {
     reading->absent = access(reading->spec.path, F_OK) && errno == ENOENT;
+    for (int i = 1; i < reading->spec.path_count && reading->spec.rows; i++)
+        reading->absent |= access(reading->spec.paths[i], F_OK) && errno == ENOENT;
     if (reading->absent && reading == &all->target && all->matrix.absent) {
         struct reading declared = *reading;
         declared.spec.rows = reading->spec.rows ? reading->spec.rows : all->matrix.spec.rows;
@@ -148,6 +150,7 @@ static int assign_roles(struct readings *all, const struct spec *spec)
     *matrix = spec->matrix;
     *target = spec->target;
     all->coefficients.spec = spec->coefficients;
+    all->target.is_target = true;
     if (matrix->target_column && target->present)
         return fail(STATUS_INPUT, "%s: %s.target and %s say the same thing; remove one",
                     target->place, matrix->key, target->key);

@@ -42,6 +42,16 @@ int32_t class_table_add(struct class_table *table, struct label label)
     return *slot - 1;
 }
 
+json_t *class_table_words(const struct class_table *table)
+{
+    json_t *words = json_array();
+    for (const struct label *label = table->labels; label < table->labels + table->count; label++) {
+        json_t *word = json_stringn(label->word, label->length);
+        json_array_append_new(words, word ? word : json_null());
+    }
+    return words;
+}
+
 uint64_t class_list_bytes(int64_t classes, int64_t word_bytes)
 {
     return classes * (sizeof(char *) + sizeof(double) + sizeof(int32_t) + NUMBER_MAX_CHARS + 1) +
@@ -49,8 +59,12 @@ uint64_t class_list_bytes(int64_t classes, int64_t word_bytes)
 }
 
 /* Returns where the name ends. */
-static char *write_name(char *at, const struct label *label)
+static char *write_name(char *at, const struct label *label, bool among_words)
 {
+    static const char *const truths[][2] = {
+        {"false", "true"}, {"False", "True"}, {"FALSE", "TRUE"}};
+    if (label->truth && among_words)
+        return stpcpy(at, truths[label->truth - 1][label->value != 0]);
     if (label->word)
         return mempcpy(at, label->word, label->length);
     return number_format(at, label->value);
@@ -73,7 +87,7 @@ struct class_list class_table_sort(struct class_table *table, void *memory)
     char *text = (char *)(list.ranks + table->count);
     int32_t *order = table->slots;
     for (int32_t i = 0; i < table->count; i++) {
-        char *end = write_name(text, &table->labels[i]);
+        char *end = write_name(text, &table->labels[i], table->word_bytes);
         *end = '\0';
         table->labels[i].word = text;
         text = end + 1;

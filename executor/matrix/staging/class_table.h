@@ -4,13 +4,19 @@
 
 #include "spec/input_spec.h"
 
+#include <jansson.h>
+
 enum { CLASS_WORD_BYTES = 2 << 20 };
+
+/* How a 1 or 0 was spelt, if as true or false. Among words it keeps that name. */
+enum truth_spelling { NO_TRUTH, TRUTH_LOWER, TRUTH_TITLE, TRUTH_UPPER };
 
 /* A number, or with `word` a piece of text. */
 struct label {
     double value;
     const char *word;
     int32_t length;
+    enum truth_spelling truth;
 };
 
 struct class_table {
@@ -24,6 +30,9 @@ void class_table_clear(struct class_table *table);
 
 /* The label's number, or -1 when the table is full. */
 int32_t class_table_add(struct class_table *table, struct label label);
+
+/* Of a table of words, in their order: for a helper program to pass on. */
+json_t *class_table_words(const struct class_table *table);
 
 /* What class_table_sort needs. */
 uint64_t class_list_bytes(int64_t classes, int64_t word_bytes);

@@ -3,6 +3,9 @@
 #include <stdlib.h>
 #include <strings.h>
 
+#define BY_NAME "name:"
+#define BY_POSITION "position:"
+
 /* "3", "2-5" or "last", counted from 1. */
 static bool parse_numbers(const char *item, int64_t width, struct column_run *run)
 {
@@ -24,40 +27,56 @@ static bool parse_numbers(const char *item, int64_t width, struct column_run *ru
     return !*end;
 }
 
-static bool any_name(const char *const *items, int count)
+static bool is_position(const char *item, int64_t width, struct column_run *run)
+{
+    return parse_numbers(item, width, run) && run->first >= 0 && run->count > 0 &&
+           run->count <= width - run->first;
+}
+
+static const char *after_prefix(const char *item, const char *prefix)
+{
+    return strncmp(item, prefix, strlen(prefix)) ? NULL : item + strlen(prefix);
+}
+
+static bool any_name(const char *const *items, int count, int64_t width)
 {
     struct column_run run;
     for (int i = 0; i < count; i++)
-        if (items[i] && !parse_numbers(items[i], 1, &run))
+        if (items[i] && !after_prefix(items[i], BY_POSITION) &&
+            !(width ? is_position(items[i], width, &run) : parse_numbers(items[i], 1, &run)))
             return true;
     return false;
 }
 
-bool picks_by_name(const struct input_spec *spec)
+bool picks_by_name(const struct input_spec *spec, int64_t width)
 {
-    return any_name(&spec->target_column, 1) ||
-           any_name(spec->columns.items, spec->columns.count) ||
-           any_name(spec->ignore.items, spec->ignore.count);
+    return any_name(&spec->target_column, 1, width) ||
+           any_name(spec->columns.items, spec->columns.count, width) ||
+           any_name(spec->ignore.items, spec->ignore.count, width);
 }
 
 static int find_run(const struct input_spec *spec, const char *item, int64_t width,
                     struct column_names names, struct column_run *run)
 {
+    const char *name = after_prefix(item, BY_NAME), *position = after_prefix(item, BY_POSITION);
+    const char *bare = name ? name : position ? position : item;
     int64_t named = -1;
-    if (names.find)
-        TRY(names.find(names.context, item, &named));
-    bool numbered = parse_numbers(item, width, run);
-    bool in_range =
-        numbered && run->first >= 0 && run->count > 0 && run->count <= width - run->first;
-    /* Plain numbers always count from 1, also under a header of numbers. */
-    if (named >= 0 && !(in_range && !item[strspn(item, "0123456789")]))
+    if (names.find && !position)
+        TRY(names.find(names.context, bare, &named));
+    bool placed = !name && is_position(bare, width, run);
+    if (named >= 0 && placed && (run->first != named || run->count != 1))
+        return fail(STATUS_INPUT,
+                    "%s: '%s' is ambiguous: it is a position, and the name of column %jd; in "
+                    "%s.columns, ignore or target write '" BY_NAME "%s' or '" BY_POSITION "%s'",
+                    spec->path, item, (intmax_t)named + 1, spec->key, item, item);
+    if (named >= 0)
         *run = (struct column_run){named, 1};
-    else if (!numbered)
-        return fail(STATUS_INPUT, "%s: has no column named '%s'%s; check %s", spec->path, item,
+    else if (name || !parse_numbers(bare, width, run))
+        return fail(STATUS_INPUT, "%s: has no column named '%s'%s; check %s", spec->path, bare,
                     names.find ? "" : ", as it has no header", spec->key);
-    else if (!in_range)
+    else if (!placed)
         return fail(STATUS_INPUT, "%s: has no column %s: they count from 1 to %jd; check %s",
-                    spec->path, item, (intmax_t)width, spec->key);
+                    spec->path, bare, (intmax_t)width, spec->key);
     return STATUS_OK;
 }
 

@@ -2,20 +2,8 @@
 #ifndef MATFIT_MATRIX_STAGING_COLUMN_CHOICE_H
 #define MATFIT_MATRIX_STAGING_COLUMN_CHOICE_H
 
+#include "matrix/column_map.h"
 #include "matrix/staging/reading.h"
-
-enum { MAX_COLUMN_RUNS = 2 * MAX_LISTED_COLUMNS + 4 };
-
-struct column_run {
-    int64_t first, count;
-};
-
-struct column_choice {
-    int64_t cols;   /* of the matrix */
-    int64_t target; /* the table's column, or -1 */
-    int run_count;
-    struct column_run runs[MAX_COLUMN_RUNS]; /* the matrix's columns, in order */
-};
 
 struct column_names {
     const void *context;
@@ -30,8 +18,8 @@ int choose_columns(struct column_choice *choice, const struct input_spec *spec, 
 /* Takes a run of the table's columns out of the matrix. */
 void leave_out_columns(struct column_choice *choice, struct column_run gone);
 
-/* Whether the spec picks any column by name. */
-bool picks_by_name(const struct input_spec *spec);
+/* Whether the spec picks any column by name. With a `width`, a number past it counts as one. */
+bool picks_by_name(const struct input_spec *spec, int64_t width);
 
 /* Applies the keys to a reading of a dense array: to its findings, and to any source. */
 int choose_source_columns(struct reading *reading);

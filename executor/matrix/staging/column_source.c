@@ -75,6 +75,7 @@ int choose_source_columns(struct reading *reading)
                     spec->path, spec->key);
     struct column_choice choice;
     TRY(choose_columns(&choice, spec, found->matrix.cols, (struct column_names){0}));
+    reading->columns = (struct column_map){found->matrix.cols, .choice = choice};
     if (choice.target >= 0) {
         struct column_choice one = {1, -1, 1, {{choice.target, 1}}};
         TRY(open_columns(&reading->target, reading->matrix, false, &one));

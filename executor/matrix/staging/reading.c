@@ -11,4 +11,6 @@ void reading_close(struct reading *reading)
 {
     source_close(&reading->target);
     source_close(&reading->matrix);
+    json_decref(reading->columns.names);
+    reading->columns = (struct column_map){0};
 }

@@ -24,14 +24,24 @@ struct findings {
     bool cr_lines;     /* lines end in CR alone, so every node reads them all */
 };
 
+/* What a reader decided, for the user to check. Zero where it does not apply. */
+struct reading_notes {
+    int64_t header_line, first_line;
+    enum tristate one_based;
+};
+
 struct reading {
     struct input_spec spec; /* with the format filled in, and what an .mtd file adds */
     struct stated_shape mtd;
     enum label_place labels;
+    bool is_target;
     bool absent; /* planned from its declared shape */
     struct split split;
     bool is_share; /* the format's reader has seen only this node's part, and not exchanged it */
     struct findings found;
+    struct column_map columns;
+    struct reading_notes notes;
+    uint64_t other_files; /* a hash of the sizes and ctimes of files that its own refers to; or 0 */
     double column_range[2]; /* of text that has one column: its first value, and the largest read */
     struct source *matrix, *target;
 };

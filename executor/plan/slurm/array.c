@@ -49,6 +49,8 @@ static uint64_t input_bytes(const struct spec *spec)
     uint64_t bytes = 0;
     for (size_t i = 0; i < COUNT_OF(paths); i++)
         bytes = bytes_add(bytes, path_bytes(paths[i]));
+    for (int i = 1; i < spec->matrix.path_count; i++)
+        bytes = bytes_add(bytes, path_bytes(spec->matrix.paths[i]));
     return bytes;
 }
 

@@ -4,13 +4,13 @@
 #include "base/paths.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/reader.h"
+#include "spec/input.h"
 
 #include <inttypes.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 enum { MODEL_VERSION = 1 };
 
@@ -56,6 +56,11 @@ int model_file_write(const struct job *job, const char *folder, json_t *result)
                             json_pack("{so so}", "in_order",
                                       json_sprintf("%016" PRIx64, names.in_order), "any_order",
                                       json_sprintf("%016" PRIx64, names.any_order)));
+    const struct input *matrix = &job->inputs->matrix;
+    if (matrix->one_based)
+        json_object_set_new(model, "input",
+                            json_pack("{ss si}", "format", input_format_names[matrix->format],
+                                      "index_base", matrix->one_based == STATED_YES));
     char *text = json_dumps(model, JSON_INDENT(2));
     int status = text ? file_replace(path, text, strlen(text))
                       : fail(STATUS_SYSTEM, "%s: no memory to write it", path);
@@ -105,15 +110,9 @@ static int check_model(const struct job *job, json_t *model, const char *path)
 
 int model_file_read(const struct job *job, json_t **model)
 {
-    const char *coefficients = job->spec->coefficients.path;
-    const char *name = coefficients ? strrchr(coefficients, '/') : NULL;
-    char folder[PATH_MAX], path[PATH_MAX];
+    const char *path = job->spec->model;
     *model = NULL;
-    if (!name || strncmp(name, "/coefficients.", strlen("/coefficients.")))
-        return STATUS_OK;
-    snprintf(folder, sizeof folder, "%.*s", (int)(name - coefficients), coefficients);
-    TRY(path_join(path, folder, MODEL_NAME));
-    if (access(path, F_OK))
+    if (!path)
         return STATUS_OK;
     json_error_t error;
     *model = json_load_file(path, 0, &error);

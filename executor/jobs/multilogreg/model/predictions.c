@@ -32,8 +32,12 @@ void predictions_take(struct predictions *self, const struct job *job, int64_t c
 
 static int compare_labels(const json_t *label, const struct source *target, int64_t k)
 {
-    if (json_is_string(label))
-        return strcmp(json_string_value(label), target->class_names[k]);
+    const char *word = json_string_value(label);
+    /* True and False are 1 and 0, except among other words. */
+    if (word && target->class_values)
+        word = !strcasecmp(word, "true") ? "1" : !strcasecmp(word, "false") ? "0" : word;
+    if (word)
+        return strcmp(word, target->class_names[k]);
     double value = json_number_value(label), other = target->class_values[k];
     return (value > other) - (value < other);
 }

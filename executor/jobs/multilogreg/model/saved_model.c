@@ -33,7 +33,7 @@ static int assume_classes(struct saved_model *model, const struct job *job)
         if (label < 1 || label > (double)classes)
             return fail(STATUS_INPUT,
                         "%s: has %jd classes and the coefficients have %jd; put the model.json "
-                        "that names them beside a file called coefficients.*",
+                        "that names them beside them",
                         target->name, (intmax_t)target->info.classes, (intmax_t)classes);
     }
     if (!target)

@@ -1,10 +1,10 @@
-/* HDF5, through a program of its own: the library is large, optional, and allocates for itself. */
+/* HDF5, through a program of its own. */
 #include "matrix/formats/hdf5/hdf5.h"
 #include "base/paths.h"
-#include "base/program.h"
-#include "matrix/formats/hdf5/byte_sum.h"
+#include "matrix/formats/text/word_source.h"
 #include "matrix/staging/exchange.h"
 #include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/reader_program.h"
 #include "matrix/staging/sparse/sparse_arrays.h"
 
 #include <jansson.h>
@@ -12,9 +12,8 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-#define READER "lib/matfit/matfit-hdf5"
+#define READER "matfit-hdf5"
 #define READER_BYTES (16 * MIB) /* its code and its libraries' */
-enum { SECONDS_TO_DESCRIBE = 120, SECONDS_TO_COPY = INT32_MAX };
 
 struct slab {
     struct share rows, cols;
@@ -24,47 +23,15 @@ struct slab {
 static int ask_reader(json_t **answer, const struct input_spec *spec, const char *dataset,
                       const struct file *to, struct slab slab)
 {
-    char reader[PATH_MAX], destination[64], bounds[96];
-    TRY(path_installed(reader, READER));
-    if (access(reader, X_OK))
-        return fail(STATUS_INPUT,
-                    "%s: is HDF5, and this matfit was built without it; save the matrix as .npy",
-                    spec->path);
-    snprintf(destination, sizeof destination, "/proc/%d/fd/%d", getpid(), to ? to->cached_fd : 0);
+    char bounds[96];
+    struct handle_path destination = to ? handle_path_of(to) : (struct handle_path){""};
     snprintf(bounds, sizeof bounds, "%jd %jd %jd %jd", (intmax_t)slab.rows.first,
              (intmax_t)(slab.rows.first + slab.rows.count), (intmax_t)slab.cols.first,
              (intmax_t)(slab.cols.first + slab.cols.count));
-    const char *argv[] = {reader, spec->path, spec->key, dataset, to ? destination : NULL,
+    const char *argv[] = {NULL,   spec->path, spec->key, dataset, to ? destination.text : NULL,
                           bounds, NULL};
-    struct program_output output;
-    int status = program_run(&output, argv, to ? SECONDS_TO_COPY : SECONDS_TO_DESCRIBE);
-    if (!status && output.exit_code)
-        status = fail(output.exit_code == STATUS_INPUT ? STATUS_INPUT : STATUS_SYSTEM, "%s",
-                      output.errors);
-    *answer = status ? NULL : json_loads(output.text, 0, NULL);
-    free(output.text);
-    return status;
-}
-
-/* The reader writes in any order, so the checksums are taken afterwards; its sum of all the bytes
- * shows that they arrived. */
-static int copy_slab(const struct data_file *to, const struct input_spec *spec, const char *dataset,
-                     struct slab slab, uint64_t bytes, const struct workspace *workspace)
-{
-    json_t *answer;
-    TRY(ask_reader(&answer, spec, dataset, &to->file, slab));
-    uint64_t sum = json_integer_value(json_object_get(answer, "byte_sum"));
-    json_decref(answer);
-    uint64_t padded = round_up(bytes, FILE_ALIGN);
-    if (ftruncate(to->file.cached_fd, (off_t)padded))
-        return fail_errno(STATUS_SYSTEM, "%s: cannot write", to->file.path);
-    for (uint64_t done = 0; done < padded; done += SOURCE_BUFFER_BYTES) {
-        uint64_t count = min64(SOURCE_BUFFER_BYTES, padded - done);
-        TRY(file_read(&to->file, workspace->windows, count, done));
-        TRY(data_file_vouch(to, workspace->windows, count, done));
-        sum -= byte_sum(workspace->windows, count);
-    }
-    return sum ? fail(STATUS_SYSTEM, "%s: the scratch file is damaged", to->file.path) : STATUS_OK;
+    return reader_program_ask(answer, spec, READER, "HDF5", argv,
+                              to ? SECONDS_TO_COPY : SECONDS_TO_DESCRIBE);
 }
 
 /* Nodes that exchange their slabs take whole lines, so that the slabs join end to end. */
@@ -78,18 +45,21 @@ static struct slab own_slab(const struct stored_array *array, struct split split
     return slab;
 }
 
-static int copy_array(struct spool *to, const struct input_spec *spec, const char *dataset,
-                      struct stored_array array, struct reading *reading,
-                      const struct workspace *workspace)
+/* `copied` is the reader's answer, for the caller to release. */
+static int copy_array(struct spool *to, json_t **copied, const struct input_spec *spec,
+                      const char *dataset, struct stored_array array, struct split split,
+                      struct reading *reading, const struct workspace *workspace)
 {
-    struct slab slab = own_slab(&array, reading->split);
+    struct slab slab = own_slab(&array, split);
     struct stored_array own = array;
     own.rows = slab.rows.count;
     own.cols = slab.cols.count;
     TRY(workspace_spool(workspace, SPOOL_VALUES, to));
     to->written = stored_bytes(&own);
-    TRY(copy_slab(&to->data, spec, dataset, slab, to->written, workspace));
-    bool shared = to->written < stored_bytes(&array), kept = shared && reading->split.keeps_rows;
+    TRY(ask_reader(copied, spec, dataset, &to->data.file, slab));
+    TRY(reader_program_adopt(&to->data, to->written,
+                             json_integer_value(json_object_get(*copied, "byte_sum")), workspace));
+    bool shared = to->written < stored_bytes(&array), kept = shared && split.keeps_rows;
     if (kept) {
         reading->found.matrix = stored_info(&own);
         reading->found.matrix.parse_bytes = stored_bytes(&array);
@@ -116,7 +86,9 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
                     &buffer_bytes) ||
         !dtype_parse(dtype, &array.dtype))
         return fail(STATUS_SYSTEM, "%s: cannot understand what " READER " says of it", spec->path);
-    bool in_place = offset >= 0;
+    bool in_place = offset >= 0, has_words = json_object_get(answer, "words");
+    TRY(has_words ? word_source_check_use(reading) : STATUS_OK);
+    reading->other_files = json_integer_value(json_object_get(answer, "sources"));
     array = (struct stored_array){array.dtype, rows, cols, by_columns, is_vector, max64(offset, 0)};
     struct findings *found = &reading->found;
     found->matrix = stored_info(&array);
@@ -132,7 +104,13 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
         TRY(file_open(&values.data.file, spec->path, FILE_INPUT));
         return dense_file_open(&reading->matrix, &values.data, &array, reading->spec.path);
     }
-    int status = copy_array(&values, spec, dataset, array, reading, workspace);
+    /* Words are numbered as they are met, so every node must meet them all. */
+    json_t *copied = NULL;
+    int status = copy_array(&values, &copied, spec, dataset, array,
+                            has_words ? (struct split){0} : reading->split, reading, workspace);
+    if (!status && has_words)
+        status = word_source_of_numbers(&reading->matrix, json_object_get(copied, "words"));
+    json_decref(copied);
     data_file_close(&values.data);
     return status;
 }

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "matrix/formats/text/word_source.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -28,6 +29,13 @@ static bool parse_shape(const char *at, struct npy_header *header)
         at = end + strspn(end, "L, "); /* Python 2 wrote 3L */
     }
     return true;
+}
+
+int npy_array_open(struct reading *reading, struct data_file *file,
+                   const struct stored_array *array)
+{
+    return (npy_has_strings(array) ? word_source_of_strings : dense_file_open)(
+        &reading->matrix, file, array, reading->spec.path);
 }
 
 int npy_header_parse(struct npy_header *header, const char *head, size_t bytes, const char *name)
@@ -61,6 +69,17 @@ int npy_header_parse(struct npy_header *header, const char *head, size_t bytes, 
     return STATUS_OK;
 }
 
+static bool parse_string_type(const char *descr, struct dtype *dtype)
+{
+    if (!*descr || (descr[1] != 'S' && descr[1] != 'U'))
+        return false;
+    long length = strtol(descr + 2, NULL, 10);
+    if (length < 1 || length > NPY_MAX_STRING)
+        return false;
+    *dtype = (struct dtype){descr[1], (int)length * (descr[1] == 'U' ? 4 : 1), *descr == '>'};
+    return true;
+}
+
 int npy_header_array(const struct npy_header *header, struct stored_array *array, const char *name)
 {
     *array = (struct stored_array){.rows = header->dimensions > 0 ? header->shape[0] : 1,
@@ -68,7 +87,13 @@ int npy_header_array(const struct npy_header *header, struct stored_array *array
                                    .by_columns = header->fortran_order,
                                    .is_vector = header->dimensions < 2,
                                    .offset = header->bytes};
-    if (!dtype_parse(header->descr, &array->dtype))
+    if (!strcmp(header->descr, "|O"))
+        return fail(STATUS_INPUT,
+                    "%s: holds pickled Python objects, which are not numeric; save it with "
+                    "astype(float), or labels with astype(str)",
+                    name);
+    if (!dtype_parse(header->descr, &array->dtype) &&
+        !(array->cols == 1 && parse_string_type(header->descr, &array->dtype)))
         return fail(STATUS_INPUT, "%s: its dtype '%s' is not numeric; save it with astype(float)",
                     name, header->descr);
     if (header->dimensions > 2)

@@ -3,9 +3,15 @@
 #define MATFIT_MATRIX_FORMATS_NUMPY_NPY_HEADER_H
 
 #include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/reading.h"
 
 #define NPY_MAGIC "\x93NUMPY"
-enum { NPY_MAX_HEADER = 16384, NPY_SHORT_HEADER = 128, NPY_MAX_DIMENSIONS = 3 };
+enum {
+    NPY_MAX_HEADER = 16384,
+    NPY_SHORT_HEADER = 128,
+    NPY_MAX_DIMENSIONS = 3,
+    NPY_MAX_STRING = 1024
+};
 
 struct npy_header {
     char descr[32];
@@ -18,8 +24,17 @@ struct npy_header {
 /* `head` holds the first bytes of the file: all of it, or NPY_MAX_HEADER. */
 int npy_header_parse(struct npy_header *header, const char *head, size_t bytes, const char *name);
 
-/* Refuses all but a numeric vector or matrix. A scalar is a vector of one. */
+/* Refuses all but a numeric matrix or a vector. A scalar is a vector of one. */
 int npy_header_array(const struct npy_header *header, struct stored_array *array, const char *name);
+
+static inline bool npy_has_strings(const struct stored_array *array)
+{
+    return array->dtype.kind == 'S' || array->dtype.kind == 'U';
+}
+
+/* Makes it the reading's matrix. Takes over `file`, also on failure. */
+int npy_array_open(struct reading *reading, struct data_file *file,
+                   const struct stored_array *array);
 
 /* Fills array->offset bytes: a multiple of 64, and at least NPY_SHORT_HEADER. */
 void npy_header_write(char *head, const struct stored_array *array);

@@ -2,6 +2,7 @@
 #include "matrix/formats/numpy/npy_header.h"
 #include "matrix/formats/numpy/numpy.h"
 #include "matrix/formats/numpy/zip.h"
+#include "matrix/formats/text/word_source.h"
 #include "matrix/staging/files/byte_stream.h"
 #include "matrix/staging/sparse/sparse_arrays.h"
 
@@ -82,6 +83,7 @@ static int read_member(const struct npz *npz, const struct member *member, struc
     const char *path = npz->spec->path;
     struct stored_array array;
     TRY(npy_header_array(&member->header, &array, path));
+    TRY(npy_has_strings(&array) ? word_source_check_use(reading) : STATUS_OK);
     if (array.offset + stored_bytes(&array) != zipped->bytes)
         return fail(STATUS_INPUT, "%s: truncated: %s is not as long as its shape says", path,
                     zipped->name);
@@ -97,7 +99,7 @@ static int read_member(const struct npz *npz, const struct member *member, struc
     int status = zipped->deflated ? inflate_member(npz, zipped, &file)
                                   : file_open(&file.file, path, FILE_INPUT);
     if (!status)
-        return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
+        return npy_array_open(reading, &file, &array);
     data_file_close(&file);
     return status;
 }
@@ -151,12 +153,13 @@ static int read_sparse_shape(const struct npz *npz, struct sparse_arrays *arrays
 {
     struct member member;
     struct stored_array array;
-    double shape[2] = {-1, -1};
+    double shape[2] = {-1, 1};
     TRY(load_member(npz, find_member(npz, "shape"), "shape", &member));
     TRY(npy_header_array(&member.header, &array, npz->spec->path));
-    if (array.rows * array.cols == 2 && array.dtype.kind != 'c' &&
+    arrays->is_vector = array.rows * array.cols == 1;
+    if ((array.rows * array.cols == 2 || arrays->is_vector) && strchr("iuf", array.dtype.kind) &&
         array.offset + stored_bytes(&array) <= member.head_bytes)
-        dtype_decode(array.dtype, member.head + array.offset, 2, shape);
+        dtype_decode(array.dtype, member.head + array.offset, array.rows * array.cols, shape);
     if (!(shape[0] >= 0 && shape[0] < 1e18 && shape[1] >= 0 && shape[1] < 1e18))
         return fail(STATUS_INPUT, "%s: its sparse array's shape is not rows and columns",
                     npz->spec->path);
@@ -186,9 +189,14 @@ static int read_sparse(const struct npz *npz, struct sparse_arrays *arrays, stru
         {"data", "indptr", "indices"}, {"data", "row", "col"}, {"data", "offsets", NULL}};
     TRY(read_layout(npz, &arrays->layout));
     TRY(read_sparse_shape(npz, arrays));
+    /* A vector's one compressed row is our one column. */
+    if (arrays->is_vector && arrays->layout == LAYOUT_CSR)
+        arrays->layout = LAYOUT_CSC;
     for (int i = 0; i < SPARSE_ARRAYS; i++) {
         const char *name = names[max64(0, (int)arrays->layout - LAYOUT_BSR)][i];
         struct member member;
+        if (arrays->is_vector && arrays->layout == LAYOUT_COO && i != ARRAY_VALUES)
+            name = i == ARRAY_INDICES ? NULL : find_member(npz, "coords") ? "coords" : "col";
         if (!name)
             break;
         TRY(load_member(npz, find_member(npz, name), name, &member));

@@ -4,6 +4,6 @@
 
 #include "matrix/staging/reading.h"
 
-format_reader read_npy, read_raw, read_npz;
+format_reader read_in_place, read_npz;
 
 #endif

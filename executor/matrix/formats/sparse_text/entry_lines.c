@@ -20,6 +20,8 @@ int take_value(struct piece *piece, struct span *rest, double *value)
     if (at == rest->end)
         return piece_fail(piece, "a value is missing; is the file truncated?");
     const char *stop = value_parse(at, rest->end, '.', value);
+    if (stop && stop < rest->end && !is_blank(*stop))
+        stop = fortran_parse(at, rest->end, value);
     if (!stop || (stop < rest->end && !is_blank(*stop)) || !isfinite(*value))
         return piece_fail(piece, "'%.*s' is not a finite number", QUOTED(word_at(at, rest->end)));
     rest->at = stop;
@@ -134,6 +136,7 @@ int entry_lines_scan(struct entry_lines *lines, struct reading *reading)
     struct line_parser parser = {lines, parse_entry, store_entries, offsetof(struct batch, entries),
                                  NULL};
     lines->base = reading->spec.one_based != STATED_NO;
+    reading->notes.one_based = lines->base ? STATED_YES : STATED_NO;
     TRY(entry_pile_open(&lines->pile, reading, lines->text.workspace, lines->value_parts == 2));
     TRY(text_take_share(&lines->text, reading));
     TRY(text_scan(&lines->text, &parser));

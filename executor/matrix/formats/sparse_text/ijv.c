@@ -13,7 +13,7 @@ static int read_entries(struct entry_lines *lines, struct reading *reading,
     lines->max_rows = mtd->rows ? mtd->rows : MAX_ROWS_OF_ENTRIES;
     lines->max_cols = mtd->cols ? mtd->cols : MAX_COLS_OF_INPUT;
     lines->bounds = mtd->rows || mtd->cols ? "its .mtd file" : "the limits";
-    TRY(text_open(&lines->text, spec->path, workspace));
+    TRY(text_open(&lines->text, spec, workspace));
     TRY(text_skip_lines(&lines->text, spec->skip_rows + (spec->header == STATED_YES)));
     TRY(entry_lines_scan(lines, reading));
     bool sampled = text_sampled(text);

@@ -61,6 +61,7 @@ static void look_ahead(struct libsvm *libsvm)
     }
     enum tristate stated = libsvm->reading->spec.one_based;
     libsvm->base = stated ? stated == STATED_YES : !has_zero;
+    libsvm->reading->notes.one_based = libsvm->base ? STATED_YES : STATED_NO;
 }
 
 static int parse_label(const struct libsvm *libsvm, struct piece *piece, struct span word,
@@ -83,7 +84,8 @@ static int bad_index(const struct libsvm *libsvm, struct piece *piece, int64_t i
     if (index)
         return piece_fail(piece, "feature index %jd is past the limit, 2^31 - 1", (intmax_t)index);
     if (spec->one_based)
-        return piece_fail(piece, "feature index 0, but %s.index_base is 1", spec->key);
+        return piece_fail(piece, "feature index 0, but %s.index_base is 1%s", spec->key,
+                          spec->given_keys & KEY_INDEX_BASE ? "" : ", as it was in training");
     return piece_fail(piece, "feature index 0, but earlier lines count from 1; set %s.index_base",
                       spec->key);
 }
@@ -214,7 +216,7 @@ static int finish(struct libsvm *libsvm)
 
 static int read_rows(struct libsvm *libsvm, struct workspace *workspace)
 {
-    TRY(text_open(&libsvm->text, libsvm->reading->spec.path, workspace));
+    TRY(text_open(&libsvm->text, &libsvm->reading->spec, workspace));
     TRY(text_skip_lines(&libsvm->text, libsvm->reading->spec.skip_rows));
     look_ahead(libsvm);
     TRY(sparse_writer_open(&libsvm->matrix, workspace, false));

@@ -17,7 +17,7 @@ _Static_assert(sizeof(struct batch) <= PARSED_BYTES, "a batch fits");
 struct market {
     struct reading *reading;
     struct entry_lines lines;
-    bool is_array;
+    bool is_array, omits_diagonal;
     int64_t rows, cols, promised;
     /* For an array: where its values go, and for a triangle the place of the next. */
     struct spool values;
@@ -83,8 +83,7 @@ static int parse_sizes(struct market *market, struct span line)
     if (market->is_array && symmetry == GENERAL)
         market->promised = (int64_t)bytes_mul(market->rows, market->cols);
     else if (market->is_array)
-        market->promised =
-            market->rows * (market->rows + (symmetry == SKEW_SYMMETRIC ? -1 : 1)) / 2;
+        market->promised = market->rows * (market->rows + 1) / 2;
     return STATUS_OK;
 }
 
@@ -139,102 +138,103 @@ static int read_coordinates(struct market *market)
     return STATUS_OK;
 }
 
-/* One value a line: several would more likely be a row than part of a column. */
-static int parse_value(const void *context, struct piece *piece, struct span line)
+static int parse_values(const void *context, struct piece *piece, struct span line)
 {
     const struct market *market = context;
     struct batch *batch = piece->batch;
-    line.at = skip_blanks(line.at, line.end);
-    if (line.at == line.end || *line.at == '%')
-        return STATUS_OK;
-    if (batch->count == BATCH_VALUES)
-        TRY(piece_store(piece));
-    for (int part = 0; part < market->lines.value_parts; part++)
-        TRY(take_value(piece, &line, &batch->values[batch->count++]));
-    line.at = skip_blanks(line.at, line.end);
-    if (line.at < line.end)
-        return piece_fail(piece, "'%.*s' follows the value; an array has one on each line",
-                          QUOTED(line));
+    while ((line.at = skip_blanks(line.at, line.end)) < line.end && *line.at != '%') {
+        if (batch->count == BATCH_VALUES)
+            TRY(piece_store(piece));
+        for (int part = 0; part < market->lines.value_parts; part++)
+            TRY(take_value(piece, &line, &batch->values[batch->count++]));
+    }
     return STATUS_OK;
 }
 
-static int store_in_triangle(struct market *market, const double *value)
-{
-    struct entry_lines *lines = &market->lines;
-    bool skew = lines->symmetry == SKEW_SYMMETRIC;
-    struct entry entry = {entry_key(market->row + skew, market->col, false),
-                          {value[0], lines->value_parts == 2 ? value[1] : 0}};
-    TRY(entry_pile_put(&lines->pile, &entry, 1));
-    mirror_entry(&entry, lines->symmetry);
-    TRY(entry_pile_put(&lines->pile, &entry, market->row + skew != market->col));
-    if (++market->row + skew >= market->rows)
-        market->row = ++market->col;
-    return STATUS_OK;
-}
-
-static int take_values(void *context, const void *data, uint64_t bytes)
-{
-    struct market *market = context;
-    const double *values = data;
-    int64_t count = (int64_t)(bytes / sizeof *values);
-    market->lines.stored += count / market->lines.value_parts;
-    if (market->lines.symmetry == GENERAL)
-        return spool_put(&market->values, values, bytes);
-    for (int64_t i = 0; i < count; i += market->lines.value_parts)
-        TRY(store_in_triangle(market, &values[i]));
-    return STATUS_OK;
-}
-
-/* A value's place depends on the count of all before it, so a share's must wait for the others. */
 static int store_values(void *context, const void *filled)
 {
     struct market *market = context;
     const struct batch *batch = filled;
-    uint64_t bytes = batch->count * sizeof(double);
-    return market->reading->is_share ? spool_put(&market->values, batch->values, bytes)
-                                     : take_values(market, batch->values, bytes);
+    return spool_put(&market->values, batch->values, batch->count * sizeof(double));
 }
 
 static int scan_values(struct market *market, struct workspace *workspace)
 {
     struct reading *reading = market->reading;
     struct entry_lines *lines = &market->lines;
-    struct line_parser parser = {market, parse_value, store_values, offsetof(struct batch, values),
+    struct line_parser parser = {market, parse_values, store_values, offsetof(struct batch, values),
                                  NULL};
+    TRY(workspace_spool(workspace, SPOOL_VALUES, &market->values));
     TRY(text_take_share(&lines->text, reading));
     TRY(text_scan(&lines->text, &parser));
-    if (!reading->is_share)
-        return STATUS_OK;
-    reading->is_share = false;
-    return exchange_into(reading, workspace, &market->values,
-                         (struct exchange_sink){market, take_values, NULL});
+    if (reading->is_share) {
+        reading->is_share = false;
+        TRY(exchange_spool(reading, workspace, &market->values));
+    }
+    lines->stored = (int64_t)(spool_size(&market->values) / sizeof(double)) / lines->value_parts;
+    return spool_finish(&market->values);
+}
+
+static int store_in_triangle(struct market *market, const double *value)
+{
+    struct entry_lines *lines = &market->lines;
+    int64_t row = market->row + market->omits_diagonal;
+    struct entry entry = {entry_key(row, market->col, false),
+                          {value[0], lines->value_parts == 2 ? value[1] : 0}};
+    if (lines->symmetry == SKEW_SYMMETRIC && row == market->col &&
+        (entry.value[0] != 0 || entry.value[1] != 0))
+        return fail(STATUS_INPUT,
+                    "%s: has as many entries as a triangle with its diagonal, but that is not zero "
+                    "in column %jd, as a skew-symmetric matrix's is",
+                    market->reading->spec.path, (intmax_t)row + 1);
+    TRY(entry_pile_put(&lines->pile, &entry, 1));
+    mirror_entry(&entry, lines->symmetry);
+    TRY(entry_pile_put(&lines->pile, &entry, row != market->col));
+    market->row = row + 1 < market->rows ? market->row + 1 : ++market->col;
+    return STATUS_OK;
+}
+
+static int unfold_triangle(struct market *market, struct workspace *workspace)
+{
+    struct entry_lines *lines = &market->lines;
+    uint64_t bytes = spool_size(&market->values), size = lines->value_parts * sizeof(double);
+    TRY(entry_pile_open(&lines->pile, market->reading, workspace, lines->value_parts == 2));
+    for (uint64_t done = 0; workspace_writes(workspace) && done < bytes; done += MIB) {
+        char *values;
+        uint64_t count = min64(MIB, bytes - done);
+        TRY(data_file_read(&market->values.data, done, count, workspace->windows, &values));
+        for (uint64_t at = 0; at < count; at += size)
+            TRY(store_in_triangle(market, (const double *)(values + at)));
+    }
+    /* The dense matrix takes its place in scratch. */
+    data_file_close(&market->values.data);
+    return entry_pile_finish_dense(&lines->pile, market->rows, market->cols);
 }
 
 static int read_array(struct market *market, struct workspace *workspace)
 {
     struct reading *reading = market->reading;
     struct entry_lines *lines = &market->lines;
-    bool is_complex = lines->value_parts == 2, general = lines->symmetry == GENERAL;
-    TRY(workspace_spool(workspace, SPOOL_VALUES, &market->values));
-    if (!general)
-        TRY(entry_pile_open(&lines->pile, reading, workspace, is_complex));
     TRY(scan_values(market, workspace));
+    /* The standard leaves out the zero diagonal of a skew-symmetric array; some writers do not. */
+    market->omits_diagonal = lines->symmetry == SKEW_SYMMETRIC &&
+                             lines->stored != market->promised && !text_sampled(&lines->text);
+    market->promised -= market->omits_diagonal ? market->rows : 0;
     TRY(check_count(market));
-    if (!general)
-        return entry_pile_finish_dense(&lines->pile, market->rows, market->cols);
-    struct stored_array array = {dtype_of(element_of(is_complex, true)), market->rows, market->cols,
-                                 .by_columns = true, .is_vector = market->cols == 1};
+    if (lines->symmetry != GENERAL)
+        return unfold_triangle(market, workspace);
+    struct stored_array array = {dtype_of(element_of(lines->value_parts == 2, true)), market->rows,
+                                 market->cols, .by_columns = true, .is_vector = market->cols == 1};
     reading->found.matrix = stored_info(&array);
     reading->found.needs.kept_scratch = stored_bytes(&array);
     if (!workspace_writes(workspace))
         return STATUS_OK;
-    TRY(spool_finish(&market->values));
     return dense_file_open(&reading->matrix, &market->values.data, &array, reading->spec.path);
 }
 
 static int read_market(struct market *market, struct workspace *workspace)
 {
-    TRY(text_open(&market->lines.text, market->reading->spec.path, workspace));
+    TRY(text_open(&market->lines.text, &market->reading->spec, workspace));
     TRY(text_skip_lines(&market->lines.text, market->reading->spec.skip_rows));
     TRY(parse_head(market));
     TRY(market->is_array ? read_array(market, workspace) : read_coordinates(market));

@@ -54,28 +54,27 @@ static int ragged(const struct row *row)
 static int bad_cell(const struct row *row, int64_t column, struct cell cell, enum cell_kind kind)
 {
     const char *key = row->csv->reading->spec.key;
-    intmax_t number = column + 1;
+    struct column_text which = file_column_text(&row->csv->reading->columns, column);
     if (cell.unclosed)
-        return piece_fail(row->piece, "column %jd: a quote is not closed on its line", number);
+        return piece_fail(row->piece, "column %s: a quote is not closed", which.text);
     if (kind == CELL_EMPTY)
-        return piece_fail(row->piece, "column %jd is an empty cell; every value must be given%s",
-                          number, hint_for_first_row(row));
+        return piece_fail(row->piece, "column %s is an empty cell; every value must be given%s",
+                          which.text, hint_for_first_row(row));
     if (kind == CELL_MISSING)
-        return piece_fail(row->piece,
-                          "column %jd is '%.*s'; every value must be given and finite%s", number,
-                          QUOTED(cell), hint_for_first_row(row));
+        return piece_fail(row->piece, "column %s is '%.*s'; every value must be given and finite%s",
+                          which.text, QUOTED(cell), hint_for_first_row(row));
     if (kind == CELL_COMPLEX)
         return piece_fail(
-            row->piece, "column %jd is '%.*s', but earlier rows are real; set %s.dtype: complex128",
-            number, QUOTED(cell), key);
+            row->piece, "column %s is '%.*s', but earlier rows are real; set %s.dtype: complex128",
+            which.text, QUOTED(cell), key);
     if (cell_kind_at_best(cell) != CELL_WORD)
         return piece_fail(row->piece,
-                          "column %jd is '%.*s', but the decimal mark here is '%c'; set %s.decimal",
-                          number, QUOTED(cell), row->csv->table.notation.decimal, key);
+                          "column %s is '%.*s', but the decimal mark here is '%c'; set %s.decimal",
+                          which.text, QUOTED(cell), row->csv->table.notation.decimal, key);
     return piece_fail(row->piece,
-                      "column %jd is '%.*s', not a number; a column of words must be %s.target or "
+                      "column %s is '%.*s', not a number; a column of words must be %s.target or "
                       "in %s.ignore%s",
-                      number, QUOTED(cell), key, key, hint_for_first_row(row));
+                      which.text, QUOTED(cell), key, key, hint_for_first_row(row));
 }
 
 static int parse_any_value(struct row *row, int64_t column, double *to, bool is_complex)
@@ -150,6 +149,9 @@ static int parse_target(struct row *row, int64_t column, struct label *label)
     enum cell_kind kind = cell_label(cell, csv->table.notation, label);
     if (kind == CELL_EMPTY || kind == CELL_MISSING || cell.unclosed)
         return bad_cell(row, column, cell, kind);
+    /* A label goes on one line of the results. The row is this thread's alone. */
+    for (char *at = (char *)cell.at; csv->text.window.has_breaks && at < cell.end; at++)
+        *at = *at == QUOTED_BREAK ? ' ' : *at;
     return STATUS_OK;
 }
 
@@ -162,21 +164,15 @@ static int pass_over(struct row *row, struct stretch stretch)
         if (cell.unclosed)
             return bad_cell(row, stretch.first + i, cell, CELL_WORD);
         if (stretch.use == USE_MARGIN && cell.at < cell.end)
-            return piece_fail(row->piece, "column %jd is '%.*s', but is empty in the first rows",
-                              (intmax_t)(stretch.first + i + 1), QUOTED(cell));
+            return piece_fail(row->piece, "column %s is '%.*s', but is empty in the first rows",
+                              file_column_text(NULL, stretch.first + i).text, QUOTED(cell));
     }
     return STATUS_OK;
 }
 
-/* A blank row or a comment. A row that begins with #N/A or with a label such as #1 is neither. */
-static bool holds_no_data(const struct table *table, struct span line)
+static bool is_blank_row(const struct table *table, struct span line)
 {
-    const char *at = skip_blanks(line.at, line.end);
-    if (at < line.end && (*at == '#' || *at == '%')) {
-        struct line_shape shape = line_shape(line, table->delimiter);
-        return strchr(" \r\n", at[1]) || shape.width != table->width ||
-               (!shape.numbers && table->cols);
-    }
+    const char *at = line.at;
     while (at < line.end && (*at == table->delimiter || is_blank(*at)))
         at++;
     if (at < line.end && *at == '"' && table->width > 1 && at[1] == '"')
@@ -184,13 +180,38 @@ static bool holds_no_data(const struct table *table, struct span line)
     return at == line.end;
 }
 
+/* A row may begin with #N/A, or with a label or a name such as #1. */
+static int find_comment(const struct row *row, bool *is_comment)
+{
+    const struct table *table = &row->csv->table;
+    const struct input_spec *spec = &row->csv->reading->spec;
+    const char *at = skip_blanks(row->line.at, row->line.end);
+    *is_comment = (*at == '#' || *at == '%') && spec->comments != STATED_NO;
+    if (!*is_comment || spec->comments)
+        return STATUS_OK;
+    struct line_shape shape = line_shape(row->line, table->delimiter);
+    bool fits = shape.width == table->width || (shape.cells == table->width && shape.numbers);
+    if (!fits || (!shape.numbers && table->cols))
+        return STATUS_OK;
+    *is_comment = strchr(" \r\n", at[1]);
+    if (!*is_comment || column_is_chosen(&row->csv->reading->columns.choice, 0))
+        return STATUS_OK;
+    return piece_fail(row->piece,
+                      "'%.*s' could be a comment or a row; set %s.comments to true or false",
+                      QUOTED(row->line), spec->key);
+}
+
 static int parse_row(const void *context, struct piece *piece, struct span line)
 {
     struct row row = {context, piece, line, line};
     const struct table *table = &row.csv->table;
     struct batch *batch = piece->batch;
-    if (!is_digit(*line.at) && holds_no_data(table, line))
-        return STATUS_OK;
+    if (!is_digit(*line.at)) {
+        bool is_comment;
+        TRY(find_comment(&row, &is_comment));
+        if (is_comment || is_blank_row(table, line))
+            return STATUS_OK;
+    }
     int64_t reserved = table->reordered ? table->cols << table->is_complex : 0;
     if ((table->has_target && batch->rows == BATCH_LABELS) ||
         batch->value_count + reserved > BATCH_VALUES)
@@ -272,7 +293,7 @@ static int finish(struct csv *csv)
 static int read_table(struct csv *csv, struct workspace *workspace)
 {
     const struct input_spec *spec = &csv->reading->spec;
-    TRY(text_open(&csv->text, spec->path, workspace));
+    TRY(text_open(&csv->text, spec, workspace));
     TRY(table_describe(&csv->table, &csv->text, csv->reading));
     if (csv->table.reordered && csv->table.cols > MAX_REORDERED)
         return fail(STATUS_INPUT, "%s: %s.columns must ascend when it takes more than %d",

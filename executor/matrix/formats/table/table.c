@@ -1,6 +1,6 @@
 #include "matrix/formats/table/table.h"
 
-#include "matrix/formats/table/table_head.h"
+#include "matrix/formats/table/table_names.h"
 #include "matrix/staging/files/dtype.h"
 
 #include <stdlib.h>
@@ -41,15 +41,6 @@ static void lay_out_stretches(struct table *table, const struct column_choice *c
     }
 }
 
-static bool is_chosen(const struct column_choice *choice, int64_t column)
-{
-    for (int i = 0; i < choice->run_count; i++)
-        if (column >= choice->runs[i].first &&
-            column - choice->runs[i].first < choice->runs[i].count)
-            return true;
-    return false;
-}
-
 /* The one chosen column that has words in the first rows, and no number; or -1. */
 static int64_t lone_word_column(const struct table_head *head, const struct column_choice *choice)
 {
@@ -58,7 +49,7 @@ static int64_t lone_word_column(const struct table_head *head, const struct colu
         struct span rest = head->sample->lines[line].text;
         for (int64_t column = 0; rest.at && !head->sample->lines[line].is_comment; column++) {
             enum cell_kind kind = cell_kind_at_best(cell_take(&rest, head->sample->delimiter));
-            if (kind == CELL_WORD && line == head->first_row && is_chosen(choice, column)) {
+            if (kind == CELL_WORD && line == head->first_row && column_is_chosen(choice, column)) {
                 if (found >= 0)
                     return -1;
                 found = column;
@@ -70,15 +61,14 @@ static int64_t lone_word_column(const struct table_head *head, const struct colu
     return found;
 }
 
-static int pick_columns(struct table *table, const struct table_head *head,
-                        const struct reading *reading)
+static int pick_columns(struct table *table, const struct table_head *head, struct reading *reading)
 {
     const struct input_spec *spec = &reading->spec;
     struct column_choice choice;
-    struct column_names names = {head, head->header < 0 ? NULL : table_head_column};
+    struct column_names names = {head, head->header < 0 ? NULL : table_names_find};
     TRY(choose_columns(&choice, spec, head->width, names));
     if (!spec->columns.count)
-        leave_out_columns(&choice, (struct column_run){0, head->indent + head->has_row_names});
+        leave_out_columns(&choice, (struct column_run){0, table_names_lead(head)});
     if (spec->guess_target && reading->labels == LABELS_CARRIED && choice.cols > 1 &&
         choice.target < 0 && !spec->columns.count) {
         choice.target = lone_word_column(head, &choice);
@@ -86,6 +76,8 @@ static int pick_columns(struct table *table, const struct table_head *head,
     } else if (!choice.cols) {
         return fail(STATUS_INPUT, "%s: has no columns left for %s", spec->path, spec->key);
     }
+    reading->columns = (struct column_map){head->width, head->indent, choice, NULL};
+    table_names_list(head, &reading->columns);
     if (reading->labels == LABELS_ALONE) {
         if (choice.cols != 1)
             return fail(STATUS_INPUT, "%s: labels are one column, but it has %jd; set %s.column",
@@ -96,8 +88,8 @@ static int pick_columns(struct table *table, const struct table_head *head,
     for (int i = 0; i < table->stretch_count; i++) {
         struct stretch stretch = table->stretches[i];
         if (stretch.use == USE_VALUE)
-            table_head_add_names(head, stretch.first, stretch.count, stretch.place,
-                                 &table->column_names);
+            table_names_sum(head, stretch.first, stretch.count, stretch.place,
+                            &table->column_names);
     }
     return STATUS_OK;
 }
@@ -237,7 +229,7 @@ static int refuse_printed_array(const struct table_sample *sample, const struct 
     return STATUS_OK;
 }
 
-int table_describe(struct table *table, struct text *text, const struct reading *reading)
+int table_describe(struct table *table, struct text *text, struct reading *reading)
 {
     struct table_sample sample;
     struct table_head head;
@@ -261,11 +253,19 @@ int table_describe(struct table *table, struct text *text, const struct reading 
     TRY(find_notation(table, &head, text));
     if (head.header >= 0) {
         struct span header = sample.lines[head.header].text;
+        reading->notes.header_line = sample.lines[head.header].number;
         table->header_length = header.end - header.at;
         table->header_hash = XXH3_64bits(header.at, table->header_length);
     }
-    table->first_row = text->window.lines.at = sample.lines[head.first_row].text.at;
-    text->line = sample.lines[head.first_row].number - 1;
+    const struct sample_line *first = &sample.lines[head.first_row];
+    table->first_row = first->text.at;
+    reading->notes.first_line = first->number;
+    /* A comment with numbers in it may be a row: the parser judges that. */
+    if (head.first_row && first[-1].is_comment &&
+        line_shape(first[-1].text, table->delimiter).numbers)
+        first--;
+    text->window.lines.at = first->text.at;
+    text->line = first->number - 1;
     return STATUS_OK;
 }
 
@@ -278,6 +278,6 @@ void table_skip_header(const struct table *table, struct text *text)
     if (line.end - line.at == table->header_length &&
         XXH3_64bits(line.at, table->header_length) == table->header_hash) {
         text->window.lines = rest;
-        text->line++;
+        text->line += window_lines_in(&text->window, line);
     }
 }

@@ -29,7 +29,7 @@ struct table {
 };
 
 /* Uses up the text as far as the first row of data. */
-int table_describe(struct table *table, struct text *text, const struct reading *reading);
+int table_describe(struct table *table, struct text *text, struct reading *reading);
 
 /* Uses up the next line if it repeats the header, as in each of Spark's parts. */
 void table_skip_header(const struct table *table, struct text *text);

@@ -1,11 +1,9 @@
 #include "matrix/formats/table/table_head.h"
 
+#include "matrix/formats/table/first_line.h"
 #include "matrix/staging/column_choice.h"
 
 #include <stdlib.h>
-#include <xxhash.h>
-
-enum { TOO_LONG_FOR_CHANCE = 3 };
 
 static bool is_whole_row(const struct table_sample *sample, int line)
 {
@@ -24,14 +22,6 @@ static bool may_be_damaged_row(const struct table_sample *sample, int line)
     return shape.numbers && (as_wide || mostly_numbers || sample->delimiter != ' ');
 }
 
-static int row_after(const struct table_sample *sample, int line)
-{
-    do
-        line++;
-    while (line < sample->count && sample->lines[line].is_comment);
-    return line;
-}
-
 static int find_first_row(const struct table_sample *sample)
 {
     int first = 0;
@@ -43,76 +33,6 @@ static int find_first_row(const struct table_sample *sample)
         else if (!sample->lines[line].is_comment)
             break;
     return first;
-}
-
-/* The names on a line: after any comment mark, or a lead such as "Data:". */
-static struct span names_on(const struct table_sample *sample, int line)
-{
-    struct span names = sample->lines[line].text;
-    const char *first = skip_blanks(names.at, names.end);
-    if (*first == '#' || *first == '%')
-        names.at = first + strspn(first, "#%");
-    struct span rest = names;
-    struct cell lead = cell_take(&rest, ' ');
-    bool has_lead =
-        sample->delimiter == ' ' && rest.at && lead.end > lead.at && lead.end[-1] == ':';
-    return has_lead ? rest : names;
-}
-
-static int64_t names_width(const struct table_sample *sample, int line)
-{
-    return line_shape(names_on(sample, line), sample->delimiter).width;
-}
-
-static int64_t cell_count(const struct table_sample *sample, int line)
-{
-    struct span rest = sample->lines[line].text;
-    for (int64_t count = 1;; count++) {
-        cell_take(&rest, sample->delimiter);
-        if (!rest.at)
-            return count;
-    }
-}
-
-static bool is_integer(struct cell cell)
-{
-    return cell.at < cell.end && cell.at + strspn(cell.at, "-0123456789") >= cell.end;
-}
-
-/* The first of the line's numbers if each is one more than the last, or else -1. */
-static int64_t counts_from(const struct table_sample *sample, int line)
-{
-    int64_t count = 0, first = 0;
-    for (struct span rest = sample->lines[line].text; rest.at;) {
-        struct cell cell = cell_take(&rest, sample->delimiter);
-        if (cell_kind_at_best(cell) < CELL_MISSING)
-            continue;
-        if (!is_integer(cell) || cell.end - cell.at > 9)
-            return -1;
-        first = count ? first : strtol(cell.at, NULL, 10);
-        if (strtol(cell.at, NULL, 10) != first + count++)
-            return -1;
-    }
-    return count ? first : -1;
-}
-
-/* As pandas names columns, 0, 1, 2, or as years do. */
-static bool may_be_names(const struct table_sample *sample, int line)
-{
-    int64_t first = counts_from(sample, line);
-    return first == 0 || (first >= 1800 && first <= 2200);
-}
-
-static bool mostly_fractions(const struct table_sample *sample, int from_line)
-{
-    int64_t balance = 0;
-    for (int line = from_line; line < sample->count; line = row_after(sample, line))
-        for (struct span rest = sample->lines[line].text; rest.at;) {
-            struct cell cell = cell_take(&rest, sample->delimiter);
-            if (cell_kind_at_best(cell) >= CELL_REAL)
-                balance += is_integer(cell) ? -1 : 1;
-        }
-    return balance > 0;
 }
 
 /* In a table of words alone: a header comes once, and labels come again. */
@@ -129,33 +49,109 @@ static bool comes_once(const struct text *text, struct span line)
     return true;
 }
 
-static bool starts_with_quote(const struct table_sample *sample, int line)
+static struct line_shape names_shape(const struct table_sample *sample, int line)
 {
-    return *sample->lines[line].text.at == '"';
+    return line_shape(names_on(sample, line), sample->delimiter);
 }
 
-/* For a table with no line of names above its first row of numbers: is that row the header? */
-static int judge_first_row(const struct table_head *head, const struct text *text, bool *is_header)
+/* Whether there is a name, perhaps an empty one, above each column of the row. The last columns, of
+ * notes say, may be empty in most rows. */
+static bool covers(const struct table_head *head, struct line_shape names, int row)
+{
+    struct line_shape below = head->sample->lines[row].shape;
+    return names.width >= head->width ? names.width <= max64(head->width, below.cells)
+                                      : names.cells == below.cells;
+}
+
+/* R writes no name above its row names. */
+static bool is_one_short(const struct table_head *head, int line, int row)
+{
+    const struct sample_line *lines = head->sample->lines;
+    return row < head->sample->count && !strchr("#%", *lines[line].text.at) &&
+           lines[line].shape.cells + 1 == lines[row].shape.cells &&
+           !covers(head, lines[line].shape, row);
+}
+
+static bool says_header(const struct table_head *head)
+{
+    return head->spec->header == STATED_YES || picks_by_name(head->spec, 0);
+}
+
+static void adopt_header(struct table_head *head, int line, int64_t shift)
+{
+    head->header = line;
+    head->shift = shift;
+    head->first_row = (int)max64(head->first_row, row_after(head->sample, line));
+    head->width = max64(head->width, shift + names_shape(head->sample, line).width);
+}
+
+static int refuse_doubt(const struct table_head *head, const struct text *text, int line,
+                        struct line_verdict verdict)
+{
+    const struct sample_line *doubtful = &head->sample->lines[line];
+    char word[96] = "";
+    if (verdict.word.at)
+        snprintf(word, sizeof word, "column %jd is '%.*s', above numbers, so ",
+                 (intmax_t)verdict.word_column + 1, QUOTED(verdict.word));
+    return text_fail(text, doubtful->number,
+                     "%s'%.*s' could be a header or data; set %s.header to true or false", word,
+                     QUOTED(doubtful->text), head->spec->key);
+}
+
+/* With no line of names above the first row of numbers, that row may be the header. */
+static int judge_first_row(struct table_head *head, const struct text *text)
 {
     const struct table_sample *sample = head->sample;
-    const struct sample_line *first = &sample->lines[head->first_row];
-    int second = row_after(sample, head->first_row);
-    *is_header = head->spec->header == STATED_YES || picks_by_name(head->spec);
-    if (*is_header || second == sample->count)
-        return STATUS_OK;
-    if (!sample->usual.numbers) {
-        *is_header = comes_once(text, first->text);
-    } else if (first->shape.width == head->width && may_be_names(sample, head->first_row)) {
-        *is_header = first->shape.indent == 1 && !sample->usual.indent && first->shape.width > 1;
-        bool stands_out =
-            (first->shape.numbers > 1 && mostly_fractions(sample, second)) ||
-            (first->shape.numbers >= TOO_LONG_FOR_CHANCE && counts_from(sample, second) < 0);
-        if (!*is_header && stands_out)
-            return text_fail(text, first->number,
-                             "'%.*s' could be a header or data; set %s.header to true or false",
-                             QUOTED(first->text), head->spec->key);
-    }
+    int line = head->first_row, second = row_after(sample, line);
+    int64_t shift = is_one_short(head, line, second) && judge_row_names(sample, second, 0);
+    struct line_verdict verdict = {.role = says_header(head) ? LINE_NAMES : LINE_DATA};
+    if (!verdict.role && second < sample->count && !sample->usual.numbers)
+        verdict.role = comes_once(text, sample->lines[line].text) ? LINE_NAMES : LINE_DATA;
+    else if (!verdict.role && second < sample->count)
+        verdict = judge_first_line(sample, line, shift);
+    if (verdict.role == LINE_DOUBTFUL &&
+        !picks_by_name(head->spec, sample->lines[line].shape.cells))
+        return refuse_doubt(head, text, line, verdict);
+    if (verdict.role)
+        adopt_header(head, line, shift);
     return STATUS_OK;
+}
+
+/* A line of words that is one cell short is R's header, or a title. */
+static int judge_short_line(struct table_head *head, const struct text *text, int line)
+{
+    const struct table_sample *sample = head->sample;
+    const struct sample_line *names = &sample->lines[line];
+    enum line_role role = judge_row_names(sample, head->first_row, 0);
+    bool is_lone_word = names->shape.width == 1 && *names->text.at != '"';
+    if (role && (says_header(head) || (role == LINE_NAMES && !is_lone_word)))
+        adopt_header(head, line, 1);
+    /* Under one name, 1,5 may be a decimal number: find_notation decides. */
+    else if (role && !(is_lone_word && sample->delimiter == ','))
+        return text_fail(text, names->number,
+                         "'%.*s' could be a title, or a header with no name above the row names; "
+                         "set %s.header to false or true",
+                         QUOTED(names->text), head->spec->key);
+    return STATUS_OK;
+}
+
+/* A title may be padded with delimiters, as a line of names or units may end in empty ones. */
+static bool is_header(const struct table_head *head, int line)
+{
+    struct line_shape names = names_shape(head->sample, line);
+    if (!names.width || !covers(head, names, head->first_row))
+        return false;
+    if (names.width >= head->width)
+        return true;
+    return (names.words > 1 || says_header(head) ||
+            (line && names_shape(head->sample, line - 1).width == head->width)) &&
+           judge_first_line(head->sample, head->first_row, 0).role == LINE_DATA;
+}
+
+static bool may_name_columns(const struct table_head *head, int line)
+{
+    struct line_shape names = names_shape(head->sample, line);
+    return names.width == head->width && names.words >= names.numbers;
 }
 
 static int find_header(struct table_head *head, const struct text *text)
@@ -163,37 +159,29 @@ static int find_header(struct table_head *head, const struct text *text)
     const struct table_sample *sample = head->sample;
     int above = head->first_row - 1;
     /* A comment or a rule may come between the names and the data. */
-    while (above > 0 && names_width(sample, above) != head->width &&
+    while (above > 0 && !may_name_columns(head, above) &&
            (sample->lines[above].is_comment || !strncmp(sample->lines[above].text.at, "---", 3)))
         above--;
     const struct sample_line *line = &sample->lines[max64(above, 0)];
-    int64_t width = above >= 0 ? names_width(sample, above) : 0;
     if (head->spec->header == STATED_NO) {
-        head->first_row = width && line->shape.width == head->width ? above : head->first_row;
+        head->first_row = above >= 0 && line->shape.width == head->width ? above : head->first_row;
         return STATUS_OK;
     }
-    head->has_row_names = width && width + 1 == head->width && starts_with_quote(sample, above) &&
-                          starts_with_quote(sample, head->first_row) && width > 1;
-    /* A last column, of notes say, may be empty in most rows. */
-    if (width > head->width && width <= cell_count(sample, head->first_row))
-        head->width = width;
-    if (width == head->width || head->has_row_names) {
-        head->header = above;
+    if (above < 0)
+        return judge_first_row(head, text);
+    if (is_header(head, above))
+        adopt_header(head, above, 0);
+    else if (is_one_short(head, above, head->first_row))
+        TRY(judge_short_line(head, text, above));
+    if (head->header >= 0)
         return STATUS_OK;
-    }
-    if (width && line->shape.words > 1 && sample->delimiter != ' ' && *line->text.at != '#')
+    if (line->shape.words > 1 && sample->delimiter != ' ' && *line->text.at != '#')
         return text_fail(text, line->number,
                          "the header has %jd cells, but the rows below have %jd; if it is a title, "
                          "set %s.skip_rows: %jd",
-                         (intmax_t)width, (intmax_t)head->width, head->spec->key,
+                         (intmax_t)line->shape.width, (intmax_t)head->width, head->spec->key,
                          (intmax_t)line->number);
-    bool is_header;
-    TRY(judge_first_row(head, text, &is_header));
-    if (is_header) {
-        head->header = head->first_row;
-        head->first_row = row_after(sample, head->first_row);
-    }
-    return STATUS_OK;
+    return judge_first_row(head, text);
 }
 
 int table_head_find(struct table_head *head, const struct table_sample *sample,
@@ -207,76 +195,10 @@ int table_head_find(struct table_head *head, const struct table_sample *sample,
     }
     if (!head->width || head->first_row == sample->count)
         return fail(STATUS_INPUT, "%s: is empty: it has no rows of data", spec->path);
-    head->indent = head->width;
+    head->indent =
+        head->header < 0 ? head->width : head->shift + names_shape(sample, head->header).indent;
     for (int line = head->first_row; line < sample->count; line++)
         if (sample->lines[line].shape.width)
             head->indent = min64(head->indent, sample->lines[line].shape.indent);
-    if (head->header >= 0 && !head->has_row_names) {
-        int64_t unnamed = line_shape(names_on(sample, head->header), sample->delimiter).indent;
-        head->indent = min64(head->indent, unnamed);
-        head->has_row_names = unnamed == head->indent + 1;
-    }
     return STATUS_OK;
-}
-
-static struct cell take_name(struct span *rest, char delimiter)
-{
-    struct cell cell = cell_take(rest, delimiter);
-    if (cell.end - cell.at > 2 && *cell.at == '\'' && cell.end[-1] == '\'')
-        return (struct cell){.at = cell.at + 1, .end = cell.end - 1};
-    return cell;
-}
-
-/* Going up from the header: a line of units may stand between the names and the data. */
-static bool may_hold_names(const struct table_head *head, int line)
-{
-    return line >= 0 && (line == head->header || names_width(head->sample, line) == head->width);
-}
-
-static int find_on_line(const struct table_head *head, int line, const char *name, bool exactly,
-                        int64_t *column)
-{
-    struct span rest = names_on(head->sample, line);
-    for (int64_t at = head->width - names_width(head->sample, line); rest.at; at++) {
-        struct cell cell = take_name(&rest, head->sample->delimiter);
-        if (at >= head->width || !cell_is(cell, name) ||
-            (exactly && memcmp(cell.at, name, strlen(name))))
-            continue;
-        if (*column >= 0)
-            return fail(STATUS_INPUT,
-                        "%s:%jd: columns %jd and %jd are both named '%s'; give the number in %s",
-                        head->spec->path, (intmax_t)head->sample->lines[line].number,
-                        (intmax_t)*column + 1, (intmax_t)at + 1, name, head->spec->key);
-        *column = at;
-    }
-    return STATUS_OK;
-}
-
-int table_head_column(const void *context, const char *name, int64_t *column)
-{
-    const struct table_head *head = context;
-    *column = -1;
-    for (int line = head->header; *column < 0 && may_hold_names(head, line); line--) {
-        TRY(find_on_line(head, line, name, true, column));
-        if (*column < 0)
-            TRY(find_on_line(head, line, name, false, column));
-    }
-    return STATUS_OK;
-}
-
-void table_head_add_names(const struct table_head *head, int64_t first, int64_t count,
-                          int64_t place, struct name_checksums *sums)
-{
-    for (int line = head->header; may_hold_names(head, line); line--) {
-        struct span rest = names_on(head->sample, line);
-        int64_t at = head->width - names_width(head->sample, line);
-        for (; rest.at && at < first + count; at++) {
-            struct cell name = take_name(&rest, head->sample->delimiter);
-            if (at < first)
-                continue;
-            uint64_t hash = XXH3_64bits(name.at, name.end - name.at);
-            sums->any_order += hash;
-            sums->in_order += XXH3_64bits_withSeed(&hash, sizeof hash, place + at - first);
-        }
-    }
 }

@@ -1,11 +1,11 @@
 #include "matrix/formats/table/table_sample.h"
 
-enum { SAMPLE_BYTES = 256 << 10, FEWEST_LINES = 8, MAX_BREAKS_IN_QUOTES = 16 };
+enum { SAMPLE_BYTES = 256 << 10, FEWEST_LINES = 8 };
 
 struct line_shape line_shape(struct span line, char delimiter)
 {
     struct line_shape shape = {0};
-    for (int64_t column = 0; line.at; column++) {
+    for (int64_t column = 0; line.at; shape.cells = ++column) {
         enum cell_kind kind = cell_kind_at_best(cell_take(&line, delimiter));
         if (kind == CELL_EMPTY)
             continue;
@@ -16,34 +16,8 @@ struct line_shape line_shape(struct span line, char delimiter)
     return shape;
 }
 
-static bool has_odd_quotes(struct span line)
-{
-    bool odd = false;
-    for (const char *at = line.at; at < line.end; at++)
-        odd ^= *at == '"';
-    return odd;
-}
-
-/* A name in a header may hold line breaks. Returns how many were taken into `line`. */
-static int join_quoted(struct span *line, struct span *rest)
-{
-    struct span ahead = *rest;
-    bool open = has_odd_quotes(*line);
-    for (int breaks = 1; open && breaks <= MAX_BREAKS_IN_QUOTES && ahead.at < ahead.end; breaks++) {
-        struct span next = span_take_line(&ahead);
-        const char *first = skip_blanks(next.at, next.end);
-        if (first < next.end && strchr("0123456789+-.", *first))
-            break;
-        if (has_odd_quotes(next)) {
-            line->end = next.end;
-            *rest = ahead;
-            return breaks;
-        }
-    }
-    return 0;
-}
-
-static void collect_lines(struct table_sample *sample, const struct text *text)
+static void collect_lines(struct table_sample *sample, const struct text *text,
+                          enum tristate comments)
 {
     struct span rest = text->window.lines;
     int64_t number = text->line, bytes = 0;
@@ -54,9 +28,10 @@ static void collect_lines(struct table_sample *sample, const struct text *text)
         const char *at = line.text.at + strspn(line.text.at, " \t,;|");
         if (at >= line.text.end)
             continue;
-        line.is_comment = (*at == '#' || *at == '%') && strchr(" #%\r\n", at[1]) &&
+        line.is_comment = (*at == '#' || *at == '%') &&
+                          (comments ? comments == STATED_YES : strchr(" #%\r\n", at[1]) != NULL) &&
                           at == skip_blanks(line.text.at, at);
-        number += line.is_comment ? 0 : join_quoted(&line.text, &rest);
+        number += window_lines_in(&text->window, line.text) - 1;
         bytes += line.is_comment ? 0 : line.text.end - line.text.at;
         /* Of a run of comments only the last matters: it may name the columns. */
         if (line.is_comment && sample->count && sample->lines[sample->count - 1].is_comment)
@@ -124,8 +99,29 @@ static char find_delimiter(struct table_sample *sample, const struct text *text,
 void table_sample_take(struct table_sample *sample, const struct text *text,
                        const struct reading *reading, char delimiter)
 {
-    collect_lines(sample, text);
+    collect_lines(sample, text, reading->spec.comments);
     sample->delimiter =
         delimiter || !sample->count ? delimiter : find_delimiter(sample, text, reading);
     sample->usual = try_delimiter(sample, sample->delimiter).usual;
+}
+
+int row_after(const struct table_sample *sample, int line)
+{
+    do
+        line++;
+    while (line < sample->count && sample->lines[line].is_comment);
+    return line;
+}
+
+struct span names_on(const struct table_sample *sample, int line)
+{
+    struct span names = sample->lines[line].text;
+    const char *first = skip_blanks(names.at, names.end);
+    if (*first == '#' || *first == '%')
+        names.at = first + strspn(first, "#%");
+    struct span rest = names;
+    struct cell lead = cell_take(&rest, ' ');
+    bool has_lead =
+        sample->delimiter == ' ' && rest.at && lead.end > lead.at && lead.end[-1] == ':';
+    return has_lead ? rest : names;
 }

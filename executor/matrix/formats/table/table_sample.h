@@ -7,6 +7,7 @@
 enum { SAMPLE_LINES = 256 };
 
 struct line_shape {
+    int64_t cells;
     int64_t width;  /* up to the last cell that is not empty */
     int64_t indent; /* empty cells before the first that is not */
     int64_t numbers, words;
@@ -27,6 +28,12 @@ struct table_sample {
 };
 
 struct line_shape line_shape(struct span line, char delimiter);
+
+/* The next of the sample's lines that is no comment, or its count. */
+int row_after(const struct table_sample *sample, int line);
+
+/* The names on a line: after any comment mark, or a lead such as "Data:". */
+struct span names_on(const struct table_sample *sample, int line);
 
 /* Looks at the text's window, and uses none of it up. `delimiter` is 0 when it is to be found. */
 void table_sample_take(struct table_sample *sample, const struct text *text,

@@ -12,15 +12,7 @@ static const char *skip_padding(const char *at, const char *end, char delimiter)
     return at;
 }
 
-/* Within quotes, two quotes stand for one. */
-static const char *closing_quote(const char *at, const char *end)
-{
-    while ((at = memchr(at, '"', end - at)) && at + 1 < end && at[1] == '"')
-        at += 2;
-    return at;
-}
-
-static struct cell trimmed(struct cell cell)
+struct cell cell_trimmed(struct cell cell)
 {
     static const char no_break_space[] = "\xc2\xa0";
     while (cell.at < cell.end && is_blank(*cell.at))
@@ -34,17 +26,35 @@ static struct cell trimmed(struct cell cell)
     return cell;
 }
 
+/* (1.5, -2), as Fortran and C++ write a complex number. Returns where it ends, or NULL. */
+static const char *parse_pair(const char *at, const char *end, double value[2])
+{
+    for (int part = 0; part < 2; part++) {
+        if (at == end || *at != "(,"[part])
+            return NULL;
+        at = fortran_parse(skip_blanks(at + 1, end), end, &value[part]);
+        if (!at)
+            return NULL;
+        at = skip_blanks(at, end);
+    }
+    return at < end && *at == ')' ? at + 1 : NULL;
+}
+
 struct cell cell_take(struct span *rest, char delimiter)
 {
     const char *at = skip_padding(rest->at, rest->end, delimiter), *end = rest->end;
     bool opens = at < end && *at == '"';
     const char *closing = opens ? closing_quote(at + 1, end) : NULL, *stop = closing ? closing : at;
+    double pair[2];
+    const char *after_pair = at < end && *at == '(' ? parse_pair(at, end, pair) : NULL;
+    stop = after_pair ? after_pair : stop;
     while (stop < end && *stop != delimiter && (delimiter != ' ' || *stop != '\t'))
         stop++;
     rest->at = stop < end ? stop + 1 : NULL;
     if (closing && skip_blanks(closing + 1, stop) == stop)
-        return trimmed((struct cell){at + 1, closing, .quoted = true});
-    return trimmed((struct cell){at, stop, .unclosed = opens && !closing});
+        return cell_trimmed((struct cell){at + 1, closing, .quoted = true});
+    bool unclosed = opens && (!closing || memchr(at, QUOTED_BREAK, closing - at));
+    return cell_trimmed((struct cell){at, stop, .unclosed = unclosed});
 }
 
 bool cell_is(struct cell cell, const char *word)
@@ -60,7 +70,7 @@ static bool says_missing(struct cell cell)
                                         "#NV", "#DIV/0!", "#VALUE!", "#NULL!", "#NAME?"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
         if (cell_is(cell, words[i]))
-            return true;
+            return cell.end - cell.at != 2 || memcmp(cell.at, "Na", 2); /* sodium */
     return false;
 }
 
@@ -133,9 +143,11 @@ enum cell_kind cell_value(struct cell cell, struct notation notation, double val
     if (cell.at == cell.end)
         return CELL_EMPTY;
     if (number_parse(cell.at, cell.end, notation.decimal, value) == cell.end ||
-        parse_typeset(cell, notation, value))
+        parse_typeset(cell, notation, value) ||
+        (notation.decimal == '.' && fortran_parse(cell.at, cell.end, value) == cell.end))
         return isfinite(value[0]) ? CELL_REAL : CELL_MISSING;
-    if (parse_complex(cell, notation.decimal, value))
+    if (parse_complex(cell, notation.decimal, value) ||
+        (notation.decimal == '.' && parse_pair(cell.at, cell.end, value) == cell.end))
         return isfinite(value[0]) && isfinite(value[1]) ? CELL_COMPLEX : CELL_MISSING;
     value[0] = cell_is(cell, "true");
     value[1] = 0;
@@ -158,11 +170,14 @@ enum cell_kind cell_label(struct cell cell, struct notation notation, struct lab
     /* R quotes a word "NA", and leaves a missing one bare. */
     bool is_word =
         kind == CELL_WORD || kind == CELL_COMPLEX ||
-        (kind == CELL_REAL && (cell.end[-1] | 0x20) == 'e') ||
         (kind == CELL_MISSING && (cell_is(cell, "-") || (cell.quoted && cell_is(cell, "NA"))));
     if (is_word)
         *label = (struct label){.word = cell.at, .length = (int32_t)(cell.end - cell.at)};
     else
         *label = (struct label){.value = kind == CELL_REAL ? value[0] : 0};
+    if (kind == CELL_REAL && (cell.end[-1] | 0x20) == 'e')
+        label->truth = cell.end[-1] == 'E' ? TRUTH_UPPER
+                       : *cell.at < 'a'    ? TRUTH_TITLE
+                                           : TRUTH_LOWER;
     return is_word ? CELL_WORD : kind;
 }

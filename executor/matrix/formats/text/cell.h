@@ -22,6 +22,9 @@ enum cell_kind { CELL_EMPTY, CELL_WORD, CELL_MISSING, CELL_REAL, CELL_COMPLEX };
  * stands for any run of blanks. */
 struct cell cell_take(struct span *rest, char delimiter);
 
+/* Without the blanks around it. */
+struct cell cell_trimmed(struct cell cell);
+
 /* Sets the real and the imaginary part. */
 enum cell_kind cell_value(struct cell cell, struct notation notation, double value[2]);
 

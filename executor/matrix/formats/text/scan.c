@@ -87,9 +87,11 @@ static int parse_piece(struct piece *piece, struct span lines)
     memset(piece->batch, 0, parser->count_bytes);
     while (lines.at < lines.end) {
         struct span line = span_take_line(&lines);
+        int breaks = window_lines_in(&piece->scan->text->window, line) - 1;
         piece->lines_used++;
         if (line.at < line.end)
             TRY(parser->parse(parser->context, piece, line));
+        piece->lines_used += breaks;
     }
     return piece_store(piece);
 }

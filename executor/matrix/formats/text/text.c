@@ -10,7 +10,7 @@ enum { SAMPLES = (SURVEY_BYTES - MAX_LINE_BYTES) / SAMPLE_BYTES - 2 };
 
 static void close_part(struct text_reader *reader)
 {
-    reader->decoder_bytes = max64(reader->decoder_bytes, byte_stream_memory(&reader->stream));
+    reader->decoder_bytes = max64(reader->decoder_bytes, reader->stream.decoder_bytes);
     byte_stream_close(&reader->stream);
     file_close(&reader->file);
     reader->carried.end = reader->carried.at = "";
@@ -82,7 +82,8 @@ static int read_more(struct text *text, char **at, uint64_t bytes, bool *ended)
             (*at)[i] = '\n';
     reader->stored_bytes += reader->stream.offset - before;
     reader->decoded_bytes += got;
-    reader->effort += got;
+    bool is_slow = reader->stream.coding == CODING_BZIP2 || reader->stream.coding == CODING_XZ;
+    reader->effort += is_slow ? 2 * got : got;
     *at += got;
     *ended = got < bytes;
     return STATUS_OK;
@@ -96,16 +97,19 @@ static int read_lines(struct text *text, char *buffer, uint64_t step)
     int64_t carried = reader->carried.end - reader->carried.at;
     char *at = buffer + round_up(carried, FILE_ALIGN); /* aligned, for direct I/O */
     const char *limit = buffer + text->workspace->window_bytes - FILE_ALIGN, *last = NULL;
-    const char *start = memcpy(at - carried, reader->carried.at, carried);
+    char *start = memcpy(at - carried, reader->carried.at, carried);
     start += reader->lead_bytes;
     reader->lead_bytes = 0;
     bool ended = false, midline = window->sampled_at;
     while (!ended && !last && at < limit) {
         TRY(read_more(text, &at, min64(step, limit - at), &ended));
         const char *first = midline ? memchr(start, '\n', at - start) : NULL;
-        start = first ? first + 1 : start;
+        if (first)
+            start += (text->is_table ? quotes_find_row(first + 1, at) : first + 1) - start;
         midline &= !first;
-        last = memrchr(start, '\n', at - start);
+        const char *known =
+            text->is_table ? quotes_mark_breaks(start, at, ended, &window->has_breaks) : at;
+        last = memrchr(start, '\n', known - start);
     }
     if (ended && !midline && at > start && at[-1] != '\n') {
         last = at;
@@ -240,11 +244,13 @@ static int find_lines(struct text *text)
     return STATUS_OK;
 }
 
-int text_open(struct text *text, const char *path, struct workspace *workspace)
+int text_open(struct text *text, const struct input_spec *spec, struct workspace *workspace)
 {
-    *text = (struct text){.window.path = path, .workspace = workspace};
+    const char *path = spec->path;
+    *text = (struct text){
+        .window.path = path, .workspace = workspace, .is_table = spec->format == FORMAT_CSV};
     close_part(&text->reader);
-    TRY(parts_list(&text->reader.parts, path));
+    TRY(parts_of_input(&text->reader.parts, spec));
     text->reader.end.part = text->reader.parts.count;
     text->reader.share_bytes = text->reader.parts.bytes;
     TRY(find_lines(text));
@@ -263,14 +269,14 @@ int text_next_line(struct text *text, struct span *line)
     struct span *lines = &text->window.lines;
     TRY(find_lines(text));
     *line = lines->at ? span_take_line(lines) : (struct span){0};
-    text->line += line->at != NULL;
+    text->line += line->at ? window_lines_in(&text->window, *line) : 0;
     return STATUS_OK;
 }
 
 int text_skip_lines(struct text *text, int64_t count)
 {
-    struct span line;
-    for (int64_t i = 0; i < count && text->window.path; i++)
+    struct span line = {0};
+    for (int64_t i = 0; i < count && text->window.path; i += window_lines_in(&text->window, line))
         TRY(text_next_line(text, &line));
     return find_lines(text);
 }
@@ -295,7 +301,7 @@ void text_add_needs(const struct text *text, struct findings *found)
     found->needs.window_bytes = max64(found->needs.window_bytes, bytes);
     /* A decoder touches no more of its window than there is text. */
     uint64_t most = text_sampled(text) ? 2 * bytes : bytes;
-    found->needs.library_bytes = min64(text->reader.decoder_bytes, most + MIB);
+    found->needs.library_bytes = min64(text->reader.decoder_bytes, most + 4 * MIB);
 }
 
 int text_fail(const struct text *text, int64_t line, const char *format, ...)

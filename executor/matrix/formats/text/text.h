@@ -6,6 +6,7 @@
 #include "base/worker.h"
 #include "matrix/staging/files/byte_stream.h"
 #include "matrix/staging/files/parts.h"
+#include "matrix/staging/files/quotes.h"
 #include "matrix/staging/reading.h"
 
 struct span {
@@ -16,6 +17,7 @@ struct window {
     struct span lines; /* each ends in \n */
     const char *path;  /* NULL after the last window */
     bool opens_part, line_too_long;
+    bool has_breaks;    /* QUOTED_BREAK marks */
     int64_t sampled_at; /* the byte that a sample jumped to, or 0 */
     double progress;    /* the share of the input that ends with it */
 };
@@ -38,6 +40,7 @@ struct text {
     struct window window; /* its lines shrink as they are used */
     int64_t line;         /* the number of the last line used, in this part */
     struct workspace *workspace;
+    bool is_table;         /* its quoted cells may hold line breaks */
     struct ranks *sharers; /* NULL unless this node reads only a share */
     double kept_bytes;     /* that the lines so far take in scratch; counted by formats of rows */
     double densest;        /* the most of those for each byte of a stretch of the text */
@@ -48,7 +51,7 @@ struct text {
 };
 
 /* Loads the first window. Close the text whether or not this worked. */
-int text_open(struct text *text, const char *path, struct workspace *workspace);
+int text_open(struct text *text, const struct input_spec *spec, struct workspace *workspace);
 void text_close(struct text *text);
 
 int text_next_window(struct text *text);
@@ -107,6 +110,15 @@ static inline struct span span_take_line(struct span *lines)
            (line.end[-1] == '\r' || line.end[-1] == ' ' || line.end[-1] == 26))
         line.end--;
     return line;
+}
+
+/* How many lines of the file one of the window's is. */
+static inline int window_lines_in(const struct window *window, struct span line)
+{
+    int count = 1;
+    for (; window->has_breaks && line.at < line.end; line.at++)
+        count += *line.at == QUOTED_BREAK;
+    return count;
 }
 
 /* For "%.*s": at most the first 40 bytes. */

@@ -5,12 +5,22 @@
 #include "base/file.h"
 #include "base/sizes.h"
 
+#include <bzlib.h>
+#include <lzma.h>
 #include <zlib.h>
 #include <zstd.h>
 
 #define CODED_BYTES (256 * KIB)
 
-enum coding { CODING_NONE, CODING_GZIP, CODING_ZSTD, CODING_DEFLATE };
+enum coding {
+    CODING_NONE,
+    CODING_GZIP,
+    CODING_ZSTD,
+    CODING_BZIP2,
+    CODING_XZ,
+    CODING_DEFLATE,
+    CODING_ZLIB
+};
 
 struct byte_stream {
     const struct file *file;
@@ -23,6 +33,9 @@ struct byte_stream {
     bool within_frame;
     z_stream zlib;
     ZSTD_DStream *zstd;
+    bz_stream bzip2;
+    lzma_stream xz;
+    uint64_t decoder_bytes; /* what the decoder has allocated, at most */
 };
 
 /* For a whole file, compressed or not as its first bytes say. */
@@ -30,9 +43,6 @@ int byte_stream_of_file(struct byte_stream *stream, const struct file *file, cha
 
 /* Gives fewer than `bytes` only at the end. */
 int byte_stream_read(struct byte_stream *stream, char *to, uint64_t bytes, uint64_t *got);
-
-/* What the decoder has allocated, at most. */
-uint64_t byte_stream_memory(const struct byte_stream *stream);
 
 /* Safe on a zeroed struct. */
 void byte_stream_close(struct byte_stream *stream);

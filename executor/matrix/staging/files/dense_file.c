@@ -60,12 +60,13 @@ static int check_values(const struct dense_file *self, struct patch patch, struc
         at++;
     const char *what = view_within(view_block(lines, at, line, 1, 1), DBL_MAX)
                            ? "is too large for single precision; set precision: double"
-                           : "is NaN or Inf; every value must be finite";
+                           : "is NaN or Inf, or marked as missing; every value must be finite";
     line += patch.line;
     at += patch.at;
     int64_t row = self->source.held.first + (self->array.by_columns ? at : line);
-    return fail(STATUS_INPUT, "%s: the value at row %jd, column %jd %s", self->source.name,
-                (intmax_t)row + 1, (intmax_t)(self->array.by_columns ? line : at) + 1, what);
+    return fail(STATUS_INPUT, "%s: the value at row %jd, column %s %s", self->source.name,
+                (intmax_t)row + 1,
+                source_column_text(&self->source, self->array.by_columns ? line : at).text, what);
 }
 
 static uint64_t offset_of(const struct dense_file *self, int64_t line, int64_t at)

@@ -7,7 +7,7 @@
 #include <stdint.h>
 
 struct dtype {
-    char kind; /* b, i, u, f or c */
+    char kind; /* b, i, u, f or c; S or U for strings, which only a word source reads */
     int size;  /* bytes; for c, both parts */
     bool swapped;
 };

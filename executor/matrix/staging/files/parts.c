@@ -20,6 +20,10 @@ static int add_part(struct parts *parts, const char *path)
     struct stat about;
     if (stat(path, &about))
         return fail_errno(STATUS_INPUT, "%s: cannot open", path);
+    if (S_ISDIR(about.st_mode))
+        return fail(STATUS_INPUT,
+                    "%s: is a folder, where a part should be; list the files themselves in 'path'",
+                    path);
     if (!S_ISREG(about.st_mode))
         return fail(STATUS_INPUT, "%s: not a regular file", path);
     struct part part = {strdup(path), about.st_size, about.st_mtim, about.st_ctim};
@@ -60,6 +64,18 @@ int parts_list(struct parts *parts, const char *path)
         free(entries[i]);
     free(entries);
     return status;
+}
+
+int parts_of_input(struct parts *parts, const struct input_spec *spec)
+{
+    if (spec->path_count < 2)
+        return parts_list(parts, spec->path);
+    *parts = (struct parts){.items = calloc(spec->path_count, sizeof *parts->items)};
+    if (!parts->items)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot open", spec->path);
+    for (int i = 0; i < spec->path_count; i++)
+        TRY(add_part(parts, spec->paths[i]));
+    return STATUS_OK;
 }
 
 void parts_free(struct parts *parts)

@@ -1,6 +1,8 @@
-/* The files of an input: one, or those of a folder as Spark and SystemDS write it. */
+/* The files of an input: one, a list, or those of a folder as Spark and SystemDS write it. */
 #ifndef MATFIT_MATRIX_STAGING_FILES_PARTS_H
 #define MATFIT_MATRIX_STAGING_FILES_PARTS_H
+
+#include "spec/input_spec.h"
 
 #include <stdint.h>
 #include <time.h>
@@ -34,6 +36,7 @@ int parts_find_line(const struct parts *parts, uint64_t position, char *buffer,
 
 /* Free the list whether or not this worked. */
 int parts_list(struct parts *parts, const char *path);
+int parts_of_input(struct parts *parts, const struct input_spec *spec);
 void parts_free(struct parts *parts);
 
 #endif

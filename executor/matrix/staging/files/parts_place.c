@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "matrix/staging/files/byte_stream.h"
+#include "matrix/staging/files/quotes.h"
 
 #include <string.h>
 
@@ -25,7 +26,7 @@ static int move_to_line(const struct file *file, char *buffer, uint64_t size, ui
         TRY(file_read_some(file, buffer, CODED_BYTES, *offset, &got));
         const char *feed = memchr(buffer, '\n', got);
         if (feed) {
-            *offset += feed + 1 - buffer;
+            *offset += quotes_find_row(feed + 1, buffer + got) - buffer;
             break;
         }
     }

@@ -85,7 +85,8 @@ static int check_lengths(const struct sparse_arrays *arrays)
     if (arrays->layout != LAYOUT_COO)
         needed[ARRAY_OUTER] =
             1 + (arrays->layout == LAYOUT_CSC ? arrays->cols : arrays->rows / high);
-    for (int i = 0; i < SPARSE_ARRAYS && arrays->layout != LAYOUT_DIA; i++) {
+    int count = SPARSE_ARRAYS - (arrays->layout == LAYOUT_COO && arrays->is_vector);
+    for (int i = 0; i < count && arrays->layout != LAYOUT_DIA; i++) {
         const struct matrix_info *info = &arrays->parts[i].found.matrix;
         bool estimated = info->estimated || arrays->parts[ARRAY_VALUES].found.matrix.estimated;
         if (info->cols != 1)

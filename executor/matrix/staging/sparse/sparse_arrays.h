@@ -14,6 +14,7 @@ enum { ARRAY_VALUES, ARRAY_OUTER, ARRAY_INDICES, SPARSE_ARRAYS };
 struct sparse_arrays {
     enum sparse_layout layout;
     int64_t rows, cols;
+    bool is_vector;                      /* then COO has no array of columns */
     int64_t block_rows, block_cols;      /* of BSR */
     enum tristate one_based;             /* when unstated, as the outer array's first value says */
     struct reading parts[SPARSE_ARRAYS]; /* each one column; without a source in a survey */

@@ -107,9 +107,10 @@ static int walk_coordinates(struct walk *walk, struct share own)
     seek(&walk->outer, own.first, own.count);
     seek(&walk->indices, own.first, own.count);
     seek(&walk->values, own.first, own.count);
-    for (int64_t i = 0, row, col; i < own.count; i++) {
+    for (int64_t i = 0, row, col = 0; i < own.count; i++) {
         TRY(next_integer(&walk->outer, 0, walk->arrays->rows - 1, &row));
-        TRY(next_integer(&walk->indices, 0, walk->arrays->cols - 1, &col));
+        if (!walk->arrays->is_vector)
+            TRY(next_integer(&walk->indices, 0, walk->arrays->cols - 1, &col));
         TRY(give(walk, row, col));
     }
     return STATUS_OK;

@@ -1,9 +1,13 @@
 #include "matrix/staging/target/label_checks.h"
 
+#include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
 #include <ctype.h>
+#include <iconv.h>
+#include <locale.h>
+#include <math.h>
 #include <string.h>
 
 int check_mixture(const struct class_table *table, const struct input_spec *spec)
@@ -14,7 +18,7 @@ int check_mixture(const struct class_table *table, const struct input_spec *spec
         if (label->word)
             word = label;
         else
-            has_number = true;
+            has_number |= !label->truth;
     if (word && has_number && spec->guess_target)
         return fail(STATUS_INPUT,
                     "%s: a column has both numbers and words, such as '%.*s'; if it "
@@ -27,33 +31,58 @@ int check_mixture(const struct class_table *table, const struct input_spec *spec
     return STATUS_OK;
 }
 
-static bool is_spelling(char letter)
+/* Without letter case, blanks, dots, quotes, accents, or characters that do not show. A lone letter
+ * keeps its case: in a set of glyphs, a and A are two classes. */
+static uint64_t hash_of_looks(const char *name, iconv_t to_ascii)
 {
-    return !strchr(" .'_", letter);
-}
-
-/* Whether two words differ only in letter case, spaces and dots. */
-static bool look_alike(const char *a, const char *b)
-{
-    for (bool spelt = false;; a++, b++, spelt = true) {
-        while (*a && !is_spelling(*a))
-            a++;
-        while (*b && !is_spelling(*b))
-            b++;
-        if (!*a || !*b || tolower((unsigned char)*a) != tolower((unsigned char)*b))
-            return spelt && !*a && !*b;
+    uint64_t hash = 0;
+    for (const char *at = name; *at;) {
+        size_t length = 1;
+        while ((at[length] & 0xc0) == 0x80 && length < 4)
+            length++;
+        char plain[16] = "", *to = plain, *from = (char *)at;
+        if (iconv(to_ascii, &from, &(size_t){length}, &to, &(size_t){sizeof plain - 1}) ==
+                (size_t)-1 ||
+            *plain == '?')
+            *(char *)mempcpy(plain, at, length) = '\0';
+        for (const char *letter = plain; *letter; letter++)
+            if (!strchr(" \t\r.'\"_", *letter))
+                hash = random_bits(hash, name[1] ? tolower((unsigned char)*letter) : *letter);
+        at += length;
     }
+    return hash;
 }
 
-/* Single letters are left alone: in a set of glyphs, a and A are two classes. */
-void warn_of_twins(struct class_list list, int count, const char *path)
+/* Sets `pair` to two words that look alike, if there are any. */
+static void find_twin_words(struct class_table *table, struct class_list list, int count,
+                            int pair[2])
 {
-    enum { MOST_COMPARED = 1000 };
-    for (int i = 0; i < count && count <= MOST_COMPARED && !list.values; i++)
-        for (int j = 0; j < i; j++)
-            if (list.names[i][1] && look_alike(list.names[j], list.names[i])) {
-                job_warning("%s: the labels '%.40s' and '%.40s' look alike, but are two classes",
-                            path, list.names[j], list.names[i]);
-                return;
-            }
+    locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0), before = uselocale(utf8);
+    iconv_t to_ascii = iconv_open("ASCII//TRANSLIT", "UTF-8");
+    class_table_clear(table);
+    for (int i = 0; i < count && pair[0] == pair[1]; i++) {
+        uint64_t hash = hash_of_looks(list.names[i], to_ascii);
+        pair[0] = class_table_add(table, (struct label){.value = hash ? (double)(hash >> 11) : -i});
+        pair[1] = i;
+    }
+    iconv_close(to_ascii);
+    uselocale(before);
+    if (utf8)
+        freelocale(utf8);
+}
+
+void warn_of_twins(struct class_table *table, struct class_list list, const char *path)
+{
+    int count = table->count, pair[2] = {0, 0};
+    if (!list.values)
+        find_twin_words(table, list, count, pair);
+    /* As 0.3 and 0.30000001192, from a float32. */
+    for (int i = 1; list.values && i < count; i++) {
+        double low = list.values[i - 1], high = list.values[i];
+        if (high - low < fmin(1e-6 * fabs(high), 0.5))
+            pair[0] = i - 1, pair[1] = i;
+    }
+    if (pair[0] != pair[1])
+        job_warning("%s: the labels '%.40s' and '%.40s' look alike, but are two classes", path,
+                    list.names[pair[0]], list.names[pair[1]]);
 }

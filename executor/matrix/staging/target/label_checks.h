@@ -7,6 +7,7 @@
 /* Words among numbers, such as a stray note or a second header. Call it before sorting. */
 int check_mixture(const struct class_table *table, const struct input_spec *spec);
 
-void warn_of_twins(struct class_list list, int count, const char *path);
+/* After sorting. It uses the table up. */
+void warn_of_twins(struct class_table *table, struct class_list list, const char *path);
 
 #endif

@@ -42,7 +42,7 @@ static int open_labels(struct target_writer *writer, const struct matrix_info *i
     TRY(arena->status);
     TRY(check_mixture(table, &writer->reading->spec));
     struct class_list list = class_table_sort(table, memory);
-    warn_of_twins(list, table->count, writer->reading->spec.path);
+    warn_of_twins(table, list, writer->reading->spec.path);
     return label_file_open(source, &writer->spool.data, info, list, writer->reading->spec.path);
 }
 
@@ -74,6 +74,11 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
                : dense_file_open(source, &writer->spool.data, &numbers, reading->spec.path);
 }
 
+static int put_label(void *writer, const struct label *label)
+{
+    return target_writer_put(writer, label, 1);
+}
+
 static int copy_labels(struct target_writer *writer, const struct source *source)
 {
     enum { SAMPLES = 64 };
@@ -92,6 +97,11 @@ static int copy_labels(struct target_writer *writer, const struct source *source
     writer->rows = own.first;
     for (int64_t row = own.first, end = row + own.count; row < end; row += step) {
         struct view block = view_of(values, REAL64, min64(run, end - row), 1);
+        if (source->ops->read_words) {
+            TRY(source->ops->read_words(source, row, block.rows, put_label, writer,
+                                        workspace->windows));
+            continue;
+        }
         TRY(source_read_block(source, row, 0, block, false, workspace->windows));
         for (int64_t i = 0; i < block.rows; i++)
             TRY(target_writer_put(writer, &(struct label){.value = values[i]}, 1));

@@ -4,13 +4,16 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/formats/hdf5/byte_sum.h"
+#include "matrix/formats/hdf5/helper/packing.h"
+#include "matrix/formats/hdf5/helper/sources.h"
+#include "matrix/staging/files/byte_sum.h"
 
 #include <fcntl.h>
 #include <stdlib.h>
 #include <string.h>
 
 #define TILE_BYTES (4 * MIB)
+enum { MAX_STRING_BYTES = 1024, STRING_OVERHEAD = 256 };
 
 static hid_t real_type(size_t size)
 {
@@ -35,7 +38,14 @@ static hid_t complex_type(hid_t stored)
 
 static bool choose_type(struct dataset *dataset, hid_t stored)
 {
+    static struct class_table words;
     H5T_class_t class = H5Tget_class(stored);
+    if (class == H5T_STRING) {
+        dataset->string_type = stored;
+        dataset->words = &words;
+        dataset->dtype = (struct dtype){'i', sizeof(int32_t), false};
+        return dataset->extent[1] == 1 && H5Tget_size(stored) <= MAX_STRING_BYTES;
+    }
     bool is_integer = class == H5T_INTEGER || class == H5T_ENUM;
     hid_t type = class == H5T_FLOAT      ? real_type(H5Tget_size(stored))
                  : class == H5T_COMPOUND ? complex_type(stored)
@@ -49,11 +59,16 @@ static bool choose_type(struct dataset *dataset, hid_t stored)
     return type >= 0;
 }
 
+static uint64_t value_bytes(const struct dataset *dataset)
+{
+    return max64(dataset->dtype.size, dataset->words ? H5Tget_size(dataset->string_type) : 0);
+}
+
 /* A tile is whole chunks, so that none is decompressed twice. */
 static void choose_tile(struct dataset *dataset, hid_t creation)
 {
     hsize_t chunk[2] = {1, 1};
-    int64_t size = dataset->dtype.size;
+    int64_t size = value_bytes(dataset) + (dataset->words ? STRING_OVERHEAD : 0);
     if (H5Pget_layout(creation) == H5D_CHUNKED)
         H5Pget_chunk(creation, 2, chunk);
     for (int side = 0; side < 2; side++)
@@ -67,6 +82,26 @@ static void choose_tile(struct dataset *dataset, hid_t creation)
      * one tile was read from. */
     dataset->buffer_bytes = bytes_add(bytes_mul3(dataset->tile[0], dataset->tile[1], 2 * size),
                                       bytes_mul3(chunk[0], chunk[1], 3 * size));
+    dataset->buffer_bytes += dataset->words ? 3 * sizeof *dataset->words : 0;
+}
+
+static herr_t note_version(unsigned depth, const H5E_error2_t *error, void *is_newer)
+{
+    (void)depth;
+    *(bool *)is_newer |= error->desc && strstr(error->desc, "version");
+    return 0;
+}
+
+int refuse_if_newer(const char *path)
+{
+    bool is_newer = false;
+    H5Ewalk2(H5E_DEFAULT, H5E_WALK_UPWARD, note_version, &is_newer);
+    if (!is_newer)
+        return STATUS_OK;
+    return fail(STATUS_INPUT,
+                "%s: is in a newer HDF5 format than this matfit's library, %d.%d, reads; where it "
+                "was made, save it as .npy or with h5py's libver='earliest'",
+                path, H5_VERS_MAJOR, H5_VERS_MINOR);
 }
 
 int dataset_open(struct dataset *dataset, hid_t file, const char *path, const char *name)
@@ -79,17 +114,28 @@ int dataset_open(struct dataset *dataset, hid_t file, const char *path, const ch
     if (dataset->rank > 2)
         return fail(STATUS_INPUT, "%s: dataset %s has %d dimensions; reshape it to a matrix", path,
                     name, dataset->rank);
-    if (!choose_type(dataset, stored))
-        return fail(STATUS_INPUT, "%s: dataset %s does not hold plain numbers", path, name);
     H5Sget_simple_extent_dims(space, dataset->extent, NULL);
+    if (!choose_type(dataset, stored))
+        return fail(STATUS_INPUT,
+                    "%s: dataset %s holds neither plain numbers nor a column of labels", path,
+                    name);
+    if (!dataset->words && !packing_read(&dataset->packing, dataset->id, dataset->dtype))
+        return fail(STATUS_INPUT,
+                    "%s: cannot apply the scale_factor, add_offset, _FillValue or missing_value "
+                    "of dataset %s; they must be real numbers",
+                    path, name);
+    if (dataset->packing.applies)
+        choose_type(dataset, H5T_NATIVE_DOUBLE);
+    TRY(sources_check(dataset->id, path, &dataset->sources));
     if (bytes_mul3(dataset->extent[0], dataset->extent[1], 16) == BYTES_TOO_MANY)
         return fail(STATUS_INPUT, "%s: dataset %s is larger than any file", path, name);
     memcpy(dataset->end, dataset->extent, sizeof dataset->end);
 
     /* A link may lead to another file, and a dataset never written has no place. */
     haddr_t offset = H5Dget_offset(dataset->id);
-    bool in_place = offset != HADDR_UNDEF && H5Iget_file_id(dataset->id) == file &&
-                    H5Dget_storage_size(dataset->id) && H5Tequal(stored, dataset->memory_type) > 0;
+    bool in_place = offset != HADDR_UNDEF && !dataset->packing.applies && !dataset->words &&
+                    H5Iget_file_id(dataset->id) == file && H5Dget_storage_size(dataset->id) &&
+                    H5Tequal(stored, dataset->memory_type) > 0;
     dataset->offset = in_place ? (int64_t)offset : -1;
     if (!in_place)
         choose_tile(dataset, H5Dget_create_plist(dataset->id));
@@ -102,6 +148,28 @@ static hsize_t tile_end(const struct dataset *dataset, int side, hsize_t start)
     return min64(round_up(start + 1, dataset->tile[side]), dataset->end[side]);
 }
 
+/* Replaces each string by its word's number. */
+static int number_words(struct dataset *dataset, char *buffer, hsize_t count)
+{
+    bool variable = H5Tis_variable_str(dataset->string_type) > 0;
+    size_t size = H5Tget_size(dataset->string_type);
+    /* Strings shorter than a number were read into the end of the buffer. */
+    char *strings = buffer + count * (value_bytes(dataset) - size);
+    for (hsize_t i = 0; i < count; i++) {
+        char *text = variable ? ((char **)strings)[i] : strings + i * size;
+        size_t length = text ? strnlen(text, variable ? INT32_MAX : size) : 0;
+        int32_t number = class_table_add(
+            dataset->words, (struct label){.word = text ? text : "", .length = (int32_t)length});
+        if (variable)
+            H5free_memory(text);
+        if (number < 0)
+            return fail(STATUS_INPUT, "%s: has more than %d distinct labels, or 2M of their names",
+                        dataset->path, MAX_CLASSES);
+        memcpy(buffer + i * sizeof number, &number, sizeof number);
+    }
+    return STATUS_OK;
+}
+
 static int copy_tile(struct dataset *dataset, const hsize_t start[2], char *buffer,
                      const struct file *to)
 {
@@ -111,13 +179,19 @@ static int copy_tile(struct dataset *dataset, const hsize_t start[2], char *buff
     hid_t space = H5Dget_space(dataset->id), tile = H5Screate_simple(dataset->rank, count, NULL);
     if (dataset->rank)
         H5Sselect_hyperslab(space, H5S_SELECT_SET, start, NULL, count, NULL);
-    if (H5Dread(dataset->id, dataset->memory_type, tile, space, H5P_DEFAULT, buffer) < 0)
+    hid_t type = dataset->words ? dataset->string_type : dataset->memory_type;
+    uint64_t lead = count[0] * (value_bytes(dataset) - H5Tget_size(type));
+    if (H5Dread(dataset->id, type, tile, space, H5P_DEFAULT, buffer + lead) < 0)
         return fail(STATUS_INPUT,
                     "%s: cannot read from row %ju: it is damaged, or needs a filter plugin; if "
                     "so, save it with gzip compression or none",
                     dataset->path, (uintmax_t)start[0] + 1);
     H5Sclose(space);
     H5Sclose(tile);
+    if (dataset->words)
+        TRY(number_words(dataset, buffer, count[0]));
+    if (dataset->packing.applies)
+        packing_apply(&dataset->packing, (double *)buffer, (int64_t)(count[0] * count[1]));
     dataset->byte_sum += byte_sum(buffer, count[0] * count[1] * size);
     hsize_t width = dataset->end[1] - dataset->first[1];
     hsize_t place = (start[0] - dataset->first[0]) * width + start[1] - dataset->first[1];
@@ -147,7 +221,7 @@ int dataset_copy(struct dataset *dataset, const char *destination)
     struct file from, to;
     TRY(file_open(&from, dataset->path, FILE_INPUT));
     TRY(file_open(&to, destination, FILE_UPDATE));
-    uint64_t bytes = dataset->tile[0] * dataset->tile[1] * dataset->dtype.size;
+    uint64_t bytes = dataset->tile[0] * dataset->tile[1] * value_bytes(dataset);
     char *buffer = aligned_alloc(FILE_ALIGN, round_up(bytes, FILE_ALIGN));
     int status = buffer ? copy_tiles(dataset, buffer, &from, &to)
                         : fail_errno(STATUS_SYSTEM, "%s: cannot read", dataset->path);

@@ -2,6 +2,8 @@
 #ifndef MATFIT_MATRIX_FORMATS_HDF5_HELPER_DATASET_H
 #define MATFIT_MATRIX_FORMATS_HDF5_HELPER_DATASET_H
 
+#include "matrix/formats/hdf5/helper/packing.h"
+#include "matrix/staging/class_table.h"
 #include "matrix/staging/files/dtype.h"
 
 #include <hdf5.h>
@@ -10,6 +12,10 @@ struct dataset {
     const char *path; /* of the file */
     hid_t id, memory_type;
     struct dtype dtype;
+    struct packing packing;
+    hid_t string_type;         /* in memory, if it holds strings; then a value is a word's number */
+    struct class_table *words; /* of those copied */
+    uint64_t sources;          /* a hash of the other files that it is in, or 0 */
     int rank;
     hsize_t extent[2], tile[2]; /* as stored, by rows; a tile is read at once */
     hsize_t first[2], end[2];   /* of the slab to copy; at first, all of it */
@@ -19,6 +25,9 @@ struct dataset {
 };
 
 int dataset_open(struct dataset *dataset, hid_t file, const char *path, const char *name);
+
+/* If the library's last error was a version that it does not know, says so; otherwise STATUS_OK. */
+int refuse_if_newer(const char *path);
 
 /* Writes the slab's bare values to a file. */
 int dataset_copy(struct dataset *dataset, const char *destination);

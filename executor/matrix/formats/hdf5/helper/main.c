@@ -15,7 +15,8 @@
 #define SPARSE_MARK "MATLAB_sparse"
 
 struct candidates {
-    int count;
+    const char *path;
+    int count, status;
     char last[PATH_MAX], all[600];
 };
 
@@ -24,7 +25,7 @@ static bool has_attribute(hid_t file, const char *object, const char *attribute)
     return H5Aexists_by_name(file, object, attribute, H5P_DEFAULT) > 0;
 }
 
-/* Not MATLAB's own #refs#, nor the parts of a sparse matrix. */
+/* Not MATLAB's own #refs#, the parts of a sparse matrix, or netCDF's dimensions. */
 static herr_t consider(hid_t file, const char *name, const H5L_info_t *link, void *context)
 {
     struct candidates *found = context;
@@ -33,7 +34,10 @@ static herr_t consider(hid_t file, const char *name, const H5L_info_t *link, voi
         (found->count && !strncmp(name, found->last, length) && name[length] == '/'))
         return 0;
     hid_t object = H5Oopen(file, name, H5P_DEFAULT);
-    if (H5Iget_type(object) == H5I_DATASET || has_attribute(file, name, SPARSE_MARK)) {
+    if (object < 0 && !found->status)
+        found->status = refuse_if_newer(found->path);
+    if ((H5Iget_type(object) == H5I_DATASET && !has_attribute(file, name, "REFERENCE_LIST")) ||
+        has_attribute(file, name, SPARSE_MARK)) {
         snprintf(found->last, sizeof found->last, "%s", name);
         snprintf(found->all + used, sizeof found->all - used, "%s%s", found->count++ ? ", " : "",
                  name);
@@ -72,11 +76,15 @@ static int serve(const char *path, const char *key, const char *name, const char
                  char *slab)
 {
     static struct candidates found;
+    found.path = path;
     hid_t file = H5Fopen(path, H5F_ACC_RDONLY, H5P_DEFAULT);
+    TRY(file < 0 ? refuse_if_newer(path) : STATUS_OK);
     if (file < 0)
         return fail(STATUS_INPUT, "%s: truncated, damaged, still being written, or not HDF5", path);
     if (!*name || H5Oopen(file, name, H5P_DEFAULT) < 0) {
+        TRY(*name ? refuse_if_newer(path) : STATUS_OK);
         H5Lvisit(file, H5_INDEX_NAME, H5_ITER_INC, consider, &found);
+        TRY(found.status);
         if (*name || found.count != 1)
             return fail(STATUS_INPUT, "%s: set %s.dataset to one of its datasets: %s", path, key,
                         found.count ? found.all : "it has none");
@@ -96,11 +104,12 @@ static int serve(const char *path, const char *key, const char *name, const char
     json_int_t rows = (json_int_t)dataset.extent[matlab],
                cols = (json_int_t)dataset.extent[!matlab];
     return print(
-        json_pack("{s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:I, s:I}", "dataset", name, "dtype",
-                  dtype_name(dataset.dtype), "rows", rows, "cols", cols, "by_columns", matlab,
-                  "vector", dataset.rank < 2 || (matlab && cols == 1), "offset",
+        json_pack("{s:s, s:s, s:I, s:I, s:b, s:b, s:I, s:I, s:I, s:I, s:o*}", "dataset", name,
+                  "dtype", dtype_name(dataset.dtype), "rows", rows, "cols", cols, "by_columns",
+                  matlab, "vector", dataset.rank < 2 || (matlab && cols == 1), "offset",
                   (json_int_t)dataset.offset, "buffer_bytes", (json_int_t)dataset.buffer_bytes,
-                  "byte_sum", (json_int_t)dataset.byte_sum),
+                  "byte_sum", (json_int_t)dataset.byte_sum, "sources", (json_int_t)dataset.sources,
+                  "words", dataset.words ? class_table_words(dataset.words) : NULL),
         path);
 }
 

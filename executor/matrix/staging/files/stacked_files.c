@@ -1,0 +1,98 @@
+#include "matrix/staging/files/stacked_files.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+#include <stdlib.h>
+
+struct stacked_files {
+    struct source source;
+    struct parts parts;
+    struct stored_array *arrays;
+};
+
+static int read_part(const struct stacked_files *self, int part, int64_t row, int64_t col,
+                     struct view to, bool transposed, void *buffer)
+{
+    const char *path = self->parts.items[part].path;
+    struct data_file file = {0};
+    struct source *source;
+    TRY(file_open(&file.file, path, FILE_INPUT));
+    TRY(dense_file_open(&source, &file, &self->arrays[part], path));
+    int status = source_read_block(source, row, col, to, transposed, buffer);
+    source_close(&source);
+    return status;
+}
+
+static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
+                      bool transposed, void *buffer)
+{
+    const struct stacked_files *self = (const struct stacked_files *)source;
+    int64_t end = row + (transposed ? to.cols : to.rows), start = 0;
+    for (int i = 0; i < self->parts.count && start < end; start += self->arrays[i++].rows) {
+        int64_t from = max64(row, start), count = min64(end, start + self->arrays[i].rows) - from;
+        if (count > 0)
+            TRY(read_part(self, i, from - start, col,
+                          transposed ? view_cols(to, from - row, count)
+                                     : view_rows(to, from - row, count),
+                          transposed, buffer));
+    }
+    return STATUS_OK;
+}
+
+static void close_files(struct source *source)
+{
+    struct stacked_files *self = (struct stacked_files *)source;
+    parts_free(&self->parts);
+    free(self->arrays);
+    free(self);
+}
+
+static int stack(struct stacked_files *self, int part)
+{
+    struct matrix_info *all = &self->source.info, more = stored_info(&self->arrays[part]);
+    if (!part) {
+        *all = more;
+        return STATUS_OK;
+    }
+    if (more.cols != all->cols)
+        return fail(STATUS_INPUT, "%s: has %jd columns, but %s has %jd; parts are stacked by rows",
+                    self->parts.items[part].path, (intmax_t)more.cols, self->parts.items[0].path,
+                    (intmax_t)all->cols);
+    all->rows = (int64_t)bytes_add(all->rows, more.rows);
+    all->nnz = (int64_t)bytes_add(all->nnz, more.nnz);
+    all->read_bytes = bytes_add(all->read_bytes, more.read_bytes);
+    all->read_cpu_seconds += more.read_cpu_seconds;
+    all->is_vector &= more.is_vector;
+    all->type = element_of(element_is_complex(all->type) || element_is_complex(more.type),
+                           element_is_double(all->type) || element_is_double(more.type));
+    return STATUS_OK;
+}
+
+static int find_arrays(struct stacked_files *self, array_finder *find, const void *context)
+{
+    if (self->parts.count > MAX_STACKED_FILES)
+        return fail(STATUS_INPUT, "%s: has %d parts; the limit for binary ones is %d",
+                    self->source.name, self->parts.count, MAX_STACKED_FILES);
+    self->arrays = calloc(self->parts.count, sizeof *self->arrays);
+    if (!self->arrays)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot open", self->source.name);
+    for (int i = 0; i < self->parts.count; i++) {
+        TRY(find(context, &self->parts.items[i], &self->arrays[i]));
+        TRY(stack(self, i));
+    }
+    return STATUS_OK;
+}
+
+int stacked_files_open(struct source **source, struct parts *parts, array_finder *find,
+                       const void *context, const char *name)
+{
+    static const struct source_ops ops = {.read_block = read_block, .close = close_files};
+    struct stacked_files made = {{.ops = &ops, .name = name}, *parts, NULL};
+    TRY(source_create(source, &made, sizeof made));
+    *parts = (struct parts){0};
+    int status = find_arrays((struct stacked_files *)*source, find, context);
+    if (status)
+        source_close(source);
+    return status;
+}
