@@ -48,7 +48,7 @@ $(BUILD)/obj/%.o: %.c
 $(BUILD)/obj/%.o: %.cpp
 	@mkdir -p $(@D)
 	$(CXX) $(ALL_CPPFLAGS) -std=c++17 -fno-exceptions $(WARNINGS) $(HARDENING) $(SANITIZERS) \
-		$(CXXFLAGS) -MMD -MP -c -o $@ $<
+		$(CXXFLAGS) $(FILE_CXXFLAGS) -MMD -MP -c -o $@ $<
 
 clean:
 	rm -rf $(BUILD)

@@ -14,6 +14,30 @@ $(MODULES)/matfit-hdf5: $(call objects,$(HDF5_SOURCES)) $(BUILD)/obj/libmatfit.a
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs hdf5) $(EXECUTOR_LIBS)
 endif
 
+# So is Parquet, with Arrow's library: the system's, or the one under ARROW_PREFIX. Debian has none,
+# so `make arrow ARROW_PREFIX=FOLDER` installs conda-forge's there.
+ARROW_CONFIG = $(if $(ARROW_PREFIX),PKG_CONFIG_PATH="$(abspath $(ARROW_PREFIX))/lib/pkgconfig") pkg-config
+PARQUET ?= $(shell $(ARROW_CONFIG) --exists parquet 2>/dev/null && echo yes)
+PARQUET_SOURCE := executor/matrix/formats/parquet/helper/main.cpp
+OUTSIDE_EXECUTOR += $(PARQUET_SOURCE)
+
+.PHONY: arrow
+arrow:
+	test -e "$(ARROW_PREFIX)/lib/pkgconfig/parquet.pc" || micromamba create --quiet --yes \
+		--prefix "$(abspath $(or $(ARROW_PREFIX),$(error set ARROW_PREFIX)))" -c conda-forge libparquet=25
+
+ifneq ($(PARQUET),)
+TARGETS += $(MODULES)/matfit-parquet
+# -idirafter: a conda environment also has its own copies of other libraries' headers.
+$(call objects,$(PARQUET_SOURCE)): FILE_CXXFLAGS = -std=c++20 -fexceptions -fopenmp-simd \
+	-idirafter $(shell $(ARROW_CONFIG) --variable=includedir parquet)
+
+$(MODULES)/matfit-parquet: $(call objects,$(PARQUET_SOURCE)) $(BUILD)/obj/libmatfit.a
+	@mkdir -p $(@D)
+	$(CXX) $(ALL_LDFLAGS) -o $@ $^ $(shell $(ARROW_CONFIG) --libs parquet) $(EXECUTOR_LIBS) \
+		$(if $(ARROW_PREFIX),-Xlinker -rpath="$(abspath $(ARROW_PREFIX))/lib")
+endif
+
 BENCH_TOOLS += $(BUILD)/bench/time_ingest
 $(BUILD)/bench/time_ingest: $(call objects,tests/bench/time_ingest.c) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)

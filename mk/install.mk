@@ -57,11 +57,12 @@ uninstall:
 		share/bash-completion/completions/matfit share/bash-completion/completions/matfit-seff \
 		$(foreach page,$(notdir $(MAN_PAGES)),share/man/man$(subst .,,$(suffix $(page)))/$(page)))
 
+# A package cannot depend on an Arrow outside the system, so it leaves that helper out.
 DEB_FOLDER ?= $(BUILD)/deb
 deb: all man
 	rm -rf $(addprefix "$(DEB_FOLDER)"/,core plugin cuda mpi)
 	set -e; for part in core $(OPTIONAL_PARTS); do \
-		$(MAKE) install-$$part PREFIX=/usr DESTDIR="$(DEB_FOLDER)/$$part"; done
+		$(MAKE) install-$$part PREFIX=/usr ARROW_PREFIX= DESTDIR="$(DEB_FOLDER)/$$part"; done
 	contrib/packaging/make-deb $(VERSION) "$(SLURM_RELEASE)" "$(DEB_FOLDER)"
 
 # Builds the last commit afresh, with the distribution's own flags.

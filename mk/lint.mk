@@ -13,7 +13,7 @@ LINT_SHELL = $(filter %.sh %.bash %.bats,$(LINT_FILES)) \
 # A C file that another includes is checked there.
 LINT_INCLUDED = $(addprefix executor/,$(shell sed -n 's/^#include "\(.*\.c\)"/\1/p' \
 	$(shell git ls-files '*.c')))
-LINT_TIDY = $(filter-out $(LINT_INCLUDED),$(filter %.c %.cpp,$(LINT_FILES)))
+LINT_TIDY = $(filter-out $(LINT_INCLUDED) $(PARQUET_SOURCE),$(filter %.c %.cpp,$(LINT_FILES)))
 
 .PHONY: lint lint-layers lint-format lint-tidy lint-shell lint-python
 

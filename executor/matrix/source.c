@@ -5,6 +5,7 @@
 
 #include <stdlib.h>
 #include <string.h>
+#include <xxhash.h>
 
 struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
                               enum source_order order)
@@ -15,6 +16,13 @@ struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
                                 .max_row_nnz = cols,
                                 .type = type,
                                 .order = order};
+}
+
+void name_checksums_add(struct name_checksums *sums, const char *name, size_t length, int64_t col)
+{
+    uint64_t hash = XXH3_64bits(name, length);
+    sums->any_order += hash;
+    sums->in_order += XXH3_64bits_withSeed(&hash, sizeof hash, col);
 }
 
 int source_create(struct source **source, const void *filled, size_t bytes)

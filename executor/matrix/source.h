@@ -51,6 +51,9 @@ struct name_checksums {
     uint64_t in_order, any_order;
 };
 
+/* For the matrix's column `col`. */
+void name_checksums_add(struct name_checksums *sums, const char *name, size_t length, int64_t col);
+
 struct source;
 struct label;
 

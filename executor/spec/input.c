@@ -7,8 +7,8 @@
 #include <string.h>
 #include <strings.h>
 
-const char *const input_format_names[] = {"auto",   "npy", "npz", "hdf5", "raw",  "csv",
-                                          "libsvm", "mtx", "ijv", "csr",  "mat5", NULL};
+const char *const input_format_names[] = {"auto", "npy", "npz", "hdf5", "raw",     "csv", "libsvm",
+                                          "mtx",  "ijv", "csr", "mat5", "parquet", NULL};
 
 static const char *const generator_names[] = {"random",    "ones",    "classes",
                                               "diagonals", "poisson", NULL};

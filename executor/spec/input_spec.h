@@ -17,6 +17,7 @@ enum input_format {
     FORMAT_IJV,
     FORMAT_CSR,
     FORMAT_MAT5,
+    FORMAT_PARQUET,
 };
 
 enum generator_name {

@@ -39,3 +39,8 @@ run_cases() {
     [ -x "$MATFIT_BUILD/lib/matfit/matfit-hdf5" ] || skip "built without HDF5"
     run_cases test_hdf5
 }
+
+@test "formats: Parquet" {
+    [ -x "$MATFIT_BUILD/lib/matfit/matfit-parquet" ] || skip "built without Parquet"
+    run_cases test_parquet
+}

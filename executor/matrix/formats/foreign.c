@@ -30,7 +30,6 @@ static const struct {
     {MAGIC("CDF\1"), NETCDF_3},
     {MAGIC("CDF\2"), NETCDF_3},
     {MAGIC("CDF\5"), NETCDF_3},
-    {MAGIC("PAR1\x15"), "is a Parquet file; save it as CSV or .npy"},
     {MAGIC("ARROW1\0"), "is an Arrow or Feather file; save it as Parquet or CSV"},
     {MAGIC("X\n\0\0\0"), R_DATA},
     {MAGIC("RDX2\n"), R_DATA},

@@ -5,6 +5,7 @@
 #include "matrix/formats/hdf5/hdf5.h"
 #include "matrix/formats/matlab/mat5.h"
 #include "matrix/formats/numpy/numpy.h"
+#include "matrix/formats/parquet/parquet.h"
 #include "matrix/formats/sparse_text/sparse_text.h"
 #include "matrix/formats/table/csv.h"
 #include "spec/input.h"
@@ -24,6 +25,7 @@ const struct format formats[] = {
     [FORMAT_MTX] = {read_mtx, "*.@(mtx|mm)" COMPRESSED, true, true, INDEX_KEYS},
     [FORMAT_IJV] = {read_ijv, "*.ijv" COMPRESSED, true, true, INDEX_KEYS | KEY_HEADER},
     [FORMAT_MAT5] = {read_mat5, NULL, false, false, KEY_DATASET},
+    [FORMAT_PARQUET] = {read_parquet, "*.@(parquet|pq)", false, true, 0},
     [FORMAT_CSR] = {read_csr, NULL, true, true, INDEX_KEYS | TABLE_KEYS},
 };
 

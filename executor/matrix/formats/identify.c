@@ -21,6 +21,8 @@ static enum input_format binary_format(struct span head)
     for (int64_t offset = 0; offset < HEAD_BYTES; offset = max64(512, 2 * offset))
         if (begins(head, offset, "\x89HDF\r\n\x1a\n"))
             return FORMAT_HDF5;
+    if (begins(head, 0, "PAR1\x15"))
+        return FORMAT_PARQUET;
     if (begins(head, 0, MAT5_MAGIC))
         return FORMAT_MAT5;
     return begins(head, 0, NPY_MAGIC) ? FORMAT_NPY : begins(head, 0, "PK\3\4") ? FORMAT_NPZ : 0;
@@ -67,7 +69,7 @@ static int judge_head(struct input_spec *spec, const char *part, struct span hea
         return refuse_unless_text(spec, head);
     /* `format: mat` stands for either of MATLAB's. */
     spec->format = spec->format && binary != FORMAT_MAT5 ? spec->format : binary;
-    if (!spec->format && (named == FORMAT_RAW || named == FORMAT_NPY)) {
+    if (!spec->format && (named == FORMAT_RAW || named == FORMAT_NPY || named == FORMAT_PARQUET)) {
         spec->format = named;
         return spec->rows ? STATUS_OK : refuse_foreign(spec, head);
     }

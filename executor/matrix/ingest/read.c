@@ -52,8 +52,8 @@ static int read_shape(struct reading *reading, struct workspace *workspace)
     if (reading->is_share)
         TRY(shares_join(reading));
     TRY(check_shape(reading));
-    /* The CSV reader picks its own columns, as the others may hold words. */
-    return reading->spec.format == FORMAT_CSV ? STATUS_OK : choose_source_columns(reading);
+    /* A table's reader picks its own columns, as the others may hold words. */
+    return reading->columns.width ? STATUS_OK : choose_source_columns(reading);
 }
 
 /* For the formats whose readers take labels for plain numbers. */
@@ -69,7 +69,8 @@ static int find_classes(struct reading *reading, struct workspace *workspace)
     const struct workspace_needs *needs = &reading->found.needs;
     /* A survey ingests a small one into memory. In a job that memory must be in the plan too. */
     uint64_t copy_bytes = bytes_add(needs->kept_scratch, needs->passing_scratch);
-    bool copied = !reading->matrix && !labels->estimated && copy_bytes <= SURVEY_BYTES / 2;
+    bool copied = !reading->matrix && !labels->estimated && copy_bytes <= SURVEY_BYTES / 2 &&
+                  reading->found.matrix.parse_bytes <= SURVEY_BYTES;
     if (copied) {
         struct workspace in_memory = *workspace;
         in_memory.surveying = false;

@@ -15,6 +15,8 @@
 #define READER "matfit-hdf5"
 #define READER_BYTES (16 * MIB) /* its code and its libraries' */
 
+enum { TEXT_PER_STRING = 64 }; /* the library reads a string as slowly as we parse so many bytes */
+
 struct slab {
     struct share rows, cols;
 };
@@ -96,6 +98,8 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
     found->needs.window_bytes = !in_place;
     if (!in_place)
         found->matrix.parse_bytes = found->needs.kept_scratch = stored_bytes(&array);
+    if (has_words)
+        found->matrix.parse_bytes = bytes_mul(rows, TEXT_PER_STRING);
     if (!in_place && workspace->surveying)
         return STATUS_OK;
 

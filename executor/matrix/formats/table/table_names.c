@@ -2,7 +2,6 @@
 
 #include <fnmatch.h>
 #include <strings.h>
-#include <xxhash.h>
 
 struct name {
     char text[1024];
@@ -118,9 +117,7 @@ void table_names_sum(const struct table_head *head, int64_t first, int64_t count
             struct cell name = take_name(&rest, head->sample->delimiter);
             if (at < first)
                 continue;
-            uint64_t hash = XXH3_64bits(name.at, name.end - name.at);
-            sums->any_order += hash;
-            sums->in_order += XXH3_64bits_withSeed(&hash, sizeof hash, place + at - first);
+            name_checksums_add(sums, name.at, name.end - name.at, place + at - first);
         }
     }
 }
