@@ -14,6 +14,9 @@ enum status {
     STATUS_STOPPED = 75,
     /* The rest never become an exit code. */
     STATUS_CANCELLED = 200, /* another thread or rank ended the work, and has the cause */
+    STATUS_MUST_STOP,       /* the run must stop, and its checkpoint is not saved yet */
+    STATUS_UNSTABLE,        /* these factors give no solution, but more stable ones may */
+    STATUS_RESCALED,        /* scale the matrix, or scale it further, and factor again */
 };
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

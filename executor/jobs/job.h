@@ -64,6 +64,7 @@ struct job {
     int64_t rows, cols;
     int max_gpus, max_nodes; /* the most it can use */
     bool estimated;          /* its own analysis is an estimate */
+    bool serves;             /* its kept factors are loaded for a command, with no plan */
     void *model;             /* the kind's own */
 };
 

@@ -30,20 +30,42 @@ static struct budget budget_of(struct plan *plan, const struct allocation *alloc
     return budget;
 }
 
-static int refuse(struct plan *plan, const char *output_dir, const struct budget *least)
+static int refuse(struct plan *plan, const char *output_dir, const uint64_t least[SPACE_COUNT])
 {
-    overheads_list(plan, least->host_bytes);
+    overheads_list(plan, least[SPACE_HOST]);
     struct size_text host =
-        size_text(round_up(least->host_bytes + overheads_total(plan, SPACE_HOST), MIB));
+        size_text(round_up(least[SPACE_HOST] + overheads_total(plan, SPACE_HOST), MIB));
     if (!plan->gpus)
         return fail(STATUS_NO_FIT, "%s: these factors need at least --mem %s", output_dir,
                     host.text);
     return fail(STATUS_NO_FIT, "%s: these factors need at least --mem %s and --gpu-mem %s",
                 output_dir, host.text,
-                size_text(least->device_bytes + overheads_total(plan, SPACE_DEVICE)).text);
+                size_text(least[SPACE_DEVICE] + overheads_total(plan, SPACE_DEVICE)).text);
 }
 
-int kept_factors_open(struct kept_factors *factors, const char *output_dir,
+static void take_vectors(struct kept_factors *factors, struct arena *arena)
+{
+    factors->b = arena_keep_view(arena, IN_HOST, "b", factors->info.type, factors->info.rows, 1);
+    factors->x = arena_keep_view(arena, IN_HOST, "x", factors->info.type, factors->info.cols, 1);
+}
+
+static int fit_job(struct kept_factors *factors, struct plan *plan,
+                   const struct allocation *allocation, struct fit *fit)
+{
+    const struct job *job = &factors->job;
+    struct budget all = budget_of(plan, allocation), rest = all;
+    struct arena *arena = &factors->arena;
+    arena_init_counting(arena, plan->gpus > 0);
+    take_vectors(factors, arena);
+    rest.host_bytes = max64(0, all.host_bytes - arena->peak[SPACE_HOST]);
+    job->kind->fit(job, &rest, fit);
+    job->kind->layout(job, fit, arena);
+    bool fits =
+        arena->peak[SPACE_HOST] <= all.host_bytes && arena->peak[SPACE_DEVICE] <= all.device_bytes;
+    return fits ? STATUS_OK : refuse(plan, factors->spec.factors, arena->peak);
+}
+
+int kept_factors_open(struct kept_factors *factors, const char *output_dir, int64_t block,
                       const struct givens *givens, const char *site_path)
 {
     const struct factors_info *info = &factors->info;
@@ -53,33 +75,33 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir,
     TRY(factors_read_info(output_dir, &factors->info));
     TRY(open_gpu(factors, givens, &allocation));
 
-    const struct spec spec = {.job = info->job, .output.dir = output_dir};
-    const struct job job = {.spec = &spec, .rows = info->rows, .cols = info->cols};
+    factors->spec =
+        (struct spec){.job = info->job, .factors = output_dir, .output.dir = output_dir};
+    factors->inputs.target =
+        (struct input){true, .info = dense_info(info->rows, block, info->type, BY_COLUMNS)};
+    TRY(job_prepare(&factors->job, &factors->spec, &factors->inputs, NULL));
+    factors->job.serves = true;
+    struct fit fit;
     struct plan plan = {.cpus = (int)within(givens->cpus, allocation.cpus),
                         .gpus = factors->devices.gpus,
                         .nodes = 1,
                         .excess_bytes = allocation.excess_bytes};
-    TRY(planner_init(&plan.planner, &job, &spec, &factors->site, givens));
-    struct budget budget = budget_of(&plan, &allocation);
+    TRY(planner_init(&plan.planner, &factors->job, &factors->spec, &factors->site, givens));
+    TRY(fit_job(factors, &plan, &allocation, &fit));
     if (info->sparse)
         TRY(scratch_make(&factors->scratch, plan.planner.storage.scratch));
     factors->run = (struct run){.arena = &factors->arena, .scratch_dir = factors->scratch.dir};
     TRY(devices_equip(&factors->devices, plan.cpus, 0, &factors->run));
-    factors->b = arena_keep_view(&factors->arena, IN_HOST, "b", info->type, info->rows, 1);
-    factors->x = arena_keep_view(&factors->arena, IN_HOST, "x", info->type, info->cols, 1);
-    TRY(factors->arena.status);
-    budget.host_bytes = max64(0, budget.host_bytes - factors->arena.peak[SPACE_HOST]);
-    factors->kind = info->sparse ? &sparse_factors : &dense_factors;
-    uint64_t vector_bytes = factors->arena.peak[SPACE_HOST];
-    int status = factors->kind->open(output_dir, &budget, &factors->run, &factors->held);
-    budget.host_bytes += vector_bytes;
-    return status == STATUS_NO_FIT ? refuse(&plan, output_dir, &budget) : status;
+    take_vectors(factors, &factors->arena);
+    factors->kind = info->sparse ? &sparse_kept : &dense_kept;
+    return factors->kind->open(&factors->job, &fit, &factors->run, &factors->solver);
 }
 
 void kept_factors_close(struct kept_factors *factors)
 {
-    if (factors->held)
-        factors->kind->close(factors->held);
+    if (factors->solver)
+        factors->kind->close(factors->solver);
+    job_release(&factors->job);
     arena_release(&factors->arena);
     devices_close_gpus(&factors->devices, 0);
     scratch_remove(&factors->scratch);

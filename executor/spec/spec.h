@@ -13,7 +13,7 @@ enum job_name { JOB_MULTILOGREG, JOB_LU, JOB_QR };
 enum precision { PRECISION_DOUBLE, PRECISION_SINGLE, PRECISION_MIXED };
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
 enum result_format { RESULT_NPY, RESULT_MTX, RESULT_CSV };
-enum solver { SOLVER_AUTO, SOLVER_TRON, SOLVER_LBFGS };
+enum solver_name { SOLVER_AUTO, SOLVER_TRON, SOLVER_LBFGS };
 enum method { METHOD_AUTO, METHOD_DENSE, METHOD_SPARSE };
 enum ordering { ORDERING_AUTO, ORDERING_METIS, ORDERING_AMD, ORDERING_NATURAL };
 enum requeue_choice { REQUEUE_AUTO, REQUEUE_ALWAYS, REQUEUE_NEVER };
@@ -23,7 +23,7 @@ struct spec_params {
     int icpt;
     double reg, tol;
     int64_t moi, mii;
-    enum solver solver;
+    enum solver_name solver;
     /* lu and qr on a sparse input */
     enum method method;
     enum ordering ordering;

@@ -232,7 +232,8 @@ void checkpoint_discard(struct checkpoint *checkpoint, const char *reason)
     if (!checkpoint)
         return;
     if (leads(checkpoint)) {
-        warning("starting over: %s", reason);
+        if (reason)
+            warning("starting over: %s", reason);
         unlink(checkpoint->path);
     }
     json_decref(checkpoint->index);

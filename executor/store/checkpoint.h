@@ -42,7 +42,7 @@ int checkpoint_save(struct checkpoint *checkpoint, json_t *state,
 const json_t *checkpoint_state(struct checkpoint *checkpoint);
 int checkpoint_load(struct checkpoint *checkpoint, const struct checkpoint_part *parts, int count);
 
-/* Warns that the job starts over, and why, and forgets the saved state. */
+/* Forgets the saved state. With a reason, it warns that the job starts over. */
 void checkpoint_discard(struct checkpoint *checkpoint, const char *reason);
 
 /* An existing folder for the job's own checkpoint files; emptied when the state is stale and

@@ -12,6 +12,9 @@
 #include <strings.h>
 #include <unistd.h>
 
+/* Q is formed this many columns at a time. */
+enum { Q_COLUMNS = 64 };
+
 static int parse_format(const char *text, enum result_format *format)
 {
     static const char *const names[] = {"npy", "mtx", "csv"};
@@ -59,7 +62,7 @@ static int export_whole(struct kept_factors *factors, const char *folder, enum r
     struct scratch stage;
     int status = scratch_make(&stage, folder);
     if (!status)
-        status = factors->kind->export_to(factors->held, stage.dir, format);
+        status = factors->kind->export_to(factors->solver, stage.dir, format);
     if (!status)
         status = move_files(stage.dir, folder);
     scratch_remove(&stage);
@@ -79,7 +82,7 @@ static int export_main(int argc, char **argv)
     TRY(parse_format(format_name, &format));
     if (mem)
         TRY(option_size("--mem", mem, &givens.mem));
-    int status = kept_factors_open(&factors, options.operands[0], &givens, site);
+    int status = kept_factors_open(&factors, options.operands[0], Q_COLUMNS, &givens, site);
     if (!status)
         status = export_whole(&factors, options.operands[options.operand_count - 1], format);
     kept_factors_close(&factors);

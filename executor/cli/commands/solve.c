@@ -24,6 +24,7 @@ static int serve(struct kept_factors *factors)
 {
     struct view b = factors->b, x = factors->x;
     size_t size = element_size(b.type);
+    TRY(solver_start(factors->solver, factors->solver->factors, &factors->run));
     for (intmax_t number = 1;; number++) {
         size_t got = fread(b.data, 1, b.rows * size, stdin);
         if (ferror(stdin))
@@ -35,7 +36,7 @@ static int serve(struct kept_factors *factors)
                         "stdin: vector %jd ends after %zu bytes; each is %jd %s values, %zu bytes",
                         number, got, (intmax_t)b.rows, element_name(b.type), b.rows * size);
         TRY(check_finite(b, number));
-        TRY(factors->kind->solve(factors->held, b, x));
+        TRY(kept_solve(factors->solver, b, x));
         if (fwrite(x.data, size, x.rows, stdout) < (size_t)x.rows)
             return fail_errno(STATUS_SYSTEM, "stdout: cannot write");
     }
@@ -52,7 +53,7 @@ static int solve_main(int argc, char **argv)
     setvbuf(stdin, NULL, _IONBF, 0);
     setvbuf(stdout, NULL, _IONBF, 0);
     signal(SIGPIPE, SIG_IGN);
-    int status = kept_factors_open(&factors, options.operands[0], &options.givens, options.site);
+    int status = kept_factors_open(&factors, options.operands[0], 1, &options.givens, options.site);
     if (!status)
         status = serve(&factors);
     kept_factors_close(&factors);

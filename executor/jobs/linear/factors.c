@@ -9,7 +9,7 @@
 #include <unistd.h>
 
 #define MANIFEST "manifest.json"
-enum { FORMAT_VERSION = 1 };
+enum { FORMAT_VERSION = 2 };
 
 int factors_write_manifest(const char *factors_dir, const struct factors_info *info, json_t *layout)
 {

@@ -22,19 +22,4 @@ int factors_write_manifest(const char *factors_dir, const struct factors_info *i
 int factors_read_info(const char *output_dir, struct factors_info *info);
 int factors_read_manifest(const char *output_dir, struct factors_info *info, json_t **layout);
 
-/* Kept factors held ready, for `matfit solve` and `matfit export`. */
-struct factors_kind {
-    /* Loads as much as the budget allows. STATUS_NO_FIT leaves the least budget there, for the
-     * caller to name. The arena in `run` is real; of the rest only cpu, devices and scratch_dir are
-     * set. */
-    int (*open)(const char *output_dir, struct budget *budget, struct run *run, void **held);
-    /* x, of info.cols entries, from b, of info.rows; both in host memory and of info.type. */
-    int (*solve)(void *held, struct view b, struct view x);
-    /* Writes the factors as ordinary files. */
-    int (*export_to)(void *held, const char *folder, enum result_format format);
-    void (*close)(void *held);
-};
-
-extern const struct factors_kind dense_factors, sparse_factors;
-
 #endif

@@ -36,11 +36,10 @@ uint64_t linear_result_bytes(const struct job *job)
                                        spec->precision == PRECISION_MIXED ? entry / 2 : entry));
 }
 
-/* cuBLAS and cuSOLVER load each family of kernels at its first use: QR and single precision use the
- * most, and a few columns the fewest. */
+/* cuBLAS and cuSOLVER load each family of kernels at its first use: a few columns use
+ * the fewest. LU may go on by QR, and so counts as much. */
 struct cuda_overhead linear_cuda_overhead(const struct job *job)
 {
-    bool double_lu = job->spec->job == JOB_LU && job->spec->precision == PRECISION_DOUBLE;
-    int host = min64(job->rows, job->cols) <= FEW_COLUMNS ? 450 : double_lu ? 475 : 505;
+    int host = min64(job->rows, job->cols) <= FEW_COLUMNS ? 450 : 505;
     return (struct cuda_overhead){host * MIB, 900 * MIB};
 }

@@ -7,24 +7,11 @@ static const char *name_of(const struct input_spec *input, const char *otherwise
     return input->path ? input->path : otherwise;
 }
 
-int job_adopt_factors(struct job *job, const struct factors_info *factors)
+const char *job_matrix_name(const struct job *job)
 {
     const struct spec *spec = job->spec;
-    const struct input *matrix = &job->inputs->matrix;
-    if (factors->job != spec->job)
-        return fail(STATUS_INPUT, "%s holds the factors of job: %s; set that here too",
-                    spec->factors, factors->job == JOB_QR ? "qr" : "lu");
-    if (matrix->present && !matrix->info.estimated &&
-        (job->rows != factors->rows || job->cols != factors->cols))
-        return fail(STATUS_INPUT,
-                    "%s is %jd x %jd, but the factors in %s are of a %jd x %jd matrix",
-                    name_of(&spec->matrix, "inputs.A"), (intmax_t)job->rows, (intmax_t)job->cols,
-                    spec->factors, (intmax_t)factors->rows, (intmax_t)factors->cols);
-    job->rows = factors->rows;
-    job->cols = factors->cols;
-    job->type = element_of(element_is_complex(job->type) || element_is_complex(factors->type),
-                           element_is_double(factors->type));
-    return STATUS_OK;
+    return name_of(&spec->matrix,
+                   spec->factors && !job->inputs->matrix.present ? spec->factors : "inputs.A");
 }
 
 int job_check_shapes(const struct job *job)

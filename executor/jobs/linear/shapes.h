@@ -2,10 +2,10 @@
 #ifndef MATFIT_JOBS_LINEAR_SHAPES_H
 #define MATFIT_JOBS_LINEAR_SHAPES_H
 
-#include "jobs/linear/factors.h"
+#include "jobs/job.h"
 
-/* Gives the job the shape and type of the factors that it reuses. */
-int job_adopt_factors(struct job *job, const struct factors_info *factors);
+/* For messages. */
+const char *job_matrix_name(const struct job *job);
 
 int job_check_shapes(const struct job *job);
 

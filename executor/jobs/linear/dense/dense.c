@@ -1,7 +1,9 @@
 /* Dense LU and QR as a kind of job. */
+#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/stages.h"
+#include "jobs/linear/kept/kept.h"
 #include "jobs/linear/kind.h"
 #include "jobs/linear/shapes.h"
 
@@ -18,10 +20,14 @@ static const struct dense_method *const METHODS[] = {&slabs_method, &tsqr_method
 static int adopt_kept(struct job *job, struct dense_model *model)
 {
     struct factors_info info;
-    TRY(factors_read_info(job->spec->factors, &info));
-    TRY(job_adopt_factors(job, &info));
-    TRY(kept_describe(job->spec->factors, &model->kept));
-    model->shape = model->kept.shape;
+    TRY(kept_adopt(job, &info, &model->kept));
+    const char *name = json_string_value(json_object_get(model->kept, "factorization"));
+    const struct panel_method *method = panel_method_named(name ? name : job_name_text(info.job));
+    json_int_t width = json_integer_value(json_object_get(model->kept, "width"));
+    if (!method || width < 1 || width > MAX_PANEL_WIDTH)
+        return fail(STATUS_INPUT, "%s: its manifest describes no dense factors",
+                    job->spec->factors);
+    model->shape = shape_cut(method, info.type, info.rows, info.cols, width);
     return STATUS_OK;
 }
 
@@ -35,26 +41,23 @@ static int prepare(struct job *job, const struct analysis_room *room)
     struct dense_model *model = job->model = calloc(1, sizeof *model);
     if (!model)
         return fail_errno(STATUS_SYSTEM, "cannot plan the job");
-    if (spec->factors)
-        TRY(adopt_kept(job, model));
-    TRY(job_check_shapes(job));
+    TRY(spec->factors ? adopt_kept(job, model) : job_check_shapes(job));
     if (!spec->factors) {
         /* A sampled row count is rough, and for LU the columns tell it. */
         if (spec->job == JOB_LU)
             job->rows = job->cols;
-        model->keeps = spec->output.keep_factors || !job->inputs->target.present;
-        /* Refinement needs A, which kept factors lack, and a residual that pins the solution down.
-         */
+        /* Kept factors have one precision, and only a square residual pins the solution down. */
         model->mixed =
-            spec->precision == PRECISION_MIXED && !model->keeps && job->rows == job->cols;
+            spec->precision == PRECISION_MIXED && !job_keeps_factors(job) && job->rows == job->cols;
         enum element type =
             model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
-        model->shape = shape_cut(spec->job == JOB_QR, type, job->rows, job->cols, 0);
+        model->shape =
+            shape_cut(panel_method_named(job_name_text(spec->job)), type, job->rows, job->cols, 0);
     }
     if (model->shape.rows > MOST_ROWS && !tsqr_method.applies(job, NULL))
         return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
-                    spec->matrix.path ? spec->matrix.path : "inputs.A", (intmax_t)job->rows,
-                    (intmax_t)job->cols, (intmax_t)MOST_ROWS);
+                    job_matrix_name(job), (intmax_t)job->rows, (intmax_t)job->cols,
+                    (intmax_t)MOST_ROWS);
     job->max_gpus = spec->factors ? 1 : MAX_DEVICES;
     job->max_nodes = spec->factors ? 1 : (int)min64(job->rows, INT_MAX);
     return STATUS_OK;
@@ -62,7 +65,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    METHODS[fit->variant]->layout(job, fit, arena);
+    stages_layout(METHODS[fit->variant], job, fit, arena);
 }
 
 /* How far a fit is past the budget. The card's share comes first, so that the least host memory
@@ -102,15 +105,18 @@ static int run_job(const struct job *job, const struct fit *fit, struct run *run
     const struct dense_model *model = model_of(job);
     if (job->spec->precision == PRECISION_MIXED && !model->mixed && !job->spec->factors)
         job_warning("factoring in double: precision: mixed does not serve %s",
-                    model->keeps ? "kept factors" : "a matrix that is not square");
+                    job_keeps_factors(job) ? "kept factors" : "a matrix that is not square");
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = METHODS[fit->variant]->run(job, fit, run);
+    int status = job->spec->factors ? kept_run(&dense_kept, job, fit, model->kept, run)
+                                    : stages_run(METHODS[fit->variant], job, fit, run);
     meter_switch(before);
     return status;
 }
 
 static void release(struct job *job)
 {
+    if (job->model)
+        json_decref(model_of(job)->kept);
     free(job->model);
     job->model = NULL;
 }

@@ -9,6 +9,7 @@
 static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
                       bool transposed, void *buffer)
 {
+    (void)buffer;
     const struct input_copy *copy = (const struct input_copy *)source;
     int64_t at = copy->by_rows ? col : row, line = copy->by_rows ? row : col;
     if (copy->by_rows == transposed)
@@ -17,10 +18,7 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
         view_transpose(to, view_block(copy->lines, at, line, to.cols, to.rows));
     if (copy->by_rows)
         view_conjugate(to);
-    if (element_is_double(to.type) || view_within(to, FLT_MAX))
-        return STATUS_OK;
-    /* The original can say where a value overflows. */
-    return source_read_block(copy->original, row, col, to, transposed, buffer);
+    return STATUS_OK;
 }
 
 void input_copy_layout(struct input_copy *copy, const struct job *job, struct arena *arena)
@@ -28,19 +26,16 @@ void input_copy_layout(struct input_copy *copy, const struct job *job, struct ar
     static const struct source_ops ops = {.read_block = read_block};
     const struct input *matrix = &job->inputs->matrix;
     bool by_rows = !reads_by_columns(&matrix->info, false);
-    *copy = (struct input_copy){{.ops = &ops, .info = matrix->info},
-                                matrix->source,
-                                by_rows,
-                                .inputs = *job->inputs,
-                                .job = *job};
+    *copy = (struct input_copy){
+        {.ops = &ops, .info = matrix->info}, matrix->source, .by_rows = by_rows};
     copy->lines = arena_keep_view(arena, IN_HOST, "the input in double, for refinement", job->type,
                                   by_rows ? job->cols : job->rows, by_rows ? job->rows : job->cols);
-    copy->inputs.matrix.source = &copy->source;
-    copy->job.inputs = &copy->inputs;
+    copy->source.info.type = job->type;
 }
 
 int input_copy_fill(const struct input_copy *copy, const struct reader *reader, struct run *run)
 {
+    struct reader original = reader_of(*reader, copy->original, NULL);
     int status = STATUS_OK;
     int64_t count = copy->lines.cols;
     int64_t step = reader->threads *
@@ -49,8 +44,8 @@ int input_copy_fill(const struct input_copy *copy, const struct reader *reader, 
     for (int64_t first = 0; first < count && !status; first += step) {
         int64_t end = min64(first + step, count);
         status = checkpoint_stopping(run->checkpoint)
-                     ? MUST_STOP
-                     : reader_read(reader, copy->original, copy->by_rows, 0, first,
+                     ? STATUS_MUST_STOP
+                     : reader_read(&original, copy->by_rows, 0, first,
                                    view_cols(copy->lines, first, end - first));
         meter_progress((double)end / (double)count, first / step + 1, divide_up(count, step));
     }

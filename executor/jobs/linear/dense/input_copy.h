@@ -2,20 +2,18 @@
 #ifndef MATFIT_JOBS_LINEAR_DENSE_INPUT_COPY_H
 #define MATFIT_JOBS_LINEAR_DENSE_INPUT_COPY_H
 
-#include "jobs/linear/reader.h"
+#include "jobs/linear/matrix/reader.h"
 
 struct input_copy {
     struct source source;
     const struct source *original;
     bool by_rows;
     struct view lines; /* by rows, it is the adjoint */
-    struct inputs inputs;
-    struct job job; /* the given job, with this source for its matrix */
 };
 
 void input_copy_layout(struct input_copy *copy, const struct job *job, struct arena *arena);
 
-/* Besides the usual statuses it returns MUST_STOP. */
+/* Besides the usual statuses it returns STATUS_MUST_STOP. */
 int input_copy_fill(const struct input_copy *copy, const struct reader *reader, struct run *run);
 
 #endif

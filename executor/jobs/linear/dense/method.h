@@ -2,22 +2,28 @@
 #ifndef MATFIT_JOBS_LINEAR_DENSE_METHOD_H
 #define MATFIT_JOBS_LINEAR_DENSE_METHOD_H
 
-#include "jobs/job.h"
-#include "jobs/linear/dense/panels/checkpoint.h"
+#include "jobs/linear/dense/system.h"
+
+/* When factors give no solution, the job goes on with more stable ones in the same memory. */
+enum stage { STAGE_FIRST, STAGE_DOUBLE, STAGE_QR };
+enum phase { PHASE_SCALE, PHASE_LOAD, PHASE_FACTOR, PHASE_SOLVE };
 
 /* job->model. */
 struct dense_model {
     struct shape shape;
-    bool keeps; /* the factors are an output */
     bool mixed; /* `shape` is in single precision, and the solution in double */
-    struct kept kept;
+    enum stage stage;
+    json_t *kept; /* the layout of inputs.factors */
 };
 
 struct dense_method {
     bool (*applies)(const struct job *job, const struct budget *budget);
     void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
     void (*layout)(const struct job *job, const struct fit *fit, struct arena *arena);
-    int (*run)(const struct job *job, const struct fit *fit, struct run *run);
+    /* Factors the matrix as scaled at *level. With STATUS_RESCALED that may name the next. */
+    int (*run)(const struct job *job, const struct fit *fit, int *level, struct run *run);
+    /* For the later stages: makes the choices again, the leanest without a budget. */
+    void (*refit)(const struct job *job, const struct budget *budget, struct fit *fit);
 };
 
 extern const struct dense_method slabs_method, tsqr_method, scalapack_method;
@@ -27,15 +33,18 @@ static inline const struct dense_model *model_of(const struct job *job)
     return job->model;
 }
 
-/* Right-hand sides; without B, the one probe. */
-static inline int64_t rhs_count(const struct job *job)
-{
-    return job->inputs->target.present ? job->inputs->target.info.cols : 1;
-}
+/* Starts that phase of the job's stage. */
+void dense_phase(const struct job *job, enum phase phase, struct arena *arena);
+
+/* A checkpoint names its panels' method and type, and so its stage. */
+void dense_note_shape(const struct shape *shape, json_t *state);
+bool dense_shape_is_noted(const struct job *job, const json_t *state);
 
 /* For cost models. gemm's rate in that type, and one pass over the input on so many threads. */
 double dense_gemm_rate(const struct budget *budget, enum element type);
 double dense_pass_seconds(const struct job *job, const struct budget *budget, int threads);
 double dense_memory_pass_seconds(const struct job *job, const struct budget *budget, int threads);
+/* The passes over the input that a well-behaved job's refinement takes, for each block. */
+double dense_refining_passes(const struct job *job);
 
 #endif

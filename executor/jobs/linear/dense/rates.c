@@ -1,6 +1,8 @@
 /* What the methods' cost models share. */
 #include "jobs/linear/dense/method.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
 
 double dense_gemm_rate(const struct budget *budget, enum element type)
@@ -17,6 +19,13 @@ double dense_memory_pass_seconds(const struct job *job, const struct budget *bud
     const struct rates *rates = &budget->rates;
     double bytes = (double)job->rows * (double)job->cols * (double)element_size(job->type);
     return bytes / fmin(threads * rates->core_memory_bytes, rates->node_memory_bytes);
+}
+
+double dense_refining_passes(const struct job *job)
+{
+    bool is_coarse = !element_is_double(model_of(job)->shape.type) &&
+                     (model_of(job)->mixed || min64(job->rows, job->cols) >= 1000);
+    return is_coarse ? 4 : 0;
 }
 
 double dense_pass_seconds(const struct job *job, const struct budget *budget, int threads)

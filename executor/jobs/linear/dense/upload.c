@@ -9,7 +9,8 @@ enum { SLOTS = 2 };
 
 struct upload {
     const struct uploader *uploader;
-    const struct source *source;
+    const struct reader *reader;
+    struct summary *summary;
     bool adjoint;
     int64_t row, col;
     struct device *device;
@@ -17,29 +18,31 @@ struct upload {
     int64_t tile_rows, tile_cols;
 };
 
-struct uploader upload_layout(struct reader reader, uint64_t tile_bytes, bool kept,
-                              struct arena *arena)
+struct uploader upload_layout(int threads, uint64_t tile_bytes, bool kept, struct arena *arena)
 {
     uint64_t bytes = round_up(tile_bytes, SOURCE_LENDING_SLACK) + SOURCE_LENDING_SLACK;
     char *slots = (kept ? arena_keep : arena_take)(arena, IN_PINNED, "input staging",
-                                                   bytes_mul3(reader.threads, SLOTS, bytes));
-    return (struct uploader){reader, slots, bytes};
+                                                   bytes_mul3(threads, SLOTS, bytes));
+    return (struct uploader){slots, bytes};
 }
 
 static int send_tile(const struct upload *upload, int thread, char *slot, int64_t row, int64_t col)
 {
-    const struct source *source = upload->source;
+    const struct source *source = upload->reader->source;
     struct view tile =
         view_of(slot, upload->to.type, min64(upload->tile_rows, upload->to.rows - row),
                 min64(upload->tile_cols, upload->to.cols - col));
     if (source->ops->lend_column && !upload->adjoint && tile.cols == 1 &&
-        tile.type == source->info.type)
+        tile.type == source->info.type && !upload->reader->scaling->level)
         TRY(source->ops->lend_column(source, upload->row + row, upload->col + col, &tile));
     else
-        TRY(reader_read_as(&upload->uploader->reader, thread, source, upload->adjoint,
-                           upload->row + row, upload->col + col, tile));
+        TRY(reader_read_as(upload->reader, thread, upload->adjoint, upload->row + row,
+                           upload->col + col, tile));
     upload->device->ops->copy(upload->device, LANE_IN,
                               view_block(upload->to, row, col, tile.rows, tile.cols), tile);
+    if (upload->summary)
+        summary_add(upload->summary, upload->adjoint, upload->row + row, upload->col + col, tile,
+                    1);
     return STATUS_OK;
 }
 
@@ -65,16 +68,18 @@ static int send_tiles(const struct upload *upload)
     return status;
 }
 
-int upload_block(const struct uploader *uploader, const struct source *source, bool adjoint,
-                 int64_t row, int64_t col, struct device *device, struct view to)
+int upload_block(const struct uploader *uploader, const struct reader *reader,
+                 struct summary *summary, bool adjoint, int64_t row, int64_t col,
+                 struct device *device, struct view to)
 {
     int64_t entries = (uploader->slot_bytes - SOURCE_LENDING_SLACK) / element_size(to.type);
     int64_t longest =
-        reads_by_columns(&source->info, adjoint) ? entries : max64(1, entries / to.cols);
+        reads_by_columns(&reader->source->info, adjoint) ? entries : max64(1, entries / to.cols);
     int64_t rows = divide_up(to.rows, divide_up(to.rows, longest));
-    struct upload upload = {uploader, source, adjoint, row, col, device, to, rows, entries / rows};
+    struct upload upload = {uploader, reader, summary, adjoint, row,
+                            col,      device, to,      rows,    entries / rows};
     int status = STATUS_OK;
-#pragma omp parallel num_threads(uploader->reader.threads) reduction(failure : status)
+#pragma omp parallel num_threads(reader->threads) reduction(failure : status)
     status = send_tiles(&upload);
     int arrived = device->ops->wait(device, device->ops->record(device, LANE_IN));
     return status ? status : arrived;

@@ -3,21 +3,22 @@
 #ifndef MATFIT_JOBS_LINEAR_DENSE_UPLOAD_H
 #define MATFIT_JOBS_LINEAR_DENSE_UPLOAD_H
 
-#include "jobs/linear/reader.h"
+#include "jobs/linear/matrix/reader.h"
+#include "jobs/linear/matrix/summary.h"
 
 struct uploader {
-    struct reader reader;
     char *slots;
     uint64_t slot_bytes;
 };
 
-/* Each tile costs some calls to the driver, which the threads take in turn: under 2M, those bind.
- */
-struct uploader upload_layout(struct reader reader, uint64_t tile_bytes, bool kept,
-                              struct arena *arena);
+/* Each tile costs some calls to the driver, which the threads take in turn. With tiles under 2M,
+ * those calls limit the rate. */
+struct uploader upload_layout(int threads, uint64_t tile_bytes, bool kept, struct arena *arena);
 
-/* Fills `to` with the block at (row, col) of the source, or of its adjoint, and waits for it. */
-int upload_block(const struct uploader *uploader, const struct source *source, bool adjoint,
-                 int64_t row, int64_t col, struct device *device, struct view to);
+/* Fills `to` with the block at (row, col) of the source, or of its adjoint, and waits for it.
+ * The summary is optional. */
+int upload_block(const struct uploader *uploader, const struct reader *reader,
+                 struct summary *summary, bool adjoint, int64_t row, int64_t col,
+                 struct device *device, struct view to);
 
 #endif

@@ -95,6 +95,9 @@ struct sparse_method {
 
 extern const struct sparse_method sparse_qr, sparse_lu, sparse_reuse;
 
+/* Whether sparse_lu can use several nodes. */
+bool parallel_is_installed(void);
+
 /* Analyses the job's open input for `method`, within the room. */
 int analysis_compute(struct sparse_model *model, const struct job *job, enum job_name method,
                      const struct analysis_room *room);

@@ -3,6 +3,7 @@
 #define MATFIT_JOBS_LINEAR_SPARSE_CSR_H
 
 #include "backend/backend.h"
+#include "jobs/linear/matrix/vectors.h"
 #include "matrix/source.h"
 
 struct csr {
@@ -12,11 +13,6 @@ struct csr {
     int32_t *columns;
     void *values; /* NULL for a pattern */
 };
-
-static inline enum element double_of(enum element type)
-{
-    return element_of(element_is_complex(type), true);
-}
 
 static inline struct view csr_values(const struct csr *matrix)
 {
@@ -42,12 +38,5 @@ uint64_t csr_pattern_hash(const struct csr *matrix);
 
 /* The conjugate transpose, into arrays of the right sizes. */
 void csr_adjoint(struct csr *to, const struct csr *from);
-
-/* to += sign matrix from, all of one type. */
-void csr_multiply_add(struct view to, double sign, const struct csr *matrix, struct view from);
-/* to = matrix^H diag(scales)^2 from */
-void csr_gradient(struct view to, const struct csr *matrix, const double *scales, struct view from);
-
-double csr_magnitude(const struct csr *matrix, int64_t entry);
 
 #endif

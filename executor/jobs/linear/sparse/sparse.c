@@ -5,19 +5,13 @@
 #include "jobs/linear/kind.h"
 #include "jobs/linear/shapes.h"
 #include "jobs/linear/sparse/inspect.h"
-#include "jobs/linear/sparse/kept.h"
-#include "jobs/linear/sparse/mumps/parallel.h"
+#include "jobs/linear/sparse/keep.h"
 
 #include <stdlib.h>
 
 /* A dense flop runs about this much faster, and no memory is lost once fill is that heavy. */
 #define DENSE_ADVANTAGE 2.0
 #define DENSE_SHARE 0.25
-
-static const char *matrix_name(const struct spec *spec)
-{
-    return spec->matrix.path ? spec->matrix.path : "inputs.A";
-}
 
 /* COLAMD and METIS count in 32 bits. */
 static int check_limits(const struct job *job)
@@ -29,7 +23,7 @@ static int check_limits(const struct job *job)
             STATUS_INPUT,
             "%s is %jd x %jd with %jd entries; a sparse factorization takes at most %d rows "
             "or columns and %d entries",
-            matrix_name(job->spec), (intmax_t)job->rows, (intmax_t)job->cols, (intmax_t)nnz,
+            job_matrix_name(job), (intmax_t)job->rows, (intmax_t)job->cols, (intmax_t)nnz,
             MOST_LINES, MOST_ENTRIES);
     return STATUS_OK;
 }
@@ -101,8 +95,8 @@ static int prepare(struct job *job, const struct analysis_room *room)
     if (!model)
         return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
     if (spec->factors) {
-        TRY(reuse_prepare(job));
-        return job_check_shapes(job);
+        model->method = &sparse_reuse;
+        return keep_read_model(job);
     }
     TRY(job_check_shapes(job));
     /* A sampled row count is rough, and for LU the columns tell it. */

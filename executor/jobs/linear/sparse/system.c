@@ -5,15 +5,36 @@
 #include "base/status.h"
 #include "jobs/linear/sparse/share.h"
 
-#include <math.h>
-#include <string.h>
+#include <complex.h>
+
+#define BLOCK_BYTES (16 * MIB)
+
+int64_t solve_block(const struct job *job)
+{
+    int64_t affordable = BLOCK_BYTES / sizeof(double) / max64(job->rows, job->cols);
+    return min64(min64(rhs_count(job), MAX_BLOCK), max64(affordable, 2));
+}
+
+int64_t solve_rounds(const struct job *job)
+{
+    return divide_up(rhs_count(job), solve_block(job));
+}
+
+static int visit(struct linear_operator *base, struct share band, matrix_visitor *visitor,
+                 void *context)
+{
+    const struct csr *matrix = &((struct system *)base)->matrix;
+    visitor(context, &(struct matrix_block){0, 0, csr_values(matrix), false, band.count,
+                                            matrix->starts, matrix->columns,
+                                            base->scaling->row_scales, base->scaling->col_scales});
+    return STATUS_OK;
+}
 
 static void take_scales(struct system *system, struct csr matrix, struct arena *arena, bool kept)
 {
-    double *scales = (kept ? arena_keep : arena_take)(
-        arena, IN_HOST, "scales", bytes_mul(matrix.rows + matrix.cols, sizeof *scales));
-    *system = (struct system){matrix, .row_scales = scales,
-                              .col_scales = scales ? scales + matrix.rows : NULL};
+    *system =
+        (struct system){{visit, &system->scaling, NULL, 1, .is_sparse = true}, .matrix = matrix};
+    scaling_take(&system->scaling, matrix.rows, matrix.cols, false, kept, arena);
 }
 
 void system_keep(struct system *system, struct arena *arena, enum element type, int64_t rows,
@@ -31,18 +52,18 @@ static int64_t entry_count(const struct job *job)
     return info->estimated ? model->analysis.nnz : info->nnz;
 }
 
-static void take_buffers(struct system *system, struct arena *arena)
+static void take_buffers(struct system *system, const struct job *job, bool thorough,
+                         struct arena *arena)
 {
-    system->column_sums =
-        arena_take(arena, IN_HOST, "column sums", bytes_mul(system->matrix.cols, sizeof(double)));
+    system->scaler = scaler_take(&system->base, job->type, thorough, arena);
     system->read_buffer = arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES);
 }
 
-int system_take(struct system *system, const struct job *job, struct arena *arena)
+int system_take(struct system *system, const struct job *job, bool thorough, struct arena *arena)
 {
     system_keep(system, arena, job->type, job->rows, job->cols, entry_count(job),
                 job->inputs->matrix.info.max_row_nnz);
-    take_buffers(system, arena);
+    take_buffers(system, job, thorough, arena);
     return arena->status;
 }
 
@@ -54,96 +75,48 @@ int64_t system_take_share(struct system *system, const struct job *job, int node
                 csr_take(arena, "share of the sparse matrix", job->type, job->rows, job->cols, nnz,
                          spare, false),
                 arena, false);
-    system->ranks = ranks;
-    take_buffers(system, arena);
+    system->base.ranks = ranks;
+    take_buffers(system, job, true, arena);
     return nnz + spare;
-}
-
-static double scale_for(double length)
-{
-    return length > 0 ? ldexp(1, (int)max64(-1022, min64(-(int64_t)ilogb(length), 1022))) : 1;
-}
-
-static int measure(struct system *system)
-{
-    const struct csr *matrix = &system->matrix;
-    system->one_norm = system->infinity_norm = 0;
-    memset(system->column_sums, 0, matrix->cols * sizeof *system->column_sums);
-    for (int64_t row = 0; row < matrix->rows; row++) {
-        double sum = 0;
-        for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++) {
-            int32_t col = matrix->columns[entry];
-            double size =
-                csr_magnitude(matrix, entry) * system->row_scales[row] * system->col_scales[col];
-            sum += size;
-            system->column_sums[col] += size;
-        }
-        system->infinity_norm = fmax(system->infinity_norm, sum);
-    }
-    TRY(ranks_sum(system->ranks, system->column_sums, matrix->cols, REAL64));
-    for (int64_t col = 0; col < matrix->cols; col++)
-        system->one_norm = fmax(system->one_norm, system->column_sums[col]);
-    return ranks_max(system->ranks, &system->infinity_norm, 1);
-}
-
-/* From each share's lengths to the whole's. Squared as they are, short ones would vanish. */
-static int join_column_lengths(struct system *system)
-{
-    double *lengths = system->col_scales, *longest = system->column_sums;
-    int64_t cols = system->matrix.cols;
-    memcpy(longest, lengths, cols * sizeof *lengths);
-    TRY(ranks_max(system->ranks, longest, cols));
-    for (int64_t col = 0; col < cols; col++)
-        lengths[col] = longest[col] > 0 ? pow(lengths[col] / longest[col], 2) : 0;
-    TRY(ranks_sum(system->ranks, lengths, cols, REAL64));
-    for (int64_t col = 0; col < cols; col++)
-        lengths[col] = longest[col] * sqrt(lengths[col]);
-    return STATUS_OK;
-}
-
-static int equilibrate(struct system *system)
-{
-    const struct csr *matrix = &system->matrix;
-    memset(system->col_scales, 0, matrix->cols * sizeof *system->col_scales);
-    for (int64_t row = 0; row < matrix->rows; row++) {
-        int64_t start = matrix->starts[row], end = matrix->starts[row + 1];
-        double length = 0;
-        for (int64_t entry = start; matrix->rows <= matrix->cols && entry < end; entry++)
-            length = hypot(length, csr_magnitude(matrix, entry));
-        system->row_scales[row] = length;
-    }
-    TRY(ranks_max(system->ranks, system->row_scales, matrix->rows));
-    for (int64_t row = 0; row < matrix->rows; row++) {
-        int64_t start = matrix->starts[row], end = matrix->starts[row + 1];
-        system->row_scales[row] = scale_for(system->row_scales[row]);
-        for (int64_t entry = start; matrix->rows >= matrix->cols && entry < end; entry++) {
-            double *column = &system->col_scales[matrix->columns[entry]];
-            *column = hypot(*column, csr_magnitude(matrix, entry) * system->row_scales[row]);
-        }
-    }
-    if (system->ranks)
-        TRY(join_column_lengths(system));
-    for (int64_t col = 0; col < matrix->cols; col++)
-        system->col_scales[col] = scale_for(system->col_scales[col]);
-    return measure(system);
 }
 
 int system_read(struct system *system, const struct source *source, uint64_t *pattern_hash)
 {
     struct csr *matrix = &system->matrix;
+    struct ranks *ranks = system->base.ranks;
     enum activity before = meter_switch(ACTIVITY_PARSE);
-    int status = system->ranks
-                     ? share_read(matrix, source, system->ranks, system->read_buffer, pattern_hash)
-                     : csr_read(matrix, source, system->read_buffer);
-    if (!status && !system->ranks)
+    int status = ranks ? share_read(matrix, source, ranks, system->read_buffer, pattern_hash)
+                       : csr_read(matrix, source, system->read_buffer);
+    if (!status && !ranks)
         *pattern_hash = csr_pattern_hash(matrix);
-    if (!status)
-        status = equilibrate(system);
     meter_switch(before);
     return status;
 }
 
-int system_read_analysed(struct system *system, const struct job *job)
+/* A checkpoint of version 1 holds factors under these: the rows and then the columns brought to
+ * unit length, but for the long side of a rectangular matrix. */
+static void scale_as_version_1(struct system *system)
+{
+    const struct csr *matrix = &system->matrix;
+    double *rows = system->scaling.row_scales, *cols = system->scaling.col_scales;
+    view_zero(view_of(rows, REAL64, matrix->rows + matrix->cols, 1));
+    for (int64_t row = 0; row < matrix->rows; row++) {
+        int64_t start = matrix->starts[row], end = matrix->starts[row + 1];
+        for (int64_t entry = start; matrix->rows <= matrix->cols && entry < end; entry++)
+            rows[row] = hypot(rows[row], cabs(view_get(csr_values(matrix), entry, 0)));
+        rows[row] = scale_for(rows[row]);
+        for (int64_t entry = start; matrix->rows >= matrix->cols && entry < end; entry++)
+            cols[matrix->columns[entry]] =
+                hypot(cols[matrix->columns[entry]],
+                      cabs(view_get(csr_values(matrix), entry, 0)) * rows[row]);
+    }
+    for (int64_t col = 0; col < matrix->cols; col++)
+        cols[col] = scale_for(cols[col]);
+    system->scaling.level = SCALING_EQUILIBRATED;
+    system->has_old_scales = true;
+}
+
+int system_load(struct system *system, const struct job *job, int level, const json_t *state)
 {
     const struct sparse_model *model = job->model;
     const struct source *source = job->inputs->matrix.source;
@@ -152,5 +125,41 @@ int system_read_analysed(struct system *system, const struct job *job)
     if (pattern_hash != model->analysis.pattern_hash)
         return fail(STATUS_INPUT, "%s has changed since it was analysed%s", source->name,
                     model->origin == ANALYSIS_SAVED ? "; run matfit inspect --save again" : "");
+    if (!state || scaling_noted_level(state))
+        return scaler_run(&system->scaler, level);
+    scale_as_version_1(system);
     return STATUS_OK;
+}
+
+void system_note_scales(const struct system *system, json_t *state)
+{
+    if (!system->has_old_scales)
+        scaling_note(&system->scaling, state);
+}
+
+int system_check_scales(const struct system *system, const json_t *state)
+{
+    if (system->has_old_scales || scaling_is_noted(&system->scaling, state))
+        return STATUS_OK;
+    return fail(STATUS_INPUT, "it is of the matrix under other scales");
+}
+
+void system_take_solver(struct system *system, struct solver *solver, const struct job *job,
+                        const struct analysis *analysis, struct source_operator *named,
+                        struct arena *arena)
+{
+    const struct input *matrix = &job->inputs->matrix;
+    struct reader reader = {1, arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES),
+                            .source = matrix->source};
+    *solver = (struct solver){job, &system->scaling, &system->summary, .matrix = &system->base};
+    summary_take(&system->summary, analysis->type, job->rows, job->cols, false, arena);
+    if (job->spec->factors && matrix->present) {
+        source_operator_take(named, &matrix->info, reader, &system->scaling,
+                             (struct operator_choices){analysis->type, 1, 0, true}, arena);
+        solver->matrix = &named->base;
+    }
+    solver_layout(
+        solver,
+        (struct solver_choices){analysis->type, solve_block(job), analysis->job == JOB_QR, reader},
+        arena);
 }

@@ -1,6 +1,7 @@
 #include "jobs/linear/dense/methods/shape.h"
 
 #include "base/sizes.h"
+#include "jobs/linear/dense/methods/method.h"
 
 enum { NARROWEST = 8, CACHE_LINE_PAIR = 128 };
 
@@ -17,13 +18,14 @@ static int64_t choose_width(int64_t rows, int64_t cols, enum element type)
     return min64(width, cols);
 }
 
-struct shape shape_cut(bool is_qr, enum element type, int64_t rows, int64_t cols, int64_t width)
+struct shape shape_cut(const struct panel_method *method, enum element type, int64_t rows,
+                       int64_t cols, int64_t width)
 {
-    struct shape shape = {is_qr, rows < cols, type, max64(rows, cols), min64(rows, cols), 0, 0, 0};
+    struct shape shape = {method, rows < cols, type, max64(rows, cols), min64(rows, cols), 0, 0, 0};
     shape.width = width ? width : choose_width(shape.rows, shape.cols, type);
     shape.panels = divide_up(shape.cols, shape.width);
     int64_t step = CACHE_LINE_PAIR / (int64_t)element_size(type);
-    shape.height = round_up(shape.rows + (is_qr ? 2 * shape.width : 1), step);
+    shape.height = round_up(shape.rows + (method->is_unitary ? 2 * shape.width : 1), step);
     /* An odd number of steps keeps the columns out of each other's cache sets. */
     shape.height += shape.height / step % 2 ? 0 : step;
     return shape;
@@ -43,10 +45,12 @@ struct segment shape_segment(const struct shape *shape, int64_t panel, int index
 {
     int64_t top = panel * shape->width, width = shape_width(shape, panel);
     if (index == 0)
-        return (struct segment){PART_LOWER, top, shape->rows - top + (shape->is_qr ? width : 1)};
+        return (struct segment){PART_LOWER, top,
+                                shape->rows - top + (shape->method->is_unitary ? width : 1)};
     if (index == 1)
-        return (struct segment){PART_UPPER, 0, shape->is_qr ? top : top + width};
-    return (struct segment){PART_UPPER, shape->rows + shape->width, shape->is_qr ? width : 0};
+        return (struct segment){PART_UPPER, 0, shape->method->is_unitary ? top : top + width};
+    return (struct segment){PART_UPPER, shape->rows + shape->width,
+                            shape->method->is_unitary ? width : 0};
 }
 
 uint64_t shape_panel_bytes(const struct shape *shape)
@@ -56,13 +60,14 @@ uint64_t shape_panel_bytes(const struct shape *shape)
 
 struct view shape_triangle(const struct shape *shape, int64_t panel, struct view view)
 {
-    return view_rows(view, shape->is_qr ? shape->rows + shape->width : panel * shape->width,
+    return view_rows(view,
+                     shape->method->is_unitary ? shape->rows + shape->width : panel * shape->width,
                      view.cols);
 }
 
 double shape_flops(const struct shape *shape, int64_t cols)
 {
     double done = (double)cols;
-    return done * done * ((double)shape->rows - done / 3) * (shape->is_qr ? 2 : 1) *
+    return done * done * ((double)shape->rows - done / 3) * shape->method->flops *
            (element_is_complex(shape->type) ? 4 : 1);
 }

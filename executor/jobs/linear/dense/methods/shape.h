@@ -8,7 +8,7 @@
 #include "base/view.h"
 
 struct shape {
-    bool is_qr;
+    const struct panel_method *method;
     bool adjoint; /* A is wide, and what is factored is its adjoint */
     enum element type;
     int64_t rows, cols; /* of what is factored: rows >= cols */
@@ -28,7 +28,8 @@ struct segment {
 };
 
 /* `rows` and `cols` are A's. A `width` of 0 chooses one. */
-struct shape shape_cut(bool is_qr, enum element type, int64_t rows, int64_t cols, int64_t width);
+struct shape shape_cut(const struct panel_method *method, enum element type, int64_t rows,
+                       int64_t cols, int64_t width);
 
 int64_t shape_first_column(const struct shape *shape, int64_t panel);
 int64_t shape_width(const struct shape *shape, int64_t panel);

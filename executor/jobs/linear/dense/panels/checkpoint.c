@@ -1,12 +1,11 @@
 #include "jobs/linear/dense/panels/checkpoint.h"
 
-#include "base/folder.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/factors.h"
+#include "jobs/linear/dense/method.h"
+#include "store/file_index.h"
 
-#include <string.h>
 #include <sys/random.h>
 #include <unistd.h>
 
@@ -18,18 +17,6 @@ static const double STOPPING_SECONDS = 10, ASSUMED_WRITE_RATE = 500e6;
 static json_int_t integer(const json_t *object, const char *key)
 {
     return json_integer_value(json_object_get(object, key));
-}
-
-static bool has_panels(const json_t *state)
-{
-    const char *method = json_string_value(json_object_get(state, "method"));
-    return method && !strcmp(method, METHOD);
-}
-
-enum element saving_saved_type(struct checkpoint *checkpoint, enum element otherwise)
-{
-    const json_t *state = checkpoint_state(checkpoint);
-    return has_panels(state) ? (enum element)integer(state, "type") : otherwise;
 }
 
 static int durable_path(const struct panels *panels, char path[PATH_MAX])
@@ -68,26 +55,27 @@ static int create_durable(struct panels *panels)
     return panels->rank ? panel_file_open(&panels->durable, path, FILE_UPDATE) : STATUS_OK;
 }
 
-static int load_checkpoint(struct panels *panels, const json_t *state)
+static int load_checkpoint(struct panels *panels, const json_t *state, bool suits)
 {
     char path[PATH_MAX];
     panels->saved = integer(state, "panels");
-    if (!has_panels(state) || integer(state, "type") != panels->shape.type ||
-        integer(state, "width") != panels->shape.width)
+    if (!suits || integer(state, "width") != panels->shape.width)
         return fail(STATUS_SYSTEM,
                     "the checkpoint is from another method, which this memory rules out");
+    if (!scaling_is_noted(panels->scaling, state))
+        return fail(STATUS_SYSTEM, "the checkpoint is of the matrix under other scales");
     panels->durable = panel_file_of(&panels->shape, integer(state, "identity"), 0);
     TRY(durable_path(panels, path));
     TRY(panel_file_open(&panels->durable, path, FILE_UPDATE));
     return read_saved(panels, true);
 }
 
-int saving_resume(struct panels *panels)
+int panels_resume(struct panels *panels, bool suits)
 {
     struct checkpoint *checkpoint = panels->run->checkpoint;
     if (checkpoint_state(checkpoint)) {
         enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
-        double unusable = load_checkpoint(panels, checkpoint_state(checkpoint));
+        double unusable = load_checkpoint(panels, checkpoint_state(checkpoint), suits);
         meter_switch(before);
         TRY(panels_finish(panels));
         TRY(ranks_max(panels->run->ranks, &unusable, 1));
@@ -119,7 +107,7 @@ static int save_panel(struct panels *panels, int64_t panel)
                             panel, home.view);
 }
 
-static int catch_up(struct panels *panels, int64_t finished)
+int panels_make_durable(struct panels *panels, int64_t finished)
 {
     TRY(panels_finish(panels));
     TRY(worker_wait_all(&panels->out));
@@ -137,80 +125,44 @@ static int catch_up(struct panels *panels, int64_t finished)
     return ranks_barrier(panels->run->ranks);
 }
 
-int saving_commit(struct panels *panels, int64_t finished)
+int panels_checkpoint(struct panels *panels, int64_t finished)
 {
     const struct shape *shape = &panels->shape;
-    if (!finished)
-        return checkpoint_stop(panels->run->checkpoint);
+
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
-    int status = catch_up(panels, finished);
+    int status = panels_make_durable(panels, finished);
     meter_switch(before);
     TRY(status);
-    json_t *state =
-        json_pack("{s:I,s:s,s:I,s:i,s:I,s:I}", "progress",
-                  (json_int_t)shape_first_column(shape, panels->saved), "method", METHOD, "panels",
-                  (json_int_t)panels->saved, "type", (int)shape->type, "width",
-                  (json_int_t)shape->width, "identity", (json_int_t)panels->durable.identity);
+    json_t *state = json_pack(
+        "{s:I,s:s,s:I,s:I,s:I}", "progress", (json_int_t)shape_first_column(shape, panels->saved),
+        "method", METHOD, "panels", (json_int_t)panels->saved, "width", (json_int_t)shape->width,
+        "identity", (json_int_t)panels->durable.identity);
+    dense_note_shape(shape, state);
+    scaling_note(panels->scaling, state);
     return checkpoint_save(panels->run->checkpoint, state, NULL, 0);
 }
 
-int saving_boundary(struct panels *panels, int64_t finished)
+int panels_boundary(struct panels *panels, int64_t finished)
 {
     int64_t unsaved = panels->placement.durable ? 1 : finished - panels->saved;
     double cost = (double)unsaved * (double)shape_panel_bytes(&panels->shape) / ASSUMED_WRITE_RATE;
-    return checkpoint_due(panels->run->checkpoint, cost) ? saving_commit(panels, finished)
+    return checkpoint_due(panels->run->checkpoint, cost) ? panels_checkpoint(panels, finished)
                                                          : STATUS_OK;
 }
 
-int saving_keep(struct panels *panels)
+int panels_keep(const struct panels *panels, const char *folder, json_t *layout)
 {
-    const struct shape *shape = &panels->shape;
-    const json_t *result = panels->run->result;
-    char folder[PATH_MAX], from[PATH_MAX], to[PATH_MAX];
-    TRY(catch_up(panels, shape->panels));
-    if (panels->rank)
-        return STATUS_OK;
-    TRY(durable_path(panels, from));
-    TRY(path_join(folder, panels->run->stage_dir, FACTORS_FOLDER));
-    TRY(path_join(to, folder, PANELS_FILE));
-    TRY(folder_make(folder));
+    json_object_set_new(layout, "width", json_integer(panels->shape.width));
+    json_object_set_new(layout, "identity", json_integer((json_int_t)panels->durable.identity));
     /* A link, so that a kill before the outputs appear still leaves a checkpoint. */
-    if (link(from, to) && rename(from, to))
-        return fail_errno(STATUS_SYSTEM, "%s: cannot create", to);
-    struct factors_info info = {shape->is_qr ? JOB_QR : JOB_LU, false, shape->type,
-                                shape->adjoint ? shape->cols : shape->rows,
-                                shape->adjoint ? shape->rows : shape->cols};
-    json_t *layout = json_pack(
-        "{s:I,s:I,s:O,s:O,s:O}", "width", (json_int_t)shape->width, "identity",
-        (json_int_t)panels->durable.identity, "rcond", json_object_get(result, "rcond"), "weakest",
-        json_object_get(result, shape->adjoint ? "weakest_row" : "weakest_column"),
-        "backward_error", json_object_get(result, "backward_error"));
-    return factors_write_manifest(folder, &info, layout);
+    return index_link(checkpoint_dir(panels->run->checkpoint), folder, PANELS_FILE);
 }
 
-int kept_describe(const char *output_dir, struct kept *kept)
-{
-    struct factors_info info;
-    json_t *layout;
-    TRY(factors_read_manifest(output_dir, &info, &layout));
-    int64_t width = integer(layout, "width");
-    bool sound = info.rows > 0 && info.cols > 0 && width > 0 && width <= MAX_PANEL_WIDTH;
-    if (sound)
-        *kept = (struct kept){shape_cut(info.job == JOB_QR, info.type, info.rows, info.cols, width),
-                              integer(layout, "identity"),
-                              json_number_value(json_object_get(layout, "rcond")),
-                              json_number_value(json_object_get(layout, "backward_error")),
-                              integer(layout, "weakest") - 1};
-    json_decref(layout);
-    return sound ? STATUS_OK
-                 : fail(STATUS_INPUT, "%s: its manifest describes no dense factors", output_dir);
-}
-
-int kept_open(struct panels *panels, const char *output_dir, const struct kept *kept)
+int panels_open_kept(struct panels *panels, const char *folder, const json_t *layout)
 {
     char path[PATH_MAX];
-    TRY(path_join(path, output_dir, FACTORS_FOLDER "/" PANELS_FILE));
-    panels->durable = panel_file_of(&panels->shape, kept->identity, 0);
+    TRY(path_join(path, folder, PANELS_FILE));
+    panels->durable = panel_file_of(&panels->shape, integer(layout, "identity"), 0);
     panels->saved = panels->shape.panels;
     TRY(panel_file_open(&panels->durable, path, FILE_INPUT));
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);

@@ -4,29 +4,19 @@
 
 #include "jobs/linear/dense/panels/panels.h"
 
-/* The element type of the checkpoint's panels, or `otherwise` when it has none. */
-enum element saving_saved_type(struct checkpoint *checkpoint, enum element otherwise);
-
-/* Loads the checkpoint's panels, if it has sound ones; panels->saved says how many. */
-int saving_resume(struct panels *panels);
+/* Loads the checkpoint's panels, if it has sound ones; panels->saved says how many. `suits`: they
+ * are of this method and type. */
+int panels_resume(struct panels *panels, bool suits);
 
 /* Call it with each count of finished panels, once their stores are queued. */
-int saving_boundary(struct panels *panels, int64_t finished);
-/* Saves those panels, or while stopping as many as time allows. */
-int saving_commit(struct panels *panels, int64_t finished);
+int panels_boundary(struct panels *panels, int64_t finished);
+/* Brings the durable file up to those panels, or while stopping as far as time allows. */
+int panels_make_durable(struct panels *panels, int64_t finished);
+/* The same, and saves the checkpoint. */
+int panels_checkpoint(struct panels *panels, int64_t finished);
 
-/* Stages the finished factors, with what `run->result` says of their quality. */
-int saving_keep(struct panels *panels);
-
-/* Factors that an earlier job kept. */
-struct kept {
-    struct shape shape;
-    uint64_t identity;
-    double rcond, backward_error;
-    int64_t weakest;
-};
-
-int kept_describe(const char *output_dir, struct kept *kept);
-int kept_open(struct panels *panels, const char *output_dir, const struct kept *kept);
+/* Gives the durable file a name in the factors' folder, and describes it in their layout. */
+int panels_keep(const struct panels *panels, const char *folder, json_t *layout);
+int panels_open_kept(struct panels *panels, const char *folder, const json_t *layout);
 
 #endif

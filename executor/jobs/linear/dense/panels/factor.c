@@ -6,7 +6,8 @@
 #include "jobs/linear/dense/panels/feed.h"
 
 /* A held matrix goes slab by slab too: a checkpoint then loses little, and a card starts working
- * before the input has arrived. Its slabs double, since a long one hides its panels' latency. */
+ * before the input has arrived. On a card each slab is twice as wide as the last, so that its
+ * update outlasts the next panel's factorization. */
 enum { HELD_CPU_COLUMNS = 2048, HELD_GPU_FIRST_ROUNDS = 8 };
 /* Tensor cores outrun the input, so their slabs stay short. */
 enum { TENSOR_COLUMNS = 16384 };
@@ -63,8 +64,8 @@ static void count_work(struct slab *slab, int64_t panel, int64_t first)
     double cols =
         (double)(shape_first_column(shape, slab->end) - shape_first_column(shape, first)) -
         (first == panel ? width / 2 : 0);
-    double flops = ((double)(shape->rows - panel * shape->width) - width / 2) * width * cols *
-                   (shape->is_qr ? 4 : 2) * (element_is_complex(shape->type) ? 4 : 1);
+    double flops = ((double)(shape->rows - panel * shape->width) - width / 2) * width * cols * 2 *
+                   shape->method->flops * (element_is_complex(shape->type) ? 4 : 1);
     slab->flops += flops;
     meter_count(COUNT_FLOPS, flops / slab->panels->placement.nodes);
     meter_progress(slab->flops / shape_flops(shape, shape->cols), slab->number, slab->count);
@@ -74,9 +75,9 @@ static void apply(struct slab *slab, int which, struct panel panel, int64_t firs
 {
     struct view columns = panels_columns(slab->panels, which, first, end);
     if (slab->panels->placement.tensor)
-        step_lower_on_tensor_cores(panel, columns, slab->panels->devices[which].tensor_work);
+        lu_apply_on_tensor_cores(panel, columns, slab->panels->devices[which].tensor_work);
     else
-        step_lower(panel, PLAIN, columns, slab->panels->devices[which].products);
+        panel_apply_lower(panel, PLAIN, columns, slab->panels->devices[which].products);
 }
 
 static int apply_earlier(void *context, int which, struct panel panel)
@@ -111,7 +112,8 @@ static void factor_panel(struct panels *panels, int64_t panel, struct event upda
     struct device_state *state = &panels->devices[slot.device];
     struct device *device = state->device;
     device->ops->after(device, LANE_URGENT, updated);
-    step_factor((struct panel){&panels->shape, panel, slot.view, device}, LANE_URGENT, state->work);
+    panels->shape.method->factor((struct panel){&panels->shape, panel, slot.view, device},
+                                 LANE_URGENT, state->work);
     panels->states[panel].factored = device->ops->record(device, LANE_URGENT);
     panels->states[panel].stored =
         worker_submit(&panels->out, (struct worker_task){store, panels, panel, 0});
@@ -159,6 +161,7 @@ static int factor_slab(struct slab *slab, int64_t *finished)
     struct panels *panels = slab->panels;
     for (int64_t panel = slab->first; panel < slab->end; panel++)
         TRY(feed_wait(panels, panels->states[panel].loaded));
+    TRY(loader_review(slab->loader, shape_first_column(&panels->shape, slab->end)));
     /* Loads wait for the stores before them, but the last round may have no panel here. */
     if (panels->stays_from)
         TRY(worker_wait_all(&panels->out));
@@ -169,7 +172,7 @@ static int factor_slab(struct slab *slab, int64_t *finished)
     for (int64_t panel = slab->first; panel < slab->end; panel++) {
         TRY(advance(slab, panel));
         *finished = panel + 1;
-        TRY(saving_boundary(panels, *finished));
+        TRY(panels_boundary(panels, *finished));
     }
     return STATUS_OK;
 }

@@ -154,7 +154,7 @@ static int sweep_panels(struct fetching *fetching, struct sweep sweep)
     for (int64_t step = 0; step < sweep.count; step++) {
         int64_t panel = panel_at(sweep, step), ticket = next;
         if (checkpoint_stopping(panels->run->checkpoint))
-            return MUST_STOP;
+            return STATUS_MUST_STOP;
         next = request(fetching, sweep, step + 1, 1);
         struct place from = panels_home(panels, panel);
         if (from.file) {

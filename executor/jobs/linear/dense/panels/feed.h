@@ -28,7 +28,7 @@ struct sweep {
     void *context;
 };
 
-/* MUST_STOP when the run must stop. */
+/* STATUS_MUST_STOP when the run must stop. */
 int feed_sweep(struct panels *panels, struct sweep sweep);
 
 /* Waits for a ticket of the loading worker; while the devices are busy that counts as compute. */

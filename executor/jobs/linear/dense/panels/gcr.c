@@ -2,7 +2,7 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/norms.h"
+#include "jobs/linear/matrix/vectors.h"
 
 #include <math.h>
 
@@ -13,13 +13,14 @@ void gcr_layout(struct gcr *gcr, struct panels *panels, struct arena *arena)
     int64_t rows = panels->shape.rows;
     *gcr = (struct gcr){panels, .count = 0};
     gcr->directions =
-        arena_take_view(arena, IN_PINNED, "GMRES directions", REAL64, rows, MOST_DIRECTIONS + 1);
+        arena_take_view(arena, IN_PINNED, "GCR directions", REAL64, rows, MOST_DIRECTIONS + 1);
     gcr->images =
-        arena_take_view(arena, IN_PINNED, "GMRES images", REAL64, rows, MOST_DIRECTIONS + 1);
-    gcr->weights = arena_take_view(arena, IN_HOST, "GMRES weights", REAL64, MOST_DIRECTIONS, 1);
-    gcr->residual = arena_take_view(arena, IN_HOST, "GMRES residual", REAL64, rows, 1);
-    gcr->rounded = arena_take_view(arena, IN_PINNED, "GMRES vector", REAL32, rows, 1);
-    gcr->on_card = arena_take_view(arena, IN_DEVICE, "GMRES vectors", REAL64, rows, 2);
+        arena_take_view(arena, IN_PINNED, "GCR images", REAL64, rows, MOST_DIRECTIONS + 1);
+    gcr->weights = arena_take_view(arena, IN_HOST, "GCR weights", REAL64, MOST_DIRECTIONS, 1);
+    gcr->residual = arena_take_view(arena, IN_HOST, "GCR residual", REAL64, rows, 1);
+    gcr->true_residual = arena_take_view(arena, IN_PINNED, "GCR true residual", REAL64, rows, 1);
+    gcr->rounded = arena_take_view(arena, IN_PINNED, "GCR vector", REAL32, rows, 1);
+    gcr->on_card = arena_take_view(arena, IN_DEVICE, "GCR vectors", REAL64, rows, 2);
 }
 
 static int multiply_by_a(const struct gcr *gcr, struct view by, struct view to)
@@ -72,7 +73,7 @@ static int add_direction(struct gcr *gcr, double residual_norm)
     /* Twice, since once leaves rounding's worth of the earlier images. */
     project(gcr, 0, image, -1, direction);
     project(gcr, 0, image, -1, direction);
-    double norm = column_norm(image, 0);
+    double norm = column_norm(image, 0, UNWEIGHTED);
     if (norm > 0 && isfinite(norm)) {
         combine(1 / norm, image, 0, image);
         combine(1 / norm, direction, 0, direction);
@@ -90,7 +91,7 @@ struct goal {
 
 static bool reached(const struct goal *goal, double residual_norm)
 {
-    return !(residual_norm > fmax(goal->norm, goal->noise * column_norm(goal->x, 0)));
+    return !(residual_norm > fmax(goal->norm, goal->noise * column_norm(goal->x, 0, UNWEIGHTED)));
 }
 
 /* The residual that it follows drifts from the true one, which is found again at the end. */
@@ -100,14 +101,14 @@ static int run_cycle(struct gcr *gcr, const struct goal *goal, struct view r)
     struct view image = view_cols(gcr->images, MOST_DIRECTIONS, 1);
     struct goal of_step = *goal;
     of_step.x = step;
-    of_step.norm = fmax(goal->norm, goal->noise * column_norm(goal->x, 0));
+    of_step.norm = fmax(goal->norm, goal->noise * column_norm(goal->x, 0, UNWEIGHTED));
     view_zero(step);
     view_copy(gcr->residual, r);
     if (gcr->count == MOST_DIRECTIONS)
         gcr->count = 0;
     for (int64_t first = 0;;) {
         project(gcr, first, gcr->residual, 1, step);
-        double norm = column_norm(gcr->residual, 0);
+        double norm = column_norm(gcr->residual, 0, UNWEIGHTED);
         first = gcr->count;
         if (reached(&of_step, norm) || first == MOST_DIRECTIONS)
             break;
@@ -121,22 +122,26 @@ static int run_cycle(struct gcr *gcr, const struct goal *goal, struct view r)
     return STATUS_OK;
 }
 
-int gcr_solve(struct gcr *gcr, struct view x, struct view r, double reduction)
+int gcr_solve(struct gcr *gcr, struct view b, struct view x)
 {
+    struct view r = gcr->true_residual;
+    view_copy(r, b);
+    view_zero(x);
     struct view image = view_cols(gcr->images, MOST_DIRECTIONS, 1);
-    double norm = column_norm(r, 0), before = INFINITY;
+    double norm = column_norm(r, 0, UNWEIGHTED), before = INFINITY;
     if (norm == 0)
         return STATUS_OK;
     /* How much A stretches r stands in for its norm. */
     TRY(multiply_by_a(gcr, r, image));
-    struct goal goal = {
-        reduction * norm,
-        DBL_EPSILON * fmax(2, sqrt((double)r.rows) / 2) * column_norm(image, 0) / norm, x};
+    struct goal goal = {0,
+                        DBL_EPSILON * fmax(2, sqrt((double)r.rows) / 2) *
+                            column_norm(image, 0, UNWEIGHTED) / norm,
+                        x};
     for (int cycle = 0;
          cycle < MOST_CYCLES && norm < before / 2 && (!cycle || !reached(&goal, norm)); cycle++) {
         TRY(run_cycle(gcr, &goal, r));
         before = norm;
-        norm = column_norm(r, 0);
+        norm = column_norm(r, 0, UNWEIGHTED);
     }
     return STATUS_OK;
 }

@@ -1,9 +1,9 @@
-/* GMRES on a card's double-precision copy of A, preconditioned by factors from its tensor cores.
- * They are a little coarser than single precision's, which is enough to stall plain refinement.
+/* Generalized conjugate residuals (Eisenstat, Elman and Schultz, 1983) on a card's double-precision
+ * copy of A, preconditioned by factors from its tensor cores. Those are a little coarser than
+ * single precision's, which is enough to stall plain refinement.
  *
- * It takes the GCR form, which keeps each direction beside its image under A. That allows for a
- * preconditioner that rounds, and a later right-hand side starts from all that earlier ones found.
- */
+ * GCR keeps each direction beside its image under A. That allows for a preconditioner that rounds,
+ * and a later right-hand side starts from all that earlier ones found. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_GCR_H
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_GCR_H
 
@@ -13,7 +13,7 @@
 struct gcr {
     struct panels *panels;
     struct view directions, images; /* the images are orthonormal */
-    struct view weights, residual, rounded;
+    struct view weights, residual, true_residual, rounded;
     struct view on_card; /* two columns */
     int64_t count;       /* directions in hand */
     int steps;
@@ -21,8 +21,7 @@ struct gcr {
 
 void gcr_layout(struct gcr *gcr, struct panels *panels, struct arena *arena);
 
-/* Adds to x, one column, until its residual r is rounding noise, or is `reduction` times what it
- * was, or stalls. Leaves the true residual in r. */
-int gcr_solve(struct gcr *gcr, struct view x, struct view r, double reduction);
+/* Solves for one column, until its residual is rounding noise or stalls. */
+int gcr_solve(struct gcr *gcr, struct view b, struct view x);
 
 #endif

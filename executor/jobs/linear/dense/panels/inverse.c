@@ -14,9 +14,10 @@ static int solve_step(void *context, int which, struct panel panel)
 {
     const struct solving *solving = context;
     if (solving->part == PART_UPPER)
-        step_upper(panel, solving->op, solving->block);
+        panel_apply_upper(panel, solving->op, solving->block);
     else
-        step_lower(panel, solving->op, solving->block, solving->panels->devices[which].products);
+        panel_apply_lower(panel, solving->op, solving->block,
+                          solving->panels->devices[which].products);
     return STATUS_OK;
 }
 

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/dense/method.h"
 
 #define TILE_BYTES (512 * KIB)
 
@@ -44,12 +45,13 @@ static void count_scratch(const struct loader *loader, struct arena *arena)
                    true);
 }
 
-void loader_layout(struct loader *loader, struct panels *panels, const struct job *job,
-                   struct reader reader, struct arena *arena)
+void loader_layout(struct loader *loader, struct panels *panels, struct dense_system *system,
+                   struct arena *arena)
 {
+    const struct job *job = system->solver.job;
     const struct shape *shape = &panels->shape;
     *loader =
-        (struct loader){panels, job, reader,
+        (struct loader){panels, job, system,
                         .in_order = reads_by_columns(&job->inputs->matrix.info, shape->adjoint)};
     if (!loader->in_order) {
         loader->tile_rows = choose_tile_rows(shape);
@@ -59,17 +61,30 @@ void loader_layout(struct loader *loader, struct panels *panels, const struct jo
                            : view_of(panels->devices[0].ring.data, shape->type, loader->tile_rows,
                                      shape->cols);
     } else if (panels->placement.gpus && panels->placement.resident < panels->rounds) {
-        loader->uploader =
-            upload_layout(reader, min64(PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
+        loader->uploader = upload_layout(system->reader.threads,
+                                         min64(PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
     }
     panels->scratch = panel_file_of(shape, 0, loader->tile_rows);
-    count_scratch(loader, arena);
+    /* Few jobs come to QR, so they do not all ask for its scratch. */
+    if (model_of(job)->stage != STAGE_QR)
+        count_scratch(loader, arena);
+}
+
+static int read_on(const struct loader *loader, int threads, bool summarizes, int64_t row,
+                   int64_t col, struct view to)
+{
+    struct reader reader = loader->system->reader;
+    bool adjoint = loader->panels->shape.adjoint;
+    reader.threads = threads;
+    TRY(reader_read(&reader, adjoint, row, col, to));
+    if (summarizes)
+        summary_add(&loader->system->summary, adjoint, row, col, to, threads);
+    return STATUS_OK;
 }
 
 static int read_input(const struct loader *loader, int64_t row, int64_t col, struct view to)
 {
-    return reader_read(&loader->reader, loader->job->inputs->matrix.source,
-                       loader->panels->shape.adjoint, row, col, to);
+    return read_on(loader, loader->system->reader.threads, true, row, col, to);
 }
 
 /* Where ingest leaves a panel; with no view, that is the scratch file or the input itself. */
@@ -87,7 +102,7 @@ static int ingest_columns(struct loader *loader, int64_t first)
     int64_t end = min64(rounds * panels->placement.nodes, shape->panels);
     for (int64_t panel = first; panel < end; panel++) {
         if (checkpoint_stopping(panels->run->checkpoint))
-            return MUST_STOP;
+            return STATUS_MUST_STOP;
         if (panels_owns(panels, panel))
             TRY(read_input(loader, 0, panel * shape->width,
                            view_rows(first_place(loader, panel).view, 0, shape->rows)));
@@ -101,7 +116,7 @@ static int deal_band(struct loader *loader, int64_t first, int64_t row, struct v
     struct panels *panels = loader->panels;
     struct packer packer = {panels->run->cpu, LANE_OUT, panels->piece_out};
     int status = STATUS_OK;
-#pragma omp parallel for num_threads(loader->reader.threads)
+#pragma omp parallel for num_threads(loader->system->reader.threads)
     for (int64_t panel = first; panel < panels->shape.panels; panel++) {
         if (!panels_owns(panels, panel))
             continue;
@@ -131,9 +146,9 @@ static int deal_band(struct loader *loader, int64_t first, int64_t row, struct v
 static int read_band(const struct loader *loader, int64_t row, int64_t col, struct view band)
 {
     struct ranks *ranks = loader->panels->run->ranks;
-    /* What was parsed is in each node's own scratch. */
+    /* What was parsed is in each node's own scratch, and one of them summarizes it. */
     if (!ranks || loader->job->inputs->matrix.info.parse_bytes)
-        return read_input(loader, row, col, band);
+        return read_on(loader, loader->system->reader.threads, !ranks_rank(ranks), row, col, band);
     struct share own = ranks_share(ranks, band.rows);
     struct view padded = view_of(band.data, band.type, band.stride, band.cols);
     view_zero(padded);
@@ -151,7 +166,7 @@ static int ingest_rows(struct loader *loader, int64_t first)
     int64_t step = direct ? divide_up(shape->rows, shape->panels) : loader->tile_rows;
     for (int64_t row = 0; row < shape->rows && cols; row += step) {
         if (checkpoint_stopping(panels->run->checkpoint))
-            return MUST_STOP;
+            return STATUS_MUST_STOP;
         int64_t rows = min64(step, shape->rows - row);
         struct view band = direct ? view_block(panels->devices[0].window, row, col, rows, cols)
                                   : view_block(loader->band, 0, 0, rows, cols);
@@ -179,12 +194,23 @@ int loader_ingest(struct loader *loader, int64_t first)
     enum activity before = meter_switch(ACTIVITY_PARSE);
     int status = loader->in_order ? ingest_columns(loader, first) : ingest_rows(loader, first);
     meter_switch(before);
-    return status;
+    TRY(status);
+    return solver_review(&loader->system->summary, &loader->system->scaling, panels->shape.type,
+                         panels->run->ranks);
+}
+
+int loader_review(struct loader *loader, int64_t cols)
+{
+    struct dense_system *system = loader->system;
+    if (system->scaling.level || loader->panels->run->ranks || loader->panels->saved ||
+        !summary_foresees_scaling(&system->summary, cols))
+        return STATUS_OK;
+    return STATUS_RESCALED;
 }
 
 static int upload(const struct loader *loader, int64_t col, struct device *device, struct view to)
 {
-    return upload_block(&loader->uploader, loader->job->inputs->matrix.source,
+    return upload_block(&loader->uploader, &loader->system->reader, &loader->system->summary,
                         loader->panels->shape.adjoint, 0, col, device, to);
 }
 
@@ -215,9 +241,9 @@ static int load(void *context, int64_t panel, int64_t previous)
     if (!device->is_host)
         return upload(loader, panel * panels->shape.width, device, to);
     /* The cores are busy with the arithmetic; but with two threads, one reads while one copies. */
-    struct loader few = *loader;
-    few.reader.threads = (int)min64(few.reader.threads, max64(2, few.reader.threads / 4));
-    return read_input(&few, 0, panel * panels->shape.width, to);
+    int threads = loader->system->reader.threads;
+    return read_on(loader, (int)min64(threads, max64(2, threads / 4)), true, 0,
+                   panel * panels->shape.width, to);
 }
 
 void loader_request(struct loader *loader, int64_t panel, int64_t previous)

@@ -3,24 +3,29 @@
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_LOAD_H
 
 #include "jobs/linear/dense/panels/panels.h"
+#include "jobs/linear/dense/system.h"
 #include "jobs/linear/dense/upload.h"
 
 struct loader {
     struct panels *panels;
     const struct job *job;
-    struct reader reader;
+    struct dense_system *system;
     bool in_order;     /* the input's lines are columns, so a panel can be read at any time */
     int64_t tile_rows; /* otherwise it is transposed first, in bands of this many rows */
     struct view band;
     struct uploader uploader;
 };
 
-/* The "ingest" phase: it follows panels_layout, and counts the scratch file too. */
-void loader_layout(struct loader *loader, struct panels *panels, const struct job *job,
-                   struct reader reader, struct arena *arena);
+/* The "load" phase: it follows panels_layout, and counts the scratch file too. */
+void loader_layout(struct loader *loader, struct panels *panels, struct dense_system *system,
+                   struct arena *arena);
 
 /* Fills host memory with the panels from `first` on, and transposes those that it cannot hold. */
 int loader_ingest(struct loader *loader, int64_t first);
+
+/* STATUS_RESCALED if the first `cols` columns, which are loaded, show that the matrix needs
+ * scaling. */
+int loader_review(struct loader *loader, int64_t cols);
 
 /* Has the panel's slot filled in the background, once `previous`, if not negative, has left it. */
 void loader_request(struct loader *loader, int64_t panel, int64_t previous);

@@ -11,7 +11,7 @@ enum { FORMAT_VERSION = 1, CHECKSUM_BYTES = sizeof(uint64_t) };
 
 struct header {
     char magic[16];
-    uint64_t version, identity, is_qr, adjoint, type, rows, cols, width, record_bytes;
+    uint64_t version, identity, method, adjoint, type, rows, cols, width, record_bytes;
 };
 
 static uint64_t stored_bytes(uint64_t bytes)
@@ -38,8 +38,9 @@ int panel_file_open(struct panel_file *file, const char *path, enum file_mode mo
 {
     const struct shape *shape = file->shape;
     struct header found,
-        header = {MAGIC,       FORMAT_VERSION, file->identity, shape->is_qr, shape->adjoint,
-                  shape->type, shape->rows,    shape->cols,    shape->width, file->record_bytes};
+        header = {MAGIC,          FORMAT_VERSION,    file->identity, shape->method->code,
+                  shape->adjoint, shape->type,       shape->rows,    shape->cols,
+                  shape->width,   file->record_bytes};
     TRY(file_open(&file->file, path, mode));
     if (mode == FILE_CREATE)
         return file_write(&file->file, &header, sizeof header, 0);
@@ -142,7 +143,7 @@ bool panel_file_as_stored(const struct shape *shape, int64_t panel, enum part pa
                           struct view *room)
 {
     struct segment segment = shape_segment(shape, panel, part == PART_UPPER);
-    bool one_block = part == PART_LOWER || (part == PART_UPPER && !shape->is_qr);
+    bool one_block = part == PART_LOWER || (part == PART_UPPER && !shape->method->is_unitary);
     if (!one_block || (uintptr_t)room->data % FILE_ALIGN ||
         block_bytes(shape, segment.rows, room->cols) > packed_bytes(*room))
         return false;

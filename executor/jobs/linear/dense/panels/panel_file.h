@@ -5,7 +5,7 @@
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_PANEL_FILE_H
 
 #include "base/file.h"
-#include "jobs/linear/dense/methods/shape.h"
+#include "jobs/linear/dense/methods/method.h"
 #include "jobs/linear/dense/panels/packing.h"
 
 struct panel_file {

@@ -37,7 +37,7 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
         state->ring = arena_keep_view(arena, place, "panels in passing", shape->type, shape->height,
                                       RING * shape->width);
     int64_t widest = max64(placement->finished ? 0 : state->window.cols, placement->rhs);
-    if (shape->is_qr)
+    if (shape->method->is_unitary)
         state->products = arena_keep_view(arena, place, "reflector products", shape->type,
                                           2 * shape->width, widest);
 }

@@ -9,9 +9,9 @@
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 
 #include "base/worker.h"
-#include "jobs/linear/dense/methods/steps.h"
+#include "jobs/linear/dense/methods/method.h"
 #include "jobs/linear/dense/panels/panel_file.h"
-#include "jobs/linear/reader.h"
+#include "jobs/linear/matrix/reader.h"
 
 /* The choices of a fit. */
 struct placement {
@@ -20,7 +20,7 @@ struct placement {
     int64_t resident; /* rounds in host memory */
     int64_t rhs;      /* right-hand sides solved together */
     bool durable;     /* finished panels go straight to the checkpoint folder */
-    bool tensor;      /* a card factors on tensor cores, and holds A in double for GMRES */
+    bool tensor;      /* a card factors on tensor cores, and holds A in double for GCR */
     bool finished;    /* the factors exist already */
 };
 
@@ -53,7 +53,8 @@ struct panels {
     int64_t shared; /* panels that have passed through the rings */
 
     struct panel_file scratch, durable;
-    int64_t saved; /* panels in the durable file */
+    const struct scaling *scaling; /* which a checkpoint names */
+    int64_t saved;                 /* panels in the durable file */
     struct worker in, out;
     struct run *run;
 };

@@ -47,7 +47,7 @@ void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena
     factors->rhs.local = arena_keep_view(arena, IN_HOST, "this node's blocks of B", local.type,
                                          local.rows, most_dealt(rhs, block, factors->grid.cols));
     int64_t edges = local.rows + max64(local.cols, factors->rhs.local.cols) + 2 * block;
-    if (factors->shape->is_qr) {
+    if (factors->shape->method == &panel_qr) {
         factors->tau = arena_keep_view(arena, IN_HOST, "tau", local.type, local.cols, 1).data;
         factors->work = arena_keep_view(arena, IN_HOST, "workspace", local.type, edges * block, 1);
     } else {
@@ -74,8 +74,7 @@ int spread_open(struct spread_factors *factors, struct ranks *ranks)
     return STATUS_OK;
 }
 
-int spread_load(struct spread_factors *factors, struct strips strips, const struct reader *reader,
-                const struct source *source)
+int spread_load(struct spread_factors *factors, struct strips strips, struct dense_system *system)
 {
     int ranks = ranks_size(factors->ranks), order = factors->matrix.rows;
     bool across = strips.by_columns;
@@ -86,11 +85,12 @@ int spread_load(struct spread_factors *factors, struct strips strips, const stru
         int64_t own = ranks_rank(factors->ranks) * STRIP_LINES;
         int64_t count = min64(STRIP_LINES, lines - own);
         meter_switch(ACTIVITY_PARSE);
-        if (count > 0)
-            TRY(across ? reader_read(reader, source, false, 0, first + own,
-                                     view_cols(strips.buffer, 0, count))
-                       : reader_read(reader, source, false, first + own, 0,
-                                     view_rows(strips.buffer, 0, count)));
+        if (count > 0) {
+            struct view strip = (across ? view_cols : view_rows)(strips.buffer, 0, count);
+            int64_t row = across ? 0 : first + own, col = across ? first + own : 0;
+            TRY(reader_read(&system->reader, false, row, col, strip));
+            summary_add(&system->summary, false, row, col, strip, system->reader.threads);
+        }
         meter_switch(ACTIVITY_COMMUNICATION);
         factors->library->copy(factors->matrix, across ? 0 : first, across ? first : 0,
                                (struct spread){&line, across ? order : lines,
@@ -100,14 +100,15 @@ int spread_load(struct spread_factors *factors, struct strips strips, const stru
     }
     meter_switch(ACTIVITY_COMPUTE);
     factors->library->close_grid(&line);
-    return STATUS_OK;
+    return solver_review(&system->summary, &system->scaling, factors->shape->type, factors->ranks);
 }
 
 int spread_factor(struct spread_factors *factors)
 {
     const struct shape *shape = factors->shape;
-    TRY(shape->is_qr ? factors->library->qr(factors->matrix, factors->tau, factors->work)
-                     : factors->library->lu(factors->matrix, factors->pivots));
+    TRY(shape->method == &panel_qr
+            ? factors->library->qr(factors->matrix, factors->tau, factors->work)
+            : factors->library->lu(factors->matrix, factors->pivots));
     meter_count(COUNT_FLOPS, shape_flops(shape, shape->cols) / ranks_size(factors->ranks));
     return STATUS_OK;
 }
@@ -132,7 +133,7 @@ static int apply(void *context, enum part part, enum transform op, struct view b
     struct spread rhs = factors->rhs;
     rhs.cols = (int)block.cols;
     spread_take(rhs, block);
-    TRY(factors->shape->is_qr
+    TRY(factors->shape->method == &panel_qr
             ? solve_qr(factors, part, op, rhs)
             : factors->library->lu_solve(op, factors->matrix, factors->pivots, rhs));
     view_zero(block);

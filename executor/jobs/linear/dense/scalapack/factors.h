@@ -2,9 +2,8 @@
 #ifndef MATFIT_JOBS_LINEAR_DENSE_SCALAPACK_FACTORS_H
 #define MATFIT_JOBS_LINEAR_DENSE_SCALAPACK_FACTORS_H
 
-#include "jobs/linear/dense/panels/inverse.h"
 #include "jobs/linear/dense/scalapack/library.h"
-#include "jobs/linear/reader.h"
+#include "jobs/linear/dense/system.h"
 
 struct spread_factors {
     const struct scalapack *library;
@@ -31,8 +30,7 @@ struct strips spread_lay_load(struct spread_factors *factors, const struct job *
 void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena *arena);
 
 int spread_open(struct spread_factors *factors, struct ranks *ranks);
-int spread_load(struct spread_factors *factors, struct strips strips, const struct reader *reader,
-                const struct source *source);
+int spread_load(struct spread_factors *factors, struct strips strips, struct dense_system *system);
 int spread_factor(struct spread_factors *factors);
 struct inverse spread_inverse(struct spread_factors *factors);
 void spread_close(struct spread_factors *factors);

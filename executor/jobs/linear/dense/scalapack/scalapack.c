@@ -7,7 +7,6 @@
 #include "jobs/linear/dense/method.h"
 #include "jobs/linear/dense/scalapack/factors.h"
 #include "jobs/linear/dense/scalapack/spread.h"
-#include "jobs/linear/dense/solve.h"
 
 #include <math.h>
 #include <unistd.h>
@@ -22,10 +21,9 @@ enum { MOST_RHS = 512, MOST_PACKED_COLUMNS = 16384 };
 #define EFFICIENCY 0.7
 
 struct attempt {
-    struct reader reader;
+    struct dense_system system;
     struct spread_factors factors;
     struct strips strips;
-    struct dense_solver solver;
 };
 
 static bool is_installed(void)
@@ -42,7 +40,7 @@ static bool applies(const struct job *job, const struct budget *budget)
 {
     const struct dense_model *model = model_of(job);
     if (budget->nodes < 2 || budget->gpus || job->rows != job->cols || job->spec->factors ||
-        model->keeps || model->mixed)
+        job_keeps_factors(job) || model->mixed)
         return false;
     struct grid grid = grid_squarest(budget->nodes, 0);
     int64_t block = spread_block_size(budget->cpus);
@@ -51,21 +49,28 @@ static bool applies(const struct job *job, const struct budget *budget)
            is_installed();
 }
 
+static void lay_scale(struct attempt *attempt, const struct job *job, const struct fit *fit,
+                      struct arena *arena)
+{
+    dense_phase(job, PHASE_SCALE, arena);
+    system_take_scaling(&attempt->system, job, reader_threads(job, fit->cpus), arena);
+}
+
 static void lay_load(struct attempt *attempt, const struct job *job, const struct fit *fit,
                      struct arena *arena)
 {
-    arena_phase(arena, "load");
-    attempt->reader = reader_layout(reader_threads(job, fit->cpus), arena);
+    dense_phase(job, PHASE_LOAD, arena);
     attempt->strips = spread_lay_load(&attempt->factors, job, fit, arena);
 }
 
 static void lay_factor(struct attempt *attempt, const struct fit *fit, struct arena *arena)
 {
     int64_t rhs = scalapack_choices(fit)->rhs;
-    arena_phase(arena, "factor");
+    dense_phase(attempt->system.solver.job, PHASE_FACTOR, arena);
     spread_lay_factor(&attempt->factors, rhs, arena);
     struct view local = attempt->factors.matrix.local;
-    int64_t depth = attempt->factors.shape->is_qr ? local.rows : attempt->factors.matrix.block_cols;
+    int64_t depth = attempt->factors.shape->method->is_unitary ? local.rows
+                                                               : attempt->factors.matrix.block_cols;
     blas_note_memory(
         arena, (struct blas_calls){local.type, local.rows, rhs, local.rows, fit->cpus, false});
     /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */
@@ -78,28 +83,38 @@ static void lay_factor(struct attempt *attempt, const struct fit *fit, struct ar
 static void lay_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
                       struct arena *arena)
 {
-    arena_phase(arena, "solve");
-    dense_solver_layout(&attempt->solver, job, attempt->factors.shape, attempt->reader, fit->cpus,
-                        scalapack_choices(fit)->rhs, arena);
+    dense_phase(job, PHASE_SOLVE, arena);
+    system_take_solving(&attempt->system, &job->inputs->matrix.info, scalapack_choices(fit)->rhs, 1,
+                        arena);
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    struct attempt attempt;
+    struct attempt attempt = {0};
+    lay_scale(&attempt, job, fit, arena);
     lay_load(&attempt, job, fit, arena);
     lay_factor(&attempt, fit, arena);
     lay_solve(&attempt, job, fit, arena);
+}
+
+static void refit(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    scalapack_choices(fit)->rhs = 1;
+    if (budget)
+        job_grow_choice(job, fit, budget, &scalapack_choices(fit)->rhs, 1,
+                        min64(rhs_count(job), MOST_RHS));
 }
 
 static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct shape *shape = &model_of(job)->shape;
     int64_t rhs = rhs_count(job);
-    job_grow_choice(job, fit, budget, &scalapack_choices(fit)->rhs, 1, min64(rhs, MOST_RHS));
+    refit(job, budget, fit);
     struct grid grid = grid_squarest(fit->nodes, 0);
     double entries = (double)job->rows * (double)job->cols;
     double solve_flops = (element_is_complex(job->type) ? 16 : 4) * entries * (double)rhs;
-    double passes = 1 + (double)divide_up(rhs, scalapack_choices(fit)->rhs);
+    double passes =
+        1 + dense_refining_passes(job) * (double)divide_up(rhs, scalapack_choices(fit)->rhs);
     double traffic =
         entries * (double)element_size(job->type) * (0.5 / grid.rows + 0.5 / grid.cols);
     fit->chunks = 1;
@@ -109,33 +124,46 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
                        fit->nodes +
                    traffic / budget->rates.network_bytes;
     snprintf(fit->method, sizeof fit->method, "ScaLAPACK %s in memory, on a %d x %d grid of nodes",
-             shape->is_qr ? "QR" : "LU", grid.rows, grid.cols);
+             shape->method->title, grid.rows, grid.cols);
 }
 
-static int run_job(const struct job *job, const struct fit *fit, struct run *run)
+static int factor_and_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
+                            int level, struct run *run)
 {
-    struct attempt attempt;
+    struct dense_system *system = &attempt->system;
+    lay_scale(attempt, job, fit, run->arena);
+    TRY(system_scale(system, level, run));
+
+    meter_phase("load");
+    lay_load(attempt, job, fit, run->arena);
+    TRY(run->arena->status);
+    TRY(spread_open(&attempt->factors, run->ranks));
+    TRY(spread_load(&attempt->factors, attempt->strips, system));
+
+    meter_phase("factor");
+    lay_factor(attempt, fit, run->arena);
+    TRY(run->arena->status);
+    run->cpu->ops->set_threads(run->cpu, fit->cpus);
+    TRY(spread_factor(&attempt->factors));
+
+    lay_solve(attempt, job, fit, run->arena);
+    return solver_run_job(
+        &system->solver,
+        system_factorization(system, spread_inverse(&attempt->factors), fit->cpus, run), run);
+}
+
+static int run_job(const struct job *job, const struct fit *fit, int *level, struct run *run)
+{
+    struct attempt attempt = {0};
     if (checkpoint_state(run->checkpoint))
         checkpoint_discard(run->checkpoint, "the matrix now fits in the nodes' memory, and "
                                             "ScaLAPACK cannot resume a checkpoint");
-    meter_phase("load");
-    lay_load(&attempt, job, fit, run->arena);
-    TRY(run->arena->status);
-    TRY(spread_open(&attempt.factors, run->ranks));
-    TRY(spread_load(&attempt.factors, attempt.strips, &attempt.reader, job->inputs->matrix.source));
-
-    meter_phase("factor");
-    lay_factor(&attempt, fit, run->arena);
-    TRY(run->arena->status);
-    run->cpu->ops->set_threads(run->cpu, fit->cpus);
-    TRY(spread_factor(&attempt.factors));
-
-    lay_solve(&attempt, job, fit, run->arena);
-    TRY(run->arena->status);
-    TRY(dense_solver_run(&attempt.solver, spread_inverse(&attempt.factors), NULL, run));
+    int status = factor_and_solve(&attempt, job, fit, *level, run);
+    *level = attempt.system.scaling.level;
     /* Not after a failure: that would wait for the other ranks. */
-    spread_close(&attempt.factors);
-    return STATUS_OK;
+    if (!status || status == STATUS_RESCALED || status == STATUS_UNSTABLE)
+        spread_close(&attempt.factors);
+    return status;
 }
 
-const struct dense_method scalapack_method = {applies, fit_job, layout, run_job};
+const struct dense_method scalapack_method = {applies, fit_job, layout, run_job, refit};

@@ -1,7 +1,7 @@
 /* How long the slab method takes. */
 #include "base/sizes.h"
 #include "jobs/linear/dense/panels/factor.h"
-#include "jobs/linear/dense/slabs/slabs.h"
+#include "jobs/linear/dense/slabs/kept.h"
 
 #include <math.h>
 
@@ -112,7 +112,7 @@ static void add_factoring(struct costing *costing, double pass)
     }
     /* Panels run far below gemm's rate: bound by latency on a card, and by memory on cores. */
     double entries = (double)shape->cols * ((double)shape->rows - (double)shape->cols / 2);
-    double weight = (shape->is_qr ? 2 : 1) * (element_is_complex(shape->type) ? 3 : 1);
+    double weight = shape->method->flops * (element_is_complex(shape->type) ? 3 : 1);
     costing->fit->seconds +=
         placement->gpus ? weight * (5e-6 * (double)shape->cols + entries * 1e-10)
                         : weight * entries * (60 + 1.5 * (double)shape->width / placement->cpus) /
@@ -124,9 +124,11 @@ static void add_solving(struct costing *costing, double pass)
     const struct job *job = costing->job;
     const struct placement *placement = &costing->placement;
     const struct rates *rates = &costing->budget->rates;
-    double steps = model_of(job)->mixed && !placement->tensor ? 5 : 1, rhs = (double)rhs_count(job);
-    double blocks = ceil(rhs / (double)placement->rhs) * steps;
-    double sweeps = blocks + (placement->finished ? 0 : 2) + (placement->tensor ? 100 * rhs : 0);
+    double passes = placement->tensor ? 0 : dense_refining_passes(job), steps = 1 + passes;
+    double rhs = (double)rhs_count(job);
+    double blocks = ceil(rhs / (double)placement->rhs);
+    double sweeps =
+        blocks * steps + (placement->finished ? 0 : 2) + (placement->tensor ? 100 * rhs : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
     double spilled =
         bytes_between(costing, costing->resident_end, costing->spilled_end, PART_WHOLE);
@@ -137,34 +139,35 @@ static void add_solving(struct costing *costing, double pass)
                                                 rates->node_memory_bytes);
     double one_device = costing->flop_rate / placement_devices(placement) / placement->nodes;
     add_sweep(costing,
-              flops * (costing->shape.is_qr ? 1.5 : 1) / one_device + sweeps * bytes / memory_rate,
+              flops * (costing->shape.method->is_unitary ? 1.5 : 1) / one_device +
+                  sweeps * bytes / memory_rate,
               sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE), sweeps * bytes,
               sweeps * spilled);
     add_broadcast(costing, sweeps * bytes);
+    /* A matrix that is named beside kept factors is read once, to summarize it. */
+    passes = blocks * passes + (placement->finished && job->inputs->matrix.present);
     costing->fit->disk_bytes +=
-        sweeps * spilled + (slabs_choices(costing->fit)->input_copy ? 0 : blocks) *
+        sweeps * spilled + (slabs_choices(costing->fit)->input_copy ? 0 : passes) *
                                (double)job->inputs->matrix.info.read_bytes / placement->nodes;
     if (placement->finished)
         costing->fit->seconds += (bytes - spilled) / rates->input_read_bytes;
-    /* The check goes over each chunk twice more, by lines and across them. */
-    pass +=
-        2 * dense_memory_pass_seconds(job, costing->budget, reader_threads(job, placement->cpus));
-    if (job->inputs->matrix.present)
-        costing->fit->seconds += (job->rows > job->cols ? 2 : 1) *
-                                 (blocks * pass + flops / (placement->cpus * rates->core_flops)) /
-                                 placement->nodes;
+    pass += dense_memory_pass_seconds(job, costing->budget, reader_threads(job, placement->cpus));
+    costing->fit->seconds +=
+        (job->rows == job->cols ? 1 : 2) *
+        (passes * pass + 2 * flops * (1 - 1 / steps) / (placement->cpus * rates->core_flops)) /
+        placement->nodes;
 }
 
 void slabs_predict(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    struct costing costing = {job, budget, slabs_shape(job, false),
-                              slabs_placement(job, fit, false), .fit = fit};
+    struct costing costing = {job, budget, model_of(job)->shape, slabs_placement(job, fit),
+                              .fit = fit};
     const struct shape *shape = &costing.shape;
     const struct placement *placement = &costing.placement;
     int64_t slab = placement->slots * placement_devices(placement);
     double slab_cols =
         (double)min64(max64(slab, 1) * shape->width, shape->cols) / placement_devices(placement);
-    double half_rate_cols = fit->gpus ? 300 : shape->is_qr ? 120 : 40;
+    double half_rate_cols = fit->gpus ? 300 : shape->method->is_unitary ? 120 : 40;
     costing.flop_rate = dense_gemm_rate(budget, shape->type) * fit->nodes *
                         (fit->gpus ? 0.85 : 0.95) * slab_cols / (slab_cols + half_rate_cols);
     costing.flop_rate *= placement->tensor ? 2.5 : 1;
@@ -184,6 +187,8 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     add_solving(&costing, pass);
     if (placement->durable)
         fit->output_bytes = bytes_mul(shape->panels, panel_file_of(shape, 0, 0).record_bytes);
+    if (job_keeps_factors(job))
+        fit->output_bytes += matrix_file_bytes(&job->inputs->matrix.info);
     fit->spilled_bytes =
         (uint64_t)bytes_between(&costing, costing.resident_end, costing.spilled_end, PART_WHOLE);
 }

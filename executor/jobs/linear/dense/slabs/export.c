@@ -1,20 +1,30 @@
-/* Kept factors as ordinary files: A[P, :] = L U, or A = Q R (for a wide matrix, its adjoint). */
+/* Kept factors as ordinary files: A[P, :] = L U, or A = Q R (for a wide matrix, its adjoint).
+ * The scales are taken out again, but for those of Q's rows: then D A = Q R. */
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/panels/feed.h"
+#include "jobs/linear/dense/panels/inverse.h"
 #include "jobs/linear/dense/slabs/kept.h"
 #include "matrix/formats/result_file.h"
 
 struct exporting {
-    struct loaded_factors *held;
+    struct loaded_factors *loaded;
     struct result_file *file;
+    const double *long_scales, *short_scales; /* of what was factored */
 };
 
-static struct view column_of(const struct exporting *exporting, int64_t rows)
+static struct view zeroed_column(const struct exporting *exporting, int64_t rows)
 {
-    struct view column = view_block(exporting->held->block, 0, 0, rows, 1);
+    struct view column = view_block(exporting->loaded->slabs.system.transfer, 0, 0, rows, 1);
     view_zero(column);
     return column;
+}
+
+/* The scale of the row of A behind that row of L and U. */
+static double scale_behind(const struct exporting *exporting, int64_t row)
+{
+    const int64_t *order = exporting->loaded->order;
+    return order ? exporting->long_scales[order[row]] : 1;
 }
 
 static int write_upper_panel(void *context, int which, struct panel panel)
@@ -24,29 +34,36 @@ static int write_upper_panel(void *context, int which, struct panel panel)
     struct view triangle = shape_triangle(panel.shape, panel.index, panel.view);
     int64_t top = panel.index * panel.shape->width;
     for (int64_t col = 0; col < panel.view.cols; col++) {
-        struct view column = column_of(exporting, panel.shape->cols);
+        struct view column = zeroed_column(exporting, panel.shape->cols);
         view_copy(view_rows(column, 0, top), view_block(panel.view, 0, col, top, 1));
         view_copy(view_rows(column, top, col + 1), view_block(triangle, 0, col, col + 1, 1));
+        for (int64_t row = 0; exporting->loaded->slabs.system.scaling.level && row <= top + col;
+             row++)
+            view_set(column, row, 0,
+                     view_get(column, row, 0) / scale_behind(exporting, row) /
+                         exporting->short_scales[top + col]);
         TRY(result_file_write(exporting->file, 0, top + col, column, false));
     }
     return STATUS_OK;
 }
 
 /* Panels go from the last to the first. `positions` is where the later ones' swaps send each row.
- */
+ * With no file, that is all it finds. */
 static int write_lower_panel(void *context, int which, struct panel panel)
 {
     (void)which;
     const struct exporting *exporting = context;
-    int64_t *positions = exporting->held->positions, top = panel.index * panel.shape->width;
-    for (int64_t col = 0; col < panel.view.cols; col++) {
-        struct view column = column_of(exporting, panel.shape->rows);
+    int64_t *positions = exporting->loaded->positions, top = panel.index * panel.shape->width;
+    for (int64_t col = 0; exporting->file && col < panel.view.cols; col++) {
+        struct view column = zeroed_column(exporting, panel.shape->rows);
         view_set(column, top + col, 0, 1);
         for (int64_t row = top + col + 1; row < column.rows; row++)
-            view_set(column, positions[row], 0, view_get(panel.view, row, col));
+            view_set(column, positions[row], 0,
+                     view_get(panel.view, row, col) * (scale_behind(exporting, top + col) /
+                                                       scale_behind(exporting, positions[row])));
         TRY(result_file_write(exporting->file, 0, top + col, column, false));
     }
-    struct view pivots = step_tail(panel);
+    struct view pivots = panel_tail(panel);
     for (int64_t row = pivots.cols - 1; row >= 0; row--) {
         int64_t other = top + *(const int32_t *)view_at(pivots, 0, row),
                 moved = positions[top + row];
@@ -58,38 +75,56 @@ static int write_lower_panel(void *context, int which, struct panel panel)
 
 static int write_upper(struct exporting *exporting)
 {
-    struct panels *panels = &exporting->held->panels;
+    struct panels *panels = &exporting->loaded->slabs.panels;
     return feed_sweep(panels, (struct sweep){PART_UPPER, panels->shape.panels, false, 1,
                                              write_upper_panel, exporting});
 }
 
 static int write_lower(struct exporting *exporting)
 {
-    struct panels *panels = &exporting->held->panels;
+    struct panels *panels = &exporting->loaded->slabs.panels;
     for (int64_t row = 0; row < panels->shape.rows; row++)
-        exporting->held->positions[row] = row;
+        exporting->loaded->positions[row] = row;
     return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, true, 1,
                                              write_lower_panel, exporting});
 }
 
-/* After write_lower. */
+static int find_order(struct exporting *exporting)
+{
+    struct loaded_factors *loaded = exporting->loaded;
+    TRY(write_lower(exporting));
+    for (int64_t row = 0; row < loaded->slabs.panels.shape.rows; row++)
+        loaded->order[loaded->positions[row]] = row;
+    return STATUS_OK;
+}
+
 static int write_order(struct exporting *exporting)
 {
+    const struct loaded_factors *loaded = exporting->loaded;
+    struct view order = view_of(loaded->positions, REAL64, loaded->slabs.panels.shape.rows, 1);
     result_file_hold_integers(exporting->file);
-    const struct loaded_factors *held = exporting->held;
-    struct view order = view_of(held->order, REAL64, held->kept.shape.rows, 1);
     for (int64_t row = 0; row < order.rows; row++)
-        view_set(order, held->positions[row], 0, (double)row);
+        view_set(order, row, 0, (double)loaded->order[row]);
     return result_file_write(exporting->file, 0, 0, order, false);
+}
+
+static int write_scales(struct exporting *exporting)
+{
+    return result_file_write(exporting->file, 0, 0,
+                             view_of((double *)exporting->long_scales, REAL64,
+                                     exporting->loaded->slabs.panels.shape.rows, 1),
+                             false);
 }
 
 static int write_orthogonal(struct exporting *exporting)
 {
-    struct loaded_factors *held = exporting->held;
-    struct inverse inverse = inverse_of_panels(&held->panels);
-    for (int64_t first = 0; first < inverse.shape->cols; first += held->block.cols) {
+    struct loaded_factors *loaded = exporting->loaded;
+    struct inverse inverse = inverse_of_panels(&loaded->slabs.panels);
+    for (int64_t first = 0; first < inverse.shape->cols;
+         first += loaded->slabs.system.transfer.cols) {
         struct view block =
-            view_cols(held->block, 0, min64(held->block.cols, inverse.shape->cols - first));
+            view_cols(loaded->slabs.system.transfer, 0,
+                      min64(loaded->slabs.system.transfer.cols, inverse.shape->cols - first));
         view_zero(block);
         for (int64_t col = 0; col < block.cols; col++)
             view_set(block, first + col, col, 1);
@@ -99,28 +134,39 @@ static int write_orthogonal(struct exporting *exporting)
     return STATUS_OK;
 }
 
-int dense_export(void *opaque, const char *folder, enum result_format format)
+int dense_export(struct solver *solver, const char *folder, enum result_format format)
 {
-    struct exporting exporting = {opaque, NULL};
-    const struct shape *shape = &exporting.held->kept.shape;
+    struct loaded_factors *loaded = (struct loaded_factors *)solver;
+    const struct shape *shape = &loaded->slabs.panels.shape;
+    const struct scaling *scaling = solver->scaling;
+    struct exporting exporting = {loaded, NULL,
+                                  shape->adjoint ? scaling->col_scales : scaling->row_scales,
+                                  shape->adjoint ? scaling->row_scales : scaling->col_scales};
+    bool is_lu = shape->method == &panel_lu,
+         scales_q = scaling->cap_tag || (scaling->level && shape->rows == shape->cols);
+    if (is_lu)
+        TRY(find_order(&exporting));
+    else if (solver->job->spec->job == JOB_LU)
+        warning("LU's pivots grew, so these factors are Q and R");
     const struct result_shape square = {shape->type, shape->cols, shape->cols, false, false};
     const struct {
-        bool for_qr;
+        bool wanted;
         const char *name;
         struct result_shape shape;
         int (*write)(struct exporting *exporting);
     } files[] = {
-        {false, "L", square, write_lower},
-        {false, "U", square, write_upper},
-        {false, "P", {REAL64, shape->rows, 1, true, false}, write_order},
-        {true, "Q", {shape->type, shape->rows, shape->cols, false, false}, write_orthogonal},
-        {true, "R", square, write_upper},
+        {is_lu, "L", square, write_lower},
+        {is_lu, "U", square, write_upper},
+        {is_lu, "P", {REAL64, shape->rows, 1, true, false}, write_order},
+        {!is_lu, "Q", {shape->type, shape->rows, shape->cols, false, false}, write_orthogonal},
+        {!is_lu, "R", square, write_upper},
+        {!is_lu && scales_q, "D", {REAL64, shape->rows, 1, true, false}, write_scales},
     };
     for (size_t index = 0; index < COUNT_OF(files); index++) {
-        if (files[index].for_qr != shape->is_qr)
+        if (!files[index].wanted)
             continue;
         TRY(result_file_open(&exporting.file, folder, files[index].name, format, files[index].shape,
-                             exporting.held->result_buffer));
+                             solver->result_buffer));
         TRY(result_file_close(exporting.file, files[index].write(&exporting)));
     }
     return STATUS_OK;

@@ -18,34 +18,32 @@ static uint64_t peak_of(const struct job *job, const struct fit *fit, enum space
     return arena.peak[space];
 }
 
-static int64_t held_slots(const struct job *job, const struct fit *fit, bool fallback)
+static int64_t held_slots(const struct job *job, const struct fit *fit)
 {
-    struct shape shape = slabs_shape(job, fallback);
-    struct placement placement = slabs_placement(job, fit, fallback);
-    return divide_up(placement_rounds(&shape, &placement), placement_devices(&placement));
+    struct placement placement = slabs_placement(job, fit);
+    return divide_up(placement_rounds(&model_of(job)->shape, &placement),
+                     placement_devices(&placement));
 }
 
 /* A slab of one needs a ring beside it, so a few panels are leaner held. */
-static int64_t leanest_slots(const struct job *job, const struct fit *fit, bool fallback)
+static int64_t leanest_slots(const struct job *job, const struct fit *fit)
 {
-    int64_t held = held_slots(job, fit, fallback), least = job->spec->factors ? 0 : 1;
+    int64_t held = held_slots(job, fit), least = job->spec->factors ? 0 : 1;
     return held <= least + (fit->gpus > 1 || fit->nodes > 1 ? 0 : RING) ? held : least;
 }
 
-static void fill_memory(const struct job *job, const struct budget *budget, struct fit *fit,
-                        bool fallback)
+static void fill_memory(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    int64_t *slots = fallback ? &slabs_choices(fit)->fallback_slots : &slabs_choices(fit)->slots;
-    int64_t held = *slots = held_slots(job, fit, fallback);
-    int64_t least = leanest_slots(job, fit, fallback);
+    int64_t *slots = &slabs_choices(fit)->slots;
+    int64_t held = *slots = held_slots(job, fit);
+    int64_t least = leanest_slots(job, fit);
     if (least == held || job_fits(job, fit, budget))
         return;
     job_grow_choice(job, fit, budget, slots, least, held - 1);
     if (!fit->gpus)
         return;
-    struct shape shape = slabs_shape(job, fallback);
-    int64_t *resident =
-        fallback ? &slabs_choices(fit)->fallback_resident : &slabs_choices(fit)->resident;
+    struct shape shape = model_of(job)->shape;
+    int64_t *resident = &slabs_choices(fit)->resident;
     int64_t rounds = divide_up(shape.panels, fit->nodes);
     /* With every panel in host memory the staging buffers go, so try that apart. */
     *resident = job->spec->factors ? rounds - *slots * fit->gpus : rounds;
@@ -53,12 +51,13 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
         job_grow_choice(job, fit, budget, resident, 0, *resident - 1);
 }
 
-/* GMRES takes one real right-hand side at a time, so it serves only a few. */
+/* GCR takes one real right-hand side at a time, so it serves only a few. */
 static bool suits_tensor_cores(const struct job *job, const struct fit *fit)
 {
     const struct dense_model *model = model_of(job);
-    return model->mixed && !model->shape.is_qr && job->type == REAL64 && fit->gpus == 1 &&
-           fit->nodes == 1 && job->cols >= 512 && rhs_count(job) <= 1 + job->cols / 8192;
+    return model->mixed && model->shape.method == &panel_lu && job->type == REAL64 &&
+           fit->gpus == 1 && fit->nodes == 1 && job->cols >= 512 &&
+           rhs_count(job) <= 1 + job->cols / 8192;
 }
 
 /* Only from what the factors leave over. */
@@ -73,15 +72,15 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
 {
     int64_t rhs = rhs_count(job);
     struct slabs_choices *choices = slabs_choices(fit);
-    choices->fallback_slots = leanest_slots(job, fit, true);
-    choices->slots = held_slots(job, fit, false);
+    choices->resident = choices->input_copy = 0;
+    choices->slots = held_slots(job, fit);
     choices->rhs = rhs;
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
     if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, FEW_RHS),
                          min64(rhs, HELD_RHS))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
-        choices->slots = leanest_slots(job, fit, false);
+        choices->slots = leanest_slots(job, fit);
         choices->rhs = 1;
         struct budget share = *budget;
         int parts = job->spec->factors ? 1 : 4;
@@ -90,23 +89,26 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
         share.device_bytes =
             share.device_bytes / parts + peak_of(job, fit, SPACE_DEVICE) / parts * (parts - 1);
         job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1, min64(rhs, STREAMED_RHS));
-        fill_memory(job, budget, fit, false);
+        fill_memory(job, budget, fit);
     }
-    if (model_of(job)->mixed) {
+    if (model_of(job)->mixed || job->serves)
         choose_input_copy(job, budget, fit);
-        struct budget spent = *budget;
-        spent.host_bytes = peak_of(job, fit, SPACE_HOST);
-        spent.device_bytes = peak_of(job, fit, SPACE_DEVICE);
-        fill_memory(job, &spent, fit, true);
-    }
+}
+
+void slabs_refit(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    *slabs_choices(fit) =
+        (struct slabs_choices){1, slabs_choices(fit)->durable, .slots = leanest_slots(job, fit)};
+    if (budget)
+        choose(job, budget, fit);
 }
 
 static void describe(const struct job *job, struct fit *fit)
 {
-    struct shape shape = slabs_shape(job, false);
-    struct placement placement = slabs_placement(job, fit, false);
-    const char *name = shape.is_qr ? "QR" : "LU",
-               *precision = placement.tensor ? " on tensor cores, refined by GMRES"
+    struct shape shape = model_of(job)->shape;
+    struct placement placement = slabs_placement(job, fit);
+    const char *name = shape.method->title,
+               *precision = placement.tensor ? " on tensor cores, refined by GCR"
                             : slabs_choices(fit)->input_copy
                                 ? " in single, refined from a copy in double"
                             : model_of(job)->mixed ? " in single, refined"
@@ -132,11 +134,11 @@ static void describe(const struct job *job, struct fit *fit)
 
 void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    struct shape shape = slabs_shape(job, false);
+    struct shape shape = model_of(job)->shape;
     double seconds =
         shape_flops(&shape, shape.cols) / dense_gemm_rate(budget, shape.type) / fit->nodes;
     slabs_choices(fit)->durable =
-        model_of(job)->keeps || (!job->spec->factors && seconds > DURABLE_SECONDS);
+        job_keeps_factors(job) || (!job->spec->factors && seconds > DURABLE_SECONDS);
     choose(job, budget, fit);
     slabs_predict(job, budget, fit);
     describe(job, fit);

@@ -1,148 +1,182 @@
 #include "jobs/linear/dense/slabs/kept.h"
 
-#include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/feed.h"
-#include "jobs/linear/factors.h"
-#include "matrix/formats/result_file.h"
+#include "jobs/linear/dense/panels/inverse.h"
+#include "matrix/blocks.h"
+#include "store/file_index.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-static void lay_out(struct loaded_factors *held, struct placement placement, struct arena *arena)
+#define SUMMARY_FILE "summary"
+/* A copy this small is kept in any case. */
+#define SMALL_COPY_BYTES (64 * MIB)
+
+void keeping_take(struct keeping *keeping, const struct job *job, struct arena *arena)
 {
-    const struct shape *shape = &held->kept.shape;
-    uint64_t order_bytes = shape->is_qr ? 0 : shape->rows * sizeof *held->order;
-    panels_layout(&held->panels, *shape, placement, arena);
-    held->block = arena_keep_view(arena, IN_PINNED, "right-hand sides", shape->type, shape->rows,
-                                  placement.rhs);
-    held->order = arena_keep(arena, IN_HOST, "row order", order_bytes);
-    held->positions = arena_keep(arena, IN_HOST, "row positions", order_bytes);
-    held->result_buffer = arena_keep(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
-    blas_note_memory(arena, (struct blas_calls){shape->type, shape->rows, placement.rhs,
-                                                shape->rows, placement.cpus, false});
+    arena_phase(arena, "keep");
+    matrix_file_take(&keeping->copy, &job->inputs->matrix.info, arena);
+    keeping->buffer = arena_take(arena, IN_HOST, "blocks of the input", BLOCKS_BUFFER_BYTES);
 }
 
-/* Leaves the layout's bytes in `needed`. */
-static bool fits(struct loaded_factors *held, struct placement placement,
-                 const struct budget *budget, struct budget *needed)
+/* Whether the sketch can vouch for any solution: the matrix is about as well conditioned as a
+ * random one, its lines are in like units, and its equations each have most of the unknowns. */
+static bool needs_no_refinement(const struct solver *solver)
 {
-    struct arena arena;
-    arena_init_counting(&arena, placement.gpus > 0);
-    lay_out(held, placement, &arena);
-    needed->host_bytes = arena.peak[SPACE_HOST];
-    needed->device_bytes = arena.peak[SPACE_DEVICE];
-    return needed->host_bytes <= budget->host_bytes && needed->device_bytes <= budget->device_bytes;
+    const struct summary *summary = solver->summary;
+    int64_t side = min64(summary->rows, summary->cols);
+    double spread = column_max(view_of(summary->units, REAL64, side, 1), 0, UNWEIGHTED) *
+                    column_max(view_of(summary->per_unit, REAL64, side, 1), 0, UNWEIGHTED);
+    double least_rcond = fmax(0.01 / (double)side, sqrt(element_epsilon(solver->job->type)));
+    return solver->worst.checked == CHECKED_SKETCH && !solver->scaling->level &&
+           solver->condition.rcond > least_rcond && spread < BALANCED_SPREAD &&
+           (!summary->row_sums || summary->facts[SUMMARY_FULLNESS] > (double)summary->cols / 8);
 }
 
-/* As many panels as fit stay on the device, and then in host memory. */
-static int choose(struct loaded_factors *held, struct budget *budget, struct placement *placement)
+int keeping_save(struct keeping *keeping, const struct slabs *slabs, const char *folder,
+                 json_t *layout)
 {
-    const struct shape *shape = &held->kept.shape;
-    struct budget needed = *budget;
-    *placement = (struct placement){
-        budget->cpus,    budget->gpus > 0, 1, shape->panels, .rhs = shape->is_qr ? shape->width : 1,
-        .finished = true};
-    while (!fits(held, *placement, budget, &needed))
-        if (--placement->slots < 0) {
-            *budget = needed;
-            return STATUS_NO_FIT;
-        }
-    placement->resident = placement->gpus ? shape->panels - placement->slots : 0;
-    while (!fits(held, *placement, budget, &needed))
-        placement->resident--;
-    return STATUS_OK;
+    const struct solver *solver = &slabs->system.solver;
+    const struct source *matrix = solver->job->inputs->matrix.source;
+    TRY(panels_keep(&slabs->panels, folder, layout));
+    TRY(index_write(folder, SUMMARY_FILE, solver->summary->all.data,
+                    packed_bytes(solver->summary->all), json_object_get(layout, "files")));
+    if (matrix_file_bytes(&matrix->info) > SMALL_COPY_BYTES && needs_no_refinement(solver))
+        return STATUS_OK;
+    return matrix_file_write(&keeping->copy, matrix, keeping->buffer, folder, layout);
 }
 
-void swap_order(int64_t *order, struct view pivots)
+static bool has_summary(const json_t *layout)
 {
+    return json_object_get(json_object_get(layout, "files"), SUMMARY_FILE);
+}
+
+static void lay_out(struct loaded_factors *loaded, const struct job *job, const struct fit *fit,
+                    struct arena *arena)
+{
+    const struct dense_model *model = model_of(job);
+    const struct input *named = &job->inputs->matrix;
+    struct dense_system *system = &loaded->slabs.system;
+    struct matrix_info copied;
+    arena_phase(arena, "solve");
+    system_take_scaling(system, job, reader_threads(job, fit->cpus), arena);
+    slabs_take_panels(&loaded->slabs, fit, arena);
+    loaded->has_copy =
+        !named->present && matrix_file_describe(model->kept, job->rows, job->cols, &copied);
+    if (loaded->has_copy)
+        matrix_file_take(&loaded->copy, &copied, arena);
+    system_take_solving(system,
+                        named->present     ? &named->info
+                        : loaded->has_copy ? &copied
+                                           : NULL,
+                        slabs_choices(fit)->rhs,
+                        slabs_choices(fit)->input_copy ? max64(job->rows, job->cols) : 1, arena);
+    if (loaded->has_copy)
+        system->matrix.reader = reader_of((struct reader){1, .buffers = system->reader.buffers},
+                                          &loaded->copy.source, &system->scaling);
+    if (!named->present && !has_summary(model->kept))
+        system->solver.summary = NULL;
+    uint64_t order_bytes =
+        job->serves && !model->shape.method->is_unitary ? job->rows * sizeof(int64_t) : 0;
+    loaded->order = arena_take(arena, IN_HOST, "row order", order_bytes);
+    loaded->positions = arena_take(arena, IN_HOST, "row positions", order_bytes);
+    loaded->unordered = arena_take_view(arena, IN_HOST, "vector before ordering", model->shape.type,
+                                        order_bytes ? job->rows : 0, 1);
+}
+
+void dense_kept_layout(const struct job *job, const struct fit *fit, struct arena *arena)
+{
+    struct loaded_factors loaded = {.has_copy = false};
+    lay_out(&loaded, job, fit, arena);
+}
+
+static int swap_earlier(void *context, int which, struct panel panel)
+{
+    struct loaded_factors *loaded = context;
+    struct device *device = panel.device;
+    int64_t top = panel.index * panel.shape->width, *order = loaded->order + top;
+    struct view window = loaded->slabs.panels.devices[which].window;
+    struct view pivots =
+        view_of(loaded->slabs.system.transfer.data, panel.shape->type, 1, panel.view.cols);
+    device->ops->swap_rows(device, LANE_COMPUTE, PLAIN, panel_tail(panel),
+                           view_block(window, top, 0, panel.shape->rows - top, top));
+    device->ops->copy(device, LANE_COMPUTE, pivots, panel_tail(panel));
+    TRY(device->ops->finish(device));
     for (int64_t row = 0; row < pivots.cols; row++) {
         int64_t other = *(const int32_t *)view_at(pivots, 0, row), moved = order[row];
         order[row] = order[other];
         order[other] = moved;
     }
-}
-
-static int swap_earlier(void *context, int which, struct panel panel)
-{
-    struct loaded_factors *held = context;
-    struct device *device = panel.device;
-    int64_t top = panel.index * panel.shape->width;
-    struct view window = held->panels.devices[which].window;
-    struct view pivots = view_of(held->block.data, panel.shape->type, 1, panel.view.cols);
-    device->ops->swap_rows(device, LANE_COMPUTE, PLAIN, step_tail(panel),
-                           view_block(window, top, 0, panel.shape->rows - top, top));
-    device->ops->copy(device, LANE_COMPUTE, pivots, step_tail(panel));
-    TRY(device->ops->finish(device));
-    swap_order(held->order + top, pivots);
     return STATUS_OK;
 }
 
-/* On a card one vector is bound by launches, so the panels become LAPACK's L and U: two trsv. */
-static int assemble(struct loaded_factors *held)
+/* Only ever for one vector, and whole. */
+static int apply_assembled(void *context, enum part part, enum transform op, struct view vector)
 {
-    const struct shape *shape = &held->kept.shape;
-    for (int64_t row = 0; row < shape->rows; row++)
-        held->order[row] = row;
-    held->assembled = true;
-    return feed_sweep(&held->panels,
-                      (struct sweep){PART_LOWER, shape->panels, false, 1, swap_earlier, held});
-}
-
-static int open_held(const char *output_dir, struct budget *budget, struct run *run, void **opaque)
-{
-    struct loaded_factors *held = *opaque = calloc(1, sizeof *held);
-    struct placement placement;
-    if (!held)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot open", output_dir);
-    TRY(kept_describe(output_dir, &held->kept));
-    TRY(choose(held, budget, &placement));
-    lay_out(held, placement, run->arena);
-    TRY(panels_start(&held->panels, run));
-    TRY(kept_open(&held->panels, output_dir, &held->kept));
-    bool on_card = placement.gpus && placement_is_held(&held->kept.shape, &placement);
-    return on_card && !held->kept.shape.is_qr ? assemble(held) : STATUS_OK;
-}
-
-static int solve_assembled(struct loaded_factors *held, struct view b, struct view vector)
-{
-    struct device_state *state = &held->panels.devices[0];
-    struct device *device = state->device;
-    size_t size = element_size(b.type);
-    for (int64_t row = 0; row < b.rows; row++)
-        memcpy(view_at(vector, row, 0), view_at(b, held->order[row], 0), size);
-    device->ops->copy(device, LANE_COMPUTE, held->panels.rhs, vector);
-    device->ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, state->window,
-                                held->panels.rhs);
-    device->ops->solve_triangle(device, LANE_COMPUTE, UPPER, PLAIN, state->window,
-                                held->panels.rhs);
-    device->ops->copy(device, LANE_COMPUTE, vector, held->panels.rhs);
+    (void)part, (void)op;
+    struct loaded_factors *loaded = context;
+    const struct panels *panels = &loaded->slabs.panels;
+    struct device *device = panels->devices[0].device;
+    struct view window = panels->devices[0].window, b = loaded->unordered;
+    size_t size = element_size(vector.type);
+    memcpy(b.data, vector.data, vector.rows * size);
+    for (int64_t row = 0; row < vector.rows; row++)
+        memcpy(view_at(vector, row, 0), (char *)b.data + loaded->order[row] * size, size);
+    device->ops->copy(device, LANE_COMPUTE, panels->rhs, vector);
+    device->ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, window, panels->rhs);
+    device->ops->solve_triangle(device, LANE_COMPUTE, UPPER, PLAIN, window, panels->rhs);
+    device->ops->copy(device, LANE_COMPUTE, vector, panels->rhs);
     return device->ops->finish(device);
 }
 
-static int solve_vector(void *opaque, struct view b, struct view x)
+/* On a card, launches take most of the time of one vector. So LU's panels become LAPACK's L and
+ * U, and a solve is two trsv. */
+static int assemble(struct loaded_factors *loaded)
 {
-    struct loaded_factors *held = opaque;
-    struct inverse inverse = inverse_of_panels(&held->panels);
-    struct view vector = view_cols(held->block, 0, 1);
-    if (held->assembled) {
-        TRY(solve_assembled(held, b, vector));
-    } else {
-        view_copy(view_rows(vector, 0, b.rows), b);
-        TRY(inverse.apply(inverse.context, PART_WHOLE, inverse.shape->adjoint ? ADJOINT : PLAIN,
-                          vector));
-    }
-    view_copy(x, view_rows(vector, 0, x.rows));
-    return STATUS_OK;
+    struct panels *panels = &loaded->slabs.panels;
+    for (int64_t row = 0; row < panels->shape.rows; row++)
+        loaded->order[row] = row;
+    loaded->slabs.system.inverse =
+        (struct inverse){&panels->shape, apply_assembled, .context = loaded};
+    return feed_sweep(
+        panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1, swap_earlier, loaded});
 }
 
-static void close_held(void *opaque)
+static int open_factors(const struct job *job, const struct fit *fit, struct run *run,
+                        struct solver **opened)
 {
-    struct loaded_factors *held = opaque;
-    if (held)
-        panels_close(&held->panels);
-    free(held);
+    const json_t *layout = model_of(job)->kept;
+    struct loaded_factors *loaded = calloc(1, sizeof *loaded);
+    char folder[PATH_MAX];
+    if (!loaded)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot open", job->spec->factors);
+    struct dense_system *system = &loaded->slabs.system;
+    struct panels *panels = &loaded->slabs.panels;
+    struct solver *solver = *opened = &system->solver;
+    lay_out(loaded, job, fit, run->arena);
+    TRY(panels_start(panels, run));
+    TRY(kept_load(solver, layout, folder));
+    TRY(panels_open_kept(panels, folder, layout));
+    if (loaded->has_copy)
+        TRY(matrix_file_open(&loaded->copy, folder, layout));
+    system->summary.finished = !job->inputs->matrix.present && solver->summary;
+    if (system->summary.finished)
+        TRY(index_read(folder, SUMMARY_FILE, system->summary.all.data,
+                       packed_bytes(system->summary.all), json_object_get(layout, "files")));
+    solver->factors = system_factorization(system, inverse_of_panels(panels), fit->cpus, run);
+    bool on_card = fit->gpus && placement_is_held(&panels->shape, &panels->placement);
+    return on_card && loaded->order && solver->summary ? assemble(loaded) : STATUS_OK;
 }
 
-const struct factors_kind dense_factors = {open_held, solve_vector, dense_export, close_held};
+static void close_factors(struct solver *solver)
+{
+    struct loaded_factors *loaded = (struct loaded_factors *)solver;
+    panels_close(&loaded->slabs.panels);
+    paged_close(&loaded->copy.pages);
+    free(loaded);
+}
+
+const struct kept_kind dense_kept = {open_factors, dense_export, close_factors};

@@ -1,138 +1,165 @@
-/* Ingest, factor, solve: the layout and the run of the slab method. */
+/* Scale, load, factor, solve: the layout and the run of the slab method. */
 #include "jobs/linear/dense/slabs/slabs.h"
 
 #include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/input_copy.h"
+#include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/factor.h"
-#include "jobs/linear/dense/solve.h"
-
-#include <string.h>
+#include "jobs/linear/dense/panels/gcr.h"
+#include "jobs/linear/dense/slabs/kept.h"
 
 struct attempt {
+    struct slabs slabs;
     const struct job *job;
-    bool fallback;
-    struct reader reader;
+    const struct fit *fit;
     struct input_copy copy;
-    struct panels panels;
     struct loader loader;
-    struct dense_solver solver;
     struct gcr gcr;
+    struct factorization plain; /* what GCR is preconditioned by */
+    struct keeping keeping;
     int64_t finished;
 };
 
-struct placement slabs_placement(const struct job *job, const struct fit *fit, bool fallback)
+struct placement slabs_placement(const struct job *job, const struct fit *fit)
 {
-    return (struct placement){
-        fit->cpus,
-        fit->gpus,
-        fit->nodes,
-        fallback ? slabs_choices(fit)->fallback_slots : slabs_choices(fit)->slots,
-        fallback ? slabs_choices(fit)->fallback_resident : slabs_choices(fit)->resident,
-        slabs_choices(fit)->rhs,
-        slabs_choices(fit)->durable,
-        slabs_choices(fit)->tensor && !fallback,
-        job->spec->factors != NULL};
+    const struct slabs_choices *choices = slabs_choices(fit);
+    return (struct placement){fit->cpus,
+                              fit->gpus,
+                              fit->nodes,
+                              choices->slots,
+                              choices->resident,
+                              solver_width(job, model_of(job)->shape.type, choices->rhs),
+                              choices->durable,
+                              choices->tensor,
+                              job->spec->factors != NULL};
 }
 
-struct shape slabs_shape(const struct job *job, bool fallback)
+void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)
 {
+    const struct job *job = slabs->system.solver.job;
     const struct shape *shape = &model_of(job)->shape;
-    return fallback ? shape_cut(shape->is_qr, job->type, job->rows, job->cols, 0) : *shape;
-}
-
-/* The threads share the factorization's calls, and each makes its own to check the solutions. */
-static void note_blas(const struct attempt *attempt, struct arena *arena)
-{
-    const struct panels *panels = &attempt->panels;
-    const struct shape *shape = &panels->shape;
-    const struct placement *placement = &panels->placement;
-    int64_t window = placement->finished ? 0 : panels->devices[0].window.cols;
-    int64_t cols = placement->gpus ? 0 : max64(window, placement->rhs);
-    int threads = placement->gpus ? 0 : placement->cpus;
+    struct placement placement = slabs_placement(job, fit);
+    panels_layout(&slabs->panels, *shape, placement, arena);
+    int64_t window = placement.finished ? 0 : slabs->panels.devices[0].window.cols;
+    int64_t cols = placement.gpus ? 0 : max64(window, placement.rhs);
+    int threads = placement.gpus ? 0 : placement.cpus;
+    /* The last kind finds the residuals of many right-hand sides. */
     const struct blas_calls kinds[] = {
         {shape->type, shape->rows, cols, shape->width, threads, false},
-        {shape->type, shape->width, shape->is_qr ? cols : 1, shape->rows, threads, false},
-        {attempt->job->type, shape->rows, placement->rhs, shape->rows,
-         placement->rhs > 1 ? attempt->reader.threads : 0, true}};
+        {shape->type, shape->width, shape->method->is_unitary ? cols : 1, shape->rows, threads,
+         false},
+        {double_of(shape->type), shape->rows, placement.rhs, shape->rows,
+         placement.rhs >= GEMM_COLUMNS ? placement.cpus : 0, false}};
     blas_note_several(arena, kinds, COUNT_OF(kinds));
 }
 
-static void lay_ingest(struct attempt *attempt, const struct fit *fit, struct arena *arena)
+static void lay_scale(struct attempt *attempt, struct arena *arena)
 {
-    const struct job *job = attempt->job;
-    struct shape shape = slabs_shape(job, attempt->fallback);
-    struct placement placement = slabs_placement(job, fit, attempt->fallback);
-    arena_phase(arena, attempt->fallback ? "load in double" : "load");
-    attempt->reader = reader_layout(reader_threads(job, fit->cpus), arena);
-    if (slabs_choices(fit)->input_copy && !attempt->fallback) {
-        input_copy_layout(&attempt->copy, job, arena);
-        job = attempt->job = &attempt->copy.job;
+    dense_phase(attempt->job, PHASE_SCALE, arena);
+    system_take_scaling(&attempt->slabs.system, attempt->job,
+                        reader_threads(attempt->job, attempt->fit->cpus), arena);
+}
+
+static void lay_load(struct attempt *attempt, struct arena *arena)
+{
+    struct dense_system *system = &attempt->slabs.system;
+    dense_phase(attempt->job, PHASE_LOAD, arena);
+    if (slabs_choices(attempt->fit)->input_copy) {
+        input_copy_layout(&attempt->copy, attempt->job, arena);
+        system->reader.source = &attempt->copy.source;
     }
-    panels_layout(&attempt->panels, shape, placement, arena);
-    if (!placement.finished)
-        loader_layout(&attempt->loader, &attempt->panels, job, attempt->reader, arena);
-    note_blas(attempt, arena);
+    slabs_take_panels(&attempt->slabs, attempt->fit, arena);
+    loader_layout(&attempt->loader, &attempt->slabs.panels, system, arena);
 }
 
 static void lay_factor(struct attempt *attempt, struct arena *arena)
 {
-    arena_phase(arena, attempt->fallback ? "factor in double" : "factor");
-    if (!attempt->job->spec->factors)
-        factor_layout(&attempt->panels, arena);
+    dense_phase(attempt->job, PHASE_FACTOR, arena);
+    factor_layout(&attempt->slabs.panels, arena);
 }
 
 static void lay_solve(struct attempt *attempt, struct arena *arena)
 {
-    struct panels *panels = &attempt->panels;
-    arena_phase(arena, attempt->fallback ? "solve in double" : "solve");
-    dense_solver_layout(&attempt->solver, attempt->job, &panels->shape, attempt->reader,
-                        panels->placement.cpus, panels->placement.rhs, arena);
-    attempt->solver.original.held = attempt->copy.lines;
-    if (panels->placement.tensor) {
-        gcr_layout(&attempt->gcr, panels, arena);
-        attempt->solver.gcr = &attempt->gcr;
-    }
+    dense_phase(attempt->job, PHASE_SOLVE, arena);
+    system_take_solving(&attempt->slabs.system, &attempt->job->inputs->matrix.info,
+                        slabs_choices(attempt->fit)->rhs, 1, arena);
+    if (attempt->slabs.panels.placement.tensor)
+        gcr_layout(&attempt->gcr, &attempt->slabs.panels, arena);
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    for (int fallback = 0; fallback <= model_of(job)->mixed; fallback++) {
-        struct attempt attempt = {job, fallback, .finished = 0};
-        if (fallback)
-            arena_release(arena);
-        lay_ingest(&attempt, fit, arena);
-        lay_factor(&attempt, arena);
-        lay_solve(&attempt, arena);
+    struct attempt attempt = {.job = job, .fit = fit};
+    if (job->spec->factors) {
+        dense_kept_layout(job, fit, arena);
+        return;
     }
+    lay_scale(&attempt, arena);
+    lay_load(&attempt, arena);
+    lay_factor(&attempt, arena);
+    lay_solve(&attempt, arena);
+    if (job_keeps_factors(job))
+        keeping_take(&attempt.keeping, job, arena);
 }
 
-static int solve(struct attempt *attempt, const struct condition *known, struct run *run)
+static int solve_by_gcr(void *context, enum transform op, struct view from, struct view to)
 {
+    struct attempt *attempt = context;
+    if (op == ADJOINT)
+        return attempt->plain.solve(context, op, from, to);
+    for (int64_t col = 0; col < from.cols; col++)
+        TRY(gcr_solve(&attempt->gcr, view_cols(from, col, 1), view_cols(to, col, 1)));
+    return STATUS_OK;
+}
+
+static int save(void *context, const char *folder, json_t *layout)
+{
+    struct attempt *attempt = context;
+    return keeping_save(&attempt->keeping, &attempt->slabs, folder, layout);
+}
+
+static int solve(struct attempt *attempt, struct run *run)
+{
+    struct dense_system *system = &attempt->slabs.system;
+    struct panels *panels = &attempt->slabs.panels;
     lay_solve(attempt, run->arena);
+    struct factorization factors = attempt->plain =
+        system_factorization(system, inverse_of_panels(panels), attempt->fit->cpus, run);
+    /* Their context is the system, which the attempt starts with. */
+    factors.solve = panels->placement.tensor ? solve_by_gcr : factors.solve;
+    factors.save = save;
+    TRY(solver_run_job(&system->solver, factors, run));
+    if (panels->placement.tensor)
+        json_object_set_new(run->result, "refinement_steps", json_integer(attempt->gcr.steps));
+    if (!job_keeps_factors(attempt->job))
+        return STATUS_OK;
+    TRY(panels_make_durable(panels, panels->shape.panels));
+    keeping_take(&attempt->keeping, attempt->job, run->arena);
     TRY(run->arena->status);
-    return dense_solver_run(&attempt->solver, inverse_of_panels(&attempt->panels), known, run);
+    return panels->rank ? STATUS_OK : kept_save(&system->solver);
 }
 
-static int reuse_factors(struct attempt *attempt, struct run *run)
+static int factor_and_solve(struct attempt *attempt, int level, struct run *run)
 {
-    const struct kept *kept = &model_of(attempt->job)->kept;
-    TRY(kept_open(&attempt->panels, attempt->job->spec->factors, kept));
-    json_object_set_new(run->result, "factors_backward_error", json_real(kept->backward_error));
-    return solve(attempt, &(struct condition){kept->rcond, kept->weakest}, run);
-}
+    struct dense_system *system = &attempt->slabs.system;
+    struct panels *panels = &attempt->slabs.panels;
+    lay_scale(attempt, run->arena);
+    TRY(system_scale(system, level, run));
 
-static int factor_and_solve(struct attempt *attempt, struct run *run)
-{
-    struct panels *panels = &attempt->panels;
+    meter_phase("load");
+    lay_load(attempt, run->arena);
+    TRY(panels_start(panels, run));
+    panels->scaling = &system->scaling;
     if (panels->placement.tensor && checkpoint_state(run->checkpoint))
         checkpoint_discard(run->checkpoint,
                            "tensor cores factor this matrix as fast as it can be read");
-    TRY(saving_resume(panels));
+    TRY(panels_resume(panels,
+                      dense_shape_is_noted(attempt->job, checkpoint_state(run->checkpoint))));
     attempt->finished = panels->saved;
     if (attempt->copy.original)
-        TRY(input_copy_fill(&attempt->copy, &attempt->reader, run));
+        TRY(input_copy_fill(&attempt->copy, &system->reader, run));
     TRY(loader_ingest(&attempt->loader, panels->saved));
 
     lay_factor(attempt, run->arena);
@@ -140,43 +167,25 @@ static int factor_and_solve(struct attempt *attempt, struct run *run)
     meter_phase("factor");
     run->cpu->ops->set_threads(run->cpu, panels->placement.cpus);
     TRY(factor_panels(panels, &attempt->loader, &attempt->finished));
-
-    TRY(solve(attempt, NULL, run));
-    return model_of(attempt->job)->keeps ? saving_keep(panels) : STATUS_OK;
+    return solve(attempt, run);
 }
 
-static int run_attempt(const struct job *job, const struct fit *fit, bool fallback, struct run *run)
+static int run_slabs(const struct job *job, const struct fit *fit, int *level, struct run *run)
 {
-    struct attempt attempt = {job, fallback, .finished = 0};
-    meter_phase("load");
-    lay_ingest(&attempt, fit, run->arena);
-    int status = panels_start(&attempt.panels, run);
-    if (!status)
-        status =
-            job->spec->factors ? reuse_factors(&attempt, run) : factor_and_solve(&attempt, run);
-    if (status == MUST_STOP)
-        status = saving_commit(&attempt.panels, attempt.finished);
-    panels_close(&attempt.panels);
-    if (model_of(job)->mixed)
+    const struct dense_model *model = model_of(job);
+    struct attempt attempt = {.job = job, .fit = fit};
+    int status = factor_and_solve(&attempt, *level, run);
+    if (status == STATUS_MUST_STOP)
+        status = attempt.finished ? panels_checkpoint(&attempt.slabs.panels, attempt.finished)
+                                  : checkpoint_stop(run->checkpoint);
+    panels_close(&attempt.slabs.panels);
+    *level = attempt.slabs.system.scaling.level;
+    if (model->mixed || model->stage == STAGE_DOUBLE)
         json_object_set_new(run->result, "factored_in",
-                            json_string(fallback                     ? "double"
+                            json_string(!model->mixed                ? "double"
                                         : slabs_choices(fit)->tensor ? "single, on tensor cores"
                                                                      : "single"));
     return status;
-}
-
-static int run_slabs(const struct job *job, const struct fit *fit, struct run *run)
-{
-    const struct dense_model *model = model_of(job);
-    bool fallback =
-        model->mixed && saving_saved_type(run->checkpoint, model->shape.type) == job->type;
-    int status = run_attempt(job, fit, fallback, run);
-    if (status != NEEDS_DOUBLE)
-        return status;
-    checkpoint_discard(run->checkpoint,
-                       "refinement stalled with single-precision factors; factoring in double");
-    arena_release(run->arena);
-    return run_attempt(job, fit, true, run);
 }
 
 static bool applies(const struct job *job, const struct budget *budget)
@@ -185,4 +194,4 @@ static bool applies(const struct job *job, const struct budget *budget)
     return true;
 }
 
-const struct dense_method slabs_method = {applies, slabs_fit, layout, run_slabs};
+const struct dense_method slabs_method = {applies, slabs_fit, layout, run_slabs, slabs_refit};

@@ -1,20 +1,29 @@
-/* The choices of the method that factors slab by slab, which suits any dense job. */
+/* The method that factors slab by slab, which suits any dense job. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_SLABS_SLABS_H
 #define MATFIT_JOBS_LINEAR_DENSE_SLABS_SLABS_H
 
 #include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/panels/panels.h"
 
-/* A mixed-precision job has a second placement, for when it must factor again in double. */
 struct slabs_choices {
-    int64_t rhs, durable, tensor, input_copy;
-    int64_t slots, resident, fallback_slots, fallback_resident;
+    int64_t rhs;                              /* solved together */
+    int64_t durable, tensor, slots, resident; /* as in struct placement */
+    int64_t input_copy;                       /* refinement reads the matrix from memory */
 };
 FIT_CHOICES(slabs_choices)
 
-struct placement slabs_placement(const struct job *job, const struct fit *fit, bool fallback);
-struct shape slabs_shape(const struct job *job, bool fallback);
+/* What a job with its own factors and one with kept factors share. */
+struct slabs {
+    struct dense_system system;
+    struct panels panels;
+};
+
+struct placement slabs_placement(const struct job *job, const struct fit *fit);
+/* Takes the panels, and notes what OpenBLAS needs beside them. */
+void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena);
 
 void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit);
+void slabs_refit(const struct job *job, const struct budget *budget, struct fit *fit);
 /* Sets the fit's seconds and spilled bytes. */
 void slabs_predict(const struct job *job, const struct budget *budget, struct fit *fit);
 

@@ -11,12 +11,14 @@ void cards_layout(struct cards *cards, const struct tsqr *tsqr, struct arena *ar
     cards->tsqr = tsqr;
     if (!tsqr->fit->gpus)
         return;
-    cards->uploader = upload_layout(tsqr->reader, choices->tile_bytes, false, arena);
+    cards->uploader = upload_layout(tsqr->system.reader.threads, choices->tile_bytes, false, arena);
     for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
         struct card *card = &cards->each[gpu];
         card->stacks = arena_take_view(arena, IN_DEVICE + gpu, "stacks of rows", job->type, height,
                                        choices->card_stacks * width);
         card->work = backend_take_workspace(arena, gpu, job->type, height, width);
+        card->sketch = fit_sketch_take(arena, IN_DEVICE + gpu, job->type, job->cols, width,
+                                       choices->card_rows, 1);
     }
 }
 
@@ -34,11 +36,12 @@ static int absorb(void *context, int64_t ticket, int64_t rows)
     struct view stack = stack_of(card, ticket, rows), top = view_rows(stack, 0, stack.cols);
     device->ops->copy(device, LANE_COMPUTE, top, card->triangle);
     card->triangle.data = top.data;
+    fit_sketch_add(&card->sketch, device, 0, view_rows(stack, stack.cols, rows));
     device->ops->qr_absorb(device, LANE_COMPUTE, stack, card->work);
     return device->ops->wait(device, device->ops->record(device, LANE_COMPUTE));
 }
 
-int cards_start(struct cards *cards)
+int cards_start(struct cards *cards, struct view weights)
 {
     const struct tsqr *tsqr = cards->tsqr;
     for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
@@ -46,6 +49,8 @@ int cards_start(struct cards *cards)
         card->device = tsqr->run->devices[gpu];
         card->triangle = view_block(card->stacks, 0, 0, tsqr->width, tsqr->width);
         card->device->ops->zero(card->device, LANE_COMPUTE, card->triangle);
+        card->device->ops->zero(card->device, LANE_COMPUTE, card->sketch.sums);
+        card->device->ops->copy(card->device, LANE_COMPUTE, card->sketch.weights, weights);
         TRY(worker_start(&card->worker));
         card->worker.waiting = ACTIVITY_COMPUTE;
     }
@@ -56,9 +61,9 @@ static int upload_rows(const struct cards *cards, int64_t row, struct device *de
                        struct view to)
 {
     const struct job *job = cards->tsqr->job;
-    TRY(upload_block(&cards->uploader, job->inputs->matrix.source, false, row, 0, device,
+    TRY(upload_block(&cards->uploader, &cards->tsqr->system.reader, NULL, false, row, 0, device,
                      view_cols(to, 0, job->cols)));
-    return upload_block(&cards->uploader, job->inputs->target.source, false, row, 0, device,
+    return upload_block(&cards->uploader, &cards->tsqr->rhs_reader, NULL, false, row, 0, device,
                         view_cols(to, job->cols, to.cols - job->cols));
 }
 
@@ -77,12 +82,14 @@ int cards_absorb(struct cards *cards, struct share rows)
     return STATUS_OK;
 }
 
-int cards_collect(struct cards *cards, int gpu, struct view to)
+int cards_collect(struct cards *cards, int gpu, struct view to, struct view sketch)
 {
     struct card *card = &cards->each[gpu];
     TRY(worker_wait_all(&card->worker));
     card->device->ops->copy(card->device, LANE_COMPUTE, to, card->triangle);
     card->device->ops->zero(card->device, LANE_COMPUTE, card->triangle);
+    card->device->ops->copy(card->device, LANE_COMPUTE, sketch, card->sketch.sums);
+    card->device->ops->zero(card->device, LANE_COMPUTE, card->sketch.sums);
     return card->device->ops->finish(card->device);
 }
 

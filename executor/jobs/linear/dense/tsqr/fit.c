@@ -1,4 +1,4 @@
-/* How the tsqr method spends a budget, and how long that takes. */
+/* How TSQR spends a budget, and how long that takes. */
 #include "base/sizes.h"
 #include "jobs/linear/dense/tsqr/tsqr.h"
 
@@ -117,19 +117,21 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
     double reading = (double)info->read_bytes / rates->input_read_bytes;
     double filling = dense_pass_seconds(job, budget, (int)working) - reading;
     double disk = reading * seek_penalty(job, step);
-    double disk_again = reading * seek_penalty(job, chunk_rows);
+    double passes = dense_refining_passes(job) / 2;
+    double disk_again = passes * reading * seek_penalty(job, chunk_rows);
     double absorbing = absorb_seconds(job, budget, fit);
     double copying = fit->gpus ? (double)job->rows * width * size *
                                      fmax(1 / rates->link_bytes,
                                           TILE_SECONDS / (double)tsqr_choices(fit)->tile_bytes)
                                : 0;
     double work = fit->gpus ? fmax(filling, fmax(absorbing, copying)) : filling + absorbing;
-    double checking = filling + fit->flops * 2 * (double)rhs_count(job) * (double)job->cols /
-                                    (width * width) / ((double)working * rates->core_flops);
+    double checking =
+        passes * (filling + 12 * fit->flops * (double)rhs_count(job) * (double)job->cols /
+                                (width * width) / ((double)working * rates->core_flops));
     bool overlaps = tsqr_choices(fit)->threads > 1;
-    double busy = work + checking, total = overlaps ? fmax(work, disk) + fmax(checking, disk_again)
-                                                    : busy + disk + disk_again;
-    fit->disk_bytes = 2 * (double)info->read_bytes / fit->nodes;
+    double busy = work + checking,
+           total = overlaps ? fmax(work, disk) + checking + disk_again : busy + disk + disk_again;
+    fit->disk_bytes = (1 + passes) * (double)info->read_bytes / fit->nodes;
     fit->link_bytes = fit->gpus ? (double)job->rows * width * size / fit->nodes : 0;
     fit->network_bytes = fit->nodes > 1 ? 2 * width * width * size : 0;
     fit->seconds = total / fit->nodes;

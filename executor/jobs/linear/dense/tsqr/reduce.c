@@ -1,4 +1,4 @@
-/* The tsqr method's pass that reduces [A B] to a triangle. */
+/* TSQR's pass that reduces [A B] to a triangle. */
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/panels/packing.h"
@@ -13,6 +13,7 @@ struct reduction {
     struct tsqr *tsqr;
     struct view stacks; /* side by side: one for each thread, or with GPUs one to merge in */
     struct workspace work;
+    struct fit_sketch sketch;
     struct cards cards;
 };
 
@@ -20,13 +21,15 @@ static void lay_out(struct reduction *reduction, struct arena *arena)
 {
     const struct tsqr *tsqr = reduction->tsqr;
     enum element type = tsqr->job->type;
-    int64_t width = tsqr->width, count = tsqr->fit->gpus ? 1 : tsqr->reader.threads;
+    int64_t width = tsqr->width, count = tsqr->fit->gpus ? 1 : tsqr->system.reader.threads;
     /* An odd multiple of the cache line keeps the columns out of each other's cache sets. */
     int64_t height = round_up(width + (tsqr->fit->gpus ? width : tsqr->chunk_rows), 32) +
                      64 / (int64_t)element_size(type);
     reduction->stacks =
         arena_take_view(arena, IN_HOST, "chunks of rows", type, height, count * width);
     reduction->work = backend_take_host_workspace(arena, type, width, (int)count);
+    reduction->sketch = fit_sketch_take(arena, IN_HOST, type, tsqr->job->cols, width,
+                                        tsqr->fit->gpus ? 0 : tsqr->chunk_rows, (int)count);
     cards_layout(&reduction->cards, tsqr, arena);
 }
 
@@ -57,6 +60,19 @@ static int absorb_on_cpu(void *context, int thread, struct view rows)
     return STATUS_OK;
 }
 
+static int sketch_and_absorb(void *context, int thread, struct view rows)
+{
+    const struct reduction *reduction = context;
+    fit_sketch_add(&reduction->sketch, reduction->tsqr->run->cpu, thread, rows);
+    return absorb_on_cpu(context, thread, rows);
+}
+
+static void collect_sketch(const struct reduction *reduction)
+{
+    fit_sketch_collect(reduction->tsqr->sketch, reduction->sketch.sums);
+    view_zero(reduction->sketch.sums);
+}
+
 /* Merges every triangle into the first thread's on the first node, and leaves the others zero. */
 static int merge(struct reduction *reduction)
 {
@@ -66,10 +82,11 @@ static int merge(struct reduction *reduction)
                 incoming = top_of(below_triangle(reduction, 0));
     tsqr->run->cpu->ops->set_threads(tsqr->run->cpu, tsqr->fit->cpus);
     for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
-        TRY(cards_collect(&reduction->cards, gpu, incoming));
+        TRY(cards_collect(&reduction->cards, gpu, incoming, reduction->sketch.sums));
+        collect_sketch(reduction);
         absorb_on_cpu(reduction, 0, incoming);
     }
-    for (int thread = 1; thread < tsqr->reader.threads && !tsqr->fit->gpus; thread++) {
+    for (int thread = 1; thread < tsqr->system.reader.threads && !tsqr->fit->gpus; thread++) {
         view_copy(incoming, top_of(stack_of(reduction, thread)));
         view_zero(top_of(stack_of(reduction, thread)));
         absorb_on_cpu(reduction, 0, incoming);
@@ -105,6 +122,7 @@ int tsqr_save(struct tsqr *tsqr, int64_t done)
     }
     json_t *state = json_pack("{sI ss sO}", "progress", (json_int_t)row_set_size(tsqr->saved_rows),
                               "method", METHOD, "rows", tsqr->saved_rows);
+    scaling_note(&tsqr->system.scaling, state);
     return checkpoint_save(tsqr->run->checkpoint, state, &part, 1);
 }
 
@@ -133,6 +151,12 @@ static int resume(struct reduction *reduction, int64_t *done)
                            "this memory allows a faster method than the checkpoint's");
         return STATUS_OK;
     }
+    if (!scaling_is_noted(&tsqr->system.scaling, state)) {
+        checkpoint_discard(tsqr->run->checkpoint,
+                           "the checkpoint is of the matrix under other scales");
+        return STATUS_OK;
+    }
+    tsqr->resumed = true;
     tsqr->saved_rows = json_incref(json_object_get(state, "rows"));
     TRY(checkpoint_load(tsqr->run->checkpoint, &part, 1));
     if (!ranks_rank(tsqr->run->ranks))
@@ -147,7 +171,7 @@ static int absorb_round(struct reduction *reduction, int64_t offset)
         tsqr_share_cores(tsqr);
         return tsqr_round(
             tsqr, offset,
-            (struct chunk_visitor){below_triangle, absorb_on_cpu, reduction, tsqr->saved_rows});
+            (struct chunk_visitor){below_triangle, sketch_and_absorb, reduction, tsqr->saved_rows});
     }
     int64_t step = tsqr_choices(tsqr->fit)->card_rows, row = tsqr->share.first + offset;
     int64_t end = tsqr->share.first + min64(offset + step, tsqr->share.count);
@@ -168,20 +192,25 @@ static int reduce(struct reduction *reduction)
     /* Each triangle merged costs what its width in rows does, and a card first empties its ring. */
     int64_t queued = tsqr->fit->gpus * tsqr_choices(tsqr->fit)->card_stacks * step;
     double save_seconds = tsqr->fit->seconds *
-                          (double)(tsqr->width * tsqr->reader.threads + queued) / (double)job->rows;
+                          (double)(tsqr->width * tsqr->system.reader.threads + queued) /
+                          (double)job->rows;
     TRY(resume(reduction, &done));
-    TRY(cards_start(&reduction->cards));
+    fit_sketch_start(&reduction->sketch);
+    TRY(cards_start(&reduction->cards, reduction->sketch.weights));
     while (done < tsqr->longest) {
         int64_t rows = min64(step, tsqr->longest - done);
         TRY(absorb_round(reduction, done));
         meter_count(COUNT_FLOPS, row_flops * (double)rows);
+        collect_sketch(reduction);
         done += rows;
         if (checkpoint_due(tsqr->run->checkpoint, save_seconds)) {
             TRY(merge(reduction));
             TRY(tsqr_save(tsqr, done));
         }
     }
-    return merge(reduction);
+    TRY(merge(reduction));
+    return ranks_sum(tsqr->run->ranks, tsqr->sketch.data, FIT_SKETCH_ROWS * tsqr->width,
+                     tsqr->sketch.type);
 }
 
 int tsqr_reduce(struct tsqr *tsqr, struct arena *arena)

@@ -1,4 +1,4 @@
-/* The tsqr method's stream of row chunks, and its table. */
+/* TSQR's stream of row chunks, and its table. */
 #include "jobs/linear/dense/tsqr/tsqr.h"
 
 #include "backend/blas_memory.h"
@@ -15,14 +15,14 @@ enum { MOST_WIDTH = 32768 };
 static int64_t round_chunks(const struct tsqr *tsqr)
 {
     uint64_t chunk_bytes = bytes_mul3(tsqr->chunk_rows, tsqr->width, element_size(tsqr->job->type));
-    int64_t workers = (int64_t)tsqr->reader.threads * tsqr->fit->nodes;
+    int64_t workers = (int64_t)tsqr->system.reader.threads * tsqr->fit->nodes;
     int64_t eighth = tsqr->job->rows / tsqr->chunk_rows / workers / 8;
     return max64(1, min64(ROUND_BYTES / chunk_bytes, eighth));
 }
 
 int64_t tsqr_round_rows(const struct tsqr *tsqr)
 {
-    return round_chunks(tsqr) * tsqr->chunk_rows * tsqr->reader.threads;
+    return round_chunks(tsqr) * tsqr->chunk_rows * tsqr->system.reader.threads;
 }
 
 enum activity tsqr_reading(const struct tsqr *tsqr)
@@ -33,9 +33,8 @@ enum activity tsqr_reading(const struct tsqr *tsqr)
 static int read_rows(const struct tsqr *tsqr, int thread, int64_t row, struct view rows)
 {
     const struct job *job = tsqr->job;
-    TRY(reader_read_as(&tsqr->reader, thread, job->inputs->matrix.source, false, row, 0,
-                       view_cols(rows, 0, job->cols)));
-    return reader_read_as(&tsqr->reader, thread, job->inputs->target.source, false, row, 0,
+    TRY(reader_read_as(&tsqr->system.reader, thread, false, row, 0, view_cols(rows, 0, job->cols)));
+    return reader_read_as(&tsqr->rhs_reader, thread, false, row, 0,
                           view_cols(rows, job->cols, tsqr->width - job->cols));
 }
 
@@ -76,7 +75,7 @@ void tsqr_show_progress(const struct tsqr *tsqr, int64_t done, int64_t step)
 
 int tsqr_round(struct tsqr *tsqr, int64_t offset, struct chunk_visitor visitor)
 {
-    int status = STATUS_OK, threads = tsqr->reader.threads;
+    int status = STATUS_OK, threads = tsqr->system.reader.threads;
     int64_t step = tsqr->chunk_rows, done = min64(offset + tsqr_round_rows(tsqr), tsqr->longest);
     int64_t start = tsqr->share.first + offset,
             end = tsqr->share.first + min64(done, tsqr->share.count);
@@ -94,13 +93,47 @@ void tsqr_share_cores(const struct tsqr *tsqr)
     cpu->ops->set_threads(cpu, tsqr_choices(tsqr->fit)->working > 1 ? 1 : tsqr->fit->cpus);
 }
 
-static int lay_and_run(const struct job *job, const struct fit *fit, struct run *run,
+/* B's rows are capped as A's are, and its columns get scales of their own. */
+static int scale(struct tsqr *tsqr, int level, struct arena *arena)
+{
+    const struct job *job = tsqr->job;
+    struct dense_system *system = &tsqr->system;
+    struct scaling *scaling = &tsqr->rhs_scaling;
+    struct source_operator rhs;
+    int threads = (int)tsqr_choices(tsqr->fit)->threads;
+    dense_phase(job, PHASE_SCALE, arena);
+    system->band_rows = tsqr->chunk_rows * threads;
+    system_take_scaling(system, job, threads, arena);
+    *scaling = (struct scaling){
+        job->rows, rhs_count(job),
+        .col_scales = arena_keep(arena, IN_HOST, "scales of B", rhs_count(job) * sizeof(double))};
+    tsqr->rhs_reader = reader_of(system->reader, job->inputs->target.source, scaling);
+    source_operator_take(&rhs, &job->inputs->target.info, tsqr->rhs_reader, scaling,
+                         (struct operator_choices){job->type, 1, system->band_rows, false}, arena);
+    struct scaler scaler = scaler_take(&rhs.base, job->type, false, arena);
+    if (!tsqr->run)
+        return STATUS_OK;
+    TRY(system_scale(system, level, tsqr->run));
+    scaling_reset(scaling);
+    scaling->capped = system->scaling.capped;
+    scaling->capped_count = system->scaling.capped_count;
+    scaling->level = level;
+    source_operator_start(&rhs, tsqr->run);
+    rhs.base.own_rows = system->matrix.base.own_rows;
+    return level ? scaler_normalize(&scaler) : STATUS_OK;
+}
+
+static int lay_and_run(const struct job *job, const struct fit *fit, int *level, struct run *run,
                        struct arena *arena)
 {
     struct tsqr tsqr = {
-        job, fit, run, job->cols + rhs_count(job), tsqr_choices(fit)->chunk_rows, .triangle = {0}};
-    arena_phase(arena, "factor");
-    tsqr.reader = reader_layout((int)tsqr_choices(fit)->threads, arena);
+        .job = job, fit, run, job->cols + rhs_count(job), tsqr_choices(fit)->chunk_rows};
+    int status = scale(&tsqr, *level, arena);
+    if (status)
+        return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
+    dense_phase(job, PHASE_FACTOR, arena);
+    tsqr.sketch = arena_keep_view(arena, IN_HOST, "sketch", double_of(job->type), FIT_SKETCH_ROWS,
+                                  tsqr.width);
     tsqr.triangle = arena_keep_view(arena, IN_HOST, "R", job->type, tsqr.width, tsqr.width);
     int64_t working = tsqr_choices(fit)->working;
     blas_note_memory(arena,
@@ -112,9 +145,10 @@ static int lay_and_run(const struct job *job, const struct fit *fit, struct run 
         tsqr.longest = max64(matrix->info.share_rows, divide_up(job->rows, fit->nodes));
     }
     sem_init(&tsqr.cores, 0, (unsigned)working);
-    int status = tsqr_reduce(&tsqr, arena);
+    status = tsqr_reduce(&tsqr, arena);
     if (!status)
         status = tsqr_solve(&tsqr, arena);
+    *level = tsqr.system.scaling.level;
     sem_destroy(&tsqr.cores);
     json_decref(tsqr.saved_rows);
     return status;
@@ -122,12 +156,12 @@ static int lay_and_run(const struct job *job, const struct fit *fit, struct run 
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    lay_and_run(job, fit, NULL, arena);
+    lay_and_run(job, fit, &(int){0}, NULL, arena);
 }
 
-static int run_tsqr(const struct job *job, const struct fit *fit, struct run *run)
+static int run_tsqr(const struct job *job, const struct fit *fit, int *level, struct run *run)
 {
-    return lay_and_run(job, fit, run, run->arena);
+    return lay_and_run(job, fit, level, run, run->arena);
 }
 
 /* A small problem is factored whole, which is a little more accurate. */
@@ -135,8 +169,8 @@ static bool applies(const struct job *job, const struct budget *budget)
 {
     (void)budget;
     int64_t width = job->cols + rhs_count(job);
-    return job->spec->job == JOB_QR && !job->spec->factors && !model_of(job)->keeps &&
+    return job->spec->job == JOB_QR && !job->spec->factors && !job_keeps_factors(job) &&
            width <= MOST_WIDTH && job->rows / 8 >= width && bytes_mul(job->rows, width) > MIB;
 }
 
-const struct dense_method tsqr_method = {applies, tsqr_fit, layout, run_tsqr};
+const struct dense_method tsqr_method = {applies, tsqr_fit, layout, run_tsqr, NULL};

@@ -1,10 +1,12 @@
-/* Least squares on a tsqr matrix, in memory that does not grow with its rows. Chunks of the rows of
- * [A B] are stacked under triangles and absorbed into them; the triangles merge into the R of
- * [A B], whose last columns hold Q^H B. */
+/* TSQR: least squares on a tall matrix, in memory that does not grow with its rows. Chunks of the
+ * rows of [A B] are stacked under triangles and absorbed into them; the triangles merge into the R
+ * of [A B], whose last columns hold Q^H B. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_TSQR_TSQR_H
 #define MATFIT_JOBS_LINEAR_DENSE_TSQR_TSQR_H
 
+#include "base/meter.h"
 #include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/tsqr/sketch.h"
 
 #include <semaphore.h>
 
@@ -17,17 +19,22 @@ struct tsqr_choices {
 FIT_CHOICES(tsqr_choices)
 
 struct tsqr {
+    struct dense_system system;
     const struct job *job;
     const struct fit *fit;
     struct run *run;
     int64_t width; /* of [A B] */
     int64_t chunk_rows;
-    struct reader reader;
+    struct scaling rhs_scaling;
+    struct reader rhs_reader;
     sem_t cores;
     bool starved;         /* a core was idle when the first thread last finished reading */
     struct view triangle; /* at the end, on every node */
     struct share share;   /* this node's rows */
     int64_t longest;      /* the most rows that any node has */
+    struct view sketch;   /* at the end, on every node */
+    bool resumed;         /* then the sketch lacks rows */
+    struct view column;   /* of the triangle, in double precision */
     json_t *saved_rows;   /* the row set of the last checkpoint */
 };
 
@@ -49,7 +56,7 @@ void tsqr_show_progress(const struct tsqr *tsqr, int64_t done, int64_t step);
 /* Sets the library's threads to suit the chunks' own. */
 void tsqr_share_cores(const struct tsqr *tsqr);
 
-/* The "factor" and "verify" phases. With no tsqr->run, each only lays itself out. */
+/* The "factor" and "solve" phases. With no tsqr->run, each only lays itself out. */
 int tsqr_reduce(struct tsqr *tsqr, struct arena *arena);
 int tsqr_solve(struct tsqr *tsqr, struct arena *arena);
 

@@ -47,12 +47,14 @@ static int hand_over(struct child *child, const struct job *job, enum job_name m
     static struct arena arena;
     struct system system;
     arena_init_real(&arena, NULL, host_bytes / 2);
-    int status = system_take(&system, job, &arena);
+    int status = system_take(&system, job, false, &arena);
     if (!status)
         status = system_read(&system, job->inputs->matrix.source, pattern_hash);
     if (!status && !system.matrix.nnz)
         status = fail(STATUS_NUMERIC, "%s is singular: every entry is zero",
                       job->inputs->matrix.source->name);
+    if (!status && method == JOB_LU)
+        status = scaler_run(&system.scaler, SCALING_EQUILIBRATED);
     if (!status) {
         const struct csr *matrix = &system.matrix;
         struct analysis_request request = {matrix->rows, matrix->cols, matrix->nnz, job->type,
@@ -178,7 +180,7 @@ void analysis_layout(const struct job *job, struct arena *arena)
     /* The helper first shares the time with our copy of the matrix, and last with the tables. */
     struct arena copy;
     arena_init_counting(&copy, false);
-    system_take(&(struct system){0}, job, &copy);
+    system_take(&(struct system){0}, job, false, &copy);
     uint64_t first = bytes_mul(2, copy.peak[SPACE_HOST]);
     int64_t beside_tables = max64(first, analysis->heap_peak_bytes) - analysis->tables_bytes;
     arena_note(arena, IN_HOST, "analysis helper",

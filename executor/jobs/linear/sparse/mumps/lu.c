@@ -8,9 +8,9 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/sparse/kept.h"
+
+#include "jobs/linear/kept/kept.h"
 #include "jobs/linear/sparse/qr/tables.h"
-#include "jobs/linear/verdict.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -33,8 +33,7 @@ struct lu_job {
     const struct fit *fit;
     struct system system;
     struct lu_session session;
-    struct inverse inverse;
-    struct refiner refiner;
+    struct solver solver;
     bool checkpointed;
 };
 
@@ -43,7 +42,7 @@ static double factor_bytes(const struct analysis *analysis)
     return (double)analysis->factor_entries * (double)element_size(analysis->type);
 }
 
-/* Two for the condition, and a solve and a correction in each round. */
+/* Two for the condition, and a solve and a correction in each round.   */
 static double solving_passes(const struct job *job)
 {
     return (double)(2 + 2 * solve_rounds(job));
@@ -52,7 +51,7 @@ static double solving_passes(const struct job *job)
 static int take_reading(struct lu_job *lu, struct arena *arena)
 {
     arena_phase(arena, "load");
-    return system_take(&lu->system, lu->job, arena);
+    return system_take(&lu->system, lu->job, true, arena);
 }
 
 static void take_solving(struct lu_job *lu, uint64_t heap_bytes, struct arena *arena)
@@ -60,9 +59,9 @@ static void take_solving(struct lu_job *lu, uint64_t heap_bytes, struct arena *a
     lu->session =
         (struct lu_session){lu->job->model, &lu->system, lu->fit->cpus, .heap_bytes = heap_bytes};
     lu_session_take(&lu->session, arena, solve_block(lu->job));
-    lu->inverse = lu_take_inverse(&lu->session, arena);
-    lu->refiner = refiner_take_for_job(arena, lu->job, lu->job->type);
-    lu->session.copy_buffer = lu->refiner.read_buffer;
+    system_take_solver(&lu->system, &lu->solver, lu->job, &lu->session.model->analysis, NULL,
+                       arena);
+    lu->session.copy_buffer = lu->solver.reader.buffers;
 }
 
 static int take_factoring(struct lu_job *lu, struct arena *arena)
@@ -180,6 +179,7 @@ static int save_checkpoint(struct lu_job *lu, struct run *run)
     TRY(folder_remove(folder));
     json_t *state = json_pack("{s:i,s:I}", "progress", 1, "lu_tables",
                               (json_int_t)lu->session.model->analysis.tables_hash);
+    system_note_scales(&lu->system, state);
     int status = lu_save(&lu->session, folder, state);
     if (status) {
         json_decref(state);
@@ -196,6 +196,7 @@ static int restore(struct lu_job *lu, const json_t *state, struct run *run)
     char folder[PATH_MAX];
     if ((uint64_t)json_integer_value(json_object_get(state, "lu_tables")) != analysis->tables_hash)
         return fail(STATUS_INPUT, "it was made with another ordering");
+    TRY(system_check_scales(&lu->system, state));
     if (lu_saved_heap_bytes(state) > session->heap_bytes)
         return fail(STATUS_NO_FIT, "MUMPS saved its factors with more memory than it has now");
     TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
@@ -214,65 +215,12 @@ static bool resume(struct lu_job *lu, struct run *run)
     return lu->checkpointed;
 }
 
-static int refuse_inaccurate(const struct factored *factored, const struct accuracy *accuracy)
-{
-    if (accuracy_is_full(factored, accuracy))
-        return STATUS_OK;
-    failure_clear();
-    return fail(STATUS_NO_FIT, "refinement stalled at a backward error of %.1e",
-                accuracy->backward_error);
-}
-
-static int probe(struct lu_job *lu, const struct factored *factored)
-{
-    struct accuracy accuracy = {0};
-    TRY(refine_random(factored, &lu->refiner, &accuracy));
-    return refuse_inaccurate(factored, &accuracy);
-}
-
-/* Only sound factors can speak for the matrix: raised pivots hide a singular one, and unstable
- * factors make a regular one look singular. */
-static int judge_condition(struct lu_job *lu, const struct factored *factored, struct run *run)
-{
-    if (lu->session.setting == LU_STATIC_PIVOTS)
-        TRY(probe(lu, factored));
-    int status = inverse_judge(lu->job, &lu->inverse, run->result);
-    if (status == STATUS_NUMERIC)
-        TRY(probe(lu, factored));
-    return status;
-}
-
-/* STATUS_NO_FIT: these factors will not do, but others may. */
-static int solve(struct lu_job *lu, struct run *run)
-{
-    struct lu_session *session = &lu->session;
-    struct factored factored = lu_factored(session);
-    struct accuracy accuracy = {0};
-    int64_t column = 0;
-    meter_phase("solve");
-    if (session->outcome.null_pivots) {
-        TRY(lu_dependent_column(session, lu->inverse.out, &column));
-        return condition_judge(lu->job, lu->job->type, 0, column, run->result);
-    }
-    TRY(judge_condition(lu, &factored, run));
-    int status = solve_all(lu->job, &factored, &lu->refiner, run, &accuracy);
-    TRY(status == STATUS_STOPPED ? save_checkpoint(lu, run) : status);
-    return refuse_inaccurate(&factored, &accuracy);
-}
-
-static int write_factors(void *session, const char *folder, json_t *layout)
-{
-    char own[PATH_MAX];
-    TRY(path_join(own, folder, MUMPS_FOLDER));
-    return lu_save(session, own, layout);
-}
-
 static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *run)
 {
     struct lu_session *session = &lu->session;
     meter_phase("load");
     TRY(take_reading(lu, run->arena));
-    TRY(system_read_analysed(&lu->system, lu->job));
+    TRY(system_load(&lu->system, lu->job, SCALING_EQUILIBRATED, checkpoint_state(run->checkpoint)));
     TRY(take_factoring(lu, run->arena));
     meter_phase("factor");
     if (resume(lu, run))
@@ -289,38 +237,24 @@ static int factor_together(struct lu_job *lu, struct run *run)
 {
     meter_phase("load");
     TRY(take_parallel(lu, run->ranks, run->arena));
-    TRY(system_read_analysed(&lu->system, lu->job));
-    TRY(refiner_measure(&lu->refiner, &lu->system));
-    lu->inverse.matrix_norm = lu->system.one_norm;
+    TRY(system_load(&lu->system, lu->job, SCALING_EQUILIBRATED, NULL));
     meter_phase("factor");
     return parallel_factor(&lu->session);
 }
 
-static int factor(struct lu_job *lu, struct run *run)
-{
-    analysis_layout(lu->job, run->arena);
-    if (!is_parallel(lu->fit))
-        return factor_alone(lu, lu_choices(lu->fit)->setting, run);
-    TRY(factor_together(lu, run));
-    int error = lu->session.outcome.error;
-    if (error && error != MUMPS_SINGULAR)
-        warning("parallel MUMPS failed (its error %d); factoring again on one node, out of core",
-                error);
-    return error ? factor_alone(lu, LU_OUT_OF_CORE, run) : STATUS_OK;
-}
-
-static int factor_and_solve(struct lu_job *lu, struct run *run)
+static int solve(struct lu_job *lu, struct run *run)
 {
     struct lu_session *session = &lu->session;
-    TRY(factor(lu, run));
     json_object_set_new(run->result, "method",
                         json_sprintf("LU %s", session->parallel.module
                                                   ? "on several nodes"
                                                   : lu_setting_name(session->setting)));
     json_object_set_new(run->result, "delayed_pivots",
                         json_integer(session->outcome.delayed_pivots));
-    TRY(solve(lu, run));
-    return kept_write(lu->job, &lu->system, run, write_factors, session);
+    int status = solver_run_job(&lu->solver, lu_factorization(session), run);
+    if (status == STATUS_MUST_STOP)
+        return save_checkpoint(lu, run);
+    return status ? status : kept_save(&lu->solver);
 }
 
 static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes, struct fit *fit)
@@ -378,40 +312,55 @@ static int recover_by_qr(const struct job *job, const struct fit *fit, struct ru
     return status;
 }
 
-static int lead(const struct job *job, const struct fit *fit, struct run *run)
+static bool calls_for_qr(int status, const struct run *run)
 {
-    struct lu_job lu = {job, .fit = fit};
-    if (json_object_get(checkpoint_state(run->checkpoint), QR_STATE_KEY))
-        return recover_by_qr(job, fit, run);
-    int status = factor_and_solve(&lu, run);
-    lu_session_close(&lu.session);
-    TRY(parallel_end(&lu.session.parallel));
-    if (status != STATUS_NO_FIT || run->arena->status)
-        return status;
-    warning("LU %s failed (%s); solving by QR instead", lu_setting_name(lu.session.setting),
-            failure_message());
-    failure_clear();
-    if (lu.checkpointed)
-        checkpoint_discard(run->checkpoint, "it holds LU's factors");
-    return recover_by_qr(job, fit, run);
+    return status == STATUS_UNSTABLE || (status == STATUS_NO_FIT && !run->arena->status);
 }
 
-static int follow(const struct job *job, const struct fit *fit, struct run *run)
+/* Returns STATUS_OK with `alone` set when parallel MUMPS gives up. */
+static int solve_together(struct lu_job *lu, struct run *run, bool *alone)
 {
-    struct lu_job lu = {job, .fit = fit};
-    analysis_layout(job, run->arena);
-    TRY(factor_together(&lu, run));
-    return lu.session.outcome.error ? STATUS_OK : parallel_follow(&lu.session, &lu.refiner);
+    TRY(factor_together(lu, run));
+    int error = lu->session.outcome.error;
+    *alone = error;
+    if (error && error != MUMPS_SINGULAR)
+        job_warning(
+            "parallel MUMPS failed (its error %d); factoring again on one node, out of core",
+            error);
+    int status = error ? STATUS_OK : solve(lu, run);
+    /* Not after a failure: that would wait for the other ranks. */
+    if (!status || calls_for_qr(status, run))
+        parallel_end(&lu->session.parallel);
+    return status;
 }
 
 static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
 {
-    if (ranks_rank(run->ranks))
-        return is_parallel(fit) ? follow(job, fit, run) : STATUS_OK;
-    /* A checkpoint would need every rank. */
+    struct lu_job lu = {job, .fit = fit};
     struct run own = *run;
+    bool alone = !is_parallel(fit);
+    /* A checkpoint would need every rank. */
     own.checkpoint = run->ranks ? NULL : run->checkpoint;
-    return lead(job, fit, &own);
+    if (json_object_get(checkpoint_state(own.checkpoint), QR_STATE_KEY))
+        return recover_by_qr(job, fit, run);
+    analysis_layout(job, run->arena);
+    int status = alone ? STATUS_OK : solve_together(&lu, &own, &alone);
+    if (ranks_rank(run->ranks))
+        return calls_for_qr(status, run) ? STATUS_OK : status;
+    own.ranks = NULL;
+    if (alone) {
+        status =
+            factor_alone(&lu, is_parallel(fit) ? LU_OUT_OF_CORE : lu_choices(fit)->setting, &own);
+        status = status ? status : solve(&lu, &own);
+    }
+    lu_session_close(&lu.session);
+    if (!calls_for_qr(status, run))
+        return status;
+    warning("LU %s failed (%s); solving by QR instead", lu_setting_name(lu.session.setting),
+            status == STATUS_UNSTABLE ? "its pivots grew or vanished" : failure_message());
+    failure_clear();
+    checkpoint_discard(own.checkpoint, NULL);
+    return recover_by_qr(job, fit, &own);
 }
 
 const struct sparse_method sparse_lu = {fit_lu, layout, run_lu};

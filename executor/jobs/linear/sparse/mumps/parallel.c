@@ -58,11 +58,6 @@ static int open_module(const struct mumps_module **table)
     return STATUS_OK;
 }
 
-static int announce(struct ranks *ranks, struct lu_command command)
-{
-    return ranks_broadcast(ranks, &command, sizeof command, 0);
-}
-
 int parallel_factor(struct lu_session *session)
 {
     struct lu_parallel *parallel = &session->parallel;
@@ -88,62 +83,14 @@ int parallel_factor(struct lu_session *session)
         return STATUS_OK;
     }
     parallel->module = module;
-    parallel->ranks = session->system->ranks;
-    meter_count(COUNT_FLOPS, analysis->flops / ranks_size(parallel->ranks));
+
+    meter_count(COUNT_FLOPS, analysis->flops / ranks_size(session->system->base.ranks));
     return STATUS_OK;
 }
 
-int parallel_solve(struct lu_parallel *parallel, enum transform op, struct view rhs,
-                   struct lu_reply *reply)
+void parallel_end(struct lu_parallel *parallel)
 {
-    TRY(announce(parallel->ranks,
-                 (struct lu_command){LU_SOLVE, .op = op, .count = (int32_t)rhs.cols}));
-    *reply = parallel->module->solve(op, rhs);
-    return STATUS_OK;
-}
-
-/* Both start as rank 0's. Each row has one owner, so the sum rounds as on one node. */
-static int subtract_shares(const struct system *system, struct view residual, struct view x)
-{
-    TRY(ranks_broadcast(system->ranks, x.data, x.rows * x.cols * element_size(x.type), 0));
-    if (ranks_rank(system->ranks))
-        view_zero(residual);
-    csr_multiply_add(residual, -1, &system->matrix, x);
-    return ranks_sum(system->ranks, residual.data, residual.rows * residual.cols, residual.type);
-}
-
-int parallel_subtract_product(struct lu_session *session, struct view residual, struct view x)
-{
-    TRY(announce(session->parallel.ranks,
-                 (struct lu_command){LU_MULTIPLY, .count = (int32_t)x.cols}));
-    return subtract_shares(session->system, residual, x);
-}
-
-int parallel_end(struct lu_parallel *parallel)
-{
-    const struct mumps_module *module = parallel->module;
-    if (!module)
-        return STATUS_OK;
+    if (parallel->module)
+        parallel->module->end();
     parallel->module = NULL;
-    TRY(announce(parallel->ranks, (struct lu_command){.verb = LU_END}));
-    module->end();
-    return STATUS_OK;
-}
-
-int parallel_follow(struct lu_session *session, const struct refiner *refiner)
-{
-    const struct lu_parallel *parallel = &session->parallel;
-    struct view rhs = session->rhs;
-    struct lu_command command = {0};
-    meter_phase("solve");
-    while (command.verb != LU_END) {
-        TRY(ranks_broadcast(parallel->ranks, &command, sizeof command, 0));
-        if (command.verb == LU_SOLVE)
-            parallel->module->solve(command.op, view_of(NULL, rhs.type, rhs.rows, command.count));
-        if (command.verb == LU_MULTIPLY)
-            TRY(subtract_shares(session->system, view_cols(refiner->residual, 0, command.count),
-                                view_cols(refiner->x, 0, command.count)));
-    }
-    parallel->module->end();
-    return STATUS_OK;
 }

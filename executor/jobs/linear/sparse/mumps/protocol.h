@@ -18,8 +18,7 @@ enum lu_verb {
     LU_NULL_VECTOR, /* answered likewise, with one column */
     LU_SAVE,        /* into the helper's folder */
     LU_RESTORE,     /* an analysis_request */
-    LU_MULTIPLY,    /* only between ranks: `count` columns, to multiply by each share */
-    LU_END,         /* only between ranks */
+
 };
 
 enum lu_setting { LU_IN_CORE, LU_OUT_OF_CORE, LU_STATIC_PIVOTS };

@@ -6,6 +6,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/sparse/keep.h"
 #include "store/file_index.h"
 
 #include <complex.h>
@@ -32,7 +33,7 @@ void lu_fill_part(struct view to, enum triplet_part part, const struct system *s
         if (part == PART_VALUES)
             view_set(to, i, 0,
                      view_get(csr_values(matrix), cursor->entry, 0) *
-                         system->row_scales[cursor->row] * system->col_scales[col]);
+                         system->scaling.row_scales[cursor->row] * system->scaling.col_scales[col]);
         else if (part == PART_ROWS)
             indices[i] = (int32_t)cursor->row + 1;
         else
@@ -88,8 +89,8 @@ void lu_session_take(struct lu_session *session, struct arena *arena, int64_t bl
                      (struct blas_calls){analysis->type, analysis->front_rows, analysis->front_cols,
                                          min64(analysis->front_cols, UPDATE_DEPTH),
                                          .threads = session->threads});
-    session->rhs =
-        arena_take_view(arena, IN_HOST, "sides for MUMPS", analysis->type, analysis->rows, block);
+    session->rhs = arena_take_view(arena, IN_HOST, "right-hand sides for MUMPS", analysis->type,
+                                   analysis->rows, block);
 }
 
 void lu_session_close(struct lu_session *session)
@@ -248,7 +249,7 @@ static int solve_in_place(struct lu_session *session, enum lu_verb verb, enum tr
     uint64_t bytes = rhs.rows * rhs.cols * element_size(rhs.type);
     struct lu_reply reply;
     if (session->parallel.module) {
-        TRY(parallel_solve(&session->parallel, op, rhs, &reply));
+        reply = session->parallel.module->solve(op, rhs);
         return explain(session, &reply);
     }
     TRY(child_send(&session->child, &command, sizeof command));
@@ -269,67 +270,54 @@ static int exchange(struct lu_session *session, enum lu_verb verb, enum transfor
     return STATUS_OK;
 }
 
-/* `scales` may be NULL. */
-static void take_solution(const struct lu_session *session, struct view x, const double *scales)
+/* MUMPS has the matrix with its columns moved. */
+static void move_unknowns(const struct lu_session *session, struct view x, bool to_mumps)
 {
     const int32_t *places = session->model->tables;
     for (int64_t col = 0; col < x.cols; col++)
         for (int64_t row = 0; row < x.rows; row++)
-            view_set(x, row, col,
-                     (scales ? scales[row] : 1) * view_get(session->rhs, places[row], col));
+            if (to_mumps)
+                view_set(session->rhs, places[row], col, view_get(x, row, col));
+            else
+                view_set(x, row, col, view_get(session->rhs, places[row], col));
 }
 
-static int solve(void *context, struct view b, struct view x)
+static int solve(void *context, enum transform op, struct view from, struct view to)
 {
     struct lu_session *session = context;
-    for (int64_t col = 0; col < b.cols; col++)
-        for (int64_t row = 0; row < b.rows; row++)
-            view_set(session->rhs, row, col,
-                     session->system->row_scales[row] * view_get(b, row, col));
-    TRY(exchange(session, LU_SOLVE, PLAIN, b.cols));
-    take_solution(session, x, session->system->col_scales);
-    return STATUS_OK;
-}
-
-static int subtract_product(void *context, struct view residual, struct view x)
-{
-    return parallel_subtract_product(context, residual, x);
-}
-
-struct factored lu_factored(struct lu_session *session)
-{
-    return (struct factored){session->system, session->model->analysis.type, session,
-                             .solve = solve,
-                             .subtract_product = session->system->ranks ? subtract_product : NULL};
-}
-
-static int apply_inverse(void *context, enum transform op, struct view in, struct view out)
-{
-    struct lu_session *session = context;
-    const int32_t *places = session->model->tables;
-    for (int64_t row = 0; row < in.rows; row++)
-        view_set(session->rhs, op == PLAIN ? row : places[row], 0,
-                 view_get(op == PLAIN ? in : out, row, 0));
-    TRY(exchange(session, LU_SOLVE, op, 1));
+    struct view rhs = view_cols(session->rhs, 0, from.cols);
     if (op == PLAIN)
-        take_solution(session, out, NULL);
+        view_copy(rhs, from);
     else
-        view_copy(in, view_cols(session->rhs, 0, 1));
+        move_unknowns(session, from, true);
+    TRY(exchange(session, LU_SOLVE, op, from.cols));
+    if (op == PLAIN)
+        move_unknowns(session, to, false);
+    else
+        view_copy(to, rhs);
     return STATUS_OK;
 }
 
-struct inverse lu_take_inverse(struct lu_session *session, struct arena *arena)
+static int null_vector(void *context, struct view x)
 {
-    const struct analysis *analysis = &session->model->analysis;
-    return inverse_take(
-        arena, analysis->type, analysis->rows, analysis->rows,
-        (struct inverse){session, apply_inverse, .matrix_norm = session->system->one_norm});
+    TRY(exchange(context, LU_NULL_VECTOR, PLAIN, 1));
+    move_unknowns(context, x, false);
+    return STATUS_OK;
 }
 
-int lu_dependent_column(struct lu_session *session, struct view work, int64_t *column)
+static int save(void *context, const char *folder, json_t *layout)
 {
-    TRY(exchange(session, LU_NULL_VECTOR, PLAIN, 1));
-    take_solution(session, work, NULL);
-    vector_largest(work, column);
-    return STATUS_OK;
+    struct lu_session *session = context;
+    char own[PATH_MAX];
+    TRY(keep_system(session->model, session->system, folder, layout));
+    TRY(path_join(own, folder, MUMPS_FOLDER));
+    return lu_save(session, own, layout);
+}
+
+struct factorization lu_factorization(struct lu_session *session)
+{
+    return (struct factorization){
+        "lu",    false, session->model->analysis.type,
+        session, solve, .null_vector = session->outcome.null_pivots ? null_vector : NULL,
+        save};
 }

@@ -4,7 +4,6 @@
 
 #include "jobs/linear/sparse/child.h"
 #include "jobs/linear/sparse/mumps/parallel.h"
-#include "jobs/linear/sparse/solve.h"
 #include "jobs/linear/sparse/system.h"
 
 /* Inside a checkpoint or kept factors. */
@@ -65,10 +64,6 @@ uint64_t lu_saved_heap_bytes(const json_t *saved);
 /* Checks the files against their checksums. */
 int lu_verify_saved(struct lu_session *session, const char *folder, const json_t *saved);
 
-struct factored lu_factored(struct lu_session *session);
-struct inverse lu_take_inverse(struct lu_session *session, struct arena *arena);
-
-/* After null pivots: the column that weighs most in a null vector. `work` is one column. */
-int lu_dependent_column(struct lu_session *session, struct view work, int64_t *column);
+struct factorization lu_factorization(struct lu_session *session);
 
 #endif

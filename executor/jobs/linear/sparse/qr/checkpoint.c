@@ -179,11 +179,10 @@ int qr_checkpoint_save(struct traversal *traversal)
     TRY(extend_files(traversal));
     TRY(transfer_waiting(traversal, true));
     list_parts(traversal, parts);
-    int status =
-        checkpoint_save(checkpoint,
-                        json_pack("{s:I,s:o}", "progress", (json_int_t)traversal->next_front,
-                                  QR_STATE_KEY, tables_tag(traversal)),
-                        parts, PARTS);
+    json_t *state = json_pack("{s:I,s:o}", "progress", (json_int_t)traversal->next_front,
+                              QR_STATE_KEY, tables_tag(traversal));
+    system_note_scales(traversal->shared.factors->system, state);
+    int status = checkpoint_save(checkpoint, state, parts, PARTS);
     if (status == STATUS_OK || status == STATUS_STOPPED) {
         unlink(older);
         traversal->checkpoint.saved_front = traversal->next_front;
@@ -217,6 +216,7 @@ static int load(struct traversal *traversal, const json_t *state)
     json_decref(tag);
     if (!same)
         return fail(STATUS_INPUT, "it was made with another ordering");
+    TRY(system_check_scales(traversal->shared.factors->system, state));
     traversal->next_front = json_integer_value(json_object_get(state, "progress"));
     traversal->checkpoint.factors_front = traversal->checkpoint.saved_front = traversal->next_front;
     list_parts(traversal, parts);

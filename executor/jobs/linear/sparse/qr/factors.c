@@ -66,19 +66,19 @@ int64_t qr_own_cols(const struct qr_factors *factors)
 
 const double *qr_col_scales(const struct qr_factors *factors)
 {
-    return is_wide(factors) ? factors->system->row_scales : factors->system->col_scales;
+    return is_wide(factors) ? factors->system->scaling.row_scales
+                            : factors->system->scaling.col_scales;
 }
 
 /* The caller's vectors over M's own rows, into by_rows, or with ADJOINT out of it. */
 static void move_by_rows(struct qr_factors *factors, enum transform op, struct view own)
 {
-    const struct system *system = factors->system;
-    const double *scales = is_wide(factors) ? system->col_scales : system->row_scales;
+
     const struct dense_row *dense = factors->tables.dense_rows;
     for (int64_t row = 0, at = 0, passed = 0; row < own.rows; row++) {
         bool is_dense = passed < factors->analysis->qr.dense_rows && dense[passed].row == row;
         int64_t pieces = is_dense ? pieces_of(dense[passed++]) : 1;
-        double scale = scales[row] / sqrt((double)pieces);
+        double scale = 1 / sqrt((double)pieces);
         for (int64_t col = 0; col < own.cols; col++) {
             double complex sum = 0;
             for (int64_t piece = at; piece < at + pieces; piece++)
@@ -98,20 +98,19 @@ void qr_load_rhs(struct qr_factors *factors, struct view b)
     move_by_rows(factors, PLAIN, b);
 }
 
-/* Likewise over M's own columns, and by_cols. `scales` may be NULL. */
-static void move_by_cols(struct qr_factors *factors, enum transform op, struct view own,
-                         const double *scales)
+/* Likewise over M's own columns, and by_cols.  */
+static void move_by_cols(struct qr_factors *factors, enum transform op, struct view own)
 {
     if (op == PLAIN)
         view_zero(view_cols(factors->by_cols, 0, own.cols));
     for (int64_t col = 0; col < own.cols; col++)
         for (int64_t row = 0; row < own.rows; row++) {
             int32_t place = factors->tables.places[row];
-            double scale = scales ? scales[row] : 1;
+
             if (op == PLAIN)
-                view_set(factors->by_cols, place, col, scale * view_get(own, row, col));
+                view_set(factors->by_cols, place, col, view_get(own, row, col));
             else
-                view_set(own, row, col, scale * view_get(factors->by_cols, place, col));
+                view_set(own, row, col, view_get(factors->by_cols, place, col));
         }
 }
 
@@ -217,24 +216,36 @@ static int solve_r(struct qr_factors *factors, enum transform op, int64_t count)
     return STATUS_OK;
 }
 
-static int solve_least_squares(void *context, struct view b, struct view x)
+/* by_rows holds Q^H b. */
+static int solve_reflected(struct qr_factors *factors, struct view x)
 {
-    struct qr_factors *factors = context;
-    if (factors->has_reflectors) {
-        qr_load_rhs(factors, b);
-        TRY(apply_q(factors, ADJOINT, b.cols));
-    }
-    move_pivot_rows(factors, true, b.cols);
-    TRY(solve_r(factors, PLAIN, b.cols));
-    move_by_cols(factors, ADJOINT, x, qr_col_scales(factors));
+    move_pivot_rows(factors, true, x.cols);
+    TRY(solve_r(factors, PLAIN, x.cols));
+    move_by_cols(factors, ADJOINT, x);
     return STATUS_OK;
 }
 
-/* The same steps, reversed and adjoint. */
-static int solve_least_norm(void *context, struct view b, struct view x)
+static int solve_carried(void *context, int64_t first, struct view x, struct carried *each)
 {
+    (void)first;
+    each->gradient = -1;
+    return solve_reflected(context, x);
+}
+
+static int solve_least_squares(void *context, enum transform op, struct view b, struct view x)
+{
+    (void)op;
+    qr_load_rhs(context, b);
+    TRY(apply_q(context, ADJOINT, b.cols));
+    return solve_reflected(context, x);
+}
+
+/* The same steps, reversed and adjoint. */
+static int solve_least_norm(void *context, enum transform op, struct view b, struct view x)
+{
+    (void)op;
     struct qr_factors *factors = context;
-    move_by_cols(factors, PLAIN, b, qr_col_scales(factors));
+    move_by_cols(factors, PLAIN, b);
     TRY(solve_r(factors, ADJOINT, b.cols));
     view_zero(view_cols(factors->by_rows, 0, b.cols));
     move_pivot_rows(factors, false, b.cols);
@@ -246,41 +257,27 @@ static int solve_least_norm(void *context, struct view b, struct view x)
 static int solve_normal(void *context, struct view x)
 {
     struct qr_factors *factors = context;
-    move_by_cols(factors, PLAIN, x, qr_col_scales(factors));
+    move_by_cols(factors, PLAIN, x);
     TRY(solve_r(factors, ADJOINT, x.cols));
     TRY(solve_r(factors, PLAIN, x.cols));
-    move_by_cols(factors, ADJOINT, x, qr_col_scales(factors));
+    move_by_cols(factors, ADJOINT, x);
     return STATUS_OK;
 }
 
-struct factored qr_factored(struct qr_factors *factors)
+static int weakest_pivot(void *context, int64_t *column)
 {
-    bool by_r_alone = !factors->has_reflectors || factors->analysis->rows > factors->analysis->cols;
-    return (struct factored){factors->system, factors->type, factors,
-                             is_wide(factors) ? solve_least_norm : solve_least_squares,
-                             .solve_normal = by_r_alone ? solve_normal : NULL};
-}
-
-static int apply_inverse(void *context, enum transform op, struct view in, struct view out)
-{
-    struct qr_factors *factors = context;
-    if (op == PLAIN)
-        view_copy(view_cols(factors->by_cols, 0, 1), in);
-    else
-        move_by_cols(factors, PLAIN, out, NULL);
-    TRY(solve_r(factors, op, 1));
-    if (op == PLAIN)
-        move_by_cols(factors, ADJOINT, out, NULL);
-    else
-        view_copy(in, view_cols(factors->by_cols, 0, 1));
+    *column = ((const struct qr_factors *)context)->weakest;
     return STATUS_OK;
 }
 
-struct inverse qr_take_inverse(struct qr_factors *factors, struct arena *arena)
+struct factorization qr_factorization(struct qr_factors *factors)
 {
-    const struct system *system = factors->system;
-    return inverse_take(
-        arena, factors->type, qr_own_cols(factors), factors->analysis->qr.cols,
-        (struct inverse){factors, apply_inverse,
-                         .matrix_norm = sqrt(system->one_norm * system->infinity_norm)});
+    return (struct factorization){"qr",
+                                  true,
+                                  factors->type,
+                                  factors,
+                                  is_wide(factors) ? solve_least_norm : solve_least_squares,
+                                  factors->has_reflectors ? NULL : solve_carried,
+                                  solve_normal,
+                                  .weakest_pivot = weakest_pivot};
 }

@@ -6,7 +6,6 @@
 #define MATFIT_JOBS_LINEAR_SPARSE_QR_FACTORS_H
 
 #include "jobs/linear/sparse/qr/tables.h"
-#include "jobs/linear/sparse/solve.h"
 #include "jobs/linear/sparse/system.h"
 #include "store/paged_file.h"
 
@@ -21,6 +20,7 @@ struct qr_factors {
     bool has_reflectors;
     struct view by_rows, by_cols; /* vectors over M's rows, and over its columns' places */
     void *gathered, *work;
+    int64_t weakest; /* the column of M with the smallest pivot */
 };
 
 /* The files and by_rows, for `block` right-hand sides, which last from now on. */
@@ -38,13 +38,10 @@ uint64_t qr_h_bytes(const struct analysis *analysis);
 int qr_read_strip(struct qr_factors *factors, const struct front *front, int64_t start,
                   struct view *strip);
 
-/* Scales and stretches right-hand sides into by_rows. */
+/* Stretches scaled right-hand sides into by_rows. */
 void qr_load_rhs(struct qr_factors *factors, struct view b);
 
-struct factored qr_factored(struct qr_factors *factors);
-
-/* R's inverse, as far as A's own columns go, for the condition estimate. */
-struct inverse qr_take_inverse(struct qr_factors *factors, struct arena *arena);
+struct factorization qr_factorization(struct qr_factors *factors);
 
 /* M's columns before stretching, and their scales. */
 int64_t qr_own_cols(const struct qr_factors *factors);

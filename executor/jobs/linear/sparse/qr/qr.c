@@ -4,25 +4,23 @@
 #include "backend/blas_memory.h"
 #include "base/meter.h"
 #include "base/status.h"
+#include "jobs/linear/kept/kept.h"
+#include "jobs/linear/solver/verdict.h"
 #include "jobs/linear/sparse/qr/stretch.h"
 #include "jobs/linear/sparse/qr/traversal.h"
-#include "jobs/linear/verdict.h"
 
 #include <string.h>
 
-/* Columns have unit length, so a pivot of a few roundings is one that cancelled. */
-enum { ZERO_PIVOT_EPSILONS = 8 };
-
 struct qr_job {
+    struct qr_factors factors;
     const struct job *job;
     const struct sparse_model *model;
     struct system system;
-    struct qr_factors factors;
     struct traversal traversal;
     struct csr unstretched;
     struct view rhs;
-    struct inverse inverse;
-    struct refiner refiner;
+    void *read_buffer;
+    struct solver solver;
 };
 
 bool qr_stores_reflectors(const struct job *job)
@@ -40,15 +38,22 @@ static void note_blas(struct arena *arena, const struct analysis *analysis, cons
                                                 room.rows, threads, true});
 }
 
+static int take_reading(struct qr_job *qr, struct arena *arena)
+{
+    analysis_layout(qr->job, arena);
+    arena_phase(arena, "load");
+    return system_take(&qr->system, qr->job, true, arena);
+}
+
 static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena *arena)
 {
     const struct job *job = qr->job;
     const struct analysis *analysis = &qr->model->analysis;
     const struct qr_sizes *sizes = &analysis->qr;
-    analysis_layout(job, arena);
+
     arena_phase(arena, "factor");
     note_blas(arena, analysis, fit);
-    system_take(&qr->system, job, arena);
+
     qr->factors.system = &qr->system;
     qr_keep_factors(&qr->factors, arena, analysis, qr_stores_reflectors(job),
                     qr_choices(fit)->factors_on_disk, solve_block(job));
@@ -61,6 +66,8 @@ static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena
                      min64(job->rows, job->cols), analysis->nnz, 0, false);
     qr->rhs = arena_take_view(arena, IN_HOST, "right-hand sides", double_of(job->type), job->rows,
                               qr->traversal.shared.carried.cols);
+    qr->read_buffer =
+        arena_take(arena, IN_HOST, "read buffer", qr->rhs.cols ? SOURCE_BUFFER_BYTES : 0);
     return arena->status;
 }
 
@@ -68,14 +75,14 @@ static int take_solving(struct qr_job *qr, struct arena *arena)
 {
     arena_phase(arena, "solve");
     qr_take_solving(&qr->factors, arena);
-    qr->inverse = qr_take_inverse(&qr->factors, arena);
-    qr->refiner = refiner_take_for_job(arena, qr->job, qr->job->type);
+    system_take_solver(&qr->system, &qr->solver, qr->job, &qr->model->analysis, NULL, arena);
     return arena->status;
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    struct qr_job qr = {job, .model = job->model};
+    struct qr_job qr = {.job = job, job->model};
+    take_reading(&qr, arena);
     take_factoring(&qr, fit, arena);
     take_solving(&qr, arena);
 }
@@ -92,7 +99,7 @@ static void form_matrix(struct qr_job *qr)
         memcpy(tall->columns, given->columns, given->nnz * sizeof *given->columns);
         view_copy(csr_values(tall), csr_values(given));
     }
-    const double *row_scales = wide ? qr->system.col_scales : qr->system.row_scales;
+    const double *row_scales = wide ? qr->system.scaling.col_scales : qr->system.scaling.row_scales;
     const double *col_scales = qr_col_scales(&qr->factors);
     for (int64_t row = 0; row < tall->rows; row++)
         for (int64_t entry = tall->starts[row]; entry < tall->starts[row + 1]; entry++)
@@ -106,17 +113,17 @@ static void form_matrix(struct qr_job *qr)
 }
 
 /* The last of A's own columns up to that place, which a link of a stretched row stands for. */
-static int refuse_dependent(const struct qr_job *qr, int64_t place, json_t *result)
+static int64_t column_at(const struct qr_job *qr, int64_t place)
 {
     const int32_t *places = qr->factors.tables.places;
     int64_t weakest = 0;
     for (int64_t col = 1; col < qr_own_cols(&qr->factors); col++)
         if (places[col] <= place && (places[weakest] > place || places[col] > places[weakest]))
             weakest = col;
-    return condition_judge(qr->job, qr->job->type, 0, weakest, result);
+    return weakest;
 }
 
-static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
+static int factor(struct qr_job *qr, const struct fit *fit, int level, struct run *run)
 {
     const struct analysis *analysis = &qr->model->analysis;
     struct traversal *traversal = &qr->traversal;
@@ -124,60 +131,72 @@ static int factor(struct qr_job *qr, const struct fit *fit, struct run *run)
     qr->factors.analysis = analysis;
     qr->factors.cpu = run->cpu;
     if (analysis->qr.dependent_column)
-        return refuse_dependent(qr, analysis->qr.dependent_column - 1, run->result);
+        return verdict_singular(
+            qr->job,
+            (struct condition){.weakest = column_at(qr, analysis->qr.dependent_column - 1)},
+            run->result);
     meter_phase("load");
+    TRY(take_reading(qr, run->arena));
+    TRY(system_load(&qr->system, qr->job, level, checkpoint_state(run->checkpoint)));
     TRY(take_factoring(qr, fit, run->arena));
     traversal->run = run;
     traversal->workspace.gpu.device = fit->gpus ? run->devices[0] : NULL;
-    TRY(system_read_analysed(&qr->system, qr->job));
+
     form_matrix(qr);
 
     meter_phase("factor");
     TRY(qr_checkpoint_resume(traversal));
     if (qr->rhs.cols && !traversal->next_front) {
         TRY(source_read_block(qr->job->inputs->target.source, 0, 0, qr->rhs, false,
-                              qr->system.read_buffer));
+                              qr->read_buffer));
+        scaling_apply_to_rhs(&qr->system.scaling, qr->rhs, (double[MAX_BLOCK]){0});
         qr_load_rhs(&qr->factors, qr->rhs);
     }
     TRY(traversal_run(traversal));
-    if (traversal->workspace.weakest.size < ZERO_PIVOT_EPSILONS * element_epsilon(qr->job->type))
-        return refuse_dependent(qr, traversal->workspace.weakest.place, run->result);
+    qr->factors.weakest = column_at(qr, traversal->workspace.weakest.place);
     return STATUS_OK;
 }
 
-static int write_factors(void *traversal, const char *folder, json_t *layout)
+/* The factors' context is the job, which starts with them. */
+static int save(void *context, const char *folder, json_t *layout)
 {
-    return qr_checkpoint_publish(traversal, folder, json_object_get(layout, "files"));
+    struct qr_job *qr = context;
+    TRY(keep_system(qr->model, &qr->system, folder, layout));
+    return qr_checkpoint_publish(&qr->traversal, folder, json_object_get(layout, "files"));
 }
 
 static int solve(struct qr_job *qr, struct run *run)
 {
     TRY(take_solving(qr, run->arena));
-    meter_phase("solve");
-    struct factored factored = qr_factored(&qr->factors);
-    struct accuracy accuracy;
-    TRY(inverse_judge(qr->job, &qr->inverse, run->result));
-    int status = solve_all(qr->job, &factored, &qr->refiner, run, &accuracy);
-    if (status == STATUS_STOPPED)
+    struct factorization factors = qr_factorization(&qr->factors);
+    factors.save = save;
+    int status = solver_run_job(&qr->solver, factors, run);
+    if (status == STATUS_MUST_STOP)
         return qr_checkpoint_save(&qr->traversal);
-    TRY(status);
-    TRY(accuracy_judge(&factored, &accuracy));
-    return kept_write(qr->job, &qr->system, run, write_factors, &qr->traversal);
+    return status ? status : kept_save(&qr->solver);
 }
 
 static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
 {
-    struct qr_job qr = {job, .model = job->model};
+    int level =
+        (int)max64(scaling_noted_level(checkpoint_state(run->checkpoint)), SCALING_EQUILIBRATED);
     /* Our own threads share out the work, each with a BLAS call of its own. */
     run->cpu->ops->set_threads(run->cpu, 1);
-    int status = factor(&qr, fit, run);
-    if (status && fit->gpus)
-        run->devices[0]->ops->finish(run->devices[0]);
-    traversal_close(&qr.traversal);
-    if (!status)
-        status = solve(&qr, run);
-    qr_close(&qr.factors);
-    return status;
+    for (;;) {
+        struct qr_job qr = {.job = job, job->model};
+        int status = factor(&qr, fit, level, run);
+        if (status && fit->gpus)
+            run->devices[0]->ops->finish(run->devices[0]);
+        traversal_close(&qr.traversal);
+        if (!status)
+            status = solve(&qr, run);
+        qr_close(&qr.factors);
+        if (status != STATUS_RESCALED)
+            return status;
+        level = qr.system.scaling.level;
+        checkpoint_discard(run->checkpoint, NULL);
+        arena_release(run->arena);
+    }
 }
 
 const struct sparse_method sparse_qr = {qr_fit, layout, run_qr};

@@ -1,7 +1,7 @@
 #ifndef MATFIT_JOBS_LINEAR_SPARSE_QR_QR_H
 #define MATFIT_JOBS_LINEAR_SPARSE_QR_QR_H
 
-#include "jobs/linear/sparse/kept.h"
+#include "jobs/linear/sparse/keep.h"
 
 /* Otherwise the right-hand sides are carried along. */
 bool qr_stores_reflectors(const struct job *job);

@@ -101,9 +101,6 @@ int main(void)
         case LU_RESTORE:
             restore();
             break;
-        case LU_MULTIPLY:
-        case LU_END:
-            return EXIT_SUCCESS;
         }
     }
 }

@@ -1,0 +1,111 @@
+#include "jobs/linear/dense/stages.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/shapes.h"
+
+#include <string.h>
+
+struct stage_of {
+    struct dense_model model;
+    struct job job;
+    struct fit fit;
+};
+
+void dense_phase(const struct job *job, enum phase phase, struct arena *arena)
+{
+    static const char *const names[][PHASE_SOLVE + 1] = {
+        {"scale", "load", "factor", "solve"},
+        {"scale in double", "load in double", "factor in double", "solve in double"},
+        {"scale for QR", "load for QR", "factor by QR", "solve by QR"}};
+    arena_phase(arena, names[model_of(job)->stage][phase]);
+}
+
+void dense_note_shape(const struct shape *shape, json_t *state)
+{
+    json_object_set_new(state, "type", json_integer(shape->type));
+    json_object_set_new(state, "factorization", json_string(shape->method->name));
+}
+
+bool dense_shape_is_noted(const struct job *job, const json_t *state)
+{
+    const struct shape *shape = &model_of(job)->shape;
+    const char *name = json_string_value(json_object_get(state, "factorization"));
+    const json_t *type = json_object_get(state, "type");
+    return type && json_integer_value(type) == shape->type &&
+           !strcmp(name ? name : job_name_text(job->spec->job), shape->method->name);
+}
+
+static void begin(struct stage_of *stage, const struct job *job, const struct fit *fit)
+{
+    *stage = (struct stage_of){*model_of(job), *job, *fit};
+    stage->job.model = &stage->model;
+}
+
+/* Returns false after the last. QR's panels are narrower, so that they fit where LU's did. */
+static bool advance(const struct dense_method *method, struct stage_of *stage)
+{
+    struct dense_model *model = &stage->model;
+    const struct job *job = &stage->job;
+    if (job->spec->factors || (!model->mixed && model->shape.method->is_unitary))
+        return false;
+    model->stage = model->mixed ? STAGE_DOUBLE : STAGE_QR;
+    model->shape = model->mixed ? shape_cut(model->shape.method, job->type, job->rows, job->cols, 0)
+                                : shape_cut(&panel_qr, job->type, job->rows, job->cols,
+                                            divide_up(model->shape.width, 2));
+    model->mixed = false;
+    method->refit(job, NULL, &stage->fit);
+    return true;
+}
+
+void stages_layout(const struct dense_method *method, const struct job *job, const struct fit *fit,
+                   struct arena *arena)
+{
+    struct stage_of stage;
+    begin(&stage, job, fit);
+    method->layout(job, fit, arena);
+    while (advance(method, &stage)) {
+        arena_release(arena);
+        method->layout(&stage.job, &stage.fit, arena);
+    }
+}
+
+static struct budget planned(const struct job *job, const struct fit *fit)
+{
+    struct arena arena;
+    arena_init_counting(&arena, fit->gpus > 0);
+    job->kind->layout(job, fit, &arena);
+    return (struct budget){fit->cpus, fit->gpus, fit->nodes, arena.peak[SPACE_HOST],
+                           .device_bytes = arena.peak[SPACE_DEVICE]};
+}
+
+int stages_run(const struct dense_method *method, const struct job *job, const struct fit *fit,
+               struct run *run)
+{
+    const json_t *state = checkpoint_state(run->checkpoint);
+    struct budget budget = planned(job, fit);
+    struct stage_of stage;
+    int level = scaling_noted_level(state);
+    begin(&stage, job, fit);
+    while (state && !dense_shape_is_noted(&stage.job, state) && advance(method, &stage))
+        continue;
+    if (!dense_shape_is_noted(&stage.job, state))
+        begin(&stage, job, fit);
+    for (;;) {
+        if (stage.model.stage != STAGE_FIRST)
+            method->refit(&stage.job, &budget, &stage.fit);
+        int status = method->run(&stage.job, &stage.fit, &level, run);
+        if (status == STATUS_UNSTABLE && advance(method, &stage))
+            job_warning(
+                stage.model.stage == STAGE_DOUBLE
+                    ? "%s: refinement stalled with single-precision factors; factoring in double"
+                    : "%s: LU's pivots grew or vanished; factoring again by QR",
+                job_matrix_name(job));
+        else if (status != STATUS_RESCALED)
+            return status;
+        if (status == STATUS_RESCALED && !level)
+            level = SCALING_EQUILIBRATED;
+        checkpoint_discard(run->checkpoint, NULL);
+        arena_release(run->arena);
+    }
+}

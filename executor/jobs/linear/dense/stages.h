@@ -1,0 +1,13 @@
+/* A dense job's stages: single precision gives way to double, and LU to QR. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_STAGES_H
+#define MATFIT_JOBS_LINEAR_DENSE_STAGES_H
+
+#include "jobs/linear/dense/method.h"
+
+/* The job's first stage with that fit, and the later ones at their leanest. */
+void stages_layout(const struct dense_method *method, const struct job *job, const struct fit *fit,
+                   struct arena *arena);
+int stages_run(const struct dense_method *method, const struct job *job, const struct fit *fit,
+               struct run *run);
+
+#endif

@@ -1,0 +1,47 @@
+/* What stands between any dense factors and the solver: the scaled input with its summary, and the
+ * factors as a factorization. */
+#ifndef MATFIT_JOBS_LINEAR_DENSE_SYSTEM_H
+#define MATFIT_JOBS_LINEAR_DENSE_SYSTEM_H
+
+#include "jobs/linear/dense/methods/method.h"
+#include "jobs/linear/solver/solver.h"
+
+/* Dense factors, whatever holds them. */
+struct inverse {
+    const struct shape *shape;
+    /* In place, on shape->rows rows of shape->type in pinned memory. PLAIN applies the lower part's
+     * inverse and then the upper's. ADJOINT is the adjoint of that: with PART_WHOLE it takes the
+     * rows past shape->cols as zero. */
+    int (*apply)(void *context, enum part part, enum transform op, struct view block);
+    /* Copies the diagonal of U or R into a row. */
+    int (*diagonal)(void *context, struct view to);
+    void *context;
+};
+
+struct dense_system {
+    struct solver solver;
+    struct scaling scaling;
+    struct summary summary;
+    struct reader reader; /* of the scaled matrix */
+    struct source_operator matrix;
+    struct scaler scaler;
+    int64_t band_rows; /* for TSQR, which sets it first */
+
+    struct inverse inverse;
+    struct view transfer; /* in the factors' type */
+    int cpus;
+};
+
+/* In the "scale" phase. The reader, the scaling and the summary are kept. */
+void system_take_scaling(struct dense_system *system, const struct job *job, int threads,
+                         struct arena *arena);
+int system_scale(struct dense_system *system, int level, const struct run *run);
+
+/* In the phase that solves. `matrix` describes what system->reader reads, or is NULL for nothing.
+ * A chunk of it has at least `lines`. */
+void system_take_solving(struct dense_system *system, const struct matrix_info *matrix,
+                         int64_t block, int64_t lines, struct arena *arena);
+struct factorization system_factorization(struct dense_system *system, struct inverse inverse,
+                                          int cpus, struct run *run);
+
+#endif

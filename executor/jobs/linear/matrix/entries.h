@@ -1,0 +1,32 @@
+/* A block's entries one at a time, for the passes that need no speed. */
+#ifndef MATFIT_JOBS_LINEAR_MATRIX_ENTRIES_H
+#define MATFIT_JOBS_LINEAR_MATRIX_ENTRIES_H
+
+#include "jobs/linear/matrix/vectors.h"
+#include "jobs/linear/operator.h"
+
+/* Gives `take` the magnitude of each scaled entry that is not zero. */
+static inline __attribute__((always_inline)) void
+visit_entries(const struct matrix_block *block,
+              void (*take)(void *context, int64_t row, int64_t col, double size), void *context)
+{
+    bool is_complex = element_is_complex(block->values.type);
+    for (int64_t line = 0; block->starts && line < block->rows; line++)
+        for (int64_t entry = block->starts[line]; entry < block->starts[line + 1]; entry++) {
+            int64_t row = block->row + line, col = block->columns[entry];
+            double size = magnitude(block->values.data, entry, is_complex);
+            if (size > 0)
+                take(context, row, col, size * block->row_scales[row] * block->col_scales[col]);
+        }
+    for (int64_t line = 0; !block->starts && line < block->values.cols; line++) {
+        const double *values = column_of(block->values, line);
+        for (int64_t at = 0; at < block->values.rows; at++) {
+            double size = magnitude(values, at, is_complex);
+            if (size > 0)
+                take(context, block->row + (block->adjoint ? line : at),
+                     block->col + (block->adjoint ? at : line), size);
+        }
+    }
+}
+
+#endif

@@ -1,0 +1,132 @@
+/* Equilibration by Sinkhorn and Knopp's sweeps: rows and columns in turn get a unit 1-norm. */
+#include "jobs/linear/matrix/scaling.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/matrix/entries.h"
+
+#include <string.h>
+
+struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
+                          struct arena *arena)
+{
+    int64_t rows = matrix->scaling->rows, cols = matrix->scaling->cols, side = min64(rows, cols);
+    int64_t longer = rows == cols ? 0 : matrix->band_rows ? matrix->band_rows : max64(rows, cols);
+    int64_t counts = longer ? side : 0;
+    int64_t logarithms = thorough && !longer ? LOGARITHM_VECTORS * side : 0;
+    double *sums = arena_take(arena, IN_HOST, "sums for scaling",
+                              bytes_mul(side + longer + counts + logarithms, sizeof *sums));
+    if (!sums)
+        return (struct scaler){matrix, .type = type};
+    return (struct scaler){matrix, type,        sums + side + counts,
+                           sums,   sums + side, logarithms ? (float *)(sums + side) : NULL};
+}
+
+struct sweep {
+    double *sums;
+    bool of_rows, largest;
+    int64_t entries;
+};
+
+static inline void add_entry(void *context, int64_t row, int64_t col, double size)
+{
+    struct sweep *sweep = context;
+    double *sum = &sweep->sums[sweep->of_rows ? row : col];
+    *sum = !sweep->largest ? *sum + size : size > *sum ? size : *sum;
+    sweep->entries++;
+}
+
+static void add_block(void *context, const struct matrix_block *block)
+{
+    struct sweep sweep = *(struct sweep *)context;
+    visit_entries(block, add_entry, &sweep);
+    *(struct sweep *)context = sweep;
+}
+
+struct outcome {
+    double spread;  /* of the lines' sizes before the sweep; infinite if one is zero */
+    double entries; /* that are not zero */
+    /* log2 of what the scales multiply the determinant by, with those lines exactly unit. The
+     * larger it is, the smaller Hadamard's bound on the condition. */
+    double potential;
+};
+
+static int run_sweep(struct scaler *scaler, bool of_rows, bool largest, struct outcome *outcome)
+{
+    struct linear_operator *matrix = scaler->matrix;
+    struct scaling *scaling = matrix->scaling;
+    struct sweep sweep = {scaler->short_sums, of_rows, largest, 0};
+    double *scales = of_rows ? scaling->row_scales : scaling->col_scales;
+    int64_t count = min64(scaling->rows, scaling->cols);
+    memset(sweep.sums, 0, count * sizeof *sweep.sums);
+    FOR_EACH_BAND(band, matrix)
+    TRY(matrix->visit(matrix, band, add_block, &sweep));
+    *outcome = (struct outcome){.entries = (double)sweep.entries};
+    TRY(ranks_sum(matrix->ranks, &outcome->entries, 1, REAL64));
+    TRY(largest ? ranks_max(matrix->ranks, sweep.sums, count)
+                : ranks_sum(matrix->ranks, sweep.sums, count, REAL64));
+    double least = INFINITY, most = 0;
+    for (int64_t line = 0; line < count; line++) {
+        double sum = fmin(sweep.sums[line], DBL_MAX);
+        least = fmin(least, sum);
+        most = fmax(most, sum);
+        if (!largest && !of_rows && sum > 0)
+            outcome->potential += log2(scaling->row_scales[line]) + log2(scales[line]) - log2(sum);
+        scales[line] = fmax(DBL_MIN, fmin(scales[line] * scale_for(sum), 1 / DBL_MIN));
+    }
+    outcome->spread = ratio(most, least);
+    scaling->version++;
+    return STATUS_OK;
+}
+
+int scaler_normalize(struct scaler *scaler)
+{
+    const struct scaling *scaling = scaler->matrix->scaling;
+    return run_sweep(scaler, scaling->rows < scaling->cols, true, &(struct outcome){0});
+}
+
+static int sweep_both(struct scaler *scaler, int count, struct outcome *outcome)
+{
+    for (int sweep = 0; sweep < 2 * count; sweep++)
+        TRY(run_sweep(scaler, sweep % 2 == 0, false, outcome));
+    return STATUS_OK;
+}
+
+/* Sweeps undo the units of a full matrix at once. Along the chains of a sparse one they gain only
+ * a factor of two each, so when its columns are far apart they also start from least_logs.c. */
+static int equilibrate_square(struct scaler *scaler)
+{
+    struct scaling *scaling = scaler->matrix->scaling;
+    int64_t order = scaling->rows;
+    struct outcome first, swept, fitted;
+    TRY(sweep_both(scaler, 1, &first));
+    if (first.spread <= BALANCED_SPREAD)
+        return STATUS_OK;
+    TRY(sweep_both(scaler, 2, &swept));
+    bool is_full = first.entries > 0.9 * (double)order * (double)order && isfinite(first.spread);
+    if (!scaler->logarithms || is_full || first.spread <= cbrt(1 / element_epsilon(scaler->type)))
+        return STATUS_OK;
+    float *saved = scaler->logarithms + 2 * order * (LOGARITHM_VECTORS - 1);
+    for (int64_t line = 0; line < 2 * order; line++)
+        saved[line] = (float)ilogb(scaling->row_scales[line]);
+    TRY(scaler_fit_logarithms(scaler));
+    TRY(sweep_both(scaler, 2, &fitted));
+    for (int64_t line = 0; line < 2 * order && !(fitted.potential > swept.potential); line++)
+        scaling->row_scales[line] = ldexp(1, (int)saved[line]);
+    scaling->version++;
+    return STATUS_OK;
+}
+
+int scaler_run(struct scaler *scaler, int level)
+{
+    struct scaling *scaling = scaler->matrix->scaling;
+    scaling_reset(scaling);
+    scaling->level = level;
+    if (level == SCALING_NONE)
+        return STATUS_OK;
+    if (scaling->rows == scaling->cols)
+        return equilibrate_square(scaler);
+    if (level >= SCALING_CAPPED)
+        TRY(scaler_cap(scaler, level));
+    return scaler_normalize(scaler);
+}

@@ -1,0 +1,191 @@
+/* Capping the heavy rows of a fit, or the heavy columns of a wide matrix, which are its adjoint's
+ * rows. Householder QR loses the light rows beside them, and may then look rank deficient. Capped,
+ * they still outweigh the rest by far, so that refinement soon restores their true weight. */
+#include "jobs/linear/matrix/scaling.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/matrix/entries.h"
+
+#include <string.h>
+#include <xxhash.h>
+
+/* Rows are classed by the exponent of their largest entry, from this one up. */
+enum { LEAST_EXPONENT = -1074, CLASSES = 2098 };
+/* Classes this near keep their distance, over at most this range above the cap. */
+enum { NEAR_CLASSES = 2, CAPPED_CLASSES = 8 };
+/* In a sparse matrix heavy rows shift their columns' units, so capping is repeated. */
+enum { ROUNDS = 4 };
+
+struct capping {
+    struct scaler *scaler;
+    bool wide;
+    int64_t side; /* the short one */
+    double *short_scales, *long_scales;
+    struct share band;
+    double counts[CLASSES];
+    int shifts[CLASSES];
+};
+
+static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
+{
+    const struct capping *capping = context;
+    capping->scaler->short_sums[capping->wide ? row : col] +=
+        ilogb(fmax(fmin(size, DBL_MAX), DBL_TRUE_MIN));
+    capping->scaler->short_counts[capping->wide ? row : col]++;
+}
+
+static void add_exponents(void *context, const struct matrix_block *block)
+{
+    visit_entries(block, add_exponent, context);
+}
+
+/* A column's unit is the geometric mean of its entries, which a few heavy rows hardly move. */
+static int find_units(struct capping *capping)
+{
+    struct scaler *scaler = capping->scaler;
+    struct linear_operator *matrix = scaler->matrix;
+    for (int64_t line = 0; line < capping->side; line++) {
+        scaler->short_sums[line] = scaler->short_counts[line] = 0;
+        capping->short_scales[line] = 1;
+    }
+    matrix->scaling->version++;
+    FOR_EACH_BAND(band, matrix)
+    TRY(matrix->visit(matrix, band, add_exponents, capping));
+    TRY(ranks_sum(matrix->ranks, scaler->short_sums, 2 * capping->side, REAL64));
+    for (int64_t line = 0; line < capping->side; line++)
+        capping->short_scales[line] =
+            scale_for(exp2(floor(ratio(scaler->short_sums[line], scaler->short_counts[line]))));
+    matrix->scaling->version++;
+    return STATUS_OK;
+}
+
+static inline void keep_largest(void *context, int64_t row, int64_t col, double size)
+{
+    const struct capping *capping = context;
+    double *largest = &capping->scaler->long_sums[capping->wide ? col : row - capping->band.first];
+    *largest = size > *largest ? size : *largest;
+}
+
+static void keep_largests(void *context, const struct matrix_block *block)
+{
+    visit_entries(block, keep_largest, context);
+}
+
+/* Counts the rows of each class, or with `shifting` caps them. */
+static int class_rows(struct capping *capping, bool shifting)
+{
+    struct linear_operator *matrix = capping->scaler->matrix;
+    struct scaling *scaling = matrix->scaling;
+    double *sizes = capping->scaler->long_sums;
+    memset(capping->counts, 0, sizeof capping->counts);
+    FOR_EACH_BAND(band, matrix)
+    {
+        int64_t count = capping->wide ? scaling->cols : band.count;
+        capping->band = band;
+        memset(sizes, 0, count * sizeof *sizes);
+        TRY(matrix->visit(matrix, band, keep_largests, capping));
+        TRY(ranks_max(operator_row_ranks(matrix), sizes, count));
+        for (int64_t row = 0; row < count; row++) {
+            if (sizes[row] == 0)
+                continue;
+            int class = ilogb(fmin(sizes[row], DBL_MAX)) - LEAST_EXPONENT;
+            capping->counts[class]++;
+            if (!shifting || !capping->shifts[class])
+                continue;
+            double scale = fmax(ldexp(1, -capping->shifts[class]), DBL_MIN);
+            if (scaling->capped)
+                scaling->capped[scaling->capped_count++] =
+                    (struct capped_row){band.first + row, scale};
+            else
+                capping->long_scales[row] = fmax(capping->long_scales[row] * scale, DBL_MIN);
+        }
+    }
+    scaling->version++;
+    return ranks_sum(matrix->band_rows ? matrix->ranks : NULL, capping->counts, CLASSES, REAL64);
+}
+
+/* The class that counts as light: that of the n-th heaviest row, since fewer than n rows are seldom
+ * dependent; at the next levels the median's, and the lightest. Many light rows add up. */
+static int light_class(const struct capping *capping, int level)
+{
+    double total = 0, above = 0, mass = 0;
+    for (int class = 0; class < CLASSES; class ++)
+        total += capping->counts[class];
+    double ranks[] = {(double)capping->side, fmax((double)capping->side, total / 2), total};
+    int light = CLASSES - 1;
+    while (light && (above += capping->counts[light]) < fmin(ranks[level - SCALING_CAPPED], total))
+        light--;
+    for (int class = 0; class <= light; class ++)
+        mass += ldexp(capping->counts[class], 2 * (class - light));
+    return light + (int)(log2(fmax(mass / (double)capping->side, 1)) / 2);
+}
+
+/* Returns a tag for the shifts, or 0 for none. Rows of like weight get one shift: if they are
+ * dependent, refinement could not restore their weights beside each other. */
+static uint64_t choose_shifts(struct capping *capping, int level)
+{
+    const struct linear_operator *matrix = capping->scaler->matrix;
+    int cap = light_class(capping, level) - ilogb(element_epsilon(capping->scaler->type)) / 4;
+    int previous = 0, shift = 0;
+    double capped = 0;
+    memset(capping->shifts, 0, sizeof capping->shifts);
+    for (int class = 0; class < CLASSES; class ++) {
+        if (capping->counts[class] == 0)
+            continue;
+        int64_t highest = min64(max64(cap, previous + NEAR_CLASSES), cap + CAPPED_CLASSES);
+        shift = capping->shifts[class] = (int)max64(shift, class - highest);
+        previous = class - shift;
+        capped += shift ? capping->counts[class] : 0;
+    }
+    int64_t limit =
+        scaling_cap_limit(matrix->scaling->rows, matrix->scaling->cols, matrix->band_rows);
+    return shift && capped <= (double)limit
+               ? XXH3_64bits(capping->shifts, sizeof capping->shifts) | 1
+               : 0;
+}
+
+static struct capping capping_of(struct scaler *scaler)
+{
+    const struct scaling *scaling = scaler->matrix->scaling;
+    bool wide = scaling->rows < scaling->cols;
+    return (struct capping){scaler, wide, min64(scaling->rows, scaling->cols),
+                            wide ? scaling->row_scales : scaling->col_scales,
+                            .long_scales = wide ? scaling->col_scales : scaling->row_scales};
+}
+
+int scaler_cap(struct scaler *scaler, int level)
+{
+    struct scaling *scaling = scaler->matrix->scaling;
+    struct capping capping = capping_of(scaler);
+    for (int round = 0; round < (scaling->capped ? 1 : ROUNDS); round++) {
+        TRY(find_units(&capping));
+        TRY(class_rows(&capping, false));
+        uint64_t tag = choose_shifts(&capping, level);
+        if (!tag)
+            break;
+        scaling->cap_tag = round ? scaling->cap_tag : tag;
+        TRY(class_rows(&capping, true));
+    }
+    return STATUS_OK;
+}
+
+int scaler_next_cap(struct scaler *scaler, int *level)
+{
+    struct scaling *scaling = scaler->matrix->scaling;
+    struct capping capping = capping_of(scaler);
+    uint64_t before = scaling->cap_tag;
+    int next = (int)max64(scaling->level + 1, SCALING_CAPPED);
+    *level = 0;
+    if (next == SCALING_LEVELS)
+        return STATUS_OK;
+    scaling_reset(scaling);
+    scaling->level = SCALING_EQUILIBRATED;
+    TRY(find_units(&capping));
+    TRY(class_rows(&capping, false));
+    for (; next < SCALING_LEVELS && !*level; next++) {
+        uint64_t tag = choose_shifts(&capping, next);
+        *level = tag && tag != before ? next : 0;
+    }
+    return STATUS_OK;
+}

@@ -1,0 +1,134 @@
+#include "jobs/linear/matrix/scaling.h"
+
+#include "base/sizes.h"
+#include "jobs/linear/matrix/vectors.h"
+
+#include <inttypes.h>
+#include <xxhash.h>
+
+#define LEVEL_KEY "scaling"
+#define TAG_KEY "scales"
+
+int64_t scaling_cap_limit(int64_t rows, int64_t cols, bool banded)
+{
+    return rows == cols ? 0 : banded ? min64(rows, 4 * cols + 16384) : max64(rows, cols);
+}
+
+void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool banded, bool kept,
+                  struct arena *arena)
+{
+    uint64_t first = banded ? scaling_cap_limit(rows, cols, true) * sizeof *scaling->capped
+                            : bytes_mul(rows, sizeof(double));
+    char *data = (kept ? arena_keep : arena_take)(
+        arena, IN_HOST, "scales", bytes_add(first, bytes_mul(cols, sizeof(double))));
+    *scaling = (struct scaling){rows, cols, .level = SCALING_NONE};
+    if (!data)
+        return;
+    scaling->row_scales = banded ? NULL : (double *)data;
+    scaling->capped = banded ? (struct capped_row *)data : NULL;
+    scaling->col_scales = (double *)(data + first);
+    scaling_reset(scaling);
+}
+
+void scaling_reset(struct scaling *scaling)
+{
+    for (int64_t row = 0; scaling->row_scales && row < scaling->rows; row++)
+        scaling->row_scales[row] = 1;
+    for (int64_t col = 0; col < scaling->cols; col++)
+        scaling->col_scales[col] = 1;
+    scaling->capped_count = 0;
+    scaling->cap_tag = 0;
+    scaling->version++;
+}
+
+/* value x a x b for two powers of two, whose own product may be out of range. */
+static inline double scaled(double value, double a, double b)
+{
+    double both = a * b;
+    return both >= DBL_MIN && both <= DBL_MAX ? value * both : scalbn(value, ilogb(a) + ilogb(b));
+}
+
+static void scale_line(struct view block, int64_t line, const double *along, double across)
+{
+    double *values = column_of(block, line);
+    int64_t shift = parts_of(block) - 1;
+    for (int64_t i = 0; i < block.rows << shift; i++)
+        values[i] = scaled(values[i], along ? along[i >> shift] : 1, across);
+}
+
+int64_t scaling_first_capped(const struct scaling *scaling, int64_t row)
+{
+    int64_t low = 0, high = scaling->capped_count;
+    while (low < high) {
+        int64_t middle = (low + high) / 2;
+        if (scaling->capped[middle].row < row)
+            low = middle + 1;
+        else
+            high = middle;
+    }
+    return low;
+}
+
+void scaling_apply(const struct scaling *scaling, bool adjoint, int64_t row, int64_t col,
+                   struct view block)
+{
+    if (!scaling->level)
+        return;
+    for (int64_t at = scaling_first_capped(scaling, row);
+         at < scaling->capped_count && scaling->capped[at].row < row + block.rows; at++)
+        for (int64_t line = 0; line < block.cols; line++)
+            scale_line(view_rows(block, scaling->capped[at].row - row, 1), line, NULL,
+                       scaling->capped[at].scale);
+    const double *along = adjoint ? scaling->col_scales : scaling->row_scales;
+    const double *across = adjoint ? scaling->row_scales : scaling->col_scales;
+    for (int64_t line = 0; line < block.cols; line++)
+        scale_line(block, line, along ? along + row : NULL, across[col + line]);
+}
+
+void scaling_apply_to_rhs(const struct scaling *scaling, struct view b, double *by)
+{
+    const double *rows = scaling->level ? scaling->row_scales : NULL;
+    for (int64_t col = 0; col < b.cols; col++) {
+        by[col] = scale_for(column_max(b, col, (struct weights){rows, 1}));
+        scale_line(b, col, rows, by[col]);
+    }
+}
+
+void scaling_undo(const struct scaling *scaling, struct view x, const double *by)
+{
+    for (int64_t col = 0; col < x.cols; col++)
+        scale_line(x, col, scaling->level ? scaling->col_scales : NULL, 1 / by[col]);
+}
+
+static json_t *tag_of(const struct scaling *scaling)
+{
+    uint64_t hash =
+        XXH3_64bits_withSeed(scaling->col_scales, scaling->cols * sizeof(double), scaling->cap_tag);
+    if (scaling->row_scales)
+        hash = XXH3_64bits_withSeed(scaling->row_scales, scaling->rows * sizeof(double), hash);
+    return json_sprintf("%016" PRIx64, hash);
+}
+
+void scaling_note(const struct scaling *scaling, json_t *state)
+{
+    if (!scaling->level)
+        return;
+    json_object_set_new(state, LEVEL_KEY, json_integer(scaling->level));
+    json_object_set_new(state, TAG_KEY, tag_of(scaling));
+}
+
+int scaling_noted_level(const json_t *state)
+{
+    json_int_t level = json_integer_value(json_object_get(state, LEVEL_KEY));
+    return level > 0 && level < SCALING_LEVELS ? (int)level : SCALING_NONE;
+}
+
+bool scaling_is_noted(const struct scaling *scaling, const json_t *state)
+{
+    if (!scaling->level)
+        return !scaling_noted_level(state);
+    json_t *tag = tag_of(scaling);
+    bool same = json_equal(tag, json_object_get(state, TAG_KEY));
+    json_decref(tag);
+    return same;
+}

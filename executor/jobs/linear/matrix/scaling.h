@@ -1,0 +1,63 @@
+/* Finding the scales, and applying them. */
+#ifndef MATFIT_JOBS_LINEAR_MATRIX_SCALING_H
+#define MATFIT_JOBS_LINEAR_MATRIX_SCALING_H
+
+#include "base/arena.h"
+#include "jobs/linear/operator.h"
+
+#include <jansson.h>
+
+/* Each level from SCALING_CAPPED on caps more lines of a rectangular matrix. */
+enum scaling_level { SCALING_NONE, SCALING_EQUILIBRATED, SCALING_CAPPED, SCALING_LEVELS = 5 };
+
+/* Lines whose sizes are within this factor of each other need no scaling. */
+#define BALANCED_SPREAD 256.0
+
+/* All scales start at 1. `banded` is for an operator with bands. */
+void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool banded, bool kept,
+                  struct arena *arena);
+void scaling_reset(struct scaling *scaling);
+/* The most lines that may be capped. */
+int64_t scaling_cap_limit(int64_t rows, int64_t cols, bool banded);
+/* Scales a dense block of doubles that starts at (row, col) of the matrix, or of its adjoint. */
+void scaling_apply(const struct scaling *scaling, bool adjoint, int64_t row, int64_t col,
+                   struct view block);
+/* Where the capped rows from `row` on start in scaling->capped. */
+int64_t scaling_first_capped(const struct scaling *scaling, int64_t row);
+
+/* Scales right-hand sides as the rows are, and then each to unit size, by by[col]. */
+void scaling_apply_to_rhs(const struct scaling *scaling, struct view b, double *by);
+/* From the solutions of those to the user's. */
+void scaling_undo(const struct scaling *scaling, struct view x, const double *by);
+
+/* A checkpoint names its scaling, which a resume finds again. Without a name it is at level 0. */
+void scaling_note(const struct scaling *scaling, json_t *state);
+int scaling_noted_level(const json_t *state);
+bool scaling_is_noted(const struct scaling *scaling, const json_t *state);
+
+struct scaler {
+    struct linear_operator *matrix;
+    enum element type; /* of the factors */
+    double *long_sums, *short_sums, *short_counts;
+    float *logarithms; /* optional: without it, a square matrix is scaled by sweeps alone */
+};
+
+/* For an operator that is laid out, with its scaling. */
+struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
+                          struct arena *arena);
+
+/* Sets the operator's scaling to that level. It is collective. */
+int scaler_run(struct scaler *scaler, int level);
+/* Brings the largest entry of each line on the short side to unit size. */
+int scaler_normalize(struct scaler *scaler);
+
+/* For a rectangular matrix, in heavy_rows.c. Capping leaves the short side's scales undefined. */
+int scaler_cap(struct scaler *scaler, int level);
+/* Finds the next level that caps other lines, or gives 0. It spoils the scaling. */
+int scaler_next_cap(struct scaler *scaler, int *level);
+
+/* For a square one, in least_logs.c. */
+enum { LOGARITHM_VECTORS = 6 };
+int scaler_fit_logarithms(struct scaler *scaler);
+
+#endif

@@ -1,0 +1,357 @@
+#include "jobs/linear/matrix/summary.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "base/vectorized.h"
+#include "jobs/linear/matrix/entries.h"
+#include "jobs/linear/matrix/scaling.h"
+
+#include <complex.h>
+#include <pthread.h>
+
+/* W is one table of PERIOD columns, repeated, with a random factor for each row of each repeat.
+ * Kept factors hold a sketch, so W must never change. */
+enum { PERIOD = 256 };
+/* A thread sums a patch on its own, a strip at a time, and then adds it to the summary. */
+enum { PATCH_ROWS = 4 * PERIOD, PATCH_COLS = 128, STRIP_COLS = 16 };
+
+static double table[SKETCH_ROWS][PERIOD];
+static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+
+/* With a mean square of 1. */
+static double random_weight(uint64_t key, uint64_t index)
+{
+    double value = 2 * random_unit(key, index) - 1;
+    return (value + copysign(0.5, value)) * sqrt(12. / 13);
+}
+
+static double repeat_weight(int64_t row, int k)
+{
+    return random_weight(4, row / PERIOD * SKETCH_ROWS + k);
+}
+
+void summary_take(struct summary *summary, enum element type, int64_t rows, int64_t cols,
+                  bool sketches, struct arena *arena)
+{
+    int64_t side = min64(rows, cols), equations = sketches && rows <= cols ? rows : 0;
+    int64_t sketched = sketches ? SKETCH_ROWS * cols << element_is_complex(type) : 0;
+    *summary = (struct summary){rows, cols,
+                                .all = (sketches ? arena_keep_view : arena_take_view)(
+                                    arena, IN_HOST, sketches ? "norms and sketch" : "norms", REAL64,
+                                    sketched + SUMMARY_FACTS + 2 * side + 3 * equations, 1)};
+    double *data = summary->all.data;
+    if (!data)
+        return;
+    summary->sketch = view_of(sketches ? data : NULL, double_of(type), SKETCH_ROWS, cols);
+    summary->facts = data + sketched;
+    summary->units = summary->facts + SUMMARY_FACTS;
+    summary->per_unit = summary->units + side;
+    if (equations) {
+        summary->row_sums = summary->per_unit + side;
+        summary->row_squares = summary->row_sums + rows;
+        summary->diagonal = summary->row_squares + rows;
+    }
+    for (int at = 0; at < SKETCH_ROWS * PERIOD; at++)
+        table[at / PERIOD][at % PERIOD] = random_weight(3, at);
+}
+
+struct patch {
+    int64_t row, col, rows, cols; /* within A */
+    double row_sums[PATCH_ROWS], row_squares[PATCH_ROWS];
+    double col_sums[PATCH_COLS], col_squares[PATCH_COLS];
+    double sketch[2][PATCH_COLS][SKETCH_ROWS]; /* real and imaginary */
+};
+
+/* A real strip at (row, col) of the patch, within one repeat of the table. */
+VECTORIZED static void add_strip(struct patch *patch, int part, int64_t row, int64_t col,
+                                 struct view strip)
+{
+    double *sums = patch->row_sums + row, *squares = patch->row_squares + row, times[SKETCH_ROWS];
+    const double *w = &table[0][(patch->row + row) % PERIOD];
+    for (int k = 0; k < SKETCH_ROWS; k++)
+        times[k] = repeat_weight(patch->row + row, k);
+    for (int64_t line = 0; line < strip.cols; line++) {
+        const double *values = column_of(strip, line);
+        double sum = 0, square = 0, s0 = 0, s1 = 0, s2 = 0, s3 = 0, s4 = 0, s5 = 0, s6 = 0, s7 = 0;
+#pragma omp simd reduction(+ : sum, square, s0, s1, s2, s3, s4, s5, s6, s7)
+        for (int64_t i = 0; i < strip.rows; i++) {
+            double a = values[i];
+            sum += fabs(a), sums[i] += fabs(a), square += a * a, squares[i] += a * a;
+            s0 += a * w[i], s1 += a * w[i + PERIOD];
+            s2 += a * w[i + 2 * PERIOD], s3 += a * w[i + 3 * PERIOD];
+            s4 += a * w[i + 4 * PERIOD], s5 += a * w[i + 5 * PERIOD];
+            s6 += a * w[i + 6 * PERIOD], s7 += a * w[i + 7 * PERIOD];
+        }
+        const double found[SKETCH_ROWS] = {s0, s1, s2, s3, s4, s5, s6, s7};
+        for (int k = 0; k < SKETCH_ROWS; k++)
+            patch->sketch[part][col + line][k] += times[k] * found[k];
+        patch->col_sums[col + line] += sum;
+        patch->col_squares[col + line] += square;
+    }
+}
+
+/* One part of each entry of a block, or of its adjoint, as real doubles. */
+static struct view part_of(struct view block, bool adjoint, int part, double *room)
+{
+    if (block.type == REAL64 && !adjoint)
+        return block;
+    struct view to =
+        view_of(room, REAL64, adjoint ? block.cols : block.rows, adjoint ? block.rows : block.cols);
+    int64_t parts = parts_of(block), down = parts * (adjoint ? block.stride : 1),
+            across = parts * (adjoint ? 1 : block.stride);
+    double sign = adjoint && part ? -1 : 1;
+    for (int64_t col = 0; col < to.cols; col++) {
+        int64_t first = col * across + part;
+        if (element_is_double(block.type))
+            for (int64_t row = 0; row < to.rows; row++)
+                *room++ = sign * ((const double *)block.data)[first + row * down];
+        else
+            for (int64_t row = 0; row < to.rows; row++)
+                *room++ = sign * ((const float *)block.data)[first + row * down];
+    }
+    return to;
+}
+
+static struct view block_of(struct view whole, bool adjoint, int64_t row, int64_t col, int64_t rows,
+                            int64_t cols)
+{
+    return adjoint ? view_block(whole, col, row, cols, rows)
+                   : view_block(whole, row, col, rows, cols);
+}
+
+static void sum_patch(struct patch *patch, bool adjoint, struct view values)
+{
+    double room[PERIOD * STRIP_COLS];
+    for (int64_t col = 0; col < patch->cols; col += STRIP_COLS)
+        for (int64_t row = 0, rows; row < patch->rows; row += rows) {
+            rows = min64(PERIOD - (patch->row + row) % PERIOD, patch->rows - row);
+            struct view strip =
+                block_of(values, adjoint, row, col, rows, min64(STRIP_COLS, patch->cols - col));
+            for (int part = 0; part < parts_of(values); part++)
+                add_strip(patch, part, row, col, part_of(strip, adjoint, part, room));
+        }
+}
+
+static void merge_patch(struct summary *summary, const struct patch *patch, bool adjoint,
+                        struct view values)
+{
+    bool wide = summary->rows < summary->cols;
+    int64_t first = wide ? patch->row : patch->col, parts = parts_of(summary->sketch);
+    pthread_mutex_lock(&adding);
+    for (int64_t i = 0; i < (wide ? patch->rows : patch->cols); i++) {
+        summary->units[first + i] += (wide ? patch->row_squares : patch->col_squares)[i];
+        summary->per_unit[first + i] += (wide ? patch->row_sums : patch->col_sums)[i];
+    }
+    for (int64_t i = 0; summary->row_sums && i < patch->rows; i++) {
+        int64_t col = patch->row + i - patch->col;
+        double complex value = col >= 0 && col < patch->cols
+                                   ? view_get(block_of(values, adjoint, i, col, 1, 1), 0, 0)
+                                   : 0;
+        double size = fabs(creal(value)) + fabs(cimag(value)), square = creal(value * conj(value));
+        /* The margins cover what cancels. */
+        summary->row_sums[patch->row + i] += larger(0, patch->row_sums[i] - size * (1 + 1e-12));
+        summary->row_squares[patch->row + i] += patch->row_squares[i] - square * (1 - 1e-12);
+        summary->diagonal[patch->row + i] += size;
+    }
+    for (int64_t col = 0; summary->sketch.data && col < patch->cols; col++)
+        for (int64_t at = 0; at < SKETCH_ROWS * parts; at++)
+            column_of(summary->sketch, patch->col + col)[at] +=
+                patch->sketch[at % parts][col][at / parts];
+    summary->facts[SUMMARY_ENTRIES] += (double)(patch->rows * patch->cols);
+    pthread_mutex_unlock(&adding);
+}
+
+void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col, struct view block,
+                 int threads)
+{
+    int64_t top = adjoint ? col : row, left = adjoint ? row : col;
+    int64_t rows = adjoint ? block.cols : block.rows, cols = adjoint ? block.rows : block.cols;
+#pragma omp parallel for collapse(2) num_threads(threads) if (threads > 1)
+    for (int64_t i = 0; i < rows; i += PATCH_ROWS)
+        for (int64_t j = 0; j < cols; j += PATCH_COLS) {
+            struct patch patch = {top + i, left + j, min64(PATCH_ROWS, rows - i),
+                                  .cols = min64(PATCH_COLS, cols - j)};
+            struct view values = block_of(block, adjoint, i, j, patch.rows, patch.cols);
+            sum_patch(&patch, adjoint, values);
+            merge_patch(summary, &patch, adjoint, values);
+        }
+}
+
+static int finish(struct summary *summary, struct ranks *ranks)
+{
+    int64_t side = min64(summary->rows, summary->cols);
+    double mass = 0, fullness = INFINITY;
+    TRY(ranks_sum(ranks, summary->all.data, summary->all.rows, REAL64));
+    for (int64_t line = 0; line < side; line++) {
+        /* Where the squares left double's range, the 1-norm stands in. */
+        double sum = summary->per_unit[line], square = summary->units[line];
+        summary->units[line] = square > 1e-290 && square < 1e290 ? sqrt(square) : sum;
+        summary->per_unit[line] = 1 / summary->units[line];
+        mass += ratio(sum, summary->units[line]);
+    }
+    for (int64_t row = 0; summary->row_sums && row < summary->rows; row++) {
+        double sum = summary->row_sums[row], *square = &summary->row_squares[row];
+        /* A complex magnitude's square is up to twice the entry's. */
+        if (sum > 0)
+            fullness = fmin(fullness, sum * sum / *square / (double)parts_of(summary->sketch));
+        *square += summary->diagonal[row] * summary->diagonal[row];
+    }
+    summary->facts[SUMMARY_NORM] =
+        fmax(1, mass / sqrt((double)summary->rows * (double)summary->cols));
+    summary->facts[SUMMARY_FULLNESS] = isfinite(fullness) ? fullness : 0;
+    summary->finished = true;
+    return STATUS_OK;
+}
+
+int summary_gather(struct summary *summary, struct ranks *ranks)
+{
+    if (summary->finished)
+        return STATUS_OK;
+    double entries = summary->facts[SUMMARY_ENTRIES];
+    TRY(ranks_sum(ranks, &entries, 1, REAL64));
+    return entries == (double)summary->rows * (double)summary->cols ? finish(summary, ranks)
+                                                                    : STATUS_OK;
+}
+
+static inline void add_entry(void *context, int64_t row, int64_t col, double size)
+{
+    struct summary *summary = context;
+    int64_t line = summary->rows < summary->cols ? row : col;
+    summary->units[line] += size * size;
+    summary->per_unit[line] += size;
+}
+
+struct passing {
+    struct summary *summary;
+    int threads;
+};
+
+static void add_block(void *context, const struct matrix_block *block)
+{
+    const struct passing *passing = context;
+    bool adjoint = block->adjoint;
+    if (block->starts)
+        visit_entries(block, add_entry, passing->summary);
+    else
+        summary_add(passing->summary, adjoint, adjoint ? block->col : block->row,
+                    adjoint ? block->row : block->col, block->values, passing->threads);
+}
+
+int summary_complete(struct summary *summary, struct linear_operator *matrix)
+{
+    TRY(summary_gather(summary, matrix->ranks));
+    if (summary->finished)
+        return STATUS_OK;
+    view_zero(summary->all);
+    TRY(matrix->visit(matrix, operator_band(matrix, 0), add_block,
+                      &(struct passing){summary, matrix->threads}));
+    return finish(summary, matrix->ranks);
+}
+
+/* Products of two entries, and the inverse of one such, must stay well in range. */
+bool size_is_in_range(double size, enum element type)
+{
+    double limit = element_is_double(type) ? 0x1p250 : 0x1p30;
+    return size > 1 / limit && size < limit;
+}
+
+static double spread_of(const double *sizes, int64_t count)
+{
+    double least = INFINITY, most = 0;
+    for (int64_t i = 0; i < count; i++) {
+        least = fmin(least, sizes[i]);
+        most = larger(most, sizes[i]);
+    }
+    return least > 0 ? ratio(most, least) : INFINITY;
+}
+
+bool summary_needs_scaling(const struct summary *summary, enum element type)
+{
+    int64_t side = min64(summary->rows, summary->cols);
+    for (int64_t line = 0; line < side; line++)
+        if (!size_is_in_range(summary->units[line], type))
+            return true;
+    /* A large column can hide the rows' units. */
+    if (summary->rows == summary->cols &&
+        spread_of(summary->units, side) > cbrt(1 / element_epsilon(type)))
+        return true;
+    return summary->row_sums && sqrt(spread_of(summary->row_squares, side)) > BALANCED_SPREAD;
+}
+
+bool summary_foresees_scaling(struct summary *summary, int64_t cols)
+{
+    if (summary->finished || summary->rows != summary->cols)
+        return false;
+    double least = INFINITY, most = 0;
+    pthread_mutex_lock(&adding);
+    /* A row has shown its size once its diagonal has passed, unless that is its small entry. */
+    for (int64_t row = 0; row < summary->rows; row++) {
+        double size = summary->row_sums[row] + summary->diagonal[row];
+        most = fmax(most, size);
+        if (row < cols && summary->diagonal[row] > 0)
+            least = fmin(least, size);
+    }
+    pthread_mutex_unlock(&adding);
+    return most > BALANCED_SPREAD * BALANCED_SPREAD * least;
+}
+
+VECTORIZED double summary_residual(const struct summary *summary, struct view b, struct view x,
+                                   int64_t col)
+{
+    const double *rhs = column_of(b, col), *solution = column_of(x, col);
+    int64_t parts = parts_of(b);
+    double sums[2][SKETCH_ROWS] = {{0}};
+    for (int64_t row = 0; row < b.rows; row += PERIOD)
+        for (int64_t at = 0; at < SKETCH_ROWS * parts; at++) {
+            int64_t part = at / SKETCH_ROWS, k = at % SKETCH_ROWS,
+                    count = min64(PERIOD, b.rows - row);
+            double sum = 0;
+#pragma omp simd reduction(+ : sum)
+            for (int64_t i = 0; i < count; i++)
+                sum += table[k][i] * rhs[(row + i) * parts + part];
+            sums[part][k] += repeat_weight(row, (int)k) * sum;
+        }
+    /* In runs, so that the sum's own rounding does not grow with the order. */
+    for (int64_t first = 0; first < x.rows; first += PERIOD) {
+        double run[2][SKETCH_ROWS] = {{0}};
+        for (int64_t row = first; row < min64(first + PERIOD, x.rows); row++) {
+            const double *s = column_of(summary->sketch, row), *value = solution + row * parts;
+            for (int64_t k = 0; parts == 1 && k < SKETCH_ROWS; k++)
+                run[0][k] += s[k] * value[0];
+            for (int64_t k = 0; parts == 2 && k < SKETCH_ROWS; k++) {
+                run[0][k] += s[2 * k] * value[0] - s[2 * k + 1] * value[1];
+                run[1][k] += s[2 * k] * value[1] + s[2 * k + 1] * value[0];
+            }
+        }
+        for (int at = 0; at < 2 * SKETCH_ROWS; at++)
+            sums[at / SKETCH_ROWS][at % SKETCH_ROWS] -= run[at / SKETCH_ROWS][at % SKETCH_ROWS];
+    }
+    return column_norm(view_of(sums, REAL64, 2 * SKETCH_ROWS, 1), 0, UNWEIGHTED) /
+           sqrt(SKETCH_ROWS);
+}
+
+/* By Cauchy and Schwarz, any fullness / 4 entries of a row hold at most half of its 1-norm. So if
+ * no more entries of x than that are under some size, half of the row meets entries over it. */
+double summary_least_terms(const struct summary *summary, struct view b, struct view x, int64_t col)
+{
+    const double *rhs = column_of(b, col), *solution = column_of(x, col);
+    bool is_complex = element_is_complex(b.type);
+    double size = column_max(x, col, UNWEIGHTED), least = INFINITY;
+    for (int attempt = 0;; attempt++) {
+        int64_t under = 0;
+        size = attempt < 3 ? size / 64 : 0;
+        for (int64_t row = 0; row < x.rows; row++)
+            under += magnitude(solution, row, is_complex) < size;
+        if ((double)under <= summary->facts[SUMMARY_FULLNESS] / 4 || size == 0)
+            break;
+    }
+    for (int64_t row = 0; row < b.rows; row++) {
+        double given = magnitude(rhs, row, is_complex);
+        double terms = summary->row_sums[row] / 2 * size +
+                       summary->diagonal[row] * magnitude(solution, row, is_complex);
+        terms = given + (terms > given ? terms : given);
+        least = terms < least ? terms : least;
+    }
+    return least;
+}

@@ -1,0 +1,82 @@
+#include "jobs/linear/matrix/vectors.h"
+
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/vectorized.h"
+
+double scale_for(double size)
+{
+    return size > 0 ? ldexp(1, -(int)max64(-1022, min64(ilogb(size), 1022))) : 1;
+}
+
+/* Inlined with constant flags, so that each loop vectorises. */
+static inline __attribute__((always_inline)) double
+measure(const double *values, int64_t count, struct weights weights, bool squares, bool is_complex)
+{
+    double most = 0, sum = 0;
+#pragma omp simd reduction(max : most) reduction(+ : sum)
+    for (int64_t i = 0; i < count; i++) {
+        double weight = weights.each ? weights.each[i] * weights.all : weights.all;
+        double real = values[i << is_complex] * weight,
+               imaginary = is_complex ? values[2 * i + 1] * weight : 0;
+        double size = fabs(real) + fabs(imaginary);
+        most = size > most ? size : most;
+        sum += squares ? real * real + imaginary * imaginary : size;
+    }
+    return isnan(sum) ? INFINITY : squares ? sum : most;
+}
+
+VECTORIZED static double measure_column(struct view block, int64_t col, struct weights weights,
+                                        bool squares)
+{
+    const double *values = column_of(block, col);
+    if (element_is_complex(block.type))
+        return measure(values, block.rows, weights, squares, true);
+    if (weights.each)
+        return measure(values, block.rows, weights, squares, false);
+    return measure(values, block.rows, (struct weights){NULL, weights.all}, squares, false);
+}
+
+double column_max(struct view block, int64_t col, struct weights weights)
+{
+    return measure_column(block, col, weights, false);
+}
+
+double column_norm(struct view block, int64_t col, struct weights weights)
+{
+    double sum = measure_column(block, col, weights, true);
+    if (sum > 1e-280 && sum < INFINITY)
+        return sqrt(sum);
+    double scale = scale_for(column_max(block, col, weights));
+    weights.all *= scale;
+    return sqrt(measure_column(block, col, weights, true)) / scale;
+}
+
+VECTORIZED void column_scale(struct view block, int64_t col, struct weights weights)
+{
+    double *values = column_of(block, col);
+    int64_t count = block.rows * parts_of(block), shift = parts_of(block) - 1;
+    for (int64_t i = 0; weights.each && i < count; i++)
+        values[i] *= weights.each[i >> shift];
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        values[i] *= weights.all;
+}
+
+VECTORIZED void column_add(struct view to, double times, struct view from, int64_t col)
+{
+    double *sums = column_of(to, col);
+    const double *values = column_of(from, col);
+    int64_t count = to.rows * parts_of(to);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += times * values[i];
+}
+
+void column_randomize(struct view block, int64_t col, uint64_t seed)
+{
+    for (int64_t row = 0; row < block.rows; row++) {
+        double value = 2 * random_unit(seed, row) - 1;
+        view_set(block, row, col, value + copysign(0.5, value));
+    }
+}

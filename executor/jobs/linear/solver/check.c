@@ -1,0 +1,147 @@
+/* Judging a solution without reading the matrix again: by the summary's sketch, or for the factors
+ * of version 1, which have none, by the factors alone. */
+#include "jobs/linear/solver/steps.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+/* What an estimate from a few random rows is multiplied by, to make it a bound. */
+#define MARGIN 4.0
+/* With more right-hand sides, refining them costs far more than solving for them. */
+enum { FEW_RHS = 16 };
+
+double check_stable_error(const struct solver *solver)
+{
+    const struct job *job = solver->job;
+    return epsilon_of(solver) *
+           (64 + (double)min64(job->rows, job->cols) + sqrt((double)max64(job->rows, job->cols)));
+}
+
+/* How much a problem may magnify a stable factorization's rounding, and still count as easy. A
+ * random matrix magnifies it by about its order. */
+static double easy_magnification(const struct solver *solver)
+{
+    const struct job *job = solver->job;
+    double most = 1 / sqrt(epsilon_of(solver));
+    if (job->serves || rhs_count(job) > FEW_RHS)
+        return most;
+    return fmin(most, fmax(1e5, 100 * (double)min64(job->rows, job->cols)));
+}
+
+/* What the sketch shows of the column `first + col`. A fit's residuals from `first` on are in r. */
+static struct progress sketch_column(const struct solver *solver, int64_t first, int64_t col)
+{
+    const struct summary *summary = solver->summary;
+    struct view b = view_cols(solver->b, first, col + 1), x = view_cols(solver->x, first, col + 1);
+    struct view units = view_of(summary->units, REAL64, solver->z.high.rows, 1), r = solver->r.high;
+    double per_unit = sqrt((double)units.rows) / column_norm(units, 0, UNWEIGHTED);
+    if (solver->factors.solve_carried) {
+        const struct carried *carried = &solver->carried[first + col];
+        return (struct progress){carried->b_norm, carried->residual_norm,
+                                 .defect = carried->gradient * per_unit};
+    }
+    struct progress found = {.b_norm = column_norm(b, col, UNWEIGHTED)};
+    if (is_tall(solver)) {
+        found.residual_norm = column_norm(r, col, UNWEIGHTED);
+        column_scale(r, col, (struct weights){NULL, -1});
+        column_add(r, 1, b, col);
+        found.defect = summary_residual(summary, r, x, col);
+        return found;
+    }
+    found.defect = found.residual_norm = summary_residual(summary, b, x, col);
+    found.equation_error = ratio(MARGIN * found.defect, summary_least_terms(summary, b, x, col));
+    if (is_wide(solver)) {
+        found.defect *= per_unit;
+        found.b_norm *= per_unit;
+    }
+    return found;
+}
+
+/* Bounds the error by perturbation theory (Wedin, 1973, for least squares). Returns whether the
+ * residual is that of a stable factorization. */
+static bool judge_by_sketch(struct solver *solver, int64_t col, struct progress found)
+{
+    struct column *column = &solver->columns[col];
+    struct accuracy *accuracy = &column->accuracy;
+    double sensitivity = solver->condition.sensitivity;
+    double size =
+        column_norm(solver->x, col, solver->scaled) + (is_tall(solver) ? found.b_norm : 0);
+    double backward = ratio(found.defect, size);
+    double bound = MARGIN * (backward + epsilon_of(solver)),
+           error = sensitivity * (size + (is_tall(solver) ? sensitivity * found.residual_norm : 0));
+    if (is_tall(solver))
+        found.equation_error = backward;
+
+    *accuracy = (struct accuracy){.checked = CHECKED_SKETCH};
+    accuracy_set_residual(accuracy, solver, solver->x, col, &found);
+    accuracy_set_errors(accuracy, solver, solver->x, col, found.b_norm, error,
+                        error * solver->plain_per_scaled);
+    column->is_done =
+        backward < check_stable_error(solver) &&
+        accuracy->equation_error < sqrt(epsilon_of(solver)) &&
+        fmax(accuracy->scaled_error, accuracy->forward_error) < easy_magnification(solver);
+    accuracy->scaled_error *= bound;
+    accuracy->forward_error *= bound;
+    return backward < 100 * check_stable_error(solver);
+}
+
+static int check_by_sketch(struct solver *solver, int64_t count)
+{
+    struct view residuals = {0};
+    bool sound = true;
+    if (is_tall(solver) && !solver->factors.solve_carried)
+        TRY(solver->factors.find_residuals(solver->factors.context, count, &residuals));
+    for (int64_t first = 0; first < count; first += solver->r.high.cols) {
+        int64_t width = min64(solver->r.high.cols, count - first);
+        if (residuals.data)
+            view_copy(view_cols(solver->r.high, 0, width), view_cols(residuals, first, width));
+#pragma omp parallel for num_threads(solver->reader.threads) reduction(&& : sound) if (width > 1)
+        for (int64_t col = 0; col < width; col++)
+            sound =
+                judge_by_sketch(solver, first + col, sketch_column(solver, first, col)) && sound;
+    }
+    if (!sound && !solver->matrix)
+        return fail(STATUS_INPUT,
+                    "%s: these factors fail their check; name inputs.A, or factor again",
+                    solver->job->spec->factors);
+    return STATUS_OK;
+}
+
+/* Pivots that grew, and rows in unlike units, show as far more noise than the condition explains.
+ */
+static int check_by_factors(struct solver *solver, int64_t count)
+{
+    double expected = MARGIN * epsilon_of(solver) / solver->condition.rcond;
+    for (int64_t first = 0; first < count; first += solver->r.high.cols) {
+        int64_t width = min64(solver->r.high.cols, count - first);
+        struct view noise = view_of(solver->r.high.data, solver->x.type, solver->x.rows, width);
+        TRY(solver->factors.rounding_noise(solver->factors.context,
+                                           view_cols(solver->b, first, width), noise));
+        for (int64_t col = 0; col < width; col++) {
+            double error = ratio(MARGIN * column_max(noise, col, UNWEIGHTED),
+                                 column_max(solver->x, first + col, UNWEIGHTED));
+            if (error > 100 * fmax(expected, check_stable_error(solver)))
+                return fail(STATUS_INPUT,
+                            "%s: these factors would give a solution that is off by %.0e, since "
+                            "their pivots grew or their rows differ in size; name inputs.A to "
+                            "refine it, or factor again",
+                            solver->job->spec->factors, error);
+            error = fmax(error, expected);
+            solver->columns[first + col].accuracy = (struct accuracy){
+                error, error, error * solver->condition.rcond, error, .checked = CHECKED_FACTORS};
+        }
+    }
+    return STATUS_OK;
+}
+
+int check_solutions(struct solver *solver, int64_t count)
+{
+    const struct job *job = solver->job;
+    if (!solver->summary)
+        return check_by_factors(solver, count);
+    bool is_small = solver->matrix && bytes_mul(job->rows, job->cols) <= SMALL_ENTRIES;
+    bool has_sketch = solver->factors.solve_carried ? solver->carried->gradient >= 0
+                                                    : solver->summary->sketch.data != NULL;
+    return has_sketch && !is_small && !solver->scaling->cap_tag ? check_by_sketch(solver, count)
+                                                                : STATUS_OK;
+}

@@ -1,0 +1,188 @@
+/* Iterative refinement with residuals and solutions in doubled precision, after Demmel et al.,
+ * "Error bounds from extra-precise iterative refinement" (2006). It goes on until the corrections
+ * stop shrinking, and keeps the best. A rectangular matrix is corrected through Björck's seminormal
+ * equations, which need only R. */
+#include "jobs/linear/solver/steps.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+
+enum { MOST_STEPS = 120, MOST_STALLS = 3 };
+/* A correction must be this much of the last, so the ones still to come add up to TAIL of it. */
+#define GAIN 0.75
+#define TAIL 3.0
+/* What a probe must shrink by, beyond the share that one direction has of a random vector. */
+#define PROBE_REDUCTION 1e-4
+/* The most that a residual in plain double precision may leave of the error. */
+#define ROUGH_ERROR 1e-9
+
+/* Leaves the corrections to z in gradient.high. */
+static int find_corrections(struct solver *solver, int64_t count)
+{
+    struct view corrections = view_cols(solver->gradient.high, 0, count);
+    return solver->by_normal
+               ? solver_apply_normal(solver, corrections)
+               : solver_apply(solver, PLAIN, view_cols(solver->r.high, 0, count), corrections);
+}
+
+/* Returns whether to go on. */
+static bool note_correction(struct progress *progress, double size)
+{
+    progress->stalls += !(size < GAIN * progress->last);
+    progress->last = size;
+    return progress->stalls < MOST_STALLS && size < INFINITY;
+}
+
+int refinement_probe(struct solver *solver, bool *converges)
+{
+    struct doubled z = doubled_block(solver->z, solver->z.high.rows, 1);
+    struct weights units = {solver->summary->units, 1};
+    struct progress progress = {.last = column_norm(z.high, 0, units)};
+    double enough = PROBE_REDUCTION * progress.last / sqrt((double)z.high.rows);
+    view_zero(z.low);
+    for (int step = 0; step < MOST_STEPS; step++) {
+        TRY(residual_find(solver, (struct residual_request){.count = 1}));
+        TRY(find_corrections(solver, 1));
+        doubled_add_view(z, solver->gradient.high);
+        if (!note_correction(&progress, column_norm(z.high, 0, units)) || progress.last < enough)
+            break;
+    }
+    *converges = progress.last < enough;
+    return STATUS_OK;
+}
+
+struct refining {
+    struct solver *solver;
+    struct residual_request request;
+    struct view x;
+    struct column *columns;
+    int step;
+};
+
+/* The accuracy of `x`, were its errors those given. */
+static struct accuracy accuracy_of(const struct refining *self, struct view x, int64_t col,
+                                   double scaled, double plain)
+{
+    const struct solver *solver = self->solver;
+    const struct progress *progress = &solver->progress[col];
+    struct accuracy accuracy = {.steps = self->step, .checked = CHECKED_MATRIX};
+    /* What corrections cannot show: a rough residual's own rounding, and capped rows of unlike
+     * scales that contradict each other. */
+    double hidden =
+        solver->condition.sensitivity *
+        (progress->mismatch + (self->request.rough ? DBL_EPSILON * progress->terms : 0));
+    accuracy_set_errors(&accuracy, solver, x, col, progress->b_norm, scaled + hidden,
+                        plain + hidden * solver->plain_per_scaled);
+    accuracy_set_residual(&accuracy, solver, x, col, progress);
+    return accuracy;
+}
+
+static bool is_converged(const struct refining *self, const struct accuracy *accuracy)
+{
+    double epsilon = epsilon_of(self->solver);
+    double error = self->request.rough ? fmax(epsilon, ROUGH_ERROR) : epsilon;
+    double equation = self->request.rough ? fmax(epsilon, 16 * DBL_EPSILON) : epsilon;
+    return accuracy->scaled_error <= error && accuracy->forward_error <= error &&
+           accuracy->equation_error <= equation;
+}
+
+static void keep(const struct refining *self, struct view x, int64_t col, struct accuracy accuracy)
+{
+    view_copy(view_cols(self->x, col, 1), view_cols(x, col, 1));
+    self->columns[col].accuracy = accuracy;
+    self->columns[col].is_done = is_converged(self, &accuracy);
+}
+
+/* A residual small enough bounds the error by itself, which spares a solve. */
+static void accept_by_residual(const struct refining *self, int64_t col)
+{
+    const struct solver *solver = self->solver;
+    double error = TAIL * solver->condition.sensitivity * solver->progress[col].defect;
+    struct accuracy accuracy =
+        accuracy_of(self, solver->z.high, col, error, error * solver->plain_per_scaled);
+    if (is_converged(self, &accuracy))
+        keep(self, solver->z.high, col, accuracy);
+}
+
+/* After z has been corrected. For a wide matrix x is r, which shows a correction one step late. */
+static void accept_by_correction(const struct refining *self, int64_t col)
+{
+    const struct solver *solver = self->solver;
+    struct progress *progress = &solver->progress[col];
+    bool wide = is_wide(solver), settling = wide && self->step < 2;
+    struct view x = wide ? solver->r.high : solver->z.high;
+    struct view change = wide ? solver->r.low : solver->gradient.high;
+    if (wide) {
+        view_copy(view_cols(change, col, 1), view_cols(x, col, 1));
+        column_add(change, -1, self->x, col);
+    }
+    double size = column_max(change, col, solver->scaled);
+    struct accuracy accuracy =
+        accuracy_of(self, x, col, TAIL * size, TAIL * column_max(change, col, solver->plain));
+    if (settling || !self->step || size < progress->least || is_converged(self, &accuracy))
+        keep(self, x, col, accuracy);
+    progress->least = settling ? INFINITY : fmin(progress->least, size);
+    if (wide && !self->step)
+        self->columns[col].is_done = false;
+    else if (!note_correction(progress, size))
+        self->columns[col].is_done = true;
+}
+
+static bool all_done(const struct refining *self)
+{
+    for (int64_t col = 0; col < self->request.count; col++)
+        if (!self->columns[col].is_done)
+            return false;
+    return true;
+}
+
+static int iterate(struct refining *self)
+{
+    struct solver *solver = self->solver;
+    int64_t count = self->request.count;
+    struct doubled z = doubled_block(solver->z, solver->z.high.rows, count);
+    view_zero(z.low);
+    view_zero(solver->multipliers);
+    view_copy(z.high, is_wide(solver) ? self->request.b : self->x);
+    for (int64_t col = 0; col < count; col++) {
+        solver->progress[col] = (struct progress){.last = INFINITY, .least = INFINITY};
+        column_scale(z.high, col, (struct weights){NULL, is_wide(solver) ? -1 : 1});
+    }
+    if (is_wide(solver))
+        TRY(solver_apply_normal(solver, z.high));
+
+    for (int last = self->step + MOST_STEPS; self->step < last && !all_done(self); self->step++) {
+        TRY(residual_find(solver, self->request));
+        for (int64_t col = 0; col < count && !solver->by_normal; col++)
+            if (!self->columns[col].is_done)
+                accept_by_residual(self, col);
+        if (all_done(self))
+            break;
+        TRY(find_corrections(solver, count));
+        doubled_add_view(z, solver->gradient.high);
+        for (int64_t col = 0; col < count; col++)
+            if (!self->columns[col].is_done)
+                accept_by_correction(self, col);
+    }
+    return STATUS_OK;
+}
+
+int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t first)
+{
+    struct refining self = {solver,
+                            {count, view_cols(solver->b, col, count), first, solver->z_sizes.data},
+                            view_cols(solver->x, col, count),
+                            solver->columns + col,
+                            0};
+    if (all_done(&self))
+        return STATUS_OK;
+    for (int64_t each = 0; each < count; each++)
+        self.columns[each].is_done = false;
+    TRY(iterate(&self));
+    if (!self.request.rough)
+        return STATUS_OK;
+    for (int64_t each = 0; each < count; each++)
+        self.columns[each].is_done = is_converged(&self, &self.columns[each].accuracy);
+    self.request.rough = false;
+    return iterate(&self);
+}

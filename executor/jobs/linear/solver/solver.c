@@ -1,0 +1,306 @@
+#include "jobs/linear/solver/steps.h"
+
+#include "base/meter.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/solver/verdict.h"
+#include "matrix/formats/result_file.h"
+
+/* Refinement takes a quarter of a block's columns at a time, but at least this many. */
+enum { LEAST_REFINED = 32 };
+
+/* In place of a block's first column. */
+enum { RANDOM_RHS = -1 };
+
+static bool splits(const struct job *job, enum element type)
+{
+    return element_is_complex(job->type) && !element_is_complex(type);
+}
+
+int64_t solver_width(const struct job *job, enum element type, int64_t block)
+{
+    return splits(job, type) ? round_up(block, 2) : block;
+}
+
+static struct doubled take_doubled(struct arena *arena, const char *name, enum element type,
+                                   int64_t rows, int64_t cols, bool has_low)
+{
+    struct view both = arena_take_view(arena, IN_HOST, name, type, rows, cols << has_low);
+    return (struct doubled){view_cols(both, 0, cols),
+                            view_cols(both, both.data && has_low ? cols : 0, cols)};
+}
+
+static void take_refinement(struct solver *solver, enum element factors_type, int64_t band,
+                            struct arena *arena)
+{
+    const struct job *job = solver->job;
+    const struct linear_operator *matrix = solver->matrix;
+    enum element type = solver->b.type;
+    int64_t side = min64(job->rows, job->cols), block = solver->b.cols;
+    int64_t width = min64(block, max64(LEAST_REFINED, block / 4));
+    solver->progress = arena_take(arena, IN_HOST, "progress", width * sizeof *solver->progress);
+    solver->r =
+        take_doubled(arena, "residuals", type, is_wide(solver) ? job->cols : band, width, matrix);
+    solver->z = take_doubled(arena, "refined solutions", type, side, matrix ? width : 0, true);
+    if (!matrix)
+        return;
+    solver->gradient = take_doubled(arena, "corrections", type, side, width, solver->by_normal);
+    if (!is_tall(solver))
+        solver->sizes = arena_take_view(arena, IN_HOST, "sizes of the terms", REAL64, side, width);
+    if (!solver->by_normal && !matrix->is_sparse && width >= GEMM_COLUMNS &&
+        bytes_mul(side, side) > SMALL_ENTRIES)
+        solver->z_sizes =
+            arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
+    solver->multipliers =
+        arena_take_view(arena, IN_HOST, "multipliers of heavy rows", type,
+                        scaling_cap_limit(job->rows, job->cols, matrix->band_rows), width);
+    if (job->rows != job->cols && !job->spec->factors)
+        solver->scaler = scaler_take(solver->matrix, factors_type, false, arena);
+}
+
+void solver_layout(struct solver *solver, struct solver_choices choices, struct arena *arena)
+{
+    const struct job *job = solver->job;
+    enum element type = double_of(choices.type);
+    int64_t width = solver_width(job, type, choices.block);
+    int64_t band =
+        solver->matrix && solver->matrix->band_rows ? solver->matrix->band_rows : job->rows;
+    solver->by_normal = choices.by_normal || job->rows != job->cols;
+    solver->reader = choices.reader;
+    solver->b = arena_take_view(arena, IN_HOST, "right-hand sides in double", type, band, width);
+    solver->x = arena_take_view(arena, IN_HOST, "solutions", type, job->cols, width);
+    solver->rhs_scales = arena_take(arena, IN_HOST, "their scales", 2 * width * sizeof(double));
+    solver->columns = arena_take(arena, IN_HOST, "their errors", width * sizeof *solver->columns);
+    solver->carried = arena_take(arena, IN_HOST, "their norms", width * sizeof *solver->carried);
+    if (splits(job, type)) {
+        solver->complex_b = arena_take_view(arena, IN_HOST, "complex right-hand sides", COMPLEX128,
+                                            job->rows, width / 2);
+        solver->complex_x =
+            arena_take_view(arena, IN_HOST, "complex solutions", COMPLEX128, job->cols, width / 2);
+    }
+    take_refinement(solver, choices.type, band, arena);
+    if (job->inputs->target.present)
+        solver->result_buffer = arena_take(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
+}
+
+/* A power of two keeps a tiny residual within single precision's range. */
+static void bring_into_range(const struct solver *solver, struct view block)
+{
+    double *scales = solver->rhs_scales + solver->b.cols;
+    for (int64_t col = 0; !element_is_double(solver->factors.type) && col < block.cols; col++) {
+        scales[col] = scale_for(column_max(block, col, UNWEIGHTED));
+        column_scale(block, col, (struct weights){NULL, scales[col]});
+    }
+}
+
+static void bring_back(const struct solver *solver, struct view block)
+{
+    const double *scales = solver->rhs_scales + solver->b.cols;
+    for (int64_t col = 0; !element_is_double(solver->factors.type) && col < block.cols; col++)
+        column_scale(block, col, (struct weights){NULL, 1 / scales[col]});
+}
+
+/* Nodes of different makes round differently, and must still decide alike. */
+static int agree_on(const struct solver *solver, struct view block)
+{
+    return ranks_broadcast(solver->run->ranks, block.data,
+                           block.rows * block.cols * element_size(block.type), 0);
+}
+
+int solver_apply(struct solver *solver, enum transform op, struct view from, struct view to)
+{
+    meter_phase("solve");
+    bring_into_range(solver, from);
+    TRY(solver->factors.solve(solver->factors.context, op, from, to));
+    bring_back(solver, from);
+    bring_back(solver, to);
+    return agree_on(solver, to);
+}
+
+int solver_apply_normal(struct solver *solver, struct view x)
+{
+    meter_phase("solve");
+    bring_into_range(solver, x);
+    TRY(solver->factors.solve_normal(solver->factors.context, x));
+    bring_back(solver, x);
+    return agree_on(solver, x);
+}
+
+int solver_review(struct summary *summary, const struct scaling *scaling, enum element type,
+                  struct ranks *ranks)
+{
+    TRY(summary_gather(summary, ranks));
+    return !scaling->level && summary->finished && summary_needs_scaling(summary, type)
+               ? STATUS_RESCALED
+               : STATUS_OK;
+}
+
+static void find_weights(struct solver *solver)
+{
+    const struct scaling *scaling = solver->scaling;
+    const double *units = solver->summary && !is_wide(solver) ? solver->summary->units : NULL;
+    double most = column_max(view_of(scaling->col_scales, REAL64, scaling->cols, 1), 0, UNWEIGHTED);
+    solver->scaled = (struct weights){units, 1};
+    solver->plain = (struct weights){scaling->level ? scaling->col_scales : NULL, 1 / most};
+    solver->plain_per_scaled = 0;
+    for (int64_t col = 0; col < scaling->cols; col++)
+        solver->plain_per_scaled = fmax(solver->plain_per_scaled,
+                                        scaling->col_scales[col] / most / (units ? units[col] : 1));
+    solver->row_unit = is_tall(solver) || !scaling->level ? 1 : 0;
+    for (int64_t row = 0; !is_tall(solver) && scaling->level && row < scaling->rows; row++)
+        solver->row_unit = fmax(solver->row_unit, 1 / scaling->row_scales[row]);
+}
+
+int solver_start(struct solver *solver, struct factorization factors, struct run *run)
+{
+    TRY(run->arena->status);
+    solver->factors = factors;
+    solver->run = run;
+    meter_phase("verify");
+    if (solver->summary && solver->matrix)
+        TRY(summary_complete(solver->summary, solver->matrix));
+    if (!solver->job->spec->factors)
+        TRY(solver_review(solver->summary, solver->scaling, factors.type, run->ranks));
+    find_weights(solver);
+    return solver->condition.rcond ? STATUS_OK : condition_estimate(solver);
+}
+
+static int agree_on_columns(const struct solver *solver, int64_t count)
+{
+    return ranks_broadcast(solver->run->ranks, solver->columns, count * sizeof *solver->columns, 0);
+}
+
+static int solve_scaled(struct solver *solver, int64_t first, int64_t count)
+{
+    struct view x = view_cols(solver->x, 0, count);
+    const struct factorization *factors = &solver->factors;
+    meter_phase("solve");
+    if (factors->solve_carried)
+        TRY(factors->solve_carried(factors->context, first, x, solver->carried));
+    else
+        TRY(solver_apply(solver, PLAIN, view_cols(solver->b, 0, count), x));
+    meter_phase("verify");
+    for (int64_t col = 0; col < count; col++)
+        solver->columns[col] = (struct column){.is_done = false};
+    TRY(check_solutions(solver, count));
+    TRY(agree_on_columns(solver, count));
+    for (int64_t col = 0; solver->matrix && col < count; col += solver->z.high.cols)
+        TRY(refinement_run(solver, col, min64(solver->z.high.cols, count - col), first + col));
+    for (int64_t col = 0; col < count; col++)
+        TRY(verdict_judge(solver, &solver->columns[col].accuracy));
+    return STATUS_OK;
+}
+
+/* Adds a column, in the user's units, to the worst so far. */
+static int note_column(struct solver *solver, int64_t col, bool is_zero)
+{
+    const struct accuracy *own = &solver->columns[col].accuracy;
+    struct accuracy *worst = &solver->worst;
+    bool is_double = element_is_double(solver->job->type);
+    /* By parts: a complex magnitude could overflow where the parts do not. */
+    struct view parts =
+        view_of(column_of(solver->x, col), REAL64, solver->x.rows * parts_of(solver->x), 1);
+    double size = column_max(parts, 0, UNWEIGHTED);
+    double underflow = is_zero ? 0 : (is_double ? DBL_TRUE_MIN : FLT_TRUE_MIN) / size;
+    if (size > (is_double ? DBL_MAX : FLT_MAX) || underflow >= 1)
+        return fail(STATUS_INPUT, "the solution is too %s for %s; %s", size > 1 ? "large" : "small",
+                    element_name(solver->job->type),
+                    is_double ? "change the units of inputs.B" : "set precision: double");
+    worst->forward_error = fmax(worst->forward_error, own->forward_error + underflow +
+                                                          (is_zero ? 0 : epsilon_of(solver) / 2));
+    worst->backward_error = fmax(worst->backward_error, own->backward_error);
+    worst->equation_error = fmax(worst->equation_error, own->equation_error);
+    worst->residual_norm = fmax(worst->residual_norm, own->residual_norm / solver->rhs_scales[col]);
+    worst->steps = (int)max64(worst->steps, own->steps);
+    worst->checked = own->checked < worst->checked ? own->checked : worst->checked;
+    return STATUS_OK;
+}
+
+int solver_solve(struct solver *solver, int64_t first, int64_t count)
+{
+    int status = STATUS_OK;
+    if (!first || first == RANDOM_RHS)
+        solver->worst = (struct accuracy){.checked = CHECKED_MATRIX};
+#pragma omp parallel for num_threads(solver->reader.threads) if (count > 1)
+    for (int64_t col = 0; col < count; col++)
+        if (solver->rhs_scaling)
+            solver->rhs_scales[col] = solver->rhs_scaling->col_scales[first + col];
+        else if (first == RANDOM_RHS)
+            solver->rhs_scales[col] = 1;
+        else
+            scaling_apply_to_rhs(solver->scaling, view_cols(solver->b, col, 1),
+                                 solver->rhs_scales + col);
+    TRY(solve_scaled(solver, first, count));
+    for (int64_t col = 0; col < count && !status; col++) {
+        struct view x = view_cols(solver->x, col, 1);
+        bool is_zero = column_max(x, 0, UNWEIGHTED) == 0;
+        if (first != RANDOM_RHS)
+            scaling_undo(solver->scaling, x, solver->rhs_scales + col);
+        status = note_column(solver, col, is_zero);
+    }
+    return status;
+}
+
+/* Between complex columns and pairs of real ones. */
+static void pair_up(struct view whole, struct view pairs, bool splitting)
+{
+    for (int64_t col = 0; col < 2 * whole.cols; col++) {
+        double *part = column_of(whole, col / 2) + col % 2, *real = column_of(pairs, col);
+        for (int64_t row = 0; row < whole.rows; row++)
+            if (splitting)
+                real[row] = part[2 * row];
+            else
+                part[2 * row] = real[row];
+    }
+}
+
+static int solve_blocks(struct solver *solver, struct result_file *file)
+{
+    bool split = solver->complex_b.data;
+    struct view b = split ? solver->complex_b : solver->b,
+                x = split ? solver->complex_x : solver->x;
+    struct reader rhs = reader_of(solver->reader, solver->job->inputs->target.source, NULL);
+    int64_t total = rhs_count(solver->job);
+    for (int64_t first = 0; first < total; first += b.cols) {
+        int64_t count = min64(b.cols, total - first);
+        if (first && checkpoint_stopping(solver->run->checkpoint))
+            return STATUS_MUST_STOP;
+        meter_progress((double)first / (double)total, first / b.cols + 1, divide_up(total, b.cols));
+        if (!solver->rhs_scaling)
+            TRY(reader_read(&rhs, false, 0, first, view_cols(b, 0, count)));
+        if (split)
+            pair_up(view_cols(b, 0, count), solver->b, true);
+        TRY(solver_solve(solver, first, count << split));
+        if (split)
+            pair_up(view_cols(x, 0, count), solver->x, false);
+        if (file)
+            TRY(result_file_write(file, 0, first, view_cols(x, 0, count), false));
+    }
+    return STATUS_OK;
+}
+
+static int write_solution(struct solver *solver)
+{
+    const struct job *job = solver->job;
+    struct result_file *file = NULL;
+    struct result_shape shape = {job->type, job->cols, rhs_count(job),
+                                 .is_vector = job->inputs->target.info.is_vector};
+    int status = ranks_rank(solver->run->ranks)
+                     ? STATUS_OK
+                     : result_file_open(&file, solver->run->stage_dir, "solution",
+                                        job->spec->output.format, shape, solver->result_buffer);
+    return result_file_close(file, status ? status : solve_blocks(solver, file));
+}
+
+int solver_run_job(struct solver *solver, struct factorization factors, struct run *run)
+{
+    TRY(solver_start(solver, factors, run));
+    if (solver->job->inputs->target.present) {
+        TRY(write_solution(solver));
+    } else {
+        column_randomize(solver->b, 0, 3);
+        TRY(solver_solve(solver, RANDOM_RHS, 1));
+    }
+    verdict_report(solver);
+    return STATUS_OK;
+}

@@ -1,0 +1,84 @@
+/* What the solver's files ask of each other. */
+#ifndef MATFIT_JOBS_LINEAR_SOLVER_STEPS_H
+#define MATFIT_JOBS_LINEAR_SOLVER_STEPS_H
+
+#include "jobs/linear/solver/solver.h"
+
+static inline bool is_tall(const struct solver *solver)
+{
+    return solver->job->rows > solver->job->cols;
+}
+
+static inline bool is_wide(const struct solver *solver)
+{
+    return solver->job->rows < solver->job->cols;
+}
+
+static inline double epsilon_of(const struct solver *solver)
+{
+    return element_epsilon(solver->job->type);
+}
+
+/* solver.c: the factors' solves, on columns brought into their range. `from` is left as it was. */
+int solver_apply(struct solver *solver, enum transform op, struct view from, struct view to);
+int solver_apply_normal(struct solver *solver, struct view x);
+
+/* condition.c */
+int condition_estimate(struct solver *solver);
+
+/* residual.c */
+
+/* How one column's refinement is going. */
+struct progress {
+    double b_norm,
+        residual_norm; /* 2-norms; the second with the capped rows at their true weight */
+    double defect;     /* the 2-norm of what should be zero, for unit columns */
+    double terms;      /* the 2-norm of |A| |x| */
+    double equation_error;
+    /* The largest change of a multiplier, its row's scale, and the largest at any other scale. */
+    double change, change_scale, mismatch;
+    double last, least; /* of the corrections' sizes */
+    int stalls;
+};
+
+struct residual_request {
+    int64_t count;
+    struct view b; /* without data for zeros; with bands, only room for one */
+    int64_t first; /* with bands: the column of B that they start at */
+    bool rough;    /* in plain double precision */
+};
+
+/* Leaves r = b - M z and, through the normal equations, gradient = M^H r; for a wide matrix, -M z
+ * and M^H r - b. Measures them in solver->progress. */
+int residual_find(struct solver *solver, struct residual_request request);
+
+/* refinement.c */
+
+/* Refines `count` columns of solver->x from `col` on, which are B's from `first` on. */
+int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t first);
+/* Refines z toward the solution of M z = 0. If that does not converge, what is left of z is the
+ * nearest to a null vector that these factors find. */
+int refinement_probe(struct solver *solver, bool *converges);
+
+/* check.c */
+
+/* Judges the columns without reading the matrix, and marks those that need no refinement. */
+int check_solutions(struct solver *solver, int64_t count);
+/* What rounding leaves in the residual of a stable factorization, over the 2-norm of D x. */
+double check_stable_error(const struct solver *solver);
+
+/* verdict.c */
+
+/* Sets the two errors from those of x's column, absolute, under the two weights. */
+void accuracy_set_errors(struct accuracy *accuracy, const struct solver *solver, struct view x,
+                         int64_t col, double b_norm, double scaled, double plain);
+/* Sets the backward error and the residual's norm. */
+void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solver, struct view x,
+                           int64_t col, const struct progress *progress);
+
+/* These factors found no solution. `certain`: nor would any others. */
+int verdict_refuse(struct solver *solver, bool certain);
+/* Accepts a column's solution, or returns why not. */
+int verdict_judge(struct solver *solver, const struct accuracy *accuracy);
+
+#endif

@@ -1,0 +1,159 @@
+#include "jobs/linear/solver/verdict.h"
+
+#include "base/status.h"
+#include "jobs/linear/shapes.h"
+#include "jobs/linear/solver/steps.h"
+
+/* The root mean square of rounding to the job's type, in epsilons. */
+#define ROUNDING 0.25
+
+void accuracy_set_errors(struct accuracy *accuracy, const struct solver *solver, struct view x,
+                         int64_t col, double b_norm, double scaled, double plain)
+{
+    /* A fit's solution may be zero, and is then measured against the rounding of b. */
+    double size = column_max(x, col, solver->scaled),
+           least = is_tall(solver) ? epsilon_of(solver) * b_norm : 0;
+    accuracy->scaled_error = ratio(scaled, fmax(size, least));
+    accuracy->forward_error =
+        size < least ? accuracy->scaled_error : ratio(plain, column_max(x, col, solver->plain));
+}
+
+void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solver, struct view x,
+                           int64_t col, const struct progress *progress)
+{
+    double norm = solver->summary ? solver->summary->facts[SUMMARY_NORM] : 1;
+    double size = column_norm(x, col, solver->scaled);
+    double rounding = ROUNDING * epsilon_of(solver) * size;
+    accuracy->backward_error =
+        ratio(hypot(progress->defect, rounding),
+              (norm * size + progress->b_norm) * (is_tall(solver) ? norm : 1));
+    accuracy->equation_error = progress->equation_error + (size ? epsilon_of(solver) / 2 : 0);
+    accuracy->residual_norm = hypot(progress->residual_norm, rounding) * solver->row_unit;
+}
+
+static void report_condition(const struct job *job, struct condition condition, json_t *result)
+{
+    json_object_set_new(result, "rcond", json_real(condition.rcond));
+    json_object_set_new(result, job->rows < job->cols ? "weakest_row" : "weakest_column",
+                        json_integer(condition.weakest + 1));
+}
+
+int verdict_singular(const struct job *job, struct condition condition, json_t *result)
+{
+    const char *line = job->rows < job->cols ? "row" : "column";
+    const char *fault = job->spec->job == JOB_LU ? "singular" : "rank deficient";
+    const char *remedy = element_is_double(job->type) ? "" : "; try precision: double";
+    intmax_t number = condition.weakest + 1;
+    report_condition(job, condition, result);
+    if (condition.rcond == 0)
+        return fail(STATUS_NUMERIC, "%s is %s: %s %jd is zero or a combination of other %ss%s",
+                    job_matrix_name(job), fault, line, number, line, remedy);
+    return fail(STATUS_NUMERIC,
+                "%s is %s to working precision (scaled reciprocal condition %.1e): %s %jd is "
+                "the weakest, nearly a combination of other %ss%s",
+                job_matrix_name(job), fault, condition.rcond, line, number, line, remedy);
+}
+
+static bool is_mixed(const struct solver *solver)
+{
+    return element_epsilon(solver->factors.type) > epsilon_of(solver);
+}
+
+/* STATUS_RESCALED if there are heavy rows to cap. Otherwise the scaling is spoilt. */
+static int cap_further(struct solver *solver)
+{
+    int level = 0;
+    if (solver->scaler.matrix)
+        TRY(scaler_next_cap(&solver->scaler, &level));
+    solver->scaling->level = level;
+    return level ? STATUS_RESCALED : STATUS_OK;
+}
+
+int verdict_refuse(struct solver *solver, bool certain)
+{
+    const struct job *job = solver->job;
+    if (job->spec->factors && job->inputs->matrix.present)
+        return fail(STATUS_NUMERIC,
+                    "the factors in %s do not solve inputs.A: it is not the matrix that was "
+                    "factored, or their pivots grew; factor it again",
+                    job->spec->factors);
+    if (!certain && !job->spec->factors && (!solver->factors.is_stable || is_mixed(solver)))
+        return STATUS_UNSTABLE;
+    TRY(cap_further(solver));
+    return verdict_singular(job, solver->condition, solver->run->result);
+}
+
+int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
+{
+    double epsilon = epsilon_of(solver);
+    if (accuracy->checked != CHECKED_MATRIX)
+        return STATUS_OK;
+    if (!(accuracy->scaled_error < sqrt(epsilon)) ||
+        !(accuracy->backward_error < check_stable_error(solver)))
+        return verdict_refuse(solver, false);
+    if (accuracy->forward_error < 1000 * epsilon || !solver->scaler.matrix || solver->tried_caps ||
+        solver->scaling->cap_tag)
+        return STATUS_OK;
+    /* A heavy row's rounding can hide the light rows even from a doubled residual. */
+    int level = solver->scaling->level;
+    solver->tried_caps = true;
+    TRY(cap_further(solver));
+    return scaler_run(&solver->scaler, level);
+}
+
+static int digits_of(double error)
+{
+    return (int)fmax(0, floor(-log10(error)));
+}
+
+bool verdict_warn(const struct solver *solver)
+{
+    const struct accuracy *worst = &solver->worst;
+    double half = sqrt(epsilon_of(solver));
+    /* A sketch's bounds are loose, and a solution that needs more than those is refined. */
+    if (solver->matrix && worst->checked != CHECKED_MATRIX)
+        return false;
+    if (worst->forward_error > half &&
+        (worst->checked != CHECKED_SKETCH || worst->forward_error > 1e-3))
+        job_warning("the solution may have only %d correct digits",
+                    digits_of(worst->forward_error));
+    else if (worst->equation_error > half && worst->checked == CHECKED_MATRIX)
+        job_warning("an equation whose terms are small beside the rest holds to only %d digits",
+                    digits_of(worst->equation_error));
+    else
+        return false;
+    return true;
+}
+
+static void set_real(json_t *result, const char *key, double value)
+{
+    json_object_set_new(result, key, json_real(fmin(value, DBL_MAX)));
+}
+
+void verdict_report(const struct solver *solver)
+{
+    static const char *const checks[] = {"factors", "sketch", "matrix"};
+    const struct job *job = solver->job;
+    const struct accuracy *worst = &solver->worst;
+    struct condition condition = solver->condition;
+    json_t *result = solver->run->result;
+    json_object_set_new(result, "factorization", json_string(solver->factors.name));
+    report_condition(job, condition, result);
+    set_real(result, "backward_error", worst->backward_error);
+    set_real(result, "equation_error", fmin(worst->equation_error, 1));
+    set_real(result, "forward_error", worst->forward_error);
+    json_object_set_new(result, "correct_digits", json_integer(digits_of(worst->forward_error)));
+    if (job->inputs->target.present && worst->checked != CHECKED_FACTORS)
+        set_real(result, "residual_norm", worst->residual_norm);
+    json_object_set_new(result, "refinement_steps", json_integer(worst->steps));
+    json_object_set_new(result, "checked_against", json_string(checks[worst->checked]));
+
+    if (condition.rcond < sqrt(epsilon_of(solver)))
+        job_warning(
+            "%s is ill-conditioned (scaled reciprocal condition %.1e; %s %jd is the "
+            "weakest): if its entries are rounded, only %d digits of the solution may count",
+            job_matrix_name(job), condition.rcond, is_wide(solver) ? "row" : "column",
+            (intmax_t)condition.weakest + 1, digits_of(epsilon_of(solver) / condition.rcond));
+    if (job->inputs->target.present)
+        verdict_warn(solver);
+}
