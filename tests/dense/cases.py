@@ -206,8 +206,8 @@ def case_mixed_copy():
     a = random(300, 300)
     a[40, 7] = 1e300
     job = Job(DEVICE, "lu", a, random(300), precision="mixed")
-    job.run(status=2)
-    assert "row 41, column 8 is too large for single precision" in job.said, job.said
+    x = job.run()
+    assert abs(a[40] @ x / job.b[40] - 1) < 1e-12 and distance(x, np.linalg.solve(a, job.b)) < 1e-10
 
 
 def case_resume():
@@ -267,8 +267,8 @@ NIST = {"Filip": 8.5, "Longley": 10.9, "NoInt1": 14.7, "NoInt2": 15.0, "Norris":
 
 
 def case_nist():
-    folder = Path(os.environ.get("MATFIT_REFERENCE_DATA", "none")) / "nist"
-    for name, expected in NIST.items() if folder.is_dir() else []:
+    folder = Path(os.environ["MATFIT_REFERENCE_DATA"], "nist")
+    for name, expected in NIST.items():
         text = (folder / f"{name}.dat").read_text()
         found = re.findall(r"^\s*B(\d+)\s+(\S+)", text, re.MULTILINE)
         certified = np.array([float(value) for _, value in found])

@@ -14,7 +14,7 @@ start() {
     jobs+=($!)
 }
 
-for case in types edges,pivoting slabs sides,mixed streaming,long_columns singular condition,nist resume kept; do
+for case in types edges,pivoting slabs sides,mixed streaming,long_columns singular condition resume kept; do
     start 1 "$case"
 done
 start 2 streaming

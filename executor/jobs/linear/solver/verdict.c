@@ -89,7 +89,8 @@ int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
     if (accuracy->checked != CHECKED_MATRIX)
         return STATUS_OK;
     if (!(accuracy->scaled_error < sqrt(epsilon)) ||
-        !(accuracy->backward_error < check_stable_error(solver)))
+        !(accuracy->backward_error < check_stable_error(solver)) ||
+        (is_mixed(solver) && accuracy->equation_error > sqrt(epsilon)))
         return verdict_refuse(solver, false);
     if (accuracy->forward_error < 1000 * epsilon || !solver->scaler.matrix || solver->tried_caps ||
         solver->scaling->cap_tag)
