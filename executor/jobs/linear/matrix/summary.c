@@ -266,6 +266,11 @@ static double spread_of(const double *sizes, int64_t count)
     return least > 0 ? ratio(most, least) : INFINITY;
 }
 
+double summary_spread(const struct summary *summary)
+{
+    return spread_of(summary->units, min64(summary->rows, summary->cols));
+}
+
 bool summary_needs_scaling(const struct summary *summary, enum element type)
 {
     int64_t side = min64(summary->rows, summary->cols);
@@ -273,8 +278,7 @@ bool summary_needs_scaling(const struct summary *summary, enum element type)
         if (!size_is_in_range(summary->units[line], type))
             return true;
     /* A large column can hide the rows' units. */
-    if (summary->rows == summary->cols &&
-        spread_of(summary->units, side) > cbrt(1 / element_epsilon(type)))
+    if (summary->rows == summary->cols && summary_spread(summary) > cbrt(1 / element_epsilon(type)))
         return true;
     return summary->row_sums && sqrt(spread_of(summary->row_squares, side)) > BALANCED_SPREAD;
 }

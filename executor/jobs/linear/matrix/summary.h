@@ -49,6 +49,8 @@ int summary_complete(struct summary *summary, struct linear_operator *matrix);
 bool summary_needs_scaling(const struct summary *summary, enum element type);
 /* The same, from the first `cols` columns of a square matrix, when those leave no doubt. */
 bool summary_foresees_scaling(struct summary *summary, int64_t cols);
+/* The largest of the units over the least. */
+double summary_spread(const struct summary *summary);
 bool size_is_in_range(double size, enum element type);
 
 /* Estimates the 2-norm of one column of b - A x. It is under a third of the truth once in 1000. */

@@ -128,6 +128,19 @@ static void accept_by_correction(const struct refining *self, int64_t col)
         self->columns[col].is_done = true;
 }
 
+/* The normal equations converge for any matrix with a like Gram matrix, so a named one that QR's
+ * first solution does not suit is another. */
+static bool is_another_matrix(const struct refining *self, int64_t col)
+{
+    const struct solver *solver = self->solver;
+    const struct progress *progress = &solver->progress[col];
+    double size = column_norm(self->x, col, solver->scaled) + progress->b_norm;
+    double limit =
+        fmax(sqrt(epsilon_of(solver)), check_stable_error(solver) / solver->condition.rcond);
+    return solver->job->spec->factors && solver->job->inputs->matrix.present && solver->by_normal &&
+           !solver->scaling->cap_tag && progress->defect > limit * size;
+}
+
 static bool all_done(const struct refining *self)
 {
     for (int64_t col = 0; col < self->request.count; col++)
@@ -153,6 +166,9 @@ static int iterate(struct refining *self)
 
     for (int last = self->step + MOST_STEPS; self->step < last && !all_done(self); self->step++) {
         TRY(residual_find(solver, self->request));
+        for (int64_t col = 0; col < count && !self->step; col++)
+            if (is_another_matrix(self, col))
+                return verdict_refuse(solver, true);
         for (int64_t col = 0; col < count && !solver->by_normal; col++)
             if (!self->columns[col].is_done)
                 accept_by_residual(self, col);

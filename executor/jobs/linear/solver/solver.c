@@ -151,6 +151,13 @@ static void find_weights(struct solver *solver)
         solver->row_unit = fmax(solver->row_unit, 1 / scaling->row_scales[row]);
 }
 
+/* A heavy row makes its columns large, or makes them look alike. */
+static bool shows_heavy_rows(const struct solver *solver)
+{
+    return solver->scaling->level || summary_spread(solver->summary) > BALANCED_SPREAD ||
+           solver->condition.rcond < 1e-3;
+}
+
 int solver_start(struct solver *solver, struct factorization factors, struct run *run)
 {
     TRY(run->arena->status);
@@ -162,7 +169,11 @@ int solver_start(struct solver *solver, struct factorization factors, struct run
     if (!solver->job->spec->factors)
         TRY(solver_review(solver->summary, solver->scaling, factors.type, run->ranks));
     find_weights(solver);
-    return solver->condition.rcond ? STATUS_OK : condition_estimate(solver);
+    if (!solver->condition.rcond)
+        TRY(condition_estimate(solver));
+    /* Later right-hand sides may need the caps, though this job's do not. */
+    return job_keeps_factors(solver->job) && shows_heavy_rows(solver) ? verdict_try_caps(solver)
+                                                                      : STATUS_OK;
 }
 
 static int agree_on_columns(const struct solver *solver, int64_t count)

@@ -78,6 +78,8 @@ void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solve
 
 /* These factors found no solution. `certain`: nor would any others. */
 int verdict_refuse(struct solver *solver, bool certain);
+/* STATUS_RESCALED if a rectangular matrix has heavy rows that are not capped yet. */
+int verdict_try_caps(struct solver *solver);
 /* Accepts a column's solution, or returns why not. */
 int verdict_judge(struct solver *solver, const struct accuracy *accuracy);
 

@@ -83,6 +83,16 @@ int verdict_refuse(struct solver *solver, bool certain)
     return verdict_singular(job, solver->condition, solver->run->result);
 }
 
+int verdict_try_caps(struct solver *solver)
+{
+    int level = solver->scaling->level;
+    if (!solver->scaler.matrix || solver->tried_caps || solver->scaling->cap_tag)
+        return STATUS_OK;
+    solver->tried_caps = true;
+    TRY(cap_further(solver));
+    return scaler_run(&solver->scaler, level);
+}
+
 int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
 {
     double epsilon = epsilon_of(solver);
@@ -92,14 +102,10 @@ int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
         !(accuracy->backward_error < check_stable_error(solver)) ||
         (is_mixed(solver) && accuracy->equation_error > sqrt(epsilon)))
         return verdict_refuse(solver, false);
-    if (accuracy->forward_error < 1000 * epsilon || !solver->scaler.matrix || solver->tried_caps ||
-        solver->scaling->cap_tag)
-        return STATUS_OK;
     /* A heavy row's rounding can hide the light rows even from a doubled residual. */
-    int level = solver->scaling->level;
-    solver->tried_caps = true;
-    TRY(cap_further(solver));
-    return scaler_run(&solver->scaler, level);
+    return fmax(accuracy->forward_error, accuracy->equation_error) < 1000 * epsilon
+               ? STATUS_OK
+               : verdict_try_caps(solver);
 }
 
 static int digits_of(double error)

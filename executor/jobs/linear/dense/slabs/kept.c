@@ -28,11 +28,9 @@ static bool needs_no_refinement(const struct solver *solver)
 {
     const struct summary *summary = solver->summary;
     int64_t side = min64(summary->rows, summary->cols);
-    double spread = column_max(view_of(summary->units, REAL64, side, 1), 0, UNWEIGHTED) *
-                    column_max(view_of(summary->per_unit, REAL64, side, 1), 0, UNWEIGHTED);
     double least_rcond = fmax(0.01 / (double)side, sqrt(element_epsilon(solver->job->type)));
     return solver->worst.checked == CHECKED_SKETCH && !solver->scaling->level &&
-           solver->condition.rcond > least_rcond && spread < BALANCED_SPREAD &&
+           solver->condition.rcond > least_rcond && summary_spread(summary) < BALANCED_SPREAD &&
            (!summary->row_sums || summary->facts[SUMMARY_FULLNESS] > (double)summary->cols / 8);
 }
 
