@@ -5,6 +5,8 @@ import numpy as np
 FIELDS = ["factorization", "rcond", "backward_error", "equation_error", "forward_error",
           "correct_digits", "residual_norm", "refinement_steps", "checked_against"]  # fmt: skip
 REFINED_EPSILONS = 32  # what "near working precision" allows
+# A sketch may pass a fit whose weights magnify rounding this much; docs/dense.md has the rule.
+SKETCHED_MAGNIFICATION = 1e5
 PESSIMISM = 100  # how far the reported bound may lie above the error that is allowed
 
 
@@ -21,6 +23,8 @@ def allowed_errors(problem, epsilon, refined):
     # LAPACK's backward error grows about as the square root of the length of its sums.
     backward = np.sqrt(max(rows, cols)) * (0 if refined else epsilon)
     floor = REFINED_EPSILONS * epsilon + problem.doubt
+    if problem.weighted and not refined:
+        floor += min(SKETCHED_MAGNIFICATION, epsilon**-0.5) * epsilon
     return [float(floor + problem.condition * backward * factor) for factor in (1, leverage)]
 
 

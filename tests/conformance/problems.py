@@ -23,7 +23,7 @@ DOUBLE = Range(332, (20, 66, 332), 1022, -1015)
 SINGLE = Range(40, (12, 24, 40), 126, -120)
 
 # `exact` is None for a singular matrix. x * units is in the base's units, where `condition` holds.
-Problem = namedtuple("Problem", "a b exact doubt condition units", defaults=[None] * 4)
+Problem = namedtuple("Problem", "a b exact doubt condition units weighted", defaults=[None] * 5)
 
 
 class Draft:
@@ -253,7 +253,7 @@ def make(name, rows, cols, is_complex, sparse, precision, consistent):
 
     a, base = store(under_one(d.base), weights[:, None] * scales)
     matrix = base.conj().T if d.wide else base
-    x = d.random(matrix.shape[1], RANDOM.choice([1, 3]))
+    x = d.random(matrix.shape[1], RANDOM.choice([1, 3, 6]))
     b = matrix @ (x + np.sign(x.real))
     if not consistent:
         b += d.random(*b.shape) * np.abs(b).mean()
@@ -272,7 +272,7 @@ def make(name, rows, cols, is_complex, sparse, precision, consistent):
         a, b = np.insert(a, places, a[i] / 2, 0), np.insert(b, places, b[i] * [[0], [1], [0]], 0)
         a[i + 2] /= 2
     units = (weights if d.wide else 2.0**d.col_exponents)[:, None]
-    return Problem(a, b, y if d.wide else y / units, doubt, condition, units)
+    return Problem(a, b, y if d.wide else y / units, doubt, condition, units, name.startswith("heavy"))
 
 
 def load(path):

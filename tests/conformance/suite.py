@@ -217,7 +217,8 @@ class Trial:
     def one_read(self):
         job, x = self.factor(self.problem.b)
         reads = job.report["measured"]["disk_read_bytes"] / (job.a.nbytes + job.b.nbytes)
-        assert 0.9 < reads < 1.5, f"read its inputs {reads:.2f} times"
+        # The fingerprint samples a fixed amount besides.
+        assert 0.9 < reads < 1.9, f"read its inputs {reads:.2f} times"
         self.judge(job, x)
 
     def kept(self, a=None):

@@ -90,7 +90,7 @@ int kept_load(struct solver *solver, const json_t *layout, char folder[PATH_MAX]
     if (!json_object_get(index, SCALES_FILE))
         return STATUS_OK;
     scaling->cap_tag = json_is_true(json_object_get(layout, "capped"));
-    scaling->level = scaling->cap_tag ? SCALING_CAPPED : SCALING_EQUILIBRATED;
+    scaling->level = scaling->cap_tag ? SCALING_CAP_FEW : SCALING_EQUILIBRATED;
     return index_read(folder, SCALES_FILE, scaling->row_scales, scales_bytes(scaling), index);
 }
 

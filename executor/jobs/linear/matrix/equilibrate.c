@@ -126,7 +126,7 @@ int scaler_run(struct scaler *scaler, int level)
         return STATUS_OK;
     if (scaling->rows == scaling->cols)
         return equilibrate_square(scaler);
-    if (level >= SCALING_CAPPED)
+    if (level >= SCALING_TRIAL)
         TRY(scaler_cap(scaler, level));
     return scaler_normalize(scaler);
 }

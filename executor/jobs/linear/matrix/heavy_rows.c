@@ -114,7 +114,8 @@ static int light_class(const struct capping *capping, int level)
         total += capping->counts[class];
     double ranks[] = {(double)capping->side, fmax((double)capping->side, total / 2), total};
     int light = CLASSES - 1;
-    while (light && (above += capping->counts[light]) < fmin(ranks[level - SCALING_CAPPED], total))
+    while (light && (above += capping->counts[light]) <
+                        fmin(ranks[max64(level - SCALING_CAP_FEW, 0)], total))
         light--;
     for (int class = 0; class <= light; class ++)
         mass += ldexp(capping->counts[class], 2 * (class - light));
@@ -170,20 +171,20 @@ int scaler_cap(struct scaler *scaler, int level)
     return STATUS_OK;
 }
 
-int scaler_next_cap(struct scaler *scaler, int *level)
+int scaler_next_cap(struct scaler *scaler, int first, int last, int *level)
 {
     struct scaling *scaling = scaler->matrix->scaling;
     struct capping capping = capping_of(scaler);
     uint64_t before = scaling->cap_tag;
-    int next = (int)max64(scaling->level + 1, SCALING_CAPPED);
+
     *level = 0;
-    if (next == SCALING_LEVELS)
+    if (first > last)
         return STATUS_OK;
     scaling_reset(scaling);
     scaling->level = SCALING_EQUILIBRATED;
     TRY(find_units(&capping));
     TRY(class_rows(&capping, false));
-    for (; next < SCALING_LEVELS && !*level; next++) {
+    for (int next = first; next <= last && !*level; next++) {
         uint64_t tag = choose_shifts(&capping, next);
         *level = tag && tag != before ? next : 0;
     }

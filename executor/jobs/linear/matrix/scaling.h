@@ -7,8 +7,17 @@
 
 #include <jansson.h>
 
-/* Each level from SCALING_CAPPED on caps more lines of a rectangular matrix. */
-enum scaling_level { SCALING_NONE, SCALING_EQUILIBRATED, SCALING_CAPPED, SCALING_LEVELS = 5 };
+/* Checkpoints store these. The last four cap the heavy lines of a rectangular matrix. */
+enum scaling_level {
+    SCALING_NONE,
+    SCALING_EQUILIBRATED,
+    SCALING_SETTLED, /* the same, after a trial of caps did worse */
+    SCALING_TRIAL,   /* as the next, for a matrix that has a solution without */
+    SCALING_CAP_FEW,
+    SCALING_CAP_HALF,
+    SCALING_CAP_ALL,
+    SCALING_LEVELS
+};
 
 /* Lines whose sizes are within this factor of each other need no scaling. */
 #define BALANCED_SPREAD 256.0
@@ -53,8 +62,9 @@ int scaler_normalize(struct scaler *scaler);
 
 /* For a rectangular matrix, in heavy_rows.c. Capping leaves the short side's scales undefined. */
 int scaler_cap(struct scaler *scaler, int level);
-/* Finds the next level that caps other lines, or gives 0. It spoils the scaling. */
-int scaler_next_cap(struct scaler *scaler, int *level);
+/* Finds the first level in [first, last] that caps other lines, or gives 0. It spoils the scaling.
+ */
+int scaler_next_cap(struct scaler *scaler, int first, int last, int *level);
 
 /* For a square one, in least_logs.c. */
 enum { LOGARITHM_VECTORS = 6 };

@@ -1,5 +1,6 @@
 #include "jobs/linear/solver/verdict.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/shapes.h"
 #include "jobs/linear/solver/steps.h"
@@ -60,13 +61,19 @@ static bool is_mixed(const struct solver *solver)
 }
 
 /* STATUS_RESCALED if there are heavy rows to cap. Otherwise the scaling is spoilt. */
-static int cap_further(struct solver *solver)
+static int cap_further(struct solver *solver, int first, int last)
 {
     int level = 0;
     if (solver->scaler.matrix)
-        TRY(scaler_next_cap(&solver->scaler, &level));
+        TRY(scaler_next_cap(&solver->scaler, first, last, &level));
     solver->scaling->level = level;
     return level ? STATUS_RESCALED : STATUS_OK;
+}
+
+static int end_trial(struct solver *solver)
+{
+    solver->scaling->level = SCALING_SETTLED;
+    return STATUS_RESCALED;
 }
 
 int verdict_refuse(struct solver *solver, bool certain)
@@ -79,17 +86,20 @@ int verdict_refuse(struct solver *solver, bool certain)
                     job->spec->factors);
     if (!certain && !job->spec->factors && (!solver->factors.is_stable || is_mixed(solver)))
         return STATUS_UNSTABLE;
-    TRY(cap_further(solver));
+    if (solver->scaling->level == SCALING_TRIAL)
+        return end_trial(solver);
+    TRY(cap_further(solver, (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW),
+                    SCALING_CAP_ALL));
     return verdict_singular(job, solver->condition, solver->run->result);
 }
 
 int verdict_try_caps(struct solver *solver)
 {
     int level = solver->scaling->level;
-    if (!solver->scaler.matrix || solver->tried_caps || solver->scaling->cap_tag)
+    if (!solver->scaler.matrix || solver->tried_caps || level > SCALING_EQUILIBRATED)
         return STATUS_OK;
     solver->tried_caps = true;
-    TRY(cap_further(solver));
+    TRY(cap_further(solver, SCALING_TRIAL, SCALING_TRIAL));
     return scaler_run(&solver->scaler, level);
 }
 
@@ -102,6 +112,8 @@ int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
         !(accuracy->backward_error < check_stable_error(solver)) ||
         (is_mixed(solver) && accuracy->equation_error > sqrt(epsilon)))
         return verdict_refuse(solver, false);
+    if (solver->scaling->level == SCALING_TRIAL && !(accuracy->forward_error < sqrt(epsilon)))
+        return end_trial(solver);
     /* A heavy row's rounding can hide the light rows even from a doubled residual. */
     return fmax(accuracy->forward_error, accuracy->equation_error) < 1000 * epsilon
                ? STATUS_OK
