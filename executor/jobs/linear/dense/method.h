@@ -6,7 +6,6 @@
 
 /* When factors give no solution, the job goes on with more stable ones in the same memory. */
 enum stage { STAGE_FIRST, STAGE_DOUBLE, STAGE_QR };
-enum phase { PHASE_SCALE, PHASE_LOAD, PHASE_FACTOR, PHASE_SOLVE };
 
 /* job->model. */
 struct dense_model {
@@ -32,9 +31,6 @@ static inline const struct dense_model *model_of(const struct job *job)
 {
     return job->model;
 }
-
-/* Starts that phase of the job's stage. */
-void dense_phase(const struct job *job, enum phase phase, struct arena *arena);
 
 /* A checkpoint names its panels' method and type, and so its stage. */
 void dense_note_shape(const struct shape *shape, json_t *state);

@@ -12,15 +12,6 @@ struct stage_of {
     struct fit fit;
 };
 
-void dense_phase(const struct job *job, enum phase phase, struct arena *arena)
-{
-    static const char *const names[][PHASE_SOLVE + 1] = {
-        {"scale", "load", "factor", "solve"},
-        {"scale in double", "load in double", "factor in double", "solve in double"},
-        {"scale for QR", "load for QR", "factor by QR", "solve by QR"}};
-    arena_phase(arena, names[model_of(job)->stage][phase]);
-}
-
 void dense_note_shape(const struct shape *shape, json_t *state)
 {
     json_object_set_new(state, "type", json_integer(shape->type));
@@ -58,16 +49,31 @@ static bool advance(const struct dense_method *method, struct stage_of *stage)
     return true;
 }
 
+static void count_peaks(const struct dense_method *method, const struct stage_of *stage,
+                        uint64_t peaks[SPACE_COUNT])
+{
+    struct arena arena;
+    arena_init_counting(&arena, stage->fit.gpus > 0);
+    method->layout(&stage->job, &stage->fit, &arena);
+    for (int space = 0; space < SPACE_COUNT; space++)
+        peaks[space] = max64(peaks[space], arena.peak[space]);
+}
+
 void stages_layout(const struct dense_method *method, const struct job *job, const struct fit *fit,
                    struct arena *arena)
 {
+    static const int places[] = {
+        [SPACE_HOST] = IN_HOST, [SPACE_DEVICE] = IN_DEVICE, [SPACE_SCRATCH] = IN_SCRATCH};
+    uint64_t first[SPACE_COUNT] = {0}, later[SPACE_COUNT] = {0};
     struct stage_of stage;
     begin(&stage, job, fit);
+    count_peaks(method, &stage, first);
+    while (advance(method, &stage))
+        count_peaks(method, &stage, later);
+    for (int space = 0; space < SPACE_COUNT; space++)
+        arena_note(arena, places[space], "room to factor again, more stably",
+                   max64(0, later[space] - first[space]), true);
     method->layout(job, fit, arena);
-    while (advance(method, &stage)) {
-        arena_release(arena);
-        method->layout(&stage.job, &stage.fit, arena);
-    }
 }
 
 static struct budget planned(const struct job *job, const struct fit *fit)

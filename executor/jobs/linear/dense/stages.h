@@ -4,7 +4,7 @@
 
 #include "jobs/linear/dense/method.h"
 
-/* The job's first stage with that fit, and the later ones at their leanest. */
+/* The job's first stage with that fit, and what the later ones need beyond it at their leanest. */
 void stages_layout(const struct dense_method *method, const struct job *job, const struct fit *fit,
                    struct arena *arena);
 int stages_run(const struct dense_method *method, const struct job *job, const struct fit *fit,

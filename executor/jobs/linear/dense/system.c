@@ -31,7 +31,7 @@ void system_take_scaling(struct dense_system *system, const struct job *job, int
     if (job->spec->factors)
         return;
     take_operator(system, &job->inputs->matrix.info, 1, arena);
-    system->scaler = scaler_take(&system->matrix.base, type, true, arena);
+    system->scaler = scaler_take(&system->matrix.base, type, true, NULL, arena);
 }
 
 int system_scale(struct dense_system *system, int level, const struct run *run)

@@ -8,17 +8,18 @@
 #include <string.h>
 
 struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
-                          struct arena *arena)
+                          const struct view *lent, struct arena *arena)
 {
     int64_t rows = matrix->scaling->rows, cols = matrix->scaling->cols, side = min64(rows, cols);
     int64_t longer = rows == cols ? 0 : matrix->band_rows ? matrix->band_rows : max64(rows, cols);
     int64_t counts = longer ? side : 0;
     int64_t logarithms = thorough && !longer ? LOGARITHM_VECTORS * side : 0;
-    double *sums = arena_take(arena, IN_HOST, "sums for scaling",
-                              bytes_mul(side + longer + counts + logarithms, sizeof *sums));
+    double *sums =
+        arena_take(arena, IN_HOST, "sums for scaling",
+                   bytes_mul(side + (lent ? 0 : longer) + counts + logarithms, sizeof *sums));
     if (!sums)
         return (struct scaler){matrix, .type = type};
-    return (struct scaler){matrix, type,        sums + side + counts,
+    return (struct scaler){matrix, type,        lent ? lent->data : sums + side + counts,
                            sums,   sums + side, logarithms ? (float *)(sums + side) : NULL};
 }
 

@@ -25,6 +25,7 @@ struct capping {
     struct share band;
     double counts[CLASSES];
     int shifts[CLASSES];
+    double capped, chosen; /* rows: in earlier rounds, and with those that the shifts would cap */
 };
 
 static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
@@ -129,7 +130,7 @@ static uint64_t choose_shifts(struct capping *capping, int level)
     const struct linear_operator *matrix = capping->scaler->matrix;
     int cap = light_class(capping, level) - ilogb(element_epsilon(capping->scaler->type)) / 4;
     int previous = 0, shift = 0;
-    double capped = 0;
+    double capped = capping->capped;
     memset(capping->shifts, 0, sizeof capping->shifts);
     for (int class = 0; class < CLASSES; class ++) {
         if (capping->counts[class] == 0)
@@ -139,8 +140,8 @@ static uint64_t choose_shifts(struct capping *capping, int level)
         previous = class - shift;
         capped += shift ? capping->counts[class] : 0;
     }
-    int64_t limit =
-        scaling_cap_limit(matrix->scaling->rows, matrix->scaling->cols, matrix->band_rows);
+    int64_t limit = scaling_cap_limit(matrix->scaling->rows, matrix->scaling->cols);
+    capping->chosen = capped;
     return shift && capped <= (double)limit
                ? XXH3_64bits(capping->shifts, sizeof capping->shifts) | 1
                : 0;
@@ -166,6 +167,7 @@ int scaler_cap(struct scaler *scaler, int level)
         if (!tag)
             break;
         scaling->cap_tag = round ? scaling->cap_tag : tag;
+        capping.capped = capping.chosen;
         TRY(class_rows(&capping, true));
     }
     return STATUS_OK;

@@ -15,10 +15,10 @@ int reader_threads(const struct job *job, int cpus)
 
 struct reader reader_layout(int threads, enum element type, struct arena *arena)
 {
+    uint64_t bytes = element_is_double(type) ? 0 : threads * DOUBLES_BYTES;
     return (struct reader){
         threads, arena_keep(arena, IN_HOST, "input buffers", threads * SOURCE_BUFFER_BYTES),
-        .doubles = arena_keep(arena, IN_HOST, "input in double",
-                              element_is_double(type) ? 0 : threads * DOUBLES_BYTES)};
+        arena_keep(arena, IN_HOST, "input in double", bytes), .doubles_bytes = bytes};
 }
 
 bool reads_by_columns(const struct matrix_info *info, bool adjoint)
@@ -38,6 +38,30 @@ static int read_scaled(const struct reader *reader, int thread, bool adjoint, in
     return STATUS_OK;
 }
 
+/* A tile at a time, in the order of the source's lines. */
+static int read_through_doubles(const struct reader *reader, int thread, bool adjoint, int64_t row,
+                                int64_t col, struct view to)
+{
+    bool across = !reads_by_columns(&reader->source->info, adjoint);
+    int64_t entries = DOUBLES_BYTES / element_size(double_of(to.type));
+    int64_t length = across ? to.cols : to.rows, lines = across ? to.rows : to.cols;
+    int64_t run = min64(length, entries), step = entries / run;
+    for (int64_t line = 0; line < lines; line += step)
+        for (int64_t at = 0; at < length; at += run) {
+            struct view tile = view_of(reader->doubles + thread * DOUBLES_BYTES, double_of(to.type),
+                                       min64(run, length - at), min64(step, lines - line));
+            TRY(read_scaled(reader, thread, adjoint != across, (across ? col : row) + at,
+                            (across ? row : col) + line, tile));
+            if (across) {
+                view_conjugate(tile);
+                view_transpose(view_block(to, line, at, tile.cols, tile.rows), tile);
+            } else {
+                view_copy(view_block(to, at, line, tile.rows, tile.cols), tile);
+            }
+        }
+    return STATUS_OK;
+}
+
 int reader_read_as(const struct reader *reader, int thread, bool adjoint, int64_t row, int64_t col,
                    struct view to)
 {
@@ -47,18 +71,7 @@ int reader_read_as(const struct reader *reader, int thread, bool adjoint, int64_
         return STATUS_OK;
     if (element_is_double(to.type) || !(scales || element_is_double(info->type)))
         return read_scaled(reader, thread, adjoint, row, col, to);
-    int64_t entries = DOUBLES_BYTES / element_size(double_of(to.type));
-    int64_t rows = reads_by_columns(info, adjoint) ? min64(to.rows, entries)
-                                                   : min64(to.rows, max64(1, entries / to.cols));
-    int64_t cols = entries / rows;
-    for (int64_t j = 0; j < to.cols; j += cols)
-        for (int64_t i = 0; i < to.rows; i += rows) {
-            struct view tile = view_of(reader->doubles + thread * DOUBLES_BYTES, double_of(to.type),
-                                       min64(rows, to.rows - i), min64(cols, to.cols - j));
-            TRY(read_scaled(reader, thread, adjoint, row + i, col + j, tile));
-            view_copy(view_block(to, i, j, tile.rows, tile.cols), tile);
-        }
-    return STATUS_OK;
+    return read_through_doubles(reader, thread, adjoint, row, col, to);
 }
 
 int reader_read(const struct reader *reader, bool adjoint, int64_t row, int64_t col, struct view to)

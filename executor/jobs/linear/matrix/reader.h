@@ -14,7 +14,8 @@
 struct reader {
     int threads;
     char *buffers;
-    char *doubles; /* where values wait to be scaled, on their way to single precision */
+    char *doubles;          /* where values wait to be scaled, on their way to single precision */
+    uint64_t doubles_bytes; /* of all threads */
     const struct source *source;
     const struct scaling *scaling; /* optional */
 };
@@ -28,7 +29,9 @@ struct reader reader_layout(int threads, enum element type, struct arena *arena)
 static inline struct reader reader_of(struct reader reader, const struct source *source,
                                       const struct scaling *scaling)
 {
-    return (struct reader){reader.threads, reader.buffers, reader.doubles, source, scaling};
+    reader.source = source;
+    reader.scaling = scaling;
+    return reader;
 }
 
 /* Whether the columns of the input, or of its adjoint, are its cheap lines. */

@@ -9,15 +9,15 @@
 #define LEVEL_KEY "scaling"
 #define TAG_KEY "scales"
 
-int64_t scaling_cap_limit(int64_t rows, int64_t cols, bool banded)
+int64_t scaling_cap_limit(int64_t rows, int64_t cols)
 {
-    return rows == cols ? 0 : banded ? min64(rows, 4 * cols + 16384) : max64(rows, cols);
+    return rows == cols ? 0 : min64(max64(rows, cols), 4 * min64(rows, cols) + 16384);
 }
 
 void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool banded, bool kept,
                   struct arena *arena)
 {
-    uint64_t first = banded ? scaling_cap_limit(rows, cols, true) * sizeof *scaling->capped
+    uint64_t first = banded ? scaling_cap_limit(rows, cols) * sizeof *scaling->capped
                             : bytes_mul(rows, sizeof(double));
     char *data = (kept ? arena_keep : arena_take)(
         arena, IN_HOST, "scales", bytes_add(first, bytes_mul(cols, sizeof(double))));
@@ -56,7 +56,8 @@ static void scale_line(struct view block, int64_t line, const double *along, dou
         values[i] = scaled(values[i], along ? along[i >> shift] : 1, across);
 }
 
-int64_t scaling_first_capped(const struct scaling *scaling, int64_t row)
+/* Where the capped rows from `row` on start in the list. */
+static int64_t first_capped(const struct scaling *scaling, int64_t row)
 {
     int64_t low = 0, high = scaling->capped_count;
     while (low < high) {
@@ -74,15 +75,18 @@ void scaling_apply(const struct scaling *scaling, bool adjoint, int64_t row, int
 {
     if (!scaling->level)
         return;
-    for (int64_t at = scaling_first_capped(scaling, row);
-         at < scaling->capped_count && scaling->capped[at].row < row + block.rows; at++)
-        for (int64_t line = 0; line < block.cols; line++)
-            scale_line(view_rows(block, scaling->capped[at].row - row, 1), line, NULL,
-                       scaling->capped[at].scale);
+    int64_t first = adjoint ? col : row, rows = adjoint ? block.cols : block.rows;
+    for (int64_t at = first_capped(scaling, first);
+         at < scaling->capped_count && scaling->capped[at].row < first + rows; at++) {
+        int64_t line = scaling->capped[at].row - first;
+        struct view capped = adjoint ? view_cols(block, line, 1) : view_rows(block, line, 1);
+        for (int64_t each = 0; each < capped.cols; each++)
+            scale_line(capped, each, NULL, scaling->capped[at].scale);
+    }
     const double *along = adjoint ? scaling->col_scales : scaling->row_scales;
     const double *across = adjoint ? scaling->row_scales : scaling->col_scales;
     for (int64_t line = 0; line < block.cols; line++)
-        scale_line(block, line, along ? along + row : NULL, across[col + line]);
+        scale_line(block, line, along ? along + row : NULL, across ? across[col + line] : 1);
 }
 
 void scaling_apply_to_rhs(const struct scaling *scaling, struct view b, double *by)

@@ -27,12 +27,10 @@ void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool band
                   struct arena *arena);
 void scaling_reset(struct scaling *scaling);
 /* The most lines that may be capped. */
-int64_t scaling_cap_limit(int64_t rows, int64_t cols, bool banded);
+int64_t scaling_cap_limit(int64_t rows, int64_t cols);
 /* Scales a dense block of doubles that starts at (row, col) of the matrix, or of its adjoint. */
 void scaling_apply(const struct scaling *scaling, bool adjoint, int64_t row, int64_t col,
                    struct view block);
-/* Where the capped rows from `row` on start in scaling->capped. */
-int64_t scaling_first_capped(const struct scaling *scaling, int64_t row);
 
 /* Scales right-hand sides as the rows are, and then each to unit size, by by[col]. */
 void scaling_apply_to_rhs(const struct scaling *scaling, struct view b, double *by);
@@ -51,9 +49,10 @@ struct scaler {
     float *logarithms; /* optional: without it, a square matrix is scaled by sweeps alone */
 };
 
-/* For an operator that is laid out, with its scaling. */
+/* For an operator that is laid out, with its scaling. `lent` is room for a double for each line of
+ * a band, or NULL to take that too. */
 struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
-                          struct arena *arena);
+                          const struct view *lent, struct arena *arena);
 
 /* Sets the operator's scaling to that level. It is collective. */
 int scaler_run(struct scaler *scaler, int level);

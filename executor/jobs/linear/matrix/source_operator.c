@@ -101,8 +101,11 @@ void source_operator_take(struct source_operator *matrix, const struct matrix_in
     int64_t count = by_rows ? scaling->rows : scaling->cols;
     int64_t each = max64(1, THREAD_CHUNK_BYTES / (length * element_size(type)));
     int64_t lines = choices.band_rows ? count : max64(each * reader.threads, choices.least_lines);
-    matrix->chunk =
-        arena_take_view(arena, IN_HOST, "chunk of the input", type, length, min64(lines, count));
+    /* It reads in double precision, which leaves the reader's own room for doubles free. */
+    matrix->chunk = view_of(reader.doubles, type, length, min64(lines, count));
+    if (bytes_mul3(length, matrix->chunk.cols, element_size(type)) > reader.doubles_bytes)
+        matrix->chunk =
+            arena_take_view(arena, IN_HOST, "chunk of the input", type, length, matrix->chunk.cols);
 }
 
 void source_operator_start(struct source_operator *matrix, const struct run *run)

@@ -51,11 +51,10 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
         bytes_mul(side, side) > SMALL_ENTRIES)
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
-    solver->multipliers =
-        arena_take_view(arena, IN_HOST, "multipliers of heavy rows", type,
-                        scaling_cap_limit(job->rows, job->cols, matrix->band_rows), width);
+    solver->multipliers = arena_take_view(arena, IN_HOST, "multipliers of heavy rows", type,
+                                          scaling_cap_limit(job->rows, job->cols), width);
     if (job->rows != job->cols && !job->spec->factors)
-        solver->scaler = scaler_take(solver->matrix, factors_type, false, arena);
+        solver->scaler = scaler_take(solver->matrix, factors_type, false, &solver->r.high, arena);
 }
 
 void solver_layout(struct solver *solver, struct solver_choices choices, struct arena *arena)

@@ -55,7 +55,7 @@ static int64_t entry_count(const struct job *job)
 static void take_buffers(struct system *system, const struct job *job, bool thorough,
                          struct arena *arena)
 {
-    system->scaler = scaler_take(&system->base, job->type, thorough, arena);
+    system->scaler = scaler_take(&system->base, job->type, thorough, NULL, arena);
     system->read_buffer = arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES);
 }
 

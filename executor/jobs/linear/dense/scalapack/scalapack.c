@@ -52,21 +52,21 @@ static bool applies(const struct job *job, const struct budget *budget)
 static void lay_scale(struct attempt *attempt, const struct job *job, const struct fit *fit,
                       struct arena *arena)
 {
-    dense_phase(job, PHASE_SCALE, arena);
+    arena_phase(arena, "scale");
     system_take_scaling(&attempt->system, job, reader_threads(job, fit->cpus), arena);
 }
 
 static void lay_load(struct attempt *attempt, const struct job *job, const struct fit *fit,
                      struct arena *arena)
 {
-    dense_phase(job, PHASE_LOAD, arena);
+    arena_phase(arena, "load");
     attempt->strips = spread_lay_load(&attempt->factors, job, fit, arena);
 }
 
 static void lay_factor(struct attempt *attempt, const struct fit *fit, struct arena *arena)
 {
     int64_t rhs = scalapack_choices(fit)->rhs;
-    dense_phase(attempt->system.solver.job, PHASE_FACTOR, arena);
+    arena_phase(arena, "factor");
     spread_lay_factor(&attempt->factors, rhs, arena);
     struct view local = attempt->factors.matrix.local;
     int64_t depth = attempt->factors.shape->method->is_unitary ? local.rows
@@ -83,7 +83,7 @@ static void lay_factor(struct attempt *attempt, const struct fit *fit, struct ar
 static void lay_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
                       struct arena *arena)
 {
-    dense_phase(job, PHASE_SOLVE, arena);
+    arena_phase(arena, "solve");
     system_take_solving(&attempt->system, &job->inputs->matrix.info, scalapack_choices(fit)->rhs, 1,
                         arena);
 }

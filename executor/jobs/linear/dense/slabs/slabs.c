@@ -57,7 +57,7 @@ void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena 
 
 static void lay_scale(struct attempt *attempt, struct arena *arena)
 {
-    dense_phase(attempt->job, PHASE_SCALE, arena);
+    arena_phase(arena, "scale");
     system_take_scaling(&attempt->slabs.system, attempt->job,
                         reader_threads(attempt->job, attempt->fit->cpus), arena);
 }
@@ -65,7 +65,7 @@ static void lay_scale(struct attempt *attempt, struct arena *arena)
 static void lay_load(struct attempt *attempt, struct arena *arena)
 {
     struct dense_system *system = &attempt->slabs.system;
-    dense_phase(attempt->job, PHASE_LOAD, arena);
+    arena_phase(arena, "load");
     if (slabs_choices(attempt->fit)->input_copy) {
         input_copy_layout(&attempt->copy, attempt->job, arena);
         system->reader.source = &attempt->copy.source;
@@ -76,13 +76,13 @@ static void lay_load(struct attempt *attempt, struct arena *arena)
 
 static void lay_factor(struct attempt *attempt, struct arena *arena)
 {
-    dense_phase(attempt->job, PHASE_FACTOR, arena);
+    arena_phase(arena, "factor");
     factor_layout(&attempt->slabs.panels, arena);
 }
 
 static void lay_solve(struct attempt *attempt, struct arena *arena)
 {
-    dense_phase(attempt->job, PHASE_SOLVE, arena);
+    arena_phase(arena, "solve");
     system_take_solving(&attempt->slabs.system, &attempt->job->inputs->matrix.info,
                         slabs_choices(attempt->fit)->rhs, 1, arena);
     if (attempt->slabs.panels.placement.tensor)

@@ -67,7 +67,7 @@ int tsqr_solve(struct tsqr *tsqr, struct arena *arena)
 {
     const struct job *job = tsqr->job;
     struct dense_system *system = &tsqr->system;
-    dense_phase(job, PHASE_SOLVE, arena);
+    arena_phase(arena, "solve");
     summary_take(&system->summary, job->type, job->rows, job->cols, false, arena);
     tsqr->column =
         arena_take_view(arena, IN_HOST, "column of R", double_of(job->type), tsqr->width, 1);

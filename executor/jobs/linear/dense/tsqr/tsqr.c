@@ -101,7 +101,7 @@ static int scale(struct tsqr *tsqr, int level, struct arena *arena)
     struct scaling *scaling = &tsqr->rhs_scaling;
     struct source_operator rhs;
     int threads = (int)tsqr_choices(tsqr->fit)->threads;
-    dense_phase(job, PHASE_SCALE, arena);
+    arena_phase(arena, "scale");
     system->band_rows = tsqr->chunk_rows * threads;
     system_take_scaling(system, job, threads, arena);
     *scaling = (struct scaling){
@@ -110,7 +110,7 @@ static int scale(struct tsqr *tsqr, int level, struct arena *arena)
     tsqr->rhs_reader = reader_of(system->reader, job->inputs->target.source, scaling);
     source_operator_take(&rhs, &job->inputs->target.info, tsqr->rhs_reader, scaling,
                          (struct operator_choices){job->type, 1, system->band_rows, false}, arena);
-    struct scaler scaler = scaler_take(&rhs.base, job->type, false, arena);
+    struct scaler scaler = scaler_take(&rhs.base, job->type, false, NULL, arena);
     if (!tsqr->run)
         return STATUS_OK;
     TRY(system_scale(system, level, tsqr->run));
@@ -131,7 +131,7 @@ static int lay_and_run(const struct job *job, const struct fit *fit, int *level,
     int status = scale(&tsqr, *level, arena);
     if (status)
         return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
-    dense_phase(job, PHASE_FACTOR, arena);
+    arena_phase(arena, "factor");
     tsqr.sketch = arena_keep_view(arena, IN_HOST, "sketch", double_of(job->type), FIT_SKETCH_ROWS,
                                   tsqr.width);
     tsqr.triangle = arena_keep_view(arena, IN_HOST, "R", job->type, tsqr.width, tsqr.width);
