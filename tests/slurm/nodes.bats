@@ -342,8 +342,7 @@ EOF
         'output: {dir: out, keep_factors: true}' >job.yaml
     on_two_nodes
     expect_as_on_one_node solution.npy 1e-9
-    # Half of it to load it, and half to check the solution.
-    expect_reads_below A.npy 130
+    expect_reads_below A.npy 80
 }
 
 # write_parts ROWS TAIL: parts/, with so many rows of 20 digits in 8 files, then the output of the

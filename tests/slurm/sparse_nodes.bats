@@ -72,10 +72,10 @@ a = sparse.diags(10 ** random.uniform(-1, 1, 3000)) @ a
 EOF
         on_two_nodes
         expect_solved_as_on_one_node "LU on several nodes" "$tolerance"
-        with_numpy "$error" "$(report_field two .result.backward_error)" <<'EOF'
+        with_numpy "$error" "$(report_field two .result.equation_error)" <<'EOF'
 import scipy.sparse
 a, b, x = scipy.sparse.load_npz("A.npz"), np.load("B.npy"), np.load("two/solution.npy")
-error = (abs(b - a @ x).max(0) / (abs(a).sum(1).max() * abs(x).max(0) + abs(b).max(0))).max()
+error = (abs(b - a @ x) / (abs(a) @ abs(x) + abs(b))).max()
 assert error <= float(sys.argv[1]) and 0.2 < float(sys.argv[2]) / error < 5, (error, sys.argv)
 EOF
     done <<'EOF'

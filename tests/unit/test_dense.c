@@ -66,7 +66,7 @@ static void panels_round_trip_across_pieces(void **state)
     struct bench *bench = *state;
     const int64_t heights[] = {20, 32767, 40001};
     for (size_t trial = 0; trial < 2 * COUNT_OF(heights); trial++) {
-        struct shape shape =
+        struct dense_shape shape =
             shape_cut(trial % 2 ? &panel_qr : &panel_lu, REAL64, heights[trial / 2], 19, 8);
         struct panel_file file = panel_file_of(&shape, 7, 0);
         assert_int_equal(panel_file_open(&file, bench->path, FILE_CREATE), STATUS_OK);
@@ -99,7 +99,7 @@ static void steps_invert_a_matrix_of_every_type(void **state)
     struct device *cpu = bench->packer.device;
     for (int trial = 0; trial < 8; trial++) {
         enum element type = (enum element)(trial / 2);
-        struct shape shape = shape_cut(trial % 2 ? &panel_qr : &panel_lu, type, 45, 45, 20);
+        struct dense_shape shape = shape_cut(trial % 2 ? &panel_qr : &panel_lu, type, 45, 45, 20);
         struct view all = random_view(bench, type, shape.height, 47, 1),
                     rhs = view_block(all, 0, 45, 45, 2);
         struct view a = random_view(bench, type, 45, 45, 2), x = random_view(bench, type, 45, 2, 3);
@@ -124,7 +124,7 @@ static void steps_invert_a_matrix_of_every_type(void **state)
 static void every_slab_fits_the_windows(void **state)
 {
     struct bench *bench = *state;
-    struct shape shape = shape_cut(&panel_lu, REAL32, 370, 370, 8);
+    struct dense_shape shape = shape_cut(&panel_lu, REAL32, 370, 370, 8);
     for (int trial = 0; trial < 4 * 3 * 7; trial++) {
         struct placement placement = {1, 1 + trial % 4, 1 + trial / 4 % 3, 1 + trial / 12,
                                       .rhs = 1};

@@ -33,9 +33,10 @@ void input_copy_layout(struct input_copy *copy, const struct job *job, struct ar
     copy->source.info.type = job->type;
 }
 
-int input_copy_fill(const struct input_copy *copy, const struct reader *reader, struct run *run)
+int input_copy_fill(const struct input_copy *copy, const struct block_reader *reader,
+                    struct run *run)
 {
-    struct reader original = reader_of(*reader, copy->original, NULL);
+    struct block_reader original = reader_of(*reader, copy->original, NULL);
     int status = STATUS_OK;
     int64_t count = copy->lines.cols;
     int64_t step = reader->threads *

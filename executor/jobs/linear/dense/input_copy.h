@@ -14,6 +14,7 @@ struct input_copy {
 void input_copy_layout(struct input_copy *copy, const struct job *job, struct arena *arena);
 
 /* Besides the usual statuses it returns STATUS_MUST_STOP. */
-int input_copy_fill(const struct input_copy *copy, const struct reader *reader, struct run *run);
+int input_copy_fill(const struct input_copy *copy, const struct block_reader *reader,
+                    struct run *run);
 
 #endif

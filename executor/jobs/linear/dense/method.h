@@ -9,7 +9,7 @@ enum stage { STAGE_FIRST, STAGE_DOUBLE, STAGE_QR };
 
 /* job->model. */
 struct dense_model {
-    struct shape shape;
+    struct dense_shape shape;
     bool mixed; /* `shape` is in single precision, and the solution in double */
     enum stage stage;
     json_t *kept; /* the layout of inputs.factors */
@@ -33,7 +33,7 @@ static inline const struct dense_model *model_of(const struct job *job)
 }
 
 /* A checkpoint names its panels' method and type, and so its stage. */
-void dense_note_shape(const struct shape *shape, json_t *state);
+void dense_note_shape(const struct dense_shape *shape, json_t *state);
 bool dense_shape_is_noted(const struct job *job, const json_t *state);
 
 /* For cost models. gemm's rate in that type, and one pass over the input on so many threads. */

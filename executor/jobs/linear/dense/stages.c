@@ -12,7 +12,7 @@ struct stage_of {
     struct fit fit;
 };
 
-void dense_note_shape(const struct shape *shape, json_t *state)
+void dense_note_shape(const struct dense_shape *shape, json_t *state)
 {
     json_object_set_new(state, "type", json_integer(shape->type));
     json_object_set_new(state, "factorization", json_string(shape->method->name));
@@ -20,7 +20,7 @@ void dense_note_shape(const struct shape *shape, json_t *state)
 
 bool dense_shape_is_noted(const struct job *job, const json_t *state)
 {
-    const struct shape *shape = &model_of(job)->shape;
+    const struct dense_shape *shape = &model_of(job)->shape;
     const char *name = json_string_value(json_object_get(state, "factorization"));
     const json_t *type = json_object_get(state, "type");
     return type && json_integer_value(type) == shape->type &&

@@ -47,7 +47,7 @@ void system_take_solving(struct dense_system *system, const struct matrix_info *
                          int64_t block, int64_t lines, struct arena *arena)
 {
     const struct job *job = system->solver.job;
-    const struct shape *shape = &model_of(job)->shape;
+    const struct dense_shape *shape = &model_of(job)->shape;
     int64_t width = solver_width(job, shape->type, block);
     system->transfer = arena_take_view(arena, IN_PINNED, "right-hand sides", shape->type,
                                        system->band_rows ? shape->cols : shape->rows, width);
@@ -112,7 +112,7 @@ static int find_residuals(void *context, int64_t count, struct view *residuals)
 static int rounding_noise(void *context, struct view b, struct view noise)
 {
     const struct dense_system *system = context;
-    const struct shape *shape = system->inverse.shape;
+    const struct dense_shape *shape = system->inverse.shape;
     struct view between = top_of(system, noise);
     view_zero(noise);
     if (shape->adjoint)
@@ -152,7 +152,7 @@ static int weakest_pivot(void *context, int64_t *column)
 struct factorization system_factorization(struct dense_system *system, struct inverse inverse,
                                           int cpus, struct run *run)
 {
-    const struct shape *shape = inverse.shape;
+    const struct dense_shape *shape = inverse.shape;
     system->inverse = inverse;
     system->cpus = cpus;
     if (system->solver.matrix)

@@ -8,7 +8,7 @@
 
 /* Dense factors, whatever holds them. */
 struct inverse {
-    const struct shape *shape;
+    const struct dense_shape *shape;
     /* In place, on shape->rows rows of shape->type in pinned memory. PLAIN applies the lower part's
      * inverse and then the upper's. ADJOINT is the adjoint of that: with PART_WHOLE it takes the
      * rows past shape->cols as zero. */
@@ -22,7 +22,7 @@ struct dense_system {
     struct solver solver;
     struct scaling scaling;
     struct summary summary;
-    struct reader reader; /* of the scaled matrix */
+    struct block_reader reader; /* of the scaled matrix */
     struct source_operator matrix;
     struct scaler scaler;
     int64_t band_rows; /* for TSQR, which sets it first */

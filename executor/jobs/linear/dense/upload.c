@@ -9,7 +9,7 @@ enum { SLOTS = 2 };
 
 struct upload {
     const struct uploader *uploader;
-    const struct reader *reader;
+    const struct block_reader *reader;
     struct summary *summary;
     bool adjoint;
     int64_t row, col;
@@ -68,7 +68,7 @@ static int send_tiles(const struct upload *upload)
     return status;
 }
 
-int upload_block(const struct uploader *uploader, const struct reader *reader,
+int upload_block(const struct uploader *uploader, const struct block_reader *reader,
                  struct summary *summary, bool adjoint, int64_t row, int64_t col,
                  struct device *device, struct view to)
 {

@@ -17,7 +17,7 @@ struct uploader upload_layout(int threads, uint64_t tile_bytes, bool kept, struc
 
 /* Fills `to` with the block at (row, col) of the source, or of its adjoint, and waits for it.
  * The summary is optional. */
-int upload_block(const struct uploader *uploader, const struct reader *reader,
+int upload_block(const struct uploader *uploader, const struct block_reader *reader,
                  struct summary *summary, bool adjoint, int64_t row, int64_t col,
                  struct device *device, struct view to);
 

@@ -13,10 +13,10 @@ int reader_threads(const struct job *job, int cpus)
     return (int)min64(cpus, 1 + entries / (2 * MIB));
 }
 
-struct reader reader_layout(int threads, enum element type, struct arena *arena)
+struct block_reader reader_layout(int threads, enum element type, struct arena *arena)
 {
     uint64_t bytes = element_is_double(type) ? 0 : threads * DOUBLES_BYTES;
-    return (struct reader){
+    return (struct block_reader){
         threads, arena_keep(arena, IN_HOST, "input buffers", threads * SOURCE_BUFFER_BYTES),
         arena_keep(arena, IN_HOST, "input in double", bytes), .doubles_bytes = bytes};
 }
@@ -26,7 +26,7 @@ bool reads_by_columns(const struct matrix_info *info, bool adjoint)
     return info->order == BY_BOTH || (info->order == BY_COLUMNS) != adjoint;
 }
 
-static int read_scaled(const struct reader *reader, int thread, bool adjoint, int64_t row,
+static int read_scaled(const struct block_reader *reader, int thread, bool adjoint, int64_t row,
                        int64_t col, struct view to)
 {
     TRY(source_read_block(reader->source, adjoint ? col : row, adjoint ? row : col, to, adjoint,
@@ -39,8 +39,8 @@ static int read_scaled(const struct reader *reader, int thread, bool adjoint, in
 }
 
 /* A tile at a time, in the order of the source's lines. */
-static int read_through_doubles(const struct reader *reader, int thread, bool adjoint, int64_t row,
-                                int64_t col, struct view to)
+static int read_through_doubles(const struct block_reader *reader, int thread, bool adjoint,
+                                int64_t row, int64_t col, struct view to)
 {
     bool across = !reads_by_columns(&reader->source->info, adjoint);
     int64_t entries = DOUBLES_BYTES / element_size(double_of(to.type));
@@ -62,8 +62,8 @@ static int read_through_doubles(const struct reader *reader, int thread, bool ad
     return STATUS_OK;
 }
 
-int reader_read_as(const struct reader *reader, int thread, bool adjoint, int64_t row, int64_t col,
-                   struct view to)
+int reader_read_as(const struct block_reader *reader, int thread, bool adjoint, int64_t row,
+                   int64_t col, struct view to)
 {
     const struct matrix_info *info = &reader->source->info;
     bool scales = reader->scaling && reader->scaling->level;
@@ -74,7 +74,8 @@ int reader_read_as(const struct reader *reader, int thread, bool adjoint, int64_
     return read_through_doubles(reader, thread, adjoint, row, col, to);
 }
 
-int reader_read(const struct reader *reader, bool adjoint, int64_t row, int64_t col, struct view to)
+int reader_read(const struct block_reader *reader, bool adjoint, int64_t row, int64_t col,
+                struct view to)
 {
     int status = STATUS_OK, threads = reader->threads;
     bool by_columns = reads_by_columns(&reader->source->info, adjoint) && to.cols >= threads;

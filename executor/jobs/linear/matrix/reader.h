@@ -11,7 +11,7 @@
 #pragma omp declare reduction(failure : int : omp_out = omp_out ? omp_out : omp_in)
 // clang-format on
 
-struct reader {
+struct block_reader {
     int threads;
     char *buffers;
     char *doubles;          /* where values wait to be scaled, on their way to single precision */
@@ -23,11 +23,11 @@ struct reader {
 /* As many threads as the job's inputs can keep busy, up to `cpus`. */
 int reader_threads(const struct job *job, int cpus);
 /* Its buffers, for reading into `type` or into double precision. They are kept. */
-struct reader reader_layout(int threads, enum element type, struct arena *arena);
+struct block_reader reader_layout(int threads, enum element type, struct arena *arena);
 
 /* Readers with the same buffers must not read at once. */
-static inline struct reader reader_of(struct reader reader, const struct source *source,
-                                      const struct scaling *scaling)
+static inline struct block_reader reader_of(struct block_reader reader, const struct source *source,
+                                            const struct scaling *scaling)
 {
     reader.source = source;
     reader.scaling = scaling;
@@ -39,9 +39,9 @@ bool reads_by_columns(const struct matrix_info *info, bool adjoint);
 
 /* The block at (row, col) of the source, or of its adjoint: on one of the threads, or on all. A
  * value past single precision's range becomes infinite there. */
-int reader_read_as(const struct reader *reader, int thread, bool adjoint, int64_t row, int64_t col,
-                   struct view to);
-int reader_read(const struct reader *reader, bool adjoint, int64_t row, int64_t col,
+int reader_read_as(const struct block_reader *reader, int thread, bool adjoint, int64_t row,
+                   int64_t col, struct view to);
+int reader_read(const struct block_reader *reader, bool adjoint, int64_t row, int64_t col,
                 struct view to);
 
 #endif

@@ -79,7 +79,7 @@ static void take_sparse(struct source_operator *matrix, const struct matrix_info
 }
 
 void source_operator_take(struct source_operator *matrix, const struct matrix_info *info,
-                          struct reader reader, struct scaling *scaling,
+                          struct block_reader reader, struct scaling *scaling,
                           struct operator_choices choices, struct arena *arena)
 {
     enum element type = double_of(choices.type);

@@ -6,7 +6,7 @@
 
 struct source_operator {
     struct linear_operator base;
-    struct reader reader; /* of the source, with the scaling */
+    struct block_reader reader; /* of the source, with the scaling */
     struct checkpoint *checkpoint;
     bool by_rows; /* the chunk's columns are the rows, conjugated */
     struct view chunk;
@@ -23,7 +23,7 @@ struct operator_choices {
 
 /* The reader has the source, or NULL in a plan. Call source_operator_start before a visit. */
 void source_operator_take(struct source_operator *matrix, const struct matrix_info *info,
-                          struct reader reader, struct scaling *scaling,
+                          struct block_reader reader, struct scaling *scaling,
                           struct operator_choices choices, struct arena *arena);
 void source_operator_start(struct source_operator *matrix, const struct run *run);
 

@@ -29,7 +29,7 @@ static double easy_magnification(const struct solver *solver)
 }
 
 /* What the sketch shows of the column `first + col`. A fit's residuals from `first` on are in r. */
-static struct progress sketch_column(const struct solver *solver, int64_t first, int64_t col)
+static struct convergence sketch_column(const struct solver *solver, int64_t first, int64_t col)
 {
     const struct summary *summary = solver->summary;
     struct view b = view_cols(solver->b, first, col + 1), x = view_cols(solver->x, first, col + 1);
@@ -37,10 +37,10 @@ static struct progress sketch_column(const struct solver *solver, int64_t first,
     double per_unit = sqrt((double)units.rows) / column_norm(units, 0, UNWEIGHTED);
     if (solver->factors.solve_carried) {
         const struct carried *carried = &solver->carried[first + col];
-        return (struct progress){carried->b_norm, carried->residual_norm,
-                                 .defect = carried->gradient * per_unit};
+        return (struct convergence){carried->b_norm, carried->residual_norm,
+                                    .defect = carried->gradient * per_unit};
     }
-    struct progress found = {.b_norm = column_norm(b, col, UNWEIGHTED)};
+    struct convergence found = {.b_norm = column_norm(b, col, UNWEIGHTED)};
     if (is_tall(solver)) {
         found.residual_norm = column_norm(r, col, UNWEIGHTED);
         column_scale(r, col, (struct weights){NULL, -1});
@@ -59,7 +59,7 @@ static struct progress sketch_column(const struct solver *solver, int64_t first,
 
 /* Bounds the error by perturbation theory (Wedin, 1973, for least squares). Returns whether the
  * residual is that of a stable factorization. */
-static bool judge_by_sketch(struct solver *solver, int64_t col, struct progress found)
+static bool judge_by_sketch(struct solver *solver, int64_t col, struct convergence found)
 {
     struct column *column = &solver->columns[col];
     struct accuracy *accuracy = &column->accuracy;

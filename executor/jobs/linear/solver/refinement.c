@@ -26,7 +26,7 @@ static int find_corrections(struct solver *solver, int64_t count)
 }
 
 /* Returns whether to go on. */
-static bool note_correction(struct progress *progress, double size)
+static bool note_correction(struct convergence *progress, double size)
 {
     progress->stalls += !(size < GAIN * progress->last);
     progress->last = size;
@@ -37,7 +37,7 @@ int refinement_probe(struct solver *solver, bool *converges)
 {
     struct doubled z = doubled_block(solver->z, solver->z.high.rows, 1);
     struct weights units = {solver->summary->units, 1};
-    struct progress progress = {.last = column_norm(z.high, 0, units)};
+    struct convergence progress = {.last = column_norm(z.high, 0, units)};
     double enough = PROBE_REDUCTION * progress.last / sqrt((double)z.high.rows);
     view_zero(z.low);
     for (int step = 0; step < MOST_STEPS; step++) {
@@ -64,7 +64,7 @@ static struct accuracy accuracy_of(const struct refining *self, struct view x, i
                                    double scaled, double plain)
 {
     const struct solver *solver = self->solver;
-    const struct progress *progress = &solver->progress[col];
+    const struct convergence *progress = &solver->progress[col];
     struct accuracy accuracy = {.steps = self->step, .checked = CHECKED_MATRIX};
     /* What corrections cannot show: a rough residual's own rounding, and capped rows of unlike
      * scales that contradict each other. */
@@ -108,7 +108,7 @@ static void accept_by_residual(const struct refining *self, int64_t col)
 static void accept_by_correction(const struct refining *self, int64_t col)
 {
     const struct solver *solver = self->solver;
-    struct progress *progress = &solver->progress[col];
+    struct convergence *progress = &solver->progress[col];
     bool wide = is_wide(solver), settling = wide && self->step < 2;
     struct view x = wide ? solver->r.high : solver->z.high;
     struct view change = wide ? solver->r.low : solver->gradient.high;
@@ -133,7 +133,7 @@ static void accept_by_correction(const struct refining *self, int64_t col)
 static bool is_another_matrix(const struct refining *self, int64_t col)
 {
     const struct solver *solver = self->solver;
-    const struct progress *progress = &solver->progress[col];
+    const struct convergence *progress = &solver->progress[col];
     double size = column_norm(self->x, col, solver->scaled) + progress->b_norm;
     double limit =
         fmax(sqrt(epsilon_of(solver)), check_stable_error(solver) / solver->condition.rcond);
@@ -158,7 +158,7 @@ static int iterate(struct refining *self)
     view_zero(solver->multipliers);
     view_copy(z.high, is_wide(solver) ? self->request.b : self->x);
     for (int64_t col = 0; col < count; col++) {
-        solver->progress[col] = (struct progress){.last = INFINITY, .least = INFINITY};
+        solver->progress[col] = (struct convergence){.last = INFINITY, .least = INFINITY};
         column_scale(z.high, col, (struct weights){NULL, is_wide(solver) ? -1 : 1});
     }
     if (is_wide(solver))

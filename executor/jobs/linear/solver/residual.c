@@ -9,7 +9,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-static void note_change(struct progress *progress, double change, double scale)
+static void note_change(struct convergence *progress, double change, double scale)
 {
     if (scale != progress->change_scale)
         progress->mismatch = fmax(progress->mismatch, fmin(change, progress->change));
@@ -61,7 +61,7 @@ static void start_sum(struct doubled sum, struct view from, double sign, struct 
 static int join_bands(struct solver *solver, int64_t count)
 {
     struct ranks *ranks = solver->matrix->band_rows ? solver->matrix->ranks : NULL;
-    for (struct progress *each = solver->progress; ranks && each < solver->progress + count;
+    for (struct convergence *each = solver->progress; ranks && each < solver->progress + count;
          each++) {
         double squares[] = {pow(each->b_norm, 2), pow(each->residual_norm, 2)}, most = each->change;
         TRY(ranks_sum(ranks, squares, 2, REAL64));
@@ -96,7 +96,7 @@ static double worst_equation(struct view r, struct view b, struct view sizes, in
 
 static void measure(struct solver *solver, struct residual_request request, int64_t col)
 {
-    struct progress *progress = &solver->progress[col];
+    struct convergence *progress = &solver->progress[col];
     struct weights per_unit = {solver->summary->per_unit, 1};
     struct view gradient = solver->gradient.high;
     double noise = request.rough ? sqrt(DBL_EPSILON) : DBL_EPSILON;
@@ -130,12 +130,13 @@ int residual_find(struct solver *solver, struct residual_request request)
     struct view none = {0}, sizes = solver->sizes.data ? view_cols(solver->sizes, 0, count) : none;
     struct doubled z = doubled_block(solver->z, solver->z.high.rows, count);
     struct doubled gradient = doubled_block(solver->gradient, z.high.rows, count);
-    struct reader rhs =
+    struct block_reader rhs =
         reader_of(solver->reader, solver->job->inputs->target.source, solver->rhs_scaling);
     meter_phase("verify");
     view_zero(sizes);
-    for (struct progress *each = solver->progress; each < solver->progress + count; each++)
-        *each = (struct progress){.last = each->last, .least = each->least, .stalls = each->stalls};
+    for (struct convergence *each = solver->progress; each < solver->progress + count; each++)
+        *each =
+            (struct convergence){.last = each->last, .least = each->least, .stalls = each->stalls};
     if (solver->by_normal)
         start_sum(gradient, wide ? request.b : none, -1, matrix->ranks);
 
@@ -161,7 +162,7 @@ int residual_find(struct solver *solver, struct residual_request request)
         if (b.data)
             capped = visit_capped(solver, r, band, capped, false);
         for (int64_t col = 0; b.data && col < count; col++) {
-            struct progress *each = &solver->progress[col];
+            struct convergence *each = &solver->progress[col];
             each->b_norm = hypot(each->b_norm, column_norm(b, col, UNWEIGHTED));
             each->residual_norm = hypot(each->residual_norm, column_norm(r.high, col, UNWEIGHTED));
         }

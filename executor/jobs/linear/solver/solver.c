@@ -9,6 +9,8 @@
 /* Refinement takes a quarter of a block's columns at a time, but at least this many. */
 enum { LEAST_REFINED = 32 };
 
+/* Most dense jobs never refine, so its vectors stay a small part of their matrix. */
+enum { COLUMNS_PER_REFINED = 64 };
 /* In place of a block's first column. */
 enum { RANDOM_RHS = -1 };
 
@@ -38,6 +40,8 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
     enum element type = solver->b.type;
     int64_t side = min64(job->rows, job->cols), block = solver->b.cols;
     int64_t width = min64(block, max64(LEAST_REFINED, block / 4));
+    if (!(matrix && (matrix->is_sparse || matrix->band_rows)))
+        width = min64(width, divide_up(side, COLUMNS_PER_REFINED));
     solver->progress = arena_take(arena, IN_HOST, "progress", width * sizeof *solver->progress);
     solver->r =
         take_doubled(arena, "residuals", type, is_wide(solver) ? job->cols : band, width, matrix);
@@ -269,7 +273,7 @@ static int solve_blocks(struct solver *solver, struct result_file *file)
     bool split = solver->complex_b.data;
     struct view b = split ? solver->complex_b : solver->b,
                 x = split ? solver->complex_x : solver->x;
-    struct reader rhs = reader_of(solver->reader, solver->job->inputs->target.source, NULL);
+    struct block_reader rhs = reader_of(solver->reader, solver->job->inputs->target.source, NULL);
     int64_t total = rhs_count(solver->job);
     for (int64_t first = 0; first < total; first += b.cols) {
         int64_t count = min64(b.cols, total - first);

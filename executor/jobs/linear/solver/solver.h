@@ -45,7 +45,7 @@ struct solver_choices {
     enum element type; /* of the factors */
     int64_t block;     /* right-hand sides solved together */
     bool by_normal;    /* square factors that have solve_normal */
-    struct reader reader;
+    struct block_reader reader;
 };
 
 struct solver {
@@ -61,7 +61,7 @@ struct solver {
 
     struct run *run;
     bool by_normal; /* it refines through the normal equations of M */
-    struct reader reader;
+    struct block_reader reader;
     struct scaler scaler;
     struct view b, x;
     double *rhs_scales;
@@ -72,7 +72,7 @@ struct solver {
     /* Refinement takes fewer columns at a time. z is over M's columns and r over its rows. */
     struct doubled z, r, gradient;
     struct view sizes, z_sizes, multipliers;
-    struct progress *progress;
+    struct convergence *progress;
 
     struct weights scaled, plain; /* of x's entries, for the two errors */
     double plain_per_scaled, row_unit;

@@ -29,7 +29,7 @@ int condition_estimate(struct solver *solver);
 /* residual.c */
 
 /* How one column's refinement is going. */
-struct progress {
+struct convergence {
     double b_norm,
         residual_norm; /* 2-norms; the second with the capped rows at their true weight */
     double defect;     /* the 2-norm of what should be zero, for unit columns */
@@ -74,7 +74,7 @@ void accuracy_set_errors(struct accuracy *accuracy, const struct solver *solver,
                          int64_t col, double b_norm, double scaled, double plain);
 /* Sets the backward error and the residual's norm. */
 void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solver, struct view x,
-                           int64_t col, const struct progress *progress);
+                           int64_t col, const struct convergence *progress);
 
 /* These factors found no solution. `certain`: nor would any others. */
 int verdict_refuse(struct solver *solver, bool certain);

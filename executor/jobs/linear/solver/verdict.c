@@ -20,7 +20,7 @@ void accuracy_set_errors(struct accuracy *accuracy, const struct solver *solver,
 }
 
 void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solver, struct view x,
-                           int64_t col, const struct progress *progress)
+                           int64_t col, const struct convergence *progress)
 {
     double norm = solver->summary ? solver->summary->facts[SUMMARY_NORM] : 1;
     double size = column_norm(x, col, solver->scaled);

@@ -149,8 +149,8 @@ void system_take_solver(struct system *system, struct solver *solver, const stru
                         struct arena *arena)
 {
     const struct input *matrix = &job->inputs->matrix;
-    struct reader reader = {1, arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES),
-                            .source = matrix->source};
+    struct block_reader reader = {1, arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES),
+                                  .source = matrix->source};
     *solver = (struct solver){job, &system->scaling, &system->summary, .matrix = &system->base};
     summary_take(&system->summary, analysis->type, job->rows, job->cols, false, arena);
     if (job->spec->factors && matrix->present) {

@@ -7,7 +7,7 @@
 
 /* A panel where a device can work on it. */
 struct panel {
-    const struct shape *shape;
+    const struct dense_shape *shape;
     int64_t index;
     struct view view;
     struct device *device;

@@ -18,10 +18,11 @@ static int64_t choose_width(int64_t rows, int64_t cols, enum element type)
     return min64(width, cols);
 }
 
-struct shape shape_cut(const struct panel_method *method, enum element type, int64_t rows,
-                       int64_t cols, int64_t width)
+struct dense_shape shape_cut(const struct panel_method *method, enum element type, int64_t rows,
+                             int64_t cols, int64_t width)
 {
-    struct shape shape = {method, rows < cols, type, max64(rows, cols), min64(rows, cols), 0, 0, 0};
+    struct dense_shape shape = {method, rows < cols, type, max64(rows, cols), min64(rows, cols),
+                                0,      0,           0};
     shape.width = width ? width : choose_width(shape.rows, shape.cols, type);
     shape.panels = divide_up(shape.cols, shape.width);
     int64_t step = CACHE_LINE_PAIR / (int64_t)element_size(type);
@@ -31,17 +32,17 @@ struct shape shape_cut(const struct panel_method *method, enum element type, int
     return shape;
 }
 
-int64_t shape_first_column(const struct shape *shape, int64_t panel)
+int64_t shape_first_column(const struct dense_shape *shape, int64_t panel)
 {
     return min64(panel * shape->width, shape->cols);
 }
 
-int64_t shape_width(const struct shape *shape, int64_t panel)
+int64_t shape_width(const struct dense_shape *shape, int64_t panel)
 {
     return min64(shape->width, shape->cols - panel * shape->width);
 }
 
-struct segment shape_segment(const struct shape *shape, int64_t panel, int index)
+struct segment shape_segment(const struct dense_shape *shape, int64_t panel, int index)
 {
     int64_t top = panel * shape->width, width = shape_width(shape, panel);
     if (index == 0)
@@ -53,19 +54,19 @@ struct segment shape_segment(const struct shape *shape, int64_t panel, int index
                             shape->method->is_unitary ? width : 0};
 }
 
-uint64_t shape_panel_bytes(const struct shape *shape)
+uint64_t shape_panel_bytes(const struct dense_shape *shape)
 {
     return bytes_mul3(shape->height, shape->width, element_size(shape->type));
 }
 
-struct view shape_triangle(const struct shape *shape, int64_t panel, struct view view)
+struct view shape_triangle(const struct dense_shape *shape, int64_t panel, struct view view)
 {
     return view_rows(view,
                      shape->method->is_unitary ? shape->rows + shape->width : panel * shape->width,
                      view.cols);
 }
 
-double shape_flops(const struct shape *shape, int64_t cols)
+double shape_flops(const struct dense_shape *shape, int64_t cols)
 {
     double done = (double)cols;
     return done * done * ((double)shape->rows - done / 3) * shape->method->flops *

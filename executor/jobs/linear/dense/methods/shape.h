@@ -7,7 +7,7 @@
 
 #include "base/view.h"
 
-struct shape {
+struct dense_shape {
     const struct panel_method *method;
     bool adjoint; /* A is wide, and what is factored is its adjoint */
     enum element type;
@@ -28,18 +28,18 @@ struct segment {
 };
 
 /* `rows` and `cols` are A's. A `width` of 0 chooses one. */
-struct shape shape_cut(const struct panel_method *method, enum element type, int64_t rows,
-                       int64_t cols, int64_t width);
+struct dense_shape shape_cut(const struct panel_method *method, enum element type, int64_t rows,
+                             int64_t cols, int64_t width);
 
-int64_t shape_first_column(const struct shape *shape, int64_t panel);
-int64_t shape_width(const struct shape *shape, int64_t panel);
-struct segment shape_segment(const struct shape *shape, int64_t panel, int index);
-uint64_t shape_panel_bytes(const struct shape *shape);
+int64_t shape_first_column(const struct dense_shape *shape, int64_t panel);
+int64_t shape_width(const struct dense_shape *shape, int64_t panel);
+struct segment shape_segment(const struct dense_shape *shape, int64_t panel, int index);
+uint64_t shape_panel_bytes(const struct dense_shape *shape);
 
 /* The square on the diagonal of U or R, within that panel's view. */
-struct view shape_triangle(const struct shape *shape, int64_t panel, struct view view);
+struct view shape_triangle(const struct dense_shape *shape, int64_t panel, struct view view);
 
 /* Real operations to finish the first `cols` columns. */
-double shape_flops(const struct shape *shape, int64_t cols);
+double shape_flops(const struct dense_shape *shape, int64_t cols);
 
 #endif

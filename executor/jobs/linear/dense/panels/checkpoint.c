@@ -127,7 +127,7 @@ int panels_make_durable(struct panels *panels, int64_t finished)
 
 int panels_checkpoint(struct panels *panels, int64_t finished)
 {
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
 
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
     int status = panels_make_durable(panels, finished);

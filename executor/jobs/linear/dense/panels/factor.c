@@ -19,7 +19,8 @@ struct slab {
     double flops; /* of the whole factorization so far, on all nodes */
 };
 
-int64_t factor_slab_end(const struct shape *shape, const struct placement *placement, int64_t first)
+int64_t factor_slab_end(const struct dense_shape *shape, const struct placement *placement,
+                        int64_t first)
 {
     int64_t devices = placement_devices(placement), length = placement->slots * devices;
     int64_t round = first / placement->nodes, rounds = placement_rounds(shape, placement);
@@ -34,7 +35,7 @@ int64_t factor_slab_end(const struct shape *shape, const struct placement *place
     return min64((round + length) * placement->nodes, shape->panels);
 }
 
-int64_t factor_slab_count(const struct shape *shape, const struct placement *placement)
+int64_t factor_slab_count(const struct dense_shape *shape, const struct placement *placement)
 {
     int64_t count = 0;
     for (int64_t first = 0; first < shape->panels; first = factor_slab_end(shape, placement, first))
@@ -44,7 +45,7 @@ int64_t factor_slab_count(const struct shape *shape, const struct placement *pla
 
 void factor_layout(struct panels *panels, struct arena *arena)
 {
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     for (int index = 0; index < panels->placement.gpus; index++)
         panels->devices[index].work =
             backend_take_workspace(arena, index, shape->type, shape->rows, shape->width);
@@ -59,7 +60,7 @@ void factor_layout(struct panels *panels, struct arena *arena)
 /* Counts a panel's work on the columns of the panels from `first` to the slab's end. */
 static void count_work(struct slab *slab, int64_t panel, int64_t first)
 {
-    const struct shape *shape = &slab->panels->shape;
+    const struct dense_shape *shape = &slab->panels->shape;
     double width = (double)shape_width(shape, panel);
     double cols =
         (double)(shape_first_column(shape, slab->end) - shape_first_column(shape, first)) -
@@ -186,7 +187,7 @@ static void request_loads(struct slab *slab, int64_t first, int64_t end)
 
 int factor_panels(struct panels *panels, struct loader *loader, int64_t *finished)
 {
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     const struct placement *placement = &panels->placement;
     int64_t start = *finished = panels->saved;
     struct slab slab = {panels, loader, .end = start, .count = factor_slab_count(shape, placement),

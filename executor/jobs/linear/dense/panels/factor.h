@@ -5,9 +5,9 @@
 #include "jobs/linear/dense/panels/load.h"
 
 /* The end of the slab that starts at `first`, and how many slabs there are from the start. */
-int64_t factor_slab_end(const struct shape *shape, const struct placement *placement,
+int64_t factor_slab_end(const struct dense_shape *shape, const struct placement *placement,
                         int64_t first);
-int64_t factor_slab_count(const struct shape *shape, const struct placement *placement);
+int64_t factor_slab_count(const struct dense_shape *shape, const struct placement *placement);
 
 void factor_layout(struct panels *panels, struct arena *arena);
 

@@ -32,7 +32,7 @@ static int sweep(struct panels *panels, enum part part, enum transform op, struc
 static int apply(void *context, enum part part, enum transform op, struct view block)
 {
     struct panels *panels = context;
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     struct device *device = panels->devices[0].device;
     struct view work = device->is_host ? block : view_cols(panels->rhs, 0, block.cols);
     if (part == PART_WHOLE && op == ADJOINT)

@@ -25,7 +25,7 @@ static bool fills_windows(const struct loader *loader)
 }
 
 /* Tiles are large enough to write quickly, and a band of them fits in the ring. */
-static int64_t choose_tile_rows(const struct shape *shape)
+static int64_t choose_tile_rows(const struct dense_shape *shape)
 {
     int64_t quick = TILE_BYTES / (shape->width * element_size(shape->type));
     int64_t fitting = RING * shape->width * (shape->rows / shape->cols);
@@ -49,7 +49,7 @@ void loader_layout(struct loader *loader, struct panels *panels, struct dense_sy
                    struct arena *arena)
 {
     const struct job *job = system->solver.job;
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     *loader =
         (struct loader){panels, job, system,
                         .in_order = reads_by_columns(&job->inputs->matrix.info, shape->adjoint)};
@@ -73,7 +73,7 @@ void loader_layout(struct loader *loader, struct panels *panels, struct dense_sy
 static int read_on(const struct loader *loader, int threads, bool summarizes, int64_t row,
                    int64_t col, struct view to)
 {
-    struct reader reader = loader->system->reader;
+    struct block_reader reader = loader->system->reader;
     bool adjoint = loader->panels->shape.adjoint;
     reader.threads = threads;
     TRY(reader_read(&reader, adjoint, row, col, to));
@@ -97,7 +97,7 @@ static struct place first_place(const struct loader *loader, int64_t panel)
 static int ingest_columns(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     int64_t rounds = fills_windows(loader) ? panels->rounds : panels->placement.resident;
     int64_t end = min64(rounds * panels->placement.nodes, shape->panels);
     for (int64_t panel = first; panel < end; panel++) {
@@ -159,7 +159,7 @@ static int read_band(const struct loader *loader, int64_t row, int64_t col, stru
 static int ingest_rows(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     int64_t col = shape_first_column(shape, first), cols = shape->cols - col;
     /* The CPU has no ring when it holds the matrix alone, and then needs no band. */
     bool direct = !loader->band.data;

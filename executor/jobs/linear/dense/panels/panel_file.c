@@ -19,12 +19,13 @@ static uint64_t stored_bytes(uint64_t bytes)
     return bytes ? (uint64_t)round_up(bytes_add(bytes, CHECKSUM_BYTES), FILE_ALIGN) : 0;
 }
 
-static uint64_t block_bytes(const struct shape *shape, int64_t rows, int64_t cols)
+static uint64_t block_bytes(const struct dense_shape *shape, int64_t rows, int64_t cols)
 {
     return stored_bytes(bytes_mul3(rows, cols, element_size(shape->type)));
 }
 
-struct panel_file panel_file_of(const struct shape *shape, uint64_t identity, int64_t tile_rows)
+struct panel_file panel_file_of(const struct dense_shape *shape, uint64_t identity,
+                                int64_t tile_rows)
 {
     uint64_t bytes = bytes_add(block_bytes(shape, shape->rows + 2 * shape->width, shape->width),
                                (uint64_t)SEGMENT_COUNT * FILE_ALIGN);
@@ -36,7 +37,7 @@ struct panel_file panel_file_of(const struct shape *shape, uint64_t identity, in
 
 int panel_file_open(struct panel_file *file, const char *path, enum file_mode mode)
 {
-    const struct shape *shape = file->shape;
+    const struct dense_shape *shape = file->shape;
     struct header found,
         header = {MAGIC,          FORMAT_VERSION,    file->identity, shape->method->code,
                   shape->adjoint, shape->type,       shape->rows,    shape->cols,
@@ -139,7 +140,7 @@ int panel_file_read(const struct panel_file *file, const struct packer *packer, 
     return move_part(read_block, file, packer, panel, part, to);
 }
 
-bool panel_file_as_stored(const struct shape *shape, int64_t panel, enum part part,
+bool panel_file_as_stored(const struct dense_shape *shape, int64_t panel, enum part part,
                           struct view *room)
 {
     struct segment segment = shape_segment(shape, panel, part == PART_UPPER);

@@ -10,7 +10,7 @@
 
 struct panel_file {
     struct file file;
-    const struct shape *shape;
+    const struct dense_shape *shape;
     uint64_t identity; /* of the factorization; it seeds the checksums */
     uint64_t record_bytes;
     /* In scratch, a record may first hold the input's columns, in tiles of this many rows. */
@@ -18,7 +18,8 @@ struct panel_file {
 };
 
 /* Fills in all but the file. */
-struct panel_file panel_file_of(const struct shape *shape, uint64_t identity, int64_t tile_rows);
+struct panel_file panel_file_of(const struct dense_shape *shape, uint64_t identity,
+                                int64_t tile_rows);
 
 /* FILE_CREATE writes the header; the other modes check it. */
 int panel_file_open(struct panel_file *file, const char *path, enum file_mode mode);
@@ -29,7 +30,7 @@ int panel_file_read(const struct panel_file *file, const struct packer *packer, 
                     enum part part, struct view to);
 /* Where it can, changes a view of host memory to the layout that the part is stored in. Then only
  * that part's rows exist, and panel_file_read with no packer brings them in without a copy. */
-bool panel_file_as_stored(const struct shape *shape, int64_t panel, enum part part,
+bool panel_file_as_stored(const struct dense_shape *shape, int64_t panel, enum part part,
                           struct view *room);
 /* Between two files of one identity. The checksums travel unchecked. */
 int panel_file_copy(const struct panel_file *to, const struct panel_file *from, int64_t panel,

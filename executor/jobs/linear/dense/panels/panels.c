@@ -3,7 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-int64_t placement_rounds(const struct shape *shape, const struct placement *placement)
+int64_t placement_rounds(const struct dense_shape *shape, const struct placement *placement)
 {
     return divide_up(shape->panels, placement->nodes);
 }
@@ -13,12 +13,12 @@ int placement_devices(const struct placement *placement)
     return placement->gpus ? placement->gpus : 1;
 }
 
-bool placement_is_held(const struct shape *shape, const struct placement *placement)
+bool placement_is_held(const struct dense_shape *shape, const struct placement *placement)
 {
     return placement->slots * placement_devices(placement) >= placement_rounds(shape, placement);
 }
 
-static struct view keep_panels(const struct shape *shape, struct arena *arena, int place,
+static struct view keep_panels(const struct dense_shape *shape, struct arena *arena, int place,
                                const char *name, int64_t count)
 {
     return arena_keep_view(arena, place, name, shape->type, shape->height,
@@ -27,7 +27,7 @@ static struct view keep_panels(const struct shape *shape, struct arena *arena, i
 
 static void lay_device(struct panels *panels, int index, struct arena *arena)
 {
-    const struct shape *shape = &panels->shape;
+    const struct dense_shape *shape = &panels->shape;
     const struct placement *placement = &panels->placement;
     struct device_state *state = &panels->devices[index];
     int place = IN_DEVICE + index;
@@ -42,7 +42,7 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
                                           2 * shape->width, widest);
 }
 
-void panels_layout(struct panels *panels, struct shape shape, struct placement placement,
+void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
                    struct arena *arena)
 {
     *panels = (struct panels){.shape = shape,

@@ -41,7 +41,7 @@ struct panel_state {
 };
 
 struct panels {
-    struct shape shape;
+    struct dense_shape shape;
     struct placement placement;
     int rank, device_count;
     int64_t rounds, stays_from; /* the second is the last slab's first round */
@@ -66,12 +66,12 @@ struct place {
     const struct panel_file *file;
 };
 
-int64_t placement_rounds(const struct shape *shape, const struct placement *placement);
+int64_t placement_rounds(const struct dense_shape *shape, const struct placement *placement);
 int placement_devices(const struct placement *placement);
-bool placement_is_held(const struct shape *shape, const struct placement *placement);
+bool placement_is_held(const struct dense_shape *shape, const struct placement *placement);
 
 /* Takes the buffers that last as long as the factors. */
-void panels_layout(struct panels *panels, struct shape shape, struct placement placement,
+void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
                    struct arena *arena);
 int panels_start(struct panels *panels, struct run *run);
 /* Waits for every state. */

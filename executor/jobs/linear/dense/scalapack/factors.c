@@ -22,6 +22,9 @@ struct strips spread_lay_load(struct spread_factors *factors, const struct job *
                               const struct fit *fit, struct arena *arena)
 {
     int order = (int)job->rows, block = (int)spread_block_size(fit->cpus);
+    /* Smaller blocks make room for QR's workspace where LU fitted. */
+    if (model_of(job)->stage == STAGE_QR)
+        block /= 4;
     *factors = (struct spread_factors){.shape = &model_of(job)->shape,
                                        .grid = grid_squarest(fit->nodes, 0)};
     struct view local = arena_keep_view(arena, IN_HOST, "this node's blocks of A", job->type,
@@ -105,7 +108,7 @@ int spread_load(struct spread_factors *factors, struct strips strips, struct den
 
 int spread_factor(struct spread_factors *factors)
 {
-    const struct shape *shape = factors->shape;
+    const struct dense_shape *shape = factors->shape;
     TRY(shape->method == &panel_qr
             ? factors->library->qr(factors->matrix, factors->tau, factors->work)
             : factors->library->lu(factors->matrix, factors->pivots));

@@ -107,7 +107,7 @@ static void refit(const struct job *job, const struct budget *budget, struct fit
 
 static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct shape *shape = &model_of(job)->shape;
+    const struct dense_shape *shape = &model_of(job)->shape;
     int64_t rhs = rhs_count(job);
     refit(job, budget, fit);
     struct grid grid = grid_squarest(fit->nodes, 0);

@@ -8,7 +8,7 @@
 struct costing {
     const struct job *job;
     const struct budget *budget;
-    struct shape shape;
+    struct dense_shape shape;
     struct placement placement;
     double flop_rate;
     int64_t resident_end, spilled_end; /* finished panels between them are on disk */
@@ -58,7 +58,7 @@ static void add_broadcast(struct costing *costing, double bytes_on_node)
 
 static void add_slab(struct costing *costing, int64_t first, int64_t end, double load_rate)
 {
-    const struct shape *shape = &costing->shape;
+    const struct dense_shape *shape = &costing->shape;
     const struct rates *rates = &costing->budget->rates;
     double top = (double)shape_first_column(shape, first);
     double cols = (double)shape_first_column(shape, end) - top;
@@ -88,7 +88,7 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
 
 static void add_factoring(struct costing *costing, double pass)
 {
-    const struct shape *shape = &costing->shape;
+    const struct dense_shape *shape = &costing->shape;
     const struct placement *placement = &costing->placement;
     const struct rates *rates = &costing->budget->rates;
     double bytes = bytes_before(costing, shape->panels, PART_WHOLE);
@@ -162,7 +162,7 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
 {
     struct costing costing = {job, budget, model_of(job)->shape, slabs_placement(job, fit),
                               .fit = fit};
-    const struct shape *shape = &costing.shape;
+    const struct dense_shape *shape = &costing.shape;
     const struct placement *placement = &costing.placement;
     int64_t slab = placement->slots * placement_devices(placement);
     double slab_cols =

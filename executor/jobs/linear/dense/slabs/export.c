@@ -137,7 +137,7 @@ static int write_orthogonal(struct exporting *exporting)
 int dense_export(struct solver *solver, const char *folder, enum result_format format)
 {
     struct loaded_factors *loaded = (struct loaded_factors *)solver;
-    const struct shape *shape = &loaded->slabs.panels.shape;
+    const struct dense_shape *shape = &loaded->slabs.panels.shape;
     const struct scaling *scaling = solver->scaling;
     struct exporting exporting = {loaded, NULL,
                                   shape->adjoint ? scaling->col_scales : scaling->row_scales,

@@ -42,7 +42,7 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
     job_grow_choice(job, fit, budget, slots, least, held - 1);
     if (!fit->gpus)
         return;
-    struct shape shape = model_of(job)->shape;
+    struct dense_shape shape = model_of(job)->shape;
     int64_t *resident = &slabs_choices(fit)->resident;
     int64_t rounds = divide_up(shape.panels, fit->nodes);
     /* With every panel in host memory the staging buffers go, so try that apart. */
@@ -105,7 +105,7 @@ void slabs_refit(const struct job *job, const struct budget *budget, struct fit 
 
 static void describe(const struct job *job, struct fit *fit)
 {
-    struct shape shape = model_of(job)->shape;
+    struct dense_shape shape = model_of(job)->shape;
     struct placement placement = slabs_placement(job, fit);
     const char *name = shape.method->title,
                *precision = placement.tensor ? " on tensor cores, refined by GCR"
@@ -134,7 +134,7 @@ static void describe(const struct job *job, struct fit *fit)
 
 void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    struct shape shape = model_of(job)->shape;
+    struct dense_shape shape = model_of(job)->shape;
     double seconds =
         shape_flops(&shape, shape.cols) / dense_gemm_rate(budget, shape.type) / fit->nodes;
     slabs_choices(fit)->durable =

@@ -13,7 +13,7 @@
 
 #define SUMMARY_FILE "summary"
 /* A copy this small is kept in any case. */
-#define SMALL_COPY_BYTES (64 * MIB)
+#define SMALL_COPY_BYTES (8 * MIB)
 
 void keeping_take(struct keeping *keeping, const struct job *job, struct arena *arena)
 {
@@ -73,8 +73,9 @@ static void lay_out(struct loaded_factors *loaded, const struct job *job, const 
                         slabs_choices(fit)->rhs,
                         slabs_choices(fit)->input_copy ? max64(job->rows, job->cols) : 1, arena);
     if (loaded->has_copy)
-        system->matrix.reader = reader_of((struct reader){1, .buffers = system->reader.buffers},
-                                          &loaded->copy.source, &system->scaling);
+        system->matrix.reader =
+            reader_of((struct block_reader){1, .buffers = system->reader.buffers},
+                      &loaded->copy.source, &system->scaling);
     if (!named->present && !has_summary(model->kept))
         system->solver.summary = NULL;
     uint64_t order_bytes =

@@ -39,7 +39,7 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
 void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)
 {
     const struct job *job = slabs->system.solver.job;
-    const struct shape *shape = &model_of(job)->shape;
+    const struct dense_shape *shape = &model_of(job)->shape;
     struct placement placement = slabs_placement(job, fit);
     panels_layout(&slabs->panels, *shape, placement, arena);
     int64_t window = placement.finished ? 0 : slabs->panels.devices[0].window.cols;

@@ -13,7 +13,7 @@ void cards_layout(struct cards *cards, const struct tsqr *tsqr, struct arena *ar
         return;
     cards->uploader = upload_layout(tsqr->system.reader.threads, choices->tile_bytes, false, arena);
     for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
-        struct card *card = &cards->each[gpu];
+        struct tsqr_card *card = &cards->each[gpu];
         card->stacks = arena_take_view(arena, IN_DEVICE + gpu, "stacks of rows", job->type, height,
                                        choices->card_stacks * width);
         card->work = backend_take_workspace(arena, gpu, job->type, height, width);
@@ -23,7 +23,7 @@ void cards_layout(struct cards *cards, const struct tsqr *tsqr, struct arena *ar
 }
 
 /* A worker's task `ticket` uses this stack. */
-static struct view stack_of(const struct card *card, int64_t ticket, int64_t rows)
+static struct view stack_of(const struct tsqr_card *card, int64_t ticket, int64_t rows)
 {
     int64_t width = card->triangle.cols;
     return view_block(card->stacks, 0, ticket * width % card->stacks.cols, width + rows, width);
@@ -31,7 +31,7 @@ static struct view stack_of(const struct card *card, int64_t ticket, int64_t row
 
 static int absorb(void *context, int64_t ticket, int64_t rows)
 {
-    struct card *card = context;
+    struct tsqr_card *card = context;
     struct device *device = card->device;
     struct view stack = stack_of(card, ticket, rows), top = view_rows(stack, 0, stack.cols);
     device->ops->copy(device, LANE_COMPUTE, top, card->triangle);
@@ -45,7 +45,7 @@ int cards_start(struct cards *cards, struct view weights)
 {
     const struct tsqr *tsqr = cards->tsqr;
     for (int gpu = 0; gpu < tsqr->fit->gpus; gpu++) {
-        struct card *card = &cards->each[gpu];
+        struct tsqr_card *card = &cards->each[gpu];
         card->device = tsqr->run->devices[gpu];
         card->triangle = view_block(card->stacks, 0, 0, tsqr->width, tsqr->width);
         card->device->ops->zero(card->device, LANE_COMPUTE, card->triangle);
@@ -70,7 +70,7 @@ static int upload_rows(const struct cards *cards, int64_t row, struct device *de
 int cards_absorb(struct cards *cards, struct share rows)
 {
     const struct tsqr *tsqr = cards->tsqr;
-    struct card *card = &cards->each[cards->turn++ % tsqr->fit->gpus];
+    struct tsqr_card *card = &cards->each[cards->turn++ % tsqr->fit->gpus];
     int64_t ticket = card->worker.submitted + 1;
     TRY(worker_wait(&card->worker, ticket - tsqr_choices(tsqr->fit)->card_stacks));
     struct view to = view_rows(stack_of(card, ticket, rows.count), tsqr->width, rows.count);
@@ -84,7 +84,7 @@ int cards_absorb(struct cards *cards, struct share rows)
 
 int cards_collect(struct cards *cards, int gpu, struct view to, struct view sketch)
 {
-    struct card *card = &cards->each[gpu];
+    struct tsqr_card *card = &cards->each[gpu];
     TRY(worker_wait_all(&card->worker));
     card->device->ops->copy(card->device, LANE_COMPUTE, to, card->triangle);
     card->device->ops->zero(card->device, LANE_COMPUTE, card->triangle);
@@ -95,7 +95,7 @@ int cards_collect(struct cards *cards, int gpu, struct view to, struct view sket
 
 void cards_stop(struct cards *cards)
 {
-    for (struct card *card = cards->each; card < cards->each + MAX_DEVICES && card->device;
+    for (struct tsqr_card *card = cards->each; card < cards->each + MAX_DEVICES && card->device;
          card++) {
         worker_stop(&card->worker);
         card->device->ops->finish(card->device);

@@ -7,7 +7,7 @@
 #include "jobs/linear/dense/tsqr/tsqr.h"
 #include "jobs/linear/dense/upload.h"
 
-struct card {
+struct tsqr_card {
     struct device *device;
     struct view stacks;   /* side by side */
     struct view triangle; /* on top of one of them */
@@ -19,7 +19,7 @@ struct card {
 struct cards {
     const struct tsqr *tsqr;
     struct uploader uploader;
-    struct card each[MAX_DEVICES];
+    struct tsqr_card each[MAX_DEVICES];
     int64_t turn;
 };
 

@@ -26,7 +26,7 @@ struct tsqr {
     int64_t width; /* of [A B] */
     int64_t chunk_rows;
     struct scaling rhs_scaling;
-    struct reader rhs_reader;
+    struct block_reader rhs_reader;
     sem_t cores;
     bool starved;         /* a core was idle when the first thread last finished reading */
     struct view triangle; /* at the end, on every node */

@@ -135,7 +135,7 @@ static int reflect_front(struct qr_factors *factors, enum transform op, const st
     uint64_t size = element_size(factors->type);
     int64_t panels = front_panels(front), at = op == ADJOINT ? front->h_at : front[1].h_at;
     for (int64_t step = 0; step < panels; step++) {
-        struct panel panel =
+        struct front_panel panel =
             front_panel(&factors->tables, front, op == ADJOINT ? step : panels - 1 - step);
         int64_t entries = panel_entries(panel);
         void *data;

@@ -158,7 +158,7 @@ static int store_reflectors(const struct qr_factors *factors,
 {
     uint64_t size = element_size(factors->type);
     for (int64_t index = 0; index < front_panels(dense->front); index++) {
-        struct panel panel = front_panel(&factors->tables, dense->front, index);
+        struct front_panel panel = front_panel(&factors->tables, dense->front, index);
         struct view v =
             view_block(dense->matrix, panel.start, panel.start, panel.height, panel.width);
         if (factors->has_reflectors) {

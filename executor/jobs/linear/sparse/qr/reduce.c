@@ -10,7 +10,7 @@
 enum { SHARED_UPDATE_FLOPS = 1 << 21 };
 
 /* `columns` are the front's from `first` on. */
-static struct view panel_in(struct view columns, int64_t first, struct panel panel)
+static struct view panel_in(struct view columns, int64_t first, struct front_panel panel)
 {
     return view_block(columns, panel.start, panel.start - first, panel.height, panel.width);
 }
@@ -20,8 +20,8 @@ static void *own_work(const struct front_workspace *workspace)
     return workspace->update_work + omp_get_thread_num() * workspace->work_bytes;
 }
 
-static void factor_on_cpu(struct device *cpu, const struct dense_front *dense, struct panel panel,
-                          void *work)
+static void factor_on_cpu(struct device *cpu, const struct dense_front *dense,
+                          struct front_panel panel, void *work)
 {
     panel_factor(cpu, panel_in(dense->matrix, 0, panel), panel_square(dense->t, panel),
                  panel_square(dense->r, panel), work);
@@ -29,7 +29,8 @@ static void factor_on_cpu(struct device *cpu, const struct dense_front *dense, s
 
 /* Threads share out the columns. The one that updates the next panel goes on to factor it. */
 static void update_on_cpu(struct device *cpu, const struct front_workspace *workspace,
-                          const struct dense_front *dense, struct panel panel, struct panel next)
+                          const struct dense_front *dense, struct front_panel panel,
+                          struct front_panel next)
 {
     int64_t start = panel.start + panel.width, cols = dense->matrix.cols - start;
     int threads =
@@ -53,13 +54,13 @@ int front_reduce_on_cpu(const struct qr_factors *factors, const struct front_wor
                         const struct dense_front *dense)
 {
     int64_t panels = front_panels(dense->front);
-    struct panel panel = front_panel(&factors->tables, dense->front, 0), next;
+    struct front_panel panel = front_panel(&factors->tables, dense->front, 0), next;
     factor_on_cpu(factors->cpu, dense, panel, workspace->update_work);
     for (int64_t index = 1; index <= panels; index++, panel = next) {
         if (panel.width == WIDEST_PANEL && checkpoint_stopping(workspace->checkpoint))
             return STATUS_STOPPED;
-        next =
-            index < panels ? front_panel(&factors->tables, dense->front, index) : (struct panel){0};
+        next = index < panels ? front_panel(&factors->tables, dense->front, index)
+                              : (struct front_panel){0};
         update_on_cpu(factors->cpu, workspace, dense, panel, next);
     }
     return STATUS_OK;
@@ -93,7 +94,7 @@ static void reduce_slab(const struct qr_factors *factors, const struct front_gpu
     struct view t = view_of(gpu->squares, slab.type, dense->t.rows, dense->t.cols);
     struct view r = view_cols(t, t.cols, t.cols);
     for (int64_t index = 0; index < front_panels(dense->front); index++) {
-        struct panel panel = front_panel(&factors->tables, dense->front, index);
+        struct front_panel panel = front_panel(&factors->tables, dense->front, index);
         struct view v = view_of(gpu->earlier_panel, slab.type, panel.height, panel.width);
         if (panel.start >= first + slab.cols)
             break;

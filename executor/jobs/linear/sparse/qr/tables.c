@@ -16,7 +16,7 @@ double front_flops(const struct qr_tables *tables, const struct front *front)
 {
     double flops = 0;
     for (int64_t index = 0; index < front_panels(front); index++) {
-        struct panel panel = front_panel(tables, front, index);
+        struct front_panel panel = front_panel(tables, front, index);
         flops += (double)(panel.height * panel.width) *
                  (double)(4 * (front->cols - panel.start) - 2 * panel.width);
     }

@@ -72,26 +72,26 @@ static inline int64_t front_panels(const struct front *front)
 }
 
 /* Reflectors that start at (start, start) of the front. */
-struct panel {
+struct front_panel {
     int64_t start, width, height;
 };
 
-static inline struct panel front_panel(const struct qr_tables *tables, const struct front *front,
-                                       int64_t index)
+static inline struct front_panel front_panel(const struct qr_tables *tables,
+                                             const struct front *front, int64_t index)
 {
     int64_t start = index * front_width(front);
-    return (struct panel){start, min64(front_width(front), front_reflectors(front) - start),
-                          tables->stairs[front->stairs_at + index] - start};
+    return (struct front_panel){start, min64(front_width(front), front_reflectors(front) - start),
+                                tables->stairs[front->stairs_at + index] - start};
 }
 
 /* Its V and its T. */
-static inline int64_t panel_entries(struct panel panel)
+static inline int64_t panel_entries(struct front_panel panel)
 {
     return (panel.height + panel.width) * panel.width;
 }
 
 /* A panel's square, among those of its front side by side. */
-static inline struct view panel_square(struct view squares, struct panel panel)
+static inline struct view panel_square(struct view squares, struct front_panel panel)
 {
     return view_block(squares, 0, panel.start, panel.width, panel.width);
 }

@@ -20,7 +20,7 @@ static void place_factors(struct qr_tables *tables, struct qr_sizes *sizes)
         for (int64_t row = 0; row < front->pivots; row += width)
             sizes->r_entries += min64(width, front->pivots - row) * (front->cols - row);
         for (int64_t index = 0; index < front_panels(front); index++) {
-            struct panel panel = front_panel(tables, front, index);
+            struct front_panel panel = front_panel(tables, front, index);
             sizes->h_entries += panel_entries(panel);
             sizes->panel_entries = max64(sizes->panel_entries, panel_entries(panel));
         }
