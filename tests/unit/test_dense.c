@@ -111,11 +111,11 @@ static void steps_invert_a_matrix_of_every_type(void **state)
             int64_t end = shape_first_column(&shape, index + 1);
             panels[index] =
                 (struct panel){&shape, index, view_cols(all, 20 * index, end - 20 * index), cpu};
-            step_factor(panels[index], LANE_COMPUTE, (struct workspace){0});
-            step_lower(panels[index], PLAIN, view_cols(all, end, 47 - end), products);
+            shape.method->factor(panels[index], LANE_COMPUTE, (struct workspace){0});
+            panel_apply_lower(panels[index], PLAIN, view_cols(all, end, 47 - end), products);
         }
         for (int index = 2; index >= 0; index--)
-            step_upper(panels[index], PLAIN, rhs);
+            panel_apply_upper(panels[index], PLAIN, rhs);
         assert_true(distance(rhs, x) < 1e4 * element_epsilon(type));
     }
 }
