@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "run/session.h"
-#include "run/summary.h"
 #include "run/team.h"
 #include "run/watchdog.h"
 
@@ -28,6 +27,7 @@ static int open_checkpoint(struct session *session)
 static int run_job(struct session *session)
 {
     const struct plan *plan = &session->plan;
+    json_object_set_new(session->result, "read", inputs_describe(&session->inputs));
     if (plan->nodes != ranks_size(team_ranks()))
         return fail(STATUS_INPUT,
                     "with its true shape this job can use only %d of its %d nodes; "
@@ -91,22 +91,16 @@ static int judge_inputs(struct session *session, int status)
 
 int session_execute(struct session *session)
 {
-    json_t *read = inputs_describe(&session->inputs);
-    if (!session->request.quiet && !team_is_follower())
-        summary_print_inputs(read);
-    json_object_set(session->result, "read", read);
     int status = run_job(session);
     for (int attempt = 1; status && attempt < GPU_ATTEMPTS && card_has_shrunk(session); attempt++) {
         warning("the GPU now has only %s free; going on with less",
                 size_text(session->allocation.gpu_free_bytes).text);
         failure_clear();
         json_object_clear(session->result);
-        json_object_set(session->result, "read", read);
         checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
         status = session_plan(session);
         if (!status)
             status = run_job(session);
     }
-    json_decref(read);
     return judge_inputs(session, status);
 }

@@ -1,7 +1,6 @@
 #include "run/identity.h"
 
 #include "base/paths.h"
-#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/factors.h"
 #include "matrix/ingest/inputs.h"
@@ -86,7 +85,7 @@ int identity_of_spec(const struct spec *spec, uint64_t *hash)
 {
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
     TRY(hash_spec(spec, hash));
-    for (size_t i = 0; i < COUNT_OF(each); i++) {
+    for (int i = 0; i < SPEC_INPUTS; i++) {
         add_path(hash, each[i]->path, spec->output.dir);
         for (int part = 1; part < each[i]->path_count; part++)
             add_path(hash, each[i]->paths[part], spec->output.dir);

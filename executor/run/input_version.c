@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "matrix/ingest/inputs.h"
 
 #include <stdio.h>
 #include <sys/stat.h>
@@ -20,7 +21,7 @@ int input_version_read(struct file_marks *marks, const struct spec *spec, bool w
 {
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
     *marks = (struct file_marks){0};
-    for (size_t i = 0; i < COUNT_OF(each); i++)
+    for (int i = 0; i < SPEC_INPUTS; i++)
         TRY(fingerprint_marks(each[i], whole, marks));
     return STATUS_OK;
 }

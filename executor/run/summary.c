@@ -23,7 +23,7 @@ static void print_field(const char *key, const json_t *value)
     putchar('\n');
 }
 
-void summary_print_inputs(json_t *inputs)
+static void print_inputs(json_t *inputs)
 {
     const char *key;
     json_t *facts;
@@ -32,11 +32,11 @@ void summary_print_inputs(json_t *inputs)
         printf("read %-*s ", KEY_WIDTH - (int)strlen("read "), key);
         facts_print_line(facts);
     }
-    fflush(stdout);
 }
 
 void summary_print(json_t *result, const char *output_dir)
 {
+    print_inputs(json_object_get(result, "read"));
     for (void *field = json_object_iter(result); field;
          field = json_object_iter_next(result, field))
         print_field(json_object_iter_key(field), json_object_iter_value(field));

@@ -6,7 +6,4 @@
 /* The result's scalar fields and its files, on standard output. */
 void summary_print(json_t *result, const char *output_dir);
 
-/* Before the work: a line for each entry of inputs_describe. */
-void summary_print_inputs(json_t *inputs);
-
 #endif

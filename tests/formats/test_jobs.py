@@ -164,12 +164,11 @@ class Jobs(FormatTest):
         rows = "".join(f"{row},x,{row % 3},{row * row},0\n" for row in range(9))
         keys = {"path": self.write(",id,y,a,zero\n" + rows), "target": "y", "ignore": "id"}
         done = self.attempt("run", self.spec("qr", {"A": keys}))
-        self.assertIn(
-            "9 x 2 csv from line 2; columns a, zero; target y; left out 1, id", done.stdout
-        )
         self.assertIn("column 5 (zero)", done.stderr)
         read = json.loads(Path("results/report.json").read_text())["result"]["read"]["A"]
         self.assertEqual((read["columns"], read["left_out"]), (["a", "zero"], ["1", "id"]))
+        said = self.matfit("run", self.spec("qr", {"A": {**keys, "ignore": ["id", "zero"]}}))
+        self.assertIn("9 x 1 csv from line 2; columns a; target y; left out 1, id, zero", said)
 
     def test_a_model_is_found_by_its_folder_and_keeps_the_index_base(self):
         self.write("1 0:1 1:2\n2 2:2\n1 1:1\n2 2:1\n", "train.svm")

@@ -151,7 +151,7 @@ static void sorting_is_stable_through_several_merge_passes(void **state)
 {
     (void)state;
     enum { COUNT = 50001 };
-    struct workspace workspace = {.scratch_dir = folder, .window_bytes = 48 * KIB};
+    struct ingest_workspace workspace = {.scratch_dir = folder, .window_bytes = 48 * KIB};
     workspace.windows = arena_take(&arena, IN_HOST, "windows", 2 * workspace.window_bytes);
     workspace.spools = arena_take(&arena, IN_HOST, "spools", SPOOLS * SPOOL_BYTES);
     for (int is_complex = 0; is_complex < 2; is_complex++) {

@@ -26,7 +26,7 @@ const struct format formats[] = {
     [FORMAT_IJV] = {read_ijv, "*.ijv" COMPRESSED, true, true, INDEX_KEYS | KEY_HEADER},
     [FORMAT_MAT5] = {read_mat5, NULL, false, false, KEY_DATASET},
     [FORMAT_PARQUET] = {read_parquet, "*.@(parquet|pq)", false, true, 0},
-    [FORMAT_CSR] = {read_csr, NULL, true, true, INDEX_KEYS | TABLE_KEYS},
+    [FORMAT_CSR] = {read_csr, NULL, true, true, KEY_INDEX_BASE | TABLE_KEYS},
 };
 
 int format_check_keys(const struct input_spec *spec, enum input_format format)

@@ -135,8 +135,8 @@ static struct workspace_needs needs_on_a_node(const struct reading *reading, str
 }
 
 /* The inputs are read one after another, with the same buffers. */
-static void take_workspace(struct workspace *workspace, const struct readings *all, int threads,
-                           struct split split, struct arena *arena)
+static void take_workspace(struct ingest_workspace *workspace, const struct readings *all,
+                           int threads, struct split split, struct arena *arena)
 {
     struct workspace_needs needs = {0};
     for (int i = 0; i < READINGS; i++) {
@@ -156,7 +156,7 @@ void inputs_layout(const struct inputs *inputs, int threads, struct split split,
                    struct arena *arena)
 {
     const struct readings *all = inputs->probed;
-    struct workspace workspace;
+    struct ingest_workspace workspace;
     take_workspace(&workspace, all, threads, split, arena);
     for (int i = 0; i < READINGS; i++) {
         const struct reading *reading = &all->each[i];
@@ -177,7 +177,7 @@ static void warn_of_declaration(const struct input_spec *spec, const char *key, 
                     key, (intmax_t)declared, spec->key, key);
 }
 
-static int open_reading(struct reading *reading, struct workspace *workspace)
+static int open_reading(struct reading *reading, struct ingest_workspace *workspace)
 {
     const struct input_spec *spec = &reading->spec;
     if (spec->generate) {
@@ -201,7 +201,7 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
                 const char *scratch_dir, struct arena *arena)
 {
     struct readings *all = inputs->probed;
-    struct workspace workspace = {.scratch_dir = scratch_dir};
+    struct ingest_workspace workspace = {.scratch_dir = scratch_dir};
     take_workspace(&workspace, all, threads, all->matrix.split, arena);
     TRY(arena->status);
     for (int i = 0; i < READINGS; i++)

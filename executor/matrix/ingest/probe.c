@@ -107,7 +107,7 @@ static int survey(struct reading *reading)
     /* Of these buffers, only what the input needs is ever touched. */
     static const struct workspace_needs most = {.window_bytes = MAX_WINDOW_BYTES, .labels = true};
     struct arena arena;
-    struct workspace workspace = {.surveying = true};
+    struct ingest_workspace workspace = {.surveying = true};
     arena_init_real(&arena, NULL, 0);
     bool in_place = reading->spec.format == FORMAT_NPY || reading->spec.format == FORMAT_RAW;
     bool has_labels =

@@ -20,7 +20,7 @@ static int check_shape(struct reading *reading)
     return STATUS_OK;
 }
 
-static int run_reader(struct reading *reading, struct workspace *workspace)
+static int run_reader(struct reading *reading, struct ingest_workspace *workspace)
 {
     reading_close(reading);
     reading->found = (struct findings){0};
@@ -29,7 +29,7 @@ static int run_reader(struct reading *reading, struct workspace *workspace)
 }
 
 /* Only a pass from the start of the text knows the number of a bad line. */
-static int locate_bad_line(struct reading *reading, struct workspace *workspace)
+static int locate_bad_line(struct reading *reading, struct ingest_workspace *workspace)
 {
     char cause[1024];
     snprintf(cause, sizeof cause, "%s", failure_message());
@@ -43,7 +43,7 @@ static int locate_bad_line(struct reading *reading, struct workspace *workspace)
     return fail(STATUS_INPUT, "%s", cause);
 }
 
-static int read_shape(struct reading *reading, struct workspace *workspace)
+static int read_shape(struct reading *reading, struct ingest_workspace *workspace)
 {
     int status = run_reader(reading, workspace);
     if (status == STATUS_INPUT && reading->is_share && ranks_rank(reading->split.ranks))
@@ -57,7 +57,7 @@ static int read_shape(struct reading *reading, struct workspace *workspace)
 }
 
 /* For the formats whose readers take labels for plain numbers. */
-static int find_classes(struct reading *reading, struct workspace *workspace)
+static int find_classes(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct matrix_info *labels = reading_label_info(reading);
     if (labels->cols != 1 || element_is_complex(labels->type))
@@ -72,7 +72,7 @@ static int find_classes(struct reading *reading, struct workspace *workspace)
     bool copied = !reading->matrix && !labels->estimated && copy_bytes <= SURVEY_BYTES / 2 &&
                   reading->found.matrix.parse_bytes <= SURVEY_BYTES;
     if (copied) {
-        struct workspace in_memory = *workspace;
+        struct ingest_workspace in_memory = *workspace;
         in_memory.surveying = false;
         TRY(read_shape(reading, &in_memory));
         reading->found.needs.library_bytes += copy_bytes;
@@ -84,7 +84,7 @@ static int find_classes(struct reading *reading, struct workspace *workspace)
     return STATUS_OK;
 }
 
-int reading_run(struct reading *reading, struct workspace *workspace)
+int reading_run(struct reading *reading, struct ingest_workspace *workspace)
 {
     TRY(read_shape(reading, workspace));
     struct matrix_info *labels = reading_label_info(reading);

@@ -5,7 +5,7 @@
 #include "matrix/staging/reading.h"
 
 /* Runs the format's reader, then picks columns and finds the classes. */
-int reading_run(struct reading *reading, struct workspace *workspace);
+int reading_run(struct reading *reading, struct ingest_workspace *workspace);
 
 /* For a file that does not exist yet. */
 int reading_declare(struct reading *reading);

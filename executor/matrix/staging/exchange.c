@@ -30,7 +30,7 @@ static int send_from(struct ranks *ranks, int root, const struct spool *own, cha
     return STATUS_OK;
 }
 
-int exchange_into(const struct reading *reading, const struct workspace *workspace,
+int exchange_into(const struct reading *reading, const struct ingest_workspace *workspace,
                   struct spool *spool, struct exchange_sink sink)
 {
     struct ranks *ranks = reading->split.ranks;
@@ -49,7 +49,7 @@ static int append(void *spool, const void *values, uint64_t bytes)
     return spool_put(spool, values, bytes);
 }
 
-int exchange_spool(const struct reading *reading, const struct workspace *workspace,
+int exchange_spool(const struct reading *reading, const struct ingest_workspace *workspace,
                    struct spool *spool)
 {
     return exchange_into(reading, workspace, spool, (struct exchange_sink){spool, append, NULL});

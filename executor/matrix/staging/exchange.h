@@ -15,11 +15,11 @@ struct exchange_sink {
 
 /* Collective. Empties the spool, and gives the sink what every node's had, in the order of the
  * nodes. It uses the first EXCHANGE_BYTES of the workspace's windows. */
-int exchange_into(const struct reading *reading, const struct workspace *workspace,
+int exchange_into(const struct reading *reading, const struct ingest_workspace *workspace,
                   struct spool *spool, struct exchange_sink sink);
 
 /* Collective. Leaves in the spool what every node's had. */
-int exchange_spool(const struct reading *reading, const struct workspace *workspace,
+int exchange_spool(const struct reading *reading, const struct ingest_workspace *workspace,
                    struct spool *spool);
 
 /* Collective. Each replaces a count by that of the whole input. */

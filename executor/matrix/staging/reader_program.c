@@ -41,7 +41,7 @@ int reader_program_ask(json_t **answer, const struct input_spec *spec, const cha
 }
 
 int reader_program_adopt(const struct data_file *file, uint64_t bytes, uint64_t sum,
-                         const struct workspace *workspace)
+                         const struct ingest_workspace *workspace)
 {
     uint64_t padded = round_up(bytes, FILE_ALIGN);
     if (ftruncate(file->file.cached_fd, (off_t)padded))

@@ -21,6 +21,6 @@ int reader_program_ask(json_t **answer, const struct input_spec *spec, const cha
 /* The program writes in any order, so the checksums are taken afterwards; its byte_sum of all the
  * bytes shows that they arrived. It uses the workspace's windows. */
 int reader_program_adopt(const struct data_file *file, uint64_t bytes, uint64_t sum,
-                         const struct workspace *workspace);
+                         const struct ingest_workspace *workspace);
 
 #endif

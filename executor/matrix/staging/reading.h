@@ -47,7 +47,7 @@ struct reading {
 };
 
 /* A format's reader fills `found`. Unless the workspace is surveying, it makes the sources too. */
-typedef int format_reader(struct reading *reading, struct workspace *workspace);
+typedef int format_reader(struct reading *reading, struct ingest_workspace *workspace);
 
 void reading_close(struct reading *reading);
 

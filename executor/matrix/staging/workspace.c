@@ -12,8 +12,8 @@ static uint64_t with_checksums(uint64_t bytes)
     return bytes_add(bytes, bytes / 1024);
 }
 
-void workspace_take(struct workspace *workspace, const struct workspace_needs *needs, int threads,
-                    struct arena *arena)
+void workspace_take(struct ingest_workspace *workspace, const struct workspace_needs *needs,
+                    int threads, struct arena *arena)
 {
     workspace->arena = arena;
     workspace->threads = 1;
@@ -42,7 +42,8 @@ void workspace_take(struct workspace *workspace, const struct workspace_needs *n
                false);
 }
 
-int workspace_spool(const struct workspace *workspace, enum spool_name name, struct spool *spool)
+int workspace_spool(const struct ingest_workspace *workspace, enum spool_name name,
+                    struct spool *spool)
 {
     *spool =
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};

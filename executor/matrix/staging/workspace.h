@@ -23,7 +23,7 @@ struct workspace_needs {
     bool labels;
 };
 
-struct workspace {
+struct ingest_workspace {
     bool surveying;          /* learn shapes, and write nothing */
     bool discarding;         /* read all of it, and write nothing */
     const char *scratch_dir; /* NULL for memory */
@@ -38,15 +38,16 @@ struct workspace {
     struct class_table *classes;
 };
 
-void workspace_take(struct workspace *workspace, const struct workspace_needs *needs, int threads,
-                    struct arena *arena);
+void workspace_take(struct ingest_workspace *workspace, const struct workspace_needs *needs,
+                    int threads, struct arena *arena);
 
-static inline bool workspace_writes(const struct workspace *workspace)
+static inline bool workspace_writes(const struct ingest_workspace *workspace)
 {
     return !workspace->surveying && !workspace->discarding;
 }
 
 /* Unless the workspace writes, the spool only counts. */
-int workspace_spool(const struct workspace *workspace, enum spool_name name, struct spool *spool);
+int workspace_spool(const struct ingest_workspace *workspace, enum spool_name name,
+                    struct spool *spool);
 
 #endif

@@ -50,7 +50,7 @@ static struct slab own_slab(const struct stored_array *array, struct split split
 /* `copied` is the reader's answer, for the caller to release. */
 static int copy_array(struct spool *to, json_t **copied, const struct input_spec *spec,
                       const char *dataset, struct stored_array array, struct split split,
-                      struct reading *reading, const struct workspace *workspace)
+                      struct reading *reading, const struct ingest_workspace *workspace)
 {
     struct slab slab = own_slab(&array, split);
     struct stored_array own = array;
@@ -76,7 +76,7 @@ static int copy_array(struct spool *to, json_t **copied, const struct input_spec
 }
 
 static int read_array(const json_t *answer, const struct input_spec *spec, struct reading *reading,
-                      const struct workspace *workspace)
+                      const struct ingest_workspace *workspace)
 {
     json_int_t rows, cols, offset, buffer_bytes;
     int by_columns, is_vector;
@@ -121,7 +121,7 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
 
 /* MATLAB keeps a sparse matrix as a group of three datasets, by columns. */
 static int read_group(const char *group, struct sparse_arrays *arrays, struct reading *reading,
-                      struct workspace *workspace)
+                      struct ingest_workspace *workspace)
 {
     static const char *const names[SPARSE_ARRAYS] = {"data", "jc", "ir"};
     char dataset[PATH_MAX];
@@ -140,7 +140,7 @@ static int read_group(const char *group, struct sparse_arrays *arrays, struct re
     return sparse_arrays_read(arrays, reading, workspace);
 }
 
-int read_hdf5(struct reading *reading, struct workspace *workspace)
+int read_hdf5(struct reading *reading, struct ingest_workspace *workspace)
 {
     const struct input_spec *spec = &reading->spec;
     json_t *answer;

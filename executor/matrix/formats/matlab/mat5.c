@@ -10,7 +10,7 @@ enum { MAX_VARIABLES = 4096, VALUES_AT_ONCE = 32768 };
 
 struct mat_file {
     struct reading *reading;
-    struct workspace *workspace;
+    struct ingest_workspace *workspace;
     struct file file;
     struct mat_variable variable;
     struct spool spool;
@@ -189,7 +189,7 @@ static int read_sparse(struct mat_file *mat)
     return sparse_arrays_read(&mat->arrays, mat->reading, mat->workspace);
 }
 
-int read_mat5(struct reading *reading, struct workspace *workspace)
+int read_mat5(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct mat_file mat = {reading, workspace, .arrays = {LAYOUT_CSC, .one_based = STATED_NO}};
     TRY(file_open(&mat.file, reading->spec.path, FILE_INPUT));

@@ -133,7 +133,7 @@ static int open_parts(struct reading *reading, struct parts *parts)
     return STATUS_OK;
 }
 
-int read_in_place(struct reading *reading, struct workspace *workspace)
+int read_in_place(struct reading *reading, struct ingest_workspace *workspace)
 {
     (void)workspace;
     struct parts parts;

@@ -11,7 +11,7 @@
 struct npz {
     struct zip zip;
     const struct input_spec *spec;
-    struct workspace *workspace;
+    struct ingest_workspace *workspace;
 };
 
 /* A member, with its .npy header and as much of what follows as fits. */
@@ -57,7 +57,7 @@ static int load_member(const struct npz *npz, const struct zip_member *zipped, c
 static int inflate_member(const struct npz *npz, const struct zip_member *zipped,
                           struct data_file *to)
 {
-    const struct workspace *workspace = npz->workspace;
+    const struct ingest_workspace *workspace = npz->workspace;
     uint64_t done = 0, got = SOURCE_BUFFER_BYTES;
     uLong crc = 0;
     TRY(data_file_create(to, workspace->scratch_dir));
@@ -212,7 +212,7 @@ static int read_sparse(const struct npz *npz, struct sparse_arrays *arrays, stru
     return sparse_arrays_read(arrays, reading, npz->workspace);
 }
 
-int read_npz(struct reading *reading, struct workspace *workspace)
+int read_npz(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct npz npz = {.spec = &reading->spec, .workspace = workspace};
     struct sparse_arrays arrays = {.one_based = STATED_NO};

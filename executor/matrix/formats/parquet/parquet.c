@@ -11,7 +11,7 @@
 
 struct parquet {
     struct reading *reading;
-    struct workspace *workspace;
+    struct ingest_workspace *workspace;
     json_t *request; /* helper/main.cpp lists its keys, and those of the answers */
     json_t *table;   /* the answer that describes it */
     json_t *copied;
@@ -204,7 +204,7 @@ static int read_table(struct parquet *self)
                         reading->labels, &found->target, &reading->target);
 }
 
-int read_parquet(struct reading *reading, struct workspace *workspace)
+int read_parquet(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct parquet self = {reading, workspace, .request = NULL};
     int status = read_table(&self);

@@ -6,7 +6,8 @@
 
 #include <math.h>
 
-static int read_column(struct reading *part, struct reading *reading, struct workspace *workspace)
+static int read_column(struct reading *part, struct reading *reading,
+                       struct ingest_workspace *workspace)
 {
     part->split = reading->split;
     part->split.keeps_rows = false;
@@ -16,7 +17,7 @@ static int read_column(struct reading *part, struct reading *reading, struct wor
 }
 
 static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,
-                       struct workspace *workspace)
+                       struct ingest_workspace *workspace)
 {
     const struct input_spec *spec = &reading->spec;
     const char *paths[SPARSE_ARRAYS] = {spec->values, spec->indptr, spec->indices};
@@ -38,7 +39,7 @@ static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,
     return sparse_arrays_read(arrays, reading, workspace);
 }
 
-int read_csr(struct reading *reading, struct workspace *workspace)
+int read_csr(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct sparse_arrays arrays = {.layout = LAYOUT_CSR};
     int status = read_arrays(&arrays, reading, workspace);

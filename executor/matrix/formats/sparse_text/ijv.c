@@ -4,7 +4,7 @@
 #include "matrix/staging/mtd.h"
 
 static int read_entries(struct entry_lines *lines, struct reading *reading,
-                        struct workspace *workspace)
+                        struct ingest_workspace *workspace)
 {
     const struct input_spec *spec = &reading->spec;
     const struct stated_shape *mtd = &reading->mtd;
@@ -29,7 +29,7 @@ static int read_entries(struct entry_lines *lines, struct reading *reading,
     return STATUS_OK;
 }
 
-int read_ijv(struct reading *reading, struct workspace *workspace)
+int read_ijv(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct entry_lines lines = {.value_parts = 1};
     int status = read_entries(&lines, reading, workspace);

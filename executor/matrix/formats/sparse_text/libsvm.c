@@ -178,7 +178,7 @@ static int store_rows(void *context, const void *filled)
     return target_writer_put(&libsvm->target, batch->labels, libsvm->has_labels ? batch->rows : 0);
 }
 
-static int meet_other_nodes(struct libsvm *libsvm, const struct workspace *workspace)
+static int meet_other_nodes(struct libsvm *libsvm, const struct ingest_workspace *workspace)
 {
     struct reading *reading = libsvm->reading;
     reading->is_share = reading->split.keeps_rows;
@@ -214,7 +214,7 @@ static int finish(struct libsvm *libsvm)
     return target_writer_finish(&libsvm->target, found->matrix.rows, sampled);
 }
 
-static int read_rows(struct libsvm *libsvm, struct workspace *workspace)
+static int read_rows(struct libsvm *libsvm, struct ingest_workspace *workspace)
 {
     TRY(text_open(&libsvm->text, &libsvm->reading->spec, workspace));
     TRY(text_skip_lines(&libsvm->text, libsvm->reading->spec.skip_rows));
@@ -231,7 +231,7 @@ static int read_rows(struct libsvm *libsvm, struct workspace *workspace)
     return finish(libsvm);
 }
 
-int read_libsvm(struct reading *reading, struct workspace *workspace)
+int read_libsvm(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct libsvm libsvm = {.reading = reading};
     int status = read_rows(&libsvm, workspace);

@@ -158,7 +158,7 @@ static int store_values(void *context, const void *filled)
     return spool_put(&market->values, batch->values, batch->count * sizeof(double));
 }
 
-static int scan_values(struct market *market, struct workspace *workspace)
+static int scan_values(struct market *market, struct ingest_workspace *workspace)
 {
     struct reading *reading = market->reading;
     struct entry_lines *lines = &market->lines;
@@ -194,7 +194,7 @@ static int store_in_triangle(struct market *market, const double *value)
     return STATUS_OK;
 }
 
-static int unfold_triangle(struct market *market, struct workspace *workspace)
+static int unfold_triangle(struct market *market, struct ingest_workspace *workspace)
 {
     struct entry_lines *lines = &market->lines;
     uint64_t bytes = spool_size(&market->values), size = lines->value_parts * sizeof(double);
@@ -211,7 +211,7 @@ static int unfold_triangle(struct market *market, struct workspace *workspace)
     return entry_pile_finish_dense(&lines->pile, market->rows, market->cols);
 }
 
-static int read_array(struct market *market, struct workspace *workspace)
+static int read_array(struct market *market, struct ingest_workspace *workspace)
 {
     struct reading *reading = market->reading;
     struct entry_lines *lines = &market->lines;
@@ -232,7 +232,7 @@ static int read_array(struct market *market, struct workspace *workspace)
     return dense_file_open(&reading->matrix, &market->values.data, &array, reading->spec.path);
 }
 
-static int read_market(struct market *market, struct workspace *workspace)
+static int read_market(struct market *market, struct ingest_workspace *workspace)
 {
     TRY(text_open(&market->lines.text, &market->reading->spec, workspace));
     TRY(text_skip_lines(&market->lines.text, market->reading->spec.skip_rows));
@@ -242,7 +242,7 @@ static int read_market(struct market *market, struct workspace *workspace)
     return STATUS_OK;
 }
 
-int read_mtx(struct reading *reading, struct workspace *workspace)
+int read_mtx(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct market market = {.reading = reading};
     int status = read_market(&market, workspace);

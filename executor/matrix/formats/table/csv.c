@@ -252,7 +252,7 @@ static void open_part(const void *context, struct text *text)
     table_skip_header(&((const struct csv *)context)->table, text);
 }
 
-static int meet_other_nodes(struct csv *csv, const struct workspace *workspace)
+static int meet_other_nodes(struct csv *csv, const struct ingest_workspace *workspace)
 {
     struct reading *reading = csv->reading;
     reading->is_share = reading->split.keeps_rows;
@@ -286,11 +286,12 @@ static int finish(struct csv *csv)
         TRY(spool_finish(&csv->values));
         TRY(dense_file_open(&reading->matrix, &csv->values.data, &array, reading->spec.path));
         reading->matrix->column_names = table->column_names;
+        reading->matrix->columns = &reading->columns;
     }
     return table->has_target ? target_writer_finish(&csv->target, array.rows, sampled) : STATUS_OK;
 }
 
-static int read_table(struct csv *csv, struct workspace *workspace)
+static int read_table(struct csv *csv, struct ingest_workspace *workspace)
 {
     const struct input_spec *spec = &csv->reading->spec;
     TRY(text_open(&csv->text, spec, workspace));
@@ -310,7 +311,7 @@ static int read_table(struct csv *csv, struct workspace *workspace)
     return finish(csv);
 }
 
-int read_csv(struct reading *reading, struct workspace *workspace)
+int read_csv(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct csv csv = {.reading = reading};
     int status = read_table(&csv, workspace);

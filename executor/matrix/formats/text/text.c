@@ -135,7 +135,7 @@ static int fill_next(void *context, int64_t number, int64_t slot)
 {
     struct text *text = context;
     struct text_reader *reader = &text->reader;
-    const struct workspace *workspace = text->workspace;
+    const struct ingest_workspace *workspace = text->workspace;
     bool sampling = workspace->surveying && number && reader->parts.bytes > SURVEY_BYTES;
     text->next = (struct window){0};
     if (sampling && !all_read(reader))
@@ -244,7 +244,7 @@ static int find_lines(struct text *text)
     return STATUS_OK;
 }
 
-int text_open(struct text *text, const struct input_spec *spec, struct workspace *workspace)
+int text_open(struct text *text, const struct input_spec *spec, struct ingest_workspace *workspace)
 {
     const char *path = spec->path;
     *text = (struct text){

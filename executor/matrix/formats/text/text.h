@@ -39,7 +39,7 @@ struct text_reader {
 struct text {
     struct window window; /* its lines shrink as they are used */
     int64_t line;         /* the number of the last line used, in this part */
-    struct workspace *workspace;
+    struct ingest_workspace *workspace;
     bool is_table;         /* its quoted cells may hold line breaks */
     struct ranks *sharers; /* NULL unless this node reads only a share */
     double kept_bytes;     /* that the lines so far take in scratch; counted by formats of rows */
@@ -51,7 +51,7 @@ struct text {
 };
 
 /* Loads the first window. Close the text whether or not this worked. */
-int text_open(struct text *text, const struct input_spec *spec, struct workspace *workspace);
+int text_open(struct text *text, const struct input_spec *spec, struct ingest_workspace *workspace);
 void text_close(struct text *text);
 
 int text_next_window(struct text *text);

@@ -19,7 +19,7 @@ int entries_check_shape(const char *path, int64_t rows, int64_t cols)
 }
 
 int entry_pile_open(struct entry_pile *pile, struct reading *reading,
-                    const struct workspace *workspace, bool is_complex)
+                    const struct ingest_workspace *workspace, bool is_complex)
 {
     *pile = (struct entry_pile){reading, workspace, .is_complex = is_complex, .ordered = true};
     TRY(workspace_spool(workspace, SPOOL_UNSORTED, &pile->spool));

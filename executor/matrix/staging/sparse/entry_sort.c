@@ -145,7 +145,8 @@ static int append(void *context, const struct entry *entry)
 }
 
 /* Replaces the file by one of fewer, longer runs. */
-static int merge_pass(struct sorting *sorting, const struct workspace *workspace, uint64_t ways)
+static int merge_pass(struct sorting *sorting, const struct ingest_workspace *workspace,
+                      uint64_t ways)
 {
     struct longer_runs longer = {.size = sorting->size};
     uint64_t step = ways * sorting->run_bytes;
@@ -162,7 +163,7 @@ static int merge_pass(struct sorting *sorting, const struct workspace *workspace
 }
 
 int entries_sort(struct spool *entries, size_t size, bool ordered,
-                 const struct workspace *workspace, struct entry_sink sink)
+                 const struct ingest_workspace *workspace, struct entry_sink sink)
 {
     uint64_t half_room = workspace->window_bytes / BLOCK_BYTES * BLOCK_BYTES;
     uint64_t bytes = spool_size(entries), ways = 2 * half_room / BLOCK_BYTES;

@@ -11,7 +11,7 @@ enum { OUT_OF_ORDER = -1 };
 struct copy {
     const struct sparse_arrays *arrays;
     struct reading *reading;
-    const struct workspace *workspace;
+    const struct ingest_workspace *workspace;
     bool is_complex;
     struct share steps, rows;
     struct sparse_writer writer;
@@ -57,7 +57,7 @@ static int copy_and_sort(struct copy *copy, bool exchanged)
 }
 
 static int copy_entries(const struct sparse_arrays *arrays, struct reading *reading,
-                        const struct workspace *workspace, bool is_complex)
+                        const struct ingest_workspace *workspace, bool is_complex)
 {
     struct split split = reading->split;
     bool kept = split.keeps_rows && arrays->layout == LAYOUT_CSR;
@@ -102,7 +102,7 @@ static int check_lengths(const struct sparse_arrays *arrays)
 }
 
 int sparse_arrays_read(struct sparse_arrays *arrays, struct reading *reading,
-                       struct workspace *workspace)
+                       struct ingest_workspace *workspace)
 {
     struct findings *found = &reading->found;
     const struct matrix_info *values = &arrays->parts[ARRAY_VALUES].found.matrix;

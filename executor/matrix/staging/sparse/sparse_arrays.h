@@ -23,7 +23,7 @@ struct sparse_arrays {
 
 /* Makes the reading's matrix and describes it. */
 int sparse_arrays_read(struct sparse_arrays *arrays, struct reading *reading,
-                       struct workspace *workspace);
+                       struct ingest_workspace *workspace);
 void sparse_arrays_close(struct sparse_arrays *arrays);
 
 #endif

@@ -136,7 +136,8 @@ static int walk_diagonals(struct walk *walk, struct share own)
     return STATUS_OK;
 }
 
-static struct walk walk_of(const struct sparse_arrays *arrays, const struct workspace *workspace)
+static struct walk walk_of(const struct sparse_arrays *arrays,
+                           const struct ingest_workspace *workspace)
 {
     struct walk walk = {.arrays = arrays};
     struct cursor *cursors[] = {&walk.values, &walk.outer, &walk.indices};
@@ -150,7 +151,7 @@ static struct walk walk_of(const struct sparse_arrays *arrays, const struct work
     return walk;
 }
 
-int sparse_walk(const struct sparse_arrays *arrays, const struct workspace *workspace,
+int sparse_walk(const struct sparse_arrays *arrays, const struct ingest_workspace *workspace,
                 struct share steps, struct entry_sink sink)
 {
     struct walk walk = walk_of(arrays, workspace);
@@ -178,7 +179,7 @@ static int find_line(struct walk *walk, int64_t work, int64_t *line)
     return STATUS_OK;
 }
 
-int sparse_walk_share(const struct sparse_arrays *arrays, const struct workspace *workspace,
+int sparse_walk_share(const struct sparse_arrays *arrays, const struct ingest_workspace *workspace,
                       const struct ranks *ranks, struct share *steps)
 {
     *steps = ranks_share(ranks, count_steps(arrays));

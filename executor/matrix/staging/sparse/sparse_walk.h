@@ -7,11 +7,11 @@
 
 /* This node's steps of the walk, with about an even share of the entries. A step is a line of a
  * compressed layout, an entry of COO or a diagonal. Without `ranks` it is all of them. */
-int sparse_walk_share(const struct sparse_arrays *arrays, const struct workspace *workspace,
+int sparse_walk_share(const struct sparse_arrays *arrays, const struct ingest_workspace *workspace,
                       const struct ranks *ranks, struct share *steps);
 
 /* Reads no more of the arrays than those steps need. Both use the workspace's windows. */
-int sparse_walk(const struct sparse_arrays *arrays, const struct workspace *workspace,
+int sparse_walk(const struct sparse_arrays *arrays, const struct ingest_workspace *workspace,
                 struct share steps, struct entry_sink sink);
 
 #endif

@@ -3,7 +3,7 @@
 #include "matrix/staging/exchange.h"
 #include "matrix/staging/files/sparse_file.h"
 
-int sparse_writer_open(struct sparse_writer *writer, const struct workspace *workspace,
+int sparse_writer_open(struct sparse_writer *writer, const struct ingest_workspace *workspace,
                        bool is_complex)
 {
     *writer = (struct sparse_writer){.is_complex = is_complex};
@@ -45,7 +45,7 @@ static int take_starts(void *context, const void *values, uint64_t bytes)
 }
 
 int sparse_writer_exchange(struct sparse_writer *writer, const struct reading *reading,
-                           const struct workspace *workspace)
+                           const struct ingest_workspace *workspace)
 {
     struct joined_starts joined = {.writer = writer};
     writer->rows = writer->row_start = 0;

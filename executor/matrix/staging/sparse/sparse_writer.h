@@ -12,7 +12,7 @@ struct sparse_writer {
 };
 
 /* Close the writer whether or not this worked. */
-int sparse_writer_open(struct sparse_writer *writer, const struct workspace *workspace,
+int sparse_writer_open(struct sparse_writer *writer, const struct ingest_workspace *workspace,
                        bool is_complex);
 void sparse_writer_close(struct sparse_writer *writer);
 
@@ -36,7 +36,7 @@ static inline int sparse_writer_end_row(struct sparse_writer *writer, int64_t en
 
 /* Collective. Leaves the writer with every node's rows, in the order of the nodes. */
 int sparse_writer_exchange(struct sparse_writer *writer, const struct reading *reading,
-                           const struct workspace *workspace);
+                           const struct ingest_workspace *workspace);
 
 /* Makes the reading's matrix, of at least as many rows as were ended, and describes it. */
 int sparse_writer_finish(struct sparse_writer *writer, struct reading *reading, int64_t rows,

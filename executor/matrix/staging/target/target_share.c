@@ -19,7 +19,7 @@ struct renumbering {
 static int add_classes_of(void *context, int node)
 {
     struct renumbering *self = context;
-    const struct workspace *workspace = self->writer->workspace;
+    const struct ingest_workspace *workspace = self->writer->workspace;
     struct ranks *ranks = self->writer->reading->split.ranks;
     struct class_table *table = workspace->classes;
     struct label *labels = (struct label *)workspace->windows;
@@ -55,7 +55,7 @@ static int take_labels(void *context, const void *values, uint64_t bytes)
 int target_writer_share(struct target_writer *writer, bool keeps_rows)
 {
     const struct reading *reading = writer->reading;
-    const struct workspace *workspace = writer->workspace;
+    const struct ingest_workspace *workspace = writer->workspace;
     if (!reading->labels)
         return keeps_rows ? STATUS_OK : exchange_spool(reading, workspace, &writer->spool);
     struct renumbering self = {writer, workspace->classes->count, workspace->classes->word_bytes,

@@ -6,7 +6,7 @@
 #include "matrix/staging/target/label_file.h"
 
 int target_writer_open(struct target_writer *writer, struct reading *reading,
-                       struct workspace *workspace)
+                       struct ingest_workspace *workspace)
 {
     *writer = (struct target_writer){reading, workspace, .rows = 0};
     if (reading->labels)
@@ -83,7 +83,7 @@ static int copy_labels(struct target_writer *writer, const struct source *source
 {
     enum { SAMPLES = 64 };
     struct reading *reading = writer->reading;
-    struct workspace *workspace = writer->workspace;
+    struct ingest_workspace *workspace = writer->workspace;
     int64_t rows = source->info.rows, run = SOURCE_BUFFER_BYTES / sizeof(double), step = run;
     bool sampled = workspace->surveying && source->info.read_bytes > SURVEY_BYTES;
     if (sampled) {
@@ -113,7 +113,7 @@ static int copy_labels(struct target_writer *writer, const struct source *source
                 : STATUS_OK;
 }
 
-int labels_from_source(struct reading *reading, struct workspace *workspace)
+int labels_from_source(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct target_writer writer;
     TRY(target_writer_open(&writer, reading, workspace));

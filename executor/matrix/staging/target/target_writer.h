@@ -7,13 +7,13 @@
 
 struct target_writer {
     struct reading *reading;
-    struct workspace *workspace;
+    struct ingest_workspace *workspace;
     struct spool spool; /* the caller closes its data, whatever happens */
     int64_t rows;
 };
 
 int target_writer_open(struct target_writer *writer, struct reading *reading,
-                       struct workspace *workspace);
+                       struct ingest_workspace *workspace);
 int target_writer_put(struct target_writer *writer, const struct label *labels, int64_t count);
 
 /* Collective, once a node has put its share. Gives it the other nodes' classes, and unless it keeps
@@ -26,6 +26,6 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
 
 /* Replaces the source of the reading's labels, a column of numbers, by one that has classes.
  * Collective when the reading is split. */
-int labels_from_source(struct reading *reading, struct workspace *workspace);
+int labels_from_source(struct reading *reading, struct ingest_workspace *workspace);
 
 #endif

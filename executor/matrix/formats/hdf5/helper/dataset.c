@@ -149,19 +149,19 @@ static hsize_t tile_end(const struct dataset *dataset, int side, hsize_t start)
 }
 
 /* Replaces each string by its word's number. */
-static int number_words(struct dataset *dataset, char *buffer, hsize_t count)
+static int number_words(const struct dataset *dataset, char *buffer, hsize_t count)
 {
     bool variable = H5Tis_variable_str(dataset->string_type) > 0;
     size_t size = H5Tget_size(dataset->string_type);
     /* Strings shorter than a number were read into the end of the buffer. */
     char *strings = buffer + count * (value_bytes(dataset) - size);
     for (hsize_t i = 0; i < count; i++) {
-        char *text = variable ? ((char **)strings)[i] : strings + i * size;
-        size_t length = text ? strnlen(text, variable ? INT32_MAX : size) : 0;
-        int32_t number = class_table_add(
-            dataset->words, (struct label){.word = text ? text : "", .length = (int32_t)length});
-        if (variable)
-            H5free_memory(text);
+        char *allocated = variable ? ((char **)strings)[i] : NULL;
+        const char *text = !variable ? strings + i * size : allocated ? allocated : "";
+        size_t length = strnlen(text, variable ? INT32_MAX : size);
+        int32_t number = class_table_add(dataset->words,
+                                         (struct label){.word = text, .length = (int32_t)length});
+        H5free_memory(allocated);
         if (number < 0)
             return fail(STATUS_INPUT, "%s: has more than %d distinct labels, or 2M of their names",
                         dataset->path, MAX_CLASSES);
