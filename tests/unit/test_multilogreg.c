@@ -4,7 +4,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
+#include "jobs/multilogreg/objective/vectors.h"
 #include "jobs/multilogreg/train.h"
 #include "store/checkpoint_control.h"
 

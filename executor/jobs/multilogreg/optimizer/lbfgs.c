@@ -1,8 +1,8 @@
 /* Preconditioned L-BFGS. An iteration is usually one pass. */
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/multilogreg/objective/vectors.h"
 #include "jobs/multilogreg/optimizer/solver.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
 
 #include <math.h>
 #include <string.h>

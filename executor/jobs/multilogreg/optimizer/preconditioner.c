@@ -1,6 +1,6 @@
 #include "jobs/multilogreg/optimizer/preconditioner.h"
 
-#include "jobs/multilogreg/optimizer/vectors.h"
+#include "jobs/multilogreg/objective/vectors.h"
 
 #include <math.h>
 #include <string.h>

@@ -5,7 +5,7 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PRECONDITIONER_H
 #define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PRECONDITIONER_H
 
-#include "jobs/multilogreg/optimizer/objective.h"
+#include "jobs/multilogreg/objective/objective.h"
 
 /* X^T X, with a ridge, is L diag(pivots) L^T, for a unit lower triangle L. All is in the solver's
  * space. */

@@ -2,7 +2,7 @@
 #include "jobs/multilogreg/optimizer/preconditioner.h"
 
 #include "base/sizes.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
+#include "jobs/multilogreg/objective/vectors.h"
 
 #include <math.h>
 #include <string.h>

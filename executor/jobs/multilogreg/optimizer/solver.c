@@ -2,8 +2,8 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/multilogreg/objective/vectors.h"
 #include "jobs/multilogreg/optimizer/saved_state.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,7 +1,7 @@
 /* SystemDS's iteration: the trust-region Newton method of Lin, Weng and Keerthi (JMLR 9, 2008). */
 #include "base/status.h"
+#include "jobs/multilogreg/objective/vectors.h"
 #include "jobs/multilogreg/optimizer/solver.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
 
 #include <math.h>
 #include <string.h>

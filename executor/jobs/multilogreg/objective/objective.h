@@ -1,10 +1,10 @@
 /* SystemDS's objective. A point is a model in the solver's space, which with icpt=2 is that of the
  * standardised features. */
-#ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_OBJECTIVE_H
-#define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_OBJECTIVE_H
+#ifndef MATFIT_JOBS_MULTILOGREG_OBJECTIVE_OBJECTIVE_H
+#define MATFIT_JOBS_MULTILOGREG_OBJECTIVE_OBJECTIVE_H
 
 #include "jobs/multilogreg/data/survey.h"
-#include "jobs/multilogreg/optimizer/pass.h"
+#include "jobs/multilogreg/objective/pass.h"
 
 struct objective {
     struct shape shape; /* of all nodes' rows */

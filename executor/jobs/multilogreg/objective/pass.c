@@ -1,9 +1,9 @@
-#include "jobs/multilogreg/optimizer/pass.h"
+#include "jobs/multilogreg/objective/pass.h"
 
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/kernels/tile.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
+#include "jobs/multilogreg/objective/vectors.h"
 
 #include <math.h>
 #include <string.h>

@@ -1,6 +1,6 @@
 /* The solvers' arithmetic on whole models. Sums do not depend on the number of threads. */
-#ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_VECTORS_H
-#define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_VECTORS_H
+#ifndef MATFIT_JOBS_MULTILOGREG_OBJECTIVE_VECTORS_H
+#define MATFIT_JOBS_MULTILOGREG_OBJECTIVE_VECTORS_H
 
 #include <stdbool.h>
 #include <stdint.h>

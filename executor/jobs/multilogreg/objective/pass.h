@@ -1,8 +1,8 @@
 /* One pass over all rows: the unpenalised loss with its gradient, or its Hessian times a direction.
  * Each engine, a thread or a card's lane, sums its own rows. The sums are added at the end, and
  * then across the nodes. */
-#ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PASS_H
-#define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PASS_H
+#ifndef MATFIT_JOBS_MULTILOGREG_OBJECTIVE_PASS_H
+#define MATFIT_JOBS_MULTILOGREG_OBJECTIVE_PASS_H
 
 #include "jobs/multilogreg/data/rows.h"
 #include "jobs/multilogreg/kernels/kernels.h"

@@ -2,7 +2,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
-#include "jobs/multilogreg/optimizer/pass.h"
+#include "jobs/multilogreg/objective/pass.h"
 
 enum { CACHE_LINE = 64 };
 

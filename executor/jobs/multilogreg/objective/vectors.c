@@ -1,4 +1,4 @@
-#include "jobs/multilogreg/optimizer/vectors.h"
+#include "jobs/multilogreg/objective/vectors.h"
 
 #include <math.h>
 #include <omp.h>

@@ -1,9 +1,9 @@
-#include "jobs/multilogreg/optimizer/objective.h"
+#include "jobs/multilogreg/objective/objective.h"
 
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
-#include "jobs/multilogreg/optimizer/vectors.h"
+#include "jobs/multilogreg/objective/vectors.h"
 
 #include <math.h>
 #include <string.h>
