@@ -28,7 +28,7 @@ static const char MODEL_PARAMS[] =
     "params:\n"
     "  icpt: 1       # 0: no intercept; 1: an intercept; 2: also standardise the columns\n"
     "  reg: 0        # the L2 penalty\n"
-    "  tol: 1e-6     # stop when the gradient has shrunk by this factor\n"
+    "  tol: 1e-6     # stop when the Newton decrement has shrunk by this factor\n"
     "  moi: 100      # or after this many iterations\n";
 
 static const char RESOURCES[] =

@@ -107,9 +107,10 @@ np.save("Y.npy", (np.c_[x, groups[:, 0]] + random.gumbel(size=(500, 3))).argmax(
 PY
     fit scaled "X: X.npy, Y: Y.npy" "icpt: 2, tol: 1e-9, solver: tron"
     fit unscaled "X: X.npy, Y: Y.npy" "icpt: 1, solver: tron"
-    expect_output "the features differ in size by a factor of 1e+15"
     fit raw "X: X.npy, Y: Y.npy" "icpt: 1, tol: 1e-9"
-    expect_report raw ".result | .converged and (.objective - $(report_field scaled .result.objective) | fabs) < 1e-4"
+    for folder in raw unscaled; do
+        expect_report $folder ".result | .converged and (.objective - $(report_field scaled .result.objective) | fabs) < 1e-4"
+    done
 }
 
 @test "rows that are read again give the same bits as rows that stay, within the plan" {

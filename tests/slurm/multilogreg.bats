@@ -37,3 +37,23 @@ PY
         rm -r out
     done
 }
+
+@test "on two nodes, Newton's method reaches the minimum and separable classes are named" {
+    PYTHONPATH=$REPO/tests/cli PYTHONDONTWRITEBYTECODE=1 with_numpy <<'PY'
+import json, subprocess, multilogreg_hard as h
+
+def fit(x, y, **keywords):
+    h.write(x, y, {"icpt": 1}, **keywords)
+    subprocess.run("salloc --quiet --nodes=2 --cpus-per-task=1 --mem=1G matfit run job.yaml".split(), check=True)
+    report = json.load(open("out/report.json"))
+    assert report["plan"]["nodes"] == 2
+    return report["result"]
+
+x, y = h.make("codes in all columns")
+assert fit(x, y, is_sparse=True)["newton_iterations"]
+problem = h.Problem(x, y, 1, 0)
+h.expect_minimum(problem, problem.least(), "two nodes")
+for size in ({}, {"rows": 3000, "cols": 35, "classes": 31}):
+    assert fit(*h.make("dummy of one class", **size))["stopped_by"] == "separable"
+PY
+}

@@ -39,7 +39,7 @@ static void take(struct predictor *self, const struct job *job, const struct fit
     *self = (struct predictor){.threads = (int)blocking(fit)->threads};
     int64_t rows = self->threads * block_rows;
     arena_phase(arena, "predict");
-    blocking_note_blas(&shape, fit, arena);
+    blocking_note_blas(&shape, fit, 0, arena);
     reader_take(&self->reader, &shape, job->inputs, block_rows, self->threads, 1, arena);
     self->weights =
         arena_take(arena, IN_HOST, "weights", bytes_mul(shape_weight_count(&shape), size));

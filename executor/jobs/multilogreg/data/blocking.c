@@ -69,16 +69,18 @@ uint64_t blocking_whole_bytes(const struct shape *shape, const struct fit *fit, 
                           (double)BYTES_TOO_MANY);
 }
 
-void blocking_note_blas(const struct shape *shape, const struct fit *fit, struct arena *arena)
+void blocking_note_blas(const struct shape *shape, const struct fit *fit, int64_t factor_order,
+                        struct arena *arena)
 {
     int64_t rows = blocking_tile_rows(shape, fit), features = shape->features;
     int threads = (int)blocking(fit)->threads;
-    int surveying = features <= MOST_CORRELATED_FEATURES ? threads : 0;
-    int scoring = fit->gpus ? 0 : threads;
+    int surveying = !shape->sparse && features <= MOST_CORRELATED_FEATURES ? threads : 0;
+    int scoring = fit->gpus || shape->sparse ? 0 : threads;
     const struct blas_calls kinds[] = {
         {REAL64, features, features, SURVEY_PRODUCT_ROWS, surveying, true},
         {shape->type, shape->stride, rows, features, scoring, true},
-        {shape->type, shape->stride, min64(features, TILE_WIDEST_PRODUCT), rows, scoring, true}};
-    if (!shape->sparse && (surveying || scoring))
+        {shape->type, shape->stride, min64(features, TILE_WIDEST_PRODUCT), rows, scoring, true},
+        {REAL64, factor_order, factor_order, FACTOR_BATCH_ROWS, factor_order ? threads : 0, false}};
+    if (surveying || scoring || factor_order)
         blas_note_several(arena, kinds, COUNT_OF(kinds));
 }

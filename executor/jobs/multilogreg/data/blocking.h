@@ -5,6 +5,9 @@
 #include "jobs/job.h"
 #include "jobs/multilogreg/data/chunk.h"
 
+/* The rows that a factor of the Hessian absorbs at a time. */
+enum { FACTOR_BATCH_ROWS = 256 };
+
 struct blocking {
     int64_t threads;      /* that read rows and, without a GPU, compute on them */
     int64_t block_rows;   /* given to a thread at a time */
@@ -30,6 +33,8 @@ int64_t blocking_tile_rows(const struct shape *shape, const struct fit *fit);
 /* The size of each of `parts` equal pools that together hold all of X. */
 uint64_t blocking_whole_bytes(const struct shape *shape, const struct fit *fit, int parts);
 
-void blocking_note_blas(const struct shape *shape, const struct fit *fit, struct arena *arena);
+/* `factor_order` is that of the largest triangle that the job factors, or 0. */
+void blocking_note_blas(const struct shape *shape, const struct fit *fit, int64_t factor_order,
+                        struct arena *arena);
 
 #endif

@@ -53,6 +53,35 @@ static inline double chunk_value(const struct shape *shape, const struct chunk *
     return shape->type == REAL64 ? ((const double *)chunk->values)[at]
                                  : ((const float *)chunk->values)[at];
 }
+
+/* One row of a chunk in host memory. */
+struct row {
+    const void *values;
+    const int32_t *columns; /* NULL when dense */
+    int64_t count;
+    int32_t label;
+    bool is_double;
+};
+
+static inline struct row chunk_row(const struct shape *shape, const struct chunk *chunk,
+                                   int64_t row)
+{
+    int64_t first = shape->sparse ? chunk->starts[row] : row * shape->features;
+    return (struct row){(const char *)chunk->values + first * element_size(shape->type),
+                        shape->sparse ? chunk->columns + first : NULL,
+                        shape->sparse ? chunk->starts[row + 1] - first : shape->features,
+                        chunk->labels[row], shape->type == REAL64};
+}
+
+static inline int64_t row_column(struct row row, int64_t at)
+{
+    return row.columns ? row.columns[at] : at;
+}
+
+static inline double row_value(struct row row, int64_t at)
+{
+    return row.is_double ? ((const double *)row.values)[at] : ((const float *)row.values)[at];
+}
 #endif
 
 #endif

@@ -208,6 +208,14 @@ int survey_run(struct survey *survey)
     return merge_nodes(survey);
 }
 
+double survey_raw_squares(const struct survey *survey, int64_t col)
+{
+    const struct reader *reader = &survey->rows->reader;
+    double rows = (double)reader->matrix->info.rows;
+    return col < reader->shape.features ? survey->squares[col] + rows * pow(survey->means[col], 2)
+                                        : rows;
+}
+
 struct longest {
     const struct shape *shape;
     const double *centre, *scale;
@@ -220,13 +228,12 @@ static int find_longest(void *context, const struct chunk *chunk, struct chunk_p
     struct longest *longest = context;
     const struct shape *shape = longest->shape;
     double most = -INFINITY;
-    for (int64_t row = 0; row < chunk->rows; row++) {
-        int64_t first = shape->sparse ? chunk->starts[row] : row * shape->features;
-        int64_t end = shape->sparse ? chunk->starts[row + 1] : first + shape->features;
+    for (int64_t i = 0; i < chunk->rows; i++) {
+        struct row row = chunk_row(shape, chunk, i);
         double sum = 0;
-        for (int64_t at = first; at < end; at++) {
-            int64_t col = shape->sparse ? chunk->columns[at] : at - first;
-            double value = chunk_value(shape, chunk, at);
+        for (int64_t at = 0; at < row.count; at++) {
+            int64_t col = row_column(row, at);
+            double value = row_value(row, at);
             double centre = longest->centre ? longest->centre[col] : 0;
             double scale = longest->scale ? longest->scale[col] : 1;
             sum += value * (value - 2 * centre) * scale * scale;

@@ -24,6 +24,9 @@ struct survey {
 void survey_take(struct survey *survey, struct rows *rows, bool correlates, struct arena *arena);
 int survey_run(struct survey *survey);
 
+/* The sum of x^2 over all nodes' rows. The column past the last is the intercept's. */
+double survey_raw_squares(const struct survey *survey, int64_t col);
+
 /* The greatest norm of scale * (x - centre) over the rows x. Both are NULL for x itself.
  */
 int survey_longest_row(struct rows *rows, const double *centre, const double *scale, double *norm);

@@ -36,6 +36,11 @@ void objective_start(struct objective *objective)
     }
 }
 
+static double centre_of(const struct objective *objective, int64_t col)
+{
+    return objective->uncentred ? 0 : objective->survey->means[col];
+}
+
 const double *objective_weights(const struct objective *objective, const double *point,
                                 double *room)
 {
@@ -45,7 +50,7 @@ const double *objective_weights(const struct objective *objective, const double 
     double *intercepts = room + features * stride;
     memcpy(intercepts, point + features * stride, stride * sizeof *point);
     for (int64_t col = 0; col < features; col++) {
-        double scale = objective->scales[col], mean = objective->survey->means[col];
+        double scale = objective->scales[col], mean = centre_of(objective, col);
 #pragma omp simd
         for (int64_t k = 0; k < stride; k++) {
             room[col * stride + k] = scale * point[col * stride + k];
@@ -55,13 +60,42 @@ const double *objective_weights(const struct objective *objective, const double 
     return room;
 }
 
+void objective_from_weights(const struct objective *objective, double *model)
+{
+    int64_t stride = objective->shape.stride, features = objective->shape.features;
+    for (int64_t col = 0; objective->scales && col < features; col++) {
+        double *line = model + col * stride, *intercepts = model + features * stride;
+        vector_combine(stride, intercepts, 1, intercepts, centre_of(objective, col), line);
+        vector_combine(stride, line, 1 / objective->scales[col], line, 0, line);
+    }
+}
+
+const double *objective_original_gradient(const struct objective *objective, const double *gradient,
+                                          double *room)
+{
+    if (!objective->scales)
+        return gradient;
+    int64_t stride = objective->shape.stride, features = objective->shape.features;
+    const double *intercepts = gradient + features * stride;
+    for (int64_t col = 0; col < features; col++)
+        vector_combine(stride, room + col * stride, 1 / objective->scales[col],
+                       gradient + col * stride, centre_of(objective, col), intercepts);
+    memmove(room + features * stride, intercepts, stride * sizeof *room);
+    return room;
+}
+
+double objective_at_zero(const struct objective *objective)
+{
+    return (double)objective->shape.rows * log((double)objective->shape.classes);
+}
+
 /* Takes a pass's sum to the solver's space, and adds the penalty's part. */
 static void complete(const struct objective *objective, const double *penalised, double *sum)
 {
     int64_t stride = objective->shape.stride, features = objective->shape.features;
     double *intercepts = sum + features * stride;
     for (int64_t col = 0; objective->scales && col < features; col++) {
-        double scale = objective->scales[col], mean = objective->survey->means[col];
+        double scale = objective->scales[col], mean = centre_of(objective, col);
 #pragma omp simd
         for (int64_t k = 0; k < stride; k++)
             sum[col * stride + k] = scale * (sum[col * stride + k] - mean * intercepts[k]);
@@ -71,15 +105,21 @@ static void complete(const struct objective *objective, const double *penalised,
     vector_combine(features * stride, sum, 1, sum, objective->params->reg, penalised);
 }
 
+double objective_complete(const struct objective *objective, const double *point, double *sum)
+{
+    complete(objective, point, sum);
+    double reg = objective->params->reg;
+    int64_t penalised = objective->length - objective->shape.stride;
+    return objective->totals.loss + (reg > 0 ? reg / 2 * vector_dot(penalised, point, point) : 0);
+}
+
 int objective_value(struct objective *objective, const double *point, double *value,
                     double *gradient)
 {
     TRY(pass_run(objective->pass, objective->notes_range ? PASS_LOGGED_GRADIENT : PASS_GRADIENT,
                  objective_weights(objective, point, gradient), NULL, gradient,
                  &objective->totals));
-    complete(objective, point, gradient);
-    double squares = vector_dot(objective->length - objective->shape.stride, point, point);
-    *value = objective->totals.loss + objective->params->reg / 2 * squares;
+    *value = objective_complete(objective, point, gradient);
     return STATUS_OK;
 }
 

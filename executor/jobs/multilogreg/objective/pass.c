@@ -199,8 +199,14 @@ int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, cons
         TRY(fetch_from_cards(pass));
     add_up(pass, sum, totals);
     TRY(add_across_nodes(pass, kind, sum, totals));
+    pass_count(pass, kind, began);
+    return STATUS_OK;
+}
+
+void pass_count(struct pass *pass, enum pass_kind kind, double began)
+{
+    const struct shape *shape = &pass->rows->reader.shape;
     meter_count(COUNT_FLOPS,
                 (kind == PASS_CURVATURE ? 6 : 4) * (double)shape->nnz * (double)shape->classes);
     pass->seconds = (++pass->count > 2 ? pass->seconds : 0) + meter_now() - began;
-    return STATUS_OK;
 }

@@ -49,4 +49,7 @@ int pass_start(struct pass *pass, struct run *run, const double *class_rows);
 int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,
              double *sum, struct totals *totals);
 
+/* Meters a pass that began at that time. */
+void pass_count(struct pass *pass, enum pass_kind kind, double began);
+
 #endif

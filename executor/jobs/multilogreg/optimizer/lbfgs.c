@@ -11,12 +11,6 @@ enum { MOST_TRIALS = 20 };
 
 #define SUFFICIENT_DROP 1e-4
 
-struct trial {
-    double *point, *gradient;
-    double distance, value;
-    bool accepted;
-};
-
 /* The pairs are a ring; `age` 0 is the newest. Each is a move, then the gradient's change. */
 static double *move_of(const struct optimizer *solver, int64_t age)
 {
@@ -31,7 +25,7 @@ int lbfgs_begin(struct optimizer *solver)
     const struct shape *shape = &objective->shape;
     const double *shares = solver->preconditioner.shares;
     preconditioner_observe(&solver->preconditioner, solver->gradient);
-    if (!objective->params->icpt || solver_within_tolerance(solver))
+    if (!objective->params->icpt)
         return STATUS_OK;
     double value = 0, rows = (double)shape->rows;
     for (int64_t k = 0; k < shape->classes; k++)
@@ -66,11 +60,11 @@ static void find_ascent(const struct optimizer *solver, int64_t pairs, double *a
     if (pairs > 0) {
         const double *change = move_of(solver, 0) + length;
         memcpy(room, change, length * sizeof *room);
-        preconditioner_apply(&solver->preconditioner, room);
+        solver_precondition(solver, room);
         scale = curvatures[0] / vector_dot(length, change, room);
     }
     vector_combine(length, ascent, scale, ascent, 0, ascent);
-    preconditioner_apply(&solver->preconditioner, ascent);
+    solver_precondition(solver, ascent);
     for (int64_t age = pairs - 1; age >= 0; age--) {
         const double *move = move_of(solver, age), *change = move + length;
         double amount = amounts[age] - vector_dot(length, change, ascent) / curvatures[age];
@@ -131,18 +125,8 @@ int lbfgs_iterate(struct optimizer *solver)
         solver_log(solver, "IS_POINT_UPDATED", 0);
         return STATUS_OK;
     }
-    double drop = progress->value - trial.value;
     double step_norm = trial.distance * vector_norm(solver->length, ascent);
     remember(solver, &trial, ascent);
-    solver_accept(solver, trial.point, trial.value, trial.gradient);
-    solver_note_gain(solver, drop);
-
-    solver_log(solver, "LINEAR_TERM_MIN", solver->objective->totals.least_score);
-    solver_log(solver, "LINEAR_TERM_MAX", solver->objective->totals.greatest_score);
-    solver_log(solver, "POINT_STEP_NORM", step_norm);
-    solver_log(solver, "OBJECTIVE", trial.value);
-    solver_log(solver, "OBJ_DROP_REAL", drop);
-    solver_log(solver, "IS_POINT_UPDATED", 1);
-    solver_log(solver, "GRADIENT_NORM", progress->gradient_norm);
+    solver_take_step(solver, &trial, step_norm);
     return STATUS_OK;
 }

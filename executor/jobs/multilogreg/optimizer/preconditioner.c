@@ -123,15 +123,30 @@ static void solve_classes(const struct preconditioner *self, int64_t i, double *
     }
 }
 
-/* to -= (feature i's mean in each class) x from. */
+/* to -= (feature i's mean, in each class if that is known) x from. */
 static void subtract_centres(const struct preconditioner *self, int64_t i, double *to,
                              const double *from)
 {
     const struct shape *shape = &self->objective->shape;
-    const double *offsets = self->offsets + i * shape->stride, centre = self->centres[i];
+    double centre = self->centres[i];
+    if (!self->offsets) {
+        add_multiple(shape->classes, to, -centre, from);
+        return;
+    }
+    const double *offsets = self->offsets + i * shape->stride;
 #pragma omp simd
     for (int64_t k = 0; k < shape->classes; k++)
         to[k] -= (centre + offsets[k]) * from[k];
+}
+
+static void subtract_baseline(const struct shape *shape, double *model)
+{
+    for (int64_t i = 0; i <= shape->features; i++) {
+        double *line = model + i * shape->stride, baseline = line[shape->classes - 1];
+#pragma omp simd
+        for (int64_t k = 0; k < shape->classes; k++)
+            line[k] -= baseline;
+    }
 }
 
 void preconditioner_apply(const struct preconditioner *self, double *model)
@@ -142,19 +157,35 @@ void preconditioner_apply(const struct preconditioner *self, double *model)
     double *intercepts = model + features * stride;
     for (int64_t i = 0; i <= features; i++)
         fill_baseline(classes, model + i * stride);
-    for (int64_t i = 0; self->offsets && i < features; i++)
+    for (int64_t i = 0; objective->params->icpt && i < features; i++)
         subtract_centres(self, i, model + i * stride, intercepts);
     decorrelate(self, model, false);
 #pragma omp parallel for if (vector_threaded(objective->length))
     for (int64_t i = 0; i <= features; i++)
         solve_classes(self, i, model + i * stride);
     decorrelate(self, model, true);
-    for (int64_t i = 0; self->offsets && i < features; i++)
+    for (int64_t i = 0; objective->params->icpt && i < features; i++)
         subtract_centres(self, i, intercepts, model + i * stride);
-    for (double *line = model; line <= intercepts; line += stride) {
-        double baseline = line[classes - 1];
-#pragma omp simd
-        for (int64_t k = 0; k < classes; k++)
-            line[k] -= baseline;
+    subtract_baseline(&objective->shape, model);
+}
+
+void preconditioner_apply_factor(const struct preconditioner *self, const struct hessian *features,
+                                 double *column, double *model)
+{
+    const struct objective *objective = self->objective;
+    const struct shape *shape = &objective->shape;
+    objective_original_gradient(objective, model, model);
+    for (int64_t i = 0; i <= shape->features; i++)
+        fill_baseline(shape->classes, model + i * shape->stride);
+    for (int64_t k = 0; k < shape->classes; k++) {
+        for (int64_t i = 0; i < features->width; i++)
+            column[i] = model[i * shape->stride + k];
+        triangle_solve_transposed(&features->factor, column);
+        triangle_solve(&features->factor, column);
+        for (int64_t i = 0; i < features->width; i++)
+            model[i * shape->stride + k] =
+                column[i] / (self->curvature * self->shares[k] * (double)features->every);
     }
+    subtract_baseline(shape, model);
+    objective_from_weights(objective, model);
 }

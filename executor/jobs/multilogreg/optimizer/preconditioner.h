@@ -5,7 +5,7 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PRECONDITIONER_H
 #define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_PRECONDITIONER_H
 
-#include "jobs/multilogreg/objective/objective.h"
+#include "jobs/multilogreg/objective/hessian.h"
 
 /* X^T X, with a ridge, is L diag(pivots) L^T, for a unit lower triangle L. All is in the solver's
  * space. */
@@ -38,5 +38,10 @@ void preconditioner_move(struct preconditioner *self, const double *point, doubl
 
 /* In place. */
 void preconditioner_apply(const struct preconditioner *self, double *model);
+
+/* The same without a penalty, from the factor of a sample's X^T X. That keeps nearly dependent
+ * features apart, which the survey's sums cannot. `column` has room for the factor's order. */
+void preconditioner_apply_factor(const struct preconditioner *self, const struct hessian *features,
+                                 double *column, double *model);
 
 #endif

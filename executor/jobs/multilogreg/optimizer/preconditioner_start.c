@@ -14,7 +14,7 @@ void preconditioner_take(struct preconditioner *self, const struct objective *ob
                          struct arena *arena)
 {
     int64_t features = objective->shape.features, stride = objective->shape.stride;
-    bool few = features <= MOST_CORRELATED_FEATURES;
+    bool few = features <= MOST_CORRELATED_FEATURES && objective->params->solver != SOLVER_TRON;
     int64_t count = 2 * stride + 4 * (features + 1) + (few ? features * features : features);
     double *data = arena_take(arena, IN_HOST, "preconditioner", count * sizeof(double));
     *self = (struct preconditioner){.objective = objective};
@@ -29,7 +29,7 @@ void preconditioner_take(struct preconditioner *self, const struct objective *ob
     *(few ? &self->lower : &self->couplings) = self->tilts + features + 1;
 }
 
-/* An entry of the features' block of X^T X, once any intercept is eliminated. */
+/* An entry of X^T X for the centred features. */
 static double gram(const struct preconditioner *self, int64_t i, int64_t j)
 {
     const struct objective *objective = self->objective;
@@ -37,8 +37,6 @@ static double gram(const struct preconditioner *self, int64_t i, int64_t j)
     double sum = i == j ? survey->squares[i] : survey->products[i * objective->shape.features + j];
     if (objective->scales)
         sum *= objective->scales[i] * objective->scales[j];
-    if (!objective->params->icpt)
-        sum += (double)objective->shape.rows * survey->means[i] * survey->means[j];
     return sum;
 }
 
@@ -48,7 +46,8 @@ static double least_pivot(const struct preconditioner *self, int64_t i)
     const struct shape *shape = &self->objective->shape;
     double centre = self->centres[i], epsilon = element_epsilon(shape->type);
     return (shape->type == REAL64 ? 1e-11 : 1e-6) * gram(self, i, i) +
-           (shape->sparse ? 1e3 * DBL_EPSILON : 0) * (double)shape->rows * centre * centre +
+           (shape->sparse && self->lower && gram(self, i, i) > 0 ? 30 * DBL_EPSILON : 0) *
+               (double)shape->rows * centre * centre +
            1e4 * epsilon * epsilon * (double)shape->rows * centre * centre;
 }
 
@@ -59,27 +58,56 @@ static double safe_pivot(const struct preconditioner *self, int64_t i, double pi
     return pivot > least_pivot(self, i) ? pivot : whole > 0 ? whole : 1;
 }
 
+/* Adds weight z z^T to the factors, where z_i is `entry` once the earlier features are eliminated.
+ * Returns z's part in column i of L (method C1 of Gill, Golub, Murray and Saunders, 1974). Unlike a
+ * sum of the two matrices, this keeps the variance of a feature that is far from zero. */
+static double update_pivot(struct preconditioner *self, int64_t i, double entry, double *weight)
+{
+    double own = self->pivots[i], sum = own + *weight * entry * entry;
+    self->pivots[i] = safe_pivot(self, i, sum);
+    double coupling = *weight * entry / self->pivots[i];
+    *weight *= self->pivots[i] == sum ? own / sum : 1;
+    return coupling;
+}
+
 static void factor_whole(struct preconditioner *self, double ridge)
 {
-    int64_t features = self->objective->shape.features;
-    double *pivots = self->pivots, inverse[MOST_CORRELATED_FEATURES];
+    const struct objective *objective = self->objective;
+    int64_t features = objective->shape.features;
+    double *pivots = self->pivots, line[MOST_CORRELATED_FEATURES],
+           terms[MOST_CORRELATED_FEATURES] = {0};
     for (int64_t i = 0; i < features; i++) {
         double *row = self->lower + i * features, pivot = gram(self, i, i) + ridge;
         for (int64_t j = 0; j < i; j++) {
             double entry = gram(self, i, j);
             for (int64_t k = 0; k < j; k++)
                 entry -= row[k] * pivots[k] * self->lower[j * features + k];
-            row[j] = entry / pivots[j];
+            row[j] = pivots[j] > 0 ? entry / pivots[j] : 0;
             pivot -= row[j] * entry;
         }
-        pivots[i] = safe_pivot(self, i, pivot);
+        pivots[i] = pivot > least_pivot(self, i) ? pivot : 0;
+    }
+    double weight = objective->params->icpt ? 0 : (double)objective->shape.rows;
+    memcpy(line, self->centres, features * sizeof *line);
+    for (int64_t j = 0; j < features; j++) {
+        /* A feature that repeats others has only rounding error left of its mean. */
+        if (pivots[j] == 0 && fabs(line[j]) < 1e-6 * terms[j])
+            line[j] = 0;
+        double coupling = update_pivot(self, j, line[j], &weight);
+        for (int64_t i = j + 1; i < features; i++) {
+            terms[i] += fabs(line[j] * self->lower[i * features + j]);
+            line[i] -= line[j] * self->lower[i * features + j];
+            self->lower[i * features + j] += coupling * line[i];
+        }
+    }
+    for (int64_t i = 0; i < features; i++) {
         /* Row i of L's inverse, whose length is what the penalty sees of this direction. */
-        memset(inverse, 0, i * sizeof *inverse);
-        inverse[i] = 1;
+        memset(line, 0, i * sizeof *line);
+        line[i] = 1;
         for (int64_t j = i; j > 0; j--)
             for (int64_t k = 0; k < j; k++)
-                inverse[k] -= inverse[j] * self->lower[j * features + k];
-        self->penalties[i] = vector_dot(i + 1, inverse, inverse);
+                line[k] -= line[j] * self->lower[j * features + k];
+        self->penalties[i] = vector_dot(i + 1, line, line);
     }
 }
 
@@ -89,11 +117,8 @@ static void factor_diagonal(struct preconditioner *self, double ridge)
     const struct objective *objective = self->objective;
     double weight = objective->params->icpt ? 0 : (double)objective->shape.rows;
     for (int64_t i = 0; i < objective->shape.features; i++) {
-        double scale = objective->scales ? objective->scales[i] : 1, centre = self->centres[i];
-        double own = objective->survey->squares[i] * scale * scale + ridge;
-        self->pivots[i] = safe_pivot(self, i, own + weight * centre * centre);
-        self->couplings[i] = weight * centre / self->pivots[i];
-        weight *= 1 - self->couplings[i] * centre;
+        self->pivots[i] = gram(self, i, i) + ridge;
+        self->couplings[i] = update_pivot(self, i, self->centres[i], &weight);
         self->penalties[i] = 1;
     }
 }

@@ -13,7 +13,8 @@ struct field {
     double *real;
 };
 
-enum { FIELD_COUNT = 14 };
+/* Fields past the required ones are zero where a checkpoint lacks them. */
+enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 19 };
 
 struct fields {
     struct field each[FIELD_COUNT];
@@ -34,7 +35,12 @@ static struct fields fields_of(struct progress *progress, struct pass *pass, int
                             {"gradient_norm", NULL, &progress->gradient_norm},
                             {"first_gradient_norm", NULL, &progress->first_gradient_norm},
                             {"least_gradient_norm", NULL, &progress->least_gradient_norm},
-                            {"radius", NULL, &progress->radius}}};
+                            {"radius", NULL, &progress->radius},
+                            {"sampled", &progress->sampled, NULL},
+                            {"whitening_every", &progress->whitening_every, NULL},
+                            {"newton_every", &progress->newton_every, NULL},
+                            {"newton_iterations", &progress->newton_iterations, NULL},
+                            {"newton_decrement", NULL, &progress->newton_decrement}}};
 }
 
 static struct checkpoint_part lasting_vectors(const struct optimizer *solver)
@@ -65,7 +71,7 @@ static bool read_fields(const json_t *state, const struct optimizer *solver, str
 {
     for (const struct field *field = fields.each; field < fields.each + FIELD_COUNT; field++) {
         const json_t *value = json_object_get(state, field->name);
-        if (!json_is_number(value))
+        if (!json_is_number(value) && field < fields.each + REQUIRED_FIELDS)
             return false;
         if (field->whole)
             *field->whole = json_integer_value(value);

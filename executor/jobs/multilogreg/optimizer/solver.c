@@ -38,8 +38,9 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
     *solver = (struct optimizer){.objective = objective,
                                  .length = length,
                                  .most_pairs = pair_count(&objective->shape, params)};
-    if (params->solver != SOLVER_TRON)
-        preconditioner_take(&solver->preconditioner, objective, arena);
+    preconditioner_take(&solver->preconditioner, objective, arena);
+    newton_take(&solver->newton, objective, arena);
+    inspection_take(&solver->inspection, &objective->shape, arena);
     solver->point = arena_take(
         arena, IN_HOST, "solver's vectors",
         bytes_mul3(solver_vector_count(&objective->shape, params), length, sizeof(double)));
@@ -52,6 +53,15 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
         return;
     solver->preconditioner.class_sums = solver->work;
     solver->work += length;
+}
+
+void solver_precondition(const struct optimizer *solver, double *model)
+{
+    if (solver->progress.whitening_every)
+        preconditioner_apply_factor(&solver->preconditioner, &solver->newton.hessian,
+                                    solver->newton.column, model);
+    else
+        preconditioner_apply(&solver->preconditioner, model);
 }
 
 void solver_log(struct optimizer *solver, const char *name, double value)
@@ -96,11 +106,18 @@ void solver_note_gain(struct optimizer *solver, double drop)
     progress->stalled = progress->idle_iterations >= MOST_IDLE_ITERATIONS;
 }
 
-bool solver_within_tolerance(const struct optimizer *solver)
+void solver_take_step(struct optimizer *solver, const struct trial *trial, double step_norm)
 {
-    const struct progress *progress = &solver->progress;
-    return progress->gradient_norm == 0 ||
-           progress->gradient_norm < solver->objective->params->tol * progress->first_gradient_norm;
+    double drop = solver->progress.value - trial->value;
+    solver_accept(solver, trial->point, trial->value, trial->gradient);
+    solver_note_gain(solver, drop);
+    solver_log(solver, "LINEAR_TERM_MIN", solver->objective->totals.least_score);
+    solver_log(solver, "LINEAR_TERM_MAX", solver->objective->totals.greatest_score);
+    solver_log(solver, "POINT_STEP_NORM", step_norm);
+    solver_log(solver, "OBJECTIVE", trial->value);
+    solver_log(solver, "OBJ_DROP_REAL", drop);
+    solver_log(solver, "IS_POINT_UPDATED", 1);
+    solver_log(solver, "GRADIENT_NORM", solver->progress.gradient_norm);
 }
 
 static int begin(struct optimizer *solver)
@@ -121,34 +138,42 @@ static void show_progress(const struct optimizer *solver, double *shown)
 {
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
-    double digits = log(progress->gradient_norm / progress->first_gradient_norm) / log(params->tol);
+    double digits = log(solver->relative_decrement) / log(params->tol);
     *shown = fmin(1, fmax(*shown, fmax((double)progress->iteration / (double)params->moi, digits)));
     meter_progress(*shown, progress->iteration, params->moi);
+}
+
+static int iterate(struct optimizer *solver)
+{
+    TRY(solver_judge(solver));
+    if (solver->outcome)
+        return STATUS_OK;
+    if (solver->progress.newton_every)
+        return newton_iterate(solver);
+    return solver->objective->params->solver == SOLVER_TRON ? tron_iterate(solver)
+                                                            : lbfgs_iterate(solver);
 }
 
 int solver_run(struct optimizer *solver, struct run *run, bool logs)
 {
     struct checkpoint *checkpoint = run->checkpoint;
-    const struct spec_params *params = solver->objective->params;
-    const struct progress *progress = &solver->progress;
     bool resumed;
     solver->objective->notes_range = logs;
-    if (params->solver != SOLVER_TRON)
-        preconditioner_start(&solver->preconditioner);
+    preconditioner_start(&solver->preconditioner);
     TRY(saved_state_load(solver, run, logs, &resumed));
+    solver->objective->uncentred = solver->progress.newton_every;
     if (!resumed)
         TRY(begin(solver));
     double shown = 0;
-    while (!solver_within_tolerance(solver) && !progress->stalled &&
-           progress->iteration < params->moi) {
-        int status = params->solver == SOLVER_TRON ? tron_iterate(solver) : lbfgs_iterate(solver);
+    for (;;) {
+        int status = iterate(solver);
         if (status == STATUS_STOPPED)
             TRY(saved_state_save(solver, checkpoint));
-        TRY(status);
+        if (status || solver->outcome)
+            return status;
         TRY(iteration_log_flush(&solver->log));
         show_progress(solver, &shown);
         if (checkpoint_due(checkpoint, saved_state_seconds(solver)))
             TRY(saved_state_save(solver, checkpoint));
     }
-    return STATUS_OK;
 }

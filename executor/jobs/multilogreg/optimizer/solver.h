@@ -1,8 +1,10 @@
-/* Minimising the objective: the loop over iterations, with its checkpoints, and the two methods. */
+/* Minimising the objective: the loop over iterations, with its checkpoints, and the methods. */
 #ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_SOLVER_H
 #define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_SOLVER_H
 
+#include "jobs/multilogreg/optimizer/inspection.h"
 #include "jobs/multilogreg/optimizer/iteration_log.h"
+#include "jobs/multilogreg/optimizer/newton.h"
 #include "jobs/multilogreg/optimizer/preconditioner.h"
 
 enum { MOST_PAIRS = 40 };
@@ -16,6 +18,28 @@ struct progress {
     double least_gradient_norm;
     double radius;              /* TRON's */
     int64_t pairs, newest_pair; /* L-BFGS's */
+    int64_t sampled; /* no cheap sample of the Hessian bounds the gap, so none is tried again */
+    int64_t whitening_every; /* 0, or the sample whose X^T X preconditions L-BFGS */
+    int64_t newton_every; /* the Hessian has one row in this many; 0 until Newton's method begins */
+    int64_t newton_iterations;
+    double newton_decrement; /* squared, before the last step */
+};
+
+enum outcome {
+    OUTCOME_UNDECIDED,
+    OUTCOME_CONVERGED,
+    OUTCOME_CONVERGED_TO_ROUNDING,
+    OUTCOME_STALLED,
+    OUTCOME_OUT_OF_ITERATIONS,
+    OUTCOME_SEPARABLE,
+    OUTCOME_ALL_SEPARABLE,
+};
+
+/* A point along a line. */
+struct trial {
+    double *point, *gradient;
+    double distance, value;
+    bool accepted;
 };
 
 /* The first vectors are the point, the gradient, L-BFGS's pairs and its class sums. The rest are
@@ -23,8 +47,14 @@ struct progress {
 struct optimizer {
     struct objective *objective;
     struct preconditioner preconditioner;
+    struct newton newton;
+    struct inspection inspection;
     struct iteration_log log;
     struct progress progress;
+    /* What solver_judge found. */
+    enum outcome outcome;
+    double relative_decrement;
+    bool near_minimum;
     int64_t length;
     int most_pairs;
     double *point, *gradient, *pairs, *work;
@@ -37,14 +67,22 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
 
 /* From the checkpoint, or from zero, to the end. Close the log whether or not that worked. */
 int solver_run(struct optimizer *solver, struct run *run, bool logs);
-bool solver_within_tolerance(const struct optimizer *solver);
 
-/* Each method's first move from zero, and its iteration. They change the saved state only once
+/* Before each iteration: sets the outcome, or may hand over to Newton's method and find its step.
+ */
+int solver_judge(struct optimizer *solver);
+
+/* Each method's start, and its iteration. They change the saved state only once
  * their last pass is over, so that a stop in any pass leaves the last iteration's state. */
 int lbfgs_begin(struct optimizer *solver);
 int lbfgs_iterate(struct optimizer *solver);
 int tron_begin(struct optimizer *solver);
 int tron_iterate(struct optimizer *solver);
+int newton_begin(struct optimizer *solver, int64_t every);
+int newton_iterate(struct optimizer *solver);
+
+/* Multiplies a model by the estimate of the inverse Hessian, in place. */
+void solver_precondition(const struct optimizer *solver, double *model);
 
 /* A line of the log, for the iteration in hand. */
 void solver_log(struct optimizer *solver, const char *name, double value);
@@ -60,5 +98,8 @@ void solver_note_gain(struct optimizer *solver, double drop);
 /* Moves to a point whose value and gradient are known. */
 void solver_accept(struct optimizer *solver, const double *point, double value,
                    const double *gradient);
+
+/* Ends a line search's iteration: moves to the trial, notes the gain and logs it. */
+void solver_take_step(struct optimizer *solver, const struct trial *trial, double step_norm);
 
 #endif

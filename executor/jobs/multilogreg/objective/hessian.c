@@ -1,0 +1,265 @@
+#include "jobs/multilogreg/objective/hessian.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/data/sample.h"
+#include "jobs/multilogreg/objective/precise.h"
+
+#include <math.h>
+
+/* A row with fewer than 1 / SPARSE_GAIN of the features is summed entry by entry, not by gemm. */
+enum { SPARSE_GAIN = 6, LEAST_ROWS_PER_FEATURE = 8, HALF_BATCH = FACTOR_BATCH_ROWS / 2 };
+
+static int64_t width_of(const struct shape *shape, const struct spec_params *params)
+{
+    return shape->features + (params->icpt > 0);
+}
+
+bool hessian_is_whole(const struct shape *shape, const struct spec_params *params)
+{
+    return width_of(shape, params) * (shape->classes - 1) <= HESSIAN_MOST_ORDER + 1;
+}
+
+int64_t hessian_order(const struct shape *shape, const struct spec_params *params)
+{
+    int64_t width = width_of(shape, params);
+    if (hessian_is_whole(shape, params))
+        return width * (shape->classes - 1);
+    return shape->features <= HESSIAN_MOST_ORDER ? width : 0;
+}
+
+void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena)
+{
+    const struct shape *shape = &objective->shape;
+    int64_t order = hessian_order(shape, objective->params);
+    *self = (struct hessian){.objective = objective, .width = width_of(shape, objective->params)};
+    self->probabilities =
+        arena_take(arena, IN_HOST, "probabilities of a row", 2 * shape->stride * sizeof(double));
+    self->line = self->probabilities ? self->probabilities + shape->stride : NULL;
+    if (order)
+        triangle_take(&self->factor, order, arena);
+}
+
+int64_t hessian_sample_within(const struct hessian *self, double flops)
+{
+    const struct shape *shape = &self->objective->shape;
+    double rows = (double)shape->rows, width = (double)self->width;
+    double blocks = (double)hessian_order(shape, self->objective->params) / width;
+    double entries = fmin(width, SPARSE_GAIN * ((double)shape->nnz / rows + 1));
+    double row_flops = pow(blocks * entries, 2) + 100 * blocks * (entries + 10);
+    return (int64_t)fmax(1, rows / fmax(flops / row_flops, LEAST_ROWS_PER_FEATURE * width));
+}
+
+/* Sets the row's p, and returns the scale of its x. */
+static double weigh_row(const struct hessian *self, struct row row)
+{
+    double *p = self->probabilities, largest = self->objective->params->icpt > 0;
+    if (self->kind == HESSIAN_FEATURES || self->kind == HESSIAN_FEATURE_RANK) {
+        p[0] = p[1] = 0.5;
+    } else {
+        row_scores(&self->objective->shape, row, self->weights, p);
+        scores_to_probabilities(self->classes, row.label, p);
+    }
+    if (self->kind == HESSIAN_WHOLE || self->kind == HESSIAN_FEATURES)
+        return self->kind == HESSIAN_WHOLE ? 1 : 2;
+    if (self->kind == HESSIAN_OVERLAP_RANK) {
+        double count = 0;
+        for (int64_t k = 0; k < self->classes; k++)
+            count += p[k] = k == row.label || p[k] > self->ruled_out;
+        for (int64_t k = 0; k < self->classes; k++)
+            p[k] /= count;
+    }
+    for (int64_t at = 0; at < row.count; at++)
+        largest = fmax(largest, fabs(row_value(row, at)));
+    return isnormal(largest) ? 1 / largest : 1;
+}
+
+/* Adds factor x to one class's part of `to`, whose entries are `step` apart. */
+static void add_row(const struct hessian *self, struct row row, double factor, int64_t class,
+                    double *to, int64_t step)
+{
+    to += class * self->width * step;
+    for (int64_t at = 0; at < row.count; at++)
+        to[row_column(row, at) * step] += factor * row_value(row, at);
+    if (self->objective->params->icpt)
+        to[(self->width - 1) * step] += factor;
+}
+
+static int64_t likeliest(const struct hessian *self)
+{
+    int64_t top = 0;
+    for (int64_t k = 1; k < self->classes; k++)
+        top = self->probabilities[k] > self->probabilities[top] ? k : top;
+    return top;
+}
+
+/* diag p - p p^T is the sum over classes k of p_k s / (s + p_k) v v^T. Here s is the probability of
+ * the classes taken before k, and v is e_k less their shares of s. The likeliest is taken first. */
+static void add_to_qr(void *context, struct row row)
+{
+    struct hessian *self = context;
+    double scale = weigh_row(self, row);
+    const double *p = self->probabilities;
+    int64_t top = likeliest(self), step = self->factor.stack.stride;
+    double before = p[top];
+    for (int64_t k = 0; k < self->classes; k++) {
+        if (k == top || p[k] == 0)
+            continue;
+        double size = scale * sqrt(p[k] * before / (before + p[k]));
+        double *to = triangle_next_row(&self->factor);
+        for (int64_t other = 0; other < self->classes - 1; other++)
+            if (other <= k || other == top)
+                add_row(self, row, other == k ? size : -size * p[other] / before, other, to, step);
+        before += p[k];
+    }
+}
+
+/* The batch's first half has the rows p (x) x, for the blocks off the diagonal. Its second half has
+ * sqrt(p (1 - p)) (x) x, for those on it. */
+static void multiply_batch(struct hessian *self)
+{
+    struct triangle_factor *factor = &self->factor;
+    struct device *cpu = factor->cpu;
+    struct view off = view_rows(factor->stack, factor->order, factor->batched);
+    struct view on = view_rows(factor->stack, factor->order + HALF_BATCH, factor->batched);
+    int64_t width = self->width;
+    for (int64_t first = 0; factor->batched && first < factor->order; first += width) {
+        if (first)
+            cpu->ops->multiply(cpu, LANE_COMPUTE, -1, ADJOINT, view_cols(off, 0, first), PLAIN,
+                               view_cols(off, first, width), 1,
+                               view_block(factor->stack, 0, first, first, width));
+        cpu->ops->multiply(cpu, LANE_COMPUTE, 1, ADJOINT, view_cols(on, first, width), PLAIN,
+                           view_cols(on, first, width), 1,
+                           view_block(factor->stack, first, first, width, width));
+    }
+    view_zero(off);
+    view_zero(on);
+    factor->batched = 0;
+}
+
+static void add_to_gram(void *context, struct row row)
+{
+    struct hessian *self = context;
+    struct triangle_factor *factor = &self->factor;
+    double scale = weigh_row(self, row), others = 0;
+    const double *p = self->probabilities;
+    int64_t top = likeliest(self), step = factor->stack.stride;
+    for (int64_t k = 0; k < self->classes; k++)
+        others += k == top ? 0 : p[k];
+    bool batches = row.count * SPARSE_GAIN >= self->width;
+    for (int64_t k = 0; k < self->classes - 1; k++) {
+        double variance = p[k] * (k == top ? others : 1 - p[k]);
+        if (batches) {
+            double *to = triangle_column(factor, 0) + factor->order + factor->batched;
+            add_row(self, row, scale * p[k], k, to, step);
+            add_row(self, row, scale * sqrt(variance), k, to + HALF_BATCH, step);
+            continue;
+        }
+        for (int64_t at = 0; at < row.count + (self->objective->params->icpt > 0); at++) {
+            int64_t col = at < row.count ? row_column(row, at) : self->width - 1;
+            double value = scale * (at < row.count ? row_value(row, at) : 1) * scale;
+            for (int64_t other = 0; other <= k; other++)
+                add_row(self, row, value * (other == k ? variance : -p[k] * p[other]), other,
+                        triangle_column(factor, k * self->width + col), 1);
+        }
+    }
+    if (batches && ++factor->batched == HALF_BATCH)
+        multiply_batch(self);
+}
+
+static bool is_penalised(const struct hessian *self, enum hessian_kind kind)
+{
+    return kind == HESSIAN_WHOLE && self->objective->params->reg > 0;
+}
+
+/* Starts the sum with the penalty, on the first node. */
+static void begin(struct hessian *self, enum hessian_kind kind, int64_t every, bool as_root)
+{
+    const struct objective *objective = self->objective;
+    self->kind = kind;
+    self->every = every;
+    self->classes =
+        kind == HESSIAN_FEATURES || kind == HESSIAN_FEATURE_RANK ? 2 : objective->shape.classes;
+    self->factor.cpu = objective->pass->rows->run->cpu;
+    self->factor.ranks = objective->pass->rows->run->ranks;
+    triangle_reset(&self->factor, self->width * (self->classes - 1));
+    if (!is_penalised(self, kind) || ranks_rank(self->factor.ranks))
+        return;
+    for (int64_t col = 0; col < self->factor.order; col++) {
+        int64_t feature = col % self->width;
+        if (feature == objective->shape.features)
+            continue;
+        double root = sqrt(objective->params->reg / (double)every) /
+                      (objective->scales ? objective->scales[feature] : 1);
+        triangle_column(&self->factor, col)[col] = as_root ? root : root * root;
+    }
+}
+
+/* BLAS has all the threads meanwhile, since the sample is read by one. */
+static int add_sample(struct hessian *self, int64_t every, sample_visit *add)
+{
+    const struct rows *rows = self->objective->pass->rows;
+    struct device *cpu = rows->run->cpu;
+    cpu->ops->set_threads(cpu, rows->threads);
+    int status = sample_rows(rows, every, add, self);
+    cpu->ops->set_threads(cpu, 1);
+    return status;
+}
+
+static int factor_by_cholesky(struct hessian *self, enum hessian_kind kind, int64_t every)
+{
+    /* A penalty makes even a repeated feature count. */
+    static const bool none[1];
+    bool drops = self->ranked_every == every && !is_penalised(self, kind);
+    begin(self, kind, every, false);
+    TRY(add_sample(self, every, add_to_gram));
+    multiply_batch(self);
+    return triangle_finish_cholesky(&self->factor, drops ? self->dependent : none,
+                                    drops ? self->width : 1);
+}
+
+static int factor_by_qr(struct hessian *self, enum hessian_kind kind, int64_t every,
+                        double most_flops)
+{
+    begin(self, kind, every, true);
+    double rows = (double)self->objective->shape.rows / (double)every * (double)(self->classes - 1);
+    self->factor.rank = -1;
+    if (2 * rows * pow((double)self->factor.order, 2) > most_flops)
+        return STATUS_OK;
+    TRY(add_sample(self, every, add_to_qr));
+    return triangle_finish_qr(&self->factor);
+}
+
+int hessian_rank_features(struct hessian *self, int64_t every, double most_flops)
+{
+    if (self->ranked_every == every)
+        return STATUS_OK;
+    TRY(factor_by_cholesky(self, HESSIAN_FEATURE_RANK, every));
+    if (self->factor.rank < 0)
+        TRY(factor_by_qr(self, HESSIAN_FEATURE_RANK, every, most_flops));
+    self->feature_rank = self->factor.rank;
+    self->ranked_every = self->feature_rank < 0 ? 0 : every;
+    for (int64_t col = 0; col < self->width; col++)
+        self->dependent[col] = triangle_dropped(&self->factor, col);
+    return STATUS_OK;
+}
+
+int hessian_factor(struct hessian *self, enum hessian_kind kind, const double *weights,
+                   int64_t every, double most_flops)
+{
+    /* X^T X does not change with the model. */
+    if (kind == HESSIAN_FEATURES && self->kind == kind && self->every == every &&
+        self->factor.rank >= 0)
+        return STATUS_OK;
+    self->weights = weights;
+    TRY(factor_by_cholesky(self, kind, every));
+    if (self->factor.rank >= 0)
+        return STATUS_OK;
+    /* A repeated feature, as in a full set of dummies, is the commonest cause. It is found once. */
+    if (!is_penalised(self, kind) && self->ranked_every != every) {
+        TRY(hessian_rank_features(self, every, most_flops));
+        if (self->feature_rank >= 0 && self->feature_rank < self->width)
+            return hessian_factor(self, kind, weights, every, most_flops);
+    }
+    return factor_by_qr(self, kind, every, most_flops);
+}

@@ -1,0 +1,55 @@
+/* Factors of the sum over rows of (diag p - p p^T) (x) x x^T, for a sample of the rows x. With p
+ * the row's probabilities that is the Hessian in original units, and a sample's is never larger
+ * than the whole one. Its columns go by class, then by feature, with any intercept last. */
+#ifndef MATFIT_JOBS_MULTILOGREG_OBJECTIVE_HESSIAN_H
+#define MATFIT_JOBS_MULTILOGREG_OBJECTIVE_HESSIAN_H
+
+#include "jobs/multilogreg/objective/objective.h"
+#include "jobs/multilogreg/objective/triangle.h"
+
+enum { HESSIAN_MOST_ORDER = 1024 };
+
+/* The two kinds that only serve to find a rank scale each row to a largest entry of 1, so that
+ * huge rows do not hide the others. */
+enum hessian_kind {
+    HESSIAN_WHOLE,        /* with the penalty, divided by `every` */
+    HESSIAN_OVERLAP_RANK, /* p is uniform over the label and the classes that are not ruled out */
+    HESSIAN_FEATURES,     /* X^T X, of order `width` */
+    HESSIAN_FEATURE_RANK, /* the same, for hessian_rank_features */
+};
+
+struct hessian {
+    const struct objective *objective;
+    struct triangle_factor factor;
+    int64_t width; /* features, and any intercept */
+    enum hessian_kind kind;
+    int64_t every;
+    int64_t classes; /* 2 for the kinds of X alone */
+    const double *weights;
+    double ruled_out; /* the caller sets it: the probability up to which a class is ruled out */
+    double *probabilities, *line;
+    /* For the sample `ranked_every`: X's rank, and which features repeat earlier ones. */
+    int64_t ranked_every, feature_rank;
+    bool dependent[HESSIAN_MOST_ORDER + 1];
+};
+
+/* The order of the largest factor that training uses: the Hessian's if that is small enough, else
+ * that of X^T X if that is, else 0. */
+int64_t hessian_order(const struct shape *shape, const struct spec_params *params);
+bool hessian_is_whole(const struct shape *shape, const struct spec_params *params);
+
+void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena);
+
+/* The `every` of the largest sample that Cholesky factors in about that many flops. A sample has
+ * at least a few rows for each feature. */
+int64_t hessian_sample_within(const struct hessian *self, double flops);
+
+/* Collective. It tries Cholesky and then QR, but if QR would take more than `most_flops`, it leaves
+ * the factor's rank at -1. `weights` is a model in original units. */
+int hessian_factor(struct hessian *self, enum hessian_kind kind, const double *weights,
+                   int64_t every, double most_flops);
+
+/* Collective. Sets feature_rank for that sample, or to -1, and may replace the factor. */
+int hessian_rank_features(struct hessian *self, int64_t every, double most_flops);
+
+#endif

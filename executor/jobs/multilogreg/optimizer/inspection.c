@@ -1,0 +1,127 @@
+#include "jobs/multilogreg/optimizer/inspection.h"
+
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/data/sample.h"
+#include "jobs/multilogreg/objective/precise.h"
+
+#include <math.h>
+#include <string.h>
+
+/* Flags that stay apart when the nodes' are added. */
+enum { POSITIVE = 1, NEGATIVE = 1 << 20 };
+enum { FIRST_SAMPLE_ROWS = 4096 };
+
+/* A class that overlaps another has rows near the boundary, and each adds up to 1/4. */
+#define LEAST_CLASS_CURVATURE 0.02
+
+struct tally {
+    struct inspection *inspection;
+    const struct shape *shape;
+    const double *weights; /* NULL once every class has shown some curvature */
+    double *signs;         /* a model of flags: the signs that a feature has in a class */
+    double *logs;          /* for each feature, its count of nonzeros and the sum of their logs */
+};
+
+void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena)
+{
+    *self = (struct inspection){0};
+    self->typical_squares = arena_take(arena, IN_HOST, "typical sizes of features",
+                                       (shape->features + 2 * shape->classes) * sizeof(double));
+    if (!self->typical_squares)
+        return;
+    self->curvatures = self->typical_squares + shape->features;
+    self->line = self->curvatures + shape->classes;
+}
+
+static void tally_row(void *context, struct row row)
+{
+    const struct tally *tally = context;
+    const struct shape *shape = tally->shape;
+    for (int64_t at = 0; at < row.count; at++) {
+        int64_t col = row_column(row, at);
+        double value = row_value(row, at), *signs = &tally->signs[col * shape->stride + row.label];
+        if (value == 0)
+            continue;
+        *signs = (int)*signs | (value > 0 ? POSITIVE : NEGATIVE);
+        tally->logs[2 * col]++;
+        tally->logs[2 * col + 1] += log(fabs(value));
+    }
+    if (!tally->weights)
+        return;
+    double *p = tally->inspection->line;
+    row_scores(shape, row, tally->weights, p);
+    scores_to_probabilities(shape->classes, row.label, p);
+    for (int64_t k = 0; k < shape->classes; k++)
+        tally->inspection->curvatures[k] += p[k] * (1 - p[k]);
+}
+
+/* If no class has both signs of a feature, and not all have the same sign, then its coefficients
+ * can grow without end in a way that lowers some rows' losses and raises none. */
+static bool separates(const double *signs, int64_t classes)
+{
+    int64_t positives = 0, negatives = 0;
+    for (int64_t k = 0; k < classes; k++) {
+        bool positive = (int64_t)signs[k] % NEGATIVE, negative = signs[k] >= NEGATIVE;
+        if (positive && negative)
+            return false;
+        positives += positive;
+        negatives += negative;
+    }
+    return positives < classes && negatives < classes;
+}
+
+static int tally_sample(struct tally *tally, const struct objective *objective, int64_t every)
+{
+    struct inspection *self = tally->inspection;
+    const struct shape *shape = tally->shape;
+    const struct rows *rows = objective->pass->rows;
+    memset(tally->signs, 0, (objective->length + 2 * shape->features) * sizeof(double));
+    memset(self->curvatures, 0, shape->classes * sizeof(double));
+    TRY(sample_rows(rows, every, tally_row, tally));
+    TRY(ranks_sum(rows->run->ranks, tally->signs, objective->length + 2 * shape->features, REAL64));
+    TRY(ranks_sum(rows->run->ranks, self->curvatures, shape->classes, REAL64));
+    bool curved = true;
+    for (int64_t k = 0; tally->weights && k < shape->classes; k++)
+        curved = curved && self->curvatures[k] > LEAST_CLASS_CURVATURE;
+    if (curved)
+        tally->weights = NULL;
+    self->separating_feature = -1;
+    for (int64_t col = shape->features - 1; objective->params->reg == 0 && col >= 0; col--)
+        if (survey_raw_squares(objective->survey, col) > 0 &&
+            separates(tally->signs + col * shape->stride, shape->classes))
+            self->separating_feature = col;
+    self->separable = !curved || self->separating_feature >= 0;
+    return STATUS_OK;
+}
+
+int inspection_run(struct inspection *self, const struct objective *objective, const double *point,
+                   double *room)
+{
+    const struct shape *shape = &objective->shape;
+    struct tally tally = {self, shape, NULL, room + objective->length,
+                          room + 2 * objective->length};
+    if (objective->params->reg == 0)
+        tally.weights = objective_weights(objective, point, room);
+    /* A sample can show that classes overlap, but only all rows can show that they do not. */
+    int64_t every = max64(1, shape->rows / FIRST_SAMPLE_ROWS);
+    for (;; every = sample_grown(every)) {
+        TRY(tally_sample(&tally, objective, every));
+        if (!self->separable || every == 1)
+            break;
+    }
+    self->outlying_factor = 0;
+    for (int64_t col = 0; col < shape->features; col++) {
+        double count = tally.logs[2 * col];
+        double typical =
+            count ? (double)every * count * exp(2 * tally.logs[2 * col + 1] / count) : 0;
+        double factor = count ? sqrt(survey_raw_squares(objective->survey, col) / typical) : 0;
+        self->typical_squares[col] = typical;
+        if (factor > self->outlying_factor) {
+            self->outlying_factor = factor;
+            self->outlying_feature = col;
+        }
+    }
+    self->done = true;
+    return STATUS_OK;
+}

@@ -1,0 +1,29 @@
+/* What a sample of the rows shows of a model too large for its Hessian: the plainest kinds of
+ * separation, and features whose size comes from a few huge values. */
+#ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_INSPECTION_H
+#define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_INSPECTION_H
+
+#include "jobs/multilogreg/objective/objective.h"
+
+/* Past this factor, X^T X says little of the curvature in a feature with outliers. */
+#define MOST_OUTLYING_FACTOR 1e3
+
+struct inspection {
+    bool done;
+    bool separable;
+    int64_t separating_feature; /* or -1, when it is a whole class that stands apart */
+    /* For each feature, its sum of squares if all its nonzeros had their geometric mean. */
+    double *typical_squares;
+    double *curvatures, *line; /* for each class, the sum of p (1 - p); room for a row's p */
+    /* The feature whose norm exceeds its typical norm the most, and by what factor. */
+    int64_t outlying_feature;
+    double outlying_factor;
+};
+
+void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena);
+
+/* Collective. `room` is three models' worth. */
+int inspection_run(struct inspection *self, const struct objective *objective, const double *point,
+                   double *room);
+
+#endif

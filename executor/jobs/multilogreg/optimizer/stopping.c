@@ -1,0 +1,282 @@
+/* When training ends, and when Newton's method takes over.
+ *
+ * Convergence takes two things. The decrement sqrt(g^T H^-1 g), with the solver's own estimate of
+ * H, has fallen to `tol` of its first size. And a bound that does not rely on that estimate puts
+ * the objective within `tol` of its minimum. */
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/multilogreg/data/sample.h"
+#include "jobs/multilogreg/objective/vectors.h"
+#include "jobs/multilogreg/optimizer/solver.h"
+
+#include <math.h>
+#include <string.h>
+
+/* A row that is not in its likeliest class has a loss of at least log 2. */
+#define SEPARATED_LOSS 0.5
+/* The relative gap that counts as converged when rounding keeps `tol` out of reach. */
+#define ROUNDING_GAP 1e-6
+
+/* The work on the first sample of the Hessian, and the most on any that is not needed. */
+#define FIRST_SAMPLE_FLOPS 3e8
+#define CHEAP_FLOPS 3e10
+#define MOST_CHEAP_QR_FLOPS 3e11
+
+/* How far a measured decrement may exceed `tol` when the solver's own estimate is within it. */
+#define MOST_UNDERESTIMATE 30
+
+/* L-BFGS and TRON get this many iterations, and more while they are on course to end within
+ * ON_COURSE of `moi`. */
+enum { LEAST_ITERATIONS = 30 };
+#define ON_COURSE 0.6
+
+/* Twice the drop so far stands for the squared decrement at B = 0. */
+static double relative_decrement(const struct optimizer *solver, double squared)
+{
+    double drop = objective_at_zero(solver->objective) - solver->progress.value;
+    return sqrt(fabs(squared) / fmax(1, 2 * drop));
+}
+
+static double allowed_gap(const struct optimizer *solver, bool stalled)
+{
+    return fmax(solver->objective->params->tol, stalled ? ROUNDING_GAP : 0) *
+           solver->progress.value;
+}
+
+static double preconditioned_decrement(struct optimizer *solver)
+{
+    double *step = solver->work;
+    preconditioner_move(&solver->preconditioner, solver->point, solver->progress.value,
+                        solver->gradient, step + solver->length);
+    memcpy(step, solver->gradient, solver->length * sizeof *step);
+    solver_precondition(solver, step);
+    return vector_dot(solver->length, step, solver->gradient);
+}
+
+/* The least curvature that a feature is assumed to have once all others are accounted for. It is
+ * near the limit of the precision, so that nearly dependent features cannot hide a gain. */
+static double least_curvature(const struct optimizer *solver, int64_t col)
+{
+    const struct objective *objective = solver->objective;
+    double centred = objective->survey->squares[col];
+    double raw = survey_raw_squares(objective->survey, col);
+    double least = (objective->shape.type == REAL64 ? 1e-14 : 1e-6) *
+                   (objective->params->icpt && centred > 0 ? centred : raw);
+    least = fmin(least,
+                 1e-2 * fmin(solver->inspection.typical_squares[col], centred > 0 ? centred : raw));
+    return least * (objective->scales ? pow(objective->scales[col], 2) : 1);
+}
+
+/* With a curvature of at least c, the gap is at most g^2 / 2c. The penalty gives c = reg. */
+static double gap_bound(const struct optimizer *solver, bool assumes_curvature)
+{
+    const struct objective *objective = solver->objective;
+    const struct shape *shape = &objective->shape;
+    const double *intercepts = solver->gradient + shape->features * shape->stride;
+    double bound = 0;
+    for (int64_t col = 0; col < shape->features; col++) {
+        double least = assumes_curvature ? least_curvature(solver, col) : 0;
+        double centre = objective->survey->means[col];
+        if (objective->scales)
+            centre *= objective->uncentred ? objective->scales[col] : 0;
+        for (int64_t k = 0; k < shape->classes - 1; k++) {
+            double centred = solver->gradient[col * shape->stride + k] - centre * intercepts[k];
+            double curvature = objective->params->reg + least * solver->preconditioner.shares[k];
+            bound += centred == 0 ? 0 : centred / curvature * centred / 2;
+        }
+    }
+    return bound;
+}
+
+static bool penalty_bounds_gap(const struct optimizer *solver, double gap)
+{
+    return solver->objective->params->reg > 0 && gap_bound(solver, false) <= gap;
+}
+
+static int find_step(struct optimizer *solver, int64_t every, double most_flops)
+{
+    return newton_find_step(&solver->newton, solver->point, solver->gradient, every, most_flops,
+                            solver->preconditioner.curvature, solver->work);
+}
+
+static double sample_gap(const struct newton *newton)
+{
+    return newton->decrement + (newton->every > 1 ? newton->dropped_decrement : 0);
+}
+
+static void converge(struct optimizer *solver, bool stalled)
+{
+    bool within = solver->relative_decrement <= solver->objective->params->tol;
+    solver->outcome = stalled && !within ? OUTCOME_CONVERGED_TO_ROUNDING : OUTCOME_CONVERGED;
+}
+
+static int judge_newton(struct optimizer *solver)
+{
+    const struct progress *progress = &solver->progress;
+    struct newton *newton = &solver->newton;
+    TRY(find_step(solver, progress->newton_every, INFINITY));
+    double decrement = newton->decrement / (double)newton->every;
+    solver->relative_decrement = relative_decrement(solver, decrement);
+    /* Near a minimum each step gains digits, unless rounding prevents it. */
+    bool stalled =
+        progress->stalled || (newton->every == 1 && decrement > progress->newton_decrement / 4);
+    bool within = solver->relative_decrement <= solver->objective->params->tol;
+    double gap = allowed_gap(solver, stalled);
+    enum certificate certificate = CERTIFICATE_NONE;
+    if (sample_gap(newton) <= allowed_gap(solver, true))
+        TRY(newton_certify(newton, stalled, INFINITY, &certificate));
+    solver->near_minimum = certificate == CERTIFICATE_MINIMUM;
+    if (certificate == CERTIFICATE_SEPARABLE)
+        solver->outcome = OUTCOME_SEPARABLE;
+    else if (((within || stalled) && solver->near_minimum && sample_gap(newton) <= gap) ||
+             ((within || progress->stalled) && penalty_bounds_gap(solver, gap)))
+        converge(solver, stalled);
+    else if (progress->stalled)
+        solver->outcome = OUTCOME_STALLED;
+    return STATUS_OK;
+}
+
+/* Tries ever larger samples, while they are cheap. `complete` tells whether the last had all rows.
+ */
+static int certify_by_samples(struct optimizer *solver, double gap, bool *complete)
+{
+    struct newton *newton = &solver->newton;
+    bool stalled = solver->progress.stalled;
+    /* A factor that preconditions L-BFGS must stay as it is. */
+    int64_t last = solver->progress.whitening_every
+                       ? newton->every
+                       : hessian_sample_within(&newton->hessian, CHEAP_FLOPS);
+    int64_t every =
+        newton->every ? newton->every : hessian_sample_within(&newton->hessian, FIRST_SAMPLE_FLOPS);
+    for (;; every = max64(sample_grown(every), last)) {
+        TRY(find_step(solver, every, MOST_CHEAP_QR_FLOPS));
+        enum certificate certificate =
+            sample_gap(newton) <= gap ? CERTIFICATE_MINIMUM : CERTIFICATE_NONE;
+        if (newton->weights) {
+            /* Where the solver's own estimate was far too low, a Newton step is worth its cost. */
+            double found = relative_decrement(solver, newton->decrement / (double)every);
+            if (found > MOST_UNDERESTIMATE * solver->objective->params->tol && !stalled)
+                certificate = CERTIFICATE_NONE;
+            if (certificate)
+                TRY(newton_certify(newton, stalled, MOST_CHEAP_QR_FLOPS, &certificate));
+        }
+        if (certificate == CERTIFICATE_MINIMUM)
+            converge(solver, stalled);
+        if (certificate == CERTIFICATE_SEPARABLE)
+            solver->outcome = OUTCOME_SEPARABLE;
+        *complete = every == 1 && isfinite(newton->decrement);
+        if (solver->outcome || every <= last || isinf(newton->decrement))
+            return STATUS_OK;
+    }
+}
+
+static int inspect(struct optimizer *solver)
+{
+    if (!solver->inspection.done)
+        TRY(inspection_run(&solver->inspection, solver->objective, solver->point, solver->work));
+    if (solver->inspection.separable)
+        solver->outcome = OUTCOME_SEPARABLE;
+    return STATUS_OK;
+}
+
+/* Whether the factor of X^T X shows a gain that L-BFGS's preconditioner hides, and can replace it.
+ */
+static bool should_whiten(const struct optimizer *solver)
+{
+    const struct spec_params *params = solver->objective->params;
+    const struct newton *newton = &solver->newton;
+    double found = relative_decrement(solver, newton->decrement / (double)newton->every);
+    return !newton->weights && !solver->progress.whitening_every && params->solver != SOLVER_TRON &&
+           params->reg == 0 && isfinite(found) && found > MOST_UNDERESTIMATE * params->tol &&
+           (newton->every == 1 || newton->dropped_decrement < newton->decrement);
+}
+
+/* L-BFGS or TRON seems to be near the minimum. Seeks a bound on the gap, the cheapest first. */
+static int verify(struct optimizer *solver, bool *needs_newton)
+{
+    const struct objective *objective = solver->objective;
+    struct progress *progress = &solver->progress;
+    bool whole = solver->newton.weights, complete = false;
+    double gap = allowed_gap(solver, progress->stalled);
+    if (penalty_bounds_gap(solver, gap)) {
+        converge(solver, progress->stalled);
+        return STATUS_OK;
+    }
+    if (!whole)
+        TRY(inspect(solver));
+    if (!solver->outcome && !progress->sampled &&
+        hessian_order(&objective->shape, objective->params) &&
+        solver->inspection.outlying_factor < MOST_OUTLYING_FACTOR) {
+        TRY(certify_by_samples(solver, gap, &complete));
+        /* In single precision, the last bound below is too weak to replace Newton's method. */
+        *needs_newton = whole && (complete || objective->shape.type == REAL32);
+        if (!solver->outcome && should_whiten(solver)) {
+            progress->whitening_every = solver->newton.every;
+            progress->pairs = progress->stalled = progress->idle_iterations = 0;
+            return STATUS_OK;
+        }
+        progress->sampled = whole ? !*needs_newton : isinf(solver->newton.decrement);
+    }
+    /* An assumed curvature must not overrule one that was measured on all rows. */
+    if (solver->outcome || *needs_newton || (complete && objective->params->reg == 0))
+        return STATUS_OK;
+    TRY(inspect(solver));
+    if (!solver->outcome && gap_bound(solver, true) <= gap)
+        converge(solver, progress->stalled);
+    return STATUS_OK;
+}
+
+static bool is_off_course(const struct optimizer *solver)
+{
+    const struct spec_params *params = solver->objective->params;
+    double iteration = (double)solver->progress.iteration;
+    double share = log(solver->relative_decrement) / log(fmax(params->tol, DBL_EPSILON));
+    return iteration >= LEAST_ITERATIONS &&
+           iteration > ON_COURSE * (double)params->moi * fmin(1, share);
+}
+
+static int judge_first_order(struct optimizer *solver)
+{
+    const struct spec_params *params = solver->objective->params;
+    const struct progress *progress = &solver->progress;
+    if (progress->whitening_every && !solver->newton.every) /* after a resume */
+        TRY(find_step(solver, progress->whitening_every, INFINITY));
+    double decrement = preconditioned_decrement(solver);
+    solver->relative_decrement = relative_decrement(solver, decrement);
+    bool needs_newton = false, last = progress->iteration >= params->moi;
+    bool near =
+        solver->relative_decrement <= params->tol ||
+        ((progress->stalled || last) && decrement <= allowed_gap(solver, progress->stalled));
+    if (near)
+        TRY(verify(solver, &needs_newton));
+    if (solver->outcome)
+        return STATUS_OK;
+    if (solver->newton.weights && (needs_newton || progress->stalled || is_off_course(solver))) {
+        if (last)
+            return STATUS_OK;
+        TRY(newton_begin(solver, hessian_sample_within(&solver->newton.hessian, CHEAP_FLOPS)));
+        return judge_newton(solver);
+    }
+    if (solver->newton.weights || !(progress->stalled || last))
+        return STATUS_OK;
+    /* The run ends unconverged: look for the cause, at this point. */
+    solver->inspection.done = false;
+    TRY(inspect(solver));
+    if (!solver->outcome && progress->stalled)
+        solver->outcome = OUTCOME_STALLED;
+    return STATUS_OK;
+}
+
+int solver_judge(struct optimizer *solver)
+{
+    const struct spec_params *params = solver->objective->params;
+    const struct progress *progress = &solver->progress;
+    if (params->reg == 0 && progress->value < SEPARATED_LOSS) {
+        solver->outcome = OUTCOME_ALL_SEPARABLE;
+        return STATUS_OK;
+    }
+    TRY(progress->newton_every ? judge_newton(solver) : judge_first_order(solver));
+    if (!solver->outcome && progress->iteration >= params->moi)
+        solver->outcome = OUTCOME_OUT_OF_ITERATIONS;
+    return STATUS_OK;
+}

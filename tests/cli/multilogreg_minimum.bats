@@ -1,0 +1,150 @@
+# `converged` means near the minimum, and default params get there.
+load helpers
+
+setup() {
+    enter_test_folder
+    export PYTHONPATH=$BATS_TEST_DIRNAME PYTHONDONTWRITEBYTECODE=1 OMP_WAIT_POLICY=passive
+}
+
+@test "ill-scaled features reach the minimum with each icpt, solver, storage and precision" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+kinds = ("timestamps", "start, end and duration", "nearly dependent", "codes in all columns",
+         "codes here and there", "one code that fits its label", "wild units", "full set of dummies",
+         "fill values")
+for number, kind in enumerate(kinds):
+    for icpt, reg, precision in [(i, 0, "double") for i in range(3)] + [
+        (number % 3, 0.1, "double"), ((number + 1) % 3, number % 2, "single")]:
+        x, y = h.make(kind, classes=2 + (number + icpt) % 3)
+        x = x if icpt else np.c_[x, np.ones(len(x))]
+        x = x if precision == "double" else x.astype(np.float32).astype(float)
+        problem = h.Problem(x, y, icpt, reg)
+        least = problem.least()
+        for turn, solver in enumerate(("lbfgs", "tron")):
+            params = {"icpt": icpt, "reg": reg, "solver": solver}
+            h.fit(x, y, params, is_sparse=(turn + icpt) % 2, precision=precision)
+            h.expect_minimum(problem, least, (kind, params, precision))
+PY
+}
+
+@test "the units of the features change neither the iterations nor the answer" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+for icpt in (0, 1):
+    plain, scaled = (h.fit(*h.make(kind), {"icpt": icpt, "tol": 1e-3}) for kind in ("plain", "wild units"))
+    assert plain["converged"] and scaled["converged"] and plain["iterations"] == scaled["iterations"]
+    assert abs(plain["relative_decrement"] / scaled["relative_decrement"] - 1) < 1e-6
+PY
+}
+
+@test "coefficients that single precision cannot hold are written in double" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+result = h.fit(*h.make("timestamps"), {"icpt": 1}, precision="single")
+assert result["converged"] and "predict with precision: double" in result["warnings"], result
+assert np.load("out/coefficients.npy").dtype == np.float64
+result = h.fit(*h.make("wild units"), {"icpt": 1, "solver": "tron"}, precision="single")
+assert result["newton_iterations"] and np.load("out/coefficients.npy").dtype == np.float32, result
+PY
+}
+
+@test "separable classes are named, and converge with a penalty" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+for kind in ("all apart", "first class apart", "last class apart", "dummy of one class"):
+    x, y = h.make(kind)
+    x[:, 2] = 1.7e9 + 600 * x[:, 2]
+    for icpt, solver, precision in ((1, "lbfgs", "double"), (2, "tron", "double"), (1, "lbfgs", "single")):
+        features = x if precision == "double" else h.make(kind)[0]
+        result = h.fit(features, y, {"icpt": icpt, "solver": solver}, is_sparse=icpt == 2, precision=precision)
+        assert not result["converged"] and result["stopped_by"] == "separable", (kind, result)
+        assert "classes are separable" in result["warnings"]
+    h.fit(x, y, {"icpt": 1, "reg": 1e-3})
+    problem = h.Problem(x, y, 1, 1e-3)
+    h.expect_minimum(problem, problem.least(), kind)
+PY
+}
+
+@test "scikit-learn's digits converge with a penalty, and without one they and iris are separable" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+from sklearn.datasets import load_digits, load_iris
+x, y = load_digits(return_X_y=True)
+assert h.fit(x, y, {"icpt": 1, "reg": 1})["converged"]
+problem, b = h.Problem(x, y, 1, 1), np.load("out/coefficients.npy")
+gradient = problem.x.T @ (np.exp(problem.log_probabilities(b)) - problem.y)[:, :-1] + problem.penalty * b
+assert np.abs(gradient).max() < 1e-2 and abs(problem.value(b) - 22.767846) < 1e-5
+assert "classifies every row correctly" in h.fit(x, y, {})["warnings"]
+assert h.fit(*load_iris(return_X_y=True), {"icpt": 1})["stopped_by"] == "separable"
+PY
+}
+
+@test "a sample of many rows proves convergence, but not while it misses the rows that matter" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+x, y = h.make("plain", rows=100000)
+plain = h.fit(x, y, {"icpt": 1})
+assert plain["converged"] and plain["newton_iterations"] == 0, plain
+row = np.flatnonzero(y == 0)[10003]
+assert h.fit(np.c_[x, np.arange(len(y)) == row], y, {"icpt": 1})["stopped_by"] == "separable"
+x[row, 0] = h.CODE
+coded = h.fit(x, y, {"icpt": 1})
+assert coded["converged"] and plain["objective"] - 10 < coded["objective"] < plain["objective"], coded
+PY
+}
+
+@test "a model too large for Newton's method converges, or says why not" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+size = {"rows": 3000, "cols": 35, "classes": 31}
+least = h.fit(*h.make("plain", **size), {"icpt": 1, "tol": 1e-9})["objective"]
+for kind in ("timestamps", "wild units", "nearly dependent"):
+    x, y = h.make(kind, **size)
+    result = h.fit(np.c_[x, np.ones(len(x))], y, {})
+    assert result["converged"] and abs(result["objective"] / least - 1) < 1e-6, (kind, result)
+for kind, words in (("codes in all columns", "missing-value codes"),
+                    ("one code that fits its label", "feature 1 has values"),
+                    ("dummy of one class", "where feature 36 is not zero"), ("first class apart", "separable")):
+    result = h.fit(*h.make(kind, **size), {"icpt": 1})
+    assert not result["converged"] and words in result["warnings"], (kind, result)
+PY
+}
+
+@test "with too many features for any factor, nearly dependent ones are not called converged" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+from scipy import sparse
+random = np.random.default_rng(4)
+x = sparse.random(20000, 1100, 0.02, random_state=random, data_rvs=random.standard_normal, format="csc")
+hidden = random.normal(size=20000)
+y = (x @ random.normal(0, 0.2, 1100) + hidden + random.logistic(size=20000) > 0) * 1
+shared = random.normal(size=(20000, 1))
+apart, close = (h.fit(sparse.hstack([x, shared, shared + gap * hidden[:, None]]), y, {}, is_sparse=True)
+                for gap in (1, 1e-8))
+assert apart["converged"], apart
+if close["converged"]:
+    assert abs(close["objective"] / apart["objective"] - 1) < 1e-6, close
+else:
+    assert "too many coefficients" in close["warnings"], close
+PY
+}
+
+@test "Newton's method resumes on a GPU and in the least memory, within the plan" {
+    export MATFIT_GPU_MODULE=test/backend-stand-in.so
+    with_numpy <<<'import multilogreg_hard as h; h.write(*h.make("codes here and there", rows=400, cols=20), {"icpt": 2})'
+    matfit run job.yaml --quiet --device cpu --cpus 2
+    mv out whole
+    local before=$(($(report_field whole '.result | .iterations - .newton_iterations') + 2))
+    MATFIT_FAULT=stop:$before run matfit run job.yaml --device cpu --cpus 2
+    expect_status 75
+    MATFIT_FAULT=stop:1 run matfit run job.yaml --device gpu
+    expect_status 75
+    local least=$(($(report_field whole .plan.min_mem_bytes) / 1048576))
+    "$MATFIT_BUILD/test/peak_rss" peak matfit run job.yaml --device cpu --cpus 2 --mem ${least}M
+    expect_report out ".result.checkpoints.resumed_at == $before + 1 and $(cat peak) <= .plan.mem_bytes"
+    with_numpy <<'PY'
+import multilogreg_hard as h
+problem = h.Problem(*h.make("codes here and there", rows=400, cols=20), 2, 0)
+h.expect_minimum(problem, problem.least(), "resumed")
+PY
+}
