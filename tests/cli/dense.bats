@@ -45,6 +45,20 @@ on_stand_in_gpus() {
     cases kept
 }
 
+# bats test_tags=sanitized
+@test "scaling, caps and QR after LU stay in the plan, and resume" {
+    cases stages
+}
+
+@test "many right-hand sides are refined, and a solution out of range is refused" {
+    cases many_sides,range
+}
+
+# bats test_tags=sanitized
+@test "factors of version 2 keep what checking needs, and export in the user's units" {
+    cases kept_alone,export_scaled,version_2
+}
+
 @test "the NIST least-squares sets come within a digit of LAPACK" {
     needs_reference_data
     cases nist

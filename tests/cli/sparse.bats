@@ -56,7 +56,7 @@ cases() {
     cases cpu kept_factors kept_under_other_caps export
 }
 
-@test "factors of format version 1 still open" {
+@test "factors and a checkpoint of format version 1 still open" {
     cases cpu fixtures
 }
 

@@ -261,6 +261,101 @@ def case_kept():
         assert not np.tril(upper, -1).any()
 
 
+def wilkinson(order):
+    a = np.eye(order) - np.tril(np.ones((order, order)), -1)
+    a[:, -1] = 1 + random(order) / 2
+    return a
+
+
+def case_stages():
+    """A job that scales, caps or goes on by QR stays in its plan, and resumes in that stage."""
+    rows, heavy = random(900, 900), random(1500, 500)
+    rows[::7] *= 2.0**200
+    heavy[[3, 700]] *= 2.0**90
+    tall = random(150000, 8)
+    tall[90000] *= 2.0**90
+    for kind, a, precision, factorization, stop in [
+        ("lu", np.asfortranarray(rows), "double", "lu", 6),
+        ("lu", wilkinson(500), "double", "qr", 14),
+        ("lu", wilkinson(500), "mixed", "qr", 22),
+        ("qr", heavy, "double", "qr", 12),
+        ("qr", tall, "double", "qr", 12),
+    ]:
+        x = np.sign(random(a.shape[1]))
+        job = Job(DEVICE, kind, a, a @ x, precision=precision)
+        assert distance(job.run("least"), x) < 1e-9
+        assert job.result["factorization"] == factorization, job.result
+        assert job.report["measured"]["mem_peak_bytes"] <= job.report["plan"]["mem_bytes"]
+        job = Job(DEVICE, kind, a, a @ x, precision=precision)
+        job.run("least", status=75, env={"MATFIT_FAULT": f"stop:{stop}"})
+        state = (job.out / ".matfit/checkpoint/state").read_bytes()
+        assert (b'"qr"' if kind != factorization else b'"scales"') in state, (kind, a.shape)
+        assert distance(job.run("least host"), x) < 1e-9
+        assert "resuming" in job.said and "warning" not in job.said, job.said
+
+
+def case_range():
+    for precision, size in [("single", 1e60), ("single", 1e-60), ("double", 1e200)]:
+        a = random(40, 40) / (size if precision == "double" else 1)
+        job = Job(DEVICE, "lu", a, random(40) * size, precision=precision)
+        job.run(status=2)
+        assert "the solution is too" in job.said, job.said
+
+
+def case_many_sides():
+    """Their residuals go through gemm, until that is too coarse."""
+    u, v = (np.linalg.qr(random(400, 400))[0] for _ in range(2))
+    for precision, weakest, limit in [("single", -4, 3e-7), ("mixed", -3, 1e-9), ("double", -10, 1e-15)]:
+        # Short entries make the product exact.
+        a = np.round(u * np.logspace(0, weakest, 400) @ v * 2**40)
+        x = np.sign(random(400, 40))
+        job = Job(DEVICE, "lu", a, a @ x, precision=precision)
+        assert distance(job.run(), x) <= job.result["forward_error"] <= limit, job.result
+
+
+def case_kept_alone():
+    """Only a full, well-behaved matrix is kept without a copy, and its sketch checks each solve."""
+    full = random(1100, 1100)
+    for a, copied in [(full, False), (np.triu(full) + 40 * np.eye(1100), True)]:
+        first = Job(DEVICE, "lu", a, name="first")
+        first.run()
+        assert (first.out / "factors/matrix").exists() == copied
+        second = Job(DEVICE, "lu", None, np.eye(1100, 20), factors=first.out)
+        x = second.run()
+        assert distance(x, np.linalg.inv(a)[:, :20]) < 1e-9
+        assert second.result["checked_against"] in ("sketch", "matrix" if copied else None)
+
+
+def case_export_scaled():
+    units = 2.0 ** np.round(200 * random(70, 1))
+    for kind, a in [("lu", random(70, 70) * units * units.T), ("qr", random(70, 70) * units)]:
+        first = Job(DEVICE, kind, a)
+        first.run()
+        matfit("export", first.out)
+        files = {path.stem: np.load(path) for path in first.out.glob("*.npy")}
+        if kind == "lu":
+            assert (np.diag(files["L"]) == 1).all()
+            product, expected = files["L"] @ files["U"], a[files["P"]]
+            scale = (units * units.T)[files["P"]]
+        else:
+            product, expected, scale = files["Q"] @ files["R"], files["D"][:, None] * a, 1
+        assert distance(product / scale, expected / scale) < 1e-13
+
+
+def case_version_2():
+    folder = Path(__file__).parents[1] / "fixtures" / "factors-2"
+    for name, matrix in [("dense-lu", "square"), ("dense-qr", "tall"), ("sparse-qr", "tall")]:
+        a = np.load(folder / f"{matrix}.npy")
+        x = np.arange(1.0, a.shape[1] + 1)
+        answer = matfit("solve", folder / name, stdin=(a @ x).tobytes()).stdout
+        assert distance(np.frombuffer(answer), x) < 1e-15
+    # A kept sketch is of use only while its random rows stay the same.
+    fresh = Job(DEVICE, "lu", np.load(folder / "square.npy"))
+    fresh.run()
+    kept, made = (np.fromfile(at / "factors/summary") for at in (folder / "dense-lu", fresh.out))
+    assert distance(made, kept) < 1e-13
+
+
 # Correct digits that LAPACK's QR gets in memory.
 NIST = {"Filip": 8.5, "Longley": 10.9, "NoInt1": 14.7, "NoInt2": 15.0, "Norris": 12.6,
         "Wampler1": 9.8, "Wampler2": 13.2, "Wampler4": 7.6, "Wampler5": 5.6}  # fmt: skip

@@ -1,6 +1,7 @@
 """Usage: cases.py cpu|gpu CASE...
 Sparse LU and QR, checked with NumPy, in the current folder."""
 
+import json
 import os
 import shutil
 import sys
@@ -198,6 +199,10 @@ def fixtures():
         b = random(len(a))
         x = np.frombuffer(matfit("solve", folder / kind, stdin=b.tobytes()).stdout)
         assert backward_error(a, x, b) < 1e-15
+    shutil.copytree(folder / "stopped", "stopped")
+    said = matfit("run", shutil.copy(folder / "stopped.yaml", "."), *DEVICE).stderr
+    assert b"resuming" in said and b"starting over" not in said, said
+    assert json.loads(Path("stopped/report.json").read_text())["result"]["correct_digits"] == 15
 
 
 def resuming():
