@@ -272,7 +272,9 @@ def make(name, rows, cols, is_complex, sparse, precision, consistent):
         a, b = np.insert(a, places, a[i] / 2, 0), np.insert(b, places, b[i] * [[0], [1], [0]], 0)
         a[i + 2] /= 2
     units = (weights if d.wide else 2.0**d.col_exponents)[:, None]
-    return Problem(a, b, y if d.wide else y / units, doubt, condition, units, name.startswith("heavy"))
+    return Problem(
+        a, b, y if d.wide else y / units, doubt, condition, units, name.startswith("heavy")
+    )
 
 
 def load(path):

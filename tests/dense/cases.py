@@ -305,7 +305,11 @@ def case_range():
 def case_many_sides():
     """Their residuals go through gemm, until that is too coarse."""
     u, v = (np.linalg.qr(random(400, 400))[0] for _ in range(2))
-    for precision, weakest, limit in [("single", -4, 3e-7), ("mixed", -3, 1e-9), ("double", -10, 1e-15)]:
+    for precision, weakest, limit in [
+        ("single", -4, 3e-7),
+        ("mixed", -3, 1e-9),
+        ("double", -10, 1e-15),
+    ]:
         # Short entries make the product exact.
         a = np.round(u * np.logspace(0, weakest, 400) @ v * 2**40)
         x = np.sign(random(400, 40))

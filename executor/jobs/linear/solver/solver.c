@@ -169,7 +169,7 @@ int solver_start(struct solver *solver, struct factorization factors, struct run
     meter_phase("verify");
     if (solver->summary && solver->matrix)
         TRY(summary_complete(solver->summary, solver->matrix));
-    if (!solver->job->spec->factors)
+    if (solver->summary && !solver->job->spec->factors)
         TRY(solver_review(solver->summary, solver->scaling, factors.type, run->ranks));
     find_weights(solver);
     if (!solver->condition.rcond)

@@ -1,5 +1,5 @@
-/* A matrix cut into panels of columns. The cut depends on the matrix alone, never on the memory, so
- * stored panels suit any later run.
+/* A matrix cut into panels of columns. Their width depends on the matrix alone, never on the
+ * memory, so stored panels suit any later run.
  *
  * Below its rows a panel has a tail: for LU one row of pivots, for QR the squares T and R. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_METHODS_SHAPE_H

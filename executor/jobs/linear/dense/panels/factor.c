@@ -5,11 +5,11 @@
 #include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/feed.h"
 
-/* A held matrix goes slab by slab too: a checkpoint then loses little, and a card starts working
+/* A matrix in core goes slab by slab too: a checkpoint then loses little, and a card starts working
  * before the input has arrived. On a card each slab is twice as wide as the last, so that its
  * update outlasts the next panel's factorization. */
-enum { HELD_CPU_COLUMNS = 2048, HELD_GPU_FIRST_ROUNDS = 8 };
-/* Tensor cores outrun the input, so their slabs stay short. */
+enum { IN_CORE_CPU_COLUMNS = 2048, IN_CORE_GPU_FIRST_ROUNDS = 8 };
+/* Tensor cores work faster than the input arrives, so wider slabs would only start later. */
 enum { TENSOR_COLUMNS = 16384 };
 
 struct slab {
@@ -29,9 +29,9 @@ int64_t factor_slab_end(const struct dense_shape *shape, const struct placement 
     else if (placement->tensor)
         length = TENSOR_COLUMNS / shape->width;
     else if (placement->gpus)
-        length = max64(HELD_GPU_FIRST_ROUNDS * devices, round);
+        length = max64(IN_CORE_GPU_FIRST_ROUNDS * devices, round);
     else
-        length = max64(HELD_CPU_COLUMNS, 128 * placement->cpus) / shape->width;
+        length = max64(IN_CORE_CPU_COLUMNS, 128 * placement->cpus) / shape->width;
     return min64((round + length) * placement->nodes, shape->panels);
 }
 

@@ -55,7 +55,8 @@ int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct pl
                  int devices, struct delivery *delivery)
 {
     int64_t slot = panels->shared++ % RING;
-    /* Stay a ring ahead of the card and no more, so that progress and stopping are true. */
+    /* Queue at most a ring of panels ahead of the card, so that the progress shown is the card's,
+     * and a stop does not wait for a long queue. */
     struct device *first = panels->devices[0].device;
     TRY(first->ops->wait(first, panels->devices[0].ring_used[slot]));
     if (panels->placement.nodes > 1)

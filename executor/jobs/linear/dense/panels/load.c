@@ -13,7 +13,7 @@ static enum element input_type(const struct panels *panels)
     return panels->placement.tensor ? REAL64 : panels->shape.type;
 }
 
-static bool is_held(const struct loader *loader)
+static bool is_in_core(const struct loader *loader)
 {
     return loader->panels->stays_from == 0;
 }
@@ -21,7 +21,7 @@ static bool is_held(const struct loader *loader)
 /* Whether ingest puts the whole input in the windows. A card takes it faster as it works. */
 static bool fills_windows(const struct loader *loader)
 {
-    return is_held(loader) && (!loader->panels->placement.gpus || !loader->in_order);
+    return is_in_core(loader) && (!loader->panels->placement.gpus || !loader->in_order);
 }
 
 /* Tiles are large enough to write quickly, and a band of them fits in the ring. */
@@ -36,7 +36,7 @@ static void count_scratch(const struct loader *loader, struct arena *arena)
 {
     const struct panels *panels = loader->panels;
     int64_t end = panels->placement.durable ? 0 : panels->stays_from;
-    if (!loader->in_order && !is_held(loader))
+    if (!loader->in_order && !is_in_core(loader))
         end = panels->rounds;
     if (end > panels->placement.resident)
         arena_note(arena, IN_SCRATCH, "panels on disk",
@@ -182,7 +182,7 @@ static int ingest_rows(struct loader *loader, int64_t first)
 int loader_ingest(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
-    bool spills = !is_held(loader) && panels->placement.resident < panels->rounds;
+    bool spills = !is_in_core(loader) && panels->placement.resident < panels->rounds;
     if (spills) {
         char path[PATH_MAX];
         TRY(path_join(path, panels->run->scratch_dir, "panels"));

@@ -13,7 +13,7 @@ int placement_devices(const struct placement *placement)
     return placement->gpus ? placement->gpus : 1;
 }
 
-bool placement_is_held(const struct dense_shape *shape, const struct placement *placement)
+bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement)
 {
     return placement->slots * placement_devices(placement) >= placement_rounds(shape, placement);
 }
@@ -31,9 +31,9 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
     const struct placement *placement = &panels->placement;
     struct device_state *state = &panels->devices[index];
     int place = IN_DEVICE + index;
-    bool held = placement_is_held(shape, placement);
-    state->window = keep_panels(shape, arena, place, held ? "matrix" : "slab", placement->slots);
-    if (!held || panels->device_count > 1 || placement->nodes > 1)
+    bool in_core = placement_is_in_core(shape, placement);
+    state->window = keep_panels(shape, arena, place, in_core ? "matrix" : "slab", placement->slots);
+    if (!in_core || panels->device_count > 1 || placement->nodes > 1)
         state->ring = arena_keep_view(arena, place, "panels in passing", shape->type, shape->height,
                                       RING * shape->width);
     int64_t widest = max64(placement->finished ? 0 : state->window.cols, placement->rhs);

@@ -4,7 +4,7 @@
  * CPU. Each device has a window of slots, and a slab is the panels that fill the windows once.
  * Slabs are aligned to the matrix's end, and the last one stays in the windows. A finished panel of
  * an earlier slab goes to host memory while that lasts, and then to disk. With slots for all panels
- * the matrix is "held", and nothing moves. */
+ * the matrix is in core, and nothing moves. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 
@@ -68,7 +68,7 @@ struct place {
 
 int64_t placement_rounds(const struct dense_shape *shape, const struct placement *placement);
 int placement_devices(const struct placement *placement);
-bool placement_is_held(const struct dense_shape *shape, const struct placement *placement);
+bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement);
 
 /* Takes the buffers that last as long as the factors. */
 void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,

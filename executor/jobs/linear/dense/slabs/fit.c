@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* With the factors in memory, wider blocks of right-hand sides gain nothing. */
-enum { FEW_RHS = 32, HELD_RHS = 512, STREAMED_RHS = 8192 };
+enum { FEW_RHS = 32, IN_CORE_RHS = 512, STREAMED_RHS = 8192 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
@@ -18,28 +18,28 @@ static uint64_t peak_of(const struct job *job, const struct fit *fit, enum space
     return arena.peak[space];
 }
 
-static int64_t held_slots(const struct job *job, const struct fit *fit)
+static int64_t in_core_slots(const struct job *job, const struct fit *fit)
 {
     struct placement placement = slabs_placement(job, fit);
     return divide_up(placement_rounds(&model_of(job)->shape, &placement),
                      placement_devices(&placement));
 }
 
-/* A slab of one needs a ring beside it, so a few panels are leaner held. */
+/* A slab of one panel needs the ring beside it, so a matrix of a few panels takes less in core. */
 static int64_t leanest_slots(const struct job *job, const struct fit *fit)
 {
-    int64_t held = held_slots(job, fit), least = job->spec->factors ? 0 : 1;
-    return held <= least + (fit->gpus > 1 || fit->nodes > 1 ? 0 : RING) ? held : least;
+    int64_t in_core = in_core_slots(job, fit), least = job->spec->factors ? 0 : 1;
+    return in_core <= least + (fit->gpus > 1 || fit->nodes > 1 ? 0 : RING) ? in_core : least;
 }
 
 static void fill_memory(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     int64_t *slots = &slabs_choices(fit)->slots;
-    int64_t held = *slots = held_slots(job, fit);
+    int64_t in_core = *slots = in_core_slots(job, fit);
     int64_t least = leanest_slots(job, fit);
-    if (least == held || job_fits(job, fit, budget))
+    if (least == in_core || job_fits(job, fit, budget))
         return;
-    job_grow_choice(job, fit, budget, slots, least, held - 1);
+    job_grow_choice(job, fit, budget, slots, least, in_core - 1);
     if (!fit->gpus)
         return;
     struct dense_shape shape = model_of(job)->shape;
@@ -60,7 +60,7 @@ static bool suits_tensor_cores(const struct job *job, const struct fit *fit)
            rhs_count(job) <= 1 + job->cols / 8192;
 }
 
-/* Only from what the factors leave over. */
+/* A copy of the input gets only the memory that the factors leave. */
 static void choose_input_copy(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     struct slabs_choices *choices = slabs_choices(fit);
@@ -73,12 +73,12 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     int64_t rhs = rhs_count(job);
     struct slabs_choices *choices = slabs_choices(fit);
     choices->resident = choices->input_copy = 0;
-    choices->slots = held_slots(job, fit);
+    choices->slots = in_core_slots(job, fit);
     choices->rhs = rhs;
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
     if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, FEW_RHS),
-                         min64(rhs, HELD_RHS))) {
+                         min64(rhs, IN_CORE_RHS))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
         choices->slots = leanest_slots(job, fit);
         choices->rhs = 1;
@@ -113,16 +113,16 @@ static void describe(const struct job *job, struct fit *fit)
                                 ? " in single, refined from a copy in double"
                             : model_of(job)->mixed ? " in single, refined"
                                                    : "";
-    bool held = placement_is_held(&shape, &placement);
+    bool in_core = placement_is_in_core(&shape, &placement);
     fit->chunks = placement.finished ? divide_up(rhs_count(job), placement.rhs)
-                  : held             ? 1
+                  : in_core          ? 1
                                      : factor_slab_count(&shape, &placement);
     fit->flops = placement.finished ? 0 : shape_flops(&shape, shape.cols);
     if (placement.finished)
         snprintf(fit->method, sizeof fit->method,
                  "kept %s factors %s, %jd right-hand sides at a time", name,
-                 held ? "in memory" : "streamed", (intmax_t)placement.rhs);
-    else if (held)
+                 in_core ? "in memory" : "streamed", (intmax_t)placement.rhs);
+    else if (in_core)
         snprintf(fit->method, sizeof fit->method, "%s%s, the whole matrix %s", name, precision,
                  fit->gpus ? "in GPU memory" : "in memory");
     else

@@ -17,7 +17,7 @@
 /* A chunk of a column-major file is one read for each column. */
 #define COLUMN_READ_BYTES (256 * KIB)
 #define SEEK_BYTES (64 * KIB)
-/* From this width on, the library's own threads serve as well as a triangle for each core. */
+/* From this width on, one triangle on OpenBLAS's threads is as fast as one for each core. */
 enum { THREADED_WIDTH = 1024 };
 enum { FEWEST_TILE_ROWS = 128 };
 
@@ -61,7 +61,7 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     struct tsqr_choices *choices = tsqr_choices(fit);
     int64_t width = job->cols + rhs_count(job);
     int64_t size = (int64_t)element_size(job->type), rows = job->rows / fit->nodes;
-    /* Triangles merge through a chunk, so it is at least as tsqr as they are. */
+    /* Triangles merge through a chunk, so it is at least as tall as they are. */
     int64_t least = round_up(max64(width, CHUNK_BYTES / 4 / (width * size)), 32);
     int64_t most = max64(CHUNK_BYTES / (width * size), 4 * width);
     if (seeks(job))

@@ -130,7 +130,7 @@ static int lay_and_run(const struct job *job, const struct fit *fit, int *level,
         .job = job, fit, run, job->cols + rhs_count(job), tsqr_choices(fit)->chunk_rows};
     int status = scale(&tsqr, *level, arena);
     if (status)
-        return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
+        return status;
     arena_phase(arena, "factor");
     tsqr.sketch = arena_keep_view(arena, IN_HOST, "sketch", double_of(job->type), FIT_SKETCH_ROWS,
                                   tsqr.width);
@@ -161,7 +161,8 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
 
 static int run_tsqr(const struct job *job, const struct fit *fit, int *level, struct run *run)
 {
-    return lay_and_run(job, fit, level, run, run->arena);
+    int status = lay_and_run(job, fit, level, run, run->arena);
+    return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
 }
 
 /* A small problem is factored whole, which is a little more accurate. */

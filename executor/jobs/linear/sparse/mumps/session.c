@@ -65,7 +65,7 @@ int lu_send_matrix(struct child *child, const struct lu_command *command,
     return STATUS_OK;
 }
 
-/* The rhs, MUMPS's copy of them and its work on them, and its maps of the rows. */
+/* The right-hand sides, MUMPS's copy of them and its work on them, and its maps of the rows. */
 uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block)
 {
     uint64_t rows = 3 * analysis->rows + 6 * analysis->front_rows;

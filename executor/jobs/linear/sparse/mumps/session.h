@@ -41,7 +41,7 @@ int lu_send_matrix(struct child *child, const struct lu_command *command,
                    const struct analysis_request *request, const struct system *system,
                    const int32_t *column_places);
 
-/* The heap that MUMPS predicts for a setting, with room to solve `block` rhs at a time. */
+/* The heap that MUMPS predicts for a setting, with room to solve `block` columns at a time. */
 uint64_t lu_heap_bytes(const struct analysis *analysis, enum lu_setting setting, int64_t block);
 uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block);
 

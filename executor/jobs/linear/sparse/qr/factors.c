@@ -32,18 +32,18 @@ void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
     if (has_reflectors)
         factors->h = paged_take(arena, on_disk ? "window on the reflectors" : "reflectors", on_disk,
                                 qr_h_bytes(analysis), sizes->panel_entries * size, true);
-    factors->by_rows =
-        arena_keep_view(arena, IN_HOST, "reflected sides", factors->type, sizes->rows, block);
+    factors->by_rows = arena_keep_view(arena, IN_HOST, "reflected right-hand sides", factors->type,
+                                       sizes->rows, block);
 }
 
 void qr_take_solving(struct qr_factors *factors, struct arena *arena)
 {
     const struct qr_sizes *sizes = &factors->analysis->qr;
     int64_t block = factors->by_rows.cols, longest = max64(sizes->room.rows, sizes->room.cols);
-    struct view both = arena_take_view(arena, IN_HOST, "a front's share of the sides",
-                                       factors->type, block, longest + 2 * WIDEST_PANEL);
+    struct view both = arena_take_view(arena, IN_HOST, "a front's right-hand sides", factors->type,
+                                       block, longest + 2 * WIDEST_PANEL);
     factors->by_cols =
-        arena_take_view(arena, IN_HOST, "sides under R", factors->type, sizes->cols, block);
+        arena_take_view(arena, IN_HOST, "solutions by place", factors->type, sizes->cols, block);
     factors->gathered = both.data;
     factors->work = both.data ? view_at(both, 0, longest) : NULL;
 }

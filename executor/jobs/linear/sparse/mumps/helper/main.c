@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { SIDE_BUFFER_ROWS = 200000, SIDE_BUFFER_COLS = 10 };
+enum { RHS_BUFFER_ROWS = 200000, RHS_BUFFER_COLS = 10 };
 
 static struct triplets matrix;
 
@@ -57,9 +57,9 @@ static void solve(const struct lu_command *command)
     mumps_set_rhs(view_of(rhs, matrix.shape.type, matrix.shape.rows, command->count));
     mumps_control(CONTROL_UNTRANSPOSED, command->op == PLAIN);
     mumps_control(CONTROL_NULL_VECTOR, command->verb == LU_NULL_VECTOR);
-    /* MUMPS copies the rhs through a buffer of this size, however short they are. */
-    int64_t buffer = SIDE_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, SIDE_BUFFER_COLS) *
-                                                               element_size(matrix.shape.type));
+    /* MUMPS copies the right-hand sides through a buffer of this size, however short they are. */
+    int64_t buffer = RHS_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, RHS_BUFFER_COLS) *
+                                                              element_size(matrix.shape.type));
     heap_excuse(buffer);
     int error = mumps_run(MUMPS_SOLVE);
     heap_excuse(-buffer);
