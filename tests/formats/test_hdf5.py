@@ -93,6 +93,18 @@ class Hdf5(FormatTest):
         write("deep/3.h5", matrix[3:])
         self.assert_same(self.read("deep/whole.h5"), matrix)
 
+    def test_a_resume_sees_a_change_in_a_linked_file(self):
+        with h5py.File("m.h5", "w") as file, h5py.File("other.h5", "w") as other:
+            other["X"] = self.random.normal(size=(900, 4))
+            file["X"] = h5py.ExternalLink("other.h5", "X")
+        np.save("y.npy", self.random.integers(0, 3, 900))
+        spec = self.spec("multilogreg", {"X": {"path": "m.h5", "dataset": "X"}, "Y": "y.npy"})
+        self.assertEqual(self.attempt("run", spec, fault="stop:1").returncode, 75)
+        self.assertIn("resuming", self.attempt("run", spec, fault="stop:1").stderr)
+        with h5py.File("other.h5", "r+") as other:
+            other["X"][5] = 1
+        self.assertIn("an input has changed", self.attempt("run", spec).stderr)
+
     def test_labels_as_strings(self):
         for dtype in "S2", "S40", h5py.string_dtype():
             with h5py.File("y.h5", "w") as file:

@@ -39,20 +39,27 @@ static void report_condition(const struct job *job, struct condition condition, 
                         json_integer(condition.weakest + 1));
 }
 
+/* A column goes by the number and name that its file gives it. */
+static struct column_text weakest_text(const struct job *job, struct condition condition)
+{
+    return source_column_text(job->rows < job->cols ? NULL : job->inputs->matrix.source,
+                              condition.weakest);
+}
+
 int verdict_singular(const struct job *job, struct condition condition, json_t *result)
 {
     const char *line = job->rows < job->cols ? "row" : "column";
     const char *fault = job->spec->job == JOB_LU ? "singular" : "rank deficient";
     const char *remedy = element_is_double(job->type) ? "" : "; try precision: double";
-    intmax_t number = condition.weakest + 1;
+    struct column_text which = weakest_text(job, condition);
     report_condition(job, condition, result);
     if (condition.rcond == 0)
-        return fail(STATUS_NUMERIC, "%s is %s: %s %jd is zero or a combination of other %ss%s",
-                    job_matrix_name(job), fault, line, number, line, remedy);
+        return fail(STATUS_NUMERIC, "%s is %s: %s %s is zero or a combination of other %ss%s",
+                    job_matrix_name(job), fault, line, which.text, line, remedy);
     return fail(STATUS_NUMERIC,
-                "%s is %s to working precision (scaled reciprocal condition %.1e): %s %jd is "
+                "%s is %s to working precision (scaled reciprocal condition %.1e): %s %s is "
                 "the weakest, nearly a combination of other %ss%s",
-                job_matrix_name(job), fault, condition.rcond, line, number, line, remedy);
+                job_matrix_name(job), fault, condition.rcond, line, which.text, line, remedy);
 }
 
 static bool is_mixed(const struct solver *solver)
@@ -169,10 +176,10 @@ void verdict_report(const struct solver *solver)
 
     if (condition.rcond < sqrt(epsilon_of(solver)))
         job_warning(
-            "%s is ill-conditioned (scaled reciprocal condition %.1e; %s %jd is the "
+            "%s is ill-conditioned (scaled reciprocal condition %.1e; %s %s is the "
             "weakest): if its entries are rounded, only %d digits of the solution may count",
             job_matrix_name(job), condition.rcond, is_wide(solver) ? "row" : "column",
-            (intmax_t)condition.weakest + 1, digits_of(epsilon_of(solver) / condition.rcond));
+            weakest_text(job, condition).text, digits_of(epsilon_of(solver) / condition.rcond));
     if (job->inputs->target.present)
         verdict_warn(solver);
 }

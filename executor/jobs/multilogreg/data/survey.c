@@ -195,8 +195,9 @@ int survey_run(struct survey *survey)
         double mean = survey->means[col];
         double greatest = shape->type == REAL64 ? 1e90 : 1e30;
         if (!(survey->squares[col] + mean * mean < greatest * greatest))
-            return fail(STATUS_NUMERIC, "%s: column %jd is too large for %s precision; rescale it",
-                        survey->rows->reader.matrix->name, (intmax_t)col + 1,
+            return fail(STATUS_NUMERIC, "%s: column %s is too large for %s precision; rescale it",
+                        survey->rows->reader.matrix->name,
+                        source_column_text(survey->rows->reader.matrix, col).text,
                         shape->type == REAL64 ? "double" : "single");
     }
     for (int64_t i = 0; survey->products && i < features; i++)
