@@ -15,9 +15,15 @@ static int64_t width_of(const struct shape *shape, const struct spec_params *par
     return shape->features + (params->icpt > 0);
 }
 
-bool hessian_is_whole(const struct shape *shape, const struct spec_params *params)
+bool hessian_is_small(const struct shape *shape, const struct spec_params *params)
 {
     return width_of(shape, params) * (shape->classes - 1) <= HESSIAN_MOST_ORDER + 1;
+}
+
+bool hessian_is_whole(const struct shape *shape, const struct spec_params *params)
+{
+    return hessian_is_small(shape, params) &&
+           (params->reg == 0 || params->moi > ITERATIONS_BEFORE_NEWTON);
 }
 
 int64_t hessian_order(const struct shape *shape, const struct spec_params *params)

@@ -9,6 +9,9 @@
 
 enum { HESSIAN_MOST_ORDER = 1024 };
 
+/* The iterations that L-BFGS or TRON gets before slow progress hands over to Newton's method. */
+enum { ITERATIONS_BEFORE_NEWTON = 30 };
+
 /* The two kinds that only serve to find a rank scale each row to a largest entry of 1, so that
  * huge rows do not hide the others. */
 enum hessian_kind {
@@ -33,9 +36,11 @@ struct hessian {
     bool dependent[HESSIAN_MOST_ORDER + 1];
 };
 
-/* The order of the largest factor that training uses: the Hessian's if that is small enough, else
- * that of X^T X if that is, else 0. */
+/* The order of the largest factor that training uses: the Hessian's if that is used whole, else
+ * that of X^T X if that is small enough, else 0. */
 int64_t hessian_order(const struct shape *shape, const struct spec_params *params);
+bool hessian_is_small(const struct shape *shape, const struct spec_params *params);
+/* A penalised run with a `moi` too small for that handover takes no memory for the Hessian. */
 bool hessian_is_whole(const struct shape *shape, const struct spec_params *params);
 
 void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena);

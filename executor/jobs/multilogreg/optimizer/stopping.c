@@ -25,9 +25,7 @@
 /* How far a measured decrement may exceed `tol` when the solver's own estimate is within it. */
 #define MOST_UNDERESTIMATE 30
 
-/* L-BFGS and TRON get this many iterations, and more while they are on course to end within
- * ON_COURSE of `moi`. */
-enum { LEAST_ITERATIONS = 30 };
+/* L-BFGS or TRON goes on while it is on course to end within this share of `moi`. */
 #define ON_COURSE 0.6
 
 /* Twice the drop so far stands for the squared decrement at B = 0. */
@@ -231,7 +229,7 @@ static bool is_off_course(const struct optimizer *solver)
     const struct spec_params *params = solver->objective->params;
     double iteration = (double)solver->progress.iteration;
     double share = log(solver->relative_decrement) / log(fmax(params->tol, DBL_EPSILON));
-    return iteration >= LEAST_ITERATIONS &&
+    return iteration >= ITERATIONS_BEFORE_NEWTON &&
            iteration > ON_COURSE * (double)params->moi * fmin(1, share);
 }
 

@@ -57,10 +57,14 @@ static void warn_of_early_end(const struct optimizer *solver)
     else
         snprintf(state, sizeof state, "the gradient is small, but the minimum may still be far");
     /* A small `moi` needs no other explanation. */
-    if (!solver->newton.weights && (solver->outcome == OUTCOME_STALLED || params->moi >= 100 ||
-                                    solver->inspection.outlying_factor > MOST_OUTLYING_FACTOR ||
-                                    solver->relative_decrement <= params->tol))
+    if (!hessian_is_small(&solver->objective->shape, params) &&
+        (solver->outcome == OUTCOME_STALLED || params->moi >= 100 ||
+         solver->inspection.outlying_factor > MOST_OUTLYING_FACTOR ||
+         solver->relative_decrement <= params->tol))
         explain_large(solver, advice);
+    else if (solver->outcome == OUTCOME_STALLED && !solver->newton.weights)
+        snprintf(advice, sizeof advice, ". Set moi above %d, so that Newton's method can take over",
+                 ITERATIONS_BEFORE_NEWTON);
     else if (solver->outcome == OUTCOME_STALLED)
         snprintf(advice, sizeof advice,
                  ". Look for features with huge values, or set a larger reg");
