@@ -29,3 +29,6 @@ $(BUILD)/obj/%.o: %.cu
 	@mkdir -p $(@D)
 	$(NVCC) -Iexecutor -std=c++17 -O3 -lineinfo $(CUDA_ARCHS) $(if $(WERROR),-Werror all-warnings) \
 		-Xcompiler -fPIC,-Wall,-Wextra -MMD -MP -c -o $@ $<
+
+# Every entry of a dense matrix passes through these sums.
+$(call objects,executor/jobs/linear/matrix/summary.c): FILE_CFLAGS = -ffp-contract=fast

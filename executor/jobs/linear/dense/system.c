@@ -107,8 +107,7 @@ static int find_residuals(void *context, int64_t count, struct view *residuals)
     return apply(system, PART_LOWER, ADJOINT, count);
 }
 
-/* Between its two factors a solve rounds each entry: by its own size after L, and by the largest
- * after Q. The upper factor then magnifies that. */
+/* Between its two factors a solve rounds each entry, and the upper factor magnifies that. */
 static int rounding_noise(void *context, struct view b, struct view noise)
 {
     const struct dense_system *system = context;
@@ -120,12 +119,12 @@ static int rounding_noise(void *context, struct view b, struct view noise)
     copy_columns(system, top_of(system, b), b);
     TRY(apply(system, PART_LOWER, PLAIN, b.cols));
     for (int64_t col = 0; col < b.cols; col++) {
-        double least = shape->method->is_unitary ? column_max(b, col, UNWEIGHTED) : 0;
+
         column_randomize(noise, col, 5);
         for (int64_t row = 0; row < noise.rows; row++)
             view_set(between, row, col,
                      element_epsilon(shape->type) * view_get(noise, row, col) *
-                         fmax(least, cabs(view_get(between, row, col))));
+                         cabs(view_get(between, row, col)));
     }
     TRY(apply(system, PART_UPPER, PLAIN, b.cols));
     copy_columns(system, noise, between);

@@ -7,6 +7,8 @@
 
 #include <string.h>
 
+enum { MOST_SWEEPS = 8 };
+
 struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
                           const struct view *lent, struct arena *arena)
 {
@@ -86,10 +88,22 @@ int scaler_normalize(struct scaler *scaler)
     return run_sweep(scaler, scaling->rows < scaling->cols, true, &(struct outcome){0});
 }
 
-static int sweep_both(struct scaler *scaler, int count, struct outcome *outcome)
+static int sweep_both(struct scaler *scaler, struct outcome *outcome)
 {
-    for (int sweep = 0; sweep < 2 * count; sweep++)
-        TRY(run_sweep(scaler, sweep % 2 == 0, false, outcome));
+    TRY(run_sweep(scaler, true, false, outcome));
+    return run_sweep(scaler, false, false, outcome);
+}
+
+/* Until a sweep gains under a bit for each eight lines. */
+static int sweep_on(struct scaler *scaler, struct outcome *outcome)
+{
+    double before = -INFINITY;
+    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+        TRY(sweep_both(scaler, outcome));
+        if (outcome->potential < before + (double)scaler->matrix->scaling->rows / 8)
+            break;
+        before = outcome->potential;
+    }
     return STATUS_OK;
 }
 
@@ -100,10 +114,10 @@ static int equilibrate_square(struct scaler *scaler)
     struct scaling *scaling = scaler->matrix->scaling;
     int64_t order = scaling->rows;
     struct outcome first, swept, fitted;
-    TRY(sweep_both(scaler, 1, &first));
+    TRY(sweep_both(scaler, &first));
     if (first.spread <= BALANCED_SPREAD)
         return STATUS_OK;
-    TRY(sweep_both(scaler, 2, &swept));
+    TRY(sweep_on(scaler, &swept));
     bool is_full = first.entries > 0.9 * (double)order * (double)order && isfinite(first.spread);
     if (!scaler->logarithms || is_full || first.spread <= cbrt(1 / element_epsilon(scaler->type)))
         return STATUS_OK;
@@ -111,7 +125,7 @@ static int equilibrate_square(struct scaler *scaler)
     for (int64_t line = 0; line < 2 * order; line++)
         saved[line] = (float)ilogb(scaling->row_scales[line]);
     TRY(scaler_fit_logarithms(scaler));
-    TRY(sweep_both(scaler, 2, &fitted));
+    TRY(sweep_on(scaler, &fitted));
     for (int64_t line = 0; line < 2 * order && !(fitted.potential > swept.potential); line++)
         scaling->row_scales[line] = ldexp(1, (int)saved[line]);
     scaling->version++;
@@ -127,7 +141,7 @@ int scaler_run(struct scaler *scaler, int level)
         return STATUS_OK;
     if (scaling->rows == scaling->cols)
         return equilibrate_square(scaler);
-    if (level >= SCALING_TRIAL)
+    if (level >= SCALING_TRY_FEW)
         TRY(scaler_cap(scaler, level));
     return scaler_normalize(scaler);
 }

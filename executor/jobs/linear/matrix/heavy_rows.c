@@ -116,7 +116,7 @@ static int light_class(const struct capping *capping, int level)
     double ranks[] = {(double)capping->side, fmax((double)capping->side, total / 2), total};
     int light = CLASSES - 1;
     while (light && (above += capping->counts[light]) <
-                        fmin(ranks[max64(level - SCALING_CAP_FEW, 0)], total))
+                        fmin(ranks[(level - SCALING_TRY_FEW) % COUNT_OF(ranks)], total))
         light--;
     for (int class = 0; class <= light; class ++)
         mass += ldexp(capping->counts[class], 2 * (class - light));

@@ -7,12 +7,14 @@
 
 #include <jansson.h>
 
-/* Checkpoints store these. The last four cap the heavy lines of a rectangular matrix. */
+/* Checkpoints store these. The last six cap the heavy lines of a rectangular matrix. */
 enum scaling_level {
     SCALING_NONE,
     SCALING_EQUILIBRATED,
     SCALING_SETTLED, /* the same, after a trial of caps did worse */
-    SCALING_TRIAL,   /* as the next, for a matrix that has a solution without */
+    SCALING_TRY_FEW, /* as the next three, for a matrix that has a solution without */
+    SCALING_TRY_HALF,
+    SCALING_TRY_ALL,
     SCALING_CAP_FEW,
     SCALING_CAP_HALF,
     SCALING_CAP_ALL,

@@ -9,6 +9,7 @@
 
 #include <complex.h>
 #include <pthread.h>
+#include <string.h>
 
 /* W is one table of PERIOD columns, repeated, with a random factor for each row of each repeat.
  * Kept factors hold a sketch, so W must never change. */
@@ -17,7 +18,9 @@ enum { PERIOD = 256 };
 enum { PATCH_ROWS = 4 * PERIOD, PATCH_COLS = 128, STRIP_COLS = 16 };
 
 static double table[SKETCH_ROWS][PERIOD];
-static pthread_mutex_t adding = PTHREAD_MUTEX_INITIALIZER;
+/* Patches lie on a grid. Each lock guards some of its rows and columns. */
+enum { LOCKS = 61 };
+static pthread_mutex_t locks[LOCKS];
 
 /* With a mean square of 1. */
 static double random_weight(uint64_t key, uint64_t index)
@@ -52,15 +55,18 @@ void summary_take(struct summary *summary, enum element type, int64_t rows, int6
         summary->row_squares = summary->row_sums + rows;
         summary->diagonal = summary->row_squares + rows;
     }
+    for (int at = 0; at < LOCKS; at++)
+        pthread_mutex_init(&locks[at], NULL);
     for (int at = 0; at < SKETCH_ROWS * PERIOD; at++)
         table[at / PERIOD][at % PERIOD] = random_weight(3, at);
 }
 
 struct patch {
-    int64_t row, col, rows, cols; /* within A */
+    int64_t row, col, rows, cols; /* within A, and within one cell of the grid */
     double row_sums[PATCH_ROWS], row_squares[PATCH_ROWS];
     double col_sums[PATCH_COLS], col_squares[PATCH_COLS];
-    double sketch[2][PATCH_COLS][SKETCH_ROWS]; /* real and imaginary */
+    double sketch[PATCH_COLS * SKETCH_ROWS * 2]; /* as in the summary */
+    int64_t parts;
 };
 
 /* A real strip at (row, col) of the patch, within one repeat of the table. */
@@ -85,7 +91,8 @@ VECTORIZED static void add_strip(struct patch *patch, int part, int64_t row, int
         }
         const double found[SKETCH_ROWS] = {s0, s1, s2, s3, s4, s5, s6, s7};
         for (int k = 0; k < SKETCH_ROWS; k++)
-            patch->sketch[part][col + line][k] += times[k] * found[k];
+            patch->sketch[((col + line) * SKETCH_ROWS + k) * patch->parts + part] +=
+                times[k] * found[k];
         patch->col_sums[col + line] += sum;
         patch->col_squares[col + line] += square;
     }
@@ -133,49 +140,97 @@ static void sum_patch(struct patch *patch, bool adjoint, struct view values)
         }
 }
 
-static void merge_patch(struct summary *summary, const struct patch *patch, bool adjoint,
-                        struct view values)
+VECTORIZED static void add_run(double *sums, const double *values, int64_t count)
 {
-    bool wide = summary->rows < summary->cols;
-    int64_t first = wide ? patch->row : patch->col, parts = parts_of(summary->sketch);
-    pthread_mutex_lock(&adding);
-    for (int64_t i = 0; i < (wide ? patch->rows : patch->cols); i++) {
-        summary->units[first + i] += (wide ? patch->row_squares : patch->col_squares)[i];
-        summary->per_unit[first + i] += (wide ? patch->row_sums : patch->col_sums)[i];
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        sums[i] += values[i];
+}
+
+static pthread_mutex_t *lock_for(int64_t cell)
+{
+    pthread_mutex_lock(&locks[cell % LOCKS]);
+    return &locks[cell % LOCKS];
+}
+
+static void merge_rows(struct summary *summary, struct patch *patch, bool adjoint,
+                       struct view values)
+{
+    int64_t first = max64(patch->row, patch->col),
+            end = min64(patch->row + patch->rows, patch->col + patch->cols);
+    pthread_mutex_t *lock = lock_for(patch->row / PATCH_ROWS);
+    if (summary->rows < summary->cols) {
+        add_run(summary->units + patch->row, patch->row_squares, patch->rows);
+        add_run(summary->per_unit + patch->row, patch->row_sums, patch->rows);
     }
-    for (int64_t i = 0; summary->row_sums && i < patch->rows; i++) {
-        int64_t col = patch->row + i - patch->col;
-        double complex value = col >= 0 && col < patch->cols
-                                   ? view_get(block_of(values, adjoint, i, col, 1, 1), 0, 0)
-                                   : 0;
-        double size = fabs(creal(value)) + fabs(cimag(value)), square = creal(value * conj(value));
+    for (int64_t at = first; summary->row_sums && at < end; at++) {
+        int64_t i = at - patch->row;
+        double complex value = view_get(block_of(values, adjoint, i, at - patch->col, 1, 1), 0, 0);
+        double size = summary->diagonal[at] = fabs(creal(value)) + fabs(cimag(value));
         /* The margins cover what cancels. */
-        summary->row_sums[patch->row + i] += larger(0, patch->row_sums[i] - size * (1 + 1e-12));
-        summary->row_squares[patch->row + i] += patch->row_squares[i] - square * (1 - 1e-12);
-        summary->diagonal[patch->row + i] += size;
+        patch->row_sums[i] = larger(0, patch->row_sums[i] - size * (1 + 1e-12));
+        patch->row_squares[i] -= pow(cabs(value), 2) * (1 - 1e-12);
     }
-    for (int64_t col = 0; summary->sketch.data && col < patch->cols; col++)
-        for (int64_t at = 0; at < SKETCH_ROWS * parts; at++)
-            column_of(summary->sketch, patch->col + col)[at] +=
-                patch->sketch[at % parts][col][at / parts];
-    summary->facts[SUMMARY_ENTRIES] += (double)(patch->rows * patch->cols);
-    pthread_mutex_unlock(&adding);
+    if (summary->row_sums) {
+        add_run(summary->row_sums + patch->row, patch->row_sums, patch->rows);
+        add_run(summary->row_squares + patch->row, patch->row_squares, patch->rows);
+    }
+    pthread_mutex_unlock(lock);
+}
+
+static void merge_columns(struct summary *summary, const struct patch *patch)
+{
+    pthread_mutex_t *lock = lock_for(patch->col / PATCH_COLS);
+    if (summary->rows >= summary->cols) {
+        add_run(summary->units + patch->col, patch->col_squares, patch->cols);
+        add_run(summary->per_unit + patch->col, patch->col_sums, patch->cols);
+    }
+    if (summary->sketch.data)
+        add_run(column_of(summary->sketch, patch->col), patch->sketch,
+                patch->cols * SKETCH_ROWS * patch->parts);
+    pthread_mutex_unlock(lock);
+}
+
+/* Clears only as much as the patch uses. */
+static void start_patch(struct patch *patch, struct share rows, struct share cols, int64_t parts)
+{
+    patch->row = rows.first, patch->rows = rows.count;
+    patch->col = cols.first, patch->cols = cols.count;
+    patch->parts = parts;
+    memset(patch->row_sums, 0, rows.count * sizeof(double));
+    memset(patch->row_squares, 0, rows.count * sizeof(double));
+    memset(patch->col_sums, 0, cols.count * sizeof(double));
+    memset(patch->col_squares, 0, cols.count * sizeof(double));
+    memset(patch->sketch, 0, cols.count * SKETCH_ROWS * parts * sizeof(double));
+}
+
+static struct share part_in_cell(struct share lines, int64_t cell, int64_t size)
+{
+    int64_t first = max64(lines.first, cell * size);
+    return (struct share){first, min64(lines.first + lines.count, (cell + 1) * size) - first};
 }
 
 void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col, struct view block,
                  int threads)
 {
-    int64_t top = adjoint ? col : row, left = adjoint ? row : col;
-    int64_t rows = adjoint ? block.cols : block.rows, cols = adjoint ? block.rows : block.cols;
+    struct share rows = {adjoint ? col : row, adjoint ? block.cols : block.rows};
+    struct share cols = {adjoint ? row : col, adjoint ? block.rows : block.cols};
+    int64_t end_down = divide_up(rows.first + rows.count, PATCH_ROWS),
+            end_across = divide_up(cols.first + cols.count, PATCH_COLS);
 #pragma omp parallel for collapse(2) num_threads(threads) if (threads > 1)
-    for (int64_t i = 0; i < rows; i += PATCH_ROWS)
-        for (int64_t j = 0; j < cols; j += PATCH_COLS) {
-            struct patch patch = {top + i, left + j, min64(PATCH_ROWS, rows - i),
-                                  .cols = min64(PATCH_COLS, cols - j)};
-            struct view values = block_of(block, adjoint, i, j, patch.rows, patch.cols);
+    for (int64_t down = rows.first / PATCH_ROWS; down < end_down; down++)
+        for (int64_t across = cols.first / PATCH_COLS; across < end_across; across++) {
+            struct patch patch;
+            start_patch(&patch, part_in_cell(rows, down, PATCH_ROWS),
+                        part_in_cell(cols, across, PATCH_COLS), parts_of(block));
+            struct view values = block_of(block, adjoint, patch.row - rows.first,
+                                          patch.col - cols.first, patch.rows, patch.cols);
             sum_patch(&patch, adjoint, values);
-            merge_patch(summary, &patch, adjoint, values);
+            merge_rows(summary, &patch, adjoint, values);
+            merge_columns(summary, &patch);
         }
+#pragma omp atomic
+    summary->facts[SUMMARY_ENTRIES] += (double)rows.count * (double)cols.count;
 }
 
 static int finish(struct summary *summary, struct ranks *ranks)
@@ -288,15 +343,19 @@ bool summary_foresees_scaling(struct summary *summary, int64_t cols)
     if (summary->finished || summary->rows != summary->cols)
         return false;
     double least = INFINITY, most = 0;
-    pthread_mutex_lock(&adding);
+
     /* A row has shown its size once its diagonal has passed, unless that is its small entry. */
-    for (int64_t row = 0; row < summary->rows; row++) {
-        double size = summary->row_sums[row] + summary->diagonal[row];
-        most = fmax(most, size);
-        if (row < cols && summary->diagonal[row] > 0)
-            least = fmin(least, size);
+    for (int64_t first = 0; first < summary->rows; first += PATCH_ROWS) {
+        pthread_mutex_t *lock = lock_for(first / PATCH_ROWS);
+        for (int64_t row = first; row < min64(first + PATCH_ROWS, summary->rows); row++) {
+            double size = summary->row_sums[row] + summary->diagonal[row];
+            most = fmax(most, size);
+            if (row < cols && summary->diagonal[row] > 0)
+                least = fmin(least, size);
+        }
+        pthread_mutex_unlock(lock);
     }
-    pthread_mutex_unlock(&adding);
+
     return most > BALANCED_SPREAD * BALANCED_SPREAD * least;
 }
 

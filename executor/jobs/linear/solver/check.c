@@ -7,8 +7,6 @@
 
 /* What an estimate from a few random rows is multiplied by, to make it a bound. */
 #define MARGIN 4.0
-/* With more right-hand sides, refining them costs far more than solving for them. */
-enum { FEW_RHS = 16 };
 
 double check_stable_error(const struct solver *solver)
 {
@@ -107,38 +105,58 @@ static int check_by_sketch(struct solver *solver, int64_t count)
     return STATUS_OK;
 }
 
+/* Solving for a multiple of b rounds differently. Leaves in `noise` how far that moves x. */
+static int solve_again(struct solver *solver, int64_t col, double times, struct view noise)
+{
+    struct view b = view_cols(solver->b, col, 1);
+    column_scale(b, 0, (struct weights){NULL, times});
+    TRY(solver_apply(solver, PLAIN, b, noise));
+    column_scale(b, 0, (struct weights){NULL, 1 / times});
+    column_add(noise, -times, view_cols(solver->x, col, 1), 0);
+    return STATUS_OK;
+}
+
 /* Pivots that grew, and rows in unlike units, show as far more noise than the condition explains.
  */
-static int check_by_factors(struct solver *solver, int64_t count)
+static int judge_by_factors(struct solver *solver, int64_t col)
 {
-    double expected = MARGIN * epsilon_of(solver) / solver->condition.rcond;
-    for (int64_t first = 0; first < count; first += solver->r.high.cols) {
-        int64_t width = min64(solver->r.high.cols, count - first);
-        struct view noise = view_of(solver->r.high.data, solver->x.type, solver->x.rows, width);
-        TRY(solver->factors.rounding_noise(solver->factors.context,
-                                           view_cols(solver->b, first, width), noise));
-        for (int64_t col = 0; col < width; col++) {
-            double error = ratio(MARGIN * column_max(noise, col, UNWEIGHTED),
-                                 column_max(solver->x, first + col, UNWEIGHTED));
-            if (error > 100 * fmax(expected, check_stable_error(solver)))
-                return fail(STATUS_INPUT,
-                            "%s: these factors would give a solution that is off by %.0e, since "
-                            "their pivots grew or their rows differ in size; name inputs.A to "
-                            "refine it, or factor again",
-                            solver->job->spec->factors, error);
-            error = fmax(error, expected);
-            solver->columns[first + col].accuracy = (struct accuracy){
-                error, error, error * solver->condition.rcond, error, .checked = CHECKED_FACTORS};
-        }
+    static const double multiples[] = {0.7310585786300049, 1.2840254166877414, 0.9189385332046727};
+    const struct factorization *factors = &solver->factors;
+    struct view noise = view_of(solver->r.high.data, solver->x.type, solver->x.rows, 1), residual;
+    double rcond = solver->condition.rcond, expected = MARGIN * epsilon_of(solver) / rcond;
+    TRY(factors->rounding_noise(factors->context, view_cols(solver->b, col, 1), noise));
+    double moved = column_max(noise, 0, UNWEIGHTED);
+    for (size_t trial = 0; trial < COUNT_OF(multiples); trial++) {
+        TRY(solve_again(solver, col, multiples[trial], noise));
+        moved = fmax(moved, column_max(noise, 0, UNWEIGHTED));
     }
+    if (is_tall(solver)) {
+        TRY(factors->find_residuals(factors->context, 1, &residual));
+        view_copy(view_cols(solver->r.high, 0, 1), residual);
+        double left = fmin(0.999, ratio(column_norm(solver->r.high, 0, UNWEIGHTED),
+                                        column_norm(solver->b, col, UNWEIGHTED)));
+        expected *= 1 + left / sqrt(1 - left * left) / rcond;
+    }
+    double error = ratio(MARGIN * moved, column_max(solver->x, col, UNWEIGHTED));
+    if (error > 100 * fmax(expected, check_stable_error(solver)) || (error > 0.1 && expected < 0.1))
+        return fail(
+            STATUS_INPUT,
+            "%s: these factors would give a solution that is off by %.0e, since their pivots grew "
+            "or their rows differ in size; name inputs.A to refine it, or factor again",
+            solver->job->spec->factors, error);
+    error = fmax(error, expected);
+    solver->columns[col].accuracy =
+        (struct accuracy){error, error, error * rcond, error, .checked = CHECKED_FACTORS};
     return STATUS_OK;
 }
 
 int check_solutions(struct solver *solver, int64_t count)
 {
     const struct job *job = solver->job;
+    for (int64_t col = 0; !solver->summary && col < count; col++)
+        TRY(judge_by_factors(solver, col));
     if (!solver->summary)
-        return check_by_factors(solver, count);
+        return STATUS_OK;
     bool is_small = solver->matrix && bytes_mul(job->rows, job->cols) <= SMALL_ENTRIES;
     bool has_sketch = solver->factors.solve_carried ? solver->carried->gradient >= 0
                                                     : solver->summary->sketch.data != NULL;

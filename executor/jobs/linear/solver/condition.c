@@ -6,7 +6,7 @@
 #include "base/status.h"
 #include "jobs/linear/solver/verdict.h"
 
-enum { MOST_ROUNDS = 3, SINGULAR_EPSILONS = 4 };
+enum { MOST_ROUNDS = 3 };
 /* A random b has a part of size 1 that a singular matrix cannot reach. A residual this small
  * leaves it one chance in 10000. */
 #define REGULAR_RESIDUAL 1e-4
@@ -131,6 +131,15 @@ static int measure_entrywise(struct estimate *estimate)
     return STATUS_OK;
 }
 
+/* What rounding the entries of a singular matrix lifts its least singular value to. Of a square
+ * one's rounding, only the part along one vector counts. */
+static double rounding_level(const struct solver *solver)
+{
+    const struct job *job = solver->job;
+    double epsilons = job->rows == job->cols ? fmax(0.5, 8 / sqrt((double)job->rows)) : 4;
+    return fmin(epsilons, 4) * epsilon_of(solver);
+}
+
 /* Unstable factors can hide a singular matrix, and make a regular one look singular. */
 static int confirm(struct estimate *estimate)
 {
@@ -149,9 +158,8 @@ static int confirm(struct estimate *estimate)
         return refuse_null(solver, estimate->units);
     if (!solver->by_normal)
         TRY(measure_entrywise(estimate));
-    return solver->condition.rcond < SINGULAR_EPSILONS * epsilon_of(solver)
-               ? verdict_refuse(solver, true)
-               : STATUS_OK;
+    return solver->condition.rcond < rounding_level(solver) ? verdict_refuse(solver, true)
+                                                            : STATUS_OK;
 }
 
 int condition_estimate(struct solver *solver)

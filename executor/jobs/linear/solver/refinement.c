@@ -88,9 +88,21 @@ static bool is_converged(const struct refining *self, const struct accuracy *acc
 
 static void keep(const struct refining *self, struct view x, int64_t col, struct accuracy accuracy)
 {
+    const struct solver *solver = self->solver;
     view_copy(view_cols(self->x, col, 1), view_cols(x, col, 1));
     self->columns[col].accuracy = accuracy;
     self->columns[col].is_done = is_converged(self, &accuracy);
+    if (!is_tall(solver))
+        return;
+    /* A fit settles where the doubled gradient rounds to zero, which no correction shows. */
+    double floor =
+        pow(DBL_EPSILON * solver->condition.sensitivity, 2) * solver->progress[col].terms;
+    struct accuracy at_floor;
+    accuracy_set_errors(&at_floor, solver, x, col, solver->progress[col].b_norm, floor,
+                        floor * solver->plain_per_scaled);
+    self->columns[col].accuracy.forward_error += at_floor.forward_error;
+    self->columns[col].is_done |= accuracy.scaled_error <= epsilon_of(solver) &&
+                                  accuracy.forward_error <= at_floor.forward_error;
 }
 
 /* A residual small enough bounds the error by itself, which spares a solve. */

@@ -101,6 +101,7 @@ static void measure(struct solver *solver, struct residual_request request, int6
     struct view gradient = solver->gradient.high;
     double noise = request.rough ? sqrt(DBL_EPSILON) : DBL_EPSILON;
     if (is_tall(solver)) {
+        progress->terms = column_norm(solver->sizes, col, per_unit);
         progress->defect = column_norm(gradient, col, per_unit);
         progress->equation_error =
             ratio(column_max(gradient, col, per_unit),
@@ -125,7 +126,7 @@ int residual_find(struct solver *solver, struct residual_request request)
 {
     struct linear_operator *matrix = solver->matrix;
     struct ranks *row_ranks = operator_row_ranks(matrix);
-    bool wide = is_wide(solver);
+    bool wide = is_wide(solver), is_square = !wide && !is_tall(solver);
     int64_t count = request.count, capped = 0;
     struct view none = {0}, sizes = solver->sizes.data ? view_cols(solver->sizes, 0, count) : none;
     struct doubled z = doubled_block(solver->z, solver->z.high.rows, count);
@@ -150,7 +151,7 @@ int residual_find(struct solver *solver, struct residual_request request)
         start_sum(r, b, 1, row_ranks);
         TRY(operator_multiply(
             matrix, band,
-            (struct product){wide ? ADJOINT : PLAIN, -1, z, r, wide ? none : sizes,
+            (struct product){wide ? ADJOINT : PLAIN, -1, z, r, is_square ? sizes : none,
                              request.rough ? solver->z_sizes : none, solver->run->cpu}));
         TRY(doubled_sum(row_ranks, r));
         if (request.b.data)
@@ -158,7 +159,7 @@ int residual_find(struct solver *solver, struct residual_request request)
         if (solver->by_normal)
             TRY(operator_multiply(matrix, band,
                                   (struct product){wide ? PLAIN : ADJOINT, 1, r, gradient,
-                                                   .sizes = wide ? sizes : none}));
+                                                   .sizes = is_square ? none : sizes}));
         if (b.data)
             capped = visit_capped(solver, r, band, capped, false);
         for (int64_t col = 0; b.data && col < count; col++) {

@@ -49,9 +49,8 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
     if (!matrix)
         return;
     solver->gradient = take_doubled(arena, "corrections", type, side, width, solver->by_normal);
-    if (!is_tall(solver))
-        solver->sizes = arena_take_view(arena, IN_HOST, "sizes of the terms", REAL64, side, width);
-    if (!solver->by_normal && !matrix->is_sparse && width >= GEMM_COLUMNS &&
+    solver->sizes = arena_take_view(arena, IN_HOST, "sizes of the terms", REAL64, side, width);
+    if (!solver->by_normal && !matrix->is_sparse && block > FEW_RHS &&
         bytes_mul(side, side) > SMALL_ENTRIES)
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
@@ -149,9 +148,6 @@ static void find_weights(struct solver *solver)
     for (int64_t col = 0; col < scaling->cols; col++)
         solver->plain_per_scaled = fmax(solver->plain_per_scaled,
                                         scaling->col_scales[col] / most / (units ? units[col] : 1));
-    solver->row_unit = is_tall(solver) || !scaling->level ? 1 : 0;
-    for (int64_t row = 0; !is_tall(solver) && scaling->level && row < scaling->rows; row++)
-        solver->row_unit = fmax(solver->row_unit, 1 / scaling->row_scales[row]);
 }
 
 /* A heavy row makes its columns large, or makes them look alike. */
@@ -175,8 +171,9 @@ int solver_start(struct solver *solver, struct factorization factors, struct run
     if (!solver->condition.rcond)
         TRY(condition_estimate(solver));
     /* Later right-hand sides may need the caps, though this job's do not. */
-    return job_keeps_factors(solver->job) && shows_heavy_rows(solver) ? verdict_try_caps(solver)
-                                                                      : STATUS_OK;
+    return job_keeps_factors(solver->job) && shows_heavy_rows(solver)
+               ? verdict_try_caps(solver, SCALING_TRY_FEW)
+               : STATUS_OK;
 }
 
 static int agree_on_columns(const struct solver *solver, int64_t count)
@@ -194,8 +191,7 @@ static int solve_scaled(struct solver *solver, int64_t first, int64_t count)
     else
         TRY(solver_apply(solver, PLAIN, view_cols(solver->b, 0, count), x));
     meter_phase("verify");
-    for (int64_t col = 0; col < count; col++)
-        solver->columns[col] = (struct column){.is_done = false};
+
     TRY(check_solutions(solver, count));
     TRY(agree_on_columns(solver, count));
     for (int64_t col = 0; solver->matrix && col < count; col += solver->z.high.cols)
@@ -206,17 +202,19 @@ static int solve_scaled(struct solver *solver, int64_t first, int64_t count)
 }
 
 /* Adds a column, in the user's units, to the worst so far. */
-static int note_column(struct solver *solver, int64_t col, bool is_zero)
+static int note_column(struct solver *solver, int64_t col)
 {
     const struct accuracy *own = &solver->columns[col].accuracy;
     struct accuracy *worst = &solver->worst;
     bool is_double = element_is_double(solver->job->type);
-    /* By parts: a complex magnitude could overflow where the parts do not. */
-    struct view parts =
-        view_of(column_of(solver->x, col), REAL64, solver->x.rows * parts_of(solver->x), 1);
+    /* By parts, since a complex magnitude may overflow; a pair of real columns is one solution. */
+    int64_t pair = solver->complex_b.data ? 2 : 1;
+    struct view parts = view_of(column_of(solver->x, col / pair * pair), REAL64,
+                                solver->x.rows * parts_of(solver->x) * pair, 1);
     double size = column_max(parts, 0, UNWEIGHTED);
+    bool is_zero = solver->columns[col].is_zero;
     double underflow = is_zero ? 0 : (is_double ? DBL_TRUE_MIN : FLT_TRUE_MIN) / size;
-    if (size > (is_double ? DBL_MAX : FLT_MAX) || underflow >= 1)
+    if (size > (is_double ? DBL_MAX : FLT_MAX) || (underflow >= 1 && own->forward_error < 1))
         return fail(STATUS_INPUT, "the solution is too %s for %s; %s", size > 1 ? "large" : "small",
                     element_name(solver->job->type),
                     is_double ? "change the units of inputs.B" : "set precision: double");
@@ -224,35 +222,44 @@ static int note_column(struct solver *solver, int64_t col, bool is_zero)
                                                           (is_zero ? 0 : epsilon_of(solver) / 2));
     worst->backward_error = fmax(worst->backward_error, own->backward_error);
     worst->equation_error = fmax(worst->equation_error, own->equation_error);
-    worst->residual_norm = fmax(worst->residual_norm, own->residual_norm / solver->rhs_scales[col]);
+    worst->residual_norm =
+        fmax(worst->residual_norm, own->residual_norm * solver->columns[col].residual_unit);
     worst->steps = (int)max64(worst->steps, own->steps);
     worst->checked = own->checked < worst->checked ? own->checked : worst->checked;
     return STATUS_OK;
 }
 
+static void scale_column(struct solver *solver, int64_t first, int64_t col)
+{
+    double *scale = &solver->rhs_scales[col];
+    bool unscales_rows = solver->scaling->level && !is_tall(solver);
+    double norm = unscales_rows ? column_norm(solver->b, col, UNWEIGHTED) : 0;
+    *scale = solver->rhs_scaling ? solver->rhs_scaling->col_scales[first + col] : 1;
+    if (!solver->rhs_scaling && first != RANDOM_RHS)
+        scaling_apply_to_rhs(solver->scaling, view_cols(solver->b, col, 1), scale);
+    /* A residual that is only rounding is spread over the rows much as b is. */
+    solver->columns[col] = (struct column){
+        .residual_unit =
+            unscales_rows ? ratio(norm, column_norm(solver->b, col, UNWEIGHTED)) : 1 / *scale};
+}
+
 int solver_solve(struct solver *solver, int64_t first, int64_t count)
 {
-    int status = STATUS_OK;
     if (!first || first == RANDOM_RHS)
         solver->worst = (struct accuracy){.checked = CHECKED_MATRIX};
 #pragma omp parallel for num_threads(solver->reader.threads) if (count > 1)
     for (int64_t col = 0; col < count; col++)
-        if (solver->rhs_scaling)
-            solver->rhs_scales[col] = solver->rhs_scaling->col_scales[first + col];
-        else if (first == RANDOM_RHS)
-            solver->rhs_scales[col] = 1;
-        else
-            scaling_apply_to_rhs(solver->scaling, view_cols(solver->b, col, 1),
-                                 solver->rhs_scales + col);
+        scale_column(solver, first, col);
     TRY(solve_scaled(solver, first, count));
-    for (int64_t col = 0; col < count && !status; col++) {
-        struct view x = view_cols(solver->x, col, 1);
-        bool is_zero = column_max(x, 0, UNWEIGHTED) == 0;
+#pragma omp parallel for num_threads(solver->reader.threads) if (count > 1)
+    for (int64_t col = 0; col < count; col++) {
+        solver->columns[col].is_zero = column_max(solver->x, col, UNWEIGHTED) == 0;
         if (first != RANDOM_RHS)
-            scaling_undo(solver->scaling, x, solver->rhs_scales + col);
-        status = note_column(solver, col, is_zero);
+            scaling_undo(solver->scaling, view_cols(solver->x, col, 1), solver->rhs_scales + col);
     }
-    return status;
+    for (int64_t col = 0; col < count; col++)
+        TRY(note_column(solver, col));
+    return STATUS_OK;
 }
 
 /* Between complex columns and pairs of real ones. */

@@ -14,8 +14,10 @@
 
 /* Reading a matrix this small again costs nothing, so its solutions are always refined. */
 enum { SMALL_ENTRIES = 1 << 17 };
-/* From this many right-hand sides on, residuals go through gemm while that is precise enough. */
-enum { GEMM_COLUMNS = 5 };
+/* With more right-hand sides, refining them in doubled precision costs far more than solving for
+ * them. The check is then less strict, and residuals go through gemm while that is precise enough.
+ */
+enum { FEW_RHS = 16 };
 
 struct condition {
     double rcond;       /* about the least singular value of M D^-1; 0 until it is known */
@@ -38,7 +40,8 @@ struct accuracy {
 /* A right-hand side in hand. */
 struct column {
     struct accuracy accuracy; /* of its column of solver->x */
-    bool is_done;
+    double residual_unit;     /* brings its residual's norm to the user's units */
+    bool is_done, is_zero;
 };
 
 struct solver_choices {
@@ -75,7 +78,7 @@ struct solver {
     struct convergence *progress;
 
     struct weights scaled, plain; /* of x's entries, for the two errors */
-    double plain_per_scaled, row_unit;
+    double plain_per_scaled;
     bool tried_caps;
 };
 

@@ -33,7 +33,7 @@ struct convergence {
     double b_norm,
         residual_norm; /* 2-norms; the second with the capped rows at their true weight */
     double defect;     /* the 2-norm of what should be zero, for unit columns */
-    double terms;      /* the 2-norm of |A| |x| */
+    double terms;      /* the 2-norm of |A| |x|; in a fit, of |M|^H |r| for unit columns */
     double equation_error;
     /* The largest change of a multiplier, its row's scale, and the largest at any other scale. */
     double change, change_scale, mismatch;
@@ -78,8 +78,9 @@ void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solve
 
 /* These factors found no solution. `certain`: nor would any others. */
 int verdict_refuse(struct solver *solver, bool certain);
-/* STATUS_RESCALED if a rectangular matrix has heavy rows that are not capped yet. */
-int verdict_try_caps(struct solver *solver);
+/* STATUS_RESCALED if a rectangular matrix has heavy rows that are not capped yet,
+ * at a level up to `last`. */
+int verdict_try_caps(struct solver *solver, int last);
 /* Accepts a column's solution, or returns why not. */
 int verdict_judge(struct solver *solver, const struct accuracy *accuracy);
 

@@ -11,12 +11,13 @@
 void accuracy_set_errors(struct accuracy *accuracy, const struct solver *solver, struct view x,
                          int64_t col, double b_norm, double scaled, double plain)
 {
-    /* A fit's solution may be zero, and is then measured against the rounding of b. */
+    /* A fit's solution may be zero, so convergence is measured against no less than b's rounding.
+     */
     double size = column_max(x, col, solver->scaled),
            least = is_tall(solver) ? epsilon_of(solver) * b_norm : 0;
     accuracy->scaled_error = ratio(scaled, fmax(size, least));
     accuracy->forward_error =
-        size < least ? accuracy->scaled_error : ratio(plain, column_max(x, col, solver->plain));
+        size == 0 ? accuracy->scaled_error : ratio(plain, column_max(x, col, solver->plain));
 }
 
 void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solver, struct view x,
@@ -29,7 +30,7 @@ void accuracy_set_residual(struct accuracy *accuracy, const struct solver *solve
         ratio(hypot(progress->defect, rounding),
               (norm * size + progress->b_norm) * (is_tall(solver) ? norm : 1));
     accuracy->equation_error = progress->equation_error + (size ? epsilon_of(solver) / 2 : 0);
-    accuracy->residual_norm = hypot(progress->residual_norm, rounding) * solver->row_unit;
+    accuracy->residual_norm = hypot(progress->residual_norm, rounding);
 }
 
 static void report_condition(const struct job *job, struct condition condition, json_t *result)
@@ -53,6 +54,11 @@ int verdict_singular(const struct job *job, struct condition condition, json_t *
     const char *remedy = element_is_double(job->type) ? "" : "; try precision: double";
     struct column_text which = weakest_text(job, condition);
     report_condition(job, condition, result);
+    if (condition.rcond > 1000 * element_epsilon(job->type))
+        return fail(STATUS_NUMERIC,
+                    "%s is %s to working precision: its lines differ too much in size for "
+                    "refinement to converge%s",
+                    job_matrix_name(job), fault, remedy);
     if (condition.rcond == 0)
         return fail(STATUS_NUMERIC, "%s is %s: %s %s is zero or a combination of other %ss%s",
                     job_matrix_name(job), fault, line, which.text, line, remedy);
@@ -77,6 +83,11 @@ static int cap_further(struct solver *solver, int first, int last)
     return level ? STATUS_RESCALED : STATUS_OK;
 }
 
+static bool is_trial(const struct solver *solver)
+{
+    return solver->scaling->level >= SCALING_TRY_FEW && solver->scaling->level <= SCALING_TRY_ALL;
+}
+
 static int end_trial(struct solver *solver)
 {
     solver->scaling->level = SCALING_SETTLED;
@@ -93,20 +104,20 @@ int verdict_refuse(struct solver *solver, bool certain)
                     job->spec->factors);
     if (!certain && !job->spec->factors && (!solver->factors.is_stable || is_mixed(solver)))
         return STATUS_UNSTABLE;
-    if (solver->scaling->level == SCALING_TRIAL)
+    if (is_trial(solver))
         return end_trial(solver);
     TRY(cap_further(solver, (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW),
                     SCALING_CAP_ALL));
     return verdict_singular(job, solver->condition, solver->run->result);
 }
 
-int verdict_try_caps(struct solver *solver)
+int verdict_try_caps(struct solver *solver, int last)
 {
     int level = solver->scaling->level;
     if (!solver->scaler.matrix || solver->tried_caps || level > SCALING_EQUILIBRATED)
         return STATUS_OK;
     solver->tried_caps = true;
-    TRY(cap_further(solver, SCALING_TRIAL, SCALING_TRIAL));
+    TRY(cap_further(solver, SCALING_TRY_FEW, last));
     return scaler_run(&solver->scaler, level);
 }
 
@@ -119,12 +130,14 @@ int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
         !(accuracy->backward_error < check_stable_error(solver)) ||
         (is_mixed(solver) && accuracy->equation_error > sqrt(epsilon)))
         return verdict_refuse(solver, false);
-    if (solver->scaling->level == SCALING_TRIAL && !(accuracy->forward_error < sqrt(epsilon)))
+    if (is_trial(solver) && !(accuracy->forward_error < sqrt(epsilon)))
         return end_trial(solver);
     /* A heavy row's rounding can hide the light rows even from a doubled residual. */
     return fmax(accuracy->forward_error, accuracy->equation_error) < 1000 * epsilon
                ? STATUS_OK
-               : verdict_try_caps(solver);
+               : verdict_try_caps(solver, accuracy->forward_error < sqrt(epsilon)
+                                              ? SCALING_TRY_FEW
+                                              : SCALING_TRY_ALL);
 }
 
 static int digits_of(double error)

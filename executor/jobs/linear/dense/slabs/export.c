@@ -15,9 +15,19 @@ struct exporting {
 
 static struct view zeroed_column(const struct exporting *exporting, int64_t rows)
 {
-    struct view column = view_block(exporting->loaded->slabs.system.transfer, 0, 0, rows, 1);
+    struct view column = view_block(exporting->loaded->slabs.system.solver.r.high, 0, 0, rows, 1);
     view_zero(column);
     return column;
+}
+
+static int write_column(const struct exporting *exporting, int64_t col, struct view column)
+{
+    const struct job *job = exporting->loaded->slabs.system.solver.job;
+    if (!view_within(column, element_is_double(job->type) ? DBL_MAX : FLT_MAX))
+        return fail(STATUS_INPUT,
+                    "%s: in the matrix's own units, column %jd of the factors is too large for %s",
+                    job->spec->factors, (intmax_t)col + 1, element_name(job->type));
+    return result_file_write(exporting->file, 0, col, column, false);
 }
 
 /* The scale of the row of A behind that row of L and U. */
@@ -42,7 +52,7 @@ static int write_upper_panel(void *context, int which, struct panel panel)
             view_set(column, row, 0,
                      view_get(column, row, 0) / scale_behind(exporting, row) /
                          exporting->short_scales[top + col]);
-        TRY(result_file_write(exporting->file, 0, top + col, column, false));
+        TRY(write_column(exporting, top + col, column));
     }
     return STATUS_OK;
 }
@@ -61,7 +71,7 @@ static int write_lower_panel(void *context, int which, struct panel panel)
             view_set(column, positions[row], 0,
                      view_get(panel.view, row, col) * (scale_behind(exporting, top + col) /
                                                        scale_behind(exporting, positions[row])));
-        TRY(result_file_write(exporting->file, 0, top + col, column, false));
+        TRY(write_column(exporting, top + col, column));
     }
     struct view pivots = panel_tail(panel);
     for (int64_t row = pivots.cols - 1; row >= 0; row--) {

@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* With the factors in memory, wider blocks of right-hand sides gain nothing. */
-enum { FEW_RHS = 32, IN_CORE_RHS = 512, STREAMED_RHS = 8192 };
+enum { LEAST_IN_CORE_RHS = 32, IN_CORE_RHS = 512, STREAMED_RHS = 8192 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
@@ -77,7 +77,7 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     choices->rhs = rhs;
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
-    if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, FEW_RHS),
+    if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, LEAST_IN_CORE_RHS),
                          min64(rhs, IN_CORE_RHS))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
         choices->slots = leanest_slots(job, fit);

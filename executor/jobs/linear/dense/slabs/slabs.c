@@ -51,7 +51,7 @@ void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena 
         {shape->type, shape->width, shape->method->is_unitary ? cols : 1, shape->rows, threads,
          false},
         {double_of(shape->type), shape->rows, placement.rhs, shape->rows,
-         placement.rhs >= GEMM_COLUMNS ? placement.cpus : 0, false}};
+         placement.rhs > FEW_RHS ? placement.cpus : 0, false}};
     blas_note_several(arena, kinds, COUNT_OF(kinds));
 }
 

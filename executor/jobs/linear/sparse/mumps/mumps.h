@@ -62,7 +62,6 @@ void mumps_control(enum mumps_control control, int value);
 int mumps_fact(enum mumps_fact fact);
 double mumps_flops(void);
 void mumps_use_static_pivots(void);
-/* After an analysis. */
 void mumps_set_null_pivot_size(void);
 
 /* All borrowed. With `places`, counted from 1, MUMPS neither orders nor moves columns. */

@@ -76,11 +76,11 @@ void mumps_use_static_pivots(void)
     SET(cntl[3], (float)sqrt(element_epsilon(element)));
 }
 
-/* CNTL(3), relative to the norm. The default takes the root of the longest chain of pivots, and
- * time quadratic in a front's children to find it. The largest front is part of such a chain. */
+/* CNTL(3), relative to the norm. Only a pivot that vanished counts: the solver judges small ones,
+ * as on every path. MUMPS's default also takes time quadratic in a front's children. */
 void mumps_set_null_pivot_size(void)
 {
-    SET(cntl[2], (float)(sqrt(mumps_fact(FACT_LARGEST_FRONT)) * element_epsilon(element)));
+    SET(cntl[2], (float)pow(element_epsilon(element), 2));
 }
 
 void mumps_set_matrix(const struct triplets *matrix, int32_t *places)
