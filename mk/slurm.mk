@@ -6,7 +6,7 @@ PLUGIN := $(BUILD)/lib/spank_matfit.so
 PLUGIN_SOURCES := $(wildcard plugin/*.c) executor/base/program.c executor/base/status.c
 TARGETS += $(if $(HAS_SLURM),$(PLUGIN))
 
-.PHONY: plugin demo test-slurm test-soak
+.PHONY: plugin demo test-slurm test-production test-soak
 
 plugin: $(PLUGIN)
 
@@ -35,6 +35,14 @@ SLURM_TESTS ?= tests/slurm
 test-slurm: all test-tools
 	MATFIT_BUILD="$(abspath $(BUILD))" \
 		contrib/sandbox/run --conf AccountingStorageEnforce=limits,qos bats --timing $(SLURM_TESTS)
+
+PRODUCTION_TESTS ?= tests/slurm/production
+test-production: all test-tools
+ifeq ($(shell id -u),0)
+	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run --production bats --timing $(PRODUCTION_TESTS)
+else
+	@echo "skipped: the production profile needs root"
+endif
 
 test-soak: all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run tests/slurm/mixed-submissions 500

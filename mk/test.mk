@@ -9,7 +9,7 @@ TEST_TOOLS += $(patsubst tests/tools/%.c,$(BUILD)/test/%,$(wildcard tests/tools/
 
 test:
 	contrib/install-packages build test sandbox
-	$(MAKE) test-unit test-cli test-slurm
+	$(MAKE) test-unit test-cli test-slurm test-production
 
 .SECONDEXPANSION:
 test-tools: $$(TEST_TOOLS)

@@ -2,9 +2,9 @@
 # tests/cli. A file that defines its own setup or teardown calls enter_job_folder and cancel_jobs.
 # shellcheck disable=SC2154,SC2034 # bats's `run` sets output and stderr; tests read $job and $REPO
 
-load ../cli/helpers
+REPO=$(realpath "$(dirname "${BASH_SOURCE[0]}")/../..")
 
-REPO=$(realpath "$BATS_TEST_DIRNAME/../..")
+load "$REPO/tests/cli/helpers"
 
 enter_job_folder() {
     cd "$BATS_TEST_TMPDIR" || return

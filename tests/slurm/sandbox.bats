@@ -13,7 +13,7 @@ load helpers
     ((EUID != 0)) || as_user=(setpriv --reuid=daemon --regid=daemon --clear-groups)
     "${as_user[@]}" unshare --map-current-user true || skip "users may not make namespaces here"
     copy=$(mktemp -d "$MATFIT_SANDBOX/copy.XXXXXX")
-    cp "$REPO"/contrib/sandbox/* "$copy"
+    cp -r "$REPO"/contrib/sandbox/* "$copy"
     chmod -R a+rX "$copy"
     cd "$copy"
     run "${as_user[@]}" ./run --bare bash -c 'echo "$MATFIT_SANDBOX"; srun -N2 id -u; exit 7'
