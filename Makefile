@@ -9,12 +9,12 @@ SANITIZERS := $(if $(SANITIZE),-fsanitize=$(SANITIZE) -fno-sanitize-recover=all)
 
 ALL_CPPFLAGS = -Iexecutor -D_GNU_SOURCE -DMATFIT_VERSION='"$(VERSION)"' $(PART_CPPFLAGS) $(CPPFLAGS)
 ALL_CFLAGS = -std=c11 -fopenmp $(WARNINGS) $(HARDENING) $(SANITIZERS) $(CFLAGS) $(FILE_CFLAGS)
-ALL_LDFLAGS = -fopenmp -Wl,-z,relro,-z,now,--as-needed $(SANITIZERS) $(LDFLAGS)
+ALL_LDFLAGS = -fopenmp -pthread -Wl,-z,relro,-z,now,--as-needed $(SANITIZERS) $(LDFLAGS)
 
 # Parts append to these.
 TARGETS :=
 PART_CPPFLAGS :=
-EXECUTOR_LIBS := -lyaml -ljansson -lxxhash -lm
+EXECUTOR_LIBS := -lyaml -ljansson -lxxhash -ldl -lm
 OUTSIDE_EXECUTOR :=
 
 objects = $(patsubst %,$(BUILD)/obj/%.o,$(basename $(1)))
@@ -25,12 +25,12 @@ MODULES := $(BUILD)/lib/matfit
 .SECONDARY:
 .PHONY: all clean
 
-include $(sort $(wildcard mk/*.mk))
+include mk/libraries.mk $(filter-out mk/libraries.mk,$(sort $(wildcard mk/*.mk)))
 
 EXECUTOR_SOURCES := $(filter-out $(OUTSIDE_EXECUTOR) executor/cli/main.c, \
 	$(sort $(shell find executor -name '*.c' -o -name '*.cpp')))
 
-all: $(BUILD)/bin/matfit $(TARGETS)
+all: check-libraries $(BUILD)/bin/matfit $(TARGETS)
 
 $(BUILD)/obj/libmatfit.a: $(call objects,$(EXECUTOR_SOURCES))
 	@rm -f $@

@@ -1,23 +1,22 @@
 EXECUTOR_LIBS += -lz -lzstd -lbz2 -llzma -lstdc++
 
 # HDF5 is optional: a helper program, built when the library is there. `make HDF5=` leaves it out.
-HDF5 ?= $(shell pkg-config --exists hdf5 2>/dev/null && echo yes)
 HDF5_SOURCES := $(wildcard executor/matrix/formats/hdf5/helper/*.c)
 OUTSIDE_EXECUTOR += $(HDF5_SOURCES)
 
-ifneq ($(HDF5),)
+ifneq ($(HDF5_LIBS),)
 TARGETS += $(MODULES)/matfit-hdf5
-PART_CPPFLAGS += $(patsubst -I%,-isystem %,$(shell pkg-config --cflags-only-I hdf5))
+PART_CPPFLAGS += $(HDF5_CPPFLAGS)
 
 $(MODULES)/matfit-hdf5: $(call objects,$(HDF5_SOURCES)) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)
-	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(shell pkg-config --libs hdf5) $(EXECUTOR_LIBS)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HDF5_LIBS) $(EXECUTOR_LIBS)
 endif
 
 # So is Parquet, with Arrow's library: the system's, or the one under ARROW_PREFIX. Debian has none,
 # so `make arrow ARROW_PREFIX=FOLDER` installs conda-forge's there.
 ARROW_CONFIG = $(if $(ARROW_PREFIX),PKG_CONFIG_PATH="$(abspath $(ARROW_PREFIX))/lib/pkgconfig") pkg-config
-PARQUET ?= $(shell $(ARROW_CONFIG) --exists parquet 2>/dev/null && echo yes)
+$(call settle,PARQUET,$(shell $(ARROW_CONFIG) --exists parquet 2>/dev/null && echo yes))
 PARQUET_SOURCE := executor/matrix/formats/parquet/helper/main.cpp
 OUTSIDE_EXECUTOR += $(PARQUET_SOURCE)
 
@@ -34,8 +33,9 @@ $(call objects,$(PARQUET_SOURCE)): FILE_CXXFLAGS = -std=c++20 -fexceptions -fope
 
 $(MODULES)/matfit-parquet: $(call objects,$(PARQUET_SOURCE)) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)
+	$(if $(ARROW_PREFIX),ln -sfn "$(abspath $(ARROW_PREFIX))/lib" $(@D)/arrow)
 	$(CXX) $(ALL_LDFLAGS) -o $@ $^ $(shell $(ARROW_CONFIG) --libs parquet) $(EXECUTOR_LIBS) \
-		$(if $(ARROW_PREFIX),-Xlinker -rpath="$(abspath $(ARROW_PREFIX))/lib")
+		$(if $(ARROW_PREFIX),-Xlinker -rpath='$$ORIGIN/arrow' -Xlinker -rpath-link=$(@D)/arrow)
 endif
 
 BENCH_TOOLS += $(BUILD)/bench/time_ingest

@@ -12,14 +12,15 @@ built_modules = $(filter $(MODULES)/%,$(TARGETS))
 modules_named = $(foreach module,$(built_modules),$(if $(findstring $(1),$(notdir $(module))),$(module)))
 MODULES_cuda = $(strip $(call modules_named,cuda))
 MODULES_mpi = $(filter-out $(MODULES_cuda),$(call modules_named,mpi))
-MODULES_core = $(filter-out $(MODULES_cuda) $(MODULES_mpi),$(built_modules))
-OPTIONAL_PARTS = $(if $(HAS_SLURM),plugin) $(if $(MODULES_cuda),cuda) $(if $(MODULES_mpi),mpi)
+MODULES_parquet = $(strip $(call modules_named,parquet))
+MODULES_core = $(filter-out $(MODULES_cuda) $(MODULES_mpi) $(MODULES_parquet),$(built_modules))
+OPTIONAL_PARTS = $(if $(HAS_SLURM),plugin) $(foreach part,cuda mpi parquet,$(if $(MODULES_$(part)),$(part)))
 
 # $(call install_template,FROM,TO)
 install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $(1) | \
 	install -D -m 644 /dev/stdin "$(ROOT)/$(2)"
 
-.PHONY: man install install-core install-plugin install-cuda install-mpi uninstall deb rpm
+.PHONY: man install install-core install-plugin install-cuda install-mpi install-parquet uninstall deb rpm
 
 man: $(MAN_PAGES)
 
@@ -51,25 +52,31 @@ install-plugin: plugin
 install-cuda install-mpi: install-%: all
 	install -D -t "$(ROOT)/lib/matfit" $(MODULES_$*)
 
+# An Arrow from ARROW_PREFIX goes with the helper: those of its libraries that the helper loads.
+install-parquet: all
+	install -D -t "$(ROOT)/lib/matfit" $(MODULES_parquet)
+	ldd $(MODULES_parquet) | sed -n 's|.* => \(.*/lib/matfit/arrow/.*\) (0x.*|\1|p' | \
+		xargs -r -d '\n' install -D -m 644 -t "$(ROOT)/lib/matfit/arrow"
+
 uninstall:
 	rm -rf $(addprefix "$(ROOT)"/,bin/matfit $(patsubst $(BUILD)/%,%,$(HOOK_PROGRAMS)) \
 		lib/spank_matfit.so lib/matfit share/matfit share/doc/matfit \
 		share/bash-completion/completions/matfit share/bash-completion/completions/matfit-seff \
 		$(foreach page,$(notdir $(MAN_PAGES)),share/man/man$(subst .,,$(suffix $(page)))/$(page)))
 
-# A package cannot depend on an Arrow outside the system, so it leaves that helper out.
 DEB_FOLDER ?= $(BUILD)/deb
 deb: all man
-	rm -rf $(addprefix "$(DEB_FOLDER)"/,core plugin cuda mpi)
+	rm -rf $(addprefix "$(DEB_FOLDER)"/,core plugin cuda mpi parquet)
 	set -e; for part in core $(OPTIONAL_PARTS); do \
-		$(MAKE) install-$$part PREFIX=/usr ARROW_PREFIX= DESTDIR="$(DEB_FOLDER)/$$part"; done
+		$(MAKE) install-$$part PREFIX=/usr DESTDIR="$(DEB_FOLDER)/$$part"; done
 	contrib/packaging/make-deb $(VERSION) "$(SLURM_RELEASE)" "$(DEB_FOLDER)"
 
 # Builds the last commit afresh, with the distribution's own flags.
+RPM_MAKE_FLAGS = NVCC=$(NVCC) SLURM_PREFIX=$(SLURM_PREFIX) ARROW_PREFIX=$(abspath $(ARROW_PREFIX))
 rpm:
 	mkdir -p $(BUILD)/rpm/SOURCES
 	git archive --prefix=matfit-$(VERSION)/ -o $(BUILD)/rpm/SOURCES/matfit-$(VERSION).tar.gz HEAD
 	MAKEFLAGS= rpmbuild -bb contrib/packaging/matfit.spec $(addprefix --with ,$(OPTIONAL_PARTS)) \
 		--define '_topdir $(abspath $(BUILD))/rpm' --define 'matfit_version $(VERSION)' \
 		--define 'slurm_release $(or $(SLURM_RELEASE),none)' \
-		--define 'matfit_flags NVCC=$(NVCC) SLURM_PREFIX=$(SLURM_PREFIX)' $(RPMBUILD_FLAGS)
+		--define 'matfit_flags $(RPM_MAKE_FLAGS)' $(RPMBUILD_FLAGS)

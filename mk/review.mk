@@ -3,7 +3,7 @@ HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c) sacct-hooks/seff/main.c
 HOOK_PROGRAMS := $(addprefix $(BUILD)/bin/matfit-,prometheus record seff)
 HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/seff/*.c)) \
 	$(wildcard executor/base/*.c)
-HOOK_LIBS := -ljansson -lz -lresolv -lm
+HOOK_LIBS := -ljansson -lz -lresolv -ldl -lm
 TARGETS += $(HOOK_PROGRAMS)
 PART_CPPFLAGS += -Isacct-hooks
 

@@ -2,6 +2,12 @@
 %bcond_with plugin
 %bcond_with cuda
 %bcond_with mpi
+%bcond_with parquet
+
+# lib/matfit is private. Its modules find CUDA, MPI and Arrow by their own search paths.
+%global __provides_exclude_from ^%{_prefix}/lib/matfit/
+%global __requires_exclude_from ^%{_prefix}/lib/matfit/(backend-cuda.so|.*-mpi.so|matfit-parquet|arrow/.*)$
+%global __brp_check_rpaths %{nil}
 
 Name: matfit
 Version: %{matfit_version}
@@ -52,14 +58,26 @@ Needed on compute nodes only.
 %files mpi -f mpi.files
 %endif
 
+%if %{with parquet}
+%package parquet
+Summary: The reader of Parquet files for matfit
+Requires: matfit = %{version}
+
+%description parquet
+Needed wherever Parquet files are planned for or read.
+
+%files parquet -f parquet.files
+%endif
+
 %prep
 %setup -q
 
 %build
+%{?set_build_flags}
 %make_build %{?matfit_flags} all man
 
 %install
-for part in core %{?with_plugin:plugin} %{?with_cuda:cuda} %{?with_mpi:mpi}; do
+for part in core %{?with_plugin:plugin} %{?with_cuda:cuda} %{?with_mpi:mpi} %{?with_parquet:parquet}; do
     make %{?matfit_flags} install-$part PREFIX=%{_prefix} DESTDIR="$PWD/stage-$part"
     # rpm compresses manual pages afterwards.
     (cd stage-$part && find . ! -type d) | sed 's/^\.//; /share\/man/s/$/*/' >$part.files

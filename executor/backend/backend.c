@@ -34,6 +34,7 @@ int backend_open_cpu(int threads, struct device **device)
         char count[16];
         snprintf(count, sizeof count, "%d", threads);
         setenv("OPENBLAS_NUM_THREADS", count, 1);
+        setenv("OMP_NUM_THREADS", count, 1); /* for one built with OpenMP */
         /* Its idle threads spin for 2^N cycles, on cores that our own threads need. */
         setenv("OPENBLAS_THREAD_TIMEOUT", "18", 0);
         blas_kernel_choose();
@@ -50,6 +51,9 @@ int backend_open_cpu(int threads, struct device **device)
 
 int backend_open_gpu(int index, struct device **device)
 {
+    /* The plan's bounds on CUDA's memory count only the kernels that a job calls. */
+    setenv("CUDA_MODULE_LOADING", "LAZY", 1);
+    setenv("CUDA_MODULE_DATA_LOADING", "LAZY", 1);
     /* Tests run the GPU schedules without a card, on a stand-in with lanes of its own. */
     const char *stand_in = getenv("MATFIT_GPU_MODULE");
     return open_module(stand_in ? stand_in : "lib/matfit/backend-cuda.so", "GPU", index, device);

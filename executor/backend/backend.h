@@ -35,7 +35,8 @@ struct workspace {
 struct device {
     const struct backend *ops;
     void *module;
-    bool is_host; /* it works on host memory, so nothing needs copying to it */
+    bool is_host;                   /* it works on host memory, so nothing needs copying to it */
+    bool is_serial, is_thread_safe; /* of the CPU's OpenBLAS */
     char name[128];
 };
 

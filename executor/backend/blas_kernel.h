@@ -11,4 +11,8 @@ void blas_kernel_choose(void);
 /* Whether the kernel in the CPU device's name leaves this processor's vector units unused. */
 bool blas_kernel_is_behind(const char *name);
 
+#define SERIAL_BLAS_FIX                                                                            \
+    "install the threaded OpenBLAS (libopenblas0-pthread, openblas-threads), or build matfit "     \
+    "with OPENBLAS_LIBS naming one"
+
 #endif

@@ -46,14 +46,16 @@ static int spawn(pid_t *pid, const char *const *argv, struct program_setup setup
 
 int program_start(pid_t *pid, const char *const *argv, struct program_setup setup)
 {
-    size_t count = 0;
-    while (setup.variable && environ[count])
+    size_t added = 0, count = 0;
+    while (setup.variables && setup.variables[added])
+        added++;
+    while (added && environ[count])
         count++;
-    char *extended[count + 2];
-    extended[0] = setup.variable; /* getenv finds the first */
-    for (size_t i = 0; i <= count; i++)
-        extended[i + 1] = i < count ? environ[i] : NULL;
-    errno = spawn(pid, argv, setup, setup.variable ? extended : environ);
+    char *extended[added + count + 1];
+    for (size_t i = 0; i < added + count; i++) /* getenv finds the first */
+        extended[i] = i < added ? setup.variables[i] : environ[i - added];
+    extended[added + count] = NULL;
+    errno = spawn(pid, argv, setup, added ? extended : environ);
     return errno ? fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]) : STATUS_OK;
 }
 

@@ -12,7 +12,7 @@ struct program_setup {
     int streams[3];          /* standard input, output and error: a descriptor, or one of those */
     bool own_group;          /* leads a new process group */
     const sigset_t *blocked; /* NULL for the caller's signal mask */
-    char *variable;          /* "NAME=value", set over the caller's environment; or NULL */
+    char *const *variables;  /* "NAME=value"s up to a NULL, set over the environment; or NULL */
 };
 
 /* Looks argv[0] up on PATH. The caller waits for the process. A failure leaves its cause in errno.

@@ -43,10 +43,14 @@ static void print_help(FILE *to)
 /* Optional parts are separate files and packages, so the features are those installed now. */
 static int print_version(void)
 {
-    static const char *const features[][2] = {
-        {"cpu", "backend-cpu.so"},          {"cuda", "backend-cuda.so"}, {"mpi", "ranks-mpi.so"},
-        {"scalapack", "scalapack-mpi.so"},  {"hdf5", "matfit-hdf5"},     {"sparse-lu", "sparse-lu"},
-        {"sparse-qr", "sparse-qr-analysis"}};
+    static const char *const features[][2] = {{"cpu", "backend-cpu.so"},
+                                              {"cuda", "backend-cuda.so"},
+                                              {"mpi", "ranks-mpi.so"},
+                                              {"scalapack", "scalapack-mpi.so"},
+                                              {"hdf5", "matfit-hdf5"},
+                                              {"sparse-lu", "sparse-lu"},
+                                              {"sparse-qr", "sparse-qr-analysis"},
+                                              {"parquet", "matfit-parquet"}};
     char modules[PATH_MAX], path[PATH_MAX];
     TRY(path_installed(modules, "lib/matfit"));
     printf("matfit %s\nfeatures:", MATFIT_VERSION);

@@ -3,6 +3,8 @@
 #include <algorithm>
 #include <charconv>
 #include <cmath>
+#include <cstdio>
+#include <cstdlib>
 #include <cstring>
 #include <fast_float/fast_float.h>
 
@@ -63,7 +65,17 @@ const char *fortran_parse(const char *at, const char *end, double *value)
 char *number_format(char *at, double value)
 {
     /* An index or a label is 100000, though 1e+05 is shorter. */
-    if (std::fabs(value) < 1e15 && value == std::floor(value))
+    bool is_whole = std::fabs(value) < 1e15 && value == std::floor(value);
+#ifdef __cpp_lib_to_chars
+    if (is_whole)
         return std::to_chars(at, at + NUMBER_MAX_CHARS, value, std::chars_format::fixed).ptr;
     return std::to_chars(at, at + NUMBER_MAX_CHARS, value).ptr;
+#else /* RHEL 8's GCC */
+    char text[NUMBER_MAX_CHARS + 1];
+    for (int digits = 15;; digits++) {
+        int length = std::snprintf(text, sizeof text, "%.*g", digits, value);
+        if (is_whole || digits == 17 || std::strtod(text, nullptr) == value)
+            return std::copy(text, text + length, at);
+    }
+#endif
 }

@@ -4,6 +4,7 @@
 #include "base/program.h"
 #include "base/status.h"
 
+#include <dirent.h>
 #include <fcntl.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -50,6 +51,19 @@ static struct outcome run_hook(char *const *command, double timeout_seconds)
     return outcome;
 }
 
+static void close_files_above(int kept)
+{
+    DIR *files = opendir("/proc/self/fd");
+    if (!files)
+        return;
+    for (struct dirent *entry; (entry = readdir(files));) {
+        int fd = (int)strtol(entry->d_name, NULL, 10);
+        if (fd > kept && fd != dirfd(files))
+            close(fd);
+    }
+    closedir(files);
+}
+
 /* Keeps none of the executor's files, its locks among them, and ends when the executor does. */
 static _Noreturn void serve(const struct hooks *hooks, int channel)
 {
@@ -62,7 +76,7 @@ static _Noreturn void serve(const struct hooks *hooks, int channel)
     dup2(STDERR_FILENO, STDOUT_FILENO);
     dup2(channel, CHANNEL_FD);
     fcntl(CHANNEL_FD, F_SETFD, FD_CLOEXEC);
-    closefrom(CHANNEL_FD + 1);
+    close_files_above(CHANNEL_FD);
     for (char request; recv(CHANNEL_FD, &request, 1, 0) == 1;) {
         struct outcome outcomes[HOOKS_CAPACITY] = {0};
         while (waitpid(-1, NULL, WNOHANG) > 0)

@@ -100,7 +100,7 @@ static void pause_sampler(double seconds)
 {
     double whole, fraction = modf(meter_now() + seconds, &whole);
     struct timespec until = {(time_t)whole, (long)(fraction * 1e9)};
-    pthread_cond_clockwait(&wake, &lock, CLOCK_MONOTONIC, &until);
+    pthread_cond_timedwait(&wake, &lock, &until);
 }
 
 static double thread_cpu_seconds(void)
@@ -135,6 +135,10 @@ static void *sample_until_stopped(void *unused)
 
 static void start_sampler(void)
 {
+    pthread_condattr_t monotonic;
+    pthread_condattr_init(&monotonic);
+    pthread_condattr_setclock(&monotonic, CLOCK_MONOTONIC);
+    pthread_cond_init(&wake, &monotonic);
     sigset_t all, before;
     sigfillset(&all);
     pthread_sigmask(SIG_SETMASK, &all, &before);

@@ -1,4 +1,5 @@
 /* Running the job inside its plan. */
+#include "backend/blas_kernel.h"
 #include "base/folder.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -89,8 +90,24 @@ static int judge_inputs(struct session *session, int status)
     return changed == STATUS_INPUT || !status ? changed : status;
 }
 
+/* Threads that call an OpenBLAS without locks get each other's buffers, and wrong products. */
+static int check_blas(struct session *session)
+{
+    struct device *cpu;
+    TRY(backend_open_cpu(session->plan.cpus, &cpu));
+    if (!cpu->is_serial || session->plan.cpus == 1)
+        return STATUS_OK;
+    warning("this OpenBLAS was built without threads, so %s on one core; " SERIAL_BLAS_FIX,
+            cpu->is_thread_safe ? "parts of the job run" : "the job runs");
+    if (cpu->is_thread_safe)
+        return STATUS_OK;
+    session->allocation.cpus = session->planner.givens.cpus = 1;
+    return session_plan(session);
+}
+
 int session_execute(struct session *session)
 {
+    TRY(check_blas(session));
     int status = run_job(session);
     for (int attempt = 1; status && attempt < GPU_ATTEMPTS && card_has_shrunk(session); attempt++) {
         warning("the GPU now has only %s free; going on with less",

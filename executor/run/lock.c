@@ -112,20 +112,16 @@ void lock_confirm(const struct lock *lock)
 static void *beat(void *argument)
 {
     struct lock *lock = argument;
-    for (;;) {
-        struct timespec next;
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        next.tv_sec += BEAT_SECONDS;
-        if (!sem_clockwait(&lock->released, CLOCK_MONOTONIC, &next))
-            return NULL;
+    while (!wakeup_wait(&lock->released, BEAT_SECONDS)) {
         lock_confirm(lock);
         futimens(lock->fd, NULL);
     }
+    return NULL;
 }
 
 static int start_heart(struct lock *lock)
 {
-    sem_init(&lock->released, 0, 0);
+    TRY(wakeup_open(&lock->released));
     errno = pthread_create(&lock->heart, NULL, beat, lock);
     lock->held = !errno;
     return errno ? fail_errno(STATUS_SYSTEM, "cannot start a thread") : STATUS_OK;
@@ -157,8 +153,9 @@ static void let_go(struct lock *lock, bool remove_file)
 {
     if (!lock->held)
         return;
-    sem_post(&lock->released);
+    wakeup_post(&lock->released);
     pthread_join(lock->heart, NULL);
+    wakeup_close(&lock->released);
     if (remove_file)
         unlink(lock->path);
     close(lock->fd);

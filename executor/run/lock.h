@@ -3,9 +3,10 @@
 #ifndef MATFIT_RUN_LOCK_H
 #define MATFIT_RUN_LOCK_H
 
+#include "base/wakeup.h"
+
 #include <limits.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <stdbool.h>
 
 enum { LOCK_TEXT_BYTES = 512 };
@@ -16,7 +17,7 @@ struct lock {
     char path[PATH_MAX], text[LOCK_TEXT_BYTES];
     int fd;
     pthread_t heart;
-    sem_t released;
+    struct wakeup released;
 };
 
 /* A lock that a live process has is no failure: see `held`. The struct must not move afterwards.

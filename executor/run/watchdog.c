@@ -2,17 +2,16 @@
 
 #include "base/meter.h"
 #include "base/status.h"
+#include "base/wakeup.h"
 #include "run/slurm_job.h"
 #include "run/team.h"
 #include "store/checkpoint_control.h"
 
 #include <math.h>
 #include <pthread.h>
-#include <semaphore.h>
 #include <signal.h>
 #include <stdatomic.h>
 #include <stdio.h>
-#include <time.h>
 #include <unistd.h>
 
 /* Slurm's KillWait is 30 s unless the site changes it. */
@@ -23,7 +22,7 @@ static struct {
     int (*end_run)(void *context, int status);
     void *context;
     pthread_t thread;
-    sem_t wake;
+    struct wakeup wake;
     bool started;
     atomic_bool waits_for_job, ending;
     atomic_int interrupts;
@@ -38,7 +37,7 @@ static void on_signal(int number)
     checkpoint_request_stop(number == SIGINT    ? STOP_INTERRUPTED
                             : number == SIGUSR1 ? STOP_TIME_LIMIT
                                                 : STOP_TERMINATED);
-    sem_post(&dog.wake);
+    wakeup_post(&dog.wake);
     errno = saved_errno;
 }
 
@@ -98,10 +97,7 @@ static void *watch(void *unused)
             fprintf(stderr, "matfit: %s\n", failure_message());
             _exit(status);
         }
-        struct timespec next;
-        clock_gettime(CLOCK_MONOTONIC, &next);
-        next.tv_sec++;
-        sem_clockwait(&dog.wake, CLOCK_MONOTONIC, &next);
+        wakeup_wait(&dog.wake, 1);
     }
     return NULL;
 }
@@ -119,7 +115,7 @@ int watchdog_start(int (*end_run)(void *context, int status), void *context,
         learn_time_limit();
     if (isfinite(dog.next_question))
         warning("Slurm does not say when this job ends; asking again each minute");
-    sem_init(&dog.wake, 0, 0);
+    TRY(wakeup_open(&dog.wake));
     errno = pthread_create(&dog.thread, NULL, watch, NULL);
     if (errno)
         return fail_errno(STATUS_SYSTEM, "cannot start a thread");
@@ -138,7 +134,7 @@ void watchdog_stop(void)
     if (!dog.started)
         return;
     dog.ending = true;
-    sem_post(&dog.wake);
+    wakeup_post(&dog.wake);
     pthread_join(dog.thread, NULL);
     dog.started = false;
 }

@@ -37,6 +37,8 @@ float sdot_(count_in, const void *, count_in, const void *, count_in);
 
 void openblas_set_num_threads(int threads);
 char *openblas_get_corename(void);
+char *openblas_get_config(void);
+int openblas_get_parallel(void);
 
 #define COUNT(value) (&(int){(int)(value)})
 #define MATRIX(view) (view).data, COUNT((view).stride)

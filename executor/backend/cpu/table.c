@@ -3,7 +3,9 @@
 #include "backend/cpu/operations.h"
 #include "base/status.h"
 
+#include <omp.h>
 #include <stdio.h>
+#include <string.h>
 
 extern const struct backend matfit_backend;
 
@@ -12,6 +14,8 @@ static int open_cpu(int index, struct device **device)
     (void)index;
     static struct device cpu = {.ops = &matfit_backend, .is_host = true};
     snprintf(cpu.name, sizeof cpu.name, "OpenBLAS %s", openblas_get_corename());
+    cpu.is_serial = !openblas_get_parallel();
+    cpu.is_thread_safe = !cpu.is_serial || strstr(openblas_get_config(), "USE_LOCKING");
     *device = &cpu;
     return STATUS_OK;
 }
@@ -24,7 +28,10 @@ static void close_cpu(struct device *device)
 static void set_threads(struct device *device, int threads)
 {
     (void)device;
+    /* An OpenBLAS built with OpenMP would resize our own teams too. Inside them it is serial. */
+    int team = omp_get_max_threads();
     openblas_set_num_threads(threads);
+    omp_set_num_threads(team);
 }
 
 static struct event record(struct device *device, enum lane lane)

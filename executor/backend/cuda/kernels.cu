@@ -140,3 +140,9 @@ void gpu_scale_by_tau(device *gpu, lane name, view gram, view t, const void *tau
         scale_by_tau<T><<<gram.cols, THREADS, 0, stream>>>(gram, t, static_cast<const T *>(tau));
     });
 }
+
+cudaError_t gpu_load_a_kernel(void)
+{
+    cudaFuncAttributes unused;
+    return cudaFuncGetAttributes(&unused, clear_lower<float>);
+}

@@ -8,6 +8,9 @@
 extern "C" {
 #endif
 
+/* Onto the current card. All the kernels are built for the same ones. */
+cudaError_t gpu_load_a_kernel(void);
+
 /* From cuSOLVER's pivots, which count from 1, to the backend's row of them. */
 void gpu_store_pivots(struct device *device, enum lane lane, struct view pivots,
                       const int64_t *swaps);

@@ -28,6 +28,25 @@ static int count_gpus(int *count)
     return STATUS_OK;
 }
 
+/* Otherwise the first launch would fail, with the job under way. */
+static int check_kernels(const struct gpu *gpu, const struct cudaDeviceProp *card)
+{
+    cudaError_t error = cudaSetDevice(gpu->index);
+    if (error == cudaSuccess)
+        error = gpu_load_a_kernel();
+    cudaGetLastError();
+    if (error == cudaErrorNoKernelImageForDevice || error == cudaErrorInvalidDeviceFunction ||
+        error == cudaErrorUnsupportedPtxVersion || error == cudaErrorJitCompilerNotFound)
+        return fail(STATUS_SYSTEM,
+                    "cannot use the GPU: this matfit has no kernels for the %s; build it with "
+                    "%d%d in CUDA_CAPABILITIES%s",
+                    gpu->device.name, card->major, card->minor,
+                    10 * card->major + card->minor < 75 ? ", which takes CUDA 12" : "");
+    if (error != cudaSuccess)
+        return fail(STATUS_SYSTEM, "cannot use the GPU: %s", cudaGetErrorString(error));
+    return STATUS_OK;
+}
+
 static int open_gpu(int index, struct device **device)
 {
     int count;
@@ -47,7 +66,12 @@ static int open_gpu(int index, struct device **device)
     struct cudaDeviceProp card = {0};
     cuda_check(&gpu->device, cudaGetDeviceProperties(&card, gpu->index), "to describe itself");
     snprintf(gpu->device.name, sizeof gpu->device.name, "%.100s", card.name);
-    int status = gpu_open_lanes(gpu);
+    int status = check_kernels(gpu, &card);
+    if (status) {
+        free(gpu);
+        return status;
+    }
+    status = gpu_open_lanes(gpu);
     if (status)
         close_gpu(&gpu->device);
     else

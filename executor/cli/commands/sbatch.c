@@ -2,6 +2,7 @@
 #include "base/status.h"
 #include "base/submission.h"
 #include "cli/command.h"
+#include "cli/openmp_settings.h"
 #include "plan/slurm/request.h"
 
 #include <stdio.h>
@@ -30,6 +31,7 @@ static int export_variables(const struct request *request)
 static int submit(const struct request *request, const char *spec, char **options, int count)
 {
     TRY(export_variables(request));
+    openmp_settings_restore();
     const char *words[OWN_WORDS + count + request->count], **next = words;
     *next++ = "sbatch";
     *next++ = "--wrap=exec \"$" SUBMISSION_PROGRAM "\" run";

@@ -41,6 +41,8 @@ static void check_blas(void)
     struct device *cpu;
     if (backend_open_cpu(1, &cpu))
         finding_fault("install OpenBLAS", "%s", failure_message());
+    else if (cpu->is_serial)
+        finding_fault(SERIAL_BLAS_FIX, "%s was built without threads", cpu->name);
     else if (blas_kernel_is_behind(cpu->name))
         finding_fault("unset OPENBLAS_CORETYPE, or install an OpenBLAS built with DYNAMIC_ARCH=1",
                       "BLAS kernel: %s, which is slower than this CPU allows", cpu->name);

@@ -22,10 +22,13 @@ static int spawn(struct child *child, const char *path, int socket, int threads)
     sigaddset(&blocked, SIGTERM);
     sigaddset(&blocked, SIGUSR1);
     sigaddset(&blocked, SIGXFSZ);
-    char variable[48];
-    snprintf(variable, sizeof variable, "OPENBLAS_NUM_THREADS=%d", threads);
-    struct program_setup setup = {
-        {socket, STREAM_NULL, STREAM_INHERITED}, .blocked = &blocked, .variable = variable};
+    /* MUMPS and OpenBLAS may each be built with OpenMP, whose default is every core in sight. */
+    char blas[48], openmp[48];
+    snprintf(blas, sizeof blas, "OPENBLAS_NUM_THREADS=%d", threads);
+    snprintf(openmp, sizeof openmp, "OMP_NUM_THREADS=%d", threads);
+    struct program_setup setup = {{socket, STREAM_NULL, STREAM_INHERITED},
+                                  .blocked = &blocked,
+                                  .variables = (char *[]){blas, openmp, NULL}};
     return program_start(&child->pid, (const char *[]){path, NULL}, setup);
 }
 
@@ -35,6 +38,8 @@ int child_start(struct child *child, const char *program, int threads,
     char folder[PATH_MAX], path[PATH_MAX];
     TRY(path_installed(folder, "lib/matfit"));
     TRY(path_join(path, folder, program));
+    if (access(path, F_OK))
+        return fail(STATUS_SYSTEM, "this matfit was built or installed without %s", path);
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return fail_errno(STATUS_SYSTEM, "cannot start %s", path);
