@@ -2,6 +2,7 @@
 #include "base/duration.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "plan/billing.h"
 #include "plan/search.h"
 #include "plan/sizing.h"
 
@@ -15,6 +16,8 @@
 /* To meet the user's --time, a smaller gain will do, and the prediction needs a margin. */
 #define DEADLINE_GAIN 1.2
 #define DEADLINE_MARGIN 1.3
+/* More cores use up a limit on TRES-minutes sooner. They are not taken past this margin. */
+#define MINUTES_MARGIN 2
 
 struct candidate {
     struct plan plan;
@@ -31,7 +34,9 @@ static struct node_type within_site_caps(const struct site *site, struct node_ty
     const struct site_partition *caps = site_partition(site, node_type.partition);
     if (caps) {
         node_type.mem_bytes = capped(node_type.mem_bytes, caps->max_mem);
-        node_type.cpus = (int)capped(node_type.cpus, caps->max_cpus);
+        if (caps->max_cpus)
+            node_type.cpus =
+                (int)min64(node_type.cpus, max64(caps->max_cpus / node_threads(&node_type), 1));
         node_type.gpus = (int)capped(node_type.gpus, caps->max_gpus);
         if (caps->max_seconds &&
             (!node_type.max_seconds || caps->max_seconds < node_type.max_seconds))
@@ -42,36 +47,65 @@ static struct node_type within_site_caps(const struct site *site, struct node_ty
     return node_type;
 }
 
+/* The givens as that node type counts them: in its cores. */
+static struct planner in_cores(const struct planner *planner, const struct node_type *node_type)
+{
+    struct planner counted = *planner;
+    struct givens *givens = &counted.givens;
+    int per_core = node_cpus_per_task(node_type, 1);
+    if (givens->cpus_are_slurms)
+        givens->cpus = (int)divide_up(givens->cpus, per_core);
+    givens->cpus_are_slurms = false;
+    givens->mem_per_cpu = bytes_mul(givens->mem_per_cpu, per_core);
+    return counted;
+}
+
 /* What the user asked for that the node type cannot give, or NULL. */
 static const char *unmet_given(const struct planner *planner, const struct node_type *node_type)
 {
-    const struct givens *givens = &planner->givens;
-    if (givens->gpus > node_type->gpus || (gpu_required(planner) && !node_type->gpus))
-        return givens->gpus > 1 ? "that many GPUs" : "a GPU";
-    if (*givens->gpu_type && strcasecmp(givens->gpu_type, node_type->gpu_type))
+    struct givens givens = in_cores(planner, node_type).givens;
+    if (givens.gpus > node_type->gpus || (gpu_required(planner) && !node_type->gpus))
+        return givens.gpus > 1 ? "that many GPUs" : "a GPU";
+    if (*givens.gpu_type && strcasecmp(givens.gpu_type, node_type->gpu_type))
         return "a GPU of that type";
-    if (min64(givens->nodes, planner->job->max_nodes) > max64(node_type->nodes, 1))
+    if (gpu_required(planner) && node_type->gpus_unusable)
+        return "a GPU that this installation of matfit can use";
+    if (min64(givens.nodes, planner->job->max_nodes) > max64(node_type->nodes, 1))
         return "that many nodes";
-    if (givens->cpus > node_type->cpus)
+    if (givens.cpus > node_type->cpus)
         return "that many CPUs";
-    if (given_memory(givens, (int)max64(givens->cpus, 1), 0) > node_type->mem_bytes)
+    if (given_memory(&givens, (int)max64(givens.cpus, 1), 0) > node_type->mem_bytes)
         return "that much memory";
-    if (node_type->max_seconds && givens->seconds > node_type->max_seconds)
+    if (node_type->max_seconds && fmax(givens.seconds, givens.min_seconds) > node_type->max_seconds)
         return "that much time";
     return NULL;
 }
 
-static void try_cpus(struct candidate *candidate, int cpus)
+/* The part of a node's cores and memory that leaves its other cards usable. */
+static double fair_share(const struct plan *plan)
 {
-    struct plan *plan = &candidate->plan;
-    const struct givens *givens = &plan->planner.givens;
-    uint64_t given = given_memory(givens, cpus, plan->gpus), available = plan->node_type.mem_bytes;
-    plan->cpus = cpus;
-    /* Past MaxMemPerCPU, Slurm would silently add to the CPUs that the user set. */
-    plan->limit_bytes =
-        given ? given : capped(available, bytes_mul(plan->node_type.max_mem_per_cpu, givens->cpus));
-    candidate->fits = size_fastest(plan) && given <= available;
-    candidate->tried = true;
+    const struct node_type *node_type = &plan->node_type;
+    if (!node_type->whole.gpus || node_type->exclusive)
+        return 1;
+    int gpus = plan_requested(plan).gpus;
+    return gpus ? (double)gpus / node_type->whole.gpus : 0.5;
+}
+
+static int fair_cpus(const struct plan *plan)
+{
+    const struct node_type *node_type = &plan->node_type;
+    double share = fair_share(plan);
+    return share < 1 ? (int)fmin(node_type->cpus, fmax(share * node_type->whole.cpus, 1))
+                     : node_type->cpus;
+}
+
+static uint64_t fair_memory(const struct plan *plan)
+{
+    double share = fair_share(plan);
+    return share < 1 ? capped((uint64_t)(share * (double)plan->node_type.whole.mem_bytes),
+                              bytes_mul(plan->node_type.max_mem_per_cpu,
+                                        max64(fair_cpus(plan), plan->cpus)))
+                     : BYTES_TOO_MANY;
 }
 
 static double needed_seconds(const struct plan *plan)
@@ -81,12 +115,81 @@ static double needed_seconds(const struct plan *plan)
 
 static bool exceeds_max_time(const struct plan *plan)
 {
-    return plan->node_type.max_seconds && needed_seconds(plan) > plan->node_type.max_seconds;
+    return needed_seconds(plan) > plan_max_seconds(plan);
+}
+
+/* How many times over the limits on TRES-minutes hold the prediction. */
+static double minutes_margin(const struct plan *plan)
+{
+    double seconds = plan_max_seconds(plan);
+    return seconds == plan->node_type.max_seconds ? INFINITY : seconds / plan->seconds;
+}
+
+/* Memory counts against TRES-minutes too, so less of it may leave more time. */
+static void trade_memory_for_minutes(struct plan *plan)
+{
+    struct plan lean = *plan;
+    while (minutes_margin(plan) < MINUTES_MARGIN) {
+        uint64_t bytes =
+            plan_affordable_memory(&lean, lean.mem_bytes, MINUTES_MARGIN * lean.seconds);
+        lean.limit_bytes = bytes;
+        if (!bytes || bytes == lean.mem_bytes || !size_fastest(&lean) ||
+            minutes_margin(&lean) <= minutes_margin(plan))
+            return;
+        *plan = lean;
+    }
+}
+
+static void try_cpus(struct candidate *candidate, int cpus)
+{
+    struct plan *plan = &candidate->plan;
+    const struct givens *givens = &plan->planner.givens;
+    uint64_t given = given_memory(givens, cpus, plan->gpus), available = plan->node_type.mem_bytes;
+    plan->cpus = cpus;
+    /* Past MaxMemPerCPU, Slurm would silently add to the CPUs that the user set. */
+    uint64_t most =
+        given ? given : capped(available, bytes_mul(plan->node_type.max_mem_per_cpu, givens->cpus));
+    most = plan_affordable_memory(plan, most, fmax(fmax(givens->seconds, givens->min_seconds), 60));
+    candidate->tried = most && most >= given;
+    plan->limit_bytes = given ? given : capped(most, fair_memory(plan));
+    candidate->fits = candidate->tried && size_fastest(plan) && given <= available;
+    /* A job that cannot run in its share of the node may have the rest. */
+    if (!candidate->fits && plan->limit_bytes < most) {
+        plan->limit_bytes = most;
+        candidate->fits = size_fastest(plan);
+    }
+    if (candidate->fits && !given && !givens->seconds)
+        trade_memory_for_minutes(plan);
 }
 
 static double shortfall(const struct plan *plan)
 {
     return fmax((double)plan->mem_bytes / (double)plan->limit_bytes, 1);
+}
+
+/* Whether the two differ only in what is cheap beside a card, or is granted in any case. */
+static bool is_cheap_step(const struct plan *now, const struct plan *then)
+{
+    return now->node_type_index == then->node_type_index && now->nodes == then->nodes &&
+           (now->node_type.exclusive || (now->gpus && now->gpus == then->gpus));
+}
+
+static bool step_pays(const struct plan *now, const struct plan *then, double doublings)
+{
+    double whole_gain = now->seconds / then->seconds, gain = pow(whole_gain, 1 / doublings);
+    double deadline = now->planner.givens.seconds;
+    bool worth_price = gain_pays(whole_gain, plan_price(then) / plan_price(now));
+    if (exceeds_max_time(now) && !exceeds_max_time(then))
+        return true;
+    if (!deadline && minutes_margin(then) < fmin(minutes_margin(now), MINUTES_MARGIN))
+        return false;
+    if (gain >= DEADLINE_GAIN &&
+        (exceeds_max_time(now) || (deadline && needed_seconds(now) > deadline)))
+        return true;
+    if (is_cheap_step(now, then))
+        return worth_price && gain >= NOTICEABLE_GAIN;
+    return worth_price && gain >= WORTHWHILE_GAIN &&
+           now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1);
 }
 
 /* Replaces `best` by `larger`, which has 2^doublings times its CPUs, GPUs or nodes, if the time
@@ -95,19 +198,12 @@ static bool upgrade(struct candidate *best, const struct candidate *larger, doub
 {
     const struct plan *now = &best->plan, *then = &larger->plan;
     bool pays;
-    if (!larger->tried || !best->tried) {
+    if (!larger->tried || !best->tried)
         pays = larger->tried;
-    } else if (!larger->fits || !best->fits) {
+    else if (!larger->fits || !best->fits)
         pays = larger->fits || (!best->fits && shortfall(then) < shortfall(now));
-    } else {
-        double gain = pow(now->seconds / then->seconds, 1 / doublings),
-               deadline = now->planner.givens.seconds;
-        pays = (gain >= WORTHWHILE_GAIN &&
-                now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1)) ||
-               (gain >= DEADLINE_GAIN &&
-                (exceeds_max_time(now) || (deadline && needed_seconds(now) > deadline))) ||
-               (exceeds_max_time(now) && !exceeds_max_time(then));
-    }
+    else
+        pays = step_pays(now, then, doublings);
     if (pays)
         *best = *larger;
     return pays;
@@ -115,7 +211,7 @@ static bool upgrade(struct candidate *best, const struct candidate *larger, doub
 
 static bool worth_more_resources(const struct plan *plan)
 {
-    return plan->seconds > WORTHWHILE_SECONDS || plan->planner.givens.seconds ||
+    return plan->seconds > WORTHWHILE_SECONDS || plan->planner.givens.seconds || plan->gpus ||
            exceeds_max_time(plan);
 }
 
@@ -140,10 +236,29 @@ static void double_while_it_pays(struct candidate *best, int least, int most,
 
 static void try_gpus(struct candidate *best, int gpus)
 {
-    int given = best->plan.planner.givens.cpus;
-    best->plan.gpus = gpus;
-    double_while_it_pays(best, given ? given : 1, given ? given : best->plan.node_type.cpus,
-                         try_cpus);
+    struct plan *plan = &best->plan;
+    const struct node_type *node_type = &plan->node_type;
+    plan->gpus = gpus;
+    plan->cpus = 1;
+    plan->mem_bytes = 0;
+    int given = plan->planner.givens.cpus;
+    if (given || node_type->exclusive) {
+        try_cpus(best, given ? given : node_type->cpus);
+        /* Each thread has buffers of its own, and the run takes fewer where it must. */
+        while (!given && !best->fits && plan->cpus > 1)
+            try_cpus(best, plan->cpus / 2);
+        return;
+    }
+    int least = (int)min64(plan_requested(plan).cpus, node_type->cpus);
+    /* Uncalibrated rates err slow, and a slow disk would hide that the card waits for cores. */
+    plan->assumes_fast_disk = gpus;
+    double_while_it_pays(best, least, (int)max64(fair_cpus(plan), least), try_cpus);
+    /* Memory that comes by the CPU may take more than the fair share of them. */
+    if (!best->fits && plan->planner.givens.mem_per_cpu)
+        double_while_it_pays(best, least, node_type->cpus, try_cpus);
+    plan->assumes_fast_disk = false;
+    if (gpus && !plan->calibrated)
+        try_cpus(best, plan->cpus);
 }
 
 /* On the node type's GPUs if the plan has any. */
@@ -181,8 +296,9 @@ static void try_node_types(struct candidate *best, const struct planner *planner
         if (unmet_given(planner, &node_type) ||
             (rank && card_rank(planner->site, &node_type) != rank))
             continue;
-        struct candidate candidate = {
-            .plan = {.planner = *planner, .node_type = node_type, .node_type_index = i}};
+        struct candidate candidate = {.plan = {.planner = in_cores(planner, &node_type),
+                                               .node_type = node_type,
+                                               .node_type_index = i}};
         candidate.plan.gpus = rank ? usable_gpus(&candidate.plan) : 0;
         if (rank && !candidate.plan.gpus)
             continue;
@@ -216,13 +332,16 @@ static void explain_nodes(struct plan *plan)
 static void settle(struct plan *plan, double alternative_seconds)
 {
     explain_nodes(plan);
-    uint64_t given = given_memory(&plan->planner.givens, plan->cpus, plan->gpus);
-    if (!given)
+    /* Nobody else can use the memory of an exclusive node. */
+    if (!given_memory(&plan->planner.givens, plan->cpus, plan->gpus) &&
+        !plan->node_type.exclusive) {
+        struct plan fastest = *plan;
         size_down(plan);
+        if (minutes_margin(plan) < fmin(minutes_margin(&fastest), MINUTES_MARGIN))
+            *plan = fastest;
+    }
     plan_complete(plan, alternative_seconds);
-    int64_t per_cpu = (int64_t)plan->node_type.max_mem_per_cpu;
-    if (per_cpu && !plan->planner.givens.mem_per_cpu)
-        plan->cpus = (int)max64(plan->cpus, divide_up(given ? given : plan->mem_bytes, per_cpu));
+    plan->cpus = plan_requested(plan).cpus;
 }
 
 static void search(struct candidate *best, const struct planner *planner,
@@ -256,11 +375,17 @@ static int refuse_givens(const struct planner *planner, const struct node_type *
         if (by_gpus ? node_type.gpus > roomiest.gpus : node_type.mem_bytes > roomiest.mem_bytes)
             roomiest = node_type;
     }
+    const char *unmet = unmet_given(planner, &roomiest);
+    if (!unmet)
+        return fail(STATUS_NO_FIT,
+                    "in partition %s this job is over its QOS's or account's limit on billing or "
+                    "on TRES-minutes; ask for less, or use another --qos",
+                    roomiest.partition);
     return fail(STATUS_NO_FIT,
                 "no node open to this job offers %s; the largest, in partition %s, allows %s, "
                 "%d CPUs, %d %s%sGPUs and %s",
-                unmet_given(planner, &roomiest), roomiest.partition,
-                size_text(roomiest.mem_bytes).text, roomiest.cpus, roomiest.gpus, roomiest.gpu_type,
+                unmet, roomiest.partition, size_text(roomiest.mem_bytes).text,
+                node_cpus_per_task(&roomiest, roomiest.cpus), roomiest.gpus, roomiest.gpu_type,
                 *roomiest.gpu_type ? " " : "",
                 roomiest.max_seconds ? duration_text(roomiest.max_seconds).text : "any time");
 }

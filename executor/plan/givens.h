@@ -12,10 +12,12 @@ struct givens {
     uint64_t mem_per_cpu, mem_per_gpu;
     const char *mem_source; /* for messages: "--mem", "resources.mem" */
     int cpus, gpus, nodes;  /* memory, CPUs and GPUs are per node */
+    bool cpus_are_slurms;   /* `cpus` counts as -c does, in threads, and not in cores */
     enum device_choice device;
     char gpu_type[NAME_BYTES];
-    uint64_t gpu_mem; /* on each GPU, the CUDA context included */
-    double seconds;   /* --time */
+    uint64_t gpu_mem;   /* on each GPU, the CUDA context included */
+    double seconds;     /* --time */
+    double min_seconds; /* --time-min */
 };
 
 #endif

@@ -6,24 +6,12 @@
 #include "jobs/job.h"
 #include "plan/allocation.h"
 #include "plan/givens.h"
+#include "plan/node_type.h"
 #include "plan/site.h"
 #include "plan/storage.h"
 
 #include <limits.h>
 #include <stdio.h>
-
-/* The most that one job may ask of one kind of node in one partition, with one GPU type. */
-struct node_type {
-    char partition[NAME_BYTES];
-    uint64_t mem_bytes;
-    int cpus;
-    uint64_t max_mem_per_cpu; /* 0 for none; the plan asks for enough CPUs to respect it */
-    uint64_t scratch_bytes;   /* TmpDisk; 0 when unknown */
-    double max_seconds;       /* 0 for none */
-    int gpus;
-    char gpu_type[NAME_BYTES]; /* empty for an untyped gres */
-    int nodes;                 /* how many such nodes; 0 counts as 1 */
-};
 
 /* `job` and `site` are borrowed. The job may be prepared after planner_init, and again later. */
 struct planner {
@@ -52,6 +40,7 @@ struct plan {
     struct node_type node_type; /* the one chosen, or the allocation */
     int node_type_index;        /* -1 for an allocation */
     bool in_slurm;
+    bool assumes_fast_disk; /* only while the cores that feed a card are being chosen */
     uint64_t gpu_free_bytes, excess_bytes; /* as in the allocation */
     uint64_t limit_bytes;                  /* the cap that it had to fit */
 

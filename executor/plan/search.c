@@ -3,6 +3,7 @@
 #include "base/duration.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "plan/billing.h"
 #include "plan/sizing.h"
 
 #include <inttypes.h>
@@ -46,7 +47,7 @@ int usable_gpus(const struct plan *plan)
 {
     const struct planner *planner = &plan->planner;
     int64_t count = min64(min64(plan->node_type.gpus, planner->job->max_gpus), MAX_DEVICES);
-    if (planner->givens.device == DEVICE_CPU)
+    if (planner->givens.device == DEVICE_CPU || plan->node_type.gpus_unusable)
         return 0;
     if (planner->givens.gpus)
         count = min64(count, planner->givens.gpus);
@@ -85,7 +86,7 @@ static double time_limit(const struct plan *plan)
     double seconds =
         factor * plan->seconds + TIME_MARGIN_SECONDS + planner->spec->resources.reserve_seconds;
     seconds = 60 * ceil(seconds / 60);
-    return plan->node_type.max_seconds ? fmin(seconds, plan->node_type.max_seconds) : seconds;
+    return fmin(fmax(seconds, planner->givens.min_seconds), plan_max_seconds(plan));
 }
 
 static const char *fixed_reason(const struct plan *plan)
@@ -99,6 +100,8 @@ static const char *fixed_reason(const struct plan *plan)
         return "this kind of job has no GPU path";
     if (plan->gpus)
         return plan->in_slurm ? "the job was granted a GPU" : "it does not fit without a GPU";
+    if (plan->node_type.gpus_unusable)
+        return "this installation cannot use the node's GPUs";
     return plan->node_type.gpus ? "it does not fit with a GPU" : "no GPU is available";
 }
 

@@ -1,6 +1,7 @@
 #include "plan/sizing.h"
 
 #include "base/sizes.h"
+#include "plan/billing.h"
 #include "plan/overheads.h"
 
 #include <math.h>
@@ -8,6 +9,7 @@
 #define NEARLY_AS_FAST 1.10
 #define WORTH_SPILLING_BYTES GIB
 #define START_SECONDS 0.03
+#define FAST_DISK_BYTES 3e9
 
 struct gpu_type node_gpu(const struct site *site, const struct node_type *node_type)
 {
@@ -46,6 +48,8 @@ static struct rates rates_of(struct plan *plan)
     const struct site_partition *partition = site_partition(site, plan->node_type.partition);
     struct rates rates = partition ? partition->rates : site->rates;
     plan->calibrated = partition ? partition->calibrated : site->calibrated;
+    if (plan->assumes_fast_disk && !plan->calibrated)
+        rates.input_read_bytes = fmax(rates.input_read_bytes, FAST_DISK_BYTES);
     /* Reading from tmpfs is a copy, which crosses memory twice. */
     if (plan->planner.storage.input_in_memory)
         rates.input_read_bytes =
@@ -143,16 +147,25 @@ static bool fits(const struct plan *plan)
     return plan->mem_bytes <= plan->limit_bytes && fits_card_and_disk(plan);
 }
 
+/* A card waits while its job is short of memory, so the memory saved has to pay for that. */
+static bool idles_card(const struct plan *lean, const struct plan *fast)
+{
+    double slowdown = lean->seconds / fast->seconds;
+    return lean->gpus && slowdown > NOTICEABLE_GAIN &&
+           gain_pays(slowdown, plan_price(fast) / plan_price(lean));
+}
+
 /* The smallest arena that is still within `seconds` and `spilled_bytes`, as the plan is now. */
 static void shrink_while(struct plan *plan, double seconds, uint64_t spilled_bytes)
 {
-    struct plan trial = *plan;
+    struct plan trial = *plan, fast = *plan;
     uint64_t too_small = 0, enough = plan->arena_limit;
     while (enough - too_small > MIB / 2 + enough / 256) {
         uint64_t middle = (uint64_t)sqrt((double)(too_small + 256 * KIB) * (double)enough);
         lay_out(&trial, middle);
-        bool good =
-            fits(&trial) && trial.seconds <= seconds && trial.fit.spilled_bytes <= spilled_bytes;
+        bool good = fits(&trial) && trial.seconds <= seconds &&
+                    trial.fit.spilled_bytes <= spilled_bytes &&
+                    (isinf(seconds) || !idles_card(&trial, &fast));
         if (good && trial.mem_bytes <= plan->mem_bytes)
             *plan = trial;
         if (good)

@@ -39,6 +39,33 @@ static void say_use(struct sentence *verdict, const struct job_run *run)
         say(verdict, "; its use was not measured");
 }
 
+/* Names what took the most time while a mostly idle card waited. */
+static void say_why_gpu_idled(struct sentence *verdict, const struct job_run *run)
+{
+    static const char *const CAUSES[TIME_PARTS] = {[TIME_PARSE] = "the cores to read the input",
+                                                   [TIME_COMPUTE] = "arithmetic on the cores",
+                                                   [TIME_DISK] = "the disk",
+                                                   [TIME_COPY] = "copies",
+                                                   [TIME_COMMUNICATION] = "other nodes",
+                                                   [TIME_OTHER] = "the run to start and end"};
+    const struct record *record = &run->record;
+    if (!(record->gpus > 0 && record->gpu_utilization < 0.5))
+        return;
+    int cause = 0;
+    double longest = 0;
+    for (int part = 0; part < TIME_PARTS; part++) {
+        double busy = part == TIME_COMPUTE ? record->gpu_utilization * record->seconds : 0;
+        if (record->time[part] - busy > longest) {
+            longest = record->time[part] - busy;
+            cause = part;
+        }
+    }
+    if (longest)
+        say(verdict, ". The GPU waited %s for %s", word_time(longest).text, CAUSES[cause]);
+    if (longest && cause == TIME_DISK && record->disk_read > 0)
+        say(verdict, ", from which it read %s", word_size(record->disk_read).text);
+}
+
 static void say_completed(struct sentence *verdict, const struct job_run *run)
 {
     static const char *const BOUNDS[TIME_PARTS] = {[TIME_PARSE] = "Parsing-bound",
@@ -57,6 +84,7 @@ static void say_completed(struct sentence *verdict, const struct job_run *run)
     else
         say(verdict, "Completed in %s", word_time(run->elapsed).text);
     say_use(verdict, run);
+    say_why_gpu_idled(verdict, run);
 }
 
 static void say_memory_kill(struct sentence *verdict, const struct job_run *run, const char *after)

@@ -240,6 +240,17 @@ EOF
 assert row["name"].startswith("\x27=1+1|\"x\", ") and row["mem_efficiency"] == "0.250000", row'
 }
 
+@test "an idle card's verdict names what it waited for" {
+    local record="matfit=1 job=lu state=done time=3600 gpus=1 read=8192m"
+    job 1 Comment="$record gpu_pct=20 t_compute=1800 t_disk=1500 t_parse=300"
+    job 2 Comment="$record gpu_pct=20 t_compute=800 t_disk=300 t_parse=2500"
+    job 3 Comment="$record gpu_pct=90 t_compute=3300 t_disk=300"
+    review 1 2 3
+    expect_output "The GPU waited 25 min for the disk, from which it read 8G."
+    expect_output "for the cores to read the input."
+    [ "$(grep -c "GPU waited" <<<"$output")" -eq 2 ]
+}
+
 # bats test_tags=sanitized
 @test "damaged and forged records and summaries are passed over" {
     mkdir fifo && mkfifo fifo/report.json

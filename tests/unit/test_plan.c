@@ -15,7 +15,9 @@
 static struct toy {
     uint64_t bytes, least_bytes;
     double serial_seconds, core_seconds;
-    double gpu_seconds;   /* on one v100 */
+    double gpu_seconds;  /* on one v100 */
+    double feed_seconds; /* on one core, while the GPUs wait */
+    double read_bytes;
     double spill_seconds; /* with everything spilled */
     bool streams;         /* what it does not hold, it never needs again */
 } toy;
@@ -35,6 +37,7 @@ static void toy_fit(const struct job *unused, const struct budget *budget, struc
     int64_t held = max64(min64(share, budget->host_bytes / MIB * MIB), toy.least_bytes);
     double v100s = budget->gpus * budget->rates.gpu_flops / site_gpu_type(&site, "v100").flops;
     double work = budget->gpus ? toy.gpu_seconds / v100s : toy.core_seconds / budget->cpus;
+    work += toy.read_bytes / budget->rates.input_read_bytes + toy.feed_seconds / budget->cpus;
     fit->choices[0] = held;
     fit->chunks = divide_up(share, held);
     fit->spilled_bytes = toy.streams ? 0 : max64(share - held, 0);
@@ -313,6 +316,84 @@ static void takes_the_smallest_gpus_that_pay(void **state)
     }
 }
 
+static void asks_for_the_cores_that_feed_a_card(void **state)
+{
+    (void)state;
+    struct node_type node_type = V100_NODE;
+    node_type.cpus = 64;
+    givens.device = DEVICE_GPU;
+    toy.bytes = toy.least_bytes;
+    toy.gpu_seconds = 3;
+    request(node_type);
+    assert_int_equal(plan.cpus, 1);
+    toy.feed_seconds = 4; /* 4 to 8 cores gains 1.10 for 1.11 the price; 8 to 16, 1.05 for 1.2 */
+    request(node_type);
+    assert_int_equal(plan.cpus, 8);
+    node_type.billing = (struct billing){true, .weights = {[TRES_CPU] = 1, [TRES_GPU] = 2}};
+    request(node_type);
+    assert_int_equal(plan.cpus, 2);
+    node_type.billing.weights[TRES_GPU] = 16;
+    node_type.billing.largest_only = true;
+    request(node_type);
+    assert_int_equal(plan.cpus, 16);
+}
+
+static void starves_no_card_for_a_disk_that_was_never_measured(void **state)
+{
+    (void)state;
+    givens.device = DEVICE_GPU;
+    toy.read_bytes = 3e10;
+    toy.feed_seconds = 2;
+    request(V100_NODE);
+    assert_int_equal(plan.cpus, 4);
+    assert_true(plan.seconds > 60);
+    site.calibrated = true;
+    request(V100_NODE);
+    assert_int_equal(plan.cpus, 1);
+}
+
+static void keeps_no_card_waiting_to_save_cheap_memory(void **state)
+{
+    (void)state;
+    givens = (struct givens){.gpus = 1};
+    toy.gpu_seconds = 1000;
+    toy.spill_seconds = 200;
+    request(V100_NODE);
+    assert_true(plan.seconds < 1025);
+}
+
+static void takes_no_card_that_would_mostly_wait(void **state)
+{
+    (void)state;
+    toy.serial_seconds = 1000;
+    toy.core_seconds = 1000; /* a card halves the time, at twelve times the price */
+    request(V100_NODE);
+    assert_int_equal(plan.gpus, 0);
+    struct node_type cheap = V100_NODE;
+    cheap.billing = (struct billing){true, .weights = {[TRES_CPU] = 1, [TRES_GPU] = 2}};
+    request(cheap);
+    assert_int_equal(plan.gpus, 1);
+}
+
+static void leaves_the_other_cards_usable(void **state)
+{
+    (void)state;
+    struct node_type node_type = {"gpu",     256 * GIB,          .cpus = 64,
+                                  .gpus = 4, .gpu_type = "v100", .whole = {64, 4, 256 * GIB}};
+    toy.bytes = 240 * GIB;
+    toy.feed_seconds = 1e7;
+    givens.gpus = 2;
+    request(node_type);
+    assert_int_equal(plan.cpus, 32);
+    assert_in_range(plan.mem_bytes, 64 * GIB, 128 * GIB);
+    toy.least_bytes = 200 * GIB;
+    request(node_type);
+    assert_true(plan.mem_bytes > 200 * GIB);
+    givens.cpus = 60;
+    request(node_type);
+    assert_int_equal(plan.cpus, 60);
+}
+
 static void never_asks_for_an_idle_gpu(void **state)
 {
     (void)state;
@@ -395,6 +476,11 @@ int main(void)
         TEST(respects_partition_limits),
         TEST(errs_long_until_calibrated),
         TEST(takes_the_smallest_gpus_that_pay),
+        TEST(asks_for_the_cores_that_feed_a_card),
+        TEST(starves_no_card_for_a_disk_that_was_never_measured),
+        TEST(keeps_no_card_waiting_to_save_cheap_memory),
+        TEST(takes_no_card_that_would_mostly_wait),
+        TEST(leaves_the_other_cards_usable),
         TEST(never_asks_for_an_idle_gpu),
         TEST(uses_the_gpus_granted_if_they_fit),
         TEST(takes_the_nodes_that_hold_the_matrix),

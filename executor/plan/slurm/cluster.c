@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "plan/slurm/cache.h"
 
+#include <ctype.h>
 #include <math.h>
 #include <pwd.h>
 #include <stdio.h>
@@ -16,13 +17,13 @@
 #define PARTITION_KEYS                                                                             \
     "PartitionName,Default,State,Hidden,RootOnly,ReqResv,Nodes,MinNodes,MaxNodes,MaxTime,"         \
     "MaxCPUsPerNode,MaxMemPerNode,MaxMemPerCPU,QoS,AllowGroups,AllowAccounts,DenyAccounts,"        \
-    "AllowQos,DenyQos"
+    "AllowQos,DenyQos,TRESBillingWeights"
 #define NODE_KEYS                                                                                  \
     "NodeName,Partitions,State,CPUEfctv,RealMemory,MemSpecLimit,TmpDisk,Gres,AvailableFeatures"
 #define CONFIG_KEYS                                                                                \
     "ClusterName,SLURM_VERSION,MaxMemPerNode,MaxMemPerCPU,AccountingStorageEnforce,"               \
     "AccountingStorageType,AccountingStoreFlags,JobAcctGatherType,JobRequeue,PlugStackConfig,"     \
-    "SelectTypeParameters,TmpFS,SLURM_CONF"
+    "SelectTypeParameters,TmpFS,SLURM_CONF,PriorityFlags"
 #define LIMIT_KEYS "MaxTRES,MaxTRESPerNode,MaxTRESMins,GrpTRES,MaxWall"
 
 /* An admin who changes a limit expects the next jobs to follow it. */
@@ -162,6 +163,36 @@ json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition)
             json_object_set_new(types, gpus[j].type, json_true());
     }
     return types;
+}
+
+/* Memory's weight is for a megabyte, unless a suffix names another unit. */
+static double billing_weight(const char *weights, const char *tres)
+{
+    static const char UNITS[] = "KMGTP";
+    char key[2 * NAME_BYTES], *suffix;
+    snprintf(key, sizeof key, "%s=", tres);
+    double weight = fmax(strtod(list_after(weights, key), &suffix), 0);
+    if (strcmp(tres, "mem"))
+        return weight;
+    const char *unit = *suffix ? strchr(UNITS, toupper((unsigned char)*suffix)) : NULL;
+    return ldexp(weight, unit ? -10 * (int)(unit - UNITS + 1) : -20);
+}
+
+struct billing partition_billing(const struct cluster *cluster, const json_t *partition,
+                                 const char *gpu_type)
+{
+    const char *weights = record_text(partition, "TRESBillingWeights");
+    char typed[2 * NAME_BYTES];
+    snprintf(typed, sizeof typed, "gres/gpu:%s", gpu_type);
+    double any_gpu = billing_weight(weights, "gres/gpu"), this_gpu = billing_weight(weights, typed);
+    bool largest_only = list_has(record_text(cluster->config, "PriorityFlags"), "MAX_TRES");
+    return (struct billing){
+        .has_weights = *weights,
+        .largest_only = largest_only,
+        .weights = {[TRES_CPU] = billing_weight(weights, "cpu"),
+                    [TRES_MEM] = billing_weight(weights, "mem"),
+                    [TRES_GPU] = largest_only ? fmax(any_gpu, this_gpu) : any_gpu + this_gpu,
+                    [TRES_NODE] = billing_weight(weights, "node")}};
 }
 
 void cluster_free(struct cluster *cluster)

@@ -2,6 +2,7 @@
 #ifndef MATFIT_PLAN_SLURM_CLUSTER_H
 #define MATFIT_PLAN_SLURM_CLUSTER_H
 
+#include "plan/node_type.h"
 #include "plan/slurm/query.h"
 
 #include <stdbool.h>
@@ -25,6 +26,9 @@ void cluster_free(struct cluster *cluster);
 
 /* An object with a key for each GPU type, "" for an untyped one. A NULL partition means any. */
 json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition);
+
+struct billing partition_billing(const struct cluster *cluster, const json_t *partition,
+                                 const char *gpu_type);
 
 /* False when down or draining. */
 bool node_group_in_service(const json_t *group);

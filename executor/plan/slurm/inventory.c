@@ -110,7 +110,8 @@ static struct node_type node_type_of(const struct inventory *inventory, const js
         .mem_bytes = (uint64_t)at_most(mem, memory_limit(inventory, partition, "MaxMemPerNode")),
         .cpus = (int)at_most(cpus, record_number(partition, "MaxCPUsPerNode")),
         .max_mem_per_cpu = (uint64_t)memory_limit(inventory, partition, "MaxMemPerCPU"),
-        .scratch_bytes = (uint64_t)record_number(group, "TmpDisk") * MIB};
+        .scratch_bytes = (uint64_t)record_number(group, "TmpDisk") * MIB,
+        .whole = {.cpus = (int)cpus, .mem_bytes = (uint64_t)mem}};
     snprintf(node_type.partition, NAME_BYTES, "%s", record_text(partition, "PartitionName"));
     return node_type;
 }
@@ -180,6 +181,8 @@ static int append_group(struct node_types *list, struct node_type node_type, con
 {
     struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE] = {0};
     int entries = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus));
+    for (int i = 0; i < entries; i++)
+        node_type.whole.gpus += gpus[i].count;
     for (int i = 0; i < max64(entries, 1); i++) {
         memcpy(node_type.gpu_type, gpus[i].type, NAME_BYTES);
         node_type.gpus = 0;
@@ -236,6 +239,7 @@ int inventory_node_types(const struct inventory *inventory, const json_t *partit
     for (int i = 0; !status && i < kinds.count; i++) {
         struct node_type node_type = kinds.items[i];
         node_type.nodes = count_equals(&kinds, node_type);
+        node_type.billing = partition_billing(&inventory->cluster, partition, node_type.gpu_type);
         status =
             append_limited(list, &node_type, &limits, user_count(inventory->user, OPTION_NODES));
     }

@@ -1,5 +1,6 @@
 #include "matrix/staging/files/data_file.h"
 
+#include "base/meter.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -124,7 +125,10 @@ int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes
 {
     uint64_t lead = offset % FILE_ALIGN, whole = round_up(lead + bytes, FILE_ALIGN), got;
     *data = buffer + lead;
-    TRY(file_read_some(&file->file, buffer, whole, offset - lead, &got));
+    enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
+    int status = file_read_some(&file->file, buffer, whole, offset - lead, &got);
+    meter_switch(before);
+    TRY(status);
     if (got < (file->sums ? whole : lead + bytes))
         return fail(file_blame(file->file.mode), "%s: truncated: it ends before byte %ju",
                     file->file.path, (uintmax_t)(offset + bytes));
