@@ -22,10 +22,11 @@ enum time_part {
 /* What a record leaves out is "" or NAN. Sizes are bytes, times seconds, and shares 0 to 1. */
 struct record {
     const char *job, *state, *type, *device, *phase, *user_set, *gpu_source;
+    const char *partial; /* why it is not of the whole job: "tasks", "steps" or "nodes" */
     const char *advice, *gpu_each, *node_each, *output; /* read by the functions below */
     double started, restart, resumed_at, exit_code, rows, cols, cpus, gpus, nodes;
     double chunk, chunks, fraction;
-    double mem_plan, mem_peak, mem_min, page_cache;
+    double mem_plan, mem_peak, mem_min, page_cache, reserve, reserve_seconds;
     double seconds, planned_seconds, time[TIME_PARTS];
     double cpu_seconds, imbalance, flop_rate, peak_flop_rate;
     double gpu_utilization, gpu_mem_plan, gpu_mem_peak, gpu_mem_total;

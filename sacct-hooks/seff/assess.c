@@ -2,13 +2,10 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "seff/jobstats.h"
-#include "seff/run.h"
+#include "seff/policy.h"
 
 #include <math.h>
 #include <string.h>
-
-/* A GiB and a GPU, in cores: roughly their shares of a node. */
-static const double WASTE_WEIGHTS[RESOURCES] = {1, 0.25, 16};
 
 static enum ending ending_of_record(const struct record *record)
 {
@@ -17,7 +14,8 @@ static enum ending ending_of_record(const struct record *record)
     if (!strcmp(record->state, "requeued"))
         return ENDING_REQUEUED;
     if (!strcmp(record->state, "failed"))
-        return record->exit_code == STATUS_NO_FIT ? ENDING_NO_FIT : ENDING_FAILED;
+        return record->exit_code == STATUS_NO_FIT && strcmp(record->job, "measure") ? ENDING_NO_FIT
+                                                                                    : ENDING_FAILED;
     return strcmp(record->state, "running") ? ENDING_COMPLETED : ENDING_RUNNING;
 }
 
@@ -60,21 +58,37 @@ static void raise_to(struct figure *figure, double value, const char *source)
     fall_back(figure, value, source);
 }
 
-/* Slurm polls, and its memory may include page cache, so matfit's own peak comes first where it
- * covers the job. */
+/* Whether Slurm saw memory or CPU time that matfit did not, and so something else ran too. Its
+ * memory may include page cache. */
+static bool saw_more_mem(const struct job_run *run)
+{
+    const struct record *record = &run->record;
+    double own = 1.1 * record->mem_peak + fmax(record->page_cache, 0) + 64 * MIB;
+    return run->steps.mem_together > own * fmax(record->nodes, 1);
+}
+
+static bool saw_more_cpu(const struct job_run *run)
+{
+    return run->steps.cpu_seconds > 1.05 * run->record.cpu_seconds + 0.5;
+}
+
+/* Slurm polls, so matfit's own peak comes first where it covers the job. */
 static void take_own_figures(struct job_run *run)
 {
     const struct record *record = &run->record;
     bool whole = run_is_all_matfit(run) && run->ending != ENDING_MEMORY;
-    bool final = whole && strcmp(record->state, "running");
-    fall_back(&run->mem_peak, record->mem_peak * fmax(record->nodes, 1), "matfit");
+    bool final = whole && strcmp(record->state, "running") && !saw_more_mem(run);
+    if (!*record->partial || !run->in_slurm)
+        fall_back(&run->mem_peak, record->mem_peak * fmax(record->nodes, 1), "matfit");
     if (!final)
-        raise_to(&run->mem_peak, run->steps.mem, "Slurm");
+        raise_to(&run->mem_peak, run->steps.mem_together, "Slurm");
+    run->peak_is_exact =
+        final && !isnan(record->mem_peak) && run->steps.count <= 1 && !saw_more_cpu(run);
     fall_back(&run->cpu_seconds, run->steps.polled_cpu_seconds, "Slurm");
     if (whole)
         raise_to(&run->cpu_seconds, record->cpu_seconds, "matfit");
     double planned_share = fmin(record->gpus * fmax(record->nodes, 1) / run->gpus, 1);
-    if (whole && record->gpus == 0 && run->gpus > 0)
+    if (whole && run_is_planned(run) && record->gpus == 0 && run->gpus > 0)
         fall_back(&run->gpu_utilization, 0, "matfit, which did not use it");
     fall_back(&run->gpu_utilization, record->gpu_utilization * planned_share,
               strcmp(record->gpu_source, "nvml") ? "matfit's stream timing" : "NVML");
@@ -128,12 +142,16 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
     run->efficiency[RESOURCE_GPU] = run->gpu_utilization.value > 1 ? 1 : run->gpu_utilization.value;
     double hours = hours_within(run, window);
     const double amounts[RESOURCES] = {run->cpus, run->mem / (double)GIB, run->gpus};
-    run->waste = NAN;
+    double used[RESOURCES];
+    bool measured = false;
     for (int i = 0; i < RESOURCES; i++) {
-        double used = run->efficiency[i];
+        double share_used = run->efficiency[i];
         run->hours[i] = amounts[i] * hours;
-        run->idle_hours[i] = run->hours[i] * (used > 1 ? 0 : 1 - used);
-        if (!isnan(run->idle_hours[i]))
-            run->waste = fmax(run->waste, 0) + WASTE_WEIGHTS[i] * run->idle_hours[i];
+        run->idle_hours[i] = run->hours[i] * (share_used > 1 ? 0 : 1 - share_used);
+        used[i] = amounts[i] * fmin(share_used, 1); /* all of it, where that is unknown */
+        measured |= !isnan(run->idle_hours[i]);
     }
+    struct policy policy = policy_of(run);
+    double idle = policy_price(&policy, run, amounts) - policy_price(&policy, run, used);
+    run->waste = measured ? idle * hours : NAN;
 }

@@ -13,7 +13,7 @@ struct sentence verdict_of(const struct job_run *run);
 /* Where an unfinished matfit run last was; empty when that is unknown. */
 struct sentence progress_of(const struct job_run *run);
 
-enum { ADVICE_MAX = 1 + RECORD_ADVICE_MAX + RESOURCES };
+enum { ADVICE_MAX = 1 + RECORD_ADVICE_MAX + RESOURCES + 1 };
 
 struct advice {
     struct sentence items[ADVICE_MAX];
@@ -22,8 +22,16 @@ struct advice {
 
 void advice_for(struct advice *advice, const struct job_run *run);
 
-/* A memory for each node, with room to spare over `peak`, as a round figure. */
-double mem_with_margin(double peak, double margin);
+/* Whether `enough`, of enough.h, is so far below what the run had that it is worth a change. */
+bool is_worth_cutting(const struct job_run *run, enum resource resource, double enough);
+bool is_worth_shortening(const struct job_run *run, double enough);
+
+/* For another try: bytes for each node, and seconds. NAN when the site allows no more. */
+double mem_after_kill(const struct job_run *run);
+double time_after_timeout(const struct job_run *run);
+
+/* As --mem or --mem-per-cpu, whichever the run used. */
+void say_mem_option(struct sentence *sentence, const struct job_run *run, double node_bytes);
 
 /* The shell command for another try, to be freed. NULL for a run that needs none, or whose
  * submission Slurm did not keep. */

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "seff/policy.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -96,7 +97,7 @@ int review_named(struct review *review, char *const *names, int count)
     if (!jobs)
         return fail_errno(STATUS_SYSTEM, "cannot hold the job ids");
     int status = *jobs ? slurm_find_runs(review, jobs, NULL) : STATUS_OK;
-    review->comments_unkept = lacks_all_records(runs) && !slurm_keeps_comments();
+    review->comments_unkept = lacks_all_records(runs) && !policy_keeps_comments(runs->items);
     for (int i = 0; i < count; i++)
         if (!names_jobs(names[i]) && reports_add(review, names[i]) && !status)
             status = STATUS_INPUT;
@@ -165,7 +166,7 @@ int review_survey(struct review *review, const struct selection *selection)
     review->window = selection->window;
     TRY(read_states(&states, selection->states));
     TRY(slurm_find_runs(review, NULL, selection));
-    review->comments_unkept = lacks_all_records(runs) && !slurm_keeps_comments();
+    review->comments_unkept = lacks_all_records(runs) && !policy_keeps_comments(runs->items);
     size_t kept = 0;
     for (size_t i = 0; i < runs->count; i++) {
         run_assess(&runs->items[i], review->window, false);

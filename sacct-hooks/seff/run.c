@@ -12,10 +12,14 @@ void run_clear(struct job_run *run)
     *run = (struct job_run){.cancelled_by = -1, .number = 1, .count = 1};
     run->id = run->cluster = run->user = run->group = run->account = run->partition = "";
     run->state = run->reason = run->name = run->comment = run->admin_comment = "";
-    run->node_list = run->work_dir = run->submit_line = "";
+    run->node_list = run->work_dir = run->submit_line = run->qos = run->resources = "";
     run->start = run->end = run->elapsed = run->time_limit = run->exit_code = run->signal = NAN;
     run->nodes = run->cpus = run->gpus = run->mem = NAN;
-    run->steps = (struct step_usage){NAN, NAN, NAN, NAN, NAN, NAN, NAN, NAN, "", NAN, false};
+    struct step_usage *steps = &run->steps;
+    steps->cpu_seconds = steps->polled_cpu_seconds = steps->shortest_seconds = NAN;
+    steps->mem = steps->tasks = steps->largest_task = steps->mem_together = steps->node_mem = NAN;
+    steps->busy_gpus = steps->gpu_mem = steps->killed_step_limit = NAN;
+    steps->killed_step = "";
     record_clear(&run->record);
     run->cpu_seconds = run->mem_peak = (struct figure){NAN, ""};
     run->gpu_utilization = run->gpu_mem_peak = (struct figure){NAN, ""};
@@ -137,7 +141,13 @@ bool run_is_active(const struct job_run *run)
 
 bool run_is_all_matfit(const struct job_run *run)
 {
-    return run->has_record && run->record.seconds >= 0.9 * run->elapsed - 10;
+    return run->has_record && !*run->record.partial &&
+           run->record.seconds >= 0.9 * run->elapsed - 10;
+}
+
+bool run_is_planned(const struct job_run *run)
+{
+    return run->has_record && strcmp(run->record.job, "measure");
 }
 
 long run_array(const struct job_run *run, long *task)

@@ -11,7 +11,9 @@ struct step_usage {
     double polled_cpu_seconds; /* also counts what killed and running steps have used */
     /* Of the step that used the most memory. */
     double mem, tasks, largest_task;
-    double node_mem; /* the most that any step can have had on one node */
+    /* Steps that overlap add up: the most in all, and the most that one node can have had. */
+    double mem_together, node_mem;
+    double count, shortest_seconds; /* of those that srun started */
     double busy_gpus, gpu_mem;
     const char *killed_step; /* the first that was killed for memory */
     double killed_step_limit;
@@ -46,11 +48,12 @@ struct job_run {
     long leader, part;
     bool in_slurm; /* false: known from a report file alone */
     long raw_id, cancelled_by;
-    const char *id, *cluster, *user, *group, *account, *partition, *state, *reason;
+    const char *id, *cluster, *user, *group, *account, *partition, *qos, *state, *reason;
     const char *name, *admin_comment, *node_list, *work_dir, *submit_line;
     const char *comment; /* the user's part */
     double start, end, elapsed, time_limit, exit_code, signal;
     double nodes, cpus, gpus, mem; /* allocated in all; requested while pending */
+    const char *resources;         /* the same, as Slurm lists them */
     struct step_usage steps;
     int number, count; /* among the runs of its job */
 
@@ -62,9 +65,10 @@ struct job_run {
     /* Set by run_assess. */
     enum ending ending;
     struct figure cpu_seconds, mem_peak, gpu_utilization, gpu_mem_peak;
+    bool peak_is_exact; /* matfit measured all of the job, so no spike is missing */
     double efficiency[RESOURCES];
     double hours[RESOURCES], idle_hours[RESOURCES]; /* of a core, a GiB, a GPU, in the window */
-    double waste;                                   /* all three, as core-hours */
+    double waste;                                   /* all three, in policy_unit() */
 };
 
 struct runs {
@@ -103,6 +107,9 @@ bool run_is_active(const struct job_run *run);
 
 /* Whether matfit's figures stand for the whole job, not for one of its script's commands. */
 bool run_is_all_matfit(const struct job_run *run);
+
+/* Whether its record is of `matfit run`, not of `matfit measure`. */
+bool run_is_planned(const struct job_run *run);
 
 /* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats);

@@ -3,6 +3,7 @@
 #include "base/slurm_text.h"
 #include "base/status.h"
 #include "fields.h"
+#include "seff/overlap.h"
 
 #include <ctype.h>
 #include <math.h>
@@ -13,8 +14,7 @@
 enum field {
     JOB_ID, RAW_ID, CLUSTER, USER, GROUP, ACCOUNT, PARTITION, STATE, EXIT_CODE, START, END, ELAPSED,
     TIME_LIMIT, NODES, TASKS, ALLOCATED, REQUESTED, TOTAL_CPU, USAGE_MAX, USAGE_TOTAL, NAME,
-    COMMENT, ADMIN_COMMENT, BRIEF_FIELDS,
-    NODE_LIST = BRIEF_FIELDS, WORK_DIR, SUBMIT_LINE, FULL_FIELDS
+    COMMENT, ADMIN_COMMENT, NODE_LIST, WORK_DIR, SUBMIT_LINE, QOS, FIELDS
 };
 // clang-format on
 
@@ -43,7 +43,7 @@ static double gpu_count(const char *list)
     return count;
 }
 
-static void read_job(struct job_run *run, char **row, bool full)
+static void read_job(struct job_run *run, char **row)
 {
     run->in_slurm = true;
     run->id = row[JOB_ID];
@@ -78,11 +78,11 @@ static void read_job(struct job_run *run, char **row, bool full)
     run->cpus = positive(amount(resources, "cpu="));
     run->mem = positive(amount(resources, "mem="));
     run->gpus = gpu_count(resources);
-    if (full) {
-        run->node_list = row[NODE_LIST];
-        run->work_dir = row[WORK_DIR];
-        run->submit_line = row[SUBMIT_LINE];
-    }
+    run->resources = resources;
+    run->node_list = row[NODE_LIST];
+    run->work_dir = row[WORK_DIR];
+    run->submit_line = row[SUBMIT_LINE];
+    run->qos = row[QOS];
 }
 
 struct step {
@@ -91,9 +91,8 @@ struct step {
     bool sums_peaks;
 };
 
-/* Steps mostly follow one another, so their CPU times add up and their memory does not. Zeros are
- * what Slurm has where it took no sample. Returns the step's memory. */
-static double add_step(struct step_usage *usage, const struct step *step)
+/* Zeros are what Slurm has where it took no sample. Returns what the step held. */
+static struct holding add_step(struct step_usage *usage, const struct step *step)
 {
     double tasks = fmax(step->tasks, 1), nodes = fmax(step->nodes, 1);
     double largest = positive(amount(step->usage_max, "mem="));
@@ -104,23 +103,29 @@ static double add_step(struct step_usage *usage, const struct step *step)
         usage->tasks = tasks;
         usage->largest_task = largest;
     }
-    usage->node_mem = fmax(usage->node_mem, fmin(mem, largest * ceil(tasks / nodes)));
     double polled = isnan(largest) ? NAN : slurm_seconds(list_after(step->usage_total, "cpu="));
     add_known(&usage->cpu_seconds, positive(step->cpu_seconds));
     add_known(&usage->polled_cpu_seconds, fmax(positive(step->cpu_seconds), polled));
     double gpu_mem = positive(amount(step->usage_total, "gres/gpumem="));
     double busy = amount(step->usage_total, "gres/gpuutil=") / 100;
-    usage->gpu_mem = fmax(usage->gpu_mem, gpu_mem);
-    usage->busy_gpus = fmax(usage->busy_gpus, isnan(gpu_mem) ? positive(busy) : busy);
-    return mem;
+    struct holding holding = {{mem, fmin(mem, largest * ceil(tasks / nodes)),
+                               isnan(gpu_mem) ? positive(busy) : busy, gpu_mem}};
+    holding_raise(usage, holding);
+    return holding;
 }
 
-static void read_step(struct job_run *run, char **row, bool sums_peaks)
+static void read_step(struct job_run *run, char **row, bool sums_peaks, struct overlap *overlap)
 {
     struct step step = {
         slurm_number(row[TASKS]), slurm_number(row[NODES]), slurm_seconds(row[TOTAL_CPU]),
         row[USAGE_MAX],           row[USAGE_TOTAL],         sums_peaks};
-    double mem = add_step(&run->steps, &step);
+    struct holding holding = add_step(&run->steps, &step);
+    double mem = holding.of[HOLDING_MEM];
+    overlap_add(overlap, slurm_number(row[START]), slurm_number(row[END]), holding);
+    if (isdigit((unsigned char)strchr(row[RAW_ID], '.')[1])) {
+        run->steps.count++;
+        run->steps.shortest_seconds = fmin(run->steps.shortest_seconds, slurm_number(row[ELAPSED]));
+    }
     run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");
     double limit = positive(amount(row[ALLOCATED], "mem="));
     /* A Slurm that enforces memory by polling kills the step as if cancelled, and records no cause.
@@ -136,18 +141,25 @@ static void read_step(struct job_run *run, char **row, bool sums_peaks)
 int sacct_read(struct runs *runs, char *text, const struct sacct_dialect *dialect)
 {
     struct job_run *run = NULL;
-    char *row[FULL_FIELDS];
+    struct overlap overlap = {0};
+    char *row[FIELDS];
     size_t rows = 0;
-    for (; fields_next(&text, row, dialect->full ? FULL_FIELDS : BRIEF_FIELDS, dialect->separator);
-         rows++) {
+    for (; !overlap.failed && fields_next(&text, row, FIELDS, dialect->separator); rows++) {
         if (!strchr(row[RAW_ID], '.')) {
-            if (!(run = runs_add(runs)))
-                return fail_errno(STATUS_SYSTEM, "cannot hold %zu jobs", runs->count);
-            read_job(run, row, dialect->full);
+            if (run)
+                holding_raise(&run->steps, overlap_take(&overlap));
+            if ((run = runs_add(runs)))
+                read_job(run, row);
+            overlap.failed = !run;
         } else if (run && run->raw_id == strtol(row[RAW_ID], NULL, 10)) {
-            read_step(run, row, dialect->sums_peaks);
+            read_step(run, row, dialect->sums_peaks, &overlap);
         }
     }
+    if (run)
+        holding_raise(&run->steps, overlap_take(&overlap));
+    free(overlap.changes);
+    if (overlap.failed)
+        return fail_errno(STATUS_SYSTEM, "cannot hold %zu jobs", runs->count);
     if (*text)
         return fail(STATUS_SYSTEM, "row %zu from sacct does not have the fields asked for",
                     rows + 1);
@@ -159,6 +171,9 @@ void sstat_read(struct runs *runs, char *text)
     enum { STEP_ID, STEP_TASKS, STEP_MAX, STEP_TOTAL, STEP_FIELDS };
     /* An array's id brings all its tasks, so a step may come twice. */
     json_t *seen = json_object();
+    /* Each job's steps come together, and all of them run now. */
+    struct overlap overlap = {0};
+    struct job_run *run = NULL;
     for (char *row[STEP_FIELDS]; fields_next(&text, row, STEP_FIELDS, "|");) {
         if (json_object_get(seen, row[STEP_ID]))
             continue;
@@ -166,9 +181,18 @@ void sstat_read(struct runs *runs, char *text)
         long id = strtol(row[STEP_ID], NULL, 10);
         struct step step = {
             slurm_number(row[STEP_TASKS]), 1, NAN, row[STEP_MAX], row[STEP_TOTAL], true};
-        for (size_t i = 0; i < runs->count; i++)
+        if (run && run->raw_id != id) {
+            holding_raise(&run->steps, overlap_take(&overlap));
+            run = NULL;
+        }
+        for (size_t i = 0; !run && i < runs->count; i++)
             if (runs->items[i].raw_id == id && run_is_active(&runs->items[i]))
-                add_step(&runs->items[i].steps, &step);
+                run = &runs->items[i];
+        if (run)
+            overlap_add(&overlap, 0, NAN, add_step(&run->steps, &step));
     }
+    if (run)
+        holding_raise(&run->steps, overlap_take(&overlap));
+    free(overlap.changes);
     json_decref(seen);
 }

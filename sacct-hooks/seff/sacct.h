@@ -5,16 +5,14 @@
 #include "seff/run.h"
 
 /* For --format, with --parsable, --noconvert and SLURM_TIME_FORMAT=%s. */
-#define SACCT_BRIEF_FORMAT                                                                         \
+#define SACCT_FORMAT                                                                               \
     "JobID,JobIDRaw,Cluster,User,Group,Account,Partition,State,ExitCode,Start,End,ElapsedRaw,"     \
     "TimelimitRaw,NNodes,NTasks,AllocTRES,ReqTRES,TotalCPU,TRESUsageInMax,TRESUsageInTot,JobName," \
-    "Comment,AdminComment"
-#define SACCT_FULL_FORMAT SACCT_BRIEF_FORMAT ",NodeList,WorkDir,SubmitLine"
+    "Comment,AdminComment,NodeList,WorkDir,SubmitLine,QOS"
 #define SSTAT_FORMAT "JobID,NTasks,TRESUsageInMax,TRESUsageInTot"
 
 struct sacct_dialect {
     const char *separator;
-    bool full;
     bool sums_peaks; /* from 24.11, a step's TRESUsageInTot is the sum of its tasks' peaks */
 };
 

@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "seff/judge.h"
 #include "seff/page.h"
+#include "seff/policy.h"
 
 #include <math.h>
 #include <string.h>
@@ -151,7 +152,8 @@ static void show_survey(const struct page *page, const struct review *review,
     say(&verdict, "%s from %s to %s", word_count(totals->all.runs, "run").text,
         word_date(review->window.since).text, word_date(review->window.until).text);
     if (totals->all.waste > 0)
-        say(&verdict, " left the worth of %s core-hours idle", word_amount(totals->all.waste).text);
+        say(&verdict, " left the worth of %s %s idle", word_amount(totals->all.waste).text,
+            policy_unit());
     say(&verdict, ".");
     page->paragraph(STYLE_GOOD, verdict.text);
     if (!review->runs.count)

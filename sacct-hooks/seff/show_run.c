@@ -1,4 +1,5 @@
 #include "report_file.h"
+#include "seff/enough.h"
 #include "seff/judge.h"
 #include "seff/page.h"
 
@@ -64,10 +65,13 @@ static void show_use(const struct page *page, const struct job_run *run)
     struct sentence cpu = {""}, mem = {""}, gpu = {""}, gpu_mem = {""};
     say(&cpu, "%s of CPU time on %s", word_time(run->cpu_seconds.value).text,
         word_count(run->cpus, "core").text);
-    show_figure(page, "CPU", run->efficiency[RESOURCE_CPU], true, run->cpu_seconds, cpu);
+    show_figure(page, "CPU", run->efficiency[RESOURCE_CPU], !cpus_were_forced(run),
+                run->cpu_seconds, cpu);
     say(&mem, "peak %s", word_size(run->mem_peak.value).text);
     if (!isnan(run->mem))
         say(&mem, " of %s", word_size(run->mem).text);
+    if (!strcmp(run->mem_peak.source, "Slurm") && run->mem_peak.value > 1.1 * run->steps.mem)
+        say(&mem, ", in steps that overlap");
     list(&mem, "planned %s", record->mem_plan * fmax(record->nodes, 1), word_size);
     list(&mem, "page cache %s besides", record->page_cache, word_size);
     double planned_share = run->mem_peak.value / record->mem_plan;

@@ -2,6 +2,7 @@
 #include "base/program.h"
 #include "base/status.h"
 #include "fields.h"
+#include "seff/policy.h"
 #include "seff/review.h"
 #include "seff/sacct.h"
 #include "seff/words.h"
@@ -41,24 +42,15 @@ static bool sums_peaks(void)
     return sums;
 }
 
-bool slurm_keeps_comments(void)
-{
-    char *text = ask((const char *[]){"scontrol", "show", "config", NULL});
-    char *flags = text ? strstr(text, "\nAccountingStoreFlags") : NULL;
-    bool keeps = !flags || memmem(flags, strcspn(flags + 1, "\n") + 1, "job_comment", 11);
-    free(text);
-    return keeps;
-}
-
 static int ask_sacct(struct review *review, const char *jobs, const struct selection *selection)
 {
-    struct sacct_dialect dialect = {fields_separator(), jobs, review->sums_peaks};
+    struct sacct_dialect dialect = {fields_separator(), review->sums_peaks};
     const char *argv[32] = {"sacct", "--noheader", "--parsable", "--noconvert", "--duplicates"};
     const char **next = argv + 5;
     struct word since = word_date(jobs ? NAN : selection->window.since);
     struct word until = word_date(jobs ? NAN : selection->window.until);
     const char *const options[][2] = {{"--delimiter", dialect.separator},
-                                      {"--format", jobs ? SACCT_FULL_FORMAT : SACCT_BRIEF_FORMAT},
+                                      {"--format", SACCT_FORMAT},
                                       {"--jobs", jobs},
                                       {"--starttime", jobs ? NULL : since.text},
                                       {"--endtime", jobs ? NULL : until.text},
@@ -172,6 +164,7 @@ static bool awaits_details(const struct runs *runs)
 int slurm_find_runs(struct review *review, const char *jobs, const struct selection *selection)
 {
     review->sums_peaks = sums_peaks();
+    policy_ask_slurm(false, QUESTION_SECONDS);
     for (int tries = 1;; tries++) {
         TRY(ask_sacct(review, jobs, selection));
         bool agrees = !wants_queue(&review->runs, jobs) || add_queue(review, jobs);

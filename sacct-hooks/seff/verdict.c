@@ -1,3 +1,4 @@
+#include "seff/enough.h"
 #include "seff/judge.h"
 
 #include <math.h>
@@ -35,6 +36,8 @@ static void say_use(struct sentence *verdict, const struct job_run *run)
                                 : ", ",
                 word_percent(run->efficiency[i]).text, wholes[i].text);
         }
+    if (run->efficiency[RESOURCE_CPU] < 0.5 && cpus_were_forced(run))
+        say(verdict, "; MaxMemPerCPU set the cores");
     if (!known)
         say(verdict, "; its use was not measured");
 }
@@ -115,7 +118,7 @@ static void say_cancelled(struct sentence *verdict, const struct job_run *run, c
 
 static void say_failed(struct sentence *verdict, const struct job_run *run, const char *after)
 {
-    double own = run->record.exit_code;
+    double own = run_is_planned(run) ? run->record.exit_code : NAN;
     const char *cause = own == STATUS_SYSTEM    ? "a failure of the disk, GPU or MPI"
                         : own == STATUS_INPUT   ? "a bad spec or input"
                         : own == STATUS_NUMERIC ? "a singular or rank-deficient matrix"
@@ -127,6 +130,9 @@ static void say_failed(struct sentence *verdict, const struct job_run *run, cons
             after);
     else if (run->exit_code > 0)
         say(verdict, "Failed with exit code %.0f after %s", run->exit_code, after);
+    else if (run->record.exit_code > 0)
+        say(verdict, "The measured command failed with exit code %.0f after %s",
+            run->record.exit_code, word_time(run->record.seconds).text);
     else
         say(verdict, "Ended as %s after %s", run->state, after);
 }

@@ -31,6 +31,13 @@ struct word word_size(double bytes)
     return is_sound(bytes) ? word_of("%s", size_text((uint64_t)bytes).text) : UNKNOWN;
 }
 
+struct word word_option_size(double bytes)
+{
+    double mebibytes = ceil(bytes / MIB);
+    return fmod(mebibytes, 1024) == 0 ? word_of("%.0fG", mebibytes / 1024)
+                                      : word_of("%.0fM", mebibytes);
+}
+
 struct word word_time(double seconds)
 {
     return is_sound(seconds) ? word_of("%s", duration_text(seconds).text) : UNKNOWN;

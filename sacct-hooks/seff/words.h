@@ -9,6 +9,8 @@ struct word {
 };
 
 struct word word_size(double bytes);
+/* As sbatch takes it: whole M or G. */
+struct word word_option_size(double bytes);
 struct word word_time(double seconds);
 struct word word_percent(double share);
 struct word word_amount(double amount);

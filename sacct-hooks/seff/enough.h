@@ -1,0 +1,31 @@
+/* What would have been enough for a run that completed, as far as that is safe to say. Each figure
+ * is within the site's minimums, and NAN when the run gives no ground for one. */
+#ifndef MATFIT_SEFF_ENOUGH_H
+#define MATFIT_SEFF_ENOUGH_H
+
+#include "seff/run.h"
+
+/* The most memory that one node held, as far as is known. */
+double node_peak(const struct job_run *run);
+
+/* How many of Slurm's samples its memory rests on. */
+double polls_of(const struct job_run *run);
+
+/* `runs`: how many like it there are, whose samples add up. Bytes for each node. */
+double enough_mem(const struct job_run *run, double runs);
+
+/* For the whole job. */
+double enough_cpus(const struct job_run *run);
+double enough_gpus(const struct job_run *run);
+
+/* Long enough for the same work on `cpus`. */
+double enough_seconds(const struct job_run *run, double cpus);
+
+/* Whether the run has its CPUs only because MaxMemPerCPU ties them to its memory. */
+bool cpus_were_forced(const struct job_run *run);
+
+/* Rounded up by at most an eighth, to a figure that a person would type. */
+double round_mem(double bytes);
+double round_seconds(double seconds);
+
+#endif

@@ -1,0 +1,95 @@
+#!/usr/bin/env bats
+# Advice that is safe to follow, and that the site allows.
+# shellcheck disable=SC2016,SC2086,SC2154 # $job is jq's; rows.bash sets the constants
+
+load helpers
+load ../review/helpers
+load ../review/rows
+
+setup() {
+    enter_accounting_folder
+    echo "AccountingStorageType = accounting_storage/slurmdbd" >scontrol.txt
+}
+
+@test "steps that overlap add up, and those that follow one another do not" {
+    job 1 AllocTRES=cpu=4,mem=32G
+    for n in 0 1 2 3; do
+        step $n 50:00 7 Start=$((START + n)) End=$((START + 3000))
+    done
+    job 2 AllocTRES=cpu=4,mem=32G
+    step batch 00:01 1 Start=$START End=$((START + 3600))
+    step 0 50:00 7 Start=$START End=$((START + 1800))
+    step 1 50:00 6 Start=$((START + 1800)) End=$((START + 3600))
+    expect_review '[.jobs[].mem_efficiency] == [0.875, 0.25] and $job.advice == []' 1 2
+}
+
+@test "the fewer the polls, the smaller the cut, and never under the floor" {
+    job 1 AllocTRES=cpu=1,mem=32G ElapsedRaw=125
+    step batch 02:00 0 TRESUsageInMax=mem=9M
+    job 2 AllocTRES=cpu=1,mem=4G
+    step batch 59:00 0 TRESUsageInMax=mem=9M
+    job 3 AllocTRES=cpu=1,mem=32G ElapsedRaw=40 TimelimitRaw=10
+    step batch 00:40 0 TRESUsageInMax=mem=9M
+    expect_review '[.jobs[].advice[0] | capture("--mem=(?<m>[0-9]+[MG])").m // null] == ["8G", "2G", null]
+        and all(.jobs[].advice[0]; contains("matfit measure"))' 1 2 3
+}
+
+@test "no advice goes under a QOS's minimum or over a partition's limit" {
+    echo "big|cpu=3,mem=6G|||" >sacctmgr.txt
+    echo "PartitionName=p1 MaxTime=03:00:00 MaxMemPerNode=10240" >partitions.txt
+    job 1 QOS=big AllocTRES=cpu=4,mem=16G
+    step batch 10:00 1
+    job 2 State=TIMEOUT
+    job 3 State=TIMEOUT TimelimitRaw=180
+    job 4 State=OUT_OF_MEMORY
+    review 1 2 3 4
+    expect_output "--mem=6G would"
+    expect_output "3 cores in all"
+    expect_output "Try --time=03:00:00"
+    expect_output "all the time that its partition"
+    expect_output "Try --mem=10G"
+}
+
+@test "cores that the site forced on a job are not held against it" {
+    printf '%s\n' "PartitionName=whole OverSubscribe=EXCLUSIVE" "PartitionName=p1 MaxMemPerCPU=2048" >partitions.txt
+    job 1 Partition=whole AllocTRES=cpu=128,mem=256G
+    step batch 59:00 1
+    job 2
+    step batch 59:00 7
+    review 1 2
+    expect_output "it gets whole nodes"
+    expect_output "MaxMemPerCPU set the cores"
+    expect_no_output "would cover"
+    expect_no_output "--mem="
+}
+
+@test "a time limit is cut with room for fewer cores, and raised where it was close" {
+    job 1 TimelimitRaw=1440
+    step batch 30:00 7
+    job 2 TimelimitRaw=62
+    review 1 2
+    expect_output "1 core in all would cover its average load. Ask for memory by --mem"
+    expect_output "--time=03:00:00 would be enough"
+    expect_output "--time=02:00:00 would be safer"
+}
+
+@test "advice holds the reserve, and is never the figure already set" {
+    job 1 AllocTRES=cpu=1,mem=8G Comment="$(record '.measured.seconds = 60
+        | .plan += {mem_bytes: 7516192768, reserve_bytes: 7e9}')"
+    step batch 59:00 1
+    job 2 AllocTRES=cpu=1,mem=8G Comment="$(record '.advice = [
+        {kind: "more_mem", value: 8589934592, seconds: 1, instead_of_seconds: 9},
+        {kind: "less_mem", value: 8589934592, seconds: 9, instead_of_seconds: 9}]')"
+    expect_review '[.jobs[].advice] == [[], []]' 1 2
+}
+
+@test "waste is weighed by the partition's billing" {
+    printf '%s\n' "PartitionName=p1 TRESBillingWeights=CPU=2,Mem=0.5G,GRES/gpu:a100=10" "PartitionName=p2" >partitions.txt
+    job 1 AllocTRES=cpu=4,mem=8G,gres/gpu:a100=2,gres/gpu=2
+    step 0 01:00:00 2 TRESUsageInTot=mem=2G,gres/gpumem=1G,gres/gpuutil=50
+    job 2 Partition=p2
+    step 0 01:00:00 2
+    expect_review '[.jobs[].waste] == [24, 3]' 1 2
+    echo "PriorityFlags = MAX_TRES" >>scontrol.txt
+    expect_review '$job.waste == 15' 1
+}
