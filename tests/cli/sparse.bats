@@ -52,8 +52,12 @@ cases() {
     cases cpu saved_analysis
 }
 
+@test "a square matrix's determinant is reported" {
+    cases cpu determinants
+}
+
 @test "kept factors solve again, under any cap, and export" {
-    cases cpu kept_factors kept_under_other_caps export
+    cases cpu kept_factors served_vectors kept_under_other_caps export
 }
 
 @test "factors and a checkpoint of format version 1 still open" {

@@ -159,6 +159,44 @@ def kept_factors():
         assert b"damaged" in matfit("solve", moved, stdin=b.tobytes(), status=2).stderr
 
 
+def expect_determinant(job, a):
+    sizes = abs(a).max(1)
+    sign, log = np.linalg.slogdet(a / sizes[:, None])
+    log += np.log(sizes).sum()
+    found = job.result["det_sign"]
+    assert abs((complex(*found) if np.iscomplexobj(a) else found) - sign) < 1e-9, (found, sign)
+    assert abs(job.result["log_abs_det"] - log) < 1e-9 * len(a), (job.result, log)
+
+
+def determinants():
+    for dtype in "float64", "float64", "float64", "complex128":
+        a = scattered(150, 150, dtype) * 10.0 ** (20 * random(150, 1))
+        job = SparseJob(DEVICE, "lu", a, random(150), keep=True)
+        job.run()
+        expect_determinant(job, a)
+    again = Job(["--cpus", "1"], "lu", b=random(150), factors=job.out, name="again")
+    again.run()
+    expect_determinant(again, a)
+
+
+def served_vectors():
+    """After a few vectors, `matfit solve` goes from MUMPS's factors to its own."""
+    line = 2 * np.eye(20) - np.eye(20, k=1) - np.eye(20, k=-1)
+    mesh = np.kron(line, np.eye(20)) + np.kron(np.eye(20), line)
+    for a, precision in [
+        (mesh - 3.999 * np.eye(400) + 0.01 * np.eye(400, k=3), "double"),
+        (mesh - (1 + 0.01j) * np.eye(400), "double"),
+        (scattered(400, 400) * 10.0 ** (20 * random(400, 1)), "double"),
+        (scattered(400, 400, "complex64"), "single"),
+    ]:
+        kept = SparseJob(DEVICE, "lu", a, precision=precision)
+        kept.run()
+        x = random(30, 400, a.dtype)
+        b = (x @ a.T).astype(a.dtype)
+        served = np.frombuffer(matfit("solve", kept.out, stdin=b.tobytes()).stdout, a.dtype)
+        assert distance(served.reshape(x.shape), x) < 1e5 * np.finfo(a.dtype).eps
+
+
 def kept_under_other_caps():
     b = random(18**3)
     for kind, made, used in [

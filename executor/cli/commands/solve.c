@@ -1,9 +1,12 @@
+#include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
 #include "run/kept_factors.h"
 
 #include <complex.h>
+#include <fcntl.h>
+#include <float.h>
 #include <math.h>
 #include <signal.h>
 #include <stdio.h>
@@ -11,7 +14,7 @@
 
 static int check_finite(struct view b, intmax_t number)
 {
-    for (int64_t row = 0; row < b.rows; row++) {
+    for (int64_t row = view_within(b, DBL_MAX) ? b.rows : 0; row < b.rows; row++) {
         double complex value = view_get(b, row, 0);
         if (!isfinite(creal(value)) || !isfinite(cimag(value)))
             return fail(STATUS_INPUT, "stdin: vector %jd, entry %jd: not a finite %s", number,
@@ -20,10 +23,20 @@ static int check_finite(struct view b, intmax_t number)
     return STATUS_OK;
 }
 
+/* A pipe that holds a whole vector spares both ends a wait for each 64K. */
+static void widen_pipe(int descriptor, struct view vector)
+{
+    int bytes = (int)min64(vector.rows * element_size(vector.type), MIB);
+    if (bytes > fcntl(descriptor, F_GETPIPE_SZ))
+        fcntl(descriptor, F_SETPIPE_SZ, bytes);
+}
+
 static int serve(struct kept_factors *factors)
 {
     struct view b = factors->b, x = factors->x;
     size_t size = element_size(b.type);
+    widen_pipe(STDIN_FILENO, b);
+    widen_pipe(STDOUT_FILENO, x);
     TRY(solver_start(factors->solver, factors->solver->factors, &factors->run));
     for (intmax_t number = 1;; number++) {
         size_t got = fread(b.data, 1, b.rows * size, stdin);

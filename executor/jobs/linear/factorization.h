@@ -15,6 +15,14 @@ struct carried {
     double gradient; /* an estimate of the 2-norm of M^H r, or negative for none */
 };
 
+/* Of the scaled matrix. The solver takes the scales out. */
+struct determinant {
+    double log_abs;
+    double _Complex sign; /* 0 when the determinant is not known */
+    bool has_inertia;
+    int64_t negative_eigenvalues;
+};
+
 struct factorization {
     const char *name;  /* result.factorization */
     bool is_stable;    /* on every matrix, as QR is */
@@ -40,6 +48,8 @@ struct factorization {
     /* Adds the factors' files to `folder`, and what loading needs to the manifest's `layout`. Its
      * "files" is an index of store/file_index.h. A kept_kind loads them. */
     int (*save)(void *context, const char *folder, json_t *layout);
+
+    struct determinant determinant; /* of a square matrix */
 };
 
 #endif

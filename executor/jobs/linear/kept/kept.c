@@ -3,12 +3,22 @@
 #include "base/folder.h"
 #include "base/meter.h"
 #include "base/paths.h"
+#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/shapes.h"
 #include "jobs/linear/solver/verdict.h"
 #include "store/file_index.h"
 
 #define SCALES_FILE "scales"
+
+/* These go from the first job's result to the manifest, and on to later jobs' results. */
+static void copy_determinant(json_t *to, const json_t *from)
+{
+    static const char *const keys[] = {"log_abs_det", "det_sign", "inertia"};
+    for (size_t i = 0; i < COUNT_OF(keys); i++)
+        if (json_object_get(from, keys[i]))
+            json_object_set(to, keys[i], json_object_get(from, keys[i]));
+}
 
 static uint64_t scales_bytes(const struct scaling *scaling)
 {
@@ -20,6 +30,7 @@ static int save_in(const struct solver *solver, const char *folder, json_t *layo
     const struct job *job = solver->job;
     struct factors_info info = {job->spec->job, solver->matrix->is_sparse, job->type, job->rows,
                                 job->cols};
+    copy_determinant(layout, solver->run->result);
     TRY(folder_make(folder));
     if (solver->scaling->level)
         TRY(index_write(folder, SCALES_FILE, solver->scaling->row_scales,
@@ -104,6 +115,8 @@ int kept_run(const struct kept_kind *kind, const struct job *job, const struct f
     int status = kind->open(job, fit, run, &solver);
     if (!status)
         status = solver_run_job(solver, solver->factors, run);
+    if (!status)
+        copy_determinant(run->result, layout);
     if (solver)
         kind->close(solver);
     return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;

@@ -202,23 +202,32 @@ static void multiply_by_gemm(const struct multiplying *self, const struct matrix
                        view_rows(product->sizes, to_row, rows));
 }
 
+/* A plain product sums each row in registers. */
 INLINE void multiply_rows(const struct multiplying *self, const struct matrix_block *block,
                           struct run_of to, struct run_of by, bool plain, bool is_complex)
 {
-    const double *values = block->values.data;
+    const double *values = block->values.data, *col_scales = block->col_scales;
+    double sign = self->product->sign, imaginary_sign = self->imaginary_sign;
     for (int64_t row = block->row; row < block->row + block->rows; row++) {
         const int64_t *starts = block->starts + (row - block->row);
-        double row_scale = block->row_scales[row];
+        double row_scale = block->row_scales[row], high[2] = {0}, low[2] = {0}, sizes = 0;
+        struct run_of sum = plain ? (struct run_of){high, low, &sizes} : to;
         for (int64_t entry = starts[0]; entry < starts[1]; entry++) {
-            int64_t col = block->columns[entry], i = plain ? row : col, j = plain ? col : row;
-            double scale = block->col_scales[col];
-            double real = values[entry << is_complex] * row_scale * scale,
-                   imaginary = is_complex ? values[2 * entry + 1] * row_scale * scale : 0;
-            double size = add_term(to, i, self->product->sign * real,
-                                   self->imaginary_sign * imaginary, by, j, is_complex);
-            if (to.sizes)
-                to.sizes[i] += size;
+            int64_t col = block->columns[entry], i = plain ? 0 : col, j = plain ? col : row;
+            double real = values[entry << is_complex] * row_scale * col_scales[col],
+                   imaginary = is_complex ? values[2 * entry + 1] * row_scale * col_scales[col] : 0;
+            double size =
+                add_term(sum, i, sign * real, imaginary_sign * imaginary, by, j, is_complex);
+            if (sum.sizes)
+                sum.sizes[i] += size;
         }
+        for (int64_t part = 0; plain && part <= is_complex; part++) {
+            int64_t at = (row << is_complex) + part;
+            to.low[at] += low[part];
+            doubled_add(&to.high[at], &to.low[at], high[part]);
+        }
+        if (plain && to.sizes)
+            to.sizes[row] += sizes;
     }
 }
 
@@ -228,10 +237,13 @@ VECTORIZED static void multiply_column(const struct multiplying *self,
     const struct product *product = self->product;
     struct run_of to = run_at(product->to, product->sizes, 0, col);
     struct run_of by = run_at(product->by, (struct view){0}, 0, col);
-    if (element_is_complex(block->values.type))
-        multiply_rows(self, block, to, by, product->op == PLAIN, true);
+    bool is_complex = element_is_complex(block->values.type);
+    if (product->op != PLAIN)
+        multiply_rows(self, block, to, by, false, is_complex);
+    else if (is_complex)
+        multiply_rows(self, block, to, by, true, true);
     else
-        multiply_rows(self, block, to, by, product->op == PLAIN, false);
+        multiply_rows(self, block, to, by, true, false);
 }
 
 static void multiply_block(void *context, const struct matrix_block *block)

@@ -5,6 +5,8 @@
 #include "jobs/linear/shapes.h"
 #include "jobs/linear/solver/steps.h"
 
+#include <complex.h>
+
 /* The root mean square of rounding to the job's type, in epsilons. */
 #define ROUNDING 0.25
 
@@ -169,6 +171,29 @@ static void set_real(json_t *result, const char *key, double value)
     json_object_set_new(result, key, json_real(fmin(value, DBL_MAX)));
 }
 
+static void report_determinant(const struct solver *solver, json_t *result)
+{
+    const struct scaling *scaling = solver->scaling;
+    struct determinant found = solver->factors.determinant;
+    if (found.sign == 0 || !isfinite(found.log_abs))
+        return;
+    int64_t exponent = 0;
+    for (int64_t line = 0; scaling->level && line < scaling->cols; line++)
+        exponent += ilogb(scaling->row_scales[line]) + ilogb(scaling->col_scales[line]);
+    double complex sign = found.sign / cabs(found.sign);
+    set_real(result, "log_abs_det", found.log_abs - M_LN2 * (double)exponent);
+    json_object_set_new(result, "det_sign",
+                        element_is_complex(solver->job->inputs->matrix.info.type)
+                            ? json_pack("[ff]", creal(sign), cimag(sign))
+                            : json_integer(creal(sign) < 0 ? -1 : 1));
+    if (found.has_inertia)
+        json_object_set_new(result, "inertia",
+                            json_pack("{sIsIsi}", "positive",
+                                      (json_int_t)(scaling->cols - found.negative_eigenvalues),
+                                      "negative", (json_int_t)found.negative_eigenvalues, "zero",
+                                      0));
+}
+
 void verdict_report(const struct solver *solver)
 {
     static const char *const checks[] = {"factors", "sketch", "matrix"};
@@ -186,6 +211,8 @@ void verdict_report(const struct solver *solver)
         set_real(result, "residual_norm", worst->residual_norm);
     json_object_set_new(result, "refinement_steps", json_integer(worst->steps));
     json_object_set_new(result, "checked_against", json_string(checks[worst->checked]));
+    if (!job->spec->factors)
+        report_determinant(solver, result);
 
     if (condition.rcond < sqrt(epsilon_of(solver)))
         job_warning(

@@ -13,8 +13,13 @@
  * because MUMPS restores only into as much memory as it saved from. */
 struct reuse_choices {
     int64_t lean;
+    int64_t by_rows; /* it has room for a row_lu */
 };
 FIT_CHOICES(reuse_choices)
+
+/* What a solve by MUMPS wastes on each row, in flops of row_lu_factor and in entries of a solve. */
+#define OVERHEAD_FLOPS 1000.0
+#define OVERHEAD_ENTRIES 500
 
 static void take(struct loaded_sparse *loaded, const struct job *job, const struct fit *fit,
                  struct arena *arena)
@@ -51,7 +56,8 @@ static void take(struct loaded_sparse *loaded, const struct job *job, const stru
                             .heap_bytes = lean ? afresh : (uint64_t)max64(restored, afresh)};
     lu_session_take(&loaded->lu, arena, block);
     loaded->lu.copy_buffer = loaded->solver.reader.buffers;
-
+    if (reuse_choices(fit)->by_rows)
+        row_lu_take(&loaded->rows, analysis->type, analysis->rows, analysis->factor_entries, arena);
     if (lean)
         arena_note(arena, IN_SCRATCH, "factors",
                    bytes_mul(analysis->factor_entries / 4 * 5, element_size(analysis->type)), true);
@@ -105,6 +111,27 @@ static int load_lu(struct loaded_sparse *loaded, const char *folder, const struc
     return lu_factor_within(&loaded->lu, loaded->lu.setting, run);
 }
 
+/* Only where refinement is sure to converge with them. */
+static bool make_rows(struct loaded_sparse *loaded)
+{
+    double growth = row_lu_factor(&loaded->rows, &loaded->system, loaded->model.tables);
+    double inverse = loaded->solver.condition.sensitivity * sqrt((double)loaded->rows.order);
+    return inverse > 0 && growth * inverse * DBL_EPSILON < 0.01;
+}
+
+/* It factors again once MUMPS has wasted as much time as that takes. */
+static int solve_served(void *context, enum transform op, struct view from, struct view to)
+{
+    struct loaded_sparse *loaded = context;
+    if (loaded->solver.condition.rcond && !loaded->solves_until_rows--)
+        loaded->has_rows = make_rows(loaded);
+    if (!loaded->has_rows || op != PLAIN)
+        return loaded->by_mumps.solve(loaded->by_mumps.context, op, from, to);
+    for (int64_t col = 0; col < from.cols; col++)
+        row_lu_solve(&loaded->rows, column_of(from, col), column_of(to, col));
+    return STATUS_OK;
+}
+
 static int open_factors(const struct job *job, const struct fit *fit, struct run *run,
                         struct solver **opened)
 {
@@ -120,6 +147,14 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
     bool is_qr = loaded->model.analysis.job == JOB_QR;
     TRY((is_qr ? load_qr : load_lu)(loaded, folder, run));
     solver->factors = is_qr ? qr_factorization(&loaded->qr) : lu_factorization(&loaded->lu);
+    if (loaded->rows.order && !solver->factors.null_vector) {
+        const struct analysis *analysis = &loaded->model.analysis;
+        loaded->solves_until_rows =
+            (int64_t)(analysis->flops / (OVERHEAD_FLOPS * (double)analysis->rows));
+        loaded->by_mumps = solver->factors;
+        solver->factors.context = loaded;
+        solver->factors.solve = solve_served;
+    }
     return STATUS_OK;
 }
 
@@ -150,6 +185,9 @@ static void fit_reuse(const struct job *job, const struct budget *budget, struct
     double passes = 2. * (double)solve_rounds(job);
     *fit = (struct fit){budget->cpus, budget->gpus, budget->nodes, .chunks = 1,
                         .flops = 2 * entries * passes * (double)solve_block(job)};
+    reuse_choices(fit)->by_rows =
+        job->serves && !is_qr && analysis->factor_entries < OVERHEAD_ENTRIES * analysis->rows;
+    reuse_choices(fit)->by_rows &= job_fits(job, fit, budget);
     bool lean = !job_fits(job, fit, budget);
     reuse_choices(fit)->lean = lean;
     fit->disk_seconds = (lean ? passes : is_qr ? 1 : 2) * bytes / rates->input_read_bytes;

@@ -2,6 +2,7 @@
 #ifndef MATFIT_JOBS_LINEAR_SPARSE_KEPT_LOADED_H
 #define MATFIT_JOBS_LINEAR_SPARSE_KEPT_LOADED_H
 
+#include "jobs/linear/sparse/kept/row_lu.h"
 #include "jobs/linear/sparse/mumps/session.h"
 #include "jobs/linear/sparse/qr/factors.h"
 
@@ -12,6 +13,10 @@ struct loaded_sparse {
     struct source_operator named;
     struct qr_factors qr;
     struct lu_session lu;
+    struct factorization by_mumps;
+    struct row_lu rows;
+    int64_t solves_until_rows; /* by MUMPS, before `rows` is made */
+    bool has_rows;
     char *copy_window;
     bool lean;
 };

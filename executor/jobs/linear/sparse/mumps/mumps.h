@@ -3,6 +3,7 @@
 #define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_MUMPS_H
 
 #include "jobs/linear/sparse/analysis.h"
+#include "jobs/linear/sparse/mumps/protocol.h"
 
 enum mumps_job {
     MUMPS_END = -2,
@@ -28,6 +29,7 @@ enum mumps_control {
     CONTROL_FIND_NULL_PIVOTS = 24,
     CONTROL_NULL_VECTOR = 25,
     CONTROL_RHS_AT_ONCE = 27,
+    CONTROL_DETERMINANT = 33,
 };
 
 /* Of INFOG. */
@@ -38,8 +40,10 @@ enum mumps_fact {
     FACT_DELAYED_PIVOTS = 13,
     FACT_IN_CORE_MEGABYTES = 16,
     FACT_FACTOR_ENTRIES = 20, /* negative: millions */
+    FACT_STATIC_PIVOTS = 25,
     FACT_OUT_OF_CORE_MEGABYTES = 26,
     FACT_NULL_PIVOTS = 28,
+    FACT_DETERMINANT_EXPONENT = 34,
 };
 
 enum { MUMPS_MEGABYTE = 1000000, MUMPS_SINGULAR = -10 };
@@ -60,6 +64,7 @@ int mumps_run(enum mumps_job job);
 
 void mumps_control(enum mumps_control control, int value);
 int mumps_fact(enum mumps_fact fact);
+struct lu_reply mumps_reply(int error);
 double mumps_flops(void);
 void mumps_use_static_pivots(void);
 void mumps_set_null_pivot_size(void);

@@ -35,6 +35,9 @@ struct lu_reply {
     int32_t error, detail; /* INFOG(1) and INFOG(2) */
     int32_t null_pivots, delayed_pivots;
     uint64_t heap_bytes; /* in use now */
+    /* The determinant is mantissa x 2^exponent; zero when static pivots have changed it. */
+    double mantissa[2];
+    int64_t exponent;
 };
 
 #endif

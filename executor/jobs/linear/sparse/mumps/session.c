@@ -314,10 +314,37 @@ static int save(void *context, const char *folder, json_t *layout)
     return lu_save(session, own, layout);
 }
 
+/* It marks the places that it has passed, and then restores them. */
+static bool is_odd(int32_t *places, int64_t count)
+{
+    int64_t swaps = 0;
+    for (int32_t first = 0; first < count; first++)
+        for (int32_t at = first; places[at] >= 0; at = ~places[at]) {
+            swaps += at != first;
+            places[at] = ~places[at];
+        }
+    for (int64_t at = 0; at < count; at++)
+        places[at] = ~places[at];
+    return swaps % 2;
+}
+
+static struct determinant determinant_of(const struct lu_session *session)
+{
+    const struct lu_reply *outcome = &session->outcome;
+    double complex mantissa = CMPLX(outcome->mantissa[0], outcome->mantissa[1]);
+    bool flips = is_odd(session->model->tables, session->model->analysis.rows);
+    return (struct determinant){log(cabs(mantissa)) + M_LN2 * (double)outcome->exponent,
+                                .sign = flips ? -mantissa : mantissa};
+}
+
 struct factorization lu_factorization(struct lu_session *session)
 {
-    return (struct factorization){
-        "lu",    false, session->model->analysis.type,
-        session, solve, .null_vector = session->outcome.null_pivots ? null_vector : NULL,
-        save};
+    return (struct factorization){"lu",
+                                  false,
+                                  session->model->analysis.type,
+                                  session,
+                                  solve,
+                                  .null_vector = session->outcome.null_pivots ? null_vector : NULL,
+                                  save,
+                                  determinant_of(session)};
 }

@@ -21,8 +21,8 @@ static void receive_matrix(void)
 
 static void reply(int error)
 {
-    struct lu_reply reply = {error, mumps_fact(FACT_DETAIL), mumps_fact(FACT_NULL_PIVOTS),
-                             mumps_fact(FACT_DELAYED_PIVOTS), heap_in_use()};
+    struct lu_reply reply = mumps_reply(error);
+    reply.heap_bytes = heap_in_use();
     helper_send(&reply, sizeof reply);
 }
 

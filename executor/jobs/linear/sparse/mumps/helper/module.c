@@ -8,12 +8,6 @@
 #define STACK_BYTES (8 * MIB)
 #define STACK_ROW_BYTES 256
 
-static struct lu_reply reply(int error)
-{
-    return (struct lu_reply){error, mumps_fact(FACT_DETAIL),
-                             .delayed_pivots = mumps_fact(FACT_DELAYED_PIVOTS)};
-}
-
 static void *run_analysis(void *error)
 {
     *(int *)error = mumps_run(MUMPS_ANALYSE);
@@ -43,14 +37,14 @@ static struct lu_reply factor(const struct triplets *share, int32_t *places, uin
     mumps_set_share(share, places);
     mumps_control(CONTROL_MEGABYTES, (int)(bytes / MUMPS_MEGABYTE));
     int error = analyse(share->shape.rows);
-    return reply(error ? error : mumps_run(MUMPS_FACTOR));
+    return mumps_reply(error ? error : mumps_run(MUMPS_FACTOR));
 }
 
 static struct lu_reply solve(enum transform op, struct view rhs)
 {
     mumps_set_rhs(rhs);
     mumps_control(CONTROL_UNTRANSPOSED, op == PLAIN);
-    return reply(mumps_run(MUMPS_SOLVE));
+    return mumps_reply(mumps_run(MUMPS_SOLVE));
 }
 
 static void end(void)

@@ -48,6 +48,7 @@ void mumps_begin(enum element type)
     mumps_control(CONTROL_ERROR_STREAM, 0);
     mumps_control(CONTROL_NEWS_STREAM, 0);
     mumps_control(CONTROL_PRINT_LEVEL, 0);
+    mumps_control(CONTROL_DETERMINANT, 1);
     /* MUMPS records its files' paths: relative ones let the folder move. */
     memcpy(GET(ooc_tmpdir), ".", sizeof ".");
     memcpy(GET(ooc_prefix), "factor", sizeof "factor");
@@ -63,6 +64,18 @@ void mumps_control(enum mumps_control control, int value)
 int mumps_fact(enum mumps_fact fact)
 {
     return GET(infog[fact - 1]);
+}
+
+struct lu_reply mumps_reply(int error)
+{
+    bool is_exact = !mumps_fact(FACT_STATIC_PIVOTS);
+    return (struct lu_reply){
+        error,
+        mumps_fact(FACT_DETAIL),
+        mumps_fact(FACT_NULL_PIVOTS),
+        mumps_fact(FACT_DELAYED_PIVOTS),
+        .mantissa = {is_exact ? GET(rinfog[11]) : 0, is_exact ? GET(rinfog[12]) : 0},
+        mumps_fact(FACT_DETERMINANT_EXPONENT)};
 }
 
 double mumps_flops(void)
