@@ -20,6 +20,8 @@
 /* Set by `matfit sbatch` alone: its own path, and a mark that these variables are not inherited. */
 #define SUBMISSION_PROGRAM SUBMISSION_PREFIX "PROGRAM"
 #define SUBMISSION_FRESH SUBMISSION_PREFIX "FRESH"
+/* And where no file holds the spec as it was submitted, the words that named it, quoted. */
+#define SUBMISSION_WORDS SUBMISSION_PREFIX "WORDS"
 
 /* Linux refuses to start a program that has a variable of 128 KiB. */
 #define SUBMISSION_TEXT_LIMIT (64 * 1024)

@@ -43,11 +43,69 @@ bool is_key_and_value(const char *word)
     return word[strspn(word, "abcdefghijklmnopqrstuvwxyz_")] == '=';
 }
 
-int spec_for_file(struct spec *spec, const char *path, char *const *words, int count)
+static int check_words(char *const *words, int count)
 {
     for (int i = 0; i < count; i++)
         if (!is_key_and_value(words[i]))
             return fail(STATUS_INPUT, "'%s' is not KEY=VALUE", words[i]);
+    return STATUS_OK;
+}
+
+/* NULL when no word starts with `key`, which ends in '='. */
+static const char *value_in(char *const *words, int count, const char *key)
+{
+    for (int i = 0; i < count; i++)
+        if (!strncmp(words[i], key, strlen(key)))
+            return words[i] + strlen(key);
+    return NULL;
+}
+
+static void put_pair(FILE *yaml, const char *key, const char *value)
+{
+    fprintf(yaml, "%s: ", key);
+    put_quoted(yaml, value, strlen(value), false);
+    fputs(", ", yaml);
+}
+
+int spec_for_shape(struct spec *spec, struct spec_source source, enum job_name job,
+                   char *const *words, int count)
+{
+    TRY(check_words(words, count));
+    bool labelled = JOB_INPUTS[job].labelled, square = JOB_INPUTS[job].square;
+    const char *target_key = labelled ? "classes=" : "rhs=";
+    const char *rows = value_in(words, count, "rows="), *cols = value_in(words, count, "cols=");
+    const char *target = value_in(words, count, target_key);
+    if (!rows || (!cols && !square) || (!target && labelled))
+        return fail(STATUS_INPUT, "a shape for %s needs rows=N%s%s", job_name_text(job),
+                    square ? "" : " cols=N", labelled ? " classes=N" : "");
+    char *text = NULL;
+    size_t length;
+    FILE *yaml = open_memstream(&text, &length);
+    if (!yaml)
+        return fail_errno(STATUS_SYSTEM, "cannot read the command line");
+    fprintf(yaml, "{job: %s, inputs: {%s: {", job_name_text(job), labelled ? "X" : "A");
+    for (int i = 0; i < count; i++)
+        if (!value_in(words + i, 1, target_key))
+            put_key(yaml, words[i]);
+    if (!cols)
+        put_pair(yaml, "cols", rows);
+    if (!target || strcmp(target, "0")) {
+        fprintf(yaml, "}, %s: {", labelled ? "Y" : "B");
+        put_pair(yaml, "rows", rows);
+        put_pair(yaml, labelled ? "classes" : "cols", target ? target : "1");
+    }
+    fputs("}}}", yaml);
+    fclose(yaml);
+    source.path = "command line";
+    source.text = text;
+    int status = spec_read(spec, &source);
+    free(text);
+    return status;
+}
+
+int spec_for_file(struct spec *spec, const char *path, char *const *words, int count)
+{
+    TRY(check_words(words, count));
     char *text = NULL;
     size_t length;
     FILE *yaml = open_memstream(&text, &length);

@@ -26,6 +26,10 @@ bool is_key_and_value(const char *word);
  * path, the keys name the files or the generator. */
 int spec_for_file(struct spec *spec, const char *path, char *const *words, int count);
 
+/* Makes a spec of `job` for a plan, from the shape in the words and the source's settings. */
+int spec_for_shape(struct spec *spec, struct spec_source source, enum job_name job,
+                   char *const *words, int count);
+
 /* For a spec from spec_for_file. A column that is words is taken for labels; with `count_classes`,
  * so is a lone or target column of few enough distinct numbers. */
 int opened_inputs_guess(struct opened_inputs *opened, bool count_classes);

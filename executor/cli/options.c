@@ -2,6 +2,8 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "run/launch.h"
+#include "spec/document.h"
 
 #include <getopt.h>
 #include <stdio.h>
@@ -9,13 +11,65 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MEM = 256, CPUS, DEVICE, GPUS, GPU_MEM, SITE, FIRST_OWN, MAX_OPTIONS = 48 };
+enum {
+    MEM = 256,
+    CPUS,
+    DEVICE,
+    GPUS,
+    GPU_MEM,
+    SITE,
+    SET,
+    OUTPUT,
+    TASK,
+    FIRST_OWN,
+    MAX_OPTIONS = 48
+};
 
 static const struct option RESOURCE_OPTIONS[] = {
     {"mem", required_argument, NULL, MEM},         {"cpus", required_argument, NULL, CPUS},
     {"device", required_argument, NULL, DEVICE},   {"gpus", required_argument, NULL, GPUS},
     {"gpu-mem", required_argument, NULL, GPU_MEM}, {"site", required_argument, NULL, SITE},
 };
+
+static const struct option SPEC_OPTIONS[] = {{"set", required_argument, NULL, SET},
+                                             {"output", required_argument, NULL, OUTPUT},
+                                             {"array-task", required_argument, NULL, TASK}};
+
+int spec_source_name(struct spec_source *source, const char *operand)
+{
+    static char text[DOCUMENT_MAX_BYTES + 2];
+    source->path = operand;
+    if (!operand || strcmp(operand, "-"))
+        return STATUS_OK;
+    /* A name without a folder, so paths count from the current one. */
+    source->path = "stdin";
+    source->text = launch_spec_text();
+    if (source->text)
+        return STATUS_OK;
+    size_t length = fread(text, 1, sizeof text - 1, stdin);
+    if (ferror(stdin))
+        return fail_errno(STATUS_INPUT, "stdin: cannot read");
+    if (strlen(text) != length)
+        return fail(STATUS_INPUT, "stdin: is not UTF-8 text");
+    source->text = text;
+    return STATUS_OK;
+}
+
+int spec_source_set(struct spec_source *source, const char *setting)
+{
+    if (source->setting_count == MAX_SETTINGS)
+        return fail(STATUS_INPUT, "--set: more than %d of them", MAX_SETTINGS);
+    source->settings[source->setting_count++] = setting;
+    return STATUS_OK;
+}
+
+static int parse_task(const char *text, const char **task)
+{
+    if (!*text || text[strspn(text, "0123456789")])
+        return fail(STATUS_INPUT, "--array-task: '%s' is not a whole number from 0", text);
+    *task = text;
+    return STATUS_OK;
+}
 
 int option_size(const char *option, const char *text, uint64_t *bytes)
 {
@@ -72,6 +126,13 @@ static int apply(struct options *options, int code, const struct own_option *own
     case SITE:
         options->site = optarg;
         return STATUS_OK;
+    case SET:
+        return spec_source_set(&options->spec, optarg);
+    case OUTPUT:
+        options->spec.output = optarg;
+        return STATUS_OK;
+    case TASK:
+        return parse_task(optarg, &options->spec.substitutions.array_task);
     default:
         if (own && own[code - FIRST_OWN].value)
             *own[code - FIRST_OWN].value = optarg;
@@ -83,8 +144,10 @@ static int apply(struct options *options, int code, const struct own_option *own
 
 static void list_options(struct option *table, struct syntax syntax)
 {
-    for (size_t i = 0; syntax.takes_resources && i < COUNT_OF(RESOURCE_OPTIONS); i++)
+    for (size_t i = 0; syntax.shared & TAKES_RESOURCES && i < COUNT_OF(RESOURCE_OPTIONS); i++)
         *table++ = RESOURCE_OPTIONS[i];
+    for (size_t i = 0; syntax.shared & TAKES_SPEC && i < COUNT_OF(SPEC_OPTIONS); i++)
+        *table++ = SPEC_OPTIONS[i];
     for (int i = 0; syntax.own && syntax.own[i].name; i++) {
         int argument = syntax.own[i].value ? required_argument : no_argument;
         *table++ = (struct option){syntax.own[i].name, argument, NULL, FIRST_OWN + i};
@@ -100,7 +163,8 @@ int options_parse(struct options *options, int argc, char **argv, struct syntax 
 {
     struct option table[MAX_OPTIONS] = {0};
     list_options(table, syntax);
-    *options = (struct options){0};
+    *options = (struct options){
+        .spec.substitutions = {getenv("SLURM_ARRAY_TASK_ID"), getenv("SLURM_JOB_ID")}};
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, ":", table, NULL)) != -1;) {
         if (code == ':')

@@ -99,6 +99,7 @@ json_t *plan_json(const struct plan *plan)
     set_integer(object, "rows", job->rows);
     set_integer(object, "cols", job->cols);
     set_text(object, "type", element_name(job->type));
+    set_text(object, "hint", plan_hint(plan));
     add_resources(object, plan);
     add_prediction(object, plan);
     if (job->kind->describe)

@@ -82,6 +82,8 @@ bool plan_what_if(struct plan *other, const struct plan *plan, const struct give
 bool plan_uses_tmp_disk(const struct plan *plan);
 
 json_t *plan_json(const struct plan *plan);
+/* What the user could change to ask for less, or NULL. */
+const char *plan_hint(const struct plan *plan);
 void plan_print(const struct plan *plan, FILE *to);
 
 #endif

@@ -115,6 +115,18 @@ static void print_fill(const struct plan *plan, FILE *to)
     json_decref(details);
 }
 
+const char *plan_hint(const struct plan *plan)
+{
+    const struct job *job = plan->planner.job;
+    const struct input *matrix = &job->inputs->matrix;
+    bool is_widened =
+        matrix->present && !element_is_double(matrix->info.type) && element_is_double(job->type);
+    return is_widened && job->spec->precision == PRECISION_DOUBLE && !job->spec->factors
+               ? "the matrix fits single precision: 'precision: single' halves its memory, and "
+                 "gives about 7 digits"
+               : NULL;
+}
+
 static void print_summary(const struct plan *plan, FILE *to)
 {
     const struct job *job = plan->planner.job;
@@ -134,6 +146,8 @@ static void print_summary(const struct plan *plan, FILE *to)
     print_traffic(&plan->fit, to);
     fprintf(to, "Time     about %s%s\n", duration_text(plan->seconds).text,
             plan->calibrated ? "" : " (uncalibrated: see 'matfit calibrate')");
+    if (plan_hint(plan))
+        fprintf(to, "Hint     %s\n", plan_hint(plan));
 }
 
 static void print_request(const struct plan *plan, FILE *to)

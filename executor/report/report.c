@@ -39,6 +39,7 @@ static struct {
     double next_record, record_gap, record_interval;
     double file_seconds; /* when report.json was last written, and in what phase */
     const char *file_phase;
+    char *final_text;
     /* Empty until there is an output folder. */
     char path[PATH_MAX], partial[PATH_MAX], earlier_path[PATH_MAX];
 } report;
@@ -261,7 +262,8 @@ static int publish(enum run_state state, int exit_status, json_t *result)
     hooks_idle(&report.hooks, true);
     hooks_run(&report.hooks, text);
     hooks_idle(&report.hooks, true);
-    free(text);
+    free(report.final_text);
+    report.final_text = text;
     return status;
 }
 
@@ -282,6 +284,12 @@ void report_end(void)
     stop_sampler();
     pthread_mutex_lock(&lock);
     hooks_stop(&report.hooks);
+    if (report.final_text && report.data.setup.prints) {
+        puts(report.final_text);
+        fflush(stdout);
+    }
+    free(report.final_text);
+    report.final_text = NULL;
     if (report.started)
         report_data_free(&report.data);
     report.started = false;

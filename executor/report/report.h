@@ -26,6 +26,7 @@ struct report_setup {
     int restart;          /* 0 for the first run */
     bool follower;        /* a rank past the first: it only measures, for report_node */
     bool quiet;           /* no progress */
+    bool prints;          /* report_end prints the final report */
 };
 
 /* Starts the meters. Call it while the process is small and has one thread: it forks the process

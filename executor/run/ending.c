@@ -148,7 +148,7 @@ int session_end(struct session *session, int status, json_t *result)
     }
     output_close(&session->output);
     report_end();
-    if (!status && !session->request.quiet)
+    if (!status && !session->request.quiet && !session->request.prints_report)
         summary_print(result, session->spec.output.dir);
     team_dismiss(status);
     return status;

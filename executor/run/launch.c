@@ -15,6 +15,7 @@
 #include <unistd.h>
 
 #define LAUNCHER_VARIABLE "MATFIT_LAUNCHER"
+#define TEXT_VARIABLE "MATFIT_LAUNCHER_SPEC"
 #define WHOLE_SCRIPT "script"
 #define STATUS_LINE "matfit-rank-status "
 /* Slurm numbers its own steps, salloc's interactive one among them, from here up. */
@@ -37,6 +38,11 @@ bool launch_is_possible(void)
 int launch_rank(void)
 {
     return getenv(LAUNCHER_VARIABLE) ? (int)number_in("SLURM_PROCID", -1) : -1;
+}
+
+const char *launch_spec_text(void)
+{
+    return getenv(TEXT_VARIABLE);
 }
 
 bool launch_is_whole_script(void)
@@ -119,8 +125,10 @@ static int supervise(FILE *output)
                                "command resumes from the last checkpoint");
 }
 
-int launch_ranks(int nodes, int argc, char **argv)
+int launch_ranks(int nodes, int argc, char **argv, const char *spec_text)
 {
+    if (spec_text)
+        setenv(TEXT_VARIABLE, spec_text, 1);
     int ends[2];
     FILE *output = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
     if (!output)

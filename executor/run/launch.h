@@ -8,8 +8,12 @@
 /* In a Slurm job with several nodes, and not already inside one of its steps. */
 bool launch_is_possible(void);
 
-/* `argv` starts at "run". Returns the run's exit status. */
-int launch_ranks(int nodes, int argc, char **argv);
+/* `argv` starts at "run". `spec_text` is what stdin held, or NULL. Returns the run's exit status.
+ */
+int launch_ranks(int nodes, int argc, char **argv, const char *spec_text);
+
+/* In a rank, that text; elsewhere NULL. */
+const char *launch_spec_text(void);
 
 /* This process's rank, or -1 when no launcher started it. */
 int launch_rank(void);

@@ -50,14 +50,17 @@ static void add_command(FILE *line, const struct session *session, uint64_t mem_
     const struct session_request *request = &session->request;
     if (session->allocation.in_slurm && !request->givens.mem && add_submission(line, mem_bytes))
         return;
-    if (request->spec_path) {
+    if (request->spec.path) {
         fputs(" matfit run", line);
         add_arguments(line, request->argv + 1, request->argc - 1, mem_bytes);
         return;
     }
     if (getenv(SUBMISSION_PROGRAM)) {
         fputs(" matfit sbatch", line);
-        shell_put_word(line, session->spec.path);
+        if (getenv(SUBMISSION_WORDS))
+            fputs(getenv(SUBMISSION_WORDS), line);
+        else
+            shell_put_word(line, session->spec.path);
         add_arguments(line, NULL, 0, mem_bytes);
         return;
     }

@@ -13,34 +13,33 @@
 #include <stdlib.h>
 #include <string.h>
 
-static int load_spec(struct spec *spec, const char *path)
+static int load_spec(struct spec *spec, struct spec_source source)
 {
-    struct spec_substitutions substitutions = {getenv("SLURM_ARRAY_TASK_ID"),
-                                               getenv("SLURM_JOB_ID")};
-    if (path)
-        return spec_load(spec, path, &substitutions);
-    const char *submitted = getenv(SUBMISSION_SPEC), *text = getenv(SUBMISSION_TEXT);
-    if (!submitted)
+    if (!source.path) {
+        source.path = getenv(SUBMISSION_SPEC);
+        source.text = getenv(SUBMISSION_TEXT);
+    }
+    if (!source.path)
         return fail(STATUS_INPUT, "no spec: name one, as in 'matfit run job.yaml', or submit the "
                                   "job with --matfit=job.yaml on a Slurm that has the plugin");
-    return text ? spec_parse(spec, submitted, text, &substitutions)
-                : spec_load(spec, submitted, &substitutions);
+    return spec_read(spec, &source);
 }
 
 /* The report starts even when the spec is bad, so that accounting records the failure. */
 static int load_and_announce(struct session *session)
 {
     const struct session_request *request = &session->request;
-    struct report_setup setup = {.spec_path = request->spec_path ? request->spec_path
+    struct report_setup setup = {.spec_path = request->spec.path ? request->spec.path
                                                                  : getenv(SUBMISSION_SPEC),
                                  .user_set = getenv(SUBMISSION_GIVEN),
                                  .restart = slurm_job_restarts(),
                                  .follower = team_is_follower(),
-                                 .quiet = request->quiet};
+                                 .quiet = request->quiet,
+                                 .prints = request->prints_report};
     int status = site_load(&session->site, request->site_path);
     if (!status) {
         setup.site = &session->site;
-        status = load_spec(&session->spec, request->spec_path);
+        status = load_spec(&session->spec, request->spec);
     }
     if (!status)
         setup.job = job_name_text(session->spec.job);
@@ -111,8 +110,7 @@ static int nodes_to_use(const struct session_request *request)
     if (!trial)
         return 1;
     allocation_read(&trial->allocation);
-    if (!site_load(&trial->site, request->site_path) &&
-        !load_spec(&trial->spec, request->spec_path) &&
+    if (!site_load(&trial->site, request->site_path) && !load_spec(&trial->spec, request->spec) &&
         !planner_init(&trial->planner, &trial->job, &trial->spec, &trial->site, &request->givens) &&
         !inputs_probe(&trial->inputs, &trial->spec) &&
         !job_prepare(&trial->job, &trial->spec, &trial->inputs, NULL))
@@ -130,7 +128,7 @@ int session_run(const struct session_request *request)
 {
     int nodes = nodes_to_use(request);
     if (nodes > 1)
-        return launch_ranks(nodes, request->argc, request->argv);
+        return launch_ranks(nodes, request->argc, request->argv, request->spec.text);
     struct session *session = calloc(1, sizeof *session);
     if (!session)
         return fail_errno(STATUS_SYSTEM, "cannot start");

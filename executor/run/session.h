@@ -9,10 +9,10 @@
 #include "store/checkpoint_control.h"
 
 struct session_request {
-    const char *spec_path; /* NULL: the spec that travelled with the job */
+    struct spec_source spec; /* without a path: the spec that travelled with the job */
     const char *site_path;
     struct givens givens;
-    bool quiet;
+    bool quiet, prints_report;
     int argc; /* as typed from "run" on, to say how to run it again */
     char **argv;
 };

@@ -163,7 +163,7 @@ static int parse_with(struct document *document, int (*pass)(struct document *, 
     return status;
 }
 
-int document_open(struct document **opened, const char *path, const char *text)
+int document_open_text(struct document **opened, const char *path, const char *text)
 {
     struct document *document = *opened = calloc(1, sizeof *document);
     if (!document)
@@ -176,9 +176,14 @@ int document_open(struct document **opened, const char *path, const char *text)
         TRY(read_text(document));
     if (strlen(document->text) > DOCUMENT_MAX_BYTES)
         return fail(STATUS_INPUT, "%s: is larger than the limit of 64K; is it a YAML file?", path);
-    TRY(find_folder(document));
     TRY(parse_with(document, check_limits));
     return parse_with(document, load);
+}
+
+int document_open(struct document **opened, const char *path, const char *text)
+{
+    TRY(document_open_text(opened, path, text));
+    return find_folder(*opened);
 }
 
 void document_free(struct document *document)

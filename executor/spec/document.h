@@ -16,13 +16,22 @@ struct document {
     const char *path, *folder, *text;
     struct spec_substitutions substitutions;
     struct kept_string *strings;
+    bool is_for_plan;
+    const char *edits[MAX_SETTINGS + 1]; /* for messages: "--set params.reg" */
+    int edit_count;
 };
+
+/* The line of a node that an edit made. Its column is the edit's number. */
+#define EDITED_LINE SIZE_MAX
 
 /* With NULL for `text` it reads `path`. Free the document whether or not that worked. */
 int document_open(struct document **document, const char *path, const char *text);
+/* The same, without a folder for its paths. */
+int document_open_text(struct document **document, const char *path, const char *text);
 void document_free(struct document *document);
 
 struct field document_root(struct document *document);
+struct field document_field(struct document *document, int node);
 
 /* Memory for text or pointers that lasts as long as the document, or NULL. */
 void *document_keep(struct document *document, size_t bytes);

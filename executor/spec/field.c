@@ -41,10 +41,14 @@ static struct field field_of(struct field parent, int node, const char *name)
     return (struct field){parent.document, present ? node : 0, node ? node : parent.place, name};
 }
 
+struct field document_field(struct document *document, int node)
+{
+    return field_of((struct field){.document = document}, node, "");
+}
+
 struct field document_root(struct document *document)
 {
-    int root = yaml_document_get_root_node(&document->yaml) ? 1 : 0;
-    return field_of((struct field){.document = document}, root, "");
+    return document_field(document, yaml_document_get_root_node(&document->yaml) ? 1 : 0);
 }
 
 bool field_is_mapping(struct field field)
@@ -162,6 +166,8 @@ bool field_text(struct field field, const char **text)
 const char *field_place(struct field field)
 {
     yaml_mark_t mark = field.place ? node_at(field, field.place)->start_mark : (yaml_mark_t){0};
+    if (mark.line == EDITED_LINE)
+        return field.document->edits[mark.column];
     return document_string(field.document, "%s:%zu:%zu", field.document->path, mark.line + 1,
                            mark.column + 1);
 }

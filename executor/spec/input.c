@@ -176,6 +176,13 @@ static void read_paths(struct input_spec *input, struct field field)
     input->path_count = count;
 }
 
+/* A shape alone is planned as a binary file that does not exist yet. */
+static const char *stand_in_path(const struct input_spec *input, struct field field)
+{
+    return document_string(field.document, "%s/(%s)%s", field.document->folder, field.name,
+                           input->nnz ? ".npz" : ".npy");
+}
+
 static void read_file_keys(struct input_spec *input, struct field field)
 {
     static const char *const orders[] = {"C", "F", NULL};
@@ -194,7 +201,9 @@ static void read_file_keys(struct input_spec *input, struct field field)
                 field_path(field_get(field, "indices"), &input->indices) +
                 field_path(field_get(field, "values"), &input->values);
     if (!parts && input->format != FORMAT_CSR) {
-        if (!input->path)
+        if (!input->path && input->rows && field.document->is_for_plan)
+            input->path = stand_in_path(input, field);
+        else if (!input->path)
             field_fail(field, "%s needs 'path' or 'generate'", field.name);
     } else if (parts < 3 || input->path || (input->format && input->format != FORMAT_CSR)) {
         field_fail(field, "format csr takes three paths, 'indptr', 'indices' and 'values', "

@@ -2,7 +2,7 @@
 
 #include "base/arena.h"
 #include "base/sizes.h"
-#include "spec/document.h"
+#include "spec/edits.h"
 #include "spec/input.h"
 #include "spec/model_folder.h"
 
@@ -176,21 +176,36 @@ static int read_spec(struct spec *spec, struct field root)
     return field_status(root);
 }
 
-int spec_parse(struct spec *spec, const char *path, const char *text,
-               const struct spec_substitutions *substitutions)
+static int read_source(struct spec *spec, const struct spec_source *source)
+{
+    TRY(document_open(&spec->document, source->path, source->text));
+    struct document *document = spec->document;
+    spec->path = document->path;
+    document->substitutions = source->substitutions;
+    document->is_for_plan = source->is_for_plan;
+    TRY(edits_apply(document, source));
+    TRY(read_spec(spec, document_root(document)));
+    TRY(edits_rewrite_text(document));
+    spec->text = document->text;
+    return STATUS_OK;
+}
+
+int spec_read(struct spec *spec, const struct spec_source *source)
 {
     *spec = (struct spec){.params = {.tol = 1e-6, .moi = 100}};
-    int status = document_open(&spec->document, path, text);
-    if (!status) {
-        spec->path = spec->document->path;
-        spec->text = spec->document->text;
-        if (substitutions)
-            spec->document->substitutions = *substitutions;
-        status = read_spec(spec, document_root(spec->document));
-    }
+    int status = read_source(spec, source);
     if (status)
         spec_free(spec);
     return status;
+}
+
+int spec_parse(struct spec *spec, const char *path, const char *text,
+               const struct spec_substitutions *substitutions)
+{
+    struct spec_source source = {.path = path, .text = text};
+    if (substitutions)
+        source.substitutions = *substitutions;
+    return spec_read(spec, &source);
 }
 
 int spec_load(struct spec *spec, const char *path, const struct spec_substitutions *substitutions)

@@ -69,6 +69,22 @@ struct spec_substitutions {
     const char *array_task, *job_id;
 };
 
+enum { MAX_SETTINGS = 64 };
+
+/* A spec, and what the command line changes in it. */
+struct spec_source {
+    const char *path;
+    const char *text; /* NULL: read `path` */
+    struct spec_substitutions substitutions;
+    const char *settings[MAX_SETTINGS]; /* "params.reg=0.1" */
+    int setting_count;
+    const char *output;
+    bool is_for_plan; /* then an input may have a shape and no path */
+};
+
+/* With settings or an output, spec->text has them written in. */
+int spec_read(struct spec *spec, const struct spec_source *source);
+
 int spec_load(struct spec *spec, const char *path, const struct spec_substitutions *substitutions);
 
 /* As spec_load, for the text that `path` held at submission. */

@@ -1,7 +1,7 @@
 /* A field's text as a number, a size, a time, a choice or a path. */
 #include "base/duration.h"
 #include "base/sizes.h"
-#include "spec/document.h"
+#include "spec/edits.h"
 #include "spec/suggest.h"
 
 #include <ctype.h>
@@ -180,6 +180,8 @@ bool field_path(struct field field, const char **path)
         return field_fail(field, "%s is empty; give a path", field.name);
     if (strlen(written) >= PATH_MAX)
         return field_fail(field, "%s is longer than %d bytes", field.name, PATH_MAX - 1);
+    if (!home_folder(field.document, written))
+        written = edits_anchor_path(field, written);
     *path = document_path(field, written);
     return !field_status(field);
 }

@@ -417,3 +417,11 @@ EOF
     expect_status 0
     jq -e .feature_name_checksums out/model.json
 }
+
+@test "a spec on stdin and its settings reach every rank, and --json prints one report" {
+    write_training
+    salloc --quiet --nodes=2 --cpus-per-task=1 --mem=2G sh -c \
+        'matfit run - --json --set resources.nodes=2 --output set <job.yaml >report.json'
+    expect_report . '.status == "done" and .plan.nodes == 2'
+    [ -e set/coefficients.npy ]
+}

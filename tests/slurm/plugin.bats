@@ -204,3 +204,13 @@ EOF
     expect_field JobName mine
     [ -e out/solution.npy ]
 }
+
+@test "matfit sbatch takes a spec on stdin and settings, and the line to resubmit keeps them" {
+    mkdir away
+    job=$(matfit sbatch - --set inputs.B.cols=3 --parsable --chdir away --set=output.dir=set <small.yaml)
+    finish
+    with_numpy <<<'assert np.load("set/solution.npy").shape == (200, 3)'
+    job=$(MATFIT_FAULT=stop:1 matfit sbatch small.yaml --set 'output.dir=a b' --parsable --output=log)
+    eventually has_left_queue "$job"
+    grep -F "with: matfit sbatch small.yaml --set 'output.dir=a b'" log
+}

@@ -119,7 +119,7 @@ static int calibrate_main(int argc, char **argv)
                                      {"quick", &quick, NULL},
                                      {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, true, 0, 0}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, TAKES_RESOURCES, 0, 0}));
     const struct givens *givens = &options.givens;
     struct allocation here;
     allocation_read(&here);

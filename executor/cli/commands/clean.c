@@ -13,7 +13,7 @@ static int clean_main(int argc, char **argv)
                                      {"site", NULL, &cleaning.site_path},
                                      {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 0, INT_MAX}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 0, INT_MAX}));
     return clean(&cleaning, options.operands, options.operand_count);
 }
 

@@ -118,7 +118,7 @@ static int convert_main(int argc, char **argv)
     const struct own_option own[] = {{"force", &self.force, NULL}, {"cpus", NULL, &cpus}, {0}};
     struct options options;
     struct allocation allocation;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 2, INT_MAX}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 2, INT_MAX}));
     allocation_read(&allocation);
     self.opened.threads = allocation.cpus;
     if (cpus)

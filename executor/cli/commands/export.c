@@ -78,7 +78,7 @@ static int export_main(int argc, char **argv)
     struct givens givens = {.device = DEVICE_CPU};
     struct options options;
     enum result_format format;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 1, 2}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 1, 2}));
     TRY(parse_format(format_name, &format));
     if (mem)
         TRY(option_size("--mem", mem, &givens.mem));

@@ -86,7 +86,7 @@ static int init_main(int argc, char **argv)
                                      {"force", &force, NULL},
                                      {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 1, 3}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 1, 3}));
     TRY(parse_kind(options.operands[0], &starter.job));
     TRY(check_name(name));
     if (starter.target_column && options.operand_count != 2)

@@ -59,7 +59,8 @@ static int inspect_spec(struct inspection *self, const char *path)
     const struct inputs *inputs = &self->opened.inputs;
     if (self->options.operand_count > 1 || self->analyse)
         return fail(STATUS_INPUT, "inspect: KEY=VALUE and --analyse are for a FILE, not a spec");
-    TRY(spec_load(&self->opened.spec, path, NULL));
+    TRY(spec_source_name(&self->options.spec, path));
+    TRY(spec_read(&self->opened.spec, &self->options.spec));
     TRY(make_room(self));
     TRY(opened_inputs_open(&self->opened));
     const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
@@ -111,7 +112,10 @@ static int inspect_file(struct inspection *self)
 static int inspect(struct inspection *self)
 {
     const char *first = self->options.operands[0];
-    bool is_spec = !fnmatch("*.@(yaml|yml)", first, FNM_EXTMATCH | FNM_CASEFOLD);
+    bool is_spec = !fnmatch("@(*.yaml|*.yml|-)", first, FNM_EXTMATCH | FNM_CASEFOLD);
+    const struct spec_source *edits = &self->options.spec;
+    if (!is_spec && (edits->setting_count || edits->output))
+        return fail(STATUS_INPUT, "inspect: --set and --output are for a spec, not a FILE");
     TRY(is_spec ? inspect_spec(self, first) : inspect_file(self));
     if (self->json) {
         json_dumpf(self->facts, stdout, JSON_INDENT(2));
@@ -129,7 +133,8 @@ static int inspect_main(int argc, char **argv)
                                      {"save", &self.save, NULL},
                                      {"analyse", NULL, &self.analyse},
                                      {0}};
-    TRY(options_parse(&self.options, argc, argv, (struct syntax){own, true, 1, INT_MAX}));
+    TRY(options_parse(&self.options, argc, argv,
+                      (struct syntax){own, TAKES_RESOURCES | TAKES_SPEC, 1, INT_MAX}));
     self.facts = json_object();
     int status = inspect(&self);
     json_decref(self.facts);
@@ -146,7 +151,7 @@ const struct command inspect_command = {
     "Options:\n"
     "  --save           keep what it found in FILE.matfit.json, so that later plans are exact\n"
     "  --analyse JOB    order a sparse FILE for lu or qr, and give the fill; a SPEC implies it\n"
-    "  --json           print JSON\n"
+    "  --json           print JSON\n" SPEC_OPTIONS_HELP
     "  --mem SIZE       memory for the analysis\n"
     "  --cpus N         cores to use\n"
     "  --site FILE      the site file to read\n\n"

@@ -2,10 +2,12 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
+#include "cli/opened_inputs.h"
 #include "cli/options.h"
 #include "plan/slurm/partition_choice.h"
 
-#include <stdlib.h>
+#include <limits.h>
+#include <string.h>
 
 /* Stands in for a cluster's node when this machine cannot take the job. */
 #define LARGE_NODE_MEM (512 * GIB)
@@ -89,6 +91,20 @@ static int show_plan(const struct planner *planner, bool as_json, enum place pla
     return STATUS_OK;
 }
 
+static int read_spec(struct spec *spec, struct options *options)
+{
+    char **words = options->operands;
+    options->spec.is_for_plan = true;
+    for (enum job_name job = 0; options->operand_count > 1 && JOB_NAME_TEXTS[job]; job++)
+        if (!strcmp(words[0], JOB_NAME_TEXTS[job]))
+            return spec_for_shape(spec, options->spec, job, words + 1, options->operand_count - 1);
+    if (options->operand_count > 1)
+        return fail(STATUS_INPUT, "plan: unexpected argument '%s'; see 'matfit plan --help'",
+                    words[1]);
+    TRY(spec_source_name(&options->spec, words[0]));
+    return spec_read(spec, &options->spec);
+}
+
 static int plan_main(int argc, char **argv)
 {
     bool as_json = false, here = false, large = false;
@@ -99,15 +115,14 @@ static int plan_main(int argc, char **argv)
                                      {"nodes", NULL, &nodes},
                                      {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, true, 1, 1}));
+    TRY(options_parse(&options, argc, argv,
+                      (struct syntax){own, TAKES_RESOURCES | TAKES_SPEC, 1, INT_MAX}));
     if (here && large)
         return fail(STATUS_INPUT, "--here contradicts --large; remove one of them");
     if (nodes)
         TRY(option_count("--nodes", nodes, MAX_NODES, &options.givens.nodes));
     struct spec spec;
-    struct spec_substitutions substitutions = {getenv("SLURM_ARRAY_TASK_ID"),
-                                               getenv("SLURM_JOB_ID")};
-    TRY(spec_load(&spec, options.operands[0], &substitutions));
+    TRY(read_spec(&spec, &options));
 
     struct site site;
     struct inputs inputs = {0};
@@ -131,17 +146,23 @@ static int plan_main(int argc, char **argv)
 
 const struct command plan_command = {
     "show what a job needs, where every byte goes, and the #SBATCH lines",
-    "Usage: matfit plan SPEC [OPTION...]\n\n"
+    "Usage: matfit plan SPEC [OPTION...]\n"
+    "       matfit plan lu|qr|multilogreg KEY=VALUE... [OPTION...]\n\n"
     "Shows every buffer and overhead of a job, its chunks, scratch and time, and the Slurm\n"
     "request. It plans for the cluster when there is one, else for this machine, or for a large\n"
     "node when this machine cannot take the job. It needs no GPU.\n\n"
+    "SPEC may be -, for stdin. The second form needs no file, only a shape: rows, cols, nnz if "
+    "the\n"
+    "matrix is sparse, dtype, format, and rhs for the right-hand sides or classes for the "
+    "labels.\n\n"
     "Options:\n"
     "  --json           print JSON\n"
     "  --nodes N        nodes to use\n"
     "  --large          plan for nodes of 64 cores and 512G, whatever is at hand\n"
-    "  --here           plan for this machine, as 'matfit run' would\n" RESOURCE_OPTIONS_HELP
-    "\nExamples:\n"
+    "  --here           plan for this machine, as 'matfit run' would\n" SPEC_OPTIONS_HELP
+        RESOURCE_OPTIONS_HELP "\nExamples:\n"
     "  matfit plan job.yaml\n"
+    "  matfit plan qr rows=2e8 cols=50\n"
     "  matfit plan job.yaml --mem 2G --cpus 8\n"
     "  matfit plan job.yaml --gpus a100:1 --json\n",
     plan_main};

@@ -7,6 +7,7 @@
 #include <jansson.h>
 #include <limits.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
 
 static int parse_client(const char *name, enum client *client)
@@ -65,9 +66,13 @@ static int request_main(int argc, char **argv)
                                      {"spec-only", &order.spec_only, NULL},
                                      {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 1, INT_MAX}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, TAKES_SPEC, 1, INT_MAX}));
     TRY(parse_client(client, &order.client));
-    order.spec_path = options.operands[0];
+    if (options.spec.substitutions.array_task != getenv("SLURM_ARRAY_TASK_ID"))
+        return fail(STATUS_INPUT, "request: give sbatch's --array after --, not --array-task");
+    order.spec = options.spec;
+    order.spec.substitutions = (struct spec_substitutions){0};
+    TRY(spec_source_name(&order.spec, options.operands[0]));
     user_options_parse(&order.user, options.operand_count, options.operands);
 
     struct request request;
@@ -92,6 +97,8 @@ const struct command request_command = {
     "  --json           print the job environment that job_submit.lua reads, as a JSON list\n"
     "  --null           print the job's variables too, and end each word with a NUL\n"
     "  --spec-only      check the spec and give its variables, with no plan\n"
+    "  --set KEY=VALUE  change a key of the spec\n"
+    "  --output DIR     the output folder, in place of the spec's\n"
     "  --site FILE      the site file to read\n\n"
     "Examples:\n"
     "  matfit request job.yaml\n"

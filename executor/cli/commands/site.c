@@ -11,7 +11,7 @@ static int site_main(int argc, char **argv)
     const char *path = NULL;
     const struct own_option own[] = {{"site", NULL, &path}, {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){own, false, 1, 1}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 1, 1}));
     if (!strcmp(options.operands[0], "init"))
         return site_draft(stdout);
     if (!strcmp(options.operands[0], "check"))

@@ -59,7 +59,7 @@ static int solve_main(int argc, char **argv)
 {
     static struct kept_factors factors;
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){NULL, true, 1, 1}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){NULL, TAKES_RESOURCES, 1, 1}));
     if (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
         return fail(STATUS_INPUT, "solve reads and writes raw bytes; give it pipes or files");
     /* One system call for each vector, and a reader that leaves is an error like any other. */

@@ -152,7 +152,7 @@ static int add_plan(struct request *request, const struct request_order *order,
 /* No shell expands an #SBATCH line, and the job may start in another folder. */
 static int find_spec(char path[PATH_MAX], const struct request_order *order)
 {
-    const char *named = order->spec_path, *home = getenv("HOME");
+    const char *named = order->spec.path, *home = getenv("HOME");
     const char *job_folder = order->user.value[OPTION_CHDIR];
     if (!*named)
         return fail(STATUS_INPUT, "name a spec, as in --matfit=job.yaml");
@@ -204,8 +204,12 @@ static int derive_at_site(struct request *request, const struct request_order *o
 {
     char path[PATH_MAX];
     struct spec spec;
-    TRY(find_spec(path, order));
-    TRY(spec_load(&spec, path, NULL));
+    struct spec_source source = order->spec;
+    if (!source.text) {
+        TRY(find_spec(path, order));
+        source.path = path;
+    }
+    TRY(spec_read(&spec, &source));
     int status = order->spec_only ? STATUS_OK : add_plan(request, order, site, &spec);
     if (!status)
         status = add_spec(request, &spec);

@@ -7,7 +7,8 @@
 enum client { CLIENT_SBATCH, CLIENT_SALLOC, CLIENT_SRUN };
 
 struct request_order {
-    const char *spec_path, *site_path;
+    struct spec_source spec;
+    const char *site_path;
     enum client client;
     bool spec_only; /* check the spec and send it along, with no plan */
     struct user_options user;
