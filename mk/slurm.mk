@@ -36,10 +36,12 @@ test-slurm: all test-tools
 	MATFIT_BUILD="$(abspath $(BUILD))" \
 		contrib/sandbox/run --conf AccountingStorageEnforce=limits,qos bats --timing $(SLURM_TESTS)
 
+# LONG=1 adds the tests that wait out grace times and time limits.
 PRODUCTION_TESTS ?= tests/slurm/production
 test-production: all test-tools
 ifeq ($(shell id -u),0)
-	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run --production bats --timing $(PRODUCTION_TESTS)
+	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run --production \
+		bats --timing $(if $(LONG),,--filter-tags '!long') $(PRODUCTION_TESTS)
 else
 	@echo "skipped: the production profile needs root"
 endif

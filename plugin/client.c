@@ -4,6 +4,7 @@
 #include "base/submission.h"
 #include "planner.h"
 #include "request_options.h"
+#include "search_path.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -115,6 +116,7 @@ static int size_component(spank_t spank, int argc, char **argv)
         status = answer.exit_code ? answer.exit_code : apply(spank, &answer);
     }
     free(answer.text);
+    search_path_extend_own(call.program);
     return status;
 }
 

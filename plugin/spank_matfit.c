@@ -1,6 +1,9 @@
-/* The SPANK entry points. On compute nodes the plugin only names its option: it has no other hook
- * there, so it reads nothing as root and cannot drain a node. */
+/* The SPANK entry points. On compute nodes the plugin names its option and, as the user, extends a
+ * matfit job's PATH. So it reads nothing as root, and it never fails there and drains a node. */
+#include "base/submission.h"
 #include "client.h"
+#include "planner.h"
+#include "search_path.h"
 
 #include <slurm/spank.h>
 
@@ -41,5 +44,17 @@ int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
     if (in_client())
         client_finish_component(spank, argc, argv);
+    return ESPANK_SUCCESS;
+}
+
+/* With --export=NONE the job's PATH is not the one that it was submitted with. */
+int slurm_spank_task_init(spank_t spank, int argc, char **argv)
+{
+    char spec[PATH_MAX], path[SEARCH_PATH_BYTES] = "/usr/local/bin:/usr/bin:/bin";
+    struct planner_call call = {0};
+    if (spank_getenv(spank, SUBMISSION_SPEC, spec, sizeof spec) == ESPANK_SUCCESS &&
+        spank_getenv(spank, "PATH", path, sizeof path) != ESPANK_NOSPACE &&
+        !planner_configure(&call, argc, argv) && search_path_extend(path, call.program))
+        spank_setenv(spank, "PATH", path, 1);
     return ESPANK_SUCCESS;
 }

@@ -1,4 +1,5 @@
 /* The hook that puts the report on its standard input into the running job's Comment. */
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "fields.h"
 #include "record.h"
@@ -13,15 +14,12 @@ static const char USAGE[] =
     "Writes a report's summary into the Comment of the Slurm job around it, after the user's own\n"
     "text. `matfit run` calls it. --print shows the record instead.\n";
 
-/* The plain id of an array's last task names the whole array, and a het job's first, all parts. */
+/* The plain id of a het job's first component names all of them. */
 static void name_job(char *name, size_t size, const char *id)
 {
     const char *leader = getenv("SLURM_JOB_ID_HET_GROUP_0");
-    const char *array = getenv("SLURM_ARRAY_JOB_ID"), *task = getenv("SLURM_ARRAY_TASK_ID");
-    if (array && task)
-        snprintf(name, size, "%s_%s", array, task);
-    else
-        snprintf(name, size, "%s%s", id, leader && !strcmp(leader, id) ? "+0" : "");
+    snprintf(name, size, "%.60s%s", slurm_own_job().text,
+             leader && !strcmp(leader, id) ? "+0" : "");
 }
 
 /* Asked each time, since the user may change it while the job runs. */

@@ -15,7 +15,8 @@ In _plugstack.conf_:
 Given *--matfit=*_SPEC_, the plugin runs *matfit request* as the submitting
 user, and adds the memory, CPUs, GPUs, time and scratch that it derives to the
 request. Options that the user set are kept. A job without the option is not
-touched, and on compute nodes the plugin does nothing.
+touched. On compute nodes the plugin only adds the folder of *matfit* to the
+end of such a job's PATH.
 
 It works only with the Slurm release that it was built for. Load it as
 *optional*, so that an upgrade of Slurm stops no job.

@@ -117,3 +117,16 @@ double tres_amount(const char *list, const char *name)
         !strcmp(name, "mem") && !isalpha((unsigned char)value[strspn(value, "0123456789.")]);
     return fmax(slurm_number(value) * (in_mib ? MIB : 1), -1);
 }
+
+/* An array task has an id of its own, for which the controller sends that task alone. But the last
+ * one's is also the array's. Array variables that are for another id came from a parent job. */
+struct slurm_id slurm_own_job(void)
+{
+    struct slurm_id name;
+    const char *id = getenv("SLURM_JOB_ID"), *array = getenv("SLURM_ARRAY_JOB_ID"),
+               *task = getenv("SLURM_ARRAY_TASK_ID");
+    bool is_last = id && array && task && !strcmp(id, array);
+    snprintf(name.text, sizeof name.text, "%s%s%s", id ? id : "", is_last ? "_" : "",
+             is_last ? task : "");
+    return name;
+}

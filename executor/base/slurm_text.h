@@ -36,4 +36,11 @@ int gres_gpus(const char *list, struct gpu_count *gpus, int most);
 /* One amount in "cpu=8,mem=2G,gres/gpu:a100=1", memory in bytes. Negative when it is absent. */
 double tres_amount(const char *list, const char *name);
 
+struct slurm_id {
+    char text[64];
+};
+
+/* What names this process's job, and no other, to squeue, scontrol and sacct. */
+struct slurm_id slurm_own_job(void);
+
 #endif

@@ -167,6 +167,7 @@ static void start_hooks(const struct site *site)
     report.record_command[0] = report.record_program;
     if (report.data.slurm && !path_installed(report.record_program, "bin/matfit-record"))
         hooks->commands[hooks->count++] = report.record_command;
+    hooks->first_is_record = hooks->count;
     for (int i = 0; site && i < site->hook_count; i++)
         hooks->commands[hooks->count++] = (char *const *)site->hooks[i];
     hooks->timeout_seconds = site ? site->hook_timeout_seconds : DEFAULT_HOOK_TIMEOUT;
@@ -225,6 +226,13 @@ void report_plan(const struct plan *plan)
         pthread_cond_signal(&wake);
     }
     pthread_mutex_unlock(&lock);
+}
+
+void report_ask(struct answer *answer, const char *const *argv, double seconds)
+{
+    pthread_mutex_lock(&calls);
+    hooks_ask(&report.hooks, answer, argv, seconds);
+    pthread_mutex_unlock(&calls);
 }
 
 json_t *report_node(void)

@@ -3,6 +3,8 @@
 #ifndef MATFIT_REPORT_REPORT_H
 #define MATFIT_REPORT_REPORT_H
 
+#include "report/hooks.h"
+
 #include <jansson.h>
 #include <stdbool.h>
 
@@ -54,5 +56,8 @@ int report_finish(enum run_state state, int exit_status, json_t *result);
 
 /* Ends the hook process and frees everything. Safe without report_start. */
 void report_end(void);
+
+/* Runs one of Slurm's clients where the hooks run: see hooks_ask. */
+void report_ask(struct answer *answer, const char *const *argv, double seconds);
 
 #endif

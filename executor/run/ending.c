@@ -22,20 +22,21 @@ static int requeue_bound(void)
 }
 
 /* NULL when the job may requeue itself, "" when nobody would expect it to. */
-static const char *requeue_obstacle(const struct session *session,
+static const char *requeue_obstacle(const struct session *session, bool preempted,
                                     struct checkpoint_history history)
 {
-    enum stop_cause cause = checkpoint_stop_cause();
     enum requeue_choice choice = session->spec.resources.requeue;
-    bool preempted = cause == STOP_TERMINATED && slurm_job_is_preempted();
-    if (!session->allocation.in_slurm || (cause != STOP_TIME_LIMIT && !preempted))
+    if (!session->allocation.in_slurm || (checkpoint_stop_cause() != STOP_TIME_LIMIT && !preempted))
         return "";
     if (choice == REQUEUE_NEVER)
         return "resources.requeue forbids it";
+    /* Slurm would have, had the job not ended within its grace time. */
+    if (preempted && slurm_job_preemption().requeues)
+        return NULL;
     if (choice == REQUEUE_AUTO && !launch_is_whole_script())
         return "that would rerun the whole script; end it with 'exec matfit run', or set "
                "resources.requeue";
-    if (history.saved_at <= history.resumed_at)
+    if (!preempted && history.saved_at <= history.resumed_at)
         return "this run reached no new checkpoint, so it needs a longer --time";
     if (slurm_job_restarts() >= requeue_bound())
         return "it has used all the requeues that MATFIT_MAX_REQUEUES allows";
@@ -51,24 +52,43 @@ static bool has_checkpoint(const struct session *session, struct checkpoint_hist
     return !path_join(state, session->output.checkpoint, "state") && !access(state, F_OK);
 }
 
-static void explain_stop(const struct session *session, struct checkpoint_history history,
-                         const char *obstacle)
+/* As in "stopped by a signal at a checkpoint". */
+struct stop_text {
+    char text[96];
+    bool saved;
+};
+
+static struct stop_text describe_stop(enum stop_cause cause, bool saved)
 {
     static const char *const causes[] = {[STOP_NONE] = "",
                                          [STOP_TERMINATED] = " by a signal",
                                          [STOP_INTERRUPTED] = " by Ctrl-C",
-                                         [STOP_TIME_LIMIT] = " ahead of the time limit"};
-    const char *cause = causes[checkpoint_stop_cause()];
-    struct command_text line = obstacle ? resubmit_line(session, 0) : (struct command_text){""};
-    bool saved = has_checkpoint(session, history);
+                                         [STOP_TIME_LIMIT] = " ahead of the time limit",
+                                         [STOP_PREEMPTED] = " by a preemption"};
+    struct stop_text stop = {.saved = saved};
+    snprintf(stop.text, sizeof stop.text, "stopped%s %s", causes[cause],
+             saved ? "at a checkpoint" : "before its first checkpoint");
+    return stop;
+}
+
+static void end_unrequeued(const struct session *session, struct stop_text stop,
+                           const char *obstacle, json_t *result)
+{
+    struct command_text line = resubmit_line(session, 0);
     failure_clear();
-    if (!obstacle)
-        failure_record(0, "stopped%s at a checkpoint; requeuing to resume from it", cause);
-    else
-        failure_record(0, "stopped%s %s%s%s\n%s with: %s", cause,
-                       saved ? "at a checkpoint" : "before its first checkpoint",
-                       *obstacle ? "; not requeued: " : "", obstacle,
-                       saved ? "Resume" : "Start again", line.text);
+    failure_record(0, "%s%s%s\n%s with: %s", stop.text, *obstacle ? "; not requeued: " : "",
+                   obstacle, stop.saved ? "Resume" : "Start again", line.text);
+    report_finish(RUN_STOPPED, STATUS_STOPPED, result);
+}
+
+static void announce_requeue(struct stop_text stop, const char *how, json_t *result)
+{
+    failure_clear();
+    failure_record(0, "%s; %s to %s", stop.text, how,
+                   stop.saved ? "resume from it" : "start again");
+    report_finish(RUN_REQUEUED, STATUS_STOPPED, result);
+    fprintf(stderr, "matfit: %s\n", failure_message());
+    failure_clear();
 }
 
 static void tidy_folders(struct session *session, int status, struct checkpoint_history history)
@@ -79,30 +99,28 @@ static void tidy_folders(struct session *session, int status, struct checkpoint_
         folder_remove(session->output.checkpoint);
 }
 
-/* Slurm kills the caller of a requeue, so everything else comes first. */
-static void requeue(struct session *session, struct checkpoint_history history, json_t *result)
-{
-    report_finish(RUN_REQUEUED, STATUS_STOPPED, result);
-    fprintf(stderr, "matfit: %s\n", failure_message());
-    char why[256];
-    if (slurm_job_requeue(why, sizeof why)) {
-        failure_clear();
-        return;
-    }
-    explain_stop(session, history, why);
-    report_finish(RUN_STOPPED, STATUS_STOPPED, result);
-}
-
 static int end_stopped(struct session *session, struct checkpoint_history history, json_t *result)
 {
     if (history.saved_at >= 0)
         input_version_complete(session->output.checkpoint, &session->spec);
-    const char *obstacle = requeue_obstacle(session, history);
-    explain_stop(session, history, obstacle);
+    struct slurm_job job;
+    bool known = slurm_job_ask(&job, 0);
+    bool preempted = known ? job.is_preempted : checkpoint_stop_cause() == STOP_PREEMPTED;
+    struct stop_text stop = describe_stop(preempted ? STOP_PREEMPTED : checkpoint_stop_cause(),
+                                          has_checkpoint(session, history));
+    if (known && job.restarts > slurm_job_restarts()) {
+        announce_requeue(stop, "Slurm has requeued the job", result);
+        return STATUS_STOPPED;
+    }
+    char refusal[256];
+    const char *obstacle = requeue_obstacle(session, preempted, history);
+    if (!obstacle) {
+        /* Slurm kills the caller of a requeue, so everything else comes first. */
+        announce_requeue(stop, "requeuing", result);
+        obstacle = slurm_job_requeue(refusal, sizeof refusal) ? NULL : refusal;
+    }
     if (obstacle)
-        report_finish(RUN_STOPPED, STATUS_STOPPED, result);
-    else
-        requeue(session, history, result);
+        end_unrequeued(session, stop, obstacle, result);
     return STATUS_STOPPED;
 }
 

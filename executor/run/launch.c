@@ -21,6 +21,14 @@
 /* Slurm numbers its own steps, salloc's interactive one among them, from here up. */
 #define FIRST_SPECIAL_STEP 0xfffffff0L
 
+/* The first would label the ranks' output, or keep it from here. The rest shape a step, and may be
+ * a parent job's; without them it gets all that this job has. */
+static const char *const SRUN_INPUTS[] = {
+    "SLURM_LABELIO",       "SLURM_STDOUTMODE",   "SRUN_OUTPUT",          "SLURM_TRES_PER_TASK",
+    "SLURM_GRES",          "SLURM_GPUS",         "SLURM_GPUS_PER_NODE",  "SLURM_GPUS_PER_SOCKET",
+    "SLURM_GPUS_PER_TASK", "SLURM_CPUS_PER_GPU", "SLURM_NTASKS_PER_GPU", "SLURM_NTASKS_PER_TRES",
+    "SLURM_DISTRIBUTION",  "SLURM_EXACT",        "SLURM_EXCLUSIVE",      "SRUN_CPUS_PER_TASK"};
+
 static pid_t srun;
 
 static long number_in(const char *variable, long when_unset)
@@ -29,15 +37,26 @@ static long number_in(const char *variable, long when_unset)
     return text ? strtol(text, NULL, 10) : when_unset;
 }
 
-bool launch_is_possible(void)
+bool launch_is_in_step(void)
 {
     long step = number_in("SLURM_STEP_ID", -1);
-    return number_in("SLURM_JOB_NUM_NODES", 1) > 1 && (step < 0 || step >= FIRST_SPECIAL_STEP);
+    return step >= 0 && step < FIRST_SPECIAL_STEP;
+}
+
+bool launch_is_possible(void)
+{
+    return number_in("SLURM_JOB_NUM_NODES", 1) > 1 && !launch_is_in_step();
+}
+
+/* The variable names its job, since a rank's hook may submit another. */
+static bool was_launched(void)
+{
+    return number_in(LAUNCHER_VARIABLE, -1) == number_in("SLURM_JOB_ID", 0);
 }
 
 int launch_rank(void)
 {
-    return getenv(LAUNCHER_VARIABLE) ? (int)number_in("SLURM_PROCID", -1) : -1;
+    return was_launched() ? (int)number_in("SLURM_PROCID", -1) : -1;
 }
 
 const char *launch_spec_text(void)
@@ -48,7 +67,8 @@ const char *launch_spec_text(void)
 bool launch_is_whole_script(void)
 {
     const char *launcher = getenv(LAUNCHER_VARIABLE);
-    return launcher ? !strcmp(launcher, WHOLE_SCRIPT) : slurm_job_is_only_us();
+    return launcher && was_launched() ? strstr(launcher, WHOLE_SCRIPT) != NULL
+                                      : slurm_job_is_only_us();
 }
 
 void launch_tell_status(int status)
@@ -90,13 +110,15 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     memcpy(command, start, sizeof start);
     memcpy(command + COUNT_OF(start), argv, argc * sizeof *argv);
     command[COUNT_OF(start) + argc] = NULL;
-    setenv(LAUNCHER_VARIABLE, slurm_job_is_only_us() ? WHOLE_SCRIPT : "command", 1);
+    char launcher[64];
+    snprintf(launcher, sizeof launcher, "%ld %s", number_in("SLURM_JOB_ID", 0),
+             slurm_job_is_only_us() ? WHOLE_SCRIPT : "command");
+    setenv(LAUNCHER_VARIABLE, launcher, 1);
     /* Slurm's tree fence can end without waiting, on fewer nodes than TreeWidth. A rank then sends
      * to one that is still inside MPI_Init, and crashes it. */
     setenv("SLURM_PMIX_FENCE", "ring", 0);
-    /* These would label the ranks' output, or keep it from here. */
-    unsetenv("SLURM_LABELIO");
-    unsetenv("SLURM_STDOUTMODE");
+    for (size_t i = 0; i < COUNT_OF(SRUN_INPUTS); i++)
+        unsetenv(SRUN_INPUTS[i]);
     /* In a process group of its own, out of Ctrl-C's reach. */
     struct program_setup setup = {{STREAM_NULL, output_fd, STREAM_INHERITED}, .own_group = true};
     return program_start(&srun, command, setup);

@@ -5,6 +5,9 @@
 
 #include <stdbool.h>
 
+/* Under srun, by the environment. */
+bool launch_is_in_step(void);
+
 /* In a Slurm job with several nodes, and not already inside one of its steps. */
 bool launch_is_possible(void);
 

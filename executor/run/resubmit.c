@@ -20,9 +20,8 @@ static void add_arguments(FILE *line, char *const *words, int count, uint64_t me
 }
 
 /* Slurm keeps the words without their quotes, which garbles the text of a --wrap. */
-static bool add_submission(FILE *line, uint64_t mem_bytes)
+static bool add_submission(FILE *line, struct command_text submitted, uint64_t mem_bytes)
 {
-    struct command_text submitted = slurm_job_submit_line();
     if (!submitted.text[0] || strstr(submitted.text, "--wrap"))
         return false;
     char *words[sizeof submitted.text / 2], *rest = submitted.text;
@@ -45,10 +44,37 @@ static bool add_submission(FILE *line, uint64_t mem_bytes)
     return true;
 }
 
+/* Where the job ran and who paid, as its submission named them. When that is unknown they come from
+ * the job, though a site may have chosen them itself. */
+static void add_placement(FILE *line, struct command_text submitted)
+{
+    static const char *const options[][3] = {{"--account=", "-A", "SLURM_JOB_ACCOUNT"},
+                                             {"--partition=", "-p", "SLURM_JOB_PARTITION"},
+                                             {"--qos=", "-q", "SLURM_JOB_QOS"},
+                                             {"--reservation=", NULL, "SLURM_JOB_RESERVATION"}};
+    for (size_t i = 0; i < COUNT_OF(options); i++) {
+        char name[32], letter[8], word[256];
+        snprintf(name, sizeof name, " %.*s", (int)strlen(options[i][0]) - 1, options[i][0]);
+        snprintf(letter, sizeof letter, " %s", options[i][1] ? options[i][1] : "\n");
+        const char *value = getenv(options[i][2]);
+        if (!value ||
+            (*submitted.text && !strstr(submitted.text, name) && !strstr(submitted.text, letter)))
+            continue;
+        snprintf(word, sizeof word, "%s%s", options[i][0], value);
+        shell_put_word(line, word);
+    }
+    const char *task = getenv("SLURM_ARRAY_TASK_ID");
+    if (task)
+        fprintf(line, " --array=%ld", strtol(task, NULL, 10));
+}
+
 static void add_command(FILE *line, const struct session *session, uint64_t mem_bytes)
 {
     const struct session_request *request = &session->request;
-    if (session->allocation.in_slurm && !request->givens.mem && add_submission(line, mem_bytes))
+    bool as_submitted = session->allocation.in_slurm && !request->givens.mem;
+    struct command_text submitted =
+        as_submitted ? slurm_job_submit_line() : (struct command_text){""};
+    if (add_submission(line, submitted, mem_bytes))
         return;
     if (request->spec.path) {
         fputs(" matfit run", line);
@@ -61,10 +87,12 @@ static void add_command(FILE *line, const struct session *session, uint64_t mem_
             fputs(getenv(SUBMISSION_WORDS), line);
         else
             shell_put_word(line, session->spec.path);
+        add_placement(line, submitted);
         add_arguments(line, NULL, 0, mem_bytes);
         return;
     }
     fputs(" sbatch", line);
+    add_placement(line, submitted);
     add_arguments(line,
                   (char *[]){"--matfit", (char *)session->spec.path, "--wrap", "exec matfit run"},
                   4, mem_bytes);

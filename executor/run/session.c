@@ -4,6 +4,7 @@
 #include "base/submission.h"
 #include "report/report.h"
 #include "run/commit.h"
+#include "run/inherited.h"
 #include "run/launch.h"
 #include "run/slurm_job.h"
 #include "run/team.h"
@@ -126,6 +127,7 @@ static int nodes_to_use(const struct session_request *request)
 
 int session_run(const struct session_request *request)
 {
+    inherited_forget();
     int nodes = nodes_to_use(request);
     if (nodes > 1)
         return launch_ranks(nodes, request->argc, request->argv, request->spec.text);

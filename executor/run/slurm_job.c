@@ -1,10 +1,11 @@
 #include "run/slurm_job.h"
 
-#include "base/program.h"
+#include "base/meter.h"
 #include "base/slurm_text.h"
-#include "base/status.h"
+#include "report/report.h"
 
 #include <math.h>
+#include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -14,63 +15,135 @@
 #define QUESTION_SECONDS 5.0
 #define REQUEUE_SECONDS 30.0
 
-/* The plain id of an array's last task also names the whole array. */
-static bool job_name(char name[64])
+enum {
+    ID,
+    STATE,
+    TIME_LEFT,
+    START,
+    END,
+    PREEMPTED,
+    RESTARTS,
+    ARRAY_TASK,
+    HET_JOB,
+    MIN_MEM,
+    MEM_PER_GPU,
+    NODES,
+    RESOURCES,
+    FIELDS
+};
+static const char FORMAT[] =
+    "JobID:|,State:|,TimeLeft:|,StartTime:|,EndTime:|,PreemptTime:|,RestartCnt:|,ArrayTaskID:|,"
+    "HetJobID:|,MinMemory:|,mem-per-tres:|,NumNodes:|,tres-alloc:;,tres-per-job:;,tres-per-node:;,"
+    "tres-per-socket:;,tres-per-task:;";
+
+static bool ask(struct answer *answer, const char *const *argv)
 {
-    const char *id = getenv("SLURM_JOB_ID"), *array = getenv("SLURM_ARRAY_JOB_ID"),
-               *task = getenv("SLURM_ARRAY_TASK_ID");
-    if (array && task)
-        snprintf(name, 64, "%s_%s", array, task);
-    else
-        snprintf(name, 64, "%s", id ? id : "");
-    return name[0];
+    report_ask(answer, argv, QUESTION_SECONDS);
+    return !answer->exit_code;
 }
 
-/* No answer is no failure of the run, so it must not stay on record as one. */
-static bool ask(const char *const *argv, struct command_text *answer)
+static bool ask_fields(struct answer *answer, char *field[FIELDS])
 {
-    char *text = NULL;
-    bool clean_record = !*failure_message();
-    bool answered = !program_text(&text, argv, QUESTION_SECONDS);
-    if (!answered && clean_record && strstr(failure_message(), argv[0]))
-        failure_clear();
-    size_t length = answered ? strcspn(text, "\n") : 0;
-    answered = length && length < sizeof answer->text;
-    snprintf(answer->text, sizeof answer->text, "%.*s", answered ? (int)length : 0,
-             text ? text : "");
-    free(text);
-    return answered;
-}
-
-static bool ask_squeue(const char *fields, struct command_text *answer)
-{
-    char name[64];
-    return job_name(name) &&
-           ask((const char *[]){"squeue", "-h", "-t", "all", "-j", name, "-O", fields, NULL},
-               answer);
+    const char *id = getenv("SLURM_JOB_ID");
+    if (!id || !ask(answer, (const char *[]){"env", "SLURM_TIME_FORMAT=%s", "squeue", "-h", "-t",
+                                             "all", "--noconvert", "-j", slurm_own_job().text, "-O",
+                                             FORMAT, NULL}))
+        return false;
+    /* A heterogeneous job has a line for each component. */
+    for (char *rest = answer->text, *line; (line = strsep(&rest, "\n"));) {
+        for (int i = 0; i < FIELDS; i++)
+            field[i] = strsep(&line, "|");
+        if (field[FIELDS - 1] && !strcmp(field[ID], id))
+            return true;
+    }
+    return false;
 }
 
 /* squeue prints INVALID once the time is up, and UNLIMITED without a limit. */
 static double parse_time_left(const char *text)
 {
-    return strncmp(text, "INVALID", 7) ? fmin(slurm_seconds(text), INFINITY) : 0;
+    return strcmp(text, "INVALID") ? fmin(slurm_seconds(text), INFINITY) : 0;
 }
 
-bool slurm_job_seconds_left(double *seconds)
+static struct slurm_job parse_job(char *const field[FIELDS])
 {
-    *seconds = INFINITY;
-    if (!getenv("SLURM_JOB_ID"))
-        return true;
-    struct command_text answer;
-    const char *end = getenv("SLURM_JOB_END_TIME"); /* from Slurm 23.02 */
-    double stated = end ? strtod(end, NULL) - (double)time(NULL) : 0;
-    if (stated > 0) /* else the limit has been raised since */
-        *seconds = stated;
-    else if (ask_squeue("TimeLeft:32", &answer))
-        *seconds = parse_time_left(answer.text);
-    else
-        return false;
-    return true;
+    struct slurm_job job = {
+        .is_running = !strcmp(field[STATE], "RUNNING"),
+        .is_array_task = strcmp(field[ARRAY_TASK], "N/A"),
+        .is_heterogeneous = strcmp(field[HET_JOB], "N/A"),
+        .has_gpus = strstr(field[RESOURCES], "gpu") || strstr(field[RESOURCES], "shard") ||
+                    strstr(field[RESOURCES], "mps"),
+        .seconds_left = parse_time_left(field[TIME_LEFT]),
+        .restarts = (int)strtol(field[RESTARTS], NULL, 10),
+        .min_mem_bytes = slurm_number(field[MIN_MEM]),
+        .node_mem_bytes = tres_amount(field[RESOURCES], "mem") / slurm_number(field[NODES]),
+        .has_mem_per_gpu = strstr(field[MEM_PER_GPU], "gpu")};
+    /* Slurm sets PreemptTime as the grace begins, and again as it ends the job. A job that ends
+     * later than that was cancelled in its grace time. */
+    double preempted = slurm_number(field[PREEMPTED]), end = slurm_number(field[END]);
+    job.is_preempted =
+        preempted >= slurm_number(field[START]) && (job.is_running || end <= preempted + 1);
+    if (job.is_preempted)
+        job.seconds_left = fmin(job.seconds_left, fmax(end - (double)time(NULL), 0));
+    return job;
+}
+
+bool slurm_job_ask(struct slurm_job *job, double max_age)
+{
+    static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
+    static struct slurm_job last;
+    static double asked_at = -INFINITY;
+    static bool answered;
+    pthread_mutex_lock(&lock);
+    if (meter_now() >= asked_at + max_age) {
+        struct answer answer;
+        char *field[FIELDS];
+        if ((answered = ask_fields(&answer, field)))
+            last = parse_job(field);
+        asked_at = meter_now();
+    }
+    *job = last;
+    bool known = answered;
+    pthread_mutex_unlock(&lock);
+    return known;
+}
+
+bool slurm_job_has_step(const char *step)
+{
+    struct answer answer;
+    char ending[32];
+    snprintf(ending, sizeof ending, ".%s\n", step);
+    return !ask(&answer,
+                (const char *[]){"squeue", "-hs", "-j", slurm_own_job().text, "-o", "%i", NULL}) ||
+           strstr(answer.text, ending);
+}
+
+static const char *value_after(const char *text, const char *key)
+{
+    const char *found = strstr(text, key);
+    return found ? found + strlen(key) : "";
+}
+
+/* The partition shows the cluster's mode when it has none, and the QOS's goes before both. */
+struct preemption slurm_job_preemption(void)
+{
+    struct answer answer;
+    const char *partition = getenv("SLURM_JOB_PARTITION"), *qos = getenv("SLURM_JOB_QOS");
+    char mode[64] = "OFF", grace[32];
+    if (partition &&
+        ask(&answer, (const char *[]){"scontrol", "-ao", "show", "partition", partition, NULL}))
+        sscanf(value_after(answer.text, " PreemptMode="), "%63s", mode);
+    if (!strcmp(mode, "OFF"))
+        return (struct preemption){0};
+    double seconds = fmax(slurm_number(value_after(answer.text, " GraceTime=")), 0);
+    char qos_mode[sizeof mode] = "cluster";
+    if (qos &&
+        ask(&answer, (const char *[]){"sacctmgr", "-nP", "show", "qos", qos,
+                                      "format=GraceTime,PreemptMode", NULL}) &&
+        sscanf(answer.text, "%31[^|]|%63s", grace, qos_mode) > 0)
+        seconds = fmax(seconds, slurm_seconds(grace));
+    return (struct preemption){
+        seconds, strcasestr(strcasestr(qos_mode, "cluster") ? mode : qos_mode, "requeue")};
 }
 
 int slurm_job_restarts(void)
@@ -95,37 +168,25 @@ bool slurm_job_is_only_us(void)
     return script && strtol(script, NULL, 10) == getpid() && !getenv("SLURM_STEP_ID");
 }
 
-bool slurm_job_is_preempted(void)
-{
-    struct command_text answer;
-    char state[32], preempted_at[32];
-    return ask_squeue("State:31,PreemptTime:31", &answer) &&
-           sscanf(answer.text, "%31s %31s", state, preempted_at) == 2 &&
-           !strcmp(state, "RUNNING") && strcmp(preempted_at, "N/A") && strcmp(preempted_at, "None");
-}
-
 bool slurm_job_requeue(char *why, size_t capacity)
 {
-    char name[64];
-    job_name(name);
-    struct program_output output;
-    failure_clear();
-    int status =
-        program_run(&output, (const char *[]){"scontrol", "requeue", name, NULL}, REQUEUE_SECONDS);
-    free(output.text);
-    snprintf(why, capacity, "%.200s", status ? failure_message() : output.errors);
-    /* Slurm's SIGTERM may end scontrol before it has heard that the answer is yes. */
-    struct command_text restarts;
-    return (!status && !output.exit_code) ||
-           (status && ask_squeue("RestartCnt:16", &restarts) &&
-            strtol(restarts.text, NULL, 10) > slurm_job_restarts());
+    struct answer answer;
+    report_ask(&answer, (const char *[]){"scontrol", "requeue", slurm_own_job().text, NULL},
+               REQUEUE_SECONDS);
+    snprintf(why, capacity, "%.200s", answer.errors);
+    /* Slurm's SIGTERM may end scontrol before it has heard yes, or Slurm may have come first. */
+    struct slurm_job job;
+    return !answer.exit_code || (slurm_job_ask(&job, 0) && job.restarts > slurm_job_restarts());
 }
 
 struct command_text slurm_job_submit_line(void)
 {
     struct command_text line = {""};
-    char name[64];
-    if (job_name(name))
-        ask((const char *[]){"sacct", "-XnP", "-j", name, "-o", "SubmitLine", NULL}, &line);
+    struct answer answer;
+    if (!ask(&answer, (const char *[]){"sacct", "-XnP", "-j", slurm_own_job().text, "-o",
+                                       "SubmitLine", NULL}))
+        return line;
+    size_t length = strcspn(answer.text, "\n");
+    memcpy(line.text, answer.text, length < sizeof line.text ? length : 0);
     return line;
 }

@@ -1,20 +1,40 @@
-/* The Slurm job that this process runs in. */
+/* The Slurm job that this process runs in, as the controller knows it. */
 #ifndef MATFIT_RUN_SLURM_JOB_H
 #define MATFIT_RUN_SLURM_JOB_H
 
 #include <stdbool.h>
 #include <stddef.h>
 
-/* INFINITY outside Slurm or without a limit. False when the controller does not answer. */
-bool slurm_job_seconds_left(double *seconds);
+struct slurm_job {
+    bool is_running, is_array_task, is_heterogeneous, has_gpus;
+    bool is_preempted;   /* in its grace time, or being ended by the preemption */
+    double seconds_left; /* INFINITY without a limit */
+    int restarts;
+    double min_mem_bytes; /* for a node or for a CPU: Slurm does not say which */
+    double node_mem_bytes;
+    bool has_mem_per_gpu;
+};
 
+/* False outside Slurm, and when the controller does not answer. An answer younger than `max_age`
+ * seconds is given again. */
+bool slurm_job_ask(struct slurm_job *job, double max_age);
+
+/* False only when the controller says so. */
+bool slurm_job_has_step(const char *step);
+
+struct preemption {
+    double grace_seconds;
+    bool requeues;
+};
+
+/* What the job's partition and QOS do to a job that they preempt. */
+struct preemption slurm_job_preemption(void);
+
+/* Of this run. */
 int slurm_job_restarts(void);
 
 /* Whether this process is the batch script itself, as after `exec matfit run`. */
 bool slurm_job_is_only_us(void);
-
-/* Whether the job still runs, in the grace time of a preemption. */
-bool slurm_job_is_preempted(void);
 
 /* Slurm ends this process once it agrees. When it refuses, `why` has its words. */
 bool slurm_job_requeue(char *why, size_t capacity);

@@ -3,8 +3,8 @@
 #include "base/meter.h"
 #include "base/status.h"
 #include "base/wakeup.h"
-#include "run/slurm_job.h"
 #include "run/team.h"
+#include "run/time_limit.h"
 #include "store/checkpoint_control.h"
 
 #include <math.h>
@@ -16,7 +16,6 @@
 
 /* Slurm's KillWait is 30 s unless the site changes it. */
 #define GRACE_SECONDS 20.0
-#define ASK_AGAIN_SECONDS 60.0
 
 static struct {
     int (*end_run)(void *context, int status);
@@ -26,8 +25,7 @@ static struct {
     bool started;
     atomic_bool waits_for_job, ending;
     atomic_int interrupts;
-    double reserved_seconds;
-    double next_question, last_moment;
+    double last_moment; /* after a signal */
 } dog;
 
 static void on_signal(int number)
@@ -55,25 +53,16 @@ void watchdog_catch_signals(void (*handler)(int))
     signal(SIGXFSZ, SIG_IGN);
 }
 
-/* The margin is for the report, the hooks and the requeue. */
-static void learn_time_limit(void)
+static void on_continue(int number)
 {
-    double left;
-    if (!slurm_job_seconds_left(&left)) {
-        dog.next_question = meter_now() + ASK_AGAIN_SECONDS;
-        return;
-    }
-    dog.next_question = INFINITY;
-    left -= dog.reserved_seconds;
-    double margin = fmin(fmax(left / 20, 2), 60), end = meter_now() + left;
-    checkpoint_set_deadline(end - margin);
-    dog.last_moment = end - margin / 2;
+    (void)number;
+    checkpoint_note_suspension();
 }
 
 static bool must_end(void)
 {
-    double now = meter_now();
-    if (now >= dog.last_moment) {
+    double limit = time_limit_follow(), now = meter_now();
+    if (now >= fmin(limit, dog.last_moment)) {
         checkpoint_request_stop(STOP_TIME_LIMIT);
         return true;
     }
@@ -87,8 +76,6 @@ static void *watch(void *unused)
 {
     (void)unused;
     while (!dog.ending) {
-        if (meter_now() >= dog.next_question)
-            learn_time_limit();
         int status = team_trouble();
         if (!status && !team_is_follower() && must_end())
             status = STATUS_STOPPED;
@@ -107,20 +94,17 @@ int watchdog_start(int (*end_run)(void *context, int status), void *context,
 {
     dog.end_run = end_run;
     dog.context = context;
-    dog.reserved_seconds = reserved_seconds;
     dog.last_moment = INFINITY;
-    /* Ask now, while the process is small: Slurm's client takes memory too. */
-    dog.next_question = INFINITY;
     if (!team_is_follower())
-        learn_time_limit();
-    if (isfinite(dog.next_question))
-        warning("Slurm does not say when this job ends; asking again each minute");
+        time_limit_start(reserved_seconds);
     TRY(wakeup_open(&dog.wake));
     errno = pthread_create(&dog.thread, NULL, watch, NULL);
     if (errno)
         return fail_errno(STATUS_SYSTEM, "cannot start a thread");
     dog.started = true;
     watchdog_catch_signals(on_signal);
+    sigaction(SIGCONT, &(struct sigaction){.sa_handler = on_continue, .sa_flags = SA_RESTART},
+              NULL);
     return STATUS_OK;
 }
 

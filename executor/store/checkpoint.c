@@ -28,7 +28,8 @@ struct checkpoint {
 };
 
 static atomic_int stop_cause;
-static _Atomic double stop_deadline = INFINITY;
+static _Atomic double stop_deadline = INFINITY, last_suspension;
+static void (*confirm_deadline)(void);
 
 void checkpoint_request_stop(enum stop_cause cause)
 {
@@ -44,6 +45,16 @@ enum stop_cause checkpoint_stop_cause(void)
 void checkpoint_set_deadline(double deadline)
 {
     stop_deadline = deadline;
+}
+
+void checkpoint_confirm_deadline_by(void (*confirm)(void))
+{
+    confirm_deadline = confirm;
+}
+
+void checkpoint_note_suspension(void)
+{
+    last_suspension = meter_now();
 }
 
 static int64_t progress_of(const json_t *state)
@@ -130,7 +141,10 @@ static double save_cost(const struct checkpoint *checkpoint)
 /* Whether to stop now, when the next chance comes in `step_seconds`. */
 static bool must_stop(const struct checkpoint *checkpoint, double step_seconds)
 {
-    if (meter_now() + 1.5 * (step_seconds + save_cost(checkpoint)) > stop_deadline)
+    double needed = 1.5 * (step_seconds + save_cost(checkpoint));
+    if (meter_now() + needed > stop_deadline && !stop_cause && confirm_deadline)
+        confirm_deadline();
+    if (meter_now() + needed > stop_deadline)
         checkpoint_request_stop(STOP_TIME_LIMIT);
     return stop_cause != STOP_NONE;
 }
@@ -154,7 +168,7 @@ bool checkpoint_due(struct checkpoint *checkpoint, double cost_seconds)
         usleep(100000);
     double now = checkpoint->save_began = meter_now();
     /* Long steps fade, as the steps of a factorization shrink. */
-    if (checkpoint->last_boundary)
+    if (checkpoint->last_boundary > last_suspension)
         checkpoint->longest_step =
             fmax(now - checkpoint->last_boundary, 0.9 * checkpoint->longest_step);
     checkpoint->last_boundary = now;
@@ -208,8 +222,9 @@ int checkpoint_save(struct checkpoint *checkpoint, json_t *state,
 
     checkpoint->last_save = checkpoint->last_boundary = meter_now();
     checkpoint->save_began = 0;
-    checkpoint->measured_cost = checkpoint->last_save - began;
-    checkpoint->seconds = checkpoint->seconds + checkpoint->measured_cost;
+    if (began > last_suspension)
+        checkpoint->measured_cost = checkpoint->last_save - began;
+    checkpoint->seconds = checkpoint->seconds + checkpoint->last_save - began;
     checkpoint->saved_at = progress;
     checkpoint->saves++;
     return stops ? checkpoint_stop(checkpoint) : STATUS_OK;

@@ -16,7 +16,7 @@ struct checkpoint_history {
     double seconds; /* spent saving */
 };
 
-enum stop_cause { STOP_NONE, STOP_TERMINATED, STOP_INTERRUPTED, STOP_TIME_LIMIT };
+enum stop_cause { STOP_NONE, STOP_TERMINATED, STOP_INTERRUPTED, STOP_TIME_LIMIT, STOP_PREEMPTED };
 
 /* Makes `folder`. What it holds is resumed if it is sound and has this identity, and otherwise
  * removed with a warning that says why. Collective; rank 0's identity counts. */
@@ -33,5 +33,12 @@ enum stop_cause checkpoint_stop_cause(void);
 
 /* The time, on meter_now()'s clock, by which the last checkpoint must be on disk. */
 void checkpoint_set_deadline(double deadline);
+
+/* `confirm` is called before a stop for the deadline, and may set a later one. */
+void checkpoint_confirm_deadline_by(void (*confirm)(void));
+
+/* The process was suspended, so the step or save in hand says nothing of the next. Safe in a signal
+ * handler. */
+void checkpoint_note_suspension(void);
 
 #endif

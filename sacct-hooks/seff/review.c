@@ -10,7 +10,7 @@
 #include <string.h>
 #include <strings.h>
 
-enum { MOST_REPORTS = 64 };
+enum { TRIAL_SEARCHES = 3, MOST_REPORTS = 64 };
 
 void *review_keep(struct review *review, void *block)
 {
@@ -101,9 +101,13 @@ int review_named(struct review *review, char *const *names, int count)
     for (int i = 0; i < count; i++)
         if (!names_jobs(names[i]) && reports_add(review, names[i]) && !status)
             status = STATUS_INPUT;
+    /* A site may also refuse the Comment, which only a report without a record shows. */
+    bool search = review->comments_unkept;
     for (size_t i = 0; i < runs->count; i++) {
-        if (!runs->items[i].report && (i < MOST_REPORTS || review->comments_unkept))
-            reports_find(review, &runs->items[i], review->comments_unkept);
+        bool had_record = runs->items[i].has_record;
+        if (!runs->items[i].report && (i < MOST_REPORTS || search))
+            reports_find(review, &runs->items[i], search || i < TRIAL_SEARCHES);
+        search |= !had_record && runs->items[i].report;
         run_assess(&runs->items[i], review->window, true);
     }
     return status ? status : check_all_found(runs, jobs);

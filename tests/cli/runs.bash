@@ -50,13 +50,18 @@ kill_job_if_any() {
 }
 
 # Job 7 of a Slurm whose commands log their arguments to ./calls and print ./NAME.says. With
-# ./NAME.refuses they fail with its text.
+# ./NAME.refuses they fail with its text. For squeue, that is the seconds left when it was written.
 mock_slurm() {
     mkdir -p mock
     cat >mock/scontrol <<'EOF'
 #!/bin/bash
 cd "${0%/*}/.." && name=${0##*/} && echo "$name $*" >>calls
 [ ! -e "$name.refuses" ] || { cat "$name.refuses" >&2 && exit 1; }
+if [[ $name == squeue && $* == *TimeLeft* ]]; then
+    left=$(<squeue.says)
+    [[ $left == UNLIMITED ]] || left=0:$((left + $(stat -c %Y squeue.says) - EPOCHSECONDS))
+    exec echo "7|RUNNING|${left/0:-*/INVALID}|1|2|N/A|${SLURM_RESTART_COUNT:-0}|N/A|N/A|1M|N/A|1|gres/gpu=1"
+fi
 [ ! -e "$name.says" ] || cat "$name.says"
 EOF
     chmod +x mock/scontrol

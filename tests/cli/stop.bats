@@ -68,26 +68,12 @@ EOF
 @test "it stops ahead of the time limit without a signal, and requeues" {
     write_tall 100000000 'resources: {requeue: true}'
     mock_slurm
-    echo 0:06 >squeue.says
+    echo 7 >squeue.says
     MATFIT_FAULT=slow-step:1+ run matfit run job.yaml
     expect_status 75
     expect_output "ahead of the time limit at a checkpoint; requeuing"
     expect_report out '.status == "requeued"'
     [ "$(tail -1 calls)" = "scontrol requeue 7" ]
-}
-
-@test "a preempted job requeues, and a cancelled one does not" {
-    write_tall 100000000 'resources: {requeue: true}'
-    mock_slurm
-    start_job
-    echo 'COMPLETING N/A' >squeue.says
-    end_job TERM
-    expect_no_requeue "stopped by a signal"
-    rm -r out
-    start_job
-    echo 'RUNNING 2025-01-01T00:00:00' >squeue.says
-    end_job TERM
-    grep -x 'scontrol requeue 7' calls
 }
 
 @test "in the middle of a script it does not requeue" {
@@ -108,7 +94,7 @@ EOF
 @test "a run without progress does not requeue" {
     write_tall 100000000 'resources: {requeue: true, reserve: {time: 1h}}'
     mock_slurm
-    echo 10:00 >squeue.says
+    echo 600 >squeue.says
     run matfit run job.yaml
     expect_no_requeue "needs a longer --time"
 }

@@ -26,7 +26,7 @@ build_plugin() {
     run readelf -d "$MATFIT_BUILD/lib/spank_matfit.so"
     [ -z "$(grep NEEDED <<<"$output" | grep -Ev 'lib(c|dl|pthread)\.so|ld-linux' || true)" ]
     run nm -D --defined-only --format=just-symbols "$MATFIT_BUILD/lib/spank_matfit.so"
-    [ "$(grep -v plugin_ <<<"$output" | xargs)" = "slurm_spank_init slurm_spank_init_post_opt" ]
+    [ "$(grep -v plugin_ <<<"$output" | xargs)" = "slurm_spank_init slurm_spank_init_post_opt slurm_spank_task_init" ]
 }
 
 @test "a missing, crashing, mute or hanging planner" {

@@ -15,7 +15,7 @@ write_slow_job() {
 }
 
 @test "a job that outlasts its time limit finishes across requeues" {
-    write_slow_job 52s
+    write_slow_job 54s
     submit job.sh
     finish
     expect_report out '.restart > 0 and .result.checkpoints.resumed_at > 0'

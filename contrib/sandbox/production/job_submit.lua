@@ -17,6 +17,10 @@ function slurm_job_submit(job)
     return slurm.SUCCESS
 end
 
-function slurm_job_modify()
+-- Some sites keep a job's comment for their own accounting.
+function slurm_job_modify(change, job)
+    if change.comment and job.name == "audited" then
+        return slurm.ESLURM_ACCESS_DENIED
+    end
     return slurm.SUCCESS
 end
