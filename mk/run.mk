@@ -20,3 +20,9 @@ $(BUILD)/test/matfit-heap-faults: $(call objects,executor/cli/main.c tests/survi
 	@mkdir -p $(@D)
 	$(CC) -rdynamic $(ALL_LDFLAGS) -o $@ $^ $(EXECUTOR_LIBS) $(LDLIBS) \
 		$(foreach name,malloc calloc aligned_alloc strdup open_memstream,-Wl,--wrap=$(name))
+
+TEST_TOOLS += $(BUILD)/test/lustre.so
+
+$(BUILD)/test/lustre.so: tests/survival/lustre.c
+	@mkdir -p $(@D)
+	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -o $@ $<

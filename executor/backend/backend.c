@@ -1,6 +1,7 @@
 #include "backend/backend.h"
 
 #include "backend/blas_kernel.h"
+#include "base/address_space.h"
 #include "base/paths.h"
 #include "base/status.h"
 
@@ -31,6 +32,10 @@ int backend_open_cpu(int threads, struct device **device)
 {
     static struct device *cpu;
     if (!cpu) {
+        /* A plan leaves this much and more; other callers learn here that there is no room. */
+        struct address_space space = address_space_now();
+        if (!address_space_left(space, address_space_of_blas(threads)))
+            return address_space_refuse(space, "OpenBLAS", address_space_of_solver(threads));
         char count[16];
         snprintf(count, sizeof count, "%d", threads);
         setenv("OPENBLAS_NUM_THREADS", count, 1);

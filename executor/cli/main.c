@@ -1,3 +1,4 @@
+#include "base/address_space.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -101,7 +102,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
-    int status = dispatch(argc, argv);
+    int status = address_space_explain(dispatch(argc, argv));
     if ((fflush(stdout) || ferror(stdout)) && !status)
         status = fail_errno(STATUS_SYSTEM, "cannot write to standard output");
     if (status && *failure_message())

@@ -119,8 +119,25 @@ void allocation_read(struct allocation *allocation)
     limit_memory(allocation, max64(kernel_number("/proc", "meminfo", "MemAvailable:"), 0) * KIB,
                  "this machine's free memory");
 
+    address_space_economize();
+    allocation->address_space = address_space_now();
+    while (allocation->cpus > 1 && address_space_of_stacks(allocation->cpus) >
+                                       address_space_left(allocation->address_space, 0) / 4)
+        allocation->cpus /= 2;
+
     int visible = devices_listed("CUDA_VISIBLE_DEVICES", MAX_DEVICES);
     allocation->gpus = (int)min64(allocation->gpus, min64(visible, MAX_DEVICES));
     if (allocation->gpus)
         read_gpu_model(allocation->gpu_type);
+}
+
+void allocation_fit_address_space(struct allocation *allocation)
+{
+    struct address_space space = allocation->address_space;
+    while (allocation->cpus > 1 &&
+           address_space_of_solver(allocation->cpus) > address_space_left(space, 0) / 2)
+        allocation->cpus /= 2;
+    limit_memory(allocation,
+                 max64(address_space_left(space, address_space_of_solver(allocation->cpus)), 1),
+                 space.name);
 }

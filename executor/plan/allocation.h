@@ -2,6 +2,7 @@
 #ifndef MATFIT_PLAN_ALLOCATION_H
 #define MATFIT_PLAN_ALLOCATION_H
 
+#include "base/address_space.h"
 #include "plan/givens.h"
 
 struct allocation {
@@ -11,6 +12,7 @@ struct allocation {
     const char *mem_source; /* which of those */
     int cpus, nodes;
     uint64_t excess_bytes; /* what the process took at start, past the overheads' bounds */
+    struct address_space address_space;
     /* Found without loading CUDA, whose context costs 300 MiB of host memory. So plan first, open
      * the GPUs only if the plan has any, correct these three, and plan again. Set `gpus` to 0 when
      * none opens. */
@@ -21,5 +23,9 @@ struct allocation {
 
 /* Call it once, before taking much memory. */
 void allocation_read(struct allocation *allocation);
+
+/* For a solver that plans for itself: leaves the cores and the memory that the address space holds.
+ */
+void allocation_fit_address_space(struct allocation *allocation);
 
 #endif

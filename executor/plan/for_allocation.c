@@ -30,16 +30,30 @@ static struct node_type allocated_node(const struct planner *planner,
     return node_type;
 }
 
+static uint64_t memory_cap(const struct plan *plan)
+{
+    uint64_t given = plan->planner.givens.mem;
+    return given ? (uint64_t)min64(given, plan->node_type.mem_bytes) : plan->node_type.mem_bytes;
+}
+
+static bool fit_memory(struct plan *plan)
+{
+    plan->limit_bytes =
+        min64(memory_cap(plan),
+              address_space_left(plan->address_space, address_space_of_solver(plan->cpus)));
+    return size_fastest(plan);
+}
+
 /* Each thread has buffers of its own, so a tight limit may run better, or only, with fewer. */
 static bool fit_threads(struct plan *plan, int gpus)
 {
     plan->cpus = plan->node_type.cpus;
     plan->gpus = gpus;
-    bool found = size_fastest(plan);
+    bool found = fit_memory(plan);
     struct plan trial = *plan;
     while (!plan->planner.givens.cpus && trial.cpus > 1) {
         trial.cpus = (trial.cpus + 1) / 2;
-        bool fits = size_fastest(&trial);
+        bool fits = fit_memory(&trial);
         if (!found || (fits && trial.seconds * FEWER_THREADS_GAIN < plan->seconds)) {
             *plan = trial;
             found = fits;
@@ -89,7 +103,7 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
                           .in_slurm = allocation->in_slurm,
                           .gpu_free_bytes = allocation->gpu_free_bytes,
                           .excess_bytes = allocation->excess_bytes,
-                          .limit_bytes = given_binds ? givens->mem : allocation->mem_bytes};
+                          .address_space = allocation->address_space};
     plan->nodes = usable_nodes(plan);
     double other_seconds = 0;
     bool fits = choose_device(plan, &other_seconds);
@@ -98,6 +112,10 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
     plan_complete(plan, other_seconds);
     if (fits)
         return STATUS_OK;
+    if (plan->mem_bytes > plan->limit_bytes && plan->mem_bytes <= memory_cap(plan))
+        return address_space_refuse(plan->address_space, job_name_text(planner->spec->job),
+                                    plan->mem_bytes + address_space_of_solver(plan->cpus));
+    plan->limit_bytes = memory_cap(plan);
     char limit[NAME_BYTES];
     snprintf(limit, sizeof limit, "%s is",
              given_binds ? givens->mem_source : allocation->mem_source);

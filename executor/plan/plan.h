@@ -3,6 +3,7 @@
 #ifndef MATFIT_PLAN_PLAN_H
 #define MATFIT_PLAN_PLAN_H
 
+#include "base/address_space.h"
 #include "jobs/job.h"
 #include "plan/allocation.h"
 #include "plan/givens.h"
@@ -43,6 +44,7 @@ struct plan {
     bool assumes_fast_disk; /* only while the cores that feed a card are being chosen */
     uint64_t gpu_free_bytes, excess_bytes; /* as in the allocation */
     uint64_t limit_bytes;                  /* the cap that it had to fit */
+    struct address_space address_space;    /* of the allocation */
 
     int cpus, gpus, nodes;  /* CPUs, GPUs and bytes are per node */
     uint64_t mem_bytes;     /* the whole process tree's bound and the reserve, in whole MiB */

@@ -11,9 +11,10 @@
 #include <unistd.h>
 #include <wordexp.h>
 
+enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, WEKA = 0x18031977 };
+
 static bool is_shared(uint32_t magic)
 {
-    enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, WEKA = 0x18031977 };
     static const uint32_t shared[] = {
         NFS_SUPER_MAGIC,        CEPH_SUPER_MAGIC, AFS_FS_MAGIC, LUSTRE, GPFS, BEEGFS, WEKA,
         0xaad7aaea /* PanFS */, 0xfe534d42 /* SMB */};
@@ -32,7 +33,8 @@ struct file_system file_system_of(const char *path)
         at = dirname(at);
     uint32_t magic = (uint32_t)found.f_type;
     return (struct file_system){bytes_mul(found.f_bavail, found.f_bsize),
-                                magic == TMPFS_MAGIC || magic == RAMFS_MAGIC, is_shared(magic)};
+                                magic == TMPFS_MAGIC || magic == RAMFS_MAGIC, is_shared(magic),
+                                magic == LUSTRE};
 }
 
 static void use_scratch(struct storage *storage, const char *folder)

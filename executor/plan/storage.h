@@ -17,7 +17,7 @@ void storage_choose(struct storage *storage, const struct spec *spec, const stru
 
 struct file_system {
     uint64_t free_bytes;
-    bool in_memory, shared;
+    bool in_memory, shared, is_lustre;
 };
 
 /* A path that does not exist yet will lie where its nearest parent does. */

@@ -6,6 +6,7 @@
 
 #include <dirent.h>
 #include <fcntl.h>
+#include <limits.h>
 #include <poll.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,13 +17,13 @@
 #include <sys/wait.h>
 #include <unistd.h>
 
-enum { CHANNEL_FD = 3, QUESTIONS_FD = 4, MOST_WORDS = 16 };
+enum { CHANNEL_FD = 3, QUESTIONS_FD = 4, MOST_WORDS = 24 };
 
 /* The reply has the same number, by which one that came too late is told apart. */
 struct question {
     int number, count;
     double seconds;
-    char words[MOST_WORDS][256];
+    char words[2 * PATH_MAX]; /* one after another, each with its NUL */
 };
 
 struct reply {
@@ -114,7 +115,7 @@ static bool serve_question(void)
         return false;
     const char *argv[MOST_WORDS + 1] = {0};
     for (int i = 0; i < question.count; i++)
-        argv[i] = question.words[i];
+        argv[i] = i ? strchr(argv[i - 1], '\0') + 1 : question.words;
     struct reply reply = {.number = question.number};
     failure_clear();
     run_question(&reply.answer, argv, question.seconds);
@@ -193,9 +194,9 @@ void hooks_ask(struct hooks *hooks, struct answer *answer, const char *const *ar
     }
     static int asked;
     struct question question = {.number = ++asked, .seconds = seconds};
-    for (; argv[question.count] && question.count < MOST_WORDS; question.count++)
-        snprintf(question.words[question.count], sizeof *question.words, "%s",
-                 argv[question.count]);
+    for (size_t used = 0; *argv && question.count < MOST_WORDS && used < sizeof question.words;
+         question.count++)
+        used += snprintf(question.words + used, sizeof question.words - used, "%s", *argv++) + 1;
     struct reply reply = {0};
     struct pollfd readable = {.fd = hooks->questions, .events = POLLIN};
     double deadline = meter_now() + hooks->count * hooks->timeout_seconds + seconds + 1;

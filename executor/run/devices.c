@@ -17,12 +17,32 @@ int devices_measure(const struct devices *devices, struct allocation *allocation
     return STATUS_OK;
 }
 
+/* CUDA maps its libraries as it opens, and later each buffer on the card. */
+static int open_gpu(int index, struct device **gpu, struct address_space *space)
+{
+    uint64_t before = address_space_now().used, card_bytes = 0;
+    int status = backend_open_gpu(index, gpu);
+    space->used += max64((int64_t)(address_space_now().used - before), 0);
+    if (status || !space->name)
+        return status;
+    status = (*gpu)->ops->free_memory(*gpu, &card_bytes);
+    uint64_t needed = card_bytes + address_space_of_solver(1) + GIB;
+    if (!status && !address_space_left(*space, needed))
+        status = address_space_refuse(*space, "the GPU", needed);
+    if (status)
+        (*gpu)->ops->close(*gpu);
+    else
+        space->used += card_bytes;
+    return status;
+}
+
 int devices_open_gpus(struct devices *devices, struct allocation *allocation, int count,
                       bool required)
 {
     int status = STATUS_OK;
     while (!status && devices->gpus < count) {
-        status = backend_open_gpu(devices->gpus, &devices->used[devices->gpus]);
+        status = address_space_explain(
+            open_gpu(devices->gpus, &devices->used[devices->gpus], &allocation->address_space));
         devices->gpus += !status;
     }
     if (status && required && !devices->gpus)

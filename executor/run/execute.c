@@ -105,8 +105,20 @@ static int check_blas(struct session *session)
     return session_plan(session);
 }
 
+static void warn_of_address_space(const struct plan *plan)
+{
+    struct address_space space = plan->address_space;
+    if (plan->in_slurm && !team_is_follower() &&
+        !address_space_left(space, bytes_add(plan->node_type.mem_bytes,
+                                             address_space_of_solver(plan->node_type.cpus))))
+        warning("%s is %s, too little for all of this job's memory and cores; --propagate=NONE "
+                "leaves the login node's limits behind",
+                space.name, size_text(space.limit).text);
+}
+
 int session_execute(struct session *session)
 {
+    warn_of_address_space(&session->plan);
     TRY(check_blas(session));
     int status = run_job(session);
     for (int attempt = 1; status && attempt < GPU_ATTEMPTS && card_has_shrunk(session); attempt++) {

@@ -30,9 +30,14 @@ static struct budget budget_of(struct plan *plan, const struct allocation *alloc
     return budget;
 }
 
-static int refuse(struct plan *plan, const char *output_dir, const uint64_t least[SPACE_COUNT])
+static int refuse(struct plan *plan, const struct allocation *allocation, const char *output_dir,
+                  const uint64_t least[SPACE_COUNT])
 {
     overheads_list(plan, least[SPACE_HOST]);
+    uint64_t mapped =
+        least[SPACE_HOST] + overheads_total(plan, SPACE_HOST) + address_space_of_solver(plan->cpus);
+    if (!address_space_left(allocation->address_space, mapped + MIB))
+        return address_space_refuse(allocation->address_space, output_dir, mapped);
     struct size_text host =
         size_text(round_up(least[SPACE_HOST] + overheads_total(plan, SPACE_HOST), MIB));
     if (!plan->gpus)
@@ -62,7 +67,7 @@ static int fit_job(struct kept_factors *factors, struct plan *plan,
     job->kind->layout(job, fit, arena);
     bool fits =
         arena->peak[SPACE_HOST] <= all.host_bytes && arena->peak[SPACE_DEVICE] <= all.device_bytes;
-    return fits ? STATUS_OK : refuse(plan, factors->spec.factors, arena->peak);
+    return fits ? STATUS_OK : refuse(plan, allocation, factors->spec.factors, arena->peak);
 }
 
 int kept_factors_open(struct kept_factors *factors, const char *output_dir, int64_t block,
@@ -74,6 +79,7 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir, int6
     TRY(site_load(&factors->site, site_path));
     TRY(factors_read_info(output_dir, &factors->info));
     TRY(open_gpu(factors, givens, &allocation));
+    allocation_fit_address_space(&allocation);
 
     factors->spec =
         (struct spec){.job = info->job, .factors = output_dir, .output.dir = output_dir};

@@ -75,6 +75,7 @@ static uint64_t room_bytes(const struct plan *plan)
     uint64_t cap = plan->node_type.mem_bytes, given = plan->planner.givens.mem;
     if (given)
         cap = min64(cap, given);
+    cap = min64(cap, address_space_left(plan->address_space, address_space_of_solver(1)));
     return max64((int64_t)cap - ((int64_t)plan->mem_bytes - (int64_t)plan->arena_limit), 0);
 }
 
@@ -178,8 +179,9 @@ int session_prepare(struct session *session)
         TRY(ingest(session, false));
         status = plan_after_ingest(session);
     }
-    bool first_plan_was_wrong =
-        status == STATUS_NO_FIT && (was_estimated || needs_analysis(session));
+    bool first_plan_was_wrong = status == STATUS_NO_FIT &&
+                                (was_estimated || needs_analysis(session)) &&
+                                !strstr(failure_message(), "ulimit");
     return first_plan_was_wrong && !team_is_follower() ? refuse_after_ingest(session, was_estimated)
                                                        : status;
 }

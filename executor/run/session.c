@@ -1,5 +1,6 @@
 #include "run/session.h"
 
+#include "base/address_space.h"
 #include "base/status.h"
 #include "base/submission.h"
 #include "report/report.h"
@@ -7,6 +8,7 @@
 #include "run/inherited.h"
 #include "run/launch.h"
 #include "run/slurm_job.h"
+#include "run/striping.h"
 #include "run/team.h"
 #include "run/watchdog.h"
 
@@ -57,6 +59,7 @@ static int claim_output(struct output *output, const char *dir)
                     "as %%a and %%j in the path do",
                     output->dir, output->lock.holder);
     TRY(commit_spare_reports(output));
+    striping_set(output->work);
     report_folders(output->dir, NULL);
     return STATUS_OK;
 }
@@ -72,6 +75,7 @@ static int claim_folders(struct session *session)
     if (!team_is_follower())
         TRY(output_track_scratch(output, dir));
     TRY(scratch_make_named(&session->scratch, dir));
+    striping_set(dir);
     report_folders(output->dir, session->scratch.dir);
     return STATUS_OK;
 }
@@ -81,13 +85,22 @@ static int end_from_watchdog(void *session, int status)
     return session_end(session, status, NULL);
 }
 
+/* MPI maps libraries and buffers of its own. */
+static int join_team(struct allocation *allocation)
+{
+    uint64_t before = address_space_now().used;
+    TRY(team_join());
+    allocation->address_space.used += address_space_now().used - before;
+    return STATUS_OK;
+}
+
 static int work(struct session *session)
 {
     /* Before any thread: it measures this process, which must look as it does to `matfit plan`. */
     allocation_read(&session->allocation);
     session->allocation.nodes = 1;
     TRY(load_and_announce(session));
-    TRY(team_join());
+    TRY(join_team(&session->allocation));
     TRY(claim_folders(session));
     TRY(watchdog_start(end_from_watchdog, session, session->spec.resources.reserve_seconds));
     TRY(team_agree(&session->allocation, &session->planner.storage));
@@ -136,7 +149,7 @@ int session_run(const struct session_request *request)
         return fail_errno(STATUS_SYSTEM, "cannot start");
     session->request = *request;
     session->result = json_object();
-    int status = work(session);
+    int status = address_space_explain(work(session));
     if (!team_is_follower() && (!status || status == STATUS_STOPPED)) {
         int others = team_wait();
         status = others ? others : status;

@@ -69,6 +69,7 @@ int team_agree(struct allocation *allocation, struct storage *storage)
                       -allocation->gpus,
                       -(double)allocation->gpu_free_bytes,
                       (double)allocation->excess_bytes,
+                      (double)allocation->address_space.used,
                       -(double)storage->scratch_free_bytes,
                       storage->scratch_in_memory,
                       storage->scratch_shared,
@@ -80,6 +81,7 @@ int team_agree(struct allocation *allocation, struct storage *storage)
     allocation->gpus = (int)-*next++;
     allocation->gpu_free_bytes = (uint64_t)(-*next++);
     allocation->excess_bytes = (uint64_t)*next++;
+    allocation->address_space.used = (uint64_t)*next++;
     storage->scratch_free_bytes = (uint64_t)(-*next++);
     storage->scratch_in_memory = *next++ > 0;
     storage->scratch_shared = *next++ > 0;

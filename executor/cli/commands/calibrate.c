@@ -123,6 +123,7 @@ static int calibrate_main(int argc, char **argv)
     const struct givens *givens = &options.givens;
     struct allocation here;
     allocation_read(&here);
+    allocation_fit_address_space(&here);
     uint64_t mem = givens->mem ? (uint64_t)min64(givens->mem, here.mem_bytes) : here.mem_bytes;
     found.effort = (struct effort){
         givens->cpus ? givens->cpus : here.cpus,

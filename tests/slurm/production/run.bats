@@ -1,5 +1,5 @@
 # Running where jobs submit jobs, are preempted, extended and suspended, and carry a login's limits.
-# shellcheck disable=SC2154,SC2016 # helpers set $job; jobs expand their own variables
+# shellcheck disable=SC2154,SC2016,SC2030,SC2031 # helpers set $job; jobs expand their own variables
 
 load helpers
 load ../../cli/runs
@@ -107,6 +107,20 @@ EOF
     eventually sh -c "sacct -XnP -j $job -o State | grep -q COMPLETED"
     run as-user alice matfit-seff "$job"
     expect_output "lu of 200 x 200"
+}
+
+@test "a login's ulimit -v and OpenMP settings follow the job, which fits them or names the limit" {
+    lu_spec 1500 >job.yaml
+    job_script --partition=urgent --matfit=job.yaml --cpus-per-task=8 --mem=2G
+    job=$(ulimit -Sv 700000 && OMP_PLACES=cores OMP_STACKSIZE=1G sbatch --parsable job.sh)
+    finish
+    log_has 'warning: ulimit -v is 684M, too little.*--propagate=NONE'
+    job=$(ulimit -Sv 300000 && sbatch --parsable job.sh)
+    eventually has_left_queue "$job"
+    expect_field ExitCode 3:0
+    log_has 'and ulimit -v is 293M.*--propagate=NONE'
+    job=$(ulimit -Sv 300000 && sbatch --parsable --propagate=NONE job.sh)
+    finish
 }
 
 @test "a job that Slurm requeues says so, and offers no line that would double it" {

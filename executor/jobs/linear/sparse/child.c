@@ -1,5 +1,6 @@
 #include "jobs/linear/sparse/child.h"
 
+#include "base/address_space.h"
 #include "base/paths.h"
 #include "base/program.h"
 #include "base/status.h"
@@ -40,6 +41,10 @@ int child_start(struct child *child, const char *program, int threads,
     TRY(path_join(path, folder, program));
     if (access(path, F_OK))
         return fail(STATUS_SYSTEM, "this matfit was built or installed without %s", path);
+    struct address_space space = address_space_now();
+    space.used = 0; /* in a new process */
+    if (!address_space_left(space, address_space_of_blas(threads)))
+        return address_space_refuse(space, program, address_space_of_solver(threads));
     int ends[2];
     if (socketpair(AF_UNIX, SOCK_STREAM | SOCK_CLOEXEC, 0, ends))
         return fail_errno(STATUS_SYSTEM, "cannot start %s", path);
