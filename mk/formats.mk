@@ -28,8 +28,9 @@ arrow:
 ifneq ($(PARQUET),)
 TARGETS += $(MODULES)/matfit-parquet
 # -idirafter: a conda environment also has its own copies of other libraries' headers.
-$(call objects,$(PARQUET_SOURCE)): FILE_CXXFLAGS = -std=c++20 -fexceptions -fopenmp-simd \
+PARQUET_FLAGS = -std=c++20 -fexceptions -fopenmp-simd \
 	-idirafter $(shell $(ARROW_CONFIG) --variable=includedir parquet)
+$(call objects,$(PARQUET_SOURCE)): FILE_CXXFLAGS = $(PARQUET_FLAGS)
 
 $(MODULES)/matfit-parquet: $(call objects,$(PARQUET_SOURCE)) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)

@@ -13,7 +13,8 @@ LINT_SHELL = $(filter %.sh %.bash %.bats,$(LINT_FILES)) \
 # A C file that another includes is checked there.
 LINT_INCLUDED = $(addprefix executor/,$(shell sed -n 's/^#include "\(.*\.c\)"/\1/p' \
 	$(shell git ls-files '*.c')))
-LINT_TIDY = $(filter-out $(LINT_INCLUDED) $(PARQUET_SOURCE),$(filter %.c %.cpp,$(LINT_FILES)))
+LINT_TIDY = $(filter-out $(LINT_INCLUDED) $(if $(PARQUET),,$(PARQUET_SOURCE)), \
+	$(filter %.c %.cpp,$(LINT_FILES)))
 
 .PHONY: lint lint-layers lint-format lint-tidy lint-shell lint-python
 
@@ -30,7 +31,8 @@ lint-tidy: $$(addprefix tidy/,$$(LINT_TIDY))
 
 tidy/%: FORCE
 	@output=$$(clang-tidy --quiet $* -- $(ALL_CPPFLAGS) $(LINT_CPPFLAGS) $(LINT_DEPTH) -fopenmp \
-		-std=$(if $(filter %.cpp,$*),c++17,c11) 2>&1) || { echo "$$output"; exit 1; }
+		-std=$(if $(filter %.cpp,$*),c++17,c11) $(if $(filter $(PARQUET_SOURCE),$*),$(PARQUET_FLAGS)) \
+		2>&1) || { echo "$$output"; exit 1; }
 
 .PHONY: FORCE
 FORCE:

@@ -25,7 +25,7 @@ static void put_key(FILE *yaml, const char *word)
 {
     const char *value = strchr(word, '=') + 1;
     bool is_list = !strncmp(word, "columns=", 8) || !strncmp(word, "ignore=", 7) ||
-                   !strncmp(word, "offsets=", 8);
+                   !strncmp(word, "offsets=", 8) || !strncmp(word, "categorical=", 12);
     put_quoted(yaml, word, value - 1 - word, false);
     fputs(is_list ? ": [" : ": ", yaml);
     for (size_t length;; value += length + 1) {
@@ -123,6 +123,7 @@ int spec_for_file(struct spec *spec, const char *path, char *const *words, int c
     int status = spec_parse(spec, "command line", text, NULL);
     free(text);
     spec->matrix.key = "input";
+    spec->matrix.describing = true;
     spec->matrix.place = "command line";
     return status;
 }

@@ -7,8 +7,8 @@
 
 #define INPUT_KEYS_HELP                                                                            \
     "Each KEY=VALUE is a key of an input in a spec: format, dataset, header, skip_rows,\n"         \
-    "delimiter, decimal, comments, columns, ignore, target, index_base, rows, cols, dtype, "       \
-    "order.\n"                                                                                     \
+    "delimiter, decimal, comments, columns, ignore, target, categorical, missing, index_base,\n"   \
+    "rows, cols, dtype, order.\n"                                                                  \
     "Separate the items of a list with commas.\n"
 
 struct opened_inputs {

@@ -13,13 +13,14 @@ int64_t column_in_file(const struct column_choice *choice, int64_t col)
     return choice->runs[i].first + col;
 }
 
-bool column_is_chosen(const struct column_choice *choice, int64_t column)
+int64_t column_in_choice(const struct column_choice *choice, int64_t column)
 {
-    for (int i = 0; i < choice->run_count; i++)
+    int64_t col = 0;
+    for (int i = 0; i < choice->run_count; col += choice->runs[i++].count)
         if (column >= choice->runs[i].first &&
             column - choice->runs[i].first < choice->runs[i].count)
-            return true;
-    return false;
+            return col + column - choice->runs[i].first;
+    return -1;
 }
 
 json_t *printable_text(const char *text)
@@ -44,7 +45,15 @@ void column_map_add_name(struct column_map *map, const char *name)
         json_array_append_new(map->names, printable_text(shortened));
 }
 
-static const char *name_of(const struct column_map *map, int64_t column)
+void column_map_free(struct column_map *map)
+{
+    for (int i = 0; i < map->categorical_count; i++)
+        json_decref(map->categorical[i].levels);
+    json_decref(map->names);
+    *map = (struct column_map){0};
+}
+
+const char *file_column_name(const struct column_map *map, int64_t column)
 {
     const char *name = map ? json_string_value(json_array_get(map->names, column)) : NULL;
     return name && *name ? name : NULL;
@@ -53,20 +62,57 @@ static const char *name_of(const struct column_map *map, int64_t column)
 struct column_text file_column_text(const struct column_map *map, int64_t column)
 {
     struct column_text made;
-    const char *name = name_of(map, column);
+    const char *name = file_column_name(map, column);
     snprintf(made.text, sizeof made.text, name ? "%jd (%s)" : "%jd", (intmax_t)column + 1, name);
+    return made;
+}
+
+/* The file's column behind the matrix's, and the level that it marks or NULL. */
+static int64_t origin_of(const struct column_map *map, int64_t col, const char **level)
+{
+    *level = NULL;
+    if (!map || !map->width)
+        return col;
+    for (int i = 0; i < map->categorical_count && col >= map->categorical[i].col && !*level; i++) {
+        struct categorical each = map->categorical[i];
+        *level = json_string_value(json_array_get(each.levels, col - each.col + 1));
+        col = *level ? each.col : col - ((int64_t)json_array_size(each.levels) - 2);
+    }
+    return column_in_file(&map->choice, col);
+}
+
+struct column_text matrix_column_name(const struct column_map *map, int64_t col)
+{
+    struct column_text made = {"intercept"};
+    if (map && col + 1 == map->intercept)
+        return made;
+    const char *level;
+    int64_t column = origin_of(map, col, &level);
+    const char *name = file_column_name(map, column);
+    int length = name ? snprintf(made.text, sizeof made.text, "%s", name)
+                      : snprintf(made.text, sizeof made.text, "x%jd", (intmax_t)column + 1);
+    if (level)
+        snprintf(made.text + length, sizeof made.text - length, "=%.*s", MAX_NAME_BYTES, level);
     return made;
 }
 
 struct column_text matrix_column_text(const struct column_map *map, int64_t col)
 {
-    return file_column_text(map, map && map->width ? column_in_file(&map->choice, col) : col);
+    if (map && col + 1 == map->intercept)
+        return (struct column_text){"of ones (intercept)"};
+    const char *level;
+    int64_t column = origin_of(map, col, &level);
+    struct column_text made = file_column_text(map, column);
+    if (level)
+        snprintf(made.text, sizeof made.text, "%jd (%.*s)", (intmax_t)column + 1,
+                 2 * MAX_NAME_BYTES, matrix_column_name(map, col).text);
+    return made;
 }
 
 static void list_run(json_t *list, const struct column_map *map, struct column_run run)
 {
     for (int64_t at = run.first, end = at + run.count, last; at < end; at = last + 1) {
-        const char *name = name_of(map, at);
+        const char *name = file_column_name(map, at);
         last = at < (int64_t)json_array_size(map->names) ? at : end - 1;
         json_array_append_new(list, name ? json_string(name)
                                          : json_sprintf(last > at ? "%jd-%jd" : "%jd",
@@ -74,11 +120,10 @@ static void list_run(json_t *list, const struct column_map *map, struct column_r
     }
 }
 
-/* The first run of used columns from `at` on, or an empty one at the end. */
-static struct column_run next_used(const struct column_map *map, int64_t at)
+/* The first of the choice's runs from `at` on, unless `next` comes before. */
+static struct column_run next_used(const struct column_choice *choice, int64_t at,
+                                   struct column_run next)
 {
-    const struct column_choice *choice = &map->choice;
-    struct column_run next = {map->width, 0};
     for (int i = -1; i < choice->run_count; i++) {
         struct column_run run = i < 0 ? (struct column_run){choice->target, 1} : choice->runs[i];
         next = run.first >= at && run.first < next.first ? run : next;
@@ -86,25 +131,46 @@ static struct column_run next_used(const struct column_map *map, int64_t at)
     return next;
 }
 
+static json_t *list_left_out(const struct column_map *map)
+{
+    json_t *list = json_array();
+    for (int64_t at = 0; at < map->width;) {
+        struct column_run used = next_used(&map->choice, at, (struct column_run){map->width, 0});
+        used = map->sides.cols ? next_used(&map->sides, at, used) : used;
+        at = max64(at, map->margin);
+        list_run(list, map, (struct column_run){at, used.first - at});
+        at = used.first + used.count;
+    }
+    return list;
+}
+
+/* With `bare`, a list of one is that one. */
+static void describe(json_t *description, const char *key, json_t *list, bool bare)
+{
+    if (json_array_size(list))
+        json_object_set(description, key,
+                        bare && json_array_size(list) == 1 ? json_array_get(list, 0) : list);
+    json_decref(list);
+}
+
 void column_map_describe(const struct column_map *map, json_t *description)
 {
     if (!map->width)
         return;
-    json_t *columns = json_array(), *target = json_array(), *left_out = json_array();
+    json_t *columns = json_array(), *targets = json_array(), *weights = json_array(),
+           *categorical = json_array();
     for (int i = 0; i < map->choice.run_count; i++)
         list_run(columns, map, map->choice.runs[i]);
-    list_run(target, map, (struct column_run){map->choice.target, map->choice.target >= 0});
-    for (int64_t at = 0; at < map->width;) {
-        struct column_run used = next_used(map, at);
-        at = max64(at, map->margin);
-        list_run(left_out, map, (struct column_run){at, used.first - at});
-        at = used.first + used.count;
-    }
+    list_run(targets, map, (struct column_run){map->choice.target, map->choice.target >= 0});
+    for (int i = 0; i < map->sides.run_count; i++)
+        list_run(map->has_weights && i + 1 == map->sides.run_count ? weights : targets, map,
+                 map->sides.runs[i]);
+    for (int i = 0; i < map->categorical_count; i++)
+        list_run(categorical, map,
+                 (struct column_run){column_in_file(&map->choice, map->categorical[i].col), 1});
     json_object_set_new(description, "columns", columns);
-    if (json_array_size(target))
-        json_object_set(description, "target_column", json_array_get(target, 0));
-    if (json_array_size(left_out))
-        json_object_set(description, "left_out", left_out);
-    json_decref(target);
-    json_decref(left_out);
+    describe(description, "categorical", categorical, false);
+    describe(description, "target_column", targets, true);
+    describe(description, "weights_column", weights, true);
+    describe(description, "left_out", list_left_out(map), false);
 }

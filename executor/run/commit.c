@@ -56,7 +56,8 @@ static bool is_input(const struct spec *spec, const char *folder, const char *na
     char path[PATH_MAX], factors[PATH_MAX];
     return !path_join(path, folder, name) &&
            (reads(&spec->matrix, path) || reads(&spec->target, path) ||
-            reads(&spec->coefficients, path) || is_same_file(spec->model, path) ||
+            reads(&spec->coefficients, path) || reads(&spec->weights, path) ||
+            is_same_file(spec->model, path) ||
             (spec->factors && !path_join(factors, spec->factors, FACTORS_FOLDER) &&
              is_same_file(factors, path)));
 }

@@ -3,6 +3,7 @@
 #include "base/folder.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "matrix/formats/convert.h"
 #include "run/session.h"
 #include "run/team.h"
 #include "run/watchdog.h"
@@ -22,6 +23,20 @@ static int open_checkpoint(struct session *session)
     session->checkpoint = checkpoint;
     if (!status && checkpoint_state(checkpoint) && !session->request.quiet && !team_is_follower())
         fprintf(stderr, "matfit: resuming from the checkpoint in %s\n", session->output.dir);
+    return status;
+}
+
+/* Its buffers are fewer than those of the ingest that found the rows. */
+static int list_dropped_rows(struct session *session)
+{
+    static const enum input_format formats[] = {FORMAT_NPY, FORMAT_MTX, FORMAT_CSV};
+    if (!session->inputs.dropped_rows)
+        return STATUS_OK;
+    struct arena arena;
+    arena_init_real(&arena, NULL, 0);
+    int status = source_convert(session->inputs.dropped_rows, session->output.stage, "dropped_rows",
+                                formats[session->spec.output.format], &arena);
+    arena_release(&arena);
     return status;
 }
 
@@ -49,7 +64,7 @@ static int run_job(struct session *session)
     watchdog_wait_for_job(true);
     int status = session->job.kind->run(&session->job, &plan->fit, &run);
     arena_release(&session->arena);
-    return status;
+    return status || team_is_follower() ? status : list_dropped_rows(session);
 }
 
 /* Another process may take a card's memory between the plan and an allocation. */
@@ -69,6 +84,7 @@ static bool reads_in_place(const struct session *session)
     const struct spec *spec = &session->spec;
     return spec->factors || (spec->matrix.path && !inputs->matrix.info.parse_bytes) ||
            (spec->target.path && !inputs->target.info.parse_bytes) ||
+           (spec->weights.path && !inputs->weights.info.parse_bytes) ||
            (spec->coefficients.path && !inputs->coefficients.info.parse_bytes);
 }
 

@@ -83,9 +83,9 @@ static void add_path(uint64_t *hash, const char *path, const char *output_dir)
 
 int identity_of_spec(const struct spec *spec, uint64_t *hash)
 {
-    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
+    const struct input_spec *each[] = EACH_INPUT(spec);
     TRY(hash_spec(spec, hash));
-    for (int i = 0; i < SPEC_INPUTS; i++) {
+    for (int i = 0; i < SPEC_INPUTS - !spec->weights.present; i++) {
         add_path(hash, each[i]->path, spec->output.dir);
         for (int part = 1; part < each[i]->path_count; part++)
             add_path(hash, each[i]->paths[part], spec->output.dir);

@@ -19,7 +19,7 @@ struct version {
 
 int input_version_read(struct file_marks *marks, const struct spec *spec, bool whole)
 {
-    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
+    const struct input_spec *each[] = EACH_INPUT(spec);
     *marks = (struct file_marks){0};
     for (int i = 0; i < SPEC_INPUTS; i++)
         TRY(fingerprint_marks(each[i], whole, marks));

@@ -192,6 +192,7 @@ void document_free(struct document *document)
         return;
     if (document->loaded)
         yaml_document_delete(&document->yaml);
+    json_decref(document->model);
     for (struct kept_string *kept = document->strings, *next; kept; kept = next) {
         next = kept->next;
         free(kept);

@@ -19,6 +19,7 @@ struct document {
     bool is_for_plan;
     const char *edits[MAX_SETTINGS + 1]; /* for messages: "--set params.reg" */
     int edit_count;
+    json_t *model; /* a model.json that the spec points into */
 };
 
 /* The line of a node that an edit made. Its column is the edit's number. */

@@ -49,6 +49,9 @@ static const struct {
     {"columns", FILES, 0},
     {"ignore", FILES, 0},
     {"target", FILES, 0},
+    {"weights", FILES, 0},
+    {"categorical", FILES, KEY_CATEGORICAL},
+    {"missing", FILES, KEY_MISSING},
     {"indptr", FILES, 0},
     {"indices", FILES, 0},
     {"values", FILES, 0},
@@ -153,7 +156,17 @@ static void read_table_keys(struct input_spec *input, struct field field)
         field_fail(one, "give 'column' or 'columns', not both");
     read_columns(field_present(one) ? one : many, &input->columns);
     read_columns(field_get(field, "ignore"), &input->ignore);
-    field_text(field_get(field, "target"), &input->target_column);
+    struct field target = field_get(field, "target");
+    if (field_is_list(target)) {
+        read_columns(target, &input->targets);
+        input->target_column = input->targets.items[0];
+    } else {
+        field_text(target, &input->target_column);
+    }
+    field_text(field_get(field, "weights"), &input->weights_column);
+    read_columns(field_get(field, "categorical"), &input->categorical);
+    static const char *const treatments[] = {"refuse", "drop", NULL};
+    input->drop_missing = field_choice(field_get(field, "missing"), treatments, 0);
 }
 
 static void read_paths(struct input_spec *input, struct field field)

@@ -2,6 +2,7 @@
 #ifndef MATFIT_SPEC_INPUT_SPEC_H
 #define MATFIT_SPEC_INPUT_SPEC_H
 
+#include <jansson.h>
 #include <stdbool.h>
 #include <stdint.h>
 
@@ -40,6 +41,8 @@ enum format_key {
     KEY_DELIMITER = 64,
     KEY_DECIMAL = 128,
     KEY_COMMENTS = 256,
+    KEY_CATEGORICAL = 512,
+    KEY_MISSING = 1024,
 };
 
 enum tristate { UNSTATED, STATED_NO, STATED_YES };
@@ -69,15 +72,17 @@ struct input_spec {
     int64_t offset;             /* raw: bytes to skip */
     const char *dataset;        /* hdf5, npz: which array */
     enum tristate one_based;    /* index_base: 0 | 1 */
-    struct {
-        enum input_format format;
-        enum tristate one_based;
-    } trained; /* no key: how the model that scores this input read its own */
+    const json_t *trained; /* no key: how the model that scores this input read its own, or NULL */
     enum tristate header, comments;
     int64_t skip_rows;
     const char *delimiter, *decimal;
     struct column_list columns, ignore; /* take only these, or all but these */
-    const char *target_column; /* key `target`: this column is the label or right-hand side */
+    const char *target_column;  /* key `target`: this column is the label or right-hand side */
+    struct column_list targets; /* when `target` is a list, all of it */
+    const char *weights_column;
+    struct column_list categorical;
+    bool drop_missing;
+    bool describing;   /* no key: a command shows or converts the file, and fits nothing */
     bool guess_target; /* no key: `matfit inspect` takes a lone column of words for labels */
     const char *indptr, *indices, *values; /* csr: three paths */
 

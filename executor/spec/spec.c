@@ -8,6 +8,7 @@
 
 #include <float.h>
 #include <string.h>
+#include <strings.h>
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -17,7 +18,7 @@ const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
 const struct job_inputs JOB_INPUTS[] = {
     [JOB_MULTILOGREG] = {.labelled = true}, [JOB_LU] = {.square = true}, [JOB_QR] = {0}};
 
-static const char *const INPUT_KEYS[] = {"A", "B", "X", "Y", NULL};
+static const char *const INPUT_KEYS[] = {"A", "B", "X", "Y", "W", NULL};
 static const char *const MODEL_KEYS[] = {"icpt", "reg", "tol", "moi", "mii", "solver", NULL};
 static const char *const RESOURCE_KEYS[] = {"mem",   "cpus",    "device",  "gpu_mem", "gpus",
                                             "nodes", "scratch", "reserve", "requeue", NULL};
@@ -46,16 +47,21 @@ static void require_values(struct field inputs)
 static void read_inputs(struct spec *spec, struct field inputs)
 {
     bool fits_model = spec->job == JOB_MULTILOGREG;
-    const char *const *keys =
-        fits_model ? NAMES("X", "Y", "coefficients") : NAMES("A", "B", "factors");
+    const char *const *keys = fits_model ? NAMES("X", "Y", "coefficients")
+                              : spec->job == JOB_QR
+                                  ? NAMES("A", "B", "W", "factors", "coefficients")
+                                  : NAMES("A", "B", "factors");
     if (field_keys(inputs, keys))
         require_values(inputs);
     read_input(&spec->matrix, field_get(inputs, keys[0]));
     read_input(&spec->target, field_get(inputs, keys[1]));
     read_input(&spec->coefficients, field_get(inputs, "coefficients"));
+    read_input(&spec->weights, field_get(inputs, "W"));
     model_folder_find(spec, inputs.document);
     field_path(field_get(inputs, "factors"), &spec->factors);
 
+    if (spec->matrix.weights_column && spec->job != JOB_QR)
+        field_fail(inputs, "job: %s takes no weights", job_name_text(spec->job));
     if (spec->factors && !spec->target.present)
         field_fail(inputs, "inputs.factors needs a right-hand side; add inputs.B");
     if (!spec->factors && !spec->matrix.present)
@@ -75,9 +81,45 @@ static void read_model_params(struct spec_params *params, struct field field)
     params->solver = field_choice(field_get(field, "solver"), NAMES("auto", "tron", "lbfgs"), 0);
 }
 
-static void read_factor_params(struct spec_params *params, struct field field)
+static void read_fit_params(struct spec_params *params, struct field field)
 {
-    field_keys(field, NAMES("method", "ordering"));
+    int64_t icpt = 0;
+    const char *text = "";
+    struct field rcond = field_get(field, "rcond");
+    field_integer(field_get(field, "icpt"), 0, 1, &icpt);
+    params->icpt = (int)icpt;
+    field_real(field_get(field, "reg"), 0, DBL_MAX, &params->reg);
+    params->has_rcond = field_text(rcond, &text);
+    if (!strcasecmp(text, "auto"))
+        params->rcond = -1;
+    else if (field_real(rcond, 0, 1, &params->rcond) && params->rcond == 1)
+        field_fail(rcond, "params.rcond must be under 1");
+}
+
+/* Kept factors serve any right-hand side, so they know nothing of one fit's. */
+static void check_fit(const struct spec *spec, struct field root)
+{
+    const struct spec_output *output = &spec->output;
+    const char *key = spec_has_weights(spec)       ? "row weights"
+                      : spec->params.reg > 0       ? "params.reg"
+                      : spec->params.has_rcond     ? "params.rcond"
+                      : output->statistics         ? "output.statistics"
+                      : output->fitted             ? "output.fitted"
+                      : spec->coefficients.present ? "inputs.coefficients"
+                      : output->residuals          ? "output.residuals"
+                                                   : NULL;
+    if (key && (spec->factors || output->keep_factors))
+        field_fail(root, "%s and kept factors do not go together; remove one", key);
+    if (spec->coefficients.present && output->statistics)
+        field_fail(root,
+                   "output.statistics is for a fit, and inputs.coefficients predicts; remove one");
+}
+
+static void read_factor_params(struct spec_params *params, struct field field, enum job_name job)
+{
+    field_keys(field, job == JOB_QR ? NAMES("method", "ordering", "icpt", "reg", "rcond")
+                                    : NAMES("method", "ordering"));
+    read_fit_params(params, field);
     params->method = field_choice(field_get(field, "method"), NAMES("auto", "dense", "sparse"), 0);
     params->ordering =
         field_choice(field_get(field, "ordering"), NAMES("auto", "metis", "amd", "natural"), 0);
@@ -92,10 +134,15 @@ static void read_output(struct spec *spec, struct field field)
         return;
     }
     field_keys(field, spec->job == JOB_MULTILOGREG ? NAMES("dir", "format", "probabilities", "log")
-                                                   : NAMES("dir", "format", "keep_factors"));
+                      : spec->job == JOB_QR ? NAMES("dir", "format", "keep_factors", "statistics",
+                                                    "fitted", "residuals")
+                                            : NAMES("dir", "format", "keep_factors"));
     field_path(field_get(field, "dir"), &output->dir);
     output->format = field_choice(field_get(field, "format"), NAMES("npy", "mtx", "csv"), 0);
     field_bool(field_get(field, "keep_factors"), &output->keep_factors);
+    field_bool(field_get(field, "statistics"), &output->statistics);
+    field_bool(field_get(field, "fitted"), &output->fitted);
+    field_bool(field_get(field, "residuals"), &output->residuals);
     field_bool(field_get(field, "probabilities"), &output->probabilities);
     field_bool(field_get(field, "log"), &output->log);
 }
@@ -169,10 +216,12 @@ static int read_spec(struct spec *spec, struct field root)
     if (spec->job == JOB_MULTILOGREG)
         read_model_params(&spec->params, field_get(root, "params"));
     else
-        read_factor_params(&spec->params, field_get(root, "params"));
+        read_factor_params(&spec->params, field_get(root, "params"), spec->job);
     spec->precision = field_choice(precision, NAMES("double", "single", "mixed"), 0);
     read_output(spec, field_get(root, "output"));
     read_resources(&spec->resources, field_get(root, "resources"));
+    if (spec->job == JOB_QR)
+        check_fit(spec, root);
     return field_status(root);
 }
 

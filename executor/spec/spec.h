@@ -19,9 +19,14 @@ enum ordering { ORDERING_AUTO, ORDERING_METIS, ORDERING_AMD, ORDERING_NATURAL };
 enum requeue_choice { REQUEUE_AUTO, REQUEUE_ALWAYS, REQUEUE_NEVER };
 
 struct spec_params {
-    /* multilogreg */
+    /* multilogreg and qr */
     int icpt;
-    double reg, tol;
+    double reg;
+    /* qr */
+    bool has_rcond;
+    double rcond; /* negative for NumPy's default */
+    /* multilogreg */
+    double tol;
     int64_t moi, mii;
     enum solver_name solver;
     /* lu and qr on a sparse input */
@@ -33,6 +38,7 @@ struct spec_output {
     const char *dir;
     enum result_format format;
     bool keep_factors; /* the job also keeps them when there is no B */
+    bool statistics, fitted, residuals;
     bool probabilities;
     bool log;
 };
@@ -54,7 +60,8 @@ struct spec {
     enum job_name job;
     struct input_spec matrix;       /* A or X */
     struct input_spec target;       /* B or Y */
-    struct input_spec coefficients; /* multilogreg predicts when it is present */
+    struct input_spec coefficients; /* the job predicts when it is present */
+    struct input_spec weights;      /* W */
     const char *model;              /* the model.json of those, or NULL */
     const char *factors;            /* an earlier job's output folder, or NULL */
     struct spec_params params;
@@ -63,6 +70,13 @@ struct spec {
     struct spec_resources resources;
     struct document *document;
 };
+
+enum { SPEC_INPUTS = 4 };
+/* Initializes an array with the inputs of a spec, or of a struct with the same names. */
+#define EACH_INPUT(of)                                                                             \
+    {                                                                                              \
+        &(of)->matrix, &(of)->target, &(of)->coefficients, &(of)->weights                          \
+    }
 
 /* What %a and %j in paths stand for; NULL leaves them as written. */
 struct spec_substitutions {
@@ -91,6 +105,11 @@ int spec_load(struct spec *spec, const char *path, const struct spec_substitutio
 int spec_parse(struct spec *spec, const char *path, const char *text,
                const struct spec_substitutions *substitutions);
 void spec_free(struct spec *spec);
+
+static inline bool spec_has_weights(const struct spec *spec)
+{
+    return spec->weights.present || spec->matrix.weights_column;
+}
 
 /* What a job takes its inputs to be. matrix/ lies below the jobs' own tables, so it asks this. */
 struct job_inputs {

@@ -49,17 +49,17 @@ PY
     expect_report out '.result | .confusion == [[0,0,0],[0,0,0],[0,1,1]] and (.accuracy * 3 | round) == 1'
 }
 
-@test "a header with the features in another order is refused, and other names are warned of" {
+@test "features are matched by their names, and other names are warned of" {
     printf 'a,kind,b\n0,no,5\n1,no,6\n5,yes,0\n6,yes,1\n' >train.csv
     run_spec <<<"{job: multilogreg, inputs: {X: {path: train.csv, target: kind}}, params: {reg: 1}, output: model}"
     local model="coefficients: model/coefficients.npy"
     printf '"b","a"\n5,0\n0,5\n' >swapped.csv
-    predict "X: swapped.csv, $model"
+    predict "X: {path: swapped.csv, columns: 1-2}, $model"
     expect_status 2
     expect_output "swapped.csv: has the model's features in another order"
     [ ! -e out/predictions.csv ]
     printf '0,5\n5,0\n' >bare.csv
-    for inputs in "X: {path: swapped.csv, columns: [a, b]}, $model" "X: bare.csv, $model"; do
+    for inputs in "X: swapped.csv, $model" "X: {path: swapped.csv, columns: [a, b]}, $model" "X: bare.csv, $model"; do
         predict "$inputs"
         expect_status 0
         expect_predictions "0 1"

@@ -180,6 +180,18 @@ class Tables(FormatTest):
         done = self.attempt("inspect", self.write("1,a\n2,A\n3,\u732b\n4,\u72ac\n5,Na\n"))
         self.assertEqual((done.returncode, done.stderr), (0, ""))
 
+    def test_a_fit_refuses_labels_that_look_alike_unless_they_are_counted(self):
+        table = {"path": self.write("1,CO\n2,Co\n3,Ni\n"), "target": 2}
+        spec = self.spec("multilogreg", {"X": table}, params={"reg": 1})
+        self.assert_fails(["run", spec], "'CO' and 'Co' look alike", "inputs.X.classes: 3")
+        self.matfit(
+            "run", self.spec("multilogreg", {"X": table | {"classes": 3}}, params={"reg": 1})
+        )
+
+    def test_a_quote_within_a_label(self):
+        found = self.inspect(self.write('1,"5"" disk"\n2,5" disk\n3,tape\n'), "target=2")["labels"]
+        self.assertEqual(found, [{"label": '5" disk', "rows": 2}, {"label": "tape", "rows": 1}])
+
     def test_true_and_false_as_labels(self):
         for text, labels in [
             ("True FALSE true 1", "0 1"),

@@ -14,6 +14,7 @@ SCHEMA = json.loads((SPECS / "job.schema.json").read_text())
 VALIDATOR = jsonschema.Draft7Validator(SCHEMA)
 DEFINITIONS = SCHEMA["definitions"]
 LU = {"job": "lu", "inputs": {"A": "a", "B": "b"}}
+QR = LU | {"job": "qr"}
 MODEL = {"job": "multilogreg", "inputs": {"X": "x"}}
 CSR = {"indptr": "p", "indices": "i", "values": "v"}
 TAKERS = {"classes": "classes", "density": "classes", "offsets": "diagonals"}
@@ -22,7 +23,7 @@ TAKERS |= {"grid": "poisson", "permute": "poisson"}
 
 def with_file(keys):
     is_csr = keys.keys() & CSR.keys() or keys.get("format") == "csr"
-    return LU | {"inputs": {"A": (CSR if is_csr else {"path": "a"}) | keys}}
+    return QR | {"inputs": {"A": (CSR if is_csr else {"path": "a"}) | keys}}
 
 
 def with_generator(keys):
@@ -32,11 +33,11 @@ def with_generator(keys):
 # For each mapping of the schema, a spec that has the given keys there.
 PLACES = {
     "model_inputs": lambda keys: MODEL | {"inputs": MODEL["inputs"] | keys},
-    "factor_inputs": lambda keys: LU | {"inputs": LU["inputs"] | keys},
+    "factor_inputs": lambda keys: QR | {"inputs": LU["inputs"] | keys},
     "model_params": lambda keys: MODEL | {"params": keys},
-    "factor_params": lambda keys: LU | {"params": keys},
+    "factor_params": lambda keys: QR | {"params": keys},
     "model_output": lambda keys: MODEL | {"output": keys},
-    "factor_output": lambda keys: LU | {"output": keys},
+    "factor_output": lambda keys: QR | {"output": keys},
     "resources": lambda keys: LU | {"resources": keys},
     "reserve": lambda keys: LU | {"resources": {"reserve": keys}},
     "file": with_file,
@@ -106,6 +107,8 @@ for name, builder in PLACES.items():
     check_place(name, builder)
 for inputs in ({}, {"B": "b"}, {"factors": "f"}, {"factors": "f", "B": "b"}, {"A": {"rows": 1}}):
     check_agreement({"job": "qr", "inputs": inputs})
+for keys in {"params": {"icpt": 1}}, {"output": {"fitted": True}}, {"inputs": {"A": "a", "W": "w"}}:
+    check_agreement(LU | keys)
 examples = list(SPECS.glob("*.yaml"))
 assert examples
 for path in examples:

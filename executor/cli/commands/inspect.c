@@ -63,15 +63,16 @@ static int inspect_spec(struct inspection *self, const char *path)
     TRY(spec_read(&self->opened.spec, &self->options.spec));
     TRY(make_room(self));
     TRY(opened_inputs_open(&self->opened));
-    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
-    const struct input *opened[] = {&inputs->matrix, &inputs->target, &inputs->coefficients};
+    const struct input_spec *each[] = EACH_INPUT(spec);
+    const struct input *opened[] = {&inputs->given.matrix, &inputs->given.target,
+                                    &inputs->coefficients, &inputs->weights};
     for (int i = 0; i < SPEC_INPUTS; i++) {
         if (!each[i]->present || !opened[i]->present)
             continue;
         json_t *facts = json_object();
         json_object_set_new(self->facts, strchr(each[i]->key, '.') + 1, facts);
         TRY(input_facts(facts, each[i], opened[i],
-                        i || spec->target.present ? NULL : inputs->target.source,
+                        i || spec->target.present ? NULL : inputs->given.target.source,
                         &self->opened.arena));
     }
     if (inputs->matrix.info.sparse && spec->job != JOB_MULTILOGREG &&

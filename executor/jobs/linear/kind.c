@@ -9,7 +9,8 @@ enum { FEW_COLUMNS = 16 };
 
 static bool factors_sparse_matrix(const struct spec *spec, const struct inputs *inputs)
 {
-    return !spec->factors && inputs->matrix.info.sparse && spec->params.method != METHOD_DENSE;
+    return !spec->factors && !spec->coefficients.present && inputs->matrix.info.sparse &&
+           spec->params.method != METHOD_DENSE;
 }
 
 static int prepare(struct job *job, const struct analysis_room *room)
@@ -17,7 +18,11 @@ static int prepare(struct job *job, const struct analysis_room *room)
     struct factors_info factors = {.sparse = factors_sparse_matrix(job->spec, job->inputs)};
     if (job->spec->factors)
         TRY(factors_read_info(job->spec->factors, &factors));
-    job->kind = factors.sparse ? &sparse_job : &dense_job;
+    job->kind = job->spec->coefficients.present ? &linear_prediction_job
+                : factors.sparse                ? &sparse_job
+                                                : &dense_job;
+    if (job->kind != &linear_prediction_job)
+        TRY(regression_check(job));
     return job->kind->prepare(job, room);
 }
 

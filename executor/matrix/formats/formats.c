@@ -13,6 +13,7 @@
 #define COMPRESSED "?(.gz|.zst|.bz2|.xz)"
 
 #define TABLE_KEYS (KEY_SKIP_ROWS | KEY_HEADER | KEY_DELIMITER | KEY_DECIMAL | KEY_COMMENTS)
+#define FRAME_KEYS (KEY_CATEGORICAL | KEY_MISSING)
 #define INDEX_KEYS (KEY_SKIP_ROWS | KEY_INDEX_BASE)
 
 const struct format formats[] = {
@@ -20,12 +21,12 @@ const struct format formats[] = {
     [FORMAT_NPZ] = {read_npz, "*.npz", false, false, KEY_DATASET},
     [FORMAT_HDF5] = {read_hdf5, "*.@(h5|hdf5|mat|nc)", false, false, KEY_DATASET},
     [FORMAT_RAW] = {read_in_place, "*.@(raw|bin)", false, true, KEY_ORDER | KEY_OFFSET},
-    [FORMAT_CSV] = {read_csv, "*.[ct]sv" COMPRESSED, true, true, TABLE_KEYS},
+    [FORMAT_CSV] = {read_csv, "*.[ct]sv" COMPRESSED, true, true, TABLE_KEYS | FRAME_KEYS},
     [FORMAT_LIBSVM] = {read_libsvm, "*.@(libsvm|svm|svmlight)" COMPRESSED, true, true, INDEX_KEYS},
     [FORMAT_MTX] = {read_mtx, "*.@(mtx|mm)" COMPRESSED, true, true, INDEX_KEYS},
     [FORMAT_IJV] = {read_ijv, "*.ijv" COMPRESSED, true, true, INDEX_KEYS | KEY_HEADER},
     [FORMAT_MAT5] = {read_mat5, NULL, false, false, KEY_DATASET},
-    [FORMAT_PARQUET] = {read_parquet, "*.@(parquet|pq)", false, true, 0},
+    [FORMAT_PARQUET] = {read_parquet, "*.@(parquet|pq)", false, true, FRAME_KEYS},
     [FORMAT_CSR] = {read_csr, NULL, true, true, KEY_INDEX_BASE | TABLE_KEYS},
 };
 

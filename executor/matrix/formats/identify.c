@@ -112,6 +112,11 @@ static int identify_path(struct input_spec *spec)
     if (!status && parts.count > 1 && !formats[spec->format].has_parts)
         status = fail(STATUS_INPUT, "%s: an input of format %s is one file, not several",
                       spec->path, input_format_names[spec->format]);
+    if (!status && parts.partitioned && spec->format != FORMAT_PARQUET)
+        status = fail(STATUS_INPUT,
+                      "%s: folders named KEY=VALUE are read only for Parquet; list the files "
+                      "themselves in 'path'",
+                      spec->path);
     parts_free(&parts);
     free(buffer);
     return status;
@@ -136,7 +141,11 @@ int reading_identify(struct reading *reading)
     TRY(refuse_foreign_folder(spec));
     TRY(mtd_apply(reading));
     TRY(identify_files(spec));
-    if (!spec->one_based && spec->format == spec->trained.format)
-        spec->one_based = spec->trained.one_based;
+    const json_t *base = reading_trained(spec, "index_base");
+    const json_t *header = reading_trained(spec, "header");
+    if (base && !spec->one_based)
+        spec->one_based = json_integer_value(base) ? STATED_YES : STATED_NO;
+    if (header && !spec->header)
+        spec->header = json_is_true(header) ? STATED_YES : STATED_NO;
     return format_check_keys(spec, spec->format);
 }

@@ -48,8 +48,10 @@ int reading_declare(struct reading *reading)
     add_ingest(found, format);
     found->matrix.carries_target =
         spec->target_column || format == FORMAT_LIBSVM || (!format && spec->classes);
-    found->target =
-        stored_info(&(struct stored_array){dtype_of(REAL64), spec->rows, 1, .is_vector = true});
+    int64_t targets = max64(spec->targets.count, 1);
+    found->target = stored_info(
+        &(struct stored_array){dtype_of(REAL64), spec->rows, targets, .is_vector = targets == 1});
+    found->needs.levels = spec->categorical.count || json_object_get(spec->trained, "categorical");
     found->matrix.estimated = found->target.estimated = true;
 
     struct matrix_info *labels = reading_label_info(reading);

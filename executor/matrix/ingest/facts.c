@@ -118,7 +118,10 @@ void facts_print_line(const json_t *facts)
                                            {"first_line", " from line "},
                                            {"index_base", ", indices from "},
                                            {"columns", "; columns "},
+                                           {"categorical", "; categorical "},
                                            {"target_column", "; target "},
+                                           {"weights_column", "; weights "},
+                                           {"dropped_rows", "; incomplete rows dropped "},
                                            {"left_out", "; left out "}};
     for (size_t i = 0; i < COUNT_OF(parts); i++)
         if (json_object_get(facts, parts[i][0])) {

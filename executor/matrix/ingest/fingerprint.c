@@ -22,6 +22,12 @@ static uint64_t add_texts(uint64_t hash, const char *const *texts, size_t count)
     return add_bytes(hash, &count, sizeof count);
 }
 
+static int add_piece(const char *text, size_t bytes, void *hash)
+{
+    *(uint64_t *)hash = add_bytes(*(uint64_t *)hash, text, bytes);
+    return 0;
+}
+
 uint64_t fingerprint_keys(const struct input_spec *input)
 {
     const char *texts[] = {input->dataset, input->delimiter, input->decimal, input->target_column};
@@ -32,6 +38,14 @@ uint64_t fingerprint_keys(const struct input_spec *input)
     hash = add_texts(hash, input->ignore.items, input->ignore.count);
     if (input->comments)
         hash = add_bytes(hash, &input->comments, sizeof input->comments);
+    if (input->targets.count || input->categorical.count || input->weights_column ||
+        input->drop_missing) {
+        hash = add_texts(hash, input->targets.items, input->targets.count);
+        hash = add_texts(hash, input->categorical.items, input->categorical.count);
+        hash = add_texts(hash + input->drop_missing, &input->weights_column, 1);
+    }
+    if (json_object_get(input->trained, "width"))
+        json_dump_callback(input->trained, add_piece, &hash, JSON_COMPACT);
     /* Elsewhere a declared shape is only a hint. */
     if (input->generate || input->format == FORMAT_RAW || input->format == FORMAT_LIBSVM ||
         input->format == FORMAT_IJV || input->format == FORMAT_CSR) {

@@ -5,9 +5,12 @@
 #include "matrix/ingest/fingerprint.h"
 #include "matrix/ingest/probe.h"
 #include "matrix/ingest/read.h"
+#include "matrix/ingest/regression.h"
 #include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
 #include "matrix/staging/class_table.h"
+#include "matrix/staging/trained_columns.h"
+#include "matrix/staging/weights.h"
 #include "spec/input.h"
 
 #include <math.h>
@@ -18,15 +21,46 @@
 static void publish(struct input *input, const struct reading *reading,
                     const struct matrix_info *info, struct source *source)
 {
-    *input = (struct input){true, *info, reading->spec.format, reading->notes.one_based, source};
+    *input = (struct input){true, *info, reading->spec.format, source};
     if (source)
         source->info = *info;
     if (source && source == reading->matrix)
         source->columns = &reading->columns;
 }
 
+/* A target or weights, which jobs read in blocks. */
+static void publish_dense(struct input *input, const struct reading *reading)
+{
+    struct matrix_info info = reading->found.matrix;
+    if (info.sparse) {
+        info.sparse = false;
+        info.is_vector = info.cols == 1;
+        info.nnz = bytes_mul(info.rows, info.cols);
+    }
+    publish(input, reading, &info, reading->matrix);
+}
+
+static void publish_weights(struct input *input, const struct readings *all)
+{
+    const struct matrix_info *matrix = &all->matrix.found.matrix;
+    struct matrix_info carried = dense_info(matrix->rows, 1, REAL64, BY_BOTH);
+    carried.read_bytes = matrix->rows * sizeof(double);
+    carried.estimated = matrix->estimated;
+    carried.is_vector = true;
+    if (all->weights.spec.present)
+        publish_dense(input, &all->weights);
+    else if (all->matrix.spec.weights_column)
+        publish(input, &all->matrix, &carried, all->matrix.weights);
+}
+
+static void close_views(struct readings *all)
+{
+    for (size_t i = 0; all && i < COUNT_OF(all->views); i++)
+        source_close(&all->views[i]);
+}
+
 /* Shows the readings as the job's inputs. */
-static void publish_all(struct inputs *inputs, const struct spec *spec)
+static int publish_all(struct inputs *inputs, const struct spec *spec)
 {
     struct readings *all = inputs->probed;
     if (all->matrix.spec.present)
@@ -34,19 +68,17 @@ static void publish_all(struct inputs *inputs, const struct spec *spec)
     if (all->coefficients.spec.present)
         publish(&inputs->coefficients, &all->coefficients, &all->coefficients.found.matrix,
                 all->coefficients.matrix);
+    publish_weights(&inputs->weights, all);
+    inputs->dropped_rows = all->matrix.dropped;
     inputs->target = (struct input){0};
     if (all->target.spec.present) {
-        struct matrix_info info = all->target.found.matrix;
-        if (info.sparse) {
-            info.sparse = false;
-            info.is_vector = info.cols == 1;
-            info.nnz = bytes_mul(info.rows, info.cols);
-        }
-        publish(&inputs->target, &all->target, &info, all->target.matrix);
+        publish_dense(&inputs->target, &all->target);
     } else if (all->matrix.found.matrix.carries_target &&
                (JOB_INPUTS[spec->job].labelled || !all->matrix.spec.generate)) {
         publish(&inputs->target, &all->matrix, &all->matrix.found.target, all->matrix.target);
     }
+    close_views(all);
+    return inputs_apply_terms(inputs, spec, all->views);
 }
 
 int inputs_probe(struct inputs *inputs, const struct spec *spec)
@@ -55,17 +87,17 @@ int inputs_probe(struct inputs *inputs, const struct spec *spec)
     if (!inputs->probed)
         return fail_errno(STATUS_SYSTEM, "cannot look at the inputs");
     int status = readings_probe(inputs->probed, spec);
+    if (!status)
+        status = publish_all(inputs, spec);
     if (status)
         inputs_close(inputs);
-    else
-        publish_all(inputs, spec);
     return status;
 }
 
 static struct split split_of(const struct readings *all, const struct reading *reading,
                              struct split split)
 {
-    split.keeps_rows &= reading == &all->matrix;
+    split.keeps_rows &= reading == &all->matrix && !all->wants_all_rows;
     return shares_split(reading, split);
 }
 
@@ -147,6 +179,7 @@ static void take_workspace(struct ingest_workspace *workspace, const struct read
         needs.passing_scratch = max64(needs.passing_scratch, own.passing_scratch);
         needs.kept_scratch = bytes_add(needs.kept_scratch, own.kept_scratch);
         needs.labels |= own.labels;
+        needs.levels |= own.levels;
     }
     arena_phase(arena, "ingest");
     workspace_take(workspace, &needs, threads, arena);
@@ -161,6 +194,8 @@ void inputs_layout(const struct inputs *inputs, int threads, struct split split,
     for (int i = 0; i < READINGS; i++) {
         const struct reading *reading = &all->each[i];
         struct source *matrix = NULL, *target = NULL;
+        if (reading->found.level_bytes)
+            arena_note(arena, IN_HOST, "level names", reading->found.level_bytes, true);
         if (reading->spec.generate)
             generator_of(&reading->spec)->open(&reading->spec, arena, &matrix, &target);
         else if (reading->found.needs.labels)
@@ -210,8 +245,10 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
             TRY(open_reading(&all->each[i], &workspace));
         }
     TRY(readings_match_rows(all));
-    publish_all(inputs, spec);
-    return STATUS_OK;
+    struct source **weights = all->weights.matrix ? &all->weights.matrix : &all->matrix.weights;
+    if (*weights)
+        TRY(weights_open(weights));
+    return publish_all(inputs, spec);
 }
 
 static json_t *describe(const struct reading *reading)
@@ -224,6 +261,8 @@ static json_t *describe(const struct reading *reading)
         json_object_set_new(facts, "header_line", json_integer(notes->header_line));
     if (notes->first_line)
         json_object_set_new(facts, "first_line", json_integer(notes->first_line));
+    if (reading->spec.drop_missing)
+        json_object_set_new(facts, "dropped_rows", json_integer(notes->dropped_rows));
     if (notes->one_based)
         json_object_set_new(facts, "index_base", json_integer(notes->one_based == STATED_YES));
     column_map_describe(&reading->columns, facts);
@@ -243,9 +282,24 @@ json_t *inputs_describe(const struct inputs *inputs)
     return each;
 }
 
+json_t *inputs_describe_training(const struct inputs *inputs)
+{
+    const struct reading *reading = &((const struct readings *)inputs->probed)->matrix;
+    const struct input_spec *spec = &reading->spec;
+    json_t *input = json_pack("{s:s, s:s*}", "format", input_format_names[spec->format], "decimal",
+                              spec->decimal);
+    if (reading->notes.one_based)
+        json_object_set_new(input, "index_base",
+                            json_integer(reading->notes.one_based == STATED_YES));
+    if (spec->header && spec->given_keys & KEY_HEADER)
+        json_object_set_new(input, "header", json_boolean(spec->header == STATED_YES));
+    trained_columns_describe(&reading->columns, input);
+    return input;
+}
+
 int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
 {
-    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->coefficients};
+    const struct input_spec *each[] = EACH_INPUT(spec);
     uint64_t hashes[SPEC_INPUTS][5] = {0};
     for (int i = 0; i < SPEC_INPUTS; i++) {
         TRY(fingerprint_files(each[i], &hashes[i][0]));
@@ -254,14 +308,17 @@ int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
         hashes[i][3] = each[i]->rows;
         hashes[i][4] = each[i]->cols;
     }
-    *fingerprint = XXH3_64bits(hashes, sizeof hashes);
+    /* Checkpoints of jobs without weights know of three inputs. */
+    *fingerprint =
+        XXH3_64bits(hashes, sizeof hashes - (spec->weights.present ? 0 : sizeof *hashes));
     return STATUS_OK;
 }
 
 uint64_t inputs_other_files(const struct inputs *inputs)
 {
     const struct readings *all = inputs->probed;
-    return all->matrix.other_files + all->target.other_files + all->coefficients.other_files;
+    return all->matrix.other_files + all->target.other_files + all->coefficients.other_files +
+           all->weights.other_files;
 }
 
 int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec)
@@ -280,6 +337,7 @@ int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec)
 void inputs_close(struct inputs *inputs)
 {
     struct readings *all = inputs->probed;
+    close_views(all);
     for (int i = 0; all && i < READINGS; i++)
         reading_close(&all->each[i]);
     free(all);

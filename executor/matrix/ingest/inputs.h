@@ -7,20 +7,23 @@
 #include "matrix/split.h"
 #include "spec/spec.h"
 
-enum { SPEC_INPUTS = 3 }; /* the matrix, the target and the coefficients */
-
 struct input {
     bool present;
     struct matrix_info info;
     enum input_format format;
-    enum tristate one_based; /* how its indices were read, where the file does not say */
-    struct source *source;   /* NULL until inputs_open */
+    struct source *source; /* NULL until inputs_open */
 };
 
-/* `target` is present also when the matrix carries it, or is a column of the same file. */
+/* `target` and `weights` are present also when the matrix carries them. Weights are one column, and
+ * reading a negative one fails. Every node can read them all. */
 struct inputs {
-    struct input matrix, target, coefficients;
-    void *probed; /* what the probe learned, for ingest */
+    struct input matrix, target, coefficients, weights;
+    /* For qr, the first two are views with the intercept, weights and ridge. These are without. */
+    struct {
+        struct input matrix, target;
+    } given;
+    const struct source *dropped_rows; /* their numbers, from 1; NULL when there are none */
+    void *probed;                      /* what the probe learned, for ingest */
 };
 
 /* Shapes from headers, sidecars, declarations, a scan of small text or a sample of large text:
@@ -47,6 +50,10 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
 /* What was read of each open file, by its key: the format, the shape, and the columns taken and
  * left out. */
 json_t *inputs_describe(const struct inputs *inputs);
+
+/* How the matrix was read: a model keeps it as "input", by which new rows are then read alike. Its
+ * columns are matched by name, and categorical ones get the same levels. */
+json_t *inputs_describe_training(const struct inputs *inputs);
 
 /* Changes when an input does. Cheap: sizes, times and a few sampled blocks. */
 int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint);

@@ -29,7 +29,8 @@ int readings_shape_generator(struct readings *all, struct reading *reading, cons
                     "%s: labels cannot be generated alone; use 'generate: classes' "
                     "for X, and leave Y out",
                     input->place);
-    bool follows = reading == &all->target && !spec->target.rows;
+    bool follows = (reading == &all->target && !spec->target.rows) ||
+                   (reading == &all->weights && !spec->weights.rows);
     if (follows)
         input->rows = all->matrix.found.matrix.rows;
     bool dense = input->generate == GENERATE_RANDOM || input->generate == GENERATE_ONES;
@@ -65,13 +66,12 @@ static void rescale(struct findings *found, int64_t rows, int64_t nnz)
     info->rows = found->target.rows = found->target.nnz = rows;
 }
 
-int readings_match_rows(struct readings *all)
+static int match_rows(struct reading *own, struct reading *other)
 {
-    struct findings *matrix = &all->matrix.found, *target = &all->target.found;
-    if (!all->matrix.spec.present || !all->target.spec.present ||
-        matrix->matrix.rows == target->matrix.rows)
+    struct findings *matrix = &own->found, *target = &other->found;
+    const struct input_spec *first = &own->spec, *second = &other->spec;
+    if (!first->present || !second->present || matrix->matrix.rows == target->matrix.rows)
         return STATUS_OK;
-    const struct input_spec *first = &all->matrix.spec, *second = &all->target.spec;
     if (target->matrix.estimated && !target->rows_known)
         rescale(target, matrix->matrix.rows, 0);
     else if (matrix->matrix.estimated && !matrix->rows_known)
@@ -86,6 +86,21 @@ int readings_match_rows(struct readings *all)
                         ? "; if a first line was mistaken, set 'header'"
                         : "");
     return STATUS_OK;
+}
+
+int readings_match_rows(struct readings *all)
+{
+    const struct matrix_info *weights = &all->weights.found.matrix;
+    if (all->weights.spec.present && (weights->cols != 1 || element_is_complex(weights->type)))
+        return fail(STATUS_INPUT, "%s: weights are one column of real numbers; set %s.column",
+                    all->weights.spec.place, all->weights.spec.key);
+    if (all->matrix.spec.weights_column && element_is_complex(all->matrix.found.matrix.type))
+        return fail(STATUS_INPUT, "%s: is complex, and weights are real; give them as inputs.W",
+                    all->matrix.spec.path);
+    TRY(match_rows(&all->matrix, &all->target));
+    TRY(match_rows(&all->matrix, &all->weights));
+    /* The weights may have corrected an estimate that the target had followed. */
+    return match_rows(&all->matrix, &all->target);
 }
 
 /* What the spec or an .mtd file declares is better than a sample. */
@@ -105,7 +120,8 @@ static void prefer_declarations(struct reading *reading)
 static int survey(struct reading *reading)
 {
     /* Of these buffers, only what the input needs is ever touched. */
-    static const struct workspace_needs most = {.window_bytes = MAX_WINDOW_BYTES, .labels = true};
+    static const struct workspace_needs most = {
+        .window_bytes = MAX_WINDOW_BYTES, .labels = true, .levels = true};
     struct arena arena;
     struct ingest_workspace workspace = {.surveying = true};
     arena_init_real(&arena, NULL, 0);
@@ -124,7 +140,8 @@ static int probe_file(struct readings *all, struct reading *reading)
     reading->absent = access(reading->spec.path, F_OK) && errno == ENOENT;
     for (int i = 1; i < reading->spec.path_count && reading->spec.rows; i++)
         reading->absent |= access(reading->spec.paths[i], F_OK) && errno == ENOENT;
-    if (reading->absent && reading == &all->target && all->matrix.absent) {
+    if (reading->absent && (reading == &all->target || reading == &all->weights) &&
+        all->matrix.absent) {
         struct reading declared = *reading;
         declared.spec.rows = reading->spec.rows ? reading->spec.rows : all->matrix.spec.rows;
         declared.spec.classes = max64(reading->spec.classes, all->matrix.spec.classes);
@@ -143,21 +160,59 @@ static int probe_file(struct readings *all, struct reading *reading)
     return STATUS_OK;
 }
 
-/* A target that is a column of the matrix's own file is no column of the matrix. */
+static int check_roles(const struct readings *all)
+{
+    const struct input_spec *matrix = &all->matrix.spec, *weights = &all->weights.spec;
+    for (int i = 1; i < READINGS; i++) {
+        const struct input_spec *other = &all->each[i].spec;
+        if (other->weights_column || other->categorical.count || other->drop_missing)
+            return fail(
+                STATUS_INPUT,
+                "%s: 'weights', 'categorical' and 'missing' are keys of the matrix, not of %s",
+                other->place, other->key);
+        if (matrix->drop_missing && other->present && &all->each[i] != &all->coefficients)
+            return fail(
+                STATUS_INPUT,
+                "%s: with 'missing: drop', %s must be in the same table; name its column in "
+                "%s.%s",
+                other->place, other->key, matrix->key, other == weights ? "weights" : "target");
+    }
+    if (matrix->weights_column && weights->present)
+        return fail(STATUS_INPUT, "%s: %s.weights and %s say the same thing; remove one",
+                    weights->place, matrix->key, weights->key);
+    return STATUS_OK;
+}
+
+/* Columns of the matrix's own file that another input takes are no columns of the matrix. */
+static void yield_columns(struct input_spec *matrix, struct input_spec *other)
+{
+    /* On another input's own entry, `target` can only mean its columns. */
+    if (other->target_column) {
+        other->columns =
+            other->targets.count ? other->targets : (struct column_list){1, {other->target_column}};
+        other->target_column = NULL;
+        other->targets.count = 0;
+    }
+    if (matrix->path && other->path && !strcmp(matrix->path, other->path) && !other->dataset &&
+        !matrix->columns.count)
+        for (int i = 0; i < other->columns.count && matrix->ignore.count < MAX_LISTED_COLUMNS; i++)
+            matrix->ignore.items[matrix->ignore.count++] = other->columns.items[i];
+}
+
 static int assign_roles(struct readings *all, const struct spec *spec)
 {
     struct input_spec *matrix = &all->matrix.spec, *target = &all->target.spec;
     *matrix = spec->matrix;
     *target = spec->target;
     all->coefficients.spec = spec->coefficients;
-    all->target.is_target = true;
+    all->weights.spec = spec->weights;
+    all->target.is_target = all->weights.is_target = true;
+    TRY(check_roles(all));
     if (matrix->target_column && target->present)
         return fail(STATUS_INPUT, "%s: %s.target and %s say the same thing; remove one",
                     target->place, matrix->key, target->key);
-    if (matrix->path && target->path && !strcmp(matrix->path, target->path) && !target->dataset &&
-        !matrix->columns.count)
-        for (int i = 0; i < target->columns.count && matrix->ignore.count < MAX_LISTED_COLUMNS; i++)
-            matrix->ignore.items[matrix->ignore.count++] = target->columns.items[i];
+    yield_columns(matrix, target);
+    yield_columns(matrix, &all->weights.spec);
     /* Naming a LIBSVM file twice means its features and its labels. */
     if (matrix->path && target->path && !strcmp(matrix->path, target->path) &&
         !access(matrix->path, F_OK)) {
@@ -167,11 +222,6 @@ static int assign_roles(struct readings *all, const struct spec *spec)
     if (JOB_INPUTS[spec->job].labelled) {
         all->matrix.labels = target->present ? NO_LABELS : LABELS_CARRIED;
         all->target.labels = LABELS_ALONE;
-    }
-    /* On the target's own entry, `target` can only mean its column. */
-    if (target->target_column) {
-        target->columns = (struct column_list){1, {target->target_column}};
-        target->target_column = NULL;
     }
     return STATUS_OK;
 }
@@ -193,6 +243,7 @@ static void make_square(struct reading *reading)
 
 int readings_probe(struct readings *all, const struct spec *spec)
 {
+    all->wants_all_rows = spec->output.fitted || spec->output.residuals;
     TRY(assign_roles(all, spec));
     for (struct reading *reading = all->each; reading < all->each + READINGS; reading++) {
         if (reading->spec.present)

@@ -6,15 +6,17 @@
 #include "matrix/staging/reading.h"
 #include "spec/spec.h"
 
-enum { READINGS = 3 };
+enum { READINGS = SPEC_INPUTS };
 
 struct readings {
     union {
         struct {
-            struct reading matrix, target, coefficients;
+            struct reading matrix, target, coefficients, weights;
         };
         struct reading each[READINGS];
     };
+    struct source *views[2]; /* of the matrix and the target */
+    bool wants_all_rows;     /* a node must read rows beyond its share */
 };
 
 const struct generator *generator_of(const struct input_spec *spec);

@@ -11,6 +11,11 @@ static int check_shape(struct reading *reading)
 {
     const struct matrix_info *info = &reading->found.matrix;
     const char *path = reading->spec.path;
+    if (!info->rows && reading->notes.dropped_rows)
+        return fail(STATUS_INPUT,
+                    "%s: no row is left, as each lacks a value; put columns that are mostly empty "
+                    "in %s.ignore",
+                    path, reading->spec.key);
     if (!info->rows || !info->cols)
         return fail(STATUS_INPUT, "%s: is empty: it has %jd rows and %jd columns", path,
                     (intmax_t)info->rows, (intmax_t)info->cols);
@@ -25,6 +30,9 @@ static int run_reader(struct reading *reading, struct ingest_workspace *workspac
     reading_close(reading);
     reading->found = (struct findings){0};
     reading->is_share = false;
+    reading->notes.dropped_rows = 0;
+    if (workspace->levels)
+        class_table_clear(workspace->levels);
     return formats[reading->spec.format].read(reading, workspace);
 }
 

@@ -12,7 +12,11 @@ struct split shares_split(const struct reading *reading, struct split split)
     bool may_be_csr = format == FORMAT_CSR || (format == FORMAT_NPZ && info->sparse);
     split.keeps_rows &=
         format == FORMAT_CSV || format == FORMAT_LIBSVM || copied_by_rows || may_be_csr;
-    return split.nodes > 1 && !reading->spec.generate ? split : (struct split){0};
+    const struct input_spec *spec = &reading->spec;
+    /* Levels, sides and dropped rows are not exchanged, so every node reads such a table. */
+    bool whole = spec->categorical.count || spec->drop_missing || spec->weights_column ||
+                 reading->found.target.cols > 1;
+    return split.nodes > 1 && !spec->generate && !whole ? split : (struct split){0};
 }
 
 static int add_up(struct ranks *ranks, struct matrix_info *info)

@@ -88,8 +88,13 @@ static bool decode(json_t *entry, struct findings *found)
     found->cr_lines = json_is_true(json_object_get(entry, "cr_lines"));
     found->unevenness = json_number_value(json_object_get(entry, "unevenness"));
     info->read_cpu_seconds = (double)info->read_bytes * 2e-10;
-    found->target =
-        stored_info(&(struct stored_array){dtype_of(REAL64), info->rows, 1, .is_vector = true});
+    found->level_bytes =
+        min64(max64(json_integer_value(json_object_get(entry, "level_bytes")), 0), GIB);
+    found->needs.levels = found->level_bytes;
+    int64_t targets =
+        min64(max64(json_integer_value(json_object_get(entry, "targets")), 1), MAX_COLS_OF_INPUT);
+    found->target = stored_info(
+        &(struct stored_array){dtype_of(REAL64), info->rows, targets, .is_vector = targets == 1});
     return info->rows && info->rows <= MAX_ROWS_OF_INPUT && info->cols &&
            info->cols <= MAX_COLS_OF_INPUT && info->max_row_nnz <= info->cols &&
            info->classes <= MAX_CLASSES;
@@ -103,6 +108,10 @@ static json_t *encode(const struct findings *found)
                               "vector", info->is_vector, "target", info->carries_target);
     if (found->unevenness > 1)
         json_object_set_new(entry, "unevenness", json_real(found->unevenness));
+    if (found->level_bytes)
+        json_object_set_new(entry, "level_bytes", json_integer(found->level_bytes));
+    if (found->target.cols > 1)
+        json_object_set_new(entry, "targets", json_integer(found->target.cols));
     if (found->cr_lines)
         json_object_set_new(entry, "cr_lines", json_true());
     for (size_t i = 0; i < COUNT_OF(counts); i++) {

@@ -17,6 +17,8 @@ void class_table_clear(struct class_table *table)
 
 static bool same_label(const struct label *a, const struct label *b)
 {
+    if (a->group != b->group)
+        return false;
     if (!a->word || !b->word)
         return a->word == b->word && a->value == b->value;
     return a->length == b->length && !memcmp(a->word, b->word, a->length);
@@ -27,7 +29,8 @@ int32_t class_table_add(struct class_table *table, struct label label)
     uint64_t hash;
     label.value += 0.0; /* -0 becomes 0 */
     memcpy(&hash, &label.value, sizeof hash);
-    hash = label.word ? XXH3_64bits(label.word, label.length) : random_bits(hash, 0);
+    hash = label.word ? XXH3_64bits_withSeed(label.word, label.length, label.group)
+                      : random_bits(hash, label.group);
     int32_t *slot;
     for (; *(slot = &table->slots[hash % COUNT_OF(table->slots)]); hash++)
         if (same_label(&table->labels[*slot - 1], &label))
@@ -42,13 +45,18 @@ int32_t class_table_add(struct class_table *table, struct label label)
     return *slot - 1;
 }
 
+json_t *label_json(const struct label *label)
+{
+    json_t *value =
+        label->word ? json_stringn(label->word, label->length) : json_real(label->value);
+    return value ? value : json_null();
+}
+
 json_t *class_table_words(const struct class_table *table)
 {
     json_t *words = json_array();
-    for (const struct label *label = table->labels; label < table->labels + table->count; label++) {
-        json_t *word = json_stringn(label->word, label->length);
-        json_array_append_new(words, word ? word : json_null());
-    }
+    for (int32_t i = 0; i < table->count; i++)
+        json_array_append_new(words, label_json(&table->labels[i]));
     return words;
 }
 

@@ -16,7 +16,8 @@ struct label {
     double value;
     const char *word;
     int32_t length;
-    enum truth_spelling truth;
+    int16_t truth; /* enum truth_spelling */
+    int16_t group; /* labels of different groups differ: for the levels of several columns */
 };
 
 struct class_table {
@@ -30,6 +31,9 @@ void class_table_clear(struct class_table *table);
 
 /* The label's number, or -1 when the table is full. */
 int32_t class_table_add(struct class_table *table, struct label label);
+
+/* A string, or null for one that is not UTF-8; or a number. */
+json_t *label_json(const struct label *label);
 
 /* Of a table of words, in their order: for a helper program to pass on. */
 json_t *class_table_words(const struct class_table *table);

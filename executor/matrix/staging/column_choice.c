@@ -1,5 +1,7 @@
 #include "matrix/staging/column_choice.h"
 
+#include "matrix/staging/trained_columns.h"
+
 #include <stdlib.h>
 #include <strings.h>
 
@@ -50,7 +52,9 @@ static bool any_name(const char *const *items, int count, int64_t width)
 
 bool picks_by_name(const struct input_spec *spec, int64_t width)
 {
-    return any_name(&spec->target_column, 1, width) ||
+    return any_name(&spec->target_column, 1, width) || any_name(&spec->weights_column, 1, width) ||
+           any_name(spec->targets.items, spec->targets.count, width) ||
+           any_name(spec->categorical.items, spec->categorical.count, width) ||
            any_name(spec->columns.items, spec->columns.count, width) ||
            any_name(spec->ignore.items, spec->ignore.count, width);
 }
@@ -98,43 +102,101 @@ void leave_out_columns(struct column_choice *choice, struct column_run gone)
     }
 }
 
-static int take_listed(struct column_choice *choice, const struct input_spec *spec, int64_t width,
+/* Appends the columns to a choice that must not have them yet. */
+static int take_listed(struct column_choice *choice, const struct column_list *list,
+                       const char *key, const struct input_spec *spec, int64_t width,
                        struct column_names names)
 {
-    for (int i = 0; i < spec->columns.count; i++) {
+    for (int i = 0; i < list->count; i++) {
         struct column_run run;
-        TRY(find_run(spec, spec->columns.items[i], width, names, &run));
+        TRY(find_run(spec, list->items[i], width, names, &run));
         int64_t before = choice->cols;
         leave_out_columns(choice, run);
         if (choice->cols < before)
-            return fail(STATUS_INPUT, "%s: %s.columns repeats '%s'", spec->place, spec->key,
-                        spec->columns.items[i]);
+            return fail(STATUS_INPUT, "%s: %s.%s repeats '%s'", spec->place, spec->key, key,
+                        list->items[i]);
         choice->runs[choice->run_count++] = run;
         choice->cols += run.count;
     }
     return STATUS_OK;
 }
 
-int choose_columns(struct column_choice *choice, const struct input_spec *spec, int64_t width,
-                   struct column_names names)
+static int choose_sides(struct column_map *map, const struct input_spec *spec,
+                        struct column_names names)
 {
+    struct column_choice *sides = &map->sides;
+    struct column_list target = {spec->target_column != NULL, {spec->target_column}};
+    struct column_list weights = {spec->weights_column != NULL, {spec->weights_column}};
+    *sides = (struct column_choice){.target = -1};
+    TRY(take_listed(sides, spec->targets.count ? &spec->targets : &target, "target", spec,
+                    map->width, names));
+    int64_t targets = sides->cols;
+    TRY(take_listed(sides, &weights, "weights", spec, map->width, names));
+    if (sides->cols > targets + 1)
+        return fail(STATUS_INPUT, "%s: %s.weights must be one column", spec->place, spec->key);
+    map->has_weights = weights.count;
+    for (int i = 0; i < sides->run_count; i++)
+        leave_out_columns(&map->choice, sides->runs[i]);
+    if (targets == 1) {
+        map->choice.target = sides->runs[0].first;
+        leave_out_columns(sides, sides->runs[0]);
+    }
+    return STATUS_OK;
+}
+
+int choose_columns(struct column_map *map, const struct input_spec *spec, struct column_names names)
+{
+    struct column_choice *choice = &map->choice;
+    int64_t width = map->width;
     bool all = !spec->columns.count;
     *choice = (struct column_choice){all ? width : 0, -1, all, {{0, width}}};
-    TRY(take_listed(choice, spec, width, names));
+    TRY(take_listed(choice, &spec->columns, "columns", spec, width, names));
     struct column_run run;
     for (int i = 0; i < spec->ignore.count; i++) {
         TRY(find_run(spec, spec->ignore.items[i], width, names, &run));
         leave_out_columns(choice, run);
     }
-    if (spec->target_column) {
-        TRY(find_run(spec, spec->target_column, width, names, &run));
-        if (run.count != 1)
-            return fail(STATUS_INPUT, "%s: %s.target must be one column", spec->place, spec->key);
-        choice->target = run.first;
-        leave_out_columns(choice, run);
-    }
+    TRY(choose_sides(map, spec, names));
     if (!choice->cols)
         return fail(STATUS_INPUT, "%s: %s leaves none of its %jd columns for the matrix",
                     spec->path, spec->key, (intmax_t)width);
+    return STATUS_OK;
+}
+
+static int mark_categorical(struct column_map *map, const struct input_spec *spec, int64_t col)
+{
+    struct categorical *at = map->categorical, *end = at + map->categorical_count;
+    while (at < end && at->col < col)
+        at++;
+    if (at < end && at->col == col)
+        return STATUS_OK;
+    if (map->categorical_count++ == MAX_CATEGORICAL) {
+        map->categorical_count = 0;
+        return fail(STATUS_INPUT, "%s: %s.categorical is past the limit of %d columns", spec->place,
+                    spec->key, MAX_CATEGORICAL);
+    }
+    memmove(at + 1, at, (end - at) * sizeof *at);
+    *at = (struct categorical){col, NULL};
+    return STATUS_OK;
+}
+
+int settle_columns(struct column_map *map, const struct input_spec *spec, struct column_names names)
+{
+    TRY(trained_columns_take(map, spec));
+    for (int i = 0; i < spec->categorical.count; i++) {
+        struct column_run run;
+        TRY(find_run(spec, spec->categorical.items[i], map->width, names, &run));
+        for (int64_t column = run.first; column < run.first + run.count; column++) {
+            if (!column_is_chosen(&map->choice, column))
+                return fail(STATUS_INPUT,
+                            "%s: column %s is in %s.categorical, but is no column of the matrix",
+                            spec->path, file_column_text(map, column).text, spec->key);
+            TRY(mark_categorical(map, spec, column_in_choice(&map->choice, column)));
+        }
+    }
+    bool has_levels = json_object_get(spec->trained, "categorical");
+    for (int64_t col = 0; has_levels && col < map->choice.cols; col++)
+        if (trained_levels(spec, col))
+            TRY(mark_categorical(map, spec, col));
     return STATUS_OK;
 }

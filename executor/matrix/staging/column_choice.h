@@ -1,4 +1,5 @@
-/* Which columns of a table the keys `columns`, `ignore` and `target` pick. */
+/* Which columns of a table the keys `columns`, `ignore`, `target`, `weights` and `categorical`
+ * pick. */
 #ifndef MATFIT_MATRIX_STAGING_COLUMN_CHOICE_H
 #define MATFIT_MATRIX_STAGING_COLUMN_CHOICE_H
 
@@ -11,8 +12,13 @@ struct column_names {
     int (*find)(const void *context, const char *name, int64_t *column);
 };
 
-/* `names.find` is NULL when the columns have none. */
-int choose_columns(struct column_choice *choice, const struct input_spec *spec, int64_t width,
+/* For a map that has its width and names. `names.find` is NULL when the columns have none. */
+int choose_columns(struct column_map *map, const struct input_spec *spec,
+                   struct column_names names);
+
+/* After any leaving out: takes the columns of the model that scores this input, if there is one,
+ * and marks the categorical ones. */
+int settle_columns(struct column_map *map, const struct input_spec *spec,
                    struct column_names names);
 
 /* Takes a run of the table's columns out of the matrix. */
@@ -23,5 +29,8 @@ bool picks_by_name(const struct input_spec *spec, int64_t width);
 
 /* Applies the keys to a reading of a dense array: to its findings, and to any source. */
 int choose_source_columns(struct reading *reading);
+
+/* Makes the reading's targets and weights of its `sides`, which `info` describes. */
+int split_sides(struct reading *reading, struct matrix_info info);
 
 #endif

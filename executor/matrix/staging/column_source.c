@@ -1,5 +1,6 @@
 /* Some columns of another source, read in place. */
 #include "matrix/staging/column_choice.h"
+#include "matrix/staging/trained_columns.h"
 
 #include <stdlib.h>
 
@@ -62,27 +63,58 @@ static int open_columns(struct source **source, struct source *table, bool owns_
     return source_create(source, &made, sizeof made);
 }
 
+static struct column_choice one_run(int64_t first, int64_t count)
+{
+    return (struct column_choice){count, -1, 1, {{first, count}}};
+}
+
+static int open_target(struct reading *reading, struct source *table, struct matrix_info info,
+                       struct column_choice choice)
+{
+    reading->found.target = narrowed(info, &choice);
+    reading->found.target.parse_bytes = 0;
+    reading->found.matrix.carries_target = true;
+    return open_columns(&reading->target, table, false, &choice);
+}
+
+int split_sides(struct reading *reading, struct matrix_info info)
+{
+    int64_t targets = reading->columns.sides.cols - reading->columns.has_weights;
+    if (targets && reading->labels)
+        return fail(STATUS_INPUT, "%s: %s.target must be one column", reading->spec.place,
+                    reading->spec.key);
+    if (targets)
+        TRY(open_target(reading, reading->sides, info, one_run(0, targets)));
+    struct column_choice last = one_run(targets, 1);
+    return reading->columns.has_weights
+               ? open_columns(&reading->weights, reading->sides, false, &last)
+               : STATUS_OK;
+}
+
 int choose_source_columns(struct reading *reading)
 {
     const struct input_spec *spec = &reading->spec;
     struct findings *found = &reading->found;
-    if (!spec->columns.count && !spec->ignore.count && !spec->target_column)
+    struct column_map *map = &reading->columns;
+    struct matrix_info whole = found->matrix;
+    bool picks =
+        spec->columns.count || spec->ignore.count || spec->target_column || spec->weights_column;
+    if (!picks && (whole.sparse || !json_object_get(spec->trained, "width")))
         return STATUS_OK;
-    if (found->matrix.sparse)
+    if (whole.sparse)
         return fail(STATUS_INPUT,
-                    "%s: is sparse, and 'column', 'columns', 'ignore' and 'target' "
+                    "%s: is sparse, and 'column', 'columns', 'ignore', 'target' and 'weights' "
                     "are for dense tables; remove them from %s",
                     spec->path, spec->key);
-    struct column_choice choice;
-    TRY(choose_columns(&choice, spec, found->matrix.cols, (struct column_names){0}));
-    reading->columns = (struct column_map){found->matrix.cols, .choice = choice};
-    if (choice.target >= 0) {
-        struct column_choice one = {1, -1, 1, {{choice.target, 1}}};
-        TRY(open_columns(&reading->target, reading->matrix, false, &one));
-        found->target = narrowed(found->matrix, &one);
-        found->target.parse_bytes = 0;
+    map->width = whole.cols;
+    TRY(choose_columns(map, spec, (struct column_names){0}));
+    TRY(trained_columns_take(map, spec));
+    found->matrix = narrowed(whole, &map->choice);
+    if (map->choice.target >= 0)
+        TRY(open_target(reading, reading->matrix, whole, one_run(map->choice.target, 1)));
+    if (map->sides.cols) {
+        TRY(open_columns(&reading->sides, reading->matrix, false, &map->sides));
+        TRY(split_sides(reading, narrowed(whole, &map->sides)));
     }
-    found->matrix = narrowed(found->matrix, &choice);
-    found->matrix.carries_target = choice.target >= 0;
-    return open_columns(&reading->matrix, reading->matrix, true, &choice);
+    return open_columns(&reading->matrix, reading->matrix, true, &map->choice);
 }

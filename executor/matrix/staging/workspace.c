@@ -33,6 +33,8 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
     }
     if (needs->labels)
         workspace->classes = arena_take(arena, IN_HOST, "label table", sizeof *workspace->classes);
+    if (needs->levels)
+        workspace->levels = arena_take(arena, IN_HOST, "level table", sizeof *workspace->levels);
     if (needs->kept_scratch)
         arena_note(arena, IN_HOST, "scratch checksums", SCRATCH_FILES_OPEN * DATA_FILE_MEMORY,
                    true);

@@ -20,7 +20,7 @@ struct workspace_needs {
     uint64_t window_bytes; /* of text or entries to be worked on; 0 when all is read in place */
     uint64_t library_bytes;
     uint64_t kept_scratch, passing_scratch;
-    bool labels;
+    bool labels, levels;
 };
 
 struct ingest_workspace {
@@ -35,7 +35,7 @@ struct ingest_workspace {
     char *parsed;          /* PARSED_BYTES for each thread */
     char *coded;           /* compressed bytes */
     char *spools;
-    struct class_table *classes;
+    struct class_table *classes, *levels;
 };
 
 void workspace_take(struct ingest_workspace *workspace, const struct workspace_needs *needs,

@@ -36,8 +36,17 @@ static const double KERNEL_LOAD_SECONDS = 0.15;
 
 static int prepare(struct job *job, const struct analysis_room *room)
 {
-    (void)room;
     const struct spec *spec = job->spec;
+    if (spec->params.has_rcond && wide_applies(job)) {
+        job->kind = &wide_job;
+        return job->kind->prepare(job, room);
+    }
+    if (spec->params.has_rcond && job->cols + rhs_count(job) > TSQR_MOST_WIDTH)
+        return fail(STATUS_INPUT,
+                    "%s is %jd x %jd, and params.rcond takes a dense matrix whose triangle, with "
+                    "the targets, has up to %d columns",
+                    job_matrix_name(job), (intmax_t)job->rows, (intmax_t)job->cols,
+                    TSQR_MOST_WIDTH);
     struct dense_model *model = job->model = calloc(1, sizeof *model);
     if (!model)
         return fail_errno(STATUS_SYSTEM, "cannot plan the job");
@@ -84,6 +93,7 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
     double least = INFINITY;
     for (size_t index = 0; METHODS[index]; index++) {
         if (!METHODS[index]->applies(job, budget) ||
+            (METHODS[index] != &tsqr_method && tsqr_is_needed(job)) ||
             (!index && model_of(job)->shape.rows > MOST_ROWS))
             continue;
         struct fit trial = {budget->cpus, budget->gpus, (int)max64(budget->nodes, 1),

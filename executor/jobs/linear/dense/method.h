@@ -12,7 +12,8 @@ struct dense_model {
     struct dense_shape shape;
     bool mixed; /* `shape` is in single precision, and the solution in double */
     enum stage stage;
-    json_t *kept; /* the layout of inputs.factors */
+    const struct job *adjoint_of; /* a wide job whose triangle this one finds; or NULL */
+    json_t *kept;                 /* the layout of inputs.factors */
 };
 
 struct dense_method {
@@ -26,6 +27,15 @@ struct dense_method {
 };
 
 extern const struct dense_method slabs_method, tsqr_method, scalapack_method;
+
+enum { TSQR_MOST_WIDTH = 32768 };
+
+/* Whether the job needs R in one piece, which no other method gives. */
+bool tsqr_is_needed(const struct job *job);
+
+/* Under params.rcond, a wide matrix goes through TSQR as its adjoint. */
+extern const struct job_kind wide_job;
+bool wide_applies(const struct job *job);
 
 static inline const struct dense_model *model_of(const struct job *job)
 {

@@ -97,7 +97,7 @@ int kept_load(struct solver *solver, const json_t *layout, char folder[PATH_MAX]
     if (!solver->job->inputs->matrix.present)
         solver->condition =
             (struct condition){number_in(layout, "rcond"), number_in(layout, "sensitivity"),
-                               (int64_t)number_in(layout, "weakest") - 1};
+                               .weakest = (int64_t)number_in(layout, "weakest") - 1};
     if (!json_object_get(index, SCALES_FILE))
         return STATUS_OK;
     scaling->cap_tag = json_is_true(json_object_get(layout, "capped"));

@@ -3,6 +3,7 @@
  */
 #include "jobs/linear/solver/steps.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/solver/verdict.h"
 
@@ -20,14 +21,21 @@ struct estimate {
     double residual;   /* of the first solve */
 };
 
-/* Of the columns that weigh about the most in a near-null vector, the last. */
-static int64_t weakest_of(struct view vector, struct weights units)
+/* Of the columns that weigh about the most in a near-null vector, the last is the weakest. */
+static void find_weakest(struct condition *condition, struct view vector, struct weights units)
 {
     double most = column_max(vector, 0, units);
+    bool is_complex = parts_of(vector) == 2;
     int64_t row = vector.rows - 1;
-    while (row && magnitude(vector.data, row, parts_of(vector) == 2) * units.each[row] < most / 2)
+    while (row && magnitude(vector.data, row, is_complex) * units.each[row] < most / 2)
         row--;
-    return row;
+    condition->weakest = row;
+    condition->partner_count = 0;
+    for (row = 0; row < vector.rows; row++)
+        if (row != condition->weakest &&
+            magnitude(vector.data, row, is_complex) * units.each[row] > 1e-4 * most &&
+            condition->partner_count++ < (int64_t)COUNT_OF(condition->partners))
+            condition->partners[condition->partner_count - 1] = row;
 }
 
 static double normalize(struct view vector, struct weights weights)
@@ -110,7 +118,7 @@ static int refuse_null(struct solver *solver, struct weights units)
     TRY(residual_find(solver, (struct residual_request){.count = 1}));
     double size = column_norm(z, 0, units), image = column_norm(solver->r.high, 0, UNWEIGHTED);
     if (isfinite(size) && size > 0)
-        solver->condition.weakest = weakest_of(z, units);
+        find_weakest(&solver->condition, z, units);
     return verdict_refuse(solver, !solver->by_normal && image < check_stable_error(solver) * size);
 }
 
@@ -185,9 +193,9 @@ int condition_estimate(struct solver *solver)
         return verdict_refuse(solver, false);
     }
     double peak = solver->by_normal ? 1 : column_max(estimate.right, 0, estimate.units);
-    *condition = (struct condition){fmin(1, 1 / estimate.norm),
-                                    fmax(fmax(1, condition->sensitivity), peak * estimate.norm),
-                                    weakest_of(estimate.right, estimate.units)};
+    condition->rcond = fmin(1, 1 / estimate.norm);
+    condition->sensitivity = fmax(fmax(1, condition->sensitivity), peak * estimate.norm);
+    find_weakest(condition, estimate.right, estimate.units);
     bool is_regular =
         condition->rcond > sqrt(epsilon_of(solver)) && estimate.residual < REGULAR_RESIDUAL;
     return is_regular ? STATUS_OK : confirm(&estimate);

@@ -81,6 +81,7 @@ void solver_layout(struct solver *solver, struct solver_choices choices, struct 
             arena_take_view(arena, IN_HOST, "complex solutions", COMPLEX128, job->cols, width / 2);
     }
     take_refinement(solver, choices.type, band, arena);
+    regression_take(&solver->regression, job, arena);
     if (job->inputs->target.present)
         solver->result_buffer = arena_take(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
 }
@@ -294,6 +295,7 @@ static int solve_blocks(struct solver *solver, struct result_file *file)
         TRY(solver_solve(solver, first, count << split));
         if (split)
             pair_up(view_cols(x, 0, count), solver->x, false);
+        estimates_note(solver, first, count);
         if (file)
             TRY(result_file_write(file, 0, first, view_cols(x, 0, count), false));
     }
@@ -323,5 +325,5 @@ int solver_run_job(struct solver *solver, struct factorization factors, struct r
         TRY(solver_solve(solver, RANDOM_RHS, 1));
     }
     verdict_report(solver);
-    return STATUS_OK;
+    return estimates_finish(solver);
 }

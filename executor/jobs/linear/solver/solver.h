@@ -11,6 +11,7 @@
 #include "jobs/linear/matrix/source_operator.h"
 #include "jobs/linear/matrix/summary.h"
 #include "jobs/linear/matrix/vectors.h"
+#include "jobs/linear/regression/regression.h"
 
 /* Reading a matrix this small again costs nothing, so its solutions are always refined. */
 enum { SMALL_ENTRIES = 1 << 17 };
@@ -23,6 +24,8 @@ struct condition {
     double rcond;       /* about the least singular value of M D^-1; 0 until it is known */
     double sensitivity; /* about the largest 2-norm of a row of that matrix's inverse */
     int64_t weakest;    /* a column of M */
+    /* The columns that it is nearly a combination of, where those are known, and the first few. */
+    int64_t partner_count, partners[6];
 };
 
 /* From the weakest check to the strongest. */
@@ -72,6 +75,7 @@ struct solver {
     struct carried *carried;
     struct view complex_b, complex_x; /* for a complex B and real factors */
     void *result_buffer;
+    struct regression regression;
     /* Refinement takes fewer columns at a time. z is over M's columns and r over its rows. */
     struct doubled z, r, gradient;
     struct view sizes, z_sizes, multipliers;

@@ -26,6 +26,10 @@ int solver_apply_normal(struct solver *solver, struct view x);
 /* condition.c */
 int condition_estimate(struct solver *solver);
 
+/* estimates.c: for solver->regression. */
+void estimates_note(struct solver *solver, int64_t first, int64_t count);
+int estimates_finish(struct solver *solver);
+
 /* residual.c */
 
 /* How one column's refinement is going. */

@@ -49,12 +49,42 @@ static struct column_text weakest_text(const struct job *job, struct condition c
                               condition.weakest);
 }
 
+struct list_text {
+    char text[512];
+};
+
+/* "other columns", or with their names "columns 1 (a), 2 (b) and 40 more". */
+static struct list_text partners_text(const struct job *job, struct condition condition,
+                                      const char *line)
+{
+    struct list_text made;
+    int64_t named =
+        job->spec->job == JOB_QR ? min64(condition.partner_count, COUNT_OF(condition.partners)) : 0;
+    int length = snprintf(made.text, sizeof made.text, "%s%s%s", named ? "" : "other ", line,
+                          named == 1 ? "" : "s");
+    for (int64_t i = 0; i < named; i++) {
+        condition.weakest = condition.partners[i];
+        length += snprintf(made.text + length, sizeof made.text - length, "%s %.64s", i ? "," : "",
+                           weakest_text(job, condition).text);
+    }
+    if (named && named < condition.partner_count)
+        snprintf(made.text + length, sizeof made.text - length, " and %jd more",
+                 (intmax_t)(condition.partner_count - named));
+    return made;
+}
+
 int verdict_singular(const struct job *job, struct condition condition, json_t *result)
 {
     const char *line = job->rows < job->cols ? "row" : "column";
     const char *fault = job->spec->job == JOB_LU ? "singular" : "rank deficient";
     const char *remedy = element_is_double(job->type) ? "" : "; try precision: double";
+    const char *key =
+        job->spec->params.has_rcond ? "; raise params.rcond"
+        : job->spec->job == JOB_QR
+            ? "; leave it out, or for the solution of least norm set params.rcond: auto"
+            : "; for the solution of least norm, use job: qr with params.rcond: auto";
     struct column_text which = weakest_text(job, condition);
+    struct list_text others = partners_text(job, condition, line);
     report_condition(job, condition, result);
     if (condition.rcond > 1000 * element_epsilon(job->type))
         return fail(STATUS_NUMERIC,
@@ -62,12 +92,13 @@ int verdict_singular(const struct job *job, struct condition condition, json_t *
                     "refinement to converge%s",
                     job_matrix_name(job), fault, remedy);
     if (condition.rcond == 0)
-        return fail(STATUS_NUMERIC, "%s is %s: %s %s is zero or a combination of other %ss%s",
-                    job_matrix_name(job), fault, line, which.text, line, remedy);
+        return fail(STATUS_NUMERIC, "%s is %s: %s %s is zero or a combination of %s%s%s",
+                    job_matrix_name(job), fault, line, which.text, others.text, remedy, key);
     return fail(STATUS_NUMERIC,
                 "%s is %s to working precision (scaled reciprocal condition %.1e): %s %s is "
-                "the weakest, nearly a combination of other %ss%s",
-                job_matrix_name(job), fault, condition.rcond, line, which.text, line, remedy);
+                "the weakest, nearly a combination of %s%s%s",
+                job_matrix_name(job), fault, condition.rcond, line, which.text, others.text, remedy,
+                key);
 }
 
 static bool is_mixed(const struct solver *solver)

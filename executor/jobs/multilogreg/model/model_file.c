@@ -4,7 +4,6 @@
 #include "base/paths.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/reader.h"
-#include "spec/input.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -56,11 +55,7 @@ int model_file_write(const struct job *job, const char *folder, json_t *result)
                             json_pack("{so so}", "in_order",
                                       json_sprintf("%016" PRIx64, names.in_order), "any_order",
                                       json_sprintf("%016" PRIx64, names.any_order)));
-    const struct input *matrix = &job->inputs->matrix;
-    if (matrix->one_based)
-        json_object_set_new(model, "input",
-                            json_pack("{ss si}", "format", input_format_names[matrix->format],
-                                      "index_base", matrix->one_based == STATED_YES));
+    json_object_set_new(model, "input", inputs_describe_training(job->inputs));
     char *text = json_dumps(model, JSON_INDENT(2));
     int status = text ? file_replace(path, text, strlen(text))
                       : fail(STATUS_SYSTEM, "%s: no memory to write it", path);

@@ -105,13 +105,32 @@ static int find_array(const struct input_spec *spec, const struct part *part, bo
     return status;
 }
 
-static int find_part(const void *spec, const struct part *part, struct stored_array *array)
+struct stack {
+    const struct input_spec *spec;
+    bool has_strings;
+};
+
+static int find_part(const void *context, const struct part *part, struct stored_array *array)
 {
+    const struct stack *stack = context;
     struct file file;
-    TRY(find_array(spec, part, true, &file, array));
+    TRY(find_array(stack->spec, part, true, &file, array));
     file_close(&file);
-    if (npy_has_strings(array))
-        return fail(STATUS_INPUT, "%s: holds strings; save such labels in one file", part->path);
+    if (array->rows && npy_has_strings(array) != stack->has_strings)
+        return fail(STATUS_INPUT, "%s: some parts hold strings and others numbers", part->path);
+    return STATUS_OK;
+}
+
+/* The first part with rows shows what they all hold. */
+static int find_kind(struct stack *stack, const struct parts *parts)
+{
+    struct stored_array array = {0};
+    for (int i = 0; i < parts->count && !array.rows; i++) {
+        struct file file;
+        TRY(find_array(stack->spec, &parts->items[i], true, &file, &array));
+        file_close(&file);
+    }
+    stack->has_strings = npy_has_strings(&array);
     return STATUS_OK;
 }
 
@@ -125,7 +144,12 @@ static int open_parts(struct reading *reading, struct parts *parts)
         TRY(npy_array_open(reading, &file, &array));
         return npy_has_strings(&array) ? word_source_check_use(reading) : STATUS_OK;
     }
-    TRY(stacked_files_open(&reading->matrix, parts, find_part, spec, spec->path));
+    struct stack stack = {spec, false};
+    TRY(find_kind(&stack, parts));
+    if (stack.has_strings)
+        TRY(word_source_check_use(reading));
+    TRY(stacked_files_open(&reading->matrix, parts, find_part,
+                           stack.has_strings ? word_source_of_strings : NULL, &stack, spec->path));
     if (spec->format == FORMAT_RAW && reading->matrix->info.rows != spec->rows)
         return fail(STATUS_INPUT, "%s: its parts have %jd rows in all, but %s.rows is %jd",
                     spec->path, (intmax_t)reading->matrix->info.rows, spec->key,

@@ -3,6 +3,7 @@
 #include "matrix/formats/text/word_source.h"
 #include "matrix/staging/column_choice.h"
 #include "matrix/staging/files/parts.h"
+#include "matrix/staging/levels/levels.h"
 #include "matrix/staging/reader_program.h"
 
 #include <strings.h>
@@ -16,6 +17,7 @@ struct parquet {
     json_t *table;   /* the answer that describes it */
     json_t *copied;
     struct spool values;
+    int64_t rows; /* without those that are dropped */
 };
 
 static int64_t count_in(const json_t *answer, const char *key)
@@ -61,6 +63,8 @@ static int describe(struct parquet *self)
     json_t *files = json_array();
     self->request = json_pack("{s:o, s:b}", "files", files, "sample", self->workspace->surveying);
     int status = parts_of_input(&parts, spec);
+    if (parts.partitioned)
+        json_object_set_new(self->request, "root", json_string(spec->path));
     for (int i = 0; i < parts.count && !status; i++)
         if (json_array_append_new(
                 files, json_pack("[s, I]", parts.items[i].path, (json_int_t)parts.items[i].bytes)))
@@ -94,21 +98,25 @@ static int pick_columns(struct parquet *self)
     struct column_map *map = &self->reading->columns;
     struct column_choice *choice = &map->choice;
     map->width = (int64_t)json_array_size(json_object_get(self->table, "columns"));
-    TRY(choose_columns(choice, spec, map->width, (struct column_names){self, find_name}));
+    struct column_names names = {self, find_name};
+    for (int64_t at = 0; at < map->width; at++)
+        column_map_add_name(map, column_fact(self, at, "name"));
+    TRY(choose_columns(map, spec, names));
     /* pandas stores its index after the other columns. */
     int64_t index_count = spec->columns.count ? 0 : count_in(self->table, "index_columns");
     if (index_count)
-        leave_out_columns(choice, (struct column_run){map->width - index_count, index_count});
-    for (int64_t at = 0; at < map->width; at++) {
-        column_map_add_name(map, column_fact(self, at, "name"));
-        if (spec->guess_target && choice->target < 0 && choice->cols > 1 &&
-            self->reading->labels == LABELS_CARRIED && column_holds(self, at, "words") &&
+        leave_out_columns(choice,
+                          (struct column_run){count_in(self->table, "stored_columns") - index_count,
+                                              index_count});
+    bool guesses =
+        spec->guess_target && self->reading->labels == LABELS_CARRIED && !spec->categorical.count;
+    for (int64_t at = 0; guesses && at < map->width; at++)
+        if (choice->target < 0 && choice->cols > 1 && column_holds(self, at, "words") &&
             column_is_chosen(choice, at)) {
             choice->target = at;
             leave_out_columns(choice, (struct column_run){at, 1});
         }
-    }
-    return STATUS_OK;
+    return settle_columns(map, spec, names);
 }
 
 static int check_kind(const struct parquet *self, int64_t column, bool is_label)
@@ -119,64 +127,131 @@ static int check_kind(const struct parquet *self, int64_t column, bool is_label)
     return fail(STATUS_INPUT, "%s: column %s is of type %.80s, not a number; put it in %s.ignore%s",
                 reading->spec.path, file_column_text(&reading->columns, column).text,
                 column_fact(self, column, "type"), reading->spec.key,
-                column_holds(self, column, "words") ? ", or if it holds labels make it the target"
-                                                    : "");
+                column_holds(self, column, "words")
+                    ? " or categorical, or if it holds labels make it the target"
+                    : "");
 }
 
-/* Lists the columns in the request, and gives the array that they make. */
+/* Lists the columns in the request, and gives the array that they make. The first `groups` of the
+ * map's categorical columns are among them. */
 static int request_columns(struct parquet *self, const struct column_choice *choice, bool is_label,
-                           struct stored_array *array)
+                           int groups, struct stored_array *array)
 {
-    json_t *columns = json_array();
+    const struct categorical *next = self->reading->columns.categorical, *end = next + groups;
+    json_t *columns = json_array(), *levels = json_array();
     json_object_set_new(self->request, "columns", columns);
-    bool single = true, words = false;
+    json_object_set_new(self->request, "levels", levels);
+    bool single = !groups;
     for (int64_t col = 0; col < choice->cols; col++) {
         int64_t column = column_in_file(choice, col);
-        TRY(check_kind(self, column, is_label && choice->cols == 1));
+        bool has_levels = next < end && next->col == col;
+        TRY(check_kind(self, column, has_levels || (is_label && choice->cols == 1)));
         single &= column_holds(self, column, "single");
-        words |= column_holds(self, column, "words");
         json_array_append_new(columns, json_integer(column));
+        if (has_levels)
+            json_array_append_new(levels, json_integer(column));
+        next += has_levels;
     }
-    *array = (struct stored_array){dtype_of(element_of(false, !single || words)),
-                                   count_in(self->table, "rows"), choice->cols, .by_columns = true,
-                                   .is_vector = choice->cols == 1};
-    json_object_set_new(self->request, "single", json_boolean(single && !words));
+    *array = (struct stored_array){dtype_of(element_of(false, !single)), self->rows, choice->cols,
+                                   .by_columns = true, .is_vector = choice->cols == 1};
+    json_object_set_new(self->request, "single", json_boolean(single));
     json_object_set_new(self->request, "rows", json_integer(array->rows));
     return STATUS_OK;
 }
 
-static int copy_columns(struct parquet *self, const struct stored_array *array,
-                        struct source **source)
+/* Has the request answered into a new scratch file. */
+static int fill_scratch(struct parquet *self, const struct stored_array *array)
 {
     struct data_file *file = &self->values.data;
     TRY(workspace_spool(self->workspace, SPOOL_VALUES, &self->values));
     json_object_set_new(self->request, "to", json_string(handle_path_of(&file->file).text));
     TRY(ask(self, &self->copied));
-    TRY(reader_program_adopt(file, stored_bytes(array), count_in(self->copied, "byte_sum"),
-                             self->workspace));
-    TRY(dense_file_open(source, file, array, self->reading->spec.path));
-    json_t *words = json_object_get(self->copied, "words");
-    return json_array_size(words) ? word_source_of_numbers(source, words) : STATUS_OK;
+    uint64_t bytes =
+        array ? stored_bytes(array) : count_in(self->copied, "dropped") * sizeof(double);
+    return reader_program_adopt(file, bytes, count_in(self->copied, "byte_sum"), self->workspace);
+}
+
+static void list_columns(json_t *list, const struct column_choice *choice)
+{
+    for (int64_t col = 0; col < choice->cols; col++)
+        json_array_append_new(list, json_integer(column_in_file(choice, col)));
+    if (choice->target >= 0)
+        json_array_append_new(list, json_integer(choice->target));
+}
+
+/* The later requests pass over the rows that this one lists. */
+static int find_incomplete_rows(struct parquet *self)
+{
+    struct reading *reading = self->reading;
+    json_t *columns = json_array();
+    list_columns(columns, &reading->columns.choice);
+    list_columns(columns, &reading->columns.sides);
+    json_object_set_new(self->request, "check", columns);
+    TRY(fill_scratch(self, NULL));
+    json_object_del(self->request, "check");
+    struct stored_array numbers = {dtype_of(REAL64), count_in(self->copied, "dropped"), 1,
+                                   .is_vector = true};
+    reading->notes.dropped_rows = numbers.rows;
+    reading->found.needs.kept_scratch = stored_bytes(&numbers);
+    self->rows -= numbers.rows;
+    if (!numbers.rows) {
+        data_file_close(&self->values.data);
+        return STATUS_OK;
+    }
+    json_object_set(self->request, "dropped", json_object_get(self->request, "to"));
+    return dense_file_open(&reading->dropped, &self->values.data, &numbers, reading->spec.path);
+}
+
+/* They are numbered here as they were there. */
+static int adopt_levels(struct parquet *self, const struct stored_array *array)
+{
+    const json_t *levels = json_object_get(self->copied, "levels");
+    for (size_t i = 0; i < json_array_size(levels); i++) {
+        const json_t *pair = json_array_get(levels, i), *name = json_array_get(pair, 1);
+        struct label level = {json_number_value(name), json_string_value(name),
+                              (int32_t)json_string_length(name), NO_TRUTH,
+                              (int16_t)json_integer_value(json_array_get(pair, 0))};
+        if (json_is_null(name))
+            return fail(STATUS_INPUT, "%s: a level is not UTF-8 text", self->reading->spec.path);
+        TRY(levels_add(self->reading, self->workspace, level, &(double){0}));
+    }
+    return levels_finish(self->reading, self->workspace, &self->values.data, array);
 }
 
 static int read_columns(struct parquet *self, const struct column_choice *choice, bool is_label,
                         struct matrix_info *info, struct source **source)
 {
-    struct findings *found = &self->reading->found;
+    struct reading *reading = self->reading;
+    struct findings *found = &reading->found;
     struct stored_array array;
-    TRY(request_columns(self, choice, is_label, &array));
+    int groups = info == &found->matrix ? reading->columns.categorical_count : 0;
+    bool writes = workspace_writes(self->workspace);
+    TRY(request_columns(self, choice, is_label, groups, &array));
     *info = stored_info(&array);
-    info->estimated = json_is_true(json_object_get(self->table, "estimated"));
+    info->estimated =
+        json_is_true(json_object_get(self->table, "estimated")) ||
+        (!writes && (reading->spec.drop_missing || reading->columns.categorical_count));
     found->needs.kept_scratch = bytes_add(found->needs.kept_scratch, stored_bytes(&array));
     found->matrix.parse_bytes = found->needs.kept_scratch;
-    if (workspace_writes(self->workspace) && info->nnz)
-        return copy_columns(self, &array, source);
+    if (!info->nnz)
+        return STATUS_OK;
+    if (groups) {
+        TRY(writes ? fill_scratch(self, &array) : ask(self, &self->copied));
+        return adopt_levels(self, &array);
+    }
+    if (writes) {
+        TRY(fill_scratch(self, &array));
+        TRY(dense_file_open(source, &self->values.data, &array, reading->spec.path));
+        json_t *words = json_object_get(self->copied, "words");
+        return json_array_size(words) ? word_source_of_numbers(source, words) : STATUS_OK;
+    }
     /* Of a small table, the survey goes on to read all the labels. */
     if (!is_label || choice->cols != 1 ||
         (!info->estimated && found->needs.kept_scratch <= SURVEY_BYTES / 2))
         return STATUS_OK;
+    json_object_set(self->request, "levels", json_object_get(self->request, "columns"));
     TRY(ask(self, &self->copied));
-    info->classes = max64(2, count_in(self->copied, "classes"));
+    info->classes = max64(2, json_array_size(json_object_get(self->copied, "levels")));
     info->estimated = true;
     found->word_bytes = count_in(self->copied, "word_bytes");
     return STATUS_OK;
@@ -189,19 +264,28 @@ static int read_table(struct parquet *self)
     const struct column_choice *choice = &reading->columns.choice;
     TRY(describe(self));
     TRY(pick_columns(self));
+    self->rows = count_in(self->table, "rows");
     found->needs.window_bytes = 1;
     found->needs.library_bytes = bytes_add(READER_BYTES, count_in(self->table, "buffer_bytes"));
+    if (reading->spec.drop_missing && workspace_writes(self->workspace))
+        TRY(find_incomplete_rows(self));
     TRY(read_columns(self, choice, reading->labels == LABELS_ALONE, &found->matrix,
                      &reading->matrix));
+    found->rows_known =
+        !json_is_true(json_object_get(self->table, "estimated")) && !reading->spec.drop_missing;
     for (int64_t col = 0; reading->matrix && col < choice->cols; col++) {
         const char *name = column_fact(self, column_in_file(choice, col), "name");
         name_checksums_add(&reading->matrix->column_names, name, strlen(name), col);
     }
     found->matrix.carries_target = choice->target >= 0;
-    if (!found->matrix.carries_target)
+    if (found->matrix.carries_target)
+        TRY(read_columns(self, &(struct column_choice){1, -1, 1, {{choice->target, 1}}},
+                         reading->labels, &found->target, &reading->target));
+    if (!reading->columns.sides.cols)
         return STATUS_OK;
-    return read_columns(self, &(struct column_choice){1, -1, 1, {{choice->target, 1}}},
-                        reading->labels, &found->target, &reading->target);
+    struct matrix_info sides;
+    TRY(read_columns(self, &reading->columns.sides, false, &sides, &reading->sides));
+    return split_sides(reading, sides);
 }
 
 int read_parquet(struct reading *reading, struct ingest_workspace *workspace)

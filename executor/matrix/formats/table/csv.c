@@ -6,17 +6,18 @@
 #include "matrix/formats/text/words.h"
 #include "matrix/staging/exchange.h"
 #include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/levels/levels.h"
 #include "matrix/staging/mtd.h"
 #include "matrix/staging/target/target_writer.h"
 
 #include <math.h>
 
-enum { BATCH_LABELS = 12288, BATCH_VALUES = 92160, MAX_REORDERED = BATCH_VALUES / 2 };
+enum { BATCH_LABELS = 12288, BATCH_VALUES = 92160, MAX_WHOLE_ROW = BATCH_VALUES / 2 };
 
 struct batch {
     int64_t rows, value_count;
-    struct label labels[BATCH_LABELS];
-    double values[BATCH_VALUES];
+    struct label labels[BATCH_LABELS]; /* for each row, its levels and then any target */
+    double values[BATCH_VALUES];       /* a row that begins with NaN is to be dropped */
 };
 _Static_assert(sizeof(struct batch) <= PARSED_BYTES, "a batch fits");
 
@@ -24,9 +25,11 @@ struct csv {
     struct reading *reading;
     struct text text;
     struct table table;
-    struct spool values;
+    const struct ingest_workspace *workspace;
+    struct spool values, sides, dropped;
     struct target_writer target;
     int64_t rows;
+    int row_labels;
 };
 
 /* A row being parsed. */
@@ -34,6 +37,7 @@ struct row {
     const struct csv *csv;
     struct piece *piece;
     struct span line, rest;
+    bool incomplete;
 };
 
 static const char *hint_for_first_row(const struct row *row)
@@ -51,18 +55,34 @@ static int ragged(const struct row *row)
                       (intmax_t)table->width, hint_for_first_row(row));
 }
 
-static int bad_cell(const struct row *row, int64_t column, struct cell cell, enum cell_kind kind)
+static bool is_infinite(const struct row *row, struct cell cell)
 {
-    const char *key = row->csv->reading->spec.key;
+    double value[2] = {0};
+    cell_value(cell, row->csv->table.notation, value);
+    return isinf(value[0]);
+}
+
+/* Succeeds only where the row is to be dropped. */
+static int bad_cell(struct row *row, int64_t column, struct cell cell, enum cell_kind kind)
+{
+    const struct reading *reading = row->csv->reading;
+    const char *key = reading->spec.key;
+    bool is_gap =
+        !cell.unclosed && (kind == CELL_EMPTY || (kind == CELL_MISSING && !is_infinite(row, cell)));
+    row->incomplete |= is_gap;
+    if (is_gap && reading->spec.drop_missing)
+        return STATUS_OK;
+    const char *remedy = is_gap && !reading->is_target ? ", or set 'missing: drop'" : "";
     struct column_text which = file_column_text(&row->csv->reading->columns, column);
     if (cell.unclosed)
         return piece_fail(row->piece, "column %s: a quote is not closed", which.text);
     if (kind == CELL_EMPTY)
-        return piece_fail(row->piece, "column %s is an empty cell; every value must be given%s",
-                          which.text, hint_for_first_row(row));
+        return piece_fail(row->piece, "column %s is an empty cell; every value must be given%s%s",
+                          which.text, remedy, hint_for_first_row(row));
     if (kind == CELL_MISSING)
-        return piece_fail(row->piece, "column %s is '%.*s'; every value must be given and finite%s",
-                          which.text, QUOTED(cell), hint_for_first_row(row));
+        return piece_fail(row->piece,
+                          "column %s is '%.*s'; every value must be given and finite%s%s",
+                          which.text, QUOTED(cell), remedy, hint_for_first_row(row));
     if (kind == CELL_COMPLEX)
         return piece_fail(
             row->piece, "column %s is '%.*s', but earlier rows are real; set %s.dtype: complex128",
@@ -72,9 +92,9 @@ static int bad_cell(const struct row *row, int64_t column, struct cell cell, enu
                           "column %s is '%.*s', but the decimal mark here is '%c'; set %s.decimal",
                           which.text, QUOTED(cell), row->csv->table.notation.decimal, key);
     return piece_fail(row->piece,
-                      "column %s is '%.*s', not a number; a column of words must be %s.target or "
-                      "in %s.ignore%s",
-                      which.text, QUOTED(cell), key, key, hint_for_first_row(row));
+                      "column %s is '%.*s', not a number; a column of words must be %s.target, or "
+                      "in %s.ignore or %s.categorical%s",
+                      which.text, QUOTED(cell), key, key, key, hint_for_first_row(row));
 }
 
 static int parse_any_value(struct row *row, int64_t column, double *to, bool is_complex)
@@ -121,7 +141,7 @@ static int parse_stretch(struct row *row, struct stretch stretch)
 {
     const struct table *table = &row->csv->table;
     struct batch *batch = row->piece->batch;
-    if (table->reordered)
+    if (table->whole_rows)
         return parse_values(
             row, stretch.first, stretch.count,
             &batch->values[batch->value_count + (stretch.place << table->is_complex)]);
@@ -137,12 +157,22 @@ static int parse_stretch(struct row *row, struct stretch stretch)
     return STATUS_OK;
 }
 
-static int parse_target(struct row *row, int64_t column, struct label *label)
+/* Within quotes, a quote is written twice. Returns the new length, and pads the rest with blanks.
+ */
+static int32_t halve_quotes(char *start, const char *end)
+{
+    char *to = start;
+    for (const char *at = start; at < end; at++) {
+        at += *at == '"' && at + 1 < end && at[1] == '"';
+        *to++ = *at;
+    }
+    memset(to, ' ', end - to);
+    return (int32_t)(to - start);
+}
+
+static int parse_label(struct row *row, int64_t column, struct label *label)
 {
     const struct csv *csv = row->csv;
-    *label = (struct label){0};
-    if (!csv->reading->labels)
-        return parse_any_value(row, column, &label->value, false);
     if (!row->rest.at)
         return ragged(row);
     struct cell cell = cell_take(&row->rest, csv->table.delimiter);
@@ -152,7 +182,16 @@ static int parse_target(struct row *row, int64_t column, struct label *label)
     /* A label goes on one line of the results. The row is this thread's alone. */
     for (char *at = (char *)cell.at; csv->text.window.has_breaks && at < cell.end; at++)
         *at = *at == QUOTED_BREAK ? ' ' : *at;
+    if (label->word && cell.quoted && memchr(cell.at, '"', label->length))
+        label->length = halve_quotes((char *)cell.at, cell.end);
     return STATUS_OK;
+}
+
+static int parse_target(struct row *row, int64_t column, struct label *label)
+{
+    *label = (struct label){0};
+    return row->csv->reading->labels ? parse_label(row, column, label)
+                                     : parse_any_value(row, column, &label->value, false);
 }
 
 static int pass_over(struct row *row, struct stretch stretch)
@@ -203,7 +242,7 @@ static int find_comment(const struct row *row, bool *is_comment)
 
 static int parse_row(const void *context, struct piece *piece, struct span line)
 {
-    struct row row = {context, piece, line, line};
+    struct row row = {context, piece, line, line, false};
     const struct table *table = &row.csv->table;
     struct batch *batch = piece->batch;
     if (!is_digit(*line.at)) {
@@ -212,23 +251,62 @@ static int parse_row(const void *context, struct piece *piece, struct span line)
         if (is_comment || is_blank_row(table, line))
             return STATUS_OK;
     }
-    int64_t reserved = table->reordered ? table->cols << table->is_complex : 0;
-    if ((table->has_target && batch->rows == BATCH_LABELS) ||
+    int64_t reserved =
+        table->whole_rows ? (table->cols + table->side_cols) << table->is_complex : 0;
+    int row_labels = row.csv->row_labels;
+    if ((batch->rows + 1) * row_labels > BATCH_LABELS ||
         batch->value_count + reserved > BATCH_VALUES)
         TRY(piece_store(piece));
-    struct label label = {0};
-    for (int i = 0; i < table->stretch_count; i++) {
-        struct stretch stretch = table->stretches[i];
-        TRY(stretch.use == USE_VALUE    ? parse_stretch(&row, stretch)
-            : stretch.use == USE_TARGET ? parse_target(&row, stretch.first, &label)
-                                        : pass_over(&row, stretch));
-    }
+    if (reserved)
+        batch->values[batch->value_count] = 0;
+    struct label target = {0}, *labels = &batch->labels[batch->rows * row_labels];
+    for (const struct stretch *at = table->stretches; at < table->stretches + table->stretch_count;
+         at++)
+        TRY(at->use == USE_VALUE    ? parse_stretch(&row, *at)
+            : at->use == USE_LEVEL  ? parse_label(&row, at->first, &labels[at->place])
+            : at->use == USE_TARGET ? parse_target(&row, at->first, &target)
+                                    : pass_over(&row, *at));
     if (row.rest.at && line_shape(row.rest, table->delimiter).width)
         return ragged(&row);
-    if (table->has_target)
-        batch->labels[batch->rows] = label;
-    batch->value_count += reserved;
     batch->rows++;
+    if (table->has_target)
+        batch->labels[batch->rows * row_labels - 1] = target;
+    if (row.incomplete)
+        batch->values[batch->value_count] = NAN;
+    batch->value_count += reserved;
+    return STATUS_OK;
+}
+
+static int store_row(struct csv *csv, double *values, const struct label *labels)
+{
+    struct reading *reading = csv->reading;
+    const struct table *table = &csv->table;
+    if (isnan(values[0])) {
+        double number = (double)(csv->rows + ++reading->notes.dropped_rows);
+        return spool_put(&csv->dropped, &number, sizeof number);
+    }
+    csv->rows++;
+    for (int group = 0; group < reading->columns.categorical_count; group++) {
+        struct label level = labels[group];
+        level.group = (int16_t)group;
+        TRY(levels_add(reading, csv->workspace, level,
+                       &values[reading->columns.categorical[group].col]));
+    }
+    TRY(spool_put(&csv->values, values, table->cols * sizeof(double) << table->is_complex));
+    if (table->side_cols)
+        TRY(spool_put(&csv->sides, values + table->cols, table->side_cols * sizeof(double)));
+    return table->has_target ? target_writer_put(&csv->target, labels + csv->row_labels - 1, 1)
+                             : STATUS_OK;
+}
+
+static int store_each_row(void *context, const void *filled)
+{
+    struct csv *csv = context;
+    struct batch *batch = (struct batch *)filled;
+    csv->text.kept_bytes += (double)batch->value_count * sizeof(double);
+    for (int64_t row = 0; row < batch->rows; row++)
+        TRY(store_row(csv, batch->values + row * (batch->value_count / batch->rows),
+                      batch->labels + row * csv->row_labels));
     return STATUS_OK;
 }
 
@@ -266,6 +344,48 @@ static int meet_other_nodes(struct csv *csv, const struct ingest_workspace *work
     return exchange_spool(reading, workspace, &csv->values);
 }
 
+static int open_spool(struct csv *csv, struct spool *spool, const struct stored_array *array,
+                      struct source **source)
+{
+    csv->reading->found.needs.kept_scratch += stored_bytes(array);
+    if (!spool->data.file.path || !array->cols)
+        return STATUS_OK;
+    TRY(spool_finish(spool));
+    return dense_file_open(source, &spool->data, array, csv->reading->spec.path);
+}
+
+static int finish_matrix(struct csv *csv, const struct stored_array *array)
+{
+    struct reading *reading = csv->reading;
+    if (reading->columns.categorical_count) {
+        reading->found.needs.kept_scratch += stored_bytes(array);
+        TRY(spool_finish(&csv->values));
+        TRY(levels_finish(reading, csv->workspace, &csv->values.data, array));
+    } else {
+        TRY(open_spool(csv, &csv->values, array, &reading->matrix));
+    }
+    if (reading->matrix) {
+        reading->matrix->column_names = csv->table.column_names;
+        reading->matrix->columns = &reading->columns;
+    }
+    return STATUS_OK;
+}
+
+static int finish_sides(struct csv *csv, int64_t rows)
+{
+    struct reading *reading = csv->reading;
+    struct stored_array sides = {dtype_of(REAL64), rows, .cols = csv->table.side_cols};
+    struct stored_array dropped = {dtype_of(REAL64),
+                                   text_extrapolate(&csv->text, reading->notes.dropped_rows), 1,
+                                   .is_vector = true};
+    if (dropped.rows)
+        TRY(open_spool(csv, &csv->dropped, &dropped, &reading->dropped));
+    TRY(open_spool(csv, &csv->sides, &sides, &reading->sides));
+    struct matrix_info info = stored_info(&sides);
+    info.estimated = reading->found.matrix.estimated;
+    return sides.cols ? split_sides(reading, info) : STATUS_OK;
+}
+
 static int finish(struct csv *csv)
 {
     struct reading *reading = csv->reading;
@@ -277,46 +397,65 @@ static int finish(struct csv *csv)
                                  .is_vector = table->cols == 1};
     TRY(mtd_check(reading, "columns", reading->mtd.cols, table->width));
     TRY(mtd_check(reading, "rows", sampled || reading->is_share ? 0 : reading->mtd.rows,
-                  array.rows));
+                  array.rows + reading->notes.dropped_rows));
     found->matrix = stored_info(&array);
     found->matrix.estimated = sampled;
-    found->needs.kept_scratch = stored_bytes(&array);
     text_add_needs(&csv->text, found);
-    if (table->cols && csv->values.data.file.path) {
-        TRY(spool_finish(&csv->values));
-        TRY(dense_file_open(&reading->matrix, &csv->values.data, &array, reading->spec.path));
-        reading->matrix->column_names = table->column_names;
-        reading->matrix->columns = &reading->columns;
-    }
-    return table->has_target ? target_writer_finish(&csv->target, array.rows, sampled) : STATUS_OK;
+    TRY(finish_matrix(csv, &array));
+    if (table->has_target)
+        TRY(target_writer_finish(&csv->target, array.rows, sampled));
+    return finish_sides(csv, array.rows);
+}
+
+static int check_table(const struct csv *csv)
+{
+    const struct input_spec *spec = &csv->reading->spec;
+    const struct table *table = &csv->table;
+    if (table->whole_rows && table->cols + table->side_cols > MAX_WHOLE_ROW)
+        return fail(STATUS_INPUT,
+                    "%s: with more than %d columns, %s.columns must ascend, and 'categorical', "
+                    "'missing', 'weights' and several targets are not read",
+                    spec->place, MAX_WHOLE_ROW, spec->key);
+    if (table->is_complex && (table->side_cols || csv->reading->columns.categorical_count))
+        return fail(STATUS_INPUT,
+                    "%s: is complex, and 'categorical', 'weights' and several targets are for real "
+                    "tables; give inputs.B and inputs.W of their own",
+                    spec->path);
+    return STATUS_OK;
 }
 
 static int read_table(struct csv *csv, struct ingest_workspace *workspace)
 {
-    const struct input_spec *spec = &csv->reading->spec;
-    TRY(text_open(&csv->text, spec, workspace));
-    TRY(table_describe(&csv->table, &csv->text, csv->reading));
-    if (csv->table.reordered && csv->table.cols > MAX_REORDERED)
-        return fail(STATUS_INPUT, "%s: %s.columns must ascend when it takes more than %d",
-                    spec->place, spec->key, MAX_REORDERED);
+    struct reading *reading = csv->reading;
+    const struct table *table = &csv->table;
+    TRY(text_open(&csv->text, &reading->spec, workspace));
+    TRY(table_describe(&csv->table, &csv->text, reading));
+    TRY(check_table(csv));
+    csv->row_labels = reading->columns.categorical_count + table->has_target;
     TRY(workspace_spool(workspace, SPOOL_VALUES, &csv->values));
-    if (csv->table.has_target)
-        TRY(target_writer_open(&csv->target, csv->reading, workspace));
-    struct line_parser parser = {csv, parse_row, store_rows, offsetof(struct batch, labels),
-                                 open_part};
-    TRY(text_take_share(&csv->text, csv->reading));
+    if (table->side_cols)
+        TRY(workspace_spool(workspace, SPOOL_COLUMNS, &csv->sides));
+    if (reading->spec.drop_missing)
+        TRY(workspace_spool(workspace, SPOOL_STARTS, &csv->dropped));
+    if (table->has_target)
+        TRY(target_writer_open(&csv->target, reading, workspace));
+    struct line_parser parser = {csv, parse_row, table->whole_rows ? store_each_row : store_rows,
+                                 offsetof(struct batch, labels), open_part};
+    TRY(text_take_share(&csv->text, reading));
     TRY(text_scan(&csv->text, &parser));
-    if (csv->reading->is_share)
+    if (reading->is_share)
         TRY(meet_other_nodes(csv, workspace));
     return finish(csv);
 }
 
 int read_csv(struct reading *reading, struct ingest_workspace *workspace)
 {
-    struct csv csv = {.reading = reading};
+    struct csv csv = {.reading = reading, .workspace = workspace};
     int status = read_table(&csv, workspace);
     text_close(&csv.text);
     data_file_close(&csv.values.data);
+    data_file_close(&csv.sides.data);
+    data_file_close(&csv.dropped.data);
     data_file_close(&csv.target.spool.data);
     return status;
 }

@@ -12,22 +12,43 @@ static int compare_stretches(const void *left, const void *right)
     return (a > b) - (a < b);
 }
 
-static void lay_out_stretches(struct table *table, const struct column_choice *choice,
-                              int64_t indent)
+/* Returns how many stretches the chosen columns make. */
+static int list_chosen(struct stretch *used, struct table *table, const struct column_map *map,
+                       const struct column_choice *choice)
 {
-    struct stretch used[MAX_COLUMN_RUNS + 2];
-    int count = 0;
+    int count = 0, group = 0;
     for (int i = 0; i < choice->run_count; i++) {
-        struct column_run run = choice->runs[i];
-        used[count++] = (struct stretch){USE_VALUE, run.first, run.count, table->cols};
-        table->cols += run.count;
-        table->reordered |= i && run.first < choice->runs[i - 1].first;
+        table->whole_rows |= i && choice->runs[i].first < choice->runs[i - 1].first;
+        for (struct column_run run = choice->runs[i]; run.count; count++) {
+            int64_t numbers = group < map->categorical_count
+                                  ? map->categorical[group].col - table->cols
+                                  : run.count;
+            used[count] = numbers ? (struct stretch){USE_VALUE, run.first,
+                                                     min64(numbers, run.count), table->cols}
+                                  : (struct stretch){USE_LEVEL, run.first, 1, group++};
+            table->cols += used[count].count;
+            run = (struct column_run){run.first + used[count].count, run.count - used[count].count};
+        }
+    }
+    return count;
+}
+
+static void lay_out_stretches(struct table *table, const struct column_map *map,
+                              const struct column_choice *choice)
+{
+    struct stretch used[MAX_USED_STRETCHES];
+    int count = list_chosen(used, table, map, choice);
+    for (int i = 0; i < map->sides.run_count; i++) {
+        struct column_run run = map->sides.runs[i];
+        used[count++] =
+            (struct stretch){USE_VALUE, run.first, run.count, table->cols + table->side_cols};
+        table->side_cols += run.count;
     }
     table->has_target = choice->target >= 0;
     if (table->has_target)
         used[count++] = (struct stretch){USE_TARGET, choice->target, 1, 0};
     qsort(used, count, sizeof *used, compare_stretches);
-    int64_t next = count ? min64(indent, used[0].first) : 0;
+    int64_t next = count ? min64(map->margin, used[0].first) : 0;
     table->stretches[table->stretch_count++] = (struct stretch){USE_MARGIN, 0, next, 0};
     for (int i = 0; i <= count; i++) {
         int64_t first = i < count ? used[i].first : table->width;
@@ -64,33 +85,34 @@ static int64_t lone_word_column(const struct table_head *head, const struct colu
 static int pick_columns(struct table *table, const struct table_head *head, struct reading *reading)
 {
     const struct input_spec *spec = &reading->spec;
-    struct column_choice choice;
+    struct column_map *map = &reading->columns;
+    struct column_choice *choice = &map->choice;
     struct column_names names = {head, head->header < 0 ? NULL : table_names_find};
-    TRY(choose_columns(&choice, spec, head->width, names));
+    *map = (struct column_map){.width = head->width, .margin = head->indent};
+    table_names_list(head, map);
+    TRY(choose_columns(map, spec, names));
     if (!spec->columns.count)
-        leave_out_columns(&choice, (struct column_run){0, table_names_lead(head)});
-    if (spec->guess_target && reading->labels == LABELS_CARRIED && choice.cols > 1 &&
-        choice.target < 0 && !spec->columns.count) {
-        choice.target = lone_word_column(head, &choice);
-        leave_out_columns(&choice, (struct column_run){choice.target, 1});
-    } else if (!choice.cols) {
+        leave_out_columns(choice, (struct column_run){0, table_names_lead(head)});
+    if (spec->guess_target && reading->labels == LABELS_CARRIED && choice->cols > 1 &&
+        choice->target < 0 && !spec->columns.count && !spec->categorical.count) {
+        choice->target = lone_word_column(head, choice);
+        leave_out_columns(choice, (struct column_run){choice->target, 1});
+    } else if (!choice->cols) {
         return fail(STATUS_INPUT, "%s: has no columns left for %s", spec->path, spec->key);
     }
-    reading->columns = (struct column_map){head->width, head->indent, choice, NULL};
-    table_names_list(head, &reading->columns);
-    if (reading->labels == LABELS_ALONE) {
-        if (choice.cols != 1)
-            return fail(STATUS_INPUT, "%s: labels are one column, but it has %jd; set %s.column",
-                        spec->path, (intmax_t)choice.cols, spec->key);
-        choice = (struct column_choice){.target = choice.runs[0].first};
-    }
-    lay_out_stretches(table, &choice, head->indent);
-    for (int i = 0; i < table->stretch_count; i++) {
-        struct stretch stretch = table->stretches[i];
-        if (stretch.use == USE_VALUE)
-            table_names_sum(head, stretch.first, stretch.count, stretch.place,
-                            &table->column_names);
-    }
+    TRY(settle_columns(map, spec, names));
+    if (reading->labels == LABELS_ALONE && choice->cols != 1)
+        return fail(STATUS_INPUT, "%s: labels are one column, but it has %jd; set %s.column",
+                    spec->path, (intmax_t)choice->cols, spec->key);
+    table->whole_rows = map->sides.cols || map->categorical_count || spec->drop_missing;
+    lay_out_stretches(table, map,
+                      reading->labels == LABELS_ALONE
+                          ? &(struct column_choice){.target = choice->runs[0].first}
+                          : choice);
+    int64_t place = 0;
+    for (int i = 0; table->cols && i < choice->run_count; place += choice->runs[i++].count)
+        table_names_sum(head, choice->runs[i].first, choice->runs[i].count, place,
+                        &table->column_names);
     return STATUS_OK;
 }
 
@@ -174,8 +196,12 @@ static int find_notation(struct table *table, const struct table_head *head,
     struct dtype dtype;
     table->is_complex =
         seen.is_complex || (spec->dtype && dtype_parse(spec->dtype, &dtype) && dtype.kind == 'c');
-    if (spec->decimal) {
-        table->notation = (struct notation){*spec->decimal, true};
+    /* A model's own mark settles only what the cells leave open. */
+    const char *mark = json_string_value(reading_trained(spec, "decimal"));
+    bool sure = seen.decimal[0] || seen.decimal[1];
+    mark = spec->decimal ? spec->decimal : sure || !seen.doubtful_line ? NULL : mark;
+    if (mark) {
+        table->notation = (struct notation){*mark == ',' ? ',' : '.', true};
         return STATUS_OK;
     }
     const struct sample_line *first = &head->sample->lines[head->first_row];
@@ -183,7 +209,7 @@ static int find_notation(struct table *table, const struct table_head *head,
         return text_fail(text, first->number,
                          "'%.*s' could be one number or two; set %s.decimal to comma or point",
                          QUOTED(first->text), spec->key);
-    bool semicolons = table->delimiter == ';', sure = seen.decimal[0] || seen.decimal[1];
+    bool semicolons = table->delimiter == ';';
     if (!sure &&
         (semicolons ? seen.either[0] && (seen.unmarked || seen.either[1]) : seen.either[1]))
         return text_fail(text, seen.doubtful_line,

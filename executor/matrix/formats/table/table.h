@@ -5,27 +5,31 @@
 #include "matrix/formats/text/cell.h"
 #include "matrix/staging/column_choice.h"
 
-enum column_use { USE_NONE, USE_MARGIN, USE_VALUE, USE_TARGET };
+enum column_use { USE_NONE, USE_MARGIN, USE_LEVEL, USE_VALUE, USE_TARGET };
+
+enum { MAX_USED_STRETCHES = 2 * MAX_COLUMN_RUNS + 2 * MAX_CATEGORICAL + 2 };
 
 /* Neighbouring columns of one use. */
 struct stretch {
     enum column_use use;
     int64_t first, count;
-    int64_t place; /* of the first of them in the matrix */
+    int64_t place; /* of the first of them in the matrix and the sides after it; of levels, their
+                      group */
 };
 
 struct table {
     char delimiter;
     struct notation notation;
     bool is_complex;
-    bool has_target, reordered;
-    int64_t width, cols;
+    bool has_target;
+    bool whole_rows; /* a row's values are set in any order, and may be dropped */
+    int64_t width, cols, side_cols;
     int64_t header_length;
     uint64_t header_hash;
     struct name_checksums column_names;
     const char *first_row; /* in the first window */
     int stretch_count;
-    struct stretch stretches[2 * (MAX_COLUMN_RUNS + 2) + 1]; /* all the columns, in order */
+    struct stretch stretches[2 * MAX_USED_STRETCHES + 2]; /* all the columns, in order */
 };
 
 /* Uses up the text as far as the first row of data. */

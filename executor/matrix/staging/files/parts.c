@@ -26,7 +26,14 @@ static int add_part(struct parts *parts, const char *path)
                     path);
     if (!S_ISREG(about.st_mode))
         return fail(STATUS_INPUT, "%s: not a regular file", path);
-    struct part part = {strdup(path), about.st_size, about.st_mtim, about.st_ctim};
+    if (parts->count == MAX_PARTS)
+        return fail(STATUS_INPUT, "%s: is past the limit of %d parts", path, MAX_PARTS);
+    /* The list doubles whenever its length is a power of two. */
+    struct part *items = parts->count & (parts->count - 1)
+                             ? parts->items
+                             : reallocarray(parts->items, 2 * parts->count + 1, sizeof *items);
+    parts->items = items ? items : parts->items;
+    struct part part = {items ? strdup(path) : NULL, about.st_size, about.st_mtim, about.st_ctim};
     if (!part.path)
         return fail_errno(STATUS_SYSTEM, "%s: cannot open", path);
     parts->items[parts->count++] = part;
@@ -34,45 +41,44 @@ static int add_part(struct parts *parts, const char *path)
     return STATUS_OK;
 }
 
-static int add_parts(struct parts *parts, const char *path, struct dirent **entries, int count)
+/* A path's length, and the limit on links within it, bound the depth. */
+// NOLINTNEXTLINE(misc-no-recursion)
+static int add_folder(struct parts *parts, const char *path, int depth)
 {
-    if (!count || count > MAX_PARTS)
-        return fail(STATUS_INPUT, "%s: a folder of parts holds 1 to %d files, and this has %d",
-                    path, MAX_PARTS, count);
-    parts->items = calloc(count, sizeof *parts->items);
-    if (!parts->items)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot open", path);
-    if (!entries)
-        return add_part(parts, path);
+    struct dirent **entries = NULL;
+    int count = scandir(path, &entries, holds_data, versionsort), status = STATUS_OK;
+    if (count < 0)
+        return errno == ENOTDIR ? add_part(parts, path)
+                                : fail_errno(STATUS_INPUT, "%s: cannot open", path);
+    parts->partitioned |= depth > 0;
     for (int i = 0; i < count; i++) {
-        char part_path[PATH_MAX];
-        TRY(path_join(part_path, path, entries[i]->d_name));
-        TRY(add_part(parts, part_path));
+        char inner[PATH_MAX];
+        if (!status)
+            status = path_join(inner, path, entries[i]->d_name);
+        if (!status)
+            status = strchr(entries[i]->d_name, '=') ? add_folder(parts, inner, depth + 1)
+                                                     : add_part(parts, inner);
+        free(entries[i]);
     }
-    return STATUS_OK;
+    free(entries);
+    return status;
 }
 
 int parts_list(struct parts *parts, const char *path)
 {
     *parts = (struct parts){0};
-    struct dirent **entries = NULL;
-    int count = scandir(path, &entries, holds_data, versionsort);
-    if (count < 0 && errno != ENOTDIR)
-        return fail_errno(STATUS_INPUT, "%s: cannot open", path);
-    int status = add_parts(parts, path, entries, count < 0 ? 1 : count);
-    for (int i = 0; i < count; i++)
-        free(entries[i]);
-    free(entries);
-    return status;
+    TRY(add_folder(parts, path, 0));
+    return parts->count
+               ? STATUS_OK
+               : fail(STATUS_INPUT, "%s: a folder of parts holds 1 to %d files, and this has 0",
+                      path, MAX_PARTS);
 }
 
 int parts_of_input(struct parts *parts, const struct input_spec *spec)
 {
     if (spec->path_count < 2)
         return parts_list(parts, spec->path);
-    *parts = (struct parts){.items = calloc(spec->path_count, sizeof *parts->items)};
-    if (!parts->items)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot open", spec->path);
+    *parts = (struct parts){0};
     for (int i = 0; i < spec->path_count; i++)
         TRY(add_part(parts, spec->paths[i]));
     return STATUS_OK;

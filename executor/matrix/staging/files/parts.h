@@ -19,6 +19,7 @@ struct parts {
     int count;
     struct part *items; /* in the natural order of their names: part-9 before part-10 */
     uint64_t bytes;
+    bool partitioned; /* some lie in folders named KEY=VALUE */
 };
 
 struct parts_place {

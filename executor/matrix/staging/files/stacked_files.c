@@ -9,19 +9,43 @@ struct stacked_files {
     struct source source;
     struct parts parts;
     struct stored_array *arrays;
+    array_opener *open;
 };
+
+static int open_part(const struct stacked_files *self, int part, struct source **source)
+{
+    const char *path = self->parts.items[part].path;
+    struct data_file file = {0};
+    TRY(file_open(&file.file, path, FILE_INPUT));
+    return self->open(source, &file, &self->arrays[part], path);
+}
 
 static int read_part(const struct stacked_files *self, int part, int64_t row, int64_t col,
                      struct view to, bool transposed, void *buffer)
 {
-    const char *path = self->parts.items[part].path;
-    struct data_file file = {0};
     struct source *source;
-    TRY(file_open(&file.file, path, FILE_INPUT));
-    TRY(dense_file_open(&source, &file, &self->arrays[part], path));
+    TRY(open_part(self, part, &source));
     int status = source_read_block(source, row, col, to, transposed, buffer);
     source_close(&source);
     return status;
+}
+
+static int read_words(const struct source *source, int64_t row, int64_t count, label_sink *sink,
+                      void *context, void *buffer)
+{
+    const struct stacked_files *self = (const struct stacked_files *)source;
+    int64_t end = row + count, start = 0;
+    for (int i = 0; i < self->parts.count && start < end; start += self->arrays[i++].rows) {
+        int64_t from = max64(row, start), run = min64(end, start + self->arrays[i].rows) - from;
+        struct source *part;
+        if (run <= 0)
+            continue;
+        TRY(open_part(self, i, &part));
+        int status = part->ops->read_words(part, from - start, run, sink, context, buffer);
+        source_close(&part);
+        TRY(status);
+    }
+    return STATUS_OK;
 }
 
 static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
@@ -85,10 +109,14 @@ static int find_arrays(struct stacked_files *self, array_finder *find, const voi
 }
 
 int stacked_files_open(struct source **source, struct parts *parts, array_finder *find,
-                       const void *context, const char *name)
+                       array_opener *open_words, const void *context, const char *name)
 {
     static const struct source_ops ops = {.read_block = read_block, .close = close_files};
-    struct stacked_files made = {{.ops = &ops, .name = name}, *parts, NULL};
+    static const struct source_ops word_ops = {.read_words = read_words, .close = close_files};
+    struct stacked_files made = {{.ops = open_words ? &word_ops : &ops, .name = name},
+                                 *parts,
+                                 NULL,
+                                 open_words ? open_words : dense_file_open};
     TRY(source_create(source, &made, sizeof made));
     *parts = (struct parts){0};
     int status = find_arrays((struct stacked_files *)*source, find, context);

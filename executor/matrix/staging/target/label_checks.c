@@ -71,9 +71,11 @@ static void find_twin_words(struct class_table *table, struct class_list list, i
         freelocale(utf8);
 }
 
-void warn_of_twins(struct class_table *table, struct class_list list, const char *path)
+int check_twins(struct class_table *table, struct class_list list, const struct input_spec *spec)
 {
     int count = table->count, pair[2] = {0, 0};
+    if (spec->classes == count)
+        return STATUS_OK;
     if (!list.values)
         find_twin_words(table, list, count, pair);
     /* As 0.3 and 0.30000001192, from a float32. */
@@ -82,7 +84,15 @@ void warn_of_twins(struct class_table *table, struct class_list list, const char
         if (high - low < fmin(1e-6 * fabs(high), 0.5))
             pair[0] = i - 1, pair[1] = i;
     }
-    if (pair[0] != pair[1])
-        job_warning("%s: the labels '%.40s' and '%.40s' look alike, but are two classes", path,
-                    list.names[pair[0]], list.names[pair[1]]);
+    if (pair[0] == pair[1])
+        return STATUS_OK;
+    if (!spec->describing)
+        return fail(
+            STATUS_INPUT,
+            "%s: the labels '%.40s' and '%.40s' look alike; spell them the same, or if they "
+            "are two of the %d classes set %s.classes: %d",
+            spec->path, list.names[pair[0]], list.names[pair[1]], count, spec->key, count);
+    job_warning("%s: the labels '%.40s' and '%.40s' look alike, but are two classes", spec->path,
+                list.names[pair[0]], list.names[pair[1]]);
+    return STATUS_OK;
 }

@@ -7,7 +7,8 @@
 /* Words among numbers, such as a stray note or a second header. Call it before sorting. */
 int check_mixture(const struct class_table *table, const struct input_spec *spec);
 
-/* After sorting. It uses the table up. */
-void warn_of_twins(struct class_table *table, struct class_list list, const char *path);
+/* Refuses labels that look alike, unless the spec declares as many classes. Call it after sorting.
+ * It uses the table up. */
+int check_twins(struct class_table *table, struct class_list list, const struct input_spec *spec);
 
 #endif

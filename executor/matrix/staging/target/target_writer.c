@@ -42,7 +42,7 @@ static int open_labels(struct target_writer *writer, const struct matrix_info *i
     TRY(arena->status);
     TRY(check_mixture(table, &writer->reading->spec));
     struct class_list list = class_table_sort(table, memory);
-    warn_of_twins(table, list, writer->reading->spec.path);
+    TRY(check_twins(table, list, &writer->reading->spec));
     return label_file_open(source, &writer->spool.data, info, list, writer->reading->spec.path);
 }
 

@@ -71,7 +71,8 @@ int tsqr_solve(struct tsqr *tsqr, struct arena *arena)
     summary_take(&system->summary, job->type, job->rows, job->cols, false, arena);
     tsqr->column =
         arena_take_view(arena, IN_HOST, "column of R", double_of(job->type), tsqr->width, 1);
-    system_take_solving(system, &job->inputs->matrix.info, min64(rhs_count(job), BLOCK), 1, arena);
+    system_take_solving(system, &job->inputs->matrix.info,
+                        tsqr_is_needed(job) ? BLOCK : min64(rhs_count(job), BLOCK), 1, arena);
     if (!tsqr->run || arena->status)
         return arena->status;
     TRY(summary_triangle(tsqr));

@@ -8,7 +8,8 @@
 
 #include <errno.h>
 
-enum { MOST_WIDTH = 32768 };
+/* Standard errors of more columns want blocks of solves with a triangle in memory. */
+enum { MANY_ERRORS = 256 };
 /* Threads meet, and a checkpoint is possible, after about this much input each. */
 #define ROUND_BYTES (64 * MIB)
 
@@ -147,7 +148,7 @@ static int lay_and_run(const struct job *job, const struct fit *fit, int *level,
     sem_init(&tsqr.cores, 0, (unsigned)working);
     status = tsqr_reduce(&tsqr, arena);
     if (!status)
-        status = tsqr_solve(&tsqr, arena);
+        status = (job->spec->params.has_rcond ? tsqr_solve_least_norm : tsqr_solve)(&tsqr, arena);
     *level = tsqr.system.scaling.level;
     sem_destroy(&tsqr.cores);
     json_decref(tsqr.saved_rows);
@@ -165,13 +166,20 @@ static int run_tsqr(const struct job *job, const struct fit *fit, int *level, st
     return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
 }
 
+bool tsqr_is_needed(const struct job *job)
+{
+    return job->spec->params.has_rcond || (regression_has_errors(job) && job->cols > MANY_ERRORS &&
+                                           job->cols + rhs_count(job) <= TSQR_MOST_WIDTH);
+}
+
 /* A small problem is factored whole, which is a little more accurate. */
 static bool applies(const struct job *job, const struct budget *budget)
 {
     (void)budget;
     int64_t width = job->cols + rhs_count(job);
     return job->spec->job == JOB_QR && !job->spec->factors && !job_keeps_factors(job) &&
-           width <= MOST_WIDTH && job->rows / 8 >= width && bytes_mul(job->rows, width) > MIB;
+           width <= TSQR_MOST_WIDTH &&
+           (tsqr_is_needed(job) || (job->rows / 8 >= width && bytes_mul(job->rows, width) > MIB));
 }
 
 const struct dense_method tsqr_method = {applies, tsqr_fit, layout, run_tsqr, NULL};

@@ -60,6 +60,9 @@ void tsqr_share_cores(const struct tsqr *tsqr);
 int tsqr_reduce(struct tsqr *tsqr, struct arena *arena);
 int tsqr_solve(struct tsqr *tsqr, struct arena *arena);
 
+/* In place of tsqr_solve, under params.rcond. */
+int tsqr_solve_least_norm(struct tsqr *tsqr, struct arena *arena);
+
 /* Saves the triangle as the checkpoint after `done` rows of each node's share. */
 int tsqr_save(struct tsqr *tsqr, int64_t done);
 

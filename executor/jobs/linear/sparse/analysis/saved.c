@@ -38,6 +38,12 @@ static int make_header(struct saved_header *header, const struct job *job,
                                     .ordering = job->spec->params.ordering, .analysis = *analysis};
     header->analysis.type = job->type;
     TRY(inputs_fingerprint(&matrix_only, &header->fingerprint));
+    /* A regression's views add a column, or rows. */
+    const struct inputs *inputs = job->inputs;
+    if (inputs->given.matrix.present)
+        header->fingerprint += (inputs->matrix.info.cols - inputs->given.matrix.info.cols) +
+                               2 * (inputs->matrix.info.rows > inputs->given.matrix.info.rows) +
+                               4 * job->spec->params.has_rcond;
     header->checksum = checksum_of_header(header);
     return STATUS_OK;
 }

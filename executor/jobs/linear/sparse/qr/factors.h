@@ -21,6 +21,7 @@ struct qr_factors {
     struct view by_rows, by_cols; /* vectors over M's rows, and over its columns' places */
     void *gathered, *work;
     int64_t weakest; /* the column of M with the smallest pivot */
+    double *pivots;  /* optional, while factoring: the sizes of R's diagonal */
 };
 
 /* The files and by_rows, for `block` right-hand sides, which last from now on. */

@@ -187,6 +187,8 @@ static int store_r(const struct qr_factors *factors, struct front_workspace *wor
     }
     for (int64_t row = 0; row < front->pivots; row++) {
         double size = cabs(view_get(dense->matrix, row, row));
+        if (factors->pivots)
+            factors->pivots[factors->tables.columns[front->columns_at + row]] = size;
         if (size < workspace->weakest.size)
             workspace->weakest =
                 (struct pivot){size, factors->tables.columns[front->columns_at + row]};

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "jobs/linear/kept/kept.h"
 #include "jobs/linear/solver/verdict.h"
+#include "jobs/linear/sparse/qr/dependent.h"
 #include "jobs/linear/sparse/qr/stretch.h"
 #include "jobs/linear/sparse/qr/traversal.h"
 
@@ -21,6 +22,7 @@ struct qr_job {
     struct view rhs;
     void *read_buffer;
     struct solver solver;
+    struct dependence *dependence;
 };
 
 bool qr_stores_reflectors(const struct job *job)
@@ -42,6 +44,7 @@ static int take_reading(struct qr_job *qr, struct arena *arena)
 {
     analysis_layout(qr->job, arena);
     arena_phase(arena, "load");
+    arena_note(arena, IN_HOST, "dependent columns", dependence_bytes(qr->job), true);
     return system_take(&qr->system, qr->job, true, arena);
 }
 
@@ -60,6 +63,8 @@ static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena
     traversal_take(&qr->traversal, &qr->factors, fit, job_keeps_factors(job), arena);
     qr->unstretched = qr->traversal.shared.matrix =
         csr_take(arena, "scaled matrix", job->type, sizes->rows, sizes->cols, sizes->nnz, 0, false);
+    if (job->spec->params.has_rcond)
+        qr->factors.pivots = arena_take(arena, IN_HOST, "pivots", sizes->cols * sizeof(double));
     if (sizes->dense_rows)
         qr->unstretched =
             csr_take(arena, "matrix before stretching", job->type, max64(job->rows, job->cols),
@@ -138,6 +143,10 @@ static int factor(struct qr_job *qr, const struct fit *fit, int level, struct ru
     meter_phase("load");
     TRY(take_reading(qr, run->arena));
     TRY(system_load(&qr->system, qr->job, level, checkpoint_state(run->checkpoint)));
+    if (qr->dependence->norms) {
+        dependence_apply(qr->dependence, qr->job, &qr->system.matrix);
+        TRY(scaler_run(&qr->system.scaler, level));
+    }
     TRY(take_factoring(qr, fit, run->arena));
     traversal->run = run;
     traversal->workspace.gpu.device = fit->gpus ? run->devices[0] : NULL;
@@ -154,7 +163,11 @@ static int factor(struct qr_job *qr, const struct fit *fit, int level, struct ru
     }
     TRY(traversal_run(traversal));
     qr->factors.weakest = column_at(qr, traversal->workspace.weakest.place);
-    return STATUS_OK;
+    if (qr->dependence->is_known)
+        return STATUS_OK;
+    dependence_find(qr->dependence, qr->job, qr->factors.pivots, qr->factors.tables.places,
+                    qr_col_scales(&qr->factors), run->result);
+    return STATUS_RESCALED;
 }
 
 /* The factors' context is the job, which starts with them. */
@@ -170,20 +183,23 @@ static int solve(struct qr_job *qr, struct run *run)
     TRY(take_solving(qr, run->arena));
     struct factorization factors = qr_factorization(&qr->factors);
     factors.save = save;
+    qr->solver.regression.dropped = qr->dependence->dropped;
+    qr->solver.regression.rank -= qr->dependence->count;
     int status = solver_run_job(&qr->solver, factors, run);
     if (status == STATUS_MUST_STOP)
         return qr_checkpoint_save(&qr->traversal);
     return status ? status : kept_save(&qr->solver);
 }
 
-static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
+static int factor_and_solve(const struct job *job, const struct fit *fit,
+                            struct dependence *dependence, struct run *run)
 {
     int level =
         (int)max64(scaling_noted_level(checkpoint_state(run->checkpoint)), SCALING_EQUILIBRATED);
     /* Our own threads share out the work, each with a BLAS call of its own. */
     run->cpu->ops->set_threads(run->cpu, 1);
     for (;;) {
-        struct qr_job qr = {.job = job, job->model};
+        struct qr_job qr = {.job = job, job->model, .dependence = dependence};
         int status = factor(&qr, fit, level, run);
         if (status && fit->gpus)
             run->devices[0]->ops->finish(run->devices[0]);
@@ -197,6 +213,17 @@ static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
         checkpoint_discard(run->checkpoint, NULL);
         arena_release(run->arena);
     }
+}
+
+static int run_qr(const struct job *job, const struct fit *fit, struct run *run)
+{
+    struct dependence dependence;
+    TRY(dependence_open(&dependence, job));
+    if (!dependence.is_known && checkpoint_state(run->checkpoint))
+        checkpoint_discard(run->checkpoint, "a checkpoint does not list the dependent columns");
+    int status = factor_and_solve(job, fit, &dependence, run);
+    dependence_close(&dependence);
+    return status;
 }
 
 const struct sparse_method sparse_qr = {qr_fit, layout, run_qr};

@@ -1,0 +1,13 @@
+/* The view of a stored table that spreads its categorical columns over columns of 0 and 1. */
+#ifndef MATFIT_MATRIX_STAGING_LEVELS_LEVEL_SOURCE_H
+#define MATFIT_MATRIX_STAGING_LEVELS_LEVEL_SOURCE_H
+
+#include "matrix/staging/files/dense_file.h"
+#include "matrix/staging/reading.h"
+
+/* Becomes the reading's matrix, and takes over `file` on success. For each stored number, `places`
+ * has the index of its level among those of its column. */
+int level_source_open(struct reading *reading, struct data_file *file,
+                      const struct stored_array *array, const int32_t *places, int32_t count);
+
+#endif

@@ -1,0 +1,138 @@
+#include "matrix/staging/levels/levels.h"
+
+#include "matrix/number.h"
+#include "matrix/staging/levels/level_source.h"
+#include "matrix/staging/trained_columns.h"
+
+#include <stdlib.h>
+
+/* Beside its name, a level takes a JSON string, an entry of an index and one of a model's text. */
+enum { LEVEL_BYTES = 256 };
+/* A view is sparse when it has at least so many columns, and so many for each entry of a row. */
+enum { SPARSE_COLS = 128, SPARSE_COLS_PER_ENTRY = 6 };
+
+static struct column_text column_of_group(const struct reading *reading, int group)
+{
+    const struct column_map *map = &reading->columns;
+    return file_column_text(map, column_in_file(&map->choice, map->categorical[group].col));
+}
+
+int levels_add(const struct reading *reading, const struct ingest_workspace *workspace,
+               struct label label, double *number)
+{
+    *number = class_table_add(workspace->levels, label);
+    if (*number >= 0)
+        return STATUS_OK;
+    return fail(STATUS_INPUT,
+                "%s: column %s takes the categorical columns past %d levels in all, or 2M of their "
+                "names; is it categorical?",
+                reading->spec.path, column_of_group(reading, label.group).text, MAX_CLASSES);
+}
+
+/* Numbers come before words. */
+static int compare_levels(const void *left, const void *right, void *labels)
+{
+    const struct label *a = (const struct label *)labels + *(const int32_t *)left;
+    const struct label *b = (const struct label *)labels + *(const int32_t *)right;
+    if (a->group != b->group)
+        return a->group - b->group;
+    if (!a->word || !b->word)
+        return a->word ? 1 : b->word ? -1 : (a->value > b->value) - (a->value < b->value);
+    int order = memcmp(a->word, b->word, min64(a->length, b->length));
+    return order ? order : a->length - b->length;
+}
+
+static json_t *name_of(const struct label *label)
+{
+    char digits[NUMBER_MAX_CHARS];
+    if (!label->word)
+        return json_stringn(digits, number_format(digits, label->value) - digits);
+    return memchr(label->word, 0, label->length) ? NULL : json_stringn(label->word, label->length);
+}
+
+/* Gives each level its place in its column's list: the model's, or else one that it joins. */
+static int place_level(struct reading *reading, const struct label *label, const json_t *trained,
+                       int32_t *place)
+{
+    json_t *name = name_of(label), *levels = reading->columns.categorical[label->group].levels;
+    if (!name)
+        return fail(STATUS_INPUT,
+                    "%s: a level of column %s is not UTF-8 text; save the file as UTF-8",
+                    reading->spec.path, column_of_group(reading, label->group).text);
+    if (!trained) {
+        *place = (int32_t)json_array_size(levels);
+        return json_array_append_new(levels, name) ? fail(STATUS_SYSTEM, "no memory for the levels")
+                                                   : STATUS_OK;
+    }
+    const json_t *found = json_object_get(trained, json_string_value(name));
+    *place = (int32_t)json_integer_value(found);
+    int status = found ? STATUS_OK
+                       : fail(STATUS_INPUT,
+                              "%s: column %s has the level '%.80s', which the model never saw; "
+                              "remove those rows, or fit again with some of them",
+                              reading->spec.path, column_of_group(reading, label->group).text,
+                              json_string_value(name));
+    json_decref(name);
+    return status;
+}
+
+/* From names to places; NULL without levels. */
+static json_t *index_of(const json_t *levels)
+{
+    json_t *index = levels ? json_object() : NULL;
+    for (size_t i = 0; i < json_array_size(levels); i++)
+        json_object_set_new(index, json_string_value(json_array_get(levels, i)),
+                            json_integer((json_int_t)i));
+    return index;
+}
+
+/* The table's slots become the order of its levels, and after those their places. */
+static int place_levels(struct reading *reading, struct class_table *table)
+{
+    struct column_map *map = &reading->columns;
+    int32_t *order = table->slots, *places = order + MAX_CLASSES, at = 0;
+    int status = STATUS_OK;
+    for (int32_t i = 0; i < table->count; i++)
+        order[i] = i;
+    qsort_r(order, table->count, sizeof *order, compare_levels, table->labels);
+    for (int group = 0; group < map->categorical_count && !status; group++) {
+        json_t *known = trained_levels(&reading->spec, map->categorical[group].col);
+        json_t *index = index_of(known);
+        map->categorical[group].levels = known ? json_incref(known) : json_array();
+        for (; at < table->count && table->labels[order[at]].group == group && !status; at++)
+            status = place_level(reading, &table->labels[order[at]], index, &places[order[at]]);
+        json_decref(index);
+    }
+    return status;
+}
+
+static void widen(struct matrix_info *info, const struct column_map *map)
+{
+    for (int i = 0; i < map->categorical_count; i++) {
+        int64_t marked = max64((int64_t)json_array_size(map->categorical[i].levels) - 1, 0);
+        info->cols += marked - 1;
+        info->max_row_nnz -= !marked;
+    }
+    info->cols = max64(info->cols, info->estimated);
+    info->sparse = info->cols >= max64(SPARSE_COLS, SPARSE_COLS_PER_ENTRY * info->max_row_nnz);
+    info->max_row_nnz = info->sparse ? info->max_row_nnz : info->cols;
+    info->nnz = (int64_t)bytes_mul(info->rows, info->max_row_nnz);
+    info->order = info->sparse || info->order == BY_BOTH ? BY_ROWS : info->order;
+    info->is_vector = false;
+    info->read_cpu_seconds += (double)info->nnz * 5e-10;
+}
+
+int levels_finish(struct reading *reading, const struct ingest_workspace *workspace,
+                  struct data_file *file, const struct stored_array *array)
+{
+    struct class_table *table = workspace->levels;
+    struct findings *found = &reading->found;
+    found->needs.levels = true;
+    found->level_bytes = (int64_t)table->count * LEVEL_BYTES + 4 * (int64_t)table->word_bytes;
+    TRY(place_levels(reading, table));
+    widen(&found->matrix, &reading->columns);
+    if (!file->file.path)
+        return STATUS_OK;
+    arena_note(workspace->arena, IN_HOST, "level names", found->level_bytes, true);
+    return level_source_open(reading, file, array, table->slots + MAX_CLASSES, table->count);
+}
