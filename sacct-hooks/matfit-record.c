@@ -23,7 +23,8 @@ static void name_job(char *name, size_t size, const char *id)
 }
 
 /* Asked each time, since the user may change it while the job runs. */
-static int read_user_text(char text[COMMENT_LIMIT + 1], const char *job, const char *id)
+static int read_user_text(char text[COMMENT_LIMIT + 1], struct learn_mark *mark, const char *job,
+                          const char *id)
 {
     char *answer, *row[QUEUE_FIELDS];
     int status = fields_of_queue(&answer, job);
@@ -34,6 +35,8 @@ static int read_user_text(char text[COMMENT_LIMIT + 1], const char *job, const c
     if (found && strcmp(row[QUEUE_COMMENT], "(null)"))
         snprintf(text, COMMENT_LIMIT + 1, "%.*s", (int)record_user_length(row[QUEUE_COMMENT]),
                  row[QUEUE_COMMENT]);
+    if (found)
+        *mark = record_learn_mark(row[QUEUE_COMMENT], NULL);
     free(answer);
     return found ? STATUS_OK : fail(STATUS_SYSTEM, "squeue does not list job %s", job);
 }
@@ -46,12 +49,15 @@ static int update_comment(const json_t *report)
     if (!id)
         return fail(STATUS_INPUT, "not in a Slurm job: SLURM_JOB_ID is not set");
     name_job(job, sizeof job, id);
-    TRY(read_user_text(comment, job, id));
-    size_t used = strlen(comment);
+    struct learn_mark mark;
+    TRY(read_user_text(comment, &mark, job, id));
+    size_t used = strlen(comment), room = COMMENT_LIMIT - (*mark.text ? strlen(mark.text) + 1 : 0);
     if (used)
         comment[used++] = ' ';
-    if (used >= COMMENT_LIMIT || !record_write(comment + used, COMMENT_LIMIT - used, report))
+    if (used >= room || !record_write(comment + used, room - used, report))
         return fail(STATUS_INPUT, "the job's own comment leaves no room for the record");
+    if (*mark.text)
+        sprintf(comment + strlen(comment), " %s", mark.text);
     snprintf(job_argument, sizeof job_argument, "JobId=%s", job);
     /* In this process's place, which keeps the hooks within the memory planned for them. */
     execlp("scontrol", "scontrol", "update", job_argument, argument, NULL);

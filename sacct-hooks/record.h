@@ -7,6 +7,8 @@
 #include <stdbool.h>
 #include <stddef.h>
 
+#define LEARN_MARK "matfit-learn="
+
 enum { RECORD_VERSION = 1, COMMENT_LIMIT = 1024, RECORD_ADVICE_MAX = 4 };
 
 enum time_part {
@@ -29,8 +31,8 @@ struct record {
     double mem_plan, mem_peak, mem_min, page_cache, reserve, reserve_seconds;
     double seconds, planned_seconds, time[TIME_PARTS];
     double cpu_seconds, imbalance, flop_rate, peak_flop_rate;
-    double gpu_utilization, gpu_mem_plan, gpu_mem_peak, gpu_mem_total;
-    double disk_read, disk_written, to_gpu, from_gpu, scratch;
+    double gpu_utilization, gpu_recent_utilization, gpu_mem_plan, gpu_mem_peak, gpu_mem_total;
+    double disk_read, disk_written, io_read, io_written, to_gpu, from_gpu, scratch;
     double cpu_joules, gpu_joules;
 };
 
@@ -39,6 +41,14 @@ void record_clear(struct record *record);
 /* Writes as many pairs as `size` holds, the most useful first. False when the essential ones do
  * not fit. */
 bool record_write(char *line, size_t size, const json_t *report);
+
+/* The word "matfit-learn=...", by which --matfit-learn knows a script's runs; or "". */
+struct learn_mark {
+    char text[64];
+};
+
+/* `where` may be NULL, and is left alone when there is none. */
+struct learn_mark record_learn_mark(const char *comment, const char **where);
 
 /* The length of the user's own text in a comment. */
 size_t record_user_length(const char *comment);

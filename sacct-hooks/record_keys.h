@@ -24,10 +24,11 @@ struct record_key {
     const char *name;
     enum record_kind kind;
     size_t offset;      /* in struct record */
-    const char *source; /* in report.json */
+    const char *source; /* in report.json; for a number, the first of "a|b" that it has */
 };
 
-enum { ESSENTIAL_KEYS = 4 };
+/* A record is known by its first keys, and is of no use without the essential ones. */
+enum { LEADING_KEYS = 2, ESSENTIAL_KEYS = 5 };
 extern const struct record_key RECORD_KEYS[];
 extern const size_t RECORD_KEY_COUNT;
 

@@ -25,10 +25,44 @@ static const char *find_record(const char *comment)
     return found;
 }
 
+/* Where the word before `word` starts, if it is `name` and a share: "cpu=37%" or "cpu=?". */
+static const char *skip_back(const char *comment, const char *word, const char *name)
+{
+    if (word - comment < 2)
+        return word;
+    const char *space = memrchr(comment, ' ', word - comment - 1);
+    const char *start = space ? space + 1 : comment;
+    return !strncmp(start, name, strlen(name)) && strchr("%?", word[-2]) ? start : word;
+}
+
+static const char *find_lead(const char *comment, const char *record)
+{
+    const char *mem = skip_back(comment, skip_back(comment, record, "gpu="), "mem=");
+    const char *cpu = skip_back(comment, mem, "cpu=");
+    return cpu < mem ? cpu : record;
+}
+
+struct learn_mark record_learn_mark(const char *comment, const char **where)
+{
+    struct learn_mark mark = {""};
+    for (const char *at = comment; (at = strstr(at, LEARN_MARK)); at++) {
+        size_t length = strcspn(at, " ");
+        if ((at == comment || at[-1] == ' ') && length < sizeof mark.text) {
+            snprintf(mark.text, sizeof mark.text, "%.*s", (int)length, at);
+            if (where)
+                *where = at;
+        }
+    }
+    return mark;
+}
+
 size_t record_user_length(const char *comment)
 {
-    const char *record = find_record(comment);
-    return record ? (size_t)(record - comment) - (record > comment) : strlen(comment);
+    const char *end = comment + strlen(comment), *record = find_record(comment), *ours = end;
+    record_learn_mark(comment, &ours);
+    if (record && record < ours)
+        ours = find_lead(comment, record);
+    return (size_t)(ours - comment) - (ours > comment && ours < end);
 }
 
 /* Reads a number, or a size with its unit, and moves past it and a following colon. */
@@ -77,7 +111,7 @@ bool record_read(struct record *record, char *comment)
     if (!found || strtol(found + strlen(RECORD_MARK), NULL, 10) != RECORD_VERSION)
         return false;
     char *pairs = strchr(found, ' ') + 1;
-    comment[found - comment - (found > comment)] = '\0';
+    comment[record_user_length(comment)] = '\0';
     record_clear(record);
     /* Keys come in the table's order, so each search starts where the last one ended. */
     size_t next = 0;

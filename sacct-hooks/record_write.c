@@ -29,9 +29,9 @@ const struct record_key RECORD_KEYS[] = {
     {"cols", KIND_NUMBER, AT(cols), "problem.cols"},
     {"type", KIND_WORD, AT(type), "problem.type"},
     {"device", KIND_WORD, AT(device), "plan.device"},
-    {"cpus", KIND_NUMBER, AT(cpus), "plan.cpus"},
-    {"gpus", KIND_NUMBER, AT(gpus), "plan.gpus"},
-    {"nodes", KIND_NUMBER, AT(nodes), "plan.nodes"},
+    {"cpus", KIND_NUMBER, AT(cpus), "plan.cpus|allocation.cpus"},
+    {"gpus", KIND_NUMBER, AT(gpus), "plan.gpus|allocation.gpus"},
+    {"nodes", KIND_NUMBER, AT(nodes), "plan.nodes|allocation.nodes"},
     {"user_set", KIND_WORD, AT(user_set), "user_set"},
     {"advice", KIND_ADVICE, AT(advice), "advice"},
     {"mem_min", KIND_SIZE, AT(mem_min), "plan.min_mem_bytes"},
@@ -39,6 +39,7 @@ const struct record_key RECORD_KEYS[] = {
     {"reserve_time", KIND_NUMBER, AT(reserve_seconds), "plan.reserve_seconds"},
     {"cpu_time", KIND_NUMBER, AT(cpu_seconds), "measured.cpu_seconds"},
     {"gpu_pct", KIND_PERCENT, AT(gpu_utilization), "measured.gpu_utilization"},
+    {"gpu_now_pct", KIND_PERCENT, AT(gpu_recent_utilization), "measured.gpu_recent_utilization"},
     {"gpu_source", KIND_WORD, AT(gpu_source), "measured.gpu_source"},
     {"gpu_mem_plan", KIND_AMOUNT, AT(gpu_mem_plan), "plan.gpu_mem_bytes"},
     {"gpu_mem_peak", KIND_SIZE, AT(gpu_mem_peak), "measured.gpu_mem_peak_bytes"},
@@ -55,6 +56,8 @@ const struct record_key RECORD_KEYS[] = {
     {"gflops_peak", KIND_GIGA, AT(peak_flop_rate), "measured.peak_flop_rate"},
     {"read", KIND_AMOUNT, AT(disk_read), "measured.disk_read_bytes"},
     {"written", KIND_AMOUNT, AT(disk_written), "measured.disk_written_bytes"},
+    {"io_read", KIND_AMOUNT, AT(io_read), "measured.read_bytes"},
+    {"io_written", KIND_AMOUNT, AT(io_written), "measured.written_bytes"},
     {"to_gpu", KIND_AMOUNT, AT(to_gpu), "measured.to_gpu_bytes"},
     {"from_gpu", KIND_AMOUNT, AT(from_gpu), "measured.from_gpu_bytes"},
     {"scratch", KIND_AMOUNT, AT(scratch), "measured.scratch_peak_bytes"},
@@ -125,9 +128,18 @@ static void put_list(FILE *to, const json_t *list, void (*put_item)(FILE *, cons
     }
 }
 
+static double first_number(const json_t *report, const char *sources)
+{
+    char first[64];
+    size_t length = strcspn(sources, "|");
+    snprintf(first, sizeof first, "%.*s", (int)length, sources);
+    double number = json_number_at(report, first);
+    return isnan(number) && sources[length] ? first_number(report, sources + length + 1) : number;
+}
+
 static void put_value(FILE *to, const struct record_key *key, const json_t *report)
 {
-    double number = json_number_at(report, key->source);
+    double number = first_number(report, key->source);
     switch (key->kind) {
     case KIND_NUMBER:
     case KIND_PERCENT:
@@ -155,9 +167,37 @@ static void put_value(FILE *to, const struct record_key *key, const json_t *repo
     }
 }
 
+static int put_share(char *lead, const char *name, double share)
+{
+    return share >= 0 ? sprintf(lead, "%s=%.0f%% ", name, 100 * fmin(share, 9.99))
+                      : sprintf(lead, "%s=? ", name);
+}
+
+/* Shares of the allocation, for a person who reads sacct. */
+static void write_lead(char *lead, const json_t *report)
+{
+    double whole = *json_text_at(report, "partial") ? NAN : 1;
+    double cpus = first_number(report, "allocation.cpus|plan.cpus") *
+                  first_number(report, "allocation.nodes|plan.nodes");
+    double gpus = first_number(report, "allocation.gpus|plan.gpus");
+    double gpus_used = first_number(report, "plan.gpus|allocation.gpus");
+    lead += put_share(lead, "cpu",
+                      whole * json_number_at(report, "measured.cpu_seconds") /
+                          json_number_at(report, "measured.seconds") / cpus);
+    lead += put_share(lead, "mem",
+                      whole * json_number_at(report, "measured.mem_peak_bytes") /
+                          json_number_at(report, "measured.mem_limit_bytes"));
+    if (gpus > 0)
+        put_share(lead, "gpu",
+                  gpus_used ? json_number_at(report, "measured.gpu_utilization") * gpus_used / gpus
+                            : 0);
+}
+
 bool record_write(char *line, size_t size, const json_t *report)
 {
-    size_t length = (size_t)snprintf(line, size, RECORD_MARK "%d", RECORD_VERSION);
+    char lead[sizeof "cpu=999% mem=999% gpu=999% "];
+    write_lead(lead, report);
+    size_t length = (size_t)snprintf(line, size, "%s" RECORD_MARK "%d", lead, RECORD_VERSION);
     for (size_t i = 0; i < RECORD_KEY_COUNT; i++) {
         char *value = NULL;
         size_t value_length = 0;
@@ -165,13 +205,13 @@ bool record_write(char *line, size_t size, const json_t *report)
         if (!to)
             return false;
         put_value(to, &RECORD_KEYS[i], report);
-        if (i < ESSENTIAL_KEYS && !ftell(to))
+        if (i < LEADING_KEYS && !ftell(to))
             fputs("unknown", to);
         bool fits = !fclose(to) && length + strlen(RECORD_KEYS[i].name) + value_length + 2 < size;
         if (fits && value_length)
             length += (size_t)sprintf(line + length, " %s=%s", RECORD_KEYS[i].name, value);
         free(value);
-        if (!fits && i < ESSENTIAL_KEYS)
+        if (!fits && value_length && i < ESSENTIAL_KEYS)
             return false;
     }
     return true;

@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
+#include "report/conclusion.h"
 #include "spec/suggest.h"
 
 #include <stdbool.h>
@@ -70,7 +71,9 @@ static bool is_help(const char *word)
 
 static int start_command(int argc, char **argv, bool help)
 {
-    for (int i = 1; i < argc && strcmp(argv[i], "--"); i++)
+    /* What follows measure's first operand is another program's. */
+    bool wraps = !strcmp(argv[0], "measure");
+    for (int i = 1; i < argc && strcmp(argv[i], "--") && !(wraps && argv[i][0] != '-'); i++)
         help |= is_help(argv[i]);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
         if (strcmp(argv[0], commands[i].name))
@@ -107,5 +110,7 @@ int main(int argc, char **argv)
         status = fail_errno(STATUS_SYSTEM, "cannot write to standard output");
     if (status && *failure_message())
         fprintf(stderr, "matfit: %s\n", failure_message());
+    if (status)
+        conclusion_print(stderr);
     return status;
 }

@@ -25,7 +25,13 @@ void report_data_start(struct report_data *data, const struct report_setup *setu
     if (getenv("SLURM_JOB_ID"))
         data->slurm = json_pack("{so so}", "job_id", json_text(getenv("SLURM_JOB_ID")), "cluster",
                                 json_text(getenv("SLURM_CLUSTER_NAME")));
-    measured_start(&data->measured);
+    measured_start(&data->measured, setup->command);
+    if (setup->command) {
+        data->measured.cpus = setup->allocation.cpus;
+        data->measured.gpu_count = setup->allocation.gpus;
+        data->measured.mem_limit = setup->allocation.mem_bytes;
+        data->measured.gpus.are_shared = !data->slurm;
+    }
 }
 
 static double mem_limit(const struct plan *plan)
@@ -51,10 +57,14 @@ void report_data_plan(struct report_data *data, const struct plan *plan,
     data->measured.gpu_count = plan->gpus;
     data->measured.peak_flop_rate = json_number_value(json_object_get(data->plan, "node_flops"));
     data->measured.mem_limit = mem_limit(plan);
+    data->setup.allocation = (struct report_allocation){
+        plan->in_slurm ? plan->node_type.cpus : plan->cpus,
+        plan->in_slurm ? plan->node_type.gpus : plan->gpus, plan->nodes, mem_limit(plan)};
 }
 
 void report_data_free(struct report_data *data)
 {
+    tree_free(&data->measured.tree);
     json_decref(data->slurm);
     json_decref(data->nodes);
     json_decref(data->plan);
@@ -78,6 +88,28 @@ static json_t *warnings_json(void)
     return warnings;
 }
 
+static json_t *command_json(char *const *command)
+{
+    json_t *words = command ? json_array() : json_null();
+    for (; command && *command; command++)
+        json_array_append_new(words, json_text(*command));
+    return words;
+}
+
+/* Outside Slurm a command has the cards that it used, and srun's tasks may each see only theirs. */
+static json_t *allocation_json(const struct report_data *data, const json_t *measured)
+{
+    struct report_allocation given = data->setup.allocation;
+    if (!given.nodes)
+        return json_null();
+    int cards = (int)json_array_size(json_object_get(measured, "gpus")) / given.nodes;
+    if (data->setup.command && (!data->slurm || cards > given.gpus))
+        given.gpus = cards;
+    double cpus = json_number_value(json_object_get(measured, "cpus"));
+    return json_pack("{so si si so}", "cpus", json_measure(cpus > 0 ? cpus : given.cpus), "gpus",
+                     given.gpus, "nodes", given.nodes, "mem_bytes", json_measure(given.mem_bytes));
+}
+
 static json_t *or_null(json_t *borrowed)
 {
     return borrowed ? json_incref(borrowed) : json_null();
@@ -92,6 +124,7 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
     bool resumed = json_is_integer(resumed_at) && json_integer_value(resumed_at) >= 0;
     json_t *measured = measured_json(&data->measured);
     nodes_merge(measured, data->nodes);
+    bool started_steps = setup->command && data->measured.tree.had_launcher;
     struct utsname system;
     uname(&system);
     const struct {
@@ -107,6 +140,7 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
         {"job", json_text(setup->job)},
         {"problem", or_null(data->problem)},
         {"spec", json_text(setup->spec_path)},
+        {"command", command_json(setup->command)},
         {"output", json_text(data->output_dir[0] ? data->output_dir : NULL)},
         {"host", json_text(system.nodename)},
         {"pid", json_integer(getpid())},
@@ -114,6 +148,8 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
         {"started", json_integer(data->started)},
         {"restart", json_integer(setup->restart)},
         {"user_set", json_text(setup->user_set)},
+        {"allocation", allocation_json(data, measured)},
+        {"partial", json_text(started_steps ? "steps" : setup->partial)},
         {"progress", progress_json(&data->measured.meter)},
         {"result", result ? json_incref(result) : json_object()},
         {"advice",

@@ -1,10 +1,13 @@
 #include "report/gpus.h"
 
+#include "base/slurm_text.h"
+
+#include <ctype.h>
 #include <dlfcn.h>
 #include <math.h>
 #include <stdio.h>
+#include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 /* The parts of nvml.h and cuda.h in use, so that matfit builds without either. */
 struct nvml_utilization {
@@ -27,6 +30,8 @@ enum { NVML_MEMORY_VERSION_2 = sizeof(struct nvml_memory) | 2 << 24, MAX_PROCESS
 static struct {
     int (*init)(void);
     int (*by_uuid)(const char *uuid, struct nvml_device **device);
+    int (*by_index)(unsigned index, struct nvml_device **device);
+    int (*uuid)(struct nvml_device *device, char *uuid, unsigned length);
     int (*name)(struct nvml_device *device, char *name, unsigned length);
     int (*utilization)(struct nvml_device *device, struct nvml_utilization *utilization);
     int (*memory)(struct nvml_device *device, struct nvml_memory *memory);
@@ -56,11 +61,19 @@ static bool load_nvml(void)
     void *library = dlopen("libnvidia-ml.so.1", RTLD_NOW);
     return library && (nvml.init = dlsym(library, "nvmlInit_v2")) &&
            (nvml.by_uuid = dlsym(library, "nvmlDeviceGetHandleByUUID")) &&
+           (nvml.by_index = dlsym(library, "nvmlDeviceGetHandleByIndex_v2")) &&
+           (nvml.uuid = dlsym(library, "nvmlDeviceGetUUID")) &&
            (nvml.name = dlsym(library, "nvmlDeviceGetName")) &&
            (nvml.utilization = dlsym(library, "nvmlDeviceGetUtilizationRates")) &&
            (nvml.memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2")) &&
            (nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3")) &&
            (nvml.energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption")) && !nvml.init();
+}
+
+static void clear_card(struct gpu_usage *card)
+{
+    *card = (struct gpu_usage){.uuid = "GPU", .first_millijoules = NAN, .joules = NAN};
+    card->busy_seconds = card->mem_peak = card->mem_total = NAN;
 }
 
 /* CUDA and NVML number the cards differently, and only CUDA hides those of other jobs. */
@@ -70,8 +83,7 @@ static bool find_card(struct gpu_usage *card, int index)
     unsigned char bytes[16];
     if (cuda.device(&device, index) || cuda.uuid(bytes, device))
         return false;
-    *card = (struct gpu_usage){.uuid = "GPU", .first_millijoules = NAN, .joules = NAN};
-    card->busy_seconds = card->mem_peak = card->mem_total = NAN;
+    clear_card(card);
     char *end = card->uuid + strlen(card->uuid);
     for (int i = 0; i < 16; i++)
         end += sprintf(end, i <= 10 && i != 2 && i % 2 == 0 ? "-%02x" : "%02x", bytes[i]);
@@ -96,22 +108,59 @@ void gpus_attach(struct gpus *gpus, int count)
         gpus->count += find_card(&gpus->cards[gpus->count], index);
 }
 
-static double own_memory(const struct gpu_usage *card)
+/* Slurm lists its cards by NVML's numbers, or by UUID. */
+void gpus_attach_visible(struct gpus *gpus, int count)
+{
+    if (gpus->tried || !count)
+        return;
+    gpus->tried = true;
+    if (!load_nvml())
+        return;
+    const char *visible = getenv("CUDA_VISIBLE_DEVICES");
+    int *found = gpus->are_shared ? &gpus->waiting : &gpus->count;
+    for (int index = 0; index < count && index < MAX_DEVICES; index++) {
+        struct gpu_usage *card = &gpus->cards[*found];
+        char name[sizeof card->uuid];
+        clear_card(card);
+        if (!list_next(&visible, name, sizeof name))
+            snprintf(name, sizeof name, "%d", index);
+        if (isdigit((unsigned char)*name) ? nvml.by_index(strtoul(name, NULL, 10), &card->handle)
+                                          : nvml.by_uuid(name, &card->handle))
+            continue;
+        nvml.uuid(card->handle, card->uuid, sizeof card->uuid);
+        nvml.name(card->handle, card->name, sizeof card->name);
+        ++*found;
+    }
+}
+
+static double own_memory(const struct gpu_usage *card, const struct tree *tree)
 {
     struct nvml_process processes[MAX_PROCESSES];
     unsigned count = MAX_PROCESSES;
+    double bytes = NAN;
     if (nvml.processes(card->handle, &count, processes))
         return NAN;
     for (unsigned i = 0; i < count; i++)
-        if (processes[i].pid == (unsigned)getpid() && processes[i].used != ~0ULL)
-            return (double)processes[i].used;
-    return NAN;
+        if (tree_has(tree, (pid_t)processes[i].pid) && processes[i].used != ~0ULL)
+            bytes = fmax(bytes, 0) + (double)processes[i].used;
+    return bytes;
+}
+
+static void count_cards_in_use(struct gpus *gpus, const struct tree *tree)
+{
+    for (int i = gpus->count, end = i + gpus->waiting; i < end; i++)
+        if (!isnan(own_memory(&gpus->cards[i], tree))) {
+            struct gpu_usage used = gpus->cards[i];
+            gpus->cards[i] = gpus->cards[gpus->count];
+            gpus->cards[gpus->count++] = used;
+            gpus->waiting--;
+        }
 }
 
 /* In a container NVML lists the host's process ids, and only the card's total can be had. */
-static void sample_memory(struct gpu_usage *card)
+static void sample_memory(struct gpu_usage *card, const struct tree *tree)
 {
-    double own = own_memory(card);
+    double own = own_memory(card, tree);
     if (!isnan(own)) {
         card->mem_peak = card->mem_is_own ? fmax(card->mem_peak, own) : own;
         card->mem_is_own = true;
@@ -124,8 +173,9 @@ static void sample_memory(struct gpu_usage *card)
         card->mem_peak = fmax(card->mem_peak, (double)memory.used);
 }
 
-void gpus_sample(struct gpus *gpus, double seconds)
+void gpus_sample(struct gpus *gpus, double seconds, const struct tree *tree)
 {
+    count_cards_in_use(gpus, tree);
     for (struct gpu_usage *card = gpus->cards; card < gpus->cards + gpus->count; card++) {
         struct nvml_utilization utilization;
         if (!nvml.utilization(card->handle, &utilization))
@@ -135,7 +185,7 @@ void gpus_sample(struct gpus *gpus, double seconds)
             card->joules = ((double)millijoules - card->first_millijoules) / 1000;
             card->first_millijoules = fmin(card->first_millijoules, (double)millijoules);
         }
-        sample_memory(card);
+        sample_memory(card, tree);
     }
 }
 

@@ -6,14 +6,14 @@
 #include <string.h>
 
 /* NVML averages over up to a second, too coarse for a shorter run than this. */
-static const double NVML_LEAST_SECONDS = 5;
+static const double NVML_LEAST_SECONDS = 5, RECENT_SECONDS = 600;
 
-void measured_start(struct measured *measured)
+void measured_start(struct measured *measured, bool is_foreign)
 {
     memset(measured, 0, sizeof *measured);
     measured->scratch_peak = NAN;
     meter_start();
-    tree_start(&measured->tree);
+    tree_start(&measured->tree, is_foreign);
     rapl_start(&measured->rapl, "/sys/class/powercap");
     page_cache_start(&measured->cache, "/proc/self/cgroup", "/sys/fs/cgroup");
 }
@@ -26,13 +26,16 @@ static double stream_busy_seconds(const struct measured *measured)
 
 void measured_sample(struct measured *measured)
 {
-    gpus_attach(&measured->gpus, measured->gpu_count);
+    bool is_foreign = measured->tree.is_foreign;
+    (is_foreign ? gpus_attach_visible : gpus_attach)(&measured->gpus, measured->gpu_count);
     double before = measured->meter.seconds;
     meter_read(&measured->meter);
     tree_sample(&measured->tree);
+    if (is_foreign)
+        tree_sample_io(&measured->tree);
     rapl_sample(&measured->rapl);
     page_cache_sample(&measured->cache);
-    gpus_sample(&measured->gpus, measured->meter.seconds - before);
+    gpus_sample(&measured->gpus, measured->meter.seconds - before, &measured->tree);
     if (measured->scratch_dir[0])
         measured->scratch_peak =
             fmax(measured->scratch_peak, (double)folder_bytes(measured->scratch_dir));
@@ -41,6 +44,7 @@ void measured_sample(struct measured *measured)
                                          measured->tree.cpu_seconds,
                                          gpus_busy_seconds(&measured->gpus),
                                          stream_busy_seconds(measured), measured->meter.phase});
+    measured->tree.recent_peak = 0;
 }
 
 static double share(double part, double whole)
@@ -82,7 +86,6 @@ static void put_times(json_t *json, const struct meter_reading *meter)
         put(split, NAMES[i], meter->activity_seconds[i]);
     for (int i = 0; i < meter->phase_count; i++)
         put(phases, meter->phases[i].name, meter->phases[i].seconds);
-    put(json, "seconds", meter->seconds);
     json_object_set_new(json, "time", split);
     json_object_set_new(json, "phases", phases);
 }
@@ -99,6 +102,29 @@ static void put_work(json_t *json, const struct measured *measured)
     put(json, "to_gpu_bytes", counts[COUNT_TO_DEVICE]);
     put(json, "from_gpu_bytes", counts[COUNT_FROM_DEVICE]);
     put(json, "scratch_peak_bytes", measured->scratch_peak);
+}
+
+static void put_io(json_t *json, const struct tree *tree)
+{
+    static const char *const NAMES[IO_COUNTERS] = {[IO_DISK_READ] = "disk_read_bytes",
+                                                   [IO_DISK_WRITTEN] = "disk_written_bytes",
+                                                   [IO_READ] = "read_bytes",
+                                                   [IO_WRITTEN] = "written_bytes"};
+    for (int i = 0; i < IO_COUNTERS; i++)
+        put(json, NAMES[i], tree->io[i] < 0 ? 0 : tree->io[i]);
+}
+
+/* Over the last few minutes, where the mean over the run would hide a card that has gone idle. */
+static double recent_gpu_utilization(const struct measured *measured)
+{
+    const struct timeline *timeline = &measured->timeline;
+    if (!goes_by_nvml(measured) || timeline->count < 2)
+        return NAN;
+    const struct timeline_point *last = &timeline->points[timeline->count - 1], *first = last - 1;
+    while (first > timeline->points && last->seconds - first->seconds < RECENT_SECONDS)
+        first--;
+    return share(last->nvml_busy_seconds - fmax(first->nvml_busy_seconds, 0),
+                 last->seconds - first->seconds);
 }
 
 static void put_gpus(json_t *json, const struct measured *measured)
@@ -122,6 +148,7 @@ static void put_gpus(json_t *json, const struct measured *measured)
     const char *source = goes_by_nvml(measured) ? "nvml" : "streams";
     put(json, "gpu_utilization", utilization);
     json_object_set_new(json, "gpu_source", json_text(isnan(utilization) ? NULL : source));
+    put(json, "gpu_recent_utilization", recent_gpu_utilization(measured));
     put(json, "gpu_mem_peak_bytes", mem_peak);
     put(json, "gpu_mem_total_bytes", mem_total);
     put(json, "gpu_energy_joules", joules);
@@ -152,14 +179,19 @@ static json_t *timeline_json(const struct measured *measured)
 json_t *measured_json(const struct measured *measured)
 {
     json_t *json = json_object();
-    put_times(json, &measured->meter);
+    put(json, "seconds", measured->meter.seconds);
+    if (!measured->tree.is_foreign)
+        put_times(json, &measured->meter);
     put(json, "mem_peak_bytes", measured->tree.peak > 0 ? measured->tree.peak : NAN);
     put(json, "mem_limit_bytes", measured->mem_limit > 0 ? measured->mem_limit : NAN);
     put(json, "page_cache_peak_bytes", measured->cache.peak);
     put(json, "cpu_seconds", measured->tree.cpu_seconds);
     put(json, "cpu_utilization", measured_cpu_utilization(measured));
     put(json, "cpu_energy_joules", measured->rapl.joules);
-    put_work(json, measured);
+    if (measured->tree.is_foreign)
+        put_io(json, &measured->tree);
+    else
+        put_work(json, measured);
     put_gpus(json, measured);
     put(json, "metering_cpu_seconds", measured->own_cpu_seconds);
     json_object_set_new(json, "timeline", timeline_json(measured));

@@ -6,6 +6,7 @@
 #include "base/meter.h"
 #include "report/gpus.h"
 #include "report/timeline.h"
+#include "report/tree.h"
 #include "report/usage.h"
 
 struct measured {
@@ -24,7 +25,8 @@ struct measured {
     double own_cpu_seconds; /* what the sampling costs */
 };
 
-void measured_start(struct measured *measured);
+/* `is_foreign`: of a command that tells the meters nothing itself. */
+void measured_start(struct measured *measured, bool is_foreign);
 void measured_sample(struct measured *measured);
 
 /* Shares of the wall time, from 0 to 1, or NAN. */

@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "base/status.h"
 #include "plan/site.h"
+#include "report/conclusion.h"
 #include "report/data.h"
 #include "report/hooks.h"
 #include "report/nodes.h"
@@ -20,6 +21,7 @@ _Static_assert((int)MAX_HOOKS < (int)HOOKS_CAPACITY, "the site's hooks and the r
 
 /* Seconds. Sampling starts fast, for short runs, and slows further wherever it proves costly. */
 static const double FIRST_SAMPLE_GAP = 0.05, SAMPLE_GAP = 0.25, SAMPLING_SHARE = 0.004;
+static const double LEAST_LOOK_GAP = 0.02;
 /* Each record takes the controller's write locks: they come at 0, 3, 12, 39, 120, 363 s, ... */
 static const double UNPLANNED_RECORD = 1, FIRST_RECORD_GAP = 3, RECORD_BACKOFF = 3;
 static const double LEAST_FILE_GAP = 2, LONGEST_FILE_GAP = 60;
@@ -59,11 +61,12 @@ static void write_interim(const char *text)
 static bool record_due(void)
 {
     const struct report_data *data = &report.data;
-    double seconds = data->measured.meter.seconds, planned = data->alternatives.own.mem_bytes;
+    double seconds = data->measured.meter.seconds;
+    double planned = data->plan ? data->alternatives.own.mem_bytes : 0.9 * data->measured.mem_limit;
     if (!hooks_idle(&report.hooks, false) || (!data->plan && seconds < UNPLANNED_RECORD))
         return false;
     /* A job over its planned memory may be killed soon, so its record is sent early. */
-    if (data->plan && data->measured.tree.peak > planned && !report.overran)
+    if (planned > 0 && data->measured.tree.peak > planned && !report.overran)
         return report.overran = true;
     return seconds >= report.next_record;
 }
@@ -104,11 +107,23 @@ static void pause_sampler(double seconds)
     pthread_cond_timedwait(&wake, &lock, &until);
 }
 
-static double thread_cpu_seconds(void)
+/* A command's processes may come and go between two samples, so its memory is looked at oftener. */
+static void wait_for_next_sample(double seconds)
 {
-    struct timespec used;
-    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
-    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
+    struct tree *tree = &report.data.measured.tree;
+    double until = meter_now() + seconds, cost = 0, cpu = thread_cpu_seconds();
+    while (tree->is_foreign && report.sampling) {
+        double gap = fmax(LEAST_LOOK_GAP, cost / SAMPLING_SHARE);
+        if (meter_now() + gap > until)
+            break;
+        pause_sampler(gap);
+        cpu -= tree->sharing_seconds; /* which has an allowance of its own */
+        tree_sample(tree);
+        cost = thread_cpu_seconds() - tree->sharing_seconds - cpu;
+        cpu = thread_cpu_seconds();
+    }
+    if (report.sampling)
+        pause_sampler(fmax(until - meter_now(), 0));
 }
 
 static void *sample_until_stopped(void *unused)
@@ -117,18 +132,19 @@ static void *sample_until_stopped(void *unused)
     double cost = INFINITY;
     pthread_mutex_lock(&lock);
     for (double gap = FIRST_SAMPLE_GAP; report.sampling; gap = fmin(1.5 * gap, SAMPLE_GAP)) {
+        double before = thread_cpu_seconds() - measured->tree.sharing_seconds;
         measured_sample(measured);
         /* The smallest of the recent costs, so that one slow sample, as when NVML loads, does not
          * delay the next. */
-        cost = fmin(2 * cost, thread_cpu_seconds() - measured->own_cpu_seconds);
-        if (!report.data.setup.quiet && !report.data.setup.follower)
+        cost = fmin(2 * cost, thread_cpu_seconds() - measured->tree.sharing_seconds - before);
+        if (!report.data.setup.quiet && !report.data.setup.follower && !report.data.setup.command)
             progress_show(&report.progress, &measured->meter, report.data.alternatives.own.seconds);
         if (!report.data.setup.follower)
             publish_interim();
         measured->own_cpu_seconds = thread_cpu_seconds();
         /* NVML is costly and needs frequent samples, but a GPU job has cores to spare. */
         double share = SAMPLING_SHARE * (measured->gpu_count ? fmax(measured->cpus, 1) : 1);
-        pause_sampler(fmax(gap, fmin(cost / share, 10 * gap)));
+        wait_for_next_sample(fmax(gap, fmin(cost / share, 10 * gap)));
     }
     pthread_mutex_unlock(&lock);
     return unused;
@@ -205,7 +221,8 @@ void report_folders(const char *output_dir, const char *scratch_dir)
     if (report.started && !report.data.setup.follower &&
         path_join(report.earlier_path, output_dir, "report.previous.json") == STATUS_OK &&
         path_join(report.partial, output_dir, "report.json.part") == STATUS_OK &&
-        path_join(report.path, output_dir, "report.json") == STATUS_OK)
+        path_join(report.path, output_dir, "report.json") == STATUS_OK &&
+        !report.data.setup.command)
         keep_earlier_report();
     snprintf(report.data.output_dir, PATH_MAX, "%s", output_dir);
     snprintf(report.data.measured.scratch_dir, PATH_MAX, "%s", scratch_dir ? scratch_dir : "");
@@ -255,6 +272,18 @@ void report_nodes(json_t *nodes)
     pthread_mutex_unlock(&lock);
 }
 
+void report_for_all(json_t *nodes, const char *partial)
+{
+    stop_sampler();
+    struct report_setup *setup = &report.data.setup;
+    if (setup->follower)
+        start_hooks(setup->site);
+    setup->follower = false;
+    setup->partial = partial;
+    setup->allocation.nodes = (int)json_array_size(nodes);
+    report_nodes(nodes);
+}
+
 static int publish(enum run_state state, int exit_status, json_t *result)
 {
     measured_sample(&report.data.measured);
@@ -265,7 +294,7 @@ static int publish(enum run_state state, int exit_status, json_t *result)
     int status = report.path[0]
                      ? file_replace_through(report.path, report.partial, text, strlen(text))
                      : STATUS_OK;
-    if (report.path[0] && state == RUN_DONE && status == STATUS_OK)
+    if (report.path[0] && state == RUN_DONE && status == STATUS_OK && !report.data.setup.command)
         unlink(report.earlier_path);
     hooks_idle(&report.hooks, true);
     hooks_run(&report.hooks, text);
@@ -284,6 +313,14 @@ int report_finish(enum run_state state, int exit_status, json_t *result)
     pthread_mutex_unlock(&lock);
     pthread_mutex_unlock(&calls);
     return status;
+}
+
+void report_conclude(void)
+{
+    pthread_mutex_lock(&calls);
+    if (report.final_text && !report.data.setup.quiet)
+        conclusion_find(&report.hooks, report.final_text);
+    pthread_mutex_unlock(&calls);
 }
 
 void report_end(void)

@@ -19,6 +19,12 @@ enum run_state {
     RUN_REQUEUED, /* stopped, and about to ask Slurm for another run */
 };
 
+/* What the run was given. All but `nodes` are for each node. */
+struct report_allocation {
+    int cpus, gpus, nodes;
+    double mem_bytes; /* NAN for no limit */
+};
+
 /* Everything it points to must last until report_end, and so must the names of phases. */
 struct report_setup {
     const struct site *site; /* NULL for the defaults */
@@ -27,8 +33,12 @@ struct report_setup {
     const char *user_set; /* resources the user set, as in "mem,time"; NULL when unknown */
     int restart;          /* 0 for the first run */
     bool follower;        /* a rank past the first: it only measures, for report_node */
-    bool quiet;           /* no progress */
+    bool quiet;           /* no progress and no conclusion */
     bool prints;          /* report_end prints the final report */
+    /* For `matfit measure`, which has no plan. */
+    char *const *command;
+    struct report_allocation allocation;
+    const char *partial; /* what of the job is not measured: "tasks" or "nodes"; or NULL */
 };
 
 /* Starts the meters. Call it while the process is small and has one thread: it forks the process
@@ -49,10 +59,16 @@ json_t *report_node(void);
  * that was not heard from. Borrowed; NULL is ignored. */
 void report_nodes(json_t *nodes);
 
+/* Makes this task, of any rank, the one that reports on all those in `nodes`. */
+void report_for_all(json_t *nodes, const char *partial);
+
 /* Writes the final report, with failure_message() unless the state is RUN_DONE, and waits for the
  * hooks. `result` is borrowed and may be NULL. It may be called again, as when a requeue is
  * refused. Fails only when report.json cannot be written. */
 int report_finish(enum run_state state, int exit_status, json_t *result);
+
+/* After the last report_finish: finds the lines for conclusion_print. */
+void report_conclude(void);
 
 /* Ends the hook process and frees everything. Safe without report_start. */
 void report_end(void);

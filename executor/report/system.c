@@ -6,7 +6,10 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <time.h>
 #include <unistd.h>
+
+static double bytes_read;
 
 bool kernel_text(char *text, size_t size, const char *path_format, ...)
 {
@@ -20,7 +23,20 @@ bool kernel_text(char *text, size_t size, const char *path_format, ...)
     if (fd >= 0)
         close(fd);
     text[length > 0 ? length : 0] = '\0';
+    bytes_read += length > 0 ? (double)length : 0;
     return length > 0;
+}
+
+double kernel_bytes_read(void)
+{
+    return bytes_read;
+}
+
+double thread_cpu_seconds(void)
+{
+    struct timespec used;
+    clock_gettime(CLOCK_THREAD_CPUTIME_ID, &used);
+    return (double)used.tv_sec + 1e-9 * (double)used.tv_nsec;
 }
 
 double number_after(const char *text, const char *key)

@@ -1,70 +1,72 @@
+#include "report/tree.h"
+
+#include "base/meter.h"
+#include "base/sizes.h"
 #include "report/usage.h"
 
 #include <dirent.h>
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 #include <sys/resource.h>
 #include <unistd.h>
 
-/* Fields of /proc/PID/stat, counted from 1. */
-enum { PARENT = 4, FLAGS = 9, USER_TICKS = 14, LAST_TICKS = 17, ADDRESS_SPACE = 23, STAT_FIELDS };
-enum { FORKED_WITHOUT_EXEC = 0x40 };
+/* Up to this many new process ids are tried one by one, which is cheaper than listing /proc. */
+enum { FEW_NEW_PIDS = 64 };
+static const double LEAST_SHARED = 8 * MIB, LEAST_MAPPING = 8 * MIB;
+/* Of the time so far, after a first allowance in seconds. */
+static const double SHARING_SHARE = 0.002, SHARING_ALLOWANCE = 0.05;
 
-static bool read_stat(pid_t pid, unsigned long long fields[STAT_FIELDS])
-{
-    char text[1024];
-    kernel_text(text, sizeof text, "/proc/%d/stat", pid);
-    char *cursor = strrchr(text, ')');
-    if (!cursor || strlen(cursor) < sizeof ") R")
-        return false;
-    cursor += strlen(") R");
-    for (int field = PARENT; field < STAT_FIELDS; field++)
-        fields[field] = strtoull(cursor, &cursor, 10);
-    return true;
-}
-
-static void read_memory(struct tree_member *member)
-{
-    char text[4096];
-    kernel_text(text, sizeof text, "/proc/%d/status", member->pid);
-    member->resident = fmax(0, 1024 * number_after(text, "\nVmRSS:"));
-    member->high_water = fmax(member->resident, 1024 * number_after(text, "\nVmHWM:"));
-}
-
-static bool is_member(const struct tree *tree, pid_t pid)
+static struct tree_member *find(const struct tree *tree, pid_t pid)
 {
     for (int i = 0; i < tree->count; i++)
         if (tree->members[i].pid == pid)
-            return true;
-    return false;
+            return &tree->members[i];
+    return NULL;
 }
 
-/* The last process id handed out, or 0 where the kernel does not say. */
-static long newest_pid(void)
+bool tree_has(const struct tree *tree, pid_t pid)
 {
-    char text[128];
-    kernel_text(text, sizeof text, "/proc/loadavg");
-    const char *last = strrchr(text, ' ');
-    return last ? strtol(last, NULL, 10) : 0;
+    return find(tree, pid);
+}
+
+static void add_member(struct tree *tree, pid_t pid)
+{
+    if (tree->count == tree->capacity) {
+        int capacity = 2 * tree->capacity + 8;
+        struct tree_member *members = reallocarray(tree->members, capacity, sizeof *members);
+        if (!members)
+            return;
+        tree->members = members;
+        tree->capacity = capacity;
+    }
+    tree->members[tree->count++] = (struct tree_member){.pid = pid};
+}
+
+static void adopt_if_descendant(struct tree *tree, pid_t pid)
+{
+    struct process_stat stat;
+    if (!find(tree, pid) && process_stat(pid, &stat) && !stat.is_thread && find(tree, stat.parent))
+        add_member(tree, pid);
 }
 
 /* Not every kernel lists a process's children, so look at each process started lately. */
 static void adopt_new_descendants(struct tree *tree)
 {
-    long from = tree->newest_pids[0], to = newest_pid();
+    long from = tree->newest_pids[0], to = process_newest();
     tree->newest_pids[0] = tree->newest_pids[1];
     tree->newest_pids[1] = to;
-    DIR *processes = to && from == to ? NULL : opendir("/proc");
+    if (to && from <= to && to - from <= FEW_NEW_PIDS) {
+        for (long pid = from + 1; pid <= to; pid++)
+            adopt_if_descendant(tree, (pid_t)pid);
+        return;
+    }
+    DIR *processes = opendir("/proc");
     if (!processes)
         return;
-    unsigned long long fields[STAT_FIELDS];
-    for (struct dirent *entry; tree->count < TREE_MAX && (entry = readdir(processes));) {
+    for (struct dirent *entry; (entry = readdir(processes));) {
         pid_t pid = (pid_t)strtol(entry->d_name, NULL, 10);
-        bool is_new = from < to ? pid > from : pid > from || pid <= to;
-        if (pid && is_new && !is_member(tree, pid) && read_stat(pid, fields) &&
-            is_member(tree, (pid_t)fields[PARENT]))
-            tree->members[tree->count++] = (struct tree_member){.pid = pid};
+        if (pid && (from < to ? pid > from : pid > from || pid <= to))
+            adopt_if_descendant(tree, pid);
     }
     closedir(processes);
 }
@@ -84,30 +86,131 @@ static double own_and_reaped_seconds(double *reaped_high_water)
     return cpu_seconds(RUSAGE_SELF, &unused) + cpu_seconds(RUSAGE_CHILDREN, reaped_high_water);
 }
 
-void tree_start(struct tree *tree)
+static void read_io(const struct tree *tree, double io[IO_COUNTERS])
 {
-    long newest = newest_pid();
-    *tree =
-        (struct tree){.members = {{.pid = getpid()}}, .count = 1, .newest_pids = {newest, newest}};
-    /* After `exec matfit run` these still hold what the script's earlier commands used. */
-    tree->cpu_before = own_and_reaped_seconds(&tree->reaped_high_water);
+    for (int i = 0; i < IO_COUNTERS; i++)
+        io[i] = NAN;
+    for (int i = 0; i < tree->count; i++)
+        process_add_io(tree->members[i].pid, io);
+    io[IO_READ] -= kernel_bytes_read();
 }
 
-/* Reads a member anew and adds a descendant's CPU time. False when it has gone. */
-static bool refresh(struct tree_member *member, unsigned long long own_address_space, double *cpu)
+void tree_start(struct tree *tree, bool is_foreign)
 {
-    unsigned long long fields[STAT_FIELDS];
-    if (member->pid != getpid()) {
-        if (!read_stat(member->pid, fields))
-            return false;
-        for (int field = USER_TICKS; field <= LAST_TICKS; field++)
-            *cpu += (double)fields[field] / (double)sysconf(_SC_CLK_TCK);
-        /* Inside posix_spawn a child shows this process's memory as its own. */
-        if (fields[FLAGS] & FORKED_WITHOUT_EXEC && fields[ADDRESS_SPACE] == own_address_space)
-            return true;
-    }
-    read_memory(member);
+    long newest = process_newest();
+    *tree = (struct tree){.is_foreign = is_foreign,
+                          .newest_pids = {newest, newest},
+                          .started = meter_now(),
+                          .io = {NAN, NAN, NAN, NAN}};
+    add_member(tree, getpid());
+    /* After `exec matfit` these still hold what the script's earlier commands used. */
+    tree->cpu_before = own_and_reaped_seconds(&tree->reaped_high_water);
+    read_io(tree, tree->io_before);
+}
+
+void tree_sample_io(struct tree *tree)
+{
+    double io[IO_COUNTERS];
+    read_io(tree, io);
+    for (int i = 0; i < IO_COUNTERS; i++)
+        tree->io[i] = fmax(tree->io[i], io[i] - tree->io_before[i]);
+}
+
+void tree_free(struct tree *tree)
+{
+    free(tree->members);
+}
+
+static double own_bytes(const struct tree *tree, const struct tree_member *member)
+{
+    return member->memory.resident - (tree->is_foreign ? member->memory.file : 0);
+}
+
+/* Until the kernel is asked, a fork has its parent's pages but for those that it has touched. */
+static double guess_shared(const struct tree *tree, const struct tree_member *member)
+{
+    const struct tree_member *parent = find(tree, member->stat.parent);
+    if (!member->stat.is_fork || !parent)
+        return 0;
+    double bytes = own_bytes(tree, member);
+    if (tree->is_foreign)
+        return fmax(fmin(own_bytes(tree, parent), bytes - member->stat.faults * getpagesize()), 0);
+    /* Inside posix_spawn a child shows its parent's memory as its own. */
+    return member->stat.address_space == tree->members[0].stat.address_space ? bytes : 0;
+}
+
+/* False when it has gone. Its memory is read again only when something has moved. */
+static bool refresh(const struct tree *tree, struct tree_member *member)
+{
+    struct tree_member before = *member;
+    if (!process_stat(member->pid, &member->stat))
+        return false;
+    if (member->stat.faults != before.stat.faults || member->stat.resident != before.stat.resident)
+        member->memory = process_memory(member->pid);
+    double mapped = member->memory.file - before.memory.file;
+    member->most_file = fmax(member->most_file, member->memory.file);
+    /* One that is on its way out shows no memory, and was last doing what it did before. */
+    if (member->memory.resident)
+        member->is_mapping =
+            mapped > fmax(LEAST_MAPPING, own_bytes(tree, member) - own_bytes(tree, &before));
+    member->shared_is_known &= member->stat.is_fork == before.stat.is_fork;
+    if (!member->shared_is_known)
+        member->shared = guess_shared(tree, member);
     return true;
+}
+
+/* The kernel's answer is costly, so it is asked for only where it could raise the peak. */
+static void ask_what_is_shared(struct tree *tree)
+{
+    double sum = 0, sharable = 0;
+    bool in_vfork = false;
+    for (const struct tree_member *member = tree->members; member < tree->members + tree->count;
+         member++) {
+        const struct tree_member *parent =
+            member->stat.is_fork ? find(tree, member->stat.parent) : NULL;
+        in_vfork |= parent && parent->stat.is_blocked && member->held < LEAST_SHARED;
+        sum += own_bytes(tree, member);
+        sharable += member->stat.is_fork ? own_bytes(tree, member) : member->memory.shmem;
+    }
+    double start = meter_now();
+    double allowed = SHARING_ALLOWANCE + SHARING_SHARE * (start - tree->started);
+    bool shares = sharable >= LEAST_SHARED;
+    if (shares && (in_vfork || sum <= tree->peak || tree->sharing_seconds > allowed))
+        return;
+    double cpu = thread_cpu_seconds();
+    for (struct tree_member *member = tree->members; member < tree->members + tree->count;
+         member++) {
+        double proportional = shares ? process_proportional_bytes(member->pid) : NAN;
+        if ((member->shared_is_known = !isnan(proportional)))
+            member->shared = fmax(own_bytes(tree, member) - proportional, 0);
+        else
+            member->shared = guess_shared(tree, member);
+    }
+    tree->sharing_seconds += shares ? thread_cpu_seconds() - cpu : 0;
+}
+
+/* What a member's mark shows that it held between two samples. */
+static double spike_of(const struct tree *tree, const struct tree_member *now,
+                       const struct tree_member *before)
+{
+    if (now->memory.high_water == before->memory.high_water)
+        return 0;
+    if (!tree->is_foreign)
+        return now->memory.high_water - now->shared;
+    return before->is_mapping ? 0 : now->memory.high_water - now->most_file - now->shared;
+}
+
+/* A reaped process's mark, which is the highest of all that it reaped in turn. A child's starts
+ * from ours, so only a higher one is its own. Returns what the tree held then. */
+static double reaped_peak(struct tree *tree, double reaped, double steady)
+{
+    bool is_news = reaped > fmax(tree->reaped_high_water, tree->members[0].memory.high_water);
+    tree->reaped_high_water = reaped;
+    if (!is_news || !tree->is_foreign)
+        return is_news ? steady + reaped : 0;
+    /* What a process that was mapping a file adds in its last moment is more of that file. */
+    double unseen = reaped - tree->largest.high_water;
+    return unseen > 0 && !tree->largest.is_mapping ? tree->largest.tree_bytes + unseen : 0;
 }
 
 /* A spike between samples shows as a raised high-water mark. It is added to what the other
@@ -115,28 +218,43 @@ static bool refresh(struct tree_member *member, unsigned long long own_address_s
 void tree_sample(struct tree *tree)
 {
     adopt_new_descendants(tree);
-    unsigned long long own[STAT_FIELDS] = {0};
-    read_stat(getpid(), own);
     double reaped, cpu = own_and_reaped_seconds(&reaped);
-    double resident = 0, steady = 0, spike = 0;
+    double steady = 0, spike = 0, highest = 0;
+    bool highest_is_mapping = false;
     int alive = 0;
     for (int i = 0; i < tree->count; i++) {
         struct tree_member before = tree->members[i], now = before;
-        if (!refresh(&now, own[ADDRESS_SPACE], &cpu))
+        if (!refresh(tree, &now))
             continue;
-        double held = fmin(before.resident, now.resident);
-        if (now.high_water > before.high_water)
-            spike = fmax(spike, now.high_water - held);
-        resident += now.resident;
+        cpu += i ? now.stat.cpu_seconds : 0;
+        tree->had_launcher |= now.stat.is_launcher;
+        double held = fmax(fmin(before.held, own_bytes(tree, &now) - now.shared), 0);
+        spike = fmax(spike, spike_of(tree, &now, &before) - held);
         steady += held;
+        if (now.memory.high_water > highest) {
+            highest = now.memory.high_water;
+            highest_is_mapping = now.is_mapping;
+        }
         tree->members[alive++] = now;
     }
-    tree->count = alive;
-    /* A child's mark starts from ours, so only a higher one is its own. */
-    if (reaped > fmax(tree->reaped_high_water, tree->members[0].high_water))
-        spike = fmax(spike, reaped);
-    tree->reaped_high_water = reaped;
-    tree->recent_peak = fmax(resident, steady + spike);
-    tree->peak = fmax(tree->peak, tree->recent_peak);
+    if (!(tree->count = alive))
+        return;
+    if (tree->is_foreign)
+        ask_what_is_shared(tree);
+    double total = 0, largest = 0;
+    for (struct tree_member *member = tree->members; member < tree->members + alive; member++) {
+        total += member->held = fmax(own_bytes(tree, member) - member->shared, 0);
+        largest = fmax(largest, own_bytes(tree, member));
+    }
+    total = fmax(fmax(total, largest), steady + spike);
+    if (highest > tree->largest.high_water)
+        tree->largest.tree_bytes = total;
+    if (highest >= tree->largest.high_water) {
+        tree->largest.high_water = highest;
+        tree->largest.is_mapping = highest_is_mapping;
+    }
+    total = fmax(total, reaped_peak(tree, reaped, steady));
+    tree->recent_peak = fmax(tree->recent_peak, total);
+    tree->peak = fmax(tree->peak, total);
     tree->cpu_seconds = fmax(tree->cpu_seconds, cpu - tree->cpu_before);
 }

@@ -1,31 +1,12 @@
-/* What the process tree and its node have used so far. NAN stands for unknown. */
+/* What the node and the job's cgroup have used so far. NAN stands for unknown. */
 #ifndef MATFIT_REPORT_USAGE_H
 #define MATFIT_REPORT_USAGE_H
 
 #include <limits.h>
 #include <stdbool.h>
 #include <stddef.h>
-#include <sys/types.h>
 
-enum { TREE_MAX = 64, RAPL_MAX = 8 };
-
-struct tree_member {
-    pid_t pid;
-    double resident, high_water; /* bytes, at the last sample */
-};
-
-/* This process and its descendants. */
-struct tree {
-    struct tree_member members[TREE_MAX]; /* this process first */
-    int count;
-    long newest_pids[2]; /* at the last two samples */
-    double reaped_high_water, cpu_before;
-    double recent_peak; /* since the last sample */
-    double peak, cpu_seconds;
-};
-
-void tree_start(struct tree *tree);
-void tree_sample(struct tree *tree);
+enum { RAPL_MAX = 8 };
 
 /* The energy counters of the node's processor packages. */
 struct rapl {
@@ -55,6 +36,11 @@ void page_cache_sample(struct page_cache *cache);
 /* Reads the start of a /proc or /sys file as a string. */
 bool kernel_text(char *text, size_t size, const char *path_format, ...)
     __attribute__((format(printf, 3, 4)));
+
+/* How much that has read, which is not the job's own input. */
+double kernel_bytes_read(void);
+
+double thread_cpu_seconds(void);
 
 /* The number after the first `key` in `text`. */
 double number_after(const char *text, const char *key);

@@ -2,6 +2,7 @@
 #include "base/folder.h"
 #include "base/paths.h"
 #include "base/status.h"
+#include "report/conclusion.h"
 #include "report/report.h"
 #include "run/launch.h"
 #include "run/resubmit.h"
@@ -165,9 +166,16 @@ int session_end(struct session *session, int status, json_t *result)
         unlink(session->output.committed);
     }
     output_close(&session->output);
+    /* The refusal of a spec or a matrix says all there is to say. */
+    if (status != STATUS_INPUT && status != STATUS_NO_FIT && status != STATUS_NUMERIC)
+        report_conclude();
     report_end();
-    if (!status && !session->request.quiet && !session->request.prints_report)
+    if (!status && !session->request.quiet && !session->request.prints_report) {
         summary_print(result, session->spec.output.dir);
+        conclusion_print(stdout);
+    } else if (!status) {
+        conclusion_print(stderr);
+    }
     team_dismiss(status);
     return status;
 }

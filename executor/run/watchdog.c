@@ -3,6 +3,7 @@
 #include "base/meter.h"
 #include "base/status.h"
 #include "base/wakeup.h"
+#include "report/conclusion.h"
 #include "run/team.h"
 #include "run/time_limit.h"
 #include "store/checkpoint_control.h"
@@ -82,6 +83,7 @@ static void *watch(void *unused)
         if (status && !atomic_exchange(&dog.ending, true)) {
             status = dog.end_run(dog.context, status);
             fprintf(stderr, "matfit: %s\n", failure_message());
+            conclusion_print(stderr);
             _exit(status);
         }
         wakeup_wait(&dog.wake, 1);

@@ -279,12 +279,42 @@ static void advise_on_ending(struct advice *advice, const struct job_run *run)
     say(item, ".");
 }
 
+/* A command that was measured outside Slurm. */
+static void advise_request(struct advice *advice, const struct job_run *run)
+{
+    double cpus = fmax(round(run->efficiency[RESOURCE_CPU] * run->cpus + 0.25), 1);
+    struct sentence *item = next_item(advice);
+    say(item, "In Slurm, ask for --mem=%s --cpus-per-task=%.0f --time=%s",
+        word_option_size(enough_mem(run, 1)).text, cpus,
+        word_clock(enough_seconds(run, cpus)).text);
+    if (run->gpus > 0)
+        say(item, " --gres=gpu:%.0f", run->gpus);
+    say(item, ".");
+}
+
+/* Returns whether the run's figures say nothing of the job's. */
+static bool advise_on_measuring(struct advice *advice, const struct job_run *run)
+{
+    if (!strcmp(run->record.partial, "steps"))
+        say(next_item(advice), "The tasks that srun started were not measured; write "
+                               "'srun matfit measure -- COMMAND' instead.");
+    else if (*run->record.partial && !run->in_slurm)
+        say(next_item(advice), "Some of the job's %s were not measured; see matfit-seff %s.",
+            run->record.partial, run->id);
+    else if (run->ending == ENDING_COMPLETED && !run->in_slurm && run->peak_is_exact &&
+             !run_is_planned(run) && !json_is_object(json_object_get(run->report, "slurm")))
+        advise_request(advice, run);
+    else
+        return false;
+    return !run->in_slurm;
+}
+
 void advice_for(struct advice *advice, const struct job_run *run)
 {
     advice->count = 0;
     advise_on_ending(advice, run);
     if (run->ending == ENDING_MEMORY || run->ending == ENDING_NO_FIT ||
-        run->ending == ENDING_FAILED)
+        run->ending == ENDING_FAILED || advise_on_measuring(advice, run))
         return;
     struct record_advice planned[RECORD_ADVICE_MAX];
     bool covers_job = run_is_planned(run) && run_is_all_matfit(run);

@@ -58,6 +58,17 @@ static void raise_to(struct figure *figure, double value, const char *source)
     fall_back(figure, value, source);
 }
 
+/* Over all its nodes. A short comment may not list them all. */
+static double own_peak(const struct record *record)
+{
+    double sum = 0;
+    struct record_part node;
+    int count = 0;
+    for (; record_part(&node, record->node_each, count); count++)
+        sum += node.mem_peak;
+    return count == record->nodes && sum > 0 ? sum : record->mem_peak * fmax(record->nodes, 1);
+}
+
 /* Whether Slurm saw memory or CPU time that matfit did not, and so something else ran too. Its
  * memory may include page cache. */
 static bool saw_more_mem(const struct job_run *run)
@@ -79,7 +90,7 @@ static void take_own_figures(struct job_run *run)
     bool whole = run_is_all_matfit(run) && run->ending != ENDING_MEMORY;
     bool final = whole && strcmp(record->state, "running") && !saw_more_mem(run);
     if (!*record->partial || !run->in_slurm)
-        fall_back(&run->mem_peak, record->mem_peak * fmax(record->nodes, 1), "matfit");
+        fall_back(&run->mem_peak, own_peak(record), "matfit");
     if (!final)
         raise_to(&run->mem_peak, run->steps.mem_together, "Slurm");
     run->peak_is_exact =
@@ -149,7 +160,7 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
         run->hours[i] = amounts[i] * hours;
         run->idle_hours[i] = run->hours[i] * (share_used > 1 ? 0 : 1 - share_used);
         used[i] = amounts[i] * fmin(share_used, 1); /* all of it, where that is unknown */
-        measured |= !isnan(run->idle_hours[i]);
+        measured |= !isnan(run->idle_hours[i]) && amounts[i] > 0;
     }
     struct policy policy = policy_of(run);
     double idle = policy_price(&policy, run, amounts) - policy_price(&policy, run, used);

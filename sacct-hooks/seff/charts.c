@@ -137,7 +137,8 @@ static void put_memory(struct chart chart, const struct job_run *run)
     put_level(&chart, limit, "red", true);
     fputs("</svg>\n<p class=\"key\">", stdout);
     put_key("blue", "in use, peak", word_size(peak).text);
-    put_key("amber", "planned", word_size(plan).text);
+    if (!isnan(plan))
+        put_key("amber", "planned", word_size(plan).text);
     put_key("red", "limit", isnan(limit) ? "none" : word_size(limit).text);
     puts("</p>");
 }
@@ -160,7 +161,7 @@ static void put_use(struct chart chart, const struct job_run *run)
 
 void html_charts(const struct job_run *run)
 {
-    if (run->record.seconds > 0)
+    if (run->record.seconds > 0 && run_is_planned(run))
         put_time_split(&run->record);
     struct chart chart = {.timeline = json_at(run->report, "measured.timeline")};
     chart.seconds = largest(&chart, "seconds");

@@ -118,7 +118,7 @@ static void put_details(const struct job_run *run)
     for (int i = 0; i < advice.count; i++)
         json_array_append_new(items, json_text(advice.items[i].text));
     char *command = resubmit_command(run);
-    put_member("verdict", json_text(verdict_of(run).text));
+    put_member("verdict", json_text(verdict_of(run, true).text));
     put_member("advice", items);
     put_member("resubmit", json_text(command));
     put_member("record", run->has_record ? record_json(&run->record) : json_null());

@@ -8,12 +8,12 @@
 extern const char *const ENDING_NAMES[];
 extern const char *const TIME_PART_NAMES[TIME_PARTS];
 
-struct sentence verdict_of(const struct job_run *run);
+struct sentence verdict_of(const struct job_run *run, bool with_use);
 
 /* Where an unfinished matfit run last was; empty when that is unknown. */
 struct sentence progress_of(const struct job_run *run);
 
-enum { ADVICE_MAX = 1 + RECORD_ADVICE_MAX + RESOURCES + 1 };
+enum { ADVICE_MAX = 1 + RECORD_ADVICE_MAX + RESOURCES + 2 };
 
 struct advice {
     struct sentence items[ADVICE_MAX];

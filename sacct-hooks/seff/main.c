@@ -16,6 +16,7 @@ static const char USAGE[] =
     "\n"
     "Format, to standard output:\n"
     "      --json, --csv, --html\n"
+    "      --brief           three lines for each job: efficiency, verdict and advice\n"
     "\n"
     "Selection, for a table sorted by waste; a LIST is joined by commas:\n"
     "  -u, --user=LIST       default: all whose jobs you may see\n"
@@ -32,7 +33,7 @@ static const char USAGE[] =
     "          matfit-seff --account=physics --since=30d\n";
 
 enum { DEFAULT_TOP = 20, DEFAULT_WINDOW = 7 * 86400 };
-enum { TEXT = 256, JSON, CSV, HTML, TOP };
+enum { TEXT = 256, JSON, CSV, HTML, BRIEF, TOP };
 
 struct request {
     int format;
@@ -64,8 +65,9 @@ static int read_option(struct request *request, int option, const char *word)
     case JSON:
     case CSV:
     case HTML:
+    case BRIEF:
         if (request->format != TEXT && request->format != option)
-            return fail(STATUS_INPUT, "give only one of --json, --csv and --html");
+            return fail(STATUS_INPUT, "give only one of --json, --csv, --html and --brief");
         request->format = option;
         return STATUS_OK;
     case TOP:
@@ -110,19 +112,14 @@ static int read_window(struct period *window, const struct request *request)
 
 static int read_request(struct request *request, int argc, char **argv)
 {
-    static const struct option OPTIONS[] = {{"json", no_argument, NULL, JSON},
-                                            {"csv", no_argument, NULL, CSV},
-                                            {"html", no_argument, NULL, HTML},
-                                            {"top", required_argument, NULL, TOP},
-                                            {"user", required_argument, NULL, 'u'},
-                                            {"account", required_argument, NULL, 'A'},
-                                            {"partition", required_argument, NULL, 'r'},
-                                            {"state", required_argument, NULL, 's'},
-                                            {"since", required_argument, NULL, 'S'},
-                                            {"until", required_argument, NULL, 'E'},
-                                            {"help", no_argument, NULL, 'h'},
-                                            {"version", no_argument, NULL, 'V'},
-                                            {0}};
+    static const struct option OPTIONS[] = {
+        {"json", no_argument, NULL, JSON},         {"csv", no_argument, NULL, CSV},
+        {"html", no_argument, NULL, HTML},         {"brief", no_argument, NULL, BRIEF},
+        {"top", required_argument, NULL, TOP},     {"user", required_argument, NULL, 'u'},
+        {"account", required_argument, NULL, 'A'}, {"partition", required_argument, NULL, 'r'},
+        {"state", required_argument, NULL, 's'},   {"since", required_argument, NULL, 'S'},
+        {"until", required_argument, NULL, 'E'},   {"help", no_argument, NULL, 'h'},
+        {"version", no_argument, NULL, 'V'},       {0}};
     for (int option; (option = getopt_long(argc, argv, ":u:A:r:s:S:E:hV", OPTIONS, NULL)) != -1;)
         TRY(read_option(request, option, argv[optind - 1]));
     if (request->answered)
@@ -143,6 +140,9 @@ static int write_review(const struct request *request, const struct review *revi
         write_json(review, &totals);
     else if (!status && request->format == CSV)
         write_csv(review);
+    else if (!status && request->format == BRIEF)
+        for (size_t i = 0; i < review->runs.count; i++)
+            show_brief(&review->runs.items[i]);
     else if (!status)
         show_review(request->format == HTML ? &HTML_PAGE : &TEXT_PAGE, review, &totals,
                     request->top);

@@ -62,6 +62,7 @@ extern const struct page TEXT_PAGE, HTML_PAGE;
 void show_review(const struct page *page, const struct review *review,
                  const struct review_totals *totals, size_t top);
 void show_run(const struct page *page, const struct review *review, const struct job_run *run);
+void show_brief(const struct job_run *run);
 void show_slurm_lines(const struct page *page, const struct job_run *run, bool sums_peaks);
 void show_devices(const struct page *page, const struct job_run *run);
 

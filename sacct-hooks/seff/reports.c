@@ -87,8 +87,9 @@ static void describe_from_report(struct job_run *run, const char *path)
     run->elapsed = record->seconds;
     run->end = record->started + record->seconds;
     run->nodes = nodes;
-    run->cpus = record->cpus * nodes;
-    run->gpus = record->gpus * nodes;
+    run->cpus = round(fmax(record->cpus, json_number_at(run->report, "allocation.cpus")) * nodes);
+    run->gpus = fmax(record->gpus, json_number_at(run->report, "allocation.gpus")) * nodes;
+    run->signal = json_number_at(run->report, "result.signal");
     double limit = json_number_at(run->report, "measured.mem_limit_bytes");
     run->mem = limit > 0 && limit < 0x1p60 ? limit * nodes : NAN;
 }
@@ -118,5 +119,6 @@ int reports_add(struct review *review, const char *name)
     }
     adopt(review, run, report);
     describe_from_report(run, name);
+    slurm_describe_own_job(review, run);
     return STATUS_OK;
 }

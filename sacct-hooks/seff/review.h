@@ -32,6 +32,9 @@ void *review_keep(struct review *review, void *block);
 /* Slurm's runs for a list of job ids, or else for the selection, with the live figures. */
 int slurm_find_runs(struct review *review, const char *jobs, const struct selection *selection);
 
+/* Where a run known from its report is of the job around this process, adds the job's limits. */
+void slurm_describe_own_job(struct review *review, struct job_run *run);
+
 /* Gives a run the report that its record names. With `search`, looks under its work folder. */
 void reports_find(struct review *review, struct job_run *run, bool search);
 

@@ -123,7 +123,11 @@ void runs_arrange(struct runs *runs)
 
 void run_set_comment(struct job_run *run, char *comment)
 {
-    run->has_record |= record_read(&run->record, comment);
+    run->learn_mark = record_learn_mark(comment, NULL);
+    if (record_read(&run->record, comment))
+        run->has_record = true;
+    else if (*run->learn_mark.text)
+        comment[record_user_length(comment)] = '\0';
     run->comment = comment;
 }
 
@@ -155,6 +159,11 @@ long run_array(const struct job_run *run, long *task)
     bool is_array = run->in_slurm && strchr(run->id, '_');
     *task = is_array ? run->part : -1;
     return is_array ? run->leader : 0;
+}
+
+double time_limit_or_none(double seconds)
+{
+    return seconds < 365 * 86400 ? seconds : NAN;
 }
 
 void add_known(double *sum, double amount)

@@ -51,6 +51,7 @@ struct job_run {
     const char *id, *cluster, *user, *group, *account, *partition, *qos, *state, *reason;
     const char *name, *admin_comment, *node_list, *work_dir, *submit_line;
     const char *comment; /* the user's part */
+    struct learn_mark learn_mark;
     double start, end, elapsed, time_limit, exit_code, signal;
     double nodes, cpus, gpus, mem; /* allocated in all; requested while pending */
     const char *resources;         /* the same, as Slurm lists them */
@@ -116,6 +117,9 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats);
 
 /* The array's id, or 0; and the task's, or -1 while it has none. */
 long run_array(const struct job_run *run, long *task);
+
+/* NAN for the year that Slurm gives a job without a limit. */
+double time_limit_or_none(double seconds);
 
 /* A sum stays NAN until something known is added to it. */
 void add_known(double *sum, double amount);

@@ -70,7 +70,7 @@ static void read_job(struct job_run *run, char **row)
     run->signal = signal ? slurm_number(signal + 1) : NAN;
     run->end = slurm_number(row[END]);
     run->elapsed = slurm_number(row[ELAPSED]);
-    run->time_limit = 60 * slurm_number(row[TIME_LIMIT]);
+    run->time_limit = time_limit_or_none(60 * slurm_number(row[TIME_LIMIT]));
     /* One cancelled while it waited has the time of that as its start, in some versions. */
     run->start = *row[ALLOCATED] ? slurm_number(row[START]) : NAN;
     const char *resources = *row[ALLOCATED] ? row[ALLOCATED] : row[REQUESTED];

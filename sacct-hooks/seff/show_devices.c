@@ -44,6 +44,9 @@ static void show_own_nodes(const struct page *page, const struct job_run *run)
             say(&label, "  node %d", i);
         if (isnan(node.utilization))
             show_line(page, label.text, NAN, false, "unknown");
+        else if (!run_is_planned(run))
+            show_line(page, label.text, node.utilization, true, "of its cores; peak %s",
+                      word_size(node.mem_peak).text);
         else
             show_line(page, label.text, node.utilization, true,
                       "of its cores; peak %s; communicating %s of the time",

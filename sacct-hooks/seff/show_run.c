@@ -40,7 +40,14 @@ static void show_identity(const struct page *page, const struct job_run *run)
         say(&job, " of %.0f x %.0f, %s, on %s", record->rows, record->cols, record->type,
             record->gpus > 0 ? word_count(record->gpus, "GPU").text
                              : word_count(record->cpus, "core").text);
-    if (record->nodes > 1)
+    json_t *command = json_at(run->report, "command");
+    for (size_t i = 0; i < json_array_size(command); i++) {
+        const char *word = json_string_value(json_array_get(command, i));
+        say(&job, "%s %s", i ? "" : " --", word ? word : "");
+    }
+    if (*record->partial)
+        say(&job, "; some of the job's %s were not measured", record->partial);
+    else if (record->nodes > 1)
         say(&job, " in each of %.0f nodes", record->nodes);
     if (*record->user_set)
         say(&job, strcmp(record->user_set, "none") ? "; the user set %s" : "; the user set nothing",
@@ -123,19 +130,22 @@ static void show_time(const struct page *page, const struct job_run *run)
 
 static void show_work(const struct page *page, const struct record *record)
 {
-    struct sentence rate = {""}, disk = {""}, copies = {""}, energy = {""};
+    struct sentence rate = {""}, disk = {""}, calls = {""}, copies = {""}, energy = {""};
     list(&rate, "%s GFLOP/s", record->flop_rate * 1e-9, word_amount);
     if (rate.text[0] && record->peak_flop_rate > 0)
         show_line(page, "Flop rate", record->flop_rate / record->peak_flop_rate, false,
                   "%s, where the planner rates its %s at %s", rate.text,
                   record->gpus > 0 ? "GPUs" : "cores",
                   word_amount(record->peak_flop_rate * 1e-9).text);
-    else
+    else if (strcmp(record->job, "measure"))
         show_fact(page, "Flop rate", rate.text[0] ? rate.text : "unknown");
     list(&disk, "read %s", record->disk_read, word_size);
     list(&disk, "wrote %s", record->disk_written, word_size);
     list(&disk, "scratch peak %s", record->scratch, word_size);
     show_fact(page, "Disk", disk.text);
+    list(&calls, "read %s", record->io_read, word_size);
+    list(&calls, "wrote %s", record->io_written, word_size);
+    show_fact(page, "Files and pipes", calls.text);
     list(&copies, "%s to the GPU", record->to_gpu, word_size);
     list(&copies, "%s back", record->from_gpu, word_size);
     show_fact(page, "Copies", copies.text);
@@ -178,7 +188,8 @@ void show_run(const struct page *page, const struct review *review, const struct
     page->open_run(run, run == review->runs.items);
     if (run->in_slurm && page->slurm_first)
         show_slurm_lines(page, run, review->sums_peaks);
-    page->paragraph(run->ending > ENDING_REQUEUED ? STYLE_BAD : STYLE_GOOD, verdict_of(run).text);
+    page->paragraph(run->ending > ENDING_REQUEUED ? STYLE_BAD : STYLE_GOOD,
+                    verdict_of(run, true).text);
     if (!page->slurm_first)
         show_advice(page, run, &advice);
     page->charts(run);

@@ -1,7 +1,9 @@
 /* Asking Slurm: one call of each command, however many jobs there are. */
 #include "base/program.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "fields.h"
+#include "seff/judge.h"
 #include "seff/policy.h"
 #include "seff/review.h"
 #include "seff/sacct.h"
@@ -14,6 +16,7 @@
 #include <unistd.h>
 
 static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30, DELAY_SECONDS = 60;
+static const double OWN_JOB_SECONDS = 2;
 /* slurmdbd hears of a job some seconds after the controller. */
 enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 2048 };
 
@@ -177,4 +180,48 @@ int slurm_find_runs(struct review *review, const char *jobs, const struct select
     if (jobs)
         add_running_steps(&review->runs);
     return STATUS_OK;
+}
+
+/* Every job that ends asks this, so the site is asked only where it could change some advice. */
+void slurm_describe_own_job(struct review *review, struct job_run *run)
+{
+    enum { OWN_LIMIT, OWN_PARTITION, OWN_QOS, OWN_RESOURCES, OWN_FIELDS };
+    const char *id = getenv("SLURM_JOB_ID");
+    if (!id || strcmp(id, run->id) || strcmp(run->record.state, "done"))
+        return;
+    struct job_run trial = *run;
+    struct advice advice;
+    run_assess(&trial, review->window, false);
+    advice_for(&advice, &trial);
+    if (!advice.count && run_is_planned(run) && *run->record.user_set &&
+        !strstr(run->record.user_set, "time"))
+        return;
+    struct slurm_id job = slurm_own_job();
+    const char *argv[] = {"squeue",
+                          "--all",
+                          "--noheader",
+                          "--jobs",
+                          job.text,
+                          "--Format",
+                          "TimeLimit:0|,Partition:0|,QOS:0|,tres-alloc:0|",
+                          NULL};
+    char *text, *row[OWN_FIELDS];
+    bool had_failed = *failure_message();
+    int status = program_text(&text, argv, OWN_JOB_SECONDS);
+    if (!had_failed)
+        failure_clear();
+    if (!review_keep(review, text) || status || !fields_next(&text, row, OWN_FIELDS, "|"))
+        return;
+    run->time_limit = time_limit_or_none(slurm_seconds(row[OWN_LIMIT]));
+    run->partition = row[OWN_PARTITION];
+    run->qos = row[OWN_QOS];
+    run->resources = row[OWN_RESOURCES];
+    double mem = tres_amount(run->resources, "mem") / tres_amount(run->resources, "node");
+    if (isnan(run->mem) && mem > 1)
+        run->mem = mem * run->nodes;
+    trial = *run;
+    run_assess(&trial, review->window, false);
+    advice_for(&advice, &trial);
+    if (advice.count)
+        policy_ask_slurm(false, OWN_JOB_SECONDS);
 }

@@ -86,8 +86,6 @@ static void say_completed(struct sentence *verdict, const struct job_run *run)
             word_time(record->seconds).text);
     else
         say(verdict, "Completed in %s", word_time(run->elapsed).text);
-    say_use(verdict, run);
-    say_why_gpu_idled(verdict, run);
 }
 
 static void say_memory_kill(struct sentence *verdict, const struct job_run *run, const char *after)
@@ -137,7 +135,7 @@ static void say_failed(struct sentence *verdict, const struct job_run *run, cons
         say(verdict, "Ended as %s after %s", run->state, after);
 }
 
-struct sentence verdict_of(const struct job_run *run)
+struct sentence verdict_of(const struct job_run *run, bool with_use)
 {
     struct sentence verdict = {""};
     struct word after = word_time(run->elapsed);
@@ -148,7 +146,6 @@ struct sentence verdict_of(const struct job_run *run)
     case ENDING_RUNNING:
         say(&verdict, run->in_slurm ? "Running for %s" : "Still running, or killed, after %s",
             after.text);
-        say_use(&verdict, run);
         break;
     case ENDING_COMPLETED:
         say_completed(&verdict, run);
@@ -156,7 +153,6 @@ struct sentence verdict_of(const struct job_run *run)
     case ENDING_REQUEUED:
         say(&verdict, "%s after %s", strcmp(run->state, "RESIZING") ? "Requeued" : "Resized",
             after.text);
-        say_use(&verdict, run);
         break;
     case ENDING_MEMORY:
         say_memory_kill(&verdict, run, after.text);
@@ -189,6 +185,10 @@ struct sentence verdict_of(const struct job_run *run)
         say_failed(&verdict, run, after.text);
         break;
     }
+    if (with_use && run->ending >= ENDING_RUNNING && run->ending <= ENDING_REQUEUED)
+        say_use(&verdict, run);
+    if (run->ending == ENDING_COMPLETED)
+        say_why_gpu_idled(&verdict, run);
     say(&verdict, ".");
     return verdict;
 }
@@ -197,7 +197,7 @@ struct sentence progress_of(const struct job_run *run)
 {
     const struct record *record = &run->record;
     struct sentence progress = {""};
-    if (!run->has_record || !strcmp(record->state, "done"))
+    if (!run_is_planned(run) || !strcmp(record->state, "done"))
         return progress;
     if (*record->phase)
         say(&progress, "phase %s", record->phase);

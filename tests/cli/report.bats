@@ -94,15 +94,15 @@ EOF
     training_spec "Out 'x'|y" >job.yaml
     matfit run job.yaml
     run matfit-record --print <Out*/report.json
-    [[ $output =~ ^matfit=1\ job=multilogreg\ state=done\ mem_plan=[0-9]+m\ mem_peak=[0-9]+[km](\ [a-z_]+=[a-z0-9_.,:/%-]+)+$ ]]
+    [[ $output =~ ^cpu=[0-9]+%\ mem=\?\ matfit=1\ job=multilogreg\ state=done\ mem_plan=[0-9]+m\ mem_peak=[0-9]+[km](\ [a-z_]+=[a-z0-9_.,:/%-]+)+$ ]]
 
     mkdir bin
     hook bin/squeue 'format=${4/\%A/1}; echo "${format/\%k/$COMMENT}"'
     hook bin/scontrol 'echo -n "${3#Comment=}"'
     export PATH=$PWD/bin:$PATH SLURM_JOB_ID=1
     mine=$(printf '%0900d' 0)
-    COMMENT="$mine matfit=1 job=lu state=running" run matfit-record <Out*/report.json
-    [[ $output == "$mine matfit=1 job=multilogreg state=done mem_plan="* && ${#output} -lt 1024 ]]
+    COMMENT="$mine cpu=5% mem=7% gpu=? matfit=1 job=lu state=running" run matfit-record <Out*/report.json
+    [[ $output == "$mine cpu="*"% mem=? matfit=1 job=multilogreg state=done mem_plan="* && ${#output} -lt 1024 ]]
     COMMENT=$(printf '%01000d' 0) run matfit-record <Out*/report.json
     expect_status 2
     expect_output "no room"

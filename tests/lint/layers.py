@@ -18,7 +18,7 @@ FLOORS = [
     ("jobs",),
     ("plan",),
     ("report",),
-    ("run", "calibrate"),
+    ("run", "measure", "calibrate"),
     ("cli",),
 ]
 LEVELS = {name: level for level, names in enumerate(FLOORS) for name in names}

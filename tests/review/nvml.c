@@ -38,6 +38,18 @@ int nvmlDeviceGetHandleByUUID(const char *uuid, intptr_t *card)
     return strncmp(uuid, getenv("FAKE_MIG") ? "MIG-" : "GPU-", 4) ? NOT_FOUND : 0;
 }
 
+int nvmlDeviceGetHandleByIndex_v2(unsigned index, intptr_t *card)
+{
+    *card = index;
+    return index < 2 ? 0 : NOT_FOUND;
+}
+
+int nvmlDeviceGetUUID(intptr_t card, char *uuid, unsigned length)
+{
+    snprintf(uuid, length, "GPU-%d", (int)card);
+    return 0;
+}
+
 int nvmlDeviceGetName(intptr_t card, char *name, unsigned length)
 {
     snprintf(name, length, "Card %d", (int)card);

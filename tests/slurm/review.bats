@@ -102,7 +102,8 @@ review_ended() {
     expect_review '$job | .comment == "Mine | \"quoted\"\nline two" and .record.state == "done"
         and .mem_peak_bytes > 4e6 and .mem_peak_bytes <= .mem_plan_bytes' "$DONE"
     run sacct -XnP -j "$DONE" -o AdminComment,Comment
-    expect_output $'theirs|Mine | "quoted"\nline two matfit=1 job=multilogreg state=done mem_plan='
+    expect_output $'theirs|Mine | "quoted"\nline two cpu='
+    [[ $output =~ cpu=[0-9]+%\ mem=[0-9]+%\ matfit=1\ job=multilogreg\ state=done\ mem_plan= ]]
 }
 
 @test "a job given too much memory is told the planner's figure" {

@@ -69,7 +69,7 @@ static void the_peak_counts_children_and_spikes_between_samples(void **state)
 {
     (void)state;
     struct tree tree;
-    tree_start(&tree);
+    tree_start(&tree, false);
     tree_sample(&tree);
     double base = tree.peak;
     munmap(touch(40 * MIB), 40 * MIB);
@@ -86,6 +86,7 @@ static void the_peak_counts_children_and_spikes_between_samples(void **state)
     kill(child, SIGKILL);
     waitpid(child, NULL, 0);
     assert_true(tree.peak >= base + 78 * MIB);
+    tree_free(&tree);
 }
 
 static void energy_survives_the_counter_wrapping(void **state)

@@ -1,0 +1,119 @@
+#!/usr/bin/env bats
+# matfit measure outside Slurm. tests/slurm/learn.bats has it in jobs.
+# shellcheck disable=SC2016,SC2154 # the commands expand their own variables; bats sets stderr
+
+load helpers
+load ../review/helpers
+
+setup() {
+    enter_test_folder
+}
+
+# measure_python <<EOF: the report is in ./out.
+measure_python() {
+    matfit measure --output out -- "$PYTHON" -ISc "import mmap, os, subprocess, sys, time
+MIB = 1 << 20
+$(cat)"
+}
+
+# expect_peak LEAST MOST: in MiB.
+expect_peak() {
+    expect_report out ".measured.mem_peak_bytes / 1048576 | . >= $1 and . <= $2"
+}
+
+@test "streams, arguments, the environment and the exit code pass through" {
+    run --separate-stderr env OMP_PROC_BIND=true matfit measure sh -c \
+        'cat; echo "$1 $OMP_PROC_BIND"; echo own >&2; exit 7' sh --help <<<input
+    expect_status 7
+    [ "$output" = $'input\n--help true' ]
+    [[ $stderr == $'own\nEfficiency: CPU '*$'\nVerdict:    Failed with exit code 7'*$'\nAdvice: '* ]]
+    expect_report matfit-2* '.status == "failed" and .exit_code == 7 and .command[0] == "sh"'
+    run -127 matfit measure --quiet -- ./absent
+    [ "$output" = "matfit: cannot run ./absent: No such file or directory" ]
+    trap '' HUP
+    [ "$(matfit measure --quiet -- grep '^Sig[BI]' /proc/self/status)" = "$(grep '^Sig[BI]' /proc/self/status)" ]
+}
+
+@test "a signal arrives once, whether sent to the process or its group, and a fatal one shows" {
+    "$PYTHON" -IS - <<'EOF'
+import os, signal, subprocess, sys
+counter = """import os, signal
+signal.pthread_sigmask(signal.SIG_BLOCK, range(signal.SIGRTMIN, signal.SIGRTMIN + 2))
+print(flush=True)
+while signal.sigwaitinfo([signal.SIGRTMIN, signal.SIGRTMIN + 1]).si_signo == signal.SIGRTMIN:
+    print("got", flush=True)
+os.abort()"""
+command = ["matfit", "measure", "--output=out", "--quiet", "--", sys.executable, "-ISc", counter]
+run = subprocess.Popen(command, stdout=subprocess.PIPE, start_new_session=True)
+run.stdout.readline()
+for send in os.kill, os.killpg:
+    send(run.pid, signal.SIGRTMIN)
+    assert run.stdout.readline() == b"got\n"
+os.kill(run.pid, signal.SIGRTMIN + 1)
+assert run.stdout.read() == b"" and run.wait() == -signal.SIGABRT
+EOF
+    expect_report out '.exit_code == 134 and .result.signal == 6'
+}
+
+@test "a spike counts, on top of what the other processes hold" {
+    measure_python <<'EOF'
+held = b"x" * (100 * MIB)
+subprocess.run([sys.executable, "-ISc", "b'x' * (200 << 20)"])
+EOF
+    expect_peak 280 330
+    run matfit-seff --html out
+    expect_output "Memory against its limit"
+    expect_output "In Slurm, ask for --mem=4"
+}
+
+@test "a mapped file is page cache, and pages shared since a fork count once" {
+    head -c 200M /dev/zero >file
+    measure_python <<'EOF'
+with open("file", "rb") as file, mmap.mmap(file.fileno(), 0, prot=mmap.PROT_READ) as pages:
+    sum(pages[i] for i in range(0, len(pages), 4096))
+    time.sleep(0.3)
+held = b"x" * (60 * MIB)
+for _ in range(4):
+    if not os.fork():
+        time.sleep(0.3)
+        os._exit(0)
+for _ in range(4):
+    os.wait()
+EOF
+    expect_peak 60 90
+}
+
+@test "CPU time and I/O are the whole tree's, orphans included" {
+    matfit measure --output out -- sh -c '(head -c 30M /dev/zero | tee file | sha256sum >sum &)
+        until [ -s sum ]; do sleep 0.1; done'
+    expect_report out '.measured | .cpu_seconds > 0.03 and .read_bytes > 9e7 and .written_bytes > 9e7
+        and .mem_peak_bytes < 1e7 and .gpu_utilization == null'
+}
+
+@test "the command runs where no report can be written, and another report is not lost" {
+    touch file
+    run matfit measure --output file/out -- echo ran
+    expect_status 0
+    expect_output $'going on without report.json\nran\nEfficiency: '
+    mkdir out && echo mine >out/report.json
+    matfit measure --output out true
+    matfit measure --output out true
+    [ "$(cat out/report.json.previous*)" = mine ]
+}
+
+@test "GPUs are read through NVML, as CUDA_VISIBLE_DEVICES lists them" {
+    LD_LIBRARY_PATH=$MATFIT_BUILD/test/driver MATFIT_LOGICAL_GPUS=2 CUDA_VISIBLE_DEVICES=1 \
+        run matfit measure --output out sleep 0.3
+    expect_output "of 1 GPU"
+    expect_report out '.measured.gpus | length == 1 and .[0].mem_peak_bytes == 2147483648
+        and .[0].utilization > 0.3 and .[0].utilization < 0.51'
+}
+
+@test "matfit run ends with the same three lines, also when it is stopped" {
+    training_spec out >job.yaml
+    run matfit run job.yaml
+    [[ ${lines[-3]} == "Efficiency: CPU "* && ${lines[-2]} == Verdict:* && ${lines[-1]} == Advice:* ]]
+    MATFIT_FAULT=stop:1 run matfit run job.yaml
+    expect_status 75
+    [[ ${lines[-2]} == "Verdict:    Stopped unfinished"* ]]
+}
