@@ -5,6 +5,7 @@
 #include "spec/edits.h"
 #include "spec/input.h"
 #include "spec/model_folder.h"
+#include "spec/model_params.h"
 
 #include <float.h>
 #include <string.h>
@@ -12,14 +13,11 @@
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
-enum { MAX_ITERATIONS = 1000000000 };
-
 const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
 const struct job_inputs JOB_INPUTS[] = {
     [JOB_MULTILOGREG] = {.labelled = true}, [JOB_LU] = {.square = true}, [JOB_QR] = {0}};
 
 static const char *const INPUT_KEYS[] = {"A", "B", "X", "Y", "W", NULL};
-static const char *const MODEL_KEYS[] = {"icpt", "reg", "tol", "moi", "mii", "solver", NULL};
 static const char *const RESOURCE_KEYS[] = {"mem",   "cpus",    "device",  "gpu_mem", "gpus",
                                             "nodes", "scratch", "reserve", "requeue", NULL};
 
@@ -66,19 +64,6 @@ static void read_inputs(struct spec *spec, struct field inputs)
         field_fail(inputs, "inputs.factors needs a right-hand side; add inputs.B");
     if (!spec->factors && !spec->matrix.present)
         field_fail(inputs, "inputs.%s is missing; add 'inputs: {%s: FILE}'", keys[0], keys[0]);
-}
-
-static void read_model_params(struct spec_params *params, struct field field)
-{
-    int64_t icpt = 0;
-    field_keys(field, MODEL_KEYS);
-    field_integer(field_get(field, "icpt"), 0, 2, &icpt);
-    params->icpt = (int)icpt;
-    field_real(field_get(field, "reg"), 0, DBL_MAX, &params->reg);
-    field_real(field_get(field, "tol"), 0, 1, &params->tol);
-    field_integer(field_get(field, "moi"), 1, MAX_ITERATIONS, &params->moi);
-    field_integer(field_get(field, "mii"), 0, MAX_ITERATIONS, &params->mii);
-    params->solver = field_choice(field_get(field, "solver"), NAMES("auto", "tron", "lbfgs"), 0);
 }
 
 static void read_fit_params(struct spec_params *params, struct field field)
@@ -214,7 +199,7 @@ static int read_spec(struct spec *spec, struct field root)
     spec->job = field_choice(job, JOB_NAME_TEXTS, 0);
     read_inputs(spec, field_get(root, "inputs"));
     if (spec->job == JOB_MULTILOGREG)
-        read_model_params(&spec->params, field_get(root, "params"));
+        model_params_read(&spec->params, field_get(root, "params"));
     else
         read_factor_params(&spec->params, field_get(root, "params"), spec->job);
     spec->precision = field_choice(precision, NAMES("double", "single", "mixed"), 0);

@@ -7,7 +7,7 @@
 #include <stdbool.h>
 #include <stdint.h>
 
-enum { MAX_CPUS = 4096, MAX_NODES = 65536 };
+enum { MAX_CPUS = 4096, MAX_NODES = 65536, MAX_REGS = 100 };
 
 enum job_name { JOB_MULTILOGREG, JOB_LU, JOB_QR };
 enum precision { PRECISION_DOUBLE, PRECISION_SINGLE, PRECISION_MIXED };
@@ -17,6 +17,16 @@ enum solver_name { SOLVER_AUTO, SOLVER_TRON, SOLVER_LBFGS };
 enum method { METHOD_AUTO, METHOD_DENSE, METHOD_SPARSE };
 enum ordering { ORDERING_AUTO, ORDERING_METIS, ORDERING_AMD, ORDERING_NATURAL };
 enum requeue_choice { REQUEUE_AUTO, REQUEUE_ALWAYS, REQUEUE_NEVER };
+
+/* A class, as the spec writes it. */
+struct named_label {
+    const char *text, *place;
+};
+
+struct class_weight {
+    struct named_label label;
+    double weight;
+};
 
 struct spec_params {
     /* multilogreg and qr */
@@ -29,6 +39,14 @@ struct spec_params {
     double tol;
     int64_t moi, mii;
     enum solver_name solver;
+    double regs[MAX_REGS]; /* descending; `reg` is the last */
+    int reg_count;
+    double validation;
+    struct named_label baseline; /* no text for the default */
+    bool symmetric;              /* baseline: none */
+    bool balanced;
+    const struct class_weight *class_weights;
+    int class_weight_count;
     /* lu and qr on a sparse input */
     enum method method;
     enum ordering ordering;

@@ -26,10 +26,13 @@ static const struct {
 
 static const char MODEL_PARAMS[] =
     "params:\n"
-    "  icpt: 1       # 0: no intercept; 1: an intercept; 2: also standardise the columns\n"
-    "  reg: 0        # the L2 penalty\n"
-    "  tol: 1e-6     # stop when the Newton decrement has shrunk by this factor\n"
-    "  moi: 100      # or after this many iterations\n";
+    "  icpt: 1          # 0: no intercept; 1: an intercept; 2: also standardise the columns\n"
+    "  baseline: none   # a column of coefficients for every class; or the label that has none\n"
+    "  reg: 0           # the L2 penalty; or a list, to choose from by validation\n"
+    "  tol: 1e-6        # stop when the Newton decrement has shrunk by this factor\n"
+    "  moi: 100         # or after this many iterations\n"
+    "  # validation: 0.2          # the share of the rows to hold out\n"
+    "  # class_weight: balanced\n";
 
 static const char RESOURCES[] =
     "\n# matfit derives what you leave out.\n"

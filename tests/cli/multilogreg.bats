@@ -173,7 +173,7 @@ PY
 
 @test "one to four GPUs match the CPU, with X on the cards or copied in each pass" {
     use_stand_in
-    "$PYTHON" "$BATS_TEST_DIRNAME/../gpu/multilogreg_cases.py" dense "many features" streamed
+    "$PYTHON" "$BATS_TEST_DIRNAME/../gpu/multilogreg_cases.py" dense "many features" streamed registers
 }
 
 @test "unusable inputs are refused, with the cause" {

@@ -48,10 +48,23 @@ def make(kind, rows=300, cols=5, classes=3):
     return x, y
 
 
+def held_out(y, share):
+    """The rows that params.validation holds out: by SplitMix64, but no class's first."""
+    bits = np.uint64(0x76616C6964) + np.arange(1, len(y) + 1, dtype=np.uint64) * np.uint64(
+        0x9E3779B97F4A7C15
+    )
+    for shift, factor in ((30, 0xBF58476D1CE4E5B9), (27, 0x94D049BB133111EB), (31, 1)):
+        bits = (bits ^ bits >> np.uint64(shift)) * np.uint64(factor)
+    held = bits / 2.0**64 < share
+    held[np.unique(y, return_index=True)[1]] = False
+    return held
+
+
 class Problem:
     """In original units and extended precision."""
 
-    def __init__(self, x, y, icpt, reg):
+    def __init__(self, x, y, icpt, reg, symmetric=False):
+        self.centring = np.eye(y.max()) - symmetric / (y.max() + 1)
         self.y = np.eye(y.max() + 1, dtype=bool)[y]
         scales = np.where(np.ptp(x, axis=0) > 0, x.var(0, ddof=1), 1) ** (icpt == 2)
         self.penalty = np.r_[reg * scales, [0] * (icpt > 0)][:, None]
@@ -63,15 +76,21 @@ class Problem:
         return scores - np.log(np.exp(scores).sum(1, keepdims=True))
 
     def value(self, b):
-        return float((self.penalty * b * b).sum() / 2 - self.log_probabilities(b)[self.y].sum())
+        if b.shape[1] == self.y.shape[1]:
+            b = b[:, :-1] - b[:, -1:]
+        penalty = (self.penalty * b * (b @ self.centring)).sum() / 2
+        return float(penalty - self.log_probabilities(b)[self.y].sum())
 
     def newton_step(self, b):
         """By the SVD of the Hessian's square root."""
         p, classes = np.exp(self.log_probabilities(b)), self.y.shape[1]
-        gradient = self.x.T @ (p - self.y)[:, :-1] + self.penalty * b
+        gradient = self.x.T @ (p - self.y)[:, :-1] + self.penalty * b @ self.centring
         root = np.sqrt(p)[:, :, None] * (np.eye(classes) - p[:, None, :])[:, :, :-1]
         root = (root[:, :, None, :] * self.x[:, None, :, None]).reshape(-1, b.size)
-        root = np.r_[root, np.diag(np.sqrt(self.penalty.repeat(classes - 1)))].astype(float)
+        penalty_root = np.kron(
+            np.diag(np.sqrt(self.penalty[:, 0])), np.linalg.cholesky(self.centring).T
+        )
+        root = np.r_[root, penalty_root].astype(float)
         norms = np.maximum(np.linalg.norm(root, axis=0), 1e-300)
         _, sizes, axes = np.linalg.svd(root / norms, full_matrices=False)
         axes = (axes / np.maximum(sizes, 1e-300)[:, None])[sizes > 2e-14 * sizes[0]]

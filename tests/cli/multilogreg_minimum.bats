@@ -110,22 +110,43 @@ for kind, words in (("codes in all columns", "missing-value codes"),
 PY
 }
 
-@test "with too many features for any factor, nearly dependent ones are not called converged" {
+@test "nearly equal features are not called converged, whatever the size of the model" {
     with_numpy <<'PY'
 import multilogreg_hard as h
 from scipy import sparse
 random = np.random.default_rng(4)
-x = sparse.random(20000, 1100, 0.02, random_state=random, data_rvs=random.standard_normal, format="csc")
-hidden = random.normal(size=20000)
-y = (x @ random.normal(0, 0.2, 1100) + hidden + random.logistic(size=20000) > 0) * 1
-shared = random.normal(size=(20000, 1))
-apart, close = (h.fit(sparse.hstack([x, shared, shared + gap * hidden[:, None]]), y, {}, is_sparse=True)
-                for gap in (1, 1e-8))
-assert apart["converged"], apart
-if close["converged"]:
-    assert abs(close["objective"] / apart["objective"] - 1) < 1e-6, close
-else:
-    assert "too many coefficients" in close["warnings"], close
+# With no factor at all, and with that of X'X.
+for rows, cols, classes, density, cases in (
+    (12000, 1100, 2, 0.02, ((1e-8, 0, "too many coefficients"), (1e-11, 0, "features 1101 and 1102 are nearly the same"),
+                            (1e-11, 1e-30, "features 1101 and 1102"), (0, 0, None))),
+    (5000, 260, 5, 0.03, ((1e-10, 1e-30, None),)),
+):
+    x = sparse.csr_matrix(random.normal(size=(rows, cols)) * (random.random((rows, cols)) < density))
+    shared, hidden = random.normal(size=(2, rows, 1))
+    scores = x @ random.normal(0, 0.1, (cols, classes)) + hidden * np.linspace(-1, 1, classes)
+    y = (scores + random.gumbel(size=scores.shape)).argmax(1)
+    apart = h.fit(sparse.hstack([x, shared, hidden]), y, {}, is_sparse=True)
+    assert apart["converged"], apart
+    for gap, reg, words in cases:
+        close = h.fit(sparse.hstack([x, shared, -2.54 * (shared + gap * hidden)]), y, {"reg": reg}, is_sparse=True)
+        if close["converged"]:
+            assert gap == 0 or abs(close["objective"] / apart["objective"] - 1) < 1e-6, (gap, close)
+        else:
+            assert words and words in close["warnings"], (gap, close)
+PY
+}
+
+@test "a feature too small to square is refused, unless the penalty leaves it no effect" {
+    with_numpy <<'PY'
+import subprocess, multilogreg_hard as h
+x, y = h.make("plain")
+without = h.fit(x[:, 1:], y, {"icpt": 1, "reg": 1})["objective"]
+x[:, 0] *= 1e-200
+assert abs(h.fit(x, y, {"icpt": 1, "reg": 1})["objective"] / without - 1) < 1e-9
+for params in ({"icpt": 1}, {"icpt": 2, "reg": 1}):
+    h.write(x, y, params, is_sparse="reg" in params)
+    done = subprocess.run(["matfit", "run", "job.yaml"], capture_output=True, text=True)
+    assert done.returncode == 4 and "column 1 is too small" in done.stderr, done
 PY
 }
 

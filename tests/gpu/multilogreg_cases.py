@@ -29,7 +29,11 @@ CASES = {
     "three rows": (3, 4, 3, 0.5, "lbfgs", "double", 1),
     "sparse, streamed": (400003, 200, 12, 0.05, "lbfgs", "double", 2),
     "dense, streamed": (100003, 100, 12, 1, "tron", "double", 1),
+    "weighted, many classes": (9001, 1000, 150, 0.01, "lbfgs", "double", 2),
+    "weighted, past the registers": (3001, 40, 300, 0.2, "tron", "single", 1),
+    "weighted, dense": (6007, 33, 7, 1, "tron", "double", 2),
 }
+WEIGHTED = {"class_weight": "balanced", "baseline": "none", "reg": [0.1, 10], "validation": 0.2}
 
 
 def matfit(folder, *arguments, gpus=1, wrapper=()):
@@ -50,7 +54,9 @@ def outcome(folder):
     log = [line.split(",") for line in (out / "log.csv").read_text().splitlines()]
     names = ("OBJECTIVE", "GRADIENT_NORM", "LINEAR_TERM_MIN", "LINEAR_TERM_MAX")
     values = np.array([float(value) for name, _, value in log if name in names])
-    return values, np.load(out / "coefficients.npy"), json.loads((out / "report.json").read_text())
+    report = json.loads((out / "report.json").read_text())
+    losses = [fit["held_out_loss"] for fit in report["result"].get("validation", [])]
+    return np.r_[values, losses], np.load(out / "coefficients.npy"), report
 
 
 def check(name):
@@ -63,6 +69,8 @@ def check(name):
         "precision": precision,
         "output": {"dir": "out", "log": True},
     }
+    if "weighted" in name:
+        spec["params"].update(WEIGHTED)
     with tempfile.TemporaryDirectory() as folder:
         Path(folder, "cpu.yaml").write_text(json.dumps(spec))
         Path(folder, "gpu.yaml").write_text(json.dumps({**spec, "resources": {"gpus": gpus}}))

@@ -73,6 +73,8 @@ def card_qr(rng, folder, _scale):
 def model_job(rng, matrix, iterations):
     params = {"icpt": rng.randrange(3), "reg": 1, "moi": iterations, "mii": 2}
     params["solver"] = rng.choice(["auto", "auto", "tron"])
+    if iterations % 3 == 0:
+        params |= {"reg": [1, 10], "validation": 0.2, "class_weight": "balanced", "moi": 2}
     return {"job": "multilogreg", "inputs": {"X": matrix}, "params": params}
 
 

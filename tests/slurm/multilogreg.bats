@@ -8,12 +8,12 @@ setup() {
 }
 
 @test "MultiLogReg goes from one node to two and back, to the one-node model and log" {
-    for case in "lbfgs 1" "tron 0.3"; do
-        read -r solver density <<<"$case"
+    for case in "lbfgs 1" "tron 0.3 class_weight: balanced, baseline: none, validation: 0.2"; do
+        read -r solver density more <<<"$case"
         cat >job.yaml <<YAML
 job: multilogreg
 inputs: {X: {generate: classes, rows: 3001, cols: 20, classes: 4, density: $density}}
-params: {icpt: 2, reg: 1, moi: 4, solver: $solver}
+params: {icpt: 2, reg: 1, moi: 4, solver: $solver, $more}
 output: {dir: out, log: true}
 YAML
         matfit run job.yaml --quiet --cpus 1

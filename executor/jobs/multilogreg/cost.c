@@ -20,6 +20,11 @@
 #define SPARSE_BLOCK_SECONDS 1e-4
 #define DENSE_BLOCK_SECONDS 3e-5
 #define ALL_REDUCE_SECONDS 2e-4
+/* The passes of a fit that starts from the last one's answer, against those of the first. */
+#define WARM_FIT 0.9
+/* The Hessians that Newton's method is assumed to factor, and their cost in flops of a gemm. */
+#define NEWTON_ITERATIONS 4
+#define HESSIAN_FLOP 2.0
 
 /* How many passes a problem needs is known only afterwards: these suit a well-posed one. */
 double cost_expected_passes(const struct job *job)
@@ -28,10 +33,14 @@ double cost_expected_passes(const struct job *job)
     if (job->spec->coefficients.present)
         return 1;
     double digits = -log10(fmax(params->tol, element_epsilon(job->type)));
+    double fits = 1 + WARM_FIT * (params->reg_count - 1);
+    double held_out = params->validation > 0 ? params->reg_count : 0;
     if (params->solver != SOLVER_TRON)
-        return 2 + 1.05 * fmin((double)params->moi, 12 * digits);
+        return 2 + held_out +
+               1.05 * fmin((double)params->moi * params->reg_count, 12 * digits * fits);
     double inner = params->mii ? fmin((double)params->mii, 30) : 30;
-    return 1 + fmin((double)params->moi * (1 + inner), 100 * digits);
+    return 1 + held_out +
+           fmin((double)params->moi * params->reg_count * (1 + inner), 100 * digits * fits);
 }
 
 static double pass_flops(const struct job *job, const struct shape *shape)
@@ -84,6 +93,22 @@ static double model_seconds(const struct job *job, const struct rates *rates, co
     double bytes = sizeof(double) * (double)shape_weight_count(&shape);
     return sweeps * bytes / fmin(fit->cpus * rates->core_memory_bytes, rates->node_memory_bytes) +
            (fit->nodes > 1 ? ALL_REDUCE_SECONDS + 2 * bytes / rates->network_bytes : 0);
+}
+
+/* Whether Newton's method will be needed is known only afterwards. This allows for a few of its
+ * iterations on a sample, or for the one factor of X^T X. */
+static double hessian_seconds(const struct job *job, const struct rates *rates)
+{
+    const struct spec_params *params = &job->spec->params;
+    struct shape shape = shape_of(job);
+    double order = (double)hessian_order(&shape, params);
+    if (order == 0 || params->moi <= ITERATIONS_BEFORE_NEWTON)
+        return 0;
+    double rows =
+        (double)shape.rows / (double)hessian_sample_within(&shape, params, CHEAP_HESSIAN_FLOPS);
+    double flops = rows * hessian_row_flops(&shape, params) + order * order * order;
+    double factors = hessian_is_whole(&shape, params) ? NEWTON_ITERATIONS : 1;
+    return params->reg_count * factors * HESSIAN_FLOP * flops / rates->core_flops;
 }
 
 struct reading_cost {
@@ -150,7 +175,7 @@ void cost_estimate(const struct job *job, const struct rates *rates, struct fit 
             threads;
         fit->disk_seconds += fmax(0, rows.disk_seconds + labels.disk_seconds - survey);
         fit->seconds += fmax(survey, rows.disk_seconds + labels.disk_seconds) +
-                        passes * model_seconds(job, rates, fit);
+                        passes * model_seconds(job, rates, fit) + hessian_seconds(job, rates);
         double slots = threads * whole * (double)blocking(fit)->block_rows / (double)shape.rows;
         if (fit->gpus)
             fit->seconds += (slots + (double)blocking(fit)->host_bytes) / rates->pin_bytes;

@@ -2,6 +2,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/fit.h"
+#include "jobs/multilogreg/model/model_file.h"
 #include "jobs/multilogreg/predict.h"
 #include "jobs/multilogreg/train.h"
 
@@ -40,6 +41,20 @@ static int check_inputs(const struct job *job)
     return STATUS_OK;
 }
 
+/* The solver holds one class at zero also with `baseline: none`: the last, so that all stay in
+ * order. */
+static int choose_baseline(const struct job *job, int64_t *place)
+{
+    const struct spec_params *params = &job->spec->params;
+    const struct source *target = job->inputs->target.source;
+    if (!target)
+        return STATUS_OK;
+    if (params->baseline.text && !job->spec->model)
+        return find_label(target, params->baseline, place);
+    *place = params->symmetric ? target->info.classes - 1 : baseline_of(target);
+    return STATUS_OK;
+}
+
 static int prepare(struct job *job, const struct analysis_room *room)
 {
     (void)room;
@@ -48,7 +63,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
     struct shape *shape = job->model = malloc(sizeof *shape);
     if (!shape)
         return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
-    int64_t classes = predicts(job) ? job->inputs->coefficients.info.cols + 1
+    int64_t classes = predicts(job) ? job->inputs->coefficients.info.cols + model_has_baseline(job)
                                     : max64(2, job->inputs->target.info.classes);
     *shape = (struct shape){.rows = job->rows,
                             .features = job->cols,
@@ -57,7 +72,9 @@ static int prepare(struct job *job, const struct analysis_room *room)
                             .classes = classes,
                             .stride = shape_stride(classes, job->type),
                             .type = job->type,
-                            .sparse = matrix->sparse};
+                            .sparse = matrix->sparse,
+                            .weighted = weighting_applies(job->spec, job->inputs)};
+    TRY(choose_baseline(job, &shape->baseline));
     if (predicts(job))
         return predict_check(job);
     job->max_gpus = (int)min64(MAX_DEVICES, job->rows);

@@ -9,6 +9,7 @@
 #include "matrix/formats/result_file.h"
 
 #include <math.h>
+#include <string.h>
 
 static void take_survey(struct training *training, const struct job *job, const struct fit *fit,
                         struct arena *arena)
@@ -38,6 +39,21 @@ void train_layout(const struct job *job, const struct fit *fit, struct arena *ar
     take_training(&training, job, fit, arena);
 }
 
+static int check_survey(const struct survey *survey, const struct job *job)
+{
+    const struct spec_params *params = &job->spec->params;
+    const struct source *matrix = job->inputs->matrix.source;
+    /* A penalty in original units leaves such a feature no effect. */
+    if (survey->underflowing_feature >= 0 && (params->reg == 0 || params->icpt == 2))
+        return fail(STATUS_NUMERIC, "%s: column %s is too small for double precision; rescale it",
+                    matrix->name, source_column_text(matrix, survey->underflowing_feature).text);
+    if (params->validation > 0 && survey->held_out_weight == 0)
+        return fail(STATUS_INPUT,
+                    "%s: params.validation of %g holds out none of its %jd rows; raise it",
+                    matrix->name, params->validation, (intmax_t)job->rows);
+    return STATUS_OK;
+}
+
 int training_begin(struct training *training, const struct job *job, const struct fit *fit,
                    struct run *run)
 {
@@ -48,11 +64,12 @@ int training_begin(struct training *training, const struct job *job, const struc
     TRY(run->arena->status);
     TRY(rows_start(&training->rows, run));
     TRY(survey_run(&training->survey));
+    TRY(check_survey(&training->survey, job));
     meter_phase("train");
     take_training(training, job, fit, run->arena);
     TRY(run->arena->status);
     objective_start(&training->objective);
-    return pass_start(&training->pass, run, training->survey.class_rows);
+    return pass_start(&training->pass, run, &training->survey);
 }
 
 void training_end(struct training *training)
@@ -78,7 +95,7 @@ static int choose_result_type(struct training *training, enum element *type)
     *type = REAL64;
     warning("in single precision this model's objective is %.6g, not %.6g, so the coefficients are "
             "written in double; predict with precision: double",
-            value, least);
+            value * objective_unit(solver->objective), least * objective_unit(solver->objective));
     return STATUS_OK;
 }
 
@@ -89,9 +106,16 @@ static int write_coefficients(const struct training *training, const struct job 
     const struct shape *shape = &objective->shape;
     const struct optimizer *solver = &training->solver;
     struct result_shape result = {type, shape->features + (objective->params->icpt > 0),
-                                  shape->classes - 1, false, true};
-    struct view lines = {(void *)objective_weights(objective, solver->point, solver->work),
-                         result.cols, result.rows, shape->stride, REAL64};
+                                  shape->classes - !objective->params->symmetric, false, true};
+    double *model = solver->work;
+    memmove(model, objective_weights(objective, solver->point, model),
+            solver->length * sizeof *model);
+    for (double *line = model; line < model + solver->length; line += shape->stride) {
+        double centre = objective_line_centre(objective, line);
+        for (int64_t k = 0; k < shape->classes; k++)
+            line[k] -= centre;
+    }
+    struct view lines = {model, result.cols, result.rows, shape->stride, REAL64};
     struct result_file *file;
     TRY(result_file_open(&file, folder, "coefficients", job->spec->output.format, result,
                          training->result_buffer));
@@ -112,6 +136,7 @@ static int train(struct training *training, const struct job *job, const struct 
     TRY(write_coefficients(training, job, type, run->stage_dir));
     TRY(iteration_log_publish(&training->solver.log, run->stage_dir));
     summary_write(&training->solver, run->result);
+    TRY(validation_write(&training->solver, run->stage_dir, run->result));
     return model_file_write(job, run->stage_dir, run->result);
 }
 

@@ -175,18 +175,20 @@ __global__ __launch_bounds__(THREADS, HELD > 5 ? 2 : 3) void residuals_kernel(co
         float top = 0;
         FOR_EACH_CLASS(i, k) top = max(top, __double2float_ru(at(i)));
         const T shift = warp_max(top);
+        T weight = work.rows.weights ? ((const T *)work.rows.weights)[row] : 1;
+        weight = max(work.kind == PASS_HELD_OUT ? -weight : weight, T(0));
         FOR_EACH_CLASS(i, k)
         {
             T shifted = at(i) - shift;
             if (k == label)
-                loss -= shifted;
+                loss -= weight * shifted;
             sum += at(i) = exp_of_negative(shifted);
         }
         sum = warp_sum(sum);
         const T share = 1 / sum;
         product *= sum;
-        if (!(product > 0x1p-200 && product < 0x1p900)) {
-            loss += lane ? 0 : log(product);
+        if (work.rows.weights || !(product > 0x1p-200 && product < 0x1p900)) {
+            loss += lane ? 0 : weight * log(product);
             product = 1;
         }
         if (work.kind == PASS_CURVATURE) {
@@ -199,7 +201,7 @@ __global__ __launch_bounds__(THREADS, HELD > 5 ? 2 : 3) void residuals_kernel(co
         }
         FOR_EACH_CLASS(i, k)
         {
-            T residual = at(i) * share - T(k == label);
+            T residual = weight * (at(i) * share - T(k == label));
             __stcg(line + i * WARP, residual);
             if (HELD)
                 sums[i] += residual;

@@ -39,7 +39,8 @@ double shape_line_bytes(const struct shape *shape)
 double shape_row_bytes(const struct shape *shape)
 {
     double entry = (double)(element_size(shape->type) + (shape->sparse ? sizeof(int32_t) : 0));
-    return entry * (double)shape->nnz / (double)shape->rows + (shape->sparse ? 12 : 4);
+    return entry * (double)shape->nnz / (double)shape->rows + (shape->sparse ? 12 : 4) +
+           (double)shape_row_weight_bytes(shape);
 }
 
 int64_t shape_cpu_tile_rows(const struct shape *shape)

@@ -23,7 +23,8 @@ static uint64_t array_bytes(const struct shape *shape, int64_t rows, int64_t nnz
     const uint64_t bytes[CHUNK_ARRAYS] = {bytes_mul(nnz, element_size(shape->type)),
                                           bytes_mul(rows, sizeof(int32_t)),
                                           bytes_mul(shape->sparse ? nnz : 0, sizeof(int32_t)),
-                                          bytes_mul(shape->sparse ? rows + 1 : 0, sizeof(int64_t))};
+                                          bytes_mul(shape->sparse ? rows + 1 : 0, sizeof(int64_t)),
+                                          bytes_mul(rows, shape_row_weight_bytes(shape))};
     return bytes[index];
 }
 
@@ -47,7 +48,8 @@ struct chunk chunk_at(const struct shape *shape, void *data, int64_t rows, int64
                           .values = arrays[0],
                           .labels = arrays[1],
                           .columns = arrays[2],
-                          .starts = arrays[3]};
+                          .starts = arrays[3],
+                          .weights = shape->weighted ? arrays[4] : NULL};
 }
 
 struct chunk chunk_tile(const struct shape *shape, const struct chunk *chunk, int64_t row,
@@ -57,6 +59,8 @@ struct chunk chunk_tile(const struct shape *shape, const struct chunk *chunk, in
     tile.first_row += row;
     tile.rows = rows;
     tile.labels += row;
+    if (tile.weights)
+        tile.weights = (char *)tile.weights + row * element_size(shape->type);
     if (shape->sparse)
         tile.starts += row;
     else
@@ -66,7 +70,8 @@ struct chunk chunk_tile(const struct shape *shape, const struct chunk *chunk, in
 
 struct view chunk_array(const struct shape *shape, const struct chunk *chunk, int index)
 {
-    void *arrays[CHUNK_ARRAYS] = {chunk->values, chunk->labels, chunk->columns, chunk->starts};
+    void *arrays[CHUNK_ARRAYS] = {chunk->values, chunk->labels, chunk->columns, chunk->starts,
+                                  chunk->weights};
     uint64_t bytes = array_bytes(shape, chunk->rows, chunk->nnz, index);
     return view_of(arrays[index], REAL32, (int64_t)(bytes / element_size(REAL32)), 1);
 }

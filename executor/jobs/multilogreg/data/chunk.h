@@ -11,7 +11,8 @@ struct shape {
     int64_t classes;
     int64_t stride;    /* classes, padded to whole vectors */
     enum element type; /* of X and of a pass's arithmetic */
-    bool sparse;
+    bool sparse, weighted;
+    int64_t baseline; /* its place among the ascending labels */
 };
 
 /* Row-major values when dense; compressed rows when sparse. */
@@ -21,6 +22,7 @@ struct chunk {
     int32_t *columns;
     int64_t *starts;
     int32_t *labels; /* the baseline is classes - 1 */
+    void *weights;   /* of the shape's type, as data/weighting.h defines them; or NULL */
 };
 
 /* The most columns in one product on the CPU, which bounds OpenBLAS's hidden buffers. */
@@ -36,6 +38,12 @@ static inline int64_t shape_weight_count(const struct shape *shape)
 
 uint64_t shape_model_bytes(const struct shape *shape);
 
+/* Of one row's weight. */
+static inline int64_t shape_row_weight_bytes(const struct shape *shape)
+{
+    return shape->weighted ? (int64_t)element_size(shape->type) : 0;
+}
+
 /* A chunk laid out in one block of memory, on the host or on a card. */
 uint64_t chunk_bytes(const struct shape *shape, int64_t rows, int64_t nnz);
 struct chunk chunk_at(const struct shape *shape, void *data, int64_t rows, int64_t nnz);
@@ -45,13 +53,27 @@ struct chunk chunk_tile(const struct shape *shape, const struct chunk *chunk, in
                         int64_t rows);
 
 /* Its arrays as plain words, to copy. */
-enum { CHUNK_ARRAYS = 4 };
+enum { CHUNK_ARRAYS = 5 };
 struct view chunk_array(const struct shape *shape, const struct chunk *chunk, int index);
 
 static inline double chunk_value(const struct shape *shape, const struct chunk *chunk, int64_t at)
 {
     return shape->type == REAL64 ? ((const double *)chunk->values)[at]
                                  : ((const float *)chunk->values)[at];
+}
+
+static inline double chunk_weight(const struct shape *shape, const struct chunk *chunk, int64_t row)
+{
+    return chunk->weights ? chunk_value(shape, &(struct chunk){.values = chunk->weights}, row) : 1;
+}
+
+static inline void chunk_set_weight(const struct shape *shape, const struct chunk *chunk,
+                                    int64_t row, double weight)
+{
+    if (shape->type == REAL64)
+        ((double *)chunk->weights)[row] = weight;
+    else
+        ((float *)chunk->weights)[row] = (float)weight;
 }
 
 /* One row of a chunk in host memory. */
@@ -61,6 +83,7 @@ struct row {
     int64_t count;
     int32_t label;
     bool is_double;
+    double weight;
 };
 
 static inline struct row chunk_row(const struct shape *shape, const struct chunk *chunk,
@@ -70,7 +93,9 @@ static inline struct row chunk_row(const struct shape *shape, const struct chunk
     return (struct row){(const char *)chunk->values + first * element_size(shape->type),
                         shape->sparse ? chunk->columns + first : NULL,
                         shape->sparse ? chunk->starts[row + 1] - first : shape->features,
-                        chunk->labels[row], shape->type == REAL64};
+                        chunk->labels[row],
+                        shape->type == REAL64,
+                        chunk_weight(shape, chunk, row)};
 }
 
 static inline int64_t row_column(struct row row, int64_t at)

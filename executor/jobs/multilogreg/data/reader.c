@@ -4,11 +4,31 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
+#include <stdlib.h>
+#include <string.h>
+
 int64_t baseline_of(const struct source *target)
 {
     const double *values = target->class_values;
     int64_t classes = target->info.classes;
     return values && values[0] <= 0 && (classes < 2 || values[1] > 0) ? 0 : classes - 1;
+}
+
+int find_label(const struct source *target, struct named_label label, int64_t *place)
+{
+    const char *text = label.text;
+    if (target->class_values)
+        text = !strcasecmp(text, "true") ? "1" : !strcasecmp(text, "false") ? "0" : text;
+    char *end;
+    double value = strtod(text, &end);
+    for (*place = 0; *place < target->info.classes; ++*place)
+        if (target->class_values ? *text && !*end && value == target->class_values[*place]
+                                 : !strcmp(text, target->class_names[*place]))
+            return STATUS_OK;
+    return fail(STATUS_INPUT,
+                "%s: no row of %s has the label '%s'; its labels run from '%s' to '%s'",
+                label.place, target->name, label.text, target->class_names[0],
+                target->class_names[target->info.classes - 1]);
 }
 
 static int64_t block_capacity(const struct shape *shape, int64_t rows)
@@ -26,7 +46,6 @@ void reader_take(struct reader *reader, const struct shape *shape, const struct 
     *reader = (struct reader){.shape = *shape,
                               .matrix = inputs->matrix.source,
                               .target = target->source,
-                              .baseline = target->source ? baseline_of(target->source) : 0,
                               .block_rows = block_rows,
                               .block_nnz = block_capacity(shape, block_rows),
                               .blocks = divide_up(shape->rows, block_rows),
@@ -39,24 +58,31 @@ void reader_take(struct reader *reader, const struct shape *shape, const struct 
             arena_keep(arena, IN_HOST, "read buffers", threads * SOURCE_BUFFER_BYTES);
 }
 
-static void *source_buffer(const struct reader *reader, int thread)
+void *reader_buffer(const struct reader *reader, int thread)
 {
     return reader->source_buffers ? reader->source_buffers + thread * SOURCE_BUFFER_BYTES : NULL;
+}
+
+struct chunk reader_slot(const struct reader *reader, int thread, int slot, int64_t row,
+                         int64_t end)
+{
+    char *data = reader->slots + (thread * reader->slots_per_thread + slot) * reader->slot_bytes;
+    struct chunk chunk = chunk_at(&reader->shape, data, reader->block_rows, reader->block_nnz);
+    chunk.first_row = row;
+    chunk.rows = end - row;
+    return chunk;
 }
 
 int reader_read_rows(const struct reader *reader, int thread, int slot, int64_t row, int64_t end,
                      struct chunk *chunk)
 {
     const struct shape *shape = &reader->shape;
-    char *data = reader->slots + (thread * reader->slots_per_thread + slot) * reader->slot_bytes;
-    *chunk = chunk_at(shape, data, reader->block_rows, reader->block_nnz);
-    chunk->first_row = row;
-    chunk->rows = end - row;
+    *chunk = reader_slot(reader, thread, slot, row, end);
     if (!shape->sparse) {
         chunk->nnz = chunk->rows * shape->features;
         struct view to = view_of(chunk->values, shape->type, shape->features, chunk->rows);
         return source_read_block(reader->matrix, reader->first_row + row, 0, to, true,
-                                 source_buffer(reader, thread));
+                                 reader_buffer(reader, thread));
     }
     struct sparse_rows to = {.max_rows = chunk->rows,
                              .max_nnz = reader->block_nnz,
@@ -65,7 +91,7 @@ int reader_read_rows(const struct reader *reader, int thread, int slot, int64_t 
                              .columns = chunk->columns,
                              .values = chunk->values};
     TRY(source_read_sparse(reader->matrix, reader->first_row + row, &to,
-                           source_buffer(reader, thread)));
+                           reader_buffer(reader, thread)));
     chunk->rows = to.rows;
     chunk->nnz = to.starts[to.rows];
     return STATUS_OK;
@@ -76,9 +102,9 @@ int reader_read_labels(const struct reader *reader, int thread, struct chunk *ch
     if (!reader->target)
         return STATUS_OK;
     TRY(source_read_labels(reader->target, reader->first_row + chunk->first_row, chunk->rows,
-                           chunk->labels, source_buffer(reader, thread)));
+                           chunk->labels, reader_buffer(reader, thread)));
     for (int64_t row = 0; row < chunk->rows; row++)
-        chunk->labels[row] = (int32_t)class_of_label(chunk->labels[row], reader->baseline,
+        chunk->labels[row] = (int32_t)class_of_label(chunk->labels[row], reader->shape.baseline,
                                                      reader->target->info.classes);
     return STATUS_OK;
 }

@@ -12,7 +12,6 @@ struct reader {
     struct shape shape; /* of this node's share, from whose start rows are counted */
     int64_t first_row;
     const struct source *matrix, *target; /* without a target, no labels are read */
-    int64_t baseline;                     /* its place among the ascending labels */
     int64_t block_rows, block_nnz, blocks;
     int slots_per_thread;
     uint64_t slot_bytes;
@@ -23,6 +22,12 @@ struct reader {
 void reader_take(struct reader *reader, const struct shape *shape, const struct inputs *inputs,
                  int64_t block_rows, int threads, int slots_per_thread, struct arena *arena);
 
+/* A slot, as room for rows [row, end) of one block. */
+struct chunk reader_slot(const struct reader *reader, int thread, int slot, int64_t row,
+                         int64_t end);
+/* What the thread brings to a source. */
+void *reader_buffer(const struct reader *reader, int thread);
+
 /* The first chunk of rows [row, end), which lie in one block. */
 int reader_read_rows(const struct reader *reader, int thread, int slot, int64_t row, int64_t end,
                      struct chunk *chunk);
@@ -30,6 +35,9 @@ int reader_read_labels(const struct reader *reader, int thread, struct chunk *ch
 
 /* The label <= 0 if there is exactly one, else the largest. */
 int64_t baseline_of(const struct source *target);
+
+/* Its place among the target's ascending labels. */
+int find_label(const struct source *target, struct named_label label, int64_t *place);
 
 /* The baseline goes last, and the others keep their order. */
 static inline int64_t class_of_label(int64_t label, int64_t baseline, int64_t classes)

@@ -30,6 +30,7 @@ void rows_take(struct rows *rows, const struct job *job, const struct fit *fit, 
     bool reads_ahead = !job->inputs->matrix.info.generated && !fit->gpus;
     reader_take(&rows->reader, &shape, job->inputs, blocking(fit)->block_rows, rows->threads,
                 1 + reads_ahead, arena);
+    weighting_take(&rows->weighting, job->spec, job->inputs, &shape, rows->threads, arena);
     rows->streams =
         arena_keep(arena, IN_HOST, "row streams", rows->threads * sizeof(struct stream));
     arena_note(arena, IN_HOST, "read-ahead stacks", reads_ahead * rows->threads * READ_AHEAD_STACK,
@@ -60,7 +61,7 @@ int rows_start(struct rows *rows, struct run *run)
         if (rows->reader.slots_per_thread > 1)
             TRY(worker_start(&rows->streams[thread].read_ahead));
     }
-    return STATUS_OK;
+    return weighting_start(&rows->weighting, reader, run->ranks);
 }
 
 void rows_stop(struct rows *rows)
@@ -79,7 +80,8 @@ static void *pool_claim(struct pool *pool, uint64_t bytes)
 
 static uint64_t dense_row_bytes(const struct shape *shape)
 {
-    return shape->features * element_size(shape->type) + sizeof(int32_t);
+    return shape->features * element_size(shape->type) + shape_row_weight_bytes(shape) +
+           sizeof(int32_t);
 }
 
 struct chunk rows_dense_on_card(const struct rows *rows, int card)
@@ -89,9 +91,10 @@ struct chunk rows_dense_on_card(const struct rows *rows, int card)
     int64_t capacity = (int64_t)(pool->bytes / dense_row_bytes(shape));
     struct chunk all = {.rows = (int64_t)(pool->used / dense_row_bytes(shape))};
     if (all.rows) {
+        char *weights = pool->data + capacity * shape->features * element_size(shape->type);
         all.values = pool->data;
-        all.labels =
-            (int32_t *)(pool->data + capacity * shape->features * element_size(shape->type));
+        all.weights = shape->weighted ? weights : NULL;
+        all.labels = (int32_t *)(weights + capacity * shape_row_weight_bytes(shape));
     }
     return all;
 }
@@ -154,6 +157,18 @@ static int hold(struct rows *rows, const struct chunk *chunk, struct held_chunk 
     return device->ops->wait(device, device->ops->record(device, LANE_IN));
 }
 
+int rows_read_labels(const struct rows *rows, int thread, struct chunk *chunk)
+{
+    size_t bytes = chunk->rows * sizeof(int32_t);
+    if (rows->labels && rows->filled)
+        memcpy(chunk->labels, rows->labels + chunk->first_row, bytes);
+    else
+        TRY(reader_read_labels(&rows->reader, thread, chunk));
+    if (rows->labels && !rows->filled)
+        memcpy(rows->labels + chunk->first_row, chunk->labels, bytes);
+    return weighting_apply(&rows->weighting, &rows->reader, thread, chunk);
+}
+
 static int read_chunk(void *context, int64_t row, int64_t slot)
 {
     struct stream *stream = context;
@@ -162,14 +177,7 @@ static int read_chunk(void *context, int64_t row, int64_t slot)
     struct chunk *chunk = &stream->slots[slot];
     int64_t end = min64(round_up(row + 1, reader->block_rows), reader->shape.rows);
     TRY(reader_read_rows(reader, stream->thread, (int)slot, row, end, chunk));
-    if (rows->labels && rows->filled) {
-        memcpy(chunk->labels, rows->labels + row, chunk->rows * sizeof(int32_t));
-        return STATUS_OK;
-    }
-    TRY(reader_read_labels(reader, stream->thread, chunk));
-    if (rows->labels)
-        memcpy(rows->labels + row, chunk->labels, chunk->rows * sizeof(int32_t));
-    return STATUS_OK;
+    return rows_read_labels(rows, stream->thread, chunk);
 }
 
 /* A place in a stream, with the first held chunk at or after it. */

@@ -6,7 +6,7 @@
 
 #include "base/worker.h"
 #include "jobs/job.h"
-#include "jobs/multilogreg/data/reader.h"
+#include "jobs/multilogreg/data/weighting.h"
 
 struct held_chunk {
     struct chunk chunk;
@@ -44,6 +44,7 @@ struct visitor {
 
 struct rows {
     struct reader reader;
+    struct weighting weighting;
     struct run *run;
     int threads, gpus;
     struct stream *streams;
@@ -62,6 +63,9 @@ void rows_stop(struct rows *rows);
 
 /* STATUS_STOPPED, with no failure recorded, when the run must stop. */
 int rows_sweep(struct rows *rows, struct visitor visitor);
+
+/* Gives a chunk that was just read its labels and weights. */
+int rows_read_labels(const struct rows *rows, int thread, struct chunk *chunk);
 
 /* The dense rows that a card holds lie end to end, in no set order, to make long gemms. */
 struct chunk rows_dense_on_card(const struct rows *rows, int card);

@@ -3,8 +3,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <string.h>
-
 /* Each run is a read, so a large sample takes longer runs. */
 enum { RUNS = 256 };
 
@@ -17,12 +15,10 @@ int sample_rows(const struct rows *rows, int64_t every, sample_visit *visit, voi
         struct chunk chunk;
         for (int64_t row = first, end = min64(first + run, count); row < end; row += chunk.rows) {
             TRY(reader_read_rows(reader, 0, 0, row, end, &chunk));
-            if (rows->labels)
-                memcpy(chunk.labels, rows->labels + row, chunk.rows * sizeof(int32_t));
-            else
-                TRY(reader_read_labels(reader, 0, &chunk));
+            TRY(rows_read_labels(rows, 0, &chunk));
             for (int64_t i = 0; i < chunk.rows; i++)
-                visit(context, chunk_row(&reader->shape, &chunk, i));
+                if (chunk_weight(&reader->shape, &chunk, i) > 0)
+                    visit(context, chunk_row(&reader->shape, &chunk, i));
         }
         if (checkpoint_stopping(rows->run->checkpoint))
             return STATUS_STOPPED;

@@ -8,6 +8,7 @@
 enum { MOST_CORRELATED_FEATURES = 256 };
 enum { SURVEY_PRODUCT_ROWS = 128 };
 
+/* Sums are over the training rows of all nodes, each row by its weight. */
 struct survey {
     double *means;
     double *squares; /* for each feature, the sum of (x - mean)^2 */
@@ -15,6 +16,8 @@ struct survey {
     double
         *products; /* sums of centred products: features x features, below the diagonal; or NULL */
     double *class_rows;
+    double weight, held_out_weight;
+    int64_t underflowing_feature; /* one whose squares are too small to hold, or -1 */
     /* Each thread's own sums, which last for this phase only. */
     double *partial;
     int64_t partial_length;

@@ -13,6 +13,7 @@
 enum pass_kind {
     PASS_GRADIENT,        /* probabilities less the label's indicator */
     PASS_LOGGED_GRADIENT, /* the same, noting the range of the scores */
+    PASS_HELD_OUT,        /* only the loss counts, and it is the held-out rows' */
     PASS_CURVATURE,       /* the Hessian of its loss times the scores of a direction */
     PASS_PROBABILITIES,   /* on the CPU only; it needs no labels and sums nothing */
 };

@@ -97,7 +97,8 @@ static void TYPED(find_residuals)(struct device *device, const struct tile_work 
 {
     (void)device;
     const enum pass_kind kind = work->kind;
-    const bool labelled = kind == PASS_GRADIENT || kind == PASS_LOGGED_GRADIENT;
+    const bool labelled = kind != PASS_CURVATURE && kind != PASS_PROBABILITIES;
+    const REAL *row_weights = work->rows.weights;
     const int64_t vectors = work->shape.stride / LANES, last = work->shape.features * vectors;
     const VECTOR *intercepts = (const VECTOR *)work->weights + last;
     /* The loss has a logarithm for each row; multiplying first saves nearly all of them. */
@@ -108,9 +109,16 @@ static void TYPED(find_residuals)(struct device *device, const struct tile_work 
         int32_t label = labelled ? work->rows.labels[row] : 0;
         if (kind == PASS_LOGGED_GRADIENT)
             TYPED(note_range)(work->totals, scores, work->shape.classes);
-        loss += greatest - scores[label];
+        REAL weight = !row_weights            ? 1
+                      : kind == PASS_HELD_OUT ? -row_weights[row]
+                                              : row_weights[row];
+        weight = weight > 0 ? weight : 0;
+        loss += weight * (greatest - scores[label]);
         REAL sum = TYPED(to_odds)(line, greatest, vectors), share = 1 / sum;
-        product *= sum;
+        if (row_weights)
+            loss += weight * log(sum);
+        else
+            product *= sum;
         if (product > 0x1p900) {
             loss += log(product);
             product = 1;
@@ -122,7 +130,7 @@ static void TYPED(find_residuals)(struct device *device, const struct tile_work 
             scores[label] -= sum;
         }
         for (int64_t v = 0; v < vectors; v++) {
-            VECTOR residual = line[v] *= share;
+            VECTOR residual = line[v] *= share * weight;
             if (kind != PASS_PROBABILITIES)
                 ((VECTOR *)work->gradient)[last + v] += residual;
         }

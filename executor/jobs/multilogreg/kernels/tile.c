@@ -42,7 +42,7 @@ void tile_run(struct device *device, const struct kernels *kernels, const struct
     if (work->kind == PASS_CURVATURE)
         score(device, kernels, work, work->direction, work->slopes);
     kernels->find_residuals(device, work);
-    if (work->kind == PASS_PROBABILITIES)
+    if (work->kind == PASS_PROBABILITIES || work->kind == PASS_HELD_OUT)
         return;
     if (work->shape.sparse)
         kernels->accumulate(device, work);

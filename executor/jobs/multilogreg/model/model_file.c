@@ -3,7 +3,7 @@
 #include "base/file.h"
 #include "base/paths.h"
 #include "base/status.h"
-#include "jobs/multilogreg/data/reader.h"
+#include "jobs/multilogreg/data/blocking.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -43,7 +43,8 @@ int model_file_write(const struct job *job, const char *folder, json_t *result)
     json_t *classes = classes_json(target);
     if (!classes)
         return STATUS_INPUT;
-    json_t *baseline = json_array_get(classes, baseline_of(target));
+    json_t *baseline =
+        job->spec->params.symmetric ? json_null() : json_array_get(classes, shape_of(job).baseline);
     json_object_set(result, "baseline", baseline);
     json_object_set_new(result, "classes", classes);
     json_t *model = json_pack("{si sI sb sO sO}", "version", MODEL_VERSION, "features",
@@ -87,13 +88,15 @@ static int check_model(const struct job *job, json_t *model, const char *path)
     size_t index, baselines = 0;
     json_array_foreach(classes, index, label)
     {
-        if (json_is_string(baseline) ? !json_is_string(label) : !json_is_number(label))
+        if (json_is_string(json_array_get(classes, 0)) ? !json_is_string(label)
+                                                       : !json_is_number(label))
             return fail(STATUS_INPUT, "%s: classes must be all numbers or all words", path);
         baselines += json_equal(label, baseline);
     }
-    if (baselines != 1)
+    if (json_is_null(baseline) ? json_array_size(classes) < 2 : baselines != 1)
         return fail(STATUS_INPUT, "%s: the baseline must be one of the classes", path);
-    json_int_t rows = features + intercept, cols = (json_int_t)json_array_size(classes) - 1;
+    json_int_t rows = features + intercept,
+               cols = (json_int_t)(json_array_size(classes) - baselines);
     if (!info->estimated && (info->rows != rows || info->cols != cols))
         return fail(STATUS_INPUT,
                     "%s: describes %jd x %jd coefficients, but %s is %jd x %jd; remove it if it "
@@ -101,6 +104,16 @@ static int check_model(const struct job *job, json_t *model, const char *path)
                     path, (intmax_t)rows, (intmax_t)cols, job->spec->coefficients.path,
                     (intmax_t)info->rows, (intmax_t)info->cols);
     return STATUS_OK;
+}
+
+bool model_has_baseline(const struct job *job)
+{
+    if (!job->spec->model)
+        return !job->spec->params.symmetric;
+    json_t *model = json_load_file(job->spec->model, 0, NULL);
+    bool has = !json_is_null(json_object_get(model, "baseline"));
+    json_decref(model);
+    return has;
 }
 
 int model_file_read(const struct job *job, json_t **model)

@@ -52,7 +52,7 @@ static int match_classes(struct predictions *self, const struct source *target)
         int32_t place = (int32_t)self->classes - 1;
         while (place >= 0 && compare_labels(json_array_get(classes, place), target, k))
             place--;
-        self->places[class_of_label(k, baseline_of(target), target->info.classes)] = place;
+        self->places[class_of_label(k, shape_of(self->job).baseline, target->info.classes)] = place;
     }
     return STATUS_OK;
 }

@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
-#include "jobs/multilogreg/data/reader.h"
 #include "jobs/multilogreg/kernels/kernels.h"
 #include "jobs/multilogreg/model/model_file.h"
 
@@ -13,7 +12,8 @@ static void adopt(struct saved_model *model, json_t *file)
     model->features = json_integer_value(json_object_get(file, "features"));
     model->intercept = json_is_true(json_object_get(file, "intercept"));
     model->classes = json_incref(json_object_get(file, "classes"));
-    while (!json_equal(json_array_get(model->classes, model->baseline),
+    while (model->baseline + 1 < (int64_t)json_array_size(model->classes) &&
+           !json_equal(json_array_get(model->classes, model->baseline),
                        json_object_get(file, "baseline")))
         model->baseline++;
 }
@@ -25,9 +25,13 @@ static int assume_classes(struct saved_model *model, const struct job *job)
     int64_t classes = shape_of(job).classes;
     if (target && target->info.classes == classes) {
         model->classes = classes_json(target);
-        model->baseline = baseline_of(target);
+        model->baseline = shape_of(job).baseline;
         return model->classes ? STATUS_OK : STATUS_INPUT;
     }
+    if (job->spec->params.baseline.text)
+        return fail(STATUS_INPUT,
+                    "%s: without a model.json, params.baseline needs a Y with all %jd classes",
+                    job->spec->params.baseline.place, (intmax_t)classes);
     for (int64_t k = 0; target && k < target->info.classes; k++) {
         double label = target->class_values ? target->class_values[k] : 0;
         if (label < 1 || label > (double)classes)
@@ -97,7 +101,7 @@ int saved_model_load(const struct saved_model *model, const struct job *job, voi
     const struct source *source = job->inputs->coefficients.source;
     struct shape shape = shape_of(job);
     struct view lines = view_of(weights, shape.type, shape.stride, shape.features + 1);
-    struct view saved = view_rows(lines, 0, shape.classes - 1);
+    struct view saved = view_rows(lines, 0, source->info.cols);
     TRY(compare_names(model, job));
     if (shape.features > model->features)
         warning("the model knows %jd features; the other %jd of %s count for nothing",
@@ -108,6 +112,11 @@ int saved_model_load(const struct saved_model *model, const struct job *job, voi
     if (model->intercept)
         TRY(source_read_block(source, model->features, 0, view_cols(saved, shape.features, 1), true,
                               buffer));
+    /* The kernels take the last class's score to be zero. */
+    for (int64_t col = 0; saved.rows == shape.classes && col <= shape.features; col++)
+        for (int64_t k = 0; k < shape.classes; k++)
+            view_set(lines, k, col,
+                     view_get(lines, k, col) - view_get(lines, shape.classes - 1, col));
     for (int64_t k = shape.classes; k < shape.stride; k++)
         view_set(lines, k, shape.features, PADDING_SCORE);
     return STATUS_OK;

@@ -8,7 +8,7 @@ struct saved_model {
     int64_t features; /* those it was trained on: a sparse X may show fewer, or more */
     bool intercept;
     json_t *classes;  /* ascending; NULL until the inputs are open */
-    int64_t baseline; /* its place among them */
+    int64_t baseline; /* its place among them; the last when there is none */
     struct name_checksums feature_names;
 };
 

@@ -46,14 +46,20 @@ void hessian_take(struct hessian *self, const struct objective *objective, struc
         triangle_take(&self->factor, order, arena);
 }
 
-int64_t hessian_sample_within(const struct hessian *self, double flops)
+double hessian_row_flops(const struct shape *shape, const struct spec_params *params)
 {
-    const struct shape *shape = &self->objective->shape;
-    double rows = (double)shape->rows, width = (double)self->width;
-    double blocks = (double)hessian_order(shape, self->objective->params) / width;
-    double entries = fmin(width, SPARSE_GAIN * ((double)shape->nnz / rows + 1));
-    double row_flops = pow(blocks * entries, 2) + 100 * blocks * (entries + 10);
-    return (int64_t)fmax(1, rows / fmax(flops / row_flops, LEAST_ROWS_PER_FEATURE * width));
+    double width = (double)width_of(shape, params);
+    double blocks = (double)hessian_order(shape, params) / width;
+    double entries = fmin(width, SPARSE_GAIN * ((double)shape->nnz / (double)shape->rows + 1));
+    return pow(blocks * entries, 2) + 100 * blocks * (entries + 10);
+}
+
+int64_t hessian_sample_within(const struct shape *shape, const struct spec_params *params,
+                              double flops)
+{
+    double least_rows = LEAST_ROWS_PER_FEATURE * (double)width_of(shape, params);
+    return (int64_t)fmax(1, (double)shape->rows /
+                                fmax(flops / hessian_row_flops(shape, params), least_rows));
 }
 
 /* Sets the row's p, and returns the scale of its x. */
@@ -67,7 +73,7 @@ static double weigh_row(const struct hessian *self, struct row row)
         scores_to_probabilities(self->classes, row.label, p);
     }
     if (self->kind == HESSIAN_WHOLE || self->kind == HESSIAN_FEATURES)
-        return self->kind == HESSIAN_WHOLE ? 1 : 2;
+        return (self->kind == HESSIAN_WHOLE ? 1 : 2) * sqrt(row.weight);
     if (self->kind == HESSIAN_OVERLAP_RANK) {
         double count = 0;
         for (int64_t k = 0; k < self->classes; k++)
@@ -175,7 +181,19 @@ static void add_to_gram(void *context, struct row row)
 
 static bool is_penalised(const struct hessian *self, enum hessian_kind kind)
 {
-    return kind == HESSIAN_WHOLE && self->objective->params->reg > 0;
+    return (kind == HESSIAN_WHOLE || kind == HESSIAN_FEATURES) && self->objective->reg > 0;
+}
+
+/* Entry (i, k), for i <= k, of the penalty's Hessian among the classes, or of its Cholesky factor.
+ * With `baseline: none` that Hessian is I - 1 1^T / classes. */
+static double penalty_entry(const struct hessian *self, int64_t i, int64_t k, bool as_root)
+{
+    double classes = (double)self->classes, left = classes - (double)i;
+    if (!self->objective->params->symmetric || self->kind != HESSIAN_WHOLE)
+        return i == k;
+    if (!as_root)
+        return (i == k) - 1 / classes;
+    return i == k ? sqrt((left - 1) / left) : -1 / sqrt(left * (left - 1));
 }
 
 /* Starts the sum with the penalty, on the first node. */
@@ -195,9 +213,13 @@ static void begin(struct hessian *self, enum hessian_kind kind, int64_t every, b
         int64_t feature = col % self->width;
         if (feature == objective->shape.features)
             continue;
-        double root = sqrt(objective->params->reg / (double)every) /
-                      (objective->scales ? objective->scales[feature] : 1);
-        triangle_column(&self->factor, col)[col] = as_root ? root : root * root;
+        double reg = kind == HESSIAN_WHOLE ? objective->reg : objective_least_penalty(objective);
+        double root =
+            sqrt(reg / (double)every) / (objective->scales ? objective->scales[feature] : 1);
+        for (int64_t row = feature; row <= col; row += self->width)
+            triangle_column(&self->factor, col)[row] =
+                (as_root ? root : root * root) *
+                penalty_entry(self, row / self->width, col / self->width, as_root);
     }
 }
 

@@ -9,6 +9,9 @@
 
 enum { HESSIAN_MOST_ORDER = 1024 };
 
+/* The most work on a sample that may not be needed. */
+#define CHEAP_HESSIAN_FLOPS 3e10
+
 /* The iterations that L-BFGS or TRON gets before slow progress hands over to Newton's method. */
 enum { ITERATIONS_BEFORE_NEWTON = 30 };
 
@@ -17,7 +20,7 @@ enum { ITERATIONS_BEFORE_NEWTON = 30 };
 enum hessian_kind {
     HESSIAN_WHOLE,        /* with the penalty, divided by `every` */
     HESSIAN_OVERLAP_RANK, /* p is uniform over the label and the classes that are not ruled out */
-    HESSIAN_FEATURES,     /* X^T X, of order `width` */
+    HESSIAN_FEATURES,     /* X^T X, of order `width`, with the penalty as a ridge */
     HESSIAN_FEATURE_RANK, /* the same, for hessian_rank_features */
 };
 
@@ -47,7 +50,9 @@ void hessian_take(struct hessian *self, const struct objective *objective, struc
 
 /* The `every` of the largest sample that Cholesky factors in about that many flops. A sample has
  * at least a few rows for each feature. */
-int64_t hessian_sample_within(const struct hessian *self, double flops);
+int64_t hessian_sample_within(const struct shape *shape, const struct spec_params *params,
+                              double flops);
+double hessian_row_flops(const struct shape *shape, const struct spec_params *params);
 
 /* Collective. It tries Cholesky and then QR, but if QR would take more than `most_flops`, it leaves
  * the factor's rank at -1. `weights` is a model in original units. */

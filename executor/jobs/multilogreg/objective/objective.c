@@ -29,10 +29,13 @@ void objective_take(struct objective *objective, const struct job *job, const st
 
 void objective_start(struct objective *objective)
 {
+    /* N - 1. A weight counts as so many rows, unless the mean weight is under 1. */
+    double freedom = objective->survey->weight - fmin(1, 1 / objective_unit(objective));
+    freedom = freedom > 0 ? freedom : objective->survey->weight;
+    objective->reg = objective->params->regs[0] / objective_unit(objective);
     for (int64_t col = 0; objective->scales && col < objective->shape.features; col++) {
         double squares = objective->survey->squares[col];
-        objective->scales[col] =
-            squares > 0 ? 1 / sqrt(squares / (double)(objective->shape.rows - 1)) : 1;
+        objective->scales[col] = squares > 0 ? 1 / sqrt(squares / freedom) : 1;
     }
 }
 
@@ -86,7 +89,36 @@ const double *objective_original_gradient(const struct objective *objective, con
 
 double objective_at_zero(const struct objective *objective)
 {
-    return (double)objective->shape.rows * log((double)objective->shape.classes);
+    return objective->survey->weight * log((double)objective->shape.classes);
+}
+
+double objective_penalty(const struct objective *objective, const double *point)
+{
+    const struct shape *shape = &objective->shape;
+    double squares = vector_dot(shape->features * shape->stride, point, point);
+    for (int64_t col = 0; objective->params->symmetric && col < shape->features; col++) {
+        double centre = objective_line_centre(objective, point + col * shape->stride);
+        squares -= (double)shape->classes * centre * centre;
+    }
+    return squares / 2;
+}
+
+void objective_add_penalty(const struct objective *objective, double reg, const double *point,
+                           double *sum)
+{
+    const struct shape *shape = &objective->shape;
+#pragma omp parallel for if (vector_threaded(objective->length))
+    for (int64_t first = 0; first < shape->features * shape->stride; first += shape->stride) {
+        double centre = objective_line_centre(objective, point + first);
+#pragma omp simd
+        for (int64_t at = first; at < first + shape->classes - 1; at++)
+            sum[at] += reg * (point[at] - centre);
+    }
+}
+
+double objective_least_penalty(const struct objective *objective)
+{
+    return objective->reg / (objective->params->symmetric ? (double)objective->shape.classes : 1);
 }
 
 /* Takes a pass's sum to the solver's space, and adds the penalty's part. */
@@ -102,23 +134,24 @@ static void complete(const struct objective *objective, const double *penalised,
     }
     if (!objective->params->icpt)
         memset(intercepts, 0, stride * sizeof *sum);
-    vector_combine(features * stride, sum, 1, sum, objective->params->reg, penalised);
+    objective_add_penalty(objective, objective->reg, penalised, sum);
 }
 
 double objective_complete(const struct objective *objective, const double *point, double *sum)
 {
     complete(objective, point, sum);
-    double reg = objective->params->reg;
-    int64_t penalised = objective->length - objective->shape.stride;
-    return objective->totals.loss + (reg > 0 ? reg / 2 * vector_dot(penalised, point, point) : 0);
+    double reg = objective->reg;
+    return objective->totals.loss + (reg > 0 ? reg * objective_penalty(objective, point) : 0);
 }
 
 int objective_value(struct objective *objective, const double *point, double *value,
                     double *gradient)
 {
-    TRY(pass_run(objective->pass, objective->notes_range ? PASS_LOGGED_GRADIENT : PASS_GRADIENT,
-                 objective_weights(objective, point, gradient), NULL, gradient,
-                 &objective->totals));
+    enum pass_kind kind = objective->scores_held_out ? PASS_HELD_OUT
+                          : objective->notes_range   ? PASS_LOGGED_GRADIENT
+                                                     : PASS_GRADIENT;
+    TRY(pass_run(objective->pass, kind, objective_weights(objective, point, gradient), NULL,
+                 gradient, &objective->totals));
     *value = objective_complete(objective, point, gradient);
     return STATUS_OK;
 }

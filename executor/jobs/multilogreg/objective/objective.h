@@ -18,6 +18,8 @@ struct objective {
      * of centring, and a mean that outliers have made huge would take the intercept's digits. */
     bool uncentred;
     bool notes_range;
+    bool scores_held_out; /* a value's totals are then those rows', and the rest means nothing */
+    double reg;           /* the one in hand, over the weights' unit */
     struct totals totals; /* of the last value */
 };
 
@@ -31,6 +33,30 @@ int objective_curvature(struct objective *objective, const double *point, const 
                         double *product);
 
 double objective_at_zero(const struct objective *objective);
+
+/* Values and gradients times this are the user's. */
+static inline double objective_unit(const struct objective *objective)
+{
+    return objective->pass->rows->weighting.unit;
+}
+
+/* What the penalty measures a line's coefficients from. With `baseline: none` the solver still
+ * keeps the baseline at zero: the model is each line less its mean, which predicts the same. */
+static inline double objective_line_centre(const struct objective *objective, const double *line)
+{
+    double sum = 0;
+    for (int64_t k = 0; objective->params->symmetric && k < objective->shape.classes; k++)
+        sum += line[k];
+    return sum / (double)objective->shape.classes;
+}
+
+/* The penalty for a `reg` of 1. */
+double objective_penalty(const struct objective *objective, const double *point);
+/* Adds the penalty's gradient for that `reg`. */
+void objective_add_penalty(const struct objective *objective, double reg, const double *point,
+                           double *sum);
+/* The penalty's least curvature in any direction among the features. */
+double objective_least_penalty(const struct objective *objective);
 
 /* Turns a pass's sum into the gradient at `point`, and returns the value for the pass's totals. */
 double objective_complete(const struct objective *objective, const double *point, double *sum);

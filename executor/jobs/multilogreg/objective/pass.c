@@ -135,10 +135,10 @@ static void balance_line(const struct pass *pass, double *line)
 #pragma omp simd reduction(+ : error)
     for (int64_t k = 0; k < classes; k++)
         error += line[k];
-    error /= (double)reader->matrix->info.rows;
+    error /= pass->survey->weight;
 #pragma omp simd
     for (int64_t k = 0; k < classes; k++)
-        line[k] -= error * pass->class_rows[k];
+        line[k] -= error * pass->survey->class_rows[k];
     line[classes - 1] = 0;
 }
 

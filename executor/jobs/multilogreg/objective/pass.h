@@ -4,7 +4,7 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_OBJECTIVE_PASS_H
 #define MATFIT_JOBS_MULTILOGREG_OBJECTIVE_PASS_H
 
-#include "jobs/multilogreg/data/rows.h"
+#include "jobs/multilogreg/data/survey.h"
 #include "jobs/multilogreg/kernels/kernels.h"
 
 struct engine {
@@ -36,14 +36,14 @@ struct pass {
                 */
     int64_t tile_rows;
     void *weights, *direction; /* on the host, in the shape's type */
-    const double *class_rows;
+    const struct survey *survey;
     int64_t count;
     double seconds; /* of those after the first, which also loads kernels and touches memory */
 };
 
 void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool curvature,
                struct arena *arena);
-int pass_start(struct pass *pass, struct run *run, const double *class_rows);
+int pass_start(struct pass *pass, struct run *run, const struct survey *survey);
 
 /* Models are in double precision. `sum` may be `weights` or `direction`. */
 int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,

@@ -97,10 +97,10 @@ void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool
         take_threads(pass, curvature, arena);
 }
 
-int pass_start(struct pass *pass, struct run *run, const double *class_rows)
+int pass_start(struct pass *pass, struct run *run, const struct survey *survey)
 {
     const struct shape *shape = &pass->rows->reader.shape;
-    pass->class_rows = class_rows;
+    pass->survey = survey;
     for (int i = 0; i < pass->engine_count; i++) {
         struct engine *engine = &pass->engines[i];
         engine->work.shape = *shape;

@@ -54,19 +54,22 @@ static int add_chunk(void *context, const struct chunk *chunk, struct chunk_plac
     double *totals = gradient + self->objective->length, *line = totals + TOTALS;
     for (int64_t i = 0; i < chunk->rows; i++) {
         struct row row = chunk_row(shape, chunk, i);
+        double weight = self->objective->scores_held_out ? -row.weight : row.weight;
+        if (weight <= 0)
+            continue;
         row_scores(shape, row, self->weights, line);
         for (int64_t k = 0; self->objective->notes_range && k < shape->classes; k++) {
             totals[NEGATED_LEAST_SCORE] = fmax(totals[NEGATED_LEAST_SCORE], -line[k]);
             totals[GREATEST_SCORE] = fmax(totals[GREATEST_SCORE], line[k]);
         }
-        totals[LOSS] += scores_to_probabilities(shape->classes, row.label, line);
+        totals[LOSS] += weight * scores_to_probabilities(shape->classes, row.label, line);
         /* The label's residual p - 1 is minus the sum of the others, which does not cancel. */
         double others = line[row.label] = 0;
         for (int64_t k = 0; k < shape->classes; k++)
             others += line[k];
         line[row.label] = -others;
         for (int64_t k = 0; k < shape->classes - 1; k++) {
-            double residual = line[k];
+            double residual = weight * line[k];
             for (int64_t at = 0; at < row.count; at++)
                 gradient[row_column(row, at) * shape->stride + k] += row_value(row, at) * residual;
             gradient[shape->features * shape->stride + k] += residual;

@@ -53,7 +53,7 @@ static void tally_row(void *context, struct row row)
     row_scores(shape, row, tally->weights, p);
     scores_to_probabilities(shape->classes, row.label, p);
     for (int64_t k = 0; k < shape->classes; k++)
-        tally->inspection->curvatures[k] += p[k] * (1 - p[k]);
+        tally->inspection->curvatures[k] += row.weight * p[k] * (1 - p[k]);
 }
 
 /* If no class has both signs of a feature, and not all have the same sign, then its coefficients
@@ -83,11 +83,11 @@ static int tally_sample(struct tally *tally, const struct objective *objective, 
     TRY(ranks_sum(rows->run->ranks, self->curvatures, shape->classes, REAL64));
     bool curved = true;
     for (int64_t k = 0; tally->weights && k < shape->classes; k++)
-        curved = curved && self->curvatures[k] > LEAST_CLASS_CURVATURE;
+        curved = curved && self->curvatures[k] > LEAST_CLASS_CURVATURE * rows->weighting.least;
     if (curved)
         tally->weights = NULL;
     self->separating_feature = -1;
-    for (int64_t col = shape->features - 1; objective->params->reg == 0 && col >= 0; col--)
+    for (int64_t col = shape->features - 1; objective->reg == 0 && col >= 0; col--)
         if (survey_raw_squares(objective->survey, col) > 0 &&
             separates(tally->signs + col * shape->stride, shape->classes))
             self->separating_feature = col;
@@ -101,7 +101,7 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
     const struct shape *shape = &objective->shape;
     struct tally tally = {self, shape, NULL, room + objective->length,
                           room + 2 * objective->length};
-    if (objective->params->reg == 0)
+    if (objective->reg == 0)
         tally.weights = objective_weights(objective, point, room);
     /* A sample can show that classes overlap, but only all rows can show that they do not. */
     int64_t every = max64(1, shape->rows / FIRST_SAMPLE_ROWS);

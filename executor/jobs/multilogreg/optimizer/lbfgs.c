@@ -27,7 +27,7 @@ int lbfgs_begin(struct optimizer *solver)
     preconditioner_observe(&solver->preconditioner, solver->gradient);
     if (!objective->params->icpt)
         return STATUS_OK;
-    double value = 0, rows = (double)shape->rows;
+    double value = 0, rows = objective->survey->weight;
     for (int64_t k = 0; k < shape->classes; k++)
         value -= objective->survey->class_rows[k] * log(shares[k]);
     if (value >= solver->progress.value)

@@ -27,7 +27,7 @@ static double size_of_scores(const struct objective *objective, const double *we
     double size = 0;
     for (int64_t col = 0; col <= shape->features; col++)
         size += vector_norm(shape->stride, weights + col * shape->stride) *
-                sqrt(survey_raw_squares(objective->survey, col) / (double)shape->rows);
+                sqrt(survey_raw_squares(objective->survey, col) / objective->survey->weight);
     return size;
 }
 

@@ -67,9 +67,11 @@ int newton_find_step(struct newton *self, const double *point, const double *gra
     gradient = objective_original_gradient(objective, gradient, room);
     if (!self->weights) {
         for (int64_t k = 0; k < shape->classes - 1; k++)
-            add_decrements(self, gradient, k,
-                           curvature * fmax(1, objective->survey->class_rows[k]) /
-                               (double)shape->rows);
+            add_decrements(
+                self, gradient, k,
+                curvature *
+                    fmax(objective->pass->rows->weighting.least, objective->survey->class_rows[k]) /
+                    objective->survey->weight);
         return STATUS_OK;
     }
     add_decrements(self, gradient, 0, 1);
@@ -119,7 +121,7 @@ int newton_certify(struct newton *self, bool stalled, double most_flops,
     TRY(sample_rows(rows, self->every, note_shrinking, &shrinking));
     TRY(ranks_max(rows->run->ranks, &shrinking.most, 1));
     bool feasible = shrinking.most < 0.5;
-    bool may_separate = objective->params->reg == 0 && self->every == 1 &&
+    bool may_separate = objective->reg == 0 && self->every == 1 &&
                         self->decrement < (stalled ? STALLED_DECREMENT : SEPARATED_DECREMENT);
     int64_t rank = hessian->factor.rank, full_rank = hessian->factor.order;
     if (rank < full_rank && (feasible || may_separate)) {

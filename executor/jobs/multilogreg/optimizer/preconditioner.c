@@ -54,8 +54,9 @@ static void centred_residuals(const struct preconditioner *self, int64_t i, cons
     int64_t stride = shape->stride;
     memcpy(line, gradient + i * stride, stride * sizeof *line);
     add_multiple(stride, line, -self->centres[i], gradient + shape->features * stride);
-    if (point)
-        add_multiple(stride, line, -self->objective->params->reg, point + i * stride);
+    double centre = point ? objective_line_centre(self->objective, point + i * stride) : 0;
+    for (int64_t k = 0; point && k < shape->classes - 1; k++)
+        line[k] -= self->objective->reg * (point[i * stride + k] - centre);
     fill_baseline(shape->classes, line);
 }
 
@@ -76,8 +77,9 @@ static double curvature_at(const struct preconditioner *self, const double *poin
 {
     const struct objective *objective = self->objective;
     const struct shape *shape = &objective->shape;
-    double squares = vector_dot(shape->features * shape->stride, point, point), entropy = 0;
-    double loss = (value - objective->params->reg / 2 * squares) / (double)shape->rows;
+    double entropy = 0;
+    double loss =
+        (value - objective->reg * objective_penalty(objective, point)) / objective->survey->weight;
     for (int64_t k = 0; k < shape->classes; k++)
         entropy -= self->shares[k] * log(self->shares[k]);
     return fmin(1, fmax(1e-8, expm1(-loss) / expm1(-entropy)));
@@ -118,7 +120,8 @@ static void solve_classes(const struct preconditioner *self, int64_t i, double *
         double tilted = offsets ? 1 + self->tilts[i] * offsets[k] : 1;
         double variance = LEAST_VARIANCE + (1 - LEAST_VARIANCE) * (tilted > 0 ? tilted : 0);
         /* The penalty is on every class's distance from the baseline. */
-        double penalty = self->penalties[i] * (double)(k == last ? last : 1);
+        double penalty = self->penalties[i] *
+                         (double)(k == last && !self->objective->params->symmetric ? last : 1);
         line[k] /= self->curvature * self->pivots[i] * self->shares[k] * variance + penalty;
     }
 }

@@ -47,14 +47,13 @@ static double least_pivot(const struct preconditioner *self, int64_t i)
     double centre = self->centres[i], epsilon = element_epsilon(shape->type);
     return (shape->type == REAL64 ? 1e-11 : 1e-6) * gram(self, i, i) +
            (shape->sparse && self->lower && gram(self, i, i) > 0 ? 30 * DBL_EPSILON : 0) *
-               (double)shape->rows * centre * centre +
-           1e4 * epsilon * epsilon * (double)shape->rows * centre * centre;
+               self->objective->survey->weight * centre * centre +
+           1e4 * epsilon * epsilon * self->objective->survey->weight * centre * centre;
 }
 
 static double safe_pivot(const struct preconditioner *self, int64_t i, double pivot)
 {
-    double whole =
-        gram(self, i, i) + (double)self->objective->shape.rows * pow(self->centres[i], 2);
+    double whole = gram(self, i, i) + self->objective->survey->weight * pow(self->centres[i], 2);
     return pivot > least_pivot(self, i) ? pivot : whole > 0 ? whole : 1;
 }
 
@@ -87,7 +86,7 @@ static void factor_whole(struct preconditioner *self, double ridge)
         }
         pivots[i] = pivot > least_pivot(self, i) ? pivot : 0;
     }
-    double weight = objective->params->icpt ? 0 : (double)objective->shape.rows;
+    double weight = objective->params->icpt ? 0 : objective->survey->weight;
     memcpy(line, self->centres, features * sizeof *line);
     for (int64_t j = 0; j < features; j++) {
         /* A feature that repeats others has only rounding error left of its mean. */
@@ -115,7 +114,7 @@ static void factor_whole(struct preconditioner *self, double ridge)
 static void factor_diagonal(struct preconditioner *self, double ridge)
 {
     const struct objective *objective = self->objective;
-    double weight = objective->params->icpt ? 0 : (double)objective->shape.rows;
+    double weight = objective->params->icpt ? 0 : objective->survey->weight;
     for (int64_t i = 0; i < objective->shape.features; i++) {
         self->pivots[i] = gram(self, i, i) + ridge;
         self->couplings[i] = update_pivot(self, i, self->centres[i], &weight);
@@ -127,7 +126,7 @@ void preconditioner_start(struct preconditioner *self)
 {
     const struct objective *objective = self->objective;
     int64_t features = objective->shape.features, classes = objective->shape.classes;
-    double rows = (double)objective->shape.rows, reg = objective->params->reg / CURVATURE_LEFT;
+    double rows = objective->survey->weight, reg = objective->reg / CURVATURE_LEFT;
     /* Without intercepts, a model cannot follow the sizes of the classes as closely. */
     double prior = objective->params->icpt ? 0.5 : rows / (double)classes;
     for (int64_t k = 0; k < classes; k++)

@@ -14,7 +14,7 @@ struct field {
 };
 
 /* Fields past the required ones are zero where a checkpoint lacks them. */
-enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 19 };
+enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 21 };
 
 struct fields {
     struct field each[FIELD_COUNT];
@@ -40,7 +40,9 @@ static struct fields fields_of(struct progress *progress, struct pass *pass, int
                             {"whitening_every", &progress->whitening_every, NULL},
                             {"newton_every", &progress->newton_every, NULL},
                             {"newton_iterations", &progress->newton_iterations, NULL},
-                            {"newton_decrement", NULL, &progress->newton_decrement}}};
+                            {"newton_decrement", NULL, &progress->newton_decrement},
+                            {"fit", &progress->fit, NULL},
+                            {"earlier_iterations", &progress->earlier_iterations, NULL}}};
 }
 
 static struct checkpoint_part lasting_vectors(const struct optimizer *solver)
@@ -57,14 +59,17 @@ int saved_state_save(struct optimizer *solver, struct checkpoint *checkpoint)
 {
     TRY(iteration_log_sync(&solver->log));
     int64_t log[2] = {(int64_t)solver->log.bytes, (int64_t)solver->log.hash};
-    struct fields fields = fields_of(&solver->progress, solver->objective->pass, log);
-    struct checkpoint_part part = lasting_vectors(solver);
+    struct progress progress = solver->progress;
+    progress.iteration += progress.earlier_iterations + progress.fit; /* it must always grow */
+    struct fields fields = fields_of(&progress, solver->objective->pass, log);
+    struct checkpoint_part parts[] = {lasting_vectors(solver),
+                                      {solver->validation.best, solver->validation.bytes}};
     json_t *state =
-        json_pack("{si sI}", "multilogreg", STATE_VERSION, "bytes", (json_int_t)part.bytes);
+        json_pack("{si sI}", "multilogreg", STATE_VERSION, "bytes", (json_int_t)parts[0].bytes);
     for (const struct field *field = fields.each; field < fields.each + FIELD_COUNT; field++)
         json_object_set_new(state, field->name,
                             field->whole ? json_integer(*field->whole) : json_real(*field->real));
-    return checkpoint_save(checkpoint, state, &part, 1);
+    return checkpoint_save(checkpoint, state, parts, parts[1].bytes ? 2 : 1);
 }
 
 static bool read_fields(const json_t *state, const struct optimizer *solver, struct fields fields)
@@ -104,9 +109,11 @@ int saved_state_load(struct optimizer *solver, struct run *run, bool logs, bool 
     *resumed = *resumed && intact;
     if (!*resumed)
         return STATUS_OK;
+    progress.iteration -= progress.earlier_iterations + progress.fit;
     solver->progress = progress;
     solver->objective->pass->count = pass.count;
     solver->objective->pass->seconds = pass.seconds;
-    struct checkpoint_part part = lasting_vectors(solver);
-    return checkpoint_load(checkpoint, &part, 1);
+    struct checkpoint_part parts[] = {lasting_vectors(solver),
+                                      {solver->validation.best, solver->validation.bytes}};
+    return checkpoint_load(checkpoint, parts, parts[1].bytes ? 2 : 1);
 }

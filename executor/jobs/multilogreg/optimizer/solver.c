@@ -41,6 +41,7 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
     preconditioner_take(&solver->preconditioner, objective, arena);
     newton_take(&solver->newton, objective, arena);
     inspection_take(&solver->inspection, &objective->shape, arena);
+    validation_take(&solver->validation, objective, arena);
     solver->point = arena_take(
         arena, IN_HOST, "solver's vectors",
         bytes_mul3(solver_vector_count(&objective->shape, params), length, sizeof(double)));
@@ -66,7 +67,23 @@ void solver_precondition(const struct optimizer *solver, double *model)
 
 void solver_log(struct optimizer *solver, const char *name, double value)
 {
-    iteration_log_add(&solver->log, name, solver->progress.iteration, value);
+    const struct progress *progress = &solver->progress;
+    iteration_log_add(&solver->log, name, progress->earlier_iterations + progress->iteration,
+                      value);
+}
+
+void solver_log_sum(struct optimizer *solver, const char *name, double value)
+{
+    solver_log(solver, name, value * objective_unit(solver->objective));
+}
+
+void solver_choose_penalty(struct optimizer *solver, int64_t fit)
+{
+    struct objective *objective = solver->objective;
+    objective->reg = objective->params->regs[fit] / objective_unit(objective);
+    preconditioner_start(&solver->preconditioner);
+    solver->newton.every = solver->newton.hessian.every = 0;
+    solver->inspection.done = solver->near_minimum = false;
 }
 
 void solver_accept(struct optimizer *solver, const double *point, double value,
@@ -114,10 +131,10 @@ void solver_take_step(struct optimizer *solver, const struct trial *trial, doubl
     solver_log(solver, "LINEAR_TERM_MIN", solver->objective->totals.least_score);
     solver_log(solver, "LINEAR_TERM_MAX", solver->objective->totals.greatest_score);
     solver_log(solver, "POINT_STEP_NORM", step_norm);
-    solver_log(solver, "OBJECTIVE", trial->value);
-    solver_log(solver, "OBJ_DROP_REAL", drop);
+    solver_log_sum(solver, "OBJECTIVE", trial->value);
+    solver_log_sum(solver, "OBJ_DROP_REAL", drop);
     solver_log(solver, "IS_POINT_UPDATED", 1);
-    solver_log(solver, "GRADIENT_NORM", solver->progress.gradient_norm);
+    solver_log_sum(solver, "GRADIENT_NORM", solver->progress.gradient_norm);
 }
 
 static int begin(struct optimizer *solver)
@@ -126,8 +143,8 @@ static int begin(struct optimizer *solver)
     TRY(objective_value(solver->objective, solver->point, &progress->value, solver->gradient));
     progress->first_gradient_norm = progress->least_gradient_norm = progress->gradient_norm =
         vector_norm(solver->length, solver->gradient);
-    solver_log(solver, "OBJECTIVE", progress->value);
-    solver_log(solver, "GRADIENT_NORM", progress->gradient_norm);
+    solver_log_sum(solver, "OBJECTIVE", progress->value);
+    solver_log_sum(solver, "GRADIENT_NORM", progress->gradient_norm);
     TRY(solver->objective->params->solver == SOLVER_TRON ? tron_begin(solver)
                                                          : lbfgs_begin(solver));
     return iteration_log_flush(&solver->log);
@@ -139,7 +156,9 @@ static void show_progress(const struct optimizer *solver, double *shown)
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
     double digits = log(solver->relative_decrement) / log(params->tol);
-    *shown = fmin(1, fmax(*shown, fmax((double)progress->iteration / (double)params->moi, digits)));
+    double share = fmin(1, fmax((double)progress->iteration / (double)params->moi, digits));
+    *shown = fmax(*shown,
+                  ((double)progress->fit + (progress->iteration ? share : 0)) / params->reg_count);
     meter_progress(*shown, progress->iteration, params->moi);
 }
 
@@ -147,7 +166,7 @@ static int iterate(struct optimizer *solver)
 {
     TRY(solver_judge(solver));
     if (solver->outcome)
-        return STATUS_OK;
+        return validation_advance(solver);
     if (solver->progress.newton_every)
         return newton_iterate(solver);
     return solver->objective->params->solver == SOLVER_TRON ? tron_iterate(solver)
@@ -159,8 +178,8 @@ int solver_run(struct optimizer *solver, struct run *run, bool logs)
     struct checkpoint *checkpoint = run->checkpoint;
     bool resumed;
     solver->objective->notes_range = logs;
-    preconditioner_start(&solver->preconditioner);
     TRY(saved_state_load(solver, run, logs, &resumed));
+    solver_choose_penalty(solver, solver->progress.fit);
     solver->objective->uncentred = solver->progress.newton_every;
     if (!resumed)
         TRY(begin(solver));

@@ -4,13 +4,15 @@
 
 #include "jobs/multilogreg/optimizer/inspection.h"
 #include "jobs/multilogreg/optimizer/iteration_log.h"
+#include "jobs/multilogreg/optimizer/near_duplicates.h"
 #include "jobs/multilogreg/optimizer/newton.h"
-#include "jobs/multilogreg/optimizer/preconditioner.h"
+#include "jobs/multilogreg/optimizer/validation.h"
 
 enum { MOST_PAIRS = 40 };
 
 /* This and the vectors before `work` are the state that a checkpoint saves. */
 struct progress {
+    int64_t fit, earlier_iterations; /* its place in the list of reg; those of the fits before it */
     int64_t iteration;
     double value, gradient_norm, first_gradient_norm;
     int64_t stalled; /* rounding hides any further gain */
@@ -35,6 +37,11 @@ enum outcome {
     OUTCOME_ALL_SEPARABLE,
 };
 
+static inline bool outcome_converged(enum outcome outcome)
+{
+    return outcome == OUTCOME_CONVERGED || outcome == OUTCOME_CONVERGED_TO_ROUNDING;
+}
+
 /* A point along a line. */
 struct trial {
     double *point, *gradient;
@@ -49,6 +56,8 @@ struct optimizer {
     struct preconditioner preconditioner;
     struct newton newton;
     struct inspection inspection;
+    struct feature_pair near_duplicates;
+    struct validation validation;
     struct iteration_log log;
     struct progress progress;
     /* What solver_judge found. */
@@ -68,6 +77,9 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
 /* From the checkpoint, or from zero, to the end. Close the log whether or not that worked. */
 int solver_run(struct optimizer *solver, struct run *run, bool logs);
 
+/* Sets the penalty to that one of the list, and forgets what depended on the last. */
+void solver_choose_penalty(struct optimizer *solver, int64_t fit);
+
 /* Before each iteration: sets the outcome, or may hand over to Newton's method and find its step.
  */
 int solver_judge(struct optimizer *solver);
@@ -86,6 +98,8 @@ void solver_precondition(const struct optimizer *solver, double *model);
 
 /* A line of the log, for the iteration in hand. */
 void solver_log(struct optimizer *solver, const char *name, double value);
+/* The same for a sum over the rows, which is logged in the unit of the user's weights. */
+void solver_log_sum(struct optimizer *solver, const char *name, double value);
 
 /* How far the objective falls to there. Where rounding hides that, the slopes at both ends still
  * tell it (Hager and Zhang, 2005). */

@@ -17,9 +17,8 @@
 /* The relative gap that counts as converged when rounding keeps `tol` out of reach. */
 #define ROUNDING_GAP 1e-6
 
-/* The work on the first sample of the Hessian, and the most on any that is not needed. */
+/* The work on the first sample of the Hessian, and the most on a QR that may not be needed. */
 #define FIRST_SAMPLE_FLOPS 3e8
-#define CHEAP_FLOPS 3e10
 #define MOST_CHEAP_QR_FLOPS 3e11
 
 /* How far a measured decrement may exceed `tol` when the solver's own estimate is within it. */
@@ -77,9 +76,14 @@ static double gap_bound(const struct optimizer *solver, bool assumes_curvature)
         double centre = objective->survey->means[col];
         if (objective->scales)
             centre *= objective->uncentred ? objective->scales[col] : 0;
-        for (int64_t k = 0; k < shape->classes - 1; k++) {
-            double centred = solver->gradient[col * shape->stride + k] - centre * intercepts[k];
-            double curvature = objective->params->reg + least * solver->preconditioner.shares[k];
+        /* Without a baseline the last class counts too, with what makes the sum zero. */
+        double sum = 0;
+        for (int64_t k = 0; k < shape->classes - !objective->params->symmetric; k++) {
+            double centred = k == shape->classes - 1 ? sum
+                                                     : solver->gradient[col * shape->stride + k] -
+                                                           centre * intercepts[k];
+            sum += centred;
+            double curvature = objective->reg + least * solver->preconditioner.shares[k];
             bound += centred == 0 ? 0 : centred / curvature * centred / 2;
         }
     }
@@ -88,13 +92,18 @@ static double gap_bound(const struct optimizer *solver, bool assumes_curvature)
 
 static bool penalty_bounds_gap(const struct optimizer *solver, double gap)
 {
-    return solver->objective->params->reg > 0 && gap_bound(solver, false) <= gap;
+    return solver->objective->reg > 0 && gap_bound(solver, false) <= gap;
 }
 
 static int find_step(struct optimizer *solver, int64_t every, double most_flops)
 {
     return newton_find_step(&solver->newton, solver->point, solver->gradient, every, most_flops,
                             solver->preconditioner.curvature, solver->work);
+}
+
+static int64_t sample_within(const struct optimizer *solver, double flops)
+{
+    return hessian_sample_within(&solver->objective->shape, solver->objective->params, flops);
 }
 
 static double sample_gap(const struct newton *newton)
@@ -134,18 +143,16 @@ static int judge_newton(struct optimizer *solver)
     return STATUS_OK;
 }
 
-/* Tries ever larger samples, while they are cheap. `complete` tells whether the last had all rows.
- */
-static int certify_by_samples(struct optimizer *solver, double gap, bool *complete)
+/* Tries ever larger samples, while they are cheap. They refute the minimum if the last had all
+ * rows, or shows more to gain than the gap. */
+static int certify_by_samples(struct optimizer *solver, double gap, bool *refuted)
 {
     struct newton *newton = &solver->newton;
     bool stalled = solver->progress.stalled;
     /* A factor that preconditions L-BFGS must stay as it is. */
-    int64_t last = solver->progress.whitening_every
-                       ? newton->every
-                       : hessian_sample_within(&newton->hessian, CHEAP_FLOPS);
-    int64_t every =
-        newton->every ? newton->every : hessian_sample_within(&newton->hessian, FIRST_SAMPLE_FLOPS);
+    int64_t last = solver->progress.whitening_every ? newton->every
+                                                    : sample_within(solver, CHEAP_HESSIAN_FLOPS);
+    int64_t every = newton->every ? newton->every : sample_within(solver, FIRST_SAMPLE_FLOPS);
     for (;; every = max64(sample_grown(every), last)) {
         TRY(find_step(solver, every, MOST_CHEAP_QR_FLOPS));
         enum certificate certificate =
@@ -162,7 +169,9 @@ static int certify_by_samples(struct optimizer *solver, double gap, bool *comple
             converge(solver, stalled);
         if (certificate == CERTIFICATE_SEPARABLE)
             solver->outcome = OUTCOME_SEPARABLE;
-        *complete = every == 1 && isfinite(newton->decrement);
+        if (isfinite(newton->decrement))
+            *refuted = newton->decrement / (double)every > gap ||
+                       (every == 1 && (newton->weights || solver->objective->reg == 0));
         if (solver->outcome || every <= last || isinf(newton->decrement))
             return STATUS_OK;
     }
@@ -185,8 +194,13 @@ static bool should_whiten(const struct optimizer *solver)
     const struct newton *newton = &solver->newton;
     double found = relative_decrement(solver, newton->decrement / (double)newton->every);
     return !newton->weights && !solver->progress.whitening_every && params->solver != SOLVER_TRON &&
-           params->reg == 0 && isfinite(found) && found > MOST_UNDERESTIMATE * params->tol &&
+           isfinite(found) && found > MOST_UNDERESTIMATE * params->tol &&
            (newton->every == 1 || newton->dropped_decrement < newton->decrement);
+}
+
+static double pair_gain(const struct optimizer *solver)
+{
+    return feature_pair_gain(solver->near_duplicates, &solver->preconditioner, solver->gradient);
 }
 
 /* L-BFGS or TRON seems to be near the minimum. Seeks a bound on the gap, the cheapest first. */
@@ -194,7 +208,7 @@ static int verify(struct optimizer *solver, bool *needs_newton)
 {
     const struct objective *objective = solver->objective;
     struct progress *progress = &solver->progress;
-    bool whole = solver->newton.weights, complete = false;
+    bool whole = solver->newton.weights, refuted = false;
     double gap = allowed_gap(solver, progress->stalled);
     if (penalty_bounds_gap(solver, gap)) {
         converge(solver, progress->stalled);
@@ -205,9 +219,9 @@ static int verify(struct optimizer *solver, bool *needs_newton)
     if (!solver->outcome && !progress->sampled &&
         hessian_order(&objective->shape, objective->params) &&
         solver->inspection.outlying_factor < MOST_OUTLYING_FACTOR) {
-        TRY(certify_by_samples(solver, gap, &complete));
+        TRY(certify_by_samples(solver, gap, &refuted));
         /* In single precision, the last bound below is too weak to replace Newton's method. */
-        *needs_newton = whole && (complete || objective->shape.type == REAL32);
+        *needs_newton = whole && (refuted || objective->shape.type == REAL32);
         if (!solver->outcome && should_whiten(solver)) {
             progress->whitening_every = solver->newton.every;
             progress->pairs = progress->stalled = progress->idle_iterations = 0;
@@ -215,12 +229,19 @@ static int verify(struct optimizer *solver, bool *needs_newton)
         }
         progress->sampled = whole ? !*needs_newton : isinf(solver->newton.decrement);
     }
-    /* An assumed curvature must not overrule one that was measured on all rows. */
-    if (solver->outcome || *needs_newton || (complete && objective->params->reg == 0))
+    /* An assumed curvature must not overrule one that was measured. */
+    if (solver->outcome || *needs_newton || refuted)
         return STATUS_OK;
     TRY(inspect(solver));
-    if (!solver->outcome && gap_bound(solver, true) <= gap)
-        converge(solver, progress->stalled);
+    if (solver->outcome || !(gap_bound(solver, true) <= gap) || pair_gain(solver) > gap)
+        return STATUS_OK;
+    TRY(near_duplicates_find(&solver->near_duplicates, &solver->preconditioner, solver->gradient,
+                             solver->work));
+    if (pair_gain(solver) > gap) {
+        *needs_newton = whole;
+        return STATUS_OK;
+    }
+    converge(solver, progress->stalled);
     return STATUS_OK;
 }
 
@@ -252,7 +273,7 @@ static int judge_first_order(struct optimizer *solver)
     if (solver->newton.weights && (needs_newton || progress->stalled || is_off_course(solver))) {
         if (last)
             return STATUS_OK;
-        TRY(newton_begin(solver, hessian_sample_within(&solver->newton.hessian, CHEAP_FLOPS)));
+        TRY(newton_begin(solver, sample_within(solver, CHEAP_HESSIAN_FLOPS)));
         return judge_newton(solver);
     }
     if (solver->newton.weights || !(progress->stalled || last))
@@ -269,7 +290,8 @@ int solver_judge(struct optimizer *solver)
 {
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
-    if (params->reg == 0 && progress->value < SEPARATED_LOSS) {
+    if (solver->objective->reg == 0 &&
+        progress->value < SEPARATED_LOSS * solver->objective->pass->rows->weighting.least) {
         solver->outcome = OUTCOME_ALL_SEPARABLE;
         return STATUS_OK;
     }

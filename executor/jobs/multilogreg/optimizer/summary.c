@@ -32,7 +32,13 @@ static void explain_large(const struct optimizer *solver, char *text)
                           ". With %jd features and %jd classes there are too many coefficients for "
                           "Newton's method, and ",
                           (intmax_t)objective->shape.features, (intmax_t)objective->shape.classes);
-    if (inspection->outlying_factor > MOST_OUTLYING_FACTOR)
+    if (solver->near_duplicates.squares > 0)
+        snprintf(text + length, TEXT_BYTES - length,
+                 "features %jd and %jd are nearly the same; replace one by their difference, or "
+                 "remove it",
+                 (intmax_t)solver->near_duplicates.first + 1,
+                 (intmax_t)solver->near_duplicates.second + 1);
+    else if (inspection->outlying_factor > MOST_OUTLYING_FACTOR)
         snprintf(text + length, TEXT_BYTES - length,
                  "feature %jd has values over %.0e times its usual size; replace any missing-value "
                  "codes",
@@ -85,7 +91,7 @@ void summary_write(const struct optimizer *solver, json_t *result)
     const struct progress *progress = &solver->progress;
     const struct pass *pass = objective->pass;
     enum outcome outcome = solver->outcome;
-    bool converged = outcome == OUTCOME_CONVERGED || outcome == OUTCOME_CONVERGED_TO_ROUNDING;
+    bool converged = outcome_converged(outcome);
     if (outcome == OUTCOME_SEPARABLE || outcome == OUTCOME_ALL_SEPARABLE)
         warn_of_separation(solver);
     else if (!converged)
@@ -97,9 +103,9 @@ void summary_write(const struct optimizer *solver, json_t *result)
                   converged, "stopped_by", STOPPED_BY[outcome], "iterations",
                   (json_int_t)progress->iteration, "newton_iterations",
                   (json_int_t)progress->newton_iterations, "passes", (json_int_t)pass->count,
-                  "objective", progress->value, "relative_decrement",
+                  "objective", progress->value * objective_unit(objective), "relative_decrement",
                   fmin(solver->relative_decrement, DBL_MAX), "gradient_norm",
-                  progress->gradient_norm, "relative_gradient_norm",
+                  progress->gradient_norm * objective_unit(objective), "relative_gradient_norm",
                   progress->gradient_norm / fmax(progress->first_gradient_norm, DBL_MIN),
                   "seconds_per_pass", pass->seconds / (double)max64(1, pass->count - 1), "kernels",
                   pass->rows->gpus ? "gpu" : instruction_set_for(&objective->shape)->name));

@@ -107,13 +107,13 @@ int tron_iterate(struct optimizer *solver)
     solver_log(solver, "NUM_CG_ITERS", (double)step.inner_iterations);
     solver_log(solver, "IS_TRUST_REACHED", step.on_boundary);
     solver_log(solver, "POINT_STEP_NORM", step.norm);
-    solver_log(solver, "OBJECTIVE", value);
-    solver_log(solver, "OBJ_DROP_REAL", drop);
-    solver_log(solver, "OBJ_DROP_PRED", step.predicted_drop);
+    solver_log_sum(solver, "OBJECTIVE", value);
+    solver_log_sum(solver, "OBJ_DROP_REAL", drop);
+    solver_log_sum(solver, "OBJ_DROP_PRED", step.predicted_drop);
     solver_log(solver, "OBJ_DROP_RATIO", ratio);
     solver_log(solver, "IS_POINT_UPDATED", accepted);
     if (accepted)
-        solver_log(solver, "GRADIENT_NORM", progress->gradient_norm);
+        solver_log_sum(solver, "GRADIENT_NORM", progress->gradient_norm);
     solver_log(solver, "TRUST_DELTA", progress->radius);
     return STATUS_OK;
 }
