@@ -10,6 +10,7 @@
 #include <float.h>
 #include <string.h>
 #include <strings.h>
+#include <sys/stat.h>
 
 #define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 
@@ -132,6 +133,19 @@ static void read_output(struct spec *spec, struct field field)
     field_bool(field_get(field, "log"), &output->log);
 }
 
+/* Results there would be read as parts, in this run and in every later one. */
+static void refuse_output_among_parts(const struct spec *spec, struct field field)
+{
+    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->weights};
+    struct stat output, input;
+    for (size_t i = 0; i < COUNT_OF(each); i++)
+        if (each[i]->path && !stat(each[i]->path, &input) && !stat(spec->output.dir, &output) &&
+            input.st_dev == output.st_dev && input.st_ino == output.st_ino &&
+            S_ISDIR(input.st_mode))
+            field_fail(field, "the output folder holds the parts of %s; choose another",
+                       each[i]->key);
+}
+
 static int read_count(struct field field, int most)
 {
     int64_t count = 0;
@@ -204,6 +218,7 @@ static int read_spec(struct spec *spec, struct field root)
         read_factor_params(&spec->params, field_get(root, "params"), spec->job);
     spec->precision = field_choice(precision, NAMES("double", "single", "mixed"), 0);
     read_output(spec, field_get(root, "output"));
+    refuse_output_among_parts(spec, field_get(root, "output"));
     read_resources(&spec->resources, field_get(root, "resources"));
     if (spec->job == JOB_QR)
         check_fit(spec, root);

@@ -156,3 +156,16 @@ class Binary(FormatTest):
         for key in "order=F", "offset=8", "dataset=A", "header=true", "index_base=0":
             self.assert_refused("m.npy", f"input.{key.split('=')[0]}", keys=[key])
         self.assert_refused(self.write("1,2\n"), "input.order does not apply", keys=["order=F"])
+
+    def test_labels_as_strings_in_several_parts(self):
+        np.save("1.npy", ["cat", "dog"]), np.save("2.npy", []), np.save("3.npy", [b"horse", b"cat"])
+        np.save("4.npy", [7]), np.save("X.npy", np.eye(4))
+        inputs = {"X": "X.npy", "Y": ["1.npy", "2.npy", "3.npy"]}
+        found = self.inspect(self.spec("multilogreg", inputs))["Y"]["labels"]
+        self.assertEqual(
+            [tuple(each.values()) for each in found], [("cat", 2), ("dog", 1), ("horse", 1)]
+        )
+        inputs["Y"][1] = "4.npy"
+        self.assert_fails(
+            ["plan", self.spec("multilogreg", inputs)], "4.npy: some parts hold strings"
+        )

@@ -60,6 +60,7 @@ class Hdf5(FormatTest):
                 file["A"], file["x"] = values, [0.0, 1.0]
                 file["A"].attrs.update(attributes)
                 file["x"].make_scale()
+                file.attrs["_NCProperties"] = "version=2"
                 file["A"].dims[0].attach_scale(file["x"])
             return "m.nc"
 
@@ -69,6 +70,9 @@ class Hdf5(FormatTest):
         self.assert_same(self.read(write(stored, _FillValue=99), "column=1"), [2, 6])
         self.assert_refused(write(stored, _FillValue=99), "row 2, column 2", "missing")
         self.assert_refused(write(np.float32([1, 1e20]), missing_value=[7, 1e20]), "missing")
+        self.assert_refused(write(np.int16([1, -32767]), scale_factor=0.1), "row 2", "missing")
+        self.assert_refused(write(stored, valid_range=np.int8([-4, 6])), "row 2, column 2")
+        self.assert_same(self.read(write(stored, scale_factor=0.5, valid_max=50.0)), stored / 2)
         self.assert_refused(write(stored, scale_factor="half"), "must be real numbers")
         self.assert_refused(write(stored), "input.order does not apply", keys=["order=F"])
 

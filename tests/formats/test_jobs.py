@@ -190,3 +190,14 @@ class Jobs(FormatTest):
         self.assertEqual(
             json.loads(Path("results/report.json").read_text())["result"]["accuracy"], 1
         )
+
+    def test_a_user_s_files_beside_the_input_are_left_alone(self):
+        os.mkdir("parts")
+        self.write("1,2\n3,5\n", "parts/0.csv")
+        self.assert_fails(
+            ["run", self.spec("lu", {"A": "parts"}, output="parts")], "holds the parts"
+        )
+        self.assertEqual(os.listdir("parts"), ["0.csv"])
+        self.write("mine", "parts.matfit.json")
+        self.assert_fails(["inspect", "parts", "--save"], "is no sidecar")
+        self.assertEqual(Path("parts.matfit.json").read_text(), "mine")

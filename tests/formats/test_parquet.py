@@ -33,6 +33,36 @@ class Parquet(FormatTest):
         mixed = self.spec("qr", {"A": [str(FILES / "parts/part-2.parquet"), TABLE]})
         self.assert_fails(["plan", mixed], "table.parquet: its columns differ")
 
+    def test_levels_gaps_weights_and_several_targets(self):
+        table = {"path": [TABLE, TABLE], "columns": ["kind", "gap"], "categorical": "kind"}
+        table |= {"target": ["x", "price"], "weights": "count", "missing": "drop"}
+        self.matfit("run", self.spec("qr", {"A": table}))
+        kept = ROWS[ROWS != 3, None]
+        a, b = np.c_[kept % 3 != 1, kept + 1], np.c_[kept / 4, kept / 2]
+        expected = np.linalg.lstsq(a * kept, b * kept, None)[0]
+        np.testing.assert_allclose(np.load("results/solution.npy"), expected, rtol=1e-12)
+        self.assert_same(np.load("results/dropped_rows.npy"), [4, 10])
+
+    def test_folders_named_for_a_key_are_columns(self):
+        for folder in (
+            "year=9/town=a%2Fb",
+            "year=10/town=__HIVE_DEFAULT_PARTITION__",
+            "year=11/town=c",
+        ):
+            Path("hive", folder).mkdir(parents=True)
+            Path("hive", folder, "0.parquet").symlink_to(FILES / "parts/part-2.parquet")
+        self.assert_refused(
+            "hive", "column 4 (town) is missing", keys=["ignore=kind", "target=town"]
+        )
+        found = self.read("hive", "ignore=kind", "target=town", "missing=drop")
+        self.assert_same(found, [[1, 9], [2, 9], [1, 11], [2, 11]])
+        self.assertEqual(Path("read.classes.txt").read_text(), "a/b\nc\n")
+        Path("hive/0.parquet").symlink_to(FILES / "parts/part-2.parquet")
+        self.assert_refused("hive", "KEY=VALUE folders differ")
+        Path("text/year=9").mkdir(parents=True)
+        self.write("1,2\n", "text/year=9/0.csv")
+        self.assert_refused("text", "only for Parquet")
+
     def test_many_parts_are_sampled_and_then_read_in_full(self):
         Path("many").mkdir()
         for number in range(150):

@@ -188,6 +188,26 @@ class Tables(FormatTest):
             "run", self.spec("multilogreg", {"X": table | {"classes": 3}}, params={"reg": 1})
         )
 
+    def test_a_word_beside_a_decimal_comma(self):
+        for text in "kind;x\nb;3,89\na;4,5\n", "b;3,89\na;4,5\n", "b\t3,89\na\t4,5\n":
+            self.assert_same(self.read(self.write(text), "target=1"), [3.89, 4.5])
+
+    def test_first_rows_without_a_number_are_no_header(self):
+        for gaps in ",b\n", '"",""\n,b\n', ",b\n,\n3,\n,a\n":
+            path = self.write(f"x,g\n{gaps}1.5,a\n2.5,b\n4,a\n")
+            self.assert_refused(path, "column 1 (x) is an empty cell", keys=["categorical=2"])
+            found = self.read(path, "categorical=g", "missing=drop")
+            self.assert_same(found, [[1.5, 0], [2.5, 1], [4, 0]])
+
+    def test_a_damaged_first_row_from_fortran_is_no_title(self):
+        for first in "***** *****", "-1.500-200.500", "2*1.5":
+            self.assert_refused(self.write(f" {first}\n 1.0 2.0\n 4.0 5.0\n"), ":1: ")
+        self.assert_same(self.read(self.write("*******\n1.0 2.0\n4.0 5.0\n")), [[1, 2], [4, 5]])
+
+    def test_levels_that_look_alike(self):
+        done = self.attempt("inspect", self.write("1,1.5\n2,15\n3,Zug\n4,zug\n"), "categorical=2")
+        self.assertIn("'Zug' and 'zug' look alike, but are two levels", done.stderr)
+
     def test_a_quote_within_a_label(self):
         found = self.inspect(self.write('1,"5"" disk"\n2,5" disk\n3,tape\n'), "target=2")["labels"]
         self.assertEqual(found, [{"label": '5" disk', "rows": 2}, {"label": "tape", "rows": 1}])

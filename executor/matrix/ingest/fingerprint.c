@@ -90,6 +90,12 @@ static int add_files(struct file_marks *marks, const char *path, bool whole)
         int64_t facts[] = {part->bytes, part->modified.tv_sec, part->modified.tv_nsec};
         int64_t changed = part->changed.tv_sec * 1000000000 + part->changed.tv_nsec;
         marks->contents = add_bytes(marks->contents, facts, sizeof facts);
+        /* Folders named KEY=VALUE hold data in their names. */
+        const char *below = part->path + strlen(path);
+        if (parts.partitioned) {
+            marks->contents = add_texts(marks->contents, &below, 1);
+            marks->change_times = add_texts(marks->change_times, &below, 1);
+        }
         marks->change_times = add_bytes(marks->change_times, &changed, sizeof changed);
         marks->last_change = max64(marks->last_change, changed);
         marks->bytes += part->bytes;

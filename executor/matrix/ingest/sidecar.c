@@ -151,11 +151,22 @@ int sidecar_load(struct reading *reading, bool *loaded)
     return STATUS_OK;
 }
 
+static bool is_sidecar(const char *path)
+{
+    json_error_t error;
+    json_t *root = load_small_json(path, &error);
+    bool found = json_object_get(root, "version") && json_object_get(root, "readings");
+    json_decref(root);
+    return found;
+}
+
 int sidecar_save(const struct reading *reading)
 {
     char path[PATH_MAX], stamp[HASH_CHARS], keys[HASH_CHARS];
     if (!path_beside(path, reading->spec.path, SIDECAR_SUFFIX))
         return fail(STATUS_INPUT, "%.200s: the path is too long", reading->spec.path);
+    if (!access(path, F_OK) && !is_sidecar(path))
+        return fail(STATUS_INPUT, "%s: is no sidecar, or a damaged one; move it away", path);
     TRY(stamp_files(reading, stamp, keys));
     json_t *readings = current_readings(path, stamp);
     json_object_set_new(readings, keys, encode(&reading->found));

@@ -3,12 +3,29 @@
 #include "matrix/formats/table/first_line.h"
 #include "matrix/staging/column_choice.h"
 
+#include <fnmatch.h>
 #include <stdlib.h>
 
 static bool is_whole_row(const struct table_sample *sample, int line)
 {
     struct line_shape shape = sample->lines[line].shape;
     return shape.width == sample->usual.width && shape.numbers >= sample->usual.numbers;
+}
+
+/* Fortran writes *** for a number too wide for its field, 2*1.5 for a repeated one, and no blank
+ * between fields that are full. */
+static bool is_fortran_row(const struct table_sample *sample, int line)
+{
+    static const char *const forms[] = {"*[0-9]\\*[-0-9.]*", "*.*[0-9]-[0-9]*.*"};
+    const struct sample_line *own = &sample->lines[line];
+    char text[256];
+    snprintf(text, sizeof text, "%.*s", (int)min64(own->text.end - own->text.at, 255),
+             own->text.at);
+    if (sample->delimiter != ' ' || text[strspn(text, "0123456789.+-*EeDd \t")])
+        return false;
+    return (strstr(text, "***") && own->shape.cells > 1 &&
+            own->shape.cells == sample->usual.cells) ||
+           !fnmatch(forms[0], text, 0) || !fnmatch(forms[1], text, 0);
 }
 
 /* Such a line is never passed over as a title: parsing it will say what is wrong with it. */
@@ -18,21 +35,42 @@ static bool may_be_damaged_row(const struct table_sample *sample, int line)
     bool as_wide = shape.width == sample->usual.width;
     if (strchr("#%", *sample->lines[line].text.at))
         return shape.numbers && as_wide;
+    if (is_fortran_row(sample, line))
+        return true;
     bool mostly_numbers = shape.numbers > shape.words;
     return shape.numbers && (as_wide || mostly_numbers || sample->delimiter != ' ');
 }
 
+/* Whether the line is the whole row with gaps for all its numbers: its words stand above words. */
+static bool lacks_numbers(const struct table_sample *sample, int line, int whole)
+{
+    struct span own = sample->lines[line].text, below = sample->lines[whole].text;
+    if (sample->delimiter == ' ' || !sample->usual.numbers ||
+        sample->lines[line].shape.cells != sample->lines[whole].shape.cells)
+        return false;
+    while (own.at && below.at) {
+        enum cell_kind kind = cell_kind_at_best(cell_take(&own, sample->delimiter));
+        if (cell_kind_at_best(cell_take(&below, sample->delimiter)) > CELL_WORD &&
+            kind == CELL_WORD)
+            return false;
+    }
+    return true;
+}
+
+/* Above the names, a row without numbers is a title. */
 static int find_first_row(const struct table_sample *sample)
 {
-    int first = 0;
-    while (!is_whole_row(sample, first))
-        first++;
-    for (int line = first - 1; line >= 0; line--)
+    int whole = 0;
+    while (!is_whole_row(sample, whole))
+        whole++;
+    int first = whole, line = whole - 1;
+    for (; line >= 0; line--)
         if (may_be_damaged_row(sample, line))
             first = line;
-        else if (!sample->lines[line].is_comment)
+        else if (!sample->lines[line].is_comment && !lacks_numbers(sample, line, whole))
             break;
-    return first;
+    bool under_names = line >= 0 && sample->lines[line].shape.width + 1 >= sample->usual.width;
+    return under_names ? (int)min64(first, row_after(sample, line)) : first;
 }
 
 /* In a table of words alone: a header comes once, and labels come again. */
@@ -105,6 +143,8 @@ static int judge_first_row(struct table_head *head, const struct text *text)
     int line = head->first_row, second = row_after(sample, line);
     int64_t shift = is_one_short(head, line, second) && judge_row_names(sample, second, 0);
     struct line_verdict verdict = {.role = says_header(head) ? LINE_NAMES : LINE_DATA};
+    if (!verdict.role && is_fortran_row(sample, line))
+        return STATUS_OK;
     if (!verdict.role && second < sample->count && !sample->usual.numbers)
         verdict.role = comes_once(text, sample->lines[line].text) ? LINE_NAMES : LINE_DATA;
     else if (!verdict.role && second < sample->count)

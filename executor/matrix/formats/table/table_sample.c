@@ -45,6 +45,7 @@ struct verdict {
     char delimiter;
     struct line_shape usual;
     double score;
+    bool even; /* it cuts every line into as many cells, some of them numbers */
 };
 
 /* The usual shape is the one that accounts for the most numbers, or with none for most lines. */
@@ -65,8 +66,10 @@ static struct verdict try_delimiter(struct table_sample *sample, char delimiter)
         double score =
             alike * (shape.numbers ? numbers * numbers / cells : 1e-9 * (1 + (cells > 1)));
         if (score > best.score)
-            best = (struct verdict){delimiter, shape, score};
+            best = (struct verdict){delimiter, shape, score, shape.cells > 1 && shape.numbers};
     }
+    for (int i = 0; i < sample->count; i++)
+        best.even &= lines[i].is_comment || lines[i].shape.cells == best.usual.cells;
     return best;
 }
 
@@ -80,10 +83,13 @@ static char find_delimiter(struct table_sample *sample, const struct text *text,
     struct verdict best = {0};
     for (const char *mark = commas_are_decimal ? ";\t|" : ",;\t|"; *mark; mark++) {
         struct verdict next = try_delimiter(sample, *mark);
-        /* A delimiter that splits nothing may leave 1,5 as a number. */
+        /* A delimiter that splits nothing may leave 1,5 as a number. A comma gives way, since it
+         * also comes within numbers and words. */
         bool splits = next.usual.width > 1, best_splits = best.usual.width > 1;
+        bool after_comma = best.delimiter == ',';
         if (!best.delimiter || next.score > best.score ||
-            (next.score == best.score && splits && !best_splits))
+            (after_comma && next.even && !best.even) ||
+            (next.score == best.score && splits && (!best_splits || after_comma)))
             best = next;
     }
     /* Blanks also come within words, so they divide only where nothing else will do. */

@@ -2,6 +2,7 @@
 
 #include "matrix/number.h"
 #include "matrix/staging/levels/level_source.h"
+#include "matrix/staging/target/label_checks.h"
 #include "matrix/staging/trained_columns.h"
 
 #include <stdlib.h>
@@ -122,6 +123,25 @@ static void widen(struct matrix_info *info, const struct column_map *map)
     info->read_cpu_seconds += (double)info->nnz * 5e-10;
 }
 
+/* Each shows by name in the results, so it is no error. */
+static void warn_of_twins(const struct reading *reading, const struct ingest_workspace *workspace,
+                          int group)
+{
+    const json_t *levels = reading->columns.categorical[group].levels;
+    const char **words = (const char **)workspace->windows;
+    int count = 0, pair[2] = {0, 0};
+    for (size_t i = 0; i < json_array_size(levels); i++) {
+        const char *name = json_string_value(json_array_get(levels, i)), *end = name + strlen(name);
+        if (number_parse(name, end, '.', &(double){0}) != end)
+            words[count++] = name;
+    }
+    find_twin_words(workspace->levels, words, count, pair);
+    if (pair[0] != pair[1])
+        job_warning("%s: in column %s, '%.40s' and '%.40s' look alike, but are two levels",
+                    reading->spec.path, column_of_group(reading, group).text, words[pair[0]],
+                    words[pair[1]]);
+}
+
 int levels_finish(struct reading *reading, const struct ingest_workspace *workspace,
                   struct data_file *file, const struct stored_array *array)
 {
@@ -134,5 +154,9 @@ int levels_finish(struct reading *reading, const struct ingest_workspace *worksp
     if (!file->file.path)
         return STATUS_OK;
     arena_note(workspace->arena, IN_HOST, "level names", found->level_bytes, true);
-    return level_source_open(reading, file, array, table->slots + MAX_CLASSES, table->count);
+    TRY(level_source_open(reading, file, array, table->slots + MAX_CLASSES, table->count));
+    for (int group = 0; group < reading->columns.categorical_count; group++)
+        if (!trained_levels(&reading->spec, reading->columns.categorical[group].col))
+            warn_of_twins(reading, workspace, group);
+    return STATUS_OK;
 }

@@ -53,15 +53,13 @@ static uint64_t hash_of_looks(const char *name, iconv_t to_ascii)
     return hash;
 }
 
-/* Sets `pair` to two words that look alike, if there are any. */
-static void find_twin_words(struct class_table *table, struct class_list list, int count,
-                            int pair[2])
+void find_twin_words(struct class_table *table, const char *const *names, int count, int pair[2])
 {
     locale_t utf8 = newlocale(LC_CTYPE_MASK, "C.UTF-8", 0), before = uselocale(utf8);
     iconv_t to_ascii = iconv_open("ASCII//TRANSLIT", "UTF-8");
     class_table_clear(table);
     for (int i = 0; i < count && pair[0] == pair[1]; i++) {
-        uint64_t hash = hash_of_looks(list.names[i], to_ascii);
+        uint64_t hash = hash_of_looks(names[i], to_ascii);
         pair[0] = class_table_add(table, (struct label){.value = hash ? (double)(hash >> 11) : -i});
         pair[1] = i;
     }
@@ -77,7 +75,7 @@ int check_twins(struct class_table *table, struct class_list list, const struct 
     if (spec->classes == count)
         return STATUS_OK;
     if (!list.values)
-        find_twin_words(table, list, count, pair);
+        find_twin_words(table, list.names, count, pair);
     /* As 0.3 and 0.30000001192, from a float32. */
     for (int i = 1; list.values && i < count; i++) {
         double low = list.values[i - 1], high = list.values[i];

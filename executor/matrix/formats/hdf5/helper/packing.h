@@ -1,5 +1,5 @@
-/* netCDF's CF conventions: a value is stored * scale_factor + add_offset, and _FillValue and
- * missing_value mark those that are missing. */
+/* netCDF's CF conventions: a value is stored * scale_factor + add_offset, and _FillValue,
+ * missing_value and valid_range mark those that are missing. */
 #ifndef MATFIT_MATRIX_FORMATS_HDF5_HELPER_PACKING_H
 #define MATFIT_MATRIX_FORMATS_HDF5_HELPER_PACKING_H
 
@@ -13,6 +13,7 @@ struct packing {
     bool applies; /* then the values are read as doubles */
     double scale, offset;
     double unsigned_range; /* to add to a negative value, for _Unsigned; or 0 */
+    double valid[2];       /* the least and the most */
     int missing_count;
     double missing[MAX_MISSING_MARKS + 1];
 };
