@@ -26,7 +26,8 @@ static bool is_sbatch(void)
 void client_forget_parent_job(void)
 {
     static const char *const carried[] = {SUBMISSION_SPEC,    SUBMISSION_TEXT, SUBMISSION_GIVEN,
-                                          SUBMISSION_SECONDS, SUBMISSION_MEM,  SUBMISSION_PROGRAM};
+                                          SUBMISSION_SECONDS, SUBMISSION_MEM,  SUBMISSION_PROGRAM,
+                                          SUBMISSION_THREADS};
     bool is_step = spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID");
     if (!is_step && !getenv(SUBMISSION_FRESH))
         for (size_t i = 0; i < sizeof carried / sizeof *carried; i++)

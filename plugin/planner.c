@@ -50,9 +50,9 @@ int planner_configure(struct planner_call *call, int argc, char **argv)
 
 int planner_ask(const struct planner_call *call, struct program_output *answer)
 {
-    const char *words[OWN_WORDS + 2 * OPTIONS] = {call->program, "request", "--null", "--client",
-                                                  call->client};
-    char flags[OPTIONS][32];
+    const char *words[OWN_WORDS + OPTIONS] = {call->program, "request", "--null", "--client",
+                                              call->client};
+    char *settings[OPTIONS] = {0};
     int count = 5;
     if (call->spec_only)
         words[count++] = "--spec-only";
@@ -62,15 +62,18 @@ int planner_ask(const struct planner_call *call, struct program_output *answer)
         const char *value = request_option_get(OPTION_NAMES[i]);
         if (!value)
             continue;
-        snprintf(flags[i], sizeof flags[i], "--%s", OPTION_NAMES[i]);
-        words[count++] = flags[i];
-        words[count++] = value;
+        /* As one word, since the value of --exclusive is optional. */
+        if (asprintf(&settings[i], "--%s=%s", OPTION_NAMES[i], value) < 0)
+            return fail_errno(STATUS_SYSTEM, "cannot list the options");
+        words[count++] = settings[i];
     }
     /* A caller that ignores SIGCHLD would lose us the exit code. */
     struct sigaction before;
     sigaction(SIGCHLD, &(struct sigaction){.sa_handler = SIG_DFL}, &before);
     int status = program_run(answer, words, call->timeout_seconds);
     sigaction(SIGCHLD, &before, NULL);
+    for (int i = 0; i < OPTIONS; i++)
+        free(settings[i]);
     if (!status && (answer->exit_code ? !*answer->errors : !answer->length))
         return fail(STATUS_SYSTEM, "%s gave no plan (exit code %d)", call->program,
                     answer->exit_code);

@@ -27,6 +27,7 @@ struct record {
     const char *partial; /* why it is not of the whole job: "tasks", "steps" or "nodes" */
     const char *advice, *gpu_each, *node_each, *output; /* read by the functions below */
     double started, restart, resumed_at, exit_code, rows, cols, cpus, gpus, nodes;
+    double threads, cpus_per_task;
     double chunk, chunks, fraction;
     double mem_plan, mem_peak, mem_min, page_cache, reserve, reserve_seconds;
     double seconds, planned_seconds, time[TIME_PARTS];

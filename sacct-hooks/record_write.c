@@ -32,6 +32,8 @@ const struct record_key RECORD_KEYS[] = {
     {"cpus", KIND_NUMBER, AT(cpus), "plan.cpus|allocation.cpus"},
     {"gpus", KIND_NUMBER, AT(gpus), "plan.gpus|allocation.gpus"},
     {"nodes", KIND_NUMBER, AT(nodes), "plan.nodes|allocation.nodes"},
+    {"threads", KIND_NUMBER, AT(threads), "plan.threads_per_core"},
+    {"task_cpus", KIND_NUMBER, AT(cpus_per_task), "plan.cpus_per_task"},
     {"user_set", KIND_WORD, AT(user_set), "user_set"},
     {"advice", KIND_ADVICE, AT(advice), "advice"},
     {"mem_min", KIND_SIZE, AT(mem_min), "plan.min_mem_bytes"},

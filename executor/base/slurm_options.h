@@ -12,11 +12,14 @@
     X(CPUS_PER_GPU, "cpus-per-gpu", 0, "SBATCH_CPUS_PER_GPU")                                      \
     X(CPUS_PER_TASK, "cpus-per-task", 'c', "")                                                     \
     X(EXCLUDE, "exclude", 'x', "")                                                                 \
+    X(EXCLUSIVE, "exclusive", 0, "SBATCH_EXCLUSIVE")                                               \
+    X(EXTRA_NODE_INFO, "extra-node-info", 'B', "")                                                 \
     X(GPUS, "gpus", 'G', "SBATCH_GPUS")                                                            \
     X(GPUS_PER_NODE, "gpus-per-node", 0, "SBATCH_GPUS_PER_NODE")                                   \
     X(GPUS_PER_SOCKET, "gpus-per-socket", 0, "SBATCH_GPUS_PER_SOCKET")                             \
     X(GPUS_PER_TASK, "gpus-per-task", 0, "SBATCH_GPUS_PER_TASK")                                   \
     X(GRES, "gres", 0, "SBATCH_GRES")                                                              \
+    X(HINT, "hint", 0, "SLURM_HINT")                                                               \
     X(MEM, "mem", 0, "SBATCH_MEM_PER_NODE")                                                        \
     X(MEM_PER_CPU, "mem-per-cpu", 0, "SBATCH_MEM_PER_CPU")                                         \
     X(MEM_PER_GPU, "mem-per-gpu", 0, "SBATCH_MEM_PER_GPU")                                         \
@@ -28,6 +31,7 @@
     X(PARTITION, "partition", 'p', "SBATCH_PARTITION")                                             \
     X(QOS, "qos", 'q', "SBATCH_QOS")                                                               \
     X(RESERVATION, "reservation", 0, "SBATCH_RESERVATION")                                         \
+    X(THREADS_PER_CORE, "threads-per-core", 0, "SBATCH_THREADS_PER_CORE")                          \
     X(TIME, "time", 't', "SBATCH_TIMELIMIT")                                                       \
     X(TIME_MIN, "time-min", 0, "")                                                                 \
     X(TMP, "tmp", 0, "")                                                                           \

@@ -17,6 +17,9 @@
 #define SUBMISSION_SECONDS SUBMISSION_PREFIX "SECONDS"
 #define SUBMISSION_MEM SUBMISSION_PREFIX "MEM"
 
+/* Slurm's CPUs in a core, where all the nodes that the job may get agree. */
+#define SUBMISSION_THREADS SUBMISSION_PREFIX "THREADS"
+
 /* Set by `matfit sbatch` alone: its own path, and a mark that these variables are not inherited. */
 #define SUBMISSION_PROGRAM SUBMISSION_PREFIX "PROGRAM"
 #define SUBMISSION_FRESH SUBMISSION_PREFIX "FRESH"

@@ -4,6 +4,7 @@
 #include "base/submission.h"
 #include "plan/cgroup.h"
 #include "plan/overheads.h"
+#include "plan/processors.h"
 
 #include <ctype.h>
 #include <glob.h>
@@ -78,15 +79,33 @@ static void limit_memory(struct allocation *allocation, uint64_t bytes, const ch
     }
 }
 
-static void read_slurm(struct allocation *allocation)
+/* Slurm tells a job its CPUs, and not how many of them share a core. The submission says; failing
+ * that, the processors that the job is confined to do. */
+static void read_slurm_cores(struct allocation *allocation, struct processors allowed, int cpus)
+{
+    int told = (int)min64(number_in(SUBMISSION_THREADS), MAX_CPUS);
+    int asked = (int)min64(number_in("SLURM_THREADS_PER_CORE"), MAX_CPUS);
+    bool confined = allowed.threads == cpus || allowed.threads == number_in("SLURM_CPUS_ON_NODE");
+    allocation->threads = told ? told : confined || asked ? allowed.threads / allowed.cores : 1;
+    allocation->threads_asked =
+        asked ? (int)min64(asked, allocation->threads) : allocation->threads;
+    allocation->cpus = (int)divide_up(cpus, allocation->threads_asked);
+    if (confined && allowed.cores < allowed.threads)
+        allocation->cpus = (int)min64(allocation->cpus, allowed.cores);
+}
+
+static void read_slurm(struct allocation *allocation, struct processors allowed)
 {
     static const char source[] = "the Slurm job's memory";
-    const char *partition = getenv("SLURM_JOB_PARTITION");
+    const char *partition = getenv("SLURM_JOB_PARTITION"), *given = getenv(SUBMISSION_GIVEN);
     snprintf(allocation->partition, NAME_BYTES, "%s", partition ? partition : "");
     int64_t on_node = number_in("SLURM_CPUS_ON_NODE"), per_task = number_in("SLURM_CPUS_PER_TASK");
     int64_t cpus = on_node && per_task ? min64(on_node, per_task) : max64(on_node, per_task);
+    /* A whole node may be larger than the one that matfit's own -c was for. */
+    if (given && !strstr(given, "cpus") && !getenv("SLURM_STEP_ID"))
+        cpus = max64(on_node, cpus);
     if (cpus)
-        allocation->cpus = (int)min64(cpus, MAX_CPUS);
+        read_slurm_cores(allocation, allowed, (int)min64(cpus, MAX_CPUS));
     allocation->gpus = gpus_granted();
     allocation->nodes = (int)min64(max64(number_in("SLURM_JOB_NUM_NODES"), 1), INT32_MAX);
     limit_memory(allocation, bytes_mul(number_in("SLURM_MEM_PER_NODE"), MIB), source);
@@ -102,14 +121,16 @@ static void read_slurm(struct allocation *allocation)
 void allocation_read(struct allocation *allocation)
 {
     struct cgroup_limits cgroup = cgroup_limits("/proc/self");
+    struct processors allowed = processors_allowed();
+    int cpus = getenv("OMP_NUM_THREADS") ? omp_get_max_threads() : allowed.cores;
     *allocation = (struct allocation){.in_slurm = number_in("SLURM_JOB_ID") > 0,
                                       .mem_bytes = BYTES_TOO_MANY,
                                       .mem_source = "the address space",
-                                      .cpus = (int)min64(omp_get_max_threads(), cgroup.cpus),
+                                      .cpus = (int)min64(cpus, cgroup.cpus),
                                       .nodes = 1,
                                       .excess_bytes = overheads_excess()};
     if (allocation->in_slurm)
-        read_slurm(allocation);
+        read_slurm(allocation, allowed);
     else
         allocation->gpus = gpus_present();
     limit_memory(allocation, cgroup.mem_bytes, "the cgroup's limit");

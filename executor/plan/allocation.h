@@ -8,10 +8,11 @@
 struct allocation {
     bool in_slurm;
     char partition[NAME_BYTES];
-    uint64_t mem_bytes;     /* the least of SLURM_*, every ancestor cgroup, and MemAvailable */
-    const char *mem_source; /* which of those */
-    int cpus, nodes;
-    uint64_t excess_bytes; /* what the process took at start, past the overheads' bounds */
+    uint64_t mem_bytes;         /* the least of SLURM_*, every ancestor cgroup, and MemAvailable */
+    const char *mem_source;     /* which of those */
+    int cpus, nodes;            /* `cpus` are physical cores */
+    int threads, threads_asked; /* as in a node_type */
+    uint64_t excess_bytes;      /* what the process took at start, past the overheads' bounds */
     struct address_space address_space;
     /* Found without loading CUDA, whose context costs 300 MiB of host memory. So plan first, open
      * the GPUs only if the plan has any, correct these three, and plan again. Set `gpus` to 0 when

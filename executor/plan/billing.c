@@ -21,7 +21,7 @@ static struct requested requested_with(const struct plan *plan, uint64_t mem_byt
     if (node_type->max_mem_per_cpu && !givens->mem_per_cpu)
         requested.cpus =
             (int)max64(requested.cpus, divide_up(requested.mem_bytes, node_type->max_mem_per_cpu));
-    requested.gpus = (int)max64(requested.gpus, givens->gpus);
+    requested.held_gpus = (int)max64(requested.gpus, givens->gpus);
     return requested;
 }
 
@@ -46,7 +46,7 @@ static void count_tres(double amounts[TRES_COUNT], const struct plan *plan,
     bool all = node_type->exclusive;
     amounts[TRES_CPU] =
         nodes * node_threads(node_type) * (all ? node_type->whole.cpus : requested.cpus);
-    amounts[TRES_GPU] = nodes * (all ? node_type->whole.gpus : requested.gpus);
+    amounts[TRES_GPU] = nodes * (all ? node_type->whole.gpus : requested.held_gpus);
     amounts[TRES_MEM] = node_type->mem_untracked ? 0 : nodes * (double)requested.mem_bytes;
     double total = 0;
     for (int i = 0; i < TRES_BILLING; i++) {

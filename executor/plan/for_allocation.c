@@ -17,7 +17,9 @@ static struct node_type allocated_node(const struct planner *planner,
                                   .cpus = allocation->cpus,
                                   .scratch_bytes = planner->storage.scratch_free_bytes,
                                   .gpus = allocation->gpus,
-                                  .nodes = allocation->nodes};
+                                  .nodes = allocation->nodes,
+                                  .threads = allocation->threads,
+                                  .threads_asked = allocation->threads_asked};
     memcpy(node_type.partition, allocation->partition, NAME_BYTES);
     memcpy(node_type.gpu_type, *allocation->gpu_type ? allocation->gpu_type : givens->gpu_type,
            NAME_BYTES);

@@ -13,9 +13,8 @@
 
 #define WORTHWHILE_GAIN 1.5
 #define WORTHWHILE_SECONDS 60
-/* To meet the user's --time, a smaller gain will do, and the prediction needs a margin. */
+/* To meet the user's --time, a smaller gain will do. */
 #define DEADLINE_GAIN 1.2
-#define DEADLINE_MARGIN 1.3
 /* More cores use up a limit on TRES-minutes sooner. They are not taken past this margin. */
 #define MINUTES_MARGIN 2
 
@@ -87,7 +86,7 @@ static double fair_share(const struct plan *plan)
     const struct node_type *node_type = &plan->node_type;
     if (!node_type->whole.gpus || node_type->exclusive)
         return 1;
-    int gpus = plan_requested(plan).gpus;
+    int gpus = plan_requested(plan).held_gpus;
     return gpus ? (double)gpus / node_type->whole.gpus : 0.5;
 }
 
@@ -192,6 +191,14 @@ static bool step_pays(const struct plan *now, const struct plan *then, double do
            now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1);
 }
 
+static bool is_smaller_whole_node(const struct plan *plan, const struct plan *other)
+{
+    const struct node_type *node_type = &plan->node_type;
+    return node_type->exclusive && !strcmp(node_type->partition, other->node_type.partition) &&
+           node_type->whole.cpus < other->node_type.whole.cpus &&
+           plan_price(plan) < plan_price(other);
+}
+
 /* Replaces `best` by `larger`, which has 2^doublings times its CPUs, GPUs or nodes, if the time
  * saved is worth them. When neither fits, keeps the one that lacks less memory. */
 static bool upgrade(struct candidate *best, const struct candidate *larger, double doublings)
@@ -202,6 +209,8 @@ static bool upgrade(struct candidate *best, const struct candidate *larger, doub
         pays = larger->tried;
     else if (!larger->fits || !best->fits)
         pays = larger->fits || (!best->fits && shortfall(then) < shortfall(now));
+    else if (is_smaller_whole_node(then, now))
+        pays = !step_pays(then, now, doublings);
     else
         pays = step_pays(now, then, doublings);
     if (pays)

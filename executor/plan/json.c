@@ -61,6 +61,8 @@ static void add_resources(json_t *object, const struct plan *plan)
     set_integer(object, "limit_bytes", plan->limit_bytes);
     set_integer(object, "reserve_bytes", plan->reserve_bytes);
     set_integer(object, "cpus", plan->cpus);
+    set_integer(object, "threads_per_core", node_threads(&plan->node_type));
+    set_integer(object, "cpus_per_task", node_cpus_per_task(&plan->node_type, plan->cpus));
     set_integer(object, "nodes", plan->nodes);
     set_text(object, "nodes_reason", plan->nodes_reason);
     set_integer(object, "gpus", plan->gpus);

@@ -36,11 +36,15 @@ struct overhead {
 
 enum { MAX_OVERHEADS = 16 };
 
+/* A time limit is too short unless it holds the prediction this many times. */
+#define DEADLINE_MARGIN 1.3
+
 struct plan {
     struct planner planner;
     struct node_type node_type; /* the one chosen, or the allocation */
     int node_type_index;        /* -1 for an allocation */
     bool in_slurm;
+    bool is_routed;         /* job_submit picks its partition, which the request must not name */
     bool assumes_fast_disk; /* only while the cores that feed a card are being chosen */
     uint64_t gpu_free_bytes, excess_bytes; /* as in the allocation */
     uint64_t limit_bytes;                  /* the cap that it had to fit */

@@ -48,7 +48,11 @@ static void print_device(const struct plan *plan, FILE *to)
     if (plan->nodes > 1 || *plan->nodes_reason)
         fprintf(to, "Nodes    %d%s%s%s\n", plan->nodes, plan->nodes > 1 ? ", each as below" : "",
                 *plan->nodes_reason ? ": " : "", plan->nodes_reason);
-    fprintf(to, "Device   %d CPU%s", plan->cpus, plan->cpus > 1 ? "s" : "");
+    int threads = node_threads(&plan->node_type);
+    fprintf(to, "Device   %d %s%s", plan->cpus, threads > 1 ? "core" : "CPU",
+            plan->cpus > 1 ? "s" : "");
+    if (threads > 1)
+        fprintf(to, " of %d threads", threads);
     struct gpu_type type = node_gpu(plan->planner.site, &plan->node_type);
     if (plan->gpus)
         fprintf(to, " and %d %s%sGPU%s", plan->gpus, type.name, *type.name ? " " : "",
@@ -155,12 +159,14 @@ static void print_request(const struct plan *plan, FILE *to)
     const struct node_type *node_type = &plan->node_type;
     uint64_t given = plan->planner.givens.mem;
     fputc('\n', to);
-    if (*node_type->partition)
+    if (*node_type->partition && !plan->is_routed)
         fprintf(to, "#SBATCH --partition=%s\n", node_type->partition);
     if (plan->nodes > 1)
         fprintf(to, "#SBATCH --nodes=%d --ntasks-per-node=1\n", plan->nodes);
-    fprintf(to, "#SBATCH --mem=%" PRId64 "M\n", divide_up(given ? given : plan->mem_bytes, MIB));
-    fprintf(to, "#SBATCH --cpus-per-task=%d\n", plan->cpus);
+    if (!node_type->mem_untracked)
+        fprintf(to, "#SBATCH --mem=%" PRId64 "M\n",
+                divide_up(given ? given : plan->mem_bytes, MIB));
+    fprintf(to, "#SBATCH --cpus-per-task=%d\n", node_cpus_per_task(node_type, plan->cpus));
     /* A card's own name is not a gres type. */
     bool typed = *node_type->gpu_type && !strchr(node_type->gpu_type, ' ');
     if (plan->gpus)

@@ -2,6 +2,7 @@
 
 #include "base/paths.h"
 #include "base/sizes.h"
+#include "plan/site_nodes.h"
 #include "spec/document.h"
 
 #include <stdlib.h>
@@ -60,7 +61,7 @@ static int count_at_most(struct field field, int most)
 
 static void read_gpus(struct site *site, struct field gpus)
 {
-    struct site built_in = {0};
+    static const struct site built_in;
     field_keys(gpus, NULL);
     site->gpu_type_count = count_at_most(gpus, SITE_LIST_MAX);
     for (int i = 0; i < site->gpu_type_count; i++) {
@@ -69,10 +70,13 @@ static void read_gpus(struct site *site, struct field gpus)
         *type = site_gpu_type(&built_in, field_key_at(gpus, i));
         if (field_is_mapping(field))
             field_keys(field, NAMES("mem", "flops", "single_flops", "memory_bytes", "link_bytes",
-                                    "start_seconds"));
+                                    "start_seconds", "usable"));
+        bool usable;
+        if (field_is_mapping(field) && field_bool(field_get(field, "usable"), &usable))
+            type->usable = usable ? USABLE : UNUSABLE;
         struct field mem = field_is_mapping(field) ? field_get(field, "mem") : field;
         type->known |= field_size(mem, &type->mem_bytes);
-        if (!type->known || type->mem_bytes < GIB)
+        if (type->usable != UNUSABLE && (!type->known || type->mem_bytes < GIB))
             field_fail(mem, "%s needs the card's memory, such as 'mem: 40G'", field.name);
         read_rate(field, "flops", &type->flops);
         read_rate(field, "single_flops", &type->single_flops);
@@ -101,7 +105,7 @@ static void read_partition(struct site_partition *partition, struct field field)
 static void read_partitions(struct site *site, struct field partitions)
 {
     field_keys(partitions, NULL);
-    site->partition_count = count_at_most(partitions, SITE_LIST_MAX);
+    site->partition_count = count_at_most(partitions, SITE_PARTITIONS_MAX);
     for (int i = 0; i < site->partition_count; i++) {
         site->partitions[i] = (struct site_partition){.name = field_key_at(partitions, i),
                                                       .offered = true,
@@ -148,12 +152,16 @@ static void read_seconds(struct field field, double least, double *seconds)
 
 static int read_site(struct site *site, struct field root)
 {
-    field_keys(root, NAMES("gpus", "rates", "partitions", "scratch", "headroom", "time_factor",
-                           "planning_seconds", "node_cache_seconds", "advise_only", "multi_node",
-                           "hooks", "hook_timeout", "hook_mem", "record_interval"));
+    field_keys(root, NAMES("gpus", "rates", "partitions", "nodes", "routed", "scratch", "headroom",
+                           "time_factor", "planning_seconds", "node_cache_seconds", "advise_only",
+                           "multi_node", "hooks", "hook_timeout", "hook_mem", "record_interval"));
     read_gpus(site, field_get(root, "gpus"));
     site->calibrated = read_rates(&site->rates, field_get(root, "rates"));
     read_partitions(site, field_get(root, "partitions"));
+    bool routed;
+    if (field_bool(field_get(root, "routed"), &routed))
+        site->routing = routed ? ROUTES_EVERY_JOB : ROUTES_NO_JOB;
+    site->nodes = site_nodes_read(field_get(root, "nodes"));
     site->scratch_count = read_words(field_get(root, "scratch"), site->scratch, SITE_LIST_MAX);
     field_size(field_get(root, "headroom"), &site->headroom_bytes);
     field_real(field_get(root, "time_factor"), 1, 100, &site->time_factor);
@@ -205,7 +213,9 @@ int site_load(struct site *site, const char *path)
 void site_free(struct site *site)
 {
     document_free(site->document);
+    json_decref(site->nodes);
     site->document = NULL;
+    site->nodes = NULL;
 }
 
 const struct site_partition *site_partition(const struct site *site, const char *name)

@@ -60,10 +60,10 @@ static void advise_on_cpus(struct adviser *adviser, double utilization)
     double seconds = seconds_with(adviser, known->free_cpus), cpus = known->free_cpus.cpus;
     if (cpus > known->own.cpus && 1.5 * seconds <= adviser->seconds &&
         adviser->seconds - seconds >= 60 && utilization >= 0.7)
-        advise(adviser, "more_cpus", cpus, seconds);
+        advise(adviser, "more_cpus", cpus * known->cpus_per_core, seconds);
     else if (!isnan(seconds) && 2 * cpus <= known->own.cpus && utilization < 0.5 &&
              adviser->seconds >= LEAST_SECONDS_SAVED)
-        advise(adviser, "fewer_cpus", cpus, seconds);
+        advise(adviser, "fewer_cpus", cpus * known->cpus_per_core, seconds);
 }
 
 static void advise_on_gpus(struct adviser *adviser, const struct measured *measured)

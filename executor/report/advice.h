@@ -20,6 +20,7 @@ struct alternatives {
     double granted_bytes; /* 0 outside Slurm, where unused memory costs nothing */
     int idle_gpus;        /* granted, and not in the plan */
     struct forecast free_mem, ample_mem, free_cpus, no_gpu;
+    int cpus_per_core; /* as --cpus-per-task counts them */
 };
 
 void alternatives_find(struct alternatives *alternatives, const struct plan *plan,

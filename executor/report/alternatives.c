@@ -26,7 +26,8 @@ static struct forecast what_if(const struct plan *plan, struct givens givens)
 
 void alternatives_find(struct alternatives *found, const struct plan *plan, const char *user_set)
 {
-    *found = (struct alternatives){.own = forecast_of(plan)};
+    *found = (struct alternatives){.own = forecast_of(plan),
+                                   .cpus_per_core = node_cpus_per_task(&plan->node_type, 1)};
     struct givens same = plan->planner.givens;
     bool chose_mem = same.mem || !user_set || strstr(user_set, "mem");
     bool chose_cpus = same.cpus || !user_set || strstr(user_set, "cpus");

@@ -48,7 +48,7 @@ static void say_other_form(struct sentence *sentence, const struct job_run *run,
 static void say_use_of(struct sentence *item, const struct job_run *run, enum resource resource)
 {
     static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
-    const struct word wholes[RESOURCES] = {word_count(run->cpus, "core"), word_size(run->mem),
+    const struct word wholes[RESOURCES] = {word_count(run_cores(run), "core"), word_size(run->mem),
                                            word_count(run->gpus, "GPU")};
     say(item, "It used %s of %s", word_percent(run->efficiency[resource]).text,
         wholes[resource].text);
@@ -63,10 +63,15 @@ static double allowed(const struct job_run *run, struct record_advice planned)
 {
     struct policy policy = policy_of(run);
     double nodes = fmax(run->nodes, 1), mem = run->mem / nodes, value = planned.value;
+    /* As -c counts them, which under --hint=nomultithread is not as Slurm allocates them. */
+    double per_core = run->record.cpus_per_task / run->record.cpus;
+    double cpus =
+        (run_cores(run) < run->cpus && per_core >= 1 ? run_cores(run) * per_core : run->cpus) /
+        nodes;
     if (!strcmp(planned.kind, "more_mem"))
         return value <= policy.most_mem && value != mem ? value : NAN;
     if (!strcmp(planned.kind, "more_cpus"))
-        return value > run->cpus / nodes ? value : NAN;
+        return value > cpus ? value : NAN;
     if (policy.whole_nodes)
         return NAN;
     if (!strcmp(planned.kind, "less_mem")) {
@@ -76,7 +81,7 @@ static double allowed(const struct job_run *run, struct record_advice planned)
     if (!strcmp(planned.kind, "fewer_cpus")) {
         value = fmax(value, ceil(policy.least[RESOURCE_CPU] / nodes));
         value = fmax(value, ceil(mem / policy.most_mem_per_cpu));
-        return value < run->cpus / nodes && !cpus_were_forced(run) ? value : NAN;
+        return value < cpus && !cpus_were_forced(run) ? value : NAN;
     }
     bool may_drop = value * nodes >= policy.least[RESOURCE_GPU];
     return !strcmp(planned.kind, "fewer_gpus") && may_drop ? value : NAN;

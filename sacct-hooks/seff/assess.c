@@ -148,7 +148,7 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
     take_other_figures(run, keep_jobstats);
     /* Slurm's clock ticks in whole seconds. */
     double seconds = fmax(run->elapsed, run->record.seconds);
-    run->efficiency[RESOURCE_CPU] = share(run->cpu_seconds.value, seconds * run->cpus);
+    run->efficiency[RESOURCE_CPU] = share(run->cpu_seconds.value, seconds * run_cores(run));
     run->efficiency[RESOURCE_MEM] = share(run->mem_peak.value, run->mem);
     run->efficiency[RESOURCE_GPU] = run->gpu_utilization.value > 1 ? 1 : run->gpu_utilization.value;
     double hours = hours_within(run, window);
@@ -157,7 +157,7 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
     bool measured = false;
     for (int i = 0; i < RESOURCES; i++) {
         double share_used = run->efficiency[i];
-        run->hours[i] = amounts[i] * hours;
+        run->hours[i] = (i == RESOURCE_CPU ? run_cores(run) : amounts[i]) * hours;
         run->idle_hours[i] = run->hours[i] * (share_used > 1 ? 0 : 1 - share_used);
         used[i] = amounts[i] * fmin(share_used, 1); /* all of it, where that is unknown */
         measured |= !isnan(run->idle_hours[i]) && amounts[i] > 0;

@@ -154,6 +154,14 @@ bool run_is_planned(const struct job_run *run)
     return run->has_record && strcmp(run->record.job, "measure");
 }
 
+double run_cores(const struct job_run *run)
+{
+    const struct record *record = &run->record;
+    double cores = run->cpus / record->threads;
+    bool holds_plan = record->threads > 1 && cores >= record->cpus * fmax(record->nodes, 1);
+    return run->in_slurm && run_is_all_matfit(run) && holds_plan ? cores : run->cpus;
+}
+
 long run_array(const struct job_run *run, long *task)
 {
     bool is_array = run->in_slurm && strchr(run->id, '_');

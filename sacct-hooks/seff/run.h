@@ -112,6 +112,9 @@ bool run_is_all_matfit(const struct job_run *run);
 /* Whether its record is of `matfit run`, not of `matfit measure`. */
 bool run_is_planned(const struct job_run *run);
 
+/* The physical cores among its CPUs, where matfit's record tells and stands for the whole job. */
+double run_cores(const struct job_run *run);
+
 /* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats);
 

@@ -71,7 +71,7 @@ static void show_use(const struct page *page, const struct job_run *run)
     const struct record *record = &run->record;
     struct sentence cpu = {""}, mem = {""}, gpu = {""}, gpu_mem = {""};
     say(&cpu, "%s of CPU time on %s", word_time(run->cpu_seconds.value).text,
-        word_count(run->cpus, "core").text);
+        word_count(run_cores(run), "core").text);
     show_figure(page, "CPU", run->efficiency[RESOURCE_CPU], !cpus_were_forced(run),
                 run->cpu_seconds, cpu);
     say(&mem, "peak %s", word_size(run->mem_peak.value).text);

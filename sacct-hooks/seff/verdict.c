@@ -22,7 +22,7 @@ const char *const TIME_PART_NAMES[TIME_PARTS] = {[TIME_PARSE] = "parsing",
 
 static void say_use(struct sentence *verdict, const struct job_run *run)
 {
-    const struct word wholes[RESOURCES] = {word_count(run->cpus, "core"), word_size(run->mem),
+    const struct word wholes[RESOURCES] = {word_count(run_cores(run), "core"), word_size(run->mem),
                                            word_count(run->gpus, "GPU")};
     int known = 0, said = 0;
     for (int i = 0; i < RESOURCES; i++)

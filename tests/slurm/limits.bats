@@ -134,6 +134,43 @@ EOF
     [[ $output =~ --mem=([0-9]+)M && ${BASH_REMATCH[1]} -le 500 && $output != *--tmp* ]]
 }
 
+@test "a relative QOS's limits are percentages, of its partition or of the cluster" {
+    qos MaxTRESPerJob=mem=10,cpu=25
+    partition QOS="$qos"
+    # Slurm has the flag from 23.11.
+    fake_program bin/sacctmgr <<EOF
+$(command -v sacctmgr) "\$@" | sed 's/^$qos|/&Relative/'
+EOF
+    lu_spec 60000 "resources: {nodes: 1}" >job.yaml
+    PATH=$PWD/bin:$PATH SBATCH_PARTITION=limited matfit plan --json job.yaml >plan.json
+    jq -e '.cpus == 2 and .limit_bytes == 3276 * 1048576' plan.json
+    PATH=$PWD/bin:$PATH SBATCH_QOS=$qos SBATCH_PARTITION=cpu matfit plan --json job.yaml >plan.json
+    jq -e '.cpus == 4 and .limit_bytes == 6553 * 1048576' plan.json
+}
+
+@test "an exclusive partition is known as Slurm 26.05 prints it too" {
+    partition OverSubscribe=EXCLUSIVE
+    fake_program bin/scontrol <<EOF
+$(command -v scontrol) "\$@" | sed 's/OverSubscribe=EXCLUSIVE/Exclusive=NODE OverSubscribe=NO/'
+EOF
+    PATH=$PWD/bin:$PATH run matfit request small.yaml -- -p limited
+    expect_output --cpus-per-task=4
+}
+
+@test "only cards that the installed CUDA module has kernels for are asked for" {
+    mkdir -p prefix/{bin,lib/matfit}
+    cp "$MATFIT_BUILD/bin/matfit" prefix/bin
+    use_site <<<'planning_seconds: 60'
+    gres() { prefix/bin/matfit request large.yaml -- -p gpu "$@" | sed -n 's/^--gres=//p'; }
+    [ -z "$(gres)" ]
+    printf "\\177ELF\\0matfit's CUDA architectures: 700,800\\0" >prefix/lib/matfit/backend-cuda.so
+    [ "$(gres)" = gpu:v100:1 ]
+    printf "\\177ELF\\0matfit's CUDA architectures: 750,800\\0" >prefix/lib/matfit/backend-cuda.so
+    [ "$(gres)" = gpu:a100:1 ]
+    [ -e "$MATFIT_BUILD/lib/matfit/backend-cuda.so" ] || return 0
+    grep -qaP "matfit's CUDA architectures: \d+0\b" "$MATFIT_BUILD/lib/matfit/backend-cuda.so"
+}
+
 @test "a drained node's GPUs are passed over, unless nothing else fits" {
     scontrol update NodeName=gpu1 State=DRAIN Reason="Gres=gpu:fake:9 test"
     undo_later "scontrol update NodeName=gpu1 State=RESUME"
@@ -161,7 +198,7 @@ EOF
 }
 
 @test "with no -p it picks among the partitions that the site offers, within their caps" {
-    use_site <<<'partitions: {gpu: {max_mem: 2G}, cpu: {}}'
+    use_site <<<'{partitions: {gpu: {max_mem: 2G}, cpu: {}}, gpus: {a100: {usable: true}}}'
     hold --matfit=large.yaml
     expect_field Partition gpu
     expect_field TresPerNode '*gpu:?100:1'
@@ -174,7 +211,7 @@ EOF
 
 @test "an offered partition that is closed to the user is not picked" {
     partition Nodes=gpu1 DenyAccounts=root
-    use_site <<<'partitions: {limited: {}, gpu: {offer: false}}'
+    use_site <<<'{partitions: {limited: {}, gpu: {offer: false}}, gpus: {a100: {usable: true}}}'
     hold --matfit=large.yaml
     expect_field Partition cpu
     [[ $output != *"with -p"* ]]

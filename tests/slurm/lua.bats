@@ -85,7 +85,7 @@ rest_submit() {
 
 @test "job_submit.lua makes the plugin's request, keeps the client's values and rejects nonsense" {
     use_job_submit
-    use_site <<<'partitions: {gpu: {}}'
+    use_site <<<'{partitions: {gpu: {}}, gpus: {a100: {usable: true}}}'
     hold --matfit=large.yaml
     local wanted request
     wanted=$(request_of "$job")

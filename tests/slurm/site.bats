@@ -15,7 +15,7 @@ setup() {
     expect_status 0
     expect_output "a trial submission was sized"
     expect_output "BLAS kernel: OpenBLAS"
-    hold --matfit=large.yaml
+    MATFIT_GPU_MODULE=test/backend-stand-in.so hold --matfit=large.yaml
     expect_field Partition gpu
 }
 

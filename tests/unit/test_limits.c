@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "plan/allocation.h"
 #include "plan/cgroup.h"
+#include "plan/processors.h"
 #include "plan/storage.h"
 
 #include <libgen.h>
@@ -85,6 +86,9 @@ static void refuses_a_bad_site_file(void **state)
         {"rates: {core_flops: 0}", "rates.core_flops is 0"},
         {"partitions: [cpu]", "partitions must be a mapping"},
         {"hooks: [[]]", "empty entry"},
+        {"nodes: {names: n1}", "nodes must be a list"},
+        {"nodes: [{names: n1, partitions: p, cpus: 4}]", "needs 'mem'"},
+        {"nodes: [{names: n1, partitions: p, cpus: 1, threads: 2, mem: 8G}]", "cpus is 1"},
     };
     for (size_t i = 0; i < COUNT_OF(cases); i++)
         if (load(cases[i][0]) != STATUS_INPUT || !strstr(failure_message(), cases[i][1]))
@@ -137,6 +141,69 @@ static void keeps_a_slice_a_slice_when_the_site_sizes_it(void **state)
     assert_true(site_gpu_type(&site, "2g.20gb").is_slice);
     assert_true(site_gpu_type(&site, "a100_1g.10gb").mem_bytes < 10 * GIB);
     assert_int_equal(site_gpu_type(&site, "a100_40gb").mem_bytes, 40 * GIB);
+}
+
+static void rates_workstation_and_unknown_cards_as_slow_in_double(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        double least, most; /* TF/s; the upper one is the maker's peak */
+    } cards[] = {{"NVIDIA RTX 6000 Ada Generation", 1, 1.43},
+                 {"rtx6000ada", 1, 1.43},
+                 {"quadro_rtx_6000", 0.3, 0.51},
+                 {"rtx_a6000", 0.4, 0.61},
+                 {"nvidia_rtx_a4000", 0.2, 0.3},
+                 {"geforce_gtx_1080_ti", 0.2, 0.36},
+                 {"nvidia_h20", 0.5, 1},
+                 {"titan_v", 5, 7.5},
+                 {"1g.10gb", 1, 1.5},
+                 {"zeta", 0.1, 0.25},
+                 {"", 0.1, 0.25}};
+    assert_int_equal(load("gpus: ~"), STATUS_OK);
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        double rate = site_gpu_type(&site, cards[i].name).flops / 1e12;
+        if (rate < cards[i].least || rate > cards[i].most)
+            fail_msg("'%s' reaches %g TF/s", cards[i].name, rate);
+    }
+}
+
+static void knows_which_cards_a_build_can_use(void **state)
+{
+    (void)state;
+    static const struct {
+        const char *name;
+        bool with_cuda_12, with_cuda_13, without;
+    } cards[] = {{"tesla_v100", true, false, false}, {"t4", true, true, false},
+                 {"k80", false, false, false},       {"a100_amd", true, true, false},
+                 {"mi250x", false, false, false},    {"amd_instinct", false, false, false},
+                 {"1g.5gb", true, true, false},      {"zeta", true, true, false},
+                 {"h100_nvl", true, true, true},     {"odd", false, false, false}};
+    assert_int_equal(load("gpus: {h100: {usable: true}, odd: {usable: false}}"), STATUS_OK);
+    for (size_t i = 0; i < COUNT_OF(cards); i++) {
+        struct gpu_type type = site_gpu_type(&site, cards[i].name);
+        if (gpu_type_is_usable(type, 70) != cards[i].with_cuda_12 ||
+            gpu_type_is_usable(type, 75) != cards[i].with_cuda_13 ||
+            gpu_type_is_usable(type, INT_MAX) != cards[i].without)
+            fail_msg("'%s' is misjudged", cards[i].name);
+    }
+}
+
+static void counts_a_core_once_whichever_of_its_threads_are_allowed(void **state)
+{
+    (void)state;
+    put("cpu0/topology/thread_siblings_list", "0,4\n");
+    put("cpu4/topology/thread_siblings_list", "0,4\n");
+    put("cpu5/topology/thread_siblings_list", "1,5\n");
+    put("cpu2/topology/thread_siblings_list", "2-3\n");
+    put("cpu3/topology/thread_siblings_list", "2-3\n");
+    cpu_set_t set;
+    CPU_ZERO(&set);
+    for (const int *cpu = (const int[]){0, 2, 3, 4, 5, 9, -1}; *cpu >= 0; cpu++)
+        CPU_SET(*cpu, &set);
+    struct processors found = processors_in(&set, sizeof set, folder);
+    assert_int_equal(found.threads, 6);
+    assert_int_equal(found.cores, 4);
 }
 
 static void takes_the_first_usable_scratch_folder(void **state)
@@ -208,6 +275,9 @@ int main(void)
         TEST(refuses_a_bad_site_file),
         TEST(sizes_a_gpu_from_its_name),
         TEST(keeps_a_slice_a_slice_when_the_site_sizes_it),
+        TEST(rates_workstation_and_unknown_cards_as_slow_in_double),
+        TEST(knows_which_cards_a_build_can_use),
+        TEST(counts_a_core_once_whichever_of_its_threads_are_allowed),
         TEST(takes_the_first_usable_scratch_folder),
         TEST(takes_the_least_limit_of_cgroup_v2_ancestors),
         TEST(reads_cgroup_v1_from_inside_a_container),

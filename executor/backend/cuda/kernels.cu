@@ -1,7 +1,14 @@
 #include "backend/cuda/kernels.h"
 
+#include "backend/cuda_mark.h"
+
 #include <algorithm>
 #include <cuda/std/complex>
+
+#define QUOTED(...) #__VA_ARGS__
+#define EXPANDED(...) QUOTED(__VA_ARGS__)
+extern "C" const char matfit_cuda_architectures[] =
+    CUDA_ARCHITECTURES_MARK EXPANDED(__CUDA_ARCH_LIST__);
 
 namespace
 {

@@ -16,7 +16,8 @@ enum { OWN_WORDS = 6 };
 
 static int export_variables(const struct request *request)
 {
-    static const char *const inherited[] = {SUBMISSION_GIVEN, SUBMISSION_SECONDS, SUBMISSION_MEM};
+    static const char *const inherited[] = {SUBMISSION_GIVEN, SUBMISSION_SECONDS, SUBMISSION_MEM,
+                                            SUBMISSION_THREADS};
     for (size_t i = 0; i < sizeof inherited / sizeof *inherited; i++)
         unsetenv(inherited[i]);
     for (char *const *word = request->words; *word; word++)

@@ -25,6 +25,14 @@ void finding_good(const char *format, ...)
     va_end(arguments);
 }
 
+void finding_note(const char *format, ...)
+{
+    va_list arguments;
+    va_start(arguments, format);
+    print_finding("note", format, arguments);
+    va_end(arguments);
+}
+
 void finding_fault(const char *fix, const char *format, ...)
 {
     va_list arguments;
@@ -71,10 +79,21 @@ static void check_gpus(const struct site *site, const struct cluster *cluster,
     const struct site_partition *listed = site_partition(site, partition);
     json_t *types = cluster_gpu_types(cluster, partition), *value;
     const char *name;
+    int least_capability = cuda_least_capability();
     json_object_foreach(types, name, value)
     {
         struct gpu_type type =
             site_gpu_type(site, !*name && listed && listed->gpu ? listed->gpu : name);
+        bool usable = gpu_type_is_usable(type, least_capability);
+        if (!usable)
+            finding_note("partition %s: gpu:%s is never asked for: %s", partition, type.name,
+                         type.usable == UNUSABLE ? "the site file says so"
+                         : type.capability < 0   ? "it is not NVIDIA's"
+                         : least_capability == INT_MAX
+                             ? "this host has no CUDA module; if the nodes do, set gpus.TYPE.usable"
+                             : "the CUDA module has no kernels for it");
+        if (type.usable == UNUSABLE || type.capability < 0 || (!usable && type.known))
+            continue;
         if (type.known)
             finding_good("partition %s: gpu:%s has %s", partition, type.name,
                          size_text(type.mem_bytes).text);
@@ -117,10 +136,12 @@ static void check_names(const struct site *site, const struct cluster *cluster)
 static void check_cluster(const struct site *site)
 {
     struct cluster cluster;
-    if (cluster_load(&cluster, &(struct query){NULL, meter_now() + ADMIN_QUERY_SECONDS}, 0)) {
+    if (cluster_load(&cluster, &(struct query){NULL, meter_now() + ADMIN_QUERY_SECONDS},
+                     site->nodes, 0)) {
         finding_fault("see that 'scontrol show node' works here", "%s", failure_message());
     } else {
         finding_good("Slurm %s answers", record_text(cluster.config, "SLURM_VERSION"));
+        check_users_view(site, &cluster);
         check_plugin(&cluster);
         check_settings(cluster.config);
         for (size_t i = 0; i < json_array_size(cluster.partitions); i++)

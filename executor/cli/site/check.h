@@ -10,8 +10,10 @@
 int site_check(const char *site_path);
 
 void finding_good(const char *format, ...) PRINTF_LIKE(1);
+void finding_note(const char *format, ...) PRINTF_LIKE(1);
 void finding_fault(const char *fix, const char *format, ...) PRINTF_LIKE(2);
 
+void check_users_view(const struct site *site, const struct cluster *cluster);
 void check_plugin(const struct cluster *cluster);
 void check_this_machine(const struct site *site);
 

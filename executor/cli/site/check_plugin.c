@@ -67,20 +67,35 @@ static bool check_loaded(const char *stack_file)
     return option;
 }
 
-static void check_trial_submission(void)
+/* Where users have to name a partition, so does the trial. */
+static void choose_partition(char option[PATH_MAX], const struct cluster *cluster)
+{
+    bool is_needed =
+        !cluster_default_partition(cluster) && !*record_text(cluster->config, "JobSubmitPlugins");
+    snprintf(option, PATH_MAX, "--partition=%s",
+             record_text(record_find(cluster->partitions, "State", "UP"), "PartitionName"));
+    if (!is_needed)
+        *option = '\0';
+}
+
+static void check_trial_submission(const struct cluster *cluster)
 {
     static const char spec[] =
         "{job: lu, inputs: {A: {generate: random, rows: 100, cols: 100}}, output: results}\n";
     char path[] = "/tmp/matfit-check.XXXXXX";
     int fd = mkstemp(path);
     struct program_output trial = {0};
-    const char *argv[] = {"sbatch", "--test-only", "--matfit", path, "--wrap=true", NULL};
+    char partition[PATH_MAX];
+    choose_partition(partition, cluster);
+    const char *argv[] = {"sbatch", "--test-only", "--matfit",
+                          path,     "--wrap=true", *partition ? partition : NULL,
+                          NULL};
     if (fd < 0 || write(fd, spec, strlen(spec)) < 0)
         finding_fault("make /tmp writable", "cannot write a spec to try: %s", strerror(errno));
     else if (program_run(&trial, argv, ADMIN_QUERY_SECONDS) || trial.exit_code)
         finding_fault("do as the message says, or check as a user who may submit jobs",
                       "a trial submission fails: %s%s", failure_message(), trial.errors);
-    else if (!strstr(trial.errors, "--mem="))
+    else if (!strstr(trial.errors, "--cpus-per-task="))
         finding_fault("install cli_filter.lua, or take apply=lua out of plugstack.conf",
                       "a trial submission was not sized");
     else
@@ -98,5 +113,5 @@ void check_plugin(const struct cluster *cluster)
     find_stack_file(stack_file, cluster->config);
     check_stack_file(stack_file, 0);
     if (check_loaded(stack_file))
-        check_trial_submission();
+        check_trial_submission(cluster);
 }

@@ -17,14 +17,12 @@
 #define PARTITION_KEYS                                                                             \
     "PartitionName,Default,State,Hidden,RootOnly,ReqResv,Nodes,MinNodes,MaxNodes,MaxTime,"         \
     "MaxCPUsPerNode,MaxMemPerNode,MaxMemPerCPU,QoS,AllowGroups,AllowAccounts,DenyAccounts,"        \
-    "AllowQos,DenyQos,TRESBillingWeights"
-#define NODE_KEYS                                                                                  \
-    "NodeName,Partitions,State,CPUEfctv,RealMemory,MemSpecLimit,TmpDisk,Gres,AvailableFeatures"
+    "AllowQos,DenyQos,TRESBillingWeights,TRES,OverSubscribe,Exclusive,PreemptMode"
 #define CONFIG_KEYS                                                                                \
     "ClusterName,SLURM_VERSION,MaxMemPerNode,MaxMemPerCPU,AccountingStorageEnforce,"               \
     "AccountingStorageType,AccountingStoreFlags,JobAcctGatherType,JobRequeue,PlugStackConfig,"     \
-    "SelectTypeParameters,TmpFS,SLURM_CONF,PriorityFlags"
-#define LIMIT_KEYS "MaxTRES,MaxTRESPerNode,MaxTRESMins,GrpTRES,MaxWall"
+    "SelectTypeParameters,TmpFS,SLURM_CONF,PriorityFlags,PrivateData,JobSubmitPlugins"
+#define LIMIT_KEYS "MaxTRES,MaxTRESPerNode,MaxTRESMins,GrpTRES,GrpTRESMins,GrpTRESRunMins,MaxWall"
 
 /* An admin who changes a limit expects the next jobs to follow it. */
 static const double LIMITS_CACHE_SECONDS = 30;
@@ -39,45 +37,14 @@ bool cluster_present(void)
     return getenv("SLURM_CONF") || getenv("SLURM_CONF_SERVER");
 }
 
-bool node_group_in_service(const json_t *group)
-{
-    return !json_is_true(json_object_get(group, "Down"));
-}
-
-static void add_node(json_t *node_groups, json_t *node)
-{
-    const char *state = record_text(node, "State");
-    /* POWERED_DOWN nodes are in service: Slurm wakes them. */
-    bool down = !strncmp(state, "DOWN", 4) || strstr(state, "DRAIN") || strstr(state, "FAIL") ||
-                strstr(state, "FUTURE") || strstr(state, "INVAL");
-    json_t *name = json_incref(json_object_get(node, "NodeName"));
-    json_object_set_new(node, "Down", json_boolean(down));
-    json_object_del(node, "State");
-    json_object_del(node, "NodeName");
-    char *key = json_dumps(node, JSON_SORT_KEYS);
-    if (key && !json_object_get(node_groups, key)) {
-        json_object_set_new(node, "Names", json_array());
-        json_object_set(node_groups, key, node);
-    }
-    json_array_append_new(json_object_get(json_object_get(node_groups, key), "Names"), name);
-    free(key);
-}
-
 static int query_nodes(const struct query *query, const struct cluster *cluster, json_t *into)
 {
-    (void)cluster;
-    json_t *config, *nodes = NULL, *by_key = json_object(), *node_groups = json_array(), *group;
+    json_t *config, *groups = NULL;
     int status = query_config(query, CONFIG_KEYS, &config);
     if (!status)
-        status = query_records(query, "node", NULL, NODE_KEYS, &nodes);
-    for (size_t i = 0; i < json_array_size(nodes); i++)
-        add_node(by_key, json_array_get(nodes, i));
-    const char *key;
-    json_object_foreach(by_key, key, group) json_array_append(node_groups, group);
+        status = nodes_query(&groups, query, config, cluster->partitions, cluster->listed_nodes);
     json_object_set_new(into, "config", config);
-    json_object_set_new(into, "shapes", node_groups);
-    json_decref(by_key);
-    json_decref(nodes);
+    json_object_set_new(into, "shapes", groups);
     return status;
 }
 
@@ -95,7 +62,8 @@ static int query_limits(const struct query *query, const struct cluster *cluster
         {"user", "user", name, here, "DefaultAccount"},
         {"associations", "assoc", user, here, ("Account,Partition,DefaultQOS,QOS," LIMIT_KEYS)},
         {"accounts", "assoc", "user=", here, "Account,ParentName,GrpTRES"},
-        {"qos", "qos", NULL, NULL, ("Name,Flags,MaxTRESPU,MaxTRESPA,MinTRES," LIMIT_KEYS)},
+        {"qos", "qos", NULL, NULL,
+         ("Name,Flags,LimitFactor,MaxTRESPU,MaxTRESPA,MinTRES," LIMIT_KEYS)},
     };
     json_t *records[QUESTIONS];
     int failed = 0;
@@ -114,7 +82,7 @@ static int remembered(json_t **answer, const char *name, double seconds, const s
                       const struct cluster *cluster,
                       int (*ask)(const struct query *, const struct cluster *, json_t *))
 {
-    json_t *key = json_pack("[s?O]", query->cluster, cluster->partitions);
+    json_t *key = json_pack("[s?OO?]", query->cluster, cluster->partitions, cluster->listed_nodes);
     int status = STATUS_OK;
     *answer = cache_load(name, key, seconds);
     if (!*answer) {
@@ -127,9 +95,10 @@ static int remembered(json_t **answer, const char *name, double seconds, const s
     return status;
 }
 
-int cluster_load(struct cluster *cluster, const struct query *query, double cache_seconds)
+int cluster_load(struct cluster *cluster, const struct query *query, json_t *listed_nodes,
+                 double cache_seconds)
 {
-    *cluster = (struct cluster){0};
+    *cluster = (struct cluster){.listed_nodes = listed_nodes};
     TRY(query_records(query, "partition", NULL, PARTITION_KEYS, &cluster->partitions));
     json_t *nodes;
     int status = remembered(&nodes, "nodes", cache_seconds, query, cluster, query_nodes);
@@ -193,6 +162,62 @@ struct billing partition_billing(const struct cluster *cluster, const json_t *pa
                     [TRES_MEM] = billing_weight(weights, "mem"),
                     [TRES_GPU] = largest_only ? fmax(any_gpu, this_gpu) : any_gpu + this_gpu,
                     [TRES_NODE] = billing_weight(weights, "node")}};
+}
+
+bool cluster_has_nodes(const struct cluster *cluster, const char *flag)
+{
+    for (size_t i = 0; i < json_array_size(cluster->node_groups); i++)
+        if (node_group_is(json_array_get(cluster->node_groups, i), flag))
+            return true;
+    return false;
+}
+
+const json_t *cluster_default_partition(const struct cluster *cluster)
+{
+    return record_find(cluster->partitions, "Default", "YES");
+}
+
+bool partition_is_default(const json_t *partition)
+{
+    return !strcmp(record_text(partition, "Default"), "YES");
+}
+
+bool partition_is_exclusive(const json_t *partition)
+{
+    /* Exclusive is how Slurm prints it from 26.05. */
+    const char *kind = record_text(partition, "Exclusive");
+    return !strcmp(record_text(partition, "OverSubscribe"), "EXCLUSIVE") || !strcmp(kind, "NODE") ||
+           !strcmp(kind, "TOPO");
+}
+
+static double amount_on_node(const json_t *group, const char *tres)
+{
+    if (!strcmp(tres, "cpu"))
+        return record_number(group, "CPUEfctv");
+    if (!strcmp(tres, "mem"))
+        return record_number(group, "RealMemory") * MIB;
+    struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE];
+    double amount = !strcmp(tres, "node");
+    for (int i = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus)); i-- > 0;)
+        if (!strcmp(tres, "gres/gpu") ||
+            (*gpus[i].type && !strcmp(list_after(tres, "gres/gpu:"), gpus[i].type)))
+            amount += gpus[i].count;
+    return amount;
+}
+
+double cluster_total(const struct cluster *cluster, const char *tres)
+{
+    double total = 0;
+    for (size_t i = 0; i < json_array_size(cluster->node_groups); i++) {
+        const json_t *group = json_array_get(cluster->node_groups, i);
+        if (!node_group_is(group, "Average"))
+            total += amount_on_node(group, tres) *
+                     (double)json_array_size(json_object_get(group, "Names"));
+    }
+    for (size_t i = 0; i < json_array_size(cluster->partitions); i++)
+        total = fmax(
+            total, tres_amount(record_text(json_array_get(cluster->partitions, i), "TRES"), tres));
+    return total;
 }
 
 void cluster_free(struct cluster *cluster)

@@ -3,7 +3,7 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "plan/search.h"
+#include "plan/billing.h"
 #include "plan/slurm/array.h"
 #include "plan/slurm/partition_choice.h"
 
@@ -16,15 +16,17 @@ static const double ARRAY_SECONDS = 1.5;
 
 static void cover(struct demand *demand, const struct plan *plan)
 {
-    uint64_t given = given_memory(&plan->planner.givens, plan->cpus, plan->gpus);
-    demand->mem_bytes = max64(demand->mem_bytes, round_up(given ? given : plan->mem_bytes, MIB));
+    struct requested requested = plan_requested(plan);
+    demand->mem_bytes = max64(demand->mem_bytes, requested.mem_bytes);
     if (plan->node_type.scratch_bytes && plan_uses_tmp_disk(plan))
         demand->tmp_bytes = max64(demand->tmp_bytes, round_up(plan->scratch_bytes, MIB));
     demand->nodes = (int)max64(max64(demand->nodes, plan->nodes), 1);
-    demand->cpus = (int)max64(demand->cpus, plan->cpus);
-    demand->gpus = (int)max64(demand->gpus, plan->gpus);
+    demand->cpus = (int)max64(demand->cpus, requested.cpus);
+    demand->gpus = (int)max64(demand->gpus, requested.gpus);
     demand->seconds = fmax(demand->seconds, plan->seconds);
+    demand->max_seconds = fmin(demand->max_seconds, plan_max_seconds(plan));
     demand->limit_seconds = fmax(demand->limit_seconds, plan->limit_seconds);
+    demand->limit_seconds = fmin(demand->limit_seconds, demand->max_seconds);
     demand->estimated |= plan->estimated;
 }
 
@@ -35,7 +37,9 @@ static int place_first(struct demand *demand, const struct inventory *inventory,
     TRY(partition_choose(&partition_choice, inventory, planner));
     const struct job *job = planner->job;
     demand->node_type = partition_choice.plan.node_type;
-    demand->names_partition = partition_choice.leaves_default;
+    demand->threads = inventory_threads(inventory, demand->node_type.partition);
+    demand->names_partition = partition_choice.names_partition;
+    memcpy(demand->cost, partition_choice.cost, sizeof demand->cost);
     memcpy(demand->hint, partition_choice.hint, sizeof demand->hint);
     snprintf(demand->job, sizeof demand->job, "%s of %jd x %jd", job_name_text(job->spec->job),
              (intmax_t)job->rows, (intmax_t)job->cols);
@@ -49,8 +53,10 @@ static int place_beside_first(struct demand *demand, struct planner *planner)
     struct node_type node_type = demand->node_type;
     node_type.gpus = planner->givens.gpus = demand->gpus;
     node_type.nodes = planner->givens.nodes = demand->nodes;
-    if (!node_type.max_mem_per_cpu)
+    if (!node_type.max_mem_per_cpu && !planner->givens.cpus)
         planner->givens.cpus = demand->cpus;
+    if (node_type.gpus_unusable)
+        planner->givens.device = DEVICE_CPU;
     struct plan plan;
     TRY(plan_for_request(&plan, planner, &node_type, 1));
     cover(demand, &plan);
@@ -106,30 +112,11 @@ static int add_array(struct demand *demand, const struct inventory *inventory,
     return status;
 }
 
-/* Limits that depend on the request as a whole. Below a QOS's minimum, a job waits for ever too. */
-static void meet_limits(struct demand *demand, const struct inventory *inventory)
-{
-    const struct node_type *node_type = &demand->node_type;
-    struct limits limits = limits_for(
-        &inventory->cluster, inventory_partition(inventory, node_type->partition), inventory->user);
-    double nodes = demand->nodes;
-    demand->cpus = (int)fmax(demand->cpus, ceil(limits_least(&limits, "cpu") / nodes));
-    demand->gpus = (int)fmax(demand->gpus, ceil(limits_least(&limits, "gres/gpu") / nodes));
-    demand->mem_bytes =
-        max64(demand->mem_bytes, round_up((int64_t)(limits_least(&limits, "mem") / nodes), MIB));
-
-    double minutes = limits_most_minutes(&limits, "cpu") / demand->cpus;
-    if (demand->gpus)
-        minutes = fmin(minutes, limits_most_minutes(&limits, "gres/gpu") / demand->gpus);
-    demand->limit_seconds = fmin(demand->limit_seconds, 60 * fmax(floor(minutes / nodes), 1));
-}
-
 int demand_derive(struct demand *demand, const struct inventory *inventory, const struct spec *spec)
 {
     const char *release = record_text(inventory->cluster.config, "SLURM_VERSION");
-    *demand = (struct demand){.tres_separator = strcmp(release, "23.11") < 0 ? ':' : '/'};
-    TRY(inventory->user->value[OPTION_ARRAY] ? add_array(demand, inventory, spec)
-                                             : add_job(demand, inventory, spec));
-    meet_limits(demand, inventory);
-    return STATUS_OK;
+    *demand = (struct demand){.max_seconds = INFINITY,
+                              .tres_separator = strcmp(release, "23.11") < 0 ? ':' : '/'};
+    return inventory->user->value[OPTION_ARRAY] ? add_array(demand, inventory, spec)
+                                                : add_job(demand, inventory, spec);
 }

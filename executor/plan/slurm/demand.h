@@ -7,13 +7,14 @@
 struct demand {
     struct node_type node_type;
     bool names_partition;
-    int nodes, cpus, gpus;
+    int nodes, cpus, gpus; /* `cpus` are cores */
+    int threads;           /* as from inventory_threads */
     uint64_t mem_bytes, tmp_bytes;
-    double seconds, limit_seconds;
+    double seconds, limit_seconds, max_seconds;
     bool estimated;
-    char tres_separator; /* after "gres", in this cluster's release */
-    char job[128];       /* "lu of 4000 x 4000" */
-    char hint[160];      /* as in a partition_choice */
+    char tres_separator;       /* after "gres", in this cluster's release */
+    char job[128];             /* "lu of 4000 x 4000" */
+    char cost[256], hint[256]; /* as in a partition_choice */
 };
 
 int demand_derive(struct demand *demand, const struct inventory *inventory,

@@ -30,9 +30,11 @@ int inventory_load(struct inventory *inventory, const struct site *site,
     *inventory = (struct inventory){.site = site, .user = user};
     struct query query = {user->value[OPTION_CLUSTERS],
                           meter_now() + QUERY_SHARE * site->planning_seconds};
+    inventory->deadline = query.deadline;
     if (query.cluster && (strchr(query.cluster, ',') || !strcmp(query.cluster, "all")))
         return fail(STATUS_INPUT, "--clusters: a plan is for one cluster; name only that one");
-    TRY(cluster_load(&inventory->cluster, &query, site->cache_seconds));
+    TRY(cluster_load(&inventory->cluster, &query, site->nodes, site->cache_seconds));
+    inventory->least_capability = cuda_least_capability();
 
     const char *reservation = user->value[OPTION_RESERVATION];
     if (reservation && !strchr(reservation, ','))
@@ -67,15 +69,59 @@ const json_t *inventory_partition(const struct inventory *inventory, const char 
     return NULL;
 }
 
+static int threads_of(const json_t *group)
+{
+    return (int)fmin(fmax(record_number(group, "ThreadsPerCore"), 1), MAX_CPUS);
+}
+
+static bool in_any(const json_t *group, const char *partitions)
+{
+    char name[256];
+    while (list_next(&partitions, name, sizeof name))
+        if (list_has(record_text(group, "Partitions"), name))
+            return true;
+    return false;
+}
+
+int inventory_threads(const struct inventory *inventory, const char *partition)
+{
+    int threads = 0;
+    for (size_t i = 0; i < json_array_size(inventory->cluster.node_groups); i++) {
+        const json_t *group = json_array_get(inventory->cluster.node_groups, i);
+        if (!in_any(group, partition) && !in_any(group, inventory->user->value[OPTION_PARTITION]))
+            continue;
+        if (node_group_is(group, "Average") || (threads && threads != threads_of(group)))
+            return 0;
+        threads = threads_of(group);
+    }
+    return threads;
+}
+
+void inventory_warn_of_guesses(const struct inventory *inventory, const char *partition)
+{
+    for (size_t i = 0; i < json_array_size(inventory->cluster.node_groups); i++) {
+        const json_t *group = json_array_get(inventory->cluster.node_groups, i);
+        bool is_average = node_group_is(group, "Average");
+        if (in_any(group, partition) && (is_average || !record_number(group, "RealMemory"))) {
+            warning("%s; an admin can list the nodes with 'matfit site init'",
+                    is_average ? "Slurm hides its nodes, so this plan is for an average one"
+                               : "Slurm does not know its nodes' memory, so 1G a core is assumed");
+            return;
+        }
+    }
+}
+
 static int open_nodes(const struct inventory *inventory, const json_t *group, const char *partition)
 {
     const char *tmp = inventory->user->value[OPTION_TMP];
     uint64_t tmp_bytes = 0;
-    if (!list_has(record_text(group, "Partitions"), partition) ||
-        !constraint_met(inventory->user->value[OPTION_CONSTRAINT],
-                        record_text(group, "AvailableFeatures")) ||
-        (tmp && size_parse(tmp, &tmp_bytes) &&
-         record_number(group, "TmpDisk") * MIB < (double)tmp_bytes))
+    if (!list_has(record_text(group, "Partitions"), partition))
+        return 0;
+    if (!node_group_is(group, "Average") &&
+        (!constraint_met(inventory->user->value[OPTION_CONSTRAINT],
+                         record_text(group, "AvailableFeatures")) ||
+         (tmp && size_parse(tmp, &tmp_bytes) &&
+          record_number(group, "TmpDisk") * MIB < (double)tmp_bytes)))
         return 0;
     const json_t *names = json_object_get(group, "Names");
     int count = 0;
@@ -104,40 +150,87 @@ static double at_most(double amount, double limit_or_zero)
 static struct node_type node_type_of(const struct inventory *inventory, const json_t *partition,
                                      const json_t *group)
 {
+    int threads = threads_of(group);
+    int asked = (int)at_most(threads, user_threads_per_core(inventory->user));
+    double cores = fmin(floor(record_number(group, "CPUEfctv") / threads), MAX_CPUS);
     double mem = (record_number(group, "RealMemory") - record_number(group, "MemSpecLimit")) * MIB;
-    double cpus = fmin(record_number(group, "CPUEfctv"), MAX_CPUS);
+    if (mem <= 0)
+        mem = cores * GIB;
     struct node_type node_type = {
         .mem_bytes = (uint64_t)at_most(mem, memory_limit(inventory, partition, "MaxMemPerNode")),
-        .cpus = (int)at_most(cpus, record_number(partition, "MaxCPUsPerNode")),
-        .max_mem_per_cpu = (uint64_t)memory_limit(inventory, partition, "MaxMemPerCPU"),
+        .cpus = (int)at_most(cores, record_number(partition, "MaxCPUsPerNode") / threads),
+        .max_mem_per_cpu = (uint64_t)memory_limit(inventory, partition, "MaxMemPerCPU") * asked,
         .scratch_bytes = (uint64_t)record_number(group, "TmpDisk") * MIB,
-        .whole = {.cpus = (int)cpus, .mem_bytes = (uint64_t)mem}};
+        .threads = threads,
+        .threads_asked = asked,
+        .exclusive = partition_is_exclusive(partition) || user_wants_whole_nodes(inventory->user),
+        .mem_untracked = node_group_is(group, "MemoryUnset"),
+        .whole = {.cpus = (int)cores, .mem_bytes = (uint64_t)mem}};
     snprintf(node_type.partition, NAME_BYTES, "%s", record_text(partition, "PartitionName"));
     return node_type;
 }
 
+/* A limit of 0 allows nothing, where a node type's 0 stands for no limit. */
+static double as_limit(double amount)
+{
+    return isfinite(amount) ? fmax(amount, 0.5) : 0;
+}
+
+static void add_job_totals(struct node_type *node_type, const struct limits *limits,
+                           const char *typed_gpu)
+{
+    static const char *const NAMES[TRES_COUNT] = {[TRES_CPU] = "cpu",
+                                                  [TRES_MEM] = "mem",
+                                                  [TRES_GPU] = "gres/gpu",
+                                                  [TRES_NODE] = "node",
+                                                  [TRES_BILLING] = "billing"};
+    for (int i = 0; i < TRES_COUNT; i++) {
+        const char *also = i == TRES_GPU ? typed_gpu : NAMES[i];
+        node_type->max_minutes[i] = as_limit(
+            fmin(limits_most_minutes(limits, NAMES[i]), limits_most_minutes(limits, also)));
+        node_type->least[i] = fmax(limits_least(limits, NAMES[i]), limits_least(limits, also));
+    }
+    node_type->max_billing = as_limit(limits_most(limits, "billing", 1));
+}
+
+/* With no CPUs when no job can run on that many such nodes. */
 static struct node_type within_limits(struct node_type node_type, const struct limits *limits,
                                       int nodes)
 {
     char typed[2 * NAME_BYTES];
     snprintf(typed, sizeof typed, "gres/gpu:%s", node_type.gpu_type);
     double gpus = fmin(limits_most(limits, "gres/gpu", nodes), limits_most(limits, typed, nodes));
+    double cores = limits_most(limits, "cpu", nodes) / node_type.threads;
     double seconds = limits_most_seconds(limits);
+    bool too_large = node_type.exclusive &&
+                     (fmin(cores, node_type.cpus) < node_type.whole.cpus || gpus < node_type.gpus ||
+                      limits_most(limits, "gres/gpu", nodes) < node_type.whole.gpus);
+    add_job_totals(&node_type, limits, typed);
     node_type.nodes = nodes;
     node_type.gpus = (int)fmin(node_type.gpus, gpus);
-    node_type.cpus = (int)fmin(node_type.cpus, limits_most(limits, "cpu", nodes));
+    node_type.cpus = (int)fmin(node_type.cpus, cores);
     node_type.mem_bytes =
         (uint64_t)fmin((double)node_type.mem_bytes, limits_most(limits, "mem", nodes)) / MIB * MIB;
     node_type.max_seconds = isfinite(seconds) ? seconds : 0;
+    if (too_large || (node_type.least[TRES_GPU] && !node_type.gpus))
+        node_type.cpus = 0;
     return node_type;
 }
 
-static bool covers(const struct node_type *a, const struct node_type *b)
+static bool is_at_least(const struct node_type *a, const struct node_type *b)
 {
     return !strcmp(a->partition, b->partition) && !strcmp(a->gpu_type, b->gpu_type) &&
            a->nodes >= b->nodes && a->gpus >= b->gpus && a->cpus >= b->cpus &&
            a->mem_bytes >= b->mem_bytes && a->scratch_bytes >= b->scratch_bytes &&
-           !a->scratch_bytes == !b->scratch_bytes;
+           !a->scratch_bytes == !b->scratch_bytes && a->threads == b->threads &&
+           a->mem_untracked == b->mem_untracked;
+}
+
+/* Whether `a` makes `b` needless. A smaller exclusive node costs less, and so is never needless. */
+static bool covers(const struct node_type *a, const struct node_type *b)
+{
+    return is_at_least(a, b) && a->whole.gpus == b->whole.gpus &&
+           (!a->exclusive || a->whole.cpus == b->whole.cpus);
 }
 
 static int append(struct node_types *list, struct node_type node_type)
@@ -177,72 +270,107 @@ static int append_limited(struct node_types *list, const struct node_type *node_
     return STATUS_OK;
 }
 
-static int append_group(struct node_types *list, struct node_type node_type, const json_t *group)
+/* One for each GPU type of the group's nodes; returns how many. */
+static int kinds_of(struct node_type kinds[MAX_GPU_TYPES_OF_NODE],
+                    const struct inventory *inventory, struct node_type node_type,
+                    const json_t *group)
 {
     struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE] = {0};
     int entries = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus));
     for (int i = 0; i < entries; i++)
         node_type.whole.gpus += gpus[i].count;
     for (int i = 0; i < max64(entries, 1); i++) {
-        memcpy(node_type.gpu_type, gpus[i].type, NAME_BYTES);
-        node_type.gpus = 0;
+        kinds[i] = node_type;
+        memcpy(kinds[i].gpu_type, gpus[i].type, NAME_BYTES);
         for (int j = 0; j < entries; j++)
-            node_type.gpus += strcmp(gpus[j].type, gpus[i].type) ? 0 : gpus[j].count;
-        TRY(append(list, node_type));
+            kinds[i].gpus += strcmp(gpus[j].type, gpus[i].type) ? 0 : gpus[j].count;
+        kinds[i].gpus_unusable =
+            kinds[i].gpus &&
+            !gpu_type_is_usable(node_gpu(inventory->site, &kinds[i]), inventory->least_capability);
     }
-    return STATUS_OK;
+    return (int)max64(entries, 1);
 }
 
+/* A group of nodes that is open to the job. */
+struct open_group {
+    struct node_type kinds[MAX_GPU_TYPES_OF_NODE];
+    int count;
+};
+
 /* A job on several nodes can take any that are at least as large. */
-static int count_equals(const struct node_types *kinds, struct node_type node_type)
+static int count_equals(const struct open_group *groups, int count, struct node_type node_type)
 {
     int nodes = node_type.nodes = 0;
-    for (int i = 0; i < kinds->count; i++) {
-        struct node_type other = kinds->items[i];
-        if (!node_type.gpus)
-            *other.gpu_type = '\0';
-        nodes += covers(&other, &node_type) ? other.nodes : 0;
-    }
+    for (const struct open_group *group = groups; group < groups + count; group++)
+        for (int i = 0; i < group->count; i++) {
+            struct node_type other = group->kinds[i];
+            if (!node_type.gpus)
+                *other.gpu_type = '\0';
+            if (is_at_least(&other, &node_type)) {
+                nodes += other.nodes;
+                break;
+            }
+        }
     return nodes;
 }
 
-/* Asked for a GPU of no type, Slurm may grant any. */
-static void assume_smallest_card(struct node_types *kinds, const struct site *site)
+static bool is_smaller_card(const struct site *site, const struct node_type *a,
+                            const struct node_type *b)
 {
-    const struct node_type *smallest = NULL;
-    for (const struct node_type *each = kinds->items; each < kinds->items + kinds->count; each++)
-        if (each->gpus &&
-            (!smallest || node_gpu(site, each).mem_bytes < node_gpu(site, smallest).mem_bytes))
-            smallest = each;
-    for (int i = 0; smallest && i < kinds->count; i++)
-        if (kinds->items[i].gpus)
-            memmove(kinds->items[i].gpu_type, smallest->gpu_type, NAME_BYTES);
+    if (a->gpus_unusable != b->gpus_unusable)
+        return b->gpus_unusable;
+    return node_gpu(site, a).mem_bytes < node_gpu(site, b).mem_bytes;
+}
+
+/* Asked for GPUs of no type, Slurm may grant any, and mix those of a node. */
+static void assume_smallest_card(struct open_group *groups, int count, const struct site *site)
+{
+    struct node_type smallest = {0};
+    for (const struct open_group *group = groups; group < groups + count; group++)
+        for (const struct node_type *each = group->kinds; each < group->kinds + group->count;
+             each++)
+            if (each->gpus && (!smallest.gpus || is_smaller_card(site, each, &smallest)))
+                smallest = *each;
+    for (struct open_group *group = groups; group < groups + count; group++)
+        if (group->kinds->gpus) {
+            memcpy(group->kinds->gpu_type, smallest.gpu_type, NAME_BYTES);
+            group->kinds->gpus_unusable = smallest.gpus_unusable;
+            group->kinds->gpus = group->kinds->whole.gpus;
+            group->count = 1;
+        }
 }
 
 int inventory_node_types(const struct inventory *inventory, const json_t *partition,
                          bool with_down_nodes, struct node_types *list)
 {
-    struct node_types kinds = {0};
-    int status = STATUS_OK;
-    for (size_t i = 0; !status && i < json_array_size(inventory->cluster.node_groups); i++) {
-        const json_t *group = json_array_get(inventory->cluster.node_groups, i);
+    const json_t *all = inventory->cluster.node_groups;
+    struct open_group *groups = calloc(json_array_size(all) + 1, sizeof *groups);
+    if (!groups)
+        return fail_errno(STATUS_SYSTEM, "cannot list the cluster's nodes");
+    int count = 0, status = STATUS_OK;
+    for (size_t i = 0; i < json_array_size(all); i++) {
+        const json_t *group = json_array_get(all, i);
         struct node_type node_type = node_type_of(inventory, partition, group);
         node_type.nodes = open_nodes(inventory, group, node_type.partition);
-        if (node_type.nodes && (with_down_nodes || node_group_in_service(group)))
-            status = append_group(&kinds, node_type, group);
+        if (node_type.nodes && (with_down_nodes || !node_group_is(group, "Down"))) {
+            groups[count].count = kinds_of(groups[count].kinds, inventory, node_type, group);
+            count++;
+        }
     }
     struct gpu_count given;
     if (user_gpus(inventory->user, &given) && !*given.type)
-        assume_smallest_card(&kinds, inventory->site);
+        assume_smallest_card(groups, count, inventory->site);
 
     struct limits limits = limits_for(&inventory->cluster, partition, inventory->user);
-    for (int i = 0; !status && i < kinds.count; i++) {
-        struct node_type node_type = kinds.items[i];
-        node_type.nodes = count_equals(&kinds, node_type);
-        node_type.billing = partition_billing(&inventory->cluster, partition, node_type.gpu_type);
-        status =
-            append_limited(list, &node_type, &limits, user_count(inventory->user, OPTION_NODES));
-    }
-    free(kinds.items);
+    for (const struct open_group *group = groups; group < groups + count; group++)
+        for (int i = 0; !status && i < group->count; i++) {
+            struct node_type node_type = group->kinds[i];
+            node_type.nodes = count_equals(groups, count, node_type);
+            node_type.billing =
+                partition_billing(&inventory->cluster, partition, node_type.gpu_type);
+            status = append_limited(list, &node_type, &limits,
+                                    user_count(inventory->user, OPTION_NODES));
+        }
+    free(groups);
     return status;
 }

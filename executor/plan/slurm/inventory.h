@@ -11,6 +11,8 @@ struct inventory {
     const struct user_options *user;
     json_t *only_hosts, *excluded_hosts; /* as from query_hosts; NULL for no such list */
     json_t *reservation;
+    double deadline;      /* for questions to Slurm, by meter_now */
+    int least_capability; /* as from cuda_least_capability */
 };
 
 /* Borrows `site` and `user`. Close it whether or not that worked. */
@@ -26,6 +28,13 @@ struct node_types {
 /* Appends what the partition's nodes and limits allow. The caller frees the items. */
 int inventory_node_types(const struct inventory *inventory, const json_t *partition,
                          bool with_down_nodes, struct node_types *list);
+
+/* Slurm's CPUs in a core on the nodes of that partition and of those that the user named; 0 when
+ * they differ, or cannot be seen. */
+int inventory_threads(const struct inventory *inventory, const char *partition);
+
+/* Warns where that partition's nodes had to be guessed. */
+void inventory_warn_of_guesses(const struct inventory *inventory, const char *partition);
 
 const json_t *inventory_partition(const struct inventory *inventory, const char *name);
 

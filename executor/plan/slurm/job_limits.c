@@ -50,6 +50,7 @@ struct limits limits_for(const struct cluster *cluster, const json_t *partition,
     const char *flags = record_text(of_job, "Flags");
     bool job_first = list_has(flags, "OverPartQOS");
     return (struct limits){
+        .cluster = cluster,
         .partition = partition,
         .accounts = json_object_get(known, "accounts"),
         .account = account,
@@ -60,13 +61,41 @@ struct limits limits_for(const struct cluster *cluster, const json_t *partition,
     };
 }
 
+/* Negative when that source sets no such limit. */
+static double amount_in(const struct limits *limits, const json_t *source, const char *key,
+                        const char *tres)
+{
+    double amount = tres_amount(record_text(source, key), tres);
+    if (amount < 0 || !list_has(record_text(source, "Flags"), "Relative"))
+        return amount;
+    /* A percentage: of the partition for its own QOS, and otherwise of the cluster. */
+    double unit = strcmp(tres, "mem") ? 1 : MIB, percent = fmin(amount / unit, 100);
+    bool is_partitions =
+        !strcasecmp(record_text(source, "Name"), record_text(limits->partition, "QoS"));
+    double total = is_partitions
+                       ? fmax(tres_amount(record_text(limits->partition, "TRES"), tres), 0)
+                       : cluster_total(limits->cluster, tres);
+    return floor(percent * total / unit / 100) * unit;
+}
+
+/* A QOS's LimitFactor scales an association's limits on amounts, but not those on minutes. */
+static double association_factor(const struct limits *limits, const char *key)
+{
+    double factor = 0;
+    for (int i = 0; i < ASSOCIATION && !factor && !strstr(key, "Mins"); i++)
+        factor = record_number(limits->sources[i], "LimitFactor");
+    return factor ? factor : 1;
+}
+
 static double first_set(const struct limits *limits, const char *key, const char *tres,
                         double otherwise)
 {
     for (int i = 0; i < LIMIT_SOURCES; i++) {
-        double amount = tres_amount(record_text(limits->sources[i], key), tres);
+        double amount = amount_in(limits, limits->sources[i], key, tres);
+        /* Slurm checks a submission against the limit before it is scaled. */
         if (amount >= 0)
-            return amount;
+            return i == ASSOCIATION ? floor(amount * fmin(association_factor(limits, key), 1))
+                                    : amount;
     }
     return otherwise;
 }
@@ -92,7 +121,8 @@ static double most_in_all(const struct limits *limits, const char *tres)
     const json_t *accounts[MAX_ACCOUNT_DEPTH];
     for (int i = list_accounts(limits, accounts); i-- > 0;) {
         double amount = tres_amount(record_text(accounts[i], "GrpTRES"), tres);
-        most = amount < 0 ? most : fmin(most, amount);
+        if (amount >= 0)
+            most = fmin(most, floor(amount * fmin(association_factor(limits, "GrpTRES"), 1)));
     }
     return most;
 }
@@ -111,7 +141,9 @@ double limits_most_nodes(const struct limits *limits)
 
 double limits_most_minutes(const struct limits *limits, const char *tres)
 {
-    return first_set(limits, "MaxTRESMins", tres, INFINITY);
+    return fmin(first_set(limits, "MaxTRESMins", tres, INFINITY),
+                fmin(first_set(limits, "GrpTRESMins", tres, INFINITY),
+                     first_set(limits, "GrpTRESRunMins", tres, INFINITY)));
 }
 
 double limits_most_seconds(const struct limits *limits)

@@ -5,10 +5,11 @@
 #include "plan/slurm/cluster.h"
 #include "plan/slurm/user_options.h"
 
-enum { LIMIT_SOURCES = 3 };
+enum { ASSOCIATION = 2, LIMIT_SOURCES };
 
 /* Everything is borrowed from the cluster. */
 struct limits {
+    const struct cluster *cluster;
     const json_t *partition, *accounts;
     const char *account, *qos;
     /* Two QOS and the association, in Slurm's order: the first to set a limit decides it. */

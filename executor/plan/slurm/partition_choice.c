@@ -2,86 +2,16 @@
 
 #include "base/duration.h"
 #include "base/status.h"
+#include "plan/billing.h"
+#include "plan/search.h"
+#include "plan/slurm/candidates.h"
+#include "plan/slurm/trial.h"
 
-#include <stdlib.h>
+#include <math.h>
 #include <string.h>
 
-enum reach { CANDIDATES, CANDIDATES_WITH_DOWN_NODES, ALL_OPEN_PARTITIONS };
-
 static const double HINT_GAIN = 1.5, HINT_SECONDS = 60;
-
-/* NULL when matfit may choose the partition. */
-static const char *named_partitions(const struct inventory *inventory)
-{
-    const char *named = inventory->user->value[OPTION_PARTITION];
-    const char *reserved = record_text(inventory->reservation, "PartitionName");
-    return named ? named : *reserved ? reserved : NULL;
-}
-
-static bool is_default(const json_t *partition)
-{
-    return !strcmp(record_text(partition, "Default"), "YES");
-}
-
-static bool is_open(const struct inventory *inventory, const json_t *partition)
-{
-    struct limits limits = limits_for(&inventory->cluster, partition, inventory->user);
-    return limits_admit(&limits) && record_number(partition, "MinNodes") <= 1;
-}
-
-static bool is_within(const struct inventory *inventory, const json_t *partition, enum reach reach)
-{
-    const char *name = record_text(partition, "PartitionName"),
-               *named = named_partitions(inventory);
-    const struct site_partition *listed = site_partition(inventory->site, name);
-    if (named)
-        return list_has(named, name);
-    if (is_default(partition))
-        return true;
-    bool is_shown = !listed && strcmp(record_text(partition, "Hidden"), "YES");
-    return ((listed && listed->offered) || (reach == ALL_OPEN_PARTITIONS && is_shown)) &&
-           is_open(inventory, partition);
-}
-
-/* Earlier node types win ties, so the default partition goes first, unless it is closed to us. */
-static int collect(struct node_types *list, const struct inventory *inventory, enum reach reach)
-{
-    const json_t *all = inventory->cluster.partitions;
-    enum { OPEN_DEFAULT, OTHER_OPEN, CLOSED };
-    for (int turn = OPEN_DEFAULT; turn < CLOSED || (turn == CLOSED && !list->count); turn++)
-        for (size_t i = 0; i < json_array_size(all); i++) {
-            const json_t *each = json_array_get(all, i);
-            int own = !is_open(inventory, each) ? CLOSED
-                      : is_default(each)        ? OPEN_DEFAULT
-                                                : OTHER_OPEN;
-            if (own == turn && is_within(inventory, each, reach))
-                TRY(inventory_node_types(inventory, each, reach == CANDIDATES_WITH_DOWN_NODES,
-                                         list));
-        }
-    return STATUS_OK;
-}
-
-static int refuse_for_lack_of_nodes(const struct inventory *inventory)
-{
-    const char *named = named_partitions(inventory);
-    return fail(STATUS_NO_FIT,
-                "no node of %s%s is open to this job; check --partition, --constraint, --nodelist, "
-                "--exclude and --tmp",
-                named ? "partition " : "the default partition", named ? named : "");
-}
-
-static int plan_within(struct plan *plan, const struct inventory *inventory,
-                       const struct planner *planner, enum reach reach)
-{
-    struct node_types list = {0};
-    failure_clear();
-    int status = collect(&list, inventory, reach);
-    if (!status)
-        status = list.count ? plan_for_request(plan, planner, list.items, list.count)
-                            : refuse_for_lack_of_nodes(inventory);
-    free(list.items);
-    return status;
-}
+enum { MAX_ROUTES_TRIED = 8 };
 
 static int check_names(const struct inventory *inventory)
 {
@@ -92,59 +22,179 @@ static int check_names(const struct inventory *inventory)
     return STATUS_OK;
 }
 
-static bool has_down_nodes(const struct inventory *inventory)
+static bool is_for(const struct partition_choice *choice, const char *partition)
 {
-    for (size_t i = 0; i < json_array_size(inventory->cluster.node_groups); i++)
-        if (!node_group_in_service(json_array_get(inventory->cluster.node_groups, i)))
-            return true;
-    return false;
+    return !strcmp(choice->plan.node_type.partition, partition);
 }
 
-static int refuse_with_hint(const struct inventory *inventory, const struct planner *planner)
+static bool is_offered(const struct partition_choice *choice)
+{
+    const struct plan *plan = &choice->plan;
+    const struct site_partition *listed =
+        site_partition(plan->planner.site, plan->node_type.partition);
+    return listed && listed->offered;
+}
+
+static int choose(struct partition_choice *choice, const struct candidates *candidates)
+{
+    TRY(candidates_plan(&choice->plan, candidates, &choice->waits));
+    choice->names_partition = !named_partitions(candidates->inventory) && is_offered(choice) &&
+                              !is_for(choice, candidates->home);
+    return STATUS_OK;
+}
+
+/* job_submit may know a partition for a job that fits none of those on offer. */
+static int choose_widening(struct partition_choice *choice, struct candidates *candidates)
+{
+    int status = choose(choice, candidates);
+    if (status != STATUS_NO_FIT || candidates->reach == REACH_OPEN)
+        return status;
+    candidates->reach = REACH_OPEN;
+    return choose(choice, candidates);
+}
+
+static bool lands_there(const struct partition_choice *choice, struct submit_trial trial)
+{
+    return trial.outcome == TRIAL_UNANSWERED || is_for(choice, trial.partition);
+}
+
+/* True when the request, with its partition named or not, ends up where it was planned for.
+ * Otherwise `unnamed` tells what becomes of it without the name. */
+static bool find_way(struct partition_choice *choice, const struct inventory *inventory,
+                     struct submit_trial *unnamed)
+{
+    if (choice->names_partition &&
+        lands_there(choice, trial_submit(inventory, &choice->plan, true)))
+        return true;
+    choice->names_partition = false;
+    *unnamed = trial_submit(inventory, &choice->plan, false);
+    return lands_there(choice, *unnamed);
+}
+
+/* Goes from the best plan to the next best until job_submit puts one where it was planned for.
+ * Failing that, `choice` is the last one that Slurm accepted, or stays. Returns whether any was. */
+static bool follow_routes(struct partition_choice *choice, struct candidates candidates,
+                          const char *trusted)
+{
+    json_t *dropped = json_object();
+    candidates.dropped = dropped;
+    struct partition_choice next = *choice;
+    bool accepted = false;
+    for (int i = 0; i < MAX_ROUTES_TRIED; i++) {
+        struct submit_trial trial;
+        if (is_for(&next, trusted) || find_way(&next, candidates.inventory, &trial)) {
+            *choice = next;
+            accepted = true;
+            break;
+        }
+        json_object_set_new(dropped, next.plan.node_type.partition, json_true());
+        if (trial.outcome == TRIAL_ACCEPTED) {
+            *choice = next;
+            accepted = true;
+            memcpy(candidates.home, trial.partition, NAME_BYTES);
+        } else if (trial_smallest(candidates.inventory).outcome != TRIAL_ACCEPTED) {
+            break; /* the site wants an option that trials lack, so they tell nothing */
+        }
+        if (choose_widening(&next, &candidates))
+            break;
+    }
+    failure_clear();
+    json_decref(dropped);
+    return accepted;
+}
+
+/* Without a default partition, sets the home to where job_submit puts the smallest job. */
+static int choose_routed(struct partition_choice *choice, struct candidates *usual)
+{
+    const struct inventory *inventory = usual->inventory;
+    enum site_routing routing = inventory->site->routing;
+    bool has_job_submit = *record_text(inventory->cluster.config, "JobSubmitPlugins");
+    if (named_partitions(inventory) || routing == ROUTES_NO_JOB ||
+        (routing == ROUTES_UNKNOWN && !has_job_submit))
+        return choose(choice, usual);
+    /* A plan for the default partition needs no trial, unless the site file says so. */
+    const char *trusted = routing == ROUTES_UNKNOWN && *usual->home ? usual->home : "";
+    if (!*usual->home)
+        memcpy(usual->home, trial_smallest(inventory).partition, NAME_BYTES);
+    if (!*trusted && (*usual->home || !inventory->site->partition_count))
+        usual->reach = REACH_SHOWN;
+    struct candidates widened = *usual;
+    TRY(choose_widening(choice, &widened));
+    if (!follow_routes(choice, widened, trusted) && widened.reach != usual->reach)
+        return choose(choice, usual);
+    choice->plan.is_routed = !choice->names_partition && !is_for(choice, trusted);
+    return STATUS_OK;
+}
+
+static int refuse_with_hint(struct candidates candidates)
 {
     char cause[1024];
     snprintf(cause, sizeof cause, "%s", failure_message());
     struct plan other;
-    bool fits = !named_partitions(inventory) &&
-                !plan_within(&other, inventory, planner, ALL_OPEN_PARTITIONS);
+    candidates.reach = REACH_SHOWN;
+    bool fits =
+        !named_partitions(candidates.inventory) && !candidates_plan(&other, &candidates, NULL);
     failure_clear();
     return fail(STATUS_NO_FIT, "%s%s%s", cause, fits ? "; it fits with -p " : "",
                 fits ? other.node_type.partition : "");
 }
 
-static void look_for_faster(struct partition_choice *partition_choice,
-                            const struct inventory *inventory, const struct planner *planner)
+/* In the unit of Slurm's TRES-minutes, to two figures or a whole number. */
+static double billed_minutes(const struct plan *plan)
 {
-    const struct plan *plan = &partition_choice->plan;
-    struct plan other;
-    if (plan->seconds > HINT_SECONDS &&
-        !plan_within(&other, inventory, planner, ALL_OPEN_PARTITIONS) &&
-        plan->seconds >= HINT_GAIN * other.seconds && plan->seconds - other.seconds >= HINT_SECONDS)
-        snprintf(partition_choice->hint, sizeof partition_choice->hint, "with -p %s about %s",
-                 other.node_type.partition, duration_text(other.seconds).text);
-    failure_clear();
+    double minutes = plan_billing(plan) * plan->seconds / 60;
+    double step = minutes > 0 ? pow(10, fmin(floor(log10(minutes)) - 1, 0)) : 1;
+    return round(minutes / step) * step;
 }
 
-int partition_choose(struct partition_choice *partition_choice, const struct inventory *inventory,
+static void tell_cost_of_move(struct partition_choice *choice, struct candidates candidates)
+{
+    const struct plan *plan = &choice->plan;
+    struct plan at_home;
+    char against[2 * NAME_BYTES] = "";
+    candidates.reach = REACH_HOME;
+    if (!candidates_plan(&at_home, &candidates, NULL))
+        snprintf(against, sizeof against, ", against %.10g in %s", billed_minutes(&at_home),
+                 candidates.home);
+    snprintf(choice->cost, sizeof choice->cost, "in %s it costs about %.10g billing-minutes%s",
+             plan->node_type.partition, billed_minutes(plan), against);
+}
+
+static void look_for_faster(struct partition_choice *choice, struct candidates candidates)
+{
+    const struct plan *plan = &choice->plan;
+    struct plan other;
+    candidates.reach = REACH_SHOWN;
+    if (plan->seconds > HINT_SECONDS && !candidates_plan(&other, &candidates, NULL) &&
+        plan->seconds >= HINT_GAIN * other.seconds && plan->seconds - other.seconds >= HINT_SECONDS)
+        snprintf(choice->hint, sizeof choice->hint,
+                 "with -p %s about %s, for %.10g billing-minutes against %.10g",
+                 other.node_type.partition, duration_text(other.seconds).text,
+                 billed_minutes(&other), billed_minutes(plan));
+}
+
+int partition_choose(struct partition_choice *choice, const struct inventory *inventory,
                      const struct planner *planner)
 {
-    struct plan *plan = &partition_choice->plan;
+    *choice = (struct partition_choice){0};
+    struct candidates usual = {inventory, planner, .reach = REACH_OFFERED};
+    snprintf(usual.home, NAME_BYTES, "%s",
+             record_text(cluster_default_partition(&inventory->cluster), "PartitionName"));
     TRY(check_names(inventory));
-    int status = plan_within(plan, inventory, planner, CANDIDATES);
-    if (status == STATUS_NO_FIT && has_down_nodes(inventory)) {
-        status = plan_within(plan, inventory, planner, CANDIDATES_WITH_DOWN_NODES);
-        if (!status)
-            warning("the nodes that fit this job are down or draining; it will wait for them");
-    }
+    int status = choose_routed(choice, &usual);
     if (status)
-        return status == STATUS_NO_FIT ? refuse_with_hint(inventory, planner) : status;
-    *partition_choice->hint = '\0';
-    partition_choice->leaves_default = false;
-    if (!named_partitions(inventory)) {
-        partition_choice->leaves_default =
-            !is_default(inventory_partition(inventory, plan->node_type.partition));
-        look_for_faster(partition_choice, inventory, planner);
-    }
+        return status == STATUS_NO_FIT ? refuse_with_hint(usual) : status;
+    if (choice->waits)
+        warning("the nodes that fit this job are down or draining; it will wait for them");
+    inventory_warn_of_guesses(inventory, choice->plan.node_type.partition);
+    if (gpu_required(planner) && !choice->plan.gpus)
+        warning("this installation cannot use the GPUs asked for, so the job will run on CPUs");
+    if (named_partitions(inventory))
+        return STATUS_OK;
+    if (!is_for(choice, usual.home))
+        tell_cost_of_move(choice, usual);
+    look_for_faster(choice, usual);
+    failure_clear();
     return STATUS_OK;
 }
 

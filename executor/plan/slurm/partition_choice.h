@@ -6,11 +6,13 @@
 
 struct partition_choice {
     struct plan plan;
-    bool leaves_default; /* the request has to name the partition */
-    char hint[160];      /* of a faster partition that the user could name; or empty */
+    bool names_partition; /* the request has to */
+    bool waits;           /* for nodes that are down */
+    /* For the user, or empty: what a move to this partition costs; a faster one to name. */
+    char cost[256], hint[256];
 };
 
-int partition_choose(struct partition_choice *partition_choice, const struct inventory *inventory,
+int partition_choose(struct partition_choice *choice, const struct inventory *inventory,
                      const struct planner *planner);
 
 /* The plan of a submission with no Slurm options. */

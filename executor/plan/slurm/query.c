@@ -113,6 +113,13 @@ int query_hosts(const struct query *query, const char *host_list, json_t **hosts
     return status;
 }
 
+int query_host_list(const struct query *query, const char *names, char **host_list)
+{
+    TRY(query_text(query, "hostlistsorted", names, host_list));
+    (*host_list)[strcspn(*host_list, "\n")] = '\0';
+    return STATUS_OK;
+}
+
 const char *record_text(const json_t *record, const char *key)
 {
     const char *text = json_string_value(json_object_get(record, key));

@@ -54,14 +54,6 @@ static void add_gres(struct request *request, const struct demand *demand, const
              request->words[request->count - 1] + strlen("--gres=") + strlen(kept));
 }
 
-static void add_time(struct request *request, const struct demand *demand, const char *time_min)
-{
-    double least = 0;
-    if (time_min)
-        duration_parse(time_min, &least);
-    add(request, "--time=%s", duration_slurm(fmax(demand->limit_seconds, least)).text);
-}
-
 static void add_options(struct request *request, const struct demand *demand,
                         const struct request_order *order)
 {
@@ -72,17 +64,21 @@ static void add_options(struct request *request, const struct demand *demand,
     bool may_spread = demand->nodes > 1 || user->value[OPTION_NTASKS] || user->value[OPTION_GPUS];
     if (may_spread && !user->value[OPTION_NODES] && !user->value[OPTION_NODELIST])
         add(request, "--nodes=%d", demand->nodes);
-    if (demand->nodes > 1 && !user->value[OPTION_NTASKS] && !user->value[OPTION_NTASKS_PER_NODE])
+    /* Given more CPUs than -c, as on a whole core or node, srun would fill them with tasks. */
+    bool may_multiply =
+        order->client == CLIENT_SRUN && (demand->node_type.exclusive || demand->threads != 1);
+    if ((demand->nodes > 1 || may_multiply) && !user->value[OPTION_NTASKS] &&
+        !user->value[OPTION_NTASKS_PER_NODE])
         add(request, "--ntasks-per-node=1");
-    if (!user_set_mem(user))
+    if (!user_set_mem(user) && !demand->node_type.mem_untracked)
         add(request, "--mem=%juM", (uintmax_t)(demand->mem_bytes / MIB));
     if (!user_set_cpus(user))
-        add(request, "--cpus-per-task=%d", demand->cpus);
+        add(request, "--cpus-per-task=%d", node_cpus_per_task(&demand->node_type, demand->cpus));
     if (demand->gpus && !user_gpus(user, &gpus))
         add_gres(request, demand, user->value[OPTION_GRES]);
     /* An interactive salloc gets no time limit from the plan. */
     if (!user->value[OPTION_TIME] && order->client != CLIENT_SALLOC)
-        add_time(request, demand, user->value[OPTION_TIME_MIN]);
+        add(request, "--time=%s", duration_slurm(demand->limit_seconds).text);
     if (demand->tmp_bytes && !user->value[OPTION_TMP])
         add(request, "--tmp=%juM", (uintmax_t)(demand->tmp_bytes / MIB));
 }
@@ -98,6 +94,8 @@ static void add_plan_variables(struct request *request, const struct demand *dem
     add(request, SUBMISSION_GIVEN "=%s", *given ? given + 1 : "none");
     add(request, SUBMISSION_SECONDS "=%.3f", demand->seconds);
     add(request, SUBMISSION_MEM "=%ju", (uintmax_t)demand->mem_bytes);
+    if (demand->threads)
+        add(request, SUBMISSION_THREADS "=%d", demand->threads);
 }
 
 static void summarize(struct request *request, const struct demand *demand, bool advise_only)
@@ -110,8 +108,11 @@ static void summarize(struct request *request, const struct demand *demand, bool
                         : "asking for");
     for (int i = 0; i < request->count; i++)
         say(request, " %s", request->words[i]);
-    if (demand->seconds > demand->limit_seconds)
-        say(request, "; it will stop at a checkpoint when that time is up");
+    if (DEADLINE_MARGIN * demand->seconds > demand->limit_seconds)
+        say(request, "; it %s stop at a checkpoint when that time is up",
+            demand->seconds > demand->limit_seconds ? "will" : "may");
+    if (*demand->cost)
+        say(request, "; %s", demand->cost);
     if (*demand->hint)
         say(request, "; %s", demand->hint);
 }
@@ -122,6 +123,7 @@ static int add_plan(struct request *request, const struct request_order *order,
     struct inventory inventory;
     struct demand demand;
     struct user_options user = order->user;
+    user.client = order->client;
     /* `matfit run` starts its ranks itself, which it cannot do from inside a step. */
     if (order->client == CLIENT_SRUN && !user.value[OPTION_NODES])
         user.value[OPTION_NODES] = "1";

@@ -4,8 +4,6 @@
 
 #include "plan/slurm/user_options.h"
 
-enum client { CLIENT_SBATCH, CLIENT_SALLOC, CLIENT_SRUN };
-
 struct request_order {
     struct spec_source spec;
     const char *site_path;

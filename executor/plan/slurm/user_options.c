@@ -22,25 +22,33 @@ static const struct {
 static const char LETTERS[] = "-:A:a:B:b:C:c:D:d:e:F:G:Hhi:J:k::L:M:m:N:n:Oo:p:Qq:S:st:VvWw:x:";
 
 enum { FIRST_LONG = 256 };
+/* What Slurm calls a bare --exclusive. */
+static const char WHOLE_NODES[] = "exclusive";
+
+const char *user_option_name(enum slurm_option option)
+{
+    return OPTIONS[option].name;
+}
 
 void user_options_parse(struct user_options *user, int argc, char **argv)
 {
     struct option table[OPTION_COUNT + 1] = {0};
     for (int i = 0; i < OPTION_COUNT; i++)
         table[i] = (struct option){OPTIONS[i].name, required_argument, NULL, FIRST_LONG + i};
+    table[OPTION_EXCLUSIVE].has_arg = optional_argument;
     optind = 0;
     for (int code; (code = getopt_long(argc, argv, LETTERS, table, NULL)) != -1;)
         for (int i = 0; i < OPTION_COUNT; i++)
             if (code == FIRST_LONG + i || code == OPTIONS[i].letter)
-                user->value[i] = *optarg ? optarg : NULL;
+                user->value[i] = !optarg ? WHOLE_NODES : *optarg ? optarg : NULL;
 }
 
 void user_options_read_environment(struct user_options *user)
 {
     for (int i = 0; i < OPTION_COUNT; i++) {
         const char *value = getenv(OPTIONS[i].variable);
-        if (value && *value)
-            user->value[i] = value;
+        if (value && (*value || i == OPTION_EXCLUSIVE))
+            user->value[i] = *value ? value : WHOLE_NODES;
     }
 }
 
@@ -48,6 +56,24 @@ int user_count(const struct user_options *user, enum slurm_option option)
 {
     const char *text = user->value[option];
     return text ? (int)min64(max64(strtol(text, NULL, 10), 1), MAX_CPUS) : 1;
+}
+
+bool user_wants_whole_nodes(const struct user_options *user)
+{
+    const char *kind = user->value[OPTION_EXCLUSIVE];
+    return kind && (!strcasecmp(kind, WHOLE_NODES) || !strcasecmp(kind, "topo"));
+}
+
+int user_threads_per_core(const struct user_options *user)
+{
+    const char *hint = user->value[OPTION_HINT], *shape = user->value[OPTION_EXTRA_NODE_INFO];
+    if (user->value[OPTION_THREADS_PER_CORE])
+        return user_count(user, OPTION_THREADS_PER_CORE);
+    /* SOCKETS:CORES:THREADS, which Slurm hands back without the parts that were "*". */
+    const char *last = shape ? strrchr(shape, ':') : NULL;
+    if (last && (last != strchr(shape, ':') || last == shape))
+        return (int)min64(max64(strtol(last + 1, NULL, 10), 0), MAX_CPUS);
+    return hint && (strcasestr(hint, "nomultithread") || strcasestr(hint, "_bound"));
 }
 
 static int tasks_on_node(const struct user_options *user)
@@ -134,6 +160,7 @@ int user_givens(const struct user_options *user, struct givens *givens)
                              : givens->mem_per_cpu ? "--mem-per-cpu"
                                                    : "--mem-per-gpu";
     TRY(read_time(user->value[OPTION_TIME], &givens->seconds));
+    TRY(read_time(user->value[OPTION_TIME_MIN], &givens->min_seconds));
 
     struct gpu_count gpus;
     if (user_gpus(user, &gpus)) {
@@ -148,7 +175,8 @@ int user_givens(const struct user_options *user, struct givens *givens)
     /* Left to itself, Slurm could spread the tasks or GPUs that were counted for one node. */
     if (user->value[OPTION_NODES] || user->value[OPTION_NTASKS] || user->value[OPTION_GPUS])
         givens->nodes = user_count(user, OPTION_NODES);
-    if (user_set_cpus(user))
+    givens->cpus_are_slurms = user_set_cpus(user);
+    if (givens->cpus_are_slurms)
         givens->cpus = given_cpus(user, givens->gpus);
     return STATUS_OK;
 }
