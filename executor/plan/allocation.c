@@ -86,9 +86,10 @@ static void read_slurm_cores(struct allocation *allocation, struct processors al
     int told = (int)min64(number_in(SUBMISSION_THREADS), MAX_CPUS);
     int asked = (int)min64(number_in("SLURM_THREADS_PER_CORE"), MAX_CPUS);
     bool confined = allowed.threads == cpus || allowed.threads == number_in("SLURM_CPUS_ON_NODE");
-    allocation->threads = told ? told : confined || asked ? allowed.threads / allowed.cores : 1;
+    int seen = confined || asked ? allowed.threads / allowed.cores : 1;
+    allocation->threads = (int)max64(told ? told : seen, 1);
     allocation->threads_asked =
-        asked ? (int)min64(asked, allocation->threads) : allocation->threads;
+        asked > 0 && asked < allocation->threads ? asked : allocation->threads;
     allocation->cpus = (int)divide_up(cpus, allocation->threads_asked);
     if (confined && allowed.cores < allowed.threads)
         allocation->cpus = (int)min64(allocation->cpus, allowed.cores);

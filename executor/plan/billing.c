@@ -12,8 +12,9 @@ static struct requested requested_with(const struct plan *plan, uint64_t mem_byt
 {
     const struct node_type *node_type = &plan->node_type;
     const struct givens *givens = &plan->planner.givens;
-    const double *least = node_type->least, nodes = fmax(plan->nodes, 1);
+    const double *least = node_type->least, nodes = fmax(fmax(plan->nodes, least[TRES_NODE]), 1);
     struct requested requested = {
+        .nodes = (int)nodes,
         .cpus =
             (int)fmax(plan->cpus, ceil(least[TRES_CPU] / nodes / node_cpus_per_task(node_type, 1))),
         .gpus = (int)fmax(plan->gpus, ceil(least[TRES_GPU] / nodes)),
@@ -42,7 +43,7 @@ static void count_tres(double amounts[TRES_COUNT], const struct plan *plan,
                        struct requested requested, struct billing billing)
 {
     const struct node_type *node_type = &plan->node_type;
-    double nodes = amounts[TRES_NODE] = fmax(plan->nodes, 1);
+    double nodes = amounts[TRES_NODE] = requested.nodes;
     bool all = node_type->exclusive;
     amounts[TRES_CPU] =
         nodes * node_threads(node_type) * (all ? node_type->whole.cpus : requested.cpus);

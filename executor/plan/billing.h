@@ -6,7 +6,7 @@
 
 /* On each node: the plan's own, raised to what the user set and to what the limits demand. */
 struct requested {
-    int cpus, gpus;
+    int nodes, cpus, gpus;
     int held_gpus; /* with those that the user asked for and the plan leaves idle */
     uint64_t mem_bytes;
 };

@@ -46,7 +46,7 @@ static struct node_type within_site_caps(const struct site *site, struct node_ty
     return node_type;
 }
 
-/* The givens as that node type counts them: in its cores. */
+/* The givens as that node type counts them: in its cores, and on no fewer nodes than it grants. */
 static struct planner in_cores(const struct planner *planner, const struct node_type *node_type)
 {
     struct planner counted = *planner;
@@ -55,6 +55,8 @@ static struct planner in_cores(const struct planner *planner, const struct node_
     if (givens->cpus_are_slurms)
         givens->cpus = (int)divide_up(givens->cpus, per_core);
     givens->cpus_are_slurms = false;
+    if (!givens->nodes && node_type->least[TRES_NODE] > 1)
+        givens->nodes = (int)node_type->least[TRES_NODE];
     givens->mem_per_cpu = bytes_mul(givens->mem_per_cpu, per_core);
     return counted;
 }
@@ -73,7 +75,13 @@ static const char *unmet_given(const struct planner *planner, const struct node_
         return "that many nodes";
     if (givens.cpus > node_type->cpus)
         return "that many CPUs";
-    if (given_memory(&givens, (int)max64(givens.cpus, 1), 0) > node_type->mem_bytes)
+    /* What the spec sets is raised to a QOS's minimum. What Slurm was told cannot be. */
+    double nodes = fmax(givens.nodes, 1);
+    if (planner->givens.cpus_are_slurms &&
+        planner->givens.cpus * nodes < node_type->least[TRES_CPU])
+        return "so few CPUs, under the QOS's minimum";
+    int cpus = node_type->exclusive ? node_type->whole.cpus : (int)max64(givens.cpus, 1);
+    if (given_memory(&givens, cpus, 0) > node_type->mem_bytes)
         return "that much memory";
     if (node_type->max_seconds && fmax(givens.seconds, givens.min_seconds) > node_type->max_seconds)
         return "that much time";
@@ -191,11 +199,11 @@ static bool step_pays(const struct plan *now, const struct plan *then, double do
            now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1);
 }
 
-static bool is_smaller_whole_node(const struct plan *plan, const struct plan *other)
+/* Whether `plan` spares the job a larger node that it would get all of. */
+static bool spares_whole_node(const struct plan *plan, const struct plan *other)
 {
-    const struct node_type *node_type = &plan->node_type;
-    return node_type->exclusive && !strcmp(node_type->partition, other->node_type.partition) &&
-           node_type->whole.cpus < other->node_type.whole.cpus &&
+    const struct node_type *own = &plan->node_type, *whole = &other->node_type;
+    return whole->exclusive && (!own->exclusive || own->whole.cpus < whole->whole.cpus) &&
            plan_price(plan) < plan_price(other);
 }
 
@@ -209,7 +217,7 @@ static bool upgrade(struct candidate *best, const struct candidate *larger, doub
         pays = larger->tried;
     else if (!larger->fits || !best->fits)
         pays = larger->fits || (!best->fits && shortfall(then) < shortfall(now));
-    else if (is_smaller_whole_node(then, now))
+    else if (spares_whole_node(then, now))
         pays = !step_pays(then, now, doublings);
     else
         pays = step_pays(now, then, doublings);
@@ -312,7 +320,8 @@ static void try_node_types(struct candidate *best, const struct planner *planner
         if (rank && !candidate.plan.gpus)
             continue;
         int nodes = usable_nodes(&candidate.plan);
-        double_while_it_pays(&candidate, planner->givens.nodes ? nodes : 1, nodes, try_nodes);
+        double_while_it_pays(&candidate, candidate.plan.planner.givens.nodes ? nodes : 1, nodes,
+                             try_nodes);
         upgrade(best, &candidate, 1);
     }
 }

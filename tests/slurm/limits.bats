@@ -100,6 +100,15 @@ EOF
     expect_field TimeLimit 00:03:00
 }
 
+@test "a partition's MinNodes is planned for, and shares the job's limits" {
+    qos MaxTRESPerJob=cpu=4,mem=2G
+    partition MinNodes=2
+    lu_spec 30000 >large.yaml
+    starts -p limited --qos="$qos"
+    expect_field NumNodes '2?(-2)'
+    [ "$(job_megabytes)" -le 1024 ]
+}
+
 @test "an association's limits apply, and those of the accounts above it" {
     sacctmgr -iQ add account faculty GrpTRES=mem=800M
     sacctmgr -iQ add account lab parent=faculty

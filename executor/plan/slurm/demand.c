@@ -20,7 +20,7 @@ static void cover(struct demand *demand, const struct plan *plan)
     demand->mem_bytes = max64(demand->mem_bytes, requested.mem_bytes);
     if (plan->node_type.scratch_bytes && plan_uses_tmp_disk(plan))
         demand->tmp_bytes = max64(demand->tmp_bytes, round_up(plan->scratch_bytes, MIB));
-    demand->nodes = (int)max64(max64(demand->nodes, plan->nodes), 1);
+    demand->nodes = (int)max64(demand->nodes, requested.nodes);
     demand->cpus = (int)max64(demand->cpus, requested.cpus);
     demand->gpus = (int)max64(demand->gpus, requested.gpus);
     demand->seconds = fmax(demand->seconds, plan->seconds);

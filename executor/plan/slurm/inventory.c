@@ -200,7 +200,14 @@ static struct node_type within_limits(struct node_type node_type, const struct l
     char typed[2 * NAME_BYTES];
     snprintf(typed, sizeof typed, "gres/gpu:%s", node_type.gpu_type);
     double gpus = fmin(limits_most(limits, "gres/gpu", nodes), limits_most(limits, typed, nodes));
-    double cores = limits_most(limits, "cpu", nodes) / node_type.threads;
+    double cpus = limits_most(limits, "cpu", nodes);
+    /* Under CR_CPU a job can have part of a core, which is all that such a limit allows. */
+    if (cpus < node_type.threads && !node_type.exclusive &&
+        strcasestr(record_text(limits->cluster->config, "SelectTypeParameters"), "CR_CPU")) {
+        node_type.max_mem_per_cpu /= node_type.threads_asked;
+        node_type.threads = node_type.threads_asked = node_type.cpus = 1;
+    }
+    double cores = cpus / node_type.threads;
     double seconds = limits_most_seconds(limits);
     bool too_large = node_type.exclusive &&
                      (fmin(cores, node_type.cpus) < node_type.whole.cpus || gpus < node_type.gpus ||
@@ -261,7 +268,8 @@ static int append_limited(struct node_types *list, const struct node_type *node_
                           const struct limits *limits, int given_nodes)
 {
     int most = (int)fmin(node_type->nodes, limits_most_nodes(limits));
-    for (int nodes = (int)min64(given_nodes, most); nodes > 0;
+    int least = (int)limits_least(limits, "node");
+    for (int nodes = (int)min64(max64(given_nodes, least), most); nodes > 0 && nodes >= least;
          nodes = nodes < most ? (int)min64(2 * nodes, most) : 0) {
         struct node_type limited = within_limits(*node_type, limits, nodes);
         if (limited.cpus)

@@ -157,7 +157,8 @@ double limits_most_seconds(const struct limits *limits)
 
 double limits_least(const struct limits *limits, const char *tres)
 {
-    return first_set(limits, "MinTRES", tres, 0);
+    return fmax(first_set(limits, "MinTRES", tres, 0),
+                strcmp(tres, "node") ? 0 : record_number(limits->partition, "MinNodes"));
 }
 
 static bool allows_all(const char *list)

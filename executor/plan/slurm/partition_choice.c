@@ -103,7 +103,7 @@ static bool follow_routes(struct partition_choice *choice, struct candidates can
     return accepted;
 }
 
-/* Without a default partition, sets the home to where job_submit puts the smallest job. */
+/* Sets the home to where job_submit puts the smallest job. */
 static int choose_routed(struct partition_choice *choice, struct candidates *usual)
 {
     const struct inventory *inventory = usual->inventory;
@@ -112,16 +112,22 @@ static int choose_routed(struct partition_choice *choice, struct candidates *usu
     if (named_partitions(inventory) || routing == ROUTES_NO_JOB ||
         (routing == ROUTES_UNKNOWN && !has_job_submit))
         return choose(choice, usual);
-    /* A plan for the default partition needs no trial, unless the site file says so. */
-    const char *trusted = routing == ROUTES_UNKNOWN && *usual->home ? usual->home : "";
-    if (!*usual->home)
-        memcpy(usual->home, trial_smallest(inventory).partition, NAME_BYTES);
+    /* Where the smallest job stays in the default partition, plans for that need no trial. */
+    struct submit_trial smallest = trial_smallest(inventory);
+    bool moved = smallest.outcome == TRIAL_ACCEPTED && strcmp(smallest.partition, usual->home);
+    const char *trusted = routing == ROUTES_UNKNOWN && !moved && *usual->home ? usual->home : "";
+    if (moved)
+        memcpy(usual->home, smallest.partition, NAME_BYTES);
     if (!*trusted && (*usual->home || !inventory->site->partition_count))
         usual->reach = REACH_SHOWN;
     struct candidates widened = *usual;
     TRY(choose_widening(choice, &widened));
-    if (!follow_routes(choice, widened, trusted) && widened.reach != usual->reach)
+    bool accepted = follow_routes(choice, widened, trusted);
+    if (!accepted && widened.reach != usual->reach && !moved)
         return choose(choice, usual);
+    if (!accepted && !choice->names_partition && !is_for(choice, usual->home))
+        snprintf(choice->hint, sizeof choice->hint, "if Slurm refuses it, add -p %s",
+                 choice->plan.node_type.partition);
     choice->plan.is_routed = !choice->names_partition && !is_for(choice, trusted);
     return STATUS_OK;
 }
@@ -153,7 +159,10 @@ static void tell_cost_of_move(struct partition_choice *choice, struct candidates
     struct plan at_home;
     char against[2 * NAME_BYTES] = "";
     candidates.reach = REACH_HOME;
-    if (!candidates_plan(&at_home, &candidates, NULL))
+    bool fits = !candidates_plan(&at_home, &candidates, NULL);
+    if (fits && !choice->names_partition && billed_minutes(&at_home) == billed_minutes(plan))
+        return;
+    if (fits)
         snprintf(against, sizeof against, ", against %.10g in %s", billed_minutes(&at_home),
                  candidates.home);
     snprintf(choice->cost, sizeof choice->cost, "in %s it costs about %.10g billing-minutes%s",
@@ -189,9 +198,9 @@ int partition_choose(struct partition_choice *choice, const struct inventory *in
     inventory_warn_of_guesses(inventory, choice->plan.node_type.partition);
     if (gpu_required(planner) && !choice->plan.gpus)
         warning("this installation cannot use the GPUs asked for, so the job will run on CPUs");
-    if (named_partitions(inventory))
+    if (named_partitions(inventory) || *choice->hint)
         return STATUS_OK;
-    if (!is_for(choice, usual.home))
+    if (choice->names_partition || (*usual.home && !is_for(choice, usual.home)))
         tell_cost_of_move(choice, usual);
     look_for_faster(choice, usual);
     failure_clear();

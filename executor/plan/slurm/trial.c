@@ -44,7 +44,7 @@ static void add_plan(struct words *words, const struct user_options *user, const
     struct requested requested = plan_requested(plan);
     struct gpu_count given;
     const char *type = user_gpus(user, &given) ? given.type : node_type->gpu_type;
-    add(words, "--nodes=%d", (int)max64(plan->nodes, plan->planner.givens.nodes));
+    add(words, "--nodes=%d", (int)max64(requested.nodes, plan->planner.givens.nodes));
     add(words, "--cpus-per-task=%d", node_cpus_per_task(node_type, requested.cpus));
     if (!node_type->mem_untracked)
         add(words, "--mem=%juM", (uintmax_t)(requested.mem_bytes / MIB));
@@ -108,7 +108,8 @@ struct submit_trial trial_smallest(const struct inventory *inventory)
     json_t *partition = cache_load("route", key, inventory->site->cache_seconds);
     if (json_is_string(partition)) {
         snprintf(trial.partition, NAME_BYTES, "%s", json_string_value(partition));
-    } else if ((trial = trial_submit(inventory, NULL, false)).outcome == TRIAL_ACCEPTED) {
+        trial.outcome = *trial.partition ? TRIAL_ACCEPTED : TRIAL_REFUSED;
+    } else if ((trial = trial_submit(inventory, NULL, false)).outcome != TRIAL_UNANSWERED) {
         json_decref(partition);
         cache_store("route", key, partition = json_string(trial.partition));
     }

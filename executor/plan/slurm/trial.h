@@ -13,7 +13,7 @@ struct submit_trial {
 struct submit_trial trial_submit(const struct inventory *inventory, const struct plan *plan,
                                  bool names_partition);
 
-/* The smallest job's trial. One that was accepted is remembered as node shapes are. */
+/* The smallest job's trial, which is remembered as node shapes are. */
 struct submit_trial trial_smallest(const struct inventory *inventory);
 
 #endif

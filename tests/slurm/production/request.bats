@@ -5,6 +5,11 @@ load helpers
 
 USABLE='gpus: {a100: {mem: 80G, usable: true}}'
 
+teardown() {
+    cancel_jobs
+    scontrol update PartitionName=whole Default=NO
+}
+
 # asked OPTION: the value that the last submission derived.
 asked() {
     grep -oP -- " --$1=\K[^ ;]*" <<<"$output"
@@ -65,6 +70,7 @@ starts() {
     [ "$(asked cpus-per-task)" -eq 16 ]
     finish
     jq -e '.plan.cpus == 8' out/report.json
+    refused 3 "that much memory" --matfit=small.yaml -p whole --mem-per-cpu=4G
     refused 3 "a whole node" --matfit=small.yaml -p whole --qos=debug
 }
 
@@ -82,6 +88,15 @@ starts() {
     run matfit plan small.yaml
     [[ $output == *"#SBATCH --mem"* && $output != *--partition* ]]
     srun --matfit=small.yaml matfit run
+}
+
+@test "job_submit is followed out of a default partition too" {
+    scontrol update PartitionName=whole Default=YES
+    starts --matfit=small.yaml
+    expect_field Partition short
+    expect_field NumCPUs 2
+    run sbatch --matfit=small.yaml --gres=gpu:a100_3g.40gb:1 --wrap=true
+    expect_output "add -p mig"
 }
 
 @test "a billing limit bounds cores and memory together, and leaves out a dear card" {
