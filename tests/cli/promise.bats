@@ -19,6 +19,10 @@ promise() {
     promise qr:24 --reblocked 5
 }
 
+@test "regressions keep the promise" {
+    promise regression:6 sparse_regression:1
+}
+
 @test "MultiLogReg keeps the promise" {
     promise multilogreg:24 --reblocked 8
 }

@@ -58,6 +58,34 @@ def qr(rng, folder, scale):
     return dense_job(rng, folder, "qr", rows, cols, between(rng, 1, 8))
 
 
+def table(rng, folder, rows, levels):
+    values = np.random.default_rng(rng.randrange(1000))
+    columns = values.uniform(1, 2, (rows, 5))
+    columns[:, 0] = np.arange(rows) % levels
+    np.savetxt(folder / "A.csv", columns, "%.6g", ",", header="g,x,w,y,z", comments="")
+    return {"path": "A.csv", "categorical": "g", "weights": "w", "target": ["y", "z"]}
+
+
+def regression(rng, folder, scale):
+    params = {"icpt": 1} | rng.choice([{}, {"reg": 1}, {"rcond": "auto"}])
+    if rng.random() < 0.4:
+        inputs = {"A": table(rng, folder, between(rng, 2000, 20000), between(rng, 2, 300))}
+    else:
+        cols = between(rng, 2, 600 * scale)
+        rows = between(rng, 2 * cols, 2_000_000 * scale**2 // cols)
+        if "rcond" in params and rng.random() < 0.5:
+            rows, cols = cols, rows
+        inputs = {"A": generated(rng, rows, cols), "B": generated(rng, rows, between(rng, 1, 8))}
+    output = {"statistics": True, "fitted": rng.random() < 0.5}
+    return {"job": "qr", "inputs": inputs, "params": params, "output": output}
+
+
+def sparse_regression(rng, folder, _scale):
+    matrix = table(rng, folder, between(rng, 6000, 20000), between(rng, 1100, 3000))
+    params = {"icpt": 1, "method": "sparse"} | rng.choice([{}, {"rcond": "auto"}])
+    return {"job": "qr", "inputs": {"A": matrix}, "params": params, "output": {"fitted": True}}
+
+
 # These two outgrow the least memory of a card, in which most of the above fit whole.
 
 

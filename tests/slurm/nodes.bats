@@ -135,7 +135,7 @@ EOF
     rm -r out
     printf '%s\n' '%%MatrixMarket matrix coordinate pattern general' '4 1 1' '1 1 5' >X.mtx
     printf '%s\n' 1 2 cat dog >Y.csv
-    echo '{job: multilogreg, inputs: {X: X.mtx, Y: {path: Y.csv, rows: 9}}, output: out}' >job.yaml
+    echo '{job: multilogreg, inputs: {X: X.mtx, Y: {path: Y.csv, rows: 9}}, params: {reg: 1}, output: out}' >job.yaml
     expect_warnings 3
 }
 

@@ -238,3 +238,47 @@ EOF
     write_job qr 'A: {path: even.csv, target: last}'
     [ "$(scratch_on_two_nodes)" -lt $((145000 * 20 * 8 * 7 / 10)) ]
 }
+
+@test "a regression with weights, a ridge and statistics, on shares of a table" {
+    with_numpy <<'EOF'
+random = np.random.default_rng(1)
+table = np.c_[random.uniform(1, 2, (150000, 8)), np.arange(150000) // 50000]
+np.savetxt("A.csv", table, "%44.6g", ",")
+np.save("W.npy", table[:, 0])
+EOF
+    local keys
+    for keys in 'reg: 3' 'icpt: 1, rcond: auto'; do
+        write_job qr 'A: {path: A.csv, target: 1}, W: W.npy' "params: {$keys}"
+        sed -i 's/output: out/output: {dir: out, statistics: true}/' job.yaml
+        on_two_nodes
+        expect_as_on_one_node solution.npy 1e-9
+        expect_report two ".result.r_squared - $(report_field one .result.r_squared) | fabs < 1e-12"
+        expect_writes_below 9000000
+    done
+    write_job qr 'A: {path: A.csv, target: 1, weights: 2, categorical: 9}' 'params: {icpt: 1}'
+    sed -i 's/output: out/output: {dir: out, residuals: true}/' job.yaml
+    on_two_nodes
+    expect_as_on_one_node residuals.npy 1e-9
+}
+
+@test "MATLAB's files and Parquet" {
+    with_numpy <<'EOF'
+import scipy.io, scipy.sparse
+random = np.random.default_rng(1)
+x = random.standard_normal((300, 4))
+variables = {"X": x, "S": scipy.sparse.csc_matrix(x * (x > 0)), "y": 1.0 * (x[:, 0] > x[:, 1])}
+scipy.io.savemat("plain.mat", variables), scipy.io.savemat("packed.mat", variables, do_compression=True)
+EOF
+    local inputs
+    for inputs in 'X: {path: packed.mat, dataset: S}, Y: {path: plain.mat, dataset: y}' \
+        'X: {path: plain.mat, dataset: X}, Y: {path: packed.mat, dataset: y}'; do
+        write_training "$inputs"
+        on_two_nodes
+        expect_as_on_one_node coefficients.npy 1e-6
+    done
+    [ -x "$MATFIT_BUILD/lib/matfit/matfit-parquet" ] || skip "built without Parquet"
+    cp "$REPO/tests/fixtures/parquet/table.parquet" .
+    write_training 'X: {path: table.parquet, columns: [x, gap, flag], target: kind, categorical: flag, missing: drop}'
+    on_two_nodes
+    expect_as_on_one_node coefficients.npy 1e-6
+}

@@ -9,21 +9,26 @@
 enum { CHUNK_ENTRIES = 1 << 18, MOST_ROWS = 1 << 15 };
 
 void fitted_take(struct fitted *self, const struct job *job, int64_t targets, bool writes,
-                 struct arena *arena)
+                 struct lent_buffers lent, struct arena *arena)
 {
     const struct matrix_info *info = &job->inputs->given.matrix.info;
     int64_t widest = max64(info->sparse ? 1 : info->cols, targets);
     int64_t rows = max64(1, min64(CHUNK_ENTRIES / widest, min64(info->rows, MOST_ROWS)));
-    int64_t entries = info->sparse ? max64(CHUNK_ENTRIES, info->cols) : rows * info->cols;
+    int64_t entries =
+        info->sparse ? max64(min64(CHUNK_ENTRIES, info->nnz), info->cols) : rows * info->cols;
+    entries = writes ? entries : max64(min64(entries, MOST_ROWS), info->cols);
     *self = (struct fitted){
         job, .chunk = arena_take_view(arena, IN_HOST, "rows to fit", REAL64, entries, 1)};
     self->products = arena_take_view(arena, IN_HOST, "fitted values", REAL64, rows, targets);
     self->targets = arena_take_view(arena, IN_HOST, "their targets", REAL64, rows, targets);
-    self->read_buffer = arena_take(arena, IN_HOST, "their read buffer", SOURCE_BUFFER_BYTES);
+    self->read_buffer = lent.read;
     if (!writes)
         return;
-    self->write_buffers =
-        arena_take(arena, IN_HOST, "their output buffers", 2 * RESULT_BUFFER_BYTES);
+    const struct spec *spec = job->spec;
+    bool both = spec->output.residuals && (spec->output.fitted || spec->coefficients.present);
+    self->write_buffers[0] = lent.write;
+    self->write_buffers[1] =
+        both ? arena_take(arena, IN_HOST, "second output buffer", RESULT_BUFFER_BYTES) : lent.write;
     if (!info->sparse)
         return;
     self->sparse = (struct sparse_rows){rows, entries, REAL64, .values = self->chunk.data};
@@ -111,7 +116,7 @@ int fitted_write(struct fitted *self, struct view x, bool intercept, const char 
     for (int i = 0; i < 2 && !status; i++)
         if (names[i])
             status = result_file_open(&files[i], run->stage_dir, names[i], job->spec->output.format,
-                                      shape, self->write_buffers + i * RESULT_BUFFER_BYTES);
+                                      shape, self->write_buffers[i]);
     if (!status)
         status = write_rows(self, x, intercept, files, run);
     return result_file_close(files[0], result_file_close(files[1], status));

@@ -4,18 +4,23 @@
 
 #include "jobs/job.h"
 
+/* Of SOURCE_BUFFER_BYTES and RESULT_BUFFER_BYTES, which the solver has no more use for. */
+struct lent_buffers {
+    void *read, *write;
+};
+
 struct fitted {
     const struct job *job;
     struct view chunk; /* of a dense matrix's rows, or a sparse one's values */
     struct sparse_rows sparse;
     struct view products, targets;
     void *read_buffer;
-    char *write_buffers;
+    void *write_buffers[2];
 };
 
 /* Without `writes`, only what reads. */
 void fitted_take(struct fitted *fitted, const struct job *job, int64_t targets, bool writes,
-                 struct arena *arena);
+                 struct lent_buffers lent, struct arena *arena);
 
 /* Writes the products as `name`, unless that is NULL, and any residuals that the spec asks for. An
  * intercept is x's last row. The matrix's columns past those of x count as zero. It may return

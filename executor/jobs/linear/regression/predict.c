@@ -5,6 +5,7 @@
 #include "jobs/linear/kind.h"
 #include "jobs/linear/regression/fitted.h"
 #include "jobs/linear/regression/linear_model.h"
+#include "matrix/formats/result_file.h"
 
 #include <stdio.h>
 
@@ -41,7 +42,9 @@ static struct view take(struct fitted *fitted, const struct job *job, struct are
 {
     const struct matrix_info *saved = &job->inputs->coefficients.info;
     arena_phase(arena, "predict");
-    fitted_take(fitted, job, saved->cols, true, arena);
+    void *read = arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES);
+    void *write = arena_take(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
+    fitted_take(fitted, job, saved->cols, true, (struct lent_buffers){read, write}, arena);
     return arena_take_view(arena, IN_HOST, "coefficients", REAL64, saved->rows, saved->cols);
 }
 

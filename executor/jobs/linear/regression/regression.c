@@ -33,7 +33,8 @@ int regression_check(const struct job *job)
     return STATUS_OK;
 }
 
-void regression_take(struct regression *self, const struct job *job, struct arena *arena)
+void regression_take(struct regression *self, const struct job *job, struct lent_buffers lent,
+                     struct arena *arena)
 {
     const struct spec_output *output = &job->spec->output;
     int64_t targets = job->inputs->target.info.cols;
@@ -42,7 +43,7 @@ void regression_take(struct regression *self, const struct job *job, struct aren
         return;
     self->estimates = arena_take_view(arena, IN_HOST, "estimates", REAL64, job->cols, targets);
     self->residual_norms = arena_take(arena, IN_HOST, "their residuals", targets * sizeof(double));
-    fitted_take(&self->fitted, job, targets, output->fitted || output->residuals, arena);
+    fitted_take(&self->fitted, job, targets, output->fitted || output->residuals, lent, arena);
     if (output->statistics)
         statistics_take(self, arena);
 }

@@ -25,7 +25,8 @@ static inline bool regression_has_errors(const struct job *job)
     return job->spec->output.statistics && job->spec->params.reg == 0;
 }
 
-void regression_take(struct regression *regression, const struct job *job, struct arena *arena);
+void regression_take(struct regression *regression, const struct job *job, struct lent_buffers lent,
+                     struct arena *arena);
 
 /* Collective. */
 int regression_write(struct regression *regression, struct run *run);

@@ -81,9 +81,10 @@ void solver_layout(struct solver *solver, struct solver_choices choices, struct 
             arena_take_view(arena, IN_HOST, "complex solutions", COMPLEX128, job->cols, width / 2);
     }
     take_refinement(solver, choices.type, band, arena);
-    regression_take(&solver->regression, job, arena);
     if (job->inputs->target.present)
         solver->result_buffer = arena_take(arena, IN_HOST, "output buffer", RESULT_BUFFER_BYTES);
+    regression_take(&solver->regression, job,
+                    (struct lent_buffers){solver->reader.buffers, solver->result_buffer}, arena);
 }
 
 /* A power of two keeps a tiny residual within single precision's range. */

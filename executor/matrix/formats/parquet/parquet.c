@@ -8,7 +8,7 @@
 
 #include <strings.h>
 
-#define READER_BYTES (64 * MIB) /* its code and its libraries' */
+#define READER_BYTES (48 * MIB) /* its code and its libraries' */
 
 struct parquet {
     struct reading *reading;

@@ -69,7 +69,7 @@ static bool says_missing(struct cell cell)
                                         ".",   "<NA>",    "#N/A",    "#REF!",  "#NUM!",
                                         "#NV", "#DIV/0!", "#VALUE!", "#NULL!", "#NAME?"};
     for (size_t i = 0; i < COUNT_OF(words); i++)
-        if (cell_is(cell, words[i]))
+        if ((*cell.at | 0x20) == (*words[i] | 0x20) && cell_is(cell, words[i]))
             return cell.end - cell.at != 2 || memcmp(cell.at, "Na", 2); /* sodium */
     return false;
 }
@@ -137,11 +137,29 @@ static bool parse_typeset(struct cell cell, struct notation notation, double *va
     return number_parse(plain, to, notation.decimal, value) == to;
 }
 
+/* With a letter, and not as NaN or Inf does. */
+static bool begins_as_a_word(struct cell cell)
+{
+    int first = *cell.at | 0x20, second = cell.end - cell.at > 1 ? cell.at[1] | 0x20 : 0;
+    return first >= 'a' && first <= 'z' && second != (first == 'n' ? 'a' : first == 'i' ? 'n' : -1);
+}
+
+static enum cell_kind word_value(struct cell cell, double value[2])
+{
+    value[0] = cell_is(cell, "true");
+    value[1] = 0;
+    if (value[0] != 0 || cell_is(cell, "false"))
+        return CELL_REAL;
+    return says_missing(cell) ? CELL_MISSING : CELL_WORD;
+}
+
 enum cell_kind cell_value(struct cell cell, struct notation notation, double value[2])
 {
     value[1] = 0;
     if (cell.at == cell.end)
         return CELL_EMPTY;
+    if (begins_as_a_word(cell))
+        return word_value(cell, value);
     if (number_parse(cell.at, cell.end, notation.decimal, value) == cell.end ||
         parse_typeset(cell, notation, value) ||
         (notation.decimal == '.' && fortran_parse(cell.at, cell.end, value) == cell.end))
@@ -149,11 +167,7 @@ enum cell_kind cell_value(struct cell cell, struct notation notation, double val
     if (parse_complex(cell, notation.decimal, value) ||
         (notation.decimal == '.' && parse_pair(cell.at, cell.end, value) == cell.end))
         return isfinite(value[0]) && isfinite(value[1]) ? CELL_COMPLEX : CELL_MISSING;
-    value[0] = cell_is(cell, "true");
-    value[1] = 0;
-    if (value[0] != 0 || cell_is(cell, "false"))
-        return CELL_REAL;
-    return says_missing(cell) ? CELL_MISSING : CELL_WORD;
+    return word_value(cell, value);
 }
 
 enum cell_kind cell_kind_at_best(struct cell cell)

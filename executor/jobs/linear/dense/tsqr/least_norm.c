@@ -47,7 +47,9 @@ static void take(struct least_norm *self, struct arena *arena)
         self->chunk = arena_take_view(arena, IN_HOST, "chunk of the input", type, rows, order);
         self->between = arena_take_view(arena, IN_HOST, "multipliers", type, order, count);
     }
-    regression_take(&self->regression, self->job, arena);
+    regression_take(&self->regression, self->job,
+                    (struct lent_buffers){self->tsqr->system.reader.buffers, self->result_buffer},
+                    arena);
 }
 
 static void multiply(const struct least_norm *self, double alpha, enum transform op, struct view a,

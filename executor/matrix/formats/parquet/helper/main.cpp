@@ -318,6 +318,16 @@ struct cells {
         return plain->IsNull(i) || std::isnan(number(i));
     }
 
+    /* Takes them all at once, if all are finite numbers. */
+    bool copy_to(std::vector<double> &values) const
+    {
+        if (words || plain->null_count())
+            return false;
+        const double *first = static_cast<const arrow::DoubleArray &>(*plain).raw_values();
+        values.assign(first, first + plain->length());
+        return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+    }
+
     /* A word, or with a `group` from 0 any value, becomes its number in `classes`. */
     double value(int64_t i, int group, const place &where) const
     {
@@ -499,8 +509,9 @@ json_t *copy_columns(const json_t *request, const json_t *files)
             kept = 0;
             each.read(columns[col], [&](const arrow::Array &stored, int64_t row) {
                 cells batch(stored);
-                values.clear();
-                for (int64_t at = 0; at < stored.length(); at++)
+                bool copied = group < 0 && !list.list && batch.copy_to(values);
+                values.resize(copied ? values.size() : 0);
+                for (int64_t at = 0; !copied && at < stored.length(); at++)
                     if (!dropped[row + at])
                         values.push_back(batch.value(at, group, {each, columns[col], row}));
                 copy.write(values, static_cast<int64_t>(col) * rows + done + kept);
