@@ -136,12 +136,12 @@ static void read_output(struct spec *spec, struct field field)
 /* Results there would be read as parts, in this run and in every later one. */
 static void refuse_output_among_parts(const struct spec *spec, struct field field)
 {
-    const struct input_spec *each[] = {&spec->matrix, &spec->target, &spec->weights};
+    const struct input_spec *each[] = EACH_INPUT(spec);
     struct stat output, input;
-    for (size_t i = 0; i < COUNT_OF(each); i++)
-        if (each[i]->path && !stat(each[i]->path, &input) && !stat(spec->output.dir, &output) &&
-            input.st_dev == output.st_dev && input.st_ino == output.st_ino &&
-            S_ISDIR(input.st_mode))
+    for (int i = 0; i < SPEC_INPUTS; i++)
+        if (each[i] != &spec->coefficients && each[i]->path && !stat(each[i]->path, &input) &&
+            !stat(spec->output.dir, &output) && input.st_dev == output.st_dev &&
+            input.st_ino == output.st_ino && S_ISDIR(input.st_mode))
             field_fail(field, "the output folder holds the parts of %s; choose another",
                        each[i]->key);
 }

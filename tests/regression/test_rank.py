@@ -69,6 +69,24 @@ class Rank(FitTest):
             self.assertLess(abs(x[dropped]).max(), 1e-14)
             self.assertTrue(np.isnan(numbers[dropped, 1]).all())
 
+    def test_a_stopped_fit_resumes(self):
+        sparse = scipy.sparse.random(900, 120, 0.03, "csr", random_state=1)
+        tall = self.random.standard_normal((30000, 40))
+        for a, params in [
+            (tall, {}),
+            (tall, {"rcond": 1e-9}),
+            (tall.T, {"rcond": 1e-9}),
+            (scipy.sparse.hstack([sparse, sparse[:, :3]]), {"rcond": 1e-9, "method": "sparse"}),
+        ]:
+            with self.subTest(shape=a.shape, **params):
+                b, w = self.random.uniform(1, 2, (2, a.shape[0]))
+                inputs, params = self.save(A=a, B=b, W=w), params | {"icpt": 1}
+                self.fit(inputs, params, statistics=True)
+                expected = self.statistics()[1]
+                self.assertEqual(self.attempt("run", "job.yaml", fault="stop:2").returncode, 75)
+                self.fit(inputs, params, statistics=True)
+                np.testing.assert_allclose(self.statistics()[1], expected, rtol=1e-7, atol=1e-14)
+
     def test_without_it_the_columns_are_named(self):
         a, b, c, y = self.random.standard_normal((4, 30))
         inputs = {"A": {"path": self.table(a=a, b=b, c=c, total=a + c, y=y), "target": "y"}}

@@ -55,7 +55,7 @@ static void publish_weights(struct input *input, const struct readings *all)
 
 static void close_views(struct readings *all)
 {
-    for (size_t i = 0; all && i < COUNT_OF(all->views); i++)
+    for (int i = 0; all && i < 2; i++)
         source_close(&all->views[i]);
 }
 

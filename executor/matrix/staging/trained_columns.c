@@ -46,7 +46,7 @@ void trained_columns_describe(const struct column_map *map, json_t *input)
     for (int i = 0; i < map->choice.run_count; i++) {
         struct column_run run = map->choice.runs[i];
         json_array_append_new(positions, json_pack("[I, I]", (json_int_t)run.first + 1,
-                                                   (json_int_t)(run.first + run.count)));
+                                                   (json_int_t)run.first + run.count));
     }
     for (int i = 0; i < map->categorical_count; i++)
         json_array_append_new(categorical, json_pack("{s:I, s:O}", "column",

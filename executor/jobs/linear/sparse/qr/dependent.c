@@ -20,7 +20,7 @@ int dependence_open(struct dependence *self, const struct job *job)
     *self = (struct dependence){.is_known = !dependence_bytes(job)};
     if (self->is_known)
         return STATUS_OK;
-    self->norms = calloc(1, dependence_bytes(job));
+    self->norms = calloc(job->cols, sizeof *self->norms + sizeof *self->dropped);
     if (!self->norms)
         return fail_errno(STATUS_SYSTEM, "cannot look for dependent columns");
     self->dropped = (bool *)(self->norms + job->cols);
