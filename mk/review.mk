@@ -1,7 +1,7 @@
 # The hooks and matfit-seff. Of the executor they use only base/.
 HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c) sacct-hooks/seff/main.c
-HOOK_PROGRAMS := $(addprefix $(BUILD)/bin/matfit-,prometheus record seff)
-HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/seff/*.c)) \
+HOOK_PROGRAMS := $(addprefix $(BUILD)/bin/matfit-,learn mail prometheus record seff)
+HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/*/*.c)) \
 	$(wildcard executor/base/*.c)
 HOOK_LIBS := -ljansson -lz -lresolv -ldl -lm
 TARGETS += $(HOOK_PROGRAMS)
@@ -17,7 +17,11 @@ $(HOOK_PROGRAMS): $(BUILD)/obj/libhooks.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOOK_LIBS)
 
-TEST_TOOLS += $(BUILD)/test/driver/libcuda.so.1
+TEST_TOOLS += $(BUILD)/test/driver/libcuda.so.1 $(BUILD)/test/replay
+
+$(BUILD)/test/replay: $(call objects,tests/review/replay.c) $(BUILD)/obj/libhooks.a
+	@mkdir -p $(@D)
+	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(HOOK_LIBS)
 
 $(BUILD)/test/driver/libcuda.so.1: tests/review/nvml.c
 	@mkdir -p $(@D)

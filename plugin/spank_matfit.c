@@ -2,6 +2,7 @@
  * matfit job's PATH. So it reads nothing as root, and it never fails there and drains a node. */
 #include "base/submission.h"
 #include "client.h"
+#include "learn.h"
 #include "planner.h"
 #include "search_path.h"
 
@@ -35,6 +36,7 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
         .has_arg = 1,
         .cb = on_option};
     spank_option_register(spank, &option);
+    learn_register(spank);
     if (in_client())
         client_forget_parent_job();
     return ESPANK_SUCCESS;
@@ -42,8 +44,18 @@ int slurm_spank_init(spank_t spank, int argc, char **argv)
 
 int slurm_spank_init_post_opt(spank_t spank, int argc, char **argv)
 {
-    if (in_client())
+    if (in_client()) {
         client_finish_component(spank, argc, argv);
+        learn_size_request(argc, argv);
+    }
+    return ESPANK_SUCCESS;
+}
+
+int slurm_spank_exit(spank_t spank, int argc, char **argv)
+{
+    (void)spank, (void)argc, (void)argv;
+    if (in_client())
+        learn_after_submission();
     return ESPANK_SUCCESS;
 }
 

@@ -2,7 +2,7 @@ spank_matfit(8)
 
 # NAME
 
-spank_matfit - the --matfit option of sbatch, salloc and srun
+spank_matfit - the --matfit and --matfit-learn options of sbatch, salloc and srun
 
 # SYNOPSIS
 
@@ -17,6 +17,10 @@ user, and adds the memory, CPUs, GPUs, time and scratch that it derives to the
 request. Options that the user set are kept. A job without the option is not
 touched. On compute nodes the plugin only adds the folder of *matfit* to the
 end of such a job's PATH.
+
+Given *--matfit-learn*, sbatch lowers the job's memory and time to what the
+user's earlier runs of the same script needed. *--matfit-learn=retry* also runs
+a job again that was killed for either. See _sizing.md_ in the manual.
 
 It works only with the Slurm release that it was built for. Load it as
 *optional*, so that an upgrade of Slurm stops no job.

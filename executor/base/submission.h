@@ -26,6 +26,9 @@
 /* And where no file holds the spec as it was submitted, the words that named it, quoted. */
 #define SUBMISSION_WORDS SUBMISSION_PREFIX "WORDS"
 
+/* Set where --matfit-learn=retry submits a killed job again, so that it is not sized anew. */
+#define LEARN_RETRYING "MATFIT_LEARN_RETRYING"
+
 /* Linux refuses to start a program that has a variable of 128 KiB. */
 #define SUBMISSION_TEXT_LIMIT (64 * 1024)
 

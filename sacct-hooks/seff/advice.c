@@ -136,6 +136,12 @@ bool is_worth_cutting(const struct job_run *run, enum resource resource, double 
     return enough < run->gpus;
 }
 
+bool is_worth_measuring(const struct job_run *run)
+{
+    double least = fmax(GIB, policy_of(run).least[RESOURCE_MEM] / run->nodes);
+    return is_worth_cutting(run, RESOURCE_MEM, least);
+}
+
 /* A limit that matfit derived is not the user's to change. */
 bool is_worth_shortening(const struct job_run *run, double enough)
 {
@@ -147,10 +153,8 @@ static void advise_on_mem(struct advice *advice, const struct job_run *run)
 {
     double enough = enough_mem(run, 1);
     bool cuts = is_worth_cutting(run, RESOURCE_MEM, enough);
-    bool could_cut = !run->peak_is_exact && !run->has_record && !isnan(run->mem_peak.value) &&
-                     run->idle_hours[RESOURCE_MEM] >= 0.01 &&
-                     is_worth_cutting(run, RESOURCE_MEM,
-                                      fmax(GIB, policy_of(run).least[RESOURCE_MEM] / run->nodes));
+    bool could_cut =
+        !run->has_record && run->idle_hours[RESOURCE_MEM] >= 0.01 && is_worth_measuring(run);
     if (!cuts && !could_cut)
         return;
     struct sentence *item = next_item(advice);

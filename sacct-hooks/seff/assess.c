@@ -7,6 +7,8 @@
 #include <math.h>
 #include <string.h>
 
+static const double IDLE_GPU_USE = 0.05, STARTING_SECONDS = 120;
+
 static enum ending ending_of_record(const struct record *record)
 {
     if (!strcmp(record->state, "stopped"))
@@ -141,6 +143,19 @@ static double share(double part, double whole)
     return whole > 0 ? part / whole : NAN;
 }
 
+/* By what each idle resource would cost alone. */
+static void share_out_waste(struct job_run *run, const struct policy *policy)
+{
+    double sum = 0;
+    for (int i = 0; i < RESOURCES; i++) {
+        double alone[RESOURCES] = {0};
+        alone[i] = run->idle_hours[i];
+        sum += run->waste_of[i] = policy_price(policy, run, alone);
+    }
+    for (int i = 0; i < RESOURCES && sum > 0; i++)
+        run->waste_of[i] *= run->waste / sum;
+}
+
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
 {
     run->ending = ending_of(run);
@@ -164,5 +179,20 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
     }
     struct policy policy = policy_of(run);
     double idle = policy_price(&policy, run, amounts) - policy_price(&policy, run, used);
+    run->bill = policy_price(&policy, run, amounts) * hours;
     run->waste = measured ? idle * hours : NAN;
+    share_out_waste(run, &policy);
+}
+
+double run_gpu_use_now(const struct job_run *run)
+{
+    double recent = run->record.gpu_recent_utilization;
+    bool is_live = !strcmp(run->record.state, "running") && !isnan(recent);
+    return is_live ? recent : run->efficiency[RESOURCE_GPU];
+}
+
+bool run_has_idle_gpus(const struct job_run *run)
+{
+    return run_is_active(run) && run->gpus > 0 && run->elapsed >= STARTING_SECONDS &&
+           run_gpu_use_now(run) < IDLE_GPU_USE;
 }

@@ -6,7 +6,8 @@
 #include <math.h>
 #include <string.h>
 
-static const double MARGIN = 1.25, MEASURED_FLOOR = 256 * MIB, POLLED_FLOOR = 2 * GIB;
+const double MEASURED_FLOOR = 256 * MIB, POLLED_FLOOR = 2 * GIB;
+static const double MARGIN = 1.25;
 /* A shorter job is mostly its own start. */
 static const double LEAST_SECONDS = 120;
 static const double TIME_MARGIN = 2, TIME_SLACK_SECONDS = 600;
@@ -30,23 +31,24 @@ double node_peak(const struct job_run *run)
     return fmax(fmax(run->steps.node_mem, run->record.mem_peak), run->mem_peak.value / run->nodes);
 }
 
-double polls_of(const struct job_run *run)
+double deepest_cut(double polls)
 {
-    return floor(run->elapsed / policy_of(run).poll_seconds);
+    return polls >= 100 ? 16 : polls >= 20 ? 8 : 4;
 }
 
 /* A poll misses what comes and goes between two of them, and all of a step that is shorter than
  * that. So the fewer there are, the wider the margin and the smaller the cut. */
 static double mem_by_polls(const struct job_run *run, double runs)
 {
-    double polls = polls_of(run);
-    if (polls < 2 || run->elapsed < LEAST_SECONDS || isnan(run->steps.mem_together + run->mem))
+    double polls = floor(run->elapsed / policy_of(run).poll_seconds);
+    if (polls < 2 || (run->elapsed < LEAST_SECONDS && runs < 3) ||
+        isnan(run->steps.mem_together + run->mem))
         return strcmp(run->mem_peak.source, "jobstats") ? NAN
                                                         : fmax(2 * node_peak(run), POLLED_FLOOR);
     polls = run->steps.shortest_seconds < policy_of(run).poll_seconds ? 0 : polls * runs;
     double margin = polls >= 100 ? MARGIN : polls >= 20 ? 1.5 : 2;
-    double deepest_cut = polls >= 100 ? 16 : polls >= 20 ? 8 : 4;
-    return fmax(fmax(margin * node_peak(run), run->mem / run->nodes / deepest_cut), POLLED_FLOOR);
+    return fmax(fmax(margin * node_peak(run), run->mem / run->nodes / deepest_cut(polls)),
+                POLLED_FLOOR);
 }
 
 double enough_mem(const struct job_run *run, double runs)

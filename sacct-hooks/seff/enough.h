@@ -8,8 +8,11 @@
 /* The most memory that one node held, as far as is known. */
 double node_peak(const struct job_run *run);
 
-/* How many of Slurm's samples its memory rests on. */
-double polls_of(const struct job_run *run);
+/* The least memory to ask for, by how the peak is known. */
+extern const double MEASURED_FLOOR, POLLED_FLOOR;
+
+/* The most that a request is divided by, on the strength of so many of Slurm's polls. */
+double deepest_cut(double polls);
 
 /* `runs`: how many like it there are, whose samples add up. Bytes for each node. */
 double enough_mem(const struct job_run *run, double runs);

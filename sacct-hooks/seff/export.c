@@ -4,6 +4,8 @@
 #include "seff/escape.h"
 #include "seff/judge.h"
 #include "seff/page.h"
+#include "seff/policy.h"
+#include "seff/script_advice.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -51,42 +53,44 @@ static void put_columns(const struct column *columns, enum form form)
 static void put_run(const struct job_run *run, enum form form)
 {
     const struct record *record = &run->record;
-    const struct column columns[] = {{"job_id", run->id, 0},
-                                     {"raw_id", NULL, run->in_slurm ? (double)run->raw_id : NAN},
-                                     {"run", NULL, run->number},
-                                     {"cluster", run->cluster, 0},
-                                     {"user", run->user, 0},
-                                     {"account", run->account, 0},
-                                     {"partition", run->partition, 0},
-                                     {"name", run->name, 0},
-                                     {"comment", run->comment, 0},
-                                     {"state", run->state, 0},
-                                     {"ending", ENDING_NAMES[run->ending], 0},
-                                     {"exit_code", NULL, isnan(run->end) ? NAN : run->exit_code},
-                                     {"start", NULL, run->start},
-                                     {"elapsed_seconds", NULL, run->elapsed},
-                                     {"time_limit_seconds", NULL, run->time_limit},
-                                     {"nodes", NULL, run->nodes},
-                                     {"cpus", NULL, run->cpus},
-                                     {"gpus", NULL, run->gpus},
-                                     {"mem_bytes", NULL, run->mem},
-                                     {"cpu_seconds", NULL, run->cpu_seconds.value},
-                                     {"cpu_efficiency", NULL, run->efficiency[RESOURCE_CPU]},
-                                     {"cpu_source", run->cpu_seconds.source, 0},
-                                     {"mem_peak_bytes", NULL, run->mem_peak.value},
-                                     {"mem_efficiency", NULL, run->efficiency[RESOURCE_MEM]},
-                                     {"mem_source", run->mem_peak.source, 0},
-                                     {"gpu_utilization", NULL, run->efficiency[RESOURCE_GPU]},
-                                     {"gpu_mem_peak_bytes", NULL, run->gpu_mem_peak.value},
-                                     {"gpu_source", run->gpu_utilization.source, 0},
-                                     {"idle_core_hours", NULL, run->idle_hours[RESOURCE_CPU]},
-                                     {"idle_gib_hours", NULL, run->idle_hours[RESOURCE_MEM]},
-                                     {"idle_gpu_hours", NULL, run->idle_hours[RESOURCE_GPU]},
-                                     {"waste", NULL, run->waste},
-                                     {"matfit_job", record->job, 0},
-                                     {"mem_plan_bytes", NULL, record->mem_plan},
-                                     {"planned_seconds", NULL, record->planned_seconds},
-                                     {0}};
+    const struct column columns[] = {
+        {"job_id", run->id, 0},
+        {"raw_id", NULL, run->in_slurm ? (double)run->raw_id : NAN},
+        {"run", NULL, run->number},
+        {"cluster", run->cluster, 0},
+        {"user", run->user, 0},
+        {"account", run->account, 0},
+        {"partition", run->partition, 0},
+        {"name", run->name, 0},
+        {"comment", run->comment, 0},
+        {"state", run->state, 0},
+        {"ending", ENDING_NAMES[run->ending], 0},
+        {"exit_code", NULL, isnan(run->end) ? NAN : run->exit_code},
+        {"start", NULL, run->start},
+        {"elapsed_seconds", NULL, run->elapsed},
+        {"time_limit_seconds", NULL, run->time_limit},
+        {"nodes", NULL, run->nodes},
+        {"cpus", NULL, run->cpus},
+        {"gpus", NULL, run->gpus},
+        {"mem_bytes", NULL, run->mem},
+        {"cpu_seconds", NULL, run->cpu_seconds.value},
+        {"cpu_efficiency", NULL, run->efficiency[RESOURCE_CPU]},
+        {"cpu_source", run->cpu_seconds.source, 0},
+        {"mem_peak_bytes", NULL, run->mem_peak.value},
+        {"mem_efficiency", NULL, run->efficiency[RESOURCE_MEM]},
+        {"mem_source", run->mem_peak.source, 0},
+        {"gpu_utilization", NULL, run->efficiency[RESOURCE_GPU]},
+        {"gpu_mem_peak_bytes", NULL, run->gpu_mem_peak.value},
+        {"gpu_source", run->gpu_utilization.source, 0},
+        {"idle_core_hours", NULL, run->idle_hours[RESOURCE_CPU]},
+        {"idle_gib_hours", NULL, run->idle_hours[RESOURCE_MEM]},
+        {"idle_gpu_hours", NULL, run->idle_hours[RESOURCE_GPU]},
+        {"waste", NULL, run->waste},
+        {"matfit_job", record->job, 0},
+        {"mem_plan_bytes", NULL, record->mem_plan},
+        {"planned_seconds", NULL, record->planned_seconds},
+        {"time_efficiency", NULL, isnan(run->start) ? NAN : run->elapsed / run->time_limit},
+        {0}};
     put_columns(columns, form);
 }
 
@@ -126,7 +130,22 @@ static void put_details(const struct job_run *run)
     free(command);
 }
 
-static void put_total(const struct total *total)
+static void put_script(const struct total *script)
+{
+    struct script_advice advice = script_advice_for(script);
+    const struct column columns[] = {{"user", script->worst->user, 0},
+                                     {"job_id", script->worst->id, 0},
+                                     {"advice", advice.text.text, 0},
+                                     {"frees_core_hours", NULL, advice.freed[RESOURCE_CPU]},
+                                     {"frees_gib_hours", NULL, advice.freed[RESOURCE_MEM]},
+                                     {"frees_gpu_hours", NULL, advice.freed[RESOURCE_GPU]},
+                                     {"frees_waste", NULL, advice.freed_price},
+                                     {0}};
+    putchar(',');
+    put_columns(columns, FORM_JSON);
+}
+
+static void put_total(const struct total *total, bool is_script)
 {
     const struct column columns[] = {
         {"name", total->name, 0},
@@ -141,9 +160,12 @@ static void put_total(const struct total *total)
         {"idle_gib_hours", NULL, total->idle_hours[RESOURCE_MEM]},
         {"idle_gpu_hours", NULL, total->idle_hours[RESOURCE_GPU]},
         {"waste", NULL, total->waste},
+        {"time_efficiency", NULL, total_time_efficiency(total)},
         {0}};
     putchar('{');
     put_columns(columns, FORM_JSON);
+    if (is_script)
+        put_script(total);
     putchar('}');
 }
 
@@ -161,6 +183,12 @@ void write_json(const struct review *review, const struct review_totals *totals)
     put_member("since", json_measure(review->window.since));
     put_member("until", json_measure(review->window.until));
     put_member("note", json_text(review->comments_unkept ? COMMENTS_UNKEPT_NOTE : NULL));
+    put_member("waste_unit", json_text(policy_unit()));
+    json_t *idle = json_array();
+    for (size_t i = 0; i < review->runs.count; i++)
+        if (run_has_idle_gpus(&review->runs.items[i]))
+            json_array_append_new(idle, json_text(review->runs.items[i].id));
+    put_member("idle_gpu_jobs", idle);
     fputs(",\"jobs\":[", stdout);
     for (size_t i = 0; i < review->runs.count; i++) {
         fputs(i ? ",\n{" : "\n{", stdout);
@@ -170,12 +198,12 @@ void write_json(const struct review *review, const struct review_totals *totals)
         putchar('}');
     }
     fputs("\n],\"total\":", stdout);
-    put_total(&totals->all);
+    put_total(&totals->all, false);
     for (int by = 0; by < GROUPINGS; by++) {
         printf(",\n\"%ss\":[", GROUPING_NAMES[by]);
         for (size_t i = 0; i < totals->group_counts[by]; i++) {
             fputs(i ? ",\n" : "", stdout);
-            put_total(&totals->groups[by][i]);
+            put_total(&totals->groups[by][i], by == BY_SCRIPT);
         }
         putchar(']');
     }

@@ -30,6 +30,16 @@ static const char STYLES[] =
     ".key i{display:inline-block;width:10px;height:10px;margin-right:5px}"
     "svg{width:100%;display:block}svg text{font-size:12px;fill:var(--soft)}";
 
+static const char SURVEY_STYLES[] =
+    "body{max-width:1080px}h1{font-size:26px;font-weight:650;color:var(--ink)}"
+    ".verdict{font-size:18px;font-weight:400}h2{font-size:19px;margin:34px 0 8px}"
+    "h3{font-size:15px;margin:30px 0 0}h3 a{font-weight:400;font-size:13px;margin-left:8px}"
+    "h3:target{color:var(--blue)}h3+.note{margin:2px 0;font-size:13px}a{color:var(--blue)}"
+    "table{margin:8px 0}.wide{font-size:14px}.wide .free{white-space:normal;min-width:14em}"
+    ".n+td:not(.n),.n+th:not(.n){padding-left:12px}"
+    ".pair{display:flex;flex-wrap:wrap;margin-top:18px}.pair svg{flex:1 1 380px;width:auto}"
+    "circle{fill:var(--blue);fill-opacity:.5;stroke:var(--paper)}circle.poor{fill:var(--red)}";
+
 static const char *open_block;
 
 /* `closing` is a constant, so that consecutive lines share one block. */
@@ -49,15 +59,31 @@ static void put_element(const char *opening, const char *text, const char *closi
     fputs(closing, stdout);
 }
 
-static void open_page(const char *title)
+static void open_page(const char *title, bool is_survey)
 {
     fputs("<!doctype html>\n<html lang=\"en\">\n<meta charset=\"utf-8\">\n"
           "<meta name=\"viewport\" content=\"width=device-width,initial-scale=1\">\n"
           "<meta http-equiv=\"Content-Security-Policy\" "
           "content=\"default-src 'none';style-src 'unsafe-inline'\">\n",
           stdout);
-    put_element("<title>matfit review: ", title, "</title>\n");
-    printf("<style>%s</style>\n<body>\n", STYLES);
+    put_element("<title>", title, "</title>\n");
+    printf("<style>%s%s</style>\n<body>\n", STYLES, is_survey ? SURVEY_STYLES : "");
+    if (is_survey)
+        put_element("<h1 id=\"top\">", title, "</h1>\n");
+}
+
+void html_end_block(void)
+{
+    enter(NULL);
+}
+
+static void section(const char *heading, const char *anchor, size_t number)
+{
+    enter(NULL);
+    if (anchor)
+        printf("<h3 id=\"%s-%zu\">", anchor, number);
+    put_element(anchor ? "" : "<h2>", heading,
+                anchor ? " <a href=\"#top\">top</a></h3>\n" : "</h2>\n");
 }
 
 static void open_run(const struct job_run *run, bool is_first)
@@ -126,9 +152,16 @@ static void put_listing(const struct listing *listing)
         struct listing_row row;
         listing_row(&row, listing, index);
         fputs("</tr>\n<tr>", stdout);
-        for (int i = 0; listing->titles[i]; i++)
-            put_element(listing->titles[i][0] == '>' ? "<td class=\"n\">" : "<td>", row.texts[i],
-                        "</td>");
+        for (int i = 0; listing->titles[i]; i++) {
+            bool links = !i && listing->anchor;
+            fputs(listing->titles[i][0] == '>' ? "<td class=\"n\">"
+                  : listing->titles[i + 1]     ? "<td>"
+                                               : "<td class=\"free\">",
+                  stdout);
+            if (links)
+                printf("<a href=\"#%s-%zu\">", listing->anchor, index);
+            put_element("", row.texts[i], links ? "</a></td>" : "</td>");
+        }
     }
     puts("</tr>\n</table></div>");
 }
@@ -139,5 +172,5 @@ static void close_page(void)
     puts("</body>\n</html>");
 }
 
-const struct page HTML_PAGE = {false,    open_page, open_run,    paragraph,
-                               put_line, charts,    put_listing, close_page};
+const struct page HTML_PAGE = {false,     true,     open_page, section,     open_run,
+                               paragraph, put_line, charts,    put_listing, close_page};

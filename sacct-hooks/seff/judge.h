@@ -25,6 +25,8 @@ void advice_for(struct advice *advice, const struct job_run *run);
 /* Whether `enough`, of enough.h, is so far below what the run had that it is worth a change. */
 bool is_worth_cutting(const struct job_run *run, enum resource resource, double enough);
 bool is_worth_shortening(const struct job_run *run, double enough);
+/* Whether a measured peak might allow a cut that the polled one does not. */
+bool is_worth_measuring(const struct job_run *run);
 
 /* For another try: bytes for each node, and seconds. NAN when the site allows no more. */
 double mem_after_kill(const struct job_run *run);

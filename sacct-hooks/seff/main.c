@@ -1,9 +1,11 @@
 #include "base/status.h"
+#include "seff/digest.h"
 #include "seff/moment.h"
 #include "seff/page.h"
 
 #include <getopt.h>
 #include <locale.h>
+#include <math.h>
 #include <stdint.h>
 #include <stdio_ext.h>
 #include <stdlib.h>
@@ -17,29 +19,34 @@ static const char USAGE[] =
     "Format, to standard output:\n"
     "      --json, --csv, --html\n"
     "      --brief           three lines for each job: efficiency, verdict and advice\n"
+    "      --mail            as matfit-mail sends it: short, and with no file opened\n"
     "\n"
-    "Selection, for a table sorted by waste; a LIST is joined by commas:\n"
+    "Selection, for scripts and users sorted by waste; a LIST is joined by commas:\n"
     "  -u, --user=LIST       default: all whose jobs you may see\n"
     "  -A, --account=LIST\n"
     "  -r, --partition=LIST\n"
+    "  -j, --jobs=LIST       of any age, unless --since is given\n"
+    "      --name=LIST       job names\n"
+    "  -M, --clusters=LIST   also for a JOBID\n"
     "  -s, --state=LIST      sacct's states, such as FAILED,TIMEOUT,OOM\n"
     "  -S, --since=TIME      2026-03-01, 2026-03-01T14:30, today, 12h, now-2weeks\n"
     "                        default: 7 days before --until\n"
     "  -E, --until=TIME      default: now\n"
     "      --top=N           rows in each table, 0 for all; default: 20\n"
+    "      --digest=FOLDER   write each user's own review there instead\n"
     "\n"
     "Examples: matfit-seff 4711\n"
     "          matfit-seff --html results/report.json > review.html\n"
     "          matfit-seff --account=physics --since=30d\n";
 
 enum { DEFAULT_TOP = 20, DEFAULT_WINDOW = 7 * 86400 };
-enum { TEXT = 256, JSON, CSV, HTML, BRIEF, TOP };
+enum { TEXT = 256, JSON, CSV, HTML, BRIEF, MAIL, TOP, DIGEST };
 
 struct request {
     int format;
     bool selects, answered;
     struct selection selection;
-    const char *since, *until;
+    const char *since, *until, *digest_folder;
     size_t top;
 };
 
@@ -58,6 +65,9 @@ static int read_option(struct request *request, int option, const char *word)
     const char **values[] = {['u'] = &request->selection.users,
                              ['A'] = &request->selection.accounts,
                              ['r'] = &request->selection.partitions,
+                             ['j'] = &request->selection.jobs,
+                             ['n'] = &request->selection.names,
+                             ['M'] = &request->selection.clusters,
                              ['s'] = &request->selection.states,
                              ['S'] = &request->since,
                              ['E'] = &request->until};
@@ -66,12 +76,17 @@ static int read_option(struct request *request, int option, const char *word)
     case CSV:
     case HTML:
     case BRIEF:
+    case MAIL:
         if (request->format != TEXT && request->format != option)
-            return fail(STATUS_INPUT, "give only one of --json, --csv, --html and --brief");
+            return fail(STATUS_INPUT, "give only one of --json, --csv, --html, --brief and --mail");
         request->format = option;
         return STATUS_OK;
     case TOP:
         return read_top(&request->top, optarg);
+    case DIGEST:
+        request->digest_folder = optarg;
+        request->selects = true;
+        return STATUS_OK;
     case 'h':
     case 'V':
         fputs(option == 'h' ? USAGE : "matfit-seff " MATFIT_VERSION "\n", stdout);
@@ -83,7 +98,7 @@ static int read_option(struct request *request, int option, const char *word)
         return fail(STATUS_INPUT, "unknown option '%s'; see matfit-seff --help", word);
     default:
         *values[option] = optarg;
-        request->selects = true;
+        request->selects |= option != 'M';
         return *optarg ? STATUS_OK : fail(STATUS_INPUT, "a selection cannot be empty");
     }
 }
@@ -102,6 +117,10 @@ static int read_window(struct period *window, const struct request *request)
 {
     time_t now = time(NULL);
     window->until = (double)now + 1;
+    if (request->selection.jobs && !request->since && !request->until) {
+        *window = (struct period){-INFINITY, INFINITY};
+        return STATUS_OK;
+    }
     TRY(read_moment(&window->until, "--until", request->until, now));
     window->since = window->until - DEFAULT_WINDOW;
     TRY(read_moment(&window->since, "--since", request->since, now));
@@ -112,18 +131,33 @@ static int read_window(struct period *window, const struct request *request)
 
 static int read_request(struct request *request, int argc, char **argv)
 {
-    static const struct option OPTIONS[] = {
-        {"json", no_argument, NULL, JSON},         {"csv", no_argument, NULL, CSV},
-        {"html", no_argument, NULL, HTML},         {"brief", no_argument, NULL, BRIEF},
-        {"top", required_argument, NULL, TOP},     {"user", required_argument, NULL, 'u'},
-        {"account", required_argument, NULL, 'A'}, {"partition", required_argument, NULL, 'r'},
-        {"state", required_argument, NULL, 's'},   {"since", required_argument, NULL, 'S'},
-        {"until", required_argument, NULL, 'E'},   {"help", no_argument, NULL, 'h'},
-        {"version", no_argument, NULL, 'V'},       {0}};
-    for (int option; (option = getopt_long(argc, argv, ":u:A:r:s:S:E:hV", OPTIONS, NULL)) != -1;)
+    static const struct option OPTIONS[] = {{"json", no_argument, NULL, JSON},
+                                            {"csv", no_argument, NULL, CSV},
+                                            {"html", no_argument, NULL, HTML},
+                                            {"brief", no_argument, NULL, BRIEF},
+                                            {"mail", no_argument, NULL, MAIL},
+                                            {"digest", required_argument, NULL, DIGEST},
+                                            {"jobs", required_argument, NULL, 'j'},
+                                            {"name", required_argument, NULL, 'n'},
+                                            {"clusters", required_argument, NULL, 'M'},
+                                            {"top", required_argument, NULL, TOP},
+                                            {"user", required_argument, NULL, 'u'},
+                                            {"account", required_argument, NULL, 'A'},
+                                            {"partition", required_argument, NULL, 'r'},
+                                            {"state", required_argument, NULL, 's'},
+                                            {"since", required_argument, NULL, 'S'},
+                                            {"until", required_argument, NULL, 'E'},
+                                            {"help", no_argument, NULL, 'h'},
+                                            {"version", no_argument, NULL, 'V'},
+                                            {0}};
+    for (int option;
+         (option = getopt_long(argc, argv, ":u:A:r:j:M:s:S:E:hV", OPTIONS, NULL)) != -1;)
         TRY(read_option(request, option, argv[optind - 1]));
     if (request->answered)
         return STATUS_OK;
+    request->selects |= request->selection.clusters && optind == argc;
+    if (!request->top)
+        request->top = request->selects || request->format == MAIL ? DEFAULT_TOP : SIZE_MAX;
     if (request->selects && optind < argc)
         return fail(STATUS_INPUT, "name jobs or select them, not both; see matfit-seff --help");
     if (!request->selects && optind == argc)
@@ -132,8 +166,9 @@ static int read_request(struct request *request, int argc, char **argv)
     return read_window(&request->selection.window, request);
 }
 
-static int write_review(const struct request *request, const struct review *review)
+static int write_review(const void *context, struct review *review)
 {
+    const struct request *request = context;
     struct review_totals totals;
     int status = totals_find(&totals, &review->runs);
     if (!status && request->format == JSON)
@@ -160,15 +195,24 @@ int main(int argc, char **argv)
     static char buffer[1 << 16];
     setvbuf(stdout, buffer, _IOFBF, sizeof buffer);
     __fsetlocking(stdout, FSETLOCKING_BYCALLER);
-    struct request request = {.format = TEXT, .top = DEFAULT_TOP};
+    struct request request = {.format = TEXT};
     struct review review = {0};
     int status = read_request(&request, argc, argv);
     if (!status && !request.answered) {
         status = request.selects ? review_survey(&review, &request.selection)
-                                 : review_named(&review, argv + optind, argc - optind);
+                                 : review_named(&review, argv + optind, argc - optind,
+                                                &request.selection, request.format != MAIL);
+        if (request.format == MAIL && !request.selects)
+            review_keep_latest(&review);
         /* One job that is not found does not hide the others. */
         if (!status || (!request.selects && review.runs.count)) {
-            int written = write_review(&request, &review);
+            const char *suffix = request.format == JSON   ? "json"
+                                 : request.format == CSV  ? "csv"
+                                 : request.format == HTML ? "html"
+                                                          : "txt";
+            int written = request.digest_folder ? digests_write(&review, request.digest_folder,
+                                                                suffix, write_review, &request)
+                                                : write_review(&request, &review);
             status = status ? status : written;
         }
     }

@@ -1,5 +1,6 @@
 #include "seff/page.h"
 
+#include <math.h>
 #include <stdarg.h>
 
 enum grade line_grade(const struct line *line)
@@ -9,6 +10,11 @@ enum grade line_grade(const struct line *line)
     return line->share < 0.25 || line->share > 1.05 ? GRADE_POOR
            : line->share < 0.6                      ? GRADE_FAIR
                                                     : GRADE_GOOD;
+}
+
+struct word cell(struct word (*word)(double), double value, bool applies)
+{
+    return !applies ? word_text("-") : isnan(value) ? word_text("?") : word(value);
 }
 
 void listing_row(struct listing_row *row, const struct listing *listing, size_t index)

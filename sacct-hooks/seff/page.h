@@ -36,7 +36,11 @@ struct listing {
     const void *items;
     /* The last column may instead return text of any length. */
     const char *(*fill)(const void *items, size_t row, struct word cells[LISTING_COLUMNS]);
+    const char *anchor; /* unless NULL, each row links to the section of that name and its number */
 };
+
+/* "-" is for what a job did not have, and "?" for what was not measured. */
+struct word cell(struct word (*word)(double), double value, bool applies);
 
 struct listing_row {
     struct word cells[LISTING_COLUMNS];
@@ -46,8 +50,11 @@ struct listing_row {
 void listing_row(struct listing_row *row, const struct listing *listing, size_t index);
 
 struct page {
-    bool slurm_first; /* seff's lines open a run, rather than close it */
-    void (*open)(const char *title);
+    bool slurm_first;   /* seff's lines open a run, rather than close it */
+    bool survey_charts; /* and links, to the jobs of each script and user */
+    void (*open)(const char *title, bool is_survey);
+    /* `anchor` may be NULL. */
+    void (*section)(const char *heading, const char *anchor, size_t number);
     void (*open_run)(const struct job_run *run, bool is_first);
     void (*paragraph)(enum style style, const char *text);
     void (*line)(const struct line *line);
@@ -58,9 +65,15 @@ struct page {
 
 extern const struct page TEXT_PAGE, HTML_PAGE;
 
-/* Everything goes to standard output. `top` bounds a survey's tables. */
+/* Everything goes to standard output. `top` bounds the tables. */
 void show_review(const struct page *page, const struct review *review,
                  const struct review_totals *totals, size_t top);
+void show_survey(const struct page *page, const struct review *review,
+                 const struct review_totals *totals, size_t top);
+void show_totals(const struct page *page, const struct review *review,
+                 const struct review_totals *totals);
+void show_runs(const struct page *page, const struct runs *runs, size_t top);
+void show_cut(const struct page *page, size_t shown, size_t count);
 void show_run(const struct page *page, const struct review *review, const struct job_run *run);
 void show_brief(const struct job_run *run);
 void show_slurm_lines(const struct page *page, const struct job_run *run, bool sums_peaks);
@@ -70,7 +83,10 @@ void show_devices(const struct page *page, const struct job_run *run);
 void show_line(const struct page *page, const char *label, double share, bool judged,
                const char *format, ...) PRINTF_LIKE(5);
 
+void html_end_block(void);
 void html_charts(const struct job_run *run);
+void html_waste_over_time(const struct review *review);
+void html_asked_against_used(const struct review_totals *totals, size_t top);
 
 /* For programs. */
 void write_json(const struct review *review, const struct review_totals *totals);

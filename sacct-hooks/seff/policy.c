@@ -129,8 +129,7 @@ static double limit(double value)
     return value > 0 ? value : INFINITY;
 }
 
-/* "30", or "task=30,energy=0". */
-static double poll_seconds(const char *frequency, double otherwise)
+double policy_poll_seconds(const char *frequency, double otherwise)
 {
     double seconds = fmin(slurm_number(frequency), slurm_number(list_after(frequency, "task=")));
     return isnan(seconds) ? otherwise : limit(seconds);
@@ -171,8 +170,8 @@ static struct policy find_policy(const json_t *cluster, const struct job_run *ru
     const json_t *partition =
         json_object_get(json_object_get(cluster, "partitions"), run->partition);
     struct policy policy = {
-        .poll_seconds =
-            poll_seconds(json_text_at(config, "JobAcctGatherFrequency"), DEFAULT_POLL_SECONDS),
+        .poll_seconds = policy_poll_seconds(json_text_at(config, "JobAcctGatherFrequency"),
+                                            DEFAULT_POLL_SECONDS),
         .whole_nodes = !strcmp(json_text_at(partition, "OverSubscribe"), "EXCLUSIVE") ||
                        !strcmp(json_text_at(partition, "Exclusive"), "NODE") ||
                        !strcmp(json_text_at(config, "SelectType"), "select/linear"),
@@ -203,7 +202,8 @@ struct policy policy_of(const struct job_run *run)
     }
     const char *own = strstr(run->submit_line, " --acctg-freq");
     if (own && own[strlen(" --acctg-freq")])
-        policy.poll_seconds = poll_seconds(own + strlen(" --acctg-freq="), policy.poll_seconds);
+        policy.poll_seconds =
+            policy_poll_seconds(own + strlen(" --acctg-freq="), policy.poll_seconds);
     return policy;
 }
 
@@ -247,6 +247,12 @@ double policy_price(const struct policy *policy, const struct job_run *run,
 const char *policy_unit(void)
 {
     return site.bills ? "billing-hours" : "core-hours";
+}
+
+const char *policy_basis(void)
+{
+    return site.bills ? "by each partition's TRESBillingWeights"
+                      : "with a GiB as a quarter of a core and a GPU as 16";
 }
 
 bool policy_keeps_comments(const struct job_run *run)

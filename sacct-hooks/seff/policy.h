@@ -22,12 +22,16 @@ void policy_ask_slurm(bool by_cluster, double seconds);
 /* Slurm is asked once for each cluster. */
 struct policy policy_of(const struct job_run *run);
 
+/* From a setting like "30" or "task=30,energy=0". */
+double policy_poll_seconds(const char *frequency, double otherwise);
+
 /* The bill for an hour of these cores, GiB and GPUs, in the job's partition. */
 double policy_price(const struct policy *policy, const struct job_run *run,
                     const double amounts[RESOURCES]);
 
 /* "billing-hours" where the site has weights; otherwise matfit's own give "core-hours". */
 const char *policy_unit(void);
+const char *policy_basis(void);
 
 /* Whether slurmdbd gets the jobs' comments. True when that cannot be learnt. */
 bool policy_keeps_comments(const struct job_run *run);

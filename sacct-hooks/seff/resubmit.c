@@ -1,41 +1,21 @@
 /* The line for another try, from the one that Slurm kept: its words, without their quotes. */
 #include "base/shell.h"
 #include "seff/judge.h"
+#include "seff/submit_line.h"
 
 #include <stdlib.h>
 #include <string.h>
 
-/* sbatch's and srun's options that take no separate value, as far as it matters here: one that is
- * missing only makes the script's own arguments count as options. */
-static const char FLAGS[] =
-    " -H -O -Q -W -k -l -s -u -v --contiguous --exclusive --get-user-env --hold --ignore-pbs "
-    "--label --nice --no-kill --no-requeue --overcommit --overlap --oversubscribe --parsable "
-    "--pty --quiet --reboot --requeue --spread-job --unbuffered --use-min-nodes --verbose --wait ";
-
-static bool takes_next_word(const char *word)
-{
-    const char *flag = strstr(FLAGS, word);
-    while (flag && (flag[-1] != ' ' || flag[strlen(word)] != ' '))
-        flag = strstr(flag + 1, word);
-    return !flag && (word[1] == '-' ? !strchr(word, '=') : strlen(word) == 2);
-}
-
-static bool is_option(const char *word, const char *name, char letter)
-{
-    size_t length = strlen(name);
-    return (letter && word[1] == letter) ||
-           (!strncmp(word, name, length) && (!word[length] || word[length] == '='));
-}
-
 static bool is_replaced(const char *word, const char *option, long task)
 {
     if (!strncmp(option, "--mem", 5) &&
-        (is_option(word, "--mem", 0) || is_option(word, "--mem-per-cpu", 0) ||
-         is_option(word, "--mem-per-gpu", 0)))
+        (submit_is_option(word, "--mem", 0) || submit_is_option(word, "--mem-per-cpu", 0) ||
+         submit_is_option(word, "--mem-per-gpu", 0)))
         return true;
     /* What it waited for is over, and may be forgotten. */
-    return (!strncmp(option, "--time", 6) && is_option(word, "--time", 't')) ||
-           (task >= 0 && is_option(word, "--array", 'a')) || is_option(word, "--dependency", 'd');
+    return (!strncmp(option, "--time", 6) && submit_is_option(word, "--time", 't')) ||
+           (task >= 0 && submit_is_option(word, "--array", 'a')) ||
+           submit_is_option(word, "--dependency", 'd');
 }
 
 /* Stands for a space that is known to lie inside a word. */
@@ -67,7 +47,7 @@ static void put_arguments(FILE *line, char *rest, const char *option, long task)
     for (char *word; (word = strtok_r(rest, " ", &rest));) {
         in_options &= word[0] == '-';
         /* Where its text ends is lost with the quotes; it is nearly always last. */
-        if (in_options && is_option(word, "--wrap", 0)) {
+        if (in_options && submit_is_option(word, "--wrap", 0)) {
             char *text = strchr(word, '=') ? strchr(word, '=') + 1 : rest;
             if (text != rest && *rest)
                 rest[-1] = ' ';
@@ -75,7 +55,8 @@ static void put_arguments(FILE *line, char *rest, const char *option, long task)
             put_word(line, text);
             return;
         }
-        char *value = in_options && takes_next_word(word) ? strtok_r(rest, " ", &rest) : NULL;
+        char *value =
+            in_options && submit_takes_next_word(word) ? strtok_r(rest, " ", &rest) : NULL;
         if (in_options && is_replaced(word, option, task))
             continue;
         put_word(line, word);

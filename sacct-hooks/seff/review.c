@@ -89,14 +89,17 @@ static bool lacks_all_records(const struct runs *runs)
     return any_ended;
 }
 
-int review_named(struct review *review, char *const *names, int count)
+int review_named(struct review *review, char *const *names, int count,
+                 const struct selection *among, bool opens_files)
 {
     struct runs *runs = &review->runs;
     review->window = (struct period){-INFINITY, INFINITY};
     const char *jobs = join_job_ids(review, names, count);
     if (!jobs)
         return fail_errno(STATUS_SYSTEM, "cannot hold the job ids");
-    int status = *jobs ? slurm_find_runs(review, jobs, NULL) : STATUS_OK;
+    struct selection selection = {
+        .users = among->users, .jobs = jobs, .clusters = among->clusters, .window = review->window};
+    int status = *jobs ? slurm_find_runs(review, &selection) : STATUS_OK;
     review->comments_unkept = lacks_all_records(runs) && !policy_keeps_comments(runs->items);
     for (int i = 0; i < count; i++)
         if (!names_jobs(names[i]) && reports_add(review, names[i]) && !status)
@@ -105,12 +108,28 @@ int review_named(struct review *review, char *const *names, int count)
     bool search = review->comments_unkept;
     for (size_t i = 0; i < runs->count; i++) {
         bool had_record = runs->items[i].has_record;
-        if (!runs->items[i].report && (i < MOST_REPORTS || search))
+        if (opens_files && !runs->items[i].report && (i < MOST_REPORTS || search))
             reports_find(review, &runs->items[i], search || i < TRIAL_SEARCHES);
         search |= !had_record && runs->items[i].report;
         run_assess(&runs->items[i], review->window, true);
     }
     return status ? status : check_all_found(runs, jobs);
+}
+
+void review_keep_latest(struct review *review)
+{
+    struct runs *runs = &review->runs;
+    struct job_run latest = {.submitted = -1};
+    for (size_t i = 0; i < runs->count; i++)
+        if (!(runs->items[i].submitted < latest.submitted))
+            latest = runs->items[i];
+    size_t kept = 0;
+    for (size_t i = 0; i < runs->count; i++)
+        if (!strcmp(runs->items[i].user, latest.user))
+            runs->items[kept++] = runs->items[i];
+        else
+            json_decref(runs->items[i].jobstats);
+    runs->count = kept;
 }
 
 static const char *const STATES[][2] = {
@@ -162,15 +181,37 @@ static int by_waste(const void *left, const void *right)
     return order ? order : compare_ids(a, b);
 }
 
+/* Slurm writes zeros both for an idle GPU and where it cannot measure. Where it has measured
+ * another job in the same partition, they are the first. */
+static void trust_gpu_zeros(struct runs *runs)
+{
+    json_t *measured = json_object();
+    for (size_t i = 0; i < runs->count; i++)
+        if (runs->items[i].steps.gpu_mem > 0)
+            json_object_set_new_nocheck(measured, runs->items[i].partition, json_null());
+    for (struct job_run *run = runs->items; run != runs_end(runs); run++)
+        if (run->steps.lists_gpu_use && run->steps.mem > 0 &&
+            run->elapsed >= 2 * policy_of(run).poll_seconds &&
+            json_object_get(measured, run->partition))
+            run->steps.busy_gpus = fmax(run->steps.busy_gpus, 0);
+    json_decref(measured);
+}
+
 int review_survey(struct review *review, const struct selection *selection)
 {
     struct runs *runs = &review->runs;
     unsigned states;
     review->is_survey = true;
     review->window = selection->window;
+    if (selection->jobs && !names_jobs(selection->jobs))
+        return fail(STATUS_INPUT, "--jobs: '%s' is not a list of ids like 12,13_2",
+                    selection->jobs);
     TRY(read_states(&states, selection->states));
-    TRY(slurm_find_runs(review, NULL, selection));
+    TRY(slurm_find_runs(review, selection));
     review->comments_unkept = lacks_all_records(runs) && !policy_keeps_comments(runs->items);
+    review->has_clusters = selection->clusters && (strchr(selection->clusters, ',') ||
+                                                   !strcmp(selection->clusters, "all"));
+    trust_gpu_zeros(runs);
     size_t kept = 0;
     for (size_t i = 0; i < runs->count; i++) {
         run_assess(&runs->items[i], review->window, false);

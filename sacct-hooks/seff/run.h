@@ -18,6 +18,7 @@ struct step_usage {
     const char *killed_step; /* the first that was killed for memory */
     double killed_step_limit;
     bool some_unfinished;
+    bool lists_gpu_use; /* if only as zero */
 };
 
 enum ending {
@@ -43,6 +44,8 @@ struct figure {
 
 enum resource { RESOURCE_CPU, RESOURCE_MEM, RESOURCE_GPU, RESOURCES };
 
+enum grouping { BY_USER, BY_ACCOUNT, BY_PARTITION, BY_SCRIPT, GROUPINGS };
+
 struct job_run {
     /* The two numbers of an id like 12_3 or 12+1; the second is -1 where there is none. */
     long leader, part;
@@ -52,7 +55,7 @@ struct job_run {
     const char *name, *admin_comment, *node_list, *work_dir, *submit_line;
     const char *comment; /* the user's part */
     struct learn_mark learn_mark;
-    double start, end, elapsed, time_limit, exit_code, signal;
+    double submitted, start, end, elapsed, time_limit, exit_code, signal;
     double nodes, cpus, gpus, mem; /* allocated in all; requested while pending */
     const char *resources;         /* the same, as Slurm lists them */
     struct step_usage steps;
@@ -69,7 +72,9 @@ struct job_run {
     bool peak_is_exact; /* matfit measured all of the job, so no spike is missing */
     double efficiency[RESOURCES];
     double hours[RESOURCES], idle_hours[RESOURCES]; /* of a core, a GiB, a GPU, in the window */
-    double waste;                                   /* all three, in policy_unit() */
+    double bill, waste, waste_of[RESOURCES];        /* in policy_unit() */
+
+    const struct job_run *next[GROUPINGS]; /* in each of its groups; set by totals_find */
 };
 
 struct runs {
@@ -117,6 +122,10 @@ double run_cores(const struct job_run *run);
 
 /* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats);
+
+/* Its GPUs' busy share lately, or else so far. */
+double run_gpu_use_now(const struct job_run *run);
+bool run_has_idle_gpus(const struct job_run *run);
 
 /* The array's id, or 0; and the task's, or -1 while it has none. */
 long run_array(const struct job_run *run, long *task);

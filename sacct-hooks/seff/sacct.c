@@ -14,7 +14,7 @@
 enum field {
     JOB_ID, RAW_ID, CLUSTER, USER, GROUP, ACCOUNT, PARTITION, STATE, EXIT_CODE, START, END, ELAPSED,
     TIME_LIMIT, NODES, TASKS, ALLOCATED, REQUESTED, TOTAL_CPU, USAGE_MAX, USAGE_TOTAL, NAME,
-    COMMENT, ADMIN_COMMENT, NODE_LIST, WORK_DIR, SUBMIT_LINE, QOS, FIELDS
+    COMMENT, ADMIN_COMMENT, NODE_LIST, WORK_DIR, SUBMIT_LINE, QOS, SUBMIT, FIELDS
 };
 // clang-format on
 
@@ -83,6 +83,7 @@ static void read_job(struct job_run *run, char **row)
     run->work_dir = row[WORK_DIR];
     run->submit_line = row[SUBMIT_LINE];
     run->qos = row[QOS];
+    run->submitted = slurm_number(row[SUBMIT]);
 }
 
 struct step {
@@ -108,6 +109,7 @@ static struct holding add_step(struct step_usage *usage, const struct step *step
     add_known(&usage->polled_cpu_seconds, fmax(positive(step->cpu_seconds), polled));
     double gpu_mem = positive(amount(step->usage_total, "gres/gpumem="));
     double busy = amount(step->usage_total, "gres/gpuutil=") / 100;
+    usage->lists_gpu_use |= !isnan(busy);
     struct holding holding = {{mem, fmin(mem, largest * ceil(tasks / nodes)),
                                isnan(gpu_mem) ? positive(busy) : busy, gpu_mem}};
     holding_raise(usage, holding);

@@ -8,7 +8,7 @@
 #define SACCT_FORMAT                                                                               \
     "JobID,JobIDRaw,Cluster,User,Group,Account,Partition,State,ExitCode,Start,End,ElapsedRaw,"     \
     "TimelimitRaw,NNodes,NTasks,AllocTRES,ReqTRES,TotalCPU,TRESUsageInMax,TRESUsageInTot,JobName," \
-    "Comment,AdminComment,NodeList,WorkDir,SubmitLine,QOS"
+    "Comment,AdminComment,NodeList,WorkDir,SubmitLine,QOS,Submit"
 #define SSTAT_FORMAT "JobID,NTasks,TRESUsageInMax,TRESUsageInTot"
 
 struct sacct_dialect {

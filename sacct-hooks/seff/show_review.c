@@ -2,26 +2,12 @@
 #include "base/sizes.h"
 #include "seff/judge.h"
 #include "seff/page.h"
-#include "seff/policy.h"
 
 #include <math.h>
 #include <string.h>
 
 /* Of a larger array, only the table is shown. */
 enum { MOST_TASKS_IN_FULL = 8 };
-
-static struct word word_text(const char *text)
-{
-    struct word word;
-    snprintf(word.text, sizeof word.text, "%s", text);
-    return word;
-}
-
-/* In a table, "-" is for what a job did not have, and "?" for what was not measured. */
-static struct word cell(struct word (*word)(double), double value, bool applies)
-{
-    return !applies ? word_text("-") : isnan(value) ? word_text("?") : word(value);
-}
 
 static const char *fill_run(const void *items, size_t row, struct word *cells)
 {
@@ -32,6 +18,7 @@ static const char *fill_run(const void *items, size_t row, struct word *cells)
     *cells++ = word_text(ENDING_NAMES[run->ending]);
     *cells++ = cell(word_clock, run->elapsed, ran);
     *cells++ = cell(word_size, run->mem_peak.value, ran);
+    *cells++ = cell(word_size, run->mem, true);
     for (int i = 0; i < RESOURCES; i++) {
         bool applies = ran && (i != RESOURCE_GPU || run->gpus > 0);
         cells[i] = cell(word_percent, run->efficiency[i], applies);
@@ -41,20 +28,7 @@ static const char *fill_run(const void *items, size_t row, struct word *cells)
     return run->name;
 }
 
-static const char *fill_total(const void *items, size_t row, struct word *cells)
-{
-    const struct total *total = (const struct total *)items + row;
-    *cells++ = word_text(total->name);
-    *cells++ = word_amount(total->runs);
-    for (int i = 0; i < RESOURCES; i++) {
-        *cells++ = cell(word_amount, total->hours[i], total->hours[i] > 0);
-        *cells++ = cell(word_percent, total_efficiency(total, i), total->hours[i] > 0);
-    }
-    *cells = cell(word_amount, total->waste, true);
-    return NULL;
-}
-
-static void show_cut(const struct page *page, size_t shown, size_t count)
+void show_cut(const struct page *page, size_t shown, size_t count)
 {
     struct sentence note = {""};
     say(&note, "%zu more are left out; --top=0 shows all.", count - shown);
@@ -62,30 +36,16 @@ static void show_cut(const struct page *page, size_t shown, size_t count)
         page->paragraph(STYLE_NOTE, note.text);
 }
 
-static void show_runs(const struct page *page, const struct runs *runs, size_t top)
+void show_runs(const struct page *page, const struct runs *runs, size_t top)
 {
-    struct listing listing = {{"Job", "User", "Ending", ">Time", ">Peak", ">CPU", ">Mem", ">GPU",
-                               ">Idle core-h", ">GiB-h", ">GPU-h", ">Waste", "Name"},
+    struct listing listing = {{"Job", "User", "Ending", ">Time", ">Peak", ">Asked", ">CPU", ">Mem",
+                               ">GPU", ">Idle core-h", ">GiB-h", ">GPU-h", ">Waste", "Name"},
                               top < runs->count ? top : runs->count,
                               runs->items,
-                              fill_run};
+                              fill_run,
+                              NULL};
     page->listing(&listing);
     show_cut(page, listing.rows, runs->count);
-}
-
-static void show_groups(const struct page *page, const struct review_totals *totals, size_t top)
-{
-    static const char *const TITLES[GROUPINGS] = {"User", "Account", "Partition"};
-    for (int by = 0; by < GROUPINGS; by++) {
-        size_t count = totals->group_counts[by];
-        struct listing listing = {{TITLES[by], ">Runs", ">Core-h", ">used", ">GiB-h", ">used",
-                                   ">GPU-h", ">used", ">Waste"},
-                                  top < count ? top : count,
-                                  totals->groups[by],
-                                  fill_total};
-        page->listing(&listing);
-        show_cut(page, listing.rows, count);
-    }
 }
 
 static void show_endings(const struct page *page, const struct runs *runs)
@@ -96,7 +56,8 @@ static void show_endings(const struct page *page, const struct runs *runs)
     struct sentence endings = {""};
     for (size_t i = 0; i < COUNT_OF(counts); i++)
         if (counts[i])
-            say(&endings, "%s%zu %s", endings.text[0] ? ", " : "", counts[i], ENDING_NAMES[i]);
+            say(&endings, "%s%s %s", endings.text[0] ? ", " : "",
+                word_amount((double)counts[i]).text, ENDING_NAMES[i]);
     show_line(page, "Runs", NAN, false, "%s", endings.text);
 }
 
@@ -121,8 +82,8 @@ static void show_plans(const struct page *page, const struct review_totals *tota
                   word_percent(time.low).text, word_percent(time.high).text);
 }
 
-static void show_totals(const struct page *page, const struct review *review,
-                        const struct review_totals *totals)
+void show_totals(const struct page *page, const struct review *review,
+                 const struct review_totals *totals)
 {
     static const char *const LABELS[RESOURCES] = {"CPU", "Memory", "GPU"};
     static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
@@ -134,33 +95,19 @@ static void show_totals(const struct page *page, const struct review *review,
             say(&unmeasured, ", %s not measured",
                 word_amount(all->hours[i] - all->measured_hours[i]).text);
         if (all->hours[i] > 0)
-            show_line(page, LABELS[i], total_efficiency(all, i), true, "%s %s-hours, %s idle%s",
-                      word_amount(all->hours[i]).text, UNITS[i],
+            show_line(page, LABELS[i], total_efficiency(all, i), true,
+                      "%s %s-hours asked for, %s idle%s", word_amount(all->hours[i]).text, UNITS[i],
                       word_amount(all->idle_hours[i]).text, unmeasured.text);
     }
+    if (all->limit_seconds > 0)
+        show_line(page, "Time limits", total_time_efficiency(all), true,
+                  "%s hours asked for, %s taken", word_amount(all->limit_seconds / 3600).text,
+                  word_amount(all->seconds / 3600).text);
     if (!review->is_survey) {
         show_spread(page, "Peak memory", totals->mem_peak, word_size);
         show_spread(page, "Time", totals->elapsed, word_time);
     }
     show_plans(page, totals);
-}
-
-static void show_survey(const struct page *page, const struct review *review,
-                        const struct review_totals *totals, size_t top)
-{
-    struct sentence verdict = {""};
-    say(&verdict, "%s from %s to %s", word_count(totals->all.runs, "run").text,
-        word_date(review->window.since).text, word_date(review->window.until).text);
-    if (totals->all.waste > 0)
-        say(&verdict, " left the worth of %s %s idle", word_amount(totals->all.waste).text,
-            policy_unit());
-    say(&verdict, ".");
-    page->paragraph(STYLE_GOOD, verdict.text);
-    if (!review->runs.count)
-        return;
-    show_totals(page, review, totals);
-    show_runs(page, &review->runs, top);
-    show_groups(page, totals, top);
 }
 
 /* The runs from `first` on that are tasks of its array; 1 when it is in none. */
@@ -189,7 +136,7 @@ static void show_unfinished_tasks(const struct page *page, const struct job_run 
 }
 
 static void show_named(const struct page *page, const struct review *review,
-                       const struct review_totals *totals)
+                       const struct review_totals *totals, size_t top)
 {
     const struct runs *runs = &review->runs;
     bool left_out = false;
@@ -202,7 +149,7 @@ static void show_named(const struct page *page, const struct review *review,
     if (runs->count < 2)
         return;
     page->paragraph(STYLE_HEADING, "Summary");
-    show_runs(page, runs, runs->count);
+    show_runs(page, runs, top);
     show_totals(page, review, totals);
     for (size_t first = 0; first < runs->count; first += array_length(runs, first))
         show_unfinished_tasks(page, &runs->items[first], array_length(runs, first));
@@ -213,11 +160,19 @@ static void show_named(const struct page *page, const struct review *review,
 void show_review(const struct page *page, const struct review *review,
                  const struct review_totals *totals, size_t top)
 {
-    page->open(review->runs.count == 1 && !review->is_survey ? review->runs.items->id : "jobs");
+    struct sentence title = {""};
+    const struct job_run *first = review->runs.count ? review->runs.items : NULL;
+    if (review->is_survey)
+        say(&title, "How well jobs used their allocations%s%s",
+            first && *first->cluster && !review->has_clusters ? " on " : "",
+            first && !review->has_clusters ? first->cluster : "");
+    else
+        say(&title, "matfit review: %s", review->runs.count == 1 ? first->id : "jobs");
+    page->open(title.text, review->is_survey);
     if (review->is_survey)
         show_survey(page, review, totals, top);
     else
-        show_named(page, review, totals);
+        show_named(page, review, totals, top);
     if (review->comments_unkept)
         page->paragraph(STYLE_NOTE, COMMENTS_UNKEPT_NOTE);
     page->close();

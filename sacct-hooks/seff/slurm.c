@@ -1,4 +1,5 @@
 /* Asking Slurm: one call of each command, however many jobs there are. */
+#include "base/meter.h"
 #include "base/program.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
@@ -18,7 +19,7 @@
 static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30, DELAY_SECONDS = 60;
 static const double OWN_JOB_SECONDS = 2;
 /* slurmdbd hears of a job some seconds after the controller. */
-enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 2048 };
+enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 8192 };
 
 /* NULL when there is no answer, which is no failure: these only add to what sacct says. */
 static char *optional(int status, char **text)
@@ -36,40 +37,56 @@ static char *ask(const char *const *argv)
     return optional(program_text(&text, argv, QUESTION_SECONDS), &text);
 }
 
-static bool sums_peaks(void)
+static double patience(const struct review *review, double seconds)
 {
-    char *text = ask((const char *[]){"sacct", "--version", NULL});
+    return review->deadline ? fmax(review->deadline - meter_now(), 0) : seconds;
+}
+
+static bool sums_peaks(const struct review *review)
+{
+    char *text;
+    const char *argv[] = {"sacct", "--version", NULL};
+    text = optional(program_text(&text, argv, patience(review, QUESTION_SECONDS)), &text);
     const char *version = text ? strrchr(text, ' ') : NULL;
     bool sums = version && strverscmp(version + 1, "24.11") >= 0;
     free(text);
     return sums;
 }
 
-static int ask_sacct(struct review *review, const char *jobs, const struct selection *selection)
+int slurm_accounted_runs(struct review *review, const struct selection *selection)
 {
+    if (!review->knows_version)
+        review->sums_peaks = sums_peaks(review);
+    review->knows_version = true;
     struct sacct_dialect dialect = {fields_separator(), review->sums_peaks};
     const char *argv[32] = {"sacct", "--noheader", "--parsable", "--noconvert", "--duplicates"};
     const char **next = argv + 5;
-    struct word since = word_date(jobs ? NAN : selection->window.since);
-    struct word until = word_date(jobs ? NAN : selection->window.until);
+    struct period window = selection->window;
+    struct word since = word_date(window.since), until = word_date(window.until);
     const char *const options[][2] = {{"--delimiter", dialect.separator},
                                       {"--format", SACCT_FORMAT},
-                                      {"--jobs", jobs},
-                                      {"--starttime", jobs ? NULL : since.text},
-                                      {"--endtime", jobs ? NULL : until.text},
-                                      {"--user", jobs ? NULL : selection->users},
-                                      {"--accounts", jobs ? NULL : selection->accounts},
-                                      {"--partition", jobs ? NULL : selection->partitions}};
+                                      {"--jobs", selection->jobs},
+                                      {"--starttime", isfinite(window.since) ? since.text : NULL},
+                                      {"--endtime", isfinite(window.since) ? until.text : NULL},
+                                      {"--user", selection->users},
+                                      {"--accounts", selection->accounts},
+                                      {"--partition", selection->partitions},
+                                      {"--name", selection->names},
+                                      {"--clusters", selection->clusters}};
     for (size_t i = 0; i < sizeof options / sizeof *options; i++)
         if (options[i][1]) {
             *next++ = options[i][0];
             *next++ = options[i][1];
         }
-    if (jobs || !selection->users)
+    if (!selection->users)
         *next = "--allusers";
     setenv("SLURM_TIME_FORMAT", "%s", 1);
     struct program_output output;
-    int status = program_run(&output, argv, SACCT_SECONDS);
+    int status = program_run(&output, argv, patience(review, SACCT_SECONDS));
+    if (status && review->deadline && meter_now() >= review->deadline) {
+        failure_clear();
+        failure_record(0, "slurmdbd did not answer in time");
+    }
     if (!review_keep(review, output.text) || status)
         return fail(STATUS_SYSTEM, "cannot hold the output of sacct");
     /* sacct exits with errno, which a failed query may have left at 0. */
@@ -126,12 +143,12 @@ static bool add_queue(struct review *review, const char *jobs)
 }
 
 /* sstat asks the nodes, and answers only a job's owner and root. */
-static void add_running_steps(struct runs *runs)
+static void add_running_steps(struct runs *runs, bool only_with_gpus)
 {
     char list[SSTAT_LIST_BYTES] = "";
     size_t length = 0;
     for (size_t i = 0; i < runs->count && length < sizeof list - 32; i++)
-        if (run_is_active(&runs->items[i]))
+        if (run_is_active(&runs->items[i]) && (!only_with_gpus || runs->items[i].gpus > 0))
             length += (size_t)sprintf(list + length, ",%ld", runs->items[i].raw_id);
     const char *argv[] = {"sstat",    "--allsteps", "--noheader", "--parsable", "--noconvert",
                           "--format", SSTAT_FORMAT, "--jobs",     list + 1,     NULL};
@@ -164,21 +181,23 @@ static bool awaits_details(const struct runs *runs)
     return false;
 }
 
-int slurm_find_runs(struct review *review, const char *jobs, const struct selection *selection)
+int slurm_find_runs(struct review *review, const struct selection *selection)
 {
-    review->sums_peaks = sums_peaks();
-    policy_ask_slurm(false, QUESTION_SECONDS);
+    const char *jobs = review->is_survey ? NULL : selection->jobs;
+    policy_ask_slurm(selection->clusters, QUESTION_SECONDS);
     for (int tries = 1;; tries++) {
-        TRY(ask_sacct(review, jobs, selection));
-        bool agrees = !wants_queue(&review->runs, jobs) || add_queue(review, jobs);
+        TRY(slurm_accounted_runs(review, selection));
+        /* The local controller knows nothing of another cluster's ids. */
+        bool agrees =
+            selection->clusters || !wants_queue(&review->runs, jobs) || add_queue(review, jobs);
         if (!jobs || (agrees && !awaits_details(&review->runs)) || tries == CATCH_UP_TRIES)
             break;
         runs_free(&review->runs);
         usleep(CATCH_UP_MICROSECONDS);
     }
     runs_arrange(&review->runs);
-    if (jobs)
-        add_running_steps(&review->runs);
+    if (!selection->clusters)
+        add_running_steps(&review->runs, review->is_survey);
     return STATUS_OK;
 }
 

@@ -26,9 +26,9 @@ static void enter(enum block block)
     last_block = block;
 }
 
-static void open_page(const char *title)
+static void open_page(const char *title, bool is_survey)
 {
-    (void)title;
+    (void)title, (void)is_survey;
     const char *no_colour = getenv("NO_COLOR"), *terminal = getenv("TERM");
     coloured = isatty(STDOUT_FILENO) && !(no_colour && *no_colour) &&
                !(terminal && !strcmp(terminal, "dumb"));
@@ -63,6 +63,13 @@ static void paragraph(enum style style, const char *text)
     if (COLOURS[style])
         colour("0");
     putchar('\n');
+}
+
+static void section(const char *heading, const char *anchor, size_t number)
+{
+    (void)anchor, (void)number;
+    paragraph(STYLE_HEADING, heading);
+    last_block = BLOCK_NONE;
 }
 
 static void put_cell(const char *text, int width, bool to_right)
@@ -133,5 +140,5 @@ static void close_page(void)
 {
 }
 
-const struct page TEXT_PAGE = {true,     open_page, open_run,    paragraph,
-                               put_line, no_charts, put_listing, close_page};
+const struct page TEXT_PAGE = {true,      false,    open_page, section,     open_run,
+                               paragraph, put_line, no_charts, put_listing, close_page};

@@ -6,13 +6,15 @@
 
 struct total {
     const char *name;
-    double runs, waste;
+    const struct job_run *worst; /* the first of its runs, whose `next` leads to the others */
+    double runs, completed, bill, waste;
+    double seconds, limit_seconds; /* of those that ended and had a limit */
+    double most_mem, longest;
     double hours[RESOURCES];
     /* Over the runs that were measured; NAN when none was. */
     double measured_hours[RESOURCES], idle_hours[RESOURCES];
 };
 
-enum grouping { BY_USER, BY_ACCOUNT, BY_PARTITION, GROUPINGS };
 extern const char *const GROUPING_NAMES[GROUPINGS];
 
 struct quantiles {
@@ -28,9 +30,10 @@ struct review_totals {
     double over_plan;
 };
 
-int totals_find(struct review_totals *totals, const struct runs *runs);
+int totals_find(struct review_totals *totals, struct runs *runs);
 void totals_free(struct review_totals *totals);
 
 double total_efficiency(const struct total *total, enum resource resource);
+double total_time_efficiency(const struct total *total);
 
 #endif

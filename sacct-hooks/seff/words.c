@@ -26,6 +26,11 @@ PRINTF_LIKE(1) static struct word word_of(const char *format, ...)
     return word;
 }
 
+struct word word_text(const char *text)
+{
+    return word_of("%s", text);
+}
+
 struct word word_size(double bytes)
 {
     return is_sound(bytes) ? word_of("%s", size_text((uint64_t)bytes).text) : UNKNOWN;
@@ -50,10 +55,18 @@ struct word word_percent(double share)
     return share > 0 && share < 0.005 ? word_of("<1%%") : word_of("%.0f%%", 100 * share);
 }
 
+static struct word in_thousands(long long whole)
+{
+    return whole < 1000 ? word_of("%lld", whole)
+                        : word_of("%.30s,%03lld", in_thousands(whole / 1000).text, whole % 1000);
+}
+
 struct word word_amount(double amount)
 {
     if (!is_sound(amount))
         return UNKNOWN;
+    if (amount >= 9999.5)
+        return in_thousands(llround(amount));
     return amount > 0 && amount < 0.01 ? word_of("<0.01")
                                        : word_of(amount < 9.95 ? "%.2g" : "%.0f", amount);
 }
@@ -73,6 +86,12 @@ struct word word_clock(double seconds)
     struct word clock =
         word_of("%02ld:%02ld:%02ld", whole / 3600 % 24, whole / 60 % 60, whole % 60);
     return whole < 86400 ? clock : word_of("%ld-%s", whole / 86400, clock.text);
+}
+
+struct word word_minute(double epoch_seconds)
+{
+    struct word date = word_date(epoch_seconds);
+    return is_sound(epoch_seconds) ? word_of("%.10s %.5s", date.text, date.text + 11) : date;
 }
 
 struct word word_date(double epoch_seconds)

@@ -8,6 +8,7 @@ struct word {
     char text[40];
 };
 
+struct word word_text(const char *text);
 struct word word_size(double bytes);
 /* As sbatch takes it: whole M or G. */
 struct word word_option_size(double bytes);
@@ -19,6 +20,7 @@ struct word word_count(double count, const char *noun);
 /* [days-]hours:minutes:seconds, as seff prints it and --time takes it. */
 struct word word_clock(double seconds);
 struct word word_date(double epoch_seconds);
+struct word word_minute(double epoch_seconds);
 
 struct sentence {
     char text[512];

@@ -1,0 +1,220 @@
+#include "learn/script.h"
+
+#include "base/sizes.h"
+#include "base/slurm_text.h"
+#include "base/status.h"
+#include "seff/submit_line.h"
+
+#include <ctype.h>
+#include <fcntl.h>
+#include <limits.h>
+#include <math.h>
+#include <stdio.h>
+#include <stdlib.h>
+#include <string.h>
+#include <sys/stat.h>
+#include <unistd.h>
+#include <zlib.h>
+
+enum { MOST_FILES = 500 };
+static const uint64_t LARGEST_HASHED = 32 * MIB, LEAST_DATA = MIB;
+static const char PROGRAM_SUFFIXES[] = "py,R,r,jl,m,sh,bash,pl,rb,lua,js,jar,do,sas,smk,nf,ipynb,c,"
+                                       "cpp,f90,cu,yaml,yml,toml,ini,cfg,conf,inp,in,nml,mdp,gjf";
+/* These differ from one login to the next, or are the job's own. */
+static const char PLAIN_VARIABLES[] =
+    "HOME,USER,LOGNAME,PATH,LD_LIBRARY_PATH,PWD,OLDPWD,SHELL,TERM,"
+    "TMPDIR,HOSTNAME,DISPLAY,SCRATCH,WORK,SHLVL,_";
+
+struct reader {
+    struct script *script;
+    const struct submission *submission;
+    int folder, files_left;
+};
+
+/* FNV-1a, with the end of each text in it. */
+static void add(struct script *script, const char *text, size_t length)
+{
+    for (size_t i = 0; i <= length; i++)
+        script->digest =
+            (script->digest ^ (i < length ? (unsigned char)text[i] : 0)) * 0x100000001b3;
+}
+
+static void add_text(struct script *script, const char *text)
+{
+    add(script, text, strlen(text));
+}
+
+static void add_contents(struct script *script, int fd, const struct stat *about)
+{
+    static unsigned char block[1 << 16];
+    bool is_small = (uint64_t)about->st_size <= LARGEST_HASHED;
+    long long marks[] = {about->st_size, is_small ? 0 : about->st_mtime};
+    for (ssize_t got; is_small && (got = read(fd, block, sizeof block)) > 0;)
+        marks[1] = (long long)crc32(marks[1], block, got);
+    add(script, (const char *)marks, sizeof marks);
+}
+
+/* Some file systems mark every file executable. */
+static bool is_executable(int fd, const struct stat *about)
+{
+    char start[2];
+    return about->st_mode & S_IXUSR && pread(fd, start, 2, 0) == 2 &&
+           (!memcmp(start, "#!", 2) || !memcmp(start, "\177E", 2));
+}
+
+/* A file that the job writes cannot be told from one that it reads, so data counts only by size. */
+static void add_file(struct reader *reader, const char *name, bool is_argument)
+{
+    struct stat about;
+    if (reader->files_left-- <= 0 || fstatat(reader->folder, name, &about, 0) ||
+        !S_ISREG(about.st_mode))
+        return;
+    struct script *script = reader->script;
+    const char *suffix = strrchr(name, '.') ? strrchr(name, '.') + 1 : "";
+    int fd = openat(reader->folder, name, O_RDONLY | O_CLOEXEC);
+    bool is_program = list_has(PROGRAM_SUFFIXES, suffix) || is_executable(fd, &about) ||
+                      (is_argument && !strcmp(suffix, "json"));
+    if (is_program)
+        add_contents(script, fd, &about);
+    else
+        script->data_bytes += (double)about.st_size;
+    if (is_program || (uint64_t)about.st_size > LEAST_DATA)
+        script->last_change = fmax(script->last_change, (double)about.st_ctime);
+    if (fd >= 0)
+        close(fd);
+}
+
+static void add_named_files(struct reader *reader, const char *text, size_t length,
+                            bool is_argument)
+{
+    static const char BETWEEN[] = " \t\n\r\"'`=;,()<>|&";
+    bool is_written = false;
+    for (const char *end = text + length; text < end;) {
+        size_t word = strcspn(text, BETWEEN);
+        char name[PATH_MAX];
+        snprintf(name, sizeof name, "%.*s", (int)word, text);
+        if (word && !is_written && (is_argument || strpbrk(name, "./")))
+            add_file(reader, name, is_argument);
+        is_written = !word && (is_written || *text == '>');
+        text += word ? word : 1;
+    }
+}
+
+static void add_variables(struct reader *reader, const char *line, size_t length)
+{
+    for (const char *at = line; (at = memchr(at, '$', length - (size_t)(at - line)));) {
+        at += 1 + (at[1] == '{');
+        char name[128];
+        int size = 0;
+        while (isalnum((unsigned char)at[size]) || at[size] == '_')
+            size++;
+        snprintf(name, sizeof name, "%.*s", size, at);
+        const char *value = getenv(name);
+        /* A script that shares its work among the tasks does more in each when there are fewer. */
+        if (!strncmp(name, "SLURM_", 6))
+            value = list_has("SLURM_ARRAY_TASK_COUNT,SLURM_ARRAY_TASK_MAX", name)
+                        ? submission_get(reader->submission, "array")
+                        : NULL;
+        if (!value || list_has(PLAIN_VARIABLES, name))
+            continue;
+        add_text(reader->script, value);
+        add_named_files(reader, value, strlen(value), true);
+        reader->script->last_change = INFINITY;
+    }
+}
+
+static void add_options(struct script *script, const char *line)
+{
+    char *options = submit_line_essence(line);
+    if (options && *options)
+        add_text(script, options);
+    free(options);
+}
+
+/* "#" and a space, or more of them, is a comment. "#define" or "#!" may not be. */
+static void add_lines(struct reader *reader, char *text)
+{
+    for (char *line; (line = strsep(&text, "\n"));) {
+        const char *start = line + strspn(line, " \t\r");
+        if (!strncmp(line, "#SBATCH", 7)) {
+            line[strcspn(line + 1, "#") + 1] = '\0';
+            reader->script->is_heterogeneous |= strcasestr(line, " hetjob") != NULL;
+            add_options(reader->script, line);
+        } else if (*start && !(*start == '#' && (!start[1] || strchr(" \t#", start[1])))) {
+            add_text(reader->script, line);
+            add_variables(reader, line, strlen(line));
+            if (*start != '#')
+                add_named_files(reader, line, strlen(line), false);
+        }
+    }
+}
+
+static int add_script(struct reader *reader)
+{
+    const struct submission *submission = reader->submission;
+    const char *wrapped = submission_get(submission, "wrap");
+    bool is_named = submission->script_at < submission->word_count;
+    const char *path = is_named ? submission->words[submission->script_at] : "/dev/stdin";
+    char *text = wrapped ? strdup(wrapped) : NULL;
+    struct stat about = {0};
+    if (!wrapped && (stat(path, &about) || !S_ISREG(about.st_mode)))
+        return fail(STATUS_INPUT, "the script is not a file that can be read again");
+    FILE *file = wrapped ? NULL : fopen(path, "re");
+    bool was_read = wrapped ? text != NULL : file && getdelim(&text, &(size_t){0}, 0, file) > 0;
+    if (file)
+        fclose(file);
+    reader->script->last_change = wrapped || is_named ? (double)about.st_ctime : INFINITY;
+    if (was_read)
+        add_lines(reader, text);
+    free(text);
+    return was_read ? STATUS_OK : fail_errno(STATUS_INPUT, "cannot read %s", path);
+}
+
+static void add_submission(struct reader *reader)
+{
+    const struct submission *submission = reader->submission;
+    struct script *script = reader->script;
+    for (int i = 1; i < submission->script_at; i++) {
+        const char *option = submission->words[i];
+        bool has_value = i + 1 < submission->script_at && submit_takes_next_word(option);
+        const char *value = has_value ? submission->words[++i] : "";
+        if (!submit_word_is_neutral(option) && !submit_is_option(option, "--wrap", 0)) {
+            add_text(script, option);
+            add_text(script, value);
+        }
+    }
+    char folder[PATH_MAX];
+    add_text(script, getcwd(folder, sizeof folder) ? folder : "");
+    for (int i = 0; i < submission->setting_count; i++)
+        if (!submit_option_is_neutral(submission->settings[i]) &&
+            strncmp(submission->settings[i], "wrap=", 5))
+            add_text(script, submission->settings[i]);
+    for (int i = submission->script_at; i < submission->word_count; i++) {
+        const char *word = submission->words[i];
+        script->is_heterogeneous |= i == submission->script_at && !strcmp(word, ":");
+        if (i > submission->script_at) {
+            add_text(script, word);
+            if (strchr(word, ' '))
+                add_file(reader, word, true);
+            add_named_files(reader, word, strlen(word), true);
+        }
+    }
+}
+
+int script_read(struct script *script, const struct submission *submission)
+{
+    const char *folder = submission_get(submission, "chdir");
+    struct reader reader = {script, submission,
+                            open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
+                            MOST_FILES};
+    *script = (struct script){.digest = 0xcbf29ce484222325};
+    int status = add_script(&reader);
+    add_submission(&reader);
+    if (reader.folder >= 0)
+        close(reader.folder);
+    if (script->is_heterogeneous) {
+        failure_clear();
+        return fail(STATUS_INPUT, "it does not size heterogeneous jobs");
+    }
+    return status;
+}

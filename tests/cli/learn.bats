@@ -1,0 +1,115 @@
+#!/usr/bin/env bats
+# What --matfit-learn makes of accounting rows. tests/slurm/learn.bats has the whole loop.
+# shellcheck disable=SC2016,SC2030,SC2031,SC2154 # the scripts expand their own variables; rows.bash sets START
+
+load helpers
+load ../review/helpers
+load ../review/rows
+
+setup() {
+    enter_accounting_folder
+    touch rows.json squeue.txt
+    export MATFIT_LEARN_SECONDS=60
+    printf '%s\n' '#!/bin/bash' '#SBATCH --mem=32G' 'python work.py "$1" $SIZE >log.txt' >job.sh
+    echo 'print(1)' >work.py
+    settings=(mem=32G time=12:00:00)
+}
+
+# size [ARGUMENT...]: as the plugin calls it for `sbatch job.sh ARGUMENT...`. Sets $mark.
+size() {
+    output=$(matfit-learn size once 1 "${settings[@]}" -- sbatch job.sh "$@" 2>&1 | tr '\0' '\n')
+    mark=$(grep -o 'matfit-learn=[0-9a-f.]*' <<<"$output")
+}
+
+# ran ID [FIELD=VALUE...]: for ten minutes, with a polled peak of 1G.
+ran() {
+    job "$1" Comment="$mark" AllocTRES=cpu=1,mem=32G ElapsedRaw=600 TimelimitRaw=720 \
+        Start=$((START + $1 * 1000)) End=$((START + $1 * 1000 + 600)) "${@:2}"
+    step batch 10:00 1
+}
+
+measured() {
+    ran "$1" Comment="matfit=1 job=measure state=done mem_peak=${2:-1024}m time=600 cpu_time=600 $mark" "${@:3}"
+}
+
+expect_set() {
+    [ "$(grep -e '^--mem' -e '^--time' <<<"$output" | xargs)" = "$1" ] || ! echo "$output" >&2
+}
+
+@test "it takes three runs, trusts polls less than a measured peak, and stays under the user's figure" {
+    size
+    ran 1 && ran 2 && size
+    expect_set ""
+    expect_output "--mem=32G as you set it: 2 of the 3 completed runs"
+    ran 3 && size
+    expect_set "--mem=4G --time=00:30:00"
+    measured 4 && measured 5 && measured 6 && size
+    expect_output "--mem=1184M instead of 32G: 6 earlier runs peaked at up to 1G, 3 as measured"
+    settings=(mem=1100M time=20) && size
+    expect_set ""
+    echo "AccountingStorageType = slurmdbd" >scontrol.txt && echo "big|mem=6G|||" >sacctmgr.txt
+    settings=(mem=32G time=12:00:00 qos=big signal=B:USR1@3540) && size
+    expect_set "--mem=6G --time=01:20:00"
+}
+
+@test "a change that may matter starts it afresh, and one that cannot does not" {
+    head -c 2M /dev/zero >input
+    size input && measured 1 && measured 2 && measured 3
+    sed -i 's/--mem=32G/--mem=30G -J "a b" # less/; $a # a note' job.sh
+    echo other >log.txt
+    size input
+    expect_set "--mem=1248M --time=00:30:00"
+    is_afresh() {
+        size "$@"
+        expect_output "3 runs of that name differed"
+    }
+    is_afresh other
+    SIZE=9 is_afresh input
+    head -c 4M /dev/zero >input && is_afresh input
+    truncate -s 2M input && settings+=(cpus-per-task=2) && is_afresh input
+    unset 'settings[2]' && echo 'print(2)' >work.py && is_afresh input
+}
+
+@test "after a kill it asks for the ceiling, and later for more than what killed" {
+    size && measured 1 && measured 2 && measured 3
+    ran 4 State=OUT_OF_MEMORY AllocTRES=cpu=1,mem=2G
+    ran 5 State=TIMEOUT TimelimitRaw=30 ElapsedRaw=1800
+    size
+    expect_set ""
+    expect_output "job 4 was killed for memory at 2G"
+    expect_output "job 5 ran out of time at 30 min"
+    measured 6 && size
+    expect_set "--mem=3G --time=01:20:00"
+    ran 7 State=OUT_OF_MEMORY && size
+    expect_output "Your --mem is the ceiling, so raise it"
+    settings=() && size
+    expect_output $'--mem=48G\n'
+}
+
+@test "an array learns from all its tasks, unless they differ and it has new ones" {
+    size
+    measured 1 1000 JobID=1_1 && measured 2 2000 JobID=1_2 && measured 3 3000 JobID=1_3
+    settings=(mem=32G array=1-3%2) && size
+    expect_output "--mem=7552M instead"
+    settings=(mem=32G array=2-6:2) && size
+    expect_output "--mem=32G as you set it"
+}
+
+@test "a slow or absent slurmdbd, or one that has not heard of a kill, leaves the request" {
+    size && measured 1 && measured 2 && measured 3
+    echo 4 >squeue.txt && size
+    expect_set ""
+    expect_output "job 4 has just failed"
+    rm bin/sacct && printf '#!/bin/sh\nexec sleep 600\n' >bin/sacct && chmod +x bin/sacct
+    MATFIT_LEARN_SECONDS=0.2 size
+    expect_output "leaves the request as it is: slurmdbd did not answer in time"
+}
+
+@test "on real traces the rule frees 55% of the idle memory, and kills at most 0.5% of tasks" {
+    needs_reference_data
+    local trace
+    for trace in "$MATFIT_REFERENCE_DATA"/traces/*.csv; do
+        "$MATFIT_BUILD/test/replay" "$trace" | tee /dev/stderr |
+            jq -en 'input | .cut_percent >= 55 and .killed_percent <= 0.5'
+    done
+}
