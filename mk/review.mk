@@ -1,5 +1,5 @@
 # The hooks and matfit-seff. Of the executor they use only base/.
-HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c) sacct-hooks/seff/main.c
+HOOK_MAINS := $(wildcard sacct-hooks/matfit-*.c sacct-hooks/*/main.c)
 HOOK_PROGRAMS := $(addprefix $(BUILD)/bin/matfit-,learn mail prometheus record seff)
 HOOK_SOURCES := $(filter-out $(HOOK_MAINS),$(wildcard sacct-hooks/*.c sacct-hooks/*/*.c)) \
 	$(wildcard executor/base/*.c)
@@ -12,7 +12,8 @@ $(BUILD)/obj/libhooks.a: $(call objects,$(HOOK_SOURCES))
 	@$(AR) rcs $@ $^
 
 $(BUILD)/bin/matfit-seff: $(call objects,sacct-hooks/seff/main.c)
-$(filter-out %-seff,$(HOOK_PROGRAMS)): $(BUILD)/bin/%: $(BUILD)/obj/sacct-hooks/%.o
+$(BUILD)/bin/matfit-learn: $(call objects,sacct-hooks/learn/main.c)
+$(filter-out %-seff %-learn,$(HOOK_PROGRAMS)): $(BUILD)/bin/%: $(BUILD)/obj/sacct-hooks/%.o
 $(HOOK_PROGRAMS): $(BUILD)/obj/libhooks.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $(filter %.o,$^) $(filter %.a,$^) $(HOOK_LIBS)

@@ -1,13 +1,13 @@
 #include "learn/history.h"
 
+#include "accounting/policy.h"
+#include "accounting/submit_line.h"
 #include "base/meter.h"
 #include "base/program.h"
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
-#include "seff/enough.h"
-#include "seff/policy.h"
-#include "seff/submit_line.h"
+#include "judge/enough.h"
 
 #include <math.h>
 #include <stdlib.h>

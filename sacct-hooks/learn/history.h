@@ -2,9 +2,9 @@
 #ifndef MATFIT_LEARN_HISTORY_H
 #define MATFIT_LEARN_HISTORY_H
 
+#include "accounting/review.h"
 #include "learn/rule.h"
 #include "learn/script.h"
-#include "seff/review.h"
 
 struct history {
     struct review review; /* its runs are the script's alone */

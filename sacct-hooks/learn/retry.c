@@ -7,8 +7,8 @@
 #include "base/status.h"
 #include "base/submission.h"
 #include "fields.h"
+#include "judge/judge.h"
 #include "learn/history.h"
-#include "seff/judge.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -3,7 +3,7 @@
 #include "learn/rule.h"
 
 #include "base/sizes.h"
-#include "seff/enough.h"
+#include "judge/enough.h"
 
 #include <math.h>
 

@@ -1,9 +1,9 @@
 #include "learn/script.h"
 
+#include "accounting/submit_line.h"
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
-#include "seff/submit_line.h"
 
 #include <ctype.h>
 #include <fcntl.h>

@@ -1,14 +1,14 @@
 #include "learn/size.h"
 
+#include "accounting/policy.h"
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
 #include "base/submission.h"
+#include "judge/enough.h"
+#include "judge/judge.h"
 #include "learn/history.h"
-#include "seff/enough.h"
-#include "seff/escape.h"
-#include "seff/judge.h"
-#include "seff/policy.h"
+#include "text/escape.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -2,7 +2,7 @@
 #ifndef MATFIT_SEFF_DIGEST_H
 #define MATFIT_SEFF_DIGEST_H
 
-#include "seff/review.h"
+#include "accounting/review.h"
 
 /* `write` puts a review on standard output, which is FOLDER/USER.SUFFIX each time. */
 int digests_write(const struct review *review, const char *folder, const char *suffix,

@@ -1,11 +1,13 @@
 /* --json and --csv. Both write the same columns, straight to the stream: a tree for each of
  * 100,000 jobs would take longer than all the rest. */
+#include "seff/export.h"
+
+#include "accounting/policy.h"
 #include "base/json.h"
-#include "seff/escape.h"
-#include "seff/judge.h"
-#include "seff/page.h"
-#include "seff/policy.h"
-#include "seff/script_advice.h"
+#include "judge/judge.h"
+#include "judge/script_advice.h"
+#include "page/page.h"
+#include "text/escape.h"
 
 #include <math.h>
 #include <stdlib.h>

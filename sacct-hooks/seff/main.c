@@ -1,7 +1,9 @@
 #include "base/status.h"
+#include "page/page.h"
 #include "seff/digest.h"
+#include "seff/export.h"
 #include "seff/moment.h"
-#include "seff/page.h"
+#include "seff/own_job.h"
 
 #include <getopt.h>
 #include <locale.h>
@@ -176,8 +178,10 @@ static int write_review(const void *context, struct review *review)
     else if (!status && request->format == CSV)
         write_csv(review);
     else if (!status && request->format == BRIEF)
-        for (size_t i = 0; i < review->runs.count; i++)
+        for (size_t i = 0; i < review->runs.count; i++) {
+            own_job_describe(review, &review->runs.items[i]);
             show_brief(&review->runs.items[i]);
+        }
     else if (!status)
         show_review(request->format == HTML ? &HTML_PAGE : &TEXT_PAGE, review, &totals,
                     request->top);

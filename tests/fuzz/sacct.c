@@ -1,7 +1,8 @@
 /* The readers of sacct's and sstat's rows, and every format of the review that they lead to. The
  * input is sacct's text, with '|' as its separator, and after a '\f', sstat's. */
-#include "seff/sacct.h"
-#include "seff/page.h"
+#include "accounting/sacct.h"
+#include "page/page.h"
+#include "seff/export.h"
 
 #include <locale.h>
 #include <stdint.h>

@@ -20,7 +20,7 @@ EOF
     expect_close out/solution.npy ones.npy 1e-8
     [ "$(job_megabytes)" -eq "$(planned_megabytes job.yaml)" ]
     expect_below out .plan.mem_bytes $(($(job_megabytes) << 20))
-    is_accounted() { [[ $(sacct -XnP -j "$job" -o Comment) == "matfit=1 job=lu "*mem_peak=* ]]; }
+    is_accounted() { [[ $(sacct -XnP -j "$job" -o Comment) == cpu=*"% matfit=1 job=lu "*mem_peak=* ]]; }
     eventually is_accounted
 }
 

@@ -21,7 +21,7 @@ write_slow_job() {
     expect_report out '.restart > 0 and .result.checkpoints.resumed_at > 0'
     grep 'ahead of the time limit at a checkpoint; requeuing' "slurm-$job.out"
     eventually sh -c "sacct -DXnP -j $job -o State,Comment | grep 'COMPLETED.*state=done'"
-    sacct -DXnP -j "$job" -o State,Comment | grep '^REQUEUED|matfit=1 .*state=requeued'
+    sacct -DXnP -j "$job" -o State,Comment | grep '^REQUEUED|cpu=.* matfit=1 .*state=requeued'
     [ "$(matfit-seff --json "$job" | jq '.jobs | length')" -eq "$(report_field out '.restart + 1')" ]
 
     mv out requeued

@@ -39,7 +39,7 @@ expect_requeued_once() {
     eventually test -e out/.matfit/checkpoint/state
     scancel --batch --signal=USR1 "$job"
     expect_requeued_once requeuing
-    expect_field Comment matfit=1
+    expect_field Comment "cpu=*"
     expect_field JobState COMPLETED "$parent"
     expect_field Restarts 0 "$parent"
     [ -z "$(job_field Comment "$parent")" ]
@@ -82,8 +82,8 @@ EOF
     first=$(job_field JobId "${job}_1")
     grep -E "^$first .*(-j|--jobs) $first( |$)" calls
     run ! grep -E "^$first .*${job}_" calls
-    expect_field Comment matfit=1 "${job}_1"
-    expect_field Comment matfit=1 "${job}_2"
+    expect_field Comment "cpu=*" "${job}_1"
+    expect_field Comment "cpu=*" "${job}_2"
 }
 
 @test "a job finds the matfit that sized it, with no module loaded" {

@@ -1,0 +1,56 @@
+#include "accounting/overlap.h"
+
+#include <math.h>
+#include <stdlib.h>
+
+struct change {
+    double time, sign;
+    struct holding holding;
+};
+
+void overlap_add(struct overlap *overlap, double start, double end, struct holding holding)
+{
+    if (isnan(start))
+        return;
+    if (overlap->count == overlap->capacity) {
+        size_t capacity = 2 * overlap->capacity + 16;
+        struct change *changes = reallocarray(overlap->changes, capacity, sizeof *changes);
+        if ((overlap->failed = !changes))
+            return;
+        overlap->changes = changes;
+        overlap->capacity = capacity;
+    }
+    /* Times are whole seconds. A step that starts in the second of another's end follows it. */
+    end = isnan(end) ? INFINITY : fmax(end, start + 0.5);
+    overlap->changes[overlap->count++] = (struct change){start, 1, holding};
+    overlap->changes[overlap->count++] = (struct change){end, -1, holding};
+}
+
+static int by_time(const void *left, const void *right)
+{
+    const struct change *a = left, *b = right;
+    return a->time != b->time ? (a->time < b->time ? -1 : 1) : (int)(a->sign - b->sign);
+}
+
+struct holding overlap_take(struct overlap *overlap)
+{
+    struct holding now = {0}, most = {{NAN, NAN, NAN, NAN}};
+    if (overlap->count)
+        qsort(overlap->changes, overlap->count, sizeof *overlap->changes, by_time);
+    for (size_t next = 0; next < overlap->count; next++) {
+        const struct change *change = &overlap->changes[next];
+        for (int i = 0; i < HOLDINGS; i++)
+            if (!isnan(change->holding.of[i]))
+                most.of[i] = fmax(most.of[i], now.of[i] += change->sign * change->holding.of[i]);
+    }
+    overlap->count = 0;
+    return most;
+}
+
+void holding_raise(struct step_usage *usage, struct holding holding)
+{
+    usage->mem_together = fmax(usage->mem_together, holding.of[HOLDING_MEM]);
+    usage->node_mem = fmax(usage->node_mem, holding.of[HOLDING_NODE_MEM]);
+    usage->busy_gpus = fmax(usage->busy_gpus, holding.of[HOLDING_BUSY_GPUS]);
+    usage->gpu_mem = fmax(usage->gpu_mem, holding.of[HOLDING_GPU_MEM]);
+}

@@ -1,0 +1,29 @@
+/* The most that a job's steps held at one time. Each counts at its peak for as long as it ran. */
+#ifndef MATFIT_ACCOUNTING_OVERLAP_H
+#define MATFIT_ACCOUNTING_OVERLAP_H
+
+#include "accounting/run.h"
+
+enum { HOLDING_MEM, HOLDING_NODE_MEM, HOLDING_BUSY_GPUS, HOLDING_GPU_MEM, HOLDINGS };
+
+/* NAN where it is unknown. */
+struct holding {
+    double of[HOLDINGS];
+};
+
+/* Start it zeroed, and free `changes`. */
+struct overlap {
+    struct change *changes;
+    size_t count, capacity;
+    bool failed; /* for lack of memory */
+};
+
+/* `end` is NAN for a step that still runs. One without a start is left out. */
+void overlap_add(struct overlap *overlap, double start, double end, struct holding holding);
+
+/* The largest sums, of the steps added since the last call. */
+struct holding overlap_take(struct overlap *overlap);
+
+void holding_raise(struct step_usage *usage, struct holding holding);
+
+#endif

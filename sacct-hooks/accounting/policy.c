@@ -1,0 +1,262 @@
+#include "accounting/policy.h"
+
+#include "base/meter.h"
+#include "base/program.h"
+#include "base/sizes.h"
+#include "base/slurm_text.h"
+#include "base/status.h"
+#include "report_file.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double DEFAULT_POLL_SECONDS = 30;
+/* Where the site bills nothing, a GiB and a GPU count as roughly their shares of a node. */
+static const double DEFAULT_WEIGHTS[RESOURCES] = {1, 0.25, 16};
+
+static struct {
+    bool asks, by_cluster, bills;
+    double seconds_left;
+    json_t *clusters; /* by name: "config", and "partitions" and "qos" by name, each of settings */
+    json_t *policies; /* by cluster, partition and QOS: a struct policy, as a string */
+} site;
+
+void policy_ask_slurm(bool by_cluster, double seconds)
+{
+    site.asks = true;
+    site.by_cluster = by_cluster;
+    site.seconds_left = seconds;
+}
+
+/* NULL when there is no answer, which is no failure. */
+static char *ask(const char *const *argv)
+{
+    char *text = NULL;
+    bool had_failed = *failure_message();
+    double start = meter_now();
+    bool answered = site.seconds_left > 0 && !program_text(&text, argv, site.seconds_left);
+    site.seconds_left -= meter_now() - start;
+    if (!had_failed)
+        failure_clear();
+    if (!answered)
+        free(text);
+    return answered ? text : NULL;
+}
+
+static void set(json_t *settings, const char *key, const char *value)
+{
+    if (value)
+        json_object_set_new_nocheck(settings, key, json_string_nocheck(value));
+}
+
+/* Lines of "KEY   = VALUE". */
+static json_t *read_config(char *text)
+{
+    json_t *config = json_object();
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        const char *key = strsep(&line, " ");
+        set(config, key, line ? line + strspn(line, " =") : NULL);
+    }
+    free(text);
+    return config;
+}
+
+/* A line of KEY=VALUE words for each. */
+static json_t *read_partitions(char *text)
+{
+    json_t *partitions = json_object();
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        json_t *partition = json_object();
+        for (char *word; (word = strsep(&line, " "));) {
+            const char *key = strsep(&word, "=");
+            set(partition, key, word);
+        }
+        site.bills |= *json_text_at(partition, "TRESBillingWeights");
+        json_object_set_new_nocheck(partitions, json_text_at(partition, "PartitionName"),
+                                    partition);
+    }
+    free(text);
+    return partitions;
+}
+
+#define QOS_FORMAT "Name,MinTRES,MaxWall,MaxTRESPerNode,MaxTRES"
+
+static json_t *read_qos(char *text)
+{
+    json_t *all = json_object();
+    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
+        json_t *qos = json_object();
+        char keys[] = QOS_FORMAT, *next = keys;
+        for (const char *key; (key = strsep(&next, ","));)
+            set(qos, key, strsep(&line, "|"));
+        json_object_set_new_nocheck(all, json_text_at(qos, "Name"), qos);
+    }
+    free(text);
+    return all;
+}
+
+static char *ask_scontrol(const char *what, const char *cluster)
+{
+    const char *argv[] = {"scontrol", "--all", "--oneliner", "show", what, NULL, NULL, NULL};
+    if (site.by_cluster) {
+        argv[5] = "--clusters";
+        argv[6] = cluster;
+    }
+    return ask(argv);
+}
+
+static const json_t *cluster_of(const struct job_run *run)
+{
+    const char *name = site.by_cluster ? run->cluster : "";
+    json_t *cluster = json_object_get(site.clusters, name);
+    if (cluster || !site.asks)
+        return cluster;
+    static const char FORMAT[] = "format=" QOS_FORMAT;
+    json_t *config = read_config(ask_scontrol("config", name));
+    json_t *partitions = read_partitions(ask_scontrol("partition", name));
+    bool has_qos = strstr(json_text_at(config, "AccountingStorageType"), "slurmdbd");
+    json_t *qos = read_qos(
+        has_qos ? ask((const char *[]){"sacctmgr", "-nP", "show", "qos", FORMAT, NULL}) : NULL);
+    cluster = json_pack("{so so so}", "config", config, "partitions", partitions, "qos", qos);
+    site.clusters = site.clusters ? site.clusters : json_object();
+    json_object_set_new_nocheck(site.clusters, name, cluster);
+    return cluster;
+}
+
+static double limit(double value)
+{
+    return value > 0 ? value : INFINITY;
+}
+
+double policy_poll_seconds(const char *frequency, double otherwise)
+{
+    double seconds = fmin(slurm_number(frequency), slurm_number(list_after(frequency, "task=")));
+    return isnan(seconds) ? otherwise : limit(seconds);
+}
+
+/* The partition's, or else the cluster's. */
+static double mem_setting(const json_t *partition, const json_t *config, const char *key)
+{
+    double own = slurm_number(json_text_at(partition, key));
+    return MIB * limit(own > 0 ? own : slurm_number(json_text_at(config, key)));
+}
+
+/* Where two QOS differ, the stricter one is safe whichever of them Slurm goes by. */
+static void add_qos(struct policy *policy, const json_t *qos)
+{
+    static const char *const TRES[RESOURCES] = {"cpu", "mem", "gres/gpu"};
+    for (int i = 0; i < RESOURCES; i++)
+        policy->least[i] =
+            fmax(policy->least[i], tres_amount(json_text_at(qos, "MinTRES"), TRES[i]));
+    double node_mem = limit(tres_amount(json_text_at(qos, "MaxTRESPerNode"), "mem"));
+    double job_mem = limit(tres_amount(json_text_at(qos, "MaxTRES"), "mem"));
+    policy->most_mem = fmin(policy->most_mem, fmin(node_mem, job_mem));
+    policy->most_seconds =
+        fmin(policy->most_seconds, limit(slurm_seconds(json_text_at(qos, "MaxWall"))));
+}
+
+/* Of a node of the partition's mean size, which its largest has at least. */
+static double mean_node_mem(const json_t *partition)
+{
+    const char *total = json_text_at(partition, "TRES");
+    return limit(floor(tres_amount(total, "mem") / tres_amount(total, "node") / MIB) * MIB);
+}
+
+static struct policy find_policy(const json_t *cluster, const struct job_run *run)
+{
+    const json_t *config = json_object_get(cluster, "config");
+    const json_t *all_qos = json_object_get(cluster, "qos");
+    const json_t *partition =
+        json_object_get(json_object_get(cluster, "partitions"), run->partition);
+    struct policy policy = {
+        .poll_seconds = policy_poll_seconds(json_text_at(config, "JobAcctGatherFrequency"),
+                                            DEFAULT_POLL_SECONDS),
+        .whole_nodes = !strcmp(json_text_at(partition, "OverSubscribe"), "EXCLUSIVE") ||
+                       !strcmp(json_text_at(partition, "Exclusive"), "NODE") ||
+                       !strcmp(json_text_at(config, "SelectType"), "select/linear"),
+        .most_mem = fmin(mem_setting(partition, config, "MaxMemPerNode"), mean_node_mem(partition)),
+        .most_seconds = limit(slurm_seconds(json_text_at(partition, "MaxTime"))),
+        .most_mem_per_cpu = mem_setting(partition, config, "MaxMemPerCPU"),
+        .billing = site.bills ? json_text_at(partition, "TRESBillingWeights") : NULL,
+        .bills_largest = strstr(json_text_at(config, "PriorityFlags"), "MAX_TRES")};
+    add_qos(&policy, json_object_get(all_qos, run->qos));
+    add_qos(&policy, json_object_get(all_qos, json_text_at(partition, "QoS")));
+    return policy;
+}
+
+struct policy policy_of(const struct job_run *run)
+{
+    const json_t *cluster = cluster_of(run);
+    char key[3 * NAME_BYTES];
+    snprintf(key, sizeof key, "%p %s %s", (const void *)cluster, run->partition, run->qos);
+    const char *known = json_string_value(json_object_get(site.policies, key));
+    struct policy policy;
+    if (known) {
+        memcpy(&policy, known, sizeof policy);
+    } else {
+        policy = find_policy(cluster, run);
+        site.policies = site.policies ? site.policies : json_object();
+        json_object_set_new_nocheck(site.policies, key,
+                                    json_stringn_nocheck((const char *)&policy, sizeof policy));
+    }
+    const char *own = strstr(run->submit_line, " --acctg-freq");
+    if (own && own[strlen(" --acctg-freq")])
+        policy.poll_seconds =
+            policy_poll_seconds(own + strlen(" --acctg-freq="), policy.poll_seconds);
+    return policy;
+}
+
+/* A weight on memory is for each MiB, unless it names another unit. */
+static double weight_of_gib(const char *billing)
+{
+    static const char UNITS[] = "kmgtp";
+    char *unit;
+    double weight = strtod(list_after(billing, "mem="), &unit);
+    const char *found = *unit ? strchr(UNITS, *unit | 0x20) : NULL;
+    return ldexp(weight, 10 * (2 - (int)(found ? found - UNITS : 1)));
+}
+
+/* A type's own weight comes on top of that for any GPU. */
+static double weight_of_gpu(const char *billing, const struct job_run *run)
+{
+    const char *type = list_after(run->resources, "gres/gpu:");
+    char key[NAME_BYTES + 16];
+    snprintf(key, sizeof key, "gres/gpu:%.*s=", (int)min64(strcspn(type, "=,"), NAME_BYTES), type);
+    return strtod(list_after(billing, "gres/gpu="), NULL) + strtod(list_after(billing, key), NULL);
+}
+
+double policy_price(const struct policy *policy, const struct job_run *run,
+                    const double amounts[RESOURCES])
+{
+    const char *billing = policy->billing;
+    /* A partition without weights bills its CPUs. */
+    double weights[RESOURCES] = {1, 0, 0}, price = 0;
+    if (billing && *billing) {
+        weights[RESOURCE_CPU] = strtod(list_after(billing, "cpu="), NULL);
+        weights[RESOURCE_MEM] = weight_of_gib(billing);
+        weights[RESOURCE_GPU] = run->gpus > 0 ? weight_of_gpu(billing, run) : 0;
+    }
+    for (int i = 0; i < RESOURCES; i++) {
+        double part = fmax(amounts[i], 0) * (billing ? weights : DEFAULT_WEIGHTS)[i];
+        price = billing && policy->bills_largest ? fmax(price, part) : price + part;
+    }
+    return price;
+}
+
+const char *policy_unit(void)
+{
+    return site.bills ? "billing-hours" : "core-hours";
+}
+
+const char *policy_basis(void)
+{
+    return site.bills ? "by each partition's TRESBillingWeights"
+                      : "with a GiB as a quarter of a core and a GPU as 16";
+}
+
+bool policy_keeps_comments(const struct job_run *run)
+{
+    const char *flags = json_string_value(json_at(cluster_of(run), "config.AccountingStoreFlags"));
+    return !flags || strstr(flags, "job_comment");
+}

@@ -1,0 +1,36 @@
+#include "page/page.h"
+
+#include <math.h>
+#include <stdarg.h>
+
+enum grade line_grade(const struct line *line)
+{
+    if (!line->judged)
+        return GRADE_NONE;
+    return line->share < 0.25 || line->share > 1.05 ? GRADE_POOR
+           : line->share < 0.6                      ? GRADE_FAIR
+                                                    : GRADE_GOOD;
+}
+
+struct word cell(struct word (*word)(double), double value, bool applies)
+{
+    return !applies ? word_text("-") : isnan(value) ? word_text("?") : word(value);
+}
+
+void listing_row(struct listing_row *row, const struct listing *listing, size_t index)
+{
+    const char *last = listing->fill(listing->items, index, row->cells);
+    for (int i = 0; listing->titles[i]; i++)
+        row->texts[i] = last && !listing->titles[i + 1] ? last : row->cells[i].text;
+}
+
+void show_line(const struct page *page, const char *label, double share, bool judged,
+               const char *format, ...)
+{
+    struct line line = {.label = label, .share = share, .judged = judged};
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(line.text.text, sizeof line.text.text, format, arguments);
+    va_end(arguments);
+    page->line(&line);
+}

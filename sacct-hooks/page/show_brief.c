@@ -1,0 +1,49 @@
+/* --brief: a run in three lines, with which `matfit run` and `matfit measure` end their logs. */
+#include "judge/judge.h"
+#include "page/page.h"
+#include "text/escape.h"
+
+#include <math.h>
+
+static void put_line(const char *label, const char *text)
+{
+    printf("%-12s", label);
+    put_plain(stdout, text);
+    putchar('\n');
+}
+
+static struct sentence efficiency_of(const struct job_run *run)
+{
+    struct sentence line = {""};
+    say(&line, "CPU %s of %s; memory ", word_percent(run->efficiency[RESOURCE_CPU]).text,
+        word_count(run_cores(run), "core").text);
+    if (!isnan(run->efficiency[RESOURCE_MEM]))
+        say(&line, "%s of %s, ", word_percent(run->efficiency[RESOURCE_MEM]).text,
+            word_size(run->mem).text);
+    say(&line, "peak %s", word_size(run->mem_peak.value).text);
+    if (run->gpus > 0)
+        say(&line, "; GPU %s of %s", word_percent(run->efficiency[RESOURCE_GPU]).text,
+            word_count(run->gpus, "GPU").text);
+    if (run->time_limit > 0)
+        say(&line, "; time %s of %s", word_percent(run->elapsed / run->time_limit).text,
+            word_time(run->time_limit).text);
+    return line;
+}
+
+void show_brief(const struct job_run *run)
+{
+    struct advice advice;
+    advice_for(&advice, run);
+    put_line("Efficiency:", efficiency_of(run).text);
+    put_line("Verdict:", verdict_of(run, false).text);
+    fputs("Advice:    ", stdout);
+    for (int i = 0; i < advice.count; i++) {
+        putchar(' ');
+        put_plain(stdout, advice.items[i].text);
+    }
+    bool is_one_command = !run->in_slurm && run->mem > 0 && !*run->record.partial &&
+                          json_is_object(json_object_get(run->report, "slurm"));
+    puts(!advice.count    ? " Nothing to change in the request."
+         : is_one_command ? " This counts none of the script's other commands."
+                          : "");
+}

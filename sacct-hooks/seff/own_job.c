@@ -1,0 +1,55 @@
+#include "seff/own_job.h"
+
+#include "accounting/policy.h"
+#include "base/program.h"
+#include "base/slurm_text.h"
+#include "fields.h"
+#include "judge/judge.h"
+
+#include <math.h>
+#include <stdlib.h>
+#include <string.h>
+
+static const double SECONDS = 2;
+
+static bool has_advice(const struct job_run *run)
+{
+    struct advice advice;
+    advice_for(&advice, run);
+    return advice.count;
+}
+
+/* Every job that ends comes here, so Slurm is asked only where that could change some advice. */
+void own_job_describe(struct review *review, struct job_run *run)
+{
+    enum { LIMIT, PARTITION, QOS, RESOURCES_GIVEN, FIELDS };
+    const char *id = getenv("SLURM_JOB_ID"), *user_set = run->record.user_set;
+    if (!id || run->in_slurm || strcmp(id, run->id) || strcmp(run->record.state, "done") ||
+        (*user_set && !strstr(user_set, "time") && !has_advice(run)))
+        return;
+    struct slurm_id job = slurm_own_job();
+    const char *argv[] = {"squeue",
+                          "--all",
+                          "--noheader",
+                          "--jobs",
+                          job.text,
+                          "--Format",
+                          "TimeLimit:0|,Partition:0|,QOS:0|,tres-alloc:0|",
+                          NULL};
+    char *text, *row[FIELDS];
+    int status = program_text(&text, argv, SECONDS);
+    if (status)
+        failure_clear();
+    if (!review_keep(review, text) || status || !fields_next(&text, row, FIELDS, "|"))
+        return;
+    run->time_limit = time_limit_or_none(slurm_seconds(row[LIMIT]));
+    run->partition = row[PARTITION];
+    run->qos = row[QOS];
+    run->resources = row[RESOURCES_GIVEN];
+    double mem = tres_amount(run->resources, "mem") / tres_amount(run->resources, "node");
+    if (isnan(run->mem) && mem > 1)
+        run->mem = mem * run->nodes;
+    run_assess(run, review->window, false);
+    if (has_advice(run))
+        policy_ask_slurm(false, SECONDS);
+}
