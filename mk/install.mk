@@ -20,14 +20,14 @@ OPTIONAL_PARTS = $(if $(HAS_SLURM),plugin) $(foreach part,cuda mpi parquet,$(if 
 install_template = sed 's|@PREFIX@|$(PREFIX)|; s|@VERSION@|$(VERSION)|' $(1) | \
 	install -D -m 644 /dev/stdin "$(ROOT)/$(2)"
 
-.PHONY: man install install-core install-plugin install-cuda install-mpi install-parquet uninstall deb rpm
+.PHONY: man install install-core install-plugin install-cuda install-mpi install-parquet uninstall deb rpm dist
 
-man: $(MAN_PAGES)
+man: $(if $(SCDOC),$(MAN_PAGES))
 
 $(BUILD)/man/%: docs/man/%.scd $(BUILD)/bin/matfit | all
 	@mkdir -p $(@D)
 	contrib/packaging/expand-man $(BUILD)/bin <$< >$@.scd
-	scdoc <$@.scd >$@
+	$(SCDOC) <$@.scd >$@
 
 .SECONDEXPANSION:
 install: install-core $$(addprefix install-,$$(OPTIONAL_PARTS))
@@ -35,8 +35,10 @@ install: install-core $$(addprefix install-,$$(OPTIONAL_PARTS))
 install-core: all man
 	install -D -t "$(ROOT)/bin" $(BUILD)/bin/matfit $(filter $(BUILD)/bin/%,$(TARGETS))
 	install -D -t "$(ROOT)/lib/matfit" $(MODULES_core)
+ifneq ($(SCDOC),)
 	install -D -m 644 -t "$(ROOT)/share/man/man1" $(filter %.1,$(MAN_PAGES))
 	install -D -m 644 -t "$(ROOT)/share/man/man8" $(filter %.8,$(MAN_PAGES))
+endif
 	install -D -m 644 -t "$(ROOT)/share/doc/matfit" LICENSE $(wildcard README.md docs/*.md)
 	install -D -m 644 -t "$(ROOT)/share/matfit/specs" $(wildcard specs/*.*)
 	install -D -m 644 contrib/completion/matfit.bash "$(ROOT)/share/bash-completion/completions/matfit"
@@ -71,11 +73,14 @@ deb: all man
 		$(MAKE) install-$$part PREFIX=/usr DESTDIR="$(DEB_FOLDER)/$$part"; done
 	contrib/packaging/make-deb $(VERSION) "$(SLURM_RELEASE)" "$(DEB_FOLDER)"
 
+dist:
+	mkdir -p $(BUILD)
+	git archive --prefix=matfit-$(VERSION)/ -o $(BUILD)/matfit-$(VERSION).tar.gz HEAD
+
 # Builds the last commit afresh, with the distribution's own flags.
 RPM_MAKE_FLAGS = NVCC=$(NVCC) SLURM_PREFIX=$(SLURM_PREFIX) ARROW_PREFIX=$(abspath $(ARROW_PREFIX))
-rpm:
-	mkdir -p $(BUILD)/rpm/SOURCES
-	git archive --prefix=matfit-$(VERSION)/ -o $(BUILD)/rpm/SOURCES/matfit-$(VERSION).tar.gz HEAD
+rpm: dist
+	install -D -m 644 -t $(BUILD)/rpm/SOURCES $(BUILD)/matfit-$(VERSION).tar.gz
 	MAKEFLAGS= rpmbuild -bb contrib/packaging/matfit.spec $(addprefix --with ,$(OPTIONAL_PARTS)) \
 		--define '_topdir $(abspath $(BUILD))/rpm' --define 'matfit_version $(VERSION)' \
 		--define 'slurm_release $(or $(SLURM_RELEASE),none)' \

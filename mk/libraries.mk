@@ -49,12 +49,15 @@ mumps_suffixed := $(call links,-ldmumps_seq)
 mumps_plain_is_sequential := $(if $(mumps_suffixed),,$(call links,-ldmumps -lmpiseq))
 mumps_parts = $(foreach name,mumps_common pord,$(call first_library,$(name),$(mpi_search)))
 mumps_for_mpi = $(if $(mumps_plain_is_sequential), \
-	$(wildcard $(MPI_FOLDERS:=/libdmumps.so)),$(call links,$(mpi_search) -ldmumps))
+	$(foreach folder,$(MPI_FOLDERS),$(if $(wildcard $(folder)/libmpiseq.*),,$(wildcard $(folder)/libdmumps.*))), \
+	$(call links,$(mpi_search) -ldmumps))
 $(call settle,MUMPS_LIBS,$(if $(mumps_suffixed),$(call mumps_named,_seq), \
 	$(if $(mumps_plain_is_sequential),$(mumps_named) $(mumps_parts) -lmpiseq)))
 $(call settle,MUMPS_MPI_LIBS,$(if $(and $(MPI_LIBS),$(MUMPS_LIBS),$(strip $(mumps_for_mpi))),$(mumps_named)))
 $(call settle,MUMPS_CPPFLAGS,$(or $(call include_folder_of,MUMPS/dmumps_c.h), \
 	$(call include_folder_of,mumps/dmumps_c.h)))
+
+$(call settle,SCDOC,$(shell command -v scdoc))
 
 $(call settle,NVCC,$(shell command -v nvcc))
 ifneq ($(NVCC),)
@@ -88,6 +91,7 @@ FOUND = $(call found,OpenBLAS,$(OPENBLAS_LIBS)) $(call found,METIS,$(METIS_LIBS)
 	$(call found,ScaLAPACK,$(SCALAPACK_LIBS),dense jobs on several nodes are slower) \
 	$(call found,MUMPS for MPI,$(MUMPS_MPI_LIBS),sparse LU uses one node) \
 	CUDA '$(if $(NVCC),$(NVCC) for $(addprefix sm_,$(CUDA_CAPABILITIES)),left out: no GPUs)' \
+	scdoc '$(or $(SCDOC),left out: no manual pages)' \
 	Slurm '$(if $(HAS_SLURM),$(SLURM_RELEASE),left out: no plugin)'
 
 # Says what it found whenever that changes, and `make libraries` at any time.

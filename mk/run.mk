@@ -26,3 +26,8 @@ TEST_TOOLS += $(BUILD)/test/lustre.so
 $(BUILD)/test/lustre.so: tests/survival/lustre.c
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -o $@ $<
+
+.PHONY: test-portable
+
+test-portable:
+	MAKEFLAGS= tests/portable/run $(BUILD)/portable

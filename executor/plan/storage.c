@@ -11,13 +11,19 @@
 #include <unistd.h>
 #include <wordexp.h>
 
-enum { LUSTRE = 0x0bd00bd0, GPFS = 0x47504653, BEEGFS = 0x19830326, WEKA = 0x18031977 };
+enum {
+    LUSTRE = 0x0bd00bd0,
+    GPFS = 0x47504653,
+    BEEGFS = 0x19830326,
+    WEKA = 0x18031977,
+    CEPH = 0x00c36400
+};
 
 static bool is_shared(uint32_t magic)
 {
     static const uint32_t shared[] = {
-        NFS_SUPER_MAGIC,        CEPH_SUPER_MAGIC, AFS_FS_MAGIC, LUSTRE, GPFS, BEEGFS, WEKA,
-        0xaad7aaea /* PanFS */, 0xfe534d42 /* SMB */};
+        NFS_SUPER_MAGIC, CEPH, AFS_FS_MAGIC,           LUSTRE,    GPFS,
+        BEEGFS,          WEKA, 0xaad7aaea /* PanFS */, 0xfe534d42 /* SMB */};
     for (size_t i = 0; i < COUNT_OF(shared); i++)
         if (magic == shared[i])
             return true;

@@ -5,10 +5,16 @@
 #include "base/status.h"
 
 #include <ctype.h>
-#include <iconv.h>
 #include <locale.h>
 #include <math.h>
 #include <string.h>
+
+/* The C library's. Where GNU libiconv is installed, <iconv.h> is that one's, which keeps accents.
+ */
+typedef void *iconv_t;
+iconv_t iconv_open(const char *to, const char *from);
+size_t iconv(iconv_t conversion, char **from, size_t *from_left, char **to, size_t *to_left);
+int iconv_close(iconv_t conversion);
 
 int check_mixture(const struct class_table *table, const struct input_spec *spec)
 {
