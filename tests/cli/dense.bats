@@ -54,6 +54,10 @@ on_stand_in_gpus() {
     cases many_sides,range
 }
 
+@test "heavy rows, stubborn units and another matrix beside kept factors get true digits" {
+    cases extremes
+}
+
 # bats test_tags=sanitized
 @test "factors of version 2 keep what checking needs, and export in the user's units" {
     cases kept_alone,export_scaled,version_2

@@ -39,6 +39,10 @@ cases() {
     cases cpu singular
 }
 
+@test "heavy rows, stubborn units and a chain in single precision get true digits" {
+    cases cpu sparse_extremes single_poisson
+}
+
 # bats test_tags=sanitized
 @test "the least memory gives the same answer, with the plan's ordering" {
     cases cpu spilling

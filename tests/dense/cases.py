@@ -3,8 +3,10 @@
 import os
 import re
 import sys
+from functools import partial
 from pathlib import Path
 
+import extremes
 import numpy as np
 from harness import Job, backward_error, distance, expect_solved, matfit, random
 
@@ -279,7 +281,7 @@ def case_stages():
         ("lu", wilkinson(500), "double", "qr", 14),
         ("lu", wilkinson(500), "mixed", "qr", 22),
         ("qr", heavy, "double", "qr", 12),
-        ("qr", tall, "double", "qr", 12),
+        ("qr", tall, "double", "qr", 17),
     ]:
         x = np.sign(random(a.shape[1]))
         job = Job(DEVICE, kind, a, a @ x, precision=precision)
@@ -300,6 +302,13 @@ def case_range():
         job = Job(DEVICE, "lu", a, random(40) * size, precision=precision)
         job.run(status=2)
         assert "the solution is too" in job.said, job.said
+
+
+def case_extremes():
+    extremes.check_all(partial(Job, DEVICE))
+    huge = Job(DEVICE, "lu", random(9, 9) * 1e60, precision="single")
+    huge.run()
+    matfit("export", huge.out, status=2)
 
 
 def case_many_sides():

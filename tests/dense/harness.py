@@ -4,6 +4,7 @@ import json
 import os
 import shutil
 import subprocess
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -76,12 +77,35 @@ class Job:
         self.report = json.loads((self.out / "report.json").read_text())
         self.result = self.report["result"]
         assert (self.report["plan"]["gpus"] > 0) == ("gpu" in self.device)
-        return np.load(self.out / "solution.npy") if not status and self.b is not None else None
+        return (
+            np.load(self.out / "solution.npy")
+            if not done.returncode and self.b is not None
+            else None
+        )
 
 
 def distance(x, reference):
     assert x.shape == reference.shape, (x.shape, reference.shape)
     return np.abs(x - reference).max() / np.abs(reference).max()
+
+
+def exact_solution(a, b):
+    """Of a small real system, in fractions: the least-squares one, or the shortest."""
+    a, b = (np.vectorize(Fraction, [object])(v.astype(float)) for v in (a, b))
+    wide = a.shape[0] < a.shape[1]
+    rows = np.column_stack([a @ a.T, b] if wide else [a.T @ a, a.T @ b])
+    for i in range(len(rows)):
+        pivot = rows[i] / rows[i, i]
+        rows -= np.outer(rows[:, i], pivot)
+        rows[i] = pivot
+    return (a.T @ rows[:, -1] if wide else rows[:, -1]).astype(float)
+
+
+def expect_true_digits(job, least):
+    """The job's solution has the digits that it claims, and they are at least so many."""
+    error = distance(job.run(), exact_solution(job.a, job.b))
+    digits = job.result["correct_digits"]
+    assert digits >= least and error <= 10.0**-digits, (error, job.result, job.a)
 
 
 def backward_error(a, x, b):

@@ -11,6 +11,7 @@ import numpy as np
 from matrices import SparseJob, fill_in, poisson, read_matrix_market, scattered
 
 # isort: split
+import extremes
 from harness import Job, backward_error, distance, expect_solved, matfit, random
 
 ON_GPU = sys.argv[1] == "gpu"
@@ -127,6 +128,28 @@ def bad_scaling():
         job = SparseJob(DEVICE, "qr", a * cols * size**0.5, random(300) * size)
         reference = np.linalg.lstsq(a, job.b / size, rcond=None)[0]
         assert distance(job.run() * cols / size**0.5, reference) < 1e-12
+
+
+def sparse_extremes():
+    def make(kind, a, *rest, **keys):
+        return (
+            Job(DEVICE, kind, a, *rest, **keys)
+            if a is None
+            else SparseJob(DEVICE, kind, a, *rest, **keys)
+        )
+
+    extremes.check_all(make)
+
+
+def single_poisson():
+    """Its condition is 4e6, half of what single precision can tell from singular."""
+    order = 3000
+    chain = {"generate": "diagonals", "rows": order, "offsets": [1], "diagonal": -2}
+    job = SparseJob(DEVICE, "lu", chain, np.ones(order), precision="single")
+    place = np.arange(1, order + 1)
+    error = distance(job.run(), place * (place - order - 1) / 2)
+    assert error <= job.result["forward_error"] < 1e-6, (error, job.result)
+    assert job.result["factorization"] != "qr"
 
 
 def spilling():

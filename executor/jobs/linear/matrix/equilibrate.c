@@ -7,7 +7,9 @@
 
 #include <string.h>
 
-enum { MOST_SWEEPS = 8 };
+enum { MOST_SWEEPS = 8, MOST_THOROUGH_SWEEPS = 128 };
+/* What other scales must gain in potential, to be worth factoring again. */
+enum { WORTHWHILE_BITS = 8 };
 
 struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
                           const struct view *lent, struct arena *arena)
@@ -94,13 +96,13 @@ static int sweep_both(struct scaler *scaler, struct outcome *outcome)
     return run_sweep(scaler, false, false, outcome);
 }
 
-/* Until a sweep gains under a bit for each eight lines. */
-static int sweep_on(struct scaler *scaler, struct outcome *outcome)
+/* Until a sweep gains under a bit for each eight lines; when thorough, under half a bit in all. */
+static int sweep_on(struct scaler *scaler, bool thorough, struct outcome *outcome)
 {
-    double before = -INFINITY;
-    for (int sweep = 0; sweep < MOST_SWEEPS; sweep++) {
+    double before = -INFINITY, gain = thorough ? 0.5 : (double)scaler->matrix->scaling->rows / 8;
+    for (int sweep = 0; sweep < (thorough ? MOST_THOROUGH_SWEEPS : MOST_SWEEPS); sweep++) {
         TRY(sweep_both(scaler, outcome));
-        if (outcome->potential < before + (double)scaler->matrix->scaling->rows / 8)
+        if (outcome->potential < before + gain)
             break;
         before = outcome->potential;
     }
@@ -109,26 +111,40 @@ static int sweep_on(struct scaler *scaler, struct outcome *outcome)
 
 /* Sweeps undo the units of a full matrix at once. Along the chains of a sparse one they gain only
  * a factor of two each, so when its columns are far apart they also start from least_logs.c. */
-static int equilibrate_square(struct scaler *scaler)
+static int equilibrate_square(struct scaler *scaler, bool thorough, struct outcome *best)
 {
     struct scaling *scaling = scaler->matrix->scaling;
     int64_t order = scaling->rows;
-    struct outcome first, swept, fitted;
+    struct outcome first, fitted;
     TRY(sweep_both(scaler, &first));
-    if (first.spread <= BALANCED_SPREAD)
+    if (!thorough && first.spread <= BALANCED_SPREAD)
         return STATUS_OK;
-    TRY(sweep_on(scaler, &swept));
+    TRY(sweep_on(scaler, thorough, best));
     bool is_full = first.entries > 0.9 * (double)order * (double)order && isfinite(first.spread);
-    if (!scaler->logarithms || is_full || first.spread <= cbrt(1 / element_epsilon(scaler->type)))
+    bool is_near = first.spread <= cbrt(1 / element_epsilon(scaler->type));
+    if (!scaler->logarithms || (!thorough && (is_full || is_near)))
         return STATUS_OK;
     float *saved = scaler->logarithms + 2 * order * (LOGARITHM_VECTORS - 1);
     for (int64_t line = 0; line < 2 * order; line++)
         saved[line] = (float)ilogb(scaling->row_scales[line]);
     TRY(scaler_fit_logarithms(scaler));
-    TRY(sweep_on(scaler, &fitted));
-    for (int64_t line = 0; line < 2 * order && !(fitted.potential > swept.potential); line++)
+    TRY(sweep_on(scaler, thorough, &fitted));
+    for (int64_t line = 0; line < 2 * order && !(fitted.potential > best->potential); line++)
         scaling->row_scales[line] = ldexp(1, (int)saved[line]);
+    best->potential = fmax(best->potential, fitted.potential);
     scaling->version++;
+    return STATUS_OK;
+}
+
+int scaler_try_thorough(struct scaler *scaler, bool *is_better)
+{
+    struct scaling *scaling = scaler->matrix->scaling;
+    struct outcome present, best;
+    TRY(run_sweep(scaler, false, false, &present));
+    scaling_reset(scaling);
+    scaling->level = SCALING_THOROUGH;
+    TRY(equilibrate_square(scaler, true, &best));
+    *is_better = best.potential > present.potential + WORTHWHILE_BITS;
     return STATUS_OK;
 }
 
@@ -140,7 +156,7 @@ int scaler_run(struct scaler *scaler, int level)
     if (level == SCALING_NONE)
         return STATUS_OK;
     if (scaling->rows == scaling->cols)
-        return equilibrate_square(scaler);
+        return equilibrate_square(scaler, level == SCALING_THOROUGH, &(struct outcome){0});
     if (level >= SCALING_TRY_FEW)
         TRY(scaler_cap(scaler, level));
     return scaler_normalize(scaler);

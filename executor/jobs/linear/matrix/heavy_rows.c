@@ -14,8 +14,9 @@
 enum { LEAST_EXPONENT = -1074, CLASSES = 2098 };
 /* Classes this near keep their distance, over at most this range above the cap. */
 enum { NEAR_CLASSES = 2, CAPPED_CLASSES = 8 };
-/* In a sparse matrix heavy rows shift their columns' units, so capping is repeated. */
-enum { ROUNDS = 4 };
+/* In a sparse matrix heavy rows shift their columns' units, and light rows then look heavy. So each
+ * round caps afresh, in the units that the last one's caps left. */
+enum { ROUNDS = 6 };
 
 struct capping {
     struct scaler *scaler;
@@ -25,7 +26,6 @@ struct capping {
     struct share band;
     double counts[CLASSES];
     int shifts[CLASSES];
-    double capped, chosen; /* rows: in earlier rounds, and with those that the shifts would cap */
 };
 
 static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
@@ -99,7 +99,7 @@ static int class_rows(struct capping *capping, bool shifting)
                 scaling->capped[scaling->capped_count++] =
                     (struct capped_row){band.first + row, scale};
             else
-                capping->long_scales[row] = fmax(capping->long_scales[row] * scale, DBL_MIN);
+                capping->long_scales[row] = scale;
         }
     }
     scaling->version++;
@@ -130,7 +130,7 @@ static uint64_t choose_shifts(struct capping *capping, int level)
     const struct linear_operator *matrix = capping->scaler->matrix;
     int cap = light_class(capping, level) - ilogb(element_epsilon(capping->scaler->type)) / 4;
     int previous = 0, shift = 0;
-    double capped = capping->capped;
+    double capped = 0;
     memset(capping->shifts, 0, sizeof capping->shifts);
     for (int class = 0; class < CLASSES; class ++) {
         if (capping->counts[class] == 0)
@@ -141,7 +141,6 @@ static uint64_t choose_shifts(struct capping *capping, int level)
         capped += shift ? capping->counts[class] : 0;
     }
     int64_t limit = scaling_cap_limit(matrix->scaling->rows, matrix->scaling->cols);
-    capping->chosen = capped;
     return shift && capped <= (double)limit
                ? XXH3_64bits(capping->shifts, sizeof capping->shifts) | 1
                : 0;
@@ -160,15 +159,19 @@ int scaler_cap(struct scaler *scaler, int level)
 {
     struct scaling *scaling = scaler->matrix->scaling;
     struct capping capping = capping_of(scaler);
+    uint64_t tag = 0;
     for (int round = 0; round < (scaling->capped ? 1 : ROUNDS); round++) {
+        uint64_t before = tag;
         TRY(find_units(&capping));
+        for (int64_t line = 0; round && line < max64(scaling->rows, scaling->cols); line++)
+            capping.long_scales[line] = 1;
         TRY(class_rows(&capping, false));
-        uint64_t tag = choose_shifts(&capping, level);
-        if (!tag)
+        tag = choose_shifts(&capping, level);
+        scaling->cap_tag = round && tag ? scaling->cap_tag : tag;
+        if (tag)
+            TRY(class_rows(&capping, true));
+        if (!tag || tag == before)
             break;
-        scaling->cap_tag = round ? scaling->cap_tag : tag;
-        capping.capped = capping.chosen;
-        TRY(class_rows(&capping, true));
     }
     return STATUS_OK;
 }

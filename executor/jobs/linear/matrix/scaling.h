@@ -7,7 +7,7 @@
 
 #include <jansson.h>
 
-/* Checkpoints store these. The last six cap the heavy lines of a rectangular matrix. */
+/* Checkpoints store these. The six from TRY_FEW cap the heavy lines of a rectangular matrix. */
 enum scaling_level {
     SCALING_NONE,
     SCALING_EQUILIBRATED,
@@ -18,6 +18,7 @@ enum scaling_level {
     SCALING_CAP_FEW,
     SCALING_CAP_HALF,
     SCALING_CAP_ALL,
+    SCALING_THOROUGH, /* of a square matrix that looked singular */
     SCALING_LEVELS
 };
 
@@ -60,6 +61,10 @@ struct scaler scaler_take(struct linear_operator *matrix, enum element type, boo
 int scaler_run(struct scaler *scaler, int level);
 /* Brings the largest entry of each line on the short side to unit size. */
 int scaler_normalize(struct scaler *scaler);
+
+/* For a square matrix: whether SCALING_THOROUGH does far better than the scales that it has. It
+ * spoils them. */
+int scaler_try_thorough(struct scaler *scaler, bool *is_better);
 
 /* For a rectangular matrix, in heavy_rows.c. Capping leaves the short side's scales undefined. */
 int scaler_cap(struct scaler *scaler, int level);

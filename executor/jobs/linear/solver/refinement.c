@@ -15,6 +15,8 @@ enum { MOST_STEPS = 120, MOST_STALLS = 3 };
 #define PROBE_REDUCTION 1e-4
 /* The most that a residual in plain double precision may leave of the error. */
 #define ROUGH_ERROR 1e-9
+/* Corrections up to this size may be the multipliers' rounding. */
+#define DRIFT_NOISE (64 * DBL_EPSILON)
 
 /* Leaves the corrections to z in gradient.high. */
 static int find_corrections(struct solver *solver, int64_t count)
@@ -71,16 +73,24 @@ static struct accuracy accuracy_of(const struct refining *self, struct view x, i
     double hidden =
         solver->condition.sensitivity *
         (progress->mismatch + (self->request.rough ? DBL_EPSILON * progress->terms : 0));
+    /* A multiplier is an entry of a wide matrix's solution, and its rounding reaches the others. */
+    hidden += is_wide(solver) ? DBL_EPSILON * DBL_EPSILON * progress->multiplier : 0;
     accuracy_set_errors(&accuracy, solver, x, col, progress->b_norm, scaled + hidden,
                         plain + hidden * solver->plain_per_scaled);
     accuracy_set_residual(&accuracy, solver, x, col, progress);
     return accuracy;
 }
 
+/* Under caps a small correction may be one of very many, which shows only if it goes on. */
+static double error_to_reach(const struct solver *solver)
+{
+    return solver->scaling->cap_tag ? DBL_EPSILON : epsilon_of(solver);
+}
+
 static bool is_converged(const struct refining *self, const struct accuracy *accuracy)
 {
     double epsilon = epsilon_of(self->solver);
-    double error = self->request.rough ? fmax(epsilon, ROUGH_ERROR) : epsilon;
+    double error = self->request.rough ? fmax(epsilon, ROUGH_ERROR) : error_to_reach(self->solver);
     double equation = self->request.rough ? fmax(epsilon, 16 * DBL_EPSILON) : epsilon;
     return accuracy->scaled_error <= error && accuracy->forward_error <= error &&
            accuracy->equation_error <= equation;
@@ -101,7 +111,7 @@ static void keep(const struct refining *self, struct view x, int64_t col, struct
     accuracy_set_errors(&at_floor, solver, x, col, solver->progress[col].b_norm, floor,
                         floor * solver->plain_per_scaled);
     self->columns[col].accuracy.forward_error += at_floor.forward_error;
-    self->columns[col].is_done |= accuracy.scaled_error <= epsilon_of(solver) &&
+    self->columns[col].is_done |= accuracy.scaled_error <= error_to_reach(solver) &&
                                   accuracy.forward_error <= at_floor.forward_error;
 }
 
@@ -114,6 +124,25 @@ static void accept_by_residual(const struct refining *self, int64_t col)
         accuracy_of(self, solver->z.high, col, error, error * solver->plain_per_scaled);
     if (is_converged(self, &accuracy))
         keep(self, solver->z.high, col, accuracy);
+}
+
+static bool is_steady(double now, double before)
+{
+    return now > GAIN * before && GAIN * now < before;
+}
+
+/* Capped rows that are nearly dependent no longer outweigh the rest. Their multipliers then move by
+ * about the same for up to 1 / d^2 steps, and the solution with them. `last` is the accuracy that
+ * the last correction suggests. */
+static void add_drift(struct accuracy *kept, const struct convergence *progress,
+                      struct accuracy last)
+{
+    double steps =
+        1 / fmax(1 - progress->change / progress->last_change, pow(progress->change_scale, 2));
+    if (last.scaled_error > DRIFT_NOISE)
+        kept->scaled_error = fmax(kept->scaled_error, last.scaled_error * steps);
+    if (last.forward_error > DRIFT_NOISE)
+        kept->forward_error = fmax(kept->forward_error, last.forward_error * steps);
 }
 
 /* After z has been corrected. For a wide matrix x is r, which shows a correction one step late. */
@@ -129,15 +158,24 @@ static void accept_by_correction(const struct refining *self, int64_t col)
         column_add(change, -1, self->x, col);
     }
     double size = column_max(change, col, solver->scaled);
-    struct accuracy accuracy =
-        accuracy_of(self, x, col, TAIL * size, TAIL * column_max(change, col, solver->plain));
+    double plain = column_max(change, col, solver->plain);
+    /* An entry that even doubled precision cannot move is corrected by the same for ever. The
+     * rounding of that correction settles in the others, and may dwarf them. */
+    if (is_tall(solver))
+        plain += element_epsilon(solver->factors.type) * size * solver->plain_per_scaled;
+    struct accuracy accuracy = accuracy_of(self, x, col, TAIL * size, TAIL * plain);
     if (settling || !self->step || size < progress->least || is_converged(self, &accuracy))
         keep(self, x, col, accuracy);
     progress->least = settling ? INFINITY : fmin(progress->least, size);
+    bool drifts = is_steady(progress->change, progress->last_change) &&
+                  (is_steady(size, progress->last) || progress->mismatch > 0);
     if (wide && !self->step)
         self->columns[col].is_done = false;
     else if (!note_correction(progress, size))
         self->columns[col].is_done = true;
+    if (self->columns[col].is_done && drifts)
+        add_drift(&self->columns[col].accuracy, progress, accuracy);
+    progress->last_change = progress->change;
 }
 
 /* The normal equations converge for any matrix with a like Gram matrix, so a named one that QR's
@@ -167,7 +205,8 @@ static int iterate(struct refining *self)
     int64_t count = self->request.count;
     struct doubled z = doubled_block(solver->z, solver->z.high.rows, count);
     view_zero(z.low);
-    view_zero(solver->multipliers);
+    view_zero(solver->multipliers.high);
+    view_zero(solver->multipliers.low);
     view_copy(z.high, is_wide(solver) ? self->request.b : self->x);
     for (int64_t col = 0; col < count; col++) {
         solver->progress[col] = (struct convergence){.last = INFINITY, .least = INFINITY};

@@ -19,6 +19,19 @@ static void note_change(struct convergence *progress, double change, double scal
     }
 }
 
+/* u += r - d^2 (r + u), where d is a power of two. Returns the size of that change. */
+static double advance_multiplier(double *u, double *u_low, double r, double r_low, double d)
+{
+    double change = r, low = r_low - d * d * (r_low + *u_low);
+    doubled_add(&change, &low, -d * d * r);
+    doubled_add(&change, &low, -d * d * *u);
+    doubled_add(u, u_low, change);
+    double rest = *u_low + low;
+    *u_low = 0;
+    doubled_add(u, u_low, rest);
+    return fabs(change + low);
+}
+
 /* Goes through the band's capped rows, of which `done` came before it. With `weighing` it applies
  * their multipliers; without, it brings r back to the rows' own units. */
 static int64_t visit_capped(struct solver *solver, struct doubled r, struct share band,
@@ -35,14 +48,18 @@ static int64_t visit_capped(struct solver *solver, struct doubled r, struct shar
         for (int64_t at = 0; at < r.high.cols * parts; at++) {
             int64_t col = at / parts, i = row * parts + at % parts;
             double *high = column_of(r.high, col) + i, *low = column_of(r.low, col) + i;
-            double *u = column_of(solver->multipliers, col) + done * parts + at % parts;
             if (!weighing) {
                 *high *= scale;
                 continue;
             }
-            double next = (1 - scale * scale) * (*high + *u + *low);
-            note_change(&solver->progress[col], fabs(next - *u), scale);
-            doubled_add(high, low, *u = next);
+            int64_t own = done * parts + at % parts;
+            double *u = column_of(solver->multipliers.high, col) + own;
+            double *u_low = column_of(solver->multipliers.low, col) + own;
+            double change = advance_multiplier(u, u_low, *high, *low, scale);
+            note_change(&solver->progress[col], change, scale);
+            solver->progress[col].multiplier = fmax(solver->progress[col].multiplier, fabs(*u));
+            *low += *u_low;
+            doubled_add(high, low, *u);
         }
         done++;
     }
@@ -136,8 +153,10 @@ int residual_find(struct solver *solver, struct residual_request request)
     meter_phase("verify");
     view_zero(sizes);
     for (struct convergence *each = solver->progress; each < solver->progress + count; each++)
-        *each =
-            (struct convergence){.last = each->last, .least = each->least, .stalls = each->stalls};
+        *each = (struct convergence){.last = each->last,
+                                     .least = each->least,
+                                     .last_change = each->last_change,
+                                     .stalls = each->stalls};
     if (solver->by_normal)
         start_sum(gradient, wide ? request.b : none, -1, matrix->ranks);
 

@@ -11,6 +11,8 @@ enum { LEAST_REFINED = 32 };
 
 /* Most dense jobs never refine, so its vectors stay a small part of their matrix. */
 enum { COLUMNS_PER_REFINED = 64 };
+/* Scaling a square matrix thoroughly takes up to a thousand passes. */
+enum { MOST_THOROUGH_ENTRIES = 1 << 22 };
 /* In place of a block's first column. */
 enum { RANDOM_RHS = -1 };
 
@@ -54,10 +56,13 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
         bytes_mul(side, side) > SMALL_ENTRIES)
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
-    solver->multipliers = arena_take_view(arena, IN_HOST, "multipliers of heavy rows", type,
-                                          scaling_cap_limit(job->rows, job->cols), width);
-    if (job->rows != job->cols && !job->spec->factors)
-        solver->scaler = scaler_take(solver->matrix, factors_type, false, &solver->r.high, arena);
+    solver->multipliers = take_doubled(arena, "multipliers of heavy rows", type,
+                                       scaling_cap_limit(job->rows, job->cols), width, true);
+    int64_t entries = matrix->is_sparse ? job->inputs->matrix.info.nnz : side * side;
+    bool is_square = job->rows == job->cols;
+    if (!job->spec->factors && (!is_square || entries <= MOST_THOROUGH_ENTRIES))
+        solver->scaler =
+            scaler_take(solver->matrix, factors_type, is_square, &solver->r.high, arena);
 }
 
 void solver_layout(struct solver *solver, struct solver_choices choices, struct arena *arena)

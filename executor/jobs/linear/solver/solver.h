@@ -77,8 +77,8 @@ struct solver {
     void *result_buffer;
     struct regression regression;
     /* Refinement takes fewer columns at a time. z is over M's columns and r over its rows. */
-    struct doubled z, r, gradient;
-    struct view sizes, z_sizes, multipliers;
+    struct doubled z, r, gradient, multipliers;
+    struct view sizes, z_sizes;
     struct convergence *progress;
 
     struct weights scaled, plain; /* of x's entries, for the two errors */

@@ -41,7 +41,10 @@ struct convergence {
     double equation_error;
     /* The largest change of a multiplier, its row's scale, and the largest at any other scale. */
     double change, change_scale, mismatch;
+    double multiplier; /* the largest */
+    /* These last from step to step. */
     double last, least; /* of the corrections' sizes */
+    double last_change;
     int stalls;
 };
 

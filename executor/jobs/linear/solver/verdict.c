@@ -127,6 +127,17 @@ static int end_trial(struct solver *solver)
     return STATUS_RESCALED;
 }
 
+/* The usual sweeps stop early where a few entries dwarf the rest of their lines. */
+static int scale_thoroughly(struct solver *solver)
+{
+    bool is_better = false;
+    if (solver->scaler.matrix && solver->scaling->level != SCALING_THOROUGH)
+        TRY(scaler_try_thorough(&solver->scaler, &is_better));
+    /* Sparse LU takes one scaling only, so its job goes on by QR. */
+    bool has_one = solver->matrix && solver->matrix->is_sparse && !solver->factors.is_stable;
+    return !is_better ? STATUS_OK : has_one ? STATUS_UNSTABLE : STATUS_RESCALED;
+}
+
 int verdict_refuse(struct solver *solver, bool certain)
 {
     const struct job *job = solver->job;
@@ -139,15 +150,17 @@ int verdict_refuse(struct solver *solver, bool certain)
         return STATUS_UNSTABLE;
     if (is_trial(solver))
         return end_trial(solver);
-    TRY(cap_further(solver, (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW),
-                    SCALING_CAP_ALL));
+    int next_cap = (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW);
+    TRY(job->rows == job->cols ? scale_thoroughly(solver)
+                               : cap_further(solver, next_cap, SCALING_CAP_ALL));
     return verdict_singular(job, solver->condition, solver->run->result);
 }
 
 int verdict_try_caps(struct solver *solver, int last)
 {
     int level = solver->scaling->level;
-    if (!solver->scaler.matrix || solver->tried_caps || level > SCALING_EQUILIBRATED)
+    bool is_square = solver->job->rows == solver->job->cols;
+    if (is_square || !solver->scaler.matrix || solver->tried_caps || level > SCALING_EQUILIBRATED)
         return STATUS_OK;
     solver->tried_caps = true;
     TRY(cap_further(solver, SCALING_TRY_FEW, last));

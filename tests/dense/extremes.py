@@ -1,0 +1,90 @@
+"""Small problems at the edges of scaling and refinement, for dense and sparse jobs alike. Each
+takes `make`, which is Job or SparseJob with its device."""
+
+import numpy as np
+from harness import distance, exact_solution, expect_true_digits, random
+
+
+def heavy_rows(make):
+    """They contradict each other; or one is zero, and only its right-hand side is large."""
+    weight = 1e14
+    disputed = np.array([[1, 0], [0, 1], *[[weight, -weight]] * 3])
+    expect_true_digits(make("qr", disputed, np.array([1, 2, 0.3 * weight, weight, -weight])), 13)
+    for rows, size in (6, 1e37), (6, 1e99), (60, 1e37), (60, 1e99):
+        a, b = random(rows, 3), random(rows)
+        a[1], b[1] = 0, size
+        job = make("qr", a, b)
+        expect_true_digits(job, 13)
+        assert abs(job.result["residual_norm"] / size - 1) < 1e-9, job.result
+
+
+def pinned_unknowns(make):
+    """Rows of weight 1e99 pin some unknowns of a sparse fit, or its adjoint's columns do."""
+    for _ in range(4):
+        a = np.vstack([np.eye(6) * 2, random(12, 6) * (random(12, 6) > 0)])
+        a = np.vstack([a, np.eye(6)[:3] * random(3, 1) * 1e99])
+        expect_true_digits(make("qr", a, random(21) * np.abs(a).max(1)), 13)
+        a[-3:] = random(3, 6) * [[1e6], [1e99], [1e99]]
+        expect_true_digits(make("qr", a.T.copy(), random(6)), 13)
+
+
+def nearly_dependent_caps(make):
+    """A Markov chain's balance and its sum. Under caps its solution creeps, by little each step."""
+    up, down = [1.4e-8, 5.8e-17, 5.7e-13, 6.7e-18, 1.8e-15], [1e-18, 2.7e-9, 0.44, 2.3e-7, 1e-24]
+    a = np.diag(up, -1) + np.diag(down, 1)
+    a = np.vstack([a - np.diag(a.sum(0) + np.eye(6)[5] * 5e-26), np.ones(6)])
+    job = make("qr", a, np.array([0.13, 0.005, 0.21, 0.44, 1.16, -0.84, 1.25]))
+    x = job.run(status=None)
+    if job.report["exit_code"] != 4:
+        assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
+
+
+def stubborn_units(make):
+    """Each is well conditioned in other units, which a few sweeps do not find."""
+    arrow = np.diag([1, 1e-30, 1e-30, 1e-30])
+    arrow[0], arrow[:, 0] = 1, 1
+    short_column = random(5, 5)
+    short_column[:, 0] = [0, 0, 9e22, -3e22, 0]
+    chain = np.eye(8) + 1e4 * np.eye(8, k=-1)
+    for kind in "lu", "qr":
+        for a in arrow, short_column, chain:
+            expect_true_digits(make(kind, a, random(len(a))), 13)
+
+
+def penalty_residual(make):
+    """residual_norm is in the user's units, where one rounding of a penalty row is large."""
+    a = 2 * np.eye(9) - np.eye(9, k=1) - np.eye(9, k=-1)
+    a[0, 0], b = 1e30, np.r_[0.3e30, random(8)]
+    job = make("lu", a, b)
+    expect_true_digits(job, 14)
+    assert 1e-18 < job.result["residual_norm"] / b[0] < 1e-15, job.result
+    a = np.vstack([random(9, 3), [1e20, 0, 0]])
+    job = make("qr", a, np.r_[random(9), 0])
+    left = np.linalg.norm((job.b - a @ job.run())[:9])
+    assert abs(job.result["residual_norm"] / left - 1) < 1e-9, (job.result, left)
+
+
+def other_than_kept(make):
+    """What differs from the job that kept the factors: a tiny imaginary part, or the matrix."""
+    for kind, rows, cols in ("lu", 9, 9), ("qr", 9, 9), ("qr", 14, 6), ("qr", 6, 14):
+        a, b = random(rows, cols) + 4 * np.eye(rows, cols), random(rows)
+        first = make(kind, a, name="first")
+        first.run()
+        second = make(kind, 1.2 * a, b, factors=first.out)
+        x = second.run(status=None)
+        if second.report["exit_code"] != 4:
+            assert distance(x, exact_solution(1.2 * a, b)) < 1e-12, (kind, rows, cols)
+
+    a, b = (random(9, 9) + 4 * np.eye(9)).astype("f4"), random(9, dtype="f4")
+    first = make("lu", a, name="first", precision="single")
+    first.run()
+    x = make("lu", None, b + 1e-37j * b[::-1].astype(float), factors=first.out).run()
+    assert distance(x.real, exact_solution(a, b)) < 1e-6
+    assert distance(x.imag.astype(float) * 1e37, exact_solution(a, b[::-1])) < 1e-5
+
+
+def check_all(make):
+    for case in heavy_rows, nearly_dependent_caps, stubborn_units, penalty_residual:
+        case(make)
+    pinned_unknowns(make)
+    other_than_kept(make)
