@@ -20,9 +20,10 @@ $(MODULES)/mumps-mpi.so: $(call objects,$(SPARSE)/mumps/helper/module.c $(SPARSE
 	@mkdir -p $(@D)
 	$(CC) -shared $(ALL_LDFLAGS) -o $@ $^ $(OPENBLAS_FIRST) $(MUMPS_MPI_LIBS) $(MPI_LIBS) -lm
 
-SPARSE_PEERS := $(BUILD)/bench/peer_spqr $(BUILD)/bench/peer_mumps
+SPARSE_PEERS := $(BUILD)/bench/peer_spqr $(BUILD)/bench/peer_cholmod $(BUILD)/bench/peer_mumps
 BENCH_TOOLS += $(SPARSE_PEERS)
 $(BUILD)/bench/peer_spqr: PEER_LIBS := -lspqr -lcholmod
+$(BUILD)/bench/peer_cholmod: PEER_LIBS := -lcholmod
 $(BUILD)/bench/peer_mumps: PEER_LIBS := $(MUMPS_LIBS) $(METIS_LIBS)
 $(SPARSE_PEERS): $(BUILD)/bench/%: $(BUILD)/obj/tests/bench/%.o $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)

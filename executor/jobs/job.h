@@ -113,6 +113,8 @@ struct job_kind {
     uint64_t (*result_bytes)(const struct job *job);
     /* Optional, asked of job_kind_of(spec): whether sizing the job takes an analysis_room. */
     bool (*needs_analysis)(const struct spec *spec, const struct inputs *inputs);
+    /* Optional: puts what preparing worked out where later plans find it. */
+    int (*save_analysis)(const struct job *job, bool *saved);
 };
 
 extern const struct job_kind multilogreg_job, linear_job;

@@ -21,6 +21,7 @@ struct matrix_info {
     enum element type;   /* the narrowest that holds its values */
     enum source_order order;
     bool sparse;         /* then order is BY_ROWS */
+    bool symmetric;      /* A = A', by its file's format */
     bool is_vector;      /* one-dimensional, or one column of text */
     bool carries_target; /* labels or a right-hand side come with the rows, outside `cols` */
     bool estimated;      /* from a sample or a declaration: ingest may correct it */

@@ -1,6 +1,7 @@
 /* How a run ends: its folders, its report, and for a stop the requeue or the line to resubmit. */
 #include "base/folder.h"
 #include "base/paths.h"
+#include "base/sizes.h"
 #include "base/status.h"
 #include "report/conclusion.h"
 #include "report/report.h"
@@ -14,7 +15,7 @@
 #include <stdlib.h>
 #include <unistd.h>
 
-enum { MAX_REQUEUES = 50 };
+enum { MAX_REQUEUES = 50, MAX_REQUEUES_FOR_MEMORY = 4 };
 
 static int requeue_bound(void)
 {
@@ -125,6 +126,31 @@ static int end_stopped(struct session *session, struct checkpoint_history histor
     return STATUS_STOPPED;
 }
 
+/* The request came from an estimate, and the run knows better. Returns whether Slurm agreed. */
+static bool requeue_for_memory(const struct session *session, json_t *result)
+{
+    enum requeue_choice choice = session->spec.resources.requeue;
+    if (!session->next_mem_bytes || !session->allocation.in_slurm || choice == REQUEUE_NEVER ||
+        (choice == REQUEUE_AUTO && !launch_is_whole_script()) ||
+        slurm_job_restarts() >= min64(requeue_bound(), MAX_REQUEUES_FOR_MEMORY))
+        return false;
+    uint64_t bytes = min64(session->next_mem_bytes, slurm_job_largest_node_bytes());
+    if (bytes < session->plan.min_mem_bytes)
+        return false;
+    char refusal[2048];
+    snprintf(refusal, sizeof refusal, "%s", failure_message());
+    failure_clear();
+    failure_record(0, "the matrix fills in more than was estimated; requeuing with --mem=%s",
+                   size_text(bytes).text);
+    report_finish(RUN_REQUEUED, STATUS_STOPPED, result);
+    fprintf(stderr, "matfit: %s\n", failure_message());
+    bool agreed = slurm_job_requeue_with(bytes);
+    failure_clear();
+    if (!agreed)
+        failure_record(0, "%s", refusal);
+    return agreed;
+}
+
 static json_t *progress_json(int64_t progress)
 {
     return progress < 0 ? json_null() : json_integer(progress);
@@ -155,6 +181,8 @@ int session_end(struct session *session, int status, json_t *result)
     tidy_folders(session, status, history);
     if (status == STATUS_STOPPED)
         status = end_stopped(session, history, whole);
+    else if (status == STATUS_NO_FIT && requeue_for_memory(session, whole))
+        status = STATUS_STOPPED;
     else if (status)
         report_finish(RUN_FAILED, status, whole);
     else

@@ -13,6 +13,9 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* A requeued job asks for this part of its minimum more. */
+enum { SPARE_PART = 5 };
+
 int session_plan(struct session *session)
 {
     TRY(team_agree(&session->allocation, &session->planner.storage));
@@ -150,15 +153,25 @@ static int refuse_after_ingest(struct session *session, bool shapes_were_estimat
     if (shapes_were_estimated && !saved)
         warning("%s; declare rows, cols and nnz in the spec instead", failure_message());
     failure_clear();
+    const struct job *job = &session->job;
+    bool analysed = false;
+    if (job->kind && job->kind->save_analysis && job->kind->save_analysis(job, &analysed))
+        warning("%s; the next run must analyse the matrix again", failure_message());
+    failure_clear();
     /* When the plugin can size the next run exactly, the line to resubmit gives it no --mem. */
     const char *given = getenv(SUBMISSION_GIVEN);
-    bool plugin_knows = given && !strstr(given, "mem") && saved && !needs_analysis(session);
-    uint64_t minimum = plugin_knows ? 0 : session->plan.min_mem_bytes;
+    bool is_derived = given && !strstr(given, "mem");
+    bool plugin_knows = is_derived && (needs_analysis(session) ? analysed : saved);
+    uint64_t minimum = session->plan.min_mem_bytes;
+    if (is_derived && needs_analysis(session) && !session->planner.givens.mem &&
+        minimum > session->plan.limit_bytes)
+        session->next_mem_bytes = round_up(minimum + minimum / SPARE_PART, MIB);
     return fail(STATUS_NO_FIT, "%s\n%sRun it again with: %s", cause,
-                saved ? "The first plan was an estimate; the true shapes are now saved beside the "
-                        "inputs.\n"
-                      : "",
-                resubmit_line(session, minimum).text);
+                analysed ? "The analysis is now saved beside the matrix.\n"
+                : saved  ? "The first plan was an estimate; the true shapes are now saved beside "
+                           "the inputs.\n"
+                         : "",
+                resubmit_line(session, plugin_knows ? 0 : minimum).text);
 }
 
 int session_prepare(struct session *session)

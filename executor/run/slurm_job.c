@@ -1,6 +1,7 @@
 #include "run/slurm_job.h"
 
 #include "base/meter.h"
+#include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "report/report.h"
 
@@ -177,6 +178,34 @@ bool slurm_job_requeue(char *why, size_t capacity)
     /* Slurm's SIGTERM may end scontrol before it has heard yes, or Slurm may have come first. */
     struct slurm_job job;
     return !answer.exit_code || (slurm_job_ask(&job, 0) && job.restarts > slurm_job_restarts());
+}
+
+/* Only a pending job's memory can change, so the second command must outlive Slurm's SIGTERM. */
+bool slurm_job_requeue_with(uint64_t mem_bytes)
+{
+    static const char script[] = "trap '' TERM; scontrol requeue \"$1\" && "
+                                 "scontrol update JobId=\"$1\" MinMemoryNode=\"$2\"";
+    char megabytes[24];
+    struct answer answer;
+    struct slurm_job job;
+    snprintf(megabytes, sizeof megabytes, "%jd", (intmax_t)divide_up(mem_bytes, MIB));
+    report_ask(&answer,
+               (const char *[]){"sh", "-c", script, "sh", slurm_own_job().text, megabytes, NULL},
+               REQUEUE_SECONDS);
+    return !answer.exit_code || (slurm_job_ask(&job, 0) && job.restarts > slurm_job_restarts());
+}
+
+uint64_t slurm_job_largest_node_bytes(void)
+{
+    const char *partition = getenv("SLURM_JOB_PARTITION");
+    struct answer answer;
+    int64_t most = 0;
+    if (!partition ||
+        !ask(&answer, (const char *[]){"sinfo", "-he", "-p", partition, "-o", "%m", NULL}))
+        return 0;
+    for (char *rest = answer.text, *line; (line = strsep(&rest, "\n"));)
+        most = max64(most, strtol(line, NULL, 10));
+    return bytes_mul(most, MIB);
 }
 
 struct command_text slurm_job_submit_line(void)

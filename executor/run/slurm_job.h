@@ -4,6 +4,7 @@
 
 #include <stdbool.h>
 #include <stddef.h>
+#include <stdint.h>
 
 struct slurm_job {
     bool is_running, is_array_task, is_heterogeneous, has_gpus;
@@ -38,6 +39,10 @@ bool slurm_job_is_only_us(void);
 
 /* Slurm ends this process once it agrees. When it refuses, `why` has its words. */
 bool slurm_job_requeue(char *why, size_t capacity);
+/* The same, and the next run gets that much memory on each node. */
+bool slurm_job_requeue_with(uint64_t mem_bytes);
+/* In the job's partition; 0 when Slurm does not say. */
+uint64_t slurm_job_largest_node_bytes(void);
 
 struct command_text {
     char text[1024];

@@ -103,8 +103,11 @@ static void check_fit(const struct spec *spec, struct field root)
 
 static void read_factor_params(struct spec_params *params, struct field field, enum job_name job)
 {
-    field_keys(field, job == JOB_QR ? NAMES("method", "ordering", "icpt", "reg", "rcond")
-                                    : NAMES("method", "ordering"));
+    field_keys(field, job == JOB_QR
+                          ? NAMES("method", "ordering", "structure", "icpt", "reg", "rcond")
+                          : NAMES("method", "ordering", "structure"));
+    params->structure = field_choice(field_get(field, "structure"),
+                                     NAMES("auto", "general", "symmetric", "positive_definite"), 0);
     read_fit_params(params, field);
     params->method = field_choice(field_get(field, "method"), NAMES("auto", "dense", "sparse"), 0);
     params->ordering =

@@ -16,6 +16,12 @@ enum result_format { RESULT_NPY, RESULT_MTX, RESULT_CSV };
 enum solver_name { SOLVER_AUTO, SOLVER_TRON, SOLVER_LBFGS };
 enum method { METHOD_AUTO, METHOD_DENSE, METHOD_SPARSE };
 enum ordering { ORDERING_AUTO, ORDERING_METIS, ORDERING_AMD, ORDERING_NATURAL };
+enum structure {
+    STRUCTURE_AUTO,
+    STRUCTURE_GENERAL,
+    STRUCTURE_SYMMETRIC,
+    STRUCTURE_POSITIVE_DEFINITE
+};
 enum requeue_choice { REQUEUE_AUTO, REQUEUE_ALWAYS, REQUEUE_NEVER };
 
 /* A class, as the spec writes it. */
@@ -50,7 +56,13 @@ struct spec_params {
     /* lu and qr on a sparse input */
     enum method method;
     enum ordering ordering;
+    enum structure structure; /* lu */
 };
+
+static inline bool is_symmetric(enum structure structure)
+{
+    return structure >= STRUCTURE_SYMMETRIC;
+}
 
 struct spec_output {
     const char *dir;

@@ -1,5 +1,5 @@
-/* Usage: peer_mumps metis|pord GRID
- * Solves the Poisson problem by calling MUMPS directly. Prints what peer_spqr prints. */
+/* Usage: peer_mumps metis|pord [definite] MATRIX
+ * Solves for ones by calling MUMPS directly. Prints what peer_spqr prints. */
 #include "poisson.h"
 
 #include "base/meter.h"
@@ -48,13 +48,13 @@ static double run(DMUMPS_STRUC_C *mumps, int job)
 int main(int argc, char **argv)
 {
     static DMUMPS_STRUC_C mumps = {.par = 1, .comm_fortran = WORLD};
-    struct csr matrix = poisson_matrix(argv[argc - 1]);
+    struct csr matrix = peer_matrix(argv[argc - 1]);
+    mumps.sym = argc > 3;
     double began = run(&mumps, -1);
     mumps.icntl[3] = 0;
     mumps.perm_in = strcmp(argv[1], "metis") ? NULL : metis_places(&matrix);
     mumps.icntl[6] = mumps.perm_in ? GIVEN_ORDERING : PORD;
     mumps.n = (int)matrix.rows;
-    mumps.nnz = matrix.nnz;
     mumps.irn = new_ints(matrix.nnz);
     mumps.jcn = matrix.columns;
     mumps.a = matrix.values;
@@ -62,8 +62,11 @@ int main(int argc, char **argv)
     for (int row = 0; row < mumps.n; row++) {
         mumps.rhs[row] = 1;
         for (int64_t entry = matrix.starts[row]; entry < matrix.starts[row + 1]; entry++) {
-            mumps.irn[entry] = row + 1;
-            mumps.jcn[entry]++;
+            if (mumps.sym && matrix.columns[entry] > row)
+                break;
+            mumps.irn[mumps.nnz] = row + 1;
+            mumps.jcn[mumps.nnz] = matrix.columns[entry] + 1;
+            mumps.a[mumps.nnz++] = mumps.a[entry];
         }
     }
     double analysed = run(&mumps, 1), factored = run(&mumps, 2);

@@ -1,5 +1,5 @@
 """Usage: sparse.py cpu|gpu [GRID]
-Sparse QR beside SPQR, and LU beside MUMPS called directly, on 3D Poisson and all the cores at hand.
+Sparse QR beside SPQR, on 3D Poisson and all the cores at hand.
 The times are of factoring; the floor is the peer's flops at the rate of a large dgemm on the CPU."""
 
 import os
@@ -75,4 +75,3 @@ else:
     third = f"{run_peer('peer_spqr').peak // 3 // 2**20}M"
     capped = {f"QR with --mem {third}, a third of SPQR's": ["--device", "cpu", "--mem", third]}
     compare("qr", [["peer_spqr"]], {**IN_MEMORY, **capped})
-    compare("lu", [["peer_mumps", "pord"], ["peer_mumps", "metis"]], {"LU": []})

@@ -48,12 +48,25 @@ cases() {
     cases cpu spilling
 }
 
-@test "heavy fill takes the dense path" {
-    cases cpu choice_of_path
+@test "heavy fill, or a front that does not fit, takes the dense path" {
+    cases cpu choice_of_path dense_when_it_must
 }
 
 @test "a heavy analysis is estimated until it is saved" {
-    cases cpu saved_analysis
+    cases cpu saved_analysis surveyed_plans
+}
+
+@test "a saved analysis serves other matrices of its pattern" {
+    cases cpu sweep_over_shifts
+}
+
+@test "threads do not change the ordering" {
+    cases cpu ordering_on_any_cores
+}
+
+# bats test_tags=sanitized
+@test "symmetry is found in the values, and a wrong declaration costs nothing" {
+    cases cpu symmetry declared_structure
 }
 
 @test "a square matrix's determinant is reported" {

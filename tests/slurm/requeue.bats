@@ -40,6 +40,19 @@ write_slow_job() {
     grep ' with: sbatch --parsable --no-requeue --hold job.sh' "slurm-$job.out"
 }
 
+@test "a sparse job that fills in more than estimated goes on with more memory" {
+    printf '%s\n' 'job: lu' 'output: out' 'params: {method: sparse}' \
+        'inputs: {A: {path: A.npz, rows: 5000, cols: 5000, nnz: 55000}, B: {generate: ones, cols: 1}}' >job.yaml
+    job_script --matfit=job.yaml --cpus-per-task=1
+    submit --hold job.sh
+    PYTHONPATH=$BATS_TEST_DIRNAME/../sparse "$PYTHON" -Bc \
+        'import families; families.save("A.npz", families.random_graph(55000))'
+    scontrol release "$job"
+    finish
+    grep 'requeuing with --mem=' "slurm-$job.out"
+    expect_report out '.restart == 1 and .plan.details.analysis == "exact, saved"'
+}
+
 @test "scancel leaves a checkpoint" {
     write_tall 1000000000
     job_script --matfit=job.yaml --nodes=1 --cpus-per-task=1

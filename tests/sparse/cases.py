@@ -155,7 +155,8 @@ def single_poisson():
 def spilling():
     a, b = poisson(18, permute=True, seed=3), random(18**3)
     for kind, keep in [(kind, False) for kind in KINDS] + [("qr", True)]:
-        job = SparseJob(DEVICE, kind, a, b, keep=keep)
+        declared = {"structure": "positive_definite"} if kind == "lu" else {}
+        job = SparseJob(DEVICE, kind, a, b, keep=keep, **declared)
         ordering = job.plan()["details"]["ordering_checksum"]
         x = job.run()
         assert job.report["plan"]["chunks"] == 1
@@ -182,6 +183,11 @@ def kept_factors():
         assert b"damaged" in matfit("solve", moved, stdin=b.tobytes(), status=2).stderr
 
 
+def laplacian(side):
+    line = 2 * np.eye(side) - np.eye(side, k=1) - np.eye(side, k=-1)
+    return np.kron(line, np.eye(side)) + np.kron(np.eye(side), line)
+
+
 def expect_determinant(job, a):
     sizes = abs(a).max(1)
     sign, log = np.linalg.slogdet(a / sizes[:, None])
@@ -202,10 +208,77 @@ def determinants():
     expect_determinant(again, a)
 
 
+def symmetry():
+    mesh, eye, units = laplacian(14), np.eye(196), 10.0 ** (30 * random(196))
+    flawed, constraints = mesh.copy(), scattered(60, 196)
+    flawed[195, 194] = np.nextafter(-1, 0)
+    signs = (-1.0) ** (np.arange(196) + np.arange(196) // 14)
+    for a, name in [
+        (mesh, "cholesky"),
+        (mesh * np.outer(units, units), "cholesky"),
+        (mesh * 1e-300, "cholesky"),
+        (mesh * np.outer(signs, signs) - 0.3 * eye, "ldlt"),  # only a late pivot shows it
+        (np.block([[mesh, constraints.T], [constraints, np.zeros((60, 60))]]), "ldlt"),
+        (mesh - (1 + 0.1j) * eye, "ldlt"),
+        (mesh + 0.1j * (np.triu(mesh, 1) - np.tril(mesh, -1)), "lu"),
+        (flawed, "lu"),
+    ]:
+        sizes = np.sqrt(np.where(a.diagonal(), abs(a.diagonal()), 1))
+        x = random(len(a), 2, a.dtype)
+        job = SparseJob(DEVICE, "lu", a, a @ (x / sizes[:, None]), keep=True)
+        assert distance(job.run() * sizes[:, None], x) < 1e-11
+        assert job.result["factorization"] == name and "LU instead" not in job.said, job.result
+        unit = a / sizes / sizes[:, None]
+        sign, log = np.linalg.slogdet(unit)
+        assert abs(complex(*np.ravel(job.result["det_sign"])) - sign) < 1e-9
+        assert abs(job.result["log_abs_det"] - log - 2 * np.log(sizes).sum()) < 1e-7
+        is_real = name != "lu" and not np.iscomplexobj(a)
+        negative = (np.linalg.eigvalsh(unit) < 0).sum() if is_real else None
+        assert job.result.get("inertia", {}).get("negative") == negative
+        served = matfit("solve", job.out, stdin=job.b.T.tobytes() * 3).stdout
+        assert (
+            distance(np.frombuffer(served, a.dtype).reshape(6, -1)[4:].T * sizes[:, None], x)
+            < 1e-11
+        )
+    single = solve(
+        "lu", (mesh * 1e30).astype("float32"), random(196, 1, "float32"), precision="single"
+    )
+    assert single.result["factorization"] == "cholesky"
+    SparseJob(DEVICE, "lu", mesh - np.diag(mesh.sum(1)), random(196)).run(status=4)
+
+
+def declared_structure():
+    mesh, b = laplacian(14), random(196)
+    for a, structure, name, complaint in [
+        (mesh, "general", "lu", ""),
+        (mesh, "symmetric", "ldlt", ""),
+        (mesh - 0.3 * np.eye(196), "positive_definite", "ldlt", "not positive definite"),
+        (mesh + np.eye(196, k=5), "positive_definite", "lu", "not symmetric"),
+    ]:
+        job = SparseJob(DEVICE, "lu", a, b, structure=structure)
+        expect_solved(job, job.run())
+        assert job.result["factorization"] == name
+        assert complaint in job.said and bool(complaint) == bool(job.said), job.said
+    general, auto, declared = (
+        SparseJob(DEVICE, "lu", poisson(28), structure=structure).plan()
+        for structure in ("general", "auto", "symmetric")
+    )
+    assert declared["min_mem_bytes"] < general["min_mem_bytes"] <= auto["min_mem_bytes"] + 2**21
+    assert auto["flops"] < 0.55 * general["flops"] and auto["mem_bytes"] < general["mem_bytes"]
+
+
+def ordering_on_any_cores():
+    job = SparseJob(["--cpus", "1"], "lu", poisson(28, permute=True))
+    found = [
+        json.loads(matfit("inspect", job.spec, "--json", "--cpus", cpus).stdout)["analysis"]
+        for cpus in "12"
+    ]
+    assert found[0] == found[1] and found[0]["ordering"] == "metis", found
+
+
 def served_vectors():
     """After a few vectors, `matfit solve` goes from MUMPS's factors to its own."""
-    line = 2 * np.eye(20) - np.eye(20, k=1) - np.eye(20, k=-1)
-    mesh = np.kron(line, np.eye(20)) + np.kron(np.eye(20), line)
+    mesh = laplacian(20)
     for a, precision in [
         (mesh - 3.999 * np.eye(400) + 0.01 * np.eye(400, k=3), "double"),
         (mesh - (1 + 0.01j) * np.eye(400), "double"),
@@ -227,7 +300,8 @@ def kept_under_other_caps():
         ("lu", "least", "roomy"),
         ("qr", "roomy", "least"),
     ]:
-        kept = SparseJob(DEVICE, kind, poisson(18), b, name="kept", keep=True)
+        general = {"structure": "general"} if kind == "lu" else {}
+        kept = SparseJob(DEVICE, kind, poisson(18), b, name="kept", keep=True, **general)
         x = kept.run(made)
         job = Job(["--cpus", "1"], kind, b=b, factors=kept.out)
         assert distance(job.run(used), x) < 1e-12
@@ -291,11 +365,13 @@ def damaged_checkpoint():
 
 
 def outgrown_prediction():
-    a = fill_in(FILL_IN[0][0], diagonal=1e-9)
-    job = SparseJob(DEVICE, "lu", a, np.ones(16385))
-    for room, method in ("roomy", "LU out of core"), ("least", "QR"):
-        assert diagonals_error(job.run(room), a["offsets"], 1e-9) < 1e-14
-        assert job.result["method"] == method and "outgrew" in job.said, (job.result, job.said)
+    a, b = fill_in(FILL_IN[0][0], diagonal=1e-9), np.ones(16385)
+    job = SparseJob(DEVICE, "lu", a, b, structure="symmetric")
+    assert diagonals_error(job.run(), a["offsets"], 1e-9) < 1e-14
+    assert job.result["method"] == "LDLT out of core" and "outgrew" in job.said, job.said
+    job = SparseJob(DEVICE, "lu", a, b, structure="symmetric", precision="single")
+    assert diagonals_error(job.run("least"), a["offsets"], 1e-9) < 1e-7
+    assert job.result["method"] == "QR" and "static pivots" in job.said and "by LU" in job.said
 
 
 def choice_of_path():
@@ -318,6 +394,58 @@ def saved_analysis():
     )
     job.spec.write_text(job.spec.read_text().replace('"offsets": [1]', '"offsets": [2]'))
     assert job.plan()["estimated"]
+
+
+def sweep_over_shifts():
+    import scipy.sparse as sp
+
+    mesh, b = sp.csr_matrix(laplacian(14)), random(196)
+    job = SparseJob(DEVICE, "lu", "../first.npz", b)
+    sp.save_npz("first.npz", mesh)
+    matfit("inspect", "--save", job.spec)
+    for a, name, is_saved in [
+        (mesh - 1.5 * sp.eye(196), "ldlt", True),
+        (mesh + 0.5 * sp.triu(mesh), "lu", True),
+        (mesh[np.roll(range(196), 1)], "lu", False),
+    ]:
+        sp.save_npz("next.npz", sp.csr_matrix(a))
+        job = SparseJob(DEVICE, "lu", "../next.npz", b)
+        assert ("saved" in job.plan()["details"]["analysis"]) == is_saved
+        expect_solved(job, job.run(), a.toarray())
+        assert ("saved" in job.report["plan"]["details"]["analysis"]) == is_saved
+        assert job.result["factorization"] == name
+
+
+def dense_when_it_must():
+    from families import random_graph, save
+
+    a = save("graph.npz", random_graph(44000))
+    job = SparseJob(["--cpus", "1"], "lu", "../graph.npz", a @ np.ones(4000), method="auto")
+    assert "multifrontal" in job.plan()["method"]
+    assert distance(job.run("least"), np.ones(4000)) < 1e-12
+    assert "multifrontal" not in job.report["plan"]["method"]
+
+
+def surveyed_plans():
+    """Too heavy for a login node to analyse; the chain is too long to survey whole."""
+    import families
+
+    for family, kind, entries in [
+        (families.block, "qr", 1300000),
+        (families.arrow, "lu", 1300000),
+        (families.shuffled_2d, "lu", 1300000),
+    ]:
+        a = families.save("heavy.npz", family(entries))
+        job = SparseJob(["--cpus", "1"], kind, "../heavy.npz", np.ones(a.shape[0]))
+        estimate = job.plan("--large")
+        matfit("inspect", "--save", job.spec)
+        exact = job.plan("--large")
+        assert estimate["estimated"] and not exact["estimated"]
+        assert 0.9 < estimate["mem_bytes"] / exact["mem_bytes"] < 1.3, (family, estimate, exact)
+        assert estimate["min_mem_bytes"] > 0.9 * exact["min_mem_bytes"]
+    chain = {"generate": "diagonals", "rows": 2500000, "offsets": [1]}
+    details = SparseJob(["--cpus", "1"], "lu", chain).plan("--large")["details"]
+    assert abs(details["factor_nnz"] / 5e6 - 1) < 0.01 and details["largest_front_rows"] < 4
 
 
 def reference_matrices():

@@ -49,9 +49,10 @@ class SparseJob(Job):
     """`a` is an array, or what a spec holds under inputs.A."""
 
     def __init__(self, device, kind, a, b=None, method="sparse", ordering="auto", **keys):
-        super().__init__(
-            device, kind, None, b, params={"method": method, "ordering": ordering}, **keys
-        )
+        params = {"method": method, "ordering": ordering}
+        if "structure" in keys:
+            params["structure"] = keys.pop("structure")
+        super().__init__(device, kind, None, b, params=params, **keys)
         spec = json.loads(self.spec.read_text())
         spec["inputs"]["A"] = a
         if isinstance(a, np.ndarray):

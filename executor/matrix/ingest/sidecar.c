@@ -85,6 +85,7 @@ static bool decode(json_t *entry, struct findings *found)
     info->order = by_columns && !sparse ? BY_COLUMNS : BY_ROWS;
     info->is_vector = is_vector;
     info->carries_target = carries_target;
+    info->symmetric = json_is_true(json_object_get(entry, "symmetric"));
     found->cr_lines = json_is_true(json_object_get(entry, "cr_lines"));
     found->unevenness = json_number_value(json_object_get(entry, "unevenness"));
     info->read_cpu_seconds = (double)info->read_bytes * 2e-10;
@@ -112,6 +113,8 @@ static json_t *encode(const struct findings *found)
         json_object_set_new(entry, "level_bytes", json_integer(found->level_bytes));
     if (found->target.cols > 1)
         json_object_set_new(entry, "targets", json_integer(found->target.cols));
+    if (info->symmetric)
+        json_object_set_new(entry, "symmetric", json_true());
     if (found->cr_lines)
         json_object_set_new(entry, "cr_lines", json_true());
     for (size_t i = 0; i < COUNT_OF(counts); i++) {

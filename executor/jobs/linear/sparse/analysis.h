@@ -7,10 +7,15 @@
 #include "jobs/job.h"
 
 #include <limits.h>
+#include <stddef.h>
 
-enum { ANALYSIS_VERSION = 1 };
+enum { ANALYSIS_VERSION = 2 };
 
-/* Beside those that a spec can ask for. */
+/* What marks a checkpoint's state as one method's. */
+#define LU_STATE_KEY "lu_tables"
+#define QR_STATE_KEY "qr_tables"
+
+/* Only in analyses of version 1. */
 enum { ORDERING_PORD = 100 };
 
 /* Class c holds the sizes from 2^c entries up to the next power of two. */
@@ -61,7 +66,28 @@ struct analysis {
     double flops;
     struct qr_sizes qr;
     struct lu_sizes lu;
+    /* Version 1 ends here. With a symmetric structure, the entries and flops are of one triangle,
+     * and `lu` is for going on without it. */
+    int64_t structure;
+    struct lu_sizes symmetric;
+    int64_t longest_row;
 };
+
+static inline size_t analysis_bytes(int64_t version)
+{
+    return version == 1 ? offsetof(struct analysis, structure) : sizeof(struct analysis);
+}
+
+/* The same ordering, for LU. */
+static inline struct analysis analysis_unsymmetric(struct analysis analysis)
+{
+    if (is_symmetric(analysis.structure)) {
+        analysis.factor_entries = 2 * analysis.factor_entries - analysis.rows;
+        analysis.flops *= 2;
+        analysis.structure = STRUCTURE_GENERAL;
+    }
+    return analysis;
+}
 
 /* What an analysing helper is sent, before the matrix: for QR, its starts and columns. It answers
  * with an analysis and its tables. */
@@ -69,6 +95,8 @@ struct analysis_request {
     int64_t rows, cols, nnz;
     enum element type;
     enum ordering ordering;
+    enum structure structure; /* when it is symmetric, the matrix is the lower triangle */
+    int threads;
 };
 
 static inline struct analysis analysis_of(const struct analysis_request *request, enum job_name job)
@@ -83,8 +111,9 @@ struct sparse_model {
     const struct sparse_method *method;
     enum analysis_origin origin;
     struct analysis analysis;
-    void *tables; /* from malloc; only a run has them */
-    json_t *kept; /* the layout of kept factors */
+    void *tables;     /* from malloc; only a run has them */
+    struct job dense; /* for a budget that the sparse method does not fit; without a kind if none */
+    json_t *kept;     /* the layout of kept factors */
 };
 
 struct sparse_method {
@@ -102,10 +131,15 @@ bool parallel_is_installed(void);
 int analysis_compute(struct sparse_model *model, const struct job *job, enum job_name method,
                      const struct analysis_room *room);
 
-/* For a login node: the same analysis if it is light, else an estimate. */
+/* For a login node: a saved analysis, or the same analysis if it is light, or else an estimate. */
 int analysis_try(struct sparse_model *model, const struct job *job);
 
-void analysis_estimate(struct sparse_model *model, const struct job *job);
+/* Estimates from the structure of the job's open input, within `bytes`. It may put a file in the
+ * folder. */
+int analysis_survey(struct sparse_model *model, const struct job *job, const char *folder,
+                    uint64_t bytes);
+/* Estimates from the shape alone. */
+void analysis_guess(struct sparse_model *model, const struct job *job);
 
 /* The "analyse" phase of a plan, and the tables that it leaves. */
 void analysis_layout(const struct job *job, struct arena *arena);
@@ -113,8 +147,10 @@ double analysis_seconds(const struct sparse_model *model);
 
 void analysis_describe(const struct sparse_model *model, json_t *facts);
 
-/* False, with no failure, when none is saved for this input as it now is. */
+/* Both are false, with no failure, when they find none. The first takes the one saved for this
+ * input as it now is. The second reads the open input, and takes any beside it of that pattern. */
 bool analysis_load(struct sparse_model *model, const struct job *job, bool with_tables);
+bool analysis_load_alike(struct sparse_model *model, const struct job *job, bool with_tables);
 int analysis_save(const struct sparse_model *model, const struct job *job, char path[PATH_MAX]);
 
 #endif

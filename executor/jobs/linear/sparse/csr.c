@@ -5,6 +5,7 @@
 
 #include <complex.h>
 #include <math.h>
+#include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
 
@@ -54,6 +55,32 @@ int csr_read(struct csr *matrix, const struct source *source, void *buffer)
     if (matrix->nnz > expected)
         return fail(STATUS_INPUT, "%s changed while it was being read", source->name);
     return STATUS_OK;
+}
+
+int csr_visit(const struct source *source, csr_visitor *visitor, void *context)
+{
+    enum { RUN_ROWS = 1 << 15, RUN_ENTRIES = 1 << 17 };
+    const struct matrix_info *info = &source->info;
+    struct sparse_rows run = {RUN_ROWS, max64(RUN_ENTRIES, info->max_row_nnz),
+                              .type = double_of(info->type)};
+    void *buffer = aligned_alloc(4 * KIB, SOURCE_BUFFER_BYTES);
+    run.starts = calloc(RUN_ROWS + 1, sizeof *run.starts);
+    run.columns = calloc(run.max_nnz, sizeof *run.columns);
+    run.values = calloc(run.max_nnz, element_size(run.type));
+    int status = buffer && run.starts && run.columns && run.values
+                     ? STATUS_OK
+                     : fail_errno(STATUS_SYSTEM, "%s: cannot read", source->name);
+    for (int64_t row = 0; !status && run.starts && row < info->rows; row += run.rows)
+        if (!(status = source_read_sparse(source, row, &run, buffer)))
+            status = visitor(context,
+                             &(struct csr){run.rows, info->cols, run.starts[run.rows], run.type,
+                                           run.starts, run.columns, run.values},
+                             row);
+    free(buffer);
+    free(run.starts);
+    free(run.columns);
+    free(run.values);
+    return status;
 }
 
 uint64_t csr_pattern_hash(const struct csr *matrix)

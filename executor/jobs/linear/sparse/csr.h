@@ -34,6 +34,10 @@ int csr_read(struct csr *matrix, const struct source *source, void *buffer);
  * and *row is the first of those that follow. */
 int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer);
 
+/* Reads a source in runs of rows, in a few megabytes from malloc and room for its longest row. */
+typedef int csr_visitor(void *context, const struct csr *rows, int64_t first_row);
+int csr_visit(const struct source *source, csr_visitor *visitor, void *context);
+
 uint64_t csr_pattern_hash(const struct csr *matrix);
 
 /* The conjugate transpose, into arrays of the right sizes. */

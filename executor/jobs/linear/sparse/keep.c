@@ -44,11 +44,11 @@ int keep_read_model(struct job *job)
     const json_t *layout = model->kept;
     model->origin = ANALYSIS_SAVED;
     json_int_t version = json_integer_value(json_object_get(layout, "sparse_version"));
-    if (version != ANALYSIS_VERSION)
+    if (version > ANALYSIS_VERSION)
         return fail(STATUS_INPUT,
                     "%s: sparse format version %lld is newer than this matfit; upgrade it", folder,
                     version);
-    return index_read(folder, "analysis", &model->analysis, sizeof model->analysis,
+    return index_read(folder, "analysis", &model->analysis, analysis_bytes(version),
                       json_object_get(layout, "files"));
 }
 

@@ -12,6 +12,8 @@
 /* A dense flop runs about this much faster, and no memory is lost once fill is that heavy. */
 #define DENSE_ADVANTAGE 2.0
 #define DENSE_SHARE 0.25
+/* Where only the dense path fits, it is taken for up to this many times the flops. */
+#define MOST_DENSE_WASTE 300.0
 
 /* COLAMD and METIS count in 32 bits. */
 static int check_limits(const struct job *job)
@@ -28,18 +30,19 @@ static int check_limits(const struct job *job)
     return STATUS_OK;
 }
 
-static bool fill_favours_dense(const struct job *job, const struct analysis *analysis)
+static double dense_waste(const struct job *job, const struct analysis *analysis)
 {
     double longer = (double)max64(job->rows, job->cols), side = (double)min64(job->rows, job->cols);
     double flops = job->spec->job == JOB_LU ? 2 * side / 3 : 2 * (longer - side / 3);
     flops *= side * side * (element_is_complex(job->type) ? 4 : 1);
-    return DENSE_ADVANTAGE * analysis->flops > flops;
+    return flops / analysis_unsymmetric(*analysis).flops;
 }
 
 static void release(struct job *job)
 {
     struct sparse_model *model = job->model;
     if (model) {
+        job_release(&model->dense);
         free(model->tables);
         json_decref(model->kept);
     }
@@ -61,12 +64,16 @@ static int find_analysis(struct job *job, const struct analysis_room *room)
         return STATUS_OK;
     if (!room)
         return analysis_try(model, job);
+    if (analysis_load_alike(model, job, true))
+        return STATUS_OK;
     int status = analysis_compute(model, job, job->spec->job, room);
     if (status != STATUS_NO_FIT)
         return status;
     failure_clear();
     /* No plan can hold this, so the planner refuses the job and names a likely minimum. */
-    analysis_estimate(model, job);
+    if (analysis_survey(model, job, room->scratch_dir, room->host_bytes / 4 * 3))
+        analysis_guess(model, job);
+    failure_clear();
     model->analysis.heap_peak_bytes =
         max64(model->analysis.heap_peak_bytes, room->host_bytes / 4 * 5);
     return STATUS_OK;
@@ -111,34 +118,88 @@ static int prepare(struct job *job, const struct analysis_room *room)
     job->rows = model->analysis.rows;
     job->cols = model->analysis.cols;
     job->estimated = model->origin == ANALYSIS_ESTIMATED;
-    if (may_be_dense && fill_favours_dense(job, &model->analysis))
+    if (may_be_dense && dense_waste(job, &model->analysis) < DENSE_ADVANTAGE)
         return hand_over(job, room);
     model->method = spec->job == JOB_LU ? &sparse_lu : &sparse_qr;
     if (spec->job == JOB_LU && !job_keeps_factors(job) && parallel_is_installed())
         job->max_nodes = MAX_NODES;
     job->max_gpus = spec->job == JOB_QR;
-    return STATUS_OK;
+    if (!may_be_dense || dense_waste(job, &model->analysis) > MOST_DENSE_WASTE)
+        return STATUS_OK;
+    model->dense = *job;
+    model->dense.kind = &dense_job;
+    model->dense.model = NULL;
+    return dense_job.prepare(&model->dense, room);
 }
 
-static const struct sparse_method *method_of(const struct job *job)
+static const struct sparse_model *model_of(const struct job *job)
 {
-    return ((const struct sparse_model *)job->model)->method;
+    return job->model;
 }
 
-static void fit_sparse(const struct job *job, const struct budget *budget, struct fit *fit)
+/* The sparse methods have no variants. A dense fit's are negative here, and this turns them. */
+static struct fit other_variant(struct fit fit)
 {
-    method_of(job)->fit(job, budget, fit);
+    fit.variant = ~fit.variant;
+    return fit;
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    method_of(job)->layout(job, fit, arena);
+    const struct sparse_model *model = model_of(job);
+    struct fit dense = other_variant(*fit);
+    if (fit->variant >= 0) {
+        model->method->layout(job, fit, arena);
+        return;
+    }
+    arena_note(arena, IN_HOST, "sparse ordering", model->analysis.tables_bytes, true);
+    dense_job.layout(&model->dense, &dense, arena);
+}
+
+static uint64_t host_bytes(const struct job *job, const struct fit *fit)
+{
+    struct arena arena;
+    arena_init_counting(&arena, fit->gpus > 0);
+    layout(job, fit, &arena);
+    return arena.peak[SPACE_HOST];
+}
+
+/* Dense factors go out of core in much less memory than the largest front. */
+static void fit_sparse(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct sparse_model *model = model_of(job);
+    model->method->fit(job, budget, fit);
+    if (!model->dense.kind || job_fits(job, fit, budget))
+        return;
+    struct budget rest = *budget;
+    struct fit dense;
+    rest.host_bytes = max64(0, budget->host_bytes - model->analysis.tables_bytes - 4 * KIB);
+    dense_job.fit(&model->dense, &rest, &dense);
+    dense = other_variant(dense);
+    if (host_bytes(job, &dense) < host_bytes(job, fit))
+        *fit = dense;
+}
+
+/* Under another cap, an earlier run may have taken the other path. */
+static void drop_other_checkpoint(const struct fit *fit, struct run *run)
+{
+    const json_t *state = checkpoint_state(run->checkpoint);
+    bool is_sparse = json_object_get(state, QR_STATE_KEY) || json_object_get(state, LU_STATE_KEY);
+    if (state && is_sparse == (fit->variant < 0))
+        checkpoint_discard(run->checkpoint, is_sparse ? "the sparse factors no longer fit"
+                                                      : "the sparse factors now fit");
 }
 
 static int run_sparse(const struct job *job, const struct fit *fit, struct run *run)
 {
+    const struct sparse_model *model = model_of(job);
+    struct fit dense = other_variant(*fit);
+    if (model->dense.kind)
+        drop_other_checkpoint(fit, run);
+    if (fit->variant < 0)
+        return dense_job.run(&model->dense, &dense, run);
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = method_of(job)->run(job, fit, run);
+    int status = model->method->run(job, fit, run);
     meter_switch(before);
     return status;
 }
@@ -149,6 +210,16 @@ static void describe(const struct job *job, const struct fit *fit, json_t *detai
     analysis_describe(job->model, details);
 }
 
+static int save_analysis(const struct job *job, bool *saved)
+{
+    char path[PATH_MAX];
+    if (model_of(job)->origin != ANALYSIS_COMPUTED)
+        return STATUS_OK;
+    TRY(analysis_save(job->model, job, path));
+    *saved = true;
+    return STATUS_OK;
+}
+
 const struct job_kind sparse_job = {prepare,
                                     fit_sparse,
                                     layout,
@@ -156,7 +227,8 @@ const struct job_kind sparse_job = {prepare,
                                     describe,
                                     release,
                                     .cuda_overhead = linear_cuda_overhead,
-                                    .result_bytes = linear_result_bytes};
+                                    .result_bytes = linear_result_bytes,
+                                    .save_analysis = save_analysis};
 
 static int inspect(struct job *job, const struct analysis_room *room, bool save, json_t *facts)
 {

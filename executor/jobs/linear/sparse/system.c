@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/sparse/share.h"
+#include "jobs/linear/sparse/symmetry.h"
 
 #include <complex.h>
 
@@ -52,6 +53,12 @@ static int64_t entry_count(const struct job *job)
     return info->estimated ? model->analysis.nnz : info->nnz;
 }
 
+static int64_t longest_row(const struct job *job)
+{
+    const struct sparse_model *model = job->model;
+    return max64(job->inputs->matrix.info.max_row_nnz, model->analysis.longest_row);
+}
+
 static void take_buffers(struct system *system, const struct job *job, bool thorough,
                          struct arena *arena)
 {
@@ -61,8 +68,7 @@ static void take_buffers(struct system *system, const struct job *job, bool thor
 
 int system_take(struct system *system, const struct job *job, bool thorough, struct arena *arena)
 {
-    system_keep(system, arena, job->type, job->rows, job->cols, entry_count(job),
-                job->inputs->matrix.info.max_row_nnz);
+    system_keep(system, arena, job->type, job->rows, job->cols, entry_count(job), longest_row(job));
     take_buffers(system, job, thorough, arena);
     return arena->status;
 }
@@ -70,7 +76,7 @@ int system_take(struct system *system, const struct job *job, bool thorough, str
 int64_t system_take_share(struct system *system, const struct job *job, int nodes,
                           struct ranks *ranks, struct arena *arena)
 {
-    int64_t nnz = divide_up(entry_count(job), nodes), spare = job->inputs->matrix.info.max_row_nnz;
+    int64_t nnz = divide_up(entry_count(job), nodes), spare = longest_row(job);
     take_scales(system,
                 csr_take(arena, "share of the sparse matrix", job->type, job->rows, job->cols, nnz,
                          spare, false),
@@ -125,6 +131,9 @@ int system_load(struct system *system, const struct job *job, int level, const j
     if (pattern_hash != model->analysis.pattern_hash)
         return fail(STATUS_INPUT, "%s has changed since it was analysed%s", source->name,
                     model->origin == ANALYSIS_SAVED ? "; run matfit inspect --save again" : "");
+    system->structure = STRUCTURE_GENERAL;
+    if (is_symmetric(model->analysis.structure) && !system->base.ranks)
+        system->structure = structure_of(&system->matrix, job, system->scaler.short_sums);
     if (!state || scaling_noted_level(state))
         return scaler_run(&system->scaler, level);
     scale_as_version_1(system);

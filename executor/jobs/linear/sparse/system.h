@@ -14,7 +14,8 @@ struct system {
     struct csr matrix;           /* as it was given */
     struct scaling scaling;
     struct summary summary;
-    bool has_old_scales; /* those of a checkpoint of version 1 */
+    enum structure structure; /* as far as the analysis provides for it */
+    bool has_old_scales;      /* those of a checkpoint of version 1 */
     /* These last for the phase that took them. */
     struct scaler scaler;
     void *read_buffer;

@@ -238,6 +238,9 @@ static int read_market(struct market *market, struct ingest_workspace *workspace
     TRY(text_skip_lines(&market->lines.text, market->reading->spec.skip_rows));
     TRY(parse_head(market));
     TRY(market->is_array ? read_array(market, workspace) : read_coordinates(market));
+    enum symmetry symmetry = market->lines.symmetry;
+    market->reading->found.matrix.symmetric =
+        symmetry == SYMMETRIC || (symmetry == HERMITIAN && market->lines.value_parts < 2);
     text_add_needs(&market->lines.text, &market->reading->found);
     return STATUS_OK;
 }

@@ -1,30 +1,23 @@
 /* Runs the analysing helpers. The ordering depends on the matrix and the spec alone, so a run finds
  * the one that its plan found. */
-#include "jobs/linear/sparse/analysis.h"
+#include "jobs/linear/sparse/analysis/compute.h"
 
-#include "base/folder.h"
 #include "base/meter.h"
-#include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/shapes.h"
 #include "jobs/linear/sparse/child.h"
 #include "jobs/linear/sparse/mumps/session.h"
 #include "jobs/linear/sparse/qr/tables.h"
+#include "jobs/linear/sparse/symmetry.h"
 
 #include <inttypes.h>
 #include <stdlib.h>
-#include <unistd.h>
 #include <xxhash.h>
-
-/* What a login node may be asked for. */
-#define LIGHT_NNZ 1200000
-#define LIGHT_TEXT_BYTES (64 * MIB)
-#define LIGHT_BYTES (116 * MIB)
-#define LIGHT_CPU_SECONDS 5
 
 /* A run gives the analysis its room before it knows its own threads. */
 #define ROOM_MARGIN_BYTES MIB
+
+enum { LEAST_THREADED_ROWS = 20000 };
 
 /* Code, stack and malloc's own slack. */
 static uint64_t helper_fixed_bytes(enum job_name method)
@@ -41,15 +34,16 @@ static int send_pattern(struct child *child, const struct analysis_request *requ
 }
 
 /* Our copy of the matrix is gone before the helper starts to work. */
-static int hand_over(struct child *child, const struct job *job, enum job_name method,
-                     enum ordering ordering, uint64_t host_bytes, uint64_t *pattern_hash)
+static int hand_over(struct child *child, const struct job *job, struct analysis_order order,
+                     uint64_t host_bytes, struct analysis *facts)
 {
+    enum job_name method = order.method;
     static struct arena arena;
     struct system system;
     arena_init_real(&arena, NULL, host_bytes / 2);
     int status = system_take(&system, job, false, &arena);
     if (!status)
-        status = system_read(&system, job->inputs->matrix.source, pattern_hash);
+        status = system_read(&system, job->inputs->matrix.source, &facts->pattern_hash);
     if (!status && !system.matrix.nnz)
         status = fail(STATUS_NUMERIC, "%s is singular: every entry is zero",
                       job->inputs->matrix.source->name);
@@ -57,11 +51,14 @@ static int hand_over(struct child *child, const struct job *job, enum job_name m
         status = scaler_run(&system.scaler, SCALING_EQUILIBRATED);
     if (!status) {
         const struct csr *matrix = &system.matrix;
-        struct analysis_request request = {matrix->rows, matrix->cols, matrix->nnz, job->type,
-                                           ordering};
+        struct analysis_request request = {matrix->rows, matrix->cols,   matrix->nnz,
+                                           job->type,    order.ordering, .threads = order.threads};
+        facts->nnz = matrix->nnz;
+        if (method == JOB_LU)
+            request.structure = structure_of(matrix, job, system.scaler.short_sums);
         status = method == JOB_QR ? send_pattern(child, &request, matrix)
                                   : lu_send_matrix(child, &(struct lu_command){.verb = LU_ANALYSE},
-                                                   &request, &system, NULL);
+                                                   request, &system, NULL);
     }
     arena_release(&arena);
     return status;
@@ -83,33 +80,44 @@ static int receive_analysis(struct child *child, struct sparse_model *model, uin
     return STATUS_OK;
 }
 
-static int analyse(struct sparse_model *model, const struct job *job, enum job_name method,
-                   enum ordering ordering, uint64_t host_bytes, int cpu_seconds)
+int analysis_run(struct sparse_model *model, const struct job *job, struct analysis_order order)
 {
     struct child child = {0};
-    struct child_limits limits = {.heap_bytes = max64(host_bytes - helper_fixed_bytes(method), 1),
-                                  .cpu_seconds = cpu_seconds};
-    uint64_t pattern_hash = 0;
-    int status = child_start(&child, method == JOB_LU ? LU_PROGRAM : QR_PROGRAM, 1, &limits, NULL);
+    struct child_limits limits = {.heap_bytes =
+                                      max64(order.host_bytes - helper_fixed_bytes(order.method), 1),
+                                  .cpu_seconds = order.cpu_seconds};
+    struct analysis facts = {0};
+    int status =
+        child_start(&child, order.method == JOB_LU ? LU_PROGRAM : QR_PROGRAM, 1, &limits, NULL);
     if (!status)
-        status = hand_over(&child, job, method, ordering, limits.heap_bytes, &pattern_hash);
+        status = hand_over(&child, job, order, limits.heap_bytes, &facts);
     if (!status)
         status = receive_analysis(&child, model, limits.heap_bytes);
     child_stop(&child);
-    model->analysis.pattern_hash = pattern_hash;
+    model->analysis.pattern_hash = facts.pattern_hash;
+    model->analysis.nnz = facts.nnz;
+    model->analysis.longest_row = job->inputs->matrix.info.max_row_nnz;
     return status;
 }
 
 int analysis_compute(struct sparse_model *model, const struct job *job, enum job_name method,
                      const struct analysis_room *room)
 {
-    enum ordering ordering = job->spec->params.ordering;
+    bool has_threads = method == JOB_LU && job->rows >= LEAST_THREADED_ROWS;
+    struct analysis_order order = {method, job->spec->params.ordering, room->host_bytes,
+                                   .threads = has_threads ? (int)max64(room->cpus, 1) : 1};
     meter_phase("analyse");
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = analyse(model, job, method, ordering, room->host_bytes, 0);
-    if (status == STATUS_NO_FIT && ordering == ORDERING_AUTO) {
+    int status = analysis_run(model, job, order);
+    if (status == STATUS_NO_FIT && order.threads > 1) {
         failure_clear();
-        status = analyse(model, job, method, ORDERING_AMD, room->host_bytes, 0);
+        order.threads = 1;
+        status = analysis_run(model, job, order);
+    }
+    if (status == STATUS_NO_FIT && order.ordering == ORDERING_AUTO) {
+        failure_clear();
+        order.ordering = ORDERING_AMD;
+        status = analysis_run(model, job, order);
         if (!status)
             warning("METIS does not fit in %s, so the ordering is by minimum degree, which may "
                     "fill more",
@@ -117,56 +125,6 @@ int analysis_compute(struct sparse_model *model, const struct job *job, enum job
     }
     meter_switch(before);
     return status;
-}
-
-static int analyse_own_ingest(struct sparse_model *model, const struct job *job,
-                              const char *scratch_dir)
-{
-    static struct arena arena;
-    struct spec spec = *job->spec;
-    struct inputs inputs = {0};
-    struct job trial = *job;
-    spec.target = (struct input_spec){0};
-    trial.inputs = &inputs;
-    arena_init_real(&arena, NULL, 0);
-    int status = inputs_probe(&inputs, &spec);
-    if (!status)
-        status = inputs_open(&inputs, &spec, 1, scratch_dir, &arena);
-    arena_phase(&arena, "analyse");
-    trial.rows = inputs.matrix.info.rows;
-    trial.cols = inputs.matrix.info.cols;
-    if (!status)
-        status = job_check_shapes(&trial);
-    if (!status)
-        status =
-            analyse(model, &trial, spec.job, spec.params.ordering, LIGHT_BYTES, LIGHT_CPU_SECONDS);
-    inputs_close(&inputs);
-    arena_release(&arena);
-    return status;
-}
-
-static bool may_be_light(const struct job *job)
-{
-    const struct matrix_info *info = &job->inputs->matrix.info;
-    const char *path = job->spec->matrix.path;
-    return info->nnz <= LIGHT_NNZ && info->parse_bytes <= LIGHT_TEXT_BYTES &&
-           max64(info->rows, info->cols) <= LIGHT_NNZ && !(path && access(path, F_OK));
-}
-
-int analysis_try(struct sparse_model *model, const struct job *job)
-{
-    char folder[PATH_MAX];
-    const char *parent = getenv("TMPDIR");
-    TRY(path_join(folder, parent && *parent ? parent : "/tmp", "matfit-plan-XXXXXX"));
-    if (may_be_light(job) && mkdtemp(folder)) {
-        int status = analyse_own_ingest(model, job, folder);
-        folder_remove(folder);
-        if (status != STATUS_NO_FIT)
-            return status;
-        failure_clear();
-    }
-    analysis_estimate(model, job);
-    return STATUS_OK;
 }
 
 void analysis_layout(const struct job *job, struct arena *arena)
@@ -193,7 +151,7 @@ double analysis_seconds(const struct sparse_model *model)
 {
     const struct analysis *analysis = &model->analysis;
     bool dissected = analysis->ordering == ORDERING_METIS || analysis->ordering == ORDERING_PORD;
-    double per_entry = dissected ? 3e-6 : 5e-7;
+    double per_entry = dissected ? 2e-6 : 5e-7;
     return model->origin == ANALYSIS_SAVED ? 0 : per_entry * (double)analysis->nnz;
 }
 
@@ -213,6 +171,8 @@ void analysis_describe(const struct sparse_model *model, json_t *facts)
         json_object_set_new(facts, "ordering_checksum",
                             json_sprintf("%016" PRIx64, analysis->tables_hash));
     }
+    if (is_symmetric(analysis->structure))
+        json_object_set_new(facts, "structure", json_string("symmetric"));
     json_object_set_new(facts, "factor_nnz", json_integer(analysis->factor_entries));
     json_object_set_new(facts, "factor_flops", json_real(analysis->flops));
     json_object_set_new(facts, "largest_front_rows", json_integer(analysis->front_rows));

@@ -1,95 +1,155 @@
-/* Sizes for a matrix too heavy to analyse on a login node: those of a regular mesh with as many
- * entries in a row, under nested dissection. */
-#include "jobs/linear/sparse/analysis.h"
+/* The constants are fitted to exact analyses of the families in tests/sparse/families.py. */
+#include "jobs/linear/sparse/analysis/fill.h"
 
 #include "base/sizes.h"
 
 #include <math.h>
 
-struct mesh {
-    double separator; /* the widest */
-    double factor_entries, flops;
-};
-
-static struct mesh mesh_like(double order, double row_entries)
-{
-    if (row_entries < 3.5)
-        return (struct mesh){4, 3 * order, 20 * order};
-    if (row_entries < 5.5)
-        return (struct mesh){sqrt(order), 2.2 * order * log2(order + 1), 25 * pow(order, 1.5)};
-    /* More than the 27 of a full cube of neighbours means several unknowns at a point. */
-    double separator = pow(order, 2. / 3) * cbrt(fmax(1, row_entries / 27));
-    return (struct mesh){separator, 7 * separator * separator, 9 * pow(separator, 3)};
-}
+/* Too little memory for the largest front is the one error that a run cannot get round. */
+#define FRONT_MARGIN 1.3
 
 static int64_t entries(double count)
 {
     return (int64_t)fmin(ceil(count), 0x1p52);
 }
 
-static void estimate_lu(struct analysis *analysis, struct mesh mesh)
+/* Nested dissection gains on minimum degree with the size of the mean front. */
+static struct fill dissected(struct fill fill)
 {
-    double order = (double)analysis->cols, size = (double)element_size(analysis->type);
-    double front = fmin(1.5 * mesh.separator, order);
-    double lists = (double)analysis->nnz * (8 + size) + 100 * order;
-    analysis->factor_entries = entries(fmin(2 * mesh.factor_entries, order * order));
-    analysis->flops = fmin(mesh.flops, 2. / 3 * pow(order, 3));
-    analysis->front_rows = analysis->front_cols = entries(front);
-    analysis->tables_bytes = 8 * analysis->cols;
-    analysis->heap_peak_bytes = entries(70. * (double)analysis->nnz + 100 * order);
-    analysis->lu.out_of_core_bytes = entries(2 * front * front * size + lists);
-    analysis->lu.in_core_bytes =
-        entries((1.2 * (double)analysis->factor_entries + front * front) * size + lists);
+    double gain = fmax(1, pow(fill.flops / fill.entries / 700, 0.3));
+    fill.entries /= gain;
+    fill.flops /= gain * gain;
+    fill.front /= pow(gain, 0.75);
+    return fill;
 }
 
-/* The graph of A'A has separators twice as thick. */
-static void estimate_qr(struct analysis *analysis, struct mesh mesh)
+/* MUMPS merges a band's chain of fronts until each has nine times its width in pivots. */
+static struct fill amalgamated(struct fill fill, double order)
+{
+    double width = fill.entries / order, pivots = fmin(9 * width, 2000);
+    if (width < 11 || fill.front > 3 * width || fill.fronts < order / 8)
+        return fill;
+    fill.entries += order * pivots / 2;
+    fill.flops = fill.entries * (width + pivots * 2 / 3);
+    fill.front = fmin(fill.front + pivots, order);
+    fill.fronts = order / pivots;
+    return fill;
+}
+
+/* The matrix as given and as MUMPS holds it, its lists, the factors, and the fronts in hand. */
+static struct lu_sizes lu_sizes_of(const struct analysis *analysis, struct fill fill,
+                                   bool symmetric)
+{
+    double order = (double)analysis->cols, size = (double)element_size(analysis->type);
+    double nnz = symmetric ? ((double)analysis->nnz + order) / 2 : (double)analysis->nnz;
+    double matrix = nnz * (12 + 2 * size), lists = 150 * order + 110 * fill.fronts;
+    double front = fill.front * fill.front * size;
+    double waiting = fill_has_core(&fill) ? 0.7 : symmetric ? 0.5 : 1.2;
+    double in_core = matrix + lists + (symmetric ? 1.25 : 2.55) * fill.entries * size + front;
+    double out_of_core =
+        matrix + (symmetric ? 1.1 : 1.35) * lists + FRONT_MARGIN * (1 + waiting) * front;
+    return (struct lu_sizes){entries(in_core), entries(out_of_core)};
+}
+
+static void estimate_lu(struct analysis *analysis, struct fill fill, bool symmetric)
+{
+    double order = (double)analysis->cols, nnz = (double)analysis->nnz;
+    fill = amalgamated(fill, order);
+    analysis->factor_entries = entries(fill.entries);
+    analysis->flops = fill.flops;
+    analysis->front_rows = analysis->front_cols = entries(fill.front);
+    analysis->tables_bytes = 8 * analysis->cols;
+    analysis->heap_peak_bytes = entries(
+        (symmetric ? 0.6 : 1) * nnz * (double)(24 + element_size(analysis->type)) + 130 * order);
+    analysis->lu = lu_sizes_of(analysis, fill, false);
+    analysis->symmetric = lu_sizes_of(analysis, fill, true);
+    analysis->structure = STRUCTURE_SYMMETRIC;
+    if (!symmetric)
+        *analysis = analysis_unsymmetric(*analysis);
+}
+
+static void estimate_qr(struct analysis *analysis, struct fill fill)
 {
     struct qr_sizes *qr = &analysis->qr;
     qr->rows = max64(analysis->rows, analysis->cols);
     qr->cols = min64(analysis->rows, analysis->cols);
     qr->nnz = analysis->nnz;
-    double order = (double)qr->cols, tallness = (double)qr->rows / order;
-    double cols = fmin(3 * mesh.separator, order), rows = fmin(1.5 * tallness, 3) * cols / 2;
-    qr->room = (struct front_room){entries(rows * cols), entries(rows), entries(cols)};
-    qr->strip_entries = 128 * qr->room.cols;
-    qr->panel_entries = 128 * (qr->room.rows + 128);
-    qr->fronts = qr->cols / 8 + 1;
-    qr->r_entries = entries(fmin(3.5 * mesh.factor_entries, order * (order + 1) / 2));
-    qr->h_entries = entries((double)qr->r_entries * tallness);
-    analysis->factor_entries = qr->r_entries;
-    analysis->flops = fmin(7 * mesh.flops, 4. / 3 * pow(order, 3)) * tallness;
+    double order = (double)qr->cols, surplus = (double)(qr->rows - qr->cols), cols = fill.front;
+    bool has_core = fill_has_core(&fill), is_tall = surplus > order / 10;
+    /* A tall front is compressed in steps, each of up to three times its columns. */
+    double rows = fmin((is_tall ? 3 : has_core ? 1 : FRONT_MARGIN * 0.7) * cols, cols + surplus);
+    qr->room = (struct front_room){entries((rows + 256) * cols), entries(rows), entries(cols)};
+    qr->strip_entries = entries(fmin(128, cols) * cols);
+    qr->panel_entries = entries(fmin(128, cols) * (rows + 128));
+    qr->fronts = entries(fill.fronts / (is_tall ? 1 : 2));
+    qr->r_entries = entries(1.1 * fill.entries + 8 * order);
+    /* The length that a surplus row grows to. */
+    double length = fill.entries / order + (has_core ? cols / 5 : 0);
+    qr->h_entries = entries(1.2 * (double)qr->r_entries + 12 * order + surplus * length);
+    analysis->factor_entries = entries(fill.entries);
+    analysis->flops = 4 * fill.flops + 2 * surplus * (fill.flops / order + length * length);
     analysis->front_rows = qr->room.rows;
     analysis->front_cols = qr->room.cols;
-    analysis->tables_bytes = 150 * qr->cols + 12 * qr->rows;
-    analysis->heap_peak_bytes = entries(110. * (double)analysis->nnz + 100 * order);
-    analysis->heap_last_bytes = analysis->tables_bytes;
+    analysis->tables_bytes =
+        64 * qr->fronts + entries((is_tall ? 8 : 4) * fill.indices) + 4 * (qr->cols + qr->rows);
+    analysis->heap_peak_bytes = (analysis->ordering == ORDERING_METIS ? 50 : 20) * analysis->nnz +
+                                60 * (qr->rows + qr->cols);
+    analysis->heap_last_bytes = analysis->tables_bytes / 8 * 9;
 
     int largest = (int)min64(ilogb((double)qr->room.entries), SIZE_CLASSES - 2);
+    int64_t waiting = entries((has_core && !is_tall ? 0.5 : 1) * rows * cols);
+    int64_t small = is_tall ? analysis->nnz / 2 : 0;
     qr->classes[largest] =
         (struct front_class){qr->room, analysis->flops, 4. * (double)qr->r_entries, order};
     for (int size = 0; size < SIZE_CLASSES; size++) {
-        qr->waiting_in_memory[size] = min64(qr->room.entries, (int64_t)4 << size);
-        qr->waiting_on_disk[size] = size <= largest ? qr->room.entries : 0;
+        qr->waiting_in_memory[size] = small + min64(waiting, (int64_t)4 << size);
+        qr->waiting_on_disk[size] = size <= largest ? waiting : 0;
     }
 }
 
-void analysis_estimate(struct sparse_model *model, const struct job *job)
+void estimate_sizes(struct sparse_model *model, const struct job *job, struct fill fill,
+                    bool symmetric, int64_t stretched_rows)
 {
-    struct analysis *analysis = &model->analysis;
+    const struct spec *spec = job->spec;
     const struct matrix_info *info = &job->inputs->matrix.info;
+    struct analysis *analysis = &model->analysis;
+    bool dissects =
+        spec->params.ordering == ORDERING_METIS ||
+        (spec->params.ordering == ORDERING_AUTO &&
+         fill_is_worth_dissecting(&fill, spec->job == JOB_LU ? info->nnz : info->nnz / 2));
     model->origin = ANALYSIS_ESTIMATED;
-    *analysis = (struct analysis){.job = job->spec->job,
-                                  .type = job->type,
-                                  .ordering = ORDERING_METIS,
-                                  .rows = job->rows,
-                                  .cols = job->cols,
-                                  .nnz = info->nnz};
-    double order = (double)min64(job->rows, job->cols);
-    struct mesh mesh = mesh_like(order, (double)info->nnz / order);
-    if (analysis->job == JOB_LU)
-        estimate_lu(analysis, mesh);
+    *analysis = (struct analysis){spec->job,
+                                  job->type,
+                                  dissects ? ORDERING_METIS : ORDERING_AMD,
+                                  job->rows,
+                                  job->cols,
+                                  info->nnz,
+                                  .qr.dense_rows = stretched_rows,
+                                  .longest_row = info->max_row_nnz};
+    fill.front = fmax(fill.front, 1);
+    fill = dissects ? dissected(fill) : fill;
+    if (spec->job == JOB_LU)
+        estimate_lu(analysis, fill, symmetric && spec->params.structure != STRUCTURE_GENERAL);
     else
-        estimate_qr(analysis, mesh);
+        estimate_qr(analysis, fill);
     analysis->flops *= element_is_complex(job->type) ? 4 : 1;
+}
+
+/* A chain, or else a plane mesh: a job that gets too little asks again, but none gives any back. */
+void analysis_guess(struct sparse_model *model, const struct job *job)
+{
+    const struct matrix_info *info = &job->inputs->matrix.info;
+    double order = (double)min64(job->rows, job->cols), nnz = (double)info->nnz;
+    double row_entries = nnz / (double)max64(job->rows, job->cols);
+    double thickness = (job->spec->job == JOB_QR ? 2 : 1) * sqrt(fmax(1, row_entries / 5));
+    struct fill fill = {2 * thickness * order, 4 * order, 4, .fronts = order, 3 * order};
+    if (row_entries >= 3.5) {
+        fill.front = fmin(2 * thickness * sqrt(order), order);
+        fill.entries = fmin(2.2 * thickness * order * log2(order + 1), order * (order + 1) / 2);
+        fill.flops = fill.entries * fill.front / 4;
+        fill.fronts = 0.75 * order / thickness;
+        fill.indices = 8 * order;
+    }
+    estimate_sizes(model, job, fill, info->symmetric || is_symmetric(job->spec->params.structure),
+                   0);
 }

@@ -18,6 +18,8 @@ void heap_set_limit(uint64_t bytes)
     limit = (int64_t)bytes;
     /* Left to itself, the threshold rises, and large blocks stay resident once freed. */
     mallopt(M_MMAP_THRESHOLD, OWN_MAPPING_BYTES);
+    /* A thread's own arena would keep what it has freed. */
+    mallopt(M_ARENA_MAX, 1);
 }
 
 void heap_excuse(int64_t bytes)

@@ -2,15 +2,12 @@
 
 #include "jobs/linear/sparse/child.h"
 
-#include <metis.h>
 #include <signal.h>
 #include <stdlib.h>
 #include <sys/prctl.h>
 #include <sys/socket.h>
 #include <sys/time.h>
 #include <unistd.h>
-
-_Static_assert(sizeof(idx_t) == sizeof(int32_t), "METIS must have 32-bit indices");
 
 void helper_start(void)
 {
@@ -51,10 +48,15 @@ void helper_send(const void *data, uint64_t bytes)
     }
 }
 
+void helper_expect_memory(bool had_enough)
+{
+    if (!had_enough)
+        _exit(CHILD_OUT_OF_MEMORY);
+}
+
 static void *or_exit(void *data)
 {
-    if (!data)
-        _exit(CHILD_OUT_OF_MEMORY);
+    helper_expect_memory(data);
     return data;
 }
 
@@ -66,18 +68,4 @@ void *helper_allocate(int64_t count, size_t size)
 void *helper_resize(void *data, int64_t count, size_t size)
 {
     return or_exit(reallocarray(data, count + 1, size));
-}
-
-/* METIS's default seed is fixed, so one graph always gets one ordering. */
-int32_t *graph_dissect(struct graph graph)
-{
-    int32_t *order = NEW_INDICES(graph.nodes), *place = NEW_INDICES(graph.nodes);
-    int outcome =
-        METIS_NodeND(&graph.nodes, graph.starts, graph.neighbours, NULL, NULL, order, place);
-    if (outcome != METIS_OK)
-        _exit(outcome == METIS_ERROR_MEMORY ? CHILD_OUT_OF_MEMORY : EXIT_FAILURE);
-    free(order);
-    free(graph.starts);
-    free(graph.neighbours);
-    return place;
 }

@@ -2,6 +2,7 @@
 #ifndef MATFIT_JOBS_LINEAR_SPARSE_HELPER_HELPER_H
 #define MATFIT_JOBS_LINEAR_SPARSE_HELPER_HELPER_H
 
+#include <stdbool.h>
 #include <stddef.h>
 #include <stdint.h>
 
@@ -12,6 +13,7 @@ void helper_receive(void *data, uint64_t bytes);
 void *helper_receive_new(uint64_t bytes);
 void helper_send(const void *data, uint64_t bytes);
 
+void helper_expect_memory(bool had_enough);
 /* Zeroed. */
 void *helper_allocate(int64_t count, size_t size);
 void *helper_resize(void *data, int64_t count, size_t size);
@@ -23,14 +25,5 @@ void heap_set_limit(uint64_t bytes);
 void heap_excuse(int64_t bytes);
 uint64_t heap_in_use(void);
 uint64_t heap_peak(void);
-
-/* A graph without loops, each edge listed at both ends. */
-struct graph {
-    int32_t nodes;
-    int32_t *starts, *neighbours;
-};
-
-/* Frees the graph, and returns each node's place in METIS's nested dissection. */
-int32_t *graph_dissect(struct graph graph);
 
 #endif

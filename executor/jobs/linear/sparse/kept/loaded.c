@@ -50,14 +50,17 @@ static void take(struct loaded_sparse *loaded, const struct job *job, const stru
         return;
     }
     uint64_t restored = lu_saved_heap_bytes(model->kept) + lu_solving_bytes(analysis, block);
-    uint64_t afresh = lu_heap_bytes(analysis, LU_OUT_OF_CORE, block);
+    uint64_t afresh =
+        lu_heap_bytes(analysis, lu_saved_structure(model->kept), LU_OUT_OF_CORE, block);
     loaded->lu =
         (struct lu_session){&loaded->model, &loaded->system, fit->cpus,
                             .heap_bytes = lean ? afresh : (uint64_t)max64(restored, afresh)};
+    loaded->lu.structure = lu_saved_structure(model->kept);
     lu_session_take(&loaded->lu, arena, block);
     loaded->lu.copy_buffer = loaded->solver.reader.buffers;
     if (reuse_choices(fit)->by_rows)
-        row_lu_take(&loaded->rows, analysis->type, analysis->rows, analysis->factor_entries, arena);
+        row_lu_take(&loaded->rows, analysis->type, analysis->rows,
+                    analysis_unsymmetric(*analysis).factor_entries, arena);
     if (lean)
         arena_note(arena, IN_SCRATCH, "factors",
                    bytes_mul(analysis->factor_entries / 4 * 5, element_size(analysis->type)), true);
@@ -149,8 +152,8 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
     solver->factors = is_qr ? qr_factorization(&loaded->qr) : lu_factorization(&loaded->lu);
     if (loaded->rows.order && !solver->factors.null_vector) {
         const struct analysis *analysis = &loaded->model.analysis;
-        loaded->solves_until_rows =
-            (int64_t)(analysis->flops / (OVERHEAD_FLOPS * (double)analysis->rows));
+        loaded->solves_until_rows = (int64_t)(analysis_unsymmetric(*analysis).flops /
+                                              (OVERHEAD_FLOPS * (double)analysis->rows));
         loaded->by_mumps = solver->factors;
         solver->factors.context = loaded;
         solver->factors.solve = solve_served;
@@ -186,7 +189,8 @@ static void fit_reuse(const struct job *job, const struct budget *budget, struct
     *fit = (struct fit){budget->cpus, budget->gpus, budget->nodes, .chunks = 1,
                         .flops = 2 * entries * passes * (double)solve_block(job)};
     reuse_choices(fit)->by_rows =
-        job->serves && !is_qr && analysis->factor_entries < OVERHEAD_ENTRIES * analysis->rows;
+        job->serves && !is_qr &&
+        analysis_unsymmetric(*analysis).factor_entries < OVERHEAD_ENTRIES * analysis->rows;
     reuse_choices(fit)->by_rows &= job_fits(job, fit, budget);
     bool lean = !job_fits(job, fit, budget);
     reuse_choices(fit)->lean = lean;

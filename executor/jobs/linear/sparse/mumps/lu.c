@@ -10,7 +10,7 @@
 #include "base/status.h"
 
 #include "jobs/linear/kept/kept.h"
-#include "jobs/linear/sparse/qr/tables.h"
+#include "jobs/linear/sparse/symmetry.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -19,9 +19,6 @@
 /* Assembly and pivoting run on one thread. */
 #define SERIAL_ENTRY_SECONDS 1.5e-8
 #define NODE_SCALING 0.7
-/* Out of core, memory to spare is room for delayed pivots, up to this much more. */
-#define SPARE_BYTES (6 * MIB)
-#define SPARE_SHARE 0.15
 
 struct lu_choices {
     int64_t setting, parallel_heap_bytes, heap_bytes, allowed_bytes, write_rate;
@@ -110,13 +107,23 @@ double lu_factoring_seconds(const struct analysis *analysis, const struct budget
            SERIAL_ENTRY_SECONDS * (double)analysis->factor_entries;
 }
 
+/* Unless symmetry is vouched for, there is room to go on by LU, in the leaner setting. */
+static int64_t heap_for(const struct job *job, enum lu_setting setting)
+{
+    const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
+    int64_t block = solve_block(job);
+    uint64_t own = lu_heap_bytes(analysis, analysis->structure, setting, block);
+    uint64_t by_lu = min64(lu_heap_bytes(analysis, STRUCTURE_GENERAL, LU_IN_CORE, block),
+                           lu_heap_bytes(analysis, STRUCTURE_GENERAL, LU_OUT_OF_CORE, block));
+    return max64(own, symmetry_is_declared(job) ? 0 : by_lu);
+}
+
 static void fit_one_node(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct sparse_model *model = job->model;
     const struct analysis *analysis = &model->analysis;
     const struct rates *rates = &budget->rates;
-    int64_t in_core = (int64_t)lu_heap_bytes(analysis, LU_IN_CORE, solve_block(job));
-    int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
+    int64_t in_core = heap_for(job, LU_IN_CORE), least = heap_for(job, LU_OUT_OF_CORE);
     *fit = (struct fit){budget->cpus, budget->gpus, budget->nodes, .chunks = 1, analysis->flops};
     *lu_choices(fit) = (struct lu_choices){.heap_bytes = in_core,
                                            .allowed_bytes = (int64_t)budget->host_bytes,
@@ -125,8 +132,8 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
     double read = bytes * solving_passes(job);
     if (least < in_core && !job_fits(job, fit, budget)) {
         lu_choices(fit)->setting = LU_OUT_OF_CORE;
-        job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes, least,
-                        least + (int64_t)(SPARE_BYTES + SPARE_SHARE * (double)least));
+        /* Memory to spare is room for delayed pivots, and for reading ahead in the solves. */
+        job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes, least, in_core);
         fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
         fit->spilled_bytes = in_core - least;
         fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
@@ -135,22 +142,23 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
     fit->disk_seconds += 2 * (double)fit->output_bytes / rates->scratch_write_bytes;
     fit->seconds = analysis_seconds(model) + lu_factoring_seconds(analysis, budget) +
                    read / rates->core_memory_bytes + fit->disk_seconds;
-    snprintf(fit->method, sizeof fit->method, "multifrontal LU on MUMPS, %s",
-             lu_setting_name(lu_choices(fit)->setting));
+    snprintf(fit->method, sizeof fit->method, "multifrontal %s on MUMPS, %s",
+             lu_structure_name(analysis->structure), lu_setting_name(lu_choices(fit)->setting));
 }
 
 /* MUMPS's cap leaves out its analysis, which gathers the whole pattern on rank 0. The heap that one
- * node needs out of core covers that, and is also the way back. */
+ * node needs out of core covers that, and is also the way back. It factors by LU. */
 static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct sparse_model *model = job->model;
-    const struct analysis *analysis = &model->analysis;
+    const struct analysis general = analysis_unsymmetric(model->analysis), *analysis = &general;
     fit_one_node(job, budget, fit);
     if (budget->nodes < 2)
         return;
     struct fit spread = *fit;
     lu_choices(&spread)->setting = LU_IN_CORE;
-    int64_t least = (int64_t)lu_heap_bytes(analysis, LU_OUT_OF_CORE, solve_block(job));
+    int64_t least =
+        (int64_t)lu_heap_bytes(analysis, STRUCTURE_GENERAL, LU_OUT_OF_CORE, solve_block(job));
     int64_t each = max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)), least);
     int64_t matrix = bytes_mul(analysis->nnz, sizeof(int32_t) + element_size(double_of(job->type)));
     lu_choices(&spread)->parallel_heap_bytes = each;
@@ -158,6 +166,7 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
     if (!job_fits(job, &spread, budget))
         return;
     double bytes = factor_bytes(analysis) / budget->nodes;
+    spread.flops = analysis->flops;
     spread.chunks = 1;
     spread.spilled_bytes = 0;
     spread.disk_seconds = 0;
@@ -177,7 +186,7 @@ static int save_checkpoint(struct lu_job *lu, struct run *run)
         return checkpoint_stopping(run->checkpoint) ? checkpoint_stop(run->checkpoint) : STATUS_OK;
     TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
     TRY(folder_remove(folder));
-    json_t *state = json_pack("{s:i,s:I}", "progress", 1, "lu_tables",
+    json_t *state = json_pack("{s:i,s:I}", "progress", 1, LU_STATE_KEY,
                               (json_int_t)lu->session.model->analysis.tables_hash);
     system_note_scales(&lu->system, state);
     int status = lu_save(&lu->session, folder, state);
@@ -194,7 +203,9 @@ static int restore(struct lu_job *lu, const json_t *state, struct run *run)
     struct lu_session *session = &lu->session;
     const struct analysis *analysis = &session->model->analysis;
     char folder[PATH_MAX];
-    if ((uint64_t)json_integer_value(json_object_get(state, "lu_tables")) != analysis->tables_hash)
+    /* Version 1 ordered in another way, but MUMPS has kept that, and the matching is the same. */
+    if (lu_saved_structure(state) != STRUCTURE_AUTO &&
+        (uint64_t)json_integer_value(json_object_get(state, LU_STATE_KEY)) != analysis->tables_hash)
         return fail(STATUS_INPUT, "it was made with another ordering");
     TRY(system_check_scales(&lu->system, state));
     if (lu_saved_heap_bytes(state) > session->heap_bytes)
@@ -225,6 +236,7 @@ static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *
     meter_phase("factor");
     if (resume(lu, run))
         return STATUS_OK;
+    session->structure = lu->system.structure;
     TRY(lu_factor_within(session, setting, run));
     double seconds =
         2 * factor_bytes(&session->model->analysis) / (double)lu_choices(lu->fit)->write_rate;
@@ -246,15 +258,45 @@ static int solve(struct lu_job *lu, struct run *run)
 {
     struct lu_session *session = &lu->session;
     json_object_set_new(run->result, "method",
-                        json_sprintf("LU %s", session->parallel.module
-                                                  ? "on several nodes"
-                                                  : lu_setting_name(session->setting)));
+                        json_sprintf("%s %s", lu_structure_name(session->structure),
+                                     session->parallel.module ? "on several nodes"
+                                                              : lu_setting_name(session->setting)));
     json_object_set_new(run->result, "delayed_pivots",
                         json_integer(session->outcome.delayed_pivots));
     int status = solver_run_job(&lu->solver, lu_factorization(session), run);
     if (status == STATUS_MUST_STOP)
         return save_checkpoint(lu, run);
     return status ? status : kept_save(&lu->solver);
+}
+
+/* A complex matrix may be declared for being Hermitian, of which MUMPS makes no use. */
+static void check_declaration(const struct lu_job *lu)
+{
+    enum structure declared = lu->job->spec->params.structure, found = lu->session.structure;
+    if (found < declared && is_symmetric(declared) && !element_is_complex(lu->job->type))
+        warning("A is not %s, as params.structure says; factored by %s instead",
+                is_symmetric(found) ? "positive definite" : "symmetric", lu_structure_name(found));
+}
+
+static int solve_alone(struct lu_job *lu, enum lu_setting setting, struct run *run)
+{
+    struct lu_session *session = &lu->session;
+    TRY(factor_alone(lu, setting, run));
+    check_declaration(lu);
+    int status = solve(lu, run);
+    if (status != STATUS_UNSTABLE || !is_symmetric(session->structure))
+        return status;
+    warning("%s failed (its pivots grew or vanished); solving by LU instead",
+            lu_structure_name(session->structure));
+    lu_session_close(session);
+    checkpoint_discard(run->checkpoint, NULL);
+    lu->checkpointed = false;
+    lu->solver.condition = (struct condition){0};
+    session->structure = STRUCTURE_GENERAL;
+    bool fits = lu_heap_bytes(&session->model->analysis, STRUCTURE_GENERAL, LU_IN_CORE,
+                              session->rhs.cols) <= session->heap_bytes;
+    TRY(lu_factor_within(session, fits ? LU_IN_CORE : LU_OUT_OF_CORE, run));
+    return solve(lu, run);
 }
 
 static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes, struct fit *fit)
@@ -348,15 +390,14 @@ static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
     if (ranks_rank(run->ranks))
         return calls_for_qr(status, run) ? STATUS_OK : status;
     own.ranks = NULL;
-    if (alone) {
+    if (alone)
         status =
-            factor_alone(&lu, is_parallel(fit) ? LU_OUT_OF_CORE : lu_choices(fit)->setting, &own);
-        status = status ? status : solve(&lu, &own);
-    }
+            solve_alone(&lu, is_parallel(fit) ? LU_OUT_OF_CORE : lu_choices(fit)->setting, &own);
     lu_session_close(&lu.session);
     if (!calls_for_qr(status, run))
         return status;
-    warning("LU %s failed (%s); solving by QR instead", lu_setting_name(lu.session.setting),
+    warning("%s %s failed (%s); solving by QR instead", lu_structure_name(lu.session.structure),
+            lu_setting_name(lu.session.setting),
             status == STATUS_UNSTABLE ? "its pivots grew or vanished" : failure_message());
     failure_clear();
     checkpoint_discard(own.checkpoint, NULL);

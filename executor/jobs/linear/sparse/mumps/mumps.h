@@ -22,6 +22,7 @@ enum mumps_control {
     CONTROL_PRINT_LEVEL = 4,
     CONTROL_MATCHING = 6,
     CONTROL_ORDERING = 7,
+    CONTROL_SCALING = 8,
     CONTROL_UNTRANSPOSED = 9,
     CONTROL_DISTRIBUTION = 18,
     CONTROL_OUT_OF_CORE = 22,
@@ -30,6 +31,7 @@ enum mumps_control {
     CONTROL_NULL_VECTOR = 25,
     CONTROL_RHS_AT_ONCE = 27,
     CONTROL_DETERMINANT = 33,
+    CONTROL_SYMBOLIC_METHOD = 58,
 };
 
 /* Of INFOG. */
@@ -37,6 +39,7 @@ enum mumps_fact {
     FACT_ERROR = 1,
     FACT_DETAIL = 2,
     FACT_LARGEST_FRONT = 5,
+    FACT_NEGATIVE_PIVOTS = 12,
     FACT_DELAYED_PIVOTS = 13,
     FACT_IN_CORE_MEGABYTES = 16,
     FACT_FACTOR_ENTRIES = 20, /* negative: millions */
@@ -58,7 +61,7 @@ struct triplets {
 };
 
 /* There is one instance at a time. */
-void mumps_begin(enum element type);
+void mumps_begin(const struct analysis_request *shape);
 /* Returns FACT_ERROR, or 0 for a mere warning. */
 int mumps_run(enum mumps_job job);
 

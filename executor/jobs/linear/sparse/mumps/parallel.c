@@ -84,7 +84,8 @@ int parallel_factor(struct lu_session *session)
     }
     parallel->module = module;
 
-    meter_count(COUNT_FLOPS, analysis->flops / ranks_size(session->system->base.ranks));
+    meter_count(COUNT_FLOPS,
+                analysis_unsymmetric(*analysis).flops / ranks_size(session->system->base.ranks));
     return STATUS_OK;
 }
 

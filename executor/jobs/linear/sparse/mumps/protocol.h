@@ -1,5 +1,6 @@
 /* What the executor and the MUMPS helper say to each other. A matrix is an analysis_request, then
- * its rows, its columns, both counted from 1, and its values.
+ * its rows, its columns, both counted from 1, and its values. Of a symmetric one, only the
+ * lower triangle is sent.
  *
  * LU's tables are two int32 arrays, counted from 0: where each column goes, so that the diagonal
  * is strong, and then where each row and moved column stands in the order of elimination. */
@@ -33,7 +34,7 @@ struct lu_command {
 
 struct lu_reply {
     int32_t error, detail; /* INFOG(1) and INFOG(2) */
-    int32_t null_pivots, delayed_pivots;
+    int32_t null_pivots, delayed_pivots, negative_pivots;
     uint64_t heap_bytes; /* in use now */
     /* The determinant is mantissa x 2^exponent; zero when static pivots have changed it. */
     double mantissa[2];

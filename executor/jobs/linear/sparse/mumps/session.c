@@ -21,47 +21,78 @@ enum { SENT_ENTRIES = 4096, UPDATE_DEPTH = 384 };
 #define UNCOUNTED_BYTES MIB
 #define UNCOUNTED_ROW_BYTES 32
 
+/* Symmetric factors are of S A S, where S is the geometric mean of the two scales: halving the sum
+ * of their exponent fields rounds it to a power of two. */
+static double symmetric_scale(const struct scaling *scaling, int64_t line)
+{
+    union {
+        double value;
+        uint64_t bits;
+    } row = {scaling->row_scales[line]}, col = {scaling->col_scales[line]};
+    row.bits = (row.bits + col.bits) >> DBL_MANT_DIG << (DBL_MANT_DIG - 1);
+    return row.value;
+}
+
+/* Moves the cursor to the next entry that is sent, if it is not at one. */
+static bool find_entry(const struct csr *matrix, struct entry_cursor *cursor)
+{
+    for (; cursor->entry < matrix->nnz; cursor->entry++) {
+        while (matrix->starts[cursor->row + 1] <= cursor->entry)
+            cursor->row++;
+        if (!cursor->lower || matrix->columns[cursor->entry] <= cursor->row)
+            return true;
+    }
+    return false;
+}
+
 void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
                   const int32_t *column_places, struct entry_cursor *cursor)
 {
     const struct csr *matrix = &system->matrix;
+    const struct scaling *scaling = &system->scaling;
     int32_t *indices = to.data;
-    for (int64_t i = 0; i < to.rows; i++, cursor->entry++) {
-        int32_t col = matrix->columns[cursor->entry];
-        while (matrix->starts[cursor->row + 1] <= cursor->entry)
-            cursor->row++;
+    for (int64_t i = 0; i < to.rows && find_entry(matrix, cursor); i++, cursor->entry++) {
+        int32_t row = (int32_t)cursor->row, col = matrix->columns[cursor->entry];
         if (part == PART_VALUES)
-            view_set(to, i, 0,
-                     view_get(csr_values(matrix), cursor->entry, 0) *
-                         system->scaling.row_scales[cursor->row] * system->scaling.col_scales[col]);
+            view_set(
+                to, i, 0,
+                view_get(csr_values(matrix), cursor->entry, 0) *
+                    (cursor->lower ? symmetric_scale(scaling, row) : scaling->row_scales[row]) *
+                    (cursor->lower ? symmetric_scale(scaling, col) : scaling->col_scales[col]));
         else if (part == PART_ROWS)
-            indices[i] = (int32_t)cursor->row + 1;
+            indices[i] = row + 1;
         else
             indices[i] = (column_places ? column_places[col] : col) + 1;
     }
 }
 
-static int send_part(struct child *child, const struct system *system, enum element type,
-                     const int32_t *column_places, enum triplet_part part)
+static int send_part(struct child *child, const struct system *system,
+                     const struct analysis_request *shape, const int32_t *column_places,
+                     enum triplet_part part)
 {
     double complex buffer[SENT_ENTRIES];
-    for (struct entry_cursor cursor = {0}; cursor.entry < system->matrix.nnz;) {
-        int64_t count = min64(SENT_ENTRIES, system->matrix.nnz - cursor.entry);
-        lu_fill_part(view_of(buffer, type, count, 1), part, system, column_places, &cursor);
+    struct entry_cursor cursor = {.lower = is_symmetric(shape->structure)};
+    for (int64_t sent = 0; sent < shape->nnz; sent += SENT_ENTRIES) {
+        int64_t count = min64(SENT_ENTRIES, shape->nnz - sent);
+        lu_fill_part(view_of(buffer, shape->type, count, 1), part, system, column_places, &cursor);
         TRY(child_send(child, buffer,
-                       count * (part == PART_VALUES ? element_size(type) : sizeof(int32_t))));
+                       count *
+                           (part == PART_VALUES ? element_size(shape->type) : sizeof(int32_t))));
     }
     return STATUS_OK;
 }
 
 int lu_send_matrix(struct child *child, const struct lu_command *command,
-                   const struct analysis_request *request, const struct system *system,
+                   struct analysis_request request, const struct system *system,
                    const int32_t *column_places)
 {
+    struct entry_cursor cursor = {.lower = is_symmetric(request.structure)};
+    for (request.nnz = 0; find_entry(&system->matrix, &cursor); cursor.entry++)
+        request.nnz++;
     TRY(child_send(child, command, sizeof *command));
-    TRY(child_send(child, request, sizeof *request));
+    TRY(child_send(child, &request, sizeof request));
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
-        TRY(send_part(child, system, request->type, column_places, part));
+        TRY(send_part(child, system, &request, column_places, part));
     return STATUS_OK;
 }
 
@@ -73,10 +104,11 @@ uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block)
            analysis->rows * UNCOUNTED_ROW_BYTES + UNCOUNTED_BYTES;
 }
 
-uint64_t lu_heap_bytes(const struct analysis *analysis, enum lu_setting setting, int64_t block)
+uint64_t lu_heap_bytes(const struct analysis *analysis, enum structure structure,
+                       enum lu_setting setting, int64_t block)
 {
-    return bytes_add(setting == LU_IN_CORE ? analysis->lu.in_core_bytes
-                                           : analysis->lu.out_of_core_bytes,
+    struct lu_sizes sizes = is_symmetric(structure) ? analysis->symmetric : analysis->lu;
+    return bytes_add(setting == LU_IN_CORE ? sizes.in_core_bytes : sizes.out_of_core_bytes,
                      ROUNDING_BYTES + lu_solving_bytes(analysis, block));
 }
 
@@ -160,12 +192,14 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
                                                  lu_solving_bytes(analysis, session->rhs.cols)};
     lu_session_close(session);
     session->setting = setting;
+    session->outcome = (struct lu_reply){0};
+    shape.structure = session->structure;
     TRY(path_join(session->folder, run->scratch_dir, "mumps"));
     TRY(folder_make(session->folder));
     session->owns_folder = true;
     meter_phase("analyse");
     TRY(start(session, run->checkpoint));
-    TRY(lu_send_matrix(&session->child, &command, &shape, session->system, tables));
+    TRY(lu_send_matrix(&session->child, &command, shape, session->system, tables));
     TRY(child_send(&session->child, tables + shape.rows, shape.rows * sizeof *tables));
     TRY(await(session, &session->outcome));
     meter_phase("factor");
@@ -183,15 +217,36 @@ const char *lu_setting_name(enum lu_setting setting)
     return names[setting];
 }
 
+const char *lu_structure_name(enum structure structure)
+{
+    return structure == STRUCTURE_POSITIVE_DEFINITE ? "Cholesky"
+           : is_symmetric(structure)                ? "LDLT"
+                                                    : "LU";
+}
+
+/* Without pivoting, MUMPS goes on past a negative pivot. */
+static bool lacks_pivoting(const struct lu_session *session)
+{
+    const struct lu_reply *outcome = &session->outcome;
+    return session->structure == STRUCTURE_POSITIVE_DEFINITE &&
+           (outcome->error ? outcome->error == MUMPS_SINGULAR
+                           : outcome->negative_pivots || outcome->null_pivots);
+}
+
 int lu_factor_within(struct lu_session *session, enum lu_setting setting, const struct run *run)
 {
-    for (;; setting++) {
+    for (;; failure_clear()) {
         int status = factor(session, setting, run);
+        if (lacks_pivoting(session)) {
+            session->structure = STRUCTURE_SYMMETRIC;
+            continue;
+        }
         if (status != STATUS_NO_FIT || setting == LU_STATIC_PIVOTS)
             return status;
-        warning("delayed pivots outgrew the memory of LU %s; factoring again %s",
-                lu_setting_name(setting), lu_setting_name(setting + 1));
-        failure_clear();
+        warning("delayed pivots outgrew the memory of %s %s; factoring again %s",
+                lu_structure_name(session->structure), lu_setting_name(setting),
+                lu_setting_name(setting + 1));
+        setting++;
     }
 }
 
@@ -199,10 +254,10 @@ int lu_save(struct lu_session *session, const char *folder, json_t *saved)
 {
     struct lu_reply reply;
     json_t *index = json_object();
-    json_object_set_new(saved, "mumps",
-                        json_pack("{s:I,s:i,s:o}", "heap_bytes",
-                                  (json_int_t)session->outcome.heap_bytes, "setting",
-                                  session->setting, "files", index));
+    json_object_set_new(
+        saved, "mumps",
+        json_pack("{s:I,s:i,s:i,s:o}", "heap_bytes", (json_int_t)session->outcome.heap_bytes,
+                  "setting", session->setting, "structure", session->structure, "files", index));
     /* MUMPS saves once, beside its out-of-core files, and will not overwrite that. */
     if (!session->saved) {
         TRY(child_send(&session->child, &(struct lu_command){.verb = LU_SAVE},
@@ -219,6 +274,11 @@ uint64_t lu_saved_heap_bytes(const json_t *saved)
     return json_integer_value(json_object_get(json_object_get(saved, "mumps"), "heap_bytes"));
 }
 
+enum structure lu_saved_structure(const json_t *saved)
+{
+    return json_integer_value(json_object_get(json_object_get(saved, "mumps"), "structure"));
+}
+
 int lu_verify_saved(struct lu_session *session, const char *folder, const json_t *saved)
 {
     return index_verify_all(folder, session->copy_buffer,
@@ -232,6 +292,7 @@ int lu_restore(struct lu_session *session, const char *folder, const json_t *sav
     snprintf(session->folder, sizeof session->folder, "%s", folder);
     session->setting =
         json_integer_value(json_object_get(json_object_get(saved, "mumps"), "setting"));
+    shape.structure = session->structure = lu_saved_structure(saved);
     session->saved = true;
     TRY(start(session, NULL));
     TRY(child_send(&session->child, &(struct lu_command){.verb = LU_RESTORE},
@@ -270,38 +331,40 @@ static int exchange(struct lu_session *session, enum lu_verb verb, enum transfor
     return STATUS_OK;
 }
 
-/* MUMPS has the matrix with its columns moved. */
-static void move_unknowns(const struct lu_session *session, struct view x, bool to_mumps)
+/* Between the solver's vectors and MUMPS's, whose matrix has its columns moved, or symmetric
+ * scales. Their ratio to the solver's is taken over the first line's, to stay in range. */
+static void transfer(const struct lu_session *session, struct view own, bool of_columns,
+                     bool to_mumps)
 {
+    const struct scaling *scaling = &session->system->scaling;
+    const double *scales = of_columns ? scaling->col_scales : scaling->row_scales;
     const int32_t *places = session->model->tables;
-    for (int64_t col = 0; col < x.cols; col++)
-        for (int64_t row = 0; row < x.rows; row++)
+    bool symmetric = is_symmetric(session->structure);
+    double first = symmetric ? symmetric_scale(scaling, 0) / scaling->row_scales[0] : 1;
+    for (int64_t col = 0; col < own.cols; col++)
+        for (int64_t row = 0; row < own.rows; row++) {
+            int64_t place = of_columns ? places[row] : row;
+            double ratio = symmetric ? symmetric_scale(scaling, row) / scales[row] : 1;
+            ratio = of_columns ? ratio * first : ratio / first;
             if (to_mumps)
-                view_set(session->rhs, places[row], col, view_get(x, row, col));
+                view_set(session->rhs, place, col, ratio * view_get(own, row, col));
             else
-                view_set(x, row, col, view_get(session->rhs, places[row], col));
+                view_set(own, row, col, ratio * view_get(session->rhs, place, col));
+        }
 }
 
 static int solve(void *context, enum transform op, struct view from, struct view to)
 {
-    struct lu_session *session = context;
-    struct view rhs = view_cols(session->rhs, 0, from.cols);
-    if (op == PLAIN)
-        view_copy(rhs, from);
-    else
-        move_unknowns(session, from, true);
-    TRY(exchange(session, LU_SOLVE, op, from.cols));
-    if (op == PLAIN)
-        move_unknowns(session, to, false);
-    else
-        view_copy(to, rhs);
+    transfer(context, from, op != PLAIN, true);
+    TRY(exchange(context, LU_SOLVE, op, from.cols));
+    transfer(context, to, op == PLAIN, false);
     return STATUS_OK;
 }
 
 static int null_vector(void *context, struct view x)
 {
     TRY(exchange(context, LU_NULL_VECTOR, PLAIN, 1));
-    move_unknowns(context, x, false);
+    transfer(context, x, true, false);
     return STATUS_OK;
 }
 
@@ -333,13 +396,22 @@ static struct determinant determinant_of(const struct lu_session *session)
     const struct lu_reply *outcome = &session->outcome;
     double complex mantissa = CMPLX(outcome->mantissa[0], outcome->mantissa[1]);
     bool flips = is_odd(session->model->tables, session->model->analysis.rows);
-    return (struct determinant){log(cabs(mantissa)) + M_LN2 * (double)outcome->exponent,
-                                .sign = flips ? -mantissa : mantissa};
+    bool symmetric = is_symmetric(session->structure);
+    const struct scaling *scaling = &session->system->scaling;
+    int64_t exponent = outcome->exponent;
+    for (int64_t line = 0; symmetric && line < scaling->rows; line++)
+        exponent += (ilogb(scaling->row_scales[line]) + ilogb(scaling->col_scales[line])) & 1;
+    return (struct determinant){
+        log(cabs(mantissa)) + M_LN2 * (double)exponent, flips ? -mantissa : mantissa,
+        symmetric && !element_is_complex(session->model->analysis.type), outcome->negative_pivots};
 }
 
 struct factorization lu_factorization(struct lu_session *session)
 {
-    return (struct factorization){"lu",
+    const char *name = session->structure == STRUCTURE_POSITIVE_DEFINITE ? "cholesky"
+                       : is_symmetric(session->structure)                ? "ldlt"
+                                                                         : "lu";
+    return (struct factorization){name,
                                   false,
                                   session->model->analysis.type,
                                   session,

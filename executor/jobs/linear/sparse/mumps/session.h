@@ -19,6 +19,7 @@ struct lu_session {
 
     struct child child;
     struct lu_parallel parallel;
+    enum structure structure; /* of the factors */
     enum lu_setting setting;
     struct lu_reply outcome;
     char folder[PATH_MAX]; /* the helper's */
@@ -29,6 +30,7 @@ enum triplet_part { PART_ROWS, PART_COLUMNS, PART_VALUES, PART_COUNT };
 
 struct entry_cursor {
     int64_t row, entry;
+    bool lower; /* only that triangle, under symmetric scales */
 };
 
 /* That part of the scaled matrix's next to.rows entries. Indices are int32, whatever to.type. */
@@ -36,24 +38,27 @@ void lu_fill_part(struct view to, enum triplet_part part, const struct system *s
                   const int32_t *column_places, struct entry_cursor *cursor);
 struct analysis_request lu_shape(const struct analysis *analysis);
 
-/* Sends a command and the scaled matrix, with its columns moved unless that is NULL. */
+/* Sends a command and the scaled matrix, with its columns moved unless that is NULL. It counts
+ * the request's entries itself. */
 int lu_send_matrix(struct child *child, const struct lu_command *command,
-                   const struct analysis_request *request, const struct system *system,
+                   struct analysis_request request, const struct system *system,
                    const int32_t *column_places);
 
 /* The heap that MUMPS predicts for a setting, with room to solve `block` columns at a time. */
-uint64_t lu_heap_bytes(const struct analysis *analysis, enum lu_setting setting, int64_t block);
+uint64_t lu_heap_bytes(const struct analysis *analysis, enum structure structure,
+                       enum lu_setting setting, int64_t block);
 uint64_t lu_solving_bytes(const struct analysis *analysis, int64_t block);
 
 /* Takes the buffers and notes the helper, from the first four fields. */
 void lu_session_take(struct lu_session *session, struct arena *arena, int64_t block);
 void lu_session_close(struct lu_session *session);
 
+const char *lu_structure_name(enum structure structure);
 const char *lu_setting_name(enum lu_setting setting);
 double lu_factoring_seconds(const struct analysis *analysis, const struct budget *budget);
 
-/* Each starts a new helper. Factoring goes on to leaner settings while it outgrows the heap, and
- * after the last gives STATUS_NO_FIT. */
+/* Each starts a new helper. Factoring goes from Cholesky to LDLT if it must, and to leaner
+ * settings while it outgrows the heap; after the last it gives STATUS_NO_FIT. */
 int lu_factor_within(struct lu_session *session, enum lu_setting setting, const struct run *run);
 int lu_restore(struct lu_session *session, const char *folder, const json_t *saved);
 
@@ -61,6 +66,8 @@ int lu_restore(struct lu_session *session, const char *folder, const json_t *sav
 int lu_save(struct lu_session *session, const char *folder, json_t *saved);
 /* The heap that restoring takes, before any solve. */
 uint64_t lu_saved_heap_bytes(const json_t *saved);
+/* STRUCTURE_AUTO for factors of version 1, which are LU's. */
+enum structure lu_saved_structure(const json_t *saved);
 /* Checks the files against their checksums. */
 int lu_verify_saved(struct lu_session *session, const char *folder, const json_t *saved);
 

@@ -163,7 +163,7 @@ static void list_parts(struct traversal *traversal, struct checkpoint_part parts
 
 static json_t *tables_tag(const struct traversal *traversal)
 {
-    return json_sprintf("%d-%016" PRIx64, ANALYSIS_VERSION,
+    return json_sprintf("%d-%016" PRIx64, QR_TABLES_VERSION,
                         traversal->shared.factors->analysis->tables_hash);
 }
 

@@ -18,4 +18,11 @@ static inline int64_t pieces_of(struct dense_row dense)
 void stretch(struct csr *to, const struct csr *from, const struct qr_tables *tables,
              int64_t dense_rows);
 
+/* Each dense row that is stretched widens many fronts a little, so it pays only while they are few.
+ */
+static inline bool is_worth_stretching(int64_t dense_rows, int64_t longest)
+{
+    return longest >= 32 * dense_rows;
+}
+
 #endif

@@ -11,10 +11,8 @@
 #include "jobs/linear/sparse/analysis.h"
 
 #define QR_PROGRAM "sparse-qr-analysis"
-/* What marks a checkpoint's state as QR's. */
-#define QR_STATE_KEY "qr_tables"
 
-enum { WIDEST_PANEL = 128 };
+enum { QR_TABLES_VERSION = 1, WIDEST_PANEL = 128 };
 
 /* Marks a listed row that comes from M, not from a child. */
 #define FRESH_ROW INT32_MIN

@@ -1,14 +1,11 @@
 /* The program that orders and analyses a matrix for QR. */
 #include "jobs/linear/sparse/analysis/helper/steps.h"
+#include "jobs/linear/sparse/ordering/min_degree.h"
 #include "jobs/linear/sparse/qr/stretch.h"
 
 #include <math.h>
 #include <stdlib.h>
 #include <unistd.h>
-
-/* A row is dense past DENSE_FACTOR sqrt(columns) entries. Each one that is stretched widens many
- * fronts a little, so it pays only while the longest is FEW_FACTOR times their number. */
-enum { DENSE_FACTOR = 10, FEW_FACTOR = 32 };
 
 struct csr pattern_new(int64_t rows, int64_t cols, int64_t nnz)
 {
@@ -54,7 +51,7 @@ static void find_dense_rows(struct qr_tables *tables, struct qr_sizes *sizes,
         sizes->dense_entries += length;
         longest = max64(longest, length);
     }
-    if (longest < FEW_FACTOR * sizes->dense_rows)
+    if (!is_worth_stretching(sizes->dense_rows, longest))
         sizes->dense_rows = sizes->dense_entries = 0;
 }
 

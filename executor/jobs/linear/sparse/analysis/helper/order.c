@@ -1,5 +1,7 @@
 /* The fill-reducing ordering of M's columns: COLAMD, or METIS on the graph of M'M. */
 #include "jobs/linear/sparse/analysis/helper/steps.h"
+#include "jobs/linear/sparse/helper/dissect.h"
+#include "jobs/linear/sparse/ordering/min_degree.h"
 
 #include <colamd.h>
 #include <stdlib.h>
@@ -7,6 +9,24 @@
 
 /* With less work for each edge of M'M, METIS would take longer than it could save. */
 #define WORTH_DISSECTING 1000.0
+
+/* Up to here, COLAMD is quick on any matrix. */
+enum { FEW_COLUMNS = 20000 };
+
+/* NULL unless M'M has a dense core, on which COLAMD takes quadratic time and METIS gains nothing.
+ */
+static int32_t *places_around_core(const struct csr *matrix)
+{
+    struct pattern pattern = {matrix->rows, matrix->cols, matrix->starts, matrix->columns};
+    struct graph graph;
+    struct fill fill;
+    int32_t *places = NEW_INDICES(matrix->cols);
+    helper_expect_memory(graph_of_product(&graph, pattern, false) &&
+                         min_degree(graph, places, &fill));
+    if (!fill.has_dense_core)
+        free(places);
+    return fill.has_dense_core ? places : NULL;
+}
 
 static int32_t *natural_places(int64_t cols)
 {
@@ -72,19 +92,23 @@ static int32_t *metis_places(const struct csr *matrix, const struct csr *transpo
     graph.starts = NEW_INDICES(matrix->cols + 1);
     graph.neighbours = NEW_INDICES(edges);
     visit_edges(&graph, matrix, transposed, most);
-    return graph_dissect(graph);
+    return dissect_whole(graph);
 }
 
 struct column_tree order_columns(const struct csr *matrix, enum ordering asked)
 {
-    struct csr transposed = pattern_transposed(matrix);
     bool natural = asked == ORDERING_NATURAL;
-    struct column_tree best = tree_build(
-        matrix, &transposed, natural ? natural_places(matrix->cols) : colamd_places(&transposed));
+    int32_t *first = natural                      ? natural_places(matrix->cols)
+                     : matrix->cols > FEW_COLUMNS ? places_around_core(matrix)
+                                                  : NULL;
+    bool may_dissect = asked == ORDERING_AUTO && !first;
+    struct csr transposed = pattern_transposed(matrix);
+    struct column_tree best =
+        tree_build(matrix, &transposed, first ? first : colamd_places(&transposed));
     best.ordering = natural ? ORDERING_NATURAL : ORDERING_AMD;
-    int64_t most_edges = asked == ORDERING_METIS  ? INT32_MAX
-                         : asked == ORDERING_AUTO ? (int64_t)(best.work / WORTH_DISSECTING)
-                                                  : -1;
+    int64_t most_edges = asked == ORDERING_METIS ? INT32_MAX
+                         : may_dissect           ? (int64_t)(best.work / WORTH_DISSECTING)
+                                                 : -1;
     int32_t *places = metis_places(matrix, &transposed, min64(most_edges, INT32_MAX));
     if (places) {
         struct column_tree dissected = tree_build(matrix, &transposed, places);

@@ -1,90 +1,50 @@
-/* LU's ordering. Given one, MUMPS no longer moves columns to strengthen the diagonal, so a first
- * analysis finds that matching, with minimum degree as the ordering to beat. */
+/* LU's analysis: a matching that strengthens the diagonal, an ordering, and MUMPS's predictions. */
 #include "jobs/linear/sparse/helper/helper.h"
-#include "jobs/linear/sparse/mumps/mumps.h"
+#include "jobs/linear/sparse/mumps/helper/order.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-enum { PORD = 4, QUASI_DENSE_AMD = 6, STRUCTURALLY_SINGULAR = -6 };
+enum { SCOTCH = 3, QUASI_DENSE_AMD = 6, STRUCTURALLY_SINGULAR = -6 };
+/* Up to here, MUMPS's minimum degree is quick on any graph. */
+enum { FEW_ROWS = 50000 };
 
-/* With fewer flops for each entry of the matrix, METIS would take longer than it could save. */
-#define WORTH_DISSECTING 2000.0
-#define WORTH_A_THIRD_TRY 20000.0
-
-/* Returns the flops of that ordering. */
-static double match_and_order(struct triplets *matrix, int32_t *column_places, int32_t *places)
+/* MUMPS matches only when it also orders, so that ordering is made and dropped. */
+static void match(struct triplets *matrix, int32_t *column_places)
 {
     int64_t order = matrix->shape.rows;
+    bool has_core = order > FEW_ROWS && order_by_degree(matrix, NULL).has_dense_core;
     /* MUMPS moves the columns in the array that it is given. */
     struct triplets copy = *matrix;
     copy.columns = NEW_INDICES(matrix->shape.nnz);
     memcpy(copy.columns, matrix->columns, matrix->shape.nnz * sizeof *copy.columns);
-    mumps_begin(matrix->shape.type);
+    mumps_begin(&matrix->shape);
     mumps_set_matrix(&copy, NULL);
-    mumps_control(CONTROL_ORDERING, QUASI_DENSE_AMD);
+    mumps_control(CONTROL_ORDERING, has_core ? SCOTCH : QUASI_DENSE_AMD);
     int error = mumps_run(MUMPS_ANALYSE);
-    if (error == STRUCTURALLY_SINGULAR) { /* factoring will name the column */
-        mumps_control(CONTROL_MATCHING, 0);
-        error = mumps_run(MUMPS_ANALYSE);
-    }
-    if (error)
+    if (error && error != STRUCTURALLY_SINGULAR) /* of which factoring will name the column */
         _exit(EXIT_FAILURE);
-    const int32_t *moved = mumps_moved_columns();
-    for (int32_t i = 0; i < order; i++)
-        column_places[moved ? moved[i] - 1 : i] = i;
-    memcpy(places, mumps_places(), order * sizeof *places);
-    double flops = mumps_flops();
+    const int32_t *moved = error ? NULL : mumps_moved_columns();
+    for (int32_t i = 0; moved && i < order; i++)
+        column_places[moved[i] - 1] = i;
     mumps_run(MUMPS_END);
     free(copy.columns);
     for (int64_t entry = 0; entry < matrix->shape.nnz; entry++)
         matrix->columns[entry] = column_places[matrix->columns[entry] - 1] + 1;
-    return flops;
 }
 
-static void drop_repeated_edges(struct graph *graph)
+static void shift(int32_t *places, int64_t order, int32_t by)
 {
-    int32_t *seen_from = NEW_INDICES(graph->nodes), count = 0;
-    for (int32_t node = 0; node < graph->nodes; node++) {
-        int32_t start = graph->starts[node];
-        graph->starts[node] = count;
-        seen_from[node] = node + 1;
-        for (int32_t edge = start; edge < graph->starts[node + 1]; edge++)
-            if (seen_from[graph->neighbours[edge]] != node + 1) {
-                seen_from[graph->neighbours[edge]] = node + 1;
-                graph->neighbours[count++] = graph->neighbours[edge];
-            }
-    }
-    graph->starts[graph->nodes] = count;
-    graph->neighbours = helper_resize(graph->neighbours, count, sizeof *graph->neighbours);
-    free(seen_from);
+    for (int64_t i = 0; i < order; i++)
+        places[i] += by;
 }
 
-static struct graph symmetric_graph(const struct triplets *matrix)
-{
-    int64_t nnz = matrix->shape.nnz;
-    struct graph graph = {(int32_t)matrix->shape.rows, NEW_INDICES(matrix->shape.rows + 1),
-                          NEW_INDICES(2 * nnz)};
-    for (int64_t entry = 0; entry < nnz; entry++) {
-        graph.starts[matrix->rows[entry] - 1]++;
-        graph.starts[matrix->columns[entry] - 1]++;
-    }
-    for (int32_t node = 0; node < graph.nodes; node++)
-        graph.starts[node + 1] += graph.starts[node];
-    for (int64_t entry = 0; entry < nnz; entry++) {
-        int32_t row = matrix->rows[entry] - 1, col = matrix->columns[entry] - 1;
-        graph.neighbours[--graph.starts[row]] = col;
-        graph.neighbours[--graph.starts[col]] = row;
-    }
-    drop_repeated_edges(&graph);
-    return graph;
-}
-
-static struct analysis predict(const struct triplets *matrix, int32_t *places, int ordering)
+static struct analysis predict(const struct triplets *matrix, int32_t *places)
 {
     const struct analysis_request *shape = &matrix->shape;
-    mumps_begin(shape->type);
+    shift(places, shape->rows, 1);
+    mumps_begin(shape);
     mumps_set_matrix(matrix, places);
     if (mumps_run(MUMPS_ANALYSE))
         _exit(EXIT_FAILURE);
@@ -92,7 +52,6 @@ static struct analysis predict(const struct triplets *matrix, int32_t *places, i
     uint64_t given = shape->nnz * (2 * sizeof(int32_t) + element_size(shape->type)) +
                      shape->rows * sizeof(int32_t);
     struct analysis analysis = analysis_of(shape, JOB_LU);
-    analysis.ordering = ordering;
     analysis.factor_entries = entries < 0 ? -entries * 1000000 : entries;
     analysis.front_rows = analysis.front_cols = mumps_fact(FACT_LARGEST_FRONT);
     analysis.flops = mumps_flops();
@@ -100,62 +59,70 @@ static struct analysis predict(const struct triplets *matrix, int32_t *places, i
         given + (uint64_t)mumps_fact(FACT_IN_CORE_MEGABYTES) * MUMPS_MEGABYTE,
         given + (uint64_t)mumps_fact(FACT_OUT_OF_CORE_MEGABYTES) * MUMPS_MEGABYTE};
     mumps_run(MUMPS_END);
+    shift(places, shape->rows, -1);
     return analysis;
 }
 
-static int32_t *metis_places(const struct triplets *matrix)
+/* One triangle gives LU the same tree. The other's entries are held twice, by us and by MUMPS. */
+static void predict_fallback(struct triplets matrix, int32_t *places, struct analysis *analysis)
 {
-    int32_t *places = graph_dissect(symmetric_graph(matrix));
-    for (int64_t i = 0; i < matrix->shape.rows; i++)
-        places[i]++;
-    return places;
+    uint64_t mirrored = 0;
+    for (int64_t entry = 0; entry < matrix.shape.nnz; entry++)
+        if (matrix.rows[entry] != matrix.columns[entry])
+            mirrored += 3 * sizeof(int32_t) + 2 * element_size(matrix.shape.type);
+    analysis->structure = matrix.shape.structure;
+    analysis->symmetric = analysis->lu;
+    matrix.shape.structure = STRUCTURE_GENERAL;
+    analysis->lu = predict(&matrix, places).lu;
+    analysis->lu.in_core_bytes += mirrored;
+    analysis->lu.out_of_core_bytes += mirrored;
 }
 
-static int32_t *pord_places(const struct triplets *matrix)
+static struct analysis choose_ordering(const struct triplets *matrix, const bool *weak,
+                                       int32_t *places)
 {
-    int32_t *places = NEW_INDICES(matrix->shape.rows);
-    mumps_begin(matrix->shape.type);
-    mumps_set_matrix(matrix, NULL);
-    mumps_control(CONTROL_ORDERING, PORD);
-    mumps_control(CONTROL_MATCHING, 0);
-    if (mumps_run(MUMPS_ANALYSE))
-        _exit(EXIT_FAILURE);
-    memcpy(places, mumps_places(), matrix->shape.rows * sizeof *places);
-    mumps_run(MUMPS_END);
-    return places;
-}
-
-static void try_ordering(const struct triplets *matrix, int ordering, int32_t *places,
-                         struct analysis *best)
-{
-    int32_t *trial = ordering == ORDERING_METIS ? metis_places(matrix) : pord_places(matrix);
-    struct analysis analysis = predict(matrix, trial, ordering);
-    if (matrix->shape.ordering == ORDERING_METIS || analysis.flops < best->flops) {
-        *best = analysis;
-        memcpy(places, trial, matrix->shape.rows * sizeof *places);
+    const struct analysis_request *shape = &matrix->shape;
+    bool natural = shape->ordering == ORDERING_NATURAL;
+    struct fill fill = {0};
+    struct analysis analysis;
+    for (int32_t i = 0; i < shape->rows; i++)
+        places[i] = i;
+    int32_t *dissected = natural ? NULL : order_both_ways(matrix, places, &fill);
+    if (dissected) {
+        if (weak)
+            postpone_weak_pivots(matrix, weak, dissected);
+        analysis = predict(matrix, dissected);
+        analysis.ordering = ORDERING_METIS;
+        double to_beat = fill.flops * (is_symmetric(shape->structure) ? 1 : 2) *
+                         (element_is_complex(shape->type) ? 4 : 1);
+        bool is_better = shape->ordering == ORDERING_METIS || analysis.flops < to_beat;
+        if (is_better)
+            memcpy(places, dissected, shape->rows * sizeof *places);
+        free(dissected);
+        if (is_better)
+            return analysis;
     }
-    free(trial);
+    if (weak && !natural)
+        postpone_weak_pivots(matrix, weak, places);
+    analysis = predict(matrix, places);
+    analysis.ordering = natural ? ORDERING_NATURAL : ORDERING_AMD;
+    return analysis;
 }
 
 void lu_analyse(struct triplets *matrix)
 {
-    int64_t order = matrix->shape.rows, nnz = matrix->shape.nnz;
-    enum ordering asked = matrix->shape.ordering;
+    int64_t order = matrix->shape.rows;
+    enum structure structure = matrix->shape.structure;
     int32_t *tables = NEW_INDICES(2 * order), *places = tables + order;
-    struct analysis best = {.ordering = asked == ORDERING_NATURAL ? ORDERING_NATURAL : ORDERING_AMD,
-                            .flops = match_and_order(matrix, tables, places)};
-    for (int32_t i = 0; asked == ORDERING_NATURAL && i < order; i++)
-        places[i] = i + 1;
-    bool worth_it = asked == ORDERING_AUTO && best.flops > WORTH_DISSECTING * (double)nnz;
-    if ((worth_it || asked == ORDERING_METIS) && 2 * nnz < INT32_MAX)
-        try_ordering(matrix, ORDERING_METIS, places, &best);
-    /* PORD often does better still on meshes, and can be very slow on other graphs. */
-    if (worth_it && best.ordering == ORDERING_METIS && best.flops > WORTH_A_THIRD_TRY * (double)nnz)
-        try_ordering(matrix, ORDERING_PORD, places, &best);
-    if (best.ordering == ORDERING_NATURAL || best.ordering == ORDERING_AMD)
-        best = predict(matrix, places, best.ordering);
-    for (int64_t i = 0; i < order; i++)
-        places[i]--;
+    for (int32_t i = 0; i < order; i++)
+        tables[i] = i;
+    bool *weak = structure == STRUCTURE_POSITIVE_DEFINITE ? NULL : find_weak_pivots(matrix);
+    if (weak && !is_symmetric(structure))
+        match(matrix, tables);
+    struct analysis best = choose_ordering(matrix, is_symmetric(structure) ? weak : NULL, places);
+    free(weak);
+    if (is_symmetric(structure))
+        predict_fallback(*matrix, places, &best);
     best.tables_bytes = 2 * order * sizeof *tables;
     best.heap_peak_bytes = heap_peak();
     best.heap_last_bytes = heap_in_use();

@@ -33,7 +33,7 @@ static void factor(const struct lu_command *command)
     for (int64_t i = 0; i < matrix.shape.rows; i++)
         places[i]++;
     int64_t left = (int64_t)command->memory_bytes - (int64_t)heap_in_use();
-    mumps_begin(matrix.shape.type);
+    mumps_begin(&matrix.shape);
     mumps_set_matrix(&matrix, places);
     mumps_control(CONTROL_OUT_OF_CORE, command->setting != LU_IN_CORE);
     mumps_control(CONTROL_MEGABYTES, (int)max64(left / MUMPS_MEGABYTE, 1));
@@ -73,7 +73,7 @@ static void solve(const struct lu_command *command)
 static void restore(void)
 {
     helper_receive(&matrix.shape, sizeof matrix.shape);
-    mumps_begin(matrix.shape.type);
+    mumps_begin(&matrix.shape);
     reply(mumps_run(MUMPS_RESTORE));
 }
 

@@ -33,7 +33,7 @@ static int analyse(int64_t rows)
 
 static struct lu_reply factor(const struct triplets *share, int32_t *places, uint64_t bytes)
 {
-    mumps_begin(share->shape.type);
+    mumps_begin(&share->shape);
     mumps_set_share(share, places);
     mumps_control(CONTROL_MEGABYTES, (int)(bytes / MUMPS_MEGABYTE));
     int error = analyse(share->shape.rows);

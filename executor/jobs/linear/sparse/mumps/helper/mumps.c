@@ -7,7 +7,12 @@
 #include <string.h>
 #include <zmumps_c.h>
 
-enum { WORLD_COMMUNICATOR = -987654, GIVEN_ORDERING = 1, DISTRIBUTED_ENTRIES = 3 };
+enum {
+    WORLD_COMMUNICATOR = -987654,
+    GIVEN_ORDERING = 1,
+    DISTRIBUTED_ENTRIES = 3,
+    COLUMN_COUNTS = 2
+};
 
 /* A complex instance differs from the real one of its precision only in what its pointers point
  * to, so the fields are reached through the real ones. */
@@ -38,17 +43,26 @@ int mumps_run(enum mumps_job job)
     return mumps_fact(FACT_ERROR) < 0 ? mumps_fact(FACT_ERROR) : 0;
 }
 
-void mumps_begin(enum element type)
+void mumps_begin(const struct analysis_request *shape)
 {
-    element = type;
+    bool is_definite = shape->structure == STRUCTURE_POSITIVE_DEFINITE;
+    element = shape->type;
     memset(&instance, 0, sizeof instance);
     SET(par, 1);
+    SET(sym, is_definite ? 1 : is_symmetric(shape->structure) ? 2 : 0);
     SET(comm_fortran, WORLD_COMMUNICATOR);
     mumps_run(MUMPS_BEGIN);
     mumps_control(CONTROL_ERROR_STREAM, 0);
     mumps_control(CONTROL_NEWS_STREAM, 0);
     mumps_control(CONTROL_PRINT_LEVEL, 0);
     mumps_control(CONTROL_DETERMINANT, 1);
+    /* The default takes quadratic time on a random graph. */
+    mumps_control(CONTROL_SYMBOLIC_METHOD, COLUMN_COUNTS);
+    /* KEEP(250). With column counts a large front starts as a chain, and each of its links would
+     * take in as many tiny fronts as the whole should. */
+    SET(keep[249], 0);
+    if (is_definite)
+        mumps_control(CONTROL_SCALING, 0);
     /* MUMPS records its files' paths: relative ones let the folder move. */
     memcpy(GET(ooc_tmpdir), ".", sizeof ".");
     memcpy(GET(ooc_prefix), "factor", sizeof "factor");
@@ -74,6 +88,7 @@ struct lu_reply mumps_reply(int error)
         mumps_fact(FACT_DETAIL),
         mumps_fact(FACT_NULL_PIVOTS),
         mumps_fact(FACT_DELAYED_PIVOTS),
+        mumps_fact(FACT_NEGATIVE_PIVOTS),
         .mantissa = {is_exact ? GET(rinfog[11]) : 0, is_exact ? GET(rinfog[12]) : 0},
         mumps_fact(FACT_DETERMINANT_EXPONENT)};
 }

@@ -1,0 +1,155 @@
+#include "jobs/linear/sparse/analysis/sample.h"
+
+#include "base/paths.h"
+#include "base/random.h"
+#include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/sparse/ordering/min_degree.h"
+#include "jobs/linear/sparse/symmetry.h"
+
+#include <stdlib.h>
+#include <string.h>
+#include <unistd.h>
+
+struct sampler {
+    struct sample *sample;
+    const struct source *source;
+    int64_t longest; /* row that is not dense */
+    int64_t nnz;     /* read so far */
+    /* For a part: a file of the rows' starts and then their columns, read at random through the
+     * page cache; the columns in the order met; and a hash table of their numbers, from 1. */
+    int file;
+    int32_t *met, *numbers;
+    int64_t met_count, most_met, slots;
+};
+
+static off_t columns_at(const struct sampler *self, int64_t entry)
+{
+    return (off_t)((self->source->info.rows + 1) * sizeof(int64_t) + entry * sizeof(int32_t));
+}
+
+static int expect_bytes(const struct sampler *self, ssize_t moved, size_t bytes)
+{
+    return moved == (ssize_t)bytes
+               ? STATUS_OK
+               : fail_errno(STATUS_SYSTEM, "%s: cannot copy its pattern", self->source->name);
+}
+
+static int take_run(void *context, const struct csr *run, int64_t first_row)
+{
+    struct sampler *self = context;
+    struct sample *sample = self->sample;
+    sample->asymmetry += asymmetry_of(run, first_row);
+    for (int64_t row = 0; row < run->rows; row++) {
+        int64_t length = csr_row_length(run, row);
+        const int32_t *columns = run->columns + run->starts[row];
+        sample->dense_rows += length > self->longest;
+        sample->dense_entries += length > self->longest ? length : 0;
+        if (length && length <= self->longest)
+            sample->bandwidth =
+                max64(sample->bandwidth,
+                      max64(first_row + row - columns[0], columns[length - 1] - first_row - row));
+    }
+    int64_t first = self->nnz;
+    size_t start_bytes = (run->rows + 1) * sizeof(int64_t), bytes = run->nnz * sizeof(int32_t);
+    for (int64_t row = 0; row <= run->rows; row++)
+        run->starts[row] += first;
+    self->nnz += run->nnz;
+    if (self->file < 0) {
+        memcpy(sample->starts + first_row, run->starts, start_bytes);
+        memcpy(sample->columns + first, run->columns, bytes);
+        return STATUS_OK;
+    }
+    TRY(expect_bytes(self, pwrite(self->file, run->starts, start_bytes, first_row * 8),
+                     start_bytes));
+    return expect_bytes(self, pwrite(self->file, run->columns, bytes, columns_at(self, first)),
+                        bytes);
+}
+
+/* The column's number, which is past all others once there is no room for a new one. */
+static int32_t number_of(struct sampler *self, int32_t col)
+{
+    int64_t slot = (int64_t)(random_bits(0, col) % self->slots);
+    while (self->numbers[slot] && self->met[self->numbers[slot] - 1] != col)
+        slot = slot + 1 < self->slots ? slot + 1 : 0;
+    if (!self->numbers[slot] && self->met_count < self->most_met) {
+        self->met[self->met_count] = col;
+        self->numbers[slot] = (int32_t)++self->met_count;
+    }
+    return self->numbers[slot] ? self->numbers[slot] - 1 : INT32_MAX;
+}
+
+/* Dense rows would lead everywhere at once, so they stay empty. A search that has run out starts
+ * again anywhere. */
+static int gather_part(struct sampler *self, int64_t rows, int64_t capacity)
+{
+    const struct matrix_info *info = &self->source->info;
+    struct sample *sample = self->sample;
+    bool searches = info->rows == info->cols;
+    for (uint64_t tries = 0; sample->rows < rows; sample->rows++) {
+        while (searches && self->met_count == sample->rows)
+            number_of(self, (int32_t)(random_bits(1, tries++) % info->rows));
+        int64_t row = searches ? self->met[sample->rows] : sample->rows, ends[2];
+        TRY(expect_bytes(self, pread(self->file, ends, sizeof ends, row * 8), sizeof ends));
+        int64_t start = sample->starts[sample->rows];
+        int64_t length = ends[1] - ends[0] > self->longest ? 0 : ends[1] - ends[0];
+        if (start + length > capacity || (!searches && self->met_count + length > self->most_met))
+            break;
+        int32_t *columns = sample->columns + start;
+        size_t bytes = length * sizeof *columns;
+        TRY(expect_bytes(self, pread(self->file, columns, bytes, columns_at(self, ends[0])),
+                         bytes));
+        for (int64_t i = 0; i < length; i++)
+            columns[i] = number_of(self, columns[i]);
+        sample->starts[sample->rows + 1] = start + length;
+    }
+    return STATUS_OK;
+}
+
+static int take_part(struct sampler *self, int64_t rows, int64_t capacity, const char *folder)
+{
+    const struct matrix_info *info = &self->source->info;
+    char path[PATH_MAX];
+    TRY(path_join(path, folder, "pattern-XXXXXX"));
+    if ((self->file = mkstemp(path)) < 0)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
+    unlink(path);
+    int status = csr_visit(self->source, take_run, self);
+    self->most_met = info->rows == info->cols ? rows : min64(info->cols, rows + capacity / 8);
+    self->slots = 2 * self->most_met + 1;
+    self->met = calloc(self->most_met + self->slots, sizeof *self->met);
+    if (!status && self->met) {
+        self->numbers = self->met + self->most_met;
+        status = gather_part(self, rows, capacity);
+    }
+    free(self->met);
+    close(self->file);
+    return status;
+}
+
+int sample_take(struct sample *sample, const struct source *source, double share,
+                const char *folder)
+{
+    const struct matrix_info *info = &source->info;
+    int64_t rows = (int64_t)ceil(share * (double)info->rows);
+    int64_t capacity = (int64_t)ceil(share * (double)info->nnz);
+    /* Of a wide matrix's transpose, QR's dense rows are the columns, which this does not see. */
+    struct sampler self = {sample, source, (int64_t)(DENSE_FACTOR * sqrt((double)info->cols)),
+                           .file = -1};
+    *sample = (struct sample){.starts = calloc(rows + 1, sizeof(int64_t)),
+                              calloc(capacity + 1, sizeof(int32_t))};
+    if (!sample->starts || !sample->columns)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot hold its pattern", source->name);
+    if (share < 1)
+        return take_part(&self, rows, capacity, folder);
+    sample->rows = rows;
+    return csr_visit(source, take_run, &self);
+}
+
+void sample_free(struct sample *sample)
+{
+    free(sample->starts);
+    free(sample->columns);
+    sample->starts = NULL;
+    sample->columns = NULL;
+}
