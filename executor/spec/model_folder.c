@@ -32,9 +32,9 @@ void model_folder_find(struct spec *spec, struct document *document)
     const char *model = document_string(document, "%s/model.json", folder);
     const char *name = spec->job == JOB_QR ? "solution" : "coefficients";
     const char *own = coefficients_in(document, folder, name);
-    if (own && (is_folder ||
-                !fnmatch("/@(*.json|log.csv|statistics.csv|@(fitted|residuals|dropped_rows).*)",
-                         slash, FNM_EXTMATCH)))
+    if (own && (is_folder || !fnmatch("/@(*.json|@(log|statistics|validation|labelled_*).csv|@("
+                                      "fitted|residuals|dropped_rows).*)",
+                                      slash, FNM_EXTMATCH)))
         spec->coefficients.path = own;
     /* Beside the model's own coefficients, any others are not its. */
     else if (own && fnmatch(document_string(document, "/%s.*", name), slash, 0))

@@ -46,7 +46,7 @@ static void require_values(struct field inputs)
 static void read_inputs(struct spec *spec, struct field inputs)
 {
     bool fits_model = spec->job == JOB_MULTILOGREG;
-    const char *const *keys = fits_model ? NAMES("X", "Y", "coefficients")
+    const char *const *keys = fits_model ? NAMES("X", "Y", "W", "coefficients")
                               : spec->job == JOB_QR
                                   ? NAMES("A", "B", "W", "factors", "coefficients")
                                   : NAMES("A", "B", "factors");
@@ -59,7 +59,7 @@ static void read_inputs(struct spec *spec, struct field inputs)
     model_folder_find(spec, inputs.document);
     field_path(field_get(inputs, "factors"), &spec->factors);
 
-    if (spec->matrix.weights_column && spec->job != JOB_QR)
+    if (spec->matrix.weights_column && spec->job == JOB_LU)
         field_fail(inputs, "job: %s takes no weights", job_name_text(spec->job));
     if (spec->factors && !spec->target.present)
         field_fail(inputs, "inputs.factors needs a right-hand side; add inputs.B");
@@ -122,7 +122,8 @@ static void read_output(struct spec *spec, struct field field)
         field_path(field, &output->dir);
         return;
     }
-    field_keys(field, spec->job == JOB_MULTILOGREG ? NAMES("dir", "format", "probabilities", "log")
+    field_keys(field, spec->job == JOB_MULTILOGREG
+                          ? NAMES("dir", "format", "probabilities", "labels", "log")
                       : spec->job == JOB_QR ? NAMES("dir", "format", "keep_factors", "statistics",
                                                     "fitted", "residuals")
                                             : NAMES("dir", "format", "keep_factors"));
@@ -133,6 +134,7 @@ static void read_output(struct spec *spec, struct field field)
     field_bool(field_get(field, "fitted"), &output->fitted);
     field_bool(field_get(field, "residuals"), &output->residuals);
     field_bool(field_get(field, "probabilities"), &output->probabilities);
+    field_bool(field_get(field, "labels"), &output->labels);
     field_bool(field_get(field, "log"), &output->log);
 }
 

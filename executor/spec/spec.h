@@ -69,7 +69,7 @@ struct spec_output {
     enum result_format format;
     bool keep_factors; /* the job also keeps them when there is no B */
     bool statistics, fitted, residuals;
-    bool probabilities;
+    bool probabilities, labels;
     bool log;
 };
 

@@ -242,6 +242,11 @@ int checkpoint_load(struct checkpoint *checkpoint, const struct checkpoint_part 
     return checkpoint_file_read_parts(checkpoint->path, checkpoint->index, parts, count);
 }
 
+int checkpoint_load_head(struct checkpoint *checkpoint, struct checkpoint_part head)
+{
+    return checkpoint_file_read_head(checkpoint->path, checkpoint->index, head);
+}
+
 void checkpoint_discard(struct checkpoint *checkpoint, const char *reason)
 {
     if (!checkpoint)

@@ -41,6 +41,8 @@ int checkpoint_save(struct checkpoint *checkpoint, json_t *state,
 /* The state to resume from, borrowed, or NULL to start afresh. Its parts have been verified. */
 const json_t *checkpoint_state(struct checkpoint *checkpoint);
 int checkpoint_load(struct checkpoint *checkpoint, const struct checkpoint_part *parts, int count);
+/* Only the start of the first part, as much as `head` holds. */
+int checkpoint_load_head(struct checkpoint *checkpoint, struct checkpoint_part head);
 
 /* Forgets the saved state. With a reason, it warns that the job starts over. */
 void checkpoint_discard(struct checkpoint *checkpoint, const char *reason);

@@ -185,3 +185,14 @@ int checkpoint_file_read_parts(const char *path, const json_t *index,
     file_close(&file);
     return status;
 }
+
+int checkpoint_file_read_head(const char *path, const json_t *index, struct checkpoint_part head)
+{
+    const json_t *entry = json_array_get(json_object_get(index, "parts"), 0);
+    struct file file;
+    int status = file_open(&file, path, FILE_INPUT);
+    if (!status)
+        status = file_read(&file, head.data, head.bytes, field(entry, "offset"));
+    file_close(&file);
+    return status;
+}

@@ -17,5 +17,6 @@ int checkpoint_file_read_index(const char *path, struct checkpoint_identity iden
 /* Reads the first `count` parts. */
 int checkpoint_file_read_parts(const char *path, const json_t *index,
                                const struct checkpoint_part *parts, int count);
+int checkpoint_file_read_head(const char *path, const json_t *index, struct checkpoint_part head);
 
 #endif

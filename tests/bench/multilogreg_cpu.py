@@ -1,4 +1,4 @@
-"""MultiLogReg on the CPU. Arguments choose among: sparse, dense."""
+"""MultiLogReg on the CPU. Arguments choose among: sparse, text, dense."""
 
 import contextlib
 import multiprocessing
@@ -12,6 +12,7 @@ from pathlib import Path
 from typing import Any
 
 import multilogreg_common as common
+import multilogreg_text
 import numpy as np
 from scipy import sparse, special
 
@@ -146,6 +147,10 @@ def many_classes(folder: Path) -> None:
     print(f"{ours['plan']['seconds']:.1f} s", flush=True)
 
 
+def text(folder: Path) -> None:
+    multilogreg_text.compare(folder, SCALE)
+
+
 def dense(folder: Path) -> None:
     rows = int(2e6 * SCALE * min(1, CPUS / 8))
     options = ("--device", "cpu", "--mem", f"{rows * common.DENSE_FEATURES // 2**17 + 1024}M")
@@ -164,6 +169,6 @@ def dense(folder: Path) -> None:
 
 
 if __name__ == "__main__":
-    for chosen in sys.argv[1:] or ("sparse", "dense"):
+    for chosen in sys.argv[1:] or ("sparse", "text", "dense"):
         with tempfile.TemporaryDirectory() as name:
-            {"sparse": many_classes, "dense": dense}[chosen](Path(name))
+            {"sparse": many_classes, "text": text, "dense": dense}[chosen](Path(name))

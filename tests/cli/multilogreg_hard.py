@@ -111,22 +111,25 @@ class Problem:
         return value
 
 
-def write(x, y, params, is_sparse=False, precision="double"):
+def write(x, y, params, is_sparse=False, precision="double", weights=None):
     if is_sparse:
         sparse.save_npz("X.npz", sparse.csr_matrix(x), compressed=False)
     else:
         np.save("X.npy", x)
     np.save("Y.npy", y + 1)
     inputs = {"X": "X.npz" if is_sparse else "X.npy", "Y": "Y.npy"}
+    if weights is not None:
+        np.save("W.npy", weights)
+        inputs["W"] = "W.npy"
     spec = {"job": "multilogreg", "inputs": inputs, "params": params, "precision": precision}
     with open("job.yaml", "w") as file:
         json.dump({**spec, "output": "out"}, file)
 
 
-def fit(*arguments, options=(), **keywords):
+def fit(*arguments, device="cpu", **keywords):
     """The report's result, with the warnings."""
     write(*arguments, **keywords)
-    command = ["matfit", "run", "job.yaml", "--quiet", "--cpus", "2", *options]
+    command = ["matfit", "run", "job.yaml", "--quiet", "--cpus", "2", "--device", device]
     done = subprocess.run(command, capture_output=True, text=True, check=False)
     assert done.returncode == 0, done.stderr
     with open("out/report.json") as file:

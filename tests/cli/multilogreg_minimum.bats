@@ -4,6 +4,7 @@ load helpers
 setup() {
     enter_test_folder
     export PYTHONPATH=$BATS_TEST_DIRNAME PYTHONDONTWRITEBYTECODE=1 OMP_WAIT_POLICY=passive
+    export MATFIT_GPU_MODULE=test/backend-stand-in.so
 }
 
 @test "ill-scaled features reach the minimum with each icpt, solver, storage and precision" {
@@ -151,7 +152,6 @@ PY
 }
 
 @test "Newton's method resumes on a GPU and in the least memory, within the plan" {
-    export MATFIT_GPU_MODULE=test/backend-stand-in.so
     with_numpy <<<'import multilogreg_hard as h; h.write(*h.make("codes here and there", rows=400, cols=20), {"icpt": 2})'
     matfit run job.yaml --quiet --device cpu --cpus 2
     mv out whole
@@ -168,4 +168,29 @@ import multilogreg_hard as h
 problem = h.Problem(*h.make("codes here and there", rows=400, cols=20), 2, 0)
 h.expect_minimum(problem, problem.least(), "resumed")
 PY
+}
+
+@test "a large sparse model reaches the minimum of its used features, in a few models' memory" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+from scipy import sparse
+def widened(x):
+    return sparse.hstack([sparse.csr_matrix((len(x), 55000)), x])
+for kind, params, precision, device in (
+    ("plain", {"icpt": 0, "reg": 1}, "double", "gpu"), ("plain", {"icpt": 2}, "double", "cpu"),
+    ("plain", {"icpt": 1, "reg": 1, "baseline": "none"}, "single", "cpu"), ("timestamps", {"icpt": 1, "reg": 1}, "double", "cpu"),
+):
+    x, y = h.make(kind, rows=600, classes=10)
+    least = h.fit(x, y, params)["objective"]
+    result = h.fit(widened(x), y, params, True, precision, device=device)
+    assert result["converged"] and abs(result["objective"] / least - 1) < 1e-6, (params, result, least)
+h.write(widened(h.make("plain", rows=600, classes=10)[0]), y, {"icpt": 1, "reg": 1, "moi": 4}, True)
+PY
+    "$MATFIT_BUILD/test/peak_rss" peak matfit run job.yaml --device cpu --cpus 2
+    expect_report out ".plan.mem_bytes | $(cat peak) <= . and . < 100e6"
+    mv out whole
+    MATFIT_FAULT=stop:2 run matfit run job.yaml --device gpu
+    expect_status 75
+    matfit run job.yaml --device cpu --cpus 1
+    expect_close out/coefficients.npy whole/coefficients.npy
 }

@@ -135,3 +135,82 @@ PY
     diff <(cut -d, -f1,4,5 whole/validation.csv) <(cut -d, -f1,4,5 out/validation.csv)
     diff <(cut -d, -f1,2 whole/log.csv) <(cut -d, -f1,2 out/log.csv)
 }
+
+@test "row weights agree with scikit-learn's, and with repeated rows" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+from sklearn.linear_model import LogisticRegression
+x, y = h.make("plain")
+w = np.random.default_rng(2).lognormal(0, 2, 300) * (np.arange(300) % 7 > 0)
+peer = LogisticRegression(C=2, solver="newton-cg", tol=1e-9).fit(x, y, w)
+x[0] = 1e30  # in a row of weight 0
+for is_sparse, precision, solver in ((False, "double", "lbfgs"), (True, "double", "tron"), (True, "single", "lbfgs")):
+    h.fit(x, y, {"icpt": 1, "reg": 0.5, "baseline": "none", "tol": 1e-9, "solver": solver}, is_sparse, precision, weights=w)
+    assert np.abs(np.load("out/coefficients.npy") - np.c_[peer.coef_, peer.intercept_].T).max() < 1e-4, precision
+copies = np.arange(300) % 4
+for kind in ("timestamps", "codes in all columns"):
+    x, y = h.make(kind)
+    problem = h.Problem(x.repeat(copies, 0), y.repeat(copies), 2, 1)
+    h.fit(x, y, {"icpt": 2, "reg": 1}, weights=copies)
+    h.expect_minimum(problem, problem.least(), kind)
+params = {"icpt": 1, "reg": 1, "class_weight": "balanced"}
+repeated = h.fit(x.repeat(copies, 0), y.repeat(copies), params)["objective"]
+assert abs(h.fit(x, y, params, weights=copies)["objective"] / repeated - 1) < 1e-6
+x, y = h.make("all apart")
+y[0] = (y[0] + 1) % 3
+assert h.fit(x, y, {"icpt": 1}, weights=np.arange(300) > 0)["stopped_by"] == "separable"
+x, y = h.make("plain")
+faint = h.fit(x, y, {"icpt": 1}, weights=np.where(y == 1, 1e-5, 1))
+assert faint["converged"], faint
+h.write(x, y, {}, weights=np.arange(300) - 1.0)
+PY
+    run matfit run job.yaml
+    expect_status 2
+    expect_output "W.npy"
+}
+
+@test "a table's names and levels reach the labelled results, and prediction goes by them" {
+    with_numpy <<'PY'
+import csv, subprocess, multilogreg_hard as h
+from sklearn.linear_model import LogisticRegression
+def run(inputs, output, params=""):
+    spec = "{job: multilogreg, inputs: {%s}, params: {%s}, output: {labels: true, %s}}" % (inputs, params, output)
+    open("job.yaml", "w").write(spec)
+    return subprocess.run(["matfit", "run", "job.yaml"], capture_output=True, text=True)
+def write(name, columns):
+    with open(name, "w") as file:
+        csv.writer(file).writerows([columns, *zip(*columns.values())])
+def read(name):
+    header, *rows = csv.reader(open(name))
+    return header, [row[0] for row in rows], np.array([row[1:] for row in rows], float)
+x, y = h.make("plain", cols=3)
+region, w = np.digitize(x[:, 0], [-0.5, 0.5]), 1 + np.arange(300) % 3
+kinds, shown = np.array(["=ant", "bee, big", "cow"]), ["'=ant", "bee, big", "cow"]
+table = {"age": x[:, 1], "region": np.array(["east", "north", "west"])[region], "w": w, "kind": kinds[y], "@size": x[:, 2]}
+write("train.csv", {**table, "age": ["", *x[1:, 1]]})
+features = np.c_[x[:, 1], region == 1, region == 2, x[:, 2]]
+peer = LogisticRegression(solver="newton-cg", tol=1e-9).fit(features[1:], y[1:], w[1:])
+train = "X: {path: train.csv, target: kind, weights: w, categorical: region, missing: drop}"
+assert not run(train, "dir: model", "icpt: 1, reg: 1, baseline: none, tol: 1e-9").returncode
+header, names, values = read("model/labelled_coefficients.csv")
+assert header == ["name", *shown] and names == ["age", "region=north", "region=west", "'@size", "intercept"]
+assert np.abs(values - np.c_[peer.coef_, peer.intercept_].T).max() < 1e-6
+
+new = region > 0
+write("new.csv", {name: table[name][new] for name in ("@size", "kind", "region", "age")})
+predict = "X: {path: new.csv, target: kind}, coefficients: model"
+done = run(predict, "dir: new, probabilities: true")
+assert not done.returncode and "warning" not in done.stderr, done
+header, names, values = read("new/labelled_probabilities.csv")
+assert header == ["predicted", *shown] and names == [shown[k] for k in peer.predict(features[new])]
+assert np.abs(values - peer.predict_proba(features[new])).max() < 1e-6
+header, names, values = read("new/labelled_confusion.csv")
+assert header == ["true", *shown] and names == shown
+assert (values == np.eye(3)[y[new]].T @ np.eye(3)[peer.predict(features[new])]).all()
+write("new.csv", {**table, "region": ["south", *table["region"][1:]]})
+done = run(predict, "dir: new")
+assert done.returncode == 2 and "south" in done.stderr, done
+assert not run(train, "dir: model", "baseline: 'bee, big'").returncode
+assert read("model/labelled_coefficients.csv")[0] == ["name", shown[0], shown[2]]
+PY
+}

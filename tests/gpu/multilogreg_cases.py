@@ -23,6 +23,8 @@ CASES = {
     "many features": (7001, 5000, 33, 0.004, "tron", "double", 3),
     "too wide to order": (4001, 20000, 20, 0.001, "lbfgs", "double", 1),
     "too wide to order, single": (4001, 20000, 3, 0.001, "tron", "single", 1),
+    "a lean model": (4001, 60000, 10, 0.0005, "lbfgs", "double", 2),
+    "a lean model, single": (4001, 40000, 20, 0.0005, "lbfgs", "single", 1),
     "classes past the registers": (3001, 40, 300, 0.2, "tron", "double", 1),
     "dense": (6007, 90, 100, 1, "lbfgs", "double", 4),
     "dense, tron, single": (6007, 33, 7, 1, "tron", "single", 2),
@@ -89,7 +91,10 @@ def check(name):
         np.abs(gpu_model - cpu_model).max() / np.abs(cpu_model).max(),
         (np.abs(gpu_log - cpu_log) / np.maximum(np.abs(cpu_log), 1)).max(),
     )
-    assert error < (1e-8 if precision == "double" else 1e-3), f"differs by {error:.1e}"
+    # A lean solver rounds its pairs to single precision.
+    assert error < (
+        1e-3 if precision == "single" else 1e-6 if "lean" in name else 1e-8
+    ), f"differs by {error:.1e}"
     return error
 
 

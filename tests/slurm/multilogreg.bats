@@ -53,6 +53,11 @@ x, y = h.make("codes in all columns")
 assert fit(x, y, is_sparse=True)["newton_iterations"]
 problem = h.Problem(x, y, 1, 0)
 h.expect_minimum(problem, problem.least(), "two nodes")
+x, y = h.make("plain")
+copies = np.arange(300) // 60  # the nodes' totals differ
+fit(x, y, weights=copies)
+problem = h.Problem(x.repeat(copies, 0), y.repeat(copies), 1, 0)
+h.expect_minimum(problem, problem.least(), "weighted")
 for size in ({}, {"rows": 3000, "cols": 35, "classes": 31}):
     assert fit(*h.make("dummy of one class", **size))["stopped_by"] == "separable"
 PY

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
 #include "jobs/multilogreg/objective/vectors.h"
+#include "jobs/multilogreg/optimizer/saved_state.h"
 #include "jobs/multilogreg/train.h"
 #include "store/checkpoint_control.h"
 
@@ -29,6 +30,7 @@ static struct fit fit;
 static struct arena ingest, arena;
 static struct run run;
 static struct training training;
+static bool never_lean;
 static double point[MOST_WEIGHTS], direction[MOST_WEIGHTS], moved[MOST_WEIGHTS];
 static double gradient[MOST_WEIGHTS], ahead[MOST_WEIGHTS], behind[MOST_WEIGHTS];
 
@@ -48,10 +50,14 @@ static void begin(const char *matrix, const char *params, const char *precision)
     assert_int_equal(inputs_probe(&inputs, &spec), STATUS_OK);
     assert_int_equal(inputs_open(&inputs, &spec, 1, "/tmp", &ingest), STATUS_OK);
     assert_int_equal(job_prepare(&job, &spec, &inputs, NULL), STATUS_OK);
+    if (never_lean) {
+        struct shape *shape = job.model;
+        shape->lean = false;
+        shape->stride = shape_stride(shape->classes, shape->type, false);
+    }
     assert_int_equal(backend_open_cpu(1, &run.cpu), STATUS_OK);
     job.kind->fit(&job, &budget, &fit);
     assert_int_equal(training_begin(&training, &job, &fit, &run), STATUS_OK);
-    assert_true(training.objective.length <= MOST_WEIGHTS);
 }
 
 static void end(void)
@@ -67,6 +73,7 @@ static void end(void)
 static void draw_model(double *model, uint64_t key, double size)
 {
     struct shape shape = shape_of(&job);
+    assert_true(training.objective.length <= MOST_WEIGHTS);
     memset(model, 0, sizeof point);
     for (int64_t i = 0; i < shape.features + (spec.params.icpt > 0); i++)
         for (int64_t k = 0; k < shape.classes - 1; k++)
@@ -201,12 +208,47 @@ static void resumes_a_version_1_checkpoint(void **state)
     folder_remove(folder);
 }
 
+/* Such a state is too large for a fixture. */
+static void a_lean_solver_resumes_from_version_1(void **state)
+{
+    (void)state;
+    char folder[] = "/tmp/matfit-multilogreg-XXXXXX";
+    assert_non_null(mkdtemp(folder));
+    double value = 0, norm = 0;
+    for (int turn = 0; turn < 2; turn++) {
+        never_lean = !turn;
+        begin("rows: 300, cols: 55000, classes: 10, density: 0.001", "icpt: 1, reg: 1, moi: 1",
+              "double");
+        struct optimizer *solver = &training.solver;
+        assert_int_equal(shape_of(&job).stride, turn ? 12 : 16);
+        assert_int_equal(
+            checkpoint_open(&run.checkpoint, folder, (struct checkpoint_identity){1, 2}, NULL), 0);
+        assert_int_equal(solver_run(solver, &run, false), STATUS_OK);
+        if (!turn) {
+            assert_int_equal(saved_state_save(solver, run.checkpoint), STATUS_OK);
+            value = solver->progress.value;
+            norm = solver->progress.gradient_norm;
+        } else {
+            double found;
+            assert_int_equal(checkpoint_history(run.checkpoint).resumed_at, 1);
+            assert_true(fabs(vector_norm(solver->length, solver->gradient) / norm - 1) < 1e-12);
+            assert_int_equal(
+                objective_value(&training.objective, solver->point, &found, solver->work), 0);
+            assert_true(fabs(found / value - 1) < 1e-12);
+        }
+        checkpoint_close(run.checkpoint);
+        end();
+    }
+    folder_remove(folder);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test(derivatives_match_finite_differences),
         cmocka_unit_test(every_instruction_set_matches_libm),
         cmocka_unit_test(resumes_a_version_1_checkpoint),
+        cmocka_unit_test(a_lean_solver_resumes_from_version_1),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);
 }

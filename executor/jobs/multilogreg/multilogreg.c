@@ -65,15 +65,17 @@ static int prepare(struct job *job, const struct analysis_room *room)
         return fail_errno(STATUS_SYSTEM, "cannot prepare the job");
     int64_t classes = predicts(job) ? job->inputs->coefficients.info.cols + model_has_baseline(job)
                                     : max64(2, job->inputs->target.info.classes);
+    bool lean = !predicts(job) && solver_is_lean(matrix, classes, &job->spec->params);
     *shape = (struct shape){.rows = job->rows,
                             .features = job->cols,
                             .nnz = matrix->nnz,
                             .max_row_nnz = matrix->max_row_nnz,
                             .classes = classes,
-                            .stride = shape_stride(classes, job->type),
+                            .stride = shape_stride(classes, job->type, lean),
+                            .lean = lean,
                             .type = job->type,
                             .sparse = matrix->sparse,
-                            .weighted = weighting_applies(job->spec, job->inputs)};
+                            .weighted = weighting_applies(job->spec)};
     TRY(choose_baseline(job, &shape->baseline));
     if (predicts(job))
         return predict_check(job);

@@ -140,6 +140,8 @@ static int predict(struct predictor *self, const struct job *job)
 {
     TRY(self->run->arena->status);
     TRY(saved_model_describe(&self->model, job));
+    if (spec_has_weights(job->spec))
+        warning("prediction takes no account of weights: every row counts once");
     TRY(saved_model_load(&self->model, job, self->weights, self->model_buffer));
     TRY(predictions_open(&self->predictions, &self->model, self->run->stage_dir));
     return predict_all(self);

@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
+#include "jobs/multilogreg/model/labelled.h"
 #include "jobs/multilogreg/model/model_file.h"
 #include "jobs/multilogreg/optimizer/summary.h"
 #include "matrix/formats/result_file.h"
@@ -26,7 +27,7 @@ static void take_training(struct training *training, const struct job *job, cons
 {
     const struct spec_params *params = &job->spec->params;
     arena_phase(arena, "train");
-    pass_take(&training->pass, &training->rows, fit, params->solver == SOLVER_TRON, arena);
+    pass_take(&training->pass, &training->rows, fit, params, arena);
     objective_take(&training->objective, job, &training->survey, &training->pass, arena);
     solver_take(&training->solver, &training->objective, arena);
     training->result_buffer = arena_take(arena, IN_HOST, "result buffer", RESULT_BUFFER_BYTES);
@@ -100,7 +101,7 @@ static int choose_result_type(struct training *training, enum element *type)
 }
 
 static int write_coefficients(const struct training *training, const struct job *job,
-                              enum element type, const char *folder)
+                              enum element type, const char *folder, const json_t *classes)
 {
     const struct objective *objective = &training->objective;
     const struct shape *shape = &objective->shape;
@@ -116,6 +117,8 @@ static int write_coefficients(const struct training *training, const struct job 
             line[k] -= centre;
     }
     struct view lines = {model, result.cols, result.rows, shape->stride, REAL64};
+    if (job->spec->output.labels)
+        TRY(labelled_write_coefficients(job, folder, classes, lines));
     struct result_file *file;
     TRY(result_file_open(&file, folder, "coefficients", job->spec->output.format, result,
                          training->result_buffer));
@@ -133,11 +136,12 @@ static int train(struct training *training, const struct job *job, const struct 
         return STATUS_OK;
     meter_phase("write");
     meter_switch(ACTIVITY_DISK_WAIT);
-    TRY(write_coefficients(training, job, type, run->stage_dir));
+    TRY(model_file_write(job, run->stage_dir, run->result));
+    TRY(write_coefficients(training, job, type, run->stage_dir,
+                           json_object_get(run->result, "classes")));
     TRY(iteration_log_publish(&training->solver.log, run->stage_dir));
     summary_write(&training->solver, run->result);
-    TRY(validation_write(&training->solver, run->stage_dir, run->result));
-    return model_file_write(job, run->stage_dir, run->result);
+    return validation_write(&training->solver, run->stage_dir, run->result);
 }
 
 int train_run(const struct job *job, const struct fit *fit, struct run *run)

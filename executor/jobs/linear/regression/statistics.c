@@ -1,14 +1,10 @@
 #include "jobs/linear/regression/statistics.h"
 
-#include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/matrix/vectors.h"
 #include "jobs/linear/regression/student.h"
-#include "matrix/number.h"
-
-#include <string.h>
-#include <unistd.h>
+#include "matrix/formats/labelled_table.h"
 
 /* Of a target, under the weights. */
 struct moments {
@@ -120,22 +116,6 @@ static int find_constant(struct regression *self, struct ranks *ranks, bool *fou
     return STATUS_OK;
 }
 
-/* A spreadsheet would take a name that begins with = for a formula. */
-static void put_name(FILE *file, const char *name)
-{
-    bool quoted = strpbrk(name, ",\"");
-    fprintf(file, "%s%s", quoted ? "\"" : "", *name && strchr("=+-@", *name) ? "'" : "");
-    for (; *name; name++)
-        fprintf(file, *name == '"' ? "\"%c" : "%c", (unsigned char)*name < ' ' ? '?' : *name);
-    fputs(quoted ? "\"" : "", file);
-}
-
-static void put_number(FILE *file, double value)
-{
-    char digits[NUMBER_MAX_CHARS];
-    fprintf(file, ",%.*s", isnan(value) ? 0 : (int)(number_format(digits, value) - digits), digits);
-}
-
 static struct column_text target_name(const struct job *job, int64_t target)
 {
     const struct source *matrix = job->inputs->given.matrix.source;
@@ -164,7 +144,8 @@ static double residual_norm(const struct regression *self, int64_t target)
     return penalty > 0 ? sqrt(fmax(all - penalty, 0)) * sqrt(all + penalty) : all;
 }
 
-static void put_estimates(FILE *file, const struct regression *self, int64_t target, double freedom)
+static int put_estimates(struct labelled_table *table, const struct regression *self,
+                         int64_t target, double freedom)
 {
     const struct job *job = self->job;
     double deviation = residual_norm(self, target) / sqrt(freedom);
@@ -173,32 +154,29 @@ static void put_estimates(FILE *file, const struct regression *self, int64_t tar
         double estimate = dropped ? 0 : column_of(self->estimates, target)[col];
         double error =
             regression_has_errors(job) && !dropped ? deviation * self->spreads[col] : NAN;
-        if (self->estimates.cols > 1) {
-            put_name(file, target_name(job, target).text);
-            fputc(',', file);
-        }
-        put_name(file, matrix_column_name(job->inputs->matrix.source->columns, col).text);
-        put_number(file, estimate);
-        put_number(file, error);
-        put_number(file, estimate / error);
-        put_number(file, student_tails(estimate / error, freedom));
-        fputc('\n', file);
+        if (self->estimates.cols > 1)
+            labelled_table_name(table, target_name(job, target).text);
+        labelled_table_name(table,
+                            matrix_column_name(job->inputs->matrix.source->columns, col).text);
+        labelled_table_number(table, estimate);
+        labelled_table_number(table, error);
+        labelled_table_number(table, estimate / error);
+        labelled_table_number(table, student_tails(estimate / error, freedom));
+        TRY(labelled_table_end_line(table));
     }
+    return STATUS_OK;
 }
 
 static int write_table(const struct regression *self, const char *folder, double freedom)
 {
-    char path[PATH_MAX];
-    TRY(path_join(path, folder, "statistics.csv"));
-    FILE *file = fopen(path, "we");
-    if (!file)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
-    fprintf(file, "%sname,estimate,std_error,t,p\n", self->estimates.cols > 1 ? "target," : "");
-    for (int64_t target = 0; target < self->estimates.cols; target++)
-        put_estimates(file, self, target, freedom);
-    bool failed = fflush(file) || ferror(file) || fsync(fileno(file));
-    return (fclose(file) || failed) ? fail_errno(STATUS_SYSTEM, "%s: cannot write", path)
-                                    : STATUS_OK;
+    struct labelled_table table;
+    TRY(labelled_table_open(&table, folder, "statistics.csv"));
+    fprintf(table.file, "%sname,estimate,std_error,t,p\n",
+            self->estimates.cols > 1 ? "target," : "");
+    int status = STATUS_OK;
+    for (int64_t target = 0; !status && target < self->estimates.cols; target++)
+        status = put_estimates(&table, self, target, freedom);
+    return labelled_table_close(&table, status);
 }
 
 /* With several targets, each figure is a list. */

@@ -5,10 +5,10 @@
 enum { NARROWEST_VECTOR = 16, WIDEST_VECTOR = 64, ARRAY_ALIGN = 256 };
 
 /* The same on every processor, since the login node plans for another. */
-int64_t shape_stride(int64_t classes, enum element type)
+int64_t shape_stride(int64_t classes, enum element type, bool lean)
 {
     int64_t size = element_size(type), vector = NARROWEST_VECTOR;
-    while (vector < WIDEST_VECTOR && vector < classes * size)
+    while (vector < (lean ? WIDEST_VECTOR / 2 : WIDEST_VECTOR) && vector < classes * size)
         vector *= 2;
     return round_up(classes, vector / size);
 }

@@ -12,6 +12,9 @@ struct shape {
     int64_t stride;    /* classes, padded to whole vectors */
     enum element type; /* of X and of a pass's arithmetic */
     bool sparse, weighted;
+    /* The model is large beside sparse rows, as for text, so that its copies are most of the memory
+     * and of the time. Training then pads it less, and keeps fewer and smaller copies. */
+    bool lean;
     int64_t baseline; /* its place among the ascending labels */
 };
 
@@ -29,7 +32,7 @@ struct chunk {
 enum { TILE_WIDEST_PRODUCT = 512 };
 
 #ifndef __cplusplus
-int64_t shape_stride(int64_t classes, enum element type);
+int64_t shape_stride(int64_t classes, enum element type, bool lean);
 
 static inline int64_t shape_weight_count(const struct shape *shape)
 {

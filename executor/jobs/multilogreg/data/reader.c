@@ -53,7 +53,8 @@ void reader_take(struct reader *reader, const struct shape *shape, const struct 
     reader->slot_bytes = round_up(chunk_bytes(shape, block_rows, reader->block_nnz), FILE_ALIGN);
     reader->slots = arena_keep(arena, IN_PINNED, "chunks being read",
                                bytes_mul3(threads, slots_per_thread, reader->slot_bytes));
-    if (!inputs->matrix.info.generated || (target->present && !target->info.generated))
+    if (!inputs->matrix.info.generated || (target->present && !target->info.generated) ||
+        inputs->weights.present)
         reader->source_buffers =
             arena_keep(arena, IN_HOST, "read buffers", threads * SOURCE_BUFFER_BYTES);
 }

@@ -13,19 +13,21 @@
 /* For each class, of its rows with a weight above zero. The last two are negated, to be maxima. */
 enum { SUM, COUNT, NEGATED_LEAST, NEGATED_FIRST_ROW, TALLIES };
 
-bool weighting_applies(const struct spec *spec, const struct inputs *inputs)
+bool weighting_applies(const struct spec *spec)
 {
     const struct spec_params *params = &spec->params;
-    (void)inputs;
-    return !spec->coefficients.present &&
-           (params->balanced || params->class_weight_count || params->validation > 0);
+    return !spec->coefficients.present && (spec_has_weights(spec) || params->balanced ||
+                                           params->class_weight_count || params->validation > 0);
 }
 
 void weighting_take(struct weighting *self, const struct spec *spec, const struct inputs *inputs,
                     const struct shape *shape, int threads, struct arena *arena)
 {
-    (void)inputs;
-    *self = (struct weighting){.params = &spec->params, .unit = 1, .least = 1, .threads = threads};
+    *self = (struct weighting){.params = &spec->params,
+                               .source = inputs->weights.source,
+                               .unit = 1,
+                               .least = 1,
+                               .threads = threads};
     if (!shape->weighted)
         return;
     uint64_t line = shape->classes * sizeof(double);
@@ -62,9 +64,10 @@ static int tally_blocks(const struct weighting *self, const struct reader *reade
         for (int64_t row = 0; row < chunk.rows; row++) {
             double weight = chunk_weight(shape, &chunk, row), *own = tallies + chunk.labels[row];
             int64_t number = reader->first_row + first + row;
-            if (!(weight >= 0 && isfinite(weight)))
-                return fail(STATUS_INPUT, "%s: row %jd has the weight %g; weights are 0 or more",
-                            self->source->name, (intmax_t)number + 1, weight);
+            if (!isfinite(weight))
+                return fail(STATUS_INPUT,
+                            "%s: the weight of row %jd is too large for single precision",
+                            self->source->name, (intmax_t)number + 1);
             if (weight == 0)
                 continue;
             own[SUM * classes] += weight;

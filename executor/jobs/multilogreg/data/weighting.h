@@ -16,7 +16,7 @@ struct weighting {
     int threads;
 };
 
-bool weighting_applies(const struct spec *spec, const struct inputs *inputs);
+bool weighting_applies(const struct spec *spec);
 void weighting_take(struct weighting *self, const struct spec *spec, const struct inputs *inputs,
                     const struct shape *shape, int threads, struct arena *arena);
 

@@ -11,6 +11,8 @@
 /* As many vectors as stay in registers. */
 enum { WIDEST_BLOCK = 10 };
 enum { CACHE_LINE = 64, ROWS_AHEAD = 4, ENTRIES_AHEAD = 8 };
+/* A block this narrow has too little arithmetic for each entry to hide a miss in the cache. */
+enum { NARROW_BLOCK = 4, NARROW_ENTRIES_AHEAD = 24 };
 
 /* Keeps the compiler from working out each vector's address apart from its line's. */
 ALWAYS_INLINE void *opaque(const void *pointer)

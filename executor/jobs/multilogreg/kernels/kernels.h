@@ -31,6 +31,7 @@ struct tile_work {
     enum pass_kind kind;
     enum lane lane;
     const void *weights, *direction; /* two models */
+    const void *intercepts;          /* for the CPU's kernels, in place of the weights' last line */
     void *scores, *slopes;           /* rows x stride: X times each, without the intercepts */
     void *gradient;                  /* a model */
     struct totals *totals;

@@ -7,6 +7,7 @@ ALWAYS_INLINE void TYPED(score_block)(const struct chunk *rows, int64_t vectors,
     const REAL *values = rows->values;
     const int32_t *columns = rows->columns;
     const int64_t *starts = rows->starts;
+    const int64_t last = starts[rows->rows] - 1;
     for (int64_t row = 0, count = rows->rows; row < count; row++, scores += vectors) {
         VECTOR sums[WIDEST_BLOCK];
         UNROLLED
@@ -15,6 +16,8 @@ ALWAYS_INLINE void TYPED(score_block)(const struct chunk *rows, int64_t vectors,
         prefetch(scores + ROWS_AHEAD * vectors, width);
         for (int64_t at = starts[row], end = starts[row + 1]; at < end; at++) {
             const VECTOR *line = opaque(model + columns[at] * vectors);
+            if (width <= NARROW_BLOCK)
+                prefetch(model + columns[min64(at + NARROW_ENTRIES_AHEAD, last)] * vectors, width);
             UNROLLED
             for (int v = 0; v < width; v++)
                 sums[v] += values[at] * line[v];
@@ -40,7 +43,8 @@ ALWAYS_INLINE void TYPED(accumulate_block)(const struct chunk *rows, int64_t vec
         for (int64_t at = starts[row], end = starts[row + 1]; at < end; at++) {
             VECTOR *line = opaque(gradient + columns[at] * vectors);
             REAL value = values[at];
-            prefetch(gradient + columns[min64(at + ENTRIES_AHEAD, last)] * vectors, width);
+            int64_t ahead = width <= NARROW_BLOCK ? NARROW_ENTRIES_AHEAD : ENTRIES_AHEAD;
+            prefetch(gradient + columns[min64(at + ahead, last)] * vectors, width);
             UNROLLED
             for (int v = 0; v < width; v++)
                 line[v] += value * held[v];

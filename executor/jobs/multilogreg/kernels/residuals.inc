@@ -100,7 +100,8 @@ static void TYPED(find_residuals)(struct device *device, const struct tile_work 
     const bool labelled = kind != PASS_CURVATURE && kind != PASS_PROBABILITIES;
     const REAL *row_weights = work->rows.weights;
     const int64_t vectors = work->shape.stride / LANES, last = work->shape.features * vectors;
-    const VECTOR *intercepts = (const VECTOR *)work->weights + last;
+    const VECTOR *intercepts =
+        work->intercepts ? work->intercepts : (const VECTOR *)work->weights + last;
     /* The loss has a logarithm for each row; multiplying first saves nearly all of them. */
     double loss = 0, product = 1;
     for (int64_t row = 0; row < work->rows.rows; row++) {

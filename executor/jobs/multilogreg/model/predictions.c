@@ -1,16 +1,13 @@
 #include "jobs/multilogreg/model/predictions.h"
 
-#include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
 #include "jobs/multilogreg/data/reader.h"
 
-#include <fcntl.h>
 #include <string.h>
-#include <unistd.h>
 
-enum { MOST_CONFUSED_CLASSES = 2048, MOST_REPORTED_CLASSES = 32, ROWS_BETWEEN_DROPS = 1 << 16 };
+enum { MOST_CONFUSED_CLASSES = 2048, MOST_REPORTED_CLASSES = 32 };
 
 void predictions_take(struct predictions *self, const struct job *job, int64_t chunk_rows,
                       struct arena *arena)
@@ -76,21 +73,12 @@ int predictions_open(struct predictions *self, const struct saved_model *model, 
     if (job->spec->output.probabilities)
         TRY(open_file(self, &self->probabilities, "probabilities",
                       (struct result_shape){job->type, job->rows, self->classes, false, true}, 1));
+    if (job->spec->output.probabilities && job->spec->output.labels)
+        TRY(labelled_open(&self->labelled, folder, "labelled_probabilities.csv", "predicted",
+                          model->classes, -1));
     if (!json_is_string(json_array_get(model->classes, 0)))
         return STATUS_OK;
-    char path[PATH_MAX];
-    TRY(path_join(path, folder, "predictions.txt"));
-    self->words = fopen(path, "we");
-    return self->words ? STATUS_OK : fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
-}
-
-/* Also drops them from the page cache, which counts against the job. */
-static int sync_words(struct predictions *self)
-{
-    if (fflush(self->words) || ferror(self->words) || fdatasync(fileno(self->words)))
-        return fail_errno(STATUS_SYSTEM, "%s/predictions.txt: cannot write", self->folder);
-    posix_fadvise(fileno(self->words), 0, 0, POSIX_FADV_DONTNEED);
-    return STATUS_OK;
+    return labelled_table_open(&self->words, folder, "predictions.txt");
 }
 
 static void compare(struct predictions *self, int32_t truth, int32_t predicted)
@@ -105,13 +93,17 @@ int predictions_add(struct predictions *self, const struct predicted *chunk)
 {
     for (int64_t row = 0; row < chunk->rows; row++) {
         const json_t *label = json_array_get(self->model->classes, chunk->classes[row]);
-        self->values[row] = self->words ? chunk->classes[row] : json_number_value(label);
+        self->values[row] = self->words.file ? chunk->classes[row] : json_number_value(label);
         if (self->places)
             compare(self, self->places[chunk->truth[row]], chunk->classes[row]);
-        if (self->words)
-            fprintf(self->words, "%s\n", json_string_value(label));
-        if (self->words && (chunk->first_row + row + 1) % ROWS_BETWEEN_DROPS == 0)
-            TRY(sync_words(self));
+        if (self->words.file) {
+            fputs(json_string_value(label), self->words.file);
+            TRY(labelled_table_end_line(&self->words));
+        }
+        if (self->labelled.file) {
+            labelled_put_class(&self->labelled, label);
+            TRY(labelled_put_values(&self->labelled, chunk->probabilities, row));
+        }
     }
     TRY(result_file_write(self->labels, chunk->first_row, 0,
                           view_of(self->values, REAL64, 1, chunk->rows), true));
@@ -137,21 +129,19 @@ static int write_confusion(struct predictions *self, json_t *result)
         }
         json_object_set_new(result, "confusion", rows);
     }
+    struct view counts = view_of(self->confusion, REAL64, classes, classes);
+    if (self->job->spec->output.labels)
+        TRY(labelled_write_confusion(self->folder, self->model->classes, counts));
     struct result_file *file;
     TRY(open_file(self, &file, "confusion",
                   (struct result_shape){REAL64, classes, classes, false, true}, 0));
-    struct view counts = view_of(self->confusion, REAL64, classes, classes);
     return result_file_close(file, result_file_write(file, 0, 0, counts, true));
 }
 
 int predictions_close(struct predictions *self, int status, json_t *result)
 {
     status = result_file_close(self->probabilities, result_file_close(self->labels, status));
-    if (self->words) {
-        status = status ? status : sync_words(self);
-        fclose(self->words);
-    }
-    TRY(status);
+    TRY(labelled_table_close(&self->words, labelled_table_close(&self->labelled, status)));
     json_object_set_new(result, "rows", json_integer(self->job->rows));
     json_object_set(result, "classes", self->model->classes);
     if (!self->places)

@@ -2,10 +2,9 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_MODEL_PREDICTIONS_H
 #define MATFIT_JOBS_MULTILOGREG_MODEL_PREDICTIONS_H
 
+#include "jobs/multilogreg/model/labelled.h"
 #include "jobs/multilogreg/model/saved_model.h"
 #include "matrix/formats/result_file.h"
-
-#include <stdio.h>
 
 struct predictions {
     const struct job *job;
@@ -14,7 +13,8 @@ struct predictions {
     int64_t classes;
     char *buffers;
     struct result_file *labels, *probabilities;
-    FILE *words;       /* when the labels are words, `labels` has their places from 0 */
+    struct labelled_table words; /* when the labels are words, `labels` has their places from 0 */
+    struct labelled_table labelled;
     double *values;    /* room for a chunk's labels */
     int32_t *places;   /* of each class of Y, in a reader's order, among the model's; or -1 */
     double *confusion; /* true x predicted; NULL without Y, or with too many classes */

@@ -92,28 +92,37 @@ double objective_at_zero(const struct objective *objective)
     return objective->survey->weight * log((double)objective->shape.classes);
 }
 
-double objective_penalty(const struct objective *objective, const double *point)
+struct penalising {
+    const struct objective *objective;
+    double reg;
+    const double *point;
+    double *sum;
+};
+
+static double penalise_lines(const void *context, int64_t first, int64_t count)
 {
-    const struct shape *shape = &objective->shape;
-    double squares = vector_dot(shape->features * shape->stride, point, point);
-    for (int64_t col = 0; objective->params->symmetric && col < shape->features; col++) {
-        double centre = objective_line_centre(objective, point + col * shape->stride);
+    const struct penalising self = *(const struct penalising *)context;
+    const struct shape *shape = &self.objective->shape;
+    double squares = vector_dot(count, self.point + first, self.point + first);
+    for (int64_t line = first; line < first + count; line += shape->stride) {
+        double centre = objective_line_centre(self.objective, self.point + line);
         squares -= (double)shape->classes * centre * centre;
+        if (!self.sum)
+            continue;
+#pragma omp simd
+        for (int64_t at = line; at < line + shape->classes - 1; at++)
+            self.sum[at] += self.reg * (self.point[at] - centre);
     }
     return squares / 2;
 }
 
-void objective_add_penalty(const struct objective *objective, double reg, const double *point,
-                           double *sum)
+double objective_penalise(const struct objective *objective, double reg, const double *point,
+                          double *sum)
 {
-    const struct shape *shape = &objective->shape;
-#pragma omp parallel for if (vector_threaded(objective->length))
-    for (int64_t first = 0; first < shape->features * shape->stride; first += shape->stride) {
-        double centre = objective_line_centre(objective, point + first);
-#pragma omp simd
-        for (int64_t at = first; at < first + shape->classes - 1; at++)
-            sum[at] += reg * (point[at] - centre);
-    }
+    int64_t stride = objective->shape.stride;
+    return reg == 0 ? 0
+                    : reg * vector_sweep(objective->length - stride, stride, penalise_lines,
+                                         &(struct penalising){objective, reg, point, sum});
 }
 
 double objective_least_penalty(const struct objective *objective)
@@ -121,8 +130,8 @@ double objective_least_penalty(const struct objective *objective)
     return objective->reg / (objective->params->symmetric ? (double)objective->shape.classes : 1);
 }
 
-/* Takes a pass's sum to the solver's space, and adds the penalty's part. */
-static void complete(const struct objective *objective, const double *penalised, double *sum)
+/* Takes a pass's sum to the solver's space, and adds the penalty's part. Returns the penalty. */
+static double complete(const struct objective *objective, const double *penalised, double *sum)
 {
     int64_t stride = objective->shape.stride, features = objective->shape.features;
     double *intercepts = sum + features * stride;
@@ -134,14 +143,12 @@ static void complete(const struct objective *objective, const double *penalised,
     }
     if (!objective->params->icpt)
         memset(intercepts, 0, stride * sizeof *sum);
-    objective_add_penalty(objective, objective->reg, penalised, sum);
+    return objective_penalise(objective, objective->reg, penalised, sum);
 }
 
 double objective_complete(const struct objective *objective, const double *point, double *sum)
 {
-    complete(objective, point, sum);
-    double reg = objective->reg;
-    return objective->totals.loss + (reg > 0 ? reg * objective_penalty(objective, point) : 0);
+    return objective->totals.loss + complete(objective, point, sum);
 }
 
 int objective_value(struct objective *objective, const double *point, double *value,

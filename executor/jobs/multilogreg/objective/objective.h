@@ -5,6 +5,7 @@
 
 #include "jobs/multilogreg/data/survey.h"
 #include "jobs/multilogreg/objective/pass.h"
+#include "jobs/multilogreg/objective/vectors.h"
 
 struct objective {
     struct shape shape; /* of all nodes' rows */
@@ -44,17 +45,13 @@ static inline double objective_unit(const struct objective *objective)
  * keeps the baseline at zero: the model is each line less its mean, which predicts the same. */
 static inline double objective_line_centre(const struct objective *objective, const double *line)
 {
-    double sum = 0;
-    for (int64_t k = 0; objective->params->symmetric && k < objective->shape.classes; k++)
-        sum += line[k];
-    return sum / (double)objective->shape.classes;
+    int64_t classes = objective->shape.classes;
+    return objective->params->symmetric ? line_sum(classes - 1, line) / (double)classes : 0;
 }
 
-/* The penalty for a `reg` of 1. */
-double objective_penalty(const struct objective *objective, const double *point);
-/* Adds the penalty's gradient for that `reg`. */
-void objective_add_penalty(const struct objective *objective, double reg, const double *point,
-                           double *sum);
+/* Returns the penalty for that `reg`, and adds its gradient to `sum` unless that is NULL. */
+double objective_penalise(const struct objective *objective, double reg, const double *point,
+                          double *sum);
 /* The penalty's least curvature in any direction among the features. */
 double objective_least_penalty(const struct objective *objective);
 

@@ -93,6 +93,11 @@ static void begin(const struct pass *pass, struct engine *engine, enum pass_kind
     struct tile_work *work = &engine->work;
     uint64_t bytes = shape_model_bytes(&work->shape);
     work->kind = kind;
+    if (work->totals == &pass->first_totals) {
+        memset(work->gradient, 0, bytes);
+        *work->totals = (struct totals){0};
+        return;
+    }
     device->ops->zero(device, work->lane, words(work->gradient, bytes + sizeof(struct totals)));
     if (engine->settled)
         memset(engine->settled, 0, 2 * bytes);
@@ -148,8 +153,9 @@ static void add_up(const struct pass *pass, double *sum, struct totals *totals)
     int64_t count = shape_weight_count(shape);
 #pragma omp parallel for if (vector_threaded(count))
     for (int64_t first = 0; first < count; first += shape->stride) {
-        memset(sum + first, 0, shape->stride * sizeof *sum);
-        for (int i = 0; i < pass->engine_count; i++)
+        if (!pass->sums_in_place)
+            memset(sum + first, 0, shape->stride * sizeof *sum);
+        for (int i = pass->sums_in_place; i < pass->engine_count; i++)
             add_line(&pass->engines[i], first, sum);
         balance_line(pass, sum + first);
     }
@@ -179,13 +185,29 @@ static int add_across_nodes(const struct pass *pass, enum pass_kind kind, double
     return STATUS_OK;
 }
 
+static void set_models(const struct pass *pass, const double *weights, double *sum)
+{
+    struct shape copied = pass->rows->reader.shape;
+    if (pass->sums_in_place)
+        pass->engines[0].work.gradient = sum;
+    for (int i = 0; pass->reads_in_place && i < pass->engine_count; i++) {
+        pass->engines[i].work.weights = weights;
+        pass->engines[i].work.intercepts = pass->weights;
+    }
+    if (pass->reads_in_place) {
+        weights += copied.features * copied.stride;
+        copied.features = 0;
+    }
+    tile_convert_model(&copied, pass->weights, weights, true);
+}
+
 int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,
              double *sum, struct totals *totals)
 {
     const struct shape *shape = &pass->rows->reader.shape;
     bool on_cards = pass->rows->gpus;
     double began = meter_now();
-    tile_convert_model(shape, pass->weights, weights, true);
+    set_models(pass, weights, sum);
     if (kind == PASS_CURVATURE)
         tile_convert_model(shape, pass->direction, direction, false);
 #pragma omp parallel for num_threads(pass->engine_count) schedule(static, 1) if (!on_cards)

@@ -36,16 +36,20 @@ struct pass {
                 */
     int64_t tile_rows;
     void *weights, *direction; /* on the host, in the shape's type */
+    /* A lean model in double precision needs no copies on the CPU: the first thread sums into the
+     * caller's vector. Unless that also held the weights, `weights` is only their last line. */
+    bool sums_in_place, reads_in_place;
+    struct totals first_totals; /* of that thread */
     const struct survey *survey;
     int64_t count;
     double seconds; /* of those after the first, which also loads kernels and touches memory */
 };
 
-void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool curvature,
-               struct arena *arena);
+void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit,
+               const struct spec_params *params, struct arena *arena);
 int pass_start(struct pass *pass, struct run *run, const struct survey *survey);
 
-/* Models are in double precision. `sum` may be `weights` or `direction`. */
+/* Models are in double precision. `sum` may be `direction`, or with icpt=2 `weights`. */
 int pass_run(struct pass *pass, enum pass_kind kind, const double *weights, const double *direction,
              double *sum, struct totals *totals);
 

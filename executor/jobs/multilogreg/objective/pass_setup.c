@@ -71,25 +71,31 @@ static void take_card(struct pass *pass, int card, bool curvature, struct arena 
             .transposed = part(transposed, lane)};
 }
 
-void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit, bool curvature,
-               struct arena *arena)
+void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit,
+               const struct spec_params *params, struct arena *arena)
 {
     const struct shape *shape = &rows->reader.shape;
     int lanes = shape->sparse ? 1 : 2, count = fit->gpus ? fit->gpus * lanes : rows->threads;
     *pass = (struct pass){.rows = rows, .engine_count = count, .lanes = lanes};
+    bool curvature = params->solver == SOLVER_TRON;
+    pass->sums_in_place = shape->lean && shape->type == REAL64 && !fit->gpus;
+    pass->reads_in_place = pass->sums_in_place && params->icpt != 2;
     pass->tile_rows = blocking_tile_rows(shape, fit);
     pass->engines = arena_take(arena, IN_HOST, "engines", count * sizeof(struct engine));
-    struct parts models =
-        take_parts(arena, IN_PINNED, "weights", 1 + curvature, shape_model_bytes(shape));
+    struct parts models = take_parts(arena, IN_PINNED, "weights", 1 + curvature,
+                                     pass->reads_in_place ? shape->stride * sizeof(double)
+                                                          : shape_model_bytes(shape));
     pass->weights = part(models, 0);
     pass->direction = part(models, curvature);
     /* The totals follow each gradient, so that one operation zeroes or copies both. */
-    struct parts sums = take_parts(arena, IN_PINNED, "gradients", count,
+    struct parts sums = take_parts(arena, IN_PINNED, "gradients", count - pass->sums_in_place,
                                    bytes_add(shape_model_bytes(shape), sizeof(struct totals)));
-    for (int i = 0; sums.data && i < count; i++) {
-        pass->engines[i].gradient = part(sums, i);
-        pass->engines[i].totals =
-            (struct totals *)((char *)part(sums, i) + shape_model_bytes(shape));
+    if (pass->engines && pass->sums_in_place)
+        pass->engines[0].totals = &pass->first_totals;
+    for (int i = pass->sums_in_place; sums.data && i < count; i++) {
+        char *own = part(sums, i - pass->sums_in_place);
+        pass->engines[i].gradient = own;
+        pass->engines[i].totals = (struct totals *)(own + shape_model_bytes(shape));
     }
     for (int card = 0; card < fit->gpus; card++)
         take_card(pass, card, curvature, arena);

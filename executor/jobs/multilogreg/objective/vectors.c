@@ -1,5 +1,7 @@
 #include "jobs/multilogreg/objective/vectors.h"
 
+#include "base/sizes.h"
+
 #include <math.h>
 #include <omp.h>
 
@@ -25,19 +27,34 @@ static double dot_piece(int64_t length, const double *x, const double *y)
     return sum;
 }
 
+double vector_sweep(int64_t length, int64_t step, vector_visit *visit, const void *context)
+{
+    int64_t run = max64(VECTOR_BLOCK / step, 1) * step, runs = divide_up(length, run);
+    int64_t pieces = min64(runs, PIECES);
+    double sums[PIECES] = {0}, sum = 0;
+#pragma omp parallel for if (vector_threaded(length))
+    for (int64_t piece = 0; piece < pieces; piece++) {
+        double own = 0;
+        for (int64_t at = piece * runs / pieces; at < (piece + 1) * runs / pieces; at++)
+            own += visit(context, at * run, min64(run, length - at * run));
+        sums[piece] = own;
+    }
+    for (int64_t piece = 0; piece < pieces; piece++)
+        sum += sums[piece];
+    return sum;
+}
+
+static double dot_run(const void *context, int64_t first, int64_t count)
+{
+    const double *const *both = context;
+    return dot_piece(count, both[0] + first, both[1] + first);
+}
+
 double vector_dot(int64_t length, const double *x, const double *y)
 {
     if (length < LEAST_THREADED)
         return dot_piece(length, x, y);
-    double sums[PIECES], sum = 0;
-#pragma omp parallel for if (vector_threaded(length))
-    for (int piece = 0; piece < PIECES; piece++) {
-        int64_t first = piece * length / PIECES, end = (piece + 1) * length / PIECES;
-        sums[piece] = dot_piece(end - first, x + first, y + first);
-    }
-    for (int piece = 0; piece < PIECES; piece++)
-        sum += sums[piece];
-    return sum;
+    return vector_sweep(length, 1, dot_run, (const double *[]){x, y});
 }
 
 double vector_norm(int64_t length, const double *x)

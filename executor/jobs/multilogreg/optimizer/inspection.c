@@ -99,10 +99,9 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
                    double *room)
 {
     const struct shape *shape = &objective->shape;
-    struct tally tally = {self, shape, NULL, room + objective->length,
-                          room + 2 * objective->length};
+    struct tally tally = {self, shape, NULL, room, room + objective->length};
     if (objective->reg == 0)
-        tally.weights = objective_weights(objective, point, room);
+        tally.weights = objective_weights(objective, point, tally.logs + 2 * shape->features);
     /* A sample can show that classes overlap, but only all rows can show that they do not. */
     int64_t every = max64(1, shape->rows / FIRST_SAMPLE_ROWS);
     for (;; every = sample_grown(every)) {

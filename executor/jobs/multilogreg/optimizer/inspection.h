@@ -22,7 +22,8 @@ struct inspection {
 
 void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena);
 
-/* Collective. `room` is three models' worth. */
+/* Collective. `room` has a model and two entries for each feature; with icpt=2 and no penalty,
+ * another model. */
 int inspection_run(struct inspection *self, const struct objective *objective, const double *point,
                    double *room);
 

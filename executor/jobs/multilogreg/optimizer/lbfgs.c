@@ -11,11 +11,84 @@ enum { MOST_TRIALS = 20 };
 
 #define SUFFICIENT_DROP 1e-4
 
-/* The pairs are a ring; `age` 0 is the newest. Each is a move, then the gradient's change. */
-static double *move_of(const struct optimizer *solver, int64_t age)
+/* Half of a pair, in either precision. It is used a run of vector_sweep at a time. */
+struct stored {
+    void *data;
+    bool is_single;
+};
+
+static const double *load(struct stored from, int64_t first, int64_t count, double *buffer)
 {
-    int64_t slot = (solver->progress.newest_pair - age + solver->most_pairs) % solver->most_pairs;
-    return solver->pairs + 2 * slot * solver->length;
+    if (!from.is_single)
+        return (const double *)from.data + first;
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        buffer[i] = ((const float *)from.data)[first + i];
+    return buffer;
+}
+
+static void store(struct stored to, int64_t first, int64_t count, const double *values)
+{
+    if (!to.is_single) {
+        memcpy((double *)to.data + first, values, count * sizeof *values);
+        return;
+    }
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++)
+        ((float *)to.data)[first + i] = (float)values[i];
+}
+
+/* The pairs are a ring; `age` 0 is the newest, and -1 the next. */
+static int64_t slot_of(const struct optimizer *solver, int64_t age)
+{
+    return (solver->progress.newest_pair - age + solver->most_pairs) % solver->most_pairs;
+}
+
+/* A step, and the gradient's change over it. */
+struct pair {
+    struct stored move, change;
+};
+
+static struct pair pair_of(const struct optimizer *solver, int64_t age)
+{
+    int64_t bytes = solver->length * element_size(solver->single_pairs ? REAL32 : REAL64);
+    char *data = (char *)solver->pairs + 2 * slot_of(solver, age) * bytes;
+    return (struct pair){{data, solver->single_pairs}, {data + bytes, solver->single_pairs}};
+}
+
+static struct stored in_double(double *data)
+{
+    return (struct stored){data, false};
+}
+
+/* to = scale from + factor added, where any `to` and `added` are given. The sum is that vector's
+ * product with `against`. */
+struct update {
+    struct stored to, from, added, against;
+    double scale, factor;
+};
+
+static double update_run(const void *context, int64_t first, int64_t count)
+{
+    const struct update self = *(const struct update *)context;
+    double own[VECTOR_BLOCK], other[VECTOR_BLOCK];
+    const double *values = load(self.from, first, count, own);
+    if (self.added.data) {
+        const double *added = load(self.added, first, count, other);
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++)
+            own[i] = self.scale * values[i] + self.factor * added[i];
+        values = own;
+    }
+    if (self.to.data)
+        store(self.to, first, count, values);
+    return self.against.data ? vector_dot(count, values, load(self.against, first, count, other))
+                             : 0;
+}
+
+static double update(const struct optimizer *solver, struct update what)
+{
+    return vector_sweep(solver->length, 1, update_run, &what);
 }
 
 /* With intercepts, the best model that ignores X is known, and nearer the answer than zero is. */
@@ -45,88 +118,144 @@ int lbfgs_begin(struct optimizer *solver)
     return STATUS_OK;
 }
 
-/* The two-loop recursion: the inverse Hessian's estimate times the gradient. */
-static void find_ascent(const struct optimizer *solver, int64_t pairs, double *ascent, double *room)
+/* The two-loop recursion: the inverse Hessian's estimate times the gradient, in the first working
+ * model. Each sweep also finds the product that the next needs. Returns that with the gradient. */
+static double find_ascent(struct optimizer *solver)
 {
-    int64_t length = solver->length;
+    int64_t pairs = solver->progress.pairs;
+    struct stored ascent = in_double(solver->work), gradient = in_double(solver->gradient),
+                  none = {0};
     double amounts[MOST_PAIRS], curvatures[MOST_PAIRS], scale = 1;
-    memcpy(ascent, solver->gradient, length * sizeof *ascent);
     for (int64_t age = 0; age < pairs; age++) {
-        const double *move = move_of(solver, age), *change = move + length;
-        curvatures[age] = vector_dot(length, move, change);
-        amounts[age] = vector_dot(length, move, ascent) / curvatures[age];
-        vector_combine(length, ascent, 1, ascent, -amounts[age], change);
+        struct pair pair = pair_of(solver, age);
+        double *known = &solver->pair_curvatures[slot_of(solver, age)];
+        if (*known == 0)
+            *known = update(solver, (struct update){.from = pair.move, .against = pair.change});
+        curvatures[age] = *known;
     }
     if (pairs > 0) {
-        const double *change = move_of(solver, 0) + length;
-        memcpy(room, change, length * sizeof *room);
-        solver_precondition(solver, room);
-        scale = curvatures[0] / vector_dot(length, change, room);
+        struct stored change = pair_of(solver, 0).change;
+        if (change.is_single)
+            update(solver, (struct update){.to = ascent, .from = change});
+        scale =
+            curvatures[0] /
+            solver_inverse_form(solver, change.is_single ? ascent.data : change.data, solver->work);
     }
-    vector_combine(length, ascent, scale, ascent, 0, ascent);
-    solver_precondition(solver, ascent);
+    double product =
+        update(solver, (struct update){pairs ? none : ascent, gradient,
+                                       .against = pairs ? pair_of(solver, 0).move : none});
+    for (int64_t age = 0; age < pairs; age++) {
+        amounts[age] = product / curvatures[age];
+        product = update(
+            solver, (struct update){ascent, age ? ascent : gradient, pair_of(solver, age).change,
+                                    age + 1 < pairs ? pair_of(solver, age + 1).move : none, 1,
+                                    -amounts[age]});
+    }
+    solver_precondition(solver, solver->work);
+    product =
+        scale * update(solver, (struct update){.from = ascent,
+                                               .against = pairs ? pair_of(solver, pairs - 1).change
+                                                                : gradient});
     for (int64_t age = pairs - 1; age >= 0; age--) {
-        const double *move = move_of(solver, age), *change = move + length;
-        double amount = amounts[age] - vector_dot(length, change, ascent) / curvatures[age];
-        vector_combine(length, ascent, 1, ascent, amount, move);
+        product = update(solver, (struct update){ascent, ascent, pair_of(solver, age).move,
+                                                 age ? pair_of(solver, age - 1).change : gradient,
+                                                 age == pairs - 1 ? scale : 1,
+                                                 amounts[age] - product / curvatures[age]});
     }
+    return product;
+}
+
+/* While the line is searched, the trial point is the first working model. Its gradient is in the
+ * solver's, and the last gradient in the next pair's change. */
+static double slopes_run(const void *context, int64_t first, int64_t count)
+{
+    const struct optimizer *solver = context;
+    double buffer[VECTOR_BLOCK], sum = 0;
+    const double *before = load(pair_of(solver, -1).change, first, count, buffer);
+    for (int64_t i = first; i < first + count; i++)
+        sum += (solver->work[i] - solver->point[i]) * (before[i - first] + solver->gradient[i]) / 2;
+    return sum;
 }
 
 /* The objective is convex, so any sufficient drop makes a usable pair, and backtracking is enough.
  */
-static int search_line(struct optimizer *solver, const double *ascent, struct trial *trial)
+static int search_line(struct optimizer *solver, double slope, double *value, bool *accepted)
 {
-    int64_t length = solver->length;
-    double slope = -vector_dot(length, solver->gradient, ascent);
-    trial->distance = 1;
+    double *trial = solver->work;
+    vector_combine(solver->length, trial, 1, solver->point, -1, trial);
     for (int count = 0; count < MOST_TRIALS && slope < 0; count++) {
-        double distance = trial->distance;
-        vector_combine(length, trial->point, 1, solver->point, -distance, ascent);
-        TRY(objective_value(solver->objective, trial->point, &trial->value, trial->gradient));
-        double rise = -solver_drop(solver, trial->point, trial->value, trial->gradient);
-        trial->accepted = rise <= SUFFICIENT_DROP * distance * slope;
-        if (trial->accepted)
+        TRY(objective_value(solver->objective, trial, value, solver->gradient));
+        double rise = solver_drop_is_hidden(solver, *value)
+                          ? vector_sweep(solver->length, 1, slopes_run, solver)
+                          : *value - solver->progress.value;
+        *accepted = rise < 0 && rise <= SUFFICIENT_DROP * slope;
+        if (*accepted)
             break;
-        double parabola = -slope * distance / (2 * (rise - slope * distance));
-        trial->distance *= fmin(0.5, fmax(0.05, parabola));
+        double shrink = fmin(0.5, fmax(0.05, -slope / (2 * (rise - slope))));
+        for (int64_t i = 0; i < solver->length; i++)
+            trial[i] = solver->point[i] + shrink * (trial[i] - solver->point[i]);
+        slope *= shrink;
     }
     return STATUS_OK;
 }
 
-static void remember(struct optimizer *solver, const struct trial *trial, double *room)
+/* Moves to the trial point and completes the next pair. The sum is the pair's curvature. */
+static double accept_run(const void *context, int64_t first, int64_t count)
 {
-    struct progress *progress = &solver->progress;
-    int64_t length = solver->length;
-    vector_combine(length, solver->point, 1, trial->point, -1, solver->point);
-    vector_combine(length, room, 1, trial->gradient, -1, solver->gradient);
-    if (!(vector_dot(length, solver->point, room) > 0))
-        return;
-    progress->newest_pair = (progress->newest_pair + 1) % solver->most_pairs;
-    progress->pairs = min64(progress->pairs + 1, solver->most_pairs);
-    memcpy(move_of(solver, 0), solver->point, length * sizeof *room);
-    memcpy(move_of(solver, 0) + length, room, length * sizeof *room);
+    const struct optimizer *solver = context;
+    struct pair pair = pair_of(solver, -1);
+    double move[VECTOR_BLOCK], change[VECTOR_BLOCK];
+    move[0] = 0; /* for the compiler, which cannot tell that `count` is positive */
+    const double *before = load(pair.change, first, count, change);
+#pragma omp simd
+    for (int64_t i = 0; i < count; i++) {
+        move[i] = solver->work[first + i] - solver->point[first + i];
+        change[i] = solver->gradient[first + i] - before[i];
+        solver->point[first + i] = solver->work[first + i];
+    }
+    store(pair.move, first, count, move);
+    store(pair.change, first, count, change);
+    return vector_dot(count, load(pair.move, first, count, move),
+                      load(pair.change, first, count, change));
 }
 
 int lbfgs_iterate(struct optimizer *solver)
 {
     struct progress *progress = &solver->progress;
-    double *ascent = solver->work;
-    struct trial trial = {.point = ascent + solver->length,
-                          .gradient = ascent + 2 * solver->length};
-    preconditioner_move(&solver->preconditioner, solver->point, progress->value, solver->gradient,
-                        trial.gradient);
-    find_ascent(solver, progress->pairs, ascent, trial.point);
-    TRY(search_line(solver, ascent, &trial));
+    /* Judging may have used the room of the class means. */
+    if (solver->preconditioner.class_sums)
+        preconditioner_move(&solver->preconditioner, solver->point, progress->value,
+                            solver->gradient, solver->work + 2 * solver->length);
+    double slope = -find_ascent(solver), value = 0;
+    struct pair next = pair_of(solver, -1);
+    struct stored gradient = in_double(solver->gradient);
+    bool had_pairs = progress->pairs, accepted = false;
+    progress->pairs = min64(progress->pairs, solver->most_pairs - 1);
+    update(solver, (struct update){.to = next.change, .from = gradient});
+    int status = search_line(solver, slope, &value, &accepted);
+    if (!accepted)
+        update(solver, (struct update){.to = gradient, .from = next.change});
+    TRY(status);
 
     progress->iteration++;
-    if (!trial.accepted) {
-        progress->stalled = !progress->pairs;
+    if (!accepted) {
+        progress->stalled = !had_pairs;
         progress->pairs = 0;
         solver_log(solver, "IS_POINT_UPDATED", 0);
         return STATUS_OK;
     }
-    double step_norm = trial.distance * vector_norm(solver->length, ascent);
-    remember(solver, &trial, ascent);
-    solver_take_step(solver, &trial, step_norm);
+    double curvature = vector_sweep(solver->length, 1, accept_run, solver),
+           drop = progress->value - value;
+    double squares = solver->log.file.path
+                         ? update(solver, (struct update){.from = next.move, .against = next.move})
+                         : 0;
+    if (curvature > 0) {
+        progress->newest_pair = slot_of(solver, -1);
+        progress->pairs++;
+        solver->pair_curvatures[progress->newest_pair] = curvature;
+    }
+    progress->value = value;
+    progress->gradient_norm = vector_norm(solver->length, solver->gradient);
+    solver_note_step(solver, drop, sqrt(squares));
     return STATUS_OK;
 }

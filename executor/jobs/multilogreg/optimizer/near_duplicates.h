@@ -15,8 +15,8 @@ struct feature_pair {
 double feature_pair_gain(struct feature_pair pair, const struct preconditioner *preconditioner,
                          const double *gradient);
 
-/* Collective, and reads all rows. Finds the pair with the greatest gain. `room` is three models'
- * worth. */
+/* Collective, and reads all rows. Finds the pair with the greatest gain. `room` has five
+ * entries for each feature and the intercept. */
 int near_duplicates_find(struct feature_pair *worst, const struct preconditioner *preconditioner,
                          const double *gradient, double *room);
 

@@ -9,6 +9,13 @@
 
 enum { MOST_TRIALS = 100 };
 
+/* A point along a line. */
+struct trial {
+    double *point, *gradient;
+    double distance, value;
+    bool accepted;
+};
+
 /* A step ends where the slope is at most this share of the first. */
 #define FLAT_ENOUGH 0.2
 #define LONGEST_STEP 32.0
@@ -115,10 +122,13 @@ int newton_iterate(struct optimizer *solver)
 
     progress->iteration++;
     progress->newton_iterations++;
-    if (trial.accepted)
-        solver_take_step(solver, &trial, trial.distance * vector_norm(solver->length, step));
-    else
+    if (trial.accepted) {
+        double drop = progress->value - trial.value;
+        solver_accept(solver, trial.point, trial.value, trial.gradient);
+        solver_note_step(solver, drop, trial.distance * vector_norm(solver->length, step));
+    } else {
         solver_log(solver, "IS_POINT_UPDATED", 0);
+    }
     double decrement = newton->decrement / every;
     if (decrement < progress->newton_decrement / 4)
         progress->stalled = progress->idle_iterations = 0;

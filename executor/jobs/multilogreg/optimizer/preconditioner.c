@@ -20,17 +20,10 @@ static void add_multiple(int64_t length, double *to, double factor, const double
 static void decorrelate(const struct preconditioner *self, double *model, bool back)
 {
     int64_t features = self->objective->shape.features, stride = self->objective->shape.stride;
-    if (!self->lower && self->objective->params->icpt)
-        return;
-    memset(self->line, 0, stride * sizeof *self->line);
     for (int64_t step = 0; step < features; step++) {
         int64_t i = back ? features - 1 - step : step;
         double *line = model + i * stride;
-        if (!self->lower) {
-            add_multiple(stride, line, -(back ? self->couplings : self->centres)[i], self->line);
-            add_multiple(stride, self->line, (back ? self->centres : self->couplings)[i], line);
-        }
-        for (int64_t j = 0; self->lower && j < i; j++)
+        for (int64_t j = 0; j < i; j++)
             add_multiple(stride, back ? model + j * stride : line, -self->lower[i * features + j],
                          back ? line : model + j * stride);
     }
@@ -39,11 +32,7 @@ static void decorrelate(const struct preconditioner *self, double *model, bool b
 /* A gradient sums to zero over all classes, which gives the baseline's part. */
 static void fill_baseline(int64_t classes, double *line)
 {
-    double sum = 0;
-#pragma omp simd reduction(+ : sum)
-    for (int64_t k = 0; k < classes - 1; k++)
-        sum += line[k];
-    line[classes - 1] = -sum;
+    line[classes - 1] = -line_sum(classes - 1, line);
 }
 
 /* The sum over rows of centred feature i times (probability - indicator), for every class. */
@@ -78,8 +67,8 @@ static double curvature_at(const struct preconditioner *self, const double *poin
     const struct objective *objective = self->objective;
     const struct shape *shape = &objective->shape;
     double entropy = 0;
-    double loss =
-        (value - objective->reg * objective_penalty(objective, point)) / objective->survey->weight;
+    double loss = (value - objective_penalise(objective, objective->reg, point, NULL)) /
+                  objective->survey->weight;
     for (int64_t k = 0; k < shape->classes; k++)
         entropy -= self->shares[k] * log(self->shares[k]);
     return fmin(1, fmax(1e-8, expm1(-loss) / expm1(-entropy)));
@@ -110,25 +99,29 @@ void preconditioner_move(struct preconditioner *self, const double *point, doubl
     self->offsets = room;
 }
 
-static void solve_classes(const struct preconditioner *self, int64_t i, double *line)
+static inline void solve_classes(const struct preconditioner *self, int64_t i, const double *line,
+                                 double *to)
 {
     const struct shape *shape = &self->objective->shape;
-    const double *offsets =
-        self->offsets && i < shape->features ? self->offsets + i * shape->stride : NULL;
-    int64_t last = shape->classes - 1;
-    for (int64_t k = 0; k <= last; k++) {
-        double tilted = offsets ? 1 + self->tilts[i] * offsets[k] : 1;
-        double variance = LEAST_VARIANCE + (1 - LEAST_VARIANCE) * (tilted > 0 ? tilted : 0);
-        /* The penalty is on every class's distance from the baseline. */
-        double penalty = self->penalties[i] *
-                         (double)(k == last && !self->objective->params->symmetric ? last : 1);
-        line[k] /= self->curvature * self->pivots[i] * self->shares[k] * variance + penalty;
+    const double *shares = self->shares;
+    double pivot = self->curvature * self->pivots[i], penalty = self->penalties[i];
+    if (self->offsets && i < shape->features) {
+        const double *offsets = self->offsets + i * shape->stride;
+        for (int64_t k = 0; k < shape->classes; k++) {
+            double tilted = 1 + self->tilts[i] * offsets[k];
+            double variance = LEAST_VARIANCE + (1 - LEAST_VARIANCE) * (tilted > 0 ? tilted : 0);
+            to[k] = line[k] / (pivot * shares[k] * variance + penalty * self->distances[k]);
+        }
+        return;
     }
+#pragma omp simd
+    for (int64_t k = 0; k < shape->classes; k++)
+        to[k] = line[k] / (pivot * shares[k] + penalty * self->distances[k]);
 }
 
 /* to -= (feature i's mean, in each class if that is known) x from. */
-static void subtract_centres(const struct preconditioner *self, int64_t i, double *to,
-                             const double *from)
+static inline void subtract_centres(const struct preconditioner *self, int64_t i, double *to,
+                                    const double *from)
 {
     const struct shape *shape = &self->objective->shape;
     double centre = self->centres[i];
@@ -142,17 +135,21 @@ static void subtract_centres(const struct preconditioner *self, int64_t i, doubl
         to[k] -= (centre + offsets[k]) * from[k];
 }
 
-static void subtract_baseline(const struct shape *shape, double *model)
+static void subtract_baseline(int64_t classes, const double *line, double *to)
 {
-    for (int64_t i = 0; i <= shape->features; i++) {
-        double *line = model + i * shape->stride, baseline = line[shape->classes - 1];
+    double baseline = line[classes - 1];
 #pragma omp simd
-        for (int64_t k = 0; k < shape->classes; k++)
-            line[k] -= baseline;
-    }
+    for (int64_t k = 0; k < classes; k++)
+        to[k] = line[k] - baseline;
 }
 
-void preconditioner_apply(const struct preconditioner *self, double *model)
+static void subtract_baselines(const struct shape *shape, double *model)
+{
+    for (int64_t i = 0; i <= shape->features; i++)
+        subtract_baseline(shape->classes, model + i * shape->stride, model + i * shape->stride);
+}
+
+static void apply_whole(const struct preconditioner *self, double *model)
 {
     const struct objective *objective = self->objective;
     int64_t features = objective->shape.features, stride = objective->shape.stride;
@@ -163,13 +160,82 @@ void preconditioner_apply(const struct preconditioner *self, double *model)
     for (int64_t i = 0; objective->params->icpt && i < features; i++)
         subtract_centres(self, i, model + i * stride, intercepts);
     decorrelate(self, model, false);
-#pragma omp parallel for if (vector_threaded(objective->length))
     for (int64_t i = 0; i <= features; i++)
-        solve_classes(self, i, model + i * stride);
+        solve_classes(self, i, model + i * stride, model + i * stride);
     decorrelate(self, model, true);
     for (int64_t i = 0; objective->params->icpt && i < features; i++)
         subtract_centres(self, i, intercepts, model + i * stride);
-    subtract_baseline(&objective->shape, model);
+    subtract_baselines(&objective->shape, model);
+}
+
+/* One sweep, with L's inverse and then the pivots. `carried` is what the intercepts, or without
+ * them the earlier features, take out of a line. With intercepts the sweep also applies L's
+ * transpose. `to` may be `model`; with NULL for it, the result is the quadratic form. */
+static double sweep_forward(const struct preconditioner *self, const double *model, double *to)
+{
+    const struct shape *shape = &self->objective->shape;
+    int64_t classes = shape->classes, stride = shape->stride, last = shape->features * stride;
+    bool centred = self->objective->params->icpt;
+    double *carried = self->lines, *line = carried + stride, *solved = line + stride;
+    double *intercepts = solved + stride, *forms = intercepts + stride;
+    memcpy(carried, model + last, stride * sizeof *model);
+    fill_baseline(classes, carried);
+    solve_classes(self, shape->features, carried, intercepts);
+    for (int64_t k = 0; k < classes; k++)
+        forms[k] = carried[k] * intercepts[k];
+    for (int64_t i = 0; i < shape->features; i++) {
+        const double *from = model + i * stride;
+        double centre = self->centres[i], baseline = -line_sum(classes - 1, from);
+        const double *offsets = self->offsets ? self->offsets + i * stride : self->zeros;
+#pragma omp simd
+        for (int64_t k = 0; k < classes; k++)
+            line[k] =
+                from[k] + self->is_baseline[k] * baseline - (centre + offsets[k]) * carried[k];
+        solve_classes(self, i, line, solved);
+        if (!centred)
+            add_multiple(classes, carried, self->couplings[i], line);
+        if (!to) {
+#pragma omp simd
+            for (int64_t k = 0; k < classes; k++)
+                forms[k] += line[k] * solved[k];
+        } else if (centred) {
+            subtract_centres(self, i, intercepts, solved);
+            subtract_baseline(classes, solved, to + i * stride);
+        } else {
+            memcpy(to + i * stride, solved, classes * sizeof *to);
+        }
+    }
+    if (to)
+        subtract_baseline(classes, intercepts, to + last);
+    return line_sum(classes, forms);
+}
+
+static void sweep_back(const struct preconditioner *self, double *model)
+{
+    const struct shape *shape = &self->objective->shape;
+    double *carried = memset(self->lines, 0, shape->stride * sizeof *model);
+    for (int64_t i = shape->features - 1; i >= 0; i--) {
+        double *line = model + i * shape->stride;
+        add_multiple(shape->classes, line, -self->couplings[i], carried);
+        add_multiple(shape->classes, carried, self->centres[i], line);
+        subtract_baseline(shape->classes, line, line);
+    }
+}
+
+void preconditioner_apply(const struct preconditioner *self, double *model)
+{
+    if (self->lower) {
+        apply_whole(self, model);
+        return;
+    }
+    sweep_forward(self, model, model);
+    if (!self->objective->params->icpt)
+        sweep_back(self, model);
+}
+
+double preconditioner_diagonal_form(const struct preconditioner *self, const double *model)
+{
+    return sweep_forward(self, model, NULL);
 }
 
 void preconditioner_apply_factor(const struct preconditioner *self, const struct hessian *features,
@@ -189,6 +255,6 @@ void preconditioner_apply_factor(const struct preconditioner *self, const struct
             model[i * shape->stride + k] =
                 column[i] / (self->curvature * self->shares[k] * (double)features->every);
     }
-    subtract_baseline(shape, model);
+    subtract_baselines(shape, model);
     objective_from_weights(objective, model);
 }

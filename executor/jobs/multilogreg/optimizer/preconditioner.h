@@ -18,10 +18,14 @@ struct preconditioner {
     double *tilts;     /* the relative growth of a feature's variance as its mean moves */
     double *lower;     /* L's part among the features, when they are few */
     double *couplings; /* otherwise, without intercepts, that part is centres x couplings */
-    double *line;
+    /* For each class: how many distances between classes the penalty has it in; 1 for the
+     * baseline and 0 for the rest; 0. */
+    double *distances, *is_baseline, *zeros;
+    double *lines;    /* room */
     double curvature; /* relative to that of a model that ignores X */
-    /* With intercepts, two models' worth, which the solver provides: the sum of each centred
-     * feature over each class's rows, and its mean in that class at the current point. */
+    /* With intercepts, unless the model is lean: two models' worth, which the solver provides: the
+     * sum of each centred feature over each class's rows, and its mean in that class at the current
+     * point. */
     double *class_sums, *offsets;
 };
 
@@ -39,7 +43,10 @@ void preconditioner_move(struct preconditioner *self, const double *point, doubl
 /* In place. */
 void preconditioner_apply(const struct preconditioner *self, double *model);
 
-/* The same without a penalty, from the factor of a sample's X^T X. That keeps nearly dependent
+/* model^T times that product, where there is no `lower`. It writes no model. */
+double preconditioner_diagonal_form(const struct preconditioner *self, const double *model);
+
+/* The product without a penalty, from the factor of a sample's X^T X. That keeps nearly dependent
  * features apart, which the survey's sums cannot. `column` has room for the factor's order. */
 void preconditioner_apply_factor(const struct preconditioner *self, const struct hessian *features,
                                  double *column, double *model);

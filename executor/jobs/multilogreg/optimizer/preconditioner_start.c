@@ -10,19 +10,25 @@
 /* The mean of p (1 - p) over the rows, relative to its value at the class shares. */
 #define CURVATURE_LEFT 0.5
 
+enum { ROOM_LINES = 5 };
+
 void preconditioner_take(struct preconditioner *self, const struct objective *objective,
                          struct arena *arena)
 {
     int64_t features = objective->shape.features, stride = objective->shape.stride;
     bool few = features <= MOST_CORRELATED_FEATURES && objective->params->solver != SOLVER_TRON;
-    int64_t count = 2 * stride + 4 * (features + 1) + (few ? features * features : features);
+    int64_t count =
+        (4 + ROOM_LINES) * stride + 4 * (features + 1) + (few ? features * features : features);
     double *data = arena_take(arena, IN_HOST, "preconditioner", count * sizeof(double));
     *self = (struct preconditioner){.objective = objective};
     if (!data)
         return;
     self->shares = data;
-    self->line = data + stride;
-    self->pivots = self->line + stride;
+    self->distances = data + stride;
+    self->is_baseline = data + 2 * stride;
+    self->zeros = data + 3 * stride;
+    self->lines = data + 4 * stride;
+    self->pivots = self->lines + ROOM_LINES * stride;
     self->penalties = self->pivots + features + 1;
     self->centres = self->penalties + features + 1;
     self->tilts = self->centres + features + 1;
@@ -129,9 +135,12 @@ void preconditioner_start(struct preconditioner *self)
     double rows = objective->survey->weight, reg = objective->reg / CURVATURE_LEFT;
     /* Without intercepts, a model cannot follow the sizes of the classes as closely. */
     double prior = objective->params->icpt ? 0.5 : rows / (double)classes;
-    for (int64_t k = 0; k < classes; k++)
+    for (int64_t k = 0; k < classes; k++) {
         self->shares[k] =
             (objective->survey->class_rows[k] + prior) / (rows + prior * (double)classes);
+        self->distances[k] = k == classes - 1 && !objective->params->symmetric ? (double)k : 1;
+    }
+    self->is_baseline[classes - 1] = 1;
     for (int64_t i = 0; i < features; i++) {
         const struct survey *survey = objective->survey;
         double squares = survey->squares[i], scale = objective->scales ? objective->scales[i] : 1;

@@ -3,7 +3,10 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-enum { STATE_VERSION = 1 };
+#include <string.h>
+
+/* Version 2 is the layout of a lean solver. */
+enum { STATE_VERSION = 1, LEAN_STATE_VERSION = 2 };
 
 #define ASSUMED_WRITE_RATE 2e8
 
@@ -50,6 +53,33 @@ static struct checkpoint_part lasting_vectors(const struct optimizer *solver)
     return (struct checkpoint_part){solver->point, (solver->work - solver->point) * sizeof(double)};
 }
 
+static int version_of(const struct optimizer *solver)
+{
+    return solver->objective->shape.lean ? LEAN_STATE_VERSION : STATE_VERSION;
+}
+
+/* Whether a lean solver has a state of version 1. */
+static bool is_wider(const json_t *state, const struct optimizer *solver)
+{
+    return solver->objective->shape.lean && !solver->validation.best &&
+           json_integer_value(json_object_get(state, "multilogreg")) == STATE_VERSION;
+}
+
+/* Takes the point and the gradient out of their longer lines, and goes on without the pairs. */
+static int load_wider(struct optimizer *solver, struct checkpoint *checkpoint)
+{
+    const struct shape *shape = &solver->objective->shape;
+    int64_t wider = shape_stride(shape->classes, shape->type, false),
+            lines = 2 * (shape->features + 1);
+    TRY(checkpoint_load_head(
+        checkpoint, (struct checkpoint_part){solver->point, lines * wider * sizeof(double)}));
+    for (int64_t line = 0; line < lines; line++)
+        memmove(solver->point + line * shape->stride, solver->point + line * wider,
+                shape->stride * sizeof(double));
+    solver->progress.pairs = solver->progress.newest_pair = 0;
+    return STATUS_OK;
+}
+
 double saved_state_seconds(const struct optimizer *solver)
 {
     return 0.05 + (double)lasting_vectors(solver).bytes / ASSUMED_WRITE_RATE;
@@ -64,8 +94,8 @@ int saved_state_save(struct optimizer *solver, struct checkpoint *checkpoint)
     struct fields fields = fields_of(&progress, solver->objective->pass, log);
     struct checkpoint_part parts[] = {lasting_vectors(solver),
                                       {solver->validation.best, solver->validation.bytes}};
-    json_t *state =
-        json_pack("{si sI}", "multilogreg", STATE_VERSION, "bytes", (json_int_t)parts[0].bytes);
+    json_t *state = json_pack("{si sI}", "multilogreg", version_of(solver), "bytes",
+                              (json_int_t)parts[0].bytes);
     for (const struct field *field = fields.each; field < fields.each + FIELD_COUNT; field++)
         json_object_set_new(state, field->name,
                             field->whole ? json_integer(*field->whole) : json_real(*field->real));
@@ -83,7 +113,9 @@ static bool read_fields(const json_t *state, const struct optimizer *solver, str
         else
             *field->real = json_number_value(value);
     }
-    return json_integer_value(json_object_get(state, "multilogreg")) == STATE_VERSION &&
+    if (is_wider(state, solver))
+        return true;
+    return json_integer_value(json_object_get(state, "multilogreg")) == version_of(solver) &&
            json_integer_value(json_object_get(state, "bytes")) ==
                (json_int_t)lasting_vectors(solver).bytes;
 }
@@ -113,6 +145,8 @@ int saved_state_load(struct optimizer *solver, struct run *run, bool logs, bool 
     solver->progress = progress;
     solver->objective->pass->count = pass.count;
     solver->objective->pass->seconds = pass.seconds;
+    if (is_wider(state, solver))
+        return load_wider(solver, checkpoint);
     struct checkpoint_part parts[] = {lasting_vectors(solver),
                                       {solver->validation.best, solver->validation.bytes}};
     return checkpoint_load(checkpoint, parts, parts[1].bytes ? 2 : 1);

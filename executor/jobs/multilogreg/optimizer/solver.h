@@ -42,13 +42,6 @@ static inline bool outcome_converged(enum outcome outcome)
     return outcome == OUTCOME_CONVERGED || outcome == OUTCOME_CONVERGED_TO_ROUNDING;
 }
 
-/* A point along a line. */
-struct trial {
-    double *point, *gradient;
-    double distance, value;
-    bool accepted;
-};
-
 /* The first vectors are the point, the gradient, L-BFGS's pairs and its class sums. The rest are
  * working room. */
 struct optimizer {
@@ -66,11 +59,15 @@ struct optimizer {
     bool near_minimum;
     int64_t length;
     int most_pairs;
+    bool single_pairs;                  /* they are held in single precision */
+    double pair_curvatures[MOST_PAIRS]; /* by slot: move . change, or 0 if not yet known */
     double *point, *gradient, *pairs, *work;
 };
 
-enum { LBFGS_WORK_VECTORS = 3, TRON_WORK_VECTORS = 4 };
+bool solver_is_lean(const struct matrix_info *matrix, int64_t classes,
+                    const struct spec_params *params);
 
+/* In models of double precision. */
 int solver_vector_count(const struct shape *shape, const struct spec_params *params);
 void solver_take(struct optimizer *solver, struct objective *objective, struct arena *arena);
 
@@ -84,8 +81,8 @@ void solver_choose_penalty(struct optimizer *solver, int64_t fit);
  */
 int solver_judge(struct optimizer *solver);
 
-/* Each method's start, and its iteration. They change the saved state only once
- * their last pass is over, so that a stop in any pass leaves the last iteration's state. */
+/* Each method's start, and its iteration. A stop in any pass leaves the last iteration's
+ * state, though L-BFGS may have lost its oldest pair. */
 int lbfgs_begin(struct optimizer *solver);
 int lbfgs_iterate(struct optimizer *solver);
 int tron_begin(struct optimizer *solver);
@@ -95,14 +92,19 @@ int newton_iterate(struct optimizer *solver);
 
 /* Multiplies a model by the estimate of the inverse Hessian, in place. */
 void solver_precondition(const struct optimizer *solver, double *model);
+/* model^T times that product. `room` is a model's worth; a lean solver needs none. */
+double solver_inverse_form(const struct optimizer *solver, const double *model, double *room);
 
 /* A line of the log, for the iteration in hand. */
 void solver_log(struct optimizer *solver, const char *name, double value);
 /* The same for a sum over the rows, which is logged in the unit of the user's weights. */
 void solver_log_sum(struct optimizer *solver, const char *name, double value);
 
-/* How far the objective falls to there. Where rounding hides that, the slopes at both ends still
+/* Whether rounding hides the change to that value. The slopes at both ends of the step then still
  * tell it (Hager and Zhang, 2005). */
+bool solver_drop_is_hidden(const struct optimizer *solver, double value);
+
+/* How far the objective falls to there, by the values or else by the slopes. */
 double solver_drop(const struct optimizer *solver, const double *point, double value,
                    const double *gradient);
 
@@ -113,7 +115,7 @@ void solver_note_gain(struct optimizer *solver, double drop);
 void solver_accept(struct optimizer *solver, const double *point, double value,
                    const double *gradient);
 
-/* Ends a line search's iteration: moves to the trial, notes the gain and logs it. */
-void solver_take_step(struct optimizer *solver, const struct trial *trial, double step_norm);
+/* Ends a line search's iteration, once the solver has moved: notes the gain and logs it. */
+void solver_note_step(struct optimizer *solver, double drop, double step_norm);
 
 #endif

@@ -42,12 +42,10 @@ static double allowed_gap(const struct optimizer *solver, bool stalled)
 
 static double preconditioned_decrement(struct optimizer *solver)
 {
-    double *step = solver->work;
+    double *offsets = solver->preconditioner.class_sums ? solver->work + 2 * solver->length : NULL;
     preconditioner_move(&solver->preconditioner, solver->point, solver->progress.value,
-                        solver->gradient, step + solver->length);
-    memcpy(step, solver->gradient, solver->length * sizeof *step);
-    solver_precondition(solver, step);
-    return vector_dot(solver->length, step, solver->gradient);
+                        solver->gradient, offsets);
+    return solver_inverse_form(solver, solver->gradient, solver->work);
 }
 
 /* The least curvature that a feature is assumed to have once all others are accounted for. It is

@@ -66,9 +66,8 @@ static void begin_next(struct optimizer *solver)
     struct progress last = solver->progress;
     double before = objective->reg;
     solver_choose_penalty(solver, last.fit + 1);
-    double change = objective->reg - before;
-    double value = last.value + change * objective_penalty(objective, solver->point);
-    objective_add_penalty(objective, change, solver->point, solver->gradient);
+    double value = last.value + objective_penalise(objective, objective->reg - before,
+                                                   solver->point, solver->gradient);
     double norm = vector_norm(solver->length, solver->gradient);
     solver->progress =
         (struct progress){.fit = last.fit + 1,
