@@ -22,6 +22,9 @@ static struct requested requested_with(const struct plan *plan, uint64_t mem_byt
     if (node_type->max_mem_per_cpu && !givens->mem_per_cpu)
         requested.cpus =
             (int)max64(requested.cpus, divide_up(requested.mem_bytes, node_type->max_mem_per_cpu));
+    if (givens->mem_per_cpu && !givens->cpus)
+        requested.cpus =
+            (int)fmax(requested.cpus, ceil(least[TRES_MEM] / nodes / (double)givens->mem_per_cpu));
     requested.held_gpus = (int)max64(requested.gpus, givens->gpus);
     return requested;
 }

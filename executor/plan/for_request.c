@@ -3,134 +3,19 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "plan/billing.h"
+#include "plan/bounds.h"
 #include "plan/search.h"
 #include "plan/sizing.h"
+#include "plan/tradeoff.h"
 
 #include <math.h>
 #include <string.h>
-#include <strings.h>
 #include <unistd.h>
-
-#define WORTHWHILE_GAIN 1.5
-#define WORTHWHILE_SECONDS 60
-/* To meet the user's --time, a smaller gain will do. */
-#define DEADLINE_GAIN 1.2
-/* More cores use up a limit on TRES-minutes sooner. They are not taken past this margin. */
-#define MINUTES_MARGIN 2
 
 struct candidate {
     struct plan plan;
     bool tried, fits;
 };
-
-static uint64_t capped(uint64_t value, uint64_t cap)
-{
-    return cap && cap < value ? cap : value;
-}
-
-static struct node_type within_site_caps(const struct site *site, struct node_type node_type)
-{
-    const struct site_partition *caps = site_partition(site, node_type.partition);
-    if (caps) {
-        node_type.mem_bytes = capped(node_type.mem_bytes, caps->max_mem);
-        if (caps->max_cpus)
-            node_type.cpus =
-                (int)min64(node_type.cpus, max64(caps->max_cpus / node_threads(&node_type), 1));
-        node_type.gpus = (int)capped(node_type.gpus, caps->max_gpus);
-        if (caps->max_seconds &&
-            (!node_type.max_seconds || caps->max_seconds < node_type.max_seconds))
-            node_type.max_seconds = caps->max_seconds;
-    }
-    node_type.mem_bytes =
-        capped(node_type.mem_bytes, bytes_mul(node_type.max_mem_per_cpu, node_type.cpus));
-    return node_type;
-}
-
-/* The givens as that node type counts them: in its cores, and on no fewer nodes than it grants. */
-static struct planner in_cores(const struct planner *planner, const struct node_type *node_type)
-{
-    struct planner counted = *planner;
-    struct givens *givens = &counted.givens;
-    int per_core = node_cpus_per_task(node_type, 1);
-    if (givens->cpus_are_slurms)
-        givens->cpus = (int)divide_up(givens->cpus, per_core);
-    givens->cpus_are_slurms = false;
-    if (!givens->nodes && node_type->least[TRES_NODE] > 1)
-        givens->nodes = (int)node_type->least[TRES_NODE];
-    givens->mem_per_cpu = bytes_mul(givens->mem_per_cpu, per_core);
-    return counted;
-}
-
-/* What the user asked for that the node type cannot give, or NULL. */
-static const char *unmet_given(const struct planner *planner, const struct node_type *node_type)
-{
-    struct givens givens = in_cores(planner, node_type).givens;
-    if (givens.gpus > node_type->gpus || (gpu_required(planner) && !node_type->gpus))
-        return givens.gpus > 1 ? "that many GPUs" : "a GPU";
-    if (*givens.gpu_type && strcasecmp(givens.gpu_type, node_type->gpu_type))
-        return "a GPU of that type";
-    if (gpu_required(planner) && node_type->gpus_unusable)
-        return "a GPU that this installation of matfit can use";
-    if (min64(givens.nodes, planner->job->max_nodes) > max64(node_type->nodes, 1))
-        return "that many nodes";
-    if (givens.cpus > node_type->cpus)
-        return "that many CPUs";
-    /* What the spec sets is raised to a QOS's minimum. What Slurm was told cannot be. */
-    double nodes = fmax(givens.nodes, 1);
-    if (planner->givens.cpus_are_slurms &&
-        planner->givens.cpus * nodes < node_type->least[TRES_CPU])
-        return "so few CPUs, under the QOS's minimum";
-    int cpus = node_type->exclusive ? node_type->whole.cpus : (int)max64(givens.cpus, 1);
-    if (given_memory(&givens, cpus, 0) > node_type->mem_bytes)
-        return "that much memory";
-    if (node_type->max_seconds && fmax(givens.seconds, givens.min_seconds) > node_type->max_seconds)
-        return "that much time";
-    return NULL;
-}
-
-/* The part of a node's cores and memory that leaves its other cards usable. */
-static double fair_share(const struct plan *plan)
-{
-    const struct node_type *node_type = &plan->node_type;
-    if (!node_type->whole.gpus || node_type->exclusive)
-        return 1;
-    int gpus = plan_requested(plan).held_gpus;
-    return gpus ? (double)gpus / node_type->whole.gpus : 0.5;
-}
-
-static int fair_cpus(const struct plan *plan)
-{
-    const struct node_type *node_type = &plan->node_type;
-    double share = fair_share(plan);
-    return share < 1 ? (int)fmin(node_type->cpus, fmax(share * node_type->whole.cpus, 1))
-                     : node_type->cpus;
-}
-
-static uint64_t fair_memory(const struct plan *plan)
-{
-    double share = fair_share(plan);
-    return share < 1 ? capped((uint64_t)(share * (double)plan->node_type.whole.mem_bytes),
-                              bytes_mul(plan->node_type.max_mem_per_cpu,
-                                        max64(fair_cpus(plan), plan->cpus)))
-                     : BYTES_TOO_MANY;
-}
-
-static double needed_seconds(const struct plan *plan)
-{
-    return DEADLINE_MARGIN * plan->seconds + plan->planner.spec->resources.reserve_seconds;
-}
-
-static bool exceeds_max_time(const struct plan *plan)
-{
-    return needed_seconds(plan) > plan_max_seconds(plan);
-}
-
-/* How many times over the limits on TRES-minutes hold the prediction. */
-static double minutes_margin(const struct plan *plan)
-{
-    double seconds = plan_max_seconds(plan);
-    return seconds == plan->node_type.max_seconds ? INFINITY : seconds / plan->seconds;
-}
 
 /* Memory counts against TRES-minutes too, so less of it may leave more time. */
 static void trade_memory_for_minutes(struct plan *plan)
@@ -174,39 +59,6 @@ static double shortfall(const struct plan *plan)
     return fmax((double)plan->mem_bytes / (double)plan->limit_bytes, 1);
 }
 
-/* Whether the two differ only in what is cheap beside a card, or is granted in any case. */
-static bool is_cheap_step(const struct plan *now, const struct plan *then)
-{
-    return now->node_type_index == then->node_type_index && now->nodes == then->nodes &&
-           (now->node_type.exclusive || (now->gpus && now->gpus == then->gpus));
-}
-
-static bool step_pays(const struct plan *now, const struct plan *then, double doublings)
-{
-    double whole_gain = now->seconds / then->seconds, gain = pow(whole_gain, 1 / doublings);
-    double deadline = now->planner.givens.seconds;
-    bool worth_price = gain_pays(whole_gain, plan_price(then) / plan_price(now));
-    if (exceeds_max_time(now) && !exceeds_max_time(then))
-        return true;
-    if (!deadline && minutes_margin(then) < fmin(minutes_margin(now), MINUTES_MARGIN))
-        return false;
-    if (gain >= DEADLINE_GAIN &&
-        (exceeds_max_time(now) || (deadline && needed_seconds(now) > deadline)))
-        return true;
-    if (is_cheap_step(now, then))
-        return worth_price && gain >= NOTICEABLE_GAIN;
-    return worth_price && gain >= WORTHWHILE_GAIN &&
-           now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1);
-}
-
-/* Whether `plan` spares the job a larger node that it would get all of. */
-static bool spares_whole_node(const struct plan *plan, const struct plan *other)
-{
-    const struct node_type *own = &plan->node_type, *whole = &other->node_type;
-    return whole->exclusive && (!own->exclusive || own->whole.cpus < whole->whole.cpus) &&
-           plan_price(plan) < plan_price(other);
-}
-
 /* Replaces `best` by `larger`, which has 2^doublings times its CPUs, GPUs or nodes, if the time
  * saved is worth them. When neither fits, keeps the one that lacks less memory. */
 static bool upgrade(struct candidate *best, const struct candidate *larger, double doublings)
@@ -217,19 +69,11 @@ static bool upgrade(struct candidate *best, const struct candidate *larger, doub
         pays = larger->tried;
     else if (!larger->fits || !best->fits)
         pays = larger->fits || (!best->fits && shortfall(then) < shortfall(now));
-    else if (spares_whole_node(then, now))
-        pays = !step_pays(then, now, doublings);
     else
-        pays = step_pays(now, then, doublings);
+        pays = plan_pays(now, then, doublings);
     if (pays)
         *best = *larger;
     return pays;
-}
-
-static bool worth_more_resources(const struct plan *plan)
-{
-    return plan->seconds > WORTHWHILE_SECONDS || plan->planner.givens.seconds || plan->gpus ||
-           exceeds_max_time(plan);
 }
 
 /* Doubles a count from `least` to `most`. It goes on past a doubling that gains too little, since
@@ -379,33 +223,6 @@ static void search(struct candidate *best, const struct planner *planner,
         upgrade(best, &on_gpu, 1);
     if (best->fits)
         settle(&best->plan, best->plan.gpus ? cpu_seconds : gpu_seconds);
-}
-
-static int refuse_givens(const struct planner *planner, const struct node_type *node_types,
-                         int count)
-{
-    if (!count)
-        return fail(STATUS_NO_FIT, "no node is open to this job");
-    struct node_type roomiest = within_site_caps(planner->site, node_types[0]);
-    for (int i = 1; i < count; i++) {
-        struct node_type node_type = within_site_caps(planner->site, node_types[i]);
-        bool by_gpus = gpu_required(planner) && node_type.gpus != roomiest.gpus;
-        if (by_gpus ? node_type.gpus > roomiest.gpus : node_type.mem_bytes > roomiest.mem_bytes)
-            roomiest = node_type;
-    }
-    const char *unmet = unmet_given(planner, &roomiest);
-    if (!unmet)
-        return fail(STATUS_NO_FIT,
-                    "in partition %s this job is over its QOS's or account's limit on billing or "
-                    "on TRES-minutes; ask for less, or use another --qos",
-                    roomiest.partition);
-    return fail(STATUS_NO_FIT,
-                "no node open to this job offers %s; the largest, in partition %s, allows %s, "
-                "%d CPUs, %d %s%sGPUs and %s",
-                unmet, roomiest.partition, size_text(roomiest.mem_bytes).text,
-                node_cpus_per_task(&roomiest, roomiest.cpus), roomiest.gpus, roomiest.gpu_type,
-                *roomiest.gpu_type ? " " : "",
-                roomiest.max_seconds ? duration_text(roomiest.max_seconds).text : "any time");
 }
 
 int plan_for_request(struct plan *plan, const struct planner *planner,

@@ -62,7 +62,8 @@ def draw_partition(rng):
         *some(rng, 0.15, "OverSubscribe=EXCLUSIVE"),
         *some(rng, 0.4, "MaxTime=15", "MaxTime=4:00:00"),
         *some(rng, 0.35, "MaxMemPerCPU=900", "MaxMemPerCPU=4000", "MaxMemPerNode=6000"),
-        *some(rng, 0.1, "MaxCPUsPerNode=6", "MaxCPUsPerNode=21"),
+        # Whole cores: at other values Slurm 22.05 refuses some GPU jobs that are under the limit.
+        *some(rng, 0.1, "MaxCPUsPerNode=8", "MaxCPUsPerNode=20"),
         *some(rng, 0.15, "MaxNodes=1", "MaxNodes=2", "MinNodes=2"),
         *some(rng, 0.7, *(f"TRESBillingWeights={each}" for each in weights)),
     ]

@@ -104,8 +104,7 @@ static void print_group(FILE *to, const json_t *group, const json_t *nodes)
             print_quoted(to, "", record_text(group, texts[i][1]), "\n");
         }
     double cpus = record_number(group, "CPUEfctv");
-    fprintf(to, "    cpus: %.0f\n    threads: %.0f\n", cpus,
-            fmax(record_number(group, "ThreadsPerCore"), 1));
+    fprintf(to, "    cpus: %.0f\n    threads: %d\n", cpus, node_group_threads(group));
     if (node_group_is(group, "MemoryUnset"))
         fprintf(to, "    mem: %.0fM  # a guess, from what was free: correct it\n",
                 fmax(0.9 * most_free_mib(nodes, json_object_get(group, "Names")), 1024));

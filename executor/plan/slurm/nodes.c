@@ -17,6 +17,11 @@ bool nodes_are_private(const json_t *config)
     return list_has(record_text(config, "PrivateData"), "nodes");
 }
 
+int node_group_threads(const json_t *group)
+{
+    return (int)fmin(fmax(record_number(group, "ThreadsPerCore"), 1), UINT16_MAX);
+}
+
 static void set_number(json_t *record, const char *key, double number)
 {
     json_object_set_new(record, key, json_sprintf("%.0f", floor(number)));

@@ -22,6 +22,8 @@ bool nodes_are_private(const json_t *config);
 int nodes_query(json_t **groups, const struct query *query, const json_t *config,
                 const json_t *partitions, const json_t *listed);
 
+int node_group_threads(const json_t *group);
+
 static inline bool node_group_is(const json_t *group, const char *flag)
 {
     return json_is_true(json_object_get(group, flag));

@@ -116,9 +116,19 @@ starts() {
 }
 
 @test "a node with two sizes of MIG slice counts once" {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
     lu_spec 200000 >job.yaml
-    starts --matfit=job.yaml -p mig --mem=8G --tmp=1
+    starts --matfit=job.yaml -p mig
     expect_field NumNodes '1?(-1)'
+    lu_spec 200000 "resources: {nodes: 2}" >job.yaml
+    refused 3 "that many nodes" --matfit=job.yaml -p mig
+}
+
+@test "a job that must have several nodes gets what unlike ones have in common" {
+    scontrol create PartitionName=unlike Nodes=gpu1,mig1,big1 MinNodes=3
+    starts --matfit=small.yaml -p unlike
+    expect_field NumNodes '3?(-3)'
+    eventually scontrol delete PartitionName=unlike
 }
 
 @test "a job on a GPU node leaves the other cards their cores and memory" {
