@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "report/conclusion.h"
+#include "run/inherited.h"
 #include "spec/suggest.h"
 
 #include <stdbool.h>
@@ -105,6 +106,7 @@ static int dispatch(int argc, char **argv)
 
 int main(int argc, char **argv)
 {
+    inherited_forget_memory();
     int status = address_space_explain(dispatch(argc, argv));
     if ((fflush(stdout) || ferror(stdout)) && !status)
         status = fail_errno(STATUS_SYSTEM, "cannot write to standard output");

@@ -210,6 +210,9 @@ void hooks_ask(struct hooks *hooks, struct answer *answer, const char *const *ar
 
 static bool warn_of_failure(const char *program, struct outcome outcome, double timeout_seconds)
 {
+    /* A job that is cancelled keeps the record that it had. */
+    if (strstr(outcome.errors, "already finished"))
+        return false;
     if (outcome.spawn_error)
         warning("hook %s: cannot run: %s", program, strerror(outcome.spawn_error));
     else if (outcome.timed_out)

@@ -4,27 +4,22 @@
 #include "run/launch.h"
 #include "run/slurm_job.h"
 
+#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-static void unset_starting_with(const char *prefix)
+static void unset_matching(const char *pattern)
 {
     for (char **entry = environ; *entry;) {
         char name[256];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
         const char *before = *entry;
-        if (!strncmp(name, prefix, strlen(prefix)))
+        if (!fnmatch(pattern, name, FNM_EXTMATCH))
             unsetenv(name);
         entry += *entry == before;
     }
-}
-
-static void unset_all(const char *const *prefixes)
-{
-    for (; *prefixes; prefixes++)
-        unset_starting_with(*prefixes);
 }
 
 static double bytes_in(const char *variable)
@@ -54,23 +49,32 @@ void inherited_forget(void)
 {
     if (!getenv("SLURM_JOB_ID") || launch_rank() >= 0)
         return;
-    unset_starting_with("SQUEUE_"); /* a user's defaults could hide the job */
+    unset_matching("SQUEUE_*"); /* a user's defaults could hide the job */
     struct slurm_job job;
-    if (!slurm_job_ask(&job, 0))
+    if (!slurm_job_ask(&job, 1))
         return;
     if (!job.is_array_task)
-        unset_starting_with("SLURM_ARRAY_");
+        unset_matching("SLURM_ARRAY_*");
     if (!job.is_heterogeneous)
-        unset_starting_with("SLURM_HET_");
+        unset_matching("SLURM*_@(HET|PACK)_*");
     if (!job.has_gpus)
-        unset_all((const char *[]){"SLURM_GPUS", "SLURM_JOB_GPUS", "SLURM_STEP_GPUS", NULL});
+        unset_matching("SLURM_?(JOB_|STEP_)GPUS*");
     if (!job.restarts)
         unsetenv("SLURM_RESTART_COUNT");
-    if (launch_is_in_step() && slurm_job_has_step(getenv("SLURM_STEP_ID")))
-        return;
-    if (launch_is_in_step())
-        unset_all((const char *[]){"SLURM_STEP", "SLURM_CPU_BIND", "SLURM_MEM_BIND",
-                                   "SLURM_SRUN_COMM", "SLURM_PMIXP_", "PMIX_SERVER_",
-                                   "PMIX_DSTORE_", "PMI_", NULL});
+    if (launch_is_in_step()) {
+        if (slurm_job_has_step(getenv("SLURM_STEP_ID")))
+            return;
+        unset_matching("SLURM_@(STEP_|STEPID|CPU_BIND|MEM_BIND|SRUN_COMM_|PMIXP_)*");
+        unset_matching("@(PMI|PMIX_SERVER|PMIX_DSTORE)_*");
+    }
     forget_memory(&job);
+}
+
+void inherited_forget_memory(void)
+{
+    int set = !!getenv("SLURM_MEM_PER_NODE") + !!getenv("SLURM_MEM_PER_CPU") +
+              !!getenv("SLURM_MEM_PER_GPU");
+    struct slurm_job job;
+    if (set > 1 && launch_rank() < 0 && slurm_job_ask(&job, 0))
+        forget_memory(&job);
 }

@@ -7,4 +7,7 @@
  * reads Slurm's variables. */
 void inherited_forget(void);
 
+/* For the other commands, which ask only when two variables disagree on the memory. */
+void inherited_forget_memory(void);
+
 #endif

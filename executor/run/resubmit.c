@@ -19,11 +19,29 @@ static void add_arguments(FILE *line, char *const *words, int count, uint64_t me
             shell_put_word(line, words[i]);
 }
 
-/* Slurm keeps the words without their quotes, which garbles the text of a --wrap. */
-static bool add_submission(FILE *line, struct command_text submitted, uint64_t mem_bytes)
+static bool ends_with_this_run(const char *text, const struct session_request *request)
 {
-    if (!submitted.text[0] || strstr(submitted.text, "--wrap"))
+    size_t length = strlen(text);
+    for (int i = request->argc - 1; i >= 0; i--) {
+        size_t word = strlen(request->argv[i]);
+        if (length <= word || text[length - word - 1] != ' ' ||
+            strncmp(text + length - word, request->argv[i], word))
+            return false;
+        length -= word + 1;
+    }
+    return true;
+}
+
+/* Slurm keeps the words without their quotes. So the text of a --wrap is known only when it comes
+ * last and ends in this command. */
+static bool add_submission(FILE *line, const struct session_request *request,
+                           struct command_text submitted, uint64_t mem_bytes)
+{
+    char *wrap = strstr(submitted.text, " --wrap");
+    if (wrap && (getenv(SUBMISSION_PROGRAM) || !ends_with_this_run(wrap + 1, request)))
         return false;
+    if (wrap)
+        *wrap = '\0';
     char *words[sizeof submitted.text / 2], *rest = submitted.text;
     int count = 0;
     while ((words[count] = strtok_r(rest, " ", &rest)))
@@ -41,6 +59,8 @@ static bool add_submission(FILE *line, struct command_text submitted, uint64_t m
         else if (!task || (strncmp(words[i], "--array=", 8) && strncmp(words[i], "-a", 2)))
             words[kept++] = words[i];
     add_arguments(line, words + 1, kept - 1, mem_bytes);
+    if (wrap)
+        add_arguments(line, (char *[]){"--wrap", wrap + strlen(" --wrap=")}, 2, 0);
     return true;
 }
 
@@ -74,7 +94,7 @@ static void add_command(FILE *line, const struct session *session, uint64_t mem_
     bool as_submitted = session->allocation.in_slurm && !request->givens.mem;
     struct command_text submitted =
         as_submitted ? slurm_job_submit_line() : (struct command_text){""};
-    if (add_submission(line, submitted, mem_bytes))
+    if (add_submission(line, request, submitted, mem_bytes))
         return;
     if (request->spec.path) {
         fputs(" matfit run", line);

@@ -5,7 +5,6 @@
 #include "base/submission.h"
 #include "report/report.h"
 #include "run/commit.h"
-#include "run/inherited.h"
 #include "run/launch.h"
 #include "run/slurm_job.h"
 #include "run/striping.h"
@@ -140,7 +139,6 @@ static int nodes_to_use(const struct session_request *request)
 
 int session_run(const struct session_request *request)
 {
-    inherited_forget();
     int nodes = nodes_to_use(request);
     if (nodes > 1)
         return launch_ranks(nodes, request->argc, request->argv, request->spec.text);

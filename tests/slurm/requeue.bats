@@ -62,6 +62,7 @@ write_slow_job() {
     eventually has_left_queue "$job"
     expect_field JobState CANCELLED
     expect_report out '.status == "stopped" and .exit_code == 75'
+    run ! grep Comment "slurm-$job.out"
 }
 
 @test "an unreachable controller does not fail the job" {

@@ -1,6 +1,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
+#include "run/inherited.h"
 #include "run/session.h"
 
 static int run_main(int argc, char **argv)
@@ -9,6 +10,7 @@ static int run_main(int argc, char **argv)
     const struct own_option own[] = {
         {"quiet", &request.quiet, NULL}, {"json", &request.prints_report, NULL}, {0}};
     struct options options;
+    inherited_forget();
     TRY(options_parse(&options, argc, argv,
                       (struct syntax){own, TAKES_RESOURCES | TAKES_SPEC, 0, 1}));
     request.spec = options.spec;

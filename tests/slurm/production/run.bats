@@ -46,12 +46,13 @@ expect_requeued_once() {
 }
 
 @test "a job that another submitted has its own memory and no GPU of that one's" {
-    printf '%s\n' '#!/bin/bash' 'exec matfit run small.yaml' >job.sh
+    printf '%s\n' '#!/bin/bash' 'matfit plan --json small.yaml >plan.json' 'exec matfit run small.yaml' >job.sh
     for pair in '--mem-per-cpu=60 --mem=1G' '--mem=60 --mem-per-cpu=512' '--mem-per-gpu=60 --mem=1G'; do
         rm -rf out
         nest "--gpus=1 ${pair% *}" '' -c2 "${pair#* }"
         finish
         expect_report out '.plan.limit_bytes == 1073741824'
+        jq -e '.limit_bytes == 1073741824' plan.json
         run ! log_has GPU
     done
 }
@@ -63,6 +64,20 @@ expect_requeued_once() {
     nest '--gpus=1 --mem-per-cpu=100' 'srun --mpi=pmix' -N2
     finish
     expect_report out '.plan.nodes == 2'
+}
+
+@test "a job that a het job or an array task submitted is neither itself" {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
+    write_tall 200000
+    printf '%s\n' '#!/bin/bash' 'sed s/out$/out%a/ job.yaml >task.yaml' 'matfit run task.yaml' \
+        'exec matfit run job.yaml' >job.sh
+    SLURM_ARRAY_JOB_ID=1 SLURM_ARRAY_TASK_ID=3 submit -t5 -n1 \
+        --wrap='sbatch --parsable -t5 -N2 job.sh >child' : -t5 -n1
+    eventually test -s child
+    job=$(<child)
+    finish
+    expect_report out '.plan.nodes == 2'
+    [ ! -e out3 ]
 }
 
 @test "inside a step of the user's own, a run stays on its node" {
@@ -177,7 +192,7 @@ EOF
         submit --no-requeue -A physics -p spot -N1 -c1 --time=10 --matfit=job.yaml --wrap='exec matfit run'
     eventually test -e out/.matfit/checkpoint/state
     preempt
-    eventually log_has 'Resume with: sbatch --account=physics --partition=spot '
+    eventually log_has "Resume with: sbatch .*-A physics -p spot .* --wrap 'exec matfit run'$"
 }
 
 # bats test_tags=long

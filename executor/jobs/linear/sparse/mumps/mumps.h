@@ -32,6 +32,7 @@ enum mumps_control {
     CONTROL_RHS_AT_ONCE = 27,
     CONTROL_DETERMINANT = 33,
     CONTROL_SYMBOLIC_METHOD = 58,
+    CONTROL_TREE_THREADS = 48,
 };
 
 /* Of INFOG. */

@@ -55,6 +55,9 @@ void mumps_begin(const struct analysis_request *shape)
     mumps_control(CONTROL_ERROR_STREAM, 0);
     mumps_control(CONTROL_NEWS_STREAM, 0);
     mumps_control(CONTROL_PRINT_LEVEL, 0);
+    /* From 5.7, a MUMPS with OpenMP gives each thread subtrees and a workspace of its own. That
+     * passes the analysis's figure, and ties saved factors to one count of threads. */
+    mumps_control(CONTROL_TREE_THREADS, 0);
     mumps_control(CONTROL_DETERMINANT, 1);
     /* The default takes quadratic time on a random graph. */
     mumps_control(CONTROL_SYMBOLIC_METHOD, COLUMN_COUNTS);
