@@ -22,9 +22,20 @@ static void name_job(char *name, size_t size, const char *id)
              leader && !strcmp(leader, id) ? "+0" : "");
 }
 
+/* A script may measure several commands, and the job needs what the largest of them did. */
+static void keep_highest_peak(json_t *report, char *comment)
+{
+    struct record earlier;
+    if (!strcmp(json_text_at(report, "job"), "measure") && record_read(&earlier, comment) &&
+        earlier.restart == json_number_at(report, "restart") &&
+        earlier.mem_peak > json_number_at(report, "measured.mem_peak_bytes"))
+        json_object_set_new(json_at(report, "measured"), "mem_peak_bytes",
+                            json_real(earlier.mem_peak));
+}
+
 /* Asked each time, since the user may change it while the job runs. */
-static int read_user_text(char text[COMMENT_LIMIT + 1], struct learn_mark *mark, const char *job,
-                          const char *id)
+static int read_user_text(char text[COMMENT_LIMIT + 1], struct learn_mark *mark, json_t *report,
+                          const char *job, const char *id)
 {
     char *answer, *row[QUEUE_FIELDS];
     int status = fields_of_queue(&answer, job);
@@ -35,13 +46,15 @@ static int read_user_text(char text[COMMENT_LIMIT + 1], struct learn_mark *mark,
     if (found && strcmp(row[QUEUE_COMMENT], "(null)"))
         snprintf(text, COMMENT_LIMIT + 1, "%.*s", (int)record_user_length(row[QUEUE_COMMENT]),
                  row[QUEUE_COMMENT]);
-    if (found)
+    if (found) {
         *mark = record_learn_mark(row[QUEUE_COMMENT], NULL);
+        keep_highest_peak(report, row[QUEUE_COMMENT]);
+    }
     free(answer);
     return found ? STATUS_OK : fail(STATUS_SYSTEM, "squeue does not list job %s", job);
 }
 
-static int update_comment(const json_t *report)
+static int update_comment(json_t *report)
 {
     char job[64], job_argument[80], argument[COMMENT_LIMIT + 16] = "Comment=";
     char *comment = argument + strlen(argument);
@@ -50,7 +63,7 @@ static int update_comment(const json_t *report)
         return fail(STATUS_INPUT, "not in a Slurm job: SLURM_JOB_ID is not set");
     name_job(job, sizeof job, id);
     struct learn_mark mark;
-    TRY(read_user_text(comment, &mark, job, id));
+    TRY(read_user_text(comment, &mark, report, job, id));
     size_t used = strlen(comment), room = COMMENT_LIMIT - (*mark.text ? strlen(mark.text) + 1 : 0);
     if (used)
         comment[used++] = ' ';

@@ -107,14 +107,15 @@ static void pause_sampler(double seconds)
     pthread_cond_timedwait(&wake, &lock, &until);
 }
 
-/* A command's processes may come and go between two samples, so its memory is looked at oftener. */
-static void wait_for_next_sample(double seconds)
+/* A command's processes may come and go between two samples, so its memory is looked at oftener.
+ * `cost` is a guess at the first look's. */
+static void wait_for_next_sample(double seconds, double cost)
 {
     struct tree *tree = &report.data.measured.tree;
-    double until = meter_now() + seconds, cost = 0, cpu = thread_cpu_seconds();
+    double until = meter_now() + seconds, cpu = thread_cpu_seconds();
     while (tree->is_foreign && report.sampling) {
         double gap = fmax(LEAST_LOOK_GAP, cost / SAMPLING_SHARE);
-        if (meter_now() + gap > until)
+        if (meter_now() + 1.5 * gap > until)
             break;
         pause_sampler(gap);
         cpu -= tree->sharing_seconds; /* which has an allowance of its own */
@@ -144,7 +145,8 @@ static void *sample_until_stopped(void *unused)
         measured->own_cpu_seconds = thread_cpu_seconds();
         /* NVML is costly and needs frequent samples, but a GPU job has cores to spare. */
         double share = SAMPLING_SHARE * (measured->gpu_count ? fmax(measured->cpus, 1) : 1);
-        wait_for_next_sample(fmax(gap, fmin(cost / share, 10 * gap)));
+        wait_for_next_sample(fmax(gap, fmin(cost / share, 10 * gap)),
+                             measured->gpus.count ? 0 : cost / 2);
     }
     pthread_mutex_unlock(&lock);
     return unused;

@@ -34,7 +34,7 @@ static int by_time(const void *left, const void *right)
 
 struct holding overlap_take(struct overlap *overlap)
 {
-    struct holding now = {0}, most = {{NAN, NAN, NAN, NAN}};
+    struct holding now = {0}, most = {{NAN, NAN, NAN, NAN, NAN}};
     if (overlap->count)
         qsort(overlap->changes, overlap->count, sizeof *overlap->changes, by_time);
     for (size_t next = 0; next < overlap->count; next++) {
@@ -52,5 +52,6 @@ void holding_raise(struct step_usage *usage, struct holding holding)
     usage->mem_together = fmax(usage->mem_together, holding.of[HOLDING_MEM]);
     usage->node_mem = fmax(usage->node_mem, holding.of[HOLDING_NODE_MEM]);
     usage->busy_gpus = fmax(usage->busy_gpus, holding.of[HOLDING_BUSY_GPUS]);
+    usage->node_mem_asked = fmax(usage->node_mem_asked, holding.of[HOLDING_ASKED]);
     usage->gpu_mem = fmax(usage->gpu_mem, holding.of[HOLDING_GPU_MEM]);
 }

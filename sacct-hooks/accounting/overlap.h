@@ -4,7 +4,7 @@
 
 #include "accounting/run.h"
 
-enum { HOLDING_MEM, HOLDING_NODE_MEM, HOLDING_BUSY_GPUS, HOLDING_GPU_MEM, HOLDINGS };
+enum { HOLDING_MEM, HOLDING_NODE_MEM, HOLDING_BUSY_GPUS, HOLDING_GPU_MEM, HOLDING_ASKED, HOLDINGS };
 
 /* NAN where it is unknown. */
 struct holding {

@@ -18,7 +18,7 @@ void run_clear(struct job_run *run)
     struct step_usage *steps = &run->steps;
     steps->cpu_seconds = steps->polled_cpu_seconds = steps->shortest_seconds = NAN;
     steps->mem = steps->tasks = steps->largest_task = steps->mem_together = steps->node_mem = NAN;
-    steps->busy_gpus = steps->gpu_mem = steps->killed_step_limit = NAN;
+    steps->node_mem_asked = steps->busy_gpus = steps->gpu_mem = steps->killed_step_limit = NAN;
     steps->killed_step = "";
     record_clear(&run->record);
     run->cpu_seconds = run->mem_peak = (struct figure){NAN, ""};
@@ -133,9 +133,12 @@ void run_set_comment(struct job_run *run, char *comment)
 
 void run_adopt_report(struct job_run *run, json_t *report, char line[], size_t size)
 {
+    /* The record has the peak of the script's other measured commands too. */
+    double peak = run_is_planned(run) ? NAN : run->record.mem_peak;
     run->report = report;
     if (record_write(line, size, report))
         run->has_record = record_read(&run->record, line);
+    run->record.mem_peak = fmax(run->record.mem_peak, peak);
 }
 
 bool run_is_active(const struct job_run *run)

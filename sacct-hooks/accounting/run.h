@@ -13,6 +13,7 @@ struct step_usage {
     double mem, tasks, largest_task;
     /* Steps that overlap add up: the most in all, and the most that one node can have had. */
     double mem_together, node_mem;
+    double node_mem_asked;          /* by those that asked for less than the job has */
     double count, shortest_seconds; /* of those that srun started */
     double busy_gpus, gpu_mem;
     const char *killed_step; /* the first that was killed for memory */

@@ -111,7 +111,7 @@ static struct holding add_step(struct step_usage *usage, const struct step *step
     double busy = amount(step->usage_total, "gres/gpuutil=") / 100;
     usage->lists_gpu_use |= !isnan(busy);
     struct holding holding = {{mem, fmin(mem, largest * ceil(tasks / nodes)),
-                               isnan(gpu_mem) ? positive(busy) : busy, gpu_mem}};
+                               isnan(gpu_mem) ? positive(busy) : busy, gpu_mem, NAN}};
     holding_raise(usage, holding);
     return holding;
 }
@@ -123,13 +123,15 @@ static void read_step(struct job_run *run, char **row, bool sums_peaks, struct o
         row[USAGE_MAX],           row[USAGE_TOTAL],         sums_peaks};
     struct holding holding = add_step(&run->steps, &step);
     double mem = holding.of[HOLDING_MEM];
+    double limit = positive(amount(row[ALLOCATED], "mem="));
+    if (limit / step.nodes < run->mem / run->nodes)
+        holding.of[HOLDING_ASKED] = limit / step.nodes;
     overlap_add(overlap, slurm_number(row[START]), slurm_number(row[END]), holding);
     if (isdigit((unsigned char)strchr(row[RAW_ID], '.')[1])) {
         run->steps.count++;
         run->steps.shortest_seconds = fmin(run->steps.shortest_seconds, slurm_number(row[ELAPSED]));
     }
     run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");
-    double limit = positive(amount(row[ALLOCATED], "mem="));
     /* A Slurm that enforces memory by polling kills the step as if cancelled, and records no cause.
      */
     bool polled_kill =

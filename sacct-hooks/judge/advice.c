@@ -16,16 +16,15 @@ static struct sentence *next_item(struct advice *advice)
     return item;
 }
 
+/* CPUs that MaxMemPerCPU added would go with the memory, and may leave only one. */
 static double per_cpu(const struct job_run *run, double node_bytes)
 {
-    return node_bytes * run->nodes / run->cpus;
+    return cpus_were_forced(run) ? node_bytes : node_bytes * run->nodes / run->cpus;
 }
 
-/* Slurm turns a --mem-per-cpu over MaxMemPerCPU into more CPUs, so that the count misleads. */
 static bool asked_per_cpu(const struct job_run *run)
 {
-    return strstr(run->submit_line, " --mem-per-cpu") && !isnan(per_cpu(run, 1)) &&
-           !cpus_were_forced(run);
+    return strstr(run->submit_line, " --mem-per-cpu") && !isnan(per_cpu(run, 1));
 }
 
 void say_mem_option(struct sentence *sentence, const struct job_run *run, double node_bytes)

@@ -60,6 +60,9 @@ double enough_mem(const struct job_run *run, double runs)
         return NAN;
     /* matfit's own job needs its plan, which holds the reserve. */
     bytes = fmax(bytes, record->mem_plan);
+    /* An srun with a --mem of its own does not start in less. */
+    if (!strstr(run->submit_line, " --mem-per-cpu"))
+        bytes = fmax(bytes, run->steps.node_mem_asked);
     return fmax(round_mem(bytes),
                 ceil(policy_of(run).least[RESOURCE_MEM] / run->nodes / MIB) * MIB);
 }

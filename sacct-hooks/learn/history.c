@@ -123,7 +123,7 @@ static int find_runs(struct history *history, struct selection *selection,
 int history_find(struct history *history, const struct submission *submission,
                  const struct script *script, double seconds)
 {
-    *history = (struct history){.review.deadline = meter_now() + seconds};
+    *history = (struct history){.review.deadline = meter_now() + seconds, .script = script};
     char user[16];
     snprintf(user, sizeof user, "%u", getuid());
     const char *name = submission_job_name(submission),

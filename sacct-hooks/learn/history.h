@@ -8,7 +8,8 @@
 
 struct history {
     struct review review; /* its runs are the script's alone */
-    int others;           /* runs of that name that differ in a way that may matter */
+    const struct script *script;
+    int others; /* runs of that name that differ in a way that may matter */
 };
 
 /* The word for the job's Comment. `nonce`, unless 0, makes it this submission's alone. */

@@ -4,6 +4,7 @@
 #include "base/program.h"
 #include "base/shell.h"
 #include "base/sizes.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "base/submission.h"
 #include "fields.h"
@@ -20,6 +21,8 @@ static const double COMMAND_SECONDS = 30;
 /* The user's defaults for sbatch are not the waiting job's, but a new submission needs them. */
 #define KEPT_PREFIX "MATFIT_KEPT_"
 
+static const char CONNECTION[] = "SLURM_CONF,SLURM_CONF_SERVER,SLURM_CLUSTERS,SLURM_JWT";
+
 struct watch {
     long job;
     int retries;               /* so far */
@@ -32,7 +35,7 @@ static void rename_variables(const char *from, const char *to)
     for (char **entry = environ; *entry;) {
         char name[256], renamed[sizeof name + 32];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        if (strncmp(name, from, strlen(from)) || !strcmp(name, "SLURM_CONF") || !getenv(name)) {
+        if (strncmp(name, from, strlen(from)) || list_has(CONNECTION, name) || !getenv(name)) {
             entry++;
             continue;
         }
@@ -179,7 +182,8 @@ static int scontrol(const char *verb, const char *job, const char *first, const 
     return status;
 }
 
-/* `*is_held` is false when the controller has forgotten the job, or may not requeue it. */
+/* `*is_held` is false when the controller has forgotten the job, may not requeue it, or will not
+ * give it that much where it is: the site may have routed it by its short time. */
 static int requeue(const struct job_run *run, struct raise raise, bool *is_held)
 {
     char job[64], mem[64], time[64];
@@ -191,7 +195,12 @@ static int requeue(const struct job_run *run, struct raise raise, bool *is_held)
         return STATUS_SYSTEM;
     const char *changes[] = {raise.mem > 0 ? mem : time,
                              raise.mem > 0 && raise.seconds > 0 ? time : NULL};
-    TRY(scontrol("update", job, changes[0], changes[1]));
+    if (!(*is_held = !scontrol("update", job, changes[0], changes[1]))) {
+        char *answer;
+        program_text(&answer, (const char *[]){"scancel", run->id, NULL}, COMMAND_SECONDS);
+        free(answer);
+        return STATUS_SYSTEM;
+    }
     TRY(scontrol("release", run->id, NULL, NULL));
     printf("Job %s runs again, with %s %s\n", run->id, changes[0], changes[1] ? changes[1] : "");
     return STATUS_OK;

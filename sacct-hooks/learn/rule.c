@@ -23,10 +23,12 @@ static const double POLLED_MARGIN = 1.25, CLOSE_POLL_SECONDS = 2, CLOSELY_POLLED
 static struct choice review_samples(const struct sample *samples, size_t count, double ceiling)
 {
     struct choice choice = {.value = ceiling, .least = INFINITY};
-    double last_success = -INFINITY;
+    double last_success = -INFINITY, least_that_held = INFINITY;
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
-        if (sample->outcome == SAMPLE_DONE || sample->outcome == SAMPLE_UNSEEN)
+        if (sample->outcome == SAMPLE_DONE || sample->outcome == SAMPLE_UNSEEN) {
             last_success = fmax(last_success, sample->start);
+            least_that_held = fmin(least_that_held, sample->limit);
+        }
         if (sample->outcome != SAMPLE_DONE || isnan(sample->used))
             continue;
         choice.runs++;
@@ -38,8 +40,9 @@ static struct choice review_samples(const struct sample *samples, size_t count, 
     for (const struct sample *sample = samples; sample < samples + count; sample++) {
         bool is_unexplained = sample->outcome == SAMPLE_KILLED && sample->limit > choice.most;
         /* A program may also fail by itself when memory is short. */
-        bool is_suspect = sample->outcome == SAMPLE_FAILED && sample->limit < ceiling;
-        if (is_unexplained)
+        bool is_suspect = sample->outcome == SAMPLE_FAILED && sample->limit < ceiling &&
+                          sample->limit < least_that_held;
+        if (is_unexplained || is_suspect)
             choice.killed_at = fmax(choice.killed_at, sample->limit);
         if ((is_unexplained || is_suspect) && sample->end > last_success &&
             (choice.reason != CHOICE_SETBACK || sample->limit >= samples[choice.setback].limit)) {

@@ -36,8 +36,8 @@ struct choice {
     double value;
     int runs, measured; /* that completed; and of those, not by polls */
     double least, most; /* that they used */
-    double killed_at; /* the highest limit that killed a run and is not known to be too low; or 0 */
-    size_t setback;   /* the sample, for CHOICE_SETBACK */
+    double killed_at;   /* the highest limit that a run died of, if none has needed so much since */
+    size_t setback;     /* the sample, for CHOICE_SETBACK */
 };
 
 /* `ceiling` may be INFINITY. */

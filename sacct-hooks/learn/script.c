@@ -29,6 +29,7 @@ struct reader {
     struct script *script;
     const struct submission *submission;
     int folder, files_left;
+    bool has_srun; /* so far */
 };
 
 /* FNV-1a, with the end of each text in it. */
@@ -136,12 +137,14 @@ static void add_lines(struct reader *reader, char *text)
 {
     for (char *line; (line = strsep(&text, "\n"));) {
         const char *start = line + strspn(line, " \t\r");
+        reader->has_srun |= *start != '#' && strstr(line, "srun");
         if (!strncmp(line, "#SBATCH", 7)) {
             line[strcspn(line + 1, "#") + 1] = '\0';
             reader->script->is_heterogeneous |= strcasestr(line, " hetjob") != NULL;
             add_options(reader->script, line);
         } else if (*start && !(*start == '#' && (!start[1] || strchr(" \t#", start[1])))) {
             add_text(reader->script, line);
+            reader->script->sizes_steps |= strstr(line, "--mem") && reader->has_srun;
             add_variables(reader, line, strlen(line));
             if (*start != '#')
                 add_named_files(reader, line, strlen(line), false);
@@ -206,7 +209,7 @@ int script_read(struct script *script, const struct submission *submission)
     const char *folder = submission_get(submission, "chdir");
     struct reader reader = {script, submission,
                             open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
-                            MOST_FILES};
+                            MOST_FILES, false};
     *script = (struct script){.digest = 0xcbf29ce484222325};
     int status = add_script(&reader);
     add_submission(&reader);

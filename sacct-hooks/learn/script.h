@@ -14,6 +14,7 @@ struct script {
     /* For runs without a digest, which are known by their submit line. */
     double last_change; /* of any of that; INFINITY when it cannot be dated */
     bool is_heterogeneous;
+    bool sizes_steps; /* an srun in it has a --mem, which the job must cover */
 };
 
 int script_read(struct script *script, const struct submission *submission);

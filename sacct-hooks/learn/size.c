@@ -64,7 +64,7 @@ static void say_evidence(struct sentence *why, const struct quantity *quantity,
                                            : ", by Slurm's polls",
             choice.measured);
     if (choice.killed_at > 0)
-        say(why, ", and one %s at %s", quantity->kill, quantity->amount(choice.killed_at).text);
+        say(why, ", and one did not complete with %s", quantity->amount(choice.killed_at).text);
 }
 
 static void say_reason(struct sentence *why, const struct quantity *quantity,
@@ -154,6 +154,10 @@ static bool size_memory(const struct history *history, const struct submission *
     double own = submission_mem(submission, &per_cpu);
     if (own == 0 || submission_get(submission, "mem-per-gpu") || policy.whole_nodes) {
         tell((struct sentence){"memory is left as it is, since it goes by whole nodes or by GPUs"});
+        return false;
+    }
+    if (history->script->sizes_steps) {
+        tell((struct sentence){"memory is left as it is, since the script's srun sets its own"});
         return false;
     }
     for (size_t i = 0; i < runs->count; i++)

@@ -75,7 +75,7 @@ void show_totals(const struct page *page, const struct review *review,
 void show_runs(const struct page *page, const struct runs *runs, size_t top);
 void show_cut(const struct page *page, size_t shown, size_t count);
 void show_run(const struct page *page, const struct review *review, const struct job_run *run);
-void show_brief(const struct job_run *run);
+void show_brief(const struct job_run *run, bool with_id);
 void show_slurm_lines(const struct page *page, const struct job_run *run, bool sums_peaks);
 void show_devices(const struct page *page, const struct job_run *run);
 

@@ -30,10 +30,12 @@ static struct sentence efficiency_of(const struct job_run *run)
     return line;
 }
 
-void show_brief(const struct job_run *run)
+void show_brief(const struct job_run *run, bool with_id)
 {
     struct advice advice;
     advice_for(&advice, run);
+    if (with_id)
+        put_line("Job:", run->id);
     put_line("Efficiency:", efficiency_of(run).text);
     put_line("Verdict:", verdict_of(run, false).text);
     fputs("Advice:    ", stdout);
@@ -43,7 +45,7 @@ void show_brief(const struct job_run *run)
     }
     bool is_one_command = !run->in_slurm && run->mem > 0 && !*run->record.partial &&
                           json_is_object(json_object_get(run->report, "slurm"));
-    puts(!advice.count    ? " Nothing to change in the request."
+    puts(!advice.count    ? " None."
          : is_one_command ? " This counts none of the script's other commands."
                           : "");
 }

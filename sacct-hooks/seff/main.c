@@ -180,7 +180,7 @@ static int write_review(const void *context, struct review *review)
     else if (!status && request->format == BRIEF)
         for (size_t i = 0; i < review->runs.count; i++) {
             own_job_describe(review, &review->runs.items[i]);
-            show_brief(&review->runs.items[i]);
+            show_brief(&review->runs.items[i], review->runs.count > 1);
         }
     else if (!status)
         show_review(request->format == HTML ? &HTML_PAGE : &TEXT_PAGE, review, &totals,

@@ -3,7 +3,6 @@
 #include "accounting/policy.h"
 #include "base/program.h"
 #include "base/slurm_text.h"
-#include "fields.h"
 #include "judge/judge.h"
 
 #include <math.h>
@@ -34,14 +33,23 @@ void own_job_describe(struct review *review, struct job_run *run)
                           "--jobs",
                           job.text,
                           "--Format",
-                          "TimeLimit:0|,Partition:0|,QOS:0|,tres-alloc:0|",
+                          "TimeLimit:0|,Partition:0|,QOS:0|,tres-alloc:0|,Comment:0",
                           NULL};
     char *text, *row[FIELDS];
     int status = program_text(&text, argv, SECONDS);
     if (status)
         failure_clear();
-    if (!review_keep(review, text) || status || !fields_next(&text, row, FIELDS, "|"))
+    if (!review_keep(review, text) || status)
         return;
+    for (int i = 0; i < FIELDS; i++)
+        row[i] = strsep(&text, "|");
+    if (!text)
+        return;
+    /* The job's record has the peak of the commands that it measured before. */
+    struct record kept;
+    if (!run_is_planned(run) && record_read(&kept, text) && kept.restart == run->record.restart)
+        run->record.mem_peak = fmax(run->record.mem_peak, kept.mem_peak);
+    run->submit_line = getenv("SLURM_MEM_PER_CPU") ? " --mem-per-cpu=" : " --mem=";
     run->time_limit = time_limit_or_none(slurm_seconds(row[LIMIT]));
     run->partition = row[PARTITION];
     run->qos = row[QOS];

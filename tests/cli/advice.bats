@@ -34,6 +34,15 @@ setup() {
         and all(.jobs[].advice[0]; contains("matfit measure"))' 1 2 3
 }
 
+@test "a measured peak allows a deep cut, unless Slurm saw more or a step asks for more" {
+    local measured="matfit=1 job=measure state=done mem_peak=400m time=3600 cpu_time=3540"
+    for id in 1 2 3; do
+        job $id AllocTRES=cpu=1,mem=32G Comment="$measured"
+        step 0 59:00 $((id == 2 ? 8 : 0)) Start=$START AllocTRES=mem=$((id == 3 ? 12 : 32))G
+    done
+    expect_review '[.jobs[].advice[0] | capture("--mem=(?<m>[0-9]+[MG])").m] == ["512M", "10G", "12G"]' 1 2 3
+}
+
 @test "no advice goes under a QOS's minimum or over a partition's limit" {
     echo "big|cpu=3,mem=6G|||" >sacctmgr.txt
     echo "PartitionName=p1 MaxTime=03:00:00 MaxMemPerNode=10240" >partitions.txt
@@ -61,6 +70,14 @@ setup() {
     expect_output "MaxMemPerCPU set the cores"
     expect_no_output "would cover"
     expect_no_output "--mem="
+}
+
+@test "memory for each CPU is not divided among CPUs that would go with it" {
+    echo "PartitionName=p1 MaxMemPerCPU=4096" >partitions.txt
+    job 1 AllocTRES=cpu=8,mem=32G "SubmitLine=sbatch --mem-per-cpu=32G job.sh"
+    step batch 59:00 4
+    review 1
+    expect_output "--mem-per-cpu=5G would leave room to spare, and free the cores"
 }
 
 @test "a time limit is cut with room for fewer cores, and raised where it was close" {

@@ -86,6 +86,16 @@ expect_set() {
     expect_output $'--mem=48G\n'
 }
 
+@test "a program that fails by itself in less memory is not given that again" {
+    size && measured 1 && measured 2 && measured 3
+    ran 4 State=FAILED ExitCode=1:0 AllocTRES=cpu=1,mem=2G
+    measured 5 && size
+    expect_output "--mem=3G instead"
+    echo 'srun --mem=16G true' >>job.sh
+    size && measured 6 && measured 7 && measured 8 && size
+    expect_set "--time=00:30:00"
+}
+
 @test "an array learns from all its tasks, unless they differ and it has new ones" {
     size
     measured 1 1000 JobID=1_1 && measured 2 2000 JobID=1_2 && measured 3 3000 JobID=1_3

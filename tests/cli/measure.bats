@@ -63,7 +63,7 @@ EOF
     expect_peak 280 330
     run matfit-seff --html out
     expect_output "Memory against its limit"
-    expect_output "In Slurm, ask for --mem=4"
+    [[ $output =~ In\ Slurm,\ ask\ for\ --mem=[34][0-9]{2}M ]]
 }
 
 @test "a mapped file is page cache, and pages shared since a fork count once" {
