@@ -29,7 +29,7 @@ void row_lu_take(struct row_lu *lu, enum element type, int64_t order, int64_t en
 
 INLINE double complex get(const double *values, int64_t at, bool is_complex)
 {
-    return is_complex ? CMPLX(values[2 * at], values[2 * at + 1]) : values[at];
+    return is_complex ? __builtin_complex(values[2 * at], values[2 * at + 1]) : values[at];
 }
 
 INLINE void put(double *values, int64_t at, double complex value, bool is_complex)
@@ -44,8 +44,8 @@ INLINE double complex times(double complex a, double complex b, bool is_complex)
 {
     if (!is_complex)
         return creal(a) * creal(b);
-    return CMPLX(creal(a) * creal(b) - cimag(a) * cimag(b),
-                 creal(a) * cimag(b) + cimag(a) * creal(b));
+    return __builtin_complex(creal(a) * creal(b) - cimag(a) * cimag(b),
+                             creal(a) * cimag(b) + cimag(a) * creal(b));
 }
 
 struct elimination {

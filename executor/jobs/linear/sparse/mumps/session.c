@@ -394,7 +394,7 @@ static bool is_odd(int32_t *places, int64_t count)
 static struct determinant determinant_of(const struct lu_session *session)
 {
     const struct lu_reply *outcome = &session->outcome;
-    double complex mantissa = CMPLX(outcome->mantissa[0], outcome->mantissa[1]);
+    double complex mantissa = __builtin_complex(outcome->mantissa[0], outcome->mantissa[1]);
     bool flips = is_odd(session->model->tables, session->model->analysis.rows);
     bool symmetric = is_symmetric(session->structure);
     const struct scaling *scaling = &session->system->scaling;
