@@ -42,7 +42,7 @@ void view_set(struct view view, int64_t row, int64_t col, double complex value)
 
 void view_zero(struct view view)
 {
-    for (int64_t col = 0; col < view.cols; col++)
+    for (int64_t col = 0; view.rows && col < view.cols; col++)
         memset(view_at(view, 0, col), 0, view.rows * element_size(view.type));
 }
 

@@ -27,6 +27,7 @@ struct matrix_info fit_view_info(struct matrix_info info, struct fit_terms terms
     info.nnz = info.sparse ? info.nnz + added : (int64_t)bytes_mul(info.rows, info.cols);
     info.max_row_nnz = info.sparse ? max64(info.max_row_nnz + terms.intercept, 1) : info.cols;
     info.share_rows += info.share_rows ? terms.added_rows : 0;
+    info.symmetric = false;
     info.is_vector &= !terms.intercept;
     /* Products are scaled into a narrower type's range before they are rounded to it. */
     if (terms.weighted || terms.diagonal > 0)

@@ -115,9 +115,8 @@ class Frames(FitTest):
         spec = self.spec("qr", {"A": {"path": table, "target": ["y", "z"], "categorical": "g"}})
         before = json.loads(self.matfit("plan", spec, "--json"))
         self.matfit("inspect", spec, "--save")
-        self.assertEqual(
-            json.loads(self.matfit("plan", spec, "--json"))["mem_bytes"], before["mem_bytes"]
-        )
+        after = json.loads(self.matfit("plan", spec, "--json"))
+        self.assertEqual((after["cols"], after["buffers"]), (2, before["buffers"]))
 
     def test_what_is_refused(self):
         table = {
