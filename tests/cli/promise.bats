@@ -20,7 +20,7 @@ promise() {
 }
 
 @test "regressions keep the promise" {
-    promise regression:6 sparse_regression:1
+    promise regression:6 sparse_regression:1 --reblocked 1
 }
 
 @test "MultiLogReg keeps the promise" {
