@@ -81,7 +81,7 @@ int main(int argc, char **argv)
         write_review(body, job);
     if (body >= 0 && !lseek(body, 0, SEEK_SET))
         dup2(body, STDIN_FILENO);
-    char *mailer = getenv("MATFIT_MAILER") ? getenv("MATFIT_MAILER") : "mail";
+    const char *chosen = getenv("MATFIT_MAILER"), *mailer = chosen ? chosen : "mail";
     bool is_like_option = *recipient == '-';
     execlp(mailer, mailer, "-s", subject, is_like_option ? "--" : recipient,
            is_like_option ? recipient : NULL, NULL);

@@ -119,7 +119,7 @@ int review_named(struct review *review, char *const *names, int count,
 void review_keep_latest(struct review *review)
 {
     struct runs *runs = &review->runs;
-    struct job_run latest = {.submitted = -1};
+    struct job_run latest = {.submitted = -1, .user = ""};
     for (size_t i = 0; i < runs->count; i++)
         if (!(runs->items[i].submitted < latest.submitted))
             latest = runs->items[i];

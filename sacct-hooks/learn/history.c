@@ -15,8 +15,9 @@
 #include <time.h>
 #include <unistd.h>
 
-/* A script that is run very often is judged by its last days, which sacct gives in time. */
-static const double WINDOW_DAYS[] = {2, 60};
+/* A script that is run very often is judged by its last days, which sacct gives in time. Others get
+ * the longest window that slurmdbd's MaxQueryTimeRange allows. */
+static const double RECENT_DAYS = 2, LONGER_DAYS[] = {60, 27, 6};
 enum { PLENTY_OF_RUNS = 500 };
 static const double DATA_GROWTH = 1.1, DATA_SLACK = MIB;
 
@@ -88,16 +89,32 @@ static size_t count_same(const struct runs *runs, const struct identity *identit
     return count;
 }
 
+/* A failure leaves the runs as they were. */
+static int ask_for_days(struct review *review, struct selection *selection, double days)
+{
+    struct runs before = review->runs;
+    double now = (double)time(NULL);
+    selection->window = (struct period){now - 86400 * days, now + 1};
+    review->runs = (struct runs){0};
+    int status = slurm_accounted_runs(review, selection);
+    runs_free(status ? &review->runs : &before);
+    if (status)
+        review->runs = before;
+    return status;
+}
+
 static int find_runs(struct history *history, struct selection *selection,
                      const struct identity *identity)
 {
     struct runs *runs = &history->review.runs;
-    double now = (double)time(NULL);
-    for (size_t i = 0; i < COUNT_OF(WINDOW_DAYS) && count_same(runs, identity) < PLENTY_OF_RUNS;
-         i++) {
-        selection->window = (struct period){now - 86400 * WINDOW_DAYS[i], now + 1};
-        runs_free(runs);
-        TRY(slurm_accounted_runs(&history->review, selection));
+    TRY(ask_for_days(&history->review, selection, RECENT_DAYS));
+    bool has_enough = count_same(runs, identity) >= PLENTY_OF_RUNS;
+    for (size_t i = 0; !has_enough && i < COUNT_OF(LONGER_DAYS); i++) {
+        int status = ask_for_days(&history->review, selection, LONGER_DAYS[i]);
+        if (status && meter_now() >= history->review.deadline)
+            return status;
+        has_enough = !status;
+        failure_clear();
     }
     runs_arrange(runs);
     TRY(check_caught_up(&history->review, selection));
@@ -161,16 +178,16 @@ double mem_shares(const struct job_run *run, bool per_cpu)
     return per_cpu ? tres_amount(run->resources, "cpu") : run->nodes;
 }
 
-static struct sample sample_of(const struct job_run *run, bool was_killed, double used,
-                               double limit)
+static struct past_run sample_of(const struct job_run *run, bool was_killed, double used,
+                                 double limit)
 {
     enum sample_outcome outcome = was_killed                        ? SAMPLE_KILLED
                                   : run->ending == ENDING_COMPLETED ? SAMPLE_DONE
                                                                     : SAMPLE_OTHER;
-    return (struct sample){outcome, used, limit, run->start, run->end, 0, 0, 0};
+    return (struct past_run){outcome, used, limit, run->start, run->end, 0, 0, 0};
 }
 
-struct sample sample_of_memory(const struct job_run *run, const struct submission *submission)
+struct past_run sample_of_memory(const struct job_run *run, const struct submission *submission)
 {
     bool per_cpu;
     submission_mem(submission, &per_cpu);
@@ -181,7 +198,7 @@ struct sample sample_of_memory(const struct job_run *run, const struct submissio
         used /= sharers;
     else if (!submission_get(submission, "nodes") && !submission_get(submission, "ntasks-per-node"))
         used = fmax(used, run->mem_peak.value);
-    struct sample sample =
+    struct past_run sample =
         sample_of(run, was_killed_for_memory(run), used, run->mem / mem_shares(run, per_cpu));
     if (sample.outcome == SAMPLE_OTHER && run->ending == ENDING_FAILED)
         sample.outcome = run->signal == SIGKILL ? SAMPLE_KILLED : SAMPLE_FAILED;
@@ -198,9 +215,10 @@ struct sample sample_of_memory(const struct job_run *run, const struct submissio
     return sample;
 }
 
-struct sample sample_of_time(const struct job_run *run)
+struct past_run sample_of_time(const struct job_run *run)
 {
-    struct sample sample = sample_of(run, was_killed_for_time(run), run->elapsed, run->time_limit);
+    struct past_run sample =
+        sample_of(run, was_killed_for_time(run), run->elapsed, run->time_limit);
     /* A later run of a job may have gone on from a checkpoint. */
     if (sample.outcome == SAMPLE_DONE && run->number > 1)
         sample.outcome = SAMPLE_UNSEEN;

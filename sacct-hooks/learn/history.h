@@ -28,8 +28,8 @@ bool was_killed_for_time(const struct job_run *run);
 double mem_shares(const struct job_run *run, bool per_cpu);
 
 /* Memory is in the terms of the submission's own option. */
-struct sample sample_of_memory(const struct job_run *run, const struct submission *submission);
-struct sample sample_of_time(const struct job_run *run);
+struct past_run sample_of_memory(const struct job_run *run, const struct submission *submission);
+struct past_run sample_of_time(const struct job_run *run);
 
 /* Whether the submission is an array with a task that none of the runs was. */
 bool history_lacks_a_task(const struct history *history, const struct submission *submission);

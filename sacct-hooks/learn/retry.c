@@ -35,13 +35,14 @@ static void rename_variables(const char *from, const char *to)
     for (char **entry = environ; *entry;) {
         char name[256], renamed[sizeof name + 32];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        if (strncmp(name, from, strlen(from)) || list_has(CONNECTION, name) || !getenv(name)) {
+        const char *value = getenv(name);
+        if (strncmp(name, from, strlen(from)) || list_has(CONNECTION, name) || !value) {
             entry++;
             continue;
         }
         snprintf(renamed, sizeof renamed, "%s%s", to ? to : "", name + strlen(from));
         if (to)
-            setenv(renamed, getenv(name), 1);
+            setenv(renamed, value, 1);
         unsetenv(name);
         entry = environ;
     }

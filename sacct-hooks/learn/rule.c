@@ -20,11 +20,11 @@ static const double AFTER_KILL = 1.5, TIME_SLACK_SECONDS = 300;
 static const double POLLED_MARGIN = 1.25, CLOSE_POLL_SECONDS = 2, CLOSELY_POLLED_FLOOR = 512 * MIB;
 
 /* A kill is explained once a run has completed that used as much as the killed one was allowed. */
-static struct choice review_samples(const struct sample *samples, size_t count, double ceiling)
+static struct choice review_samples(const struct past_run *samples, size_t count, double ceiling)
 {
     struct choice choice = {.value = ceiling, .least = INFINITY};
     double last_success = -INFINITY, least_that_held = INFINITY;
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    for (const struct past_run *sample = samples; sample < samples + count; sample++) {
         if (sample->outcome == SAMPLE_DONE || sample->outcome == SAMPLE_UNSEEN) {
             last_success = fmax(last_success, sample->start);
             least_that_held = fmin(least_that_held, sample->limit);
@@ -37,7 +37,7 @@ static struct choice review_samples(const struct sample *samples, size_t count, 
         choice.most = fmax(choice.most, sample->used);
     }
     choice.reason = choice.runs < LEAST_RUNS ? CHOICE_THIN : CHOICE_LEARNT;
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    for (const struct past_run *sample = samples; sample < samples + count; sample++) {
         bool is_unexplained = sample->outcome == SAMPLE_KILLED && sample->limit > choice.most;
         /* A program may also fail by itself when memory is short. */
         bool is_suspect = sample->outcome == SAMPLE_FAILED && sample->limit < ceiling &&
@@ -67,14 +67,14 @@ static double round_finely(double bytes)
     return ceil(bytes / step) * step;
 }
 
-struct choice rule_for_memory(const struct sample *samples, size_t count, double ceiling)
+struct choice rule_for_memory(const struct past_run *samples, size_t count, double ceiling)
 {
     struct choice choice = review_samples(samples, count, ceiling);
     if (choice.reason != CHOICE_LEARNT)
         return choice;
     bool by_polls = choice.measured < LEAST_RUNS;
     double most = 0, polls = 0, poll_seconds = 0, sharers = INFINITY;
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    for (const struct past_run *sample = samples; sample < samples + count; sample++) {
         most = fmax(most, sample->used * (by_polls && sample->polls ? POLLED_MARGIN : 1));
         polls += sample->outcome == SAMPLE_DONE ? sample->polls : 0;
         sharers = fmin(sharers, fmax(sample->sharers, 1));
@@ -89,13 +89,13 @@ struct choice rule_for_memory(const struct sample *samples, size_t count, double
     return choice;
 }
 
-struct choice rule_for_time(const struct sample *samples, size_t count, double ceiling)
+struct choice rule_for_time(const struct past_run *samples, size_t count, double ceiling)
 {
     struct choice choice = review_samples(samples, count, ceiling);
     if (choice.reason != CHOICE_LEARNT)
         return choice;
     double most = choice.killed_at;
-    for (const struct sample *sample = samples; sample < samples + count; sample++) {
+    for (const struct past_run *sample = samples; sample < samples + count; sample++) {
         most = fmax(most, sample->used);
         if (isnan(sample->end) && sample->used > choice.most)
             choice.reason = CHOICE_OUTLASTED;

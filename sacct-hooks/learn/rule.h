@@ -16,7 +16,7 @@ enum sample_outcome {
 };
 
 /* One run. Amounts are bytes or seconds, or NAN. */
-struct sample {
+struct past_run {
     enum sample_outcome outcome;
     double used, limit, start, end;
     /* Of memory that Slurm polled: how often it did, and the seconds between. 0 when measured. */
@@ -41,7 +41,7 @@ struct choice {
 };
 
 /* `ceiling` may be INFINITY. */
-struct choice rule_for_memory(const struct sample *samples, size_t count, double ceiling);
-struct choice rule_for_time(const struct sample *samples, size_t count, double ceiling);
+struct choice rule_for_memory(const struct past_run *samples, size_t count, double ceiling);
+struct choice rule_for_time(const struct past_run *samples, size_t count, double ceiling);
 
 #endif

@@ -33,26 +33,23 @@ struct reader {
 };
 
 /* FNV-1a, with the end of each text in it. */
-static void add(struct script *script, const char *text, size_t length)
-{
-    for (size_t i = 0; i <= length; i++)
-        script->digest =
-            (script->digest ^ (i < length ? (unsigned char)text[i] : 0)) * 0x100000001b3;
-}
-
 static void add_text(struct script *script, const char *text)
 {
-    add(script, text, strlen(text));
+    do
+        script->digest = (script->digest ^ (unsigned char)*text) * 0x100000001b3;
+    while (*text++);
 }
 
 static void add_contents(struct script *script, int fd, const struct stat *about)
 {
     static unsigned char block[1 << 16];
     bool is_small = (uint64_t)about->st_size <= LARGEST_HASHED;
-    long long marks[] = {about->st_size, is_small ? 0 : about->st_mtime};
+    long long mark = is_small ? 0 : about->st_mtime;
     for (ssize_t got; is_small && (got = read(fd, block, sizeof block)) > 0;)
-        marks[1] = (long long)crc32(marks[1], block, got);
-    add(script, (const char *)marks, sizeof marks);
+        mark = (long long)crc32(mark, block, got);
+    char text[48];
+    snprintf(text, sizeof text, "%lld %lld", (long long)about->st_size, mark);
+    add_text(script, text);
 }
 
 /* Some file systems mark every file executable. */

@@ -23,11 +23,11 @@ static const double ALIKE = 0.75;
 struct quantity {
     const char *option, *kill, *most;
     struct word (*figure)(double), (*amount)(double);
-    struct choice (*rule)(const struct sample *, size_t, double);
+    struct choice (*rule)(const struct past_run *, size_t, double);
     double (*after_kill)(const struct job_run *); /* in the option's terms once multiplied */
     double own;                                   /* NAN when the user set none */
     double least; /* that the site or the user's other options allow */
-    struct sample *samples;
+    struct past_run *samples;
 };
 
 static void tell(struct sentence sentence)
@@ -43,7 +43,7 @@ static double implied_ceiling(const struct quantity *quantity, const struct runs
 {
     double ceiling = 0;
     for (size_t i = 0; i < runs->count; i++) {
-        const struct sample *sample = &quantity->samples[i];
+        const struct past_run *sample = &quantity->samples[i];
         ceiling = fmax(ceiling, isnan(sample->limit) ? INFINITY : sample->limit);
         if (sample->outcome == SAMPLE_KILLED)
             ceiling = fmax(ceiling, quantity->after_kill(&runs->items[i]));
@@ -70,7 +70,7 @@ static void say_evidence(struct sentence *why, const struct quantity *quantity,
 static void say_reason(struct sentence *why, const struct quantity *quantity,
                        const struct runs *runs, struct choice choice)
 {
-    const struct sample *setback = &quantity->samples[choice.setback];
+    const struct past_run *setback = &quantity->samples[choice.setback];
     int unseen = 0;
     for (size_t i = 0; i < runs->count; i++)
         unseen += quantity->samples[i].outcome == SAMPLE_UNSEEN;
@@ -145,7 +145,7 @@ static struct job_run as_submitted(const struct runs *runs, const struct submiss
 }
 
 static bool size_memory(const struct history *history, const struct submission *submission,
-                        struct sample *samples)
+                        struct past_run *samples)
 {
     const struct runs *runs = &history->review.runs;
     struct job_run next = as_submitted(runs, submission);
@@ -177,7 +177,7 @@ static bool size_memory(const struct history *history, const struct submission *
 }
 
 static bool size_time(const struct history *history, const struct submission *submission,
-                      struct sample *samples)
+                      struct past_run *samples)
 {
     const struct runs *runs = &history->review.runs;
     const char *shortest = submission_get(submission, "time-min");
@@ -213,7 +213,7 @@ static int size_both(const struct history *history, const struct submission *sub
         tell(line);
         return STATUS_OK;
     }
-    struct sample *samples = calloc(runs->count, sizeof *samples);
+    struct past_run *samples = calloc(runs->count, sizeof *samples);
     if (!samples)
         return fail_errno(STATUS_SYSTEM, "cannot hold %zu runs", runs->count);
     *may_grow = size_memory(history, submission, samples);

@@ -52,6 +52,7 @@ expect_set() {
     expect_set "--mem=6G --time=01:20:00"
 }
 
+# bats test_tags=sanitized
 @test "a change that may matter starts it afresh, and one that cannot does not" {
     head -c 2M /dev/zero >input
     size input && measured 1 && measured 2 && measured 3
@@ -113,6 +114,16 @@ expect_set() {
     rm bin/sacct && printf '#!/bin/sh\nexec sleep 600\n' >bin/sacct && chmod +x bin/sacct
     MATFIT_LEARN_SECONDS=0.2 size
     expect_output "leaves the request as it is: slurmdbd did not answer in time"
+}
+
+@test "a slurmdbd that refuses a long window is asked for a shorter one" {
+    size && measured 1 && measured 2 && measured 3
+    mv bin/sacct bin/rows
+    printf '%s\n' '#!/bin/bash' '[[ $* =~ starttime\ ([^ ]*) && ${BASH_REMATCH[1]} < $(date -d -7days +%F) ]] &&' \
+        'echo "sacct: error: Too wide of a date range in query" >&2 && exit 1' 'exec rows "$@"' >bin/sacct
+    chmod +x bin/sacct
+    size
+    expect_set "--mem=1248M --time=00:30:00"
 }
 
 @test "on real traces the rule frees 55% of the idle memory, and kills at most 0.5% of tasks" {

@@ -23,6 +23,7 @@ several_scripts() {
     job 3 User=u2 State=OUT_OF_MEMORY "SubmitLine=sbatch other.sh"
 }
 
+# bats test_tags=sanitized
 @test "an array or a repeated script is one row, with one piece of advice and what it would free" {
     several_scripts
     expect_review '[.scripts[] | [.runs, .advice]] == [[3, "--mem=3840M would free 85 GiB-hours"],
@@ -34,6 +35,7 @@ several_scripts() {
     expect_output "20_*"
 }
 
+# bats test_tags=sanitized
 @test "the page has its pictures, and each link leads to the jobs" {
     several_scripts
     review --html "${window[@]}"

@@ -53,7 +53,7 @@ static size_t read_trace(FILE *file, struct task **tasks)
 }
 
 struct runs_so_far {
-    struct sample *all, *ended;
+    struct past_run *all, *ended;
     size_t count;
 };
 
@@ -69,7 +69,7 @@ static size_t ended_by(const struct runs_so_far *runs, double now)
 static void add_run(struct runs_so_far *runs, enum sample_outcome outcome, double used,
                     double limit, double end, double seconds)
 {
-    runs->all[runs->count++] = (struct sample){outcome, used, limit, end - seconds, end, 0, 0, 0};
+    runs->all[runs->count++] = (struct past_run){outcome, used, limit, end - seconds, end, 0, 0, 0};
 }
 
 static void replay_task(struct tally *tally, const double *task, struct runs_so_far *memory,
@@ -107,7 +107,7 @@ int main(int argc, char **argv)
         return 2;
     }
     qsort(tasks, count, sizeof *tasks, by_kind_and_time);
-    struct sample *room = calloc(8 * count, sizeof *room);
+    struct past_run *room = calloc(8 * count, sizeof *room);
     if (!room)
         abort();
     struct runs_so_far memory = {room, room + 2 * count, 0};
