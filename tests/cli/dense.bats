@@ -25,8 +25,8 @@ on_stand_in_gpus() {
 }
 
 # bats test_tags=sanitized
-@test "tall least squares streams" {
-    cases streaming
+@test "tall least squares and wide least norm stream" {
+    cases streaming,streaming_wide
 }
 
 @test "a singular matrix exits 4 naming its column, and an ill-conditioned one warns" {

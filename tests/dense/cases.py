@@ -77,6 +77,28 @@ def case_sides():
             expect_solved(job, job.run(room))
 
 
+def case_streaming_wide():
+    for dtype, order, units in (
+        ("float64", "C", 1),
+        ("complex128", "F", 10.0 ** (9 * random(40, 1))),
+    ):
+        a, b = random(40, 30001, dtype), random(40, 3, dtype)
+        a[1] = a[0] + 1e-7 * a[1]
+        b[1] = b[0]
+        job = Job(DEVICE, "qr", np.asarray(a * units, order=order), b * units)
+        assert distance(job.run("least"), np.linalg.lstsq(a, b, rcond=None)[0]) < 1e-6
+        assert "gpu" in DEVICE or "streaming" in job.report["plan"]["method"]
+    a, b = random(40, 30001), random(40)
+    job = Job(DEVICE, "qr", a, b)
+    job.run("least", status=75, env={"MATFIT_FAULT": "stop:1"})
+    expect_solved(job, job.run("least"))
+    assert "resuming" in job.said and "starting over" not in job.said, job.said
+    a[7] = a[3] - a[20]
+    job = Job(DEVICE, "qr", a, b)
+    job.run("least", status=4)
+    assert job.result["weakest_row"] in {4, 8, 21}
+
+
 def case_streaming():
     for dtype, order in [("float64", "C"), ("complex128", "F"), ("float32", "F")]:
         a, b = np.asarray(random(150001, 23, dtype), order=order), random(150001, 2, dtype)

@@ -159,6 +159,12 @@ def large_square_lu(rng, _folder, _scale):
     return {"job": "lu", "inputs": {"A": matrix, "B": generated(rng, order, 1)}}
 
 
+def streamed_wide_qr(rng, _folder, scale):
+    rows = rng.randint(20, 120)
+    matrix = generated(rng, rows, rng.randint(30000, 50000) * scale)
+    return {"job": "qr", "inputs": {"A": matrix, "B": generated(rng, rows, rng.randint(1, 3))}}
+
+
 def large_wide_qr(rng, _folder, scale):
     rows = rng.randint(4, 8) * scale
     matrix = generated(rng, rows, rng.randint(540, 600) * MIB * scale // (8 * (rows + 3)))

@@ -12,7 +12,7 @@
 #include <stdlib.h>
 
 static const struct dense_method *const METHODS[] = {&slabs_method, &tsqr_method, &scalapack_method,
-                                                     NULL};
+                                                     &columns_method, NULL};
 
 /* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
 #define MOST_ROWS ((int64_t)2000000000)

@@ -26,7 +26,7 @@ struct dense_method {
     void (*refit)(const struct job *job, const struct budget *budget, struct fit *fit);
 };
 
-extern const struct dense_method slabs_method, tsqr_method, scalapack_method;
+extern const struct dense_method slabs_method, tsqr_method, scalapack_method, columns_method;
 
 enum { TSQR_MOST_WIDTH = 32768 };
 

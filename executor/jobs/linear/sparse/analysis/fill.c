@@ -16,7 +16,7 @@ static int64_t entries(double count)
 /* Nested dissection gains on minimum degree with the size of the mean front. */
 static struct fill dissected(struct fill fill)
 {
-    double gain = fmax(1, pow(fill.flops / fill.entries / 700, 0.3));
+    double gain = fmax(1, pow(fill.flops / fill.entries / 700, 0.28));
     fill.entries /= gain;
     fill.flops /= gain * gain;
     fill.front /= pow(gain, 0.75);

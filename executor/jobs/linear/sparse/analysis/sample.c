@@ -11,6 +11,8 @@
 #include <string.h>
 #include <unistd.h>
 
+enum { COUNTERS = 1 << 21 };
+
 struct sampler {
     struct sample *sample;
     const struct source *source;
@@ -21,6 +23,10 @@ struct sampler {
     int file;
     int32_t *met, *numbers;
     int64_t met_count, most_met, slots;
+    /* For a tall matrix's part: the columns' lengths, modulo COUNTERS; and the `wanted` least keys,
+     * each a row's rarest column and then the row, with room for as many more. */
+    int32_t *lengths;
+    int64_t *keys, key_count, wanted, cutoff;
 };
 
 static off_t columns_at(const struct sampler *self, int64_t entry)
@@ -50,6 +56,8 @@ static int take_run(void *context, const struct csr *run, int64_t first_row)
                 max64(sample->bandwidth,
                       max64(first_row + row - columns[0], columns[length - 1] - first_row - row));
     }
+    for (int64_t entry = 0; self->lengths && entry < run->nnz; entry++)
+        self->lengths[run->columns[entry] % COUNTERS]++;
     int64_t first = self->nnz;
     size_t start_bytes = (run->rows + 1) * sizeof(int64_t), bytes = run->nnz * sizeof(int32_t);
     for (int64_t row = 0; row <= run->rows; row++)
@@ -64,6 +72,48 @@ static int take_run(void *context, const struct csr *run, int64_t first_row)
                      start_bytes));
     return expect_bytes(self, pwrite(self->file, run->columns, bytes, columns_at(self, first)),
                         bytes);
+}
+
+static int ascending(const void *left, const void *right)
+{
+    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
+    return (a > b) - (a < b);
+}
+
+static void keep_least_keys(struct sampler *self)
+{
+    qsort(self->keys, self->key_count, sizeof *self->keys, ascending);
+    self->key_count = min64(self->key_count, self->wanted);
+    self->cutoff = self->keys[self->key_count - 1];
+}
+
+/* A panel's rows thus come a whole individual at a time, however they are sorted. */
+static int choose_rows(void *context, const struct csr *run, int64_t first_row)
+{
+    struct sampler *self = context;
+    for (int64_t row = 0; row < run->rows; row++) {
+        int64_t rarest = INT32_MAX, least = INT64_MAX;
+        for (int64_t entry = run->starts[row]; entry < run->starts[row + 1]; entry++)
+            if (self->lengths[run->columns[entry] % COUNTERS] < least) {
+                rarest = run->columns[entry];
+                least = self->lengths[rarest % COUNTERS];
+            }
+        int64_t key = rarest << 32 | (first_row + row);
+        if (key < self->cutoff)
+            self->keys[self->key_count++] = key;
+        if (self->key_count == 2 * self->wanted)
+            keep_least_keys(self);
+    }
+    return STATUS_OK;
+}
+
+static void count_shared(struct sampler *self)
+{
+    struct sample *sample = self->sample;
+    for (int64_t entry = 0; entry < sample->starts[sample->rows]; entry++)
+        self->lengths[self->met[sample->columns[entry]] % COUNTERS]--;
+    for (int64_t i = 0; i < self->met_count; i++)
+        sample->shared_cols += self->lengths[self->met[i] % COUNTERS] > 0;
 }
 
 /* The column's number, which is past all others once there is no room for a new one. */
@@ -89,7 +139,9 @@ static int gather_part(struct sampler *self, int64_t rows, int64_t capacity)
     for (uint64_t tries = 0; sample->rows < rows; sample->rows++) {
         while (searches && self->met_count == sample->rows)
             number_of(self, (int32_t)(random_bits(1, tries++) % info->rows));
-        int64_t row = searches ? self->met[sample->rows] : sample->rows, ends[2];
+        int64_t ends[2], row = searches     ? self->met[sample->rows]
+                               : self->keys ? self->keys[sample->rows] & INT32_MAX
+                                            : sample->rows;
         TRY(expect_bytes(self, pread(self->file, ends, sizeof ends, row * 8), sizeof ends));
         int64_t start = sample->starts[sample->rows];
         int64_t length = ends[1] - ends[0] > self->longest ? 0 : ends[1] - ends[0];
@@ -106,23 +158,43 @@ static int gather_part(struct sampler *self, int64_t rows, int64_t capacity)
     return STATUS_OK;
 }
 
+static int read_part(struct sampler *self, int64_t capacity)
+{
+    TRY(csr_visit(self->source, take_run, self));
+    if (self->keys) {
+        TRY(csr_visit(self->source, choose_rows, self));
+        keep_least_keys(self);
+    }
+    TRY(gather_part(self, self->wanted, capacity));
+    if (self->keys)
+        count_shared(self);
+    return STATUS_OK;
+}
+
 static int take_part(struct sampler *self, int64_t rows, int64_t capacity, const char *folder)
 {
     const struct matrix_info *info = &self->source->info;
+    bool is_tall = info->rows > info->cols;
     char path[PATH_MAX];
     TRY(path_join(path, folder, "pattern-XXXXXX"));
     if ((self->file = mkstemp(path)) < 0)
         return fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
     unlink(path);
-    int status = csr_visit(self->source, take_run, self);
+    self->wanted = rows;
+    self->cutoff = INT64_MAX;
     self->most_met = info->rows == info->cols ? rows : min64(info->cols, rows + capacity / 8);
     self->slots = 2 * self->most_met + 1;
-    self->met = calloc(self->most_met + self->slots, sizeof *self->met);
-    if (!status && self->met) {
-        self->numbers = self->met + self->most_met;
-        status = gather_part(self, rows, capacity);
-    }
+    self->met = calloc(self->most_met, sizeof *self->met);
+    self->numbers = calloc(self->slots, sizeof *self->numbers);
+    self->lengths = is_tall ? calloc(COUNTERS, sizeof *self->lengths) : NULL;
+    self->keys = is_tall ? calloc(2 * rows, sizeof *self->keys) : NULL;
+    int status = self->met && self->numbers && (!is_tall || (self->lengths && self->keys))
+                     ? read_part(self, capacity)
+                     : fail_errno(STATUS_SYSTEM, "%s: cannot hold its pattern", self->source->name);
     free(self->met);
+    free(self->numbers);
+    free(self->lengths);
+    free(self->keys);
     close(self->file);
     return status;
 }

@@ -7,13 +7,15 @@
 
 struct sample {
     /* The whole pattern; or of a square matrix, the rows that a breadth-first search reaches first;
-     * or of another, its first rows. A part numbers its columns as it meets them. */
+     * of a tall one, all rows of its first rare columns; of a wide one, its first rows. A part
+     * numbers its columns as it meets them. */
     int64_t rows, *starts;
     int32_t *columns;
 
     uint64_t asymmetry;
     int64_t dense_rows, dense_entries;
-    int64_t bandwidth; /* of the other rows */
+    int64_t bandwidth;   /* of the other rows */
+    int64_t shared_cols; /* of a tall matrix's part: those with entries outside it too */
 };
 
 /* `share` is how much of the matrix to take. Free the sample whatever the status. */

@@ -12,6 +12,8 @@
 /* A part is this much of what would fit, since it takes longer to gather. */
 #define PART_SHARE 0.35
 #define PART_RATIO 8
+/* A core that is extrapolated is rough, and no job runs with less than it needs for that. */
+#define CORE_MARGIN 1.25
 
 static double whole_bytes(const struct job *job)
 {
@@ -67,21 +69,72 @@ static struct fill within_band(struct fill fill, double order, double width)
     return fill;
 }
 
+/* All else grows in proportion, around one front that holds most of the factor. */
+static struct fill around_core(struct fill part, double times, double front)
+{
+    double entries = fmax(part.entries - part.front * part.front / 2, part.indices / 2);
+    double flops = fmax(part.flops - pow(part.front, 3) / 3, entries);
+    return (struct fill){entries * times + front * front / 2,
+                         flops * times + pow(front, 3) / 3,
+                         front,
+                         part.fronts * times,
+                         part.indices * times,
+                         true};
+}
+
+/* Of the entries in the sample's first rows, the share that leads to other rows. */
+static double leaving_share(const struct sample *sample, int64_t rows)
+{
+    int64_t count = 0;
+    for (int64_t entry = 0; entry < sample->starts[rows]; entry++)
+        count += sample->columns[entry] >= rows;
+    return (double)count / (double)max64(sample->starts[rows], 1);
+}
+
+/* In a mesh, a part eight times the size has at most half that share. In a random graph the share
+ * stays, and the cycles that a part closes, which make its core, grow as its square. */
+static struct fill extend_square(const struct job *job, const struct sample *sample,
+                                 const struct fill parts[2], const double leaving[2], double nnz)
+{
+    double order = (double)job->rows, times = order / (double)sample->rows;
+    double width = (double)(sample->bandwidth + sample->dense_rows + 1);
+    bool expands = leaving[1] > 0.3 ||
+                   (leaving[1] > fmax(0.01, 0.6 * leaving[0]) && parts[1].entries < 10 * nnz);
+    double core = parts[0].front + (parts[1].front - parts[0].front) * times *
+                                       (double)job->inputs->matrix.info.nnz / nnz;
+    return within_band(expands && core > parts[1].front
+                           ? around_core(parts[1], times, fmin(CORE_MARGIN * core, order))
+                           : extrapolate(parts[0], parts[1], times),
+                       order, job->spec->job == JOB_QR ? 2 * width : width);
+}
+
+/* The columns that a part shares with the rest are a separator. */
+static struct fill extend_rectangular(const struct job *job, const struct sample *sample,
+                                      const struct fill parts[2])
+{
+    double order = (double)min64(job->rows, job->cols);
+    double times = (double)job->rows / (double)sample->rows;
+    double shared = job->rows > job->cols ? (double)sample->shared_cols : order;
+    struct fill fill = extrapolate(parts[0], parts[1], times);
+    if (fill_has_core(&parts[1]))
+        fill = around_core(parts[1], times, fmax(parts[1].front, fmin(fill.front, shared)));
+    return within_band(fill, order, fmax(parts[1].front, shared));
+}
+
 static int find_fill(const struct job *job, struct sample *sample, struct fill *fill)
 {
-    struct fill small;
+    struct fill parts[2];
+    int64_t rows[] = {sample->rows / PART_RATIO, sample->rows};
     if (sample->rows == job->rows)
         return count_fill(job, sample, sample->rows, fill);
-    if (sample->rows < 100 * (int64_t)PART_RATIO)
+    if (rows[0] < 100)
         return fail(STATUS_NO_FIT, "no room to survey the matrix");
-    TRY(count_fill(job, sample, sample->rows / PART_RATIO, &small));
-    TRY(count_fill(job, sample, sample->rows, fill));
-    double order = (double)min64(job->rows, job->cols);
-    double width = (double)(sample->bandwidth + sample->dense_rows + 1);
-    *fill = within_band(extrapolate(small, *fill, (double)job->rows / (double)sample->rows), order,
-                        job->rows != job->cols     ? order
-                        : job->spec->job == JOB_QR ? 2 * width
-                                                   : width);
+    double leaving[] = {leaving_share(sample, rows[0]), leaving_share(sample, rows[1])};
+    double nnz = (double)max64(sample->starts[sample->rows], 1);
+    TRY(count_fill(job, sample, rows[0], &parts[0]));
+    TRY(count_fill(job, sample, rows[1], &parts[1]));
+    *fill = job->rows == job->cols ? extend_square(job, sample, parts, leaving, nnz)
+                                   : extend_rectangular(job, sample, parts);
     return STATUS_OK;
 }
 

@@ -19,6 +19,9 @@
 /* Assembly and pivoting run on one thread. */
 #define SERIAL_ENTRY_SECONDS 1.5e-8
 #define NODE_SCALING 0.7
+/* Out of core, memory to spare is room for delayed pivots, up to this much more. */
+#define SPARE_BYTES (6 * MIB)
+#define SPARE_SHARE 0.15
 
 struct lu_choices {
     int64_t setting, parallel_heap_bytes, heap_bytes, allowed_bytes, write_rate;
@@ -132,8 +135,10 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
     double read = bytes * solving_passes(job);
     if (least < in_core && !job_fits(job, fit, budget)) {
         lu_choices(fit)->setting = LU_OUT_OF_CORE;
-        /* Memory to spare is room for delayed pivots, and for reading ahead in the solves. */
-        job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes, least, in_core);
+        double own =
+            (double)lu_heap_bytes(analysis, analysis->structure, LU_OUT_OF_CORE, solve_block(job));
+        job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes, least,
+                        max64(least, (int64_t)(SPARE_BYTES + (1 + SPARE_SHARE) * own)));
         fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
         fit->spilled_bytes = in_core - least;
         fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
