@@ -30,10 +30,19 @@ make_here() {
     [ -z "$(find "a stage" ! -type d)" ]
 }
 
+@test "the Parquet reader is installed with the Arrow that it was built with" {
+    [[ -e $MATFIT_BUILD/lib/matfit/arrow && ${ARROW_PREFIX-} ]] || skip "built without ARROW_PREFIX"
+    make_here install PREFIX="$PWD/prefix"
+    ldd prefix/lib/matfit/matfit-parquet | grep "libparquet.* => $PWD/prefix/lib/matfit/arrow/"
+    run prefix/bin/matfit inspect "$REPO/tests/fixtures/parquet/table.parquet"
+    expect_output "column 1 (when) is of type timestamp"
+}
+
 @test "the packages install by the admin guide, serve an ordinary user, and go cleanly" {
     ((EUID == 0)) || skip "dpkg needs root"
     [ "$(slurm_prefix)" = /usr ] || skip "the packages are for the system's Slurm"
-    make_here deb DEB_FOLDER="$PWD/debs"
+    # Packing Arrow takes long, and the test above has its files.
+    make_here deb PARQUET= DEB_FOLDER="$PWD/debs"
     dpkg-deb -f debs/matfit-plugin_*.deb Breaks | grep -qF "slurm-client (<< $(sbatch -V | grep -oP '\d+\.\d+'))"
     run timeout 300 unshare --mount "$BATS_TEST_DIRNAME/deb-journey" "$PWD/debs"
     [ "$status" -ne 77 ] || skip "no overlay file system here"
