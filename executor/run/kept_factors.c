@@ -54,6 +54,12 @@ static void take_vectors(struct kept_factors *factors, struct arena *arena)
     factors->x = arena_keep_view(arena, IN_HOST, "x", factors->info.type, factors->info.cols, 1);
 }
 
+static void take_adjoint(struct kept_factors *factors, struct arena *arena)
+{
+    if (factors->has_adjoint)
+        adjoint_take(&factors->adjoint, &factors->job, factors->info.sparse, arena);
+}
+
 static int fit_job(struct kept_factors *factors, struct plan *plan,
                    const struct allocation *allocation, struct fit *fit)
 {
@@ -62,9 +68,11 @@ static int fit_job(struct kept_factors *factors, struct plan *plan,
     struct arena *arena = &factors->arena;
     arena_init_counting(arena, plan->gpus > 0);
     take_vectors(factors, arena);
+    take_adjoint(factors, arena);
     rest.host_bytes = max64(0, all.host_bytes - arena->peak[SPACE_HOST]);
     job->kind->fit(job, &rest, fit);
     job->kind->layout(job, fit, arena);
+    take_adjoint(factors, arena);
     bool fits =
         arena->peak[SPACE_HOST] <= all.host_bytes && arena->peak[SPACE_DEVICE] <= all.device_bytes;
     return fits ? STATUS_OK : refuse(plan, allocation, factors->spec.factors, arena->peak);
@@ -100,7 +108,9 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir, int6
     TRY(devices_equip(&factors->devices, plan.cpus, 0, &factors->run));
     take_vectors(factors, &factors->arena);
     factors->kind = info->sparse ? &sparse_kept : &dense_kept;
-    return factors->kind->open(&factors->job, &fit, &factors->run, &factors->solver);
+    TRY(factors->kind->open(&factors->job, &fit, &factors->run, &factors->solver));
+    take_adjoint(factors, &factors->arena);
+    return factors->arena.status;
 }
 
 void kept_factors_close(struct kept_factors *factors)

@@ -2,6 +2,7 @@
 #ifndef MATFIT_RUN_KEPT_FACTORS_H
 #define MATFIT_RUN_KEPT_FACTORS_H
 
+#include "jobs/linear/kept/adjoint.h"
 #include "jobs/linear/kept/kept.h"
 #include "plan/site.h"
 #include "run/devices.h"
@@ -11,7 +12,9 @@ struct kept_factors {
     struct factors_info info;
     const struct kept_kind *kind;
     struct solver *solver;
-    struct view b, x; /* one vector each */
+    struct view b, x; /* one vector each; the adjoint's solves swap them */
+    bool has_adjoint; /* the caller may set it before opening */
+    struct adjoint_solver adjoint;
 
     /* A job that reuses them stands in for the command. */
     struct spec spec;

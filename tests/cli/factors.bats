@@ -99,12 +99,11 @@ for name in "LUP":
 EOF
 }
 
-@test "the example drives SciPy's shift-invert eigs through matfit solve" {
-    with_numpy <<<'np.save("A.npy", np.random.default_rng(1).standard_normal((150, 150)))'
-    "$PYTHON" "$BATS_TEST_DIRNAME/../../contrib/examples/shift_invert.py" A.npy 1+2j >found.txt
-    with_numpy <<'EOF'
-found, every = np.loadtxt("found.txt", complex), np.linalg.eigvals(np.load("A.npy"))
-nearest = every[np.argsort(abs(every - (1 + 2j)))[:6]]
-assert np.allclose(np.sort(found), np.sort(nearest), rtol=1e-9)
-EOF
+@test "matfit solve --tagged refuses an unknown letter, and a letter without its vector" {
+    run matfit solve lu --tagged <<<T
+    expect_status 2
+    expect_output "not N or C"
+    run matfit solve qr --tagged < <(printf C)
+    expect_status 2
+    expect_output "vector 1 ends after 0 bytes; each is 5 complex128"
 }

@@ -31,26 +31,45 @@ static void widen_pipe(int descriptor, struct view vector)
         fcntl(descriptor, F_SETPIPE_SZ, bytes);
 }
 
+/* Sets `ended` where the input ends between two requests. */
+static int read_request(const struct kept_factors *factors, intmax_t number, bool *adjoint,
+                        bool *ended)
+{
+    int tag = factors->has_adjoint ? getchar() : 'N';
+    if (tag != EOF && tag != 'N' && tag != 'C')
+        return fail(STATUS_INPUT, "stdin: vector %jd has the byte %d before it, not N or C", number,
+                    tag);
+    *adjoint = tag == 'C';
+    struct view b = *adjoint ? factors->x : factors->b;
+    size_t bytes = b.rows * element_size(b.type),
+           got = tag == EOF ? 0 : fread(b.data, 1, bytes, stdin);
+    if (ferror(stdin))
+        return fail_errno(STATUS_SYSTEM, "stdin: cannot read");
+    *ended = factors->has_adjoint ? tag == EOF : !got;
+    if (*ended)
+        return STATUS_OK;
+    if (got < bytes)
+        return fail(STATUS_INPUT,
+                    "stdin: vector %jd ends after %zu bytes; each is %jd %s values, %zu bytes",
+                    number, got, (intmax_t)b.rows, element_name(b.type), bytes);
+    return check_finite(b, number);
+}
+
 static int serve(struct kept_factors *factors)
 {
-    struct view b = factors->b, x = factors->x;
-    size_t size = element_size(b.type);
-    widen_pipe(STDIN_FILENO, b);
-    widen_pipe(STDOUT_FILENO, x);
-    TRY(solver_start(factors->solver, factors->solver->factors, &factors->run));
+    struct solver *solver = factors->solver;
+    widen_pipe(STDIN_FILENO, factors->b);
+    widen_pipe(STDOUT_FILENO, factors->x);
+    TRY(solver_start(solver, solver->factors, &factors->run));
     for (intmax_t number = 1;; number++) {
-        size_t got = fread(b.data, 1, b.rows * size, stdin);
-        if (ferror(stdin))
-            return fail_errno(STATUS_SYSTEM, "stdin: cannot read");
-        if (!got)
+        bool adjoint = false, ended = false;
+        TRY(read_request(factors, number, &adjoint, &ended));
+        if (ended)
             return STATUS_OK;
-        if (got < b.rows * size)
-            return fail(STATUS_INPUT,
-                        "stdin: vector %jd ends after %zu bytes; each is %jd %s values, %zu bytes",
-                        number, got, (intmax_t)b.rows, element_name(b.type), b.rows * size);
-        TRY(check_finite(b, number));
-        TRY(kept_solve(factors->solver, b, x));
-        if (fwrite(x.data, size, x.rows, stdout) < (size_t)x.rows)
+        struct view x = adjoint ? factors->b : factors->x;
+        TRY(adjoint ? adjoint_solve(&factors->adjoint, solver, factors->x, x)
+                    : kept_solve(solver, factors->b, x));
+        if (fwrite(x.data, element_size(x.type), x.rows, stdout) < (size_t)x.rows)
             return fail_errno(STATUS_SYSTEM, "stdout: cannot write");
     }
 }
@@ -58,8 +77,9 @@ static int serve(struct kept_factors *factors)
 static int solve_main(int argc, char **argv)
 {
     static struct kept_factors factors;
+    const struct own_option own[] = {{"tagged", &factors.has_adjoint, NULL}, {0}};
     struct options options;
-    TRY(options_parse(&options, argc, argv, (struct syntax){NULL, TAKES_RESOURCES, 1, 1}));
+    TRY(options_parse(&options, argc, argv, (struct syntax){own, TAKES_RESOURCES, 1, 1}));
     if (isatty(STDIN_FILENO) || isatty(STDOUT_FILENO))
         return fail(STATUS_INPUT, "solve reads and writes raw bytes; give it pipes or files");
     /* One system call for each vector, and a reader that leaves is an error like any other. */
@@ -79,7 +99,9 @@ const struct command solve_command = {
     "Loads the factors kept in DIR, an earlier job's output folder. Then, until the end of stdin,\n"
     "it reads a vector b and writes the solution of A x = b. Vectors are raw little-endian values\n"
     "of the type that DIR/factors/manifest.json gives as dtype.\n\n"
-    "Options:\n" RESOURCE_OPTIONS_HELP "\n"
+    "Options:\n"
+    "  --tagged         a letter precedes each vector: N for A x = b, or C for the adjoint, A^H x "
+    "= b\n" RESOURCE_OPTIONS_HELP "\n"
     "Examples:\n"
     "  matfit solve results <b.bin >x.bin\n"
     "  matfit solve results --device gpu <requests >answers\n",

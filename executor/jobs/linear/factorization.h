@@ -29,7 +29,7 @@ struct factorization {
     enum element type; /* of the factors */
     void *context;
 
-    /* to = F^+ from. ADJOINT is for square factors without solve_normal. */
+    /* to = F^+ from, or with ADJOINT (F^+)^H from. */
     int (*solve)(void *context, enum transform op, struct view from, struct view to);
     /* In place of `solve`: the solutions of the right-hand sides from `first` on. */
     int (*solve_carried)(void *context, int64_t first, struct view x, struct carried *each);

@@ -53,6 +53,9 @@ struct linear_operator {
      * the nodes go through their own rows that many at a time; without, all rows are one band. */
     int64_t band_rows;
     struct share own_rows;
+    /* Set in place of `visit`, for products alone: it is the adjoint of this one, which has no
+     * bands. */
+    struct linear_operator *adjoint_of;
 };
 
 /* The band that starts at `row`; the first is at 0, and past the last it is empty. */

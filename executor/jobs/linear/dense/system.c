@@ -83,7 +83,8 @@ static int solve(void *context, enum transform op, struct view from, struct view
 {
     const struct dense_system *system = context;
     copy_columns(system, top_of(system, from), from);
-    TRY(apply(system, PART_WHOLE, system->inverse.shape->adjoint ? ADJOINT : op, from.cols));
+    TRY(apply(system, PART_WHOLE, system->inverse.shape->adjoint == (op == PLAIN) ? ADJOINT : PLAIN,
+              from.cols));
     copy_columns(system, to, top_of(system, to));
     return STATUS_OK;
 }

@@ -263,6 +263,11 @@ static void multiply_block(void *context, const struct matrix_block *block)
 
 int operator_multiply(struct linear_operator *matrix, struct share band, struct product product)
 {
+    if (matrix->adjoint_of) {
+        matrix = matrix->adjoint_of;
+        band = operator_band(matrix, 0);
+        product.op = product.op == PLAIN ? ADJOINT : PLAIN;
+    }
     struct multiplying self = {&product, band.first, matrix->threads, 0};
     if (product.by_sizes.data)
         product.by_sizes = take_magnitudes(product.by_sizes, product.by.high);

@@ -112,23 +112,37 @@ static int swap_earlier(void *context, int which, struct panel panel)
     return STATUS_OK;
 }
 
+static void reorder(const struct loaded_factors *loaded, enum transform op, struct view vector)
+{
+    size_t size = element_size(vector.type);
+    char *before = memcpy(loaded->unordered.data, vector.data, vector.rows * size);
+    for (int64_t row = 0; row < vector.rows; row++) {
+        int64_t to = op == PLAIN ? row : loaded->order[row],
+                from = op == PLAIN ? loaded->order[row] : row;
+        memcpy(view_at(vector, to, 0), before + from * size, size);
+    }
+}
+
 /* Only ever for one vector, and whole. */
 static int apply_assembled(void *context, enum part part, enum transform op, struct view vector)
 {
-    (void)part, (void)op;
+    (void)part;
     struct loaded_factors *loaded = context;
     const struct panels *panels = &loaded->slabs.panels;
     struct device *device = panels->devices[0].device;
-    struct view window = panels->devices[0].window, b = loaded->unordered;
-    size_t size = element_size(vector.type);
-    memcpy(b.data, vector.data, vector.rows * size);
-    for (int64_t row = 0; row < vector.rows; row++)
-        memcpy(view_at(vector, row, 0), (char *)b.data + loaded->order[row] * size, size);
+    struct view window = panels->devices[0].window;
+    if (op == PLAIN)
+        reorder(loaded, op, vector);
     device->ops->copy(device, LANE_COMPUTE, panels->rhs, vector);
-    device->ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, window, panels->rhs);
-    device->ops->solve_triangle(device, LANE_COMPUTE, UPPER, PLAIN, window, panels->rhs);
+    device->ops->solve_triangle(device, LANE_COMPUTE, op == PLAIN ? UNIT_LOWER : UPPER, op, window,
+                                panels->rhs);
+    device->ops->solve_triangle(device, LANE_COMPUTE, op == PLAIN ? UPPER : UNIT_LOWER, op, window,
+                                panels->rhs);
     device->ops->copy(device, LANE_COMPUTE, vector, panels->rhs);
-    return device->ops->finish(device);
+    TRY(device->ops->finish(device));
+    if (op == ADJOINT)
+        reorder(loaded, op, vector);
+    return STATUS_OK;
 }
 
 /* On a card, launches take most of the time of one vector. So LU's panels become LAPACK's L and

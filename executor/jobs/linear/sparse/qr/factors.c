@@ -232,18 +232,16 @@ static int solve_carried(void *context, int64_t first, struct view x, struct car
     return solve_reflected(context, x);
 }
 
-static int solve_least_squares(void *context, enum transform op, struct view b, struct view x)
+static int solve_least_squares(void *context, struct view b, struct view x)
 {
-    (void)op;
     qr_load_rhs(context, b);
     TRY(apply_q(context, ADJOINT, b.cols));
     return solve_reflected(context, x);
 }
 
 /* The same steps, reversed and adjoint. */
-static int solve_least_norm(void *context, enum transform op, struct view b, struct view x)
+static int solve_least_norm(void *context, struct view b, struct view x)
 {
-    (void)op;
     struct qr_factors *factors = context;
     move_by_cols(factors, PLAIN, b);
     TRY(solve_r(factors, ADJOINT, b.cols));
@@ -252,6 +250,12 @@ static int solve_least_norm(void *context, enum transform op, struct view b, str
     TRY(apply_q(factors, PLAIN, b.cols));
     move_by_rows(factors, ADJOINT, x);
     return STATUS_OK;
+}
+
+static int solve(void *context, enum transform op, struct view b, struct view x)
+{
+    return (is_wide(context) == (op == PLAIN) ? solve_least_norm : solve_least_squares)(context, b,
+                                                                                        x);
 }
 
 static int solve_normal(void *context, struct view x)
@@ -272,12 +276,8 @@ static int weakest_pivot(void *context, int64_t *column)
 
 struct factorization qr_factorization(struct qr_factors *factors)
 {
-    return (struct factorization){"qr",
-                                  true,
-                                  factors->type,
-                                  factors,
-                                  is_wide(factors) ? solve_least_norm : solve_least_squares,
-                                  factors->has_reflectors ? NULL : solve_carried,
-                                  solve_normal,
-                                  .weakest_pivot = weakest_pivot};
+    return (struct factorization){"qr",          true,
+                                  factors->type, factors,
+                                  solve,         factors->has_reflectors ? NULL : solve_carried,
+                                  solve_normal,  .weakest_pivot = weakest_pivot};
 }
