@@ -1,46 +1,18 @@
-"""Usage: shift_invert.py A.npy SHIFT [OPTION...]: the six eigenvalues of A nearest to SHIFT.
+"""Usage: shift_invert.py A.npy SHIFT [MEM]: the six eigenvalues of A nearest to SHIFT.
 
-SciPy's ARPACK asks for one solve with A - SHIFT I at a time. matfit factors that matrix once, and
-`matfit solve` answers each request from the resident factors. OPTIONs go to matfit."""
+SciPy's ARPACK asks for one solve with A - SHIFT I at a time. matfit factors that matrix once, in at
+most MEM of memory, and answers each request from the factors. It needs contrib/python."""
 
-import json
-import subprocess
 import sys
-import tempfile
-from pathlib import Path
-from typing import Any
 
+import matfit
 import numpy as np
-from scipy.sparse.linalg import LinearOperator, eigs
+from scipy.sparse.linalg import eigs
 
-
-def factor(shifted: Any, folder: Path, options: list[str]) -> Path:
-    np.save(folder / "shifted.npy", shifted)
-    spec = {"job": "lu", "inputs": {"A": "shifted.npy"}, "output": "out"}
-    (folder / "job.yaml").write_text(json.dumps(spec))
-    subprocess.run(["matfit", "run", "--quiet", str(folder / "job.yaml"), *options], check=True)
-    return folder / "out"
-
-
-def nearest_eigenvalues(a: Any, shift: complex, options: list[str]) -> Any:
-    with tempfile.TemporaryDirectory() as folder:
-        factors = factor(a - shift * np.eye(len(a)), Path(folder), options)
-        command = ["matfit", "solve", str(factors), *options]
-        with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
-
-            def solve(b: Any) -> Any:
-                assert server.stdin and server.stdout
-                server.stdin.write(b.astype("<c16").tobytes())
-                server.stdin.flush()
-                return np.frombuffer(server.stdout.read(16 * len(a)), "<c16")
-
-            inverse = LinearOperator(a.shape, solve, dtype=complex)
-            return eigs(a, sigma=shift, OPinv=inverse, return_eigenvectors=False)
-
-
-if __name__ == "__main__":
-    if len(sys.argv) < 3:
-        sys.exit(__doc__)
-    matrix = np.load(sys.argv[1]).astype(complex)
-    for value in nearest_eigenvalues(matrix, complex(sys.argv[2]), sys.argv[3:]):
+if not 3 <= len(sys.argv) <= 4:
+    sys.exit(__doc__)
+a, shift = np.load(sys.argv[1]).astype(complex), complex(sys.argv[2])
+mem = sys.argv[3] if len(sys.argv) > 3 else None
+with matfit.factorize(a - shift * np.eye(len(a)), mem=mem) as inverse:
+    for value in eigs(a, sigma=shift, OPinv=inverse, return_eigenvectors=False):
         print(value)

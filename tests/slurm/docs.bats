@@ -4,6 +4,11 @@ load helpers
 
 @test "the commands shown in the docs run" {
     local page failed=()
+    mkdir bin
+    ln -s "$PYTHON" bin/python3
+    export PATH=$PWD/bin:$PATH PYTHONPATH=$REPO/contrib/python PYTHONDONTWRITEBYTECODE=1
+    echo 'max-status-checks-per-second: 1' >config.yaml
+    export SNAKEMAKE_PROFILE=$PWD USER=${USER:-$(id -un)}
     shopt -s nullglob
     for page in "$REPO"/*.md "$REPO"/docs/*.md; do
         cd "$(mktemp -d "$BATS_TEST_TMPDIR/page.XXXXXX")"
