@@ -17,7 +17,7 @@ promise() {
 
 @test "dense QR keeps the promise" {
     promise qr:24 --reblocked 5
-    promise streamed_wide_qr:2
+    promise streamed_wide_qr:2 --reblocked 0
 }
 
 @test "regressions keep the promise" {

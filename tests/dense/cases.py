@@ -88,6 +88,12 @@ def case_streaming_wide():
         job = Job(DEVICE, "qr", np.asarray(a * units, order=order), b * units)
         assert distance(job.run("least"), np.linalg.lstsq(a, b, rcond=None)[0]) < 1e-6
         assert "gpu" in DEVICE or "streaming" in job.report["plan"]["method"]
+    a, b = random(9, 530000) * 10.0 ** (9 * random(9, 1)), random(9)
+    job, sizes = Job(DEVICE, "qr", a, b), abs(a).max(1)
+    assert (
+        distance(job.run("least"), np.linalg.lstsq((a.T / sizes).T, b / sizes, rcond=None)[0])
+        < 1e-12
+    )
     a, b = random(40, 30001), random(40)
     job = Job(DEVICE, "qr", a, b)
     job.run("least", status=75, env={"MATFIT_FAULT": "stop:1"})

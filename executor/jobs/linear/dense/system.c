@@ -26,7 +26,7 @@ void system_take_scaling(struct dense_system *system, const struct job *job, int
     system->reader = reader_of(reader_layout(threads, job->spec->factors ? REAL64 : type, arena),
                                job->inputs->matrix.source, &system->scaling);
     scaling_take(&system->scaling, job->rows, job->cols, system->band_rows, true, arena);
-    if (!system->band_rows)
+    if (!system->band_rows && !system->has_own_summary)
         summary_take(&system->summary, type, job->rows, job->cols, true, arena);
     if (job->spec->factors)
         return;

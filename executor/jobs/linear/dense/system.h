@@ -25,7 +25,8 @@ struct dense_system {
     struct block_reader reader; /* of the scaled matrix */
     struct source_operator matrix;
     struct scaler scaler;
-    int64_t band_rows; /* for TSQR, which sets it first */
+    int64_t band_rows;    /* for TSQR, which sets it first */
+    bool has_own_summary; /* likewise, for a method that takes one without a sketch */
 
     struct inverse inverse;
     struct view transfer; /* in the factors' type */

@@ -15,6 +15,8 @@
 #define ROW_READ_BYTES (256 * KIB)
 #define SEEK_BYTES (64 * KIB)
 enum { BLOCK = 16 }; /* right-hand sides in one pass */
+/* Past this, a sketch would be most of the memory. Every solution is then refined instead. */
+enum { MOST_SKETCHED_COLS = 1 << 19, REFINING_PASSES = 6 };
 
 struct column_choices {
     int64_t chunk_cols;
@@ -82,7 +84,8 @@ static int reduce(struct column_stream *self, const struct fit *fit)
     cpu->ops->set_threads(cpu, fit->cpus);
     for (struct view chunk; self->done < self->job->cols;) {
         TRY(read_chunk(self, self->done, &chunk));
-        summary_add(&system->summary, true, self->done, 0, chunk, system->reader.threads);
+        if (!system->has_own_summary)
+            summary_add(&system->summary, true, self->done, 0, chunk, system->reader.threads);
         cpu->ops->qr_absorb(cpu, LANE_COMPUTE, view_rows(self->stack, 0, order + chunk.rows),
                             self->work);
         self->done += chunk.rows;
@@ -104,6 +107,11 @@ static int apply(void *context, enum part part, enum transform op, struct view b
     cpu->ops->solve_triangle(cpu, LANE_COMPUTE, UPPER, op, self->triangle, top);
     if (part == PART_UPPER)
         return STATUS_OK;
+    /* Refinement of a wide matrix starts from R alone. */
+    if (self->system.has_own_summary) {
+        view_zero(block);
+        return STATUS_OK;
+    }
     struct view weights = view_cols(self->weights, 0, block.cols);
     view_copy(weights, top);
     cpu->ops->solve_triangle(cpu, LANE_COMPUTE, UPPER, PLAIN, self->triangle, weights);
@@ -125,6 +133,20 @@ static int copy_diagonal(void *context, struct view to)
     return STATUS_OK;
 }
 
+/* A's rows have the norms of R's columns. */
+static void summarize_triangle(struct column_stream *self)
+{
+    struct summary *summary = &self->system.summary;
+    struct view column = view_cols(self->system.solver.b, 0, 1);
+    for (int64_t row = 0; row < summary->rows; row++) {
+        view_copy(column, view_cols(self->triangle, row, 1));
+        summary->units[row] = column_norm(column, 0, UNWEIGHTED);
+        summary->per_unit[row] = 1 / summary->units[row];
+    }
+    summary->facts[SUMMARY_NORM] = sqrt((double)summary->rows);
+    summary->finished = true;
+}
+
 static int lay_and_run(struct column_stream *self, const struct fit *fit, int level,
                        struct arena *arena)
 {
@@ -132,6 +154,7 @@ static int lay_and_run(struct column_stream *self, const struct fit *fit, int le
     struct dense_system *system = &self->system;
     int64_t chunk_cols = column_choices(fit)->chunk_cols, block = min64(rhs_count(job), BLOCK);
     arena_phase(arena, "scale");
+    system->has_own_summary = job->cols > MOST_SKETCHED_COLS;
     system_take_scaling(system, job, reader_threads(job, fit->cpus), arena);
     if (self->run)
         TRY(system_scale(system, level, self->run));
@@ -147,8 +170,12 @@ static int lay_and_run(struct column_stream *self, const struct fit *fit, int le
     arena_phase(arena, "solve");
     self->weights = arena_take_view(arena, IN_HOST, "weights of rows", job->type, job->rows, block);
     system_take_solving(system, &job->inputs->matrix.info, block, 1, arena);
-    if (!self->run)
-        return STATUS_OK;
+    if (system->has_own_summary)
+        summary_take(&system->summary, job->type, job->rows, job->cols, false, arena);
+    if (!self->run || arena->status)
+        return arena->status;
+    if (system->has_own_summary)
+        summarize_triangle(self);
     struct inverse inverse = {&model_of(job)->shape, apply, copy_diagonal, self};
     int status = solver_run_job(
         &system->solver, system_factorization(system, inverse, fit->cpus, self->run), self->run);
@@ -176,7 +203,8 @@ static void fit_columns(const struct job *job, const struct budget *budget, stru
     int64_t least = max64(job->rows, CHUNK_BYTES / 8 / (job->rows * size));
     int64_t most = max64(8 * least, seeks ? ROW_READ_BYTES / size : 0);
     job_grow_choice(job, fit, budget, chunk_cols, least, max64(least, min64(most, job->cols / 8)));
-    double rows = (double)job->rows, passes = 1 + (double)divide_up(rhs_count(job), BLOCK);
+    double rows = (double)job->rows, each = job->cols > MOST_SKETCHED_COLS ? REFINING_PASSES : 1;
+    double passes = 1 + each * (double)divide_up(rhs_count(job), BLOCK);
     double reading = (double)info->read_bytes / budget->rates.input_read_bytes;
     double seeking = seeks ? reading * SEEK_BYTES / (double)(*chunk_cols * size) : 0;
     double rate = dense_gemm_rate(budget, job->type) / sqrt(fit->cpus) * 0.6 * rows / (rows + 100);
