@@ -106,6 +106,13 @@ class Factors(Case):
             self.check(a, sparse.csr_matrix(a), job=job, set={"params.method": "sparse"})
         self.check(a.real, a.real, 1e-5, precision="single")
 
+    def test_the_adjoint_of_a_symmetric_matrix(self):
+        half = random(70, 70, dtype=complex) * (random(70, 70) > 0.8)
+        hermitian = half + half.conj().T
+        for a in hermitian + 30 * np.eye(70), hermitian, half + half.T, hermitian.real:
+            self.check(a, a, 1e-9)
+            self.check(a, sparse.csr_matrix(a), 1e-9, set={"params.method": "sparse"})
+
     def test_the_adjoint_of_a_scaled_matrix(self):
         a, rows, cols = random(30, 30), 1e40 ** random(30), 1e40 ** random(30)
         np.save("scaled.npy", rows[:, None] * a * cols)
@@ -180,6 +187,12 @@ class Regression(Case):
         assert_close(fit.to_frame().std_error.values, errors)
         assert_close(fit.predict(kept[["w", 2, "town", "-area"]]), design @ x)
         self.assertRegex(str(fit), r"(?s)std_error.*\ntown=NA .*r_squared")
+
+    def test_a_series_keeps_its_name_and_its_levels(self):
+        fit = matfit.lstsq(self.frame[2], self.frame[["rent", "w"]])
+        self.assertEqual((fit.names, fit.targets), (["2"], ["rent", "w"]))
+        with self.assertRaisesRegex(ValueError, "levels that are one number"):
+            matfit.lstsq(pd.Series(["01", "1", "2"] * 20, name="code"), self.frame.rent)
 
     def test_a_file_with_several_targets(self):
         self.frame.to_csv("rents.csv", index=False, quoting=2)

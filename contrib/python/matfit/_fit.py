@@ -84,6 +84,7 @@ class Fit(Result):
 
     def predict(self, A: Any) -> NDArray[Any]:
         """For new rows. A table's columns are matched by name."""
+        A = series_as_frame(A)
         if is_frame(A):
             A = A[self._features] if self._features else {"path": A}
         inputs = {"A": literal(A), "coefficients": self.folder}
@@ -93,6 +94,11 @@ class Fit(Result):
 def unguarded(name: str) -> str:
     """statistics.csv puts a ' before what a spreadsheet would take for a formula."""
     return name[1:] if name[:2] in ("'=", "'+", "'-", "'@") else name
+
+
+def series_as_frame(value: Any) -> Any:
+    is_named = hasattr(value, "to_frame") and getattr(value, "name", None) is not None
+    return value.to_frame() if is_named else value
 
 
 def listed(columns: Any) -> list[Any]:
@@ -105,6 +111,18 @@ def holds_words(column: Any) -> bool:
     return sys.modules["pandas"].api.types.infer_dtype(column) in ("string", "categorical")
 
 
+def check_levels(name: Any, column: Any) -> None:
+    """The command reads a level that looks like a number as that number."""
+    levels = column.drop_duplicates().astype(object)
+    numbers = sys.modules["pandas"].to_numeric(levels, errors="coerce")
+    twins = levels[(numbers.notna() & numbers.duplicated(keep=False)).to_numpy()]
+    if len(twins):
+        raise ValueError(
+            f"column {name!r} has levels that are one number, among {list(twins[:4])}; "
+            "put a letter before them"
+        )
+
+
 def features_of(frame: Any, keys: Mapping[str, Any]) -> list[Any]:
     if not frame.columns.is_unique:
         raise ValueError("the frame has two columns of one name")
@@ -113,7 +131,10 @@ def features_of(frame: Any, keys: Mapping[str, Any]) -> list[Any]:
         if name not in frame.columns:
             raise KeyError(f"the frame has no column {name!r}")
     others = [name for role in roles[:3] for name in listed(keys.get(role))]
-    return [name for name in listed(keys.get("columns", frame.columns)) if name not in others]
+    features = [name for name in listed(keys.get("columns", frame.columns)) if name not in others]
+    if not features:
+        raise ValueError("the frame has no columns left to fit by")
+    return features
 
 
 def table_input(frame: Any, features: list[Any], keys: Mapping[str, Any]) -> dict[str, Any]:
@@ -121,6 +142,8 @@ def table_input(frame: Any, features: list[Any], keys: Mapping[str, Any]) -> dic
     names = features + listed(keys.get("target")) + listed(keys.get("weights"))
     levels = listed(keys.get("categorical"))
     levels = [name for name in features if name in levels or holds_words(frame[name])]
+    for name in levels:
+        check_levels(name, frame[name])
 
     def places(chosen: Any) -> list[str]:
         return [f"position:{names.index(name) + 1}" for name in listed(chosen)]
@@ -179,6 +202,7 @@ def lstsq(
     keys = {key: value for key, value in given.items() if value is not None}
 
     renamed = None
+    A = series_as_frame(A)
     if is_frame(A):
         features = features_of(A, keys)
         is_plain = all(A[name].dtype.kind in "biufc" for name in features)
@@ -197,7 +221,10 @@ def lstsq(
 
     def fit(with_statistics: bool) -> Fit:
         spec["output"] = {"statistics": with_statistics}
-        return Fit(run(spec, set=set, output=output, **resources), renamed, resources)
+        found = Fit(run(spec, set=set, output=output, **resources), renamed, resources)
+        if is_frame(B):
+            found.targets = list(map(str, B.columns))
+        return found
 
     try:
         return fit(statistics is not False)

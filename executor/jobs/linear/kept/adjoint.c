@@ -114,7 +114,7 @@ static double complex dot(struct view u, struct view v, double scale)
     for (int64_t i = 0; parts_of(u) == 1 && i < u.rows; i++)
         sum += left[i] * scale * right[i];
     for (int64_t i = 0; parts_of(u) == 2 && i < u.rows; i++)
-        sum += CMPLX(left[2 * i], -left[2 * i + 1]) * scale * CMPLX(right[2 * i], right[2 * i + 1]);
+        sum += conj(((const double complex *)left)[i]) * scale * ((const double complex *)right)[i];
     return sum;
 }
 
