@@ -45,7 +45,6 @@ def fit_peer(folder: Path, solver: str) -> dict[str, float]:
     began, cpu_began = time.perf_counter(), time.process_time()
     x, y = sparse.load_npz(folder / "X.npz"), np.load(folder / "Y.npy")
     model = LogisticRegression(solver=solver, random_state=0).fit(x, y)
-    np.save(folder / "peer.npy", model.coef_)
     spent = {"seconds": time.perf_counter() - began, "cpu": time.process_time() - cpu_began}
     peak = 1024 * int(Path("/proc/self/status").read_text().split("VmHWM:")[1].split()[0])
     scores = model.decision_function(x)
