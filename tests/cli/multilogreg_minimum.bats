@@ -134,6 +134,11 @@ for rows, cols, classes, density, cases in (
             assert gap == 0 or abs(close["objective"] / apart["objective"] - 1) < 1e-6, (gap, close)
         else:
             assert words and words in close["warnings"], (gap, close)
+    if cols > 1024:
+        other = random.normal(size=(rows, 1))
+        exact, close = (h.fit(sparse.hstack([x, shared, other, shared + other + gap * hidden]), y, {"icpt": 2}, is_sparse=True)
+                        for gap in (0, 1e-11))
+        assert exact["converged"] and "nearly dependent" in close["warnings"], (exact, close)
 PY
 }
 

@@ -12,12 +12,14 @@ enum { SPARSE_GAIN = 6, LEAST_ROWS_PER_FEATURE = 8, HALF_BATCH = FACTOR_BATCH_RO
 
 static int64_t width_of(const struct shape *shape, const struct spec_params *params)
 {
-    return shape->features + (params->icpt > 0);
+    return (hessian_is_partial(shape) ? HESSIAN_CHOSEN_FEATURES : shape->features) +
+           (params->icpt > 0);
 }
 
 bool hessian_is_small(const struct shape *shape, const struct spec_params *params)
 {
-    return width_of(shape, params) * (shape->classes - 1) <= HESSIAN_MOST_ORDER + 1;
+    return !hessian_is_partial(shape) &&
+           width_of(shape, params) * (shape->classes - 1) <= HESSIAN_MOST_ORDER + 1;
 }
 
 bool hessian_is_whole(const struct shape *shape, const struct spec_params *params)
@@ -31,7 +33,16 @@ int64_t hessian_order(const struct shape *shape, const struct spec_params *param
     int64_t width = width_of(shape, params);
     if (hessian_is_whole(shape, params))
         return width * (shape->classes - 1);
-    return shape->features <= HESSIAN_MOST_ORDER ? width : 0;
+    return width;
+}
+
+int64_t hessian_feature(const struct hessian *self, int64_t col)
+{
+    const struct shape *shape = &self->objective->shape;
+    col %= self->width;
+    if (!hessian_is_partial(shape))
+        return col;
+    return col < HESSIAN_CHOSEN_FEATURES ? self->chosen[col] : shape->features;
 }
 
 void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena)
@@ -42,8 +53,7 @@ void hessian_take(struct hessian *self, const struct objective *objective, struc
     self->probabilities =
         arena_take(arena, IN_HOST, "probabilities of a row", 2 * shape->stride * sizeof(double));
     self->line = self->probabilities ? self->probabilities + shape->stride : NULL;
-    if (order)
-        triangle_take(&self->factor, order, arena);
+    triangle_take(&self->factor, order, arena);
 }
 
 double hessian_row_flops(const struct shape *shape, const struct spec_params *params)
@@ -60,6 +70,23 @@ int64_t hessian_sample_within(const struct shape *shape, const struct spec_param
     double least_rows = LEAST_ROWS_PER_FEATURE * (double)width_of(shape, params);
     return (int64_t)fmax(1, (double)shape->rows /
                                 fmax(flops / hessian_row_flops(shape, params), least_rows));
+}
+
+static struct row chosen_part(struct hessian *self, struct row row)
+{
+    if (!hessian_is_partial(&self->objective->shape))
+        return row;
+    struct row part = {self->values, self->columns, 0, row.label, true, row.weight};
+    for (int64_t at = 0, col = 0; at < row.count && col < HESSIAN_CHOSEN_FEATURES;) {
+        int64_t ahead = row_column(row, at) - self->chosen[col];
+        if (!ahead) {
+            self->values[part.count] = row_value(row, at);
+            self->columns[part.count++] = (int32_t)col;
+        }
+        at += ahead <= 0;
+        col += ahead >= 0;
+    }
+    return part;
 }
 
 /* Sets the row's p, and returns the scale of its x. */
@@ -110,6 +137,7 @@ static int64_t likeliest(const struct hessian *self)
 static void add_to_qr(void *context, struct row row)
 {
     struct hessian *self = context;
+    row = chosen_part(self, row);
     double scale = weigh_row(self, row);
     const double *p = self->probabilities;
     int64_t top = likeliest(self), step = self->factor.stack.stride;
@@ -153,6 +181,7 @@ static void add_to_gram(void *context, struct row row)
 {
     struct hessian *self = context;
     struct triangle_factor *factor = &self->factor;
+    row = chosen_part(self, row);
     double scale = weigh_row(self, row), others = 0;
     const double *p = self->probabilities;
     int64_t top = likeliest(self), step = factor->stack.stride;
@@ -210,13 +239,13 @@ static void begin(struct hessian *self, enum hessian_kind kind, int64_t every, b
     if (!is_penalised(self, kind) || ranks_rank(self->factor.ranks))
         return;
     for (int64_t col = 0; col < self->factor.order; col++) {
-        int64_t feature = col % self->width;
+        int64_t feature = hessian_feature(self, col);
         if (feature == objective->shape.features)
             continue;
         double reg = kind == HESSIAN_WHOLE ? objective->reg : objective_least_penalty(objective);
         double root =
             sqrt(reg / (double)every) / (objective->scales ? objective->scales[feature] : 1);
-        for (int64_t row = feature; row <= col; row += self->width)
+        for (int64_t row = col % self->width; row <= col; row += self->width)
             triangle_column(&self->factor, col)[row] =
                 (as_root ? root : root * root) *
                 penalty_entry(self, row / self->width, col / self->width, as_root);

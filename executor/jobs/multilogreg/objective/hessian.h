@@ -9,6 +9,9 @@
 
 enum { HESSIAN_MOST_ORDER = 1024 };
 
+/* With more features than that, X^T X is factored for only so many of them. */
+enum { HESSIAN_CHOSEN_FEATURES = 256 };
+
 /* The most work on a sample that may not be needed. */
 #define CHEAP_HESSIAN_FLOPS 3e10
 
@@ -28,6 +31,9 @@ struct hessian {
     const struct objective *objective;
     struct triangle_factor factor;
     int64_t width; /* features, and any intercept */
+    /* Where it is partial: its features, in ascending order, and room for a row's part in them. */
+    int32_t chosen[HESSIAN_CHOSEN_FEATURES], columns[HESSIAN_CHOSEN_FEATURES];
+    double values[HESSIAN_CHOSEN_FEATURES];
     enum hessian_kind kind;
     int64_t every;
     int64_t classes; /* 2 for the kinds of X alone */
@@ -40,11 +46,19 @@ struct hessian {
 };
 
 /* The order of the largest factor that training uses: the Hessian's if that is used whole, else
- * that of X^T X if that is small enough, else 0. */
+ * that of X^T X or of its part. */
 int64_t hessian_order(const struct shape *shape, const struct spec_params *params);
 bool hessian_is_small(const struct shape *shape, const struct spec_params *params);
 /* A penalised run with a `moi` too small for that handover takes no memory for the Hessian. */
 bool hessian_is_whole(const struct shape *shape, const struct spec_params *params);
+
+static inline bool hessian_is_partial(const struct shape *shape)
+{
+    return shape->features > HESSIAN_MOST_ORDER;
+}
+
+/* The model's line for that column of a class's part of the factor. */
+int64_t hessian_feature(const struct hessian *self, int64_t col);
 
 void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena);
 

@@ -95,6 +95,29 @@ static int tally_sample(struct tally *tally, const struct objective *objective, 
     return STATUS_OK;
 }
 
+static void find_densest(struct inspection *self, const struct tally *tally)
+{
+    int64_t features = tally->shape->features, least = 0, above = 0;
+    /* Bisects for the count that the last of them has. */
+    for (int64_t most = tally->shape->rows; least < most;) {
+        int64_t middle = (least + most) / 2, more = 0;
+        for (int64_t col = 0; col < features; col++)
+            more += tally->logs[2 * col] > (double)middle;
+        if (more < HESSIAN_CHOSEN_FEATURES) {
+            most = middle;
+            above = more;
+        } else {
+            least = middle + 1;
+        }
+    }
+    for (int64_t col = 0, taken = 0, ties = HESSIAN_CHOSEN_FEATURES - above; col < features;
+         col++) {
+        double count = tally->logs[2 * col];
+        if (count > (double)least || (count == (double)least && ties-- > 0))
+            self->densest[taken++] = (int32_t)col;
+    }
+}
+
 int inspection_run(struct inspection *self, const struct objective *objective, const double *point,
                    double *room)
 {
@@ -121,6 +144,8 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
             self->outlying_feature = col;
         }
     }
+    if (hessian_is_partial(shape))
+        find_densest(self, &tally);
     self->done = true;
     return STATUS_OK;
 }

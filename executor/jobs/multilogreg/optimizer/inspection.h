@@ -3,7 +3,7 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_INSPECTION_H
 #define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_INSPECTION_H
 
-#include "jobs/multilogreg/objective/objective.h"
+#include "jobs/multilogreg/objective/hessian.h"
 
 /* Past this factor, X^T X says little of the curvature in a feature with outliers. */
 #define MOST_OUTLYING_FACTOR 1e3
@@ -18,6 +18,8 @@ struct inspection {
     /* The feature whose norm exceeds its typical norm the most, and by what factor. */
     int64_t outlying_feature;
     double outlying_factor;
+    /* Of more features than a factor covers, those with the most nonzeros, in ascending order. */
+    int32_t densest[HESSIAN_CHOSEN_FEATURES];
 };
 
 void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena);

@@ -37,15 +37,17 @@ static void add_decrements(struct newton *self, const double *gradient, int64_t 
     const struct triangle_factor *factor = &self->hessian.factor;
     int64_t width = self->hessian.width;
     for (int64_t col = 0; col < factor->order; col++)
-        self->column[col] = gradient[col % width * shape->stride + first + col / width];
+        self->column[col] =
+            gradient[hessian_feature(&self->hessian, col) * shape->stride + first + col / width];
     triangle_solve_transposed(factor, self->column);
     for (int64_t col = 0; col < factor->order; col++) {
         double entry = self->column[col];
         if (!triangle_dropped(factor, col))
             self->decrement += entry * entry / curvature;
         else if (entry != 0)
-            self->dropped_decrement += entry * entry / (shape->type == REAL64 ? 1e-20 : 1e-10) /
-                                       survey_raw_squares(objective->survey, col % width);
+            self->dropped_decrement +=
+                entry * entry / (shape->type == REAL64 ? 1e-20 : 1e-10) /
+                survey_raw_squares(objective->survey, hessian_feature(&self->hessian, col));
     }
 }
 

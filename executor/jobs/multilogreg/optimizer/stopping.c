@@ -201,6 +201,17 @@ static double pair_gain(const struct optimizer *solver)
     return feature_pair_gain(solver->near_duplicates, &solver->preconditioner, solver->gradient);
 }
 
+/* Measurements that nearly add up to another are dense, where dummies and counts are not. */
+static int refute_by_densest(struct optimizer *solver, double gap, bool *refuted)
+{
+    struct newton *newton = &solver->newton;
+    if (!newton->every)
+        memcpy(newton->hessian.chosen, solver->inspection.densest, sizeof newton->hessian.chosen);
+    TRY(find_step(solver, sample_within(solver, FIRST_SAMPLE_FLOPS), INFINITY));
+    *refuted = newton->decrement / (double)newton->every > gap;
+    return STATUS_OK;
+}
+
 /* L-BFGS or TRON seems to be near the minimum. Seeks a bound on the gap, the cheapest first. */
 static int verify(struct optimizer *solver, bool *needs_newton)
 {
@@ -214,8 +225,7 @@ static int verify(struct optimizer *solver, bool *needs_newton)
     }
     if (!whole)
         TRY(inspect(solver));
-    if (!solver->outcome && !progress->sampled &&
-        hessian_order(&objective->shape, objective->params) &&
+    if (!solver->outcome && !progress->sampled && !hessian_is_partial(&objective->shape) &&
         solver->inspection.outlying_factor < MOST_OUTLYING_FACTOR) {
         TRY(certify_by_samples(solver, gap, &refuted));
         /* In single precision, the last bound below is too weak to replace Newton's method. */
@@ -239,7 +249,10 @@ static int verify(struct optimizer *solver, bool *needs_newton)
         *needs_newton = whole;
         return STATUS_OK;
     }
-    converge(solver, progress->stalled);
+    if (hessian_is_partial(&objective->shape))
+        TRY(refute_by_densest(solver, gap, &refuted));
+    if (!refuted)
+        converge(solver, progress->stalled);
     return STATUS_OK;
 }
 
