@@ -26,6 +26,7 @@ promise() {
 
 @test "MultiLogReg keeps the promise" {
     promise multilogreg:24 --reblocked 8
+    promise lean_multilogreg:2 --one-cap
 }
 
 @test "sparse LU and QR keep the promise" {

@@ -133,6 +133,13 @@ def multilogreg(rng, folder, scale):
     return spec | {"precision": rng.choice(["double", "double", "single"])}
 
 
+def lean_multilogreg(rng, _folder, _scale):
+    cols = between(rng, 60000, 90000)
+    matrix = labelled(rng, between(rng, 2000, 20000), cols, between(rng, 9, 12), 30 / cols)
+    params = {"icpt": rng.randrange(3), "reg": rng.choice([0, 1]), "moi": 4}
+    return {"job": "multilogreg", "inputs": {"X": matrix}, "params": params}
+
+
 def sparse(rng, _folder, _scale):
     if rng.random() < 0.5:
         grid = between(rng, 5, 22)

@@ -90,9 +90,10 @@ void pass_take(struct pass *pass, struct rows *rows, const struct fit *fit,
     /* The totals follow each gradient, so that one operation zeroes or copies both. */
     struct parts sums = take_parts(arena, IN_PINNED, "gradients", count - pass->sums_in_place,
                                    bytes_add(shape_model_bytes(shape), sizeof(struct totals)));
-    if (pass->engines && pass->sums_in_place)
+    bool real = !arena->counting && !arena->status;
+    if (real && pass->sums_in_place)
         pass->engines[0].totals = &pass->first_totals;
-    for (int i = pass->sums_in_place; sums.data && i < count; i++) {
+    for (int i = pass->sums_in_place; real && i < count; i++) {
         char *own = part(sums, i - pass->sums_in_place);
         pass->engines[i].gradient = own;
         pass->engines[i].totals = (struct totals *)(own + shape_model_bytes(shape));
