@@ -110,13 +110,15 @@ static void try_gpus(struct candidate *best, int gpus)
             try_cpus(best, plan->cpus / 2);
         return;
     }
-    int least = (int)min64(plan_requested(plan).cpus, node_type->cpus);
+    int fewest = (int)min64(plan_requested(plan).cpus, node_type->cpus);
+    int least = (int)max64(fewest, min64(gpus, fair_cpus(plan)));
     /* Uncalibrated rates err slow, and a slow disk would hide that the card waits for cores. */
     plan->assumes_fast_disk = gpus;
     double_while_it_pays(best, least, (int)max64(fair_cpus(plan), least), try_cpus);
-    /* Memory that comes by the CPU may take more than the fair share of them. */
-    if (!best->fits && plan->planner.givens.mem_per_cpu)
-        double_while_it_pays(best, least, node_type->cpus, try_cpus);
+    /* A tight limit may allow less than a core for each card, and memory that comes by the CPU may
+     * take more than the fair share. */
+    if (!best->fits && (least > fewest || plan->planner.givens.mem_per_cpu))
+        double_while_it_pays(best, fewest, node_type->cpus, try_cpus);
     plan->assumes_fast_disk = false;
     if (gpus && !plan->calibrated)
         try_cpus(best, plan->cpus);

@@ -45,7 +45,7 @@ static bool step_pays(const struct plan *now, const struct plan *then, double do
         (exceeds_max_time(now) || (deadline && needed_seconds(now) > deadline)))
         return true;
     if (is_cheap_step(now, then))
-        return worth_price && gain >= NOTICEABLE_GAIN;
+        return worth_price && whole_gain >= NOTICEABLE_GAIN;
     return worth_price && gain >= WORTHWHILE_GAIN &&
            now->seconds - then->seconds >= WORTHWHILE_SECONDS * fmax(doublings, 1);
 }

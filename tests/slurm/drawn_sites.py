@@ -57,8 +57,10 @@ def draw_qos(rng):
 
 
 def draw_partition(rng):
+    nodes = rng.sample(range(NODES), rng.choice([1, 1, 2, 3, 5]))
     weights = ["CPU=1", "CPU=0.5,Mem=0.25G", "CPU=2,Mem=.1G,GRES/gpu=20", "CPU=1,Mem=0.001,Node=2"]
     return [
+        "Nodes=" + ",".join(f"n{node}" for node in nodes),
         *some(rng, 0.15, "OverSubscribe=EXCLUSIVE"),
         *some(rng, 0.4, "MaxTime=15", "MaxTime=4:00:00"),
         *some(rng, 0.35, "MaxMemPerCPU=900", "MaxMemPerCPU=4000", "MaxMemPerNode=6000"),
@@ -106,18 +108,10 @@ def draw_cluster(seed, jobs):
         f"PartitionName=drawn Nodes=n[0-{NODES - 1}]",
     ]
     qoses = [draw_qos(rng) for _ in range(QOSES)]
-    nodes = [line.split()[3:6] for line in conf if line.startswith("NodeName")]
-    cases = []
-    for _ in range(jobs):
-        qos, options = some(rng, 0.3, *range(QOSES)), draw_options(rng)
-        settings, like = draw_partition(rng), rng.choice(nodes)
-        # Slurm may pick a wider core, or a larger whole node, than a QOS allows. No request helps.
-        is_limited = qos or any(word.startswith("--qos") for word in options)
-        is_whole = "--exclusive" in options or "OverSubscribe=EXCLUSIVE" in settings
-        first = 3 if not is_limited else 0 if is_whole else 2
-        eligible = [f"n{n}" for n, node in enumerate(nodes) if node[first:] == like[first:]]
-        names = rng.sample(eligible, min(rng.choice([1, 1, 2, 3, 5]), len(eligible)))
-        cases.append((["Nodes=" + ",".join(names), *settings], qos, draw_spec(rng), options))
+    cases = [
+        (draw_partition(rng), some(rng, 0.3, *range(QOSES)), draw_spec(rng), draw_options(rng))
+        for _ in range(jobs)
+    ]
     return conf, qoses, cases
 
 

@@ -65,23 +65,6 @@ static void draft_partition(FILE *to, const struct cluster *cluster, const json_
     json_decref(types);
 }
 
-/* In pieces, since Linux limits the length of an argument. */
-static int print_names(FILE *to, const struct query *query, const json_t *names)
-{
-    int status = STATUS_OK;
-    for (size_t next = 0; !status && next < json_array_size(names);) {
-        char joined[32 * KIB] = "", *host_list, *end = joined;
-        bool is_first = !next;
-        while (next < json_array_size(names) && end < joined + sizeof joined / 2)
-            end += sprintf(end, ",%.255s", json_string_value(json_array_get(names, next++)));
-        status = query_host_list(query, joined + 1, &host_list);
-        if (!status)
-            print_quoted(to, is_first ? "" : ", ", host_list, "");
-        free(host_list);
-    }
-    return status;
-}
-
 /* slurmd reports its node's free memory even where RealMemory is not set. */
 static double most_free_mib(const json_t *nodes, const json_t *names)
 {
@@ -127,9 +110,10 @@ static int draft_nodes(FILE *to, const struct query *query, const struct cluster
         const json_t *group = json_array_get(cluster->node_groups, i);
         if (!*record_text(group, "Partitions"))
             continue;
-        fputs("  - names: [", to);
-        status = print_names(to, query, json_object_get(group, "Names"));
-        fputs("]\n", to);
+        char *names;
+        status = query_host_list(query, json_object_get(group, "Names"), &names);
+        print_quoted(to, "  - names: ", status ? "" : names, "\n");
+        free(names);
         print_group(to, group, nodes);
     }
     json_decref(nodes);

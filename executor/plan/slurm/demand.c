@@ -44,7 +44,12 @@ static int place_first(struct demand *demand, const struct inventory *inventory,
     snprintf(demand->job, sizeof demand->job, "%s of %jd x %jd", job_name_text(job->spec->job),
              (intmax_t)job->rows, (intmax_t)job->cols);
     cover(demand, &partition_choice.plan);
-    return STATUS_OK;
+    char *avoided;
+    int status = inventory_nodes_to_avoid(inventory, &partition_choice.plan, &avoided);
+    if (!status && strlen(avoided) < sizeof demand->avoided)
+        snprintf(demand->avoided, sizeof demand->avoided, "%s", avoided);
+    free(avoided);
+    return status;
 }
 
 /* All tasks share one request, so the others get the first one's nodes, CPUs and GPUs. */

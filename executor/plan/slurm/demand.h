@@ -11,6 +11,7 @@ struct demand {
     int threads;           /* as from inventory_threads */
     uint64_t mem_bytes, tmp_bytes;
     double seconds, limit_seconds, max_seconds;
+    char avoided[4096]; /* nodes to exclude, as a host list */
     bool estimated;
     char tres_separator;       /* after "gres", in this cluster's release */
     char job[128];             /* "lu of 4000 x 4000" */

@@ -29,6 +29,11 @@ struct node_types {
 int inventory_node_types(const struct inventory *inventory, const json_t *partition,
                          bool with_down_nodes, struct node_types *list);
 
+/* The nodes where Slurm might place the plan's job and then hold it for ever, as over its limits.
+ * The list is empty for none; free it whether or not that worked. */
+int inventory_nodes_to_avoid(const struct inventory *inventory, const struct plan *plan,
+                             char **host_list);
+
 /* Slurm's CPUs in a core on the nodes of that partition and of those that the user named; 0 when
  * they differ, or cannot be seen. */
 int inventory_threads(const struct inventory *inventory, const char *partition);

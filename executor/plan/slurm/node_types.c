@@ -1,6 +1,7 @@
 /* From a partition's nodes to the node types that the planner chooses among. */
 #include "base/sizes.h"
 #include "base/status.h"
+#include "plan/billing.h"
 #include "plan/sizing.h"
 #include "plan/slurm/constraint.h"
 #include "plan/slurm/inventory.h"
@@ -46,6 +47,19 @@ static double at_most(double amount, double limit_or_zero)
     return limit_or_zero ? fmin(amount, limit_or_zero) : amount;
 }
 
+/* For a whole node, Slurm multiplies MaxMemPerCPU by the CPUs of the partition's first node, which
+ * may be its smallest. 0 for no limit. */
+static double whole_node_memory_limit(const struct inventory *inventory, const json_t *partition)
+{
+    double cpus = UINT16_MAX;
+    for (size_t i = 0; i < json_array_size(inventory->cluster.node_groups); i++) {
+        const json_t *group = json_array_get(inventory->cluster.node_groups, i);
+        if (list_has(record_text(group, "Partitions"), record_text(partition, "PartitionName")))
+            cpus = fmin(cpus, record_number(group, "CPUEfctv"));
+    }
+    return cpus * memory_limit(inventory, partition, "MaxMemPerCPU");
+}
+
 static struct node_type node_type_of(const struct inventory *inventory, const json_t *partition,
                                      const json_t *group)
 {
@@ -65,6 +79,9 @@ static struct node_type node_type_of(const struct inventory *inventory, const js
         .exclusive = partition_is_exclusive(partition) || user_wants_whole_nodes(inventory->user),
         .mem_untracked = node_group_is(group, "MemoryUnset"),
         .whole = {.cpus = (int)cores, .mem_bytes = (uint64_t)mem}};
+    if (node_type.exclusive)
+        node_type.mem_bytes = (uint64_t)at_most((double)node_type.mem_bytes,
+                                                whole_node_memory_limit(inventory, partition));
     snprintf(node_type.partition, NAME_BYTES, "%s", record_text(partition, "PartitionName"));
     return node_type;
 }
@@ -250,5 +267,43 @@ int inventory_node_types(const struct inventory *inventory, const json_t *partit
         status = append_limited(list, &common, &limits, given_nodes);
     }
     free(groups);
+    return status;
+}
+
+/* Whether the plan's request, placed on a node of that kind, would be given more than its limits
+ * allow. Only a whole node, or a wider core, gives more than was asked for. */
+static bool gives_too_much(struct node_type kind, const struct limits *limits,
+                           const struct plan *plan)
+{
+    struct requested requested = plan_requested(plan);
+    int cpus = node_cpus_per_task(&plan->node_type, requested.cpus);
+    if ((!kind.exclusive && kind.threads <= plan->node_type.threads) ||
+        cpus > node_cpus_per_task(&kind, kind.cpus) || requested.held_gpus > kind.whole.gpus)
+        return false;
+    struct plan there = *plan;
+    there.node_type = within_limits(kind, limits, requested.nodes);
+    there.cpus = (int)divide_up(cpus, there.node_type.threads_asked);
+    return there.cpus > there.node_type.cpus || plan_max_seconds(&there) < plan->limit_seconds;
+}
+
+int inventory_nodes_to_avoid(const struct inventory *inventory, const struct plan *plan,
+                             char **host_list)
+{
+    const json_t *all = inventory->cluster.node_groups;
+    const json_t *partition = inventory_partition(inventory, plan->node_type.partition);
+    struct limits limits = limits_for(&inventory->cluster, partition, inventory->user);
+    json_t *names = json_array();
+    for (size_t i = 0; !inventory->user->value[OPTION_NODELIST] && i < json_array_size(all); i++) {
+        const json_t *group = json_array_get(all, i);
+        struct node_type kinds[MAX_GPU_TYPES_OF_NODE];
+        int kind = kinds_of(kinds, inventory, node_type_of(inventory, partition, group), group) - 1;
+        while (kind && strcmp(kinds[kind].gpu_type, plan->node_type.gpu_type))
+            kind--;
+        if (open_nodes(inventory, group, plan->node_type.partition) &&
+            gives_too_much(kinds[kind], &limits, plan))
+            json_array_extend(names, json_object_get(group, "Names"));
+    }
+    int status = query_host_list(&(struct query){NULL, inventory->deadline}, names, host_list);
+    json_decref(names);
     return status;
 }

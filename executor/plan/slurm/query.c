@@ -113,11 +113,27 @@ int query_hosts(const struct query *query, const char *host_list, json_t **hosts
     return status;
 }
 
-int query_host_list(const struct query *query, const char *names, char **host_list)
+int query_host_list(const struct query *query, const json_t *names, char **host_list)
 {
-    TRY(query_text(query, "hostlistsorted", names, host_list));
-    (*host_list)[strcspn(*host_list, "\n")] = '\0';
-    return STATUS_OK;
+    size_t length;
+    *host_list = NULL;
+    FILE *to = open_memstream(host_list, &length);
+    if (!to)
+        return fail_errno(STATUS_SYSTEM, "cannot list the cluster's nodes");
+    int status = STATUS_OK;
+    /* In pieces, since Linux limits the length of an argument. */
+    for (size_t next = 0; !status && next < json_array_size(names);) {
+        char joined[32768] = "", *end = joined, *piece;
+        const char *separator = next ? "," : "";
+        while (next < json_array_size(names) && end < joined + sizeof joined / 2)
+            end += sprintf(end, ",%.255s", json_string_value(json_array_get(names, next++)));
+        status = query_text(query, "hostlistsorted", joined + 1, &piece);
+        if (!status)
+            fprintf(to, "%s%.*s", separator, (int)strcspn(piece, "\n"), piece);
+        free(piece);
+    }
+    fclose(to);
+    return status;
 }
 
 const char *record_text(const json_t *record, const char *key)

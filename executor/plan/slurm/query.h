@@ -25,8 +25,8 @@ int query_accounting(const struct query *query, const char *what, const char *co
 /* A host list such as "n[1-3]" as an object with one key for each host. */
 int query_hosts(const struct query *query, const char *host_list, json_t **hosts);
 
-/* The reverse, for names joined by commas. Free the list whether or not that worked. */
-int query_host_list(const struct query *query, const char *names, char **host_list);
+/* The reverse, for an array of names. Free the list whether or not that worked. */
+int query_host_list(const struct query *query, const json_t *names, char **host_list);
 
 /* "" when the record, or its key, is missing. */
 const char *record_text(const json_t *record, const char *key);

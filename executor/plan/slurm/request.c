@@ -79,6 +79,11 @@ static void add_options(struct request *request, const struct demand *demand,
     /* An interactive salloc gets no time limit from the plan. */
     if (!user->value[OPTION_TIME] && order->client != CLIENT_SALLOC)
         add(request, "--time=%s", duration_slurm(demand->limit_seconds).text);
+    /* A second --exclude replaces the first, which cannot be extended if it names a file. */
+    const char *excluded = user->value[OPTION_EXCLUDE];
+    if (*demand->avoided && !(excluded && strchr(excluded, '/')))
+        add(request, "--exclude=%s%s%s", excluded ? excluded : "", excluded ? "," : "",
+            demand->avoided);
     if (demand->tmp_bytes && !user->value[OPTION_TMP])
         add(request, "--tmp=%juM", (uintmax_t)(demand->tmp_bytes / MIB));
 }

@@ -131,6 +131,14 @@ starts() {
     eventually scontrol delete PartitionName=unlike
 }
 
+@test "a whole node that the QOS would not allow is excluded" {
+    scontrol create PartitionName=sizes Nodes=big1,lab1,lab2 OverSubscribe=EXCLUSIVE
+    starts --matfit=small.yaml -p sizes --qos=debug -x lab1
+    expect_output --exclude=lab1,big1
+    expect_field NodeList lab2
+    eventually scontrol delete PartitionName=sizes
+}
+
 @test "a job on a GPU node leaves the other cards their cores and memory" {
     lu_spec 170000 "resources: {scratch: $PWD}" >job.yaml
     starts --matfit=job.yaml -p gpu --gres=gpu:2
