@@ -1,6 +1,7 @@
 #include "run/inherited.h"
 
 #include "base/sizes.h"
+#include "base/submission.h"
 #include "run/launch.h"
 #include "run/slurm_job.h"
 
@@ -45,6 +46,14 @@ static void forget_memory(const struct slurm_job *job)
         unsetenv("SLURM_MEM_PER_GPU");
 }
 
+/* A job without -c gets its parent's variable, set to 1, and would use one core of a whole node. */
+static void forget_cpus_per_task(const struct slurm_job *job)
+{
+    const char *count = getenv("SLURM_CPUS_PER_TASK"), *given = getenv(SUBMISSION_GIVEN);
+    if (count && !strcmp(count, "1") && !job->has_cpus_per_task && !given)
+        unsetenv("SLURM_CPUS_PER_TASK");
+}
+
 void inherited_forget(void)
 {
     if (!getenv("SLURM_JOB_ID") || launch_rank() >= 0)
@@ -68,6 +77,7 @@ void inherited_forget(void)
         unset_matching("@(PMI|PMIX_SERVER|PMIX_DSTORE)_*");
     }
     forget_memory(&job);
+    forget_cpus_per_task(&job);
 }
 
 void inherited_forget_memory(void)

@@ -29,12 +29,14 @@ enum {
     MIN_MEM,
     MEM_PER_GPU,
     NODES,
+    PER_TASK,
     RESOURCES,
     FIELDS
 };
 static const char FORMAT[] =
     "JobID:|,State:|,TimeLeft:|,StartTime:|,EndTime:|,PreemptTime:|,RestartCnt:|,ArrayTaskID:|,"
-    "HetJobID:|,MinMemory:|,mem-per-tres:|,NumNodes:|,tres-alloc:;,tres-per-job:;,tres-per-node:;,"
+    "HetJobID:|,MinMemory:|,mem-per-tres:|,NumNodes:|,tres-per-task:|,tres-alloc:;,tres-per-job:;,"
+    "tres-per-node:;,"
     "tres-per-socket:;,tres-per-task:;";
 
 static bool ask(struct answer *answer, const char *const *argv)
@@ -78,6 +80,7 @@ static struct slurm_job parse_job(char *const field[FIELDS])
         .restarts = (int)strtol(field[RESTARTS], NULL, 10),
         .min_mem_bytes = slurm_number(field[MIN_MEM]),
         .node_mem_bytes = tres_amount(field[RESOURCES], "mem") / slurm_number(field[NODES]),
+        .has_cpus_per_task = strstr(field[PER_TASK], "cpu"),
         .has_mem_per_gpu = strstr(field[MEM_PER_GPU], "gpu")};
     /* Slurm sets PreemptTime as the grace begins, and again as it ends the job. A job that ends
      * later than that was cancelled in its grace time. */

@@ -14,6 +14,7 @@ struct slurm_job {
     double min_mem_bytes; /* for a node or for a CPU: Slurm does not say which */
     double node_mem_bytes;
     bool has_mem_per_gpu;
+    bool has_cpus_per_task; /* never before Slurm 23.11 */
 };
 
 /* False outside Slurm, and when the controller does not answer. An answer younger than `max_age`

@@ -60,7 +60,7 @@ cd "${0%/*}/.." && name=${0##*/} && echo "$name $*" >>calls
 if [[ $name == squeue && $* == *TimeLeft* ]]; then
     left=$(<squeue.says)
     [[ $left == UNLIMITED ]] || left=0:$((left + $(stat -c %Y squeue.says) - EPOCHSECONDS))
-    exec echo "7|RUNNING|${left/0:-*/INVALID}|1|2|N/A|${SLURM_RESTART_COUNT:-0}|N/A|N/A|1M|N/A|1|gres/gpu=1"
+    exec echo "7|RUNNING|${left/0:-*/INVALID}|1|2|N/A|${SLURM_RESTART_COUNT:-0}|N/A|N/A|1M|N/A|1|N/A|gres/gpu=1"
 fi
 [ ! -e "$name.says" ] || cat "$name.says"
 EOF

@@ -57,6 +57,13 @@ expect_requeued_once() {
     done
 }
 
+@test "a job that another submitted uses all its CPUs, though that one had -c" {
+    printf '%s\n' '#!/bin/bash' 'exec matfit run small.yaml' >job.sh
+    nest -c2 '' -N1 -n8
+    finish
+    expect_report out '.plan.cpus >= 4'
+}
+
 @test "a job that a step submitted uses both its nodes" {
     [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
     write_tall 200000
