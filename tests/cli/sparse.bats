@@ -87,7 +87,7 @@ cases() {
 }
 
 @test "large fronts run on a GPU, in slabs when it is small" {
-    MATFIT_GPU_MODULE=test/backend-stand-in.so MATFIT_LOGICAL_GPUS=1 cases gpu dense_rows small_card
+    MATFIT_GPU_MODULE=test/backend-stand-in.so MATFIT_LOGICAL_GPUS=1 cases gpu dense_rows small_card determinants
 }
 
 @test "every reference matrix is solved, or called singular or not finite" {

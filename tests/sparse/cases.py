@@ -1,6 +1,7 @@
 """Usage: cases.py cpu|gpu CASE...
 Sparse LU and QR, checked with NumPy, in the current folder."""
 
+import itertools
 import json
 import os
 import shutil
@@ -198,12 +199,12 @@ def expect_determinant(job, a):
 
 
 def determinants():
-    for dtype in "float64", "float64", "float64", "complex128":
+    for kind, dtype in itertools.product(KINDS[::-1], ["float64"] * 3 + ["complex128"]):
         a = scattered(150, 150, dtype) * 10.0 ** (20 * random(150, 1))
-        job = SparseJob(DEVICE, "lu", a, random(150), keep=True)
+        job = SparseJob(DEVICE, kind, a, random(150), keep=dtype == "complex128")
         job.run()
         expect_determinant(job, a)
-    again = Job(["--cpus", "1"], "lu", b=random(150), factors=job.out, name="again")
+    again = Job(["--cpus", "1"], kind, b=random(150), factors=job.out, name="again")
     again.run()
     expect_determinant(again, a)
 
@@ -334,6 +335,13 @@ def fixtures():
         b = random(len(a))
         x = np.frombuffer(matfit("solve", folder / kind, stdin=b.tobytes()).stdout)
         assert backward_error(a, x, b) < 1e-15
+    later = folder.with_name("sparse-2")
+    served = matfit("solve", later / "cholesky", stdin=np.ones(16).tobytes()).stdout
+    assert backward_error(laplacian(4), np.frombuffer(served), np.ones(16)) < 1e-15
+    for matrix in folder / "a.mtx", later / "a.mtx":
+        job = SparseJob(DEVICE, "lu", str(matrix), np.ones(len(read_matrix_market(matrix))))
+        expect_solved(job, job.run(), read_matrix_market(matrix).real)
+        assert job.report["plan"]["details"]["analysis"] == "exact, saved"
     shutil.copytree(folder / "stopped", "stopped")
     said = matfit("run", shutil.copy(folder / "stopped.yaml", "."), *DEVICE).stderr
     assert b"resuming" in said and b"starting over" not in said, said
@@ -344,13 +352,14 @@ def resuming():
     a, b = poisson(16), random(16**3)
     for kind, keep in [(kind, False) for kind in KINDS] + [("qr", True)]:
         job = SparseJob(DEVICE, kind, a, b, keep=keep)
-        x = job.run()
+        x, log = job.run(), job.result["log_abs_det"]
         for turn, room in enumerate(["least", "roomy", "least"] if kind == "qr" else ["least"]):
             job.run(room, status=75, env={"MATFIT_FAULT": "stop:2" if kind == "qr" else "stop:1"})
             assert ("resuming" in job.said) == (turn > 0) and "starting over" not in job.said
         job.device = ["--device", "cpu", "--cpus", "1"]
         assert distance(job.run(), x) < 1e-12
         assert "resuming" in job.said and "starting over" not in job.said, job.said
+        assert abs(job.result["log_abs_det"] - log) < 1e-8 and job.result["det_sign"] == 1
         flops = job.report["measured"]["flops"]
         assert flops < 0.9 * job.report["plan"]["flops"], flops
 

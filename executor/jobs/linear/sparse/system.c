@@ -172,3 +172,17 @@ void system_take_solver(struct system *system, struct solver *solver, const stru
         (struct solver_choices){analysis->type, solve_block(job), analysis->job == JOB_QR, reader},
         arena);
 }
+
+/* It marks the places that it has passed, and then restores them. */
+bool permutation_is_odd(int32_t *places, int64_t count)
+{
+    int64_t swaps = 0;
+    for (int32_t first = 0; first < count; first++)
+        for (int32_t at = first; places[at] >= 0; at = ~places[at]) {
+            swaps += at != first;
+            places[at] = ~places[at];
+        }
+    for (int64_t at = 0; at < count; at++)
+        places[at] = ~places[at];
+    return swaps % 2;
+}

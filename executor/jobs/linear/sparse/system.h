@@ -51,4 +51,7 @@ void system_take_solver(struct system *system, struct solver *solver, const stru
                         const struct analysis *analysis, struct source_operator *named,
                         struct arena *arena);
 
+/* For the sign of a determinant. */
+bool permutation_is_odd(int32_t *places, int64_t count);
+
 #endif

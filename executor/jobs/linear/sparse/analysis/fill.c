@@ -2,6 +2,7 @@
 #include "jobs/linear/sparse/analysis/fill.h"
 
 #include "base/sizes.h"
+#include "jobs/linear/sparse/symmetry.h"
 
 #include <math.h>
 
@@ -38,22 +39,29 @@ static struct fill amalgamated(struct fill fill, double order)
 
 /* The matrix as given and as MUMPS holds it, its lists, the factors, and the fronts in hand. */
 static struct lu_sizes lu_sizes_of(const struct analysis *analysis, struct fill fill,
-                                   bool symmetric)
+                                   enum structure structure)
 {
+    bool symmetric = is_symmetric(structure);
+    /* MUMPS adds a fifth where it pivots, and METIS's gain is only a guess. */
+    double copies = (structure == STRUCTURE_POSITIVE_DEFINITE ? 1.08
+                     : symmetric                              ? 1.45
+                                                              : 2.45) *
+                    (analysis->ordering == ORDERING_METIS ? 1.15 : 1);
     double order = (double)analysis->cols, size = (double)element_size(analysis->type);
     double nnz = symmetric ? ((double)analysis->nnz + order) / 2 : (double)analysis->nnz;
     double matrix = nnz * (12 + 2 * size), lists = 150 * order + 110 * fill.fronts;
     double front = fill.front * fill.front * size;
     double waiting = fill_has_core(&fill) ? 0.7 : symmetric ? 0.5 : 1.2;
-    double in_core = matrix + lists + (symmetric ? 1.25 : 2.55) * fill.entries * size + front;
+    double in_core = matrix + lists + copies * fill.entries * size + front;
     double out_of_core =
         matrix + (symmetric ? 1.1 : 1.35) * lists + FRONT_MARGIN * (1 + waiting) * front;
     return (struct lu_sizes){entries(in_core), entries(out_of_core)};
 }
 
-static void estimate_lu(struct analysis *analysis, struct fill fill, bool symmetric)
+static void estimate_lu(struct analysis *analysis, struct fill fill, enum structure structure)
 {
     double order = (double)analysis->cols, nnz = (double)analysis->nnz;
+    bool symmetric = is_symmetric(structure);
     fill = amalgamated(fill, order);
     analysis->factor_entries = entries(fill.entries);
     analysis->flops = fill.flops;
@@ -61,9 +69,9 @@ static void estimate_lu(struct analysis *analysis, struct fill fill, bool symmet
     analysis->tables_bytes = 8 * analysis->cols;
     analysis->heap_peak_bytes = entries(
         (symmetric ? 0.6 : 1) * nnz * (double)(24 + element_size(analysis->type)) + 130 * order);
-    analysis->lu = lu_sizes_of(analysis, fill, false);
-    analysis->symmetric = lu_sizes_of(analysis, fill, true);
-    analysis->structure = STRUCTURE_SYMMETRIC;
+    analysis->lu = lu_sizes_of(analysis, fill, STRUCTURE_GENERAL);
+    analysis->symmetric = lu_sizes_of(analysis, fill, structure);
+    analysis->structure = symmetric ? structure : STRUCTURE_SYMMETRIC;
     if (!symmetric)
         *analysis = analysis_unsymmetric(*analysis);
 }
@@ -108,7 +116,7 @@ static void estimate_qr(struct analysis *analysis, struct fill fill)
 }
 
 void estimate_sizes(struct sparse_model *model, const struct job *job, struct fill fill,
-                    bool symmetric, int64_t stretched_rows)
+                    enum structure structure, int64_t stretched_rows)
 {
     const struct spec *spec = job->spec;
     const struct matrix_info *info = &job->inputs->matrix.info;
@@ -129,7 +137,10 @@ void estimate_sizes(struct sparse_model *model, const struct job *job, struct fi
     fill.front = fmax(fill.front, 1);
     fill = dissects ? dissected(fill) : fill;
     if (spec->job == JOB_LU)
-        estimate_lu(analysis, fill, symmetric && spec->params.structure != STRUCTURE_GENERAL);
+        estimate_lu(analysis, fill,
+                    spec->params.structure
+                        ? (enum structure)min64(structure, spec->params.structure)
+                        : structure);
     else
         estimate_qr(analysis, fill);
     analysis->flops *= element_is_complex(job->type) ? 4 : 1;
@@ -150,6 +161,6 @@ void analysis_guess(struct sparse_model *model, const struct job *job)
         fill.fronts = 0.75 * order / thickness;
         fill.indices = 8 * order;
     }
-    estimate_sizes(model, job, fill, info->symmetric || is_symmetric(job->spec->params.structure),
-                   0);
+    estimate_sizes(model, job, fill,
+                   symmetry_is_declared(job) ? STRUCTURE_SYMMETRIC : STRUCTURE_GENERAL, 0);
 }

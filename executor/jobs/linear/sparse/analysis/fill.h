@@ -7,6 +7,6 @@
 
 /* `fill` is of A + A' for LU, and of M'M for QR, without the rows that QR stretches. */
 void estimate_sizes(struct sparse_model *model, const struct job *job, struct fill fill,
-                    bool symmetric, int64_t stretched_rows);
+                    enum structure structure, int64_t stretched_rows);
 
 #endif

@@ -49,6 +49,9 @@ static int take_run(void *context, const struct csr *run, int64_t first_row)
     for (int64_t row = 0; row < run->rows; row++) {
         int64_t length = csr_row_length(run, row);
         const int32_t *columns = run->columns + run->starts[row];
+        for (int64_t i = 0; run->type == REAL64 && i < length; i++)
+            sample->positive_pivots += columns[i] == first_row + row &&
+                                       ((const double *)run->values)[run->starts[row] + i] > 0;
         sample->dense_rows += length > self->longest;
         sample->dense_entries += length > self->longest ? length : 0;
         if (length && length <= self->longest)

@@ -13,6 +13,7 @@ struct sample {
     int32_t *columns;
 
     uint64_t asymmetry;
+    int64_t positive_pivots; /* on a real diagonal */
     int64_t dense_rows, dense_entries;
     int64_t bandwidth;   /* of the other rows */
     int64_t shared_cols; /* of a tall matrix's part: those with entries outside it too */

@@ -166,6 +166,9 @@ int analysis_survey(struct sparse_model *model, const struct job *job, const cha
                              fill.indices,
                              true};
     }
-    estimate_sizes(model, job, fill, !sample.asymmetry, stretches ? sample.dense_rows : 0);
+    enum structure structure = sample.asymmetry                     ? STRUCTURE_GENERAL
+                               : sample.positive_pivots < job->rows ? STRUCTURE_SYMMETRIC
+                                                                    : STRUCTURE_POSITIVE_DEFINITE;
+    estimate_sizes(model, job, fill, structure, stretches ? sample.dense_rows : 0);
     return STATUS_OK;
 }

@@ -377,25 +377,11 @@ static int save(void *context, const char *folder, json_t *layout)
     return lu_save(session, own, layout);
 }
 
-/* It marks the places that it has passed, and then restores them. */
-static bool is_odd(int32_t *places, int64_t count)
-{
-    int64_t swaps = 0;
-    for (int32_t first = 0; first < count; first++)
-        for (int32_t at = first; places[at] >= 0; at = ~places[at]) {
-            swaps += at != first;
-            places[at] = ~places[at];
-        }
-    for (int64_t at = 0; at < count; at++)
-        places[at] = ~places[at];
-    return swaps % 2;
-}
-
 static struct determinant determinant_of(const struct lu_session *session)
 {
     const struct lu_reply *outcome = &session->outcome;
     double complex mantissa = __builtin_complex(outcome->mantissa[0], outcome->mantissa[1]);
-    bool flips = is_odd(session->model->tables, session->model->analysis.rows);
+    bool flips = permutation_is_odd(session->model->tables, session->model->analysis.rows);
     bool symmetric = is_symmetric(session->structure);
     const struct scaling *scaling = &session->system->scaling;
     int64_t exponent = outcome->exponent;

@@ -181,6 +181,10 @@ int qr_checkpoint_save(struct traversal *traversal)
     list_parts(traversal, parts);
     json_t *state = json_pack("{s:I,s:o}", "progress", (json_int_t)traversal->next_front,
                               QR_STATE_KEY, tables_tag(traversal));
+    const struct front_workspace *own = &traversal->workspace;
+    json_object_set_new(state, "determinant",
+                        json_pack("[ff]", own->log_abs_det + traversal->group_log_abs_det,
+                                  own->det_angle + traversal->group_det_angle));
     system_note_scales(traversal->shared.factors->system, state);
     int status = checkpoint_save(checkpoint, state, parts, PARTS);
     if (status == STATUS_OK || status == STATUS_STOPPED) {
@@ -217,6 +221,9 @@ static int load(struct traversal *traversal, const json_t *state)
     if (!same)
         return fail(STATUS_INPUT, "it was made with another ordering");
     TRY(system_check_scales(traversal->shared.factors->system, state));
+    if (json_unpack(json_object_get(state, "determinant"), "[ff]",
+                    &traversal->workspace.log_abs_det, &traversal->workspace.det_angle))
+        traversal->workspace.log_abs_det = NAN;
     traversal->next_front = json_integer_value(json_object_get(state, "progress"));
     traversal->checkpoint.factors_front = traversal->checkpoint.saved_front = traversal->next_front;
     list_parts(traversal, parts);
@@ -239,6 +246,7 @@ int qr_checkpoint_resume(struct traversal *traversal)
     }
     traversal->next_front = traversal->checkpoint.factors_front =
         traversal->checkpoint.saved_front = 0;
+    traversal->workspace.log_abs_det = traversal->workspace.det_angle = 0;
     traversal->workspace.weakest = (struct pivot){.size = INFINITY};
     return traversal_open(traversal);
 }

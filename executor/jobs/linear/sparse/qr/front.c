@@ -4,6 +4,7 @@
 #include "jobs/linear/sparse/qr/blocks.h"
 
 #include <complex.h>
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -196,6 +197,25 @@ static int store_r(const struct qr_factors *factors, struct front_workspace *wor
     return STATUS_OK;
 }
 
+/* I - tau v v^H has the determinant -tau / conj(tau), or 1 where tau is zero. */
+static void note_determinant(const struct qr_factors *factors, struct front_workspace *workspace,
+                             const struct dense_front *dense)
+{
+    double complex sign = 1;
+    if (factors->analysis->rows != factors->analysis->cols)
+        return;
+    for (int64_t at = 0; at < front_reflectors(dense->front); at++) {
+        double complex tau = view_get(dense->t, at % dense->t.rows, at);
+        sign *= tau == 0 ? 1 : -tau / conj(tau);
+    }
+    for (int64_t at = 0; at < dense->front->pivots; at++) {
+        double complex pivot = view_get(dense->matrix, at, at);
+        workspace->log_abs_det += log(cabs(pivot));
+        sign *= pivot / cabs(pivot);
+    }
+    workspace->det_angle = remainder(workspace->det_angle + carg(sign), 2 * M_PI);
+}
+
 static int store_waiting(const struct front_workspace *workspace, const struct dense_front *dense)
 {
     const struct front *front = dense->front;
@@ -240,5 +260,6 @@ int front_eliminate(const struct elimination *shared, struct front_workspace *wo
     TRY(paged_truncate(workspace->small_blocks, ends[0]));
     TRY(store_reflectors(factors, workspace, &dense));
     TRY(store_r(factors, workspace, &dense));
+    note_determinant(factors, workspace, &dense);
     return store_waiting(workspace, &dense);
 }

@@ -50,6 +50,7 @@ struct front_workspace {
     int large_class;
 
     struct pivot weakest;
+    double log_abs_det, det_angle; /* of its fronts' reflectors and pivots; NaN if not known */
 };
 
 /* A thread costs memory, so a small problem starts fewer than it could. */

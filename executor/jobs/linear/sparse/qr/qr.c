@@ -10,6 +10,7 @@
 #include "jobs/linear/sparse/qr/stretch.h"
 #include "jobs/linear/sparse/qr/traversal.h"
 
+#include <complex.h>
 #include <string.h>
 
 struct qr_job {
@@ -178,11 +179,32 @@ static int save(void *context, const char *folder, json_t *layout)
     return qr_checkpoint_publish(&qr->traversal, folder, json_object_get(layout, "files"));
 }
 
+/* Each row of R stays in the row of M that its front lists for it. */
+static struct determinant determinant_of(struct qr_job *qr, int32_t *rows)
+{
+    const struct qr_sizes *sizes = &qr->model->analysis.qr;
+    const struct qr_tables *tables = &qr->factors.tables;
+    const struct traversal *traversal = &qr->traversal;
+    if (qr->job->rows != qr->job->cols || sizes->dense_rows)
+        return (struct determinant){0};
+    for (const struct front *front = tables->fronts; front < tables->fronts + sizes->fronts;
+         front++)
+        for (int64_t at = 0; at < front->pivots; at++)
+            rows[tables->columns[front->columns_at + at]] =
+                tables->rows[front->rows_at + at] & INDEX_BITS;
+    bool flips =
+        permutation_is_odd(rows, sizes->cols) != permutation_is_odd(tables->places, sizes->cols);
+    double angle = traversal->workspace.det_angle + traversal->group_det_angle + (flips ? M_PI : 0);
+    return (struct determinant){traversal->workspace.log_abs_det + traversal->group_log_abs_det,
+                                .sign = cexp(I * angle)};
+}
+
 static int solve(struct qr_job *qr, struct run *run)
 {
     TRY(take_solving(qr, run->arena));
     struct factorization factors = qr_factorization(&qr->factors);
     factors.save = save;
+    factors.determinant = determinant_of(qr, qr->solver.x.data);
     qr->solver.regression.dropped = qr->dependence->dropped;
     qr->solver.regression.rank -= qr->dependence->count;
     int status = solver_run_job(&qr->solver, factors, run);

@@ -145,8 +145,13 @@ static void eliminate_group(struct traversal *traversal, int64_t slot_index, int
     for (int64_t index = first; index < fronts[first].group_end; index++)
         front_eliminate(&traversal->shared, &workspace, index);
 #pragma omp critical(weakest_pivot)
-    if (workspace.weakest.size < traversal->workspace.weakest.size)
-        traversal->workspace.weakest = workspace.weakest;
+    {
+        if (workspace.weakest.size < traversal->workspace.weakest.size)
+            traversal->workspace.weakest = workspace.weakest;
+        traversal->group_log_abs_det += workspace.log_abs_det;
+        traversal->group_det_angle =
+            remainder(traversal->group_det_angle + workspace.det_angle, 2 * M_PI);
+    }
 }
 
 /* No checkpoint can be made while groups are ahead, so they reach past little other work. */

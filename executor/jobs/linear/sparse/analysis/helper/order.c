@@ -19,7 +19,7 @@ static int32_t *places_around_core(const struct csr *matrix)
 {
     struct pattern pattern = {matrix->rows, matrix->cols, matrix->starts, matrix->columns};
     struct graph graph;
-    struct fill fill;
+    struct fill fill = {0};
     int32_t *places = NEW_INDICES(matrix->cols);
     helper_expect_memory(graph_of_product(&graph, pattern, false) &&
                          min_degree(graph, places, &fill));
