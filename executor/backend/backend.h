@@ -51,6 +51,9 @@ struct backend {
 
     /* Threads inside each CPU operation. With 1, several threads may call at once. */
     void (*set_threads)(struct device *device, int threads);
+    /* The CPU only, until set_threads: LU's operations are shared by threads that each call a
+     * serial OpenBLAS. That suits tall products, beside threads that read and write. */
+    void (*set_team)(struct device *device, int threads);
 
     struct event (*record)(struct device *device, enum lane lane);
     /* Later work on `lane` waits for the event, which may be another device's. */

@@ -85,6 +85,12 @@ void blas_note_several(struct arena *arena, const struct blas_calls *kinds, int 
                true);
 }
 
+void blas_note_team(struct arena *arena, struct blas_calls calls)
+{
+    arena_note(arena, IN_HOST, "OpenBLAS's buffers for LU",
+               calls.threads * bytes_of_one_thread(calls), true);
+}
+
 void blas_note_memory(struct arena *arena, struct blas_calls calls)
 {
     blas_note_several(arena, &calls, 1);

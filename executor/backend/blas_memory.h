@@ -17,5 +17,7 @@ struct blas_calls {
 void blas_note_memory(struct arena *arena, struct blas_calls calls);
 /* The same for calls of unlike shapes, whose largest sizes together would bound them loosely. */
 void blas_note_several(struct arena *arena, const struct blas_calls *kinds, int count);
+/* Beside one of those, the buffers of the backend's team, which are not its pool's. */
+void blas_note_team(struct arena *arena, struct blas_calls calls);
 
 #endif

@@ -17,7 +17,7 @@
 #define LIBRARY_BYTES (96 * MIB)
 /* For what differs from one start to the next. */
 #define SLACK_BYTES (16 * MIB)
-enum { HELPER_THREADS = 8 };
+enum { HELPER_THREADS = 24 };
 
 struct address_space address_space_now(void)
 {

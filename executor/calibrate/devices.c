@@ -86,7 +86,10 @@ static void measure_cpu(struct rates *rates, struct effort effort, struct device
     struct trial trial = {cpu, .from = both, .threads = 1};
     rates->core_memory_bytes = rate_of(scan, trial, bytes, effort.seconds / 4);
     trial.threads = effort.cpus;
-    rates->node_memory_bytes = rate_of(scan, trial, bytes, effort.seconds / 4);
+    /* One stall can spoil a short trial. */
+    rates->node_memory_bytes =
+        fmax(rates->core_memory_bytes, fmax(rate_of(scan, trial, bytes, effort.seconds / 8),
+                                            rate_of(scan, trial, bytes, effort.seconds / 8)));
     trial.to = view_cols(both, order, order);
     order = min64(order, round_up((int64_t)(CPU_ORDER * cbrt(effort.cpus)), ORDER_STEP));
     rates->core_flops = gemm_rate(trial, REAL64, order, effort.seconds) / effort.cpus;

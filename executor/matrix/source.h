@@ -63,9 +63,10 @@ typedef int label_sink(void *context, const struct label *label);
 struct source_ops {
     int (*read_block)(const struct source *source, int64_t row, int64_t col, struct view to,
                       bool transposed, void *buffer);
-    /* Optional, for a run of one column in info.type: reads it with no copy. run->data comes in as
-     * a page-aligned buffer with SOURCE_LENDING_SLACK to spare, and goes out somewhere within. */
-    int (*lend_column)(const struct source *source, int64_t row, int64_t col, struct view *run);
+    /* Optional, for whole lines or a run within one, in info.type: reads them with no copy, as
+     * the columns of `lines`. Its data comes in as a page-aligned buffer with SOURCE_LENDING_SLACK
+     * to spare, and goes out somewhere within. Lines are rows in order BY_ROWS, else columns. */
+    int (*lend_lines)(const struct source *source, int64_t line, int64_t at, struct view *lines);
     int (*read_sparse)(const struct source *source, int64_t row, struct sparse_rows *to,
                        void *buffer);
     int (*read_labels)(const struct source *source, int64_t row, int64_t count, int32_t *to,

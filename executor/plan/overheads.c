@@ -6,7 +6,7 @@
 
 /* Eight bytes map a 4K page. */
 enum { BYTES_PER_TABLE_BYTE = 512 };
-enum { HELPER_THREADS = 4 };
+enum { HELPER_THREADS = 8 };
 
 /* A CPU has a thread of ours and one of OpenBLAS's; each touches about 16K of its stack. */
 #define STACK_BYTES_PER_CPU (64 * KIB)

@@ -1,91 +1,106 @@
-"""Usage: dense_gpu.py [ROW...]: dense LU and QR on a GPU, beside cuSOLVER. Needs 80G of card."""
+"""Usage: dense_gpu.py [ROW...]: dense jobs on a GPU, from start to exit, beside PyTorch; and the
+factorizations alone, beside cuSOLVER. Needs 80G of card and of memory, and 35G of disk."""
 
 import json
 import os
+import re
 import subprocess
 import sys
-import tempfile
-from functools import partial
+from pathlib import Path
 from typing import Any
 
-from dense_runs import by_turns, generated, heading, row, run_matfit, time_one_vector, write_matrix
+from dense_runs import (
+    Run,
+    generated,
+    heading,
+    row,
+    run_matfit,
+    run_peer,
+    run_requested,
+    time_one_vector,
+    write_problem,
+    write_spec,
+)
 
-GPU = ("--device", "gpu")
+GPU = "--device=gpu"
 
 
-def peer(*words: object) -> dict[str, Any]:
+def cusolver(*words: object) -> dict[str, Any]:
     program = os.path.join(os.environ["MATFIT_BUILD"], "test/peer_cusolver")
     return dict(json.loads(subprocess.check_output([program, *map(str, words)])))
 
 
-def lu(rates: dict[str, Any]) -> None:
-    n = 65536
-    theirs, floor = peer("getrf", n), 2 / 3 * n**3 / rates["gemm"]
-    run = run_matfit("lu", generated(n, n), n, *GPU, "--gpu-mem", "10G", "--mem", "40G")
-    row("LU 65536, --gpu-mem 10G", run, run.phases["factor"], theirs["factor"], floor)
-    run = run_matfit("lu", generated(n, n), n, *GPU, "--mem", "40G")
-    seconds = run.phases["factor"]
-    row(
-        "LU 65536, whole card, with the copy in",
-        run,
-        seconds,
-        theirs["factor"] + theirs["copy"],
-        floor,
+def disk_floor(run: Run) -> Run:
+    """The time of a run's own reads and writes, at the disk's calibrated rates."""
+    rates = dict(re.findall(r"(scratch_\w+_bytes): (\S+)", Path("site.yaml").read_text()))
+    measured = run.report["measured"]
+    read, written = measured["disk_read_bytes"], measured["disk_written_bytes"]
+    print(f"  (it read {read / 1e9:.1f} GB and wrote {written / 1e9:.1f})")
+    return Run(
+        read / float(rates["scratch_read_bytes"]) + written / float(rates["scratch_write_bytes"]),
+        0,
+        0,
     )
 
 
-def mixed(rates: dict[str, Any]) -> None:
-    n, options = 65536, (*GPU, "--mem", "40G")
-    runs = [
-        run_matfit("lu", generated(n, n), n, *options, precision=p) for p in ("double", "mixed")
-    ]
-    theirs, ours = (sum(run.phases[p] for p in ("load", "factor", "solve")) for run in runs)
-    row("LU 65536, mixed, beside our double", runs[1], ours, theirs, 2 / 3 * n**3 / rates["gemm"])
+def large() -> None:
+    paths = write_problem(65536, 65536)
+    peer, spec = run_peer("torch.solve", paths), write_spec("lu", paths)
+    row("LU 65536", run_requested(spec, GPU), peer)
+    row("  in 10G of the card", run_requested(spec, GPU, "--gpu-mem=10G"), peer)
+
+
+def lu() -> None:
+    paths = write_problem(32768, 32768)
+    peer, spec = run_peer("torch.solve", paths), write_spec("lu", paths)
+    row("LU 32768", run_requested(spec, GPU), peer)
+    run = run_requested(spec, GPU, "--gpu-mem=3G", "--mem=2G")
+    row("  in 3G and 2G, beside its disk traffic", run, disk_floor(run))
+
+
+def sides() -> None:
+    paths = write_problem(16384, 16384, 8192)
+    run = run_requested(write_spec("lu", paths), GPU)
+    row("LU 16384, 8192 right-hand sides", run, run_peer("torch.solve", paths))
+
+
+def tall() -> None:
+    paths = write_problem(2**22, 256)
+    run = run_requested(write_spec("qr", paths), GPU)
+    row("least squares 4M x 256", run, run_peer("torch.lstsq", paths))
+
+
+def rate(name: str, job: str, n: int, theirs: float, *options: str, **keys: str) -> None:
+    spec = write_spec(job, (generated(n, n), generated(n, 1, seed=1)), **keys)
+    run = run_matfit(spec, GPU, "--mem=40G", *options)
+    phases = ("load", "factor", "solve") if keys else ("factor",)
+    row(name, run, Run(theirs, 0, 0), sum(map(run.phase, phases)))
+
+
+def rates() -> None:
+    getrf = cusolver("getrf", 65536)
+    rate("factoring LU 65536 in 10G", "lu", 65536, getrf["factor"], "--gpu-mem=10G")
+    rate("  on the whole card, with the copy in", "lu", 65536, getrf["factor"] + getrf["copy"])
+    geqrf = cusolver("geqrf", 32768, 32768)
+    rate("factoring QR 32768 in 3G", "qr", 32768, geqrf["factor"], "--gpu-mem=3G")
+
+
+def mixed() -> None:
+    gesv = cusolver("gesv", 32768)
     print(
-        f"  (double: {runs[0].whole:.1f}s to exit, {runs[0].gpu_peak / 2**20:.0f}M, error {runs[0].error:.0e})"
+        f"  (IRSXgesv: copy {gesv['copy']:.2f}, solve {gesv['solve']:.2f}, {gesv['steps']} steps)"
     )
+    theirs = gesv["copy"] + gesv["solve"]
+    rate("mixed LU 32768, with the copy in", "lu", 32768, theirs, precision="mixed")
 
 
-def qr(rates: dict[str, Any]) -> None:
-    n = 32768
-    run = run_matfit("qr", generated(n, n), n, *GPU, "--gpu-mem", "3G", "--mem", "12G")
-    theirs = peer("geqrf", n, n)["factor"]
-    row("QR 32768, --gpu-mem 3G", run, run.phases["factor"], theirs, 4 / 3 * n**3 / rates["gemm"])
+def vector() -> None:
+    ours, theirs = time_one_vector(4000, GPU), cusolver("zgetrs", 4000)["solve"]
+    print(f"a complex vector, n = 4000: {ours * 1e3:.2f} ms; zgetrs {theirs * 1e3:.2f} ms")
 
 
-def tall(_: dict[str, Any]) -> None:
-    rows, cols = 2**22, 256
-    with tempfile.TemporaryDirectory(dir="/dev/shm") as folder:
-        path = write_matrix(f"{folder}/A.npy", rows, cols, by_columns=True)
-        runs, peers = by_turns(
-            partial(run_matfit, "qr", path, rows, *GPU, "--mem", "4G"),
-            partial(peer, "geqrf", rows, cols, path, 4096),
-        )
-    run = min(runs, key=lambda run: run.phases["factor"])
-    load, read, copy, factor = (
-        min(theirs[step] for theirs in peers) for step in ("load", "read", "copy", "factor")
-    )
-    print(f"  (the peer: kernels {load:.2f}, read {read:.2f}, copy {copy:.2f}, geqrf {factor:.2f})")
-    for name, seconds in {
-        "least squares 4M x 256, a file in memory": load + read + copy + factor,
-        "  the peer with its kernels loaded": read + copy + factor,
-        "  and starting from pinned memory": copy + factor,
-    }.items():
-        row(name, run, run.phases["factor"], seconds, max(read, copy))
-
-
-def vector(_: dict[str, Any]) -> None:
-    ours, theirs = time_one_vector(4000, *GPU), peer("zgetrs", 4000)["solve"]
-    print(
-        f"one complex vector, n = 4000: {ours * 1e3:.2f} ms; zgetrs {theirs * 1e3:.2f} ms; {theirs / ours:.2f}x"
-    )
-
-
-ROWS = {bench.__name__: bench for bench in (lu, mixed, qr, tall, vector)}
-RATES = peer("rates")
-print(
-    f"{RATES['card']}: dgemm {RATES['gemm'] / 1e12:.1f} TF/s, link {RATES['link'] / 1e9:.0f} GB/s"
-)
-heading()
-for name in sys.argv[1:] or ROWS:
-    ROWS[name](RATES)
+ROWS = {bench.__name__: bench for bench in (large, lu, sides, tall, rates, mixed, vector)}
+if __name__ == "__main__":
+    heading()
+    for chosen in sys.argv[1:] or ROWS:
+        ROWS[chosen]()

@@ -1,82 +1,127 @@
-"""What the dense benchmarks share: inputs, matfit's side of each comparison, and the table."""
+"""What the dense benchmarks share: inputs, both sides of a comparison, and the table."""
 
 import json
-import mmap
 import os
 import shutil
 import subprocess
+import sys
 import time
 from collections.abc import Callable
-from dataclasses import dataclass
+from concurrent.futures import ThreadPoolExecutor
+from dataclasses import dataclass, field
+from functools import cache
 from pathlib import Path
 from typing import Any
 
 import numpy as np
 
+CORES = len(os.sched_getaffinity(0))
+
 
 @dataclass
 class Run:
-    phases: dict[str, float]
-    whole: float
+    seconds: float
     peak: int
     gpu_peak: int
-    predicted: float
-    error: float
+    report: dict[str, Any] = field(default_factory=dict)
 
-    def factoring(self) -> float:
-        return self.phases["load"] + self.phases["factor"]
+    def phase(self, name: str) -> float:
+        return float(self.report["measured"]["phases"].get(name, 0))
 
 
 def generated(rows: int, cols: int, dtype: str = "float64", seed: int = 0) -> dict[str, Any]:
     return {"generate": "random", "rows": rows, "cols": cols, "dtype": dtype, "seed": seed}
 
 
-def write_matrix(path: str, rows: int, cols: int, by_columns: bool) -> str:
-    """A .npy file of uniform values, whose data starts on a page and is not left in the cache."""
-    header = repr({"descr": "<f8", "fortran_order": by_columns, "shape": (rows, cols)})
-    random = np.random.Generator(np.random.SFC64(1))
-    with open(path, "wb") as file:
-        file.write(b"\x93NUMPY\1\0" + (4086).to_bytes(2, "little") + f"{header:4085}\n".encode())
-        for start in range(0, rows * cols, 2**22):
-            file.write((random.random(min(2**22, rows * cols - start)) - 0.5).data)
-        file.flush()
+def drop_from_cache(path: str) -> None:
+    with open(path, "rb") as file:
         os.fsync(file.fileno())
         os.posix_fadvise(file.fileno(), 0, 0, os.POSIX_FADV_DONTNEED)
-    return os.path.abspath(path)
 
 
-def read_matrix(path: str, rows: int, cols: int) -> Any:
-    """Such a file's values, in its own order, at the disk's full speed."""
-    memory = mmap.mmap(-1, rows * cols * 8, flags=mmap.MAP_PRIVATE | mmap.MAP_ANONYMOUS)
-    memory.madvise(mmap.MADV_HUGEPAGE)
-    descriptor = os.open(path, os.O_RDONLY | os.O_DIRECT)
-    for start in range(0, len(memory), 2**26):
-        os.preadv(descriptor, [memoryview(memory)[start : start + 2**26]], 4096 + start)
-    os.close(descriptor)
-    return np.frombuffer(memory)
+def write_matrix(path: str, rows: int, cols: int, definite: bool = False) -> str:
+    """The file that numpy.save would write, without holding the matrix. Its values are uniform."""
+    step = max(1, 2**22 // cols)
+    first_row = np.random.default_rng(0).random(cols) - 0.5 if definite else np.zeros(0)
+    with open(path, "wb") as file:
+        shape = (rows, cols) if cols > 1 else (rows,)
+        np.lib.format.write_array_header_1_0(
+            file, {"descr": "<f8", "fortran_order": False, "shape": shape}
+        )
+        file.flush()
+
+        def write_rows(start: int) -> None:
+            block = np.empty((min(step, rows - start), cols))
+            if definite:
+                # Entry (i, j) depends on i + j, and the diagonal dominates.
+                for row, values in enumerate(block, start):
+                    values[: cols - row], values[cols - row :] = first_row[row:], first_row[:row]
+                    values[row] = cols
+            else:
+                np.random.Generator(np.random.SFC64([start, *path.encode()])).random(out=block)
+                block -= 0.5
+            os.pwrite(file.fileno(), block.data, file.tell() + start * cols * 8)
+
+        with ThreadPoolExecutor(CORES) as pool:
+            list(pool.map(write_rows, range(0, rows, step)))
+    drop_from_cache(path)
+    return path
 
 
-def run_matfit(job: str, a: Any, rows: int | None, *options: str, precision: str = "double") -> Run:
-    """With `rows`, it solves for one random right-hand side; without, it keeps the factors."""
-    inputs = {"A": a, **({"B": generated(rows, 1, seed=1)} if rows else {})}
-    spec = {"job": job, "inputs": inputs, "precision": precision, "output": "out"}
+def write_problem(rows: int, cols: int, rhs: int = 1, definite: bool = False) -> tuple[str, str]:
+    return write_matrix("A.npy", rows, cols, definite), write_matrix("B.npy", rows, rhs)
+
+
+def matfit(*words: str) -> str:
+    return subprocess.check_output(["matfit", *words], text=True)
+
+
+@cache
+def site() -> str:
+    """This machine's rates, as its admin would have measured them."""
+    if not Path("site.yaml").exists():
+        Path("site.yaml").write_text(matfit("calibrate"))
+    return "--site=site.yaml"
+
+
+def write_spec(job: str, inputs: tuple[Any, ...], **keys: Any) -> str:
+    spec = {"job": job, "inputs": dict(zip("AB", inputs, strict=False)), "output": "out", **keys}
     Path("job.yaml").write_text(json.dumps(spec))
+    return "job.yaml"
+
+
+def requested(spec: str, *options: str) -> list[str]:
+    """The options, with the cores and memory that a request for one card would have."""
+    plan = json.loads(matfit("plan", spec, "--json", "--large", "--gpus=1", site(), *options))
+    return [f"--cpus={min(CORES, plan['cpus'])}", f"--mem={plan['mem_bytes'] >> 20}M", *options]
+
+
+def run_matfit(spec: str, *options: str, pinned: list[str] | None = None) -> Run:
     shutil.rmtree("out", ignore_errors=True)
+    command = [*(pinned or []), "matfit", "run", spec, "--quiet", site(), *options]
     start = time.perf_counter()
-    subprocess.run(
-        ["matfit", "run", "job.yaml", "--quiet", *options], check=True, stdout=subprocess.DEVNULL
-    )
-    whole = time.perf_counter() - start
+    subprocess.run(command, check=True, stdout=subprocess.DEVNULL)
+    seconds = time.perf_counter() - start
     report = json.loads(Path("out/report.json").read_text())
     measured = report["measured"]
-    return Run(
-        {"load": 0, "solve": 0, **measured["phases"]},
-        whole,
-        measured["mem_peak_bytes"],
-        measured["gpu_mem_peak_bytes"] or 0,
-        report["plan"]["seconds"],
-        report["result"]["backward_error"],
-    )
+    return Run(seconds, measured["mem_peak_bytes"], measured["gpu_mem_peak_bytes"] or 0, report)
+
+
+def on_cores(count: int) -> list[str]:
+    return ["taskset", "-c", ",".join(map(str, sorted(os.sched_getaffinity(0))[:count]))]
+
+
+def run_requested(spec: str, *options: str) -> Run:
+    flags = requested(spec, *options)
+    return run_matfit(spec, *flags, pinned=on_cores(int(flags[0].split("=")[1])))
+
+
+def run_peer(name: str, paths: tuple[str, str], pinned: list[str] | None = None) -> Run:
+    script = str(Path(__file__).with_name("dense_peer.py"))
+    figures = subprocess.check_output([*(pinned or []), sys.executable, script, name, *paths])
+    for path in paths:
+        drop_from_cache(path)
+    return Run(**json.loads(figures))
 
 
 def by_turns(*works: Callable[[], Any], turns: int = 3) -> list[list[Any]]:
@@ -87,7 +132,7 @@ def by_turns(*works: Callable[[], Any], turns: int = 3) -> list[list[Any]]:
 
 def time_one_vector(n: int, *options: str) -> float:
     """Seconds for one complex vector through `matfit solve`, the pipes included."""
-    run_matfit("lu", generated(n, n, "complex128"), None, *options)
+    run_matfit(write_spec("lu", (generated(n, n, "complex128"),)), *options)
     b, seconds = np.ones(n, complex).tobytes(), []
     command = ["matfit", "solve", "out", *options]
     with subprocess.Popen(command, stdin=subprocess.PIPE, stdout=subprocess.PIPE) as server:
@@ -102,14 +147,20 @@ def time_one_vector(n: int, *options: str) -> float:
 
 
 def heading() -> None:
-    print(f"{'':44}  matfit    peer  x peer x floor | to exit predicted    host     GPU  error")
+    print(site() and Path("site.yaml").read_text())
+    print(f"{'':40}  matfit    peer  speed |    host  peer's    card  peer's | cores predicted")
 
 
-def row(name: str, run: Run, seconds: float, peer: float, floor: float) -> None:
+def row(name: str, run: Run, peer: Run, seconds: float | None = None) -> None:
+    """From start to exit, unless `seconds` gives a part of the run."""
+    seconds = seconds or run.seconds
+    plan, phases = run.report["plan"], run.report["measured"]["phases"]
+    peaks = (run.peak, peer.peak, run.gpu_peak, peer.gpu_peak)
     print(
-        f"{name:44} {seconds:6.2f}s {peer:6.2f}s {peer / seconds:7.2f} {floor / seconds:7.2f} |"
-        f" {run.whole:6.1f}s {run.predicted:8.1f}s {run.peak / 2**20:6.0f}M"
-        f" {run.gpu_peak / 2**20:6.0f}M {run.error:6.0e}",
-        " ".join(f"{phase} {spent:.2f}" for phase, spent in run.phases.items() if spent >= 0.005),
+        f"{name:40} {seconds:6.2f}s {peer.seconds:6.2f}s {peer.seconds / seconds:5.2f}x |",
+        *(f"{peak >> 20:6}M" for peak in peaks),
+        f"| {plan['cpus']:5} {plan['seconds'] / run.seconds:8.2f}x\n   ",
+        *(f"{phase} {spent:.2f}" for phase, spent in phases.items() if spent >= 0.005),
+        f"of {run.seconds:.2f}; {plan['method']}; {run.report['result']['correct_digits']} digits",
         flush=True,
     )

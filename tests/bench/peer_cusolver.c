@@ -1,18 +1,15 @@
-/* cuSOLVER on a matrix that is whole on the card, and the card's own rates. Prints one JSON object.
- * Usage: peer_cusolver rates | getrf N | geqrf ROWS COLS [FILE OFFSET] | zgetrs N
- * The matrix is random and starts in pinned memory, or is read there from FILE. */
+/* cuSOLVER on a matrix that is whole on the card. Prints one JSON object.
+ * Usage: peer_cusolver getrf N | geqrf ROWS COLS | gesv N | zgetrs N
+ * The matrix is random and starts in pinned memory. */
 #include "base/random.h"
 
-#include <cublas_v2.h>
 #include <cuda_runtime_api.h>
 #include <cusolverDn.h>
-#include <fcntl.h>
 #include <omp.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <sys/mman.h>
-#include <unistd.h>
 
 #define CHECK(call) check((int)(call), #call)
 
@@ -60,18 +57,6 @@ static double copy_in(void *card, const void *host, size_t bytes)
     return now() - start;
 }
 
-static double read_file(char *host, size_t bytes, const char *path, off_t offset)
-{
-    const size_t piece = 4 << 20;
-    int fd = open(path, O_RDONLY);
-    double start = now();
-#pragma omp parallel for
-    for (size_t at = 0; at < bytes; at += piece)
-        CHECK(pread(fd, host + at, bytes - at < piece ? bytes - at : piece, offset + at) <= 0);
-    close(fd);
-    return now() - start;
-}
-
 static double factor(int is_qr, cudaDataType type, int64_t rows, int64_t cols, void *a, void *extra)
 {
     size_t bytes = 0, host_bytes = 0;
@@ -91,22 +76,57 @@ static double factor(int is_qr, cudaDataType type, int64_t rows, int64_t cols, v
     return seconds;
 }
 
-static void time_factoring(int is_qr, int64_t rows, int64_t cols, const char *path, off_t offset)
+static void time_factoring(int is_qr, int64_t rows, int64_t cols)
 {
     size_t bytes = rows * cols * sizeof(double);
     double *host = pinned_random(rows * cols);
     void *a = on_card(bytes), *extra = on_card(cols * sizeof(double));
-    /* A smaller matrix first loads the kernels; repeating it shows how long that took. */
-    double small[2];
-    for (int turn = 0; turn < 2; turn++) {
-        copy_in(a, host, rows > cols ? bytes / 4 : bytes / 16);
-        small[turn] = factor(is_qr, CUDA_R_64F, rows / 4, rows > cols ? cols : cols / 4, a, extra);
-    }
-    double reading = path ? read_file((char *)host, bytes, path, offset) : 0;
+    /* A smaller matrix first loads the kernels. */
+    copy_in(a, host, bytes / 16);
+    factor(is_qr, CUDA_R_64F, rows / 4, cols / 4, a, extra);
     double copying = copy_in(a, host, bytes);
     double seconds = factor(is_qr, CUDA_R_64F, rows, cols, a, extra);
-    printf("{\"load\": %g, \"read\": %g, \"copy\": %g, \"factor\": %g, \"gpu_bytes\": %zu}\n",
-           small[0] - small[1], reading, copying, seconds, bytes);
+    printf("{\"copy\": %g, \"factor\": %g}\n", copying, seconds);
+}
+
+static double refine(cusolverDnIRSParams_t params, int n, void *a, void *b, void *x, int *steps)
+{
+    cusolverDnIRSInfos_t infos;
+    size_t bytes = 0;
+    CHECK(cusolverDnIRSInfosCreate(&infos));
+    CHECK(cusolverDnIRSXgesv_bufferSize(solver, params, n, 1, &bytes));
+    void *work = on_card(bytes);
+    double start = now();
+    CHECK(cusolverDnIRSXgesv(solver, params, infos, n, 1, a, n, b, n, x, n, work, bytes, steps,
+                             info));
+    double seconds = now() - start;
+    CHECK(cudaFree(work));
+    return seconds;
+}
+
+/* The faster of its two tensor-core modes. Negative steps mean that it fell back to double. */
+static void time_mixed(int n)
+{
+    static const cusolverPrecType_t lowest[] = {CUSOLVER_R_TF32, CUSOLVER_R_16F};
+    size_t bytes = (size_t)n * n * sizeof(double);
+    double *host = pinned_random((int64_t)n * n), best = 1e9, copying = 0;
+    void *a = on_card(bytes), *b = on_card(n * sizeof(double)), *x = on_card(n * sizeof(double));
+    int steps = 0, best_steps = 0;
+    copy_in(b, host + 1, n * sizeof(double));
+    for (int mode = 0; mode < 2; mode++) {
+        cusolverDnIRSParams_t params;
+        CHECK(cusolverDnIRSParamsCreate(&params));
+        CHECK(cusolverDnIRSParamsSetSolverPrecisions(params, CUSOLVER_R_64F, lowest[mode]));
+        CHECK(cusolverDnIRSParamsSetRefinementSolver(params, CUSOLVER_IRS_REFINE_GMRES));
+        CHECK(cusolverDnIRSParamsSetMaxIters(params, 200));
+        copy_in(a, host, bytes / 16);
+        refine(params, n / 4, a, b, x, &steps);
+        copying = copy_in(a, host, bytes);
+        double seconds = refine(params, n, a, b, x, &steps);
+        if (seconds < best)
+            best = seconds, best_steps = steps;
+    }
+    printf("{\"copy\": %g, \"solve\": %g, \"steps\": %d}\n", copying, best, best_steps);
 }
 
 /* Each solve depends on the last, so the vector crosses the link both ways. */
@@ -134,40 +154,17 @@ static void time_solves(int64_t n)
     printf("{\"solve\": %g, \"with_copies\": %g}\n", alone / SOLVES, (now() - start) / SOLVES);
 }
 
-static void time_rates(void)
-{
-    const int n = 8192, repeats = 5;
-    const double one = 1;
-    size_t bytes = (size_t)n * n * sizeof(double);
-    double *host = pinned_random((int64_t)n * n), *a = on_card(bytes), *c = on_card(bytes),
-           start = 0;
-    cublasHandle_t blas;
-    struct cudaDeviceProp card;
-    CHECK(cudaGetDeviceProperties(&card, 0));
-    CHECK(cublasCreate(&blas));
-    copy_in(c, host, bytes);
-    double link = (double)bytes / copy_in(a, host, bytes);
-    for (int repeat = -1; repeat < repeats; repeat++) {
-        if (!repeat)
-            start = now();
-        CHECK(cublasDgemm(blas, CUBLAS_OP_N, CUBLAS_OP_N, n, n, n, &one, a, n, a, n, &one, c, n));
-    }
-    printf("{\"card\": \"%s\", \"gemm\": %g, \"link\": %g}\n", card.name,
-           2.0 * n * n * n * repeats / (now() - start), link);
-}
-
 int main(int argc, char **argv)
 {
     int64_t rows = argc > 2 ? strtoll(argv[2], NULL, 10) : 0;
     CHECK(cusolverDnCreate(&solver));
     info = on_card(sizeof *info);
-    if (argc == 2 && !strcmp(argv[1], "rates"))
-        time_rates();
-    else if (argc == 3 && !strcmp(argv[1], "getrf"))
-        time_factoring(0, rows, rows, NULL, 0);
-    else if ((argc == 4 || argc == 6) && !strcmp(argv[1], "geqrf"))
-        time_factoring(1, rows, strtoll(argv[3], NULL, 10), argv[4],
-                       argc == 6 ? strtoll(argv[5], NULL, 10) : 0);
+    if (argc == 3 && !strcmp(argv[1], "getrf"))
+        time_factoring(0, rows, rows);
+    else if (argc == 4 && !strcmp(argv[1], "geqrf"))
+        time_factoring(1, rows, strtoll(argv[3], NULL, 10));
+    else if (argc == 3 && !strcmp(argv[1], "gesv"))
+        time_mixed((int)rows);
     else if (argc == 3 && !strcmp(argv[1], "zgetrs"))
         time_solves(rows);
     else

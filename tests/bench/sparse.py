@@ -1,6 +1,6 @@
 """Usage: sparse.py cpu|gpu [GRID]
 Sparse QR beside SPQR, on 3D Poisson and all the cores at hand.
-The times are of factoring; the floor is the peer's flops at the rate of a large dgemm on the CPU."""
+The times are of factoring, and then from start to exit."""
 
 import os
 import subprocess
@@ -11,8 +11,7 @@ from functools import partial
 from itertools import chain
 from pathlib import Path
 
-import numpy as np
-from dense_runs import by_turns, heading, row, run_matfit
+from dense_runs import Run, by_turns, generated, heading, row, run_matfit, write_spec
 
 BUILD = Path(os.environ["MATFIT_BUILD"])
 CPUS = str(len(os.sched_getaffinity(0)))
@@ -29,15 +28,6 @@ class Peer:
     peak: int
 
 
-def gemm_rate() -> float:
-    a, seconds = np.random.default_rng(0).random((3000, 3000)), []
-    for _ in range(3):
-        start = time.perf_counter()
-        a @ a
-        seconds.append(time.perf_counter() - start)
-    return 2 * len(a) ** 3 / min(seconds)
-
-
 def run_peer(name: str, *words: str) -> Peer:
     command = [str(BUILD / "test/peak_rss"), "peak", str(BUILD / "bench" / name), *words, str(GRID)]
     start = time.perf_counter()
@@ -50,23 +40,21 @@ def run_peer(name: str, *words: str) -> Peer:
 
 def compare(job: str, peers: list[list[str]], ours: dict[str, list[str]]) -> None:
     """Each of our runs, by its name and options, beside the fastest peer."""
-    solve = partial(run_matfit, job, {"generate": "poisson", "grid": GRID}, GRID**3, "--cpus", CPUS)
+    spec = write_spec(job, ({"generate": "poisson", "grid": GRID}, generated(GRID**3, 1, seed=1)))
+    solve = partial(run_matfit, spec, "--cpus", CPUS)
     results = by_turns(
         *(partial(run_peer, *words) for words in peers),
         *(partial(solve, *options) for options in ours.values()),
     )
     peer: Peer = min(chain(*results[: len(peers)]), key=lambda peer: peer.factor)
-    print(
-        f"{peer.name:44} {'':7} {peer.factor:6.2f}s {'':15} | {peer.whole:6.1f}s {'':9}"
-        f" {peer.peak / 2**20:6.0f}M {'':14} analyse {peer.analyse:.2f}, {peer.flops:.2e} flops"
-    )
+    print(f"  ({peer.name}: analyse {peer.analyse:.2f}, {peer.flops:.2e} flops)")
     for name, runs in zip(ours, results[len(peers) :], strict=True):
-        run = min(runs, key=lambda run: run.phases["factor"])
-        row(name, run, run.phases["factor"], peer.factor, peer.flops / RATE)
+        run = min(runs, key=lambda run: run.phase("factor"))
+        row(name, run, Run(peer.factor, peer.peak, 0), run.phase("factor"))
+        row("  to exit", run, Run(peer.whole, peer.peak, 0))
 
 
-RATE = gemm_rate()
-print(f"Poisson {GRID}^3 on {CPUS} cores; dgemm {RATE / 1e9:.0f} GF/s")
+print(f"Poisson {GRID}^3 on {CPUS} cores")
 heading()
 IN_MEMORY = {"QR in memory": ["--device", "cpu"]}
 if sys.argv[1] == "gpu":

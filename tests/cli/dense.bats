@@ -16,7 +16,7 @@ on_stand_in_gpus() {
 }
 
 @test "LU and QR solve square, tall and wide systems of every type" {
-    cases types,edges,sides
+    cases types,edges,sides,by_rows
 }
 
 # bats test_tags=sanitized

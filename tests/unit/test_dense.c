@@ -29,7 +29,7 @@ static int set_up(void **state)
     arena_init_real(&bench.arena, NULL, 0);
     bench.packer.piece = arena_take(&bench.arena, IN_HOST, "piece", PIECE_BYTES);
     return !mkdtemp(bench.folder) || path_join(bench.path, bench.folder, "panels") ||
-           backend_open_cpu(1, &bench.packer.device);
+           backend_open_cpu(3, &bench.packer.device);
 }
 
 static int tear_down(void **state)
@@ -150,11 +150,35 @@ static void every_slab_fits_the_windows(void **state)
     }
 }
 
+/* Factors the first 100 columns, and applies them to the rest both ways. */
+static struct view eliminated(struct bench *bench, enum element type, int team)
+{
+    struct device *cpu = bench->packer.device;
+    struct dense_shape shape = shape_cut(&panel_lu, type, 1700, 1700, 100);
+    struct view all = random_view(bench, type, shape.height, 100 + 270, 7);
+    struct panel panel = {&shape, 0, view_cols(all, 0, 100), cpu};
+    cpu->ops->set_team(cpu, team);
+    panel_lu.factor(panel, LANE_COMPUTE, (struct workspace){0});
+    panel_apply_lower(panel, PLAIN, view_cols(all, 100, 140), (struct view){0});
+    panel_apply_lower(panel, ADJOINT, view_cols(all, 240, 130), (struct view){0});
+    cpu->ops->set_threads(cpu, 1);
+    return view_rows(all, 0, shape.rows);
+}
+
+static void a_team_eliminates_as_one_thread_does(void **state)
+{
+    static const enum element types[] = {REAL32, REAL64, COMPLEX64, COMPLEX128};
+    for (size_t at = 0; at < COUNT_OF(types); at++)
+        assert_true(distance(eliminated(*state, types[at], 3), eliminated(*state, types[at], 1)) <
+                    1e5 * element_epsilon(types[at]));
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
         cmocka_unit_test_setup_teardown(panels_round_trip_across_pieces, set_up, tear_down),
         cmocka_unit_test_setup_teardown(steps_invert_a_matrix_of_every_type, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_team_eliminates_as_one_thread_does, set_up, tear_down),
         cmocka_unit_test_setup_teardown(every_slab_fits_the_windows, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -25,13 +25,17 @@ BLAS_TABLE(trmm, letter_in, letter_in, letter_in, letter_in, count_in, count_in,
 BLAS_TABLE(trsv, letter_in, letter_in, letter_in, count_in, const void *, count_in, void *,
            count_in);
 BLAS_TABLE(laswp, count_in, void *, count_in, count_in, count_in, const int *, count_in);
-BLAS_TABLE(getf2, count_in, count_in, void *, count_in, int *, int *);
 BLAS_TABLE(geqrt3, count_in, count_in, void *, count_in, void *, count_in, int *);
 BLAS_TABLE(tpqrt, count_in, count_in, count_in, count_in, void *, count_in, void *, count_in,
            void *, count_in, void *, int *);
 
 BLAS_TABLE(larfg, count_in, void *, void *, count_in, void *);
 BLAS_TABLE(axpy, count_in, const void *, const void *, count_in, void *, count_in);
+BLAS_TABLE(scal, count_in, const void *, void *, count_in);
+typedef int iamax_routine(count_in, const void *, count_in);
+extern iamax_routine isamax_, idamax_, icamax_, izamax_;
+static iamax_routine *const blas_iamax[]
+    __attribute__((unused)) = {isamax_, idamax_, icamax_, izamax_};
 double ddot_(count_in, const void *, count_in, const void *, count_in);
 float sdot_(count_in, const void *, count_in, const void *, count_in);
 

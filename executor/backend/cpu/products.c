@@ -1,54 +1,125 @@
 #include "backend/cpu/blas.h"
 #include "backend/cpu/operations.h"
+#include "backend/cpu/team.h"
 #include "backend/cpu_limits.h"
 #include "backend/scalar.h"
 #include "base/sizes.h"
+
+/* A tile's rows are a multiple of the first, which suits every gemm kernel. */
+enum { TILE_STEP = 48, FEWEST_TILE_ROWS = 4 * TILE_STEP, THREAD_PRODUCTS = 1 << 21 };
+
+struct product {
+    double alpha, beta;
+    enum transform op_a, op_b;
+    struct view a, b, c;
+};
 
 static const char *letter(enum transform op)
 {
     return op == PLAIN ? "N" : "C";
 }
 
+static int64_t depth_of(const struct product *product)
+{
+    return product->op_a == PLAIN ? product->a.cols : product->a.rows;
+}
+
+static void multiply_tile(const struct product *product, struct share rows, struct share cols)
+{
+    struct view a = product->a, b = product->b, c = product->c;
+    union scalar times = scalar_of(c.type, product->alpha), plus = scalar_of(c.type, product->beta);
+    blas_gemm[c.type](
+        letter(product->op_a), letter(product->op_b), COUNT(rows.count), COUNT(cols.count),
+        COUNT(depth_of(product)), &times,
+        product->op_a == PLAIN ? view_at(a, rows.first, 0) : view_at(a, 0, rows.first),
+        COUNT(a.stride),
+        product->op_b == PLAIN ? view_at(b, 0, cols.first) : view_at(b, cols.first, 0),
+        COUNT(b.stride), &plus, view_at(c, rows.first, cols.first), COUNT(c.stride));
+}
+
+/* Strips of columns, one after the other, are cut into ever shorter tiles. Tall ones pack less,
+ * and the short ones let the threads finish together. */
+static void multiply_in_team(const struct product *product, int threads)
+{
+    struct view c = product->c;
+    int64_t strips = divide_up(c.cols, WIDEST_TEAM_CALL), total = strips * c.rows;
+    _Atomic int64_t next = 0;
+#pragma omp parallel num_threads(threads)
+    for (int64_t at = next; at < total;) {
+        int64_t strip = at / c.rows, row = at % c.rows, col = c.cols * strip / strips;
+        int64_t rows = round_up(max64(FEWEST_TILE_ROWS, (total - at) / threads), TILE_STEP);
+        rows = row + rows + TILE_STEP < c.rows ? rows : c.rows - row;
+        if (!atomic_compare_exchange_strong(&next, &at, at + rows))
+            continue;
+        multiply_tile(product, (struct share){row, rows},
+                      (struct share){col, c.cols * (strip + 1) / strips - col});
+        at = next;
+    }
+}
+
 void cpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
                   struct view a, enum transform op_b, struct view b, double beta, struct view c)
 {
     (void)device, (void)lane;
-    union scalar times = scalar_of(c.type, alpha), plus = scalar_of(c.type, beta);
-    int64_t inner = op_a == PLAIN ? a.cols : a.rows;
-    if (c.cols == 1 && op_b == PLAIN && inner > 0) {
+    struct product product = {alpha, beta, op_a, op_b, a, b, c};
+    if (!c.rows || !c.cols)
+        return;
+    if (c.cols == 1 && op_b == PLAIN && depth_of(&product) > 0) {
+        union scalar times = scalar_of(c.type, alpha), plus = scalar_of(c.type, beta);
         blas_gemv[c.type](letter(op_a), COUNT(a.rows), COUNT(a.cols), &times, MATRIX(a), b.data,
                           COUNT(1), &plus, c.data, COUNT(1));
         return;
     }
-    int64_t step = c.cols ? divide_up(c.cols, divide_up(c.cols, WIDEST_CALL)) : 1;
-    for (int64_t col = 0; col < c.cols && c.rows; col += step)
-        blas_gemm[c.type](letter(op_a), letter(op_b), COUNT(c.rows),
-                          COUNT(min64(step, c.cols - col)), COUNT(inner), &times, MATRIX(a),
-                          op_b == PLAIN ? view_at(b, 0, col) : view_at(b, col, 0), COUNT(b.stride),
-                          &plus, view_at(c, 0, col), COUNT(c.stride));
+    int threads = cpu_team_for(bytes_mul3(c.rows, c.cols, depth_of(&product)) / THREAD_PRODUCTS);
+    if (threads > 1) {
+        multiply_in_team(&product, threads);
+        return;
+    }
+    int64_t step = divide_up(c.cols, divide_up(c.cols, WIDEST_CALL));
+    for (int64_t col = 0; col < c.cols; col += step)
+        multiply_tile(&product, (struct share){0, c.rows},
+                      (struct share){col, min64(step, c.cols - col)});
+}
+
+static void solve_by_halves(enum triangle triangle, enum transform op, struct view a, struct view b)
+{
+    if (b.rows <= LARGEST_TRIANGLE || b.cols <= LARGEST_TRIANGLE) {
+        union scalar one = scalar_of(b.type, 1);
+        blas_trsm[b.type]("L", triangle == UPPER ? "U" : "L", letter(op),
+                          triangle == UPPER ? "N" : "U", COUNT(b.rows), COUNT(b.cols), &one,
+                          MATRIX(a), MATRIX(b));
+        return;
+    }
+    int64_t top = round_up(b.rows / 2, 16), rest = b.rows - top;
+    struct view squares[] = {a, view_block(a, top, top, rest, rest)};
+    struct view halves[] = {view_rows(b, 0, top), view_rows(b, top, rest)};
+    struct view corner =
+        triangle == UPPER ? view_block(a, 0, top, top, rest) : view_block(a, top, 0, rest, top);
+    int first = (triangle == UPPER) == (op == PLAIN), second = !first;
+    solve_by_halves(triangle, op, squares[first], halves[first]);
+    cpu_multiply(NULL, LANE_COMPUTE, -1, op, corner, PLAIN, halves[first], 1, halves[second]);
+    solve_by_halves(triangle, op, squares[second], halves[second]);
 }
 
 void cpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
                         enum transform op, struct view a, struct view b)
 {
-    const char *half = triangle == UPPER ? "U" : "L", *diagonal = triangle == UPPER ? "N" : "U";
+    (void)device, (void)lane;
     if (b.cols == 1) {
-        blas_trsv[b.type](half, letter(op), diagonal, COUNT(b.rows), MATRIX(a), b.data, COUNT(1));
+        blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op), triangle == UPPER ? "N" : "U",
+                          COUNT(b.rows), MATRIX(a), b.data, COUNT(1));
         return;
     }
-    if (triangle == UNIT_LOWER && op == PLAIN && b.rows > LARGEST_TRIANGLE &&
-        b.cols > LARGEST_TRIANGLE) {
-        int64_t top = round_up(b.rows / 2, 16), rest = b.rows - top;
-        struct view upper = view_rows(b, 0, top), lower = view_rows(b, top, rest);
-        cpu_solve_triangle(device, lane, triangle, op, a, upper);
-        cpu_multiply(device, lane, -1, PLAIN, view_block(a, top, 0, rest, top), PLAIN, upper, 1,
-                     lower);
-        cpu_solve_triangle(device, lane, triangle, op, view_block(a, top, top, rest, rest), lower);
+    int threads = cpu_team_for(b.cols / (2 * LARGEST_TRIANGLE));
+    if (threads == 1) {
+        for (int64_t col = 0; col < b.cols; col += WIDEST_CALL)
+            solve_by_halves(triangle, op, a, view_cols(b, col, min64(WIDEST_CALL, b.cols - col)));
         return;
     }
-    union scalar one = scalar_of(b.type, 1);
-    for (int64_t col = 0; col < b.cols; col += WIDEST_CALL)
-        blas_trsm[b.type]("L", half, letter(op), diagonal, COUNT(b.rows),
-                          COUNT(min64(WIDEST_CALL, b.cols - col)), &one, MATRIX(a),
-                          view_at(b, 0, col), COUNT(b.stride));
+    int64_t calls = round_up(divide_up(b.cols, WIDEST_TEAM_CALL), threads);
+#pragma omp parallel for num_threads(threads)
+    for (int64_t call = 0; call < calls; call++) {
+        int64_t col = b.cols * call / calls;
+        solve_by_halves(triangle, op, a, view_cols(b, col, b.cols * (call + 1) / calls - col));
+    }
 }

@@ -1,6 +1,7 @@
 /* The CPU as a device: its memory is the host's, and every operation is over when it returns. */
 #include "backend/cpu/blas.h"
 #include "backend/cpu/operations.h"
+#include "backend/cpu/team.h"
 #include "base/status.h"
 
 #include <omp.h>
@@ -32,6 +33,13 @@ static void set_threads(struct device *device, int threads)
     int team = omp_get_max_threads();
     openblas_set_num_threads(threads);
     omp_set_num_threads(team);
+    cpu_team_set(1);
+}
+
+static void set_team(struct device *device, int threads)
+{
+    set_threads(device, 1);
+    cpu_team_set(device->is_thread_safe ? threads : 1);
 }
 
 static struct event record(struct device *device, enum lane lane)
@@ -78,6 +86,7 @@ const struct backend matfit_backend = {
     .open = open_cpu,
     .close = close_cpu,
     .set_threads = set_threads,
+    .set_team = set_team,
     .record = record,
     .after = after,
     .wait = wait_for,

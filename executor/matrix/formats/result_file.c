@@ -101,6 +101,16 @@ int result_file_write(struct result_file *file, int64_t row, int64_t col, struct
     int64_t first = by_columns ? col * line_length + row : row * line_length + col;
     int64_t lines = crosswise ? block.rows : block.cols;
     int64_t length = crosswise ? block.cols : block.rows;
+    uint64_t bytes = bytes_mul3(lines, length, element_size(file->type));
+    /* A large block that lies as it will in the file needs no gathering. */
+    if (!crosswise && block.type == file->type && file->array.dtype.kind != 'i' &&
+        length == line_length && block.stride == length && bytes > PENDING_BYTES) {
+        uint64_t offset = file->array.offset + first * element_size(file->type);
+        if (((uintptr_t)block.data | offset) % FILE_ALIGN == 0) {
+            TRY(spool_flush(&file->pending));
+            return file_write(&file->pending.data.file, block.data, bytes, offset);
+        }
+    }
     int64_t room = PENDING_BYTES / 2 / element_size(file->type);
     int64_t step = length && length == line_length ? max64(1, room / length) : 1;
     for (int64_t line = 0; line < lines; line += step)

@@ -62,6 +62,9 @@ static int prepare(struct job *job, const struct analysis_room *room)
             model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
         model->shape =
             shape_cut(panel_method_named(job_name_text(spec->job)), type, job->rows, job->cols, 0);
+        /* The rows are then the panels' columns, and need no transposing. Kept factors are A's. */
+        model->shape.adjoint |= spec->job == JOB_LU && !job_keeps_factors(job) &&
+                                !reads_by_columns(&job->inputs->matrix.info, false);
     }
     if (model->shape.rows > MOST_ROWS && !tsqr_method.applies(job, NULL))
         return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
@@ -102,7 +105,9 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
         double over = excess(job, &trial, budget);
         /* Where it fits, ScaLAPACK is taken: it knows the network better than the cost model. */
         bool preferred = METHODS[index] == &scalapack_method && over == 0;
-        if (preferred || over < least || (over == least && trial.seconds < fit->seconds)) {
+        /* TSQR wins a near tie, so that a job which resumes in more memory keeps its method. */
+        double seconds = trial.seconds / (METHODS[index] == &tsqr_method ? 1.5 : 1);
+        if (preferred || over < least || (over == least && seconds < fit->seconds)) {
             *fit = trial;
             least = over;
         }

@@ -21,16 +21,16 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     return STATUS_OK;
 }
 
-void input_copy_layout(struct input_copy *copy, const struct job *job, struct arena *arena)
+void input_copy_layout(struct input_copy *copy, const struct input *input, enum element type,
+                       const char *name, struct arena *arena)
 {
     static const struct source_ops ops = {.read_block = read_block};
-    const struct input *matrix = &job->inputs->matrix;
-    bool by_rows = !reads_by_columns(&matrix->info, false);
-    *copy = (struct input_copy){
-        {.ops = &ops, .info = matrix->info}, matrix->source, .by_rows = by_rows};
-    copy->lines = arena_keep_view(arena, IN_HOST, "the input in double, for refinement", job->type,
-                                  by_rows ? job->cols : job->rows, by_rows ? job->rows : job->cols);
-    copy->source.info.type = job->type;
+    const struct matrix_info *info = &input->info;
+    bool by_rows = !reads_by_columns(info, false);
+    *copy = (struct input_copy){{.ops = &ops, .info = *info}, input->source, .by_rows = by_rows};
+    copy->lines = arena_keep_view(arena, IN_HOST, name, type, by_rows ? info->cols : info->rows,
+                                  by_rows ? info->rows : info->cols);
+    copy->source.info.type = type;
 }
 
 int input_copy_fill(const struct input_copy *copy, const struct block_reader *reader,

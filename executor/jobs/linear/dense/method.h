@@ -46,6 +46,9 @@ static inline const struct dense_model *model_of(const struct job *job)
 void dense_note_shape(const struct dense_shape *shape, json_t *state);
 bool dense_shape_is_noted(const struct job *job, const json_t *state);
 
+/* Transposing an input costs as much as this many more passes through memory. */
+enum { TRANSPOSING_PASSES = 2 };
+
 /* For cost models. gemm's rate in that type, and one pass over the input on so many threads. */
 double dense_gemm_rate(const struct budget *budget, enum element type);
 double dense_pass_seconds(const struct job *job, const struct budget *budget, int threads);

@@ -16,6 +16,7 @@ void dense_note_shape(const struct dense_shape *shape, json_t *state)
 {
     json_object_set_new(state, "type", json_integer(shape->type));
     json_object_set_new(state, "factorization", json_string(shape->method->name));
+    json_object_set_new(state, "adjoint", json_boolean(shape->adjoint));
 }
 
 bool dense_shape_is_noted(const struct job *job, const json_t *state)
@@ -41,9 +42,11 @@ static bool advance(const struct dense_method *method, struct stage_of *stage)
     if (job->spec->factors || (!model->mixed && model->shape.method->is_unitary))
         return false;
     model->stage = model->mixed ? STAGE_DOUBLE : STAGE_QR;
+    bool adjoint = model->mixed && model->shape.adjoint;
     model->shape = model->mixed ? shape_cut(model->shape.method, job->type, job->rows, job->cols, 0)
                                 : shape_cut(&panel_qr, job->type, job->rows, job->cols,
                                             divide_up(model->shape.width, 2));
+    model->shape.adjoint |= adjoint;
     model->mixed = false;
     method->refit(job, NULL, &stage->fit);
     return true;
@@ -97,6 +100,12 @@ int stages_run(const struct dense_method *method, const struct job *job, const s
         continue;
     if (!dense_shape_is_noted(&stage.job, state))
         begin(&stage, job, fit);
+    else if (stage.model.shape.adjoint && job->rows == job->cols &&
+             !json_is_true(json_object_get(state, "adjoint"))) {
+        /* A checkpoint of version 1 has A's own panels. */
+        stage.model.shape.adjoint = false;
+        method->refit(&stage.job, &budget, &stage.fit);
+    }
     for (;;) {
         if (stage.model.stage != STAGE_FIRST)
             method->refit(&stage.job, &budget, &stage.fit);

@@ -23,7 +23,7 @@ struct uploader upload_layout(int threads, uint64_t tile_bytes, bool kept, struc
     uint64_t bytes = round_up(tile_bytes, SOURCE_LENDING_SLACK) + SOURCE_LENDING_SLACK;
     char *slots = (kept ? arena_keep : arena_take)(arena, IN_PINNED, "input staging",
                                                    bytes_mul3(threads, SLOTS, bytes));
-    return (struct uploader){slots, bytes};
+    return (struct uploader){threads, slots, bytes};
 }
 
 static int send_tile(const struct upload *upload, int thread, char *slot, int64_t row, int64_t col)
@@ -32,9 +32,12 @@ static int send_tile(const struct upload *upload, int thread, char *slot, int64_
     struct view tile =
         view_of(slot, upload->to.type, min64(upload->tile_rows, upload->to.rows - row),
                 min64(upload->tile_cols, upload->to.cols - col));
-    if (source->ops->lend_column && !upload->adjoint && tile.cols == 1 &&
-        tile.type == source->info.type && !upload->reader->scaling->level)
-        TRY(source->ops->lend_column(source, upload->row + row, upload->col + col, &tile));
+    bool is_run =
+        tile.cols == 1 || tile.rows == (upload->adjoint ? source->info.cols : source->info.rows);
+    if (source->ops->lend_lines && upload->adjoint == (source->info.order == BY_ROWS) && is_run &&
+        tile.type == source->info.type && !upload->reader->scaling->level &&
+        !(upload->adjoint && element_is_complex(tile.type)))
+        TRY(source->ops->lend_lines(source, upload->col + col, upload->row + row, &tile));
     else
         TRY(reader_read_as(upload->reader, thread, upload->adjoint, upload->row + row,
                            upload->col + col, tile));
@@ -79,7 +82,7 @@ int upload_block(const struct uploader *uploader, const struct block_reader *rea
     struct upload upload = {uploader, reader, summary, adjoint, row,
                             col,      device, to,      rows,    entries / rows};
     int status = STATUS_OK;
-#pragma omp parallel num_threads(reader->threads) reduction(failure : status)
+#pragma omp parallel num_threads(uploader->threads) reduction(failure : status)
     status = send_tiles(&upload);
     int arrived = device->ops->wait(device, device->ops->record(device, LANE_IN));
     return status ? status : arrived;

@@ -7,6 +7,7 @@
 #include "jobs/linear/matrix/summary.h"
 
 struct uploader {
+    int threads; /* no more than the reader has */
     char *slots;
     uint64_t slot_bytes;
 };

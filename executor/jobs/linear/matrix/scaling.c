@@ -52,8 +52,10 @@ static void scale_line(struct view block, int64_t line, const double *along, dou
 {
     double *values = column_of(block, line);
     int64_t shift = parts_of(block) - 1;
-    for (int64_t i = 0; i < block.rows << shift; i++)
-        values[i] = scaled(values[i], along ? along[i >> shift] : 1, across);
+    if (!along)
+        column_scale(block, line, (struct weights){NULL, across});
+    for (int64_t i = 0; along && i < block.rows << shift; i++)
+        values[i] = scaled(values[i], along[i >> shift], across);
 }
 
 /* Where the capped rows from `row` on start in the list. */

@@ -15,9 +15,9 @@
  * Kept factors hold a sketch, so W must never change. */
 enum { PERIOD = 256 };
 /* A thread sums a patch on its own, a strip at a time, and then adds it to the summary. */
-enum { PATCH_ROWS = 4 * PERIOD, PATCH_COLS = 128, STRIP_COLS = 16 };
+enum { PATCH_ROWS = 4 * PERIOD, PATCH_COLS = 256, STRIP_COLS = 16, STRIP_ROWS = 8 };
 
-static double table[SKETCH_ROWS][PERIOD];
+static double table[SKETCH_ROWS][PERIOD], table_by_rows[PERIOD][SKETCH_ROWS];
 /* Patches lie on a grid. Each lock guards some of its rows and columns. */
 enum { LOCKS = 61 };
 static pthread_mutex_t locks[LOCKS];
@@ -35,12 +35,14 @@ static double repeat_weight(int64_t row, int k)
 }
 
 void summary_take(struct summary *summary, enum element type, int64_t rows, int64_t cols,
-                  bool sketches, struct arena *arena)
+                  bool is_dense, struct arena *arena)
 {
+    /* The sketch of a few long rows would rival the matrix, which is as cheaply read again. */
+    bool sketches = is_dense && !(rows < 8 * SKETCH_ROWS && bytes_mul(rows, cols) > 1 << 20);
     int64_t side = min64(rows, cols), equations = sketches && rows <= cols ? rows : 0;
     int64_t sketched = sketches ? SKETCH_ROWS * cols << element_is_complex(type) : 0;
     *summary = (struct summary){rows, cols,
-                                .all = (sketches ? arena_keep_view : arena_take_view)(
+                                .all = (is_dense ? arena_keep_view : arena_take_view)(
                                     arena, IN_HOST, sketches ? "norms and sketch" : "norms", REAL64,
                                     sketched + SUMMARY_FACTS + 2 * side + 3 * equations, 1)};
     double *data = summary->all.data;
@@ -58,14 +60,16 @@ void summary_take(struct summary *summary, enum element type, int64_t rows, int6
     for (int at = 0; at < LOCKS; at++)
         pthread_mutex_init(&locks[at], NULL);
     for (int at = 0; at < SKETCH_ROWS * PERIOD; at++)
-        table[at / PERIOD][at % PERIOD] = random_weight(3, at);
+        table_by_rows[at % PERIOD][at / PERIOD] = table[at / PERIOD][at % PERIOD] =
+            random_weight(3, at);
 }
 
 struct patch {
     int64_t row, col, rows, cols; /* within A, and within one cell of the grid */
     double row_sums[PATCH_ROWS], row_squares[PATCH_ROWS];
     double col_sums[PATCH_COLS], col_squares[PATCH_COLS];
-    double sketch[PATCH_COLS * SKETCH_ROWS * 2]; /* as in the summary */
+    double sketch[2][PATCH_COLS][SKETCH_ROWS]; /* real and imaginary */
+    double repeats[PATCH_ROWS / PERIOD][SKETCH_ROWS];
     int64_t parts;
 };
 
@@ -73,10 +77,9 @@ struct patch {
 VECTORIZED static void add_strip(struct patch *patch, int part, int64_t row, int64_t col,
                                  struct view strip)
 {
-    double *sums = patch->row_sums + row, *squares = patch->row_squares + row, times[SKETCH_ROWS];
+    double *sums = patch->row_sums + row, *squares = patch->row_squares + row;
     const double *w = &table[0][(patch->row + row) % PERIOD];
-    for (int k = 0; k < SKETCH_ROWS; k++)
-        times[k] = repeat_weight(patch->row + row, k);
+    const double *times = patch->repeats[(patch->row + row) % PATCH_ROWS / PERIOD];
     for (int64_t line = 0; line < strip.cols; line++) {
         const double *values = column_of(strip, line);
         double sum = 0, square = 0, s0 = 0, s1 = 0, s2 = 0, s3 = 0, s4 = 0, s5 = 0, s6 = 0, s7 = 0;
@@ -91,31 +94,60 @@ VECTORIZED static void add_strip(struct patch *patch, int part, int64_t row, int
         }
         const double found[SKETCH_ROWS] = {s0, s1, s2, s3, s4, s5, s6, s7};
         for (int k = 0; k < SKETCH_ROWS; k++)
-            patch->sketch[((col + line) * SKETCH_ROWS + k) * patch->parts + part] +=
-                times[k] * found[k];
+            patch->sketch[part][col + line][k] += times[k] * found[k];
         patch->col_sums[col + line] += sum;
         patch->col_squares[col + line] += square;
     }
 }
 
-/* One part of each entry of a block, or of its adjoint, as real doubles. */
-static struct view part_of(struct view block, bool adjoint, int part, double *room)
+typedef double sketch_vector
+    __attribute__((vector_size(SKETCH_ROWS * sizeof(double)), aligned(sizeof(double))));
+
+/* The same for a strip of rows, given as its columns, from `row` of the patch on. */
+VECTORIZED static void add_rows(struct patch *patch, int part, int64_t row, struct view strip)
 {
-    if (block.type == REAL64 && !adjoint)
+    sketch_vector w[STRIP_ROWS] = {{0}};
+    const double *lines[STRIP_ROWS];
+    for (int64_t line = 0; line < STRIP_ROWS; line++)
+        lines[line] = column_of(strip, line < strip.cols ? line : 0);
+    for (int64_t line = 0; line < strip.cols; line++) {
+        const double *values = lines[line];
+        double sum = 0, square = 0;
+#pragma omp simd reduction(+ : sum, square)
+        for (int64_t i = 0; i < strip.rows; i++) {
+            double a = values[i];
+            sum += fabs(a), patch->col_sums[i] += fabs(a);
+            square += a * a, patch->col_squares[i] += a * a;
+        }
+        patch->row_sums[row + line] += sum;
+        patch->row_squares[row + line] += square;
+        int64_t at = patch->row + row + line;
+        w[line] = *(const sketch_vector *)table_by_rows[at % PERIOD] *
+                  *(const sketch_vector *)patch->repeats[at % PATCH_ROWS / PERIOD];
+    }
+    for (int64_t i = 0; i < strip.rows; i++) {
+        sketch_vector *sum = (sketch_vector *)patch->sketch[part][i];
+        *sum +=
+            (w[0] * lines[0][i] + w[1] * lines[1][i] + w[2] * lines[2][i] + w[3] * lines[3][i]) +
+            (w[4] * lines[4][i] + w[5] * lines[5][i] + w[6] * lines[6][i] + w[7] * lines[7][i]);
+    }
+}
+
+/* One part of each entry of a block, as real doubles times `sign`. */
+static struct view part_of(struct view block, int part, double sign, double *room)
+{
+    if (block.type == REAL64)
         return block;
-    struct view to =
-        view_of(room, REAL64, adjoint ? block.cols : block.rows, adjoint ? block.rows : block.cols);
-    int64_t parts = parts_of(block), down = parts * (adjoint ? block.stride : 1),
-            across = parts * (adjoint ? 1 : block.stride);
-    double sign = adjoint && part ? -1 : 1;
+    struct view to = view_of(room, REAL64, block.rows, block.cols);
+    int64_t parts = parts_of(block);
     for (int64_t col = 0; col < to.cols; col++) {
-        int64_t first = col * across + part;
+        int64_t first = col * parts * block.stride + part;
         if (element_is_double(block.type))
             for (int64_t row = 0; row < to.rows; row++)
-                *room++ = sign * ((const double *)block.data)[first + row * down];
+                *room++ = sign * ((const double *)block.data)[first + row * parts];
         else
             for (int64_t row = 0; row < to.rows; row++)
-                *room++ = sign * ((const float *)block.data)[first + row * down];
+                *room++ = sign * ((const float *)block.data)[first + row * parts];
     }
     return to;
 }
@@ -130,13 +162,18 @@ static struct view block_of(struct view whole, bool adjoint, int64_t row, int64_
 static void sum_patch(struct patch *patch, bool adjoint, struct view values)
 {
     double room[PERIOD * STRIP_COLS];
-    for (int64_t col = 0; col < patch->cols; col += STRIP_COLS)
+    for (int64_t row = 0; adjoint && row < patch->rows; row += STRIP_ROWS) {
+        struct view strip = view_cols(values, row, min64(STRIP_ROWS, patch->rows - row));
+        for (int part = 0; part < parts_of(values); part++)
+            add_rows(patch, part, row, part_of(strip, part, part ? -1 : 1, room));
+    }
+    for (int64_t col = 0; !adjoint && col < patch->cols; col += STRIP_COLS)
         for (int64_t row = 0, rows; row < patch->rows; row += rows) {
             rows = min64(PERIOD - (patch->row + row) % PERIOD, patch->rows - row);
             struct view strip =
-                block_of(values, adjoint, row, col, rows, min64(STRIP_COLS, patch->cols - col));
+                view_block(values, row, col, rows, min64(STRIP_COLS, patch->cols - col));
             for (int part = 0; part < parts_of(values); part++)
-                add_strip(patch, part, row, col, part_of(strip, adjoint, part, room));
+                add_strip(patch, part, row, col, part_of(strip, part, 1, room));
         }
 }
 
@@ -185,9 +222,11 @@ static void merge_columns(struct summary *summary, const struct patch *patch)
         add_run(summary->units + patch->col, patch->col_squares, patch->cols);
         add_run(summary->per_unit + patch->col, patch->col_sums, patch->cols);
     }
-    if (summary->sketch.data)
-        add_run(column_of(summary->sketch, patch->col), patch->sketch,
-                patch->cols * SKETCH_ROWS * patch->parts);
+    double *sums = summary->sketch.data ? column_of(summary->sketch, patch->col) : NULL;
+    if (sums && patch->parts == 1)
+        add_run(sums, patch->sketch[0][0], patch->cols * SKETCH_ROWS);
+    for (int64_t at = 0; sums && patch->parts == 2 && at < 2 * patch->cols * SKETCH_ROWS; at++)
+        sums[at] += patch->sketch[at % 2][at / 2 / SKETCH_ROWS][at / 2 % SKETCH_ROWS];
     pthread_mutex_unlock(lock);
 }
 
@@ -201,7 +240,11 @@ static void start_patch(struct patch *patch, struct share rows, struct share col
     memset(patch->row_squares, 0, rows.count * sizeof(double));
     memset(patch->col_sums, 0, cols.count * sizeof(double));
     memset(patch->col_squares, 0, cols.count * sizeof(double));
-    memset(patch->sketch, 0, cols.count * SKETCH_ROWS * parts * sizeof(double));
+    for (int part = 0; part < parts; part++)
+        memset(patch->sketch[part], 0, cols.count * SKETCH_ROWS * sizeof(double));
+    for (int64_t row = rows.first / PERIOD * PERIOD; row < rows.first + rows.count; row += PERIOD)
+        for (int k = 0; k < SKETCH_ROWS; k++)
+            patch->repeats[row % PATCH_ROWS / PERIOD][k] = repeat_weight(row, k);
 }
 
 static struct share part_in_cell(struct share lines, int64_t cell, int64_t size)
@@ -229,7 +272,7 @@ void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col
             merge_rows(summary, &patch, adjoint, values);
             merge_columns(summary, &patch);
         }
-#pragma omp atomic
+#pragma omp atomic seq_cst
     summary->facts[SUMMARY_ENTRIES] += (double)rows.count * (double)cols.count;
 }
 
@@ -263,7 +306,9 @@ int summary_gather(struct summary *summary, struct ranks *ranks)
 {
     if (summary->finished)
         return STATUS_OK;
-    double entries = summary->facts[SUMMARY_ENTRIES];
+    double entries;
+#pragma omp atomic read seq_cst
+    entries = summary->facts[SUMMARY_ENTRIES];
     TRY(ranks_sum(ranks, &entries, 1, REAL64));
     return entries == (double)summary->rows * (double)summary->cols ? finish(summary, ranks)
                                                                     : STATUS_OK;
@@ -359,36 +404,45 @@ bool summary_foresees_scaling(struct summary *summary, int64_t cols)
     return most > BALANCED_SPREAD * BALANCED_SPREAD * least;
 }
 
-VECTORIZED double summary_residual(const struct summary *summary, struct view b, struct view x,
-                                   int64_t col)
+/* sum += the combination of `count` vectors, `step` doubles apart, by values `parts` apart. */
+VECTORIZED static void combine(sketch_vector *sum, const double *vectors, int64_t step,
+                               const double *values, int64_t parts, int64_t count)
 {
-    const double *rhs = column_of(b, col), *solution = column_of(x, col);
+    sketch_vector even = {0}, odd = {0};
+    for (int64_t i = 0; i < count; i += 2) {
+        even += *(const sketch_vector *)(vectors + i * step) * values[i * parts];
+        if (i + 1 < count)
+            odd += *(const sketch_vector *)(vectors + (i + 1) * step) * values[(i + 1) * parts];
+    }
+    *sum += even + odd;
+}
+
+double summary_residual(const struct summary *summary, struct view b, struct view x, int64_t col)
+{
     int64_t parts = parts_of(b);
     double sums[2][SKETCH_ROWS] = {{0}};
     for (int64_t row = 0; row < b.rows; row += PERIOD)
-        for (int64_t at = 0; at < SKETCH_ROWS * parts; at++) {
-            int64_t part = at / SKETCH_ROWS, k = at % SKETCH_ROWS,
-                    count = min64(PERIOD, b.rows - row);
-            double sum = 0;
-#pragma omp simd reduction(+ : sum)
-            for (int64_t i = 0; i < count; i++)
-                sum += table[k][i] * rhs[(row + i) * parts + part];
-            sums[part][k] += repeat_weight(row, (int)k) * sum;
+        for (int64_t part = 0; part < parts; part++) {
+            sketch_vector run = {0};
+            combine(&run, table_by_rows[0], SKETCH_ROWS, column_of(b, col) + row * parts + part,
+                    parts, min64(PERIOD, b.rows - row));
+            for (int k = 0; k < SKETCH_ROWS; k++)
+                sums[part][k] += repeat_weight(row, k) * run[k];
         }
     /* In runs, so that the sum's own rounding does not grow with the order. */
-    for (int64_t first = 0; first < x.rows; first += PERIOD) {
-        double run[2][SKETCH_ROWS] = {{0}};
-        for (int64_t row = first; row < min64(first + PERIOD, x.rows); row++) {
-            const double *s = column_of(summary->sketch, row), *value = solution + row * parts;
-            for (int64_t k = 0; parts == 1 && k < SKETCH_ROWS; k++)
-                run[0][k] += s[k] * value[0];
-            for (int64_t k = 0; parts == 2 && k < SKETCH_ROWS; k++) {
-                run[0][k] += s[2 * k] * value[0] - s[2 * k + 1] * value[1];
-                run[1][k] += s[2 * k] * value[1] + s[2 * k + 1] * value[0];
-            }
+    for (int64_t row = 0; row < x.rows; row += PERIOD) {
+        sketch_vector by_part[2][2] = {{{0}}};
+        for (int64_t at = 0; at < parts * parts; at++)
+            combine(&by_part[at / 2][at % 2],
+                    column_of(summary->sketch, row) + at % 2 * SKETCH_ROWS, SKETCH_ROWS * parts,
+                    column_of(x, col) + row * parts + at / 2, parts, min64(PERIOD, x.rows - row));
+        double by_real[2 * SKETCH_ROWS], by_imaginary[2 * SKETCH_ROWS];
+        memcpy(by_real, by_part[0], sizeof by_real);
+        memcpy(by_imaginary, by_part[1], sizeof by_imaginary);
+        for (int64_t k = 0; k < SKETCH_ROWS; k++) {
+            sums[0][k] -= by_real[k * parts] - by_imaginary[2 * k + 1];
+            sums[1][k] -= parts == 2 ? by_real[2 * k + 1] + by_imaginary[2 * k] : 0;
         }
-        for (int at = 0; at < 2 * SKETCH_ROWS; at++)
-            sums[at / SKETCH_ROWS][at % SKETCH_ROWS] -= run[at / SKETCH_ROWS][at % SKETCH_ROWS];
     }
     return column_norm(view_of(sums, REAL64, 2 * SKETCH_ROWS, 1), 0, UNWEIGHTED) /
            sqrt(SKETCH_ROWS);
@@ -396,19 +450,22 @@ VECTORIZED double summary_residual(const struct summary *summary, struct view b,
 
 /* By Cauchy and Schwarz, any fullness / 4 entries of a row hold at most half of its 1-norm. So if
  * no more entries of x than that are under some size, half of the row meets entries over it. */
-double summary_least_terms(const struct summary *summary, struct view b, struct view x, int64_t col)
+static inline __attribute__((always_inline)) double least_terms(const struct summary *summary,
+                                                                struct view b, struct view x,
+                                                                int64_t col, bool is_complex)
 {
     const double *rhs = column_of(b, col), *solution = column_of(x, col);
-    bool is_complex = element_is_complex(b.type);
     double size = column_max(x, col, UNWEIGHTED), least = INFINITY;
     for (int attempt = 0;; attempt++) {
         int64_t under = 0;
         size = attempt < 3 ? size / 64 : 0;
+#pragma omp simd reduction(+ : under)
         for (int64_t row = 0; row < x.rows; row++)
             under += magnitude(solution, row, is_complex) < size;
         if ((double)under <= summary->facts[SUMMARY_FULLNESS] / 4 || size == 0)
             break;
     }
+#pragma omp simd reduction(min : least)
     for (int64_t row = 0; row < b.rows; row++) {
         double given = magnitude(rhs, row, is_complex);
         double terms = summary->row_sums[row] / 2 * size +
@@ -417,4 +474,11 @@ double summary_least_terms(const struct summary *summary, struct view b, struct 
         least = terms < least ? terms : least;
     }
     return least;
+}
+
+VECTORIZED double summary_least_terms(const struct summary *summary, struct view b, struct view x,
+                                      int64_t col)
+{
+    return element_is_complex(b.type) ? least_terms(summary, b, x, col, true)
+                                      : least_terms(summary, b, x, col, false);
 }

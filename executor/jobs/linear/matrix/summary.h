@@ -31,9 +31,9 @@ struct summary {
     bool finished;
 };
 
-/* With a sketch, it is kept. */
+/* That of a matrix that passes whole in dense blocks is kept, and nearly always has a sketch. */
 void summary_take(struct summary *summary, enum element type, int64_t rows, int64_t cols,
-                  bool sketches, struct arena *arena);
+                  bool is_dense, struct arena *arena);
 
 /* A dense block of any type, at (row, col) of A or of its adjoint. Any thread may call. */
 void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col, struct view block,

@@ -3,6 +3,7 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "base/worker.h"
 #include "jobs/linear/solver/verdict.h"
 #include "matrix/formats/result_file.h"
 
@@ -13,6 +14,7 @@ enum { LEAST_REFINED = 32 };
 enum { COLUMNS_PER_REFINED = 64 };
 /* Scaling a square matrix thoroughly takes up to a thousand passes. */
 enum { MOST_THOROUGH_ENTRIES = 1 << 22 };
+enum { LEAST_WRITTEN_BEHIND = 64 };
 /* In place of a block's first column. */
 enum { RANDOM_RHS = -1 };
 
@@ -76,6 +78,9 @@ void solver_layout(struct solver *solver, struct solver_choices choices, struct 
     solver->reader = choices.reader;
     solver->b = arena_take_view(arena, IN_HOST, "right-hand sides in double", type, band, width);
     solver->x = arena_take_view(arena, IN_HOST, "solutions", type, job->cols, width);
+    if (width >= LEAST_WRITTEN_BEHIND && width < rhs_count(job) && !splits(job, type))
+        solver->x_behind =
+            arena_take_view(arena, IN_HOST, "solutions being written", type, job->cols, width);
     solver->rhs_scales = arena_take(arena, IN_HOST, "their scales", 2 * width * sizeof(double));
     solver->columns = arena_take(arena, IN_HOST, "their errors", width * sizeof *solver->columns);
     solver->carried = arena_take(arena, IN_HOST, "their norms", width * sizeof *solver->carried);
@@ -282,12 +287,39 @@ static void pair_up(struct view whole, struct view pairs, bool splitting)
     }
 }
 
-static int solve_blocks(struct solver *solver, struct result_file *file)
+struct writing {
+    struct result_file *file;
+    struct view block;
+    struct worker worker;
+};
+
+static int write_block(void *context, int64_t first, int64_t unused)
+{
+    (void)unused;
+    const struct writing *writing = context;
+    return result_file_write(writing->file, 0, first, writing->block, false);
+}
+
+static int write_solutions(struct solver *solver, struct writing *writing, int64_t first,
+                           struct view block)
+{
+    if (!solver->x_behind.data)
+        return result_file_write(writing->file, 0, first, block, false);
+    TRY(first ? worker_wait_all(&writing->worker) : worker_start(&writing->worker));
+    struct view solved = solver->x;
+    solver->x = solver->x_behind;
+    solver->x_behind = solved;
+    writing->block = block;
+    worker_submit(&writing->worker, (struct worker_task){write_block, writing, first, 0});
+    return STATUS_OK;
+}
+
+static int solve_blocks(struct solver *solver, struct writing *writing)
 {
     bool split = solver->complex_b.data;
-    struct view b = split ? solver->complex_b : solver->b,
-                x = split ? solver->complex_x : solver->x;
-    struct block_reader rhs = reader_of(solver->reader, solver->job->inputs->target.source, NULL);
+    struct view b = split ? solver->complex_b : solver->b;
+    struct block_reader rhs = reader_of(
+        solver->reader, solver->rhs ? solver->rhs : solver->job->inputs->target.source, NULL);
     int64_t total = rhs_count(solver->job);
     for (int64_t first = 0; first < total; first += b.cols) {
         int64_t count = min64(b.cols, total - first);
@@ -299,26 +331,29 @@ static int solve_blocks(struct solver *solver, struct result_file *file)
         if (split)
             pair_up(view_cols(b, 0, count), solver->b, true);
         TRY(solver_solve(solver, first, count << split));
+        struct view x = view_cols(split ? solver->complex_x : solver->x, 0, count);
         if (split)
-            pair_up(view_cols(x, 0, count), solver->x, false);
+            pair_up(x, solver->x, false);
         estimates_note(solver, first, count);
-        if (file)
-            TRY(result_file_write(file, 0, first, view_cols(x, 0, count), false));
+        if (writing->file)
+            TRY(write_solutions(solver, writing, first, x));
     }
-    return STATUS_OK;
+    return writing->worker.started ? worker_wait_all(&writing->worker) : STATUS_OK;
 }
 
 static int write_solution(struct solver *solver)
 {
     const struct job *job = solver->job;
-    struct result_file *file = NULL;
+    struct writing writing = {NULL};
     struct result_shape shape = {job->type, job->cols, rhs_count(job),
                                  .is_vector = job->inputs->target.info.is_vector};
     int status = ranks_rank(solver->run->ranks)
                      ? STATUS_OK
-                     : result_file_open(&file, solver->run->stage_dir, "solution",
+                     : result_file_open(&writing.file, solver->run->stage_dir, "solution",
                                         job->spec->output.format, shape, solver->result_buffer);
-    return result_file_close(file, status ? status : solve_blocks(solver, file));
+    status = status ? status : solve_blocks(solver, &writing);
+    worker_stop(&writing.worker);
+    return result_file_close(writing.file, status);
 }
 
 int solver_run_job(struct solver *solver, struct factorization factors, struct run *run)

@@ -61,6 +61,7 @@ struct solver {
     struct linear_operator *matrix; /* NULL where kept factors come without it */
     /* With bands, B is never held whole, and has been scaled by this. */
     const struct scaling *rhs_scaling;
+    const struct source *rhs; /* optional: what to read in place of the job's B */
     struct factorization factors;
     struct condition condition;
     struct accuracy worst;
@@ -70,6 +71,7 @@ struct solver {
     struct block_reader reader;
     struct scaler scaler;
     struct view b, x;
+    struct view x_behind; /* optional: the last block's, while they are written */
     double *rhs_scales;
     struct column *columns;
     struct carried *carried;

@@ -9,7 +9,6 @@
 
 /* Reading through a gap this long costs about as much as one more request. */
 #define LONGEST_GAP_READ (64 * KIB)
-#define LENT_PIECE_BYTES (256 * KIB)
 #define ALIGNMENT_SLACK (3 * FILE_ALIGN)
 
 struct dense_file {
@@ -163,22 +162,12 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     return STATUS_OK;
 }
 
-/* Each piece is checked while it is in the cache. Pieces are whole pages long, so that each lands
- * where the last one ended. */
-static int lend_column(const struct source *source, int64_t row, int64_t col, struct view *run)
+static int lend_lines(const struct source *source, int64_t line, int64_t at, struct view *lines)
 {
     const struct dense_file *self = (const struct dense_file *)source;
-    int64_t size = self->array.dtype.size, step = LENT_PIECE_BYTES / size;
-    char *buffer = run->data;
-    for (int64_t at = 0; at < run->rows; at += step) {
-        struct patch patch = {col, row + at, 1, min64(step, run->rows - at)};
-        struct view piece;
-        TRY(load(self, patch, self->line_length, buffer + at * size, &piece));
-        TRY(check_values(self, patch, piece, run->type));
-        if (!at)
-            run->data = piece.data;
-    }
-    return STATUS_OK;
+    struct patch patch = {line, at, lines->cols, lines->rows};
+    TRY(load(self, patch, self->line_length, lines->data, lines));
+    return check_values(self, patch, *lines, lines->type);
 }
 
 static void close_file(struct source *source)
@@ -192,14 +181,14 @@ int dense_file_open(struct source **source, struct data_file *file,
 {
     static const struct source_ops ops = {.read_block = read_block, .close = close_file};
     static const struct source_ops lending_ops = {
-        .read_block = read_block, .lend_column = lend_column, .close = close_file};
+        .read_block = read_block, .lend_lines = lend_lines, .close = close_file};
     struct dense_file made = {.source = {.ops = &ops, .info = stored_info(array), .name = name},
                               .file = *file,
                               .array = *array,
                               .native = stored_natively(array)};
     made.array.by_columns |= array->cols == 1;
     made.line_length = made.array.by_columns ? array->rows : array->cols;
-    if (made.native && made.array.by_columns)
+    if (made.native)
         made.source.ops = &lending_ops;
     *file = (struct data_file){0};
     int status = source_create(source, &made, sizeof made);

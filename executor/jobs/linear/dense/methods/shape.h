@@ -9,7 +9,7 @@
 
 struct dense_shape {
     const struct panel_method *method;
-    bool adjoint; /* A is wide, and what is factored is its adjoint */
+    bool adjoint; /* what is factored is A's adjoint: A is wide, or square and stored by rows */
     enum element type;
     int64_t rows, cols; /* of what is factored: rows >= cols */
     int64_t width, panels;

@@ -33,10 +33,9 @@ static int read_saved(struct panels *panels, bool checking)
             home = (struct place){panels_ring(panels, 0, 0, panel), 0, NULL};
         struct device *device =
             home.device == HOST ? panels->run->cpu : panels_device(panels, home);
+        struct packer packer = panels_packer(panels, device, LANE_IN);
         if (home.view.data)
-            TRY(panel_file_read(&panels->durable,
-                                &(struct packer){device, LANE_IN, panels->piece_in}, panel,
-                                PART_WHOLE, home.view));
+            TRY(panel_file_read(&panels->durable, &packer, panel, PART_WHOLE, home.view));
     }
     return STATUS_OK;
 }
@@ -103,8 +102,8 @@ static int save_panel(struct panels *panels, int64_t panel)
     struct device *device = home.device == HOST ? panels->run->cpu : panels_device(panels, home);
     if (home.file)
         return panel_file_copy(&panels->durable, home.file, panel, panels->piece_out);
-    return panel_file_write(&panels->durable, &(struct packer){device, LANE_OUT, panels->piece_out},
-                            panel, home.view);
+    struct packer packer = panels_packer(panels, device, LANE_OUT);
+    return panel_file_write(&panels->durable, &packer, panel, home.view);
 }
 
 int panels_make_durable(struct panels *panels, int64_t finished)

@@ -5,9 +5,10 @@
 #include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/feed.h"
 
-/* A matrix in core goes slab by slab too: a checkpoint then loses little, and a card starts working
+/* A matrix in core goes slab by slab too: a checkpoint then loses little, and the work starts
  * before the input has arrived. On a card each slab is twice as wide as the last, so that its
- * update outlasts the next panel's factorization. */
+ * update outlasts the next panel's factorization. When the card waits for the disk they stay
+ * narrow, so that little is left to do once all is read. */
 enum { IN_CORE_CPU_COLUMNS = 2048, IN_CORE_GPU_FIRST_ROUNDS = 8 };
 /* Tensor cores work faster than the input arrives, so wider slabs would only start later. */
 enum { TENSOR_COLUMNS = 16384 };
@@ -19,17 +20,33 @@ struct slab {
     double flops; /* of the whole factorization so far, on all nodes */
 };
 
+bool factor_reads_ahead(const struct dense_shape *shape, const struct placement *placement)
+{
+    int64_t held = placement->slots * placement_devices(placement) + placement->resident;
+    return placement->streams && held >= placement_rounds(shape, placement);
+}
+
+/* A slab that takes a third of the window leaves the rest to fill meanwhile. The earlier panels
+ * cross the link once for each slab, which must not take as long as reading it. */
+static int64_t longest_slab(const struct dense_shape *shape, const struct placement *placement)
+{
+    int64_t window = placement->slots * placement_devices(placement);
+    return factor_reads_ahead(shape, placement)
+               ? max64(divide_up(window, 3), placement_rounds(shape, placement) / 16)
+               : window;
+}
+
 int64_t factor_slab_end(const struct dense_shape *shape, const struct placement *placement,
                         int64_t first)
 {
     int64_t devices = placement_devices(placement), length = placement->slots * devices;
     int64_t round = first / placement->nodes, rounds = placement_rounds(shape, placement);
     if (length < rounds)
-        length = (rounds - round - 1) % length + 1;
+        length = min64((rounds - round - 1) % length + 1, longest_slab(shape, placement));
     else if (placement->tensor)
         length = TENSOR_COLUMNS / shape->width;
     else if (placement->gpus)
-        length = max64(IN_CORE_GPU_FIRST_ROUNDS * devices, round);
+        length = max64(IN_CORE_GPU_FIRST_ROUNDS * devices, placement->streams ? 0 : round);
     else
         length = max64(IN_CORE_CPU_COLUMNS, 128 * placement->cpus) / shape->width;
     return min64((round + length) * placement->nodes, shape->panels);
@@ -46,6 +63,7 @@ int64_t factor_slab_count(const struct dense_shape *shape, const struct placemen
 void factor_layout(struct panels *panels, struct arena *arena)
 {
     const struct dense_shape *shape = &panels->shape;
+    panels_take_resident(panels, arena);
     for (int index = 0; index < panels->placement.gpus; index++)
         panels->devices[index].work =
             backend_take_workspace(arena, index, shape->type, shape->rows, shape->width);
@@ -96,7 +114,7 @@ static int store(void *context, int64_t panel, int64_t unused)
     struct panels *panels = context;
     struct place slot = panels_slot(panels, panel), home = panels_home(panels, panel);
     struct device *device = panels_device(panels, slot);
-    struct packer packer = {device, LANE_OUT, panels->piece_out};
+    struct packer packer = panels_packer(panels, device, LANE_OUT);
     TRY(device->ops->wait(device, panels->states[panel].factored));
     if (panels->placement.durable || home.file)
         TRY(panel_file_write(home.file ? home.file : &panels->durable, &packer, panel, slot.view));
@@ -178,13 +196,6 @@ static int factor_slab(struct slab *slab, int64_t *finished)
     return STATUS_OK;
 }
 
-/* Requests the panels of [first, end) whose slots are empty. */
-static void request_loads(struct slab *slab, int64_t first, int64_t end)
-{
-    for (int64_t panel = first; panel < end; panel++)
-        loader_request(slab->loader, panel, -1);
-}
-
 int factor_panels(struct panels *panels, struct loader *loader, int64_t *finished)
 {
     const struct dense_shape *shape = &panels->shape;
@@ -195,9 +206,6 @@ int factor_panels(struct panels *panels, struct loader *loader, int64_t *finishe
     for (int64_t first = 0; first < start && factor_slab_end(shape, placement, first) <= start;
          first = factor_slab_end(shape, placement, first))
         slab.number++;
-    request_loads(
-        &slab, start,
-        min64(start + placement->slots * panels->device_count * placement->nodes, shape->panels));
     while (slab.end < shape->panels) {
         slab.first = slab.end;
         slab.end = factor_slab_end(shape, placement, slab.first);

@@ -9,6 +9,9 @@ int64_t factor_slab_end(const struct dense_shape *shape, const struct placement 
                         int64_t first);
 int64_t factor_slab_count(const struct dense_shape *shape, const struct placement *placement);
 
+/* Whether the input is read without a pause, ahead of the work. */
+bool factor_reads_ahead(const struct dense_shape *shape, const struct placement *placement);
+
 void factor_layout(struct panels *panels, struct arena *arena);
 
 /* Factors the panels from panels->saved on, and leaves the count of finished ones in `finished`,

@@ -30,7 +30,7 @@ static int broadcast(struct panels *panels, int64_t panel, enum part part, int64
         *from = (struct place){panels_ring(panels, 0, slot, panel), 0, NULL};
         ready = panels->devices[0].ring_used[slot];
     }
-    struct packer packer = {panels_device(panels, *from), LANE_OUT, panels->piece_wire};
+    struct packer packer = {panels_device(panels, *from), LANE_OUT, panels->piece_wire, 0};
     packer.device->ops->after(packer.device, packer.lane, ready);
     for (int index = 0; index < SEGMENT_COUNT; index++) {
         struct segment segment = shape_segment(&panels->shape, panel, index);
@@ -125,7 +125,7 @@ static int fetch(void *context, int64_t panel, int64_t slot)
     const struct fetching *fetching = context;
     struct panels *panels = fetching->panels;
     struct device_state *state = &panels->devices[0];
-    struct packer packer = {state->device, LANE_IN, panels->piece_in};
+    struct packer packer = panels_packer(panels, state->device, LANE_IN);
     struct view to;
     bool as_stored = place_in_ring(fetching, slot, panel, &to);
     TRY(state->device->ops->wait(state->device, state->ring_used[slot]));

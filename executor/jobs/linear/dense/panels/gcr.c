@@ -23,12 +23,18 @@ void gcr_layout(struct gcr *gcr, struct panels *panels, struct arena *arena)
     gcr->on_card = arena_take_view(arena, IN_DEVICE, "GCR vectors", REAL64, rows, 2);
 }
 
+/* What turns the card's matrix, and its factors, into A's. */
+static enum transform to_a(const struct gcr *gcr)
+{
+    return gcr->panels->shape.adjoint ? ADJOINT : PLAIN;
+}
+
 static int multiply_by_a(const struct gcr *gcr, struct view by, struct view to)
 {
     struct device *card = gcr->panels->devices[0].device;
     struct view in = view_cols(gcr->on_card, 0, 1), out = view_cols(gcr->on_card, 1, 1);
     card->ops->copy(card, LANE_COMPUTE, in, by);
-    card->ops->multiply(card, LANE_COMPUTE, 1, PLAIN, gcr->panels->exact, PLAIN, in, 0, out);
+    card->ops->multiply(card, LANE_COMPUTE, 1, to_a(gcr), gcr->panels->exact, PLAIN, in, 0, out);
     card->ops->copy(card, LANE_COMPUTE, to, out);
     return card->ops->finish(card);
 }
@@ -67,7 +73,7 @@ static int add_direction(struct gcr *gcr, double residual_norm)
     struct view image = view_cols(gcr->images, gcr->count, 1);
     combine(1 / residual_norm, gcr->residual, 0, direction);
     view_copy(gcr->rounded, direction);
-    TRY(inverse.apply(inverse.context, PART_WHOLE, PLAIN, gcr->rounded));
+    TRY(inverse.apply(inverse.context, PART_WHOLE, to_a(gcr), gcr->rounded));
     view_copy(direction, gcr->rounded);
     TRY(multiply_by_a(gcr, direction, image));
     /* Twice, since once leaves rounding's worth of the earlier images. */

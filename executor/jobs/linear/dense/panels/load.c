@@ -6,6 +6,9 @@
 #include "jobs/linear/dense/method.h"
 
 #define TILE_BYTES (512 * KIB)
+/* What a thread asks of the disk at once for a card, and how many such requests keep it busy. */
+#define STREAMED_BYTES (4 * MIB)
+enum { MOST_REQUESTS = 8 };
 
 /* What the input is read as. */
 static enum element input_type(const struct panels *panels)
@@ -21,7 +24,14 @@ static bool is_in_core(const struct loader *loader)
 /* Whether ingest puts the whole input in the windows. A card takes it faster as it works. */
 static bool fills_windows(const struct loader *loader)
 {
-    return is_in_core(loader) && (!loader->panels->placement.gpus || !loader->in_order);
+    const struct placement *placement = &loader->panels->placement;
+    return is_in_core(loader) && (placement->gpus ? !loader->in_order : !placement->streams);
+}
+
+/* The rounds that ingest puts in host memory. */
+static int64_t staged_rounds(const struct loader *loader)
+{
+    return loader->panels->placement.streams ? 0 : loader->panels->placement.resident;
 }
 
 /* Tiles are large enough to write quickly, and a band of them fits in the ring. */
@@ -60,9 +70,12 @@ void loader_layout(struct loader *loader, struct panels *panels, struct dense_sy
                                              loader->tile_rows, shape->cols)
                            : view_of(panels->devices[0].ring.data, shape->type, loader->tile_rows,
                                      shape->cols);
-    } else if (panels->placement.gpus && panels->placement.resident < panels->rounds) {
-        loader->uploader = upload_layout(system->reader.threads,
-                                         min64(PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
+    } else if (panels->placement.gpus && staged_rounds(loader) < panels->rounds) {
+        bool streams = panels->placement.streams;
+        int threads = system->reader.threads;
+        loader->uploader = upload_layout(
+            streams ? (int)min64(threads, MOST_REQUESTS) : threads,
+            min64(streams ? STREAMED_BYTES : PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
     }
     panels->scratch = panel_file_of(shape, 0, loader->tile_rows);
     /* Few jobs come to QR, so they do not all ask for its scratch. */
@@ -98,7 +111,7 @@ static int ingest_columns(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
     const struct dense_shape *shape = &panels->shape;
-    int64_t rounds = fills_windows(loader) ? panels->rounds : panels->placement.resident;
+    int64_t rounds = fills_windows(loader) ? panels->rounds : staged_rounds(loader);
     int64_t end = min64(rounds * panels->placement.nodes, shape->panels);
     for (int64_t panel = first; panel < end; panel++) {
         if (checkpoint_stopping(panels->run->checkpoint))
@@ -114,7 +127,7 @@ static int ingest_columns(struct loader *loader, int64_t first)
 static int deal_band(struct loader *loader, int64_t first, int64_t row, struct view band)
 {
     struct panels *panels = loader->panels;
-    struct packer packer = {panels->run->cpu, LANE_OUT, panels->piece_out};
+    struct packer packer = panels_packer(panels, panels->run->cpu, LANE_OUT);
     int status = STATUS_OK;
 #pragma omp parallel for num_threads(loader->system->reader.threads)
     for (int64_t panel = first; panel < panels->shape.panels; panel++) {
@@ -179,6 +192,12 @@ static int ingest_rows(struct loader *loader, int64_t first)
     return STATUS_OK;
 }
 
+static int review_whole(const struct loader *loader)
+{
+    return solver_review(&loader->system->summary, &loader->system->scaling,
+                         loader->panels->shape.type, loader->panels->run->ranks);
+}
+
 int loader_ingest(struct loader *loader, int64_t first)
 {
     struct panels *panels = loader->panels;
@@ -195,17 +214,26 @@ int loader_ingest(struct loader *loader, int64_t first)
     int status = loader->in_order ? ingest_columns(loader, first) : ingest_rows(loader, first);
     meter_switch(before);
     TRY(status);
-    return solver_review(&loader->system->summary, &loader->system->scaling, panels->shape.type,
-                         panels->run->ranks);
+    TRY(review_whole(loader));
+    int64_t window = panels->placement.slots * panels->device_count * panels->placement.nodes;
+    for (int64_t panel = first; panel < min64(first + window, panels->shape.panels); panel++)
+        loader_request(loader, panel, -1);
+    return STATUS_OK;
 }
 
 int loader_review(struct loader *loader, int64_t cols)
 {
     struct dense_system *system = loader->system;
-    if (system->scaling.level || loader->panels->run->ranks || loader->panels->saved ||
-        !summary_foresees_scaling(&system->summary, cols))
+    if (system->scaling.level || loader->panels->run->ranks || loader->panels->saved)
         return STATUS_OK;
-    return STATUS_RESCALED;
+    return summary_foresees_scaling(&system->summary, cols) ? STATUS_RESCALED
+                                                            : review_whole(loader);
+}
+
+/* The cores are busy with the arithmetic; but with two threads, one reads while one copies. */
+int loader_threads(int cpus)
+{
+    return (int)min64(cpus, max64(2, cpus / 4));
 }
 
 static int upload(const struct loader *loader, int64_t col, struct device *device, struct view to)
@@ -218,20 +246,20 @@ static int load(void *context, int64_t panel, int64_t previous)
 {
     struct loader *loader = context;
     struct panels *panels = loader->panels;
-    struct place slot = panels_slot(panels, panel), resident = panels_resident(panels, panel);
+    struct place slot = panels_slot(panels, panel);
     struct device *device = panels_device(panels, slot);
     struct view to = view_rows(slot.view, 0, panels->shape.rows);
     if (previous >= 0) {
         TRY(worker_wait(&panels->out, panels->states[previous].stored));
         TRY(device->ops->wait(device, panels->states[previous].used));
     }
-    if (resident.view.data) {
-        device->ops->copy(device, LANE_IN, slot.view, resident.view);
+    if (panel / panels->placement.nodes < staged_rounds(loader)) {
+        device->ops->copy(device, LANE_IN, slot.view, panels_resident(panels, panel).view);
         return device->ops->wait(device, device->ops->record(device, LANE_IN));
     }
+    struct packer packer = panels_packer(panels, device, LANE_IN);
     if (!loader->in_order)
-        return panel_file_read_tiles(
-            &panels->scratch, &(struct packer){device, LANE_IN, panels->piece_in}, panel, to);
+        return panel_file_read_tiles(&panels->scratch, &packer, panel, to);
     if (panels->placement.tensor) {
         struct view exact = view_cols(panels->exact, panel * panels->shape.width, to.cols);
         TRY(upload(loader, panel * panels->shape.width, device, exact));
@@ -240,10 +268,9 @@ static int load(void *context, int64_t panel, int64_t previous)
     }
     if (!device->is_host)
         return upload(loader, panel * panels->shape.width, device, to);
-    /* The cores are busy with the arithmetic; but with two threads, one reads while one copies. */
-    int threads = loader->system->reader.threads;
-    return read_on(loader, (int)min64(threads, max64(2, threads / 4)), true, 0,
-                   panel * panels->shape.width, to);
+    int threads =
+        (int)min64(loader->system->reader.threads, loader_threads(panels->placement.cpus));
+    return read_on(loader, threads, true, 0, panel * panels->shape.width, to);
 }
 
 void loader_request(struct loader *loader, int64_t panel, int64_t previous)

@@ -20,13 +20,16 @@ struct loader {
 void loader_layout(struct loader *loader, struct panels *panels, struct dense_system *system,
                    struct arena *arena);
 
-/* Fills host memory with the panels from `first` on, and transposes those that it cannot hold. */
+/* Fills host memory with the panels from `first` on, transposes those that it cannot hold, and
+ * requests the first window's. */
 int loader_ingest(struct loader *loader, int64_t first);
 
-/* STATUS_RESCALED if the first `cols` columns, which are loaded, show that the matrix needs
+/* STATUS_RESCALED if what has been loaded, `cols` columns or more, shows that the matrix needs
  * scaling. */
 int loader_review(struct loader *loader, int64_t cols);
 
+/* How many threads read beside a CPU's arithmetic. */
+int loader_threads(int cpus);
 /* Has the panel's slot filled in the background, once `previous`, if not negative, has left it. */
 void loader_request(struct loader *loader, int64_t panel, int64_t previous);
 

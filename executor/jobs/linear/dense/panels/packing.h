@@ -6,11 +6,13 @@
 #include "backend/backend.h"
 
 #define PIECE_BYTES ((uint64_t)2 << 20)
+enum { MOST_PIECES = 8 };
 
 struct packer {
     struct device *device;
     enum lane lane;
     void *piece; /* pinned, of PIECE_BYTES */
+    int more;    /* pieces that follow it, with which a file has several requests in flight */
 };
 
 uint64_t packed_bytes(struct view view);

@@ -2,8 +2,11 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/matrix/reader.h"
 #include "store/checksum.h"
 
+#include <omp.h>
+#include <stdlib.h>
 #include <string.h>
 
 #define MAGIC "matfit panels\n"
@@ -71,45 +74,92 @@ static uint64_t first_checksum(const struct panel_file *file, struct block block
     return checksum_of(place, sizeof place, file->identity);
 }
 
+/* The piece of a block that one thread has in hand. */
+struct piece {
+    struct packer packer;
+    uint64_t at, length;
+    uint64_t values;  /* of its bytes, those that hold the view */
+    uint64_t offset;  /* in the file */
+    char *last_bytes; /* where the checksum goes, or NULL before the last piece */
+};
+
+/* Without a packer, the block stays packed, at view.data. */
+static struct piece piece_of(const struct panel_file *file, const struct packer *packer,
+                             struct block block, int64_t index)
+{
+    uint64_t bytes = packed_bytes(block.view), stored = stored_bytes(bytes);
+    struct piece piece = {.at = index * PIECE_BYTES};
+    piece.length = min64(PIECE_BYTES, stored - piece.at);
+    piece.values = max64(0, min64(piece.length, bytes - piece.at));
+    piece.offset = place_of(file, block.panel) + block.offset + piece.at;
+    if (packer)
+        piece.packer = *packer;
+    char *data = packer ? (char *)packer->piece + omp_get_thread_num() * PIECE_BYTES
+                        : (char *)block.view.data + piece.at;
+    piece.packer.piece = data;
+    if (piece.at + piece.length == stored)
+        piece.last_bytes = data + piece.length - CHECKSUM_BYTES;
+    return piece;
+}
+
+static int64_t count_pieces(struct block block)
+{
+    return divide_up(stored_bytes(packed_bytes(block.view)), PIECE_BYTES);
+}
+
+static int count_threads(const struct packer *packer, struct block block)
+{
+    return (int)max64(1, min64(count_pieces(block), packer ? 1 + packer->more : MOST_PIECES / 2));
+}
+
 static int write_block(const struct panel_file *file, const struct packer *packer,
                        struct block block)
 {
-    uint64_t bytes = packed_bytes(block.view), stored = stored_bytes(bytes);
     uint64_t checksum = first_checksum(file, block);
-    char *piece = packer->piece;
-    for (uint64_t at = 0; at < stored; at += PIECE_BYTES) {
-        uint64_t length = min64(PIECE_BYTES, stored - at);
-        uint64_t values = max64(0, min64(length, bytes - at));
-        TRY(pack(packer, block.view, at, values));
-        checksum = checksum_of(piece, values, checksum);
-        memset(piece + values, 0, length - values);
-        if (at + length == stored)
-            memcpy(piece + length - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES);
-        TRY(file_write(&file->file, piece, length,
-                       place_of(file, block.panel) + block.offset + at));
+    int status = STATUS_OK;
+#pragma omp parallel for ordered schedule(static, 1) num_threads(count_threads(packer, block))     \
+    reduction(failure                                                                              \
+              : status)
+    for (int64_t index = 0; index < count_pieces(block); index++) {
+        struct piece piece = piece_of(file, packer, block, index);
+        char *data = piece.packer.piece;
+        status = status ? status : pack(&piece.packer, block.view, piece.at, piece.values);
+        memset(data + piece.values, 0, piece.length - piece.values);
+#pragma omp ordered
+        checksum = checksum_of(data, piece.values, checksum);
+        if (piece.last_bytes)
+            memcpy(piece.last_bytes, &checksum, CHECKSUM_BYTES);
+        status = status ? status : file_write(&file->file, data, piece.length, piece.offset);
     }
-    return STATUS_OK;
+    return status;
 }
 
-/* Without a packer, the block stays packed, at view.data. */
 static int read_block(const struct panel_file *file, const struct packer *packer,
                       struct block block)
 {
-    uint64_t bytes = packed_bytes(block.view), stored = stored_bytes(bytes);
-    uint64_t checksum = first_checksum(file, block);
-    for (uint64_t at = 0; at < stored; at += PIECE_BYTES) {
-        char *piece = packer ? packer->piece : (char *)block.view.data + at;
-        uint64_t length = min64(PIECE_BYTES, stored - at);
-        uint64_t values = max64(0, min64(length, bytes - at));
-        TRY(file_read(&file->file, piece, length, place_of(file, block.panel) + block.offset + at));
-        checksum = checksum_of(piece, values, checksum);
-        if (at + length == stored &&
-            memcmp(piece + length - CHECKSUM_BYTES, &checksum, CHECKSUM_BYTES))
-            return checksum_fail(&file->file, "panel", block.panel + 1);
-        if (packer)
-            TRY(unpack(packer, block.view, at, values));
+    uint64_t checksum = first_checksum(file, block), stored = checksum;
+    int status = STATUS_OK;
+    bool whole = !packer && getenv("K_WHOLE");
+    if (whole)
+        TRY(file_read(&file->file, block.view.data, stored_bytes(packed_bytes(block.view)),
+                      place_of(file, block.panel) + block.offset));
+#pragma omp parallel for ordered schedule(static, 1)                                               \
+    num_threads(whole ? 1 : count_threads(packer, block)) reduction(failure                        \
+                                                                    : status)
+    for (int64_t index = 0; index < count_pieces(block); index++) {
+        struct piece piece = piece_of(file, packer, block, index);
+        char *data = piece.packer.piece;
+        status =
+            status || whole ? status : file_read(&file->file, data, piece.length, piece.offset);
+#pragma omp ordered
+        checksum = checksum_of(data, piece.values, checksum);
+        if (piece.last_bytes)
+            memcpy(&stored, piece.last_bytes, CHECKSUM_BYTES);
+        if (packer && !status)
+            status = unpack(&piece.packer, block.view, piece.at, piece.values);
     }
-    return STATUS_OK;
+    TRY(status);
+    return stored == checksum ? STATUS_OK : checksum_fail(&file->file, "panel", block.panel + 1);
 }
 
 typedef int block_mover(const struct panel_file *, const struct packer *, struct block);

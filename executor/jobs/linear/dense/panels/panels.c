@@ -18,6 +18,14 @@ bool placement_is_in_core(const struct dense_shape *shape, const struct placemen
     return placement->slots * placement_devices(placement) >= placement_rounds(shape, placement);
 }
 
+/* The pieces stay a small part of the panels' memory. */
+int placement_pieces(const struct dense_shape *shape, const struct placement *placement)
+{
+    int64_t held = placement->finished ? RING : placement->slots;
+    return (int)max64(1,
+                      min64(min64(MOST_PIECES, held), shape_panel_bytes(shape) / PIECE_BYTES / 4));
+}
+
 static struct view keep_panels(const struct dense_shape *shape, struct arena *arena, int place,
                                const char *name, int64_t count)
 {
@@ -42,6 +50,13 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
                                           2 * shape->width, widest);
 }
 
+void panels_take_resident(struct panels *panels, struct arena *arena)
+{
+    if (!panels->resident.cols)
+        panels->resident = keep_panels(&panels->shape, arena, IN_PINNED, "panels in host memory",
+                                       panels->placement.resident);
+}
+
 void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
                    struct arena *arena)
 {
@@ -52,8 +67,8 @@ void panels_layout(struct panels *panels, struct dense_shape shape, struct place
     panels->stays_from = max64(0, panels->rounds - placement.slots * panels->device_count);
     for (int index = 0; index < panels->device_count; index++)
         lay_device(panels, index, arena);
-    panels->resident =
-        keep_panels(&shape, arena, IN_PINNED, "panels in host memory", placement.resident);
+    if (!placement.streams)
+        panels_take_resident(panels, arena);
     if (placement.gpus)
         panels->rhs = arena_keep_view(arena, IN_DEVICE, "right-hand sides", shape.type, shape.rows,
                                       placement.rhs);
@@ -63,9 +78,10 @@ void panels_layout(struct panels *panels, struct dense_shape shape, struct place
     panels->states =
         arena_keep(arena, IN_HOST, "panel states", shape.panels * sizeof *panels->states);
     uint64_t piece = min64(PIECE_BYTES, panel_file_of(&shape, 0, 0).record_bytes);
-    panels->piece_in = arena_keep(arena, IN_PINNED, "read buffer", piece);
+    panels->pieces = placement_pieces(&shape, &placement);
+    panels->piece_in = arena_keep(arena, IN_PINNED, "read buffer", panels->pieces * piece);
     if (!placement.finished)
-        panels->piece_out = arena_keep(arena, IN_PINNED, "write buffer", piece);
+        panels->piece_out = arena_keep(arena, IN_PINNED, "write buffer", panels->pieces * piece);
     if (placement.nodes > 1)
         panels->piece_wire = arena_keep(arena, IN_PINNED, "broadcast buffer", piece);
 }
@@ -168,4 +184,10 @@ struct view panels_ring(const struct panels *panels, int which, int64_t slot, in
 struct device *panels_device(const struct panels *panels, struct place place)
 {
     return panels->devices[place.device == HOST ? 0 : place.device].device;
+}
+
+struct packer panels_packer(const struct panels *panels, struct device *device, enum lane lane)
+{
+    return (struct packer){device, lane, lane == LANE_IN ? panels->piece_in : panels->piece_out,
+                           panels->pieces - 1};
 }

@@ -22,6 +22,7 @@ struct placement {
     bool durable;     /* finished panels go straight to the checkpoint folder */
     bool tensor;      /* a card factors on tensor cores, and holds A in double for GCR */
     bool finished;    /* the factors exist already */
+    bool streams;     /* the input comes from disk in the panels' order, as the work goes on */
 };
 
 enum { RING = 2, HOST = -1 };
@@ -50,6 +51,7 @@ struct panels {
     struct view exact; /* with placement.tensor */
     struct panel_state *states;
     void *piece_in, *piece_out, *piece_wire;
+    int pieces;     /* in each of the first two */
     int64_t shared; /* panels that have passed through the rings */
 
     struct panel_file scratch, durable;
@@ -70,9 +72,14 @@ int64_t placement_rounds(const struct dense_shape *shape, const struct placement
 int placement_devices(const struct placement *placement);
 bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement);
 
-/* Takes the buffers that last as long as the factors. */
+/* How many pieces a panel's file has in flight. */
+int placement_pieces(const struct dense_shape *shape, const struct placement *placement);
+
+/* Takes the buffers that last as long as the factors. With placement.streams, those in host memory
+ * wait for the second call, so that they are pinned while the input is being read. */
 void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
                    struct arena *arena);
+void panels_take_resident(struct panels *panels, struct arena *arena);
 int panels_start(struct panels *panels, struct run *run);
 /* Waits for every state. */
 int panels_finish(struct panels *panels);
@@ -91,5 +98,7 @@ struct place panels_home(const struct panels *panels, int64_t panel);
 struct view panels_columns(const struct panels *panels, int which, int64_t first, int64_t end);
 struct view panels_ring(const struct panels *panels, int which, int64_t slot, int64_t panel);
 struct device *panels_device(const struct panels *panels, struct place place);
+/* For reading a file with LANE_IN, or writing one with LANE_OUT. */
+struct packer panels_packer(const struct panels *panels, struct device *device, enum lane lane);
 
 #endif

@@ -25,8 +25,9 @@ struct strips spread_lay_load(struct spread_factors *factors, const struct job *
     /* Smaller blocks make room for QR's workspace where LU fitted. */
     if (model_of(job)->stage == STAGE_QR)
         block /= 4;
-    *factors = (struct spread_factors){.shape = &model_of(job)->shape,
+    *factors = (struct spread_factors){.shape = model_of(job)->shape,
                                        .grid = grid_squarest(fit->nodes, 0)};
+    factors->shape.adjoint = false;
     struct view local = arena_keep_view(arena, IN_HOST, "this node's blocks of A", job->type,
                                         most_dealt(order, block, factors->grid.rows),
                                         most_dealt(order, block, factors->grid.cols));
@@ -50,7 +51,7 @@ void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena
     factors->rhs.local = arena_keep_view(arena, IN_HOST, "this node's blocks of B", local.type,
                                          local.rows, most_dealt(rhs, block, factors->grid.cols));
     int64_t edges = local.rows + max64(local.cols, factors->rhs.local.cols) + 2 * block;
-    if (factors->shape->method == &panel_qr) {
+    if (factors->shape.method == &panel_qr) {
         factors->tau = arena_keep_view(arena, IN_HOST, "tau", local.type, local.cols, 1).data;
         factors->work = arena_keep_view(arena, IN_HOST, "workspace", local.type, edges * block, 1);
     } else {
@@ -103,12 +104,12 @@ int spread_load(struct spread_factors *factors, struct strips strips, struct den
     }
     meter_switch(ACTIVITY_COMPUTE);
     factors->library->close_grid(&line);
-    return solver_review(&system->summary, &system->scaling, factors->shape->type, factors->ranks);
+    return solver_review(&system->summary, &system->scaling, factors->shape.type, factors->ranks);
 }
 
 int spread_factor(struct spread_factors *factors)
 {
-    const struct dense_shape *shape = factors->shape;
+    const struct dense_shape *shape = &factors->shape;
     TRY(shape->method == &panel_qr
             ? factors->library->qr(factors->matrix, factors->tau, factors->work)
             : factors->library->lu(factors->matrix, factors->pivots));
@@ -136,7 +137,7 @@ static int apply(void *context, enum part part, enum transform op, struct view b
     struct spread rhs = factors->rhs;
     rhs.cols = (int)block.cols;
     spread_take(rhs, block);
-    TRY(factors->shape->method == &panel_qr
+    TRY(factors->shape.method == &panel_qr
             ? solve_qr(factors, part, op, rhs)
             : factors->library->lu_solve(op, factors->matrix, factors->pivots, rhs));
     view_zero(block);
@@ -154,7 +155,7 @@ static int diagonal(void *context, struct view to)
 
 struct inverse spread_inverse(struct spread_factors *factors)
 {
-    return (struct inverse){factors->shape, apply, diagonal, factors};
+    return (struct inverse){&factors->shape, apply, diagonal, factors};
 }
 
 void spread_close(struct spread_factors *factors)

@@ -8,7 +8,7 @@
 struct spread_factors {
     const struct scalapack *library;
     struct ranks *ranks;
-    const struct dense_shape *shape;
+    struct dense_shape shape;
     struct grid grid;
     struct spread matrix, rhs;
     int *pivots;

@@ -69,8 +69,8 @@ static void lay_factor(struct attempt *attempt, const struct fit *fit, struct ar
     arena_phase(arena, "factor");
     spread_lay_factor(&attempt->factors, rhs, arena);
     struct view local = attempt->factors.matrix.local;
-    int64_t depth = attempt->factors.shape->method->is_unitary ? local.rows
-                                                               : attempt->factors.matrix.block_cols;
+    int64_t depth =
+        attempt->factors.shape.method->is_unitary ? local.rows : attempt->factors.matrix.block_cols;
     blas_note_memory(
         arena, (struct blas_calls){local.type, local.rows, rhs, local.rows, fit->cpus, false});
     /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */

@@ -5,6 +5,9 @@
 
 #include <math.h>
 
+/* Over a block of right-hand sides: to read, scale, send, fetch, check and unscale it. */
+enum { BLOCK_PASSES = 10 };
+
 struct costing {
     const struct job *job;
     const struct budget *budget;
@@ -12,6 +15,9 @@ struct costing {
     struct placement placement;
     double flop_rate;
     int64_t resident_end, spilled_end; /* finished panels between them are on disk */
+    int64_t staged_end;                /* panels before it are loaded before the work starts */
+    double started;                    /* when the loading does */
+    bool disk_limits;                  /* the loading, and not the cores */
     struct fit *fit;
 };
 
@@ -49,6 +55,12 @@ static void add_sweep(struct costing *costing, double work, double copied, doubl
                 spilled / costing->budget->rates.scratch_read_bytes);
 }
 
+static void add_wait(struct costing *costing, double seconds)
+{
+    costing->fit->seconds += fmax(0, seconds);
+    costing->fit->disk_seconds += costing->disk_limits ? fmax(0, seconds) : 0;
+}
+
 static void add_broadcast(struct costing *costing, double bytes_on_node)
 {
     double bytes = costing->placement.nodes > 1 ? bytes_on_node * costing->placement.nodes : 0;
@@ -67,6 +79,11 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
         all * cols * ((double)shape->rows - top - cols / 3) /
         ((2 * top + cols) * (double)shape->rows - top * top - top * cols - cols * cols / 3);
     double earlier = bytes_before(costing, first, PART_LOWER);
+    if (factor_reads_ahead(shape, &costing->placement)) {
+        double arrives = costing->started + bytes_before(costing, end, PART_WHOLE) / load_rate;
+        add_wait(costing, arrives - costing->fit->seconds);
+        load_rate = 0;
+    }
     double spilled = bytes_between(costing, costing->resident_end,
                                    min64(first, costing->spilled_end), PART_LOWER);
     add_sweep(costing, (all - own) / costing->flop_rate,
@@ -76,7 +93,7 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
                         ? bytes_between(costing, first, end, PART_WHOLE)
                         : bytes_between(costing, max64(first, costing->resident_end),
                                         min64(end, costing->spilled_end), PART_WHOLE);
-    double loaded = bytes_between(costing, max64(first, costing->resident_end), end, PART_WHOLE);
+    double loaded = bytes_between(costing, max64(first, costing->staged_end), end, PART_WHOLE);
     add_stretch(costing, own / costing->flop_rate, bytes_between(costing, first, end, PART_WHOLE),
                 stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
     add_broadcast(costing, bytes_before(costing, end, PART_LOWER));
@@ -86,19 +103,30 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     costing->fit->disk_bytes += spilled + stored;
 }
 
+static double pinning_seconds(const struct costing *costing)
+{
+    return costing->placement.gpus ? bytes_before(costing, costing->resident_end, PART_WHOLE) /
+                                         costing->budget->rates.pin_bytes
+                                   : 0;
+}
+
 static void add_factoring(struct costing *costing, double pass)
 {
     const struct dense_shape *shape = &costing->shape;
     const struct placement *placement = &costing->placement;
     const struct rates *rates = &costing->budget->rates;
     double bytes = bytes_before(costing, shape->panels, PART_WHOLE);
-    double resident = bytes_before(costing, costing->resident_end, PART_WHOLE);
+    double resident = bytes_before(costing, costing->staged_end, PART_WHOLE);
     bool in_order = reads_by_columns(&costing->job->inputs->matrix.info, shape->adjoint);
-    bool streams = in_order && (placement->gpus || costing->spilled_end);
+    bool streams = placement->streams || (in_order && (placement->gpus || costing->spilled_end));
     bool transposes = !in_order && costing->spilled_end;
     double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
     int readers = in_order || !costing->job->inputs->matrix.info.parse_bytes ? placement->nodes : 1;
     double exchanged = !in_order && readers > 1 ? 2 * bytes * placement->nodes : 0;
+    if (!in_order)
+        pass += TRANSPOSING_PASSES *
+                dense_memory_pass_seconds(costing->job, costing->budget,
+                                          reader_threads(costing->job, placement->cpus));
     double share = pass / readers + exchanged / rates->network_bytes;
     costing->fit->network_bytes += exchanged;
     costing->fit->seconds += (streams ? share * resident / bytes : share) + written;
@@ -106,6 +134,10 @@ static void add_factoring(struct costing *costing, double pass)
     costing->fit->disk_bytes += (double)costing->job->inputs->matrix.info.read_bytes / readers +
                                 (transposes ? 2 * (bytes - resident) : 0);
     double load_rate = streams ? bytes / share : transposes ? rates->scratch_read_bytes : 0;
+    /* Pinning goes on while the first window fills. */
+    costing->started = costing->fit->seconds;
+    if (placement->streams)
+        costing->fit->seconds += pinning_seconds(costing);
     for (int64_t first = 0, end; first < shape->panels; first = end) {
         end = factor_slab_end(shape, placement, first);
         add_slab(costing, first, end, load_rate);
@@ -158,6 +190,35 @@ static void add_solving(struct costing *costing, double pass)
         placement->nodes;
 }
 
+double slabs_rhs_passes(const struct job *job, const struct fit *fit)
+{
+    const struct matrix_info *info = &job->inputs->target.info;
+    if (!job->inputs->target.present || !info->read_bytes || reads_by_columns(info, false))
+        return 1;
+    /* A short run within a row costs as much as a request of this many bytes. */
+    double row = (double)info->read_bytes / (double)info->rows, request = 64 * KIB;
+    return fmax(1, ceil((double)info->cols / (double)slabs_choices(fit)->rhs) *
+                       fmin(1, request / row));
+}
+
+/* Reading B, the cores' passes over each block of it, and writing the solutions. */
+static void add_blocks(struct costing *costing)
+{
+    const struct job *job = costing->job;
+    const struct rates *rates = &costing->budget->rates;
+    struct fit *fit = costing->fit;
+    double size = (double)rhs_count(job) * (double)element_size(double_of(job->type));
+    double read = (double)job->inputs->target.info.read_bytes *
+                  (slabs_choices(fit)->rhs_copy ? 1 : slabs_rhs_passes(job, fit));
+    double passing =
+        BLOCK_PASSES * size * (double)(job->rows + job->cols) / 2 /
+        fmin(reader_threads(job, fit->cpus) * rates->core_memory_bytes, rates->node_memory_bytes);
+    double writing = size * (double)job->cols / rates->scratch_write_bytes;
+    fit->seconds += read / rates->input_read_bytes + fmax(passing, writing);
+    fit->disk_seconds += read / rates->input_read_bytes + fmax(0, writing - passing);
+    fit->disk_bytes += read;
+}
+
 void slabs_predict(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     struct costing costing = {job, budget, model_of(job)->shape, slabs_placement(job, fit),
@@ -172,19 +233,21 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
                         (fit->gpus ? 0.85 : 0.95) * slab_cols / (slab_cols + half_rate_cols);
     costing.flop_rate *= placement->tensor ? 2.5 : 1;
     costing.resident_end = placement->resident * fit->nodes;
+    costing.staged_end = placement->streams ? 0 : costing.resident_end;
     costing.spilled_end = max64(0, placement_rounds(shape, placement) - slab) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
+    costing.disk_limits =
+        pass <= (double)job->inputs->matrix.info.read_bytes / budget->rates.input_read_bytes * 1.2;
     if (slabs_choices(fit)->input_copy) {
         fit->seconds += pass;
         pass = dense_memory_pass_seconds(job, budget, reader_threads(job, fit->cpus));
     }
     /* Unpinning takes half as long again. */
-    if (fit->gpus)
-        fit->seconds += 1.5 * bytes_before(&costing, costing.resident_end, PART_WHOLE) /
-                        budget->rates.pin_bytes;
+    fit->seconds += (placement->streams ? 0.5 : 1.5) * pinning_seconds(&costing);
     if (!placement->finished)
         add_factoring(&costing, pass);
     add_solving(&costing, pass);
+    add_blocks(&costing);
     if (placement->durable)
         fit->output_bytes = bytes_mul(shape->panels, panel_file_of(shape, 0, 0).record_bytes);
     if (job_keeps_factors(job))

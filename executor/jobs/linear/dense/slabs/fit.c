@@ -46,7 +46,8 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
     int64_t *resident = &slabs_choices(fit)->resident;
     int64_t rounds = divide_up(shape.panels, fit->nodes);
     /* With every panel in host memory the staging buffers go, so try that apart. */
-    *resident = job->spec->factors ? rounds - *slots * fit->gpus : rounds;
+    bool stages = !job->spec->factors && !slabs_placement(job, fit).streams;
+    *resident = stages ? rounds : rounds - *slots * fit->gpus;
     if (!job_fits(job, fit, budget))
         job_grow_choice(job, fit, budget, resident, 0, *resident - 1);
 }
@@ -72,13 +73,13 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
 {
     int64_t rhs = rhs_count(job);
     struct slabs_choices *choices = slabs_choices(fit);
-    choices->resident = choices->input_copy = 0;
+    choices->resident = choices->input_copy = choices->rhs_copy = 0;
     choices->slots = in_core_slots(job, fit);
     choices->rhs = rhs;
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
     if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, LEAST_IN_CORE_RHS),
-                         min64(rhs, IN_CORE_RHS))) {
+                         min64(rhs, IN_CORE_RHS << (fit->gpus > 0)))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
         choices->slots = leanest_slots(job, fit);
         choices->rhs = 1;
@@ -93,6 +94,8 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     }
     if (model_of(job)->mixed || job->serves)
         choose_input_copy(job, budget, fit);
+    choices->rhs_copy = slabs_rhs_passes(job, fit) > 1 && !job->serves;
+    choices->rhs_copy = choices->rhs_copy && job_fits(job, fit, budget);
 }
 
 void slabs_refit(const struct job *job, const struct budget *budget, struct fit *fit)
@@ -114,6 +117,7 @@ static void describe(const struct job *job, struct fit *fit)
                             : model_of(job)->mixed ? " in single, refined"
                                                    : "";
     bool in_core = placement_is_in_core(&shape, &placement);
+    placement.streams = false;
     fit->chunks = placement.finished ? divide_up(rhs_count(job), placement.rhs)
                   : in_core          ? 1
                                      : factor_slab_count(&shape, &placement);

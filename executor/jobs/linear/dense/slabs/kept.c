@@ -72,6 +72,7 @@ static void lay_out(struct loaded_factors *loaded, const struct job *job, const 
                                            : NULL,
                         slabs_choices(fit)->rhs,
                         slabs_choices(fit)->input_copy ? max64(job->rows, job->cols) : 1, arena);
+    slabs_take_rhs(&loaded->slabs, fit, arena);
     if (loaded->has_copy)
         system->matrix.reader =
             reader_of((struct block_reader){1, .buffers = system->reader.buffers},
@@ -173,6 +174,7 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
     TRY(panels_start(panels, run));
     TRY(kept_load(solver, layout, folder));
     TRY(panels_open_kept(panels, folder, layout));
+    TRY(slabs_read_rhs(&loaded->slabs, run));
     if (loaded->has_copy)
         TRY(matrix_file_open(&loaded->copy, folder, layout));
     system->summary.finished = !job->inputs->matrix.present && solver->summary;

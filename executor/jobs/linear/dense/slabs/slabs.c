@@ -2,13 +2,20 @@
 #include "jobs/linear/dense/slabs/slabs.h"
 
 #include "backend/blas_memory.h"
+#include "backend/cpu_limits.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/dense/input_copy.h"
 #include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/factor.h"
 #include "jobs/linear/dense/panels/gcr.h"
 #include "jobs/linear/dense/slabs/kept.h"
+
+#include <stdlib.h>
+
+/* A smaller matrix is not worth a team's buffers. */
+enum { LEAST_TEAM_ORDER = 2048 };
+/* A card's readers mostly wait for the disk, which needs some requests in flight. */
+enum { LEAST_CARD_READERS = 4 };
 
 struct attempt {
     struct slabs slabs;
@@ -25,6 +32,10 @@ struct attempt {
 struct placement slabs_placement(const struct job *job, const struct fit *fit)
 {
     const struct slabs_choices *choices = slabs_choices(fit);
+    const struct matrix_info *info = &job->inputs->matrix.info;
+    bool streams = !job->spec->factors && info->read_bytes && !choices->input_copy &&
+                   reads_by_columns(info, model_of(job)->shape.adjoint) &&
+                   (fit->gpus || fit->nodes == 1);
     return (struct placement){fit->cpus,
                               fit->gpus,
                               fit->nodes,
@@ -33,7 +44,22 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
                               solver_width(job, model_of(job)->shape.type, choices->rhs),
                               choices->durable,
                               choices->tensor,
-                              job->spec->factors != NULL};
+                              job->spec->factors != NULL,
+                              streams};
+}
+
+/* 0 for none. Out of core it leaves some cores idle, where the threads that read and write wake at
+ * once. */
+static int team_size(const struct job *job, const struct fit *fit)
+{
+    struct placement placement = slabs_placement(job, fit);
+    if (job->spec->job != JOB_LU || job->spec->factors || fit->gpus || fit->cpus == 1 ||
+        job->cols < LEAST_TEAM_ORDER)
+        return 0;
+    if (getenv("K_FREE"))
+        return fit->cpus - atoi(getenv("K_FREE"));
+    return fit->cpus -
+           (placement_is_in_core(&model_of(job)->shape, &placement) ? 0 : fit->cpus / 8);
 }
 
 void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)
@@ -43,23 +69,56 @@ void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena 
     struct placement placement = slabs_placement(job, fit);
     panels_layout(&slabs->panels, *shape, placement, arena);
     int64_t window = placement.finished ? 0 : slabs->panels.devices[0].window.cols;
-    int64_t cols = placement.gpus ? 0 : max64(window, placement.rhs);
     int threads = placement.gpus ? 0 : placement.cpus;
+    int team = team_size(job, fit);
+    bool pooled = !team || shape->method->is_unitary;
+    int64_t cols = placement.gpus ? 0 : max64(pooled ? window : 0, placement.rhs);
+    int pool = pooled || placement.rhs > 1 ? threads : 0;
     /* The last kind finds the residuals of many right-hand sides. */
     const struct blas_calls kinds[] = {
-        {shape->type, shape->rows, cols, shape->width, threads, false},
-        {shape->type, shape->width, shape->method->is_unitary ? cols : 1, shape->rows, threads,
-         false},
+        {shape->type, shape->rows, cols, shape->width, pool, false},
+        {shape->type, shape->width, shape->method->is_unitary || shape->adjoint ? cols : 1,
+         shape->rows, pool, false},
         {double_of(shape->type), shape->rows, placement.rhs, shape->rows,
          placement.rhs > FEW_RHS ? placement.cpus : 0, false}};
     blas_note_several(arena, kinds, COUNT_OF(kinds));
+    /* What a team has touched stays in memory through the later stages. */
+    if (team)
+        blas_note_team(arena, (struct blas_calls){shape->type, shape->rows,
+                                                  min64(window, WIDEST_TEAM_CALL), shape->width,
+                                                  team, true});
+}
+
+void slabs_take_rhs(struct slabs *slabs, const struct fit *fit, struct arena *arena)
+{
+    const struct input *target = &slabs->system.solver.job->inputs->target;
+    if (slabs_choices(fit)->rhs_copy)
+        input_copy_layout(&slabs->rhs, target, target->info.type, "B in memory", arena);
+}
+
+int slabs_read_rhs(struct slabs *slabs, struct run *run)
+{
+    TRY(run->arena->status);
+    if (!slabs->rhs.original)
+        return STATUS_OK;
+    slabs->system.solver.rhs = &slabs->rhs.source;
+    return input_copy_fill(&slabs->rhs, &slabs->system.reader, run);
 }
 
 static void lay_scale(struct attempt *attempt, struct arena *arena)
 {
     arena_phase(arena, "scale");
-    system_take_scaling(&attempt->slabs.system, attempt->job,
-                        reader_threads(attempt->job, attempt->fit->cpus), arena);
+    const struct fit *fit = attempt->fit;
+    struct placement placement = slabs_placement(attempt->job, fit);
+    const struct dense_model *model = model_of(attempt->job);
+    int cpus = fit->cpus;
+    if (fit->gpus && attempt->job->inputs->matrix.info.read_bytes)
+        cpus = (int)max64(cpus, LEAST_CARD_READERS);
+    /* The disk sets the pace, and their buffers would narrow the slabs. */
+    else if (placement.streams && !model->mixed && !placement_is_in_core(&model->shape, &placement))
+        cpus = loader_threads(cpus);
+    system_take_scaling(&attempt->slabs.system, attempt->job, reader_threads(attempt->job, cpus),
+                        arena);
 }
 
 static void lay_load(struct attempt *attempt, struct arena *arena)
@@ -67,7 +126,8 @@ static void lay_load(struct attempt *attempt, struct arena *arena)
     struct dense_system *system = &attempt->slabs.system;
     arena_phase(arena, "load");
     if (slabs_choices(attempt->fit)->input_copy) {
-        input_copy_layout(&attempt->copy, attempt->job, arena);
+        input_copy_layout(&attempt->copy, &attempt->job->inputs->matrix, attempt->job->type,
+                          "the input in double, for refinement", arena);
         system->reader.source = &attempt->copy.source;
     }
     slabs_take_panels(&attempt->slabs, attempt->fit, arena);
@@ -85,6 +145,7 @@ static void lay_solve(struct attempt *attempt, struct arena *arena)
     arena_phase(arena, "solve");
     system_take_solving(&attempt->slabs.system, &attempt->job->inputs->matrix.info,
                         slabs_choices(attempt->fit)->rhs, 1, arena);
+    slabs_take_rhs(&attempt->slabs, attempt->fit, arena);
     if (attempt->slabs.panels.placement.tensor)
         gcr_layout(&attempt->gcr, &attempt->slabs.panels, arena);
 }
@@ -125,6 +186,8 @@ static int solve(struct attempt *attempt, struct run *run)
     struct dense_system *system = &attempt->slabs.system;
     struct panels *panels = &attempt->slabs.panels;
     lay_solve(attempt, run->arena);
+    meter_phase("solve");
+    TRY(slabs_read_rhs(&attempt->slabs, run));
     struct factorization factors = attempt->plain =
         system_factorization(system, inverse_of_panels(panels), attempt->fit->cpus, run);
     /* Their context is the system, which the attempt starts with. */
@@ -155,6 +218,9 @@ static int factor_and_solve(struct attempt *attempt, int level, struct run *run)
     if (panels->placement.tensor && checkpoint_state(run->checkpoint))
         checkpoint_discard(run->checkpoint,
                            "tensor cores factor this matrix as fast as it can be read");
+    if (checkpoint_state(run->checkpoint))
+        panels_take_resident(panels, run->arena);
+    TRY(run->arena->status);
     TRY(panels_resume(panels,
                       dense_shape_is_noted(attempt->job, checkpoint_state(run->checkpoint))));
     attempt->finished = panels->saved;
@@ -165,8 +231,15 @@ static int factor_and_solve(struct attempt *attempt, int level, struct run *run)
     lay_factor(attempt, run->arena);
     TRY(run->arena->status);
     meter_phase("factor");
-    run->cpu->ops->set_threads(run->cpu, panels->placement.cpus);
-    TRY(factor_panels(panels, &attempt->loader, &attempt->finished));
+    const struct backend *cpu = run->cpu->ops;
+    int team = panels->shape.method->is_unitary ? 0 : team_size(attempt->job, attempt->fit);
+    if (team)
+        cpu->set_team(run->cpu, team);
+    else
+        cpu->set_threads(run->cpu, panels->placement.cpus);
+    int status = factor_panels(panels, &attempt->loader, &attempt->finished);
+    cpu->set_threads(run->cpu, panels->placement.cpus);
+    TRY(status);
     return solve(attempt, run);
 }
 

@@ -19,6 +19,7 @@
 #define SEEK_BYTES (64 * KIB)
 /* From this width on, one triangle on OpenBLAS's threads is as fast as one for each core. */
 enum { THREADED_WIDTH = 1024 };
+enum { MOST_CARD_READERS = 12 };
 enum { FEWEST_TILE_ROWS = 128 };
 
 static bool seeks(const struct job *job)
@@ -67,8 +68,9 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     if (seeks(job))
         most = max64(most, COLUMN_READ_BYTES / size);
     /* With two threads for each core, one reads while the other computes. */
-    int64_t wanted =
-        (int64_t)fit->cpus * (job->inputs->matrix.info.read_bytes && !fit->gpus ? 2 : 1);
+    int64_t wanted = (int64_t)fit->cpus * (job->inputs->matrix.info.read_bytes ? 2 : 1);
+    if (fit->gpus)
+        wanted = min64(wanted, max64(fit->cpus, MOST_CARD_READERS));
     choices->chunk_rows = choices->card_rows = least;
     choices->working = 1;
     choices->card_stacks = 2;
@@ -115,7 +117,9 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
     fit->chunks = divide_up(job->rows, step);
 
     double reading = (double)info->read_bytes / rates->input_read_bytes;
-    double filling = dense_pass_seconds(job, budget, (int)working) - reading;
+    double filling = info->read_cpu_seconds / (double)working +
+                     dense_memory_pass_seconds(job, budget, (int)working) *
+                         (info->order == BY_ROWS ? 1 + TRANSPOSING_PASSES : 1);
     double disk = reading * seek_penalty(job, step);
     double passes = dense_refining_passes(job) / 2;
     double disk_again = passes * reading * seek_penalty(job, chunk_rows);
