@@ -18,7 +18,7 @@ enum lane {
 };
 
 enum transform { PLAIN, ADJOINT };
-enum triangle { UPPER, UNIT_LOWER };
+enum triangle { UPPER, UNIT_LOWER, LOWER };
 
 /* A point on a lane. A zeroed one has already passed. */
 struct event {
@@ -88,6 +88,11 @@ struct backend {
     /* Applies those swaps to the rows of `view`, or with ADJOINT undoes them. */
     void (*swap_rows)(struct device *device, enum lane lane, enum transform op, struct view pivots,
                       struct view view);
+
+    /* Cholesky of such a panel, whose top square is on the diagonal; what lies above the diagonal
+     * is undefined. The first four bytes of `failure` get LAPACK's info. */
+    void (*cholesky_panel)(struct device *device, enum lane lane, struct view panel,
+                           struct view failure, struct workspace work);
 
     /* Householder QR of such a panel: Q = I - V T V^H. The panel becomes V, its ones and zeros
      * written out; the squares `t` and `r` get T and R, with zeros below the diagonal. */

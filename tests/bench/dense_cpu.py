@@ -33,6 +33,13 @@ def lu() -> None:
     row("  mixed, beside our double", mixed, double)
 
 
+def definite() -> None:
+    paths = write_problem(20000, 20000, definite=True)
+    peer, spec = run_peer("scipy.cholesky", paths), write_spec("lu", paths)
+    row("positive definite 20000", run_matfit(spec, *CPU, "--mem=8G"), peer)
+    row("  in 400M", run_matfit(spec, *CPU, "--mem=400M"), peer)
+
+
 def sides() -> None:
     paths = write_problem(5000, 5000, 5000)
     run = run_matfit(write_spec("lu", paths), CPU[0], "--cpus=2", "--mem=2G", pinned=on_cores(2))
@@ -56,7 +63,7 @@ def vector() -> None:
     print(f"a complex vector, n = {n}: {ours * 1e3:.2f} ms; zgetrs {theirs * 1e3:.2f} ms")
 
 
-ROWS = {bench.__name__: bench for bench in (lu, sides, tall, vector)}
+ROWS = {bench.__name__: bench for bench in (lu, definite, sides, tall, vector)}
 if __name__ == "__main__":
     heading()
     for chosen in sys.argv[1:] or ROWS:

@@ -50,6 +50,12 @@ def large() -> None:
     row("  in 10G of the card", run_requested(spec, GPU, "--gpu-mem=10G"), peer)
 
 
+def definite() -> None:
+    paths = write_problem(65536, 65536, definite=True)
+    run = run_requested(write_spec("lu", paths), GPU)
+    row("positive definite 65536", run, run_peer("torch.cholesky", paths))
+
+
 def lu() -> None:
     paths = write_problem(32768, 32768)
     peer, spec = run_peer("torch.solve", paths), write_spec("lu", paths)
@@ -99,7 +105,7 @@ def vector() -> None:
     print(f"a complex vector, n = 4000: {ours * 1e3:.2f} ms; zgetrs {theirs * 1e3:.2f} ms")
 
 
-ROWS = {bench.__name__: bench for bench in (large, lu, sides, tall, rates, mixed, vector)}
+ROWS = {bench.__name__: bench for bench in (large, definite, lu, sides, tall, rates, mixed, vector)}
 if __name__ == "__main__":
     heading()
     for chosen in sys.argv[1:] or ROWS:

@@ -37,6 +37,11 @@ on_stand_in_gpus() {
     cases mixed,mixed_copy
 }
 
+# bats test_tags=sanitized
+@test "a positive definite matrix goes by Cholesky, and any other by LU" {
+    cases cholesky,not_definite,determinant
+}
+
 @test "a stopped factorization resumes under another cap" {
     cases resume
 }
@@ -69,11 +74,11 @@ on_stand_in_gpus() {
 }
 
 @test "the GPU schedule is right on one stand-in GPU" {
-    on_stand_in_gpus 1 pivoting,mixed,mixed_copy,resume,kept,streaming
+    on_stand_in_gpus 1 pivoting,mixed,mixed_copy,resume,kept,streaming,cholesky
 }
 
 @test "the GPU schedule is right on 2, 3 and 4 stand-in GPUs" {
     on_stand_in_gpus 2 streaming,long_columns
-    on_stand_in_gpus 3 slabs
+    on_stand_in_gpus 3 slabs,cholesky
     on_stand_in_gpus 4 resume
 }

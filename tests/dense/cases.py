@@ -1,5 +1,6 @@
 """Usage: cases.py CASE|all [OPTION...]: the numerical cases of dense LU and QR, on any device."""
 
+import json
 import os
 import re
 import sys
@@ -301,6 +302,105 @@ def case_kept():
             assert distance(q.conj().T @ q, np.eye(len(upper))) < 1e-13
             assert distance(q @ upper, a if rows > cols else a.conj().T) < 1e-13
         assert not np.tril(upper, -1).any()
+
+
+def definite(order, dtype="float64"):
+    a = random(order, order, dtype)
+    return a + a.conj().T + 3 * np.sqrt(order, dtype=a.real.dtype) * np.eye(order, dtype=dtype)
+
+
+def expect_determinant(job):
+    sign, log_abs = np.linalg.slogdet(job.a.astype(complex))
+    error = len(job.a) ** 1.5 * 100 * np.finfo(job.a.dtype).eps
+    assert abs(job.result["log_abs_det"] - log_abs) < error, (job.result, log_abs)
+    assert abs(complex(*np.atleast_1d(job.result["det_sign"])) - sign) < error, (job.result, sign)
+
+
+def case_determinant():
+    for kind, dtype, order in [
+        ("lu", "float64", "C"),
+        ("lu", "complex128", "C"),
+        ("lu", "complex128", "F"),
+        ("qr", "float64", "F"),
+        ("qr", "complex128", "C"),
+    ]:
+        a = np.asarray(random(150, 150, dtype), order=order)
+        for _ in range(2):
+            job = Job(DEVICE, kind, a, random(150))
+            job.run()
+            expect_determinant(job)
+            a[0] *= -(2.0**40)
+
+
+def case_cholesky():
+    """In core, packed and on disk; in any units; stopped, kept and exported."""
+    for order, dtype, layout, room in [
+        (1000, "float64", "C", "roomy"),
+        (1000, "float64", "F", "least"),
+        (850, "complex128", "C", "roomy"),
+        (300, "complex64", "F", "tight"),
+    ]:
+        a = np.asarray(definite(order, dtype), order=layout)
+        job = Job(DEVICE, "lu", a, random(order, 2, dtype), precision=TYPES[dtype])
+        if order > 900:
+            job.run(room, status=75, env={"MATFIT_FAULT": "stop:4"})
+        expect_solved(job, job.run(room))
+        assert job.result["factorization"] == "cholesky" and "warning" not in job.said, job.said
+        assert job.result["inertia"]["positive"] == order
+        expect_determinant(job)
+
+    units = 2.0 ** np.round(60 * random(840))
+    a, x = definite(840, "complex128") * np.outer(units, units), random(840) / units
+    first = Job(DEVICE, "lu", a, name="first")
+    first.run()
+    assert first.result["factorization"] == "cholesky", first.result
+    second = Job(DEVICE, "lu", None, a @ x, factors=first.out)
+    for room in ("least", "roomy"):
+        assert distance(second.run(room) * units, x * units) < 1e-12
+    matfit("export", first.out, "exported")
+    lower, upper, order = (np.load(f"exported/{name}.npy") for name in "LUP")
+    assert (np.diag(lower) == 1).all() and not (np.triu(lower, 1).any() or np.tril(upper, -1).any())
+    assert (
+        distance(lower @ upper / np.outer(units, units), a[order] / np.outer(units, units)) < 1e-13
+    )
+
+
+def case_not_definite():
+    """One entry that no sample sees sends the job on by LU, in Cholesky's least memory."""
+    declared = {"params": {"structure": "positive_definite"}}
+    for dtype, row, col, change in [
+        ("float64", 400, 333, lambda entry: np.nextafter(entry, 9)),
+        ("float64", 870, 870, lambda entry: -entry),
+        ("complex128", 100, 100, lambda entry: entry + 1e-20j),
+        ("complex128", 100, 700, np.conj),
+    ]:
+        a = definite(900, dtype)
+        a[row, col] = change(a[row, col])
+        for keys, room in [({}, "roomy"), (declared, "least")][: 2 if dtype == "float64" else 1]:
+            job = Job(DEVICE, "lu", a, random(900), **keys)
+            expect_solved(job, job.run(room))
+            assert job.result["factorization"] == "lu", (row, col)
+            assert ("not symmetric and positive" in job.said) == bool(keys), job.said
+            expect_determinant(job)
+    spec = "{job: lu, inputs: {A: {generate: random, rows: 20000, cols: 20000}, B: {generate: ones, rows: 20000, cols: 1}}}"
+    Path("large.yaml").write_text(spec)
+    whole, half = (
+        json.loads(
+            matfit(
+                "plan",
+                "large.yaml",
+                "--json",
+                "--large",
+                "--cpus=4",
+                "--device=cpu",
+                "--mem=8G",
+                f"--set=params.structure={structure}",
+            ).stdout
+        )
+        for structure in ("auto", "positive_definite")
+    )
+    assert half["chunks"] == 1 and half["mem_bytes"] < 0.6 * whole["mem_bytes"], (half, whole)
+    assert abs(half["flops"] / whole["flops"] - 0.5) < 0.01
 
 
 def wilkinson(order):

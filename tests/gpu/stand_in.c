@@ -16,7 +16,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum kind { MARK, AFTER, COPY, ZERO, MULTIPLY, SOLVE, LU_PANEL, SWAP, QR_PANEL, QR_ABSORB };
+enum kind {
+    MARK,
+    AFTER,
+    COPY,
+    ZERO,
+    MULTIPLY,
+    SOLVE,
+    LU_PANEL,
+    SWAP,
+    CHOLESKY,
+    QR_PANEL,
+    QR_ABSORB
+};
 
 struct operation {
     enum kind kind;
@@ -64,6 +76,8 @@ static void run(const struct operation *op)
         cpu_lu_panel(NULL, lane, op->a, op->b, op->work);
     else if (op->kind == SWAP)
         cpu_swap_rows(NULL, lane, op->op_a, op->a, op->b);
+    else if (op->kind == CHOLESKY)
+        cpu_cholesky_panel(NULL, lane, op->a, op->b, op->work);
     else if (op->kind == QR_PANEL)
         cpu_qr_panel(NULL, lane, op->a, op->b, op->c, op->work);
     else if (op->kind == QR_ABSORB)
@@ -182,6 +196,12 @@ static void swap_rows(struct device *device, enum lane lane, enum transform op, 
     enqueue(device, lane, (struct operation){SWAP, pivots, view, .op_a = op});
 }
 
+static void cholesky_panel(struct device *device, enum lane lane, struct view panel,
+                           struct view failure, struct workspace work)
+{
+    enqueue(device, lane, (struct operation){CHOLESKY, panel, failure, .work = work});
+}
+
 static void qr_panel(struct device *device, enum lane lane, struct view panel, struct view t,
                      struct view r, struct workspace work)
 {
@@ -298,6 +318,7 @@ const struct backend matfit_backend = {
     .solve_triangle = solve_triangle,
     .lu_panel = lu_panel,
     .swap_rows = swap_rows,
+    .cholesky_panel = cholesky_panel,
     .qr_panel = qr_panel,
     .qr_absorb = qr_absorb,
 };

@@ -25,6 +25,7 @@ BLAS_TABLE(trmm, letter_in, letter_in, letter_in, letter_in, count_in, count_in,
 BLAS_TABLE(trsv, letter_in, letter_in, letter_in, count_in, const void *, count_in, void *,
            count_in);
 BLAS_TABLE(laswp, count_in, void *, count_in, count_in, count_in, const int *, count_in);
+BLAS_TABLE(potrf, letter_in, count_in, void *, count_in, int *);
 BLAS_TABLE(geqrt3, count_in, count_in, void *, count_in, void *, count_in, int *);
 BLAS_TABLE(tpqrt, count_in, count_in, count_in, count_in, void *, count_in, void *, count_in,
            void *, count_in, void *, int *);

@@ -12,6 +12,8 @@ void cpu_lu_panel(struct device *device, enum lane lane, struct view panel, stru
                   struct workspace work);
 void cpu_swap_rows(struct device *device, enum lane lane, enum transform op, struct view pivots,
                    struct view view);
+void cpu_cholesky_panel(struct device *device, enum lane lane, struct view panel,
+                        struct view failure, struct workspace work);
 void cpu_qr_panel(struct device *device, enum lane lane, struct view panel, struct view t,
                   struct view r, struct workspace work);
 void cpu_qr_absorb(struct device *device, enum lane lane, struct view stack, struct workspace work);

@@ -86,7 +86,7 @@ static void solve_by_halves(enum triangle triangle, enum transform op, struct vi
     if (b.rows <= LARGEST_TRIANGLE || b.cols <= LARGEST_TRIANGLE) {
         union scalar one = scalar_of(b.type, 1);
         blas_trsm[b.type]("L", triangle == UPPER ? "U" : "L", letter(op),
-                          triangle == UPPER ? "N" : "U", COUNT(b.rows), COUNT(b.cols), &one,
+                          triangle == UNIT_LOWER ? "U" : "N", COUNT(b.rows), COUNT(b.cols), &one,
                           MATRIX(a), MATRIX(b));
         return;
     }
@@ -106,8 +106,9 @@ void cpu_solve_triangle(struct device *device, enum lane lane, enum triangle tri
 {
     (void)device, (void)lane;
     if (b.cols == 1) {
-        blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op), triangle == UPPER ? "N" : "U",
-                          COUNT(b.rows), MATRIX(a), b.data, COUNT(1));
+        blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op),
+                          triangle == UNIT_LOWER ? "U" : "N", COUNT(b.rows), MATRIX(a), b.data,
+                          COUNT(1));
         return;
     }
     int threads = cpu_team_for(b.cols / (2 * LARGEST_TRIANGLE));

@@ -98,6 +98,7 @@ const struct backend matfit_backend = {
     .solve_triangle = cpu_solve_triangle,
     .lu_panel = cpu_lu_panel,
     .swap_rows = cpu_swap_rows,
+    .cholesky_panel = cpu_cholesky_panel,
     .qr_panel = cpu_qr_panel,
     .qr_absorb = cpu_qr_absorb,
 };

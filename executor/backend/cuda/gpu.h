@@ -63,6 +63,10 @@ void gpu_solve_triangle(struct device *device, enum lane lane, enum triangle tri
                         enum transform op, struct view a, struct view b);
 void gpu_lu_panel(struct device *device, enum lane lane, struct view panel, struct view pivots,
                   struct workspace work);
+/* b = b l^-H. */
+void gpu_solve_from_right(struct device *device, enum lane lane, struct view l, struct view b);
+void gpu_cholesky_panel(struct device *device, enum lane lane, struct view panel,
+                        struct view failure, struct workspace work);
 void gpu_qr_panel(struct device *device, enum lane lane, struct view panel, struct view t,
                   struct view r, struct workspace work);
 void gpu_qr_absorb(struct device *device, enum lane lane, struct view stack, struct workspace work);

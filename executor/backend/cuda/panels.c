@@ -75,6 +75,31 @@ void gpu_lu_panel(struct device *device, enum lane lane, struct view panel, stru
     free_host_workspace(device, lane, host);
 }
 
+void gpu_cholesky_panel(struct device *device, enum lane lane, struct view panel,
+                        struct view failure, struct workspace work)
+{
+    cusolverDnHandle_t solver = solver_of(device, lane);
+    cudaDataType type = CUDA_TYPES[panel.type];
+    size_t bytes = 0, host_bytes = 0;
+    solver_ok(device,
+              cusolverDnXpotrf_bufferSize(solver, NULL, CUBLAS_FILL_MODE_LOWER, panel.cols, type,
+                                          panel.data, panel.stride, type, &bytes, &host_bytes),
+              "to size a Cholesky panel");
+    void *buffer = carve(device, &work, bytes);
+    if (gpu_of(device)->status)
+        return;
+    void *host = host_bytes ? malloc(host_bytes) : NULL;
+    device->ops->zero(device, lane, failure);
+    if (solver_ok(device,
+                  cusolverDnXpotrf(solver, NULL, CUBLAS_FILL_MODE_LOWER, panel.cols, type,
+                                   panel.data, panel.stride, type, buffer, bytes, host, host_bytes,
+                                   failure.data),
+                  "to factor a Cholesky panel"))
+        gpu_solve_from_right(device, lane, panel,
+                             view_rows(panel, panel.cols, panel.rows - panel.cols));
+    free_host_workspace(device, lane, host);
+}
+
 /* Returns tau, or NULL after a failure. */
 static void *householder(struct device *device, enum lane lane, struct view block,
                          struct workspace *work)

@@ -91,8 +91,19 @@ void gpu_solve(struct device *device, enum lane lane, cublasFillMode_t half,
 void gpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
                         enum transform op, struct view a, struct view b)
 {
-    if (triangle == UPPER)
-        gpu_solve(device, lane, CUBLAS_FILL_MODE_UPPER, CUBLAS_DIAG_NON_UNIT, op, a, b);
-    else
-        gpu_solve(device, lane, CUBLAS_FILL_MODE_LOWER, CUBLAS_DIAG_UNIT, op, a, b);
+    gpu_solve(device, lane, triangle == UPPER ? CUBLAS_FILL_MODE_UPPER : CUBLAS_FILL_MODE_LOWER,
+              triangle == UNIT_LOWER ? CUBLAS_DIAG_UNIT : CUBLAS_DIAG_NON_UNIT, op, a, b);
+}
+
+void gpu_solve_from_right(struct device *device, enum lane lane, struct view l, struct view b)
+{
+    if (!b.rows)
+        return;
+    union scalar scalar = scalar_of(b.type, 1);
+    const void *one = &scalar;
+    gpu_check_blas(device,
+                   BY_TYPE(b.type, trsm, gpu_blas(device, lane), CUBLAS_SIDE_RIGHT,
+                           CUBLAS_FILL_MODE_LOWER, operation(ADJOINT, b.type), CUBLAS_DIAG_NON_UNIT,
+                           b.rows, b.cols, one, l.data, l.stride, b.data, b.stride),
+                   "to solve with a triangle");
 }

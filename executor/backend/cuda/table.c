@@ -191,6 +191,7 @@ const struct backend matfit_backend = {
     .solve_triangle = gpu_solve_triangle,
     .lu_panel = gpu_lu_panel,
     .swap_rows = gpu_swap_rows,
+    .cholesky_panel = gpu_cholesky_panel,
     .qr_panel = gpu_qr_panel,
     .qr_absorb = gpu_qr_absorb,
 };

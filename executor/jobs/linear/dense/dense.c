@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/stages.h"
+#include "jobs/linear/dense/symmetry.h"
 #include "jobs/linear/kept/kept.h"
 #include "jobs/linear/kind.h"
 #include "jobs/linear/shapes.h"
@@ -60,11 +61,11 @@ static int prepare(struct job *job, const struct analysis_room *room)
             spec->precision == PRECISION_MIXED && !job_keeps_factors(job) && job->rows == job->cols;
         enum element type =
             model->mixed ? element_of(element_is_complex(job->type), false) : job->type;
-        model->shape =
-            shape_cut(panel_method_named(job_name_text(spec->job)), type, job->rows, job->cols, 0);
-        /* The rows are then the panels' columns, and need no transposing. Kept factors are A's. */
-        model->shape.adjoint |= spec->job == JOB_LU && !job_keeps_factors(job) &&
-                                !reads_by_columns(&job->inputs->matrix.info, false);
+        model->shape = dense_shape_for(job,
+                                       dense_is_declared_hermitian(job)
+                                           ? &panel_cholesky
+                                           : panel_method_named(job_name_text(spec->job)),
+                                       type);
     }
     if (model->shape.rows > MOST_ROWS && !tsqr_method.applies(job, NULL))
         return fail(STATUS_INPUT, "%s is %jd x %jd, past the limit of %jd rows or columns",
@@ -106,7 +107,7 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
         /* Where it fits, ScaLAPACK is taken: it knows the network better than the cost model. */
         bool preferred = METHODS[index] == &scalapack_method && over == 0;
         /* TSQR wins a near tie, so that a job which resumes in more memory keeps its method. */
-        double seconds = trial.seconds / (METHODS[index] == &tsqr_method ? 1.5 : 1);
+        double seconds = METHODS[index] == &tsqr_method ? 0.8 * trial.seconds - 0.5 : trial.seconds;
         if (preferred || over < least || (over == least && seconds < fit->seconds)) {
             *fit = trial;
             least = over;

@@ -5,7 +5,7 @@
 #include "jobs/linear/dense/system.h"
 
 /* When factors give no solution, the job goes on with more stable ones in the same memory. */
-enum stage { STAGE_FIRST, STAGE_DOUBLE, STAGE_QR };
+enum stage { STAGE_FIRST, STAGE_CHOLESKY, STAGE_LU, STAGE_DOUBLE, STAGE_QR };
 
 /* job->model. */
 struct dense_model {
@@ -42,12 +42,18 @@ static inline const struct dense_model *model_of(const struct job *job)
     return job->model;
 }
 
+/* For a job's own factors. LU takes a matrix that is stored by rows as its adjoint. */
+struct dense_shape dense_shape_for(const struct job *job, const struct panel_method *method,
+                                   enum element type);
+/* Whether the panels are loaded from the input's adjoint. */
+bool dense_reads_adjoint(const struct job *job);
+
 /* A checkpoint names its panels' method and type, and so its stage. */
 void dense_note_shape(const struct dense_shape *shape, json_t *state);
 bool dense_shape_is_noted(const struct job *job, const json_t *state);
 
 /* Transposing an input costs as much as this many more passes through memory. */
-enum { TRANSPOSING_PASSES = 2 };
+enum { TRANSPOSING_PASSES = 3 };
 
 /* For cost models. gemm's rate in that type, and one pass over the input on so many threads. */
 double dense_gemm_rate(const struct budget *budget, enum element type);

@@ -33,7 +33,7 @@ double dense_pass_seconds(const struct job *job, const struct budget *budget, in
     const struct matrix_info *info = &job->inputs->matrix.info;
     double disk = (double)info->read_bytes / budget->rates.input_read_bytes;
     double cores =
-        info->read_cpu_seconds / threads + dense_memory_pass_seconds(job, budget, threads);
+        info->read_cpu_seconds / threads + 2 * dense_memory_pass_seconds(job, budget, threads);
     /* Some threads work while others wait for the disk, though never quite in step. */
     return threads > 1 || budget->gpus ? hypot(disk, cores) : disk + cores;
 }

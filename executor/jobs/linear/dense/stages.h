@@ -1,4 +1,4 @@
-/* A dense job's stages: single precision gives way to double, and LU to QR. */
+/* A dense job's stages: Cholesky gives way to LU, single precision to double, and LU to QR. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_STAGES_H
 #define MATFIT_JOBS_LINEAR_DENSE_STAGES_H
 

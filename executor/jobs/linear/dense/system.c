@@ -40,7 +40,11 @@ int system_scale(struct dense_system *system, int level, const struct run *run)
     if (level)
         meter_phase("scale");
     source_operator_start(&system->matrix, run);
-    return scaler_run(&system->scaler, level);
+    TRY(scaler_run(&system->scaler, level));
+    system->summary.watches_symmetry = model_of(system->solver.job)->shape.method->is_hermitian;
+    if (system->summary.watches_symmetry)
+        scaling_make_symmetric(&system->scaling);
+    return STATUS_OK;
 }
 
 void system_take_solving(struct dense_system *system, const struct matrix_info *matrix,
@@ -166,4 +170,11 @@ struct factorization system_factorization(struct dense_system *system, struct in
                                   find_residuals,
                                   rounding_noise,
                                   weakest_pivot};
+}
+
+int system_solve(struct dense_system *system, struct factorization factors, struct run *run)
+{
+    if (system->inverse.shape->rows == system->inverse.shape->cols)
+        TRY(system->inverse.determinant(system->inverse.context, &factors.determinant));
+    return solver_run_job(&system->solver, factors, run);
 }

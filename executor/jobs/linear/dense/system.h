@@ -16,6 +16,8 @@ struct inverse {
     /* Copies the diagonal of U or R into a row. */
     int (*diagonal)(void *context, struct view to);
     void *context;
+    /* For square factors. It is collective. */
+    int (*determinant)(void *context, struct determinant *determinant);
 };
 
 struct dense_system {
@@ -44,5 +46,7 @@ void system_take_solving(struct dense_system *system, const struct matrix_info *
                          int64_t block, int64_t lines, struct arena *arena);
 struct factorization system_factorization(struct dense_system *system, struct inverse inverse,
                                           int cpus, struct run *run);
+/* solver_run_job, with the determinant of square factors. */
+int system_solve(struct dense_system *system, struct factorization factors, struct run *run);
 
 #endif

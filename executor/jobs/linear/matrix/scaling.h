@@ -29,6 +29,8 @@ enum scaling_level {
 void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool banded, bool kept,
                   struct arena *arena);
 void scaling_reset(struct scaling *scaling);
+/* Gives each row of a square matrix and its column one scale, between the two that they had. */
+void scaling_make_symmetric(struct scaling *scaling);
 /* The most lines that may be capped. */
 int64_t scaling_cap_limit(int64_t rows, int64_t cols);
 /* Scales a dense block of doubles that starts at (row, col) of the matrix, or of its adjoint. */

@@ -177,6 +177,42 @@ static void sum_patch(struct patch *patch, bool adjoint, struct view values)
         }
 }
 
+VECTORIZED static uint64_t hash_run(const double *values, double sign, const uint64_t *weights,
+                                    int64_t first, int64_t end)
+{
+    uint64_t sum = 0;
+#pragma omp simd reduction(+ : sum)
+    for (int64_t i = first; i < end; i++) {
+        union {
+            double value;
+            uint64_t bits;
+        } entry = {sign * values[i] + 0.0}; /* the sum makes a negative zero positive */
+        sum += (entry.bits ^ entry.bits >> 32) * weights[i];
+    }
+    return sum;
+}
+
+/* Each entry is weighed by an odd number for its row and one for its column, so a single one that
+ * differs from its mirror image always shows. `values` is at (row, col) of A or of its adjoint. */
+static uint64_t asymmetry_of(struct view values, int64_t row, int64_t col)
+{
+    uint64_t weights[PATCH_ROWS], sum = 0;
+    double room[PATCH_ROWS];
+    for (int64_t i = 0; i < values.rows; i++)
+        weights[i] = random_bits(5, row + i) | 1;
+    for (int64_t line = 0; line < values.cols; line++)
+        for (int part = 0; part < parts_of(values); part++) {
+            const double *run = part_of(view_cols(values, line, 1), part, 1, room).data;
+            int64_t above = max64(0, min64(values.rows, col + line - row));
+            /* The diagonal's real part is free, and its imaginary part must be zero. */
+            int64_t below = max64(0, min64(values.rows, col + line - row + !part));
+            sum += (hash_run(run, 1, weights, below, values.rows) -
+                    hash_run(run, part ? -1 : 1, weights, 0, above)) *
+                   (random_bits(5, col + line) | 1) * (1 + 2 * random_bits(6, part));
+        }
+    return sum;
+}
+
 VECTORIZED static void add_run(double *sums, const double *values, int64_t count)
 {
 #pragma omp simd
@@ -269,6 +305,9 @@ void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col
             struct view values = block_of(block, adjoint, patch.row - rows.first,
                                           patch.col - cols.first, patch.rows, patch.cols);
             sum_patch(&patch, adjoint, values);
+            if (summary->watches_symmetry)
+                summary->asymmetry += asymmetry_of(values, adjoint ? patch.col : patch.row,
+                                                   adjoint ? patch.row : patch.col);
             merge_rows(summary, &patch, adjoint, values);
             merge_columns(summary, &patch);
         }
@@ -276,11 +315,22 @@ void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col
     summary->facts[SUMMARY_ENTRIES] += (double)rows.count * (double)cols.count;
 }
 
+/* In halves, whose sums doubles hold exactly. */
+static int gather_asymmetry(struct summary *summary, struct ranks *ranks)
+{
+    double halves[] = {(uint32_t)summary->asymmetry, (double)(summary->asymmetry >> 32)};
+    TRY(ranks_sum(ranks, halves, 2, REAL64));
+    summary->asymmetry = (uint64_t)halves[0] + ((uint64_t)halves[1] << 32);
+    return STATUS_OK;
+}
+
 static int finish(struct summary *summary, struct ranks *ranks)
 {
     int64_t side = min64(summary->rows, summary->cols);
     double mass = 0, fullness = INFINITY;
     TRY(ranks_sum(ranks, summary->all.data, summary->all.rows, REAL64));
+    if (summary->watches_symmetry)
+        TRY(gather_asymmetry(summary, ranks));
     for (int64_t line = 0; line < side; line++) {
         /* Where the squares left double's range, the 1-norm stands in. */
         double sum = summary->per_unit[line], square = summary->units[line];
@@ -344,6 +394,7 @@ int summary_complete(struct summary *summary, struct linear_operator *matrix)
     if (summary->finished)
         return STATUS_OK;
     view_zero(summary->all);
+    summary->asymmetry = 0;
     TRY(matrix->visit(matrix, operator_band(matrix, 0), add_block,
                       &(struct passing){summary, matrix->threads}));
     return finish(summary, matrix->ranks);

@@ -144,6 +144,8 @@ int solver_review(struct summary *summary, const struct scaling *scaling, enum e
                   struct ranks *ranks)
 {
     TRY(summary_gather(summary, ranks));
+    if (summary->finished && summary->asymmetry)
+        return STATUS_UNSTABLE;
     return !scaling->level && summary->finished && summary_needs_scaling(summary, type)
                ? STATUS_RESCALED
                : STATUS_OK;
@@ -326,6 +328,7 @@ static int solve_blocks(struct solver *solver, struct writing *writing)
         if (first && checkpoint_stopping(solver->run->checkpoint))
             return STATUS_MUST_STOP;
         meter_progress((double)first / (double)total, first / b.cols + 1, divide_up(total, b.cols));
+        meter_phase("solve");
         if (!solver->rhs_scaling)
             TRY(reader_read(&rhs, false, 0, first, view_cols(b, 0, count)));
         if (split)

@@ -116,8 +116,8 @@ int solver_solve(struct solver *solver, int64_t first, int64_t count);
 /* Starts, solves for all of B, writes the solution, and fills run->result. */
 int solver_run_job(struct solver *solver, struct factorization factors, struct run *run);
 
-/* For a loader that has summarized some of the matrix: STATUS_RESCALED if that calls for scaling.
- */
+/* For a loader that has summarized some of the matrix: STATUS_RESCALED if that calls for scaling,
+ * and STATUS_UNSTABLE if it was taken to be symmetric and is not. */
 int solver_review(struct summary *summary, const struct scaling *scaling, enum element type,
                   struct ranks *ranks);
 

@@ -1,6 +1,8 @@
 /* LU with partial pivoting. A panel's swaps are not applied to the panels before it. */
 #include "jobs/linear/dense/methods/method.h"
 
+#include <complex.h>
+
 static void factor(struct panel panel, enum lane lane, struct workspace work)
 {
     panel.device->ops->lu_panel(panel.device, lane, panel_from_diagonal(panel, panel.view),
@@ -42,4 +44,13 @@ void lu_apply_on_tensor_cores(struct panel panel, struct view to, struct workspa
         eliminate(panel, PLAIN, panel_from_diagonal(panel, to), work);
 }
 
-const struct panel_method panel_lu = {"lu", "LU", 0, false, 1, factor, apply_lower};
+static double complex lower_sign(struct view pivots)
+{
+    int sign = 1;
+    for (int64_t col = 0; col < pivots.cols; col++)
+        sign = *(const int32_t *)view_at(pivots, 0, col) == col ? sign : -sign;
+    return sign;
+}
+
+const struct panel_method panel_lu = {"lu",   "LU",        0,          false, 1,
+                                      factor, apply_lower, lower_sign, false};

@@ -4,7 +4,8 @@
 
 const struct panel_method *panel_method_named(const char *name)
 {
-    static const struct panel_method *const methods[] = {&panel_lu, &panel_qr, NULL};
+    static const struct panel_method *const methods[] = {&panel_lu, &panel_qr, &panel_cholesky,
+                                                         NULL};
     const struct panel_method *const *method = methods;
     while (*method && strcmp((*method)->name, name))
         method++;
@@ -31,6 +32,10 @@ void panel_apply_lower(struct panel panel, enum transform op, struct view to, st
 
 void panel_apply_upper(struct panel panel, enum transform op, struct view to)
 {
+    if (panel.shape->method->is_hermitian) {
+        panel_apply_lower(panel, op == PLAIN ? ADJOINT : PLAIN, to, (struct view){0});
+        return;
+    }
     struct device *device = panel.device;
     const struct backend *ops = device->ops;
     int64_t top = panel.index * panel.shape->width;

@@ -27,9 +27,14 @@ struct panel_method {
      * order. `products` has twice the width in rows, and as many columns as `to`. */
     void (*apply_lower)(struct panel panel, enum transform op, struct view to,
                         struct view products);
+    /* The determinant of this panel's share of the lower factor, apart from Cholesky's diagonal,
+     * from a row in host memory: its tail, or the diagonal of its T. */
+    double _Complex (*lower_sign)(struct view tail);
+    /* The upper factor is the lower's adjoint, so a panel has only its lower part. */
+    bool is_hermitian;
 };
 
-extern const struct panel_method panel_lu, panel_qr;
+extern const struct panel_method panel_lu, panel_qr, panel_cholesky;
 
 /* NULL for a name that is not in the table. */
 const struct panel_method *panel_method_named(const char *name);
@@ -46,5 +51,7 @@ void panel_apply_lower(struct panel panel, enum transform op, struct view to, st
 void panel_apply_upper(struct panel panel, enum transform op, struct view to);
 /* panel_apply_lower's PLAIN for real single-precision LU, on tensor cores. */
 void lu_apply_on_tensor_cores(struct panel panel, struct view to, struct workspace work);
+/* Cholesky's update of the matrix's columns from `col` on, which `to` holds. */
+void cholesky_update(struct panel panel, int64_t col, struct view to);
 
 #endif

@@ -48,10 +48,17 @@ struct segment shape_segment(const struct dense_shape *shape, int64_t panel, int
     if (index == 0)
         return (struct segment){PART_LOWER, top,
                                 shape->rows - top + (shape->method->is_unitary ? width : 1)};
+    if (shape->method->is_hermitian)
+        return (struct segment){PART_UPPER, 0, 0};
     if (index == 1)
         return (struct segment){PART_UPPER, 0, shape->method->is_unitary ? top : top + width};
     return (struct segment){PART_UPPER, shape->rows + shape->width,
                             shape->method->is_unitary ? width : 0};
+}
+
+enum part shape_stored_part(const struct dense_shape *shape, enum part part)
+{
+    return shape->method->is_hermitian ? PART_LOWER : part;
 }
 
 uint64_t shape_panel_bytes(const struct dense_shape *shape)

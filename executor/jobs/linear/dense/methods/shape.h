@@ -1,7 +1,8 @@
 /* A matrix cut into panels of columns. Their width depends on the matrix alone, never on the
  * memory, so stored panels suit any later run.
  *
- * Below its rows a panel has a tail: for LU one row of pivots, for QR the squares T and R. */
+ * Below its rows a panel has a tail: for LU one row of pivots, for Cholesky one row too, for QR the
+ * squares T and R. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_METHODS_SHAPE_H
 #define MATFIT_JOBS_LINEAR_DENSE_METHODS_SHAPE_H
 
@@ -34,6 +35,8 @@ struct dense_shape shape_cut(const struct panel_method *method, enum element typ
 int64_t shape_first_column(const struct dense_shape *shape, int64_t panel);
 int64_t shape_width(const struct dense_shape *shape, int64_t panel);
 struct segment shape_segment(const struct dense_shape *shape, int64_t panel, int index);
+/* The part of a panel that holds that part of the factors. */
+enum part shape_stored_part(const struct dense_shape *shape, enum part part);
 uint64_t shape_panel_bytes(const struct dense_shape *shape);
 
 /* The square on the diagonal of U or R, within that panel's view. */

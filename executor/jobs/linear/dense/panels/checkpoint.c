@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/panels/pivots.h"
 #include "store/file_index.h"
 
 #include <sys/random.h>
@@ -36,6 +37,8 @@ static int read_saved(struct panels *panels, bool checking)
         struct packer packer = panels_packer(panels, device, LANE_IN);
         if (home.view.data)
             TRY(panel_file_read(&panels->durable, &packer, panel, PART_WHOLE, home.view));
+        if (home.view.data && checking)
+            TRY(pivots_note(panels, &packer, panel, home.view));
     }
     return STATUS_OK;
 }
@@ -93,6 +96,8 @@ int panels_resume(struct panels *panels, bool suits)
     TRY(ranks_broadcast(panels->run->ranks, &identity, sizeof identity, 0));
     panels->durable = panel_file_of(&panels->shape, identity, 0);
     panels->saved = 0;
+    panels->log_determinant = 0;
+    panels->is_indefinite = false;
     return panels->placement.durable ? create_durable(panels) : STATUS_OK;
 }
 

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/feed.h"
+#include "jobs/linear/dense/panels/pivots.h"
 
 /* A matrix in core goes slab by slab too: a checkpoint then loses little, and the work starts
  * before the input has arrived. On a card each slab is twice as wide as the last, so that its
@@ -12,6 +13,7 @@
 enum { IN_CORE_CPU_COLUMNS = 2048, IN_CORE_GPU_FIRST_ROUNDS = 8 };
 /* Tensor cores work faster than the input arrives, so wider slabs would only start later. */
 enum { TENSOR_COLUMNS = 16384 };
+enum { TRIANGLE_COLUMNS = 512 };
 
 struct slab {
     struct panels *panels;
@@ -23,7 +25,8 @@ struct slab {
 bool factor_reads_ahead(const struct dense_shape *shape, const struct placement *placement)
 {
     int64_t held = placement->slots * placement_devices(placement) + placement->resident;
-    return placement->streams && held >= placement_rounds(shape, placement);
+    return (placement->streams || shape->method->is_hermitian) &&
+           held >= placement_rounds(shape, placement);
 }
 
 /* A slab that takes a third of the window leaves the rest to fill meanwhile. The earlier panels
@@ -90,10 +93,23 @@ static void count_work(struct slab *slab, int64_t panel, int64_t first)
     meter_progress(slab->flops / shape_flops(shape, shape->cols), slab->number, slab->count);
 }
 
+/* Each update stops at its own diagonal, so only a few neighbouring panels go together. */
+static void update_triangle(const struct panels *panels, int which, struct panel panel,
+                            int64_t first, int64_t end)
+{
+    bool are_neighbours = panels->device_count == 1 && panels->placement.nodes == 1;
+    int64_t step = are_neighbours ? divide_up(TRIANGLE_COLUMNS, panels->shape.width) : 1;
+    for (; first < end; first += step)
+        cholesky_update(panel, first * panels->shape.width,
+                        panels_columns(panels, which, first, min64(first + step, end)));
+}
+
 static void apply(struct slab *slab, int which, struct panel panel, int64_t first, int64_t end)
 {
     struct view columns = panels_columns(slab->panels, which, first, end);
-    if (slab->panels->placement.tensor)
+    if (panel.shape->method->is_hermitian)
+        update_triangle(slab->panels, which, panel, first, end);
+    else if (slab->panels->placement.tensor)
         lu_apply_on_tensor_cores(panel, columns, slab->panels->devices[which].tensor_work);
     else
         panel_apply_lower(panel, PLAIN, columns, slab->panels->devices[which].products);
@@ -116,11 +132,16 @@ static int store(void *context, int64_t panel, int64_t unused)
     struct device *device = panels_device(panels, slot);
     struct packer packer = panels_packer(panels, device, LANE_OUT);
     TRY(device->ops->wait(device, panels->states[panel].factored));
+    TRY(pivots_note(panels, &packer, panel, slot.view));
     if (panels->placement.durable || home.file)
         TRY(panel_file_write(home.file ? home.file : &panels->durable, &packer, panel, slot.view));
-    if (home.file || home.device != HOST)
+    if (home.file || home.view.data == slot.view.data)
         return STATUS_OK;
-    device->ops->copy(device, LANE_OUT, home.view, slot.view);
+    struct segment rows = panels->shape.method->is_hermitian
+                              ? shape_segment(&panels->shape, panel, 0)
+                              : (struct segment){PART_WHOLE, 0, slot.view.rows};
+    device->ops->copy(device, LANE_OUT, view_rows(home.view, rows.row, rows.rows),
+                      view_rows(slot.view, rows.row, rows.rows));
     return device->ops->wait(device, device->ops->record(device, LANE_OUT));
 }
 
@@ -184,6 +205,7 @@ static int factor_slab(struct slab *slab, int64_t *finished)
     /* Loads wait for the stores before them, but the last round may have no panel here. */
     if (panels->stays_from)
         TRY(worker_wait_all(&panels->out));
+    TRY(pivots_review(panels));
     TRY(feed_sweep(panels, (struct sweep){PART_LOWER, slab->first, false, panels->device_count,
                                           apply_earlier, slab}));
     if (panels_owns(panels, slab->first))
@@ -213,5 +235,6 @@ int factor_panels(struct panels *panels, struct loader *loader, int64_t *finishe
         TRY(factor_slab(&slab, finished));
     }
     TRY(panels_finish(panels));
-    return worker_wait_all(&panels->out);
+    TRY(worker_wait_all(&panels->out));
+    return pivots_review(panels);
 }

@@ -1,4 +1,4 @@
-/* Left-looking LU and QR over slabs of panels. */
+/* Left-looking LU, Cholesky and QR over slabs of panels. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_FACTOR_H
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_FACTOR_H
 

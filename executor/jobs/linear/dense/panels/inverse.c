@@ -2,6 +2,7 @@
 
 #include "base/status.h"
 #include "jobs/linear/dense/panels/feed.h"
+#include "jobs/linear/dense/panels/pivots.h"
 
 struct solving {
     const struct panels *panels;
@@ -25,8 +26,9 @@ static int sweep(struct panels *panels, enum part part, enum transform op, struc
 {
     struct solving solving = {panels, part, op, block};
     bool backward = (part == PART_UPPER) == (op == PLAIN);
-    return feed_sweep(
-        panels, (struct sweep){part, panels->shape.panels, backward, 1, solve_step, &solving});
+    return feed_sweep(panels,
+                      (struct sweep){shape_stored_part(&panels->shape, part), panels->shape.panels,
+                                     backward, 1, solve_step, &solving});
 }
 
 static int apply(void *context, enum part part, enum transform op, struct view block)
@@ -63,12 +65,12 @@ static int copy_diagonal(void *context, int which, struct panel panel)
 static int diagonal(void *context, struct view to)
 {
     struct panels *panels = context;
-    TRY(feed_sweep(panels,
-                   (struct sweep){PART_UPPER, panels->shape.panels, false, 1, copy_diagonal, &to}));
+    TRY(feed_sweep(panels, (struct sweep){shape_stored_part(&panels->shape, PART_UPPER),
+                                          panels->shape.panels, false, 1, copy_diagonal, &to}));
     return panels_finish(panels);
 }
 
 struct inverse inverse_of_panels(struct panels *panels)
 {
-    return (struct inverse){&panels->shape, apply, diagonal, panels};
+    return (struct inverse){&panels->shape, apply, diagonal, panels, pivots_determinant};
 }

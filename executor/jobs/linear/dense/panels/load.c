@@ -28,10 +28,9 @@ static bool fills_windows(const struct loader *loader)
     return is_in_core(loader) && (placement->gpus ? !loader->in_order : !placement->streams);
 }
 
-/* The rounds that ingest puts in host memory. */
 static int64_t staged_rounds(const struct loader *loader)
 {
-    return loader->panels->placement.streams ? 0 : loader->panels->placement.resident;
+    return placement_staged(&loader->panels->shape, &loader->panels->placement);
 }
 
 /* Tiles are large enough to write quickly, and a band of them fits in the ring. */
@@ -60,9 +59,9 @@ void loader_layout(struct loader *loader, struct panels *panels, struct dense_sy
 {
     const struct job *job = system->solver.job;
     const struct dense_shape *shape = &panels->shape;
-    *loader =
-        (struct loader){panels, job, system,
-                        .in_order = reads_by_columns(&job->inputs->matrix.info, shape->adjoint)};
+    *loader = (struct loader){
+        panels, job, system,
+        .in_order = reads_by_columns(&job->inputs->matrix.info, dense_reads_adjoint(job))};
     if (!loader->in_order) {
         loader->tile_rows = choose_tile_rows(shape);
         loader->band = panels->placement.gpus
@@ -87,7 +86,7 @@ static int read_on(const struct loader *loader, int threads, bool summarizes, in
                    int64_t col, struct view to)
 {
     struct block_reader reader = loader->system->reader;
-    bool adjoint = loader->panels->shape.adjoint;
+    bool adjoint = dense_reads_adjoint(loader->job);
     reader.threads = threads;
     TRY(reader_read(&reader, adjoint, row, col, to));
     if (summarizes)
@@ -239,7 +238,7 @@ int loader_threads(int cpus)
 static int upload(const struct loader *loader, int64_t col, struct device *device, struct view to)
 {
     return upload_block(&loader->uploader, &loader->system->reader, &loader->system->summary,
-                        loader->panels->shape.adjoint, 0, col, device, to);
+                        dense_reads_adjoint(loader->job), 0, col, device, to);
 }
 
 static int load(void *context, int64_t panel, int64_t previous)

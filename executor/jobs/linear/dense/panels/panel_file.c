@@ -6,7 +6,6 @@
 #include "store/checksum.h"
 
 #include <omp.h>
-#include <stdlib.h>
 #include <string.h>
 
 #define MAGIC "matfit panels\n"
@@ -139,18 +138,13 @@ static int read_block(const struct panel_file *file, const struct packer *packer
 {
     uint64_t checksum = first_checksum(file, block), stored = checksum;
     int status = STATUS_OK;
-    bool whole = !packer && getenv("K_WHOLE");
-    if (whole)
-        TRY(file_read(&file->file, block.view.data, stored_bytes(packed_bytes(block.view)),
-                      place_of(file, block.panel) + block.offset));
-#pragma omp parallel for ordered schedule(static, 1)                                               \
-    num_threads(whole ? 1 : count_threads(packer, block)) reduction(failure                        \
-                                                                    : status)
+#pragma omp parallel for ordered schedule(static, 1) num_threads(count_threads(packer, block))     \
+    reduction(failure                                                                              \
+              : status)
     for (int64_t index = 0; index < count_pieces(block); index++) {
         struct piece piece = piece_of(file, packer, block, index);
         char *data = piece.packer.piece;
-        status =
-            status || whole ? status : file_read(&file->file, data, piece.length, piece.offset);
+        status = status ? status : file_read(&file->file, data, piece.length, piece.offset);
 #pragma omp ordered
         checksum = checksum_of(data, piece.values, checksum);
         if (piece.last_bytes)

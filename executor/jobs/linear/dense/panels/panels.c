@@ -18,6 +18,18 @@ bool placement_is_in_core(const struct dense_shape *shape, const struct placemen
     return placement->slots * placement_devices(placement) >= placement_rounds(shape, placement);
 }
 
+bool placement_is_held(const struct dense_shape *shape, const struct placement *placement)
+{
+    int64_t own = !placement->gpus || placement->on_card ? placement->resident : 0;
+    return placement->slots * placement_devices(placement) + own >=
+           placement_rounds(shape, placement);
+}
+
+int64_t placement_staged(const struct dense_shape *shape, const struct placement *placement)
+{
+    return placement->streams || shape->method->is_hermitian ? 0 : placement->resident;
+}
+
 /* The pieces stay a small part of the panels' memory. */
 int placement_pieces(const struct dense_shape *shape, const struct placement *placement)
 {
@@ -41,7 +53,7 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
     int place = IN_DEVICE + index;
     bool in_core = placement_is_in_core(shape, placement);
     state->window = keep_panels(shape, arena, place, in_core ? "matrix" : "slab", placement->slots);
-    if (!in_core || panels->device_count > 1 || placement->nodes > 1)
+    if (!placement_is_held(shape, placement) || panels->device_count > 1 || placement->nodes > 1)
         state->ring = arena_keep_view(arena, place, "panels in passing", shape->type, shape->height,
                                       RING * shape->width);
     int64_t widest = max64(placement->finished ? 0 : state->window.cols, placement->rhs);
@@ -50,11 +62,30 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
                                           2 * shape->width, widest);
 }
 
+/* The rows that a packed panel of that round leaves out, on any node. */
+static int64_t rows_left_out(const struct panels *panels, int64_t round)
+{
+    const struct dense_shape *shape = &panels->shape;
+    return shape->method->is_hermitian ? round * panels->placement.nodes * shape->width : 0;
+}
+
+static int64_t entries_before(const struct panels *panels, int64_t round)
+{
+    return (2 * panels->shape.height - rows_left_out(panels, round - 1)) * panels->shape.width *
+           round / 2;
+}
+
 void panels_take_resident(struct panels *panels, struct arena *arena)
 {
-    if (!panels->resident.cols)
-        panels->resident = keep_panels(&panels->shape, arena, IN_PINNED, "panels in host memory",
-                                       panels->placement.resident);
+    const struct dense_shape *shape = &panels->shape;
+    const struct placement *placement = &panels->placement;
+    if (panels->resident.cols)
+        return;
+    panels->resident =
+        shape->method->is_hermitian
+            ? arena_keep_view(arena, placement->on_card ? IN_DEVICE : IN_PINNED, "panels of L",
+                              shape->type, entries_before(panels, placement->resident), 1)
+            : keep_panels(shape, arena, IN_PINNED, "panels in host memory", placement->resident);
 }
 
 void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
@@ -142,10 +173,13 @@ struct place panels_slot(const struct panels *panels, int64_t panel)
 struct place panels_resident(const struct panels *panels, int64_t panel)
 {
     int64_t round = panel / panels->placement.nodes;
-    struct place place = {.device = HOST};
-    if (round < panels->placement.resident)
-        place.view = panel_in(panels, panels->resident, round, panel);
-    return place;
+    if (round >= panels->placement.resident)
+        return (struct place){.device = HOST};
+    int64_t left_out = rows_left_out(panels, round);
+    struct view view = {view_at(panels->resident, entries_before(panels, round) - left_out, 0),
+                        panels->shape.height, shape_width(&panels->shape, panel),
+                        panels->shape.height - left_out, panels->shape.type};
+    return (struct place){view, panels->placement.on_card ? 0 : HOST, NULL};
 }
 
 struct place panels_home(const struct panels *panels, int64_t panel)

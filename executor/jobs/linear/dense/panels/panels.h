@@ -4,7 +4,10 @@
  * CPU. Each device has a window of slots, and a slab is the panels that fill the windows once.
  * Slabs are aligned to the matrix's end, and the last one stays in the windows. A finished panel of
  * an earlier slab goes to host memory while that lasts, and then to disk. With slots for all panels
- * the matrix is in core, and nothing moves. */
+ * the matrix is in core, and nothing moves.
+ *
+ * Cholesky's resident panels are packed: each holds only the rows from its diagonal down. With a
+ * narrow window, they hold the matrix in half the memory of the CPU or of one card. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 
@@ -23,6 +26,7 @@ struct placement {
     bool tensor;      /* a card factors on tensor cores, and holds A in double for GCR */
     bool finished;    /* the factors exist already */
     bool streams;     /* the input comes from disk in the panels' order, as the work goes on */
+    bool on_card;     /* the resident panels are in the one card's memory, not the host's */
 };
 
 enum { RING = 2, HOST = -1 };
@@ -55,8 +59,10 @@ struct panels {
     int64_t shared; /* panels that have passed through the rings */
 
     struct panel_file scratch, durable;
-    const struct scaling *scaling; /* which a checkpoint names */
-    int64_t saved;                 /* panels in the durable file */
+    const struct scaling *scaling;   /* which a checkpoint names */
+    int64_t saved;                   /* panels in the durable file */
+    double _Complex log_determinant; /* this node's share so far */
+    _Atomic bool is_indefinite;
     struct worker in, out;
     struct run *run;
 };
@@ -72,6 +78,10 @@ int64_t placement_rounds(const struct dense_shape *shape, const struct placement
 int placement_devices(const struct placement *placement);
 bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement);
 
+/* Whether every finished panel is in its device's own memory. */
+bool placement_is_held(const struct dense_shape *shape, const struct placement *placement);
+/* The rounds of the input that are read into host memory before the work starts. */
+int64_t placement_staged(const struct dense_shape *shape, const struct placement *placement);
 /* How many pieces a panel's file has in flight. */
 int placement_pieces(const struct dense_shape *shape, const struct placement *placement);
 

@@ -5,8 +5,10 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/methods/determinant.h"
 #include "jobs/linear/dense/scalapack/spread.h"
 
+#include <complex.h>
 #include <dlfcn.h>
 #include <malloc.h>
 
@@ -112,7 +114,8 @@ int spread_factor(struct spread_factors *factors)
     const struct dense_shape *shape = &factors->shape;
     TRY(shape->method == &panel_qr
             ? factors->library->qr(factors->matrix, factors->tau, factors->work)
-            : factors->library->lu(factors->matrix, factors->pivots));
+        : shape->method->is_hermitian ? factors->library->cholesky(factors->matrix)
+                                      : factors->library->lu(factors->matrix, factors->pivots));
     meter_count(COUNT_FLOPS, shape_flops(shape, shape->cols) / ranks_size(factors->ranks));
     return STATUS_OK;
 }
@@ -130,15 +133,16 @@ static int solve_qr(const struct spread_factors *factors, enum part part, enum t
     return STATUS_OK;
 }
 
-/* Every rank has the whole block, before and after. LU is only ever applied whole. */
+/* Every rank has the whole block, before and after. Only QR is ever applied in part. */
 static int apply(void *context, enum part part, enum transform op, struct view block)
 {
     const struct spread_factors *factors = context;
     struct spread rhs = factors->rhs;
     rhs.cols = (int)block.cols;
     spread_take(rhs, block);
-    TRY(factors->shape.method == &panel_qr
-            ? solve_qr(factors, part, op, rhs)
+    TRY(factors->shape.method == &panel_qr ? solve_qr(factors, part, op, rhs)
+        : factors->shape.method->is_hermitian
+            ? factors->library->cholesky_solve(factors->matrix, rhs)
             : factors->library->lu_solve(op, factors->matrix, factors->pivots, rhs));
     view_zero(block);
     spread_put(block, rhs);
@@ -153,9 +157,32 @@ static int diagonal(void *context, struct view to)
     return ranks_sum(factors->ranks, to.data, to.cols, to.type);
 }
 
+/* The rank that has an entry of the diagonal has its pivot and its tau too. */
+static int determinant(void *context, struct determinant *found)
+{
+    const struct spread_factors *factors = context;
+    const struct grid *grid = &factors->grid;
+    struct view local = factors->matrix.local;
+    int64_t size = factors->matrix.block_rows;
+    double complex logarithm = 0;
+    for (int64_t index = 0; index < factors->matrix.cols; index++) {
+        int64_t block = index / size, row = block / grid->rows * size + index % size,
+                col = block / grid->cols * size + index % size;
+        if (block % grid->rows != grid->row || block % grid->cols != grid->col)
+            continue;
+        logarithm += determinant_logarithm(&factors->shape, view_block(local, row, col, 1, 1));
+        if (factors->shape.method == &panel_qr)
+            logarithm += clog(panel_qr.lower_sign(
+                view_cols(view_of(factors->tau, local.type, 1, local.cols), col, 1)));
+        else if (factors->shape.method == &panel_lu && factors->pivots[row] != index + 1)
+            logarithm += I * M_PI;
+    }
+    return determinant_gather(&factors->shape, logarithm, factors->ranks, found);
+}
+
 struct inverse spread_inverse(struct spread_factors *factors)
 {
-    return (struct inverse){&factors->shape, apply, diagonal, factors};
+    return (struct inverse){&factors->shape, apply, diagonal, factors, determinant};
 }
 
 void spread_close(struct spread_factors *factors)

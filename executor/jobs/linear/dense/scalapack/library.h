@@ -29,6 +29,10 @@ struct scalapack {
     int (*lu)(struct spread a, int *pivots);
     int (*lu_solve)(enum transform op, struct spread a, int *pivots, struct spread b);
 
+    /* STATUS_UNSTABLE, on every rank, at a pivot that is not positive. */
+    int (*cholesky)(struct spread a);
+    int (*cholesky_solve)(struct spread a, struct spread b);
+
     /* `work` is one column. */
     int (*qr)(struct spread a, void *tau, struct view work);
     int (*apply_q)(enum transform op, struct spread a, void *tau, struct spread b,

@@ -14,6 +14,8 @@ void Cblacs_gridexit(int context);
 typedef void gemr2d(const int *, const int *, MATRIX, MATRIX, const int *);
 typedef void getrf(const int *, const int *, MATRIX, int *, int *);
 typedef void getrs(const char *, const int *, const int *, MATRIX, int *, MATRIX, int *, size_t);
+typedef void potrf(const char *, const int *, MATRIX, int *, size_t);
+typedef void potrs(const char *, const int *, const int *, MATRIX, MATRIX, int *, size_t);
 typedef void geqrf(const int *, const int *, MATRIX, void *, void *, const int *, int *);
 typedef void ormqr(const char *, const char *, const int *, const int *, const int *, MATRIX,
                    void *, MATRIX, void *, const int *, int *, size_t, size_t);
@@ -23,6 +25,8 @@ typedef void trsm(const char *, const char *, const char *, const char *, const 
 gemr2d psgemr2d_, pdgemr2d_, pcgemr2d_, pzgemr2d_;
 getrf psgetrf_, pdgetrf_, pcgetrf_, pzgetrf_;
 getrs psgetrs_, pdgetrs_, pcgetrs_, pzgetrs_;
+potrf pspotrf_, pdpotrf_, pcpotrf_, pzpotrf_;
+potrs pspotrs_, pdpotrs_, pcpotrs_, pzpotrs_;
 geqrf psgeqrf_, pdgeqrf_, pcgeqrf_, pzgeqrf_;
 ormqr psormqr_, pdormqr_, pcunmqr_, pzunmqr_;
 trsm pstrsm_, pdtrsm_, pctrsm_, pztrsm_;
@@ -34,10 +38,14 @@ static const struct {
     geqrf *geqrf;
     ormqr *ormqr;
     trsm *trsm;
-} ROUTINES[] = {[REAL32] = {psgemr2d_, psgetrf_, psgetrs_, psgeqrf_, psormqr_, pstrsm_},
-                [REAL64] = {pdgemr2d_, pdgetrf_, pdgetrs_, pdgeqrf_, pdormqr_, pdtrsm_},
-                [COMPLEX64] = {pcgemr2d_, pcgetrf_, pcgetrs_, pcgeqrf_, pcunmqr_, pctrsm_},
-                [COMPLEX128] = {pzgemr2d_, pzgetrf_, pzgetrs_, pzgeqrf_, pzunmqr_, pztrsm_}};
+    potrf *potrf;
+    potrs *potrs;
+} ROUTINES[] = {
+    [REAL32] = {psgemr2d_, psgetrf_, psgetrs_, psgeqrf_, psormqr_, pstrsm_, pspotrf_, pspotrs_},
+    [REAL64] = {pdgemr2d_, pdgetrf_, pdgetrs_, pdgeqrf_, pdormqr_, pdtrsm_, pdpotrf_, pdpotrs_},
+    [COMPLEX64] = {pcgemr2d_, pcgetrf_, pcgetrs_, pcgeqrf_, pcunmqr_, pctrsm_, pcpotrf_, pcpotrs_},
+    [COMPLEX128] = {pzgemr2d_, pzgetrf_, pzgetrs_, pzgeqrf_, pzunmqr_, pztrsm_, pzpotrf_,
+                    pzpotrs_}};
 
 static const int FIRST = 1;
 
@@ -93,6 +101,20 @@ static int lu_solve(enum transform op, struct spread a, int *pivots, struct spre
     return checked(info, "getrs");
 }
 
+static int cholesky(struct spread a)
+{
+    int info;
+    ROUTINES[a.local.type].potrf("L", &a.rows, WHOLE(a), &info, 1);
+    return info > 0 ? STATUS_UNSTABLE : checked(info, "potrf");
+}
+
+static int cholesky_solve(struct spread a, struct spread b)
+{
+    int info;
+    ROUTINES[a.local.type].potrs("L", &b.rows, &b.cols, WHOLE(a), WHOLE(b), &info, 1);
+    return checked(info, "potrs");
+}
+
 static int qr(struct spread a, void *tau, struct view work)
 {
     int info;
@@ -119,5 +141,5 @@ static void solve_r(enum transform op, struct spread a, struct spread b)
                                 WHOLE(a), WHOLE(b));
 }
 
-const struct scalapack matfit_scalapack = {open_grid, close_grid, copy,    lu,
-                                           lu_solve,  qr,         apply_q, solve_r};
+const struct scalapack matfit_scalapack = {open_grid, close_grid,     copy, lu,      lu_solve,
+                                           cholesky,  cholesky_solve, qr,   apply_q, solve_r};

@@ -147,9 +147,9 @@ static int factor_and_solve(struct attempt *attempt, const struct job *job, cons
     TRY(spread_factor(&attempt->factors));
 
     lay_solve(attempt, job, fit, run->arena);
-    return solver_run_job(
-        &system->solver,
-        system_factorization(system, spread_inverse(&attempt->factors), fit->cpus, run), run);
+    return system_solve(
+        system, system_factorization(system, spread_inverse(&attempt->factors), fit->cpus, run),
+        run);
 }
 
 static int run_job(const struct job *job, const struct fit *fit, int *level, struct run *run)

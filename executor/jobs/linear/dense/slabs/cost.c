@@ -5,8 +5,9 @@
 
 #include <math.h>
 
-/* Over a block of right-hand sides: to read, scale, send, fetch, check and unscale it. */
-enum { BLOCK_PASSES = 10 };
+/* What reading, scaling, sending, fetching, checking and unscaling right-hand sides cost, in passes
+ * that only read them. */
+enum { BLOCK_PASSES = 30 };
 
 struct costing {
     const struct job *job;
@@ -51,8 +52,11 @@ static void add_sweep(struct costing *costing, double work, double copied, doubl
 {
     double share = spilled ? spilled / bytes : 0;
     add_stretch(costing, (1 - share) * work, (1 - share) * copied, 0);
+    /* The cores take the disk's interrupts, and compute the checksums. */
+    const struct rates *rates = &costing->budget->rates;
     add_stretch(costing, share * work, share * copied,
-                spilled / costing->budget->rates.scratch_read_bytes);
+                hypot(spilled / rates->scratch_read_bytes,
+                      4 * spilled / rates->core_memory_bytes / costing->placement.cpus));
 }
 
 static void add_wait(struct costing *costing, double seconds)
@@ -87,12 +91,16 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     double spilled = bytes_between(costing, costing->resident_end,
                                    min64(first, costing->spilled_end), PART_LOWER);
     add_sweep(costing, (all - own) / costing->flop_rate,
-              costing->spilled_end ? earlier * costing->placement.nodes : 0, earlier, spilled);
+              costing->spilled_end && !costing->placement.on_card
+                  ? earlier * costing->placement.nodes
+                  : 0,
+              earlier, spilled);
 
+    enum part whole = shape_stored_part(shape, PART_WHOLE);
     double stored = costing->placement.durable
-                        ? bytes_between(costing, first, end, PART_WHOLE)
+                        ? bytes_between(costing, first, end, whole)
                         : bytes_between(costing, max64(first, costing->resident_end),
-                                        min64(end, costing->spilled_end), PART_WHOLE);
+                                        min64(end, costing->spilled_end), whole);
     double loaded = bytes_between(costing, max64(first, costing->staged_end), end, PART_WHOLE);
     add_stretch(costing, own / costing->flop_rate, bytes_between(costing, first, end, PART_WHOLE),
                 stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
@@ -105,9 +113,11 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
 
 static double pinning_seconds(const struct costing *costing)
 {
-    return costing->placement.gpus ? bytes_before(costing, costing->resident_end, PART_WHOLE) /
-                                         costing->budget->rates.pin_bytes
-                                   : 0;
+    return costing->placement.gpus && !costing->placement.on_card
+               ? bytes_before(costing, costing->resident_end,
+                              shape_stored_part(&costing->shape, PART_WHOLE)) /
+                     costing->budget->rates.pin_bytes
+               : 0;
 }
 
 static void add_factoring(struct costing *costing, double pass)
@@ -117,7 +127,8 @@ static void add_factoring(struct costing *costing, double pass)
     const struct rates *rates = &costing->budget->rates;
     double bytes = bytes_before(costing, shape->panels, PART_WHOLE);
     double resident = bytes_before(costing, costing->staged_end, PART_WHOLE);
-    bool in_order = reads_by_columns(&costing->job->inputs->matrix.info, shape->adjoint);
+    bool in_order =
+        reads_by_columns(&costing->job->inputs->matrix.info, dense_reads_adjoint(costing->job));
     bool streams = placement->streams || (in_order && (placement->gpus || costing->spilled_end));
     bool transposes = !in_order && costing->spilled_end;
     double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
@@ -173,8 +184,9 @@ static void add_solving(struct costing *costing, double pass)
     add_sweep(costing,
               flops * (costing->shape.method->is_unitary ? 1.5 : 1) / one_device +
                   sweeps * bytes / memory_rate,
-              sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE), sweeps * bytes,
-              sweeps * spilled);
+              placement->on_card ? 0
+                                 : sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE),
+              sweeps * bytes, sweeps * spilled);
     add_broadcast(costing, sweeps * bytes);
     /* A matrix that is named beside kept factors is read once, to summarize it. */
     passes = blocks * passes + (placement->finished && job->inputs->matrix.present);
@@ -233,7 +245,7 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
                         (fit->gpus ? 0.85 : 0.95) * slab_cols / (slab_cols + half_rate_cols);
     costing.flop_rate *= placement->tensor ? 2.5 : 1;
     costing.resident_end = placement->resident * fit->nodes;
-    costing.staged_end = placement->streams ? 0 : costing.resident_end;
+    costing.staged_end = placement_staged(shape, placement) * fit->nodes;
     costing.spilled_end = max64(0, placement_rounds(shape, placement) - slab) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
     costing.disk_limits =

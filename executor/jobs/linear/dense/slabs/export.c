@@ -7,10 +7,13 @@
 #include "jobs/linear/dense/slabs/kept.h"
 #include "matrix/formats/result_file.h"
 
+#include <complex.h>
+
 struct exporting {
     struct loaded_factors *loaded;
     struct result_file *file;
     const double *long_scales, *short_scales; /* of what was factored */
+    bool by_rows;                             /* of the file */
 };
 
 static struct view zeroed_column(const struct exporting *exporting, int64_t rows)
@@ -27,7 +30,9 @@ static int write_column(const struct exporting *exporting, int64_t col, struct v
         return fail(STATUS_INPUT,
                     "%s: in the matrix's own units, column %jd of the factors is too large for %s",
                     job->spec->factors, (intmax_t)col + 1, element_name(job->type));
-    return result_file_write(exporting->file, 0, col, column, false);
+    bool by_rows = exporting->by_rows;
+    return result_file_write(exporting->file, by_rows ? col : 0, by_rows ? 0 : col, column,
+                             by_rows);
 }
 
 /* The scale of the row of A behind that row of L and U. */
@@ -83,6 +88,35 @@ static int write_lower_panel(void *context, int which, struct panel panel)
     return STATUS_OK;
 }
 
+/* A column of L, or a row of U, from Cholesky's C: L = C / diag(C), and U = diag(C) C^H. */
+static int write_cholesky_line(const struct exporting *exporting, struct panel panel, int64_t col)
+{
+    int64_t line = panel.index * panel.shape->width + col;
+    struct view column = zeroed_column(exporting, panel.shape->rows);
+    const double *scales = exporting->long_scales;
+    double pivot = creal(view_get(panel.view, line, col)) / scales[line];
+    for (int64_t row = line; row < column.rows; row++) {
+        double complex entry = view_get(panel.view, row, col) / scales[row];
+        view_set(column, row, 0, exporting->by_rows ? conj(entry) * pivot : entry / pivot);
+    }
+    return write_column(exporting, line, column);
+}
+
+static int write_cholesky_panel(void *context, int which, struct panel panel)
+{
+    (void)which;
+    for (int64_t col = 0; col < panel.view.cols; col++)
+        TRY(write_cholesky_line(context, panel, col));
+    return STATUS_OK;
+}
+
+static int write_cholesky(struct exporting *exporting)
+{
+    struct panels *panels = &exporting->loaded->slabs.panels;
+    return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1,
+                                             write_cholesky_panel, exporting});
+}
+
 static int write_upper(struct exporting *exporting)
 {
     struct panels *panels = &exporting->loaded->slabs.panels;
@@ -102,9 +136,11 @@ static int write_lower(struct exporting *exporting)
 static int find_order(struct exporting *exporting)
 {
     struct loaded_factors *loaded = exporting->loaded;
-    TRY(write_lower(exporting));
+    bool pivots = loaded->slabs.panels.shape.method == &panel_lu;
+    if (pivots)
+        TRY(write_lower(exporting));
     for (int64_t row = 0; row < loaded->slabs.panels.shape.rows; row++)
-        loaded->order[loaded->positions[row]] = row;
+        loaded->order[pivots ? loaded->positions[row] : row] = row;
     return STATUS_OK;
 }
 
@@ -149,10 +185,10 @@ int dense_export(struct solver *solver, const char *folder, enum result_format f
     struct loaded_factors *loaded = (struct loaded_factors *)solver;
     const struct dense_shape *shape = &loaded->slabs.panels.shape;
     const struct scaling *scaling = solver->scaling;
-    struct exporting exporting = {loaded, NULL,
-                                  shape->adjoint ? scaling->col_scales : scaling->row_scales,
-                                  shape->adjoint ? scaling->row_scales : scaling->col_scales};
-    bool is_lu = shape->method == &panel_lu,
+    struct exporting exporting = {
+        loaded, NULL, shape->adjoint ? scaling->col_scales : scaling->row_scales,
+        shape->adjoint ? scaling->row_scales : scaling->col_scales, false};
+    bool is_lu = !shape->method->is_unitary, is_cholesky = shape->method->is_hermitian,
          scales_q = scaling->cap_tag || (scaling->level && shape->rows == shape->cols);
     if (is_lu)
         TRY(find_order(&exporting));
@@ -165,8 +201,11 @@ int dense_export(struct solver *solver, const char *folder, enum result_format f
         struct result_shape shape;
         int (*write)(struct exporting *exporting);
     } files[] = {
-        {is_lu, "L", square, write_lower},
-        {is_lu, "U", square, write_upper},
+        {is_lu, "L", square, is_cholesky ? write_cholesky : write_lower},
+        {is_lu,
+         "U",
+         {shape->type, shape->cols, shape->cols, false, is_cholesky},
+         is_cholesky ? write_cholesky : write_upper},
         {is_lu, "P", {REAL64, shape->rows, 1, true, false}, write_order},
         {!is_lu, "Q", {shape->type, shape->rows, shape->cols, false, false}, write_orthogonal},
         {!is_lu, "R", square, write_upper},
@@ -175,6 +214,7 @@ int dense_export(struct solver *solver, const char *folder, enum result_format f
     for (size_t index = 0; index < COUNT_OF(files); index++) {
         if (!files[index].wanted)
             continue;
+        exporting.by_rows = files[index].shape.by_rows;
         TRY(result_file_open(&exporting.file, folder, files[index].name, format, files[index].shape,
                              solver->result_buffer));
         TRY(result_file_close(exporting.file, files[index].write(&exporting)));

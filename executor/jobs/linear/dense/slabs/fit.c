@@ -7,6 +7,7 @@
 
 /* With the factors in memory, wider blocks of right-hand sides gain nothing. */
 enum { LEAST_IN_CORE_RHS = 32, IN_CORE_RHS = 512, STREAMED_RHS = 8192 };
+enum { TRIANGLE_SLOTS = 6 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
@@ -46,10 +47,23 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
     int64_t *resident = &slabs_choices(fit)->resident;
     int64_t rounds = divide_up(shape.panels, fit->nodes);
     /* With every panel in host memory the staging buffers go, so try that apart. */
-    bool stages = !job->spec->factors && !slabs_placement(job, fit).streams;
+    bool stages =
+        !job->spec->factors && !slabs_placement(job, fit).streams && !shape.method->is_hermitian;
     *resident = stages ? rounds : rounds - *slots * fit->gpus;
     if (!job_fits(job, fit, budget))
         job_grow_choice(job, fit, budget, resident, 0, *resident - 1);
+}
+
+/* Holds Cholesky's factor in about half the matrix's memory, beside a narrow window. */
+static void pack_triangle(const struct job *job, struct fit *fit)
+{
+    struct slabs_choices *choices = slabs_choices(fit);
+    int64_t rounds = choices->slots, window = job->spec->factors ? 0 : TRIANGLE_SLOTS;
+    if (!model_of(job)->shape.method->is_hermitian || fit->gpus > 1 || rounds <= 2 * TRIANGLE_SLOTS)
+        return;
+    choices->slots = window;
+    choices->resident = rounds - window;
+    choices->on_card = fit->gpus;
 }
 
 /* GCR takes one real right-hand side at a time, so it serves only a few. */
@@ -73,8 +87,9 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
 {
     int64_t rhs = rhs_count(job);
     struct slabs_choices *choices = slabs_choices(fit);
-    choices->resident = choices->input_copy = choices->rhs_copy = 0;
+    choices->resident = choices->on_card = choices->input_copy = choices->rhs_copy = 0;
     choices->slots = in_core_slots(job, fit);
+    pack_triangle(job, fit);
     choices->rhs = rhs;
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
@@ -82,6 +97,7 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
                          min64(rhs, IN_CORE_RHS << (fit->gpus > 0)))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
         choices->slots = leanest_slots(job, fit);
+        choices->resident = choices->on_card = 0;
         choices->rhs = 1;
         struct budget share = *budget;
         int parts = job->spec->factors ? 1 : 4;
@@ -116,7 +132,7 @@ static void describe(const struct job *job, struct fit *fit)
                                 ? " in single, refined from a copy in double"
                             : model_of(job)->mixed ? " in single, refined"
                                                    : "";
-    bool in_core = placement_is_in_core(&shape, &placement);
+    bool in_core = placement_is_held(&shape, &placement);
     placement.streams = false;
     fit->chunks = placement.finished ? divide_up(rhs_count(job), placement.rhs)
                   : in_core          ? 1
@@ -127,7 +143,8 @@ static void describe(const struct job *job, struct fit *fit)
                  "kept %s factors %s, %jd right-hand sides at a time", name,
                  in_core ? "in memory" : "streamed", (intmax_t)placement.rhs);
     else if (in_core)
-        snprintf(fit->method, sizeof fit->method, "%s%s, the whole matrix %s", name, precision,
+        snprintf(fit->method, sizeof fit->method, "%s%s, the %s %s", name, precision,
+                 placement.resident ? "lower triangle" : "whole matrix",
                  fit->gpus ? "in GPU memory" : "in memory");
     else
         snprintf(

@@ -183,7 +183,9 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
                        packed_bytes(system->summary.all), json_object_get(layout, "files")));
     solver->factors = system_factorization(system, inverse_of_panels(panels), fit->cpus, run);
     bool on_card = fit->gpus && placement_is_in_core(&panels->shape, &panels->placement);
-    return on_card && loaded->order && solver->summary ? assemble(loaded) : STATUS_OK;
+    return on_card && loaded->order && panels->shape.method == &panel_lu && solver->summary
+               ? assemble(loaded)
+               : STATUS_OK;
 }
 
 static void close_factors(struct solver *solver)

@@ -10,8 +10,6 @@
 #include "jobs/linear/dense/panels/gcr.h"
 #include "jobs/linear/dense/slabs/kept.h"
 
-#include <stdlib.h>
-
 /* A smaller matrix is not worth a team's buffers. */
 enum { LEAST_TEAM_ORDER = 2048 };
 /* A card's readers mostly wait for the disk, which needs some requests in flight. */
@@ -34,7 +32,7 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
     const struct slabs_choices *choices = slabs_choices(fit);
     const struct matrix_info *info = &job->inputs->matrix.info;
     bool streams = !job->spec->factors && info->read_bytes && !choices->input_copy &&
-                   reads_by_columns(info, model_of(job)->shape.adjoint) &&
+                   reads_by_columns(info, dense_reads_adjoint(job)) &&
                    (fit->gpus || fit->nodes == 1);
     return (struct placement){fit->cpus,
                               fit->gpus,
@@ -45,21 +43,20 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
                               choices->durable,
                               choices->tensor,
                               job->spec->factors != NULL,
-                              streams};
+                              streams,
+                              choices->on_card};
 }
 
-/* 0 for none. Out of core it leaves some cores idle, where the threads that read and write wake at
- * once. */
+/* 0 for none. Out of core it leaves a core in sixteen idle, where the threads that read and write
+ * wake at once. */
 static int team_size(const struct job *job, const struct fit *fit)
 {
     struct placement placement = slabs_placement(job, fit);
     if (job->spec->job != JOB_LU || job->spec->factors || fit->gpus || fit->cpus == 1 ||
         job->cols < LEAST_TEAM_ORDER)
         return 0;
-    if (getenv("K_FREE"))
-        return fit->cpus - atoi(getenv("K_FREE"));
     return fit->cpus -
-           (placement_is_in_core(&model_of(job)->shape, &placement) ? 0 : fit->cpus / 8);
+           (placement_is_held(&model_of(job)->shape, &placement) ? 0 : (fit->cpus + 8) / 16);
 }
 
 void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)
@@ -77,8 +74,8 @@ void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena 
     /* The last kind finds the residuals of many right-hand sides. */
     const struct blas_calls kinds[] = {
         {shape->type, shape->rows, cols, shape->width, pool, false},
-        {shape->type, shape->width, shape->method->is_unitary || shape->adjoint ? cols : 1,
-         shape->rows, pool, false},
+        {shape->type, shape->width, shape->method->is_unitary ? cols : placement.rhs, shape->rows,
+         pool, false},
         {double_of(shape->type), shape->rows, placement.rhs, shape->rows,
          placement.rhs > FEW_RHS ? placement.cpus : 0, false}};
     blas_note_several(arena, kinds, COUNT_OF(kinds));
@@ -193,7 +190,7 @@ static int solve(struct attempt *attempt, struct run *run)
     /* Their context is the system, which the attempt starts with. */
     factors.solve = panels->placement.tensor ? solve_by_gcr : factors.solve;
     factors.save = save;
-    TRY(solver_run_job(&system->solver, factors, run));
+    TRY(system_solve(system, factors, run));
     if (panels->placement.tensor)
         json_object_set_new(run->result, "refinement_steps", json_integer(attempt->gcr.steps));
     if (!job_keeps_factors(attempt->job))

@@ -176,7 +176,7 @@ static int lay_and_run(struct column_stream *self, const struct fit *fit, int le
         return arena->status;
     if (system->has_own_summary)
         summarize_triangle(self);
-    struct inverse inverse = {&model_of(job)->shape, apply, copy_diagonal, self};
+    struct inverse inverse = {&model_of(job)->shape, apply, copy_diagonal, .context = self};
     int status = solver_run_job(
         &system->solver, system_factorization(system, inverse, fit->cpus, self->run), self->run);
     return status == STATUS_MUST_STOP ? save(self) : status;

@@ -77,7 +77,8 @@ int tsqr_solve(struct tsqr *tsqr, struct arena *arena)
         return arena->status;
     TRY(summary_triangle(tsqr));
     struct factorization factors = system_factorization(
-        system, (struct inverse){&model_of(job)->shape, apply_triangle, copy_diagonal, tsqr},
+        system,
+        (struct inverse){&model_of(job)->shape, apply_triangle, copy_diagonal, .context = tsqr},
         tsqr->fit->cpus, tsqr->run);
     factors.solve_carried = solve_carried;
     system->solver.rhs_scaling = &tsqr->rhs_scaling;

@@ -1,0 +1,44 @@
+/* Cholesky: A = L L^H for a hermitian positive definite matrix. Only the rows from the diagonal
+ * down are used. The tail's first entry is not zero when a pivot was not positive. */
+#include "base/sizes.h"
+#include "jobs/linear/dense/methods/method.h"
+
+#include <complex.h>
+
+static void factor(struct panel panel, enum lane lane, struct workspace work)
+{
+    panel.device->ops->cholesky_panel(panel.device, lane, panel_from_diagonal(panel, panel.view),
+                                      panel_tail(panel), work);
+}
+
+static void substitute(struct panel panel, enum transform op, struct view to, struct view products)
+{
+    (void)products;
+    struct device *device = panel.device;
+    const struct backend *ops = device->ops;
+    int64_t width = panel.view.cols, rest = to.rows - width;
+    struct view l = panel_from_diagonal(panel, panel.view), l_below = view_rows(l, width, rest);
+    struct view top = view_rows(to, 0, width), below = view_rows(to, width, rest);
+    if (rest && op == ADJOINT)
+        ops->multiply(device, LANE_COMPUTE, -1, ADJOINT, l_below, PLAIN, below, 1, top);
+    ops->solve_triangle(device, LANE_COMPUTE, LOWER, op, l, top);
+    if (rest && op == PLAIN)
+        ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
+}
+
+void cholesky_update(struct panel panel, int64_t col, struct view to)
+{
+    int64_t rows = panel.shape->rows - col;
+    struct view l = view_rows(panel.view, col, rows);
+    if (to.cols)
+        panel.device->ops->multiply(panel.device, LANE_COMPUTE, -1, PLAIN, l, ADJOINT,
+                                    view_rows(l, 0, to.cols), 1, view_rows(to, col, rows));
+}
+
+static double complex lower_sign(struct view tail)
+{
+    return *(const int32_t *)tail.data ? 0 : 1;
+}
+
+const struct panel_method panel_cholesky = {
+    "cholesky", "Cholesky", 2, false, 0.5, factor, substitute, lower_sign, .is_hermitian = true};
