@@ -43,10 +43,10 @@ static struct lu_sizes lu_sizes_of(const struct analysis *analysis, struct fill 
 {
     bool symmetric = is_symmetric(structure);
     /* MUMPS adds a fifth where it pivots, and METIS's gain is only a guess. */
-    double copies = (structure == STRUCTURE_POSITIVE_DEFINITE ? 1.08
+    double copies = (structure == STRUCTURE_POSITIVE_DEFINITE ? 1.17
                      : symmetric                              ? 1.45
-                                                              : 2.45) *
-                    (analysis->ordering == ORDERING_METIS ? 1.15 : 1);
+                                                              : 2.5) *
+                    (analysis->ordering == ORDERING_METIS ? 1.07 : 1);
     double order = (double)analysis->cols, size = (double)element_size(analysis->type);
     double nnz = symmetric ? ((double)analysis->nnz + order) / 2 : (double)analysis->nnz;
     double matrix = nnz * (12 + 2 * size), lists = 150 * order + 110 * fill.fronts;
@@ -146,21 +146,18 @@ void estimate_sizes(struct sparse_model *model, const struct job *job, struct fi
     analysis->flops *= element_is_complex(job->type) ? 4 : 1;
 }
 
-/* A chain, or else a plane mesh: a job that gets too little asks again, but none gives any back. */
+/* Little fill, and a plane mesh's front, so that such a mesh runs out of core. A job that gets too
+ * little asks again, but none gives any back. */
 void analysis_guess(struct sparse_model *model, const struct job *job)
 {
     const struct matrix_info *info = &job->inputs->matrix.info;
-    double order = (double)min64(job->rows, job->cols), nnz = (double)info->nnz;
+    double order = (double)min64(job->rows, job->cols), nnz = fmax((double)info->nnz, order);
     double row_entries = nnz / (double)max64(job->rows, job->cols);
-    double thickness = (job->spec->job == JOB_QR ? 2 : 1) * sqrt(fmax(1, row_entries / 5));
-    struct fill fill = {2 * thickness * order, 4 * order, 4, .fronts = order, 3 * order};
-    if (row_entries >= 3.5) {
-        fill.front = fmin(2 * thickness * sqrt(order), order);
-        fill.entries = fmin(2.2 * thickness * order * log2(order + 1), order * (order + 1) / 2);
-        fill.flops = fill.entries * fill.front / 4;
-        fill.fronts = 0.75 * order / thickness;
-        fill.indices = 8 * order;
-    }
+    double separator = (job->spec->job == JOB_QR ? 4 : 2) * sqrt(order);
+    struct fill fill = {fmin(nnz, order * (order + 1) / 2),
+                        .front = fmin(row_entries < 3.5 ? 4 : separator, order),
+                        order * fmin(1, 4 / row_entries), 3 * order};
+    fill.flops = fill.entries * fill.front / 4;
     estimate_sizes(model, job, fill,
                    symmetry_is_declared(job) ? STRUCTURE_SYMMETRIC : STRUCTURE_GENERAL, 0);
 }
