@@ -180,7 +180,7 @@ def large_wide_qr(rng, _folder, scale):
 
 def large_model(rng, _folder, _scale):
     classes = rng.randint(20, 150)
-    cols = rng.randint(6_500_000, 7_000_000) // classes
+    cols = rng.randint(12_500_000, 13_500_000) // classes
     return model_job(rng, labelled(rng, 2000, cols, classes, 20 / cols), iterations=2)
 
 

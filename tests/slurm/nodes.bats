@@ -36,6 +36,31 @@ qr C 1j double 1e-12
 EOF
 }
 
+@test "Cholesky runs on ScaLAPACK and in panels, gives way to LU, and each finds the determinant" {
+    while read -r kind unit flaw keep factorization; do
+        with_numpy "$unit" "$flaw" <<'EOF'
+random = np.random.default_rng(1).standard_normal
+a = random((901, 901)) + eval(sys.argv[1]) * random((901, 901))
+a = a + a.conj().T + 200 * np.eye(901)
+exec(sys.argv[2])
+np.save("A.npy", a), np.save("B.npy", random(901))
+sign, log_abs = np.linalg.slogdet(a)
+open("expected", "w").write(f"[{log_abs}, {sign.real}]")
+EOF
+        printf '%s\n' "job: $kind" 'inputs: {A: A.npy, B: B.npy}' "output: {dir: out, keep_factors: $keep}" >job.yaml
+        on_two_nodes </dev/null
+        expect_report out ".result.factorization == \"$factorization\" and .result.correct_digits > 10"
+        expect_below out "[.result.log_abs_det, ([.result.det_sign] | flatten[0])] | [., $(<expected)] | transpose | map(.[0] - .[1] | fabs) | max" 1e-8
+        expect_within_plan
+    done <<'EOF'
+lu 1j pass false cholesky
+lu 0 pass true cholesky
+lu 0 a[700,700]*=-1 false lu
+lu 1j a[[300,500]]=a[[500,300]] true lu
+qr 0 a[700,700]*=-1 false qr
+EOF
+}
+
 @test "a singular matrix gives one message" {
     with_numpy <<'EOF'
 a = np.random.default_rng(1).random((300, 300))
