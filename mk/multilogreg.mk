@@ -11,5 +11,4 @@ OUTSIDE_EXECUTOR += $(KERNELS)/avx2.c $(KERNELS)/avx512.c
 endif
 
 $(MODULES)/backend-cuda.so: $(call objects,$(wildcard executor/jobs/multilogreg/cuda/*.cu))
-$(BUILD)/test/backend-stand-in.so: \
-	$(call objects,tests/gpu/multilogreg_stand_in.c $(KERNELS)/portable.c)
+$(BUILD)/test/backend-stand-in.so: $(call objects,tests/gpu/multilogreg_stand_in.c)

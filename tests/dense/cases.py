@@ -427,7 +427,8 @@ def case_stages():
         job = Job(DEVICE, kind, a, a @ x, precision=precision)
         assert distance(job.run("least"), x) < 1e-9
         assert job.result["factorization"] == factorization, job.result
-        assert job.report["measured"]["mem_peak_bytes"] <= job.report["plan"]["mem_bytes"]
+        if "ASAN_OPTIONS" not in os.environ:  # its shadow memory is in no plan
+            assert job.report["measured"]["mem_peak_bytes"] <= job.report["plan"]["mem_bytes"]
         state, later = b"", b'"qr"' if kind != factorization else b'"scales"'
         while later not in state:
             job = Job(DEVICE, kind, a, a @ x, precision=precision)

@@ -181,7 +181,7 @@ def large_wide_qr(rng, _folder, scale):
 def large_model(rng, _folder, _scale):
     classes = rng.randint(20, 150)
     cols = rng.randint(12_500_000, 13_500_000) // classes
-    return model_job(rng, labelled(rng, 2000, cols, classes, 20 / cols), iterations=2)
+    return model_job(rng, labelled(rng, 2000, cols, classes, 400 / cols), iterations=2)
 
 
 def large_data(rng, _folder, scale):
