@@ -12,9 +12,12 @@
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
+
+#define MAGIC "matfitSA"
 
 /* The analysis is as long as its version makes it. Then come a checksum of all this, and the
  * tables. */
@@ -184,13 +187,30 @@ bool analysis_load_alike(struct sparse_model *model, const struct job *job, bool
     return loaded;
 }
 
+static bool may_replace(const char *path)
+{
+    struct stat status;
+    if (lstat(path, &status))
+        return true;
+    struct file file = {0};
+    char magic[sizeof MAGIC - 1];
+    bool is_ours = !stat(path, &status) && S_ISREG(status.st_mode) &&
+                   !file_open(&file, path, FILE_INPUT) &&
+                   !file_read(&file, magic, sizeof magic, 0) && !memcmp(magic, MAGIC, sizeof magic);
+    file_close(&file);
+    failure_clear();
+    return is_ours;
+}
+
 int analysis_save(const struct sparse_model *model, const struct job *job, char path[PATH_MAX])
 {
     char partial[PATH_MAX + 32];
-    struct saved_header header = {"matfitSA", ANALYSIS_VERSION,
-                                  .ordering = job->spec->params.ordering, model->analysis};
+    struct saved_header header = {MAGIC, ANALYSIS_VERSION, .ordering = job->spec->params.ordering,
+                                  model->analysis};
     struct file file;
     TRY(saved_path(path, job->spec));
+    if (!may_replace(path))
+        return fail(STATUS_INPUT, "%s: is no saved analysis, or a damaged one; move it away", path);
     TRY(fingerprint_of(job, &header.fingerprint));
     uint64_t checksum = checksum_of(&header, sizeof header, 0);
     snprintf(partial, sizeof partial, "%s.%d.part", path, getpid());
