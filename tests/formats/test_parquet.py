@@ -63,6 +63,13 @@ class Parquet(FormatTest):
         self.write("1,2\n", "text/year=9/0.csv")
         self.assert_refused("text", "only for Parquet")
 
+    def test_a_folder_as_a_level_is_its_spelling(self):
+        for code in "01", "1", "10", "9":
+            Path(f"hive/zip={code}").mkdir(parents=True)
+            Path(f"hive/zip={code}/0.parquet").symlink_to(FILES / "parts/part-2.parquet")
+        found = self.read("hive", "columns=zip", "categorical=zip")
+        self.assert_same(found, np.eye(4)[:, 1:].repeat(2, 0))
+
     def test_many_parts_are_sampled_and_then_read_in_full(self):
         Path("many").mkdir()
         for number in range(150):

@@ -191,8 +191,10 @@ class Regression(Case):
     def test_a_series_keeps_its_name_and_its_levels(self):
         fit = matfit.lstsq(self.frame[2], self.frame[["rent", "w"]])
         self.assertEqual((fit.names, fit.targets), (["2"], ["rent", "w"]))
-        with self.assertRaisesRegex(ValueError, "levels that are one number"):
-            matfit.lstsq(pd.Series(["01", "1", "2"] * 20, name="code"), self.frame.rent)
+        codes = pd.Series(["01", "1", "N/A"] * 20, name="code")
+        with self.assertWarnsRegex(matfit.MatfitWarning, "'01' and '1' look alike"):
+            fit = matfit.lstsq(codes.to_frame().assign(y=np.arange(60)), target="y", icpt=True)
+        self.assertEqual(fit.names, ["code=1", "code=N/A", "intercept"])
 
     def test_a_file_with_several_targets(self):
         self.frame.to_csv("rents.csv", index=False, quoting=2)

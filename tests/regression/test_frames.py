@@ -49,6 +49,37 @@ class Frames(FitTest):
             self.printed,
         )
 
+    def test_a_level_is_its_spelling(self):
+        codes = ["01", "1", "1.0", "7.0", "1000", "1e3", str(2**53), str(2**53 + 1), "12E345"]
+        table = {"path": self.table(g=codes * 2, y=[*range(9)] * 2), "target": "y"}
+        found = self.fit({"A": table | {"categorical": "g"}}, {"icpt": 1}, statistics=True)
+        self.assertEqual(self.statistics()[0][:-1], [f"g={code}" for code in codes[1:]])
+        self.assert_close(found[:-1], np.arange(1, 9))
+        new = {
+            "A": self.table("new.csv", g=["1e3", "1", "7"], z=[0] * 3),
+            "coefficients": "results",
+        }
+        self.assert_close(self.fit(new, dir="new"), [5, 1, 3])
+        self.table("new.csv", g=["07"], z=[0])
+        self.assert_run_fails(new, "has the level '07'")
+
+    def test_levels_without_an_intercept(self):
+        table = {"path": self.table(g=list("abab"), y=range(4)), "target": "y", "categorical": "g"}
+        self.assertIn(
+            "set params.icpt: 1", self.attempt("run", self.spec("qr", {"A": table})).stderr
+        )
+
+    def test_an_analysis_replaces_only_an_analysis(self):
+        matrix = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 1\n"
+        spec = self.spec("qr", {"A": self.write(matrix, "a.mtx"), **self.save(B=np.ones(2))})
+        for _ in range(2):
+            self.matfit("inspect", spec, "--save")
+        saved = Path("a.mtx.matfit-qr")
+        self.assertTrue(saved.exists())
+        saved.write_text("the user's own notes")
+        self.assert_fails(["inspect", spec, "--save"], "is no saved analysis")
+        self.assertEqual(saved.read_text(), "the user's own notes")
+
     def test_many_levels_stay_sparse(self):
         firm = np.r_[np.arange(1100), self.random.integers(0, 1100, 3000)]
         x, y = self.random.standard_normal((2, len(firm)))
@@ -77,6 +108,12 @@ class Frames(FitTest):
         self.assert_run_fails(
             {"A": unseen, "coefficients": "results"}, "column 2 (g) has the level 'd'"
         )
+        renamed = {
+            "A": self.table("renamed.csv", age=[1], g=["a"], z=[1]),
+            "coefficients": "results",
+        }
+        done = self.attempt("run", self.spec("qr", renamed, output="renamed"))
+        self.assertIn("'age' is taken for the model's 'x'", done.stderr)
         moved = self.table("moved.csv", z=[1], g=["a"], other=[1])
         self.assert_run_fails({"A": moved, "coefficients": "results"}, "no single column 'x'")
 

@@ -111,18 +111,6 @@ def holds_words(column: Any) -> bool:
     return sys.modules["pandas"].api.types.infer_dtype(column) in ("string", "categorical")
 
 
-def check_levels(name: Any, column: Any) -> None:
-    """The command reads a level that looks like a number as that number."""
-    levels = column.drop_duplicates().astype(object)
-    numbers = sys.modules["pandas"].to_numeric(levels, errors="coerce")
-    twins = levels[(numbers.notna() & numbers.duplicated(keep=False)).to_numpy()]
-    if len(twins):
-        raise ValueError(
-            f"column {name!r} has levels that are one number, among {list(twins[:4])}; "
-            "put a letter before them"
-        )
-
-
 def features_of(frame: Any, keys: Mapping[str, Any]) -> list[Any]:
     if not frame.columns.is_unique:
         raise ValueError("the frame has two columns of one name")
@@ -142,8 +130,6 @@ def table_input(frame: Any, features: list[Any], keys: Mapping[str, Any]) -> dic
     names = features + listed(keys.get("target")) + listed(keys.get("weights"))
     levels = listed(keys.get("categorical"))
     levels = [name for name in features if name in levels or holds_words(frame[name])]
-    for name in levels:
-        check_levels(name, frame[name])
 
     def places(chosen: Any) -> list[str]:
         return [f"position:{names.index(name) + 1}" for name in listed(chosen)]

@@ -8,6 +8,7 @@
 #include "matrix/formats/result_file.h"
 
 #include <stdio.h>
+#include <string.h>
 
 static int prepare(struct job *job, const struct analysis_room *room)
 {
@@ -54,6 +55,23 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
     take(&(struct fitted){0}, job, arena);
 }
 
+static void warn_of_renaming(const struct job *job)
+{
+    const struct column_map *map = job->inputs->matrix.source->columns;
+    const json_t *trained = json_object_get(job->spec->matrix.trained, "columns");
+    if (!map || !map->names || (int64_t)json_array_size(trained) != map->choice.cols)
+        return;
+    for (int64_t col = 0; col < map->choice.cols; col++) {
+        const char *name = file_column_name(map, column_in_file(&map->choice, col));
+        const char *before = json_string_value(json_array_get(trained, col));
+        if (name && before && strcmp(name, before)) {
+            job_warning("%s: the column '%s' is taken for the model's '%s', by its position",
+                        job->inputs->matrix.source->name, name, before);
+            return;
+        }
+    }
+}
+
 static int predict(const struct job *job, const struct fit *fit, struct run *run)
 {
     (void)fit;
@@ -62,6 +80,7 @@ static int predict(const struct job *job, const struct fit *fit, struct run *run
     struct view x = take(&fitted, job, run->arena);
     TRY(run->arena->status);
     TRY(linear_model_read(&model, job));
+    warn_of_renaming(job);
     TRY(source_read_block(job->inputs->coefficients.source, 0, 0, x, false, fitted.read_buffer));
     enum activity before = meter_switch(ACTIVITY_COMPUTE);
     int status = fitted_write(&fitted, x, model.intercept, "predictions", run);

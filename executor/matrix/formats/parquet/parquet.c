@@ -1,11 +1,13 @@
 #include "matrix/formats/parquet/parquet.h"
 
 #include "matrix/formats/text/word_source.h"
+#include "matrix/number.h"
 #include "matrix/staging/column_choice.h"
 #include "matrix/staging/files/parts.h"
 #include "matrix/staging/levels/levels.h"
 #include "matrix/staging/reader_program.h"
 
+#include <math.h>
 #include <strings.h>
 
 #define READER_BYTES (48 * MIB) /* its code and its libraries' */
@@ -211,6 +213,9 @@ static int adopt_levels(struct parquet *self, const struct stored_array *array)
         struct label level = {json_number_value(name), json_string_value(name),
                               (int32_t)json_string_length(name), NO_TRUTH,
                               (int16_t)json_integer_value(json_array_get(pair, 0))};
+        if (level.word && number_parse(level.word, level.word + level.length, '.', &level.value) !=
+                              level.word + level.length)
+            level.value = NAN;
         if (json_is_null(name))
             return fail(STATUS_INPUT, "%s: a level is not UTF-8 text", self->reading->spec.path);
         TRY(levels_add(self->reading, self->workspace, level, &(double){0}));

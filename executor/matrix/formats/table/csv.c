@@ -170,13 +170,21 @@ static int32_t halve_quotes(char *start, const char *end)
     return (int32_t)(to - start);
 }
 
-static int parse_label(struct row *row, int64_t column, struct label *label)
+static int parse_label(struct row *row, int64_t column, bool is_level, struct label *label)
 {
     const struct csv *csv = row->csv;
     if (!row->rest.at)
         return ragged(row);
     struct cell cell = cell_take(&row->rest, csv->table.delimiter);
     enum cell_kind kind = cell_label(cell, csv->table.notation, label);
+    /* A level is its text: 01 is not 1, and neither 12E345 nor a quoted "N/A" is missing. */
+    if (is_level && kind != CELL_EMPTY &&
+        (kind != CELL_MISSING || cell.quoted || is_digit(*cell.at))) {
+        *label = (struct label){.value = kind == CELL_REAL ? label->value : NAN,
+                                .word = cell.at,
+                                .length = (int32_t)(cell.end - cell.at)};
+        kind = CELL_WORD;
+    }
     if (kind == CELL_EMPTY || kind == CELL_MISSING || cell.unclosed)
         return bad_cell(row, column, cell, kind);
     /* A label goes on one line of the results. The row is this thread's alone. */
@@ -190,7 +198,7 @@ static int parse_label(struct row *row, int64_t column, struct label *label)
 static int parse_target(struct row *row, int64_t column, struct label *label)
 {
     *label = (struct label){0};
-    return row->csv->reading->labels ? parse_label(row, column, label)
+    return row->csv->reading->labels ? parse_label(row, column, false, label)
                                      : parse_any_value(row, column, &label->value, false);
 }
 
@@ -263,7 +271,7 @@ static int parse_row(const void *context, struct piece *piece, struct span line)
     for (const struct stretch *at = table->stretches; at < table->stretches + table->stretch_count;
          at++)
         TRY(at->use == USE_VALUE    ? parse_stretch(&row, *at)
-            : at->use == USE_LEVEL  ? parse_label(&row, at->first, &labels[at->place])
+            : at->use == USE_LEVEL  ? parse_label(&row, at->first, true, &labels[at->place])
             : at->use == USE_TARGET ? parse_target(&row, at->first, &target)
                                     : pass_over(&row, *at));
     if (row.rest.at && line_shape(row.rest, table->delimiter).width)

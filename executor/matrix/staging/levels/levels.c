@@ -5,7 +5,9 @@
 #include "matrix/staging/target/label_checks.h"
 #include "matrix/staging/trained_columns.h"
 
+#include <math.h>
 #include <stdlib.h>
+#include <strings.h>
 
 /* Beside its name, a level takes a JSON string, an entry of an index and one of a model's text. */
 enum { LEVEL_BYTES = 256 };
@@ -30,15 +32,17 @@ int levels_add(const struct reading *reading, const struct ingest_workspace *wor
                 reading->spec.path, column_of_group(reading, label.group).text, MAX_CLASSES);
 }
 
-/* Numbers come before words. */
+/* Numbers come before words, whose value is NaN. */
 static int compare_levels(const void *left, const void *right, void *labels)
 {
     const struct label *a = (const struct label *)labels + *(const int32_t *)left;
     const struct label *b = (const struct label *)labels + *(const int32_t *)right;
     if (a->group != b->group)
         return a->group - b->group;
-    if (!a->word || !b->word)
-        return a->word ? 1 : b->word ? -1 : (a->value > b->value) - (a->value < b->value);
+    if (!isnan(a->value) != !isnan(b->value))
+        return isnan(a->value) ? 1 : -1;
+    if (!a->word || !b->word || islessgreater(a->value, b->value))
+        return (a->value > b->value) - (a->value < b->value);
     int order = memcmp(a->word, b->word, min64(a->length, b->length));
     return order ? order : a->length - b->length;
 }
@@ -51,9 +55,27 @@ static json_t *name_of(const struct label *label)
     return memchr(label->word, 0, label->length) ? NULL : json_stringn(label->word, label->length);
 }
 
+/* pandas writes 7 as 7.0 in a column with gaps, and each program spells truth its own way. */
+static const json_t *find_respelt(const json_t *trained, const char *name)
+{
+    static const char *const truths[][4] = {{"0", "false", "False", "FALSE"},
+                                            {"1", "true", "True", "TRUE"}};
+    for (int truth = 0; truth < 2; truth++)
+        for (int i = 0; i < 4; i++)
+            if ((!strcmp(name, truths[truth][0]) || !strcasecmp(name, truths[truth][1])) &&
+                json_object_get(trained, truths[truth][i]))
+                return json_object_get(trained, truths[truth][i]);
+    char other[NUMBER_MAX_CHARS];
+    int whole = (int)strspn(name, "-0123456789");
+    if (!whole || whole + sizeof ".0" > sizeof other || (name[whole] && strcmp(name + whole, ".0")))
+        return NULL;
+    snprintf(other, sizeof other, "%.*s%s", whole, name, name[whole] ? "" : ".0");
+    return json_object_get(trained, other);
+}
+
 /* Gives each level its place in its column's list: the model's, or else one that it joins. */
 static int place_level(struct reading *reading, const struct label *label, const json_t *trained,
-                       int32_t *place)
+                       int32_t *place, bool *has_warned)
 {
     json_t *name = name_of(label), *levels = reading->columns.categorical[label->group].levels;
     if (!name)
@@ -66,7 +88,13 @@ static int place_level(struct reading *reading, const struct label *label, const
                                                    : STATUS_OK;
     }
     const json_t *found = json_object_get(trained, json_string_value(name));
+    bool is_respelt = !found && (found = find_respelt(trained, json_string_value(name)));
     *place = (int32_t)json_integer_value(found);
+    if (is_respelt && !*has_warned)
+        job_warning("%s: in column %s, '%s' is taken for the model's level '%s'",
+                    reading->spec.path, column_of_group(reading, label->group).text,
+                    json_string_value(name), json_string_value(json_array_get(levels, *place)));
+    *has_warned |= is_respelt;
     int status = found ? STATUS_OK
                        : fail(STATUS_INPUT,
                               "%s: column %s has the level '%.80s', which the model never saw; "
@@ -88,7 +116,7 @@ static json_t *index_of(const json_t *levels)
 }
 
 /* The table's slots become the order of its levels, and after those their places. */
-static int place_levels(struct reading *reading, struct class_table *table)
+static int place_levels(struct reading *reading, struct class_table *table, bool is_survey)
 {
     struct column_map *map = &reading->columns;
     int32_t *order = table->slots, *places = order + MAX_CLASSES, at = 0;
@@ -99,9 +127,11 @@ static int place_levels(struct reading *reading, struct class_table *table)
     for (int group = 0; group < map->categorical_count && !status; group++) {
         json_t *known = trained_levels(&reading->spec, map->categorical[group].col);
         json_t *index = index_of(known);
+        bool has_warned = is_survey;
         map->categorical[group].levels = known ? json_incref(known) : json_array();
         for (; at < table->count && table->labels[order[at]].group == group && !status; at++)
-            status = place_level(reading, &table->labels[order[at]], index, &places[order[at]]);
+            status = place_level(reading, &table->labels[order[at]], index, &places[order[at]],
+                                 &has_warned);
         json_decref(index);
     }
     return status;
@@ -130,16 +160,26 @@ static void warn_of_twins(const struct reading *reading, const struct ingest_wor
     const json_t *levels = reading->columns.categorical[group].levels;
     const char **words = (const char **)workspace->windows;
     int count = 0, pair[2] = {0, 0};
+    const char *twins[2] = {0};
+    double value, before = NAN;
     for (size_t i = 0; i < json_array_size(levels); i++) {
         const char *name = json_string_value(json_array_get(levels, i)), *end = name + strlen(name);
-        if (number_parse(name, end, '.', &(double){0}) != end)
+        if (number_parse(name, end, '.', &value) != end) {
             words[count++] = name;
+            continue;
+        }
+        if (value == before && fabs(value) < 0x1p53 && !twins[0]) {
+            twins[0] = json_string_value(json_array_get(levels, i - 1));
+            twins[1] = name;
+        }
+        before = value;
     }
     find_twin_words(workspace->levels, words, count, pair);
-    if (pair[0] != pair[1])
+    for (int i = 0; i < 2 && pair[0] != pair[1]; i++)
+        twins[i] = words[pair[i]];
+    if (twins[0])
         job_warning("%s: in column %s, '%.40s' and '%.40s' look alike, but are two levels",
-                    reading->spec.path, column_of_group(reading, group).text, words[pair[0]],
-                    words[pair[1]]);
+                    reading->spec.path, column_of_group(reading, group).text, twins[0], twins[1]);
 }
 
 int levels_finish(struct reading *reading, const struct ingest_workspace *workspace,
@@ -149,7 +189,7 @@ int levels_finish(struct reading *reading, const struct ingest_workspace *worksp
     struct findings *found = &reading->found;
     found->needs.levels = true;
     found->level_bytes = (int64_t)table->count * LEVEL_BYTES + 4 * (int64_t)table->word_bytes;
-    TRY(place_levels(reading, table));
+    TRY(place_levels(reading, table, !file->file.path));
     widen(&found->matrix, &reading->columns);
     if (!file->file.path)
         return STATUS_OK;

@@ -297,11 +297,12 @@ struct place {
 
 /* A batch as doubles, or as words. */
 struct cells {
+    const arrow::Array &stored;
     bool words;
     std::shared_ptr<arrow::Array> plain;
 
     explicit cells(const arrow::Array &batch)
-        : words(kind_of(*batch.type()) == "words"),
+        : stored(batch), words(kind_of(*batch.type()) == "words"),
           plain(
               checked(arrow::compute::Cast(batch, words ? arrow::large_binary() : arrow::float64(),
                                            arrow::compute::CastOptions::Unsafe())))
@@ -336,12 +337,18 @@ struct cells {
         label cell = {number(i), nullptr, 0, NO_TRUTH, static_cast<int16_t>(std::max(group, 0))};
         if (!std::isfinite(cell.value))
             where.refuse(i, "is Inf; every value must be finite");
+        std::string digits;
         if (words) {
             std::string_view word = static_cast<const arrow::LargeBinaryArray &>(*plain).GetView(i);
             cell.word = word.empty() ? "" : word.data();
             cell.length = static_cast<int32_t>(word.size());
         } else if (group < 0) {
             return cell.value;
+        } else if (std::fabs(cell.value) >= 1e15 && !arrow::is_floating(stored.type_id())) {
+            /* Long codes that differ may be one double. */
+            digits = checked(stored.GetScalar(i))->ToString();
+            cell.word = digits.data();
+            cell.length = static_cast<int32_t>(digits.size());
         }
         int32_t found = class_table_add(&classes, cell);
         if (found < 0)
@@ -535,11 +542,18 @@ json_t *answer(const json_t *request)
     if (!json_array_size(files))
         throw std::runtime_error("is run by matfit");
     keys.find(files, json_string_value(json_object_get(request, "root")));
+    /* As levels, the folders zip=01 and zip=1 differ. */
+    std::vector<int> levels = columns_in(request, "levels");
+    if (!levels.empty() && !keys.fields.empty()) {
+        int stored_columns = part(json_array_get(files, 0)).stored_columns;
+        for (int column : levels)
+            if (int key = column - stored_columns; key >= 0)
+                keys.fields.at(key) = keys.fields.at(key)->WithType(arrow::utf8());
+    }
     if (json_object_get(request, "check"))
         return list_incomplete_rows(request, files);
     if (json_object_get(request, "to"))
         return copy_columns(request, files);
-    std::vector<int> levels = columns_in(request, "levels");
     return levels.empty() ? describe(files, json_is_true(json_object_get(request, "sample")))
                           : sample_levels(files, levels);
 }
