@@ -6,10 +6,11 @@ local MATFIT = "@PREFIX@/bin/matfit"
 local TIMEOUT_SECONDS = 15
 
 -- As in executor/base/slurm_options.h.
-local OPTIONS = [[account array chdir clusters constraint cpus-per-gpu cpus-per-task exclude
-    exclusive extra-node-info gpus gpus-per-node gpus-per-socket gpus-per-task gres hint mem
-    mem-per-cpu mem-per-gpu nodelist nodes ntasks ntasks-per-node open-mode partition qos
-    reservation threads-per-core time time-min tmp tres-per-task]]
+local OPTIONS = [[account array chdir clusters constraint cores-per-socket cpus-per-gpu
+    cpus-per-task exclude exclusive extra-node-info gpus gpus-per-node gpus-per-socket gpus-per-task
+    gres hint mem mem-per-cpu mem-per-gpu nodelist nodes ntasks ntasks-per-gpu ntasks-per-node
+    open-mode partition qos reservation sockets-per-node threads-per-core time time-min tmp
+    tres-per-task]]
 
 local function refuse(reason)
     slurm.log_error("matfit: %s", reason)

@@ -9,6 +9,7 @@
     X(CHDIR, "chdir", 'D', "")                                                                     \
     X(CLUSTERS, "clusters", 'M', "SBATCH_CLUSTERS")                                                \
     X(CONSTRAINT, "constraint", 'C', "SBATCH_CONSTRAINT")                                          \
+    X(CORES_PER_SOCKET, "cores-per-socket", 0, "")                                                 \
     X(CPUS_PER_GPU, "cpus-per-gpu", 0, "SBATCH_CPUS_PER_GPU")                                      \
     X(CPUS_PER_TASK, "cpus-per-task", 'c', "")                                                     \
     X(EXCLUDE, "exclude", 'x', "")                                                                 \
@@ -26,11 +27,13 @@
     X(NODELIST, "nodelist", 'w', "")                                                               \
     X(NODES, "nodes", 'N', "")                                                                     \
     X(NTASKS, "ntasks", 'n', "")                                                                   \
+    X(NTASKS_PER_GPU, "ntasks-per-gpu", 0, "")                                                     \
     X(NTASKS_PER_NODE, "ntasks-per-node", 0, "")                                                   \
     X(OPEN_MODE, "open-mode", 0, "SBATCH_OPEN_MODE")                                               \
     X(PARTITION, "partition", 'p', "SBATCH_PARTITION")                                             \
     X(QOS, "qos", 'q', "SBATCH_QOS")                                                               \
     X(RESERVATION, "reservation", 0, "SBATCH_RESERVATION")                                         \
+    X(SOCKETS_PER_NODE, "sockets-per-node", 0, "")                                                 \
     X(THREADS_PER_CORE, "threads-per-core", 0, "SBATCH_THREADS_PER_CORE")                          \
     X(TIME, "time", 't', "SBATCH_TIMELIMIT")                                                       \
     X(TIME_MIN, "time-min", 0, "")                                                                 \

@@ -102,7 +102,8 @@ static void try_gpus(struct candidate *best, int gpus)
     plan->gpus = gpus;
     plan->cpus = 1;
     plan->mem_bytes = 0;
-    int given = plan->planner.givens.cpus;
+    const struct givens *givens = &plan->planner.givens;
+    int given = node_type->exclusive && givens->cpus_are_tasks ? 0 : givens->cpus;
     if (given || node_type->exclusive) {
         try_cpus(best, given ? given : node_type->cpus);
         /* Each thread has buffers of its own, and the run takes fewer where it must. */

@@ -13,6 +13,7 @@ struct givens {
     const char *mem_source; /* for messages: "--mem", "resources.mem" */
     int cpus, gpus, nodes;  /* memory, CPUs and GPUs are per node */
     bool cpus_are_slurms;   /* `cpus` counts as -c does, in threads, and not in cores */
+    bool cpus_are_tasks;    /* it follows from -n alone, and so does not limit a whole node */
     enum device_choice device;
     char gpu_type[NAME_BYTES];
     uint64_t gpu_mem;   /* on each GPU, the CUDA context included */

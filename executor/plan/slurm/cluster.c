@@ -21,7 +21,8 @@
 #define CONFIG_KEYS                                                                                \
     "ClusterName,SLURM_VERSION,MaxMemPerNode,MaxMemPerCPU,AccountingStorageEnforce,"               \
     "AccountingStorageType,AccountingStoreFlags,JobAcctGatherType,JobRequeue,PlugStackConfig,"     \
-    "SelectTypeParameters,TmpFS,SLURM_CONF,PriorityFlags,PrivateData,JobSubmitPlugins"
+    "SelectTypeParameters,TmpFS,SLURM_CONF,PriorityFlags,PrivateData,JobSubmitPlugins,"            \
+    "EnforcePartLimits"
 #define LIMIT_KEYS "MaxTRES,MaxTRESPerNode,MaxTRESMins,GrpTRES,GrpTRESMins,GrpTRESRunMins,MaxWall"
 
 /* An admin who changes a limit expects the next jobs to follow it. */

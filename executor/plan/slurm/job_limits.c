@@ -49,8 +49,11 @@ struct limits limits_for(const struct cluster *cluster, const json_t *partition,
     const json_t *of_partition = record_find(all_qos, "Name", record_text(partition, "QoS"));
     const char *flags = record_text(of_job, "Flags");
     bool job_first = list_has(flags, "OverPartQOS");
+    const char *named = user->value[OPTION_PARTITION];
+    bool enforces_all = !strcmp(record_text(cluster->config, "EnforcePartLimits"), "ALL");
     return (struct limits){
         .cluster = cluster,
+        .user = user,
         .partition = partition,
         .accounts = json_object_get(known, "accounts"),
         .account = account,
@@ -58,7 +61,38 @@ struct limits limits_for(const struct cluster *cluster, const json_t *partition,
         .sources = {job_first ? of_job : of_partition, job_first ? of_partition : of_job,
                     association},
         .qos_lifts_time = list_has(flags, "PartitionTimeLimit"),
+        .named = enforces_all && named && strchr(named, ',') ? named : NULL,
     };
+}
+
+/* Steps through `limits->named`, giving each partition's own limits. */
+static bool next_named(const struct limits *limits, const char **left, struct limits *own)
+{
+    char name[256];
+    if (!list_next(left, name, sizeof name))
+        return false;
+    const json_t *partition = record_find(limits->cluster->partitions, "PartitionName", name);
+    *own = limits_for(limits->cluster, partition, limits->user);
+    own->named = NULL;
+    return true;
+}
+
+static double or_unlimited(double limit)
+{
+    return limit > 0 ? limit : INFINITY;
+}
+
+/* What a partition allows each node of a job that runs in another. */
+static double partition_most(const json_t *partition, const char *tres, int nodes)
+{
+    if (!strcmp(tres, "mem"))
+        return or_unlimited(record_number(partition, "MaxMemPerNode") * MIB);
+    if (strcmp(tres, "cpu") && strcmp(tres, "node"))
+        return INFINITY;
+    double share = floor(or_unlimited(tres_amount(record_text(partition, "TRES"), tres)) / nodes);
+    return strcmp(tres, "cpu")
+               ? share
+               : fmin(share, or_unlimited(record_number(partition, "MaxCPUsPerNode")));
 }
 
 /* Negative when that source sets no such limit. */
@@ -129,21 +163,34 @@ static double most_in_all(const struct limits *limits, const char *tres)
 
 double limits_most(const struct limits *limits, const char *tres, int nodes)
 {
-    return fmin(floor(most_in_all(limits, tres) / nodes),
-                first_set(limits, "MaxTRESPerNode", tres, INFINITY));
+    double most = fmin(floor(most_in_all(limits, tres) / nodes),
+                       first_set(limits, "MaxTRESPerNode", tres, INFINITY));
+    struct limits own;
+    for (const char *left = limits->named; next_named(limits, &left, &own);)
+        most = fmin(
+            most, fmin(limits_most(&own, tres, nodes), partition_most(own.partition, tres, nodes)));
+    return most;
 }
 
 double limits_most_nodes(const struct limits *limits)
 {
-    double of_partition = record_number(limits->partition, "MaxNodes");
-    return fmin(most_in_all(limits, "node"), of_partition ? of_partition : INFINITY);
+    double most = fmin(most_in_all(limits, "node"),
+                       or_unlimited(record_number(limits->partition, "MaxNodes")));
+    struct limits own;
+    for (const char *left = limits->named; next_named(limits, &left, &own);)
+        most = fmin(most, fmin(limits_most_nodes(&own), partition_most(own.partition, "node", 1)));
+    return most;
 }
 
 double limits_most_minutes(const struct limits *limits, const char *tres)
 {
-    return fmin(first_set(limits, "MaxTRESMins", tres, INFINITY),
-                fmin(first_set(limits, "GrpTRESMins", tres, INFINITY),
-                     first_set(limits, "GrpTRESRunMins", tres, INFINITY)));
+    double most = fmin(first_set(limits, "MaxTRESMins", tres, INFINITY),
+                       fmin(first_set(limits, "GrpTRESMins", tres, INFINITY),
+                            first_set(limits, "GrpTRESRunMins", tres, INFINITY)));
+    struct limits own;
+    for (const char *left = limits->named; next_named(limits, &left, &own);)
+        most = fmin(most, limits_most_minutes(&own, tres));
+    return most;
 }
 
 double limits_most_seconds(const struct limits *limits)
@@ -152,7 +199,11 @@ double limits_most_seconds(const struct limits *limits)
     double wall = 0;
     for (int i = 0; i < LIMIT_SOURCES && !wall; i++)
         wall = record_seconds(limits->sources[i], "MaxWall");
-    return fmin(of_partition ? of_partition : INFINITY, wall ? wall : INFINITY);
+    double most = fmin(or_unlimited(of_partition), or_unlimited(wall));
+    struct limits own;
+    for (const char *left = limits->named; next_named(limits, &left, &own);)
+        most = fmin(most, limits_most_seconds(&own));
+    return most;
 }
 
 double limits_least(const struct limits *limits, const char *tres)

@@ -10,11 +10,14 @@ enum { ASSOCIATION = 2, LIMIT_SOURCES };
 /* Everything is borrowed from the cluster. */
 struct limits {
     const struct cluster *cluster;
+    const struct user_options *user;
     const json_t *partition, *accounts;
     const char *account, *qos;
     /* Two QOS and the association, in Slurm's order: the first to set a limit decides it. */
     const json_t *sources[LIMIT_SOURCES];
     bool qos_lifts_time;
+    /* The user's list of partitions, where Slurm holds a job to the limits of them all; or NULL. */
+    const char *named;
 };
 
 struct limits limits_for(const struct cluster *cluster, const json_t *partition,

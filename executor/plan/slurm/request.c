@@ -70,6 +70,9 @@ static void add_options(struct request *request, const struct demand *demand,
     if ((demand->nodes > 1 || may_multiply) && !user->value[OPTION_NTASKS] &&
         !user->value[OPTION_NTASKS_PER_NODE])
         add(request, "--ntasks-per-node=1");
+    /* Slurm has counted those tasks already, and would multiply the derived -c by them. */
+    if (user_shape_implies_tasks(user) && (!user_set_cpus(user) || demand->nodes > 1))
+        add(request, "--ntasks=%d", (int)max64(demand->nodes, user_count(user, OPTION_NODES)));
     if (!user_set_mem(user) && !demand->node_type.mem_untracked)
         add(request, "--mem=%juM", (uintmax_t)(demand->mem_bytes / MIB));
     if (!user_set_cpus(user))
@@ -122,9 +125,27 @@ static void summarize(struct request *request, const struct demand *demand, bool
         say(request, "; %s", demand->hint);
 }
 
-static int add_plan(struct request *request, const struct request_order *order,
+/* Under -N1-4 a job planned for one node may get more, and then needs room for MPI. */
+static void cover_second_node(struct demand *demand, struct inventory inventory,
+                              const struct spec *spec)
+{
+    struct user_options user = *inventory.user;
+    const char *range = user.value[OPTION_NODES];
+    if (!range || strncmp(range, "1-", 2) || !strcmp(range, "1-1") || user_set_mem(&user))
+        return;
+    user.value[OPTION_NODES] = "2";
+    inventory.user = &user;
+    struct demand on_two;
+    if (!demand_derive(&on_two, &inventory, spec) &&
+        !strcmp(on_two.node_type.partition, demand->node_type.partition))
+        demand->mem_bytes = max64(demand->mem_bytes, on_two.mem_bytes);
+    failure_clear();
+}
+
+static int add_plan(struct request *request, const struct request_order *original,
                     const struct site *site, const struct spec *spec)
 {
+    struct request_order amended = *original, *order = &amended;
     struct inventory inventory;
     struct demand demand;
     struct user_options user = order->user;
@@ -133,8 +154,16 @@ static int add_plan(struct request *request, const struct request_order *order,
     if (order->client == CLIENT_SRUN && !user.value[OPTION_NODES])
         user.value[OPTION_NODES] = "1";
     int status = inventory_load(&inventory, site, &user);
+    /* Without -N, a job gets every node that -w names. */
+    char listed[24];
+    if (user.value[OPTION_NODELIST] && !order->user.value[OPTION_NODES] && inventory.only_hosts) {
+        snprintf(listed, sizeof listed, "%zu", json_object_size(inventory.only_hosts));
+        user.value[OPTION_NODES] = order->user.value[OPTION_NODES] = listed;
+    }
     if (!status)
         status = demand_derive(&demand, &inventory, spec);
+    if (!status)
+        cover_second_node(&demand, inventory, spec);
     inventory_free(&inventory);
     if (site->advise_only && status && status != STATUS_INPUT) {
         say(request, "advice only, would refuse: %s", failure_message());

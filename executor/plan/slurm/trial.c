@@ -45,6 +45,7 @@ static void add_plan(struct words *words, const struct user_options *user, const
     struct gpu_count given;
     const char *type = user_gpus(user, &given) ? given.type : node_type->gpu_type;
     add(words, "--nodes=%d", (int)max64(requested.nodes, plan->planner.givens.nodes));
+    add(words, "--ntasks-per-node=1");
     add(words, "--cpus-per-task=%d", node_cpus_per_task(node_type, requested.cpus));
     if (!node_type->mem_untracked)
         add(words, "--mem=%juM", (uintmax_t)(requested.mem_bytes / MIB));

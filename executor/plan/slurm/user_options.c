@@ -76,6 +76,16 @@ int user_threads_per_core(const struct user_options *user)
     return hint && (strcasestr(hint, "nomultithread") || strcasestr(hint, "_bound"));
 }
 
+bool user_shape_implies_tasks(const struct user_options *user)
+{
+    if (user->value[OPTION_NTASKS] || user->value[OPTION_NTASKS_PER_NODE] ||
+        user->value[OPTION_NTASKS_PER_GPU])
+        return false;
+    return user->value[OPTION_EXTRA_NODE_INFO] || user_count(user, OPTION_SOCKETS_PER_NODE) > 1 ||
+           user_count(user, OPTION_CORES_PER_SOCKET) > 1 ||
+           user_count(user, OPTION_THREADS_PER_CORE) > 1;
+}
+
 static int tasks_on_node(const struct user_options *user)
 {
     if (user->value[OPTION_NTASKS_PER_NODE] && !user->value[OPTION_NTASKS])
@@ -108,6 +118,22 @@ bool user_gpus(const struct user_options *user, struct gpu_count *gpus)
     return gres && !strcasecmp(gres, "none");
 }
 
+/* Apart from tasks_on_node, which the count of GPUs may depend on. */
+static int all_tasks_on_node(const struct user_options *user)
+{
+    struct gpu_count gpus;
+    if (!user->value[OPTION_NTASKS_PER_GPU] || user->value[OPTION_NTASKS])
+        return tasks_on_node(user);
+    user_gpus(user, &gpus);
+    return (int)min64(max64(gpus.count, 1) * user_count(user, OPTION_NTASKS_PER_GPU), MAX_CPUS);
+}
+
+static bool set_cpus_of_task(const struct user_options *user)
+{
+    return user->value[OPTION_CPUS_PER_TASK] || user->value[OPTION_CPUS_PER_GPU] ||
+           tres_amount(user->value[OPTION_TRES_PER_TASK], "cpu") > 0;
+}
+
 bool user_set_mem(const struct user_options *user)
 {
     return user->value[OPTION_MEM] || user->value[OPTION_MEM_PER_CPU] ||
@@ -117,8 +143,7 @@ bool user_set_mem(const struct user_options *user)
 /* With several tasks, a derived -c would be multiplied by their number. */
 bool user_set_cpus(const struct user_options *user)
 {
-    return user->value[OPTION_CPUS_PER_TASK] || user->value[OPTION_CPUS_PER_GPU] ||
-           tres_amount(user->value[OPTION_TRES_PER_TASK], "cpu") > 0 || tasks_on_node(user) > 1;
+    return set_cpus_of_task(user) || all_tasks_on_node(user) > 1;
 }
 
 static int read_size(const struct user_options *user, enum slurm_option option, uint64_t *bytes)
@@ -144,9 +169,9 @@ static int given_cpus(const struct user_options *user, int gpus)
     if (user->value[OPTION_CPUS_PER_GPU])
         return user_count(user, OPTION_CPUS_PER_GPU) * (int)max64(gpus, 1);
     double per_task = tres_amount(user->value[OPTION_TRES_PER_TASK], "cpu");
-    return tasks_on_node(user) * (per_task > 0 && per_task < MAX_CPUS
-                                      ? (int)per_task
-                                      : user_count(user, OPTION_CPUS_PER_TASK));
+    return all_tasks_on_node(user) * (per_task > 0 && per_task < MAX_CPUS
+                                          ? (int)per_task
+                                          : user_count(user, OPTION_CPUS_PER_TASK));
 }
 
 int user_givens(const struct user_options *user, struct givens *givens)
@@ -176,6 +201,7 @@ int user_givens(const struct user_options *user, struct givens *givens)
     if (user->value[OPTION_NODES] || user->value[OPTION_NTASKS] || user->value[OPTION_GPUS])
         givens->nodes = user_count(user, OPTION_NODES);
     givens->cpus_are_slurms = user_set_cpus(user);
+    givens->cpus_are_tasks = givens->cpus_are_slurms && !set_cpus_of_task(user);
     if (givens->cpus_are_slurms)
         givens->cpus = given_cpus(user, givens->gpus);
     return STATUS_OK;

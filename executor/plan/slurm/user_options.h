@@ -32,6 +32,9 @@ bool user_wants_whole_nodes(const struct user_options *user);
 /* How many threads of each core the job is to use; 0 for all. */
 int user_threads_per_core(const struct user_options *user);
 
+/* Whether Slurm may start a task for each socket, core and thread that the user named. */
+bool user_shape_implies_tasks(const struct user_options *user);
+
 /* On each node. False when no option speaks of GPUs; a count of 0 rules them out. */
 bool user_gpus(const struct user_options *user, struct gpu_count *gpus);
 

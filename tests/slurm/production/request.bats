@@ -60,6 +60,50 @@ starts() {
     expect_field NumCPUs 4
 }
 
+@test "the derived -c is not multiplied by tasks that other options imply" {
+    lu_spec 40000 "resources: {nodes: 1, device: cpu}" >job.yaml
+    local options
+    for options in -B2:2 '-N1 --threads-per-core=2' '-N1 --cores-per-socket=2'; do
+        # shellcheck disable=SC2086 # several options
+        hold --matfit=job.yaml -p urgent $options
+        expect_field NumCPUs 16
+    done
+    [ "$(salloc --matfit=small.yaml -p urgent -B2:2 srun echo task)" = task ]
+    hold --matfit=large.yaml -p gpu --gpus=2 --ntasks-per-gpu=2
+    expect_field NumCPUs 4
+}
+
+@test "a job has the memory for all the nodes that -w or a range gives it" {
+    [ -e "$MATFIT_BUILD/lib/matfit/ranks-mpi.so" ] || skip "built without MPI"
+    hold --matfit=small.yaml -p urgent -N2
+    local on_two option
+    on_two=$(asked mem)
+    for option in -wnode1,node2 -N1-2; do
+        hold --matfit=small.yaml -p urgent $option
+        [ "$(asked mem)" = "$on_two" ]
+    done
+}
+
+@test "a request for a list of partitions stays within the limits of each" {
+    lu_spec 40000 "resources: {nodes: 1, device: cpu}" >job.yaml
+    hold --matfit=job.yaml -p urgent,whole
+    scontrol create PartitionName=quick Nodes=node1 MaxTime=15 MaxMemPerNode=4000 MaxCPUsPerNode=6
+    hold --matfit=job.yaml -p quick,urgent
+    expect_field TimeLimit 00:15:00
+    [ "$(job_megabytes)" -le 4000 ]
+    cancel_jobs
+    eventually scontrol delete PartitionName=quick
+}
+
+@test "an exclusive node is planned for in full, whatever the number of tasks" {
+    lu_spec 40000 "resources: {nodes: 1, device: cpu}" >job.yaml
+    hold --matfit=job.yaml -p whole
+    local alone
+    alone=$(asked time)
+    hold --matfit=job.yaml -p whole -n4
+    [ "$(asked time)" = "$alone" ]
+}
+
 @test "an exclusive node is used" {
     hold --matfit=large.yaml -p whole
     [ "$(asked cpus-per-task)" -eq 128 ]
