@@ -31,7 +31,10 @@ expect_peak() {
     run -127 matfit measure --quiet -- ./absent
     [ "$output" = "matfit: cannot run ./absent: No such file or directory" ]
     trap '' HUP
-    [ "$(matfit measure --quiet -- grep '^Sig[BI]' /proc/self/status)" = "$(grep '^Sig[BI]' /proc/self/status)" ]
+    # The first 32 signals: glibc takes the next for its threads.
+    masks=(sed -En 's/^(Sig[BI]..):.*(.{8})$/\1 \2/p' /proc/self/status)
+    [[ $("${masks[@]}") == *SigIgn*[13579bdf] ]]
+    [ "$(matfit measure --quiet -- "${masks[@]}")" = "$("${masks[@]}")" ]
 }
 
 @test "a signal arrives once, whether sent to the process or its group, and a fatal one shows" {

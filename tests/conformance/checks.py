@@ -51,6 +51,6 @@ def expect_fields(problem, result):
     weakest = "weakest_row" if rows < cols else "weakest_column"
     missing = [field for field in [*FIELDS, weakest] if result.get(field) is None]
     assert not missing, f"the result lacks {', '.join(missing)}"
-    assert result["factorization"] in ("lu", "qr"), result
+    assert result["factorization"] in ("lu", "qr", "cholesky", "ldlt"), result
     assert result["checked_against"] in ("matrix", "sketch", "factors"), result
     assert 0 < result["rcond"] <= 1.001 and 1 <= result[weakest] <= min(rows, cols), result

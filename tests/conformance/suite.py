@@ -198,8 +198,11 @@ class Trial:
             spread = fresh and self.shape == "square" and self.case.precision != "mixed"
             spread = spread and self.room == "roomy" and not self.options.gpus
             method = "ScaLAPACK" if spread else self.kind.upper()
-        elif self.options.gpus and self.room == "least" and self.case.precision != "double":
-            method = self.kind.upper()  # in single, the least memory of a card may hold it all
+        elif self.room == "least" and self.case.precision in (
+            ("single", "mixed") if self.options.gpus else ("mixed",)
+        ):
+            # A card's least memory, or the room to go on in double, may hold it all in single.
+            method = self.kind.upper()
         else:
             method = "whole matrix" if self.room == "roomy" else "left-looking"
         assert method in plan["method"], f"planned {plan['method']}, not {method}"

@@ -22,11 +22,11 @@ build_plugin() {
     use_plugstack "optional $PWD/spank_matfit.so"
 }
 
-@test "the plugin links only libc, and has no hook that runs as root but init" {
+@test "the plugin links only libc, and of the hooks that root runs has only init and exit" {
     run readelf -d "$MATFIT_BUILD/lib/spank_matfit.so"
     [ -z "$(grep NEEDED <<<"$output" | grep -Ev 'lib(c|dl|pthread)\.so|ld-linux' || true)" ]
     run nm -D --defined-only --format=just-symbols "$MATFIT_BUILD/lib/spank_matfit.so"
-    [ "$(grep -v plugin_ <<<"$output" | xargs)" = "slurm_spank_init slurm_spank_init_post_opt slurm_spank_task_init" ]
+    [ "$(grep -v plugin_ <<<"$output" | xargs)" = "slurm_spank_exit slurm_spank_init slurm_spank_init_post_opt slurm_spank_task_init" ]
 }
 
 @test "a missing, crashing, mute or hanging planner" {

@@ -378,6 +378,8 @@ def outgrown_prediction():
     job = SparseJob(DEVICE, "lu", a, b, structure="symmetric")
     assert diagonals_error(job.run(), a["offsets"], 1e-9) < 1e-14
     assert job.result["method"] == "LDLT out of core" and "outgrew" in job.said, job.said
+    # Long enough that its delayed pivots outgrow the least memory by a wide margin.
+    a, b = {**a, "rows": 32769}, np.ones(32769)
     job = SparseJob(DEVICE, "lu", a, b, structure="symmetric", precision="single")
     assert diagonals_error(job.run("least"), a["offsets"], 1e-9) < 1e-7
     assert job.result["method"] == "QR" and "static pivots" in job.said and "by LU" in job.said

@@ -115,10 +115,13 @@ static void keep(const struct refining *self, struct view x, int64_t col, struct
                                   accuracy.forward_error <= at_floor.forward_error;
 }
 
-/* A residual small enough bounds the error by itself, which spares a solve. */
+/* A residual small enough bounds the error by itself, which spares a solve. A small matrix takes
+ * that solve, so that a solution in whole numbers comes out as such. */
 static void accept_by_residual(const struct refining *self, int64_t col)
 {
     const struct solver *solver = self->solver;
+    if (!self->step && bytes_mul(solver->job->rows, solver->job->cols) <= SMALL_ENTRIES)
+        return;
     double error = TAIL * solver->condition.sensitivity * solver->progress[col].defect;
     struct accuracy accuracy =
         accuracy_of(self, solver->z.high, col, error, error * solver->plain_per_scaled);
