@@ -194,8 +194,9 @@ int session_end(struct session *session, int status, json_t *result)
         unlink(session->output.committed);
     }
     output_close(&session->output);
-    /* The refusal of a spec or a matrix says all there is to say. */
-    if (status != STATUS_INPUT && status != STATUS_NO_FIT && status != STATUS_NUMERIC)
+    /* Where no allocation was spent, the refusal of a spec or a matrix says all there is to say. */
+    if (session->allocation.in_slurm ||
+        (status != STATUS_INPUT && status != STATUS_NO_FIT && status != STATUS_NUMERIC))
         report_conclude();
     report_end();
     if (!status && !session->request.quiet && !session->request.prints_report) {

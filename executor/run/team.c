@@ -5,6 +5,7 @@
 #include "base/ranks_control.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "report/conclusion.h"
 #include "run/launch.h"
 
 #include <pthread.h>
@@ -162,6 +163,7 @@ void team_dismiss(int status)
         return;
     if (status && *failure_message())
         fprintf(stderr, "matfit: %s\n", failure_message());
+    conclusion_print(stderr);
     launch_tell_status(status);
     for (int rank = 1; team.joined && rank < team.ranks.size; rank++)
         team.ranks.transport->post_note(team.all_ended_well ? CLOSE : EXIT, rank);

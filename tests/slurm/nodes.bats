@@ -71,7 +71,7 @@ EOF
     on_two_nodes
     expect_status 4
     expect_output "column 201"
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
 }
 
 @test "the panel schedule runs on two nodes, with GPUs too" {
@@ -130,7 +130,7 @@ EOF
     on_two_nodes
     expect_status 2
     expect_output "on node2: $PWD/A.npy"
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
     expect_report out '.status == "failed" and .exit_code == 2'
     [ -z "$(listing scratch)" ]
 }
@@ -215,7 +215,7 @@ EOF
         '  A: {generate: diagonals, rows: 301, offsets: [1], diagonal: 0}' >job.yaml
     on_two_nodes
     expect_status 4
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
 }
 
 # expect_reads_below FILE PERCENT: of the file's size, on every node.
@@ -280,7 +280,7 @@ EOF
     on_two_nodes
     expect_status 2
     expect_output "A.csv:100001: column 2"
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
 }
 
 @test "a square table is parsed in shares and exchanged, even when declared tall" {

@@ -45,7 +45,7 @@ expect_refusal() {
     on_two_nodes
     expect_status 2
     expect_output "$1"
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
 }
 
 @test "labels in a file of their own, or in a column of a binary file" {

@@ -107,12 +107,12 @@ EOF
     on_two_nodes
     expect_status 4
     expect_output "every entry is zero"
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
     write_system 0 double <<<'a = band(300, 2) @ sparse.diags(1.0 * (np.arange(300) != 200))'
     on_two_nodes
     expect_status 4
     expect_output "column 201"
-    [ "${#lines[@]}" -eq 1 ]
+    expect_one_message
 }
 
 @test "a tree deeper than the stack is analysed" {

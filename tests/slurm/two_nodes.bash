@@ -28,3 +28,9 @@ expect_as_on_one_node() {
 expect_scratch_below() {
     expect_below out '[.measured.nodes[].scratch_peak_bytes] | max' "$1"
 }
+
+# A failure is told once for all nodes, and the log ends as every run's does.
+# shellcheck disable=SC2154 # bats sets output
+expect_one_message() {
+    [ "$(cut -d: -f1 <<<"$output" | xargs)" = "matfit Efficiency Verdict Advice" ]
+}
