@@ -17,12 +17,25 @@ static const char USAGE[] =
 
 static const double REVIEW_SECONDS = 30;
 
+/* Its helper, slurmscriptd, writes its title over the first of its variables. 0 without one. */
+static pid_t daemon_behind_helper(void)
+{
+    char path[64], text[128] = "";
+    snprintf(path, sizeof path, "/proc/%d/stat", getppid());
+    FILE *file = fopen(path, "re");
+    const char *name =
+        file && fgets(text, sizeof text, file) ? strstr(text, "(slurmscriptd) ") : NULL;
+    if (file)
+        fclose(file);
+    return name ? (pid_t)strtol(name + strlen("(slurmscriptd) S"), NULL, 10) : 0;
+}
+
 /* slurmctld hands over the job's variables alone, but sacct needs the daemon's own. */
-static void inherit_from_daemon(void)
+static void inherit_from(pid_t pid)
 {
     static const char *const NAMES[] = {"PATH", "SLURM_CONF", "MATFIT_MAILER"};
     char path[64], *entry = NULL;
-    snprintf(path, sizeof path, "/proc/%d/environ", getppid());
+    snprintf(path, sizeof path, "/proc/%d/environ", pid);
     FILE *file = fopen(path, "re");
     for (size_t size = 0; file && getdelim(&entry, &size, '\0', file) > 0;)
         for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
@@ -31,7 +44,6 @@ static void inherit_from_daemon(void)
     if (file)
         fclose(file);
     free(entry);
-    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
 }
 
 /* The subject is like "Slurm Job_id=12 Name=NAME Ended, Run time ...", and the name is anything. */
@@ -72,7 +84,9 @@ int main(int argc, char **argv)
         fputs(USAGE, asked ? stdout : stderr);
         return asked ? STATUS_OK : STATUS_INPUT;
     }
-    inherit_from_daemon();
+    inherit_from(getppid());
+    inherit_from(daemon_behind_helper());
+    setenv("PATH", "/usr/local/bin:/usr/bin:/bin", 0);
     char *subject = argv[2], *recipient = argv[3], job[48];
     for (char *at = subject; *at; at++)
         *at = iscntrl((unsigned char)*at) ? ' ' : *at;

@@ -81,4 +81,8 @@ several_scripts() {
     [ "$output" = "[-s][Slurm Job_id=1 Name=x Ended, Began][u1]" ]
     run --separate-stderr matfit-mail -s "Slurm Job_id=7 Name=x Failed, Run time" u1
     [ "$output" = "[-s][Slurm Job_id=7 Name=x Failed, Run time][u1]" ]
+    # Under a slurmscriptd that has lost the variable, it comes from the daemon above.
+    cp /bin/sh slurmscriptd
+    MATFIT_MAILER=/bin/echo run sh -c 'env -u MATFIT_MAILER ./slurmscriptd -c "matfit-mail -s hi u1; :"; :'
+    [ "$output" = "-s hi u1" ]
 }
