@@ -60,8 +60,20 @@ static bool is_executable(int fd, const struct stat *about)
            (!memcmp(start, "#!", 2) || !memcmp(start, "\177E", 2));
 }
 
+/* A script names JSON files that it writes too, so one counts only where it is called settings. */
+static bool speaks_of_settings(const char *text, const char *end)
+{
+    static const char *const STEMS[] = {"conf", "cfg", "param", "setting", "input"};
+    char words[PATH_MAX];
+    snprintf(words, sizeof words, "%.*s", (int)(end - text), text);
+    for (size_t i = 0; i < COUNT_OF(STEMS); i++)
+        if (strcasestr(words, STEMS[i]))
+            return true;
+    return false;
+}
+
 /* A file that the job writes cannot be told from one that it reads, so data counts only by size. */
-static void add_file(struct reader *reader, const char *name, bool is_argument)
+static void add_file(struct reader *reader, const char *name, bool may_be_settings)
 {
     struct stat about;
     if (reader->files_left-- <= 0 || fstatat(reader->folder, name, &about, 0) ||
@@ -71,7 +83,7 @@ static void add_file(struct reader *reader, const char *name, bool is_argument)
     const char *suffix = strrchr(name, '.') ? strrchr(name, '.') + 1 : "";
     int fd = openat(reader->folder, name, O_RDONLY | O_CLOEXEC);
     bool is_program = list_has(PROGRAM_SUFFIXES, suffix) || is_executable(fd, &about) ||
-                      (is_argument && !strcmp(suffix, "json"));
+                      (may_be_settings && !strcmp(suffix, "json"));
     if (is_program)
         add_contents(script, fd, &about);
     else
@@ -87,12 +99,13 @@ static void add_named_files(struct reader *reader, const char *text, size_t leng
 {
     static const char BETWEEN[] = " \t\n\r\"'`=;,()<>|&";
     bool is_written = false;
-    for (const char *end = text + length; text < end;) {
+    for (const char *end = text + length, *previous = text; text < end;) {
         size_t word = strcspn(text, BETWEEN);
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%.*s", (int)word, text);
         if (word && !is_written && (is_argument || strpbrk(name, "./")))
-            add_file(reader, name, is_argument);
+            add_file(reader, name, is_argument || speaks_of_settings(previous, text + word));
+        previous = word ? text : previous;
         is_written = !word && (is_written || *text == '>');
         text += word ? word : 1;
     }

@@ -71,6 +71,16 @@ expect_set() {
     unset 'settings[2]' && echo 'print(2)' >work.py && is_afresh input
 }
 
+@test "JSON that the script calls settings starts it afresh, and JSON that it writes does not" {
+    echo 'train --config a.json --out b.json' >>job.sh
+    echo 1 | tee a.json >b.json
+    size && measured 1 && measured 2 && measured 3
+    echo 2 >b.json && size
+    expect_output "3 earlier runs peaked"
+    echo 2 >a.json && size
+    expect_output "3 runs of that name differed"
+}
+
 @test "after a kill it asks for the ceiling, and later for more than what killed" {
     size && measured 1 && measured 2 && measured 3
     ran 4 State=OUT_OF_MEMORY AllocTRES=cpu=1,mem=2G
