@@ -1,5 +1,7 @@
 #include "measure/child.h"
 
+#include "report/report.h"
+
 #include <errno.h>
 #include <fcntl.h>
 #include <poll.h>
@@ -100,6 +102,10 @@ static void pass_on(const struct wrapped_command *child, const siginfo_t *signal
 /* False until the command has ended. A shell's job control sees it stop by seeing us stop. */
 static bool reap(const struct wrapped_command *child, int *wait_status)
 {
+    /* Once it is reaped, its own use can no longer be told from its children's. */
+    siginfo_t ended = {0};
+    if (!waitid(P_PID, child->pid, &ended, WEXITED | WNOHANG | WNOWAIT) && ended.si_pid)
+        report_look();
     for (pid_t pid; (pid = waitpid(-1, wait_status, WNOHANG | WUNTRACED)) > 0;) {
         if (pid == child->pid && !WIFSTOPPED(*wait_status))
             return true;

@@ -10,8 +10,8 @@
 /* Fields of /proc/PID/stat, counted from 1. */
 // clang-format off
 enum {
-    PARENT = 4, FLAGS = 9, FAULTS = 10, USER_TICKS = 14, LAST_TICKS = 17, ADDRESS_SPACE = 23,
-    RESIDENT_PAGES = 24, EXIT_SIGNAL = 38, STAT_FIELDS
+    PARENT = 4, FLAGS = 9, FAULTS = 10, REAPED_FAULTS = 11, USER_TICKS = 14, LAST_TICKS = 17,
+    ADDRESS_SPACE = 23, RESIDENT_PAGES = 24, EXIT_SIGNAL = 38, STAT_FIELDS
 };
 // clang-format on
 enum { FORKED_WITHOUT_EXEC = 0x40 };
@@ -35,6 +35,7 @@ bool process_stat(pid_t pid, struct process_stat *stat)
     for (int field = USER_TICKS; field <= LAST_TICKS; field++)
         stat->cpu_seconds += (double)fields[field] / (double)sysconf(_SC_CLK_TCK);
     stat->faults = (double)fields[FAULTS];
+    stat->reaped_faults = (double)fields[REAPED_FAULTS];
     stat->address_space = (double)fields[ADDRESS_SPACE];
     stat->resident = (double)fields[RESIDENT_PAGES] * getpagesize();
     return true;

@@ -12,7 +12,7 @@ struct process_stat {
     bool is_blocked;    /* as a parent is until its vfork child calls exec */
     bool is_launcher;   /* srun, whose tasks are no descendants of it */
     double cpu_seconds; /* with its reaped children's */
-    double faults, address_space, resident;
+    double faults, reaped_faults, address_space, resident;
 };
 
 struct process_memory {

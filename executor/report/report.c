@@ -1,6 +1,7 @@
 #include "report/report.h"
 
 #include "base/file.h"
+#include "base/folder.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "plan/site.h"
@@ -9,6 +10,7 @@
 #include "report/hooks.h"
 #include "report/nodes.h"
 #include "report/progress.h"
+#include "report/seal.h"
 
 #include <math.h>
 #include <pthread.h>
@@ -46,9 +48,18 @@ static struct {
     char path[PATH_MAX], partial[PATH_MAX], earlier_path[PATH_MAX];
 } report;
 
+/* A measured command may write a report.json of its own into the same folder. */
+static bool holds_commands_file(void)
+{
+    return report.data.setup.command && !access(report.path, F_OK) && !seal_is_intact(report.path);
+}
+
 /* Not file_replace: a failure here is not the job's, and must not become its message. */
 static void write_interim(const char *text)
 {
+    /* Such a file stays in place for as long as the command may use it. */
+    if (holds_commands_file())
+        return;
     unlink(report.partial);
     FILE *file = fopen(report.partial, "wxe");
     if (!file)
@@ -254,6 +265,14 @@ void report_ask(struct answer *answer, const char *const *argv, double seconds)
     pthread_mutex_unlock(&calls);
 }
 
+void report_look(void)
+{
+    pthread_mutex_lock(&lock);
+    if (report.started)
+        tree_sample(&report.data.measured.tree);
+    pthread_mutex_unlock(&lock);
+}
+
 json_t *report_node(void)
 {
     pthread_mutex_lock(&lock);
@@ -293,9 +312,10 @@ static int publish(enum run_state state, int exit_status, json_t *result)
     char *text = report_data_text(&report.data, state, exit_status, result);
     if (!text)
         return fail(STATUS_SYSTEM, "no memory for report.json");
-    int status = report.path[0]
-                     ? file_replace_through(report.path, report.partial, text, strlen(text))
-                     : STATUS_OK;
+    int status =
+        holds_commands_file() ? folder_set_aside(report.data.output_dir, "report.json") : STATUS_OK;
+    if (!status && report.path[0])
+        status = file_replace_through(report.path, report.partial, text, strlen(text));
     if (report.path[0] && state == RUN_DONE && status == STATUS_OK && !report.data.setup.command)
         unlink(report.earlier_path);
     hooks_idle(&report.hooks, true);

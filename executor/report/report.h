@@ -52,6 +52,9 @@ void report_folders(const char *output_dir, const char *scratch_dir);
 /* At the first plan and at each change. Nothing of `plan` is kept. */
 void report_plan(const struct plan *plan);
 
+/* Samples the process tree now. */
+void report_look(void);
+
 /* This node's figures so far, as a small object for the first rank. NULL without report_start. */
 json_t *report_node(void);
 

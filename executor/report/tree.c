@@ -12,7 +12,7 @@
 
 /* Up to this many new process ids are tried one by one, which is cheaper than listing /proc. */
 enum { FEW_NEW_PIDS = 64 };
-static const double LEAST_SHARED = 8 * MIB, LEAST_MAPPING = 8 * MIB;
+static const double LEAST_SHARED = 8 * MIB, LEAST_MAPPING = 8 * MIB, LEAST_GROWTH = 8 * MIB;
 /* Of the time so far, after a first allowance in seconds. */
 static const double SHARING_SHARE = 0.002, SHARING_ALLOWANCE = 0.05;
 
@@ -210,7 +210,11 @@ static double reaped_peak(struct tree *tree, double reaped, double steady)
         return is_news ? steady + reaped : 0;
     /* What a process that was mapping a file adds in its last moment is more of that file. */
     double unseen = reaped - tree->largest.high_water;
-    return unseen > 0 && !tree->largest.is_mapping ? tree->largest.tree_bytes + unseen : 0;
+    if (unseen <= 0 || tree->largest.is_mapping)
+        return 0;
+    /* The mark may also be that of a child which came and went between two samples. */
+    double with_child = tree->ended.others + fmin(tree->ended.touched, reaped);
+    return fmax(tree->largest.tree_bytes + unseen, unseen > LEAST_GROWTH ? with_child : 0);
 }
 
 /* A spike between samples shows as a raised high-water mark. It is added to what the other
@@ -220,7 +224,8 @@ void tree_sample(struct tree *tree)
     adopt_new_descendants(tree);
     double reaped, cpu = own_and_reaped_seconds(&reaped);
     double steady = 0, spike = 0, highest = 0;
-    bool highest_is_mapping = false;
+    bool highest_is_mapping = false, grew_at_exit = false;
+    struct ended_child ended = {0};
     int alive = 0;
     for (int i = 0; i < tree->count; i++) {
         struct tree_member before = tree->members[i], now = before;
@@ -231,6 +236,12 @@ void tree_sample(struct tree *tree)
         double held = fmax(fmin(before.held, own_bytes(tree, &now) - now.shared), 0);
         spike = fmax(spike, spike_of(tree, &now, &before) - held);
         steady += held;
+        ended.others += before.held;
+        double reaped_faults = i ? now.stat.reaped_faults - before.stat.reaped_faults : 0;
+        ended.touched = fmax(ended.touched, reaped_faults * getpagesize());
+        grew_at_exit |= !now.memory.resident &&
+                        before.memory.high_water >= tree->largest.high_water &&
+                        (now.stat.faults - before.stat.faults) * getpagesize() > LEAST_GROWTH;
         if (now.memory.high_water > highest) {
             highest = now.memory.high_water;
             highest_is_mapping = now.is_mapping;
@@ -247,6 +258,9 @@ void tree_sample(struct tree *tree)
         largest = fmax(largest, own_bytes(tree, member));
     }
     total = fmax(fmax(total, largest), steady + spike);
+    if (grew_at_exit || highest > tree->largest.high_water + LEAST_GROWTH ||
+        ended.touched > tree->ended.touched)
+        tree->ended = ended;
     if (highest > tree->largest.high_water)
         tree->largest.tree_bytes = total;
     if (highest >= tree->largest.high_water) {

@@ -29,7 +29,11 @@ struct tree {
     struct {
         double high_water, tree_bytes;
         bool is_mapping;
-    } largest;          /* of the member with the highest mark, when it last rose */
+    } largest; /* of the member with the highest mark, when it last rose */
+    /* Since then, the most that a member's ended children had touched, and what the rest held. */
+    struct ended_child {
+        double touched, others;
+    } ended;
     double recent_peak; /* since the caller last zeroed it */
     double peak, cpu_seconds, io[IO_COUNTERS];
 };

@@ -61,12 +61,26 @@ EOF
 @test "a spike counts, on top of what the other processes hold" {
     measure_python <<'EOF'
 held = b"x" * (100 * MIB)
+time.sleep(1)
 subprocess.run([sys.executable, "-ISc", "b'x' * (200 << 20)"])
 EOF
     expect_peak 280 330
     run matfit-seff --html out
     expect_output "Memory against its limit"
     [[ $output =~ In\ Slurm,\ ask\ for\ --mem=[34][0-9]{2}M ]]
+}
+
+@test "a child that no sample saw counts on top of its parent, and a parent's last spike once" {
+    local unseen='import ctypes, signal
+ctypes.CDLL(None).prctl(41, 1, 0, 0, 0)  # no huge pages
+held = b"x" * (50 * MIB)
+def child(code): subprocess.run([sys.executable, "-ISc", code])
+def blind(): time.sleep(0.6); os.kill(os.getppid(), signal.SIGSTOP)
+def end(): os.kill(os.getppid(), signal.SIGCONT); os._exit(0)'
+    measure_python <<<"$unseen"$'\nblind(); child("bytes(1) * (100 << 20)"); end()'
+    expect_peak 150 175
+    measure_python <<<"$unseen"$'\nchild("import mmap\\nfor _ in range(100): mmap.mmap(-1, 1 << 20).write(bytes(1 << 20))"); blind(); b"x" * (100 * MIB); end()'
+    expect_peak 150 175
 }
 
 @test "a mapped file is page cache, and pages shared since a fork count once" {
@@ -102,6 +116,9 @@ EOF
     matfit measure --output out true
     matfit measure --output out true
     [ "$(cat out/report.json.previous*)" = mine ]
+    matfit measure --output same sh -c 'echo its own >same/report.json'
+    [ "$(cat same/report.json.previous)" = "its own" ]
+    expect_report same '.status == "done"'
 }
 
 @test "GPUs are read through NVML, as CUDA_VISIBLE_DEVICES lists them" {
