@@ -8,6 +8,7 @@
 #include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
+#include <sys/statvfs.h>
 #include <unistd.h>
 
 /* Up to this many new process ids are tried one by one, which is cheaper than listing /proc. */
@@ -95,6 +96,13 @@ static void read_io(const struct tree *tree, double io[IO_COUNTERS])
     io[IO_READ] -= kernel_bytes_read();
 }
 
+static double shm_used_bytes(void)
+{
+    struct statvfs shm;
+    return statvfs("/dev/shm", &shm) ? 0
+                                     : (double)(shm.f_blocks - shm.f_bfree) * (double)shm.f_frsize;
+}
+
 void tree_start(struct tree *tree, bool is_foreign)
 {
     long newest = process_newest();
@@ -102,6 +110,7 @@ void tree_start(struct tree *tree, bool is_foreign)
                           .newest_pids = {newest, newest},
                           .started = meter_now(),
                           .io = {NAN, NAN, NAN, NAN}};
+    tree->shm_before = shm_used_bytes();
     add_member(tree, getpid());
     /* After `exec matfit` these still hold what the script's earlier commands used. */
     tree->cpu_before = own_and_reaped_seconds(&tree->reaped_high_water);
@@ -189,6 +198,19 @@ static void ask_what_is_shared(struct tree *tree)
     tree->sharing_seconds += shares ? thread_cpu_seconds() - cpu : 0;
 }
 
+/* Files in /dev/shm are memory, though in no process. Others may write there too, so no more counts
+ * than the tree has written to anything but a disk. */
+static double unmapped_shm_bytes(struct tree *tree)
+{
+    double grown = shm_used_bytes() - tree->shm_before;
+    for (int i = 0; i < tree->count; i++)
+        grown -= tree->members[i].memory.shmem;
+    if (grown < LEAST_GROWTH)
+        return 0;
+    tree_sample_io(tree);
+    return fmin(grown, fmax(0, tree->io[IO_WRITTEN] - tree->io[IO_DISK_WRITTEN]));
+}
+
 /* What a member's mark shows that it held between two samples. */
 static double spike_of(const struct tree *tree, const struct tree_member *now,
                        const struct tree_member *before)
@@ -257,7 +279,8 @@ void tree_sample(struct tree *tree)
         total += member->held = fmax(own_bytes(tree, member) - member->shared, 0);
         largest = fmax(largest, own_bytes(tree, member));
     }
-    total = fmax(fmax(total, largest), steady + spike);
+    total = fmax(total, largest) + (tree->is_foreign ? unmapped_shm_bytes(tree) : 0);
+    total = fmax(total, steady + spike);
     if (grew_at_exit || highest > tree->largest.high_water + LEAST_GROWTH ||
         ended.touched > tree->ended.touched)
         tree->ended = ended;

@@ -24,7 +24,7 @@ struct tree {
     int count, capacity;
     long newest_pids[2]; /* at the last two samples */
     bool had_launcher;
-    double reaped_high_water, cpu_before, io_before[IO_COUNTERS];
+    double reaped_high_water, cpu_before, shm_before, io_before[IO_COUNTERS];
     double started, sharing_seconds; /* by meter_now; spent on asking what is shared */
     struct {
         double high_water, tree_bytes;

@@ -58,6 +58,20 @@ EOF
     expect_report out '.exit_code == 134 and .result.signal == 6'
 }
 
+@test "a file in /dev/shm counts, and once if it is mapped too" {
+    [ "$(df --output=avail -m /dev/shm | tail -n 1)" -gt 300 ] || skip "/dev/shm is too small"
+    for mapping in pass 'held = mmap.mmap(file, 0); held.find(b"y")'; do
+        measure_python <<EOF
+file = os.open("/dev/shm", os.O_TMPFILE | os.O_RDWR)
+for _ in range(200):
+    os.write(file, b"x" * MIB)
+$mapping
+time.sleep(0.5)
+EOF
+        expect_peak 190 260
+    done
+}
+
 @test "a spike counts, on top of what the other processes hold" {
     measure_python <<'EOF'
 held = b"x" * (100 * MIB)
