@@ -117,7 +117,7 @@ static void TYPED(find_residuals)(struct device *device, const struct tile_work 
         loss += weight * (greatest - scores[label]);
         REAL sum = TYPED(to_odds)(line, greatest, vectors), share = 1 / sum;
         if (row_weights)
-            loss += weight * log(sum);
+            loss += weight * log((double)sum);
         else
             product *= sum;
         if (product > 0x1p900) {
