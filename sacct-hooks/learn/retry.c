@@ -17,6 +17,7 @@
 #include <unistd.h>
 
 enum { MOST_RETRIES = 3, MOST_WORDS = 24 };
+enum { STEP_LAG_SECONDS = 10, MOST_LAG_SECONDS = 180 };
 static const double COMMAND_SECONDS = 30;
 /* The user's defaults for sbatch are not the waiting job's, but a new submission needs them. */
 #define KEPT_PREFIX "MATFIT_KEPT_"
@@ -295,6 +296,26 @@ static bool was_cancelled(const struct runs *runs)
     return false;
 }
 
+/* The job has ended, but slurmdbd may hear of that later, and of a killed step later still. */
+static int review_ended(struct review *review, char *job, const struct selection *selection)
+{
+    for (int waited = 0, settled = 0;; waited++) {
+        TRY(review_named(review, &job, 1, selection, false));
+        bool ended = review->runs.items != runs_end(&review->runs), killed = false;
+        for (const struct job_run *run = review->runs.items; run != runs_end(&review->runs);
+             run++) {
+            ended &= run->ending > ENDING_RUNNING;
+            killed |= run->number == run->count &&
+                      (was_killed_for_memory(run) || was_killed_for_time(run));
+        }
+        if ((ended && (killed || ++settled > STEP_LAG_SECONDS)) || waited == MOST_LAG_SECONDS)
+            return STATUS_OK;
+        review_free(review);
+        *review = (struct review){0};
+        sleep(1);
+    }
+}
+
 int retry_now(const struct submission *submission, const char *state)
 {
     struct watch watch;
@@ -305,8 +326,7 @@ int retry_now(const struct submission *submission, const char *state)
     snprintf(job, sizeof job, "%ld", watch.job);
     snprintf(user, sizeof user, "%u", getuid());
     struct review review = {0};
-    int status =
-        review_named(&review, (char *[]){job}, 1, &(struct selection){.users = user}, false);
+    int status = review_ended(&review, job, &(struct selection){.users = user});
     if (!status && !was_cancelled(&review.runs))
         status = run_again(submission, &review.runs, watch);
     review_free(&review);
