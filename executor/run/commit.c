@@ -1,6 +1,5 @@
 #include "run/commit.h"
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/paths.h"
 #include "base/sizes.h"
@@ -8,6 +7,7 @@
 #include "jobs/linear/factors.h"
 #include "report/seal.h"
 #include "run/written.h"
+#include "store/json_file.h"
 
 #include <dirent.h>
 #include <string.h>
@@ -137,11 +137,7 @@ static int write_journal(const struct output *output, const json_t *journal)
 {
     char path[PATH_MAX];
     TRY(path_join(path, output->stage, JOURNAL));
-    char *text = json_dumps(journal, 0);
-    int status = text ? file_replace(path, text, strlen(text))
-                      : fail(STATUS_SYSTEM, "%s: no memory to write it", path);
-    free(text);
-    return status;
+    return json_file_replace(path, journal, 0);
 }
 
 int commit_stage(const struct output *output, const struct spec *spec, json_t *result)

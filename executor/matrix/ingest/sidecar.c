@@ -1,10 +1,10 @@
 #include "matrix/ingest/sidecar.h"
 
-#include "base/file.h"
 #include "matrix/ingest/fingerprint.h"
 #include "matrix/staging/files/dense_file.h"
 #include "matrix/staging/files/sparse_file.h"
 #include "matrix/staging/mtd.h"
+#include "store/json_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
@@ -175,10 +175,7 @@ int sidecar_save(const struct reading *reading)
     json_object_set_new(readings, keys, encode(&reading->found));
     json_t *root = json_pack("{s:i, s:s, s:o}", "version", SIDECAR_VERSION, "file", stamp,
                              "readings", readings);
-    char *text = json_dumps(root, JSON_INDENT(2));
+    int status = json_file_replace(path, root, JSON_INDENT(2));
     json_decref(root);
-    int status = text ? file_replace(path, text, strlen(text))
-                      : fail(STATUS_SYSTEM, "%s: cannot write: out of memory", path);
-    free(text);
     return status;
 }

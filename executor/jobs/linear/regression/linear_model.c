@@ -1,10 +1,9 @@
 #include "jobs/linear/regression/linear_model.h"
 
-#include "base/file.h"
 #include "base/paths.h"
 #include "base/status.h"
+#include "store/json_file.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 enum { MODEL_VERSION = 1 };
@@ -30,10 +29,7 @@ int linear_model_write(const struct job *job, const char *folder)
         json_pack("{s:i, s:s, s:I, s:b, s:o}", "version", MODEL_VERSION, "job", "qr", "features",
                   (json_int_t)job->inputs->given.matrix.info.cols, "intercept",
                   job->spec->params.icpt, "input", inputs_describe_training(job->inputs));
-    char *text = json_dumps(model, JSON_INDENT(2));
-    int status = text ? file_replace(path, text, strlen(text))
-                      : fail(STATUS_SYSTEM, "%s: no memory to write it", path);
-    free(text);
+    int status = json_file_replace(path, model, JSON_INDENT(2));
     json_decref(model);
     return status;
 }

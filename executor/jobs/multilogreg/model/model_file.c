@@ -1,9 +1,9 @@
 #include "jobs/multilogreg/model/model_file.h"
 
-#include "base/file.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
+#include "store/json_file.h"
 
 #include <inttypes.h>
 #include <math.h>
@@ -57,10 +57,7 @@ int model_file_write(const struct job *job, const char *folder, json_t *result)
                                       json_sprintf("%016" PRIx64, names.in_order), "any_order",
                                       json_sprintf("%016" PRIx64, names.any_order)));
     json_object_set_new(model, "input", inputs_describe_training(job->inputs));
-    char *text = json_dumps(model, JSON_INDENT(2));
-    int status = text ? file_replace(path, text, strlen(text))
-                      : fail(STATUS_SYSTEM, "%s: no memory to write it", path);
-    free(text);
+    int status = json_file_replace(path, model, JSON_INDENT(2));
     json_decref(model);
     return status;
 }
