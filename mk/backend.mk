@@ -28,4 +28,4 @@ $(BUILD)/obj/%.o: %.cu
 		-ccbin $(lastword $(CXX)) -Wno-deprecated-gpu-targets -Xcompiler -fPIC,-Wall,-Wextra -MMD -MP -c -o $@ $<
 
 # Every entry of a dense matrix passes through these sums.
-$(call objects,executor/jobs/linear/matrix/summary.c): FILE_CFLAGS = -ffp-contract=fast
+$(call objects,$(addprefix executor/jobs/linear/matrix/,patches.c sketch.c)): FILE_CFLAGS = -ffp-contract=fast

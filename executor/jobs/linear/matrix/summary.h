@@ -29,9 +29,8 @@ struct summary {
     /* Beside the sketch, unless A is tall. row_sums leaves out the diagonal. */
     double *row_sums, *row_squares, *diagonal;
     bool finished;
-    /* A checksum in which each entry cancels its mirror image: 0 for a hermitian matrix. */
     bool watches_symmetry;
-    _Atomic uint64_t asymmetry;
+    _Atomic uint64_t asymmetry; /* see asymmetry.h */
 };
 
 /* That of a matrix that passes whole in dense blocks is kept, and nearly always has a sketch. */

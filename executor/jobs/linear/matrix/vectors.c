@@ -80,3 +80,21 @@ void column_randomize(struct view block, int64_t col, uint64_t seed)
         view_set(block, row, col, value + copysign(0.5, value));
     }
 }
+
+struct view part_of(struct view block, int part, double sign, double *room)
+{
+    if (block.type == REAL64)
+        return block;
+    struct view to = view_of(room, REAL64, block.rows, block.cols);
+    int64_t parts = parts_of(block);
+    for (int64_t col = 0; col < to.cols; col++) {
+        int64_t first = col * parts * block.stride + part;
+        if (element_is_double(block.type))
+            for (int64_t row = 0; row < to.rows; row++)
+                *room++ = sign * ((const double *)block.data)[first + row * parts];
+        else
+            for (int64_t row = 0; row < to.rows; row++)
+                *room++ = sign * ((const float *)block.data)[first + row * parts];
+    }
+    return to;
+}

@@ -61,4 +61,8 @@ void column_add(struct view to, double times, struct view from, int64_t col);
 /* Entries between 1/2 and 3/2 in size, with random signs. */
 void column_randomize(struct view block, int64_t col, uint64_t seed);
 
+/* One part of each entry of a block of any type, as real doubles times `sign`, in `room`. Real
+ * doubles come back as they are. */
+struct view part_of(struct view block, int part, double sign, double *room);
+
 #endif
