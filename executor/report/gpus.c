@@ -1,5 +1,6 @@
 #include "report/gpus.h"
 
+#include "base/sizes.h"
 #include "base/slurm_text.h"
 
 #include <ctype.h>
@@ -26,6 +27,7 @@ struct nvml_process {
 };
 
 enum { NVML_MEMORY_VERSION_2 = sizeof(struct nvml_memory) | 2 << 24, MAX_PROCESSES = 64 };
+static const double LEAST_CONTEXT = 32 * MIB;
 
 static struct {
     int (*init)(void);
@@ -73,7 +75,7 @@ static bool load_nvml(void)
 static void clear_card(struct gpu_usage *card)
 {
     *card = (struct gpu_usage){.uuid = "GPU", .first_millijoules = NAN, .joules = NAN};
-    card->busy_seconds = card->mem_peak = card->mem_total = NAN;
+    card->busy_seconds = card->mem_peak = card->mem_total = card->mem_of_others = NAN;
 }
 
 /* CUDA and NVML number the cards differently, and only CUDA hides those of other jobs. */
@@ -146,10 +148,29 @@ static double own_memory(const struct gpu_usage *card, const struct tree *tree)
     return bytes;
 }
 
+/* In a container NVML may list the host's process ids. There a card is taken for the tree's when
+ * it fills while the tree has CUDA loaded. */
+static bool is_filled_by(struct gpu_usage *card, const struct tree *tree)
+{
+    struct nvml_memory memory = {.version = NVML_MEMORY_VERSION_2};
+    if (nvml.memory(card->handle, &memory))
+        return false;
+    card->mem_of_others = fmin(card->mem_of_others, (double)memory.used);
+    if ((double)memory.used - card->mem_of_others < LEAST_CONTEXT)
+        return false;
+    card->mem_of_others = (double)memory.used;
+    for (int i = 1; i < tree->count; i++)
+        if (process_has_cuda(tree->members[i].pid))
+            return true;
+    return false;
+}
+
 static void count_cards_in_use(struct gpus *gpus, const struct tree *tree)
 {
+    bool ids_may_differ = gpus->waiting && !gpus->cards[0].mem_is_own && process_ids_are_private();
     for (int i = gpus->count, end = i + gpus->waiting; i < end; i++)
-        if (!isnan(own_memory(&gpus->cards[i], tree))) {
+        if (!isnan(own_memory(&gpus->cards[i], tree)) ||
+            (ids_may_differ && is_filled_by(&gpus->cards[i], tree))) {
             struct gpu_usage used = gpus->cards[i];
             gpus->cards[i] = gpus->cards[gpus->count];
             gpus->cards[gpus->count++] = used;
@@ -157,7 +178,7 @@ static void count_cards_in_use(struct gpus *gpus, const struct tree *tree)
         }
 }
 
-/* In a container NVML lists the host's process ids, and only the card's total can be had. */
+/* Where NVML's process ids are not ours, only the card's total can be had. */
 static void sample_memory(struct gpu_usage *card, const struct tree *tree)
 {
     double own = own_memory(card, tree);

@@ -10,7 +10,8 @@ struct gpu_usage {
     char uuid[48], name[96];
     double busy_seconds, joules, first_millijoules;
     double mem_peak, mem_total;
-    bool mem_is_own; /* the tree's, not the whole card's */
+    double mem_of_others; /* while it waits */
+    bool mem_is_own;      /* the tree's, not the whole card's */
 };
 
 struct gpus {

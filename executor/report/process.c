@@ -3,8 +3,10 @@
 #include "report/usage.h"
 
 #include <math.h>
+#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/stat.h>
 #include <unistd.h>
 
 /* Fields of /proc/PID/stat, counted from 1. */
@@ -73,6 +75,27 @@ void process_add_io(pid_t pid, double io[IO_COUNTERS])
     if (kernel_text(text, sizeof text, "/proc/%d/io", pid))
         for (int i = 0; i < IO_COUNTERS; i++)
             io[i] = fmax(io[i], 0) + number_after(text, KEYS[i]);
+}
+
+bool process_has_cuda(pid_t pid)
+{
+    char line[PATH_MAX];
+    snprintf(line, sizeof line, "/proc/%d/maps", pid);
+    FILE *maps = fopen(line, "re");
+    if (!maps)
+        return false;
+    bool has = false;
+    while (!has && fgets(line, sizeof line, maps))
+        has = strstr(line, "/libcuda.so");
+    fclose(maps);
+    return has;
+}
+
+bool process_ids_are_private(void)
+{
+    static const ino_t PROC_PID_INIT_INO = 0xEFFFFFFC;
+    struct stat namespace;
+    return stat("/proc/self/ns/pid", &namespace) || namespace.st_ino != PROC_PID_INIT_INO;
 }
 
 long process_newest(void)

@@ -33,6 +33,12 @@ double process_proportional_bytes(pid_t pid);
 /* Adds its counters, which include its reaped children's. */
 void process_add_io(pid_t pid, double io[IO_COUNTERS]);
 
+/* Whether it has loaded CUDA's driver. */
+bool process_has_cuda(pid_t pid);
+
+/* Whether process ids here differ from the host's, as in a container. */
+bool process_ids_are_private(void);
+
 /* The last process id handed out, or 0 where the kernel does not say. */
 long process_newest(void);
 

@@ -143,6 +143,18 @@ EOF
         and .[0].utilization > 0.3 and .[0].utilization < 0.51'
 }
 
+@test "in a container, where NVML's process ids differ, the card that the command fills counts" {
+    local contained=(unshare --user --pid --fork --mount-proc --map-root-user)
+    "${contained[@]}" true || skip "no user namespaces"
+    export LD_LIBRARY_PATH=$MATFIT_BUILD/test/driver MATFIT_LOGICAL_GPUS=2 FAKE_CONTAINER=filled
+    local fill='sleep 0.2; touch filled; sleep 0.4'
+    "${contained[@]}" matfit measure --output out env LD_PRELOAD=libcuda.so.1 sh -c "$fill"
+    expect_report out '[.measured.gpus[] | .name, .mem_scope] == ["Card 1", "card"]'
+    rm filled
+    "${contained[@]}" matfit measure --output out sh -c "$fill"
+    expect_report out '.measured.gpus == []'
+}
+
 @test "matfit run ends with the same three lines, also when it is stopped" {
     training_spec out >job.yaml
     run matfit run job.yaml

@@ -1,5 +1,6 @@
 /* Stands in for the driver's two libraries: card N is busy 90 - 40 N percent of the time, and this
- * process holds N + 1 GiB on it. With FAKE_MIG set, NVML has no utilisation, as on a slice. */
+ * process holds N + 1 GiB on it. With FAKE_MIG set, NVML has no utilisation, as on a slice. With
+ * FAKE_CONTAINER set, its process ids are not ours, and card 1 fills once that file exists. */
 #include <stdint.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -65,14 +66,15 @@ int nvmlDeviceGetUtilizationRates(intptr_t card, unsigned *percents)
 int nvmlDeviceGetMemoryInfo_v2(intptr_t card, uint64_t *memory)
 {
     memory[1] = 80 * GIB;
-    memory[4] = (card + 40) * GIB;
+    const char *sign = getenv("FAKE_CONTAINER");
+    memory[4] = (card + 40 + (card == 1 && sign && !access(sign, F_OK))) * GIB;
     return 0;
 }
 
 int nvmlDeviceGetComputeRunningProcesses_v3(intptr_t card, unsigned *count, uint64_t *process)
 {
     *count = 1;
-    process[0] = getpid();
+    process[0] = getenv("FAKE_CONTAINER") ? 4000000 : getpid();
     process[1] = (card + 1) * GIB;
     return 0;
 }
