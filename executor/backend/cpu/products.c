@@ -64,10 +64,11 @@ void cpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
     struct product product = {alpha, beta, op_a, op_b, a, b, c};
     if (!c.rows || !c.cols)
         return;
-    if (c.cols == 1 && op_b == PLAIN && depth_of(&product) > 0) {
+    if (c.cols <= MOST_VECTORS && op_b == PLAIN && depth_of(&product) > 0) {
         union scalar times = scalar_of(c.type, alpha), plus = scalar_of(c.type, beta);
-        blas_gemv[c.type](letter(op_a), COUNT(a.rows), COUNT(a.cols), &times, MATRIX(a), b.data,
-                          COUNT(1), &plus, c.data, COUNT(1));
+        for (int64_t col = 0; col < c.cols; col++)
+            blas_gemv[c.type](letter(op_a), COUNT(a.rows), COUNT(a.cols), &times, MATRIX(a),
+                              view_at(b, 0, col), COUNT(1), &plus, view_at(c, 0, col), COUNT(1));
         return;
     }
     int threads = cpu_team_for(bytes_mul3(c.rows, c.cols, depth_of(&product)) / THREAD_PRODUCTS);
@@ -105,10 +106,11 @@ void cpu_solve_triangle(struct device *device, enum lane lane, enum triangle tri
                         enum transform op, struct view a, struct view b)
 {
     (void)device, (void)lane;
-    if (b.cols == 1) {
-        blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op),
-                          triangle == UNIT_LOWER ? "U" : "N", COUNT(b.rows), MATRIX(a), b.data,
-                          COUNT(1));
+    if (b.cols <= MOST_VECTORS) {
+        for (int64_t col = 0; col < b.cols; col++)
+            blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op),
+                              triangle == UNIT_LOWER ? "U" : "N", COUNT(b.rows), MATRIX(a),
+                              view_at(b, 0, col), COUNT(1));
         return;
     }
     int threads = cpu_team_for(b.cols / (2 * LARGEST_TRIANGLE));

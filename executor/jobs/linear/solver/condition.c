@@ -45,10 +45,12 @@ static double normalize(struct view vector, struct weights weights)
     return norm;
 }
 
-/* A^-1 times the random b that is in `left`. */
-static int measure_first_solve(struct estimate *estimate)
+/* A^-1 times a random b. */
+static int solve_random(struct estimate *estimate)
 {
     struct solver *solver = estimate->solver;
+    column_randomize(estimate->left, 0, 1);
+    TRY(solver_apply_to_probe(solver));
     solver->condition.sensitivity = column_max(estimate->right, 0, estimate->units);
     if (solver->summary->sketch.data) {
         estimate->residual = summary_residual(solver->summary, estimate->left, estimate->right, 0);
@@ -64,11 +66,8 @@ static int iterate_square(struct estimate *estimate, int round)
 {
     struct solver *solver = estimate->solver;
     struct view vector = view_cols(solver->gradient.high, 0, 1);
-    if (!round)
-        column_randomize(estimate->left, 0, 1);
-    TRY(solver_apply(solver, PLAIN, estimate->left, estimate->right));
-    if (!round)
-        TRY(measure_first_solve(estimate));
+    TRY(round ? solver_apply(solver, PLAIN, estimate->left, estimate->right)
+              : solve_random(estimate));
     double stretch = normalize(estimate->right, estimate->units);
     view_copy(vector, estimate->right);
     column_scale(vector, 0, estimate->units);
@@ -174,10 +173,11 @@ int condition_estimate(struct solver *solver)
 {
     struct condition *condition = &solver->condition;
     struct view z = view_cols(solver->z.high, 0, 1);
+    int64_t col = solver_probe_column(solver);
     struct estimate estimate = {solver,
                                 {solver->summary->units, 1},
-                                view_of(solver->x.data, z.type, z.rows, 1),
-                                .left = view_cols(solver->b, 0, 1)};
+                                view_of(column_of(solver->x, col), z.type, z.rows, 1),
+                                .left = view_cols(solver->b, col, 1)};
     for (condition->weakest = 0; condition->weakest < z.rows; condition->weakest++)
         if (estimate.units.each[condition->weakest] == 0)
             return verdict_singular(solver->job, *condition, solver->run->result);

@@ -54,7 +54,7 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
         return;
     solver->gradient = take_doubled(arena, "corrections", type, side, width, solver->by_normal);
     solver->sizes = arena_take_view(arena, IN_HOST, "sizes of the terms", REAL64, side, width);
-    if (!solver->by_normal && !matrix->is_sparse && block > FEW_RHS &&
+    if (!solver->by_normal && !matrix->is_sparse && min64(block, rhs_count(job)) > FEW_RHS &&
         bytes_mul(side, side) > SMALL_ENTRIES)
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
@@ -202,7 +202,7 @@ static int solve_scaled(struct solver *solver, int64_t first, int64_t count)
     meter_phase("solve");
     if (factors->solve_carried)
         TRY(factors->solve_carried(factors->context, first, x, solver->carried));
-    else
+    else if (!solver->is_solved)
         TRY(solver_apply(solver, PLAIN, view_cols(solver->b, 0, count), x));
     meter_phase("verify");
 
@@ -257,13 +257,46 @@ static void scale_column(struct solver *solver, int64_t first, int64_t col)
             unscales_rows ? ratio(norm, column_norm(solver->b, col, UNWEIGHTED)) : 1 / *scale};
 }
 
+static void scale_columns(struct solver *solver, int64_t first, int64_t count)
+{
+#pragma omp parallel for num_threads(solver->reader.threads) if (count > 1)
+    for (int64_t col = 0; col < count; col++)
+        scale_column(solver, first, col);
+}
+
+static int read_rhs(const struct solver *solver, int64_t first, struct view to)
+{
+    struct block_reader rhs = reader_of(
+        solver->reader, solver->rhs ? solver->rhs : solver->job->inputs->target.source, NULL);
+    return reader_read(&rhs, false, 0, first, to);
+}
+
+int64_t solver_probe_column(const struct solver *solver)
+{
+    const struct job *job = solver->job;
+    bool has_room = job->inputs->target.present && solver->b.cols > rhs_count(job);
+    return has_room && !job->spec->factors && !solver->by_normal && !solver->complex_b.data
+               ? rhs_count(job)
+               : 0;
+}
+
+int solver_apply_to_probe(struct solver *solver)
+{
+    int64_t count = solver_probe_column(solver);
+    solver->is_solved = count > 0;
+    if (count)
+        TRY(read_rhs(solver, 0, view_cols(solver->b, 0, count)));
+    scale_columns(solver, 0, count);
+    return solver_apply(solver, PLAIN, view_cols(solver->b, 0, count + 1),
+                        view_cols(solver->x, 0, count + 1));
+}
+
 int solver_solve(struct solver *solver, int64_t first, int64_t count)
 {
     if (!first || first == RANDOM_RHS)
         solver->worst = (struct accuracy){.checked = CHECKED_MATRIX};
-#pragma omp parallel for num_threads(solver->reader.threads) if (count > 1)
-    for (int64_t col = 0; col < count; col++)
-        scale_column(solver, first, col);
+    if (!solver->is_solved)
+        scale_columns(solver, first, count);
     TRY(solve_scaled(solver, first, count));
 #pragma omp parallel for num_threads(solver->reader.threads) if (count > 1)
     for (int64_t col = 0; col < count; col++) {
@@ -320,8 +353,6 @@ static int solve_blocks(struct solver *solver, struct writing *writing)
 {
     bool split = solver->complex_b.data;
     struct view b = split ? solver->complex_b : solver->b;
-    struct block_reader rhs = reader_of(
-        solver->reader, solver->rhs ? solver->rhs : solver->job->inputs->target.source, NULL);
     int64_t total = rhs_count(solver->job);
     for (int64_t first = 0; first < total; first += b.cols) {
         int64_t count = min64(b.cols, total - first);
@@ -329,8 +360,8 @@ static int solve_blocks(struct solver *solver, struct writing *writing)
             return STATUS_MUST_STOP;
         meter_progress((double)first / (double)total, first / b.cols + 1, divide_up(total, b.cols));
         meter_phase("solve");
-        if (!solver->rhs_scaling)
-            TRY(reader_read(&rhs, false, 0, first, view_cols(b, 0, count)));
+        if (!solver->rhs_scaling && !solver->is_solved)
+            TRY(read_rhs(solver, first, view_cols(b, 0, count)));
         if (split)
             pair_up(view_cols(b, 0, count), solver->b, true);
         TRY(solver_solve(solver, first, count << split));

@@ -49,8 +49,10 @@ struct column {
 
 struct solver_choices {
     enum element type; /* of the factors */
-    int64_t block;     /* right-hand sides solved together */
-    bool by_normal;    /* square factors that have solve_normal */
+    /* Right-hand sides solved together. With room for all of B and one more, the condition
+     * estimate shares its first pass over the factors with B. */
+    int64_t block;
+    bool by_normal; /* square factors that have solve_normal */
     struct block_reader reader;
 };
 
@@ -86,6 +88,7 @@ struct solver {
     struct weights scaled, plain; /* of x's entries, for the two errors */
     double plain_per_scaled;
     bool tried_caps;
+    bool is_solved; /* x has all of B's solutions, from the condition estimate's first solve */
 };
 
 /* Right-hand sides; without B, one random one. */

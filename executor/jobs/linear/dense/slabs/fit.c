@@ -105,7 +105,9 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
             share.host_bytes / parts + peak_of(job, fit, SPACE_HOST) / parts * (parts - 1);
         share.device_bytes =
             share.device_bytes / parts + peak_of(job, fit, SPACE_DEVICE) / parts * (parts - 1);
-        job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1, min64(rhs, STREAMED_RHS));
+        bool probes = job->rows == job->cols && job->inputs->target.present && !job->spec->factors;
+        job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1,
+                        min64(rhs, STREAMED_RHS) + probes);
         fill_memory(job, budget, fit);
     }
     if (model_of(job)->mixed || job->serves)

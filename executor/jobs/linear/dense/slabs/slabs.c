@@ -70,7 +70,7 @@ void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena 
     int team = team_size(job, fit);
     bool pooled = !team || shape->method->is_unitary;
     int64_t cols = placement.gpus ? 0 : max64(pooled ? window : 0, placement.rhs);
-    int pool = pooled || placement.rhs > 1 ? threads : 0;
+    int pool = pooled || placement.rhs > MOST_VECTORS ? threads : 0;
     /* The last kind finds the residuals of many right-hand sides. */
     const struct blas_calls kinds[] = {
         {shape->type, shape->rows, cols, shape->width, pool, false},
