@@ -64,6 +64,18 @@ int backend_open_gpu(int index, struct device **device)
     return open_module(stand_in ? stand_in : "lib/matfit/backend-cuda.so", "GPU", index, device);
 }
 
+void backend_multiply_all(struct device *device, enum lane lane, const struct gemm *products,
+                          int count)
+{
+    if (device->ops->multiply_all) {
+        device->ops->multiply_all(products, count);
+        return;
+    }
+    for (const struct gemm *each = products; each < products + count; each++)
+        device->ops->multiply(device, lane, each->alpha, each->op_a, each->a, each->op_b, each->b,
+                              each->beta, each->c);
+}
+
 void *backend_symbol(const struct device *device, const char *name)
 {
     return dlsym(device->module, name);

@@ -32,6 +32,15 @@ struct workspace {
     uint64_t bytes;
 };
 
+/* c = alpha op(a) op(b) + beta c. */
+struct gemm {
+    double alpha, beta;
+    enum transform op_a, op_b;
+    struct view a, b, c;
+};
+
+enum { MOST_GEMMS = 16 };
+
 struct device {
     const struct backend *ops;
     void *module;
@@ -72,6 +81,8 @@ struct backend {
     /* c = alpha op(a) op(b) + beta c. One column goes through gemv. */
     void (*multiply)(struct device *device, enum lane lane, double alpha, enum transform op_a,
                      struct view a, enum transform op_b, struct view b, double beta, struct view c);
+    /* The CPU only: up to MOST_GEMMS that do not depend on each other. */
+    void (*multiply_all)(const struct gemm *products, int count);
     /* GPUs only: c -= a b in real single precision on tensor cores, to a few bits less. a.cols is a
      * multiple of 8, and the workspace has backend_tensor_bytes. */
     void (*subtract_product)(struct device *device, enum lane lane, struct view a, struct view b,
@@ -121,6 +132,10 @@ struct workspace backend_take_workspace(struct arena *arena, int device, enum el
 /* The CPU's, beside a GPU or not, for each of `threads`; `bytes` is one thread's. */
 struct workspace backend_take_host_workspace(struct arena *arena, enum element type, int64_t cols,
                                              int threads);
+
+/* multiply_all, on any device. */
+void backend_multiply_all(struct device *device, enum lane lane, const struct gemm *products,
+                          int count);
 
 /* The CPU, loaded at the first call with that many threads at most, and never closed. */
 int backend_open_cpu(int threads, struct device **device);

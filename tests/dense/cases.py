@@ -338,6 +338,8 @@ def case_cholesky():
         (1000, "float64", "C", "roomy"),
         (1000, "float64", "F", "least"),
         (850, "complex128", "C", "roomy"),
+        (1300, "complex128", "C", "least"),  # two tiles to a panel
+        (1100, "float32", "C", "least host"),
         (300, "complex64", "F", "tight"),
     ]:
         a = np.asarray(definite(order, dtype), order=layout)

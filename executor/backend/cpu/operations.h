@@ -6,6 +6,7 @@
 
 void cpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
                   struct view a, enum transform op_b, struct view b, double beta, struct view c);
+void cpu_multiply_all(const struct gemm *products, int count);
 void cpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
                         enum transform op, struct view a, struct view b);
 void cpu_lu_panel(struct device *device, enum lane lane, struct view panel, struct view pivots,

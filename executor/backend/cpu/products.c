@@ -5,26 +5,22 @@
 #include "backend/scalar.h"
 #include "base/sizes.h"
 
+#include <omp.h>
+
 /* A tile's rows are a multiple of the first, which suits every gemm kernel. */
 enum { TILE_STEP = 48, FEWEST_TILE_ROWS = 4 * TILE_STEP, THREAD_PRODUCTS = 1 << 21 };
-
-struct product {
-    double alpha, beta;
-    enum transform op_a, op_b;
-    struct view a, b, c;
-};
 
 static const char *letter(enum transform op)
 {
     return op == PLAIN ? "N" : "C";
 }
 
-static int64_t depth_of(const struct product *product)
+static int64_t depth_of(const struct gemm *product)
 {
     return product->op_a == PLAIN ? product->a.cols : product->a.rows;
 }
 
-static void multiply_tile(const struct product *product, struct share rows, struct share cols)
+static void multiply_tile(const struct gemm *product, struct share rows, struct share cols)
 {
     struct view a = product->a, b = product->b, c = product->c;
     union scalar times = scalar_of(c.type, product->alpha), plus = scalar_of(c.type, product->beta);
@@ -37,23 +33,56 @@ static void multiply_tile(const struct product *product, struct share rows, stru
         COUNT(b.stride), &plus, view_at(c, rows.first, cols.first), COUNT(c.stride));
 }
 
-/* Strips of columns, one after the other, are cut into ever shorter tiles. Tall ones pack less,
- * and the short ones let the threads finish together. */
-static void multiply_in_team(const struct product *product, int threads)
+static int64_t strips_of(const struct gemm *product)
 {
-    struct view c = product->c;
-    int64_t strips = divide_up(c.cols, WIDEST_TEAM_CALL), total = strips * c.rows;
-    _Atomic int64_t next = 0;
-#pragma omp parallel num_threads(threads)
-    for (int64_t at = next; at < total;) {
-        int64_t strip = at / c.rows, row = at % c.rows, col = c.cols * strip / strips;
-        int64_t rows = round_up(max64(FEWEST_TILE_ROWS, (total - at) / threads), TILE_STEP);
+    return divide_up(product->c.cols, WIDEST_TEAM_CALL);
+}
+
+/* Strips of columns, one after the other, are cut into ever shorter tiles. Tall ones pack less,
+ * and the short ones let the threads finish together. `total` is the rows of all strips. */
+static void take_tiles(const struct gemm *product, int64_t total, _Atomic int64_t *next)
+{
+    for (int64_t at = *next, passed = 0; at < total;) {
+        while (at >= passed + strips_of(product) * product->c.rows)
+            passed += strips_of(product) * product->c.rows, product++;
+        struct view c = product->c;
+        int64_t strips = strips_of(product), strip = (at - passed) / c.rows;
+        int64_t row = (at - passed) % c.rows, col = c.cols * strip / strips;
+        int64_t rows =
+            round_up(max64(FEWEST_TILE_ROWS, (total - at) / omp_get_num_threads()), TILE_STEP);
         rows = row + rows + TILE_STEP < c.rows ? rows : c.rows - row;
-        if (!atomic_compare_exchange_strong(&next, &at, at + rows))
+        if (!atomic_compare_exchange_strong(next, &at, at + rows))
             continue;
         multiply_tile(product, (struct share){row, rows},
                       (struct share){col, c.cols * (strip + 1) / strips - col});
-        at = next;
+        at = *next;
+    }
+}
+
+static void multiply_alone(const struct gemm *product)
+{
+    struct view c = product->c;
+    for (int64_t col = 0, calls = divide_up(c.cols, WIDEST_CALL); calls && c.rows; calls--) {
+        int64_t cols = (c.cols - col) / calls;
+        multiply_tile(product, (struct share){0, c.rows}, (struct share){col, cols});
+        col += cols;
+    }
+}
+
+void cpu_multiply_all(const struct gemm *products, int count)
+{
+    int64_t rows = 0, work = 0;
+    for (const struct gemm *each = products; each < products + count; each++) {
+        rows += strips_of(each) * each->c.rows;
+        work += bytes_mul3(each->c.rows, each->c.cols, depth_of(each)) / THREAD_PRODUCTS;
+    }
+    int threads = cpu_team_for(work);
+    _Atomic int64_t next = 0;
+    for (int index = 0; threads == 1 && index < count; index++)
+        multiply_alone(&products[index]);
+    if (threads > 1) {
+#pragma omp parallel num_threads(threads)
+        take_tiles(products, rows, &next);
     }
 }
 
@@ -61,7 +90,7 @@ void cpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
                   struct view a, enum transform op_b, struct view b, double beta, struct view c)
 {
     (void)device, (void)lane;
-    struct product product = {alpha, beta, op_a, op_b, a, b, c};
+    struct gemm product = {alpha, beta, op_a, op_b, a, b, c};
     if (!c.rows || !c.cols)
         return;
     if (c.cols <= MOST_VECTORS && op_b == PLAIN && depth_of(&product) > 0) {
@@ -71,15 +100,7 @@ void cpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
                               view_at(b, 0, col), COUNT(1), &plus, view_at(c, 0, col), COUNT(1));
         return;
     }
-    int threads = cpu_team_for(bytes_mul3(c.rows, c.cols, depth_of(&product)) / THREAD_PRODUCTS);
-    if (threads > 1) {
-        multiply_in_team(&product, threads);
-        return;
-    }
-    int64_t step = divide_up(c.cols, divide_up(c.cols, WIDEST_CALL));
-    for (int64_t col = 0; col < c.cols; col += step)
-        multiply_tile(&product, (struct share){0, c.rows},
-                      (struct share){col, min64(step, c.cols - col)});
+    cpu_multiply_all(&product, 1);
 }
 
 static void solve_by_halves(enum triangle triangle, enum transform op, struct view a, struct view b)

@@ -95,6 +95,7 @@ const struct backend matfit_backend = {
     .copy = copy,
     .zero = zero,
     .multiply = cpu_multiply,
+    .multiply_all = cpu_multiply_all,
     .solve_triangle = cpu_solve_triangle,
     .lu_panel = cpu_lu_panel,
     .swap_rows = cpu_swap_rows,

@@ -1,5 +1,5 @@
-/* Sends a block of an input to a card, on the reader's threads. Each thread has two pinned
- * slots: it reads a tile into one while the other crosses the link. */
+/* Sends a block of an input to a device, on the reader's threads. For a card each thread has two
+ * pinned slots: it reads a tile into one while the other crosses the link. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_UPLOAD_H
 #define MATFIT_JOBS_LINEAR_DENSE_UPLOAD_H
 
@@ -8,6 +8,7 @@
 
 struct uploader {
     int threads; /* no more than the reader has */
+    int depth;   /* slots for each */
     char *slots;
     uint64_t slot_bytes;
 };
@@ -16,10 +17,18 @@ struct uploader {
  * those calls limit the rate. */
 struct uploader upload_layout(int threads, uint64_t tile_bytes, bool kept, struct arena *arena);
 
-/* Fills `to` with the block at (row, col) of the source, or of its adjoint, and waits for it.
- * The summary is optional. */
-int upload_block(const struct uploader *uploader, const struct block_reader *reader,
-                 struct summary *summary, bool adjoint, int64_t row, int64_t col,
-                 struct device *device, struct view to);
+struct upload {
+    const struct uploader *uploader;
+    const struct block_reader *reader;
+    struct summary *summary; /* optional */
+    bool adjoint;
+    int64_t row, col; /* of the block in the source, or in its adjoint */
+    struct device *device;
+    struct view to;
+    int64_t left_out; /* its first rows, which only the summary gets */
+};
+
+/* Fills `to`, and waits for it. */
+int upload_block(struct upload upload);
 
 #endif

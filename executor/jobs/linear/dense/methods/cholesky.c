@@ -26,13 +26,12 @@ static void substitute(struct panel panel, enum transform op, struct view to, st
         ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
 }
 
-void cholesky_update(struct panel panel, int64_t col, struct view to)
+struct gemm cholesky_update(struct panel panel, int64_t col, struct view to)
 {
     int64_t rows = panel.shape->rows - col;
     struct view l = view_rows(panel.view, col, rows);
-    if (to.cols)
-        panel.device->ops->multiply(panel.device, LANE_COMPUTE, -1, PLAIN, l, ADJOINT,
-                                    view_rows(l, 0, to.cols), 1, view_rows(to, col, rows));
+    return (struct gemm){
+        -1, 1, PLAIN, ADJOINT, l, view_rows(l, 0, to.cols), view_rows(to, col, rows)};
 }
 
 static double complex lower_sign(struct view tail)

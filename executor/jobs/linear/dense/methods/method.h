@@ -52,6 +52,6 @@ void panel_apply_upper(struct panel panel, enum transform op, struct view to);
 /* panel_apply_lower's PLAIN for real single-precision LU, on tensor cores. */
 void lu_apply_on_tensor_cores(struct panel panel, struct view to, struct workspace work);
 /* Cholesky's update of the matrix's columns from `col` on, which `to` holds. */
-void cholesky_update(struct panel panel, int64_t col, struct view to);
+struct gemm cholesky_update(struct panel panel, int64_t col, struct view to);
 
 #endif

@@ -56,6 +56,12 @@ struct segment shape_segment(const struct dense_shape *shape, int64_t panel, int
                             shape->method->is_unitary ? width : 0};
 }
 
+struct segment segment_from(struct segment segment, int64_t top)
+{
+    int64_t skipped = max64(0, min64(segment.rows, top - segment.row));
+    return (struct segment){segment.part, segment.row + skipped, segment.rows - skipped};
+}
+
 enum part shape_stored_part(const struct dense_shape *shape, enum part part)
 {
     return shape->method->is_hermitian ? PART_LOWER : part;

@@ -35,6 +35,8 @@ struct dense_shape shape_cut(const struct panel_method *method, enum element typ
 int64_t shape_first_column(const struct dense_shape *shape, int64_t panel);
 int64_t shape_width(const struct dense_shape *shape, int64_t panel);
 struct segment shape_segment(const struct dense_shape *shape, int64_t panel, int index);
+/* Its rows from `top` down. */
+struct segment segment_from(struct segment segment, int64_t top);
 /* The part of a panel that holds that part of the factors. */
 enum part shape_stored_part(const struct dense_shape *shape, enum part part);
 uint64_t shape_panel_bytes(const struct dense_shape *shape);

@@ -36,7 +36,7 @@ static int read_saved(struct panels *panels, bool checking)
             home.device == HOST ? panels->run->cpu : panels_device(panels, home);
         struct packer packer = panels_packer(panels, device, LANE_IN);
         if (home.view.data)
-            TRY(panel_file_read(&panels->durable, &packer, panel, PART_WHOLE, home.view));
+            TRY(panel_file_read(&panels->durable, &packer, panel, PART_WHOLE, 0, home.view));
         if (home.view.data && checking)
             TRY(pivots_note(panels, &packer, panel, home.view));
     }

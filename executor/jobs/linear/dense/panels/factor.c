@@ -13,7 +13,6 @@
 enum { IN_CORE_CPU_COLUMNS = 2048, IN_CORE_GPU_FIRST_ROUNDS = 8 };
 /* Tensor cores work faster than the input arrives, so wider slabs would only start later. */
 enum { TENSOR_COLUMNS = 16384 };
-enum { TRIANGLE_COLUMNS = 512 };
 
 struct slab {
     struct panels *panels;
@@ -24,9 +23,8 @@ struct slab {
 
 bool factor_reads_ahead(const struct dense_shape *shape, const struct placement *placement)
 {
-    int64_t held = placement->slots * placement_devices(placement) + placement->resident;
     return (placement->streams || shape->method->is_hermitian) &&
-           held >= placement_rounds(shape, placement);
+           placement->resident >= placement_stays_from(shape, placement);
 }
 
 /* A slab that takes a third of the window leaves the rest to fill meanwhile. The earlier panels
@@ -36,16 +34,16 @@ static int64_t longest_slab(const struct dense_shape *shape, const struct placem
     int64_t window = placement->slots * placement_devices(placement);
     return factor_reads_ahead(shape, placement)
                ? max64(divide_up(window, 3), placement_rounds(shape, placement) / 16)
-               : window;
+               : shape->panels;
 }
 
 int64_t factor_slab_end(const struct dense_shape *shape, const struct placement *placement,
                         int64_t first)
 {
-    int64_t devices = placement_devices(placement), length = placement->slots * devices;
-    int64_t round = first / placement->nodes, rounds = placement_rounds(shape, placement);
-    if (length < rounds)
-        length = min64((rounds - round - 1) % length + 1, longest_slab(shape, placement));
+    int64_t devices = placement_devices(placement), round = first / placement->nodes, length;
+    if (!placement_is_in_core(shape, placement))
+        length = min64(placement_slab_end(shape, placement, round) - round,
+                       longest_slab(shape, placement));
     else if (placement->tensor)
         length = TENSOR_COLUMNS / shape->width;
     else if (placement->gpus)
@@ -93,15 +91,23 @@ static void count_work(struct slab *slab, int64_t panel, int64_t first)
     meter_progress(slab->flops / shape_flops(shape, shape->cols), slab->number, slab->count);
 }
 
-/* Each update stops at its own diagonal, so only a few neighbouring panels go together. */
+/* Each group's update stops at its own diagonal. The CPU shares several among its team at once. */
 static void update_triangle(const struct panels *panels, int which, struct panel panel,
                             int64_t first, int64_t end)
 {
-    bool are_neighbours = panels->device_count == 1 && panels->placement.nodes == 1;
-    int64_t step = are_neighbours ? divide_up(TRIANGLE_COLUMNS, panels->shape.width) : 1;
-    for (; first < end; first += step)
-        cholesky_update(panel, first * panels->shape.width,
-                        panels_columns(panels, which, first, min64(first + step, end)));
+    int64_t group = placement_group(&panels->shape, &panels->placement);
+    struct gemm products[MOST_GEMMS];
+    for (int count = 0; first < end;) {
+        int64_t next = min64(first - first % group + group, end);
+        struct view columns = panels_columns(panels, which, first, next);
+        if (columns.cols)
+            products[count++] = cholesky_update(panel, first * panels->shape.width, columns);
+        first = next;
+        if (count == MOST_GEMMS || first == end) {
+            backend_multiply_all(panel.device, LANE_COMPUTE, products, count);
+            count = 0;
+        }
+    }
 }
 
 static void apply(struct slab *slab, int which, struct panel panel, int64_t first, int64_t end)
@@ -175,7 +181,7 @@ static int advance(struct slab *slab, int64_t panel)
     struct event updated = {0};
     struct delivery delivery;
     struct place from = panels_owns(panels, panel) ? panels_slot(panels, panel) : (struct place){0};
-    TRY(feed_deliver(panels, panel, PART_LOWER, from, panels->device_count, &delivery));
+    TRY(feed_deliver(panels, panel, PART_LOWER, 0, from, panels->device_count, &delivery));
     if (factors && panels->placement.gpus) {
         int which = panels_slot(panels, next).device;
         apply(slab, which, delivery.copies[which], next, ++rest);
@@ -186,11 +192,7 @@ static int advance(struct slab *slab, int64_t panel)
     panels->states[panel].used = feed_release(panels, &delivery);
     count_work(slab, panel, panel);
 
-    if (panels->stays_from)
-        loader_request(slab->loader,
-                       panel +
-                           panels->placement.slots * panels->device_count * panels->placement.nodes,
-                       panel);
+    loader_request(slab->loader, next);
     if (factors)
         factor_panel(panels, next, updated);
     return STATUS_OK;
@@ -206,8 +208,9 @@ static int factor_slab(struct slab *slab, int64_t *finished)
     if (panels->stays_from)
         TRY(worker_wait_all(&panels->out));
     TRY(pivots_review(panels));
+    int64_t top = panels->shape.method->is_hermitian ? slab->first * panels->shape.width : 0;
     TRY(feed_sweep(panels, (struct sweep){PART_LOWER, slab->first, false, panels->device_count,
-                                          apply_earlier, slab}));
+                                          apply_earlier, slab, top}));
     if (panels_owns(panels, slab->first))
         factor_panel(panels, slab->first, mark_updated(panels, slab->first));
     for (int64_t panel = slab->first; panel < slab->end; panel++) {

@@ -21,8 +21,8 @@ static int broadcast_view(struct panels *panels, const struct packer *packer, in
 }
 
 /* Another node's panel arrives in the first device's ring, which becomes `from`. */
-static int broadcast(struct panels *panels, int64_t panel, enum part part, int64_t slot,
-                     struct place *from)
+static int broadcast(struct panels *panels, int64_t panel, enum part part, int64_t top,
+                     int64_t slot, struct place *from)
 {
     int owner = (int)(panel % panels->placement.nodes);
     struct event ready = panels->states[panel].factored;
@@ -33,7 +33,7 @@ static int broadcast(struct panels *panels, int64_t panel, enum part part, int64
     struct packer packer = {panels_device(panels, *from), LANE_OUT, panels->piece_wire, 0};
     packer.device->ops->after(packer.device, packer.lane, ready);
     for (int index = 0; index < SEGMENT_COUNT; index++) {
-        struct segment segment = shape_segment(&panels->shape, panel, index);
+        struct segment segment = segment_from(shape_segment(&panels->shape, panel, index), top);
         if (segment.part & part)
             TRY(broadcast_view(panels, &packer, owner,
                                view_rows(from->view, segment.row, segment.rows)));
@@ -41,18 +41,18 @@ static int broadcast(struct panels *panels, int64_t panel, enum part part, int64
     return STATUS_OK;
 }
 
-static void copy_part(struct panel to, enum part part, struct view from)
+static void copy_part(struct panel to, enum part part, int64_t top, struct view from)
 {
     for (int index = 0; index < SEGMENT_COUNT; index++) {
-        struct segment segment = shape_segment(to.shape, to.index, index);
+        struct segment segment = segment_from(shape_segment(to.shape, to.index, index), top);
         if (segment.part & part)
             to.device->ops->copy(to.device, LANE_IN, view_rows(to.view, segment.row, segment.rows),
                                  view_rows(from, segment.row, segment.rows));
     }
 }
 
-int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct place from,
-                 int devices, struct delivery *delivery)
+int feed_deliver(struct panels *panels, int64_t panel, enum part part, int64_t top,
+                 struct place from, int devices, struct delivery *delivery)
 {
     int64_t slot = panels->shared++ % RING;
     /* Queue at most a ring of panels ahead of the card, so that the progress shown is the card's,
@@ -60,7 +60,7 @@ int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct pl
     struct device *first = panels->devices[0].device;
     TRY(first->ops->wait(first, panels->devices[0].ring_used[slot]));
     if (panels->placement.nodes > 1)
-        TRY(broadcast(panels, panel, part, slot, &from));
+        TRY(broadcast(panels, panel, part, top, slot, &from));
 
     *delivery = (struct delivery){devices, from.device, slot, {{0}}, {{0}}};
     for (int index = 0; index < devices; index++) {
@@ -73,7 +73,7 @@ int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct pl
             copy->view = panels_ring(panels, index, slot, panel);
             device->ops->after(device, LANE_IN, ready);
             device->ops->after(device, LANE_IN, state->ring_used[slot]);
-            copy_part(*copy, part, from.view);
+            copy_part(*copy, part, top, from.view);
             ready = delivery->arrived[index] = device->ops->record(device, LANE_IN);
         }
         device->ops->after(device, LANE_COMPUTE, ready);
@@ -108,6 +108,7 @@ int feed_wait(struct panels *panels, int64_t ticket)
 struct fetching {
     struct panels *panels;
     enum part part;
+    int64_t top;
 };
 
 /* Returns whether the panel lies there as it is stored, which spares the CPU a copy. */
@@ -130,7 +131,7 @@ static int fetch(void *context, int64_t panel, int64_t slot)
     bool as_stored = place_in_ring(fetching, slot, panel, &to);
     TRY(state->device->ops->wait(state->device, state->ring_used[slot]));
     return panel_file_read(panels_home(panels, panel).file, as_stored ? NULL : &packer, panel,
-                           fetching->part, to);
+                           fetching->part, fetching->top, to);
 }
 
 static int64_t panel_at(struct sweep sweep, int64_t step)
@@ -164,7 +165,7 @@ static int sweep_panels(struct fetching *fetching, struct sweep sweep)
             place_in_ring(fetching, panels->shared % RING, panel, &from.view);
         }
         struct delivery delivery;
-        TRY(feed_deliver(panels, panel, sweep.part, from, sweep.devices, &delivery));
+        TRY(feed_deliver(panels, panel, sweep.part, sweep.top, from, sweep.devices, &delivery));
         for (int which = 0; which < sweep.devices; which++)
             TRY(sweep.visit(sweep.context, which, delivery.copies[which]));
         feed_release(panels, &delivery);
@@ -174,7 +175,7 @@ static int sweep_panels(struct fetching *fetching, struct sweep sweep)
 
 int feed_sweep(struct panels *panels, struct sweep sweep)
 {
-    struct fetching fetching = {panels, sweep.part};
+    struct fetching fetching = {panels, sweep.part, sweep.top};
     int status = sweep_panels(&fetching, sweep);
     /* A fetch that is still queued points at this frame. */
     if (status)

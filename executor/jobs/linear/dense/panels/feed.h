@@ -13,9 +13,10 @@ struct delivery {
     struct event arrived[MAX_DEVICES];
 };
 
-/* `from` is in memory, or empty on the nodes that do not own the panel. */
-int feed_deliver(struct panels *panels, int64_t panel, enum part part, struct place from,
-                 int devices, struct delivery *delivery);
+/* Its rows from `top` down. `from` is in memory, or empty on the nodes that do not own the panel.
+ */
+int feed_deliver(struct panels *panels, int64_t panel, enum part part, int64_t top,
+                 struct place from, int devices, struct delivery *delivery);
 /* Call it once the work is queued. After the event it returns, `from` is no longer read. */
 struct event feed_release(struct panels *panels, const struct delivery *delivery);
 
@@ -26,6 +27,7 @@ struct sweep {
     int devices;
     int (*visit)(void *context, int which, struct panel panel);
     void *context;
+    int64_t top; /* the rows above it are not needed */
 };
 
 /* STATUS_MUST_STOP when the run must stop. */

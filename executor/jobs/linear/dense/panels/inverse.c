@@ -28,7 +28,7 @@ static int sweep(struct panels *panels, enum part part, enum transform op, struc
     bool backward = (part == PART_UPPER) == (op == PLAIN);
     return feed_sweep(panels,
                       (struct sweep){shape_stored_part(&panels->shape, part), panels->shape.panels,
-                                     backward, 1, solve_step, &solving});
+                                     backward, 1, solve_step, &solving, 0});
 }
 
 static int apply(void *context, enum part part, enum transform op, struct view block)
@@ -66,7 +66,7 @@ static int diagonal(void *context, struct view to)
 {
     struct panels *panels = context;
     TRY(feed_sweep(panels, (struct sweep){shape_stored_part(&panels->shape, PART_UPPER),
-                                          panels->shape.panels, false, 1, copy_diagonal, &to}));
+                                          panels->shape.panels, false, 1, copy_diagonal, &to, 0}));
     return panels_finish(panels);
 }
 

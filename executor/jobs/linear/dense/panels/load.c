@@ -25,7 +25,8 @@ static bool is_in_core(const struct loader *loader)
 static bool fills_windows(const struct loader *loader)
 {
     const struct placement *placement = &loader->panels->placement;
-    return is_in_core(loader) && (placement->gpus ? !loader->in_order : !placement->streams);
+    return is_in_core(loader) && !loader->panels->shape.method->is_hermitian &&
+           (placement->gpus ? !loader->in_order : !placement->streams);
 }
 
 static int64_t staged_rounds(const struct loader *loader)
@@ -75,6 +76,10 @@ void loader_layout(struct loader *loader, struct panels *panels, struct dense_sy
         loader->uploader = upload_layout(
             streams ? (int)min64(threads, MOST_REQUESTS) : threads,
             min64(streams ? STREAMED_BYTES : PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
+    } else if (shape->method->is_hermitian) {
+        int threads = (int)min64(system->reader.threads, loader_threads(panels->placement.cpus));
+        loader->uploader = upload_layout(
+            threads, min64(STREAMED_BYTES, shape_panel_bytes(shape) / threads / 2), true, arena);
     }
     panels->scratch = panel_file_of(shape, 0, loader->tile_rows);
     /* Few jobs come to QR, so they do not all ask for its scratch. */
@@ -214,9 +219,8 @@ int loader_ingest(struct loader *loader, int64_t first)
     meter_switch(before);
     TRY(status);
     TRY(review_whole(loader));
-    int64_t window = panels->placement.slots * panels->device_count * panels->placement.nodes;
-    for (int64_t panel = first; panel < min64(first + window, panels->shape.panels); panel++)
-        loader_request(loader, panel, -1);
+    loader->requested = first;
+    loader_request(loader, first);
     return STATUS_OK;
 }
 
@@ -237,8 +241,12 @@ int loader_threads(int cpus)
 
 static int upload(const struct loader *loader, int64_t col, struct device *device, struct view to)
 {
-    return upload_block(&loader->uploader, &loader->system->reader, &loader->system->summary,
-                        dense_reads_adjoint(loader->job), 0, col, device, to);
+    const struct panels *panels = loader->panels;
+    int64_t round = col / panels->shape.width / panels->placement.nodes;
+    return upload_block(
+        (struct upload){&loader->uploader, &loader->system->reader, &loader->system->summary,
+                        dense_reads_adjoint(loader->job), 0, col, device, to,
+                        placement_left_out(&panels->shape, &panels->placement, round)});
 }
 
 static int load(void *context, int64_t panel, int64_t previous)
@@ -265,17 +273,24 @@ static int load(void *context, int64_t panel, int64_t previous)
         device->ops->copy(device, LANE_IN, to, exact);
         return device->ops->wait(device, device->ops->record(device, LANE_IN));
     }
-    if (!device->is_host)
+    if (loader->uploader.slots)
         return upload(loader, panel * panels->shape.width, device, to);
     int threads =
         (int)min64(loader->system->reader.threads, loader_threads(panels->placement.cpus));
     return read_on(loader, threads, true, 0, panel * panels->shape.width, to);
 }
 
-void loader_request(struct loader *loader, int64_t panel, int64_t previous)
+void loader_request(struct loader *loader, int64_t finished)
 {
     struct panels *panels = loader->panels;
-    if (panels_owns(panels, panel) && !fills_windows(loader))
-        panels->states[panel].loaded =
-            worker_submit(&panels->in, (struct worker_task){load, loader, panel, previous});
+    for (; loader->requested < panels->shape.panels && !fills_windows(loader);
+         loader->requested++) {
+        struct panel_state *state = &panels->states[loader->requested];
+        if (state->previous >= finished)
+            return;
+        if (panels_owns(panels, loader->requested))
+            state->loaded =
+                worker_submit(&panels->in, (struct worker_task){load, loader, loader->requested,
+                                                                state->previous});
+    }
 }

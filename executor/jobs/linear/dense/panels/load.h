@@ -14,6 +14,7 @@ struct loader {
     int64_t tile_rows; /* otherwise it is transposed first, in bands of this many rows */
     struct view band;
     struct uploader uploader;
+    int64_t requested; /* the panels before it */
 };
 
 /* The "load" phase: it follows panels_layout, and counts the scratch file too. */
@@ -30,7 +31,7 @@ int loader_review(struct loader *loader, int64_t cols);
 
 /* How many threads read beside a CPU's arithmetic. */
 int loader_threads(int cpus);
-/* Has the panel's slot filled in the background, once `previous`, if not negative, has left it. */
-void loader_request(struct loader *loader, int64_t panel, int64_t previous);
+/* Has the slots filled in the background that the panels before `finished` leave free. */
+void loader_request(struct loader *loader, int64_t finished);
 
 #endif

@@ -31,9 +31,13 @@ struct panel_file panel_file_of(const struct dense_shape *shape, uint64_t identi
 {
     uint64_t bytes = bytes_add(block_bytes(shape, shape->rows + 2 * shape->width, shape->width),
                                (uint64_t)SEGMENT_COUNT * FILE_ALIGN);
+    if (shape->method->is_hermitian)
+        tile_rows = min64(shape->rows + 1, (PIECE_BYTES - CHECKSUM_BYTES) /
+                                               (shape->width * element_size(shape->type)));
     if (tile_rows)
-        bytes = max64(bytes, bytes_mul(divide_up(shape->rows, tile_rows),
-                                       block_bytes(shape, tile_rows, shape->width)));
+        bytes =
+            max64(bytes, bytes_mul(divide_up(shape->rows + shape->method->is_hermitian, tile_rows),
+                                   block_bytes(shape, tile_rows, shape->width)));
     return (struct panel_file){{0}, shape, identity, bytes, tile_rows};
 }
 
@@ -158,9 +162,36 @@ static int read_block(const struct panel_file *file, const struct packer *packer
 
 typedef int block_mover(const struct panel_file *, const struct packer *, struct block);
 
-static int move_part(block_mover *move, const struct panel_file *file, const struct packer *packer,
-                     int64_t panel, enum part part, struct view view)
+static uint64_t tile_offset(const struct panel_file *file, int64_t tile)
 {
+    return tile * block_bytes(file->shape, file->tile_rows, file->shape->width);
+}
+
+/* The tiles that `rows` of the view are cut into, from the one that holds the row `top` on. Each
+ * thread has one of the packer's pieces. */
+static int move_tiles(block_mover *move, const struct panel_file *file, const struct packer *packer,
+                      int64_t panel, struct segment rows, int64_t top, struct view view)
+{
+    int64_t step = file->tile_rows, first = max64(0, top - rows.row) / step;
+    int status = STATUS_OK;
+#pragma omp parallel for schedule(dynamic) num_threads(1 + packer->more) reduction(failure : status)
+    for (int64_t tile = first; tile < divide_up(rows.rows, step); tile++) {
+        struct packer own = {packer->device, packer->lane,
+                             (char *)packer->piece + omp_get_thread_num() * PIECE_BYTES, 0};
+        struct view values =
+            view_rows(view, rows.row + tile * step, min64(step, rows.rows - tile * step));
+        status = status ? status
+                        : move(file, &own, (struct block){panel, tile_offset(file, tile), values});
+    }
+    return status;
+}
+
+static int move_part(block_mover *move, const struct panel_file *file, const struct packer *packer,
+                     int64_t panel, enum part part, int64_t top, struct view view)
+{
+    if (file->shape->method->is_hermitian)
+        return move_tiles(move, file, packer, panel, shape_segment(file->shape, panel, 0), top,
+                          view);
     uint64_t offset = 0;
     for (int index = 0; index < SEGMENT_COUNT; index++) {
         struct segment segment = shape_segment(file->shape, panel, index);
@@ -175,13 +206,13 @@ static int move_part(block_mover *move, const struct panel_file *file, const str
 int panel_file_write(const struct panel_file *file, const struct packer *packer, int64_t panel,
                      struct view from)
 {
-    return move_part(write_block, file, packer, panel, PART_WHOLE, from);
+    return move_part(write_block, file, packer, panel, PART_WHOLE, 0, from);
 }
 
 int panel_file_read(const struct panel_file *file, const struct packer *packer, int64_t panel,
-                    enum part part, struct view to)
+                    enum part part, int64_t top, struct view to)
 {
-    return move_part(read_block, file, packer, panel, part, to);
+    return move_part(read_block, file, packer, panel, part, top, to);
 }
 
 bool panel_file_as_stored(const struct dense_shape *shape, int64_t panel, enum part part,
@@ -189,7 +220,7 @@ bool panel_file_as_stored(const struct dense_shape *shape, int64_t panel, enum p
 {
     struct segment segment = shape_segment(shape, panel, part == PART_UPPER);
     bool one_block = part == PART_LOWER || (part == PART_UPPER && !shape->method->is_unitary);
-    if (!one_block || (uintptr_t)room->data % FILE_ALIGN ||
+    if (!one_block || shape->method->is_hermitian || (uintptr_t)room->data % FILE_ALIGN ||
         block_bytes(shape, segment.rows, room->cols) > packed_bytes(*room))
         return false;
     room->data = view_at(*room, -segment.row, 0);
@@ -197,13 +228,24 @@ bool panel_file_as_stored(const struct dense_shape *shape, int64_t panel, enum p
     return true;
 }
 
+static uint64_t panel_file_bytes(const struct panel_file *file, int64_t panel)
+{
+    const struct dense_shape *shape = file->shape;
+    int64_t cols = shape_width(shape, panel);
+    if (shape->method->is_hermitian) {
+        int64_t rows = shape_segment(shape, panel, 0).rows, full = (rows - 1) / file->tile_rows;
+        return tile_offset(file, full) + block_bytes(shape, rows - full * file->tile_rows, cols);
+    }
+    uint64_t bytes = 0;
+    for (int index = 0; index < SEGMENT_COUNT; index++)
+        bytes += block_bytes(shape, shape_segment(shape, panel, index).rows, cols);
+    return bytes;
+}
+
 int panel_file_copy(const struct panel_file *to, const struct panel_file *from, int64_t panel,
                     void *piece)
 {
-    uint64_t bytes = 0;
-    for (int index = 0; index < SEGMENT_COUNT; index++)
-        bytes += block_bytes(to->shape, shape_segment(to->shape, panel, index).rows,
-                             shape_width(to->shape, panel));
+    uint64_t bytes = panel_file_bytes(to, panel);
     for (uint64_t at = 0; at < bytes; at += PIECE_BYTES) {
         uint64_t length = min64(PIECE_BYTES, bytes - at);
         TRY(file_read(&from->file, piece, length, place_of(from, panel) + at));
@@ -212,25 +254,16 @@ int panel_file_copy(const struct panel_file *to, const struct panel_file *from, 
     return STATUS_OK;
 }
 
-static struct block tile_at(const struct panel_file *file, int64_t panel, int64_t row,
-                            struct view view)
-{
-    uint64_t step = block_bytes(file->shape, file->tile_rows, file->shape->width);
-    return (struct block){panel, (uint64_t)(row / file->tile_rows) * step, view};
-}
-
 int panel_file_write_tile(const struct panel_file *file, const struct packer *packer, int64_t panel,
                           int64_t row, struct view from)
 {
-    return write_block(file, packer, tile_at(file, panel, row, from));
+    return write_block(file, packer,
+                       (struct block){panel, tile_offset(file, row / file->tile_rows), from});
 }
 
 int panel_file_read_tiles(const struct panel_file *file, const struct packer *packer, int64_t panel,
                           struct view to)
 {
-    for (int64_t row = 0; row < file->shape->rows; row += file->tile_rows) {
-        struct view tile = view_rows(to, row, min64(file->tile_rows, file->shape->rows - row));
-        TRY(read_block(file, packer, tile_at(file, panel, row, tile)));
-    }
-    return STATUS_OK;
+    return move_tiles(read_block, file, packer, panel,
+                      (struct segment){PART_WHOLE, 0, file->shape->rows}, 0, to);
 }

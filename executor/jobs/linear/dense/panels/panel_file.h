@@ -13,7 +13,8 @@ struct panel_file {
     const struct dense_shape *shape;
     uint64_t identity; /* of the factorization; it seeds the checksums */
     uint64_t record_bytes;
-    /* In scratch, a record may first hold the input's columns, in tiles of this many rows. */
+    /* Tiles have this many rows. Cholesky's panels are tiles, so that their lower rows can be read
+     * alone; in scratch, any other record may first hold the input's columns as tiles. */
     int64_t tile_rows;
 };
 
@@ -26,8 +27,9 @@ int panel_file_open(struct panel_file *file, const char *path, enum file_mode mo
 
 int panel_file_write(const struct panel_file *file, const struct packer *packer, int64_t panel,
                      struct view from);
+/* It may leave out the rows above `top`. */
 int panel_file_read(const struct panel_file *file, const struct packer *packer, int64_t panel,
-                    enum part part, struct view to);
+                    enum part part, int64_t top, struct view to);
 /* Where it can, changes a view of host memory to the layout that the part is stored in. Then only
  * that part's rows exist, and panel_file_read with no packer brings them in without a copy. */
 bool panel_file_as_stored(const struct dense_shape *shape, int64_t panel, enum part part,

@@ -3,57 +3,19 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-int64_t placement_rounds(const struct dense_shape *shape, const struct placement *placement)
-{
-    return divide_up(shape->panels, placement->nodes);
-}
-
-int placement_devices(const struct placement *placement)
-{
-    return placement->gpus ? placement->gpus : 1;
-}
-
-bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement)
-{
-    return placement->slots * placement_devices(placement) >= placement_rounds(shape, placement);
-}
-
-bool placement_is_held(const struct dense_shape *shape, const struct placement *placement)
-{
-    int64_t own = !placement->gpus || placement->on_card ? placement->resident : 0;
-    return placement->slots * placement_devices(placement) + own >=
-           placement_rounds(shape, placement);
-}
-
-int64_t placement_staged(const struct dense_shape *shape, const struct placement *placement)
-{
-    return placement->streams || shape->method->is_hermitian ? 0 : placement->resident;
-}
-
-/* The pieces stay a small part of the panels' memory. */
-int placement_pieces(const struct dense_shape *shape, const struct placement *placement)
-{
-    int64_t held = placement->finished ? RING : placement->slots;
-    return (int)max64(1,
-                      min64(min64(MOST_PIECES, held), shape_panel_bytes(shape) / PIECE_BYTES / 4));
-}
-
-static struct view keep_panels(const struct dense_shape *shape, struct arena *arena, int place,
-                               const char *name, int64_t count)
-{
-    return arena_keep_view(arena, place, name, shape->type, shape->height,
-                           min64(count * shape->width, shape->cols));
-}
-
 static void lay_device(struct panels *panels, int index, struct arena *arena)
 {
     const struct dense_shape *shape = &panels->shape;
     const struct placement *placement = &panels->placement;
     struct device_state *state = &panels->devices[index];
     int place = IN_DEVICE + index;
-    bool in_core = placement_is_in_core(shape, placement);
-    state->window = keep_panels(shape, arena, place, in_core ? "matrix" : "slab", placement->slots);
-    if (!placement_is_held(shape, placement) || panels->device_count > 1 || placement->nodes > 1)
+    bool in_core = !panels->stays_from;
+    int64_t cols =
+        divide_up(bytes_mul(placement_window_rows(shape, placement), shape->width), shape->height);
+    state->window =
+        arena_keep_view(arena, place, in_core ? "matrix" : "slab", shape->type, shape->height,
+                        shape->method->is_hermitian ? cols : min64(cols, shape->cols));
+    if (!in_core || panels->device_count > 1 || placement->nodes > 1)
         state->ring = arena_keep_view(arena, place, "panels in passing", shape->type, shape->height,
                                       RING * shape->width);
     int64_t widest = max64(placement->finished ? 0 : state->window.cols, placement->rhs);
@@ -62,7 +24,7 @@ static void lay_device(struct panels *panels, int index, struct arena *arena)
                                           2 * shape->width, widest);
 }
 
-/* The rows that a packed panel of that round leaves out, on any node. */
+/* In host memory each of Cholesky's panels is a group of its own. */
 static int64_t rows_left_out(const struct panels *panels, int64_t round)
 {
     const struct dense_shape *shape = &panels->shape;
@@ -83,9 +45,10 @@ void panels_take_resident(struct panels *panels, struct arena *arena)
         return;
     panels->resident =
         shape->method->is_hermitian
-            ? arena_keep_view(arena, placement->on_card ? IN_DEVICE : IN_PINNED, "panels of L",
-                              shape->type, entries_before(panels, placement->resident), 1)
-            : keep_panels(shape, arena, IN_PINNED, "panels in host memory", placement->resident);
+            ? arena_keep_view(arena, IN_PINNED, "panels in host memory", shape->type,
+                              entries_before(panels, placement->resident), 1)
+            : arena_keep_view(arena, IN_PINNED, "panels in host memory", shape->type, shape->height,
+                              min64(placement->resident * shape->width, shape->cols));
 }
 
 void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
@@ -94,8 +57,8 @@ void panels_layout(struct panels *panels, struct dense_shape shape, struct place
     *panels = (struct panels){.shape = shape,
                               .placement = placement,
                               .device_count = placement_devices(&placement),
-                              .rounds = placement_rounds(&shape, &placement)};
-    panels->stays_from = max64(0, panels->rounds - placement.slots * panels->device_count);
+                              .rounds = placement_rounds(&shape, &placement),
+                              .stays_from = placement_stays_from(&shape, &placement)};
     for (int index = 0; index < panels->device_count; index++)
         lay_device(panels, index, arena);
     if (!placement.streams)
@@ -117,9 +80,44 @@ void panels_layout(struct panels *panels, struct dense_shape shape, struct place
         panels->piece_wire = arena_keep(arena, IN_PINNED, "broadcast buffer", piece);
 }
 
+static int64_t slot_rows(const struct panels *panels, int64_t panel)
+{
+    return panels->shape.height -
+           placement_left_out(&panels->shape, &panels->placement, panel / panels->placement.nodes);
+}
+
+static bool slots_overlap(const struct panels *panels, int64_t one, int64_t other)
+{
+    return panels->states[one].at < panels->states[other].at + slot_rows(panels, other) &&
+           panels->states[other].at < panels->states[one].at + slot_rows(panels, one);
+}
+
+/* Each slab lies at the end of the windows. */
+static void assign_slots(struct panels *panels)
+{
+    const struct dense_shape *shape = &panels->shape;
+    int64_t nodes = panels->placement.nodes, turn = nodes * panels->device_count;
+    int64_t room = placement_window_rows(shape, &panels->placement);
+    for (int64_t end = panels->rounds, start;
+         (start = placement_slab_start(shape, &panels->placement, end)) < end; end = start) {
+        int64_t last = min64(end * nodes, shape->panels) - 1;
+        for (int64_t panel = last; panel >= start * nodes; panel--)
+            panels->states[panel].at =
+                (panel + turn > last ? room : panels->states[panel + turn].at) -
+                slot_rows(panels, panel);
+    }
+    for (int64_t panel = 0; panel < shape->panels; panel++) {
+        int64_t previous = panels->stays_from && room ? panel - turn : -1;
+        while (previous >= 0 && !slots_overlap(panels, panel, previous))
+            previous -= turn;
+        panels->states[panel].previous = max64(previous, -1);
+    }
+}
+
 int panels_start(struct panels *panels, struct run *run)
 {
     TRY(run->arena->status);
+    assign_slots(panels);
     panels->run = run;
     panels->rank = ranks_rank(run->ranks);
     for (int index = 0; index < panels->device_count; index++)
@@ -154,20 +152,22 @@ bool panels_owns(const struct panels *panels, int64_t panel)
     return panel % panels->placement.nodes == panels->rank && panel < panels->shape.panels;
 }
 
-static struct view panel_in(const struct panels *panels, struct view run, int64_t index,
-                            int64_t panel)
+/* A panel whose rows from `left_out` on start `at` entries into a buffer. */
+static struct view panel_in(const struct panels *panels, struct view buffer, int64_t at,
+                            int64_t left_out, int64_t panel)
 {
-    return view_cols(run, index * panels->shape.width, shape_width(&panels->shape, panel));
+    const struct dense_shape *shape = &panels->shape;
+    return (struct view){view_at(buffer, at - left_out, 0), shape->height,
+                         shape_width(shape, panel), shape->height - left_out, shape->type};
 }
 
 struct place panels_slot(const struct panels *panels, int64_t panel)
 {
-    int64_t slab = panels->placement.slots * panels->device_count;
-    int64_t index = ((panel / panels->placement.nodes - panels->stays_from) % slab + slab) % slab;
-    int which = (int)(index % panels->device_count);
-    struct view window = panels->devices[which].window;
-    return (struct place){panel_in(panels, window, index / panels->device_count, panel), which,
-                          NULL};
+    int which = (int)(panel / panels->placement.nodes % panels->device_count);
+    return (struct place){panel_in(panels, panels->devices[which].window,
+                                   panels->states[panel].at * panels->shape.width,
+                                   panels->shape.height - slot_rows(panels, panel), panel),
+                          which, NULL};
 }
 
 struct place panels_resident(const struct panels *panels, int64_t panel)
@@ -175,11 +175,9 @@ struct place panels_resident(const struct panels *panels, int64_t panel)
     int64_t round = panel / panels->placement.nodes;
     if (round >= panels->placement.resident)
         return (struct place){.device = HOST};
-    int64_t left_out = rows_left_out(panels, round);
-    struct view view = {view_at(panels->resident, entries_before(panels, round) - left_out, 0),
-                        panels->shape.height, shape_width(&panels->shape, panel),
-                        panels->shape.height - left_out, panels->shape.type};
-    return (struct place){view, panels->placement.on_card ? 0 : HOST, NULL};
+    return (struct place){panel_in(panels, panels->resident, entries_before(panels, round),
+                                   rows_left_out(panels, round), panel),
+                          HOST, NULL};
 }
 
 struct place panels_home(const struct panels *panels, int64_t panel)
@@ -212,7 +210,8 @@ struct view panels_columns(const struct panels *panels, int which, int64_t first
 
 struct view panels_ring(const struct panels *panels, int which, int64_t slot, int64_t panel)
 {
-    return panel_in(panels, panels->devices[which].ring, slot, panel);
+    return view_cols(panels->devices[which].ring, slot * panels->shape.width,
+                     shape_width(&panels->shape, panel));
 }
 
 struct device *panels_device(const struct panels *panels, struct place place)

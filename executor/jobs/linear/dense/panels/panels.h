@@ -1,33 +1,11 @@
-/* Where every panel lives.
- *
- * Panels are dealt to the nodes in rounds, and a node's panels to its devices: its GPUs, or the
- * CPU. Each device has a window of slots, and a slab is the panels that fill the windows once.
- * Slabs are aligned to the matrix's end, and the last one stays in the windows. A finished panel of
- * an earlier slab goes to host memory while that lasts, and then to disk. With slots for all panels
- * the matrix is in core, and nothing moves.
- *
- * Cholesky's resident panels are packed: each holds only the rows from its diagonal down. With a
- * narrow window, they hold the matrix in half the memory of the CPU or of one card. */
+/* The panels of a matrix, in the windows, host memory and files that a placement gives them. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 #define MATFIT_JOBS_LINEAR_DENSE_PANELS_PANELS_H
 
 #include "base/worker.h"
-#include "jobs/linear/dense/methods/method.h"
 #include "jobs/linear/dense/panels/panel_file.h"
+#include "jobs/linear/dense/panels/placement.h"
 #include "jobs/linear/matrix/reader.h"
-
-/* The choices of a fit. */
-struct placement {
-    int cpus, gpus, nodes;
-    int64_t slots;    /* on each device */
-    int64_t resident; /* rounds in host memory */
-    int64_t rhs;      /* right-hand sides solved together */
-    bool durable;     /* finished panels go straight to the checkpoint folder */
-    bool tensor;      /* a card factors on tensor cores, and holds A in double for GCR */
-    bool finished;    /* the factors exist already */
-    bool streams;     /* the input comes from disk in the panels' order, as the work goes on */
-    bool on_card;     /* the resident panels are in the one card's memory, not the host's */
-};
 
 enum { RING = 2, HOST = -1 };
 
@@ -41,6 +19,8 @@ struct device_state {
 };
 
 struct panel_state {
+    int64_t at;       /* the sum of the heights before its slot in the window */
+    int64_t previous; /* the last panel before it to use any of that slot, or -1 */
     struct event factored, used;
     int64_t loaded, stored; /* tickets of the two workers */
 };
@@ -74,17 +54,6 @@ struct place {
     const struct panel_file *file;
 };
 
-int64_t placement_rounds(const struct dense_shape *shape, const struct placement *placement);
-int placement_devices(const struct placement *placement);
-bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement);
-
-/* Whether every finished panel is in its device's own memory. */
-bool placement_is_held(const struct dense_shape *shape, const struct placement *placement);
-/* The rounds of the input that are read into host memory before the work starts. */
-int64_t placement_staged(const struct dense_shape *shape, const struct placement *placement);
-/* How many pieces a panel's file has in flight. */
-int placement_pieces(const struct dense_shape *shape, const struct placement *placement);
-
 /* Takes the buffers that last as long as the factors. With placement.streams, those in host memory
  * wait for the second call, so that they are pinned while the input is being read. */
 void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
@@ -104,7 +73,8 @@ struct place panels_resident(const struct panels *panels, int64_t panel);
 /* Its place once finished and stored. */
 struct place panels_home(const struct panels *panels, int64_t panel);
 
-/* The window columns of a device's panels in [first, end), which lie within one slab. */
+/* The window columns of a device's panels in [first, end), which lie within one slab, and
+ * for Cholesky within one group. */
 struct view panels_columns(const struct panels *panels, int which, int64_t first, int64_t end);
 struct view panels_ring(const struct panels *panels, int which, int64_t slot, int64_t panel);
 struct device *panels_device(const struct panels *panels, struct place place);

@@ -83,18 +83,20 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
         all * cols * ((double)shape->rows - top - cols / 3) /
         ((2 * top + cols) * (double)shape->rows - top * top - top * cols - cols * cols / 3);
     double earlier = bytes_before(costing, first, PART_LOWER);
+    /* Cholesky needs only their rows from the slab's diagonal down. */
+    double needed = shape->method->is_hermitian
+                        ? ((double)shape->rows - top) / ((double)shape->rows - top / 2)
+                        : 1;
     if (factor_reads_ahead(shape, &costing->placement)) {
         double arrives = costing->started + bytes_before(costing, end, PART_WHOLE) / load_rate;
         add_wait(costing, arrives - costing->fit->seconds);
         load_rate = 0;
     }
-    double spilled = bytes_between(costing, costing->resident_end,
-                                   min64(first, costing->spilled_end), PART_LOWER);
+    double spilled = needed * bytes_between(costing, costing->resident_end,
+                                            min64(first, costing->spilled_end), PART_LOWER);
     add_sweep(costing, (all - own) / costing->flop_rate,
-              costing->spilled_end && !costing->placement.on_card
-                  ? earlier * costing->placement.nodes
-                  : 0,
-              earlier, spilled);
+              costing->spilled_end ? needed * earlier * costing->placement.nodes : 0,
+              needed * earlier, spilled);
 
     enum part whole = shape_stored_part(shape, PART_WHOLE);
     double stored = costing->placement.durable
@@ -104,7 +106,7 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     double loaded = bytes_between(costing, max64(first, costing->staged_end), end, PART_WHOLE);
     add_stretch(costing, own / costing->flop_rate, bytes_between(costing, first, end, PART_WHOLE),
                 stored / rates->scratch_write_bytes + (load_rate ? loaded / load_rate : 0));
-    add_broadcast(costing, bytes_before(costing, end, PART_LOWER));
+    add_broadcast(costing, bytes_before(costing, end, PART_LOWER) - (1 - needed) * earlier);
     /* Checksums and copies take a core, which the library's other threads then wait for. */
     if (!costing->placement.gpus)
         costing->fit->seconds += 2 * (spilled + stored) / rates->core_memory_bytes;
@@ -113,11 +115,10 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
 
 static double pinning_seconds(const struct costing *costing)
 {
-    return costing->placement.gpus && !costing->placement.on_card
-               ? bytes_before(costing, costing->resident_end,
-                              shape_stored_part(&costing->shape, PART_WHOLE)) /
-                     costing->budget->rates.pin_bytes
-               : 0;
+    return costing->placement.gpus ? bytes_before(costing, costing->resident_end,
+                                                  shape_stored_part(&costing->shape, PART_WHOLE)) /
+                                         costing->budget->rates.pin_bytes
+                                   : 0;
 }
 
 static void add_factoring(struct costing *costing, double pass)
@@ -129,7 +130,8 @@ static void add_factoring(struct costing *costing, double pass)
     double resident = bytes_before(costing, costing->staged_end, PART_WHOLE);
     bool in_order =
         reads_by_columns(&costing->job->inputs->matrix.info, dense_reads_adjoint(costing->job));
-    bool streams = placement->streams || (in_order && (placement->gpus || costing->spilled_end));
+    bool streams = placement->streams || shape->method->is_hermitian ||
+                   (in_order && (placement->gpus || costing->spilled_end));
     bool transposes = !in_order && costing->spilled_end;
     double written = transposes ? (bytes - resident) / rates->scratch_write_bytes : 0;
     int readers = in_order || !costing->job->inputs->matrix.info.parse_bytes ? placement->nodes : 1;
@@ -162,6 +164,13 @@ static void add_factoring(struct costing *costing, double pass)
                               rates->core_flops;
 }
 
+/* What one solve reads of those panels. It goes through Cholesky's twice. */
+static double passed_bytes(const struct costing *costing, int64_t first, int64_t end)
+{
+    return costing->shape.method->is_hermitian ? 2 * bytes_between(costing, first, end, PART_LOWER)
+                                               : bytes_between(costing, first, end, PART_WHOLE);
+}
+
 static void add_solving(struct costing *costing, double pass)
 {
     const struct job *job = costing->job;
@@ -173,8 +182,7 @@ static void add_solving(struct costing *costing, double pass)
     double estimating = placement->finished ? 0 : placement->rhs > rhs_count(job) ? 1 : 2;
     double sweeps = blocks * steps + estimating + (placement->tensor ? 100 * rhs : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
-    double spilled =
-        bytes_between(costing, costing->resident_end, costing->spilled_end, PART_WHOLE);
+    double spilled = passed_bytes(costing, costing->resident_end, costing->spilled_end);
     double flops = 2 * (double)job->rows * (double)job->cols * rhs * steps *
                    (element_is_complex(job->type) ? 4 : 1);
     double memory_rate = placement->gpus ? rates->gpu_memory_bytes
@@ -184,9 +192,8 @@ static void add_solving(struct costing *costing, double pass)
     add_sweep(costing,
               flops * (costing->shape.method->is_unitary ? 1.5 : 1) / one_device +
                   sweeps * bytes / memory_rate,
-              placement->on_card ? 0
-                                 : sweeps * bytes_before(costing, costing->spilled_end, PART_WHOLE),
-              sweeps * bytes, sweeps * spilled);
+              sweeps * passed_bytes(costing, 0, costing->spilled_end), sweeps * bytes,
+              sweeps * spilled);
     add_broadcast(costing, sweeps * bytes);
     /* A matrix that is named beside kept factors is read once, to summarize it. */
     passes = blocks * passes + (placement->finished && job->inputs->matrix.present);
@@ -246,7 +253,7 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
     costing.flop_rate *= placement->tensor ? 2.5 : 1;
     costing.resident_end = placement->resident * fit->nodes;
     costing.staged_end = placement_staged(shape, placement) * fit->nodes;
-    costing.spilled_end = max64(0, placement_rounds(shape, placement) - slab) * fit->nodes;
+    costing.spilled_end = placement_stays_from(shape, placement) * fit->nodes;
     double pass = dense_pass_seconds(job, budget, reader_threads(job, fit->cpus));
     costing.disk_limits =
         pass <= (double)job->inputs->matrix.info.read_bytes / budget->rates.input_read_bytes * 1.2;
@@ -264,6 +271,6 @@ void slabs_predict(const struct job *job, const struct budget *budget, struct fi
         fit->output_bytes = bytes_mul(shape->panels, panel_file_of(shape, 0, 0).record_bytes);
     if (job_keeps_factors(job))
         fit->output_bytes += matrix_file_bytes(&job->inputs->matrix.info);
-    fit->spilled_bytes =
-        (uint64_t)bytes_between(&costing, costing.resident_end, costing.spilled_end, PART_WHOLE);
+    fit->spilled_bytes = (uint64_t)bytes_between(
+        &costing, costing.resident_end, costing.spilled_end, shape_stored_part(shape, PART_WHOLE));
 }

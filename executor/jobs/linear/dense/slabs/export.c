@@ -114,14 +114,14 @@ static int write_cholesky(struct exporting *exporting)
 {
     struct panels *panels = &exporting->loaded->slabs.panels;
     return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1,
-                                             write_cholesky_panel, exporting});
+                                             write_cholesky_panel, exporting, 0});
 }
 
 static int write_upper(struct exporting *exporting)
 {
     struct panels *panels = &exporting->loaded->slabs.panels;
     return feed_sweep(panels, (struct sweep){PART_UPPER, panels->shape.panels, false, 1,
-                                             write_upper_panel, exporting});
+                                             write_upper_panel, exporting, 0});
 }
 
 static int write_lower(struct exporting *exporting)
@@ -130,7 +130,7 @@ static int write_lower(struct exporting *exporting)
     for (int64_t row = 0; row < panels->shape.rows; row++)
         exporting->loaded->positions[row] = row;
     return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, true, 1,
-                                             write_lower_panel, exporting});
+                                             write_lower_panel, exporting, 0});
 }
 
 static int find_order(struct exporting *exporting)

@@ -7,7 +7,6 @@
 
 /* With the factors in memory, wider blocks of right-hand sides gain nothing. */
 enum { LEAST_IN_CORE_RHS = 32, IN_CORE_RHS = 512, STREAMED_RHS = 8192 };
-enum { TRIANGLE_SLOTS = 6 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
@@ -47,23 +46,11 @@ static void fill_memory(const struct job *job, const struct budget *budget, stru
     int64_t *resident = &slabs_choices(fit)->resident;
     int64_t rounds = divide_up(shape.panels, fit->nodes);
     /* With every panel in host memory the staging buffers go, so try that apart. */
-    bool stages =
-        !job->spec->factors && !slabs_placement(job, fit).streams && !shape.method->is_hermitian;
-    *resident = stages ? rounds : rounds - *slots * fit->gpus;
+    struct placement placement = slabs_placement(job, fit);
+    bool stages = !job->spec->factors && !placement.streams && !shape.method->is_hermitian;
+    *resident = stages ? rounds : placement_stays_from(&shape, &placement);
     if (!job_fits(job, fit, budget))
         job_grow_choice(job, fit, budget, resident, 0, *resident - 1);
-}
-
-/* Holds Cholesky's factor in about half the matrix's memory, beside a narrow window. */
-static void pack_triangle(const struct job *job, struct fit *fit)
-{
-    struct slabs_choices *choices = slabs_choices(fit);
-    int64_t rounds = choices->slots, window = job->spec->factors ? 0 : TRIANGLE_SLOTS;
-    if (!model_of(job)->shape.method->is_hermitian || fit->gpus > 1 || rounds <= 2 * TRIANGLE_SLOTS)
-        return;
-    choices->slots = window;
-    choices->resident = rounds - window;
-    choices->on_card = fit->gpus;
 }
 
 /* GCR takes one real right-hand side at a time, so it serves only a few. */
@@ -87,9 +74,8 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
 {
     int64_t rhs = rhs_count(job);
     struct slabs_choices *choices = slabs_choices(fit);
-    choices->resident = choices->on_card = choices->input_copy = choices->rhs_copy = 0;
+    choices->resident = choices->input_copy = choices->rhs_copy = 0;
     choices->slots = in_core_slots(job, fit);
-    pack_triangle(job, fit);
     choices->rhs = rhs;
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
@@ -97,7 +83,7 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
                          min64(rhs, IN_CORE_RHS << (fit->gpus > 0)))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
         choices->slots = leanest_slots(job, fit);
-        choices->resident = choices->on_card = 0;
+        choices->resident = 0;
         choices->rhs = 1;
         struct budget share = *budget;
         int parts = job->spec->factors ? 1 : 4;
@@ -134,7 +120,7 @@ static void describe(const struct job *job, struct fit *fit)
                                 ? " in single, refined from a copy in double"
                             : model_of(job)->mixed ? " in single, refined"
                                                    : "";
-    bool in_core = placement_is_held(&shape, &placement);
+    bool in_core = placement_is_in_core(&shape, &placement);
     placement.streams = false;
     fit->chunks = placement.finished ? divide_up(rhs_count(job), placement.rhs)
                   : in_core          ? 1
@@ -146,13 +132,14 @@ static void describe(const struct job *job, struct fit *fit)
                  in_core ? "in memory" : "streamed", (intmax_t)placement.rhs);
     else if (in_core)
         snprintf(fit->method, sizeof fit->method, "%s%s, the %s %s", name, precision,
-                 placement.resident ? "lower triangle" : "whole matrix",
+                 shape.method->is_hermitian ? "lower triangle" : "whole matrix",
                  fit->gpus ? "in GPU memory" : "in memory");
     else
         snprintf(
-            fit->method, sizeof fit->method, "left-looking %s%s, %jd slabs of %jd columns", name,
+            fit->method, sizeof fit->method, "left-looking %s%s, %jd slabs of %jd columns%s", name,
             precision, (intmax_t)fit->chunks,
-            (intmax_t)(placement.slots * placement_devices(&placement) * fit->nodes * shape.width));
+            (intmax_t)(placement.slots * placement_devices(&placement) * fit->nodes * shape.width),
+            shape.method->is_hermitian ? " or more" : "");
 }
 
 void slabs_fit(const struct job *job, const struct budget *budget, struct fit *fit)

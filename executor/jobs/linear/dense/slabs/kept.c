@@ -155,8 +155,8 @@ static int assemble(struct loaded_factors *loaded)
         loaded->order[row] = row;
     loaded->slabs.system.inverse =
         (struct inverse){&panels->shape, apply_assembled, .context = loaded};
-    return feed_sweep(
-        panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1, swap_earlier, loaded});
+    return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1,
+                                             swap_earlier, loaded, 0});
 }
 
 static int open_factors(const struct job *job, const struct fit *fit, struct run *run,

@@ -43,8 +43,7 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
                               choices->durable,
                               choices->tensor,
                               job->spec->factors != NULL,
-                              streams,
-                              choices->on_card};
+                              streams};
 }
 
 /* 0 for none. Out of core it leaves a core in sixteen idle, where the threads that read and write
@@ -56,7 +55,7 @@ static int team_size(const struct job *job, const struct fit *fit)
         job->cols < LEAST_TEAM_ORDER)
         return 0;
     return fit->cpus -
-           (placement_is_held(&model_of(job)->shape, &placement) ? 0 : (fit->cpus + 8) / 16);
+           (placement_is_in_core(&model_of(job)->shape, &placement) ? 0 : (fit->cpus + 8) / 16);
 }
 
 void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)

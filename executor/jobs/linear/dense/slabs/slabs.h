@@ -7,10 +7,10 @@
 #include "jobs/linear/dense/panels/panels.h"
 
 struct slabs_choices {
-    int64_t rhs;                                       /* solved together */
-    int64_t durable, tensor, slots, resident, on_card; /* as in struct placement */
-    int64_t input_copy;                                /* refinement reads the matrix from memory */
-    int64_t rhs_copy;                                  /* B is read into memory */
+    int64_t rhs;                              /* solved together */
+    int64_t durable, tensor, slots, resident; /* as in struct placement */
+    int64_t input_copy;                       /* refinement reads the matrix from memory */
+    int64_t rhs_copy;                         /* B is read into memory */
 };
 FIT_CHOICES(slabs_choices)
 

@@ -61,10 +61,12 @@ static int upload_rows(const struct cards *cards, int64_t row, struct device *de
                        struct view to)
 {
     const struct job *job = cards->tsqr->job;
-    TRY(upload_block(&cards->uploader, &cards->tsqr->system.reader, NULL, false, row, 0, device,
-                     view_cols(to, 0, job->cols)));
-    return upload_block(&cards->uploader, &cards->tsqr->rhs_reader, NULL, false, row, 0, device,
-                        view_cols(to, job->cols, to.cols - job->cols));
+    struct upload upload = {&cards->uploader, &cards->tsqr->system.reader, .row = row,
+                            .device = device, view_cols(to, 0, job->cols)};
+    TRY(upload_block(upload));
+    upload.reader = &cards->tsqr->rhs_reader;
+    upload.to = view_cols(to, job->cols, to.cols - job->cols);
+    return upload_block(upload);
 }
 
 int cards_absorb(struct cards *cards, struct share rows)
