@@ -7,15 +7,16 @@
 
 #include <math.h>
 
-/* After k runs it is least + few / k + varied x spread^power / sqrt(k), where the spread is
- * 1 - smallest / largest. */
+/* After k runs it is least + few / k + varied x spread^power / (k + prior), where the spread is
+ * 1 - smallest / largest. The gap above the largest of k samples shrinks as 1 / k. */
 struct margin {
-    double least, few, varied, power;
+    double least, few, varied, power, prior;
 };
 
 /* Times have long tails, and the short runs of a batch are the first to end. A timeout also loses
  * a whole run, where spare time costs only a later start. */
-static const struct margin MEMORY_MARGIN = {1.05, 0.5, 3.3, 1}, TIME_MARGIN = {2, 1.5, 80, 2};
+static const struct margin MEMORY_MARGIN = {1.06, 0.5, 18, 1, 5},
+                           TIME_MARGIN = {2, 1.5, 1500, 2, 30};
 static const double AFTER_KILL = 1.5, TIME_SLACK_SECONDS = 300;
 static const double POLLED_MARGIN = 1.25, CLOSE_POLL_SECONDS = 2, CLOSELY_POLLED_FLOOR = 512 * MIB;
 
@@ -57,7 +58,7 @@ static double with_margin(const struct choice *choice, double most, struct margi
 {
     double spread = choice->most > 0 ? 1 - choice->least / choice->most : 0;
     return most * (margin.least + margin.few / choice->runs +
-                   margin.varied * pow(spread, margin.power) / sqrt(choice->runs));
+                   margin.varied * pow(spread, margin.power) / (choice->runs + margin.prior));
 }
 
 /* Finer than the figures of advice, which a person has to type. */

@@ -4,9 +4,11 @@
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
+#include "learn/references.h"
 
 #include <ctype.h>
 #include <fcntl.h>
+#include <jansson.h>
 #include <limits.h>
 #include <math.h>
 #include <stdio.h>
@@ -16,10 +18,13 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { MOST_FILES = 500 };
+enum { MOST_FILES = 1500 };
 static const uint64_t LARGEST_HASHED = 32 * MIB, LEAST_DATA = MIB;
-static const char PROGRAM_SUFFIXES[] = "py,R,r,jl,m,sh,bash,pl,rb,lua,js,jar,do,sas,smk,nf,ipynb,c,"
-                                       "cpp,f90,cu,yaml,yml,toml,ini,cfg,conf,inp,in,nml,mdp,gjf";
+/* The first are read for the further files that they name. */
+#define SOURCE_SUFFIXES "py,R,r,jl,m,sh,bash,pl,rb,lua,js,do,sas,smk,nf"
+#define SETTINGS_SUFFIXES "yaml,yml,toml,ini,cfg,conf,inp,in,nml,mdp,gjf"
+static const char PROGRAM_SUFFIXES[] =
+    SOURCE_SUFFIXES "," SETTINGS_SUFFIXES ",jar,ipynb,c,cpp,f90,cu";
 /* These differ from one login to the next, or are the job's own. */
 static const char PLAIN_VARIABLES[] =
     "HOME,USER,LOGNAME,PATH,LD_LIBRARY_PATH,PWD,OLDPWD,SHELL,TERM,"
@@ -29,7 +34,8 @@ struct reader {
     struct script *script;
     const struct submission *submission;
     int folder, files_left;
-    bool has_srun; /* so far */
+    bool has_srun;    /* so far */
+    json_t *programs; /* by inode, the paths of those found so far */
 };
 
 /* FNV-1a, with the end of each text in it. */
@@ -72,6 +78,20 @@ static bool speaks_of_settings(const char *text, const char *end)
     return false;
 }
 
+static const char *suffix_of(const char *name)
+{
+    return strrchr(name, '.') ? strrchr(name, '.') + 1 : "";
+}
+
+static bool is_new_program(struct reader *reader, const char *name, const struct stat *about)
+{
+    char inode[48];
+    snprintf(inode, sizeof inode, "%llx.%llx", (unsigned long long)about->st_dev,
+             (unsigned long long)about->st_ino);
+    return !json_object_get(reader->programs, inode) &&
+           !json_object_set_new(reader->programs, inode, json_string_nocheck(name));
+}
+
 /* A file that the job writes cannot be told from one that it reads, so data counts only by size. */
 static void add_file(struct reader *reader, const char *name, bool may_be_settings)
 {
@@ -80,13 +100,13 @@ static void add_file(struct reader *reader, const char *name, bool may_be_settin
         !S_ISREG(about.st_mode))
         return;
     struct script *script = reader->script;
-    const char *suffix = strrchr(name, '.') ? strrchr(name, '.') + 1 : "";
+    const char *suffix = suffix_of(name);
     int fd = openat(reader->folder, name, O_RDONLY | O_CLOEXEC);
     bool is_program = list_has(PROGRAM_SUFFIXES, suffix) || is_executable(fd, &about) ||
                       (may_be_settings && !strcmp(suffix, "json"));
-    if (is_program)
+    if (is_program && is_new_program(reader, name, &about))
         add_contents(script, fd, &about);
-    else
+    if (!is_program)
         script->data_bytes += (double)about.st_size;
     if (is_program || (uint64_t)about.st_size > LEAST_DATA)
         script->last_change = fmax(script->last_change, (double)about.st_ctime);
@@ -94,13 +114,40 @@ static void add_file(struct reader *reader, const char *name, bool may_be_settin
         close(fd);
 }
 
+/* A name in a program is of a file beside it, or in the job's folder. */
+static void add_reference(void *context, const char *name, const char *beside)
+{
+    struct reader *reader = context;
+    const char *suffix = suffix_of(name), *end = beside ? strrchr(beside, '/') : NULL;
+    bool is_settings =
+        list_has(SETTINGS_SUFFIXES ",json", suffix) && speaks_of_settings(name, suffix);
+    char path[PATH_MAX];
+    if (!is_settings && !list_has(SOURCE_SUFFIXES, suffix))
+        return;
+    add_file(reader, name, true);
+    if (end && *name != '/' &&
+        snprintf(path, sizeof path, "%.*s/%s", (int)(end - beside), beside, name) < PATH_MAX)
+        add_file(reader, path, true);
+}
+
+/* The list grows as it is read. */
+static void add_references(struct reader *reader)
+{
+    for (void *next = json_object_iter(reader->programs); next && reader->files_left > 0;
+         next = json_object_iter_next(reader->programs, next)) {
+        const char *path = json_string_value(json_object_iter_value(next));
+        if (!*suffix_of(basename(path)) || list_has(SOURCE_SUFFIXES, suffix_of(path)))
+            references_in_file(reader->folder, path,
+                               (struct references){add_reference, reader, path});
+    }
+}
+
 static void add_named_files(struct reader *reader, const char *text, size_t length,
                             bool is_argument)
 {
-    static const char BETWEEN[] = " \t\n\r\"'`=;,()<>|&";
     bool is_written = false;
     for (const char *end = text + length, *previous = text; text < end;) {
-        size_t word = strcspn(text, BETWEEN);
+        size_t word = strcspn(text, BETWEEN_NAMES);
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%.*s", (int)word, text);
         if (word && !is_written && (is_argument || strpbrk(name, "./")))
@@ -156,8 +203,10 @@ static void add_lines(struct reader *reader, char *text)
             add_text(reader->script, line);
             reader->script->sizes_steps |= strstr(line, "--mem") && reader->has_srun;
             add_variables(reader, line, strlen(line));
-            if (*start != '#')
+            if (*start != '#') {
                 add_named_files(reader, line, strlen(line), false);
+                references_in_line(line, (struct references){add_reference, reader, NULL});
+            }
         }
     }
 }
@@ -217,12 +266,14 @@ static void add_submission(struct reader *reader)
 int script_read(struct script *script, const struct submission *submission)
 {
     const char *folder = submission_get(submission, "chdir");
-    struct reader reader = {script, submission,
-                            open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
-                            MOST_FILES, false};
+    struct reader reader = {
+        script,     submission, open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
+        MOST_FILES, false,      json_object()};
     *script = (struct script){.digest = 0xcbf29ce484222325};
     int status = add_script(&reader);
     add_submission(&reader);
+    add_references(&reader);
+    json_decref(reader.programs);
     if (reader.folder >= 0)
         close(reader.folder);
     if (script->is_heterogeneous) {

@@ -8,7 +8,8 @@
 
 struct script {
     /* Of the script without its comments, its arguments, the folder, the options that bear on its
-     * use, the variables that it reads, and the programs and settings files that it names. */
+     * use, the variables that it reads, and the programs and settings files that it names,
+     * or that those import. */
     uint64_t digest;
     double data_bytes; /* in the other files that it names */
     /* For runs without a digest, which are known by their submit line. */

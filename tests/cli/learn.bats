@@ -59,7 +59,7 @@ expect_set() {
     sed -i 's/--mem=32G/--mem=30G -J "a b" # less/; $a # a note' job.sh
     echo other >log.txt
     size input
-    expect_set "--mem=1248M --time=00:30:00"
+    expect_set "--mem=1280M --time=00:30:00"
     is_afresh() {
         size "$@"
         expect_output "3 runs of that name differed"
@@ -79,6 +79,26 @@ expect_set() {
     expect_output "3 earlier runs peaked"
     echo 2 >a.json && size
     expect_output "3 runs of that name differed"
+}
+
+# bats test_tags=sanitized
+@test "so does an edit to a module that the program imports, or to a file that it names" {
+    mkdir -p net/layers tools
+    printf '%s\n' 'import numpy as np, util' 'from net.model import Net' 'open("config.json"); open("out.json")' >work.py
+    printf '%s\n' 'import work' 'from . import (' '    first,' '    second)' 'from .layers import conv' >net/model.py
+    echo 'from ..base import *' >net/layers/conv.py
+    printf '%s\n' 'python -m net.check' 'bash tools/post.sh' >>job.sh
+    echo 'Rscript "$(dirname "$0")/plot.R"' >tools/post.sh
+    local files=(util.py config.json net/{__init__,second,base,check}.py tools/plot.R) file before
+    touch "${files[@]}" out.json unused.py
+    size && before=$mark
+    echo 1 | tee out.json >unused.py && size
+    [ "$mark" = "$before" ]
+    for file in "${files[@]}"; do
+        echo 1 >"$file" && size
+        [ "$mark" != "$before" ] || ! echo "$file" >&2
+        before=$mark
+    done
 }
 
 @test "after a kill it asks for the ceiling, and later for more than what killed" {
@@ -111,7 +131,7 @@ expect_set() {
     size
     measured 1 1000 JobID=1_1 && measured 2 2000 JobID=1_2 && measured 3 3000 JobID=1_3
     settings=(mem=32G array=1-3%2) && size
-    expect_output "--mem=7552M instead"
+    expect_output "--mem=8G instead"
     settings=(mem=32G array=2-6:2) && size
     expect_output "--mem=32G as you set it"
 }
@@ -133,7 +153,7 @@ expect_set() {
         'echo "sacct: error: Too wide of a date range in query" >&2 && exit 1' 'exec rows "$@"' >bin/sacct
     chmod +x bin/sacct
     size
-    expect_set "--mem=1248M --time=00:30:00"
+    expect_set "--mem=1280M --time=00:30:00"
 }
 
 @test "on real traces the rule frees 55% of the idle memory, and kills at most 0.5% of tasks" {
