@@ -6,7 +6,7 @@ PLUGIN := $(BUILD)/lib/spank_matfit.so
 PLUGIN_SOURCES := $(wildcard plugin/*.c) executor/base/program.c executor/base/status.c
 TARGETS += $(if $(HAS_SLURM),$(PLUGIN))
 
-.PHONY: plugin demo test-slurm test-production test-soak
+.PHONY: plugin demo test-slurm test-production test-clusters test-soak
 
 plugin: $(PLUGIN)
 
@@ -45,6 +45,9 @@ ifeq ($(shell id -u),0)
 else
 	@echo "skipped: the production profile needs root"
 endif
+
+test-clusters:
+	$(MAKE) test-slurm SLURM_TESTS=tests/slurm/clusters
 
 test-soak: all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run tests/slurm/mixed-submissions 500

@@ -44,7 +44,24 @@ bool fields_next(char **cursor, char **fields, int count, const char *separator)
     return true;
 }
 
-int fields_of_queue(char **text, const char *jobs)
+void fields_drop_cluster_line(char *text)
+{
+    const char *end = strncmp(text, "CLUSTER:", 8) ? NULL : strchr(text, '\n');
+    if (end)
+        memmove(text, end + 1, strlen(end + 1) + 1);
+}
+
+void arguments_add(const char **argv, const char *option, const char *value)
+{
+    while (*argv)
+        argv++;
+    if (value) {
+        argv[0] = option;
+        argv[1] = value;
+    }
+}
+
+int fields_of_queue(char **text, const char *jobs, const char *cluster)
 {
     /* A user's defaults for squeue could hide a job. */
     static const char *const FILTERS[] = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES",  "SQUEUE_NAMES",
@@ -54,14 +71,12 @@ int fields_of_queue(char **text, const char *jobs)
     char format[128];
     const char *end = fields_separator();
     snprintf(format, sizeof format, "%%A%s%%i%s%%T%s%%r%s%%k%s", end, end, end, end, end);
-    const char *argv[] = {"squeue",
-                          "--all",
-                          "--noheader",
-                          "-o",
-                          format,
-                          jobs ? "--states=all" : "--states=running",
-                          jobs ? "--jobs" : NULL,
-                          jobs,
-                          NULL};
-    return program_text(text, argv, SQUEUE_SECONDS);
+    const char *argv[11] = {"squeue", "--all", "--noheader",
+                            "-o",     format,  jobs ? "--states=all" : "--states=running"};
+    arguments_add(argv, "--jobs", jobs);
+    arguments_add(argv, "--clusters", cluster);
+    int status = program_text(text, argv, SQUEUE_SECONDS);
+    if (!status)
+        fields_drop_cluster_line(*text);
+    return status;
 }

@@ -11,9 +11,16 @@ const char *fields_separator(void);
  * is cut short or has more: then *cursor is left on text. */
 bool fields_next(char **cursor, char **fields, int count, const char *separator);
 
+/* With --clusters, some versions of squeue start with the cluster's name. */
+void fields_drop_cluster_line(char *text);
+
+/* Appends to a zeroed command line that has room, unless `value` is NULL. */
+void arguments_add(const char **argv, const char *option, const char *value);
+
 enum queue_field { QUEUE_RAW_ID, QUEUE_ID, QUEUE_STATE, QUEUE_REASON, QUEUE_COMMENT, QUEUE_FIELDS };
 
-/* The controller's rows for a list of jobs, or for all that run when it is NULL. Free *text. */
-int fields_of_queue(char **text, const char *jobs);
+/* The controller's rows for a list of jobs, or for all that run when it is NULL. A NULL `cluster`
+ * is the local one. Free *text. */
+int fields_of_queue(char **text, const char *jobs, const char *cluster);
 
 #endif

@@ -5,6 +5,7 @@
 #include "record.h"
 #include "report_file.h"
 
+#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
@@ -26,10 +27,11 @@ static void name_job(char *name, size_t size, const char *id)
 static void keep_highest_peak(json_t *report, char *comment)
 {
     struct record earlier;
+    double own = fmax(json_number_at(report, "measured.joint_mem_peak_bytes"),
+                      json_number_at(report, "measured.mem_peak_bytes"));
     if (!strcmp(json_text_at(report, "job"), "measure") && record_read(&earlier, comment) &&
-        earlier.restart == json_number_at(report, "restart") &&
-        earlier.mem_peak > json_number_at(report, "measured.mem_peak_bytes"))
-        json_object_set_new(json_at(report, "measured"), "mem_peak_bytes",
+        earlier.restart == json_number_at(report, "restart") && earlier.mem_peak > own)
+        json_object_set_new(json_at(report, "measured"), "joint_mem_peak_bytes",
                             json_real(earlier.mem_peak));
 }
 
@@ -38,7 +40,7 @@ static int read_user_text(char text[COMMENT_LIMIT + 1], struct learn_mark *mark,
                           const char *job, const char *id)
 {
     char *answer, *row[QUEUE_FIELDS];
-    int status = fields_of_queue(&answer, job);
+    int status = fields_of_queue(&answer, job, NULL);
     bool found = false;
     for (char *rest = answer;
          !status && !found && fields_next(&rest, row, QUEUE_FIELDS, fields_separator());)

@@ -24,7 +24,7 @@ enum time_part {
 /* What a record leaves out is "" or NAN. Sizes are bytes, times seconds, and shares 0 to 1. */
 struct record {
     const char *job, *state, *type, *device, *phase, *user_set, *gpu_source;
-    const char *partial; /* why it is not of the whole job: "tasks", "steps" or "nodes" */
+    const char *partial; /* why it is not of the whole job: "tasks", "steps", "nodes", "commands" */
     const char *advice, *gpu_each, *node_each, *output; /* read by the functions below */
     double started, restart, resumed_at, exit_code, rows, cols, cpus, gpus, nodes;
     double threads, cpus_per_task;

@@ -8,12 +8,13 @@
 #include <string.h>
 
 #define AT(member) offsetof(struct record, member)
+#define PEAK "measured.joint_mem_peak_bytes|measured.mem_peak_bytes"
 
 const struct record_key RECORD_KEYS[] = {
     {"job", KIND_WORD, AT(job), "job"},
     {"state", KIND_WORD, AT(state), "status"},
     {"mem_plan", KIND_SIZE, AT(mem_plan), "plan.mem_bytes"},
-    {"mem_peak", KIND_SIZE, AT(mem_peak), "measured.mem_peak_bytes"},
+    {"mem_peak", KIND_SIZE, AT(mem_peak), PEAK},
     {"partial", KIND_WORD, AT(partial), "partial"},
     {"time_plan", KIND_NUMBER, AT(planned_seconds), "plan.seconds"},
     {"time", KIND_NUMBER, AT(seconds), "measured.seconds"},
@@ -179,6 +180,8 @@ static int put_share(char *lead, const char *name, double share)
 static void write_lead(char *lead, const json_t *report)
 {
     double whole = *json_text_at(report, "partial") ? NAN : 1;
+    bool adds_up = !strcmp(json_text_at(report, "partial"), "commands");
+    double peak = first_number(report, PEAK) * (adds_up ? 1 : whole);
     double cpus = first_number(report, "allocation.cpus|plan.cpus") *
                   first_number(report, "allocation.nodes|plan.nodes");
     double gpus = first_number(report, "allocation.gpus|plan.gpus");
@@ -186,9 +189,7 @@ static void write_lead(char *lead, const json_t *report)
     lead += put_share(lead, "cpu",
                       whole * json_number_at(report, "measured.cpu_seconds") /
                           json_number_at(report, "measured.seconds") / cpus);
-    lead += put_share(lead, "mem",
-                      whole * json_number_at(report, "measured.mem_peak_bytes") /
-                          json_number_at(report, "measured.mem_limit_bytes"));
+    lead += put_share(lead, "mem", peak / json_number_at(report, "measured.mem_limit_bytes"));
     if (gpus > 0)
         put_share(lead, "gpu",
                   gpus_used ? json_number_at(report, "measured.gpu_utilization") * gpus_used / gpus

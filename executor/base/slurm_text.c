@@ -30,6 +30,12 @@ double slurm_number(const char *text)
     return value < 0x1p60 ? value : NAN;
 }
 
+long variable_number(const char *name, long when_unset)
+{
+    const char *text = getenv(name);
+    return text ? strtol(text, NULL, 10) : when_unset;
+}
+
 double slurm_seconds(const char *text)
 {
     static const double UNITS[] = {86400, 3600, 60, 1};

@@ -12,6 +12,9 @@ enum { NAME_BYTES = 64 };
  * like, and for a counter that has wrapped. */
 double slurm_number(const char *text);
 
+/* The whole number in an environment variable, such as SLURM_JOB_ID. */
+long variable_number(const char *name, long when_unset);
+
 /* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, up to a comma, a space or the end; otherwise NAN. */
 double slurm_seconds(const char *text);
 

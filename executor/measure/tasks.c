@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "base/paths.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "report/nodes.h"
 #include "report/seal.h"
@@ -15,12 +16,6 @@
 #include <unistd.h>
 
 enum { NAME_SIZE = 96, MOST_NAMESAKES = 100000 };
-
-static long number_in(const char *variable, long otherwise)
-{
-    const char *text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : otherwise;
-}
 
 static bool has_entry(const char *folder, const char *name)
 {
@@ -91,12 +86,13 @@ static int use_named_folder(struct tasks *tasks, const char *named, const char *
 static int open_folder(struct tasks *tasks, const char *named)
 {
     char run[NAME_SIZE / 2], meeting[NAME_SIZE], absolute[PATH_MAX];
-    long job = number_in("SLURM_JOB_ID", 0), step = number_in("SLURM_STEP_ID", -1);
+    long job = variable_number("SLURM_JOB_ID", 0), step = variable_number("SLURM_STEP_ID", -1);
     if (job)
         snprintf(run, sizeof run, step < 0 ? "%ld" : "%ld.%ld", job, step);
     else
         strftime(run, sizeof run, "%Y%m%d-%H%M%S", localtime(&(time_t){time(NULL)}));
-    snprintf(meeting, sizeof meeting, "tasks-%s-%ld", run, number_in("SLURM_RESTART_COUNT", 0));
+    snprintf(meeting, sizeof meeting, "tasks-%s-%ld", run,
+             variable_number("SLURM_RESTART_COUNT", 0));
     TRY(named ? use_named_folder(tasks, named, meeting) : make_new_folder(tasks, run, meeting));
     if (!realpath(tasks->folder, absolute))
         return fail_errno(STATUS_SYSTEM, "%s", tasks->folder);
@@ -106,8 +102,8 @@ static int open_folder(struct tasks *tasks, const char *named)
 
 int tasks_open(struct tasks *tasks, const char *named)
 {
-    *tasks = (struct tasks){.count = (int)number_in("SLURM_STEP_NUM_TASKS", 1)};
-    tasks->rank = tasks->count > 1 ? (int)number_in("SLURM_PROCID", 0) : 0;
+    *tasks = (struct tasks){.count = (int)variable_number("SLURM_STEP_NUM_TASKS", 1)};
+    tasks->rank = tasks->count > 1 ? (int)variable_number("SLURM_PROCID", 0) : 0;
     int status = open_folder(tasks, named);
     if (status)
         tasks->folder[0] = '\0';

@@ -64,6 +64,7 @@ void report_data_plan(struct report_data *data, const struct plan *plan,
 
 void report_data_free(struct report_data *data)
 {
+    peers_leave(&data->measured.peers);
     tree_free(&data->measured.tree);
     json_decref(data->slurm);
     json_decref(data->nodes);
@@ -110,6 +111,15 @@ static json_t *allocation_json(const struct report_data *data, const json_t *mea
                      given.gpus, "nodes", given.nodes, "mem_bytes", json_measure(given.mem_bytes));
 }
 
+/* What of the job the figures do not cover, or NULL. */
+static const char *left_out(const struct report_data *data)
+{
+    if (data->setup.command && data->measured.tree.had_launcher)
+        return "steps";
+    return !data->setup.partial && data->measured.peers.were_seen ? "commands"
+                                                                  : data->setup.partial;
+}
+
 static json_t *or_null(json_t *borrowed)
 {
     return borrowed ? json_incref(borrowed) : json_null();
@@ -124,7 +134,6 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
     bool resumed = json_is_integer(resumed_at) && json_integer_value(resumed_at) >= 0;
     json_t *measured = measured_json(&data->measured);
     nodes_merge(measured, data->nodes);
-    bool started_steps = setup->command && data->measured.tree.had_launcher;
     struct utsname system;
     uname(&system);
     const struct {
@@ -149,7 +158,7 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
         {"restart", json_integer(setup->restart)},
         {"user_set", json_text(setup->user_set)},
         {"allocation", allocation_json(data, measured)},
-        {"partial", json_text(started_steps ? "steps" : setup->partial)},
+        {"partial", json_text(left_out(data))},
         {"progress", progress_json(&data->measured.meter)},
         {"result", result ? json_incref(result) : json_object()},
         {"advice",

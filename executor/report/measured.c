@@ -14,6 +14,8 @@ void measured_start(struct measured *measured, bool is_foreign)
     measured->scratch_peak = NAN;
     meter_start();
     tree_start(&measured->tree, is_foreign);
+    if (is_foreign)
+        peers_join(&measured->peers);
     rapl_start(&measured->rapl, "/sys/class/powercap");
     page_cache_start(&measured->cache, "/proc/self/cgroup", "/sys/fs/cgroup");
 }
@@ -33,6 +35,7 @@ void measured_sample(struct measured *measured)
     tree_sample(&measured->tree);
     if (is_foreign)
         tree_sample_io(&measured->tree);
+    peers_update(&measured->peers, measured->tree.peak);
     rapl_sample(&measured->rapl);
     page_cache_sample(&measured->cache);
     gpus_sample(&measured->gpus, measured->meter.seconds - before, &measured->tree);
@@ -183,6 +186,8 @@ json_t *measured_json(const struct measured *measured)
     if (!measured->tree.is_foreign)
         put_times(json, &measured->meter);
     put(json, "mem_peak_bytes", measured->tree.peak > 0 ? measured->tree.peak : NAN);
+    if (measured->peers.were_seen && measured->peers.peak > 0)
+        put(json, "joint_mem_peak_bytes", measured->peers.peak);
     put(json, "mem_limit_bytes", measured->mem_limit > 0 ? measured->mem_limit : NAN);
     put(json, "page_cache_peak_bytes", measured->cache.peak);
     put(json, "cpu_seconds", measured->tree.cpu_seconds);

@@ -5,6 +5,7 @@
 #include "base/json.h"
 #include "base/meter.h"
 #include "report/gpus.h"
+#include "report/peers.h"
 #include "report/timeline.h"
 #include "report/tree.h"
 #include "report/usage.h"
@@ -17,6 +18,7 @@ struct measured {
 
     struct meter_reading meter;
     struct tree tree;
+    struct peers peers;
     struct rapl rapl;
     struct page_cache cache;
     struct gpus gpus;

@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/program.h"
 #include "base/sizes.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "run/slurm_job.h"
 #include "run/watchdog.h"
@@ -31,32 +32,26 @@ static const char *const SRUN_INPUTS[] = {
 
 static pid_t srun;
 
-static long number_in(const char *variable, long when_unset)
-{
-    const char *text = getenv(variable);
-    return text ? strtol(text, NULL, 10) : when_unset;
-}
-
 bool launch_is_in_step(void)
 {
-    long step = number_in("SLURM_STEP_ID", -1);
+    long step = variable_number("SLURM_STEP_ID", -1);
     return step >= 0 && step < FIRST_SPECIAL_STEP;
 }
 
 bool launch_is_possible(void)
 {
-    return number_in("SLURM_JOB_NUM_NODES", 1) > 1 && !launch_is_in_step();
+    return variable_number("SLURM_JOB_NUM_NODES", 1) > 1 && !launch_is_in_step();
 }
 
 /* The variable names its job, since a rank's hook may submit another. */
 static bool was_launched(void)
 {
-    return number_in(LAUNCHER_VARIABLE, -1) == number_in("SLURM_JOB_ID", 0);
+    return variable_number(LAUNCHER_VARIABLE, -1) == variable_number("SLURM_JOB_ID", 0);
 }
 
 int launch_rank(void)
 {
-    return was_launched() ? (int)number_in("SLURM_PROCID", -1) : -1;
+    return was_launched() ? (int)variable_number("SLURM_PROCID", -1) : -1;
 }
 
 const char *launch_spec_text(void)
@@ -111,7 +106,7 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     memcpy(command + COUNT_OF(start), argv, argc * sizeof *argv);
     command[COUNT_OF(start) + argc] = NULL;
     char launcher[64];
-    snprintf(launcher, sizeof launcher, "%ld %s", number_in("SLURM_JOB_ID", 0),
+    snprintf(launcher, sizeof launcher, "%ld %s", variable_number("SLURM_JOB_ID", 0),
              slurm_job_is_only_us() ? WHOLE_SCRIPT : "command");
     setenv(LAUNCHER_VARIABLE, launcher, 1);
     /* Slurm's tree fence can end without waiting, on fewer nodes than TreeWidth. A rank then sends

@@ -68,16 +68,15 @@ static double own_peak(const struct record *record)
     int count = 0;
     for (; record_part(&node, record->node_each, count); count++)
         sum += node.mem_peak;
-    return count == record->nodes && sum > 0 ? sum : record->mem_peak * fmax(record->nodes, 1);
+    return count == record->nodes && sum > 0 ? fmax(sum, record->mem_peak)
+                                             : record->mem_peak * fmax(record->nodes, 1);
 }
 
-/* Whether Slurm saw memory or CPU time that matfit did not, and so something else ran too. Its
- * memory may include page cache. */
-static bool saw_more_mem(const struct job_run *run)
+/* Slurm's memory may include page cache. */
+bool slurm_saw_more_mem(const struct record *record, const struct step_usage *steps)
 {
-    const struct record *record = &run->record;
     double own = 1.1 * record->mem_peak + fmax(record->page_cache, 0) + 64 * MIB;
-    return run->steps.mem_together > own * fmax(record->nodes, 1);
+    return steps->mem_together > own * fmax(record->nodes, 1);
 }
 
 static bool saw_more_cpu(const struct job_run *run)
@@ -90,15 +89,17 @@ static void take_own_figures(struct job_run *run)
 {
     const struct record *record = &run->record;
     bool whole = run_is_all_matfit(run) && run->ending != ENDING_MEMORY;
-    bool final = whole && strcmp(record->state, "running") && !saw_more_mem(run);
-    if (!*record->partial || !run->in_slurm)
+    bool final =
+        whole && strcmp(record->state, "running") && !slurm_saw_more_mem(record, &run->steps);
+    bool is_among_commands = !strcmp(record->partial, "commands");
+    if (!*record->partial || is_among_commands || !run->in_slurm)
         fall_back(&run->mem_peak, own_peak(record), "matfit");
     if (!final)
         raise_to(&run->mem_peak, run->steps.mem_together, "Slurm");
     run->peak_is_exact =
         final && !isnan(record->mem_peak) && run->steps.count <= 1 && !saw_more_cpu(run);
     fall_back(&run->cpu_seconds, run->steps.polled_cpu_seconds, "Slurm");
-    if (whole)
+    if (whole || (is_among_commands && !run->in_slurm))
         raise_to(&run->cpu_seconds, record->cpu_seconds, "matfit");
     double planned_share = fmin(record->gpus * fmax(record->nodes, 1) / run->gpus, 1);
     if (whole && run_is_planned(run) && record->gpus == 0 && run->gpus > 0)
@@ -163,6 +164,7 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
     take_other_figures(run, keep_jobstats);
     /* Slurm's clock ticks in whole seconds. */
     double seconds = fmax(run->elapsed, run->record.seconds);
+    seconds = run->in_slurm && seconds > 0 ? fmax(seconds, 1) : seconds;
     run->efficiency[RESOURCE_CPU] = share(run->cpu_seconds.value, seconds * run_cores(run));
     run->efficiency[RESOURCE_MEM] = share(run->mem_peak.value, run->mem);
     run->efficiency[RESOURCE_GPU] = run->gpu_utilization.value > 1 ? 1 : run->gpu_utilization.value;

@@ -16,7 +16,9 @@ enum { SEARCH_DEPTH = 3, SEARCH_ENTRIES = 2000, LINE_BYTES = 4 * PATH_MAX };
 static bool belongs_to(const json_t *report, const struct job_run *run)
 {
     double started = json_number_at(report, "started");
-    if (!run->in_slurm || strtol(json_text_at(report, "slurm.job_id"), NULL, 10) != run->raw_id)
+    const char *cluster = json_text_at(report, "slurm.cluster");
+    if (!run->in_slurm || strtol(json_text_at(report, "slurm.job_id"), NULL, 10) != run->raw_id ||
+        (*cluster && strcasecmp(cluster, run->cluster)))
         return false;
     if (run->has_record && !run_is_active(run))
         return started == run->record.started;
@@ -82,6 +84,9 @@ static void describe_from_report(struct job_run *run, const char *path)
     run->cluster = json_text_at(run->report, "slurm.cluster");
     run->node_list = json_text_at(run->report, "host");
     run->state = record->state;
+    /* Of this command alone, like its other figures. */
+    if (json_at(run->report, "measured.joint_mem_peak_bytes"))
+        run->record.mem_peak = json_number_at(run->report, "measured.mem_peak_bytes");
     run->exit_code = record->exit_code;
     run->start = record->started;
     run->elapsed = record->seconds;

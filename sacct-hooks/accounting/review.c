@@ -209,8 +209,6 @@ int review_survey(struct review *review, const struct selection *selection)
     TRY(read_states(&states, selection->states));
     TRY(slurm_find_runs(review, selection));
     review->comments_unkept = lacks_all_records(runs) && !policy_keeps_comments(runs->items);
-    review->has_clusters = selection->clusters && (strchr(selection->clusters, ',') ||
-                                                   !strcmp(selection->clusters, "all"));
     trust_gpu_zeros(runs);
     size_t kept = 0;
     for (size_t i = 0; i < runs->count; i++) {

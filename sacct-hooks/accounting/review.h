@@ -14,7 +14,6 @@ struct review {
     struct runs runs;
     bool is_survey;    /* a selection of jobs, sorted by waste; otherwise named ones, in order */
     const char *owner; /* of a digest, which has only that user's jobs */
-    bool has_clusters; /* they may be of several */
     struct period window;
     bool knows_version;
     bool sums_peaks;      /* Slurm is 24.11 or later */
@@ -50,5 +49,8 @@ void reports_find(struct review *review, struct job_run *run, bool search);
 
 /* Gives the report to its run among those found, or else makes it a run of its own. */
 int reports_add(struct review *review, const char *path);
+
+/* sstat asks the nodes, and answers only a job's owner and root. */
+void slurm_add_running_steps(struct runs *runs, bool only_with_gpus, double seconds);
 
 #endif

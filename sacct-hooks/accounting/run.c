@@ -58,8 +58,8 @@ int compare_ids(const struct job_run *a, const struct job_run *b)
 
 static int compare_jobs(const struct job_run *a, const struct job_run *b)
 {
-    int order = compare_ids(a, b);
-    return order ? order : strcmp(a->cluster, b->cluster);
+    int order = strcmp(a->cluster, b->cluster);
+    return order ? order : compare_ids(a, b);
 }
 
 /* Slurm may lose the start of a run that is requeued within seconds. One that waits comes last. */
@@ -116,9 +116,12 @@ void runs_arrange(struct runs *runs)
         drop_inherited_record(&items[kept++], &last_started);
     }
     runs->count = kept;
-    for (size_t i = kept; i-- > 0;)
+    bool several = kept && strcmp(items[0].cluster, items[kept - 1].cluster);
+    for (size_t i = kept; i-- > 0;) {
         items[i].count =
             i + 1 < kept && items[i + 1].number > 1 ? items[i + 1].count : items[i].number;
+        items[i].names_cluster = several;
+    }
 }
 
 void run_set_comment(struct job_run *run, char *comment)

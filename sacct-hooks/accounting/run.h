@@ -50,7 +50,8 @@ enum grouping { BY_USER, BY_ACCOUNT, BY_PARTITION, BY_SCRIPT, GROUPINGS };
 struct job_run {
     /* The two numbers of an id like 12_3 or 12+1; the second is -1 where there is none. */
     long leader, part;
-    bool in_slurm; /* false: known from a report file alone */
+    bool in_slurm;      /* false: known from a report file alone */
+    bool names_cluster; /* it is among the runs of several */
     long raw_id, cancelled_by;
     const char *id, *cluster, *user, *group, *account, *partition, *qos, *state, *reason;
     const char *name, *admin_comment, *node_list, *work_dir, *submit_line;
@@ -120,6 +121,9 @@ bool run_is_planned(const struct job_run *run);
 
 /* The physical cores among its CPUs, where matfit's record tells and stands for the whole job. */
 double run_cores(const struct job_run *run);
+
+/* Whether Slurm saw memory that matfit did not, and so something else ran too. */
+bool slurm_saw_more_mem(const struct record *record, const struct step_usage *steps);
 
 /* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats);

@@ -4,6 +4,7 @@
 #include "accounting/sacct.h"
 #include "base/meter.h"
 #include "base/program.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 #include "fields.h"
 #include "text/words.h"
@@ -28,10 +29,10 @@ static char *optional(int status, char **text)
     return NULL;
 }
 
-static char *ask(const char *const *argv)
+static char *ask(const char *const *argv, double seconds)
 {
     char *text;
-    return optional(program_text(&text, argv, QUESTION_SECONDS), &text);
+    return optional(program_text(&text, argv, seconds), &text);
 }
 
 static double patience(const struct review *review, double seconds)
@@ -56,8 +57,8 @@ int slurm_accounted_runs(struct review *review, const struct selection *selectio
         review->sums_peaks = sums_peaks(review);
     review->knows_version = true;
     struct sacct_dialect dialect = {fields_separator(), review->sums_peaks};
-    const char *argv[32] = {"sacct", "--noheader", "--parsable", "--noconvert", "--duplicates"};
-    const char **next = argv + 5;
+    const char *argv[32] = {"sacct",       "--noheader",   "--parsable",
+                            "--noconvert", "--duplicates", selection->users ? NULL : "--allusers"};
     struct period window = selection->window;
     struct word since = word_date(window.since), until = word_date(window.until);
     const char *const options[][2] = {{"--delimiter", dialect.separator},
@@ -71,12 +72,7 @@ int slurm_accounted_runs(struct review *review, const struct selection *selectio
                                       {"--name", selection->names},
                                       {"--clusters", selection->clusters}};
     for (size_t i = 0; i < sizeof options / sizeof *options; i++)
-        if (options[i][1]) {
-            *next++ = options[i][0];
-            *next++ = options[i][1];
-        }
-    if (!selection->users)
-        *next = "--allusers";
+        arguments_add(argv, options[i][0], options[i][1]);
     setenv("SLURM_TIME_FORMAT", "%s", 1);
     struct program_output output;
     int status = program_run(&output, argv, patience(review, SACCT_SECONDS));
@@ -113,17 +109,18 @@ static json_t *index_queue(char *text)
 }
 
 /* Gives unfinished runs their live comment. False when slurmdbd is behind the controller. */
-static bool add_queue(struct review *review, const char *jobs)
+static bool add_queue(struct review *review, const char *jobs, const char *cluster)
 {
     char *text;
-    text = review_keep(review, optional(fields_of_queue(&text, jobs), &text));
+    text = review_keep(review, optional(fields_of_queue(&text, jobs, cluster), &text));
     json_t *queue = index_queue(text);
     bool agrees = review->runs.count || !json_object_size(queue);
     for (size_t i = 0; i < review->runs.count; i++) {
         struct job_run *run = &review->runs.items[i];
         char id[24], *row[QUEUE_FIELDS];
         json_t *places = NULL;
-        if (isnan(run->end) && snprintf(id, sizeof id, "%ld", run->raw_id))
+        if (isnan(run->end) && (!cluster || !strcmp(cluster, run->cluster)) &&
+            snprintf(id, sizeof id, "%ld", run->raw_id))
             places = json_object_get(queue, id);
         if (!places)
             continue;
@@ -139,8 +136,7 @@ static bool add_queue(struct review *review, const char *jobs)
     return agrees;
 }
 
-/* sstat asks the nodes, and answers only a job's owner and root. */
-static void add_running_steps(struct runs *runs, bool only_with_gpus)
+void slurm_add_running_steps(struct runs *runs, bool only_with_gpus, double seconds)
 {
     char list[SSTAT_LIST_BYTES] = "";
     size_t length = 0;
@@ -149,18 +145,43 @@ static void add_running_steps(struct runs *runs, bool only_with_gpus)
             length += (size_t)sprintf(list + length, ",%ld", runs->items[i].raw_id);
     const char *argv[] = {"sstat",    "--allsteps", "--noheader", "--parsable", "--noconvert",
                           "--format", SSTAT_FORMAT, "--jobs",     list + 1,     NULL};
-    char *text = length ? ask(argv) : NULL;
+    char *text = length ? ask(argv, seconds) : NULL;
     if (text)
         sstat_read(runs, text);
     free(text);
 }
 
-static bool wants_queue(const struct runs *runs, const char *jobs)
+/* Each cluster numbers its own jobs. */
+static bool add_queues(struct review *review, const char *jobs, const char *clusters)
 {
-    for (size_t i = 0; i < runs->count; i++)
-        if (isnan(runs->items[i].end))
-            return true;
-    return jobs && !runs->count;
+    const struct runs *runs = &review->runs;
+    if (jobs && !runs->count)
+        return add_queue(review, jobs, clusters);
+    json_t *asked = json_object();
+    bool agrees = true;
+    for (const struct job_run *run = runs->items; run != runs_end(runs); run++)
+        if (isnan(run->end) && !json_object_get(asked, clusters ? run->cluster : "")) {
+            json_object_set_new_nocheck(asked, clusters ? run->cluster : "", json_null());
+            agrees &= add_queue(review, jobs, clusters ? run->cluster : NULL);
+        }
+    json_decref(asked);
+    return agrees;
+}
+
+/* sacct says nothing of a name that is no cluster's. */
+static int check_clusters(const char *list)
+{
+    const char *argv[] = {"sacctmgr",       "-nP", "show", "cluster", "withdeleted",
+                          "format=cluster", NULL};
+    char name[NAME_BYTES], *known = list ? ask(argv, QUESTION_SECONDS) : NULL;
+    for (char *end = known; end && (end = strchr(end, '\n'));)
+        *end = end[1] ? ',' : '\0';
+    int status = STATUS_OK;
+    while (!status && known && *known && list_next(&list, name, sizeof name))
+        if (!list_has("all,-1", name) && !list_has(known, name))
+            status = fail(STATUS_INPUT, "--clusters: no cluster '%s'; there are %s", name, known);
+    free(known);
+    return status;
 }
 
 /* A killed job's steps report their use after the job itself has ended, and a short job's end can
@@ -181,19 +202,19 @@ static bool awaits_details(const struct runs *runs)
 int slurm_find_runs(struct review *review, const struct selection *selection)
 {
     const char *jobs = review->is_survey ? NULL : selection->jobs;
+    TRY(check_clusters(selection->clusters));
     policy_ask_slurm(selection->clusters, QUESTION_SECONDS);
     for (int tries = 1;; tries++) {
         TRY(slurm_accounted_runs(review, selection));
-        /* The local controller knows nothing of another cluster's ids. */
-        bool agrees =
-            selection->clusters || !wants_queue(&review->runs, jobs) || add_queue(review, jobs);
+        bool agrees = add_queues(review, jobs, selection->clusters);
         if (!jobs || (agrees && !awaits_details(&review->runs)) || tries == CATCH_UP_TRIES)
             break;
         runs_free(&review->runs);
         usleep(CATCH_UP_MICROSECONDS);
     }
     runs_arrange(&review->runs);
+    /* sstat has no --clusters. */
     if (!selection->clusters)
-        add_running_steps(&review->runs, review->is_survey);
+        slurm_add_running_steps(&review->runs, review->is_survey, QUESTION_SECONDS);
     return STATUS_OK;
 }

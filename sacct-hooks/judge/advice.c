@@ -3,6 +3,7 @@
 #include "base/sizes.h"
 #include "judge/enough.h"
 #include "judge/judge.h"
+#include "report_file.h"
 
 #include <math.h>
 #include <string.h>
@@ -300,12 +301,24 @@ static void advise_request(struct advice *advice, const struct job_run *run)
     say(item, ".");
 }
 
+static void advise_on_whole_job(struct advice *advice, const struct job_run *run)
+{
+    double joint = json_number_at(run->report, "measured.joint_mem_peak_bytes");
+    struct sentence *item = next_item(advice);
+    say(item, "This is one of the job's commands");
+    if (joint > 0)
+        say(item, ", and those that ran together add up to %s", word_size(joint).text);
+    say(item, ". Size the job by matfit-seff %s once it has ended.", run->id);
+}
+
 /* Returns whether the run's figures say nothing of the job's. */
 static bool advise_on_measuring(struct advice *advice, const struct job_run *run)
 {
     if (!strcmp(run->record.partial, "steps"))
         say(next_item(advice), "The tasks that srun started were not measured; write "
                                "'srun matfit measure -- COMMAND' instead.");
+    else if (!strcmp(run->record.partial, "commands") && !run->in_slurm)
+        advise_on_whole_job(advice, run);
     else if (*run->record.partial && !run->in_slurm)
         say(next_item(advice), "Some of the job's %s were not measured; see matfit-seff %s.",
             run->record.partial, run->id);

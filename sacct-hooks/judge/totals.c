@@ -78,40 +78,45 @@ static const char *script_key(const struct job_run *run, char key[SCRIPT_KEY_BYT
     return key;
 }
 
+static const char *partition_key(const struct job_run *run, char key[SCRIPT_KEY_BYTES])
+{
+    if (run->names_cluster)
+        snprintf(key, SCRIPT_KEY_BYTES, "%s:%s", run->cluster, run->partition);
+    return run->names_cluster ? key : run->partition;
+}
+
 /* From the last run to the first, so that each group's list keeps their order. */
 static int group(struct review_totals *totals, struct runs *runs, enum grouping by)
 {
-    json_t *places = json_object();
+    json_t *places = totals->keys[by] = json_object();
     size_t count = 0, capacity = 0;
     for (size_t i = runs->count; i-- > 0;) {
         struct job_run *run = &runs->items[i];
         char script[SCRIPT_KEY_BYTES];
         const char *key = by == BY_USER        ? run->user
                           : by == BY_ACCOUNT   ? run->account
-                          : by == BY_PARTITION ? run->partition
+                          : by == BY_PARTITION ? partition_key(run, script)
                                                : script_key(run, script);
         json_t *place = json_object_get(places, key);
         if (!place && count == capacity) {
             struct total *more =
                 reallocarray(totals->groups[by], capacity = 2 * count + 16, sizeof *more);
-            if (!more) {
-                json_decref(places);
+            if (!more)
                 return fail_errno(STATUS_SYSTEM, "cannot hold the totals");
-            }
             totals->groups[by] = more;
         }
         if (!place) {
             json_object_set_new_nocheck(places, key, json_integer((json_int_t)count));
-            totals->groups[by][count++] = empty_total("");
+            totals->groups[by][count++] =
+                empty_total(json_object_iter_key(json_object_iter_at(places, key)));
         }
         struct total *total =
             &totals->groups[by][place ? (size_t)json_integer_value(place) : count - 1];
         add_run(total, run);
-        total->name = by == BY_SCRIPT ? run->name : key;
+        total->name = by == BY_SCRIPT ? run->name : total->name;
         run->next[by] = total->worst;
         total->worst = run;
     }
-    json_decref(places);
     if ((totals->group_counts[by] = count))
         qsort(totals->groups[by], count, sizeof(struct total), by_waste);
     return STATUS_OK;
@@ -183,6 +188,8 @@ int totals_find(struct review_totals *totals, struct runs *runs)
 
 void totals_free(struct review_totals *totals)
 {
-    for (int by = 0; by < GROUPINGS; by++)
+    for (int by = 0; by < GROUPINGS; by++) {
         free(totals->groups[by]);
+        json_decref(totals->keys[by]);
+    }
 }

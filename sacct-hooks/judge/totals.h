@@ -24,6 +24,7 @@ struct quantiles {
 struct review_totals {
     struct total all;
     struct total *groups[GROUPINGS]; /* the most wasteful first */
+    json_t *keys[GROUPINGS];         /* which hold their names */
     size_t group_counts[GROUPINGS];
     struct quantiles mem_peak, elapsed;         /* of the runs that have ended */
     struct quantiles mem_to_plan, time_to_plan; /* of matfit's finished runs */

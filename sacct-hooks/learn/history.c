@@ -7,6 +7,7 @@
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
+#include "fields.h"
 #include "judge/enough.h"
 
 #include <math.h>
@@ -59,14 +60,8 @@ static bool is_same_job(const struct job_run *run, const struct identity *identi
 static int check_caught_up(const struct review *review, const struct selection *selection)
 {
     const char *argv[12] = {"squeue", "--me", "--all", "--noheader", "--states=F,TO,OOM", "-o%A"};
-    const char **next = argv + 6;
-    const char *const options[][2] = {{"--name", selection->names},
-                                      {"--clusters", selection->clusters}};
-    for (size_t i = 0; i < COUNT_OF(options); i++)
-        if (options[i][1]) {
-            *next++ = options[i][0];
-            *next++ = options[i][1];
-        }
+    arguments_add(argv, "--name", selection->names);
+    arguments_add(argv, "--clusters", selection->clusters);
     char *text;
     int status = program_text(&text, argv, review->deadline - meter_now());
     for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {

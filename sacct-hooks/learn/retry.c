@@ -73,13 +73,8 @@ static char *watcher_command(const struct submission *submission, struct watch w
 static void add_settings(const char **argv, const struct submission *submission,
                          const char *const *options)
 {
-    while (*argv)
-        argv++;
     for (; *options; options++)
-        if ((argv[1] = submission_get(submission, *options + 2))) {
-            *argv = *options;
-            argv += 2;
-        }
+        arguments_add(argv, *options, submission_get(submission, *options + 2));
 }
 
 /* As a small job anywhere, or where the site refuses that, beside the job itself. */
@@ -127,8 +122,9 @@ static int find_marked_job(long *job, const struct submission *submission, const
     add_settings(argv, submission, (const char *[]){"--clusters", NULL});
     rename_variables("SQUEUE_", NULL);
     int status = program_text(&text, argv, COMMAND_SECONDS);
-    /* With --clusters, a line with the cluster's name comes first. */
-    char *rest = !status && !strncmp(text, "CLUSTER:", 8) ? strchr(text, '\n') + 1 : text;
+    if (!status)
+        fields_drop_cluster_line(text);
+    char *rest = text;
     *job = 0;
     while (!status && fields_next(&rest, row, FIELDS, fields_separator()))
         if (!strcmp(record_learn_mark(row[COMMENT], NULL).text, mark))

@@ -12,6 +12,13 @@ enum grade line_grade(const struct line *line)
                                                     : GRADE_GOOD;
 }
 
+struct word word_job(const struct job_run *run, const char *id)
+{
+    char text[256];
+    snprintf(text, sizeof text, "%.20s:%s", run->cluster, id);
+    return word_text(run->names_cluster ? text : id);
+}
+
 struct word cell(struct word (*word)(double), double value, bool applies)
 {
     return !applies ? word_text("-") : isnan(value) ? word_text("?") : word(value);

@@ -40,6 +40,9 @@ struct listing {
 };
 
 /* "-" is for what a job did not have, and "?" for what was not measured. */
+/* A job's id, after its cluster's name where there are several. */
+struct word word_job(const struct job_run *run, const char *id);
+
 struct word cell(struct word (*word)(double), double value, bool applies);
 
 struct listing_row {

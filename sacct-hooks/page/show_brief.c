@@ -35,7 +35,7 @@ void show_brief(const struct job_run *run, bool with_id)
     struct advice advice;
     advice_for(&advice, run);
     if (with_id)
-        put_line("Job:", run->id);
+        put_line("Job:", run->names_cluster ? word_job(run, run->id).text : run->id);
     put_line("Efficiency:", efficiency_of(run).text);
     put_line("Verdict:", verdict_of(run, false).text);
     fputs("Advice:    ", stdout);

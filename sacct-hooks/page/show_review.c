@@ -13,7 +13,7 @@ static const char *fill_run(const void *items, size_t row, struct word *cells)
 {
     const struct job_run *run = (const struct job_run *)items + row;
     bool ran = !isnan(run->start);
-    *cells++ = word_text(run->id);
+    *cells++ = word_job(run, run->id);
     *cells++ = word_text(run->user);
     *cells++ = word_text(ENDING_NAMES[run->ending]);
     *cells++ = cell(word_clock, run->elapsed, ran);
@@ -164,8 +164,8 @@ void show_review(const struct page *page, const struct review *review,
     const struct job_run *first = review->runs.count ? review->runs.items : NULL;
     if (review->is_survey)
         say(&title, "How well jobs used their allocations%s%s",
-            first && *first->cluster && !review->has_clusters ? " on " : "",
-            first && !review->has_clusters ? first->cluster : "");
+            first && *first->cluster && !first->names_cluster ? " on " : "",
+            first && !first->names_cluster ? first->cluster : "");
     else
         say(&title, "matfit review: %s", review->runs.count == 1 ? first->id : "jobs");
     page->open(title.text, review->is_survey);

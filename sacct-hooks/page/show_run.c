@@ -45,7 +45,9 @@ static void show_identity(const struct page *page, const struct job_run *run)
         const char *word = json_string_value(json_array_get(command, i));
         say(&job, "%s %s", i ? "" : " --", word ? word : "");
     }
-    if (*record->partial)
+    if (!strcmp(record->partial, "commands"))
+        say(&job, "; one of several commands");
+    else if (*record->partial)
         say(&job, "; some of the job's %s were not measured", record->partial);
     else if (record->nodes > 1)
         say(&job, " in each of %.0f nodes", record->nodes);

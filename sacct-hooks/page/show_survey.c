@@ -38,7 +38,7 @@ static struct word example_of(const struct total *script)
     struct word id = word_text(script->worst->id);
     if (array && script->runs > 1)
         snprintf(id.text, sizeof id.text, "%ld_*", array);
-    return id;
+    return word_job(script->worst, id.text);
 }
 
 static const char *fill_script(const void *items, size_t row, struct word *cells)
@@ -57,7 +57,7 @@ static const char *fill_script(const void *items, size_t row, struct word *cells
 static const char *fill_idle(const void *items, size_t row, struct word *cells)
 {
     const struct job_run *run = ((const struct job_run *const *)items)[row];
-    *cells++ = word_text(run->id);
+    *cells++ = word_job(run, run->id);
     *cells++ = word_text(run->user);
     *cells++ = word_text(run->node_list);
     *cells++ = word_amount(run->gpus);

@@ -136,6 +136,7 @@ static void put_script(const struct total *script)
 {
     struct script_advice advice = script_advice_for(script);
     const struct column columns[] = {{"user", script->worst->user, 0},
+                                     {"cluster", script->worst->cluster, 0},
                                      {"job_id", script->worst->id, 0},
                                      {"advice", advice.text.text, 0},
                                      {"frees_core_hours", NULL, advice.freed[RESOURCE_CPU]},

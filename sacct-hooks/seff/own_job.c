@@ -18,10 +18,27 @@ static bool has_advice(const struct job_run *run)
     return advice.count;
 }
 
+/* Whether the job has taken time or memory that the measured command does not account for. */
+static bool had_company(const struct job_run *run, double job_seconds)
+{
+    struct job_run job;
+    run_clear(&job);
+    job.in_slurm = true;
+    job.start = run->start;
+    job.raw_id = strtol(run->id, NULL, 10);
+    job.has_record = true;
+    job.record = run->record;
+    job.elapsed = fmax(job_seconds, 0);
+    if (!run_is_all_matfit(&job))
+        return true;
+    slurm_add_running_steps(&(struct runs){&job, 1, 1}, false, SECONDS);
+    return slurm_saw_more_mem(&job.record, &job.steps);
+}
+
 /* Every job that ends comes here, so Slurm is asked only where that could change some advice. */
 void own_job_describe(struct review *review, struct job_run *run)
 {
-    enum { LIMIT, PARTITION, QOS, RESOURCES_GIVEN, FIELDS };
+    enum { LIMIT, USED, PARTITION, QOS, RESOURCES_GIVEN, FIELDS };
     const char *id = getenv("SLURM_JOB_ID"), *user_set = run->record.user_set;
     if (!id || run->in_slurm || strcmp(id, run->id) || strcmp(run->record.state, "done") ||
         (*user_set && !strstr(user_set, "time") && !has_advice(run)))
@@ -33,7 +50,7 @@ void own_job_describe(struct review *review, struct job_run *run)
                           "--jobs",
                           job.text,
                           "--Format",
-                          "TimeLimit:0|,Partition:0|,QOS:0|,tres-alloc:0|,Comment:0",
+                          "TimeLimit:0|,TimeUsed:0|,Partition:0|,QOS:0|,tres-alloc:0|,Comment:0",
                           NULL};
     char *text, *row[FIELDS];
     int status = program_text(&text, argv, SECONDS);
@@ -49,6 +66,8 @@ void own_job_describe(struct review *review, struct job_run *run)
     struct record kept;
     if (!run_is_planned(run) && record_read(&kept, text) && kept.restart == run->record.restart)
         run->record.mem_peak = fmax(run->record.mem_peak, kept.mem_peak);
+    if (!run_is_planned(run) && !*run->record.partial && had_company(run, slurm_seconds(row[USED])))
+        run->record.partial = "commands";
     run->submit_line = getenv("SLURM_MEM_PER_CPU") ? " --mem-per-cpu=" : " --mem=";
     run->time_limit = time_limit_or_none(slurm_seconds(row[LIMIT]));
     run->partition = row[PARTITION];

@@ -4,6 +4,7 @@
 
 load helpers
 load ../review/helpers
+load ../review/rows
 
 setup() {
     enter_test_folder
@@ -133,6 +134,31 @@ EOF
     matfit measure --output same sh -c 'echo its own >same/report.json'
     [ "$(cat same/report.json.previous)" = "its own" ]
     expect_report same '.status == "done"'
+}
+
+@test "commands of one job that overlap add up, and none advises a cut; a nested one counts once" {
+    enter_accounting_folder
+    export SLURM_JOB_ID=$$ SLURM_MEM_PER_NODE=2048
+    echo 'import os, sys, time
+held = b"x" * (50 << 20)
+open(sys.argv[1], "w")
+while not all(map(os.path.exists, sys.argv[1:])): time.sleep(0.05)
+time.sleep(0.3)' >hold.py
+    local first second
+    matfit measure --output a "$PYTHON" -IS hold.py 1 2 3 2>a.log &
+    first=$!
+    SLURM_JOB_ID=1$$ matfit measure --output other "$PYTHON" -IS hold.py 2 1 3 &
+    second=$!
+    matfit measure --output b matfit measure --output inner "$PYTHON" -IS hold.py 3 1 2
+    wait "$first" "$second"
+    expect_report a '.partial == "commands" and (.measured | .mem_peak_bytes < 7e7 and .joint_mem_peak_bytes > 1e8)'
+    expect_report b '.measured.joint_mem_peak_bytes | . > 1e8 and . < 1.5e8'
+    expect_report inner '.partial == "commands"'
+    expect_report other '.partial == null'
+    [[ $(matfit-record --print <a/report.json) =~ mem_peak=1[0-9]{2}m ]]
+    [[ $(tail -n 1 a.log) == *"add up to 1"??M* && $(<a.log) != *--mem* ]]
+    matfit measure --output later true
+    expect_report later '.partial == null'
 }
 
 @test "GPUs are read through NVML, as CUDA_VISIBLE_DEVICES lists them" {

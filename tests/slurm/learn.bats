@@ -16,7 +16,10 @@ setup_file() {
     FIRST=$(sbatch --parsable --array=1-3 --comment=mine job.sh)
     TASKS=$(sbatch --parsable -N2 -n3 --mem=1G --output=tasks.out \
         --wrap "srun matfit measure -- $PYTHON -IS hold.py small")
-    export FIRST TASKS
+    BESIDE=$(sbatch --parsable --mem=2G --output=beside.out --wrap "$PYTHON -ISc 'import time
+held = b\"x\" * (150 << 20); time.sleep(60)' & matfit measure -- sh -c 'until sstat -anP -j \$SLURM_JOB_ID \
+        --noconvert -o MaxRSS | grep -q \"^[0-9]\\{9\\}\"; do sleep 0.5; done'; kill \$!")
+    export FIRST TASKS BESIDE
 }
 
 teardown_file() {
@@ -42,6 +45,11 @@ has_completed() {
     [ "$(cut -d: -f1 tasks.out | xargs)" = "Efficiency Verdict Advice" ]
     expect_report "matfit-$TASKS.0" '.partial == null and (.measured.nodes | length) == 2'
     expect_review '$job | .mem_source == "matfit" and (.mem_peak_bytes / 1048576 | . > 120 and . < 150)' "$TASKS"
+}
+
+@test "a measured command advises no cut when Slurm saw more beside it" {
+    eventually has_completed "$BESIDE" 1
+    [[ $(<beside.out) == *"one of the job's commands"* && $(<beside.out) != *--mem* ]]
 }
 
 @test "an array's tasks size the next submission, which keeps the user's comment" {
