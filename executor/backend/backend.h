@@ -76,6 +76,8 @@ struct backend {
     /* Between host and device memory in any direction; both views have one type and shape. Within
      * a card, it may also round real doubles to singles. */
     void (*copy)(struct device *device, enum lane lane, struct view to, struct view from);
+    /* GPUs only, and within the card. */
+    void (*copy_adjoint)(struct device *device, enum lane lane, struct view to, struct view from);
     void (*zero)(struct device *device, enum lane lane, struct view view);
 
     /* c = alpha op(a) op(b) + beta c. One column goes through gemv. */

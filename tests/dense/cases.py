@@ -119,7 +119,7 @@ def case_by_rows():
 
 
 def case_streaming():
-    for dtype, order in [("float64", "C"), ("complex128", "F"), ("float32", "F")]:
+    for dtype, order in [("float64", "C"), ("complex128", "C"), ("float32", "F")]:
         a, b = np.asarray(random(150001, 23, dtype), order=order), random(150001, 2, dtype)
         job = Job(DEVICE, "qr", a, b, precision=TYPES[dtype])
         for room in ("least host", "roomy"):

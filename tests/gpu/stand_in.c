@@ -20,6 +20,7 @@ enum kind {
     MARK,
     AFTER,
     COPY,
+    COPY_ADJOINT,
     ZERO,
     MULTIPLY,
     SOLVE,
@@ -66,6 +67,8 @@ static void run(const struct operation *op)
         run_until(op->event);
     else if (op->kind == COPY)
         view_copy(op->a, op->b);
+    else if (op->kind == COPY_ADJOINT)
+        view_transpose(op->a, op->b), view_conjugate(op->a);
     else if (op->kind == ZERO)
         view_zero(op->a);
     else if (op->kind == MULTIPLY)
@@ -156,6 +159,11 @@ static void copy(struct device *device, enum lane lane, struct view to, struct v
     if ((to.type != from.type && !rounds) || to.rows != from.rows || to.cols != from.cols)
         abort();
     enqueue(device, lane, (struct operation){COPY, .a = to, .b = from});
+}
+
+static void copy_adjoint(struct device *device, enum lane lane, struct view to, struct view from)
+{
+    enqueue(device, lane, (struct operation){COPY_ADJOINT, .a = to, .b = from});
 }
 
 static void zero(struct device *device, enum lane lane, struct view view)
@@ -312,6 +320,7 @@ const struct backend matfit_backend = {
     .passed = passed,
     .finish = finish,
     .copy = copy,
+    .copy_adjoint = copy_adjoint,
     .zero = zero,
     .multiply = multiply,
     .subtract_product = subtract_product,

@@ -53,6 +53,7 @@ int gpu_wait(struct device *device, struct event event);
 bool gpu_passed(struct device *device, struct event event);
 int gpu_finish(struct device *device);
 
+void gpu_copy_adjoint(struct device *device, enum lane lane, struct view to, struct view from);
 void gpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
                   struct view a, enum transform op_b, struct view b, double beta, struct view c);
 void gpu_subtract_product(struct device *device, enum lane lane, struct view a, struct view b,

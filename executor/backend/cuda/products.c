@@ -32,6 +32,17 @@ static cublasOperation_t operation(enum transform op, enum element type)
     return op == PLAIN ? CUBLAS_OP_N : element_is_complex(type) ? CUBLAS_OP_C : CUBLAS_OP_T;
 }
 
+void gpu_copy_adjoint(struct device *device, enum lane lane, struct view to, struct view from)
+{
+    union scalar scalars[] = {scalar_of(to.type, 1), scalar_of(to.type, 0)};
+    const void *one = &scalars[0], *zero = &scalars[1];
+    gpu_check_blas(device,
+                   BY_TYPE(to.type, geam, gpu_blas(device, lane), operation(ADJOINT, to.type),
+                           CUBLAS_OP_N, to.rows, to.cols, one, from.data, from.stride, zero,
+                           to.data, to.stride, to.data, to.stride),
+                   "to transpose");
+}
+
 void gpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
                   struct view a, enum transform op_b, struct view b, double beta, struct view c)
 {

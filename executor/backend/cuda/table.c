@@ -185,6 +185,7 @@ const struct backend matfit_backend = {
     .passed = gpu_passed,
     .finish = gpu_finish,
     .copy = copy,
+    .copy_adjoint = gpu_copy_adjoint,
     .zero = zero,
     .multiply = gpu_multiply,
     .subtract_product = gpu_subtract_product,

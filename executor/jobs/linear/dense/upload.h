@@ -6,6 +6,9 @@
 #include "jobs/linear/matrix/reader.h"
 #include "jobs/linear/matrix/summary.h"
 
+/* A card's readers mostly wait for the disk, which needs about this many requests in flight. */
+enum { CARD_READERS = 8 };
+
 struct uploader {
     int threads; /* no more than the reader has */
     int depth;   /* slots for each */

@@ -6,9 +6,8 @@
 #include "jobs/linear/dense/method.h"
 
 #define TILE_BYTES (512 * KIB)
-/* What a thread asks of the disk at once for a card, and how many such requests keep it busy. */
+/* What an uploader's thread asks of the disk at once. */
 #define STREAMED_BYTES (4 * MIB)
-enum { MOST_REQUESTS = 8 };
 
 /* What the input is read as. */
 static enum element input_type(const struct panels *panels)
@@ -74,7 +73,7 @@ void loader_layout(struct loader *loader, struct panels *panels, struct dense_sy
         bool streams = panels->placement.streams;
         int threads = system->reader.threads;
         loader->uploader = upload_layout(
-            streams ? (int)min64(threads, MOST_REQUESTS) : threads,
+            streams ? (int)min64(threads, CARD_READERS) : threads,
             min64(streams ? STREAMED_BYTES : PIECE_BYTES, shape_panel_bytes(shape)), true, arena);
     } else if (shape->method->is_hermitian) {
         int threads = (int)min64(system->reader.threads, loader_threads(panels->placement.cpus));

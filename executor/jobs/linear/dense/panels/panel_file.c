@@ -112,7 +112,7 @@ static int64_t count_pieces(struct block block)
 
 static int count_threads(const struct packer *packer, struct block block)
 {
-    return (int)max64(1, min64(count_pieces(block), packer ? 1 + packer->more : MOST_PIECES / 2));
+    return (int)max64(1, min64(count_pieces(block), packer ? 1 + packer->more : MOST_PIECES));
 }
 
 static int write_block(const struct panel_file *file, const struct packer *packer,

@@ -12,8 +12,6 @@
 
 /* A smaller matrix is not worth a team's buffers. */
 enum { LEAST_TEAM_ORDER = 2048 };
-/* A card's readers mostly wait for the disk, which needs some requests in flight. */
-enum { LEAST_CARD_READERS = 4 };
 
 struct attempt {
     struct slabs slabs;
@@ -109,7 +107,7 @@ static void lay_scale(struct attempt *attempt, struct arena *arena)
     const struct dense_model *model = model_of(attempt->job);
     int cpus = fit->cpus;
     if (fit->gpus && attempt->job->inputs->matrix.info.read_bytes)
-        cpus = (int)max64(cpus, LEAST_CARD_READERS);
+        cpus = (int)max64(cpus, CARD_READERS);
     /* The disk sets the pace, and their buffers would narrow the slabs. */
     else if (placement.streams && !model->mixed && !placement_is_in_core(&model->shape, &placement))
         cpus = loader_threads(cpus);

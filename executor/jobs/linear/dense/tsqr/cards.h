@@ -1,5 +1,5 @@
-/* TSQR on GPUs. The cards take turns at the rows. Each has a ring of stacks, which fill
- * while its worker absorbs the full ones; its triangle moves from the top of one to the next. */
+/* TSQR on GPUs. The cards take turns at the rows. Each has a ring of chunks, which fill in the
+ * input's own order while its worker stacks the full ones under the triangle and absorbs them. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_TSQR_CARDS_H
 #define MATFIT_JOBS_LINEAR_DENSE_TSQR_CARDS_H
 
@@ -8,9 +8,10 @@
 #include "jobs/linear/dense/upload.h"
 
 struct tsqr_card {
+    const struct tsqr *tsqr;
     struct device *device;
-    struct view stacks;   /* side by side */
-    struct view triangle; /* on top of one of them */
+    struct view ring; /* a column for each chunk */
+    struct view stack;
     struct workspace work;
     struct fit_sketch sketch;
     struct worker worker;

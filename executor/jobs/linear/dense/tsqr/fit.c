@@ -1,14 +1,14 @@
 /* How TSQR spends a budget, and how long that takes. */
 #include "base/sizes.h"
-#include "jobs/linear/dense/tsqr/tsqr.h"
+#include "jobs/linear/dense/tsqr/cards.h"
 
 #include <math.h>
 #include <stdio.h>
 
 #define CHUNK_BYTES (2 * MIB)
-#define CARD_STACK_BYTES GIB
-/* Stacks beyond two go on filling while cuSOLVER loads its kernels. */
-#define CARD_RING_BYTES (4 * GIB)
+#define CARD_STACK_BYTES (512 * MIB)
+/* The ring goes on filling while cuSOLVER loads its kernels. */
+#define CARD_RING_BYTES (2 * GIB)
 #define LEAST_TILE_BYTES (256 * KIB)
 #define TILE_BYTES (4 * MIB)
 /* What geqrf takes for each column, however few the rows. */
@@ -19,8 +19,6 @@
 #define SEEK_BYTES (64 * KIB)
 /* From this width on, one triangle on OpenBLAS's threads is as fast as one for each core. */
 enum { THREADED_WIDTH = 1024 };
-enum { MOST_CARD_READERS = 12 };
-enum { FEWEST_TILE_ROWS = 128 };
 
 static bool seeks(const struct job *job)
 {
@@ -32,15 +30,6 @@ static double seek_penalty(const struct job *job, int64_t rows)
     return seeks(job) ? 1 + SEEK_BYTES / (double)(rows * element_size(job->type)) : 1;
 }
 
-/* The link moves a tile column by column, so a tile of whole rows must not be too flat. */
-static int64_t least_tile_bytes(const struct job *job)
-{
-    const struct inputs *inputs = job->inputs;
-    int64_t cols = max64(inputs->matrix.info.order == BY_ROWS ? job->cols : 0,
-                         inputs->target.info.order == BY_ROWS ? rhs_count(job) : 0);
-    return max64(LEAST_TILE_BYTES, FEWEST_TILE_ROWS * cols * element_size(job->type));
-}
-
 static void choose_stacks(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     int64_t width = job->cols + rhs_count(job), rows = job->rows / fit->nodes / fit->gpus;
@@ -50,11 +39,11 @@ static void choose_stacks(const struct job *job, const struct budget *budget, st
     int64_t most = min64(max64(CARD_STACK_BYTES / row_bytes, 8 * width), rows / 4);
     job_grow_choice(job, fit, budget, &tsqr_choices(fit)->card_rows, least, max64(least, most));
     int64_t ring_rows = min64(CARD_RING_BYTES / row_bytes, rows - rows / 4);
-    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->card_stacks, 2,
-                    max64(2, ring_rows / choices->card_rows));
+    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->card_chunks, 1,
+                    max64(1, ring_rows / choices->card_rows));
     int64_t share = choices->card_rows * row_bytes / choices->threads;
-    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->tile_bytes, least_tile_bytes(job),
-                    max64(least_tile_bytes(job), min64(TILE_BYTES, share)));
+    job_grow_choice(job, fit, budget, &tsqr_choices(fit)->tile_bytes, LEAST_TILE_BYTES,
+                    max64(LEAST_TILE_BYTES, min64(TILE_BYTES, share)));
 }
 
 static void choose(const struct job *job, const struct budget *budget, struct fit *fit)
@@ -69,12 +58,12 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
         most = max64(most, COLUMN_READ_BYTES / size);
     /* With two threads for each core, one reads while the other computes. */
     int64_t wanted = (int64_t)fit->cpus * (job->inputs->matrix.info.read_bytes ? 2 : 1);
-    if (fit->gpus)
-        wanted = min64(wanted, max64(fit->cpus, MOST_CARD_READERS));
+    if (fit->gpus && job->inputs->matrix.info.read_bytes)
+        wanted = max64(fit->cpus, CARD_READERS);
     choices->chunk_rows = choices->card_rows = least;
     choices->working = 1;
-    choices->card_stacks = 2;
-    choices->tile_bytes = least_tile_bytes(job);
+    choices->card_chunks = 1;
+    choices->tile_bytes = LEAST_TILE_BYTES;
     wanted = max64(1, min64(wanted, rows / (8 * least)));
     for (int64_t threads = wanted; threads; threads /= 2) {
         bool threaded = !fit->gpus && threads < fit->cpus && width >= THREADED_WIDTH;
@@ -119,7 +108,7 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
     double reading = (double)info->read_bytes / rates->input_read_bytes;
     double filling = info->read_cpu_seconds / (double)working +
                      dense_memory_pass_seconds(job, budget, (int)working) *
-                         (info->order == BY_ROWS ? 1 + TRANSPOSING_PASSES : 1);
+                         (info->order == BY_ROWS && !fit->gpus ? 1 + TRANSPOSING_PASSES : 1);
     double disk = reading * seek_penalty(job, step);
     double passes = dense_refining_passes(job) / 2;
     double disk_again = passes * reading * seek_penalty(job, chunk_rows);
@@ -134,9 +123,7 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
                                 (width * width) / ((double)working * rates->core_flops));
     bool overlaps = tsqr_choices(fit)->threads > 1;
     double busy = work + checking,
-           total = overlaps
-                       ? (fit->gpus ? hypot(work, disk) : fmax(work, disk)) + checking + disk_again
-                       : busy + disk + disk_again;
+           total = overlaps ? fmax(work, disk) + checking + disk_again : busy + disk + disk_again;
     fit->disk_bytes = (1 + passes) * (double)info->read_bytes / fit->nodes;
     fit->link_bytes = fit->gpus ? (double)job->rows * width * size / fit->nodes : 0;
     fit->network_bytes = fit->nodes > 1 ? 2 * width * width * size : 0;

@@ -190,7 +190,7 @@ static int reduce(struct reduction *reduction)
     int64_t done,
         step = tsqr->fit->gpus ? tsqr_choices(tsqr->fit)->card_rows : tsqr_round_rows(tsqr);
     /* Each triangle merged costs what its width in rows does, and a card first empties its ring. */
-    int64_t queued = tsqr->fit->gpus * tsqr_choices(tsqr->fit)->card_stacks * step;
+    int64_t queued = tsqr->fit->gpus * (tsqr_choices(tsqr->fit)->card_chunks + 1) * step;
     double save_seconds = tsqr->fit->seconds *
                           (double)(tsqr->width * tsqr->system.reader.threads + queued) /
                           (double)job->rows;

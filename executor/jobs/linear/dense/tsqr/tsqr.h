@@ -13,7 +13,7 @@
 struct tsqr_choices {
     int64_t threads;
     int64_t working; /* threads that compute at once; the others are reading */
-    int64_t chunk_rows, card_rows, card_stacks;
+    int64_t chunk_rows, card_rows, card_chunks;
     int64_t tile_bytes; /* of what a thread sends to a card at once */
 };
 FIT_CHOICES(tsqr_choices)
