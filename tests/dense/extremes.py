@@ -39,6 +39,51 @@ def nearly_dependent_caps(make):
         assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
 
 
+def dependent_heavy_columns(make):
+    """Columns 2 and 8 are parallel, and caps hide their true weights. x[7] is -2e-16."""
+    a = np.zeros((6, 10))
+    a[0, [0, 4, 5]] = -15, -1.5e-29, 1e-14
+    a[1, [0, 1, 2, 3, 7, 9]] = -1e-28, 7.4e22, 2.7e-9, -0.52, -7.9e5, -1e-23
+    a[2, [1, 2, 4]] = 2e-5, 1.6e-20, -8e10
+    a[3, [1, 4, 5, 9]] = 5.2e-18, -3e-6, 3.3e-27, 1.1e-5
+    a[4, [0, 3, 4]] = 1.3e8, 2.2e-13, 1.9e-27
+    a[5, 3] = 3.2e-25
+    expect_true_digits(make("qr", a, np.ones(6)), 7)
+
+
+def no_digit_under_caps(make):
+    """Only its capped form is regular: five columns differ by 1e-30 of their size."""
+    a = np.eye(68, 6) * 1e-30
+    a[0], a[:, 0] = 1, 1
+    job = make("qr", a.astype("f4"), np.eye(68, dtype="f4")[51], precision="single")
+    x = job.run(status=None)
+    if job.report["exit_code"] != 4:
+        assert distance(x, exact_solution(job.a, job.b)) < 1e-3, job.result
+
+
+def chains(make):
+    """Each is well conditioned entry by entry, and singular in the norm."""
+    rates = np.diag([9.1e-3, 3.3e-24, 1.4e-3, 2.2e-14, 8.2e-26, 3.2e-22, 1.4e-4], -1)
+    rates += np.diag([3.2e-26, 2.5e-13, 5e-15, 2.9e-10, 8.2e-4, 6.1e-20, 0], 1)
+    markov = rates - np.diag(rates.sum(1))
+    markov[:, -1] = 1
+    for kind in "lu", "qr":
+        expect_true_digits(make(kind, markov, np.eye(8)[5]), 13)
+        job = make(kind, np.eye(130) - 2 * np.eye(130, k=-1), np.ones(130))
+        assert distance(job.run(), 2.0 ** np.arange(1, 131) - 1) < 1e-14, job.result
+
+
+def convection_in_two_units(make):
+    """The scales that undo the units also make it symmetric, and grade x by 1e50."""
+    a = 4 * np.eye(80) - 0.1 * np.eye(80, k=1) - 1.9 * np.eye(80, k=-1)
+    x = random(80)
+    rows, cols = (2.0 ** np.where(np.arange(80) < split, 100, -100) for split in (25, 50))
+    for kind in "lu", "qr":
+        job = make(kind, rows[:, None] * a / cols, rows * (a @ x))
+        assert distance(job.run(), cols * x) < 1e-14, job.result
+        assert job.result["correct_digits"] >= 14 and job.result["factorization"] == kind
+
+
 def stubborn_units(make):
     """Each is well conditioned in other units, which a few sweeps do not find."""
     arrow = np.diag([1, 1e-30, 1e-30, 1e-30])
@@ -88,3 +133,5 @@ def check_all(make):
         case(make)
     pinned_unknowns(make)
     other_than_kept(make)
+    for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
+        case(make)

@@ -48,11 +48,12 @@ int kept_save(const struct solver *solver)
     meter_phase("keep");
     meter_switch(ACTIVITY_DISK_WAIT);
     TRY(path_join(folder, solver->run->stage_dir, FACTORS_FOLDER));
-    json_t *layout =
-        json_pack("{ss sb sf sf sI sf s{}}", "factorization", solver->factors.name, "capped",
-                  solver->scaling->cap_tag != 0, "rcond", condition->rcond, "sensitivity",
-                  condition->sensitivity, "weakest", (json_int_t)condition->weakest + 1,
-                  "backward_error", solver->worst.backward_error, "files");
+    json_t *layout = json_pack("{ss sb sb sf sf sI sf s{}}", "factorization", solver->factors.name,
+                               "capped", solver->scaling->cap_tag != 0, "thorough",
+                               solver->scaling->level == SCALING_THOROUGH, "rcond",
+                               condition->rcond, "sensitivity", condition->sensitivity, "weakest",
+                               (json_int_t)condition->weakest + 1, "backward_error",
+                               solver->worst.backward_error, "files");
     int status = layout ? save_in(solver, folder, layout)
                         : fail(STATUS_SYSTEM, "%s: no memory for the manifest", folder);
     json_decref(layout);
@@ -101,7 +102,10 @@ int kept_load(struct solver *solver, const json_t *layout, char folder[PATH_MAX]
     if (!json_object_get(index, SCALES_FILE))
         return STATUS_OK;
     scaling->cap_tag = json_is_true(json_object_get(layout, "capped"));
-    scaling->level = scaling->cap_tag ? SCALING_CAP_FEW : SCALING_EQUILIBRATED;
+    bool is_thorough = json_is_true(json_object_get(layout, "thorough"));
+    scaling->level = scaling->cap_tag ? SCALING_CAP_FEW
+                     : is_thorough    ? SCALING_THOROUGH
+                                      : SCALING_EQUILIBRATED;
     return index_read(folder, SCALES_FILE, scaling->row_scales, scales_bytes(scaling), index);
 }
 

@@ -7,7 +7,7 @@
 
 #include <string.h>
 
-enum { MOST_SWEEPS = 8, MOST_THOROUGH_SWEEPS = 128 };
+enum { MOST_SWEEPS = 8, MOST_THOROUGH_SWEEPS = 128, CHEAP_ENTRIES = 1 << 22 };
 /* What other scales must gain in potential, to be worth factoring again. */
 enum { WORTHWHILE_BITS = 8 };
 
@@ -15,16 +15,26 @@ struct scaler scaler_take(struct linear_operator *matrix, enum element type, boo
                           const struct view *lent, struct arena *arena)
 {
     int64_t rows = matrix->scaling->rows, cols = matrix->scaling->cols, side = min64(rows, cols);
-    int64_t longer = rows == cols ? 0 : matrix->band_rows ? matrix->band_rows : max64(rows, cols);
-    int64_t counts = longer ? side : 0;
-    int64_t logarithms = thorough && !longer ? LOGARITHM_VECTORS * side : 0;
+    int64_t longer = lent ? 0 : matrix->band_rows ? matrix->band_rows : max64(rows, cols);
+    int64_t logarithms = thorough && rows == cols ? LOGARITHM_VECTORS : 0;
+    int64_t rest = rows == cols ? logarithms * side : side + longer;
     double *sums =
-        arena_take(arena, IN_HOST, "sums for scaling",
-                   bytes_mul(side + (lent ? 0 : longer) + counts + logarithms, sizeof *sums));
-    if (!sums)
-        return (struct scaler){matrix, .type = type};
-    return (struct scaler){matrix, type,        lent ? lent->data : sums + side + counts,
-                           sums,   sums + side, logarithms ? (float *)(sums + side) : NULL};
+        arena_take(arena, IN_HOST, "sums for scaling", bytes_mul(side + rest, sizeof *sums));
+    struct scaler scaler = {matrix, type, .short_sums = sums};
+    if (sums && rows != cols) {
+        scaler.short_counts = sums + side;
+        scaler.long_sums = lent ? lent->data : sums + 2 * side;
+    }
+    for (int at = 0; sums && at < logarithms; at++)
+        scaler.logarithms[at] = (float *)(sums + (1 + at) * side);
+    return scaler;
+}
+
+/* Going to the end takes up to a thousand passes. */
+static bool has_cheap_passes(const struct linear_operator *matrix)
+{
+    return matrix->is_sparse ||
+           bytes_mul(matrix->scaling->rows, matrix->scaling->cols) <= CHEAP_ENTRIES;
 }
 
 struct sweep {
@@ -116,19 +126,20 @@ static int equilibrate_square(struct scaler *scaler, bool thorough, struct outco
     struct scaling *scaling = scaler->matrix->scaling;
     int64_t order = scaling->rows;
     struct outcome first, fitted;
+    bool to_the_end = thorough && has_cheap_passes(scaler->matrix);
     TRY(sweep_both(scaler, &first));
     if (!thorough && first.spread <= BALANCED_SPREAD)
         return STATUS_OK;
-    TRY(sweep_on(scaler, thorough, best));
+    TRY(sweep_on(scaler, to_the_end, best));
     bool is_full = first.entries > 0.9 * (double)order * (double)order && isfinite(first.spread);
     bool is_near = first.spread <= cbrt(1 / element_epsilon(scaler->type));
-    if (!scaler->logarithms || (!thorough && (is_full || is_near)))
+    if (!scaler->logarithms[0] || (!thorough && (is_full || is_near)))
         return STATUS_OK;
-    float *saved = scaler->logarithms + 2 * order * (LOGARITHM_VECTORS - 1);
+    float *saved = scaler->logarithms[LOGARITHM_VECTORS - 1];
     for (int64_t line = 0; line < 2 * order; line++)
         saved[line] = (float)ilogb(scaling->row_scales[line]);
-    TRY(scaler_fit_logarithms(scaler));
-    TRY(sweep_on(scaler, thorough, &fitted));
+    TRY(scaler_fit_logarithms(scaler, to_the_end || scaler->matrix->is_sparse));
+    TRY(sweep_on(scaler, to_the_end, &fitted));
     for (int64_t line = 0; line < 2 * order && !(fitted.potential > best->potential); line++)
         scaling->row_scales[line] = ldexp(1, (int)saved[line]);
     best->potential = fmax(best->potential, fitted.potential);
@@ -140,7 +151,15 @@ int scaler_try_thorough(struct scaler *scaler, bool *is_better)
 {
     struct scaling *scaling = scaler->matrix->scaling;
     struct outcome present, best;
+    /* A large matrix that has shown no units is refused without more passes. */
+    bool has_units = spread_of(scaling->row_scales, scaling->rows) *
+                         spread_of(scaling->col_scales, scaling->cols) >
+                     BALANCED_SPREAD;
+    if (!has_units && !has_cheap_passes(scaler->matrix))
+        return STATUS_OK;
     TRY(run_sweep(scaler, false, false, &present));
+    if (!has_units && present.entries > CHEAP_ENTRIES)
+        return STATUS_OK;
     scaling_reset(scaling);
     scaling->level = SCALING_THOROUGH;
     TRY(equilibrate_square(scaler, true, &best));

@@ -9,15 +9,15 @@
 #include <string.h>
 
 /* A step is a pass over the matrix. */
-enum { MOST_DENSE_STEPS = 64, MOST_SPARSE_STEPS = 512 };
+enum { FEW_STEPS = 64, MANY_STEPS = 512 };
 /* A matrix that is graded by nature, as with convection, draws the scales apart without end. They
  * stop this many bits past the range of its entries. */
-enum { SPARE_BITS = 64 };
+enum { SPARE_BITS = 64, THOROUGH_SPARE_BITS = 400 };
 
 struct fitting {
     int64_t order;
     float *exponents, *residual, *direction, *product, *counts;
-    double widest; /* the largest exponent of an entry */
+    double widest; /* the largest exponent of an entry, and then of a scale */
 };
 
 static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
@@ -65,7 +65,7 @@ static double turn(const struct fitting *fit, double before)
 /* Returns false, and stays, where the step would take a scale out of bounds. */
 static bool advance(const struct fitting *fit, double norm)
 {
-    double curvature = 0, bound = fmin(fit->widest + SPARE_BITS, 1022);
+    double curvature = 0, bound = fmin(fit->widest, 1022);
     for (int64_t i = 0; i < 2 * fit->order; i++)
         curvature += fit->direction[i] * fit->product[i];
     float length = (float)(norm / curvature);
@@ -79,26 +79,25 @@ static bool advance(const struct fitting *fit, double norm)
     return true;
 }
 
-int scaler_fit_logarithms(struct scaler *scaler)
+int scaler_fit_logarithms(struct scaler *scaler, bool to_the_end)
 {
     struct linear_operator *matrix = scaler->matrix;
     struct scaling *scaling = matrix->scaling;
     struct share all = operator_band(matrix, 0);
     int64_t length = 2 * scaling->rows;
-    float *room = scaler->logarithms;
-    struct fitting fit = {
-        scaling->rows,     room, room + length, room + 2 * length, room + 3 * length,
-        room + 4 * length, 0};
-    memset(room, 0, (LOGARITHM_VECTORS - 1) * length * sizeof *room);
+    float **room = scaler->logarithms;
+    struct fitting fit = {scaling->rows, room[0], room[1], room[2], room[3], room[4], 0};
+    for (int at = 0; at < LOGARITHM_VECTORS - 1; at++)
+        memset(room[at], 0, length * sizeof **room);
     scaling_reset(scaling);
     TRY(matrix->visit(matrix, all, add_exponents, &fit));
-    TRY(ranks_sum(matrix->ranks, fit.residual, 4 * length, REAL32));
+    TRY(ranks_sum(matrix->ranks, fit.residual, length, REAL32));
+    TRY(ranks_sum(matrix->ranks, fit.counts, length, REAL32));
     TRY(ranks_max(matrix->ranks, &fit.widest, 1));
+    fit.widest += scaling->level == SCALING_THOROUGH ? THOROUGH_SPARE_BITS : SPARE_BITS;
     double norm = turn(&fit, INFINITY), enough = fmax(1e-6 * (double)length, 1e-13 * norm);
-    for (int step = 0;
-         norm > enough && step < (matrix->is_sparse ? MOST_SPARSE_STEPS : MOST_DENSE_STEPS);
-         step++) {
-        memset(fit.product, 0, length * sizeof *room);
+    for (int step = 0; norm > enough && step < (to_the_end ? MANY_STEPS : FEW_STEPS); step++) {
+        memset(fit.product, 0, length * sizeof **room);
         TRY(matrix->visit(matrix, all, add_directions, &fit));
         TRY(ranks_sum(matrix->ranks, fit.product, length, REAL32));
         if (!advance(&fit, norm))

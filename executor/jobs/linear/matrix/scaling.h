@@ -47,11 +47,14 @@ void scaling_note(const struct scaling *scaling, json_t *state);
 int scaling_noted_level(const json_t *state);
 bool scaling_is_noted(const struct scaling *scaling, const json_t *state);
 
+enum { LOGARITHM_VECTORS = 6 };
+
 struct scaler {
     struct linear_operator *matrix;
     enum element type; /* of the factors */
     double *long_sums, *short_sums, *short_counts;
-    float *logarithms; /* optional: without it, a square matrix is scaled by sweeps alone */
+    float *
+        logarithms[LOGARITHM_VECTORS]; /* without them, a square matrix is scaled by sweeps alone */
 };
 
 /* For an operator that is laid out, with its scaling. `lent` is room for a double for each line of
@@ -75,7 +78,6 @@ int scaler_cap(struct scaler *scaler, int level);
 int scaler_next_cap(struct scaler *scaler, int first, int last, int *level);
 
 /* For a square one, in least_logs.c. */
-enum { LOGARITHM_VECTORS = 6 };
-int scaler_fit_logarithms(struct scaler *scaler);
+int scaler_fit_logarithms(struct scaler *scaler, bool to_the_end);
 
 #endif

@@ -116,16 +116,6 @@ bool size_is_in_range(double size, enum element type)
     return size > 1 / limit && size < limit;
 }
 
-static double spread_of(const double *sizes, int64_t count)
-{
-    double least = INFINITY, most = 0;
-    for (int64_t i = 0; i < count; i++) {
-        least = fmin(least, sizes[i]);
-        most = larger(most, sizes[i]);
-    }
-    return least > 0 ? ratio(most, least) : INFINITY;
-}
-
 double summary_spread(const struct summary *summary)
 {
     return spread_of(summary->units, min64(summary->rows, summary->cols));

@@ -9,6 +9,16 @@ double scale_for(double size)
     return size > 0 ? ldexp(1, -(int)max64(-1022, min64(ilogb(size), 1022))) : 1;
 }
 
+double spread_of(const double *sizes, int64_t count)
+{
+    double least = INFINITY, most = 0;
+    for (int64_t i = 0; i < count; i++) {
+        least = fmin(least, sizes[i]);
+        most = larger(most, sizes[i]);
+    }
+    return least > 0 ? ratio(most, least) : INFINITY;
+}
+
 /* Inlined with constant flags, so that each loop vectorises. */
 static inline __attribute__((always_inline)) double
 measure(const double *values, int64_t count, struct weights weights, bool squares, bool is_complex)

@@ -42,6 +42,9 @@ static inline double ratio(double size, double scale)
 /* The power of two that brings `size` to [1, 2), as far as doubles reach; 1 for zero. */
 double scale_for(double size);
 
+/* The largest over the least; infinite if that is zero. */
+double spread_of(const double *sizes, int64_t count);
+
 /* Entry i counts each[i] x all times. `each` may be NULL. */
 struct weights {
     const double *each;

@@ -121,12 +121,26 @@ static int refuse_null(struct solver *solver, struct weights units)
     return verdict_refuse(solver, !solver->by_normal && image < check_stable_error(solver) * size);
 }
 
+/* Without Q, the left singular vector is M (M^H M)^-1 D v. The product cancels to sigma. */
+static int find_left(struct estimate *estimate)
+{
+    view_copy(estimate->left, estimate->right);
+    column_scale(estimate->left, 0, estimate->units);
+    column_scale(estimate->left, 0, estimate->units);
+    TRY(refinement_solve_normal(estimate->solver, estimate->left));
+    view_copy(estimate->left, view_cols(estimate->solver->r.high, 0, 1));
+    normalize(estimate->left, UNWEIGHTED);
+    return STATUS_OK;
+}
+
 /* Entries may move only in proportion to their size. To first order, the matrix is singular once
  * they move by sigma / (|u|^T |M| |v|), which unlike sigma is the same in any units. */
 static int measure_entrywise(struct estimate *estimate)
 {
     struct solver *solver = estimate->solver;
     double reach = 0;
+    if (solver->by_normal)
+        TRY(find_left(estimate));
     view_copy(view_cols(solver->z.high, 0, 1), estimate->right);
     view_zero(view_cols(solver->z.low, 0, 1));
     TRY(residual_find(solver, (struct residual_request){.count = 1}));
@@ -163,7 +177,7 @@ static int confirm(struct estimate *estimate)
     TRY(refinement_probe(solver, &converges));
     if (!converges)
         return refuse_null(solver, estimate->units);
-    if (!solver->by_normal)
+    if (solver->job->rows == solver->job->cols)
         TRY(measure_entrywise(estimate));
     return solver->condition.rcond < rounding_level(solver) ? verdict_refuse(solver, true)
                                                             : STATUS_OK;

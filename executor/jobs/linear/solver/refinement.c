@@ -18,13 +18,14 @@ enum { MOST_STEPS = 120, MOST_STALLS = 3 };
 /* Corrections up to this size may be the multipliers' rounding. */
 #define DRIFT_NOISE (64 * DBL_EPSILON)
 
-/* Leaves the corrections to z in gradient.high. */
-static int find_corrections(struct solver *solver, int64_t count)
+int refinement_correct(struct solver *solver, int64_t count)
 {
     struct view corrections = view_cols(solver->gradient.high, 0, count);
-    return solver->by_normal
-               ? solver_apply_normal(solver, corrections)
-               : solver_apply(solver, PLAIN, view_cols(solver->r.high, 0, count), corrections);
+    TRY(solver->by_normal
+            ? solver_apply_normal(solver, corrections)
+            : solver_apply(solver, PLAIN, view_cols(solver->r.high, 0, count), corrections));
+    doubled_add_view(doubled_block(solver->z, solver->z.high.rows, count), corrections);
+    return STATUS_OK;
 }
 
 /* Returns whether to go on. */
@@ -44,8 +45,7 @@ int refinement_probe(struct solver *solver, bool *converges)
     view_zero(z.low);
     for (int step = 0; step < MOST_STEPS; step++) {
         TRY(residual_find(solver, (struct residual_request){.count = 1}));
-        TRY(find_corrections(solver, 1));
-        doubled_add_view(z, solver->gradient.high);
+        TRY(refinement_correct(solver, 1));
         if (!note_correction(&progress, column_norm(z.high, 0, units)) || progress.last < enough)
             break;
     }
@@ -53,13 +53,24 @@ int refinement_probe(struct solver *solver, bool *converges)
     return STATUS_OK;
 }
 
-struct refining {
-    struct solver *solver;
-    struct residual_request request;
-    struct view x;
-    struct column *columns;
-    int step;
-};
+int refinement_solve_normal(struct solver *solver, struct view w)
+{
+    struct doubled z = doubled_block(solver->z, solver->z.high.rows, 1);
+    struct weights units = {solver->summary->units, 1};
+    struct convergence progress = {.last = INFINITY};
+    view_zero(z.high);
+    view_zero(z.low);
+    for (int step = 0; step < MOST_STEPS; step++) {
+        TRY(residual_find(solver, (struct residual_request){.count = 1}));
+        if (progress.stalls == MOST_STALLS ||
+            progress.last < sqrt(DBL_EPSILON) * column_norm(z.high, 0, units))
+            break;
+        column_add(solver->gradient.high, 1, w, 0);
+        TRY(refinement_correct(solver, 1));
+        note_correction(&progress, column_norm(solver->gradient.high, 0, units));
+    }
+    return STATUS_OK;
+}
 
 /* The accuracy of `x`, were its errors those given. */
 static struct accuracy accuracy_of(const struct refining *self, struct view x, int64_t col,
@@ -169,6 +180,10 @@ static void accept_by_correction(const struct refining *self, int64_t col)
     struct accuracy accuracy = accuracy_of(self, x, col, TAIL * size, TAIL * plain);
     if (settling || !self->step || size < progress->least || is_converged(self, &accuracy))
         keep(self, x, col, accuracy);
+    else if (progress->last == progress->least)
+        /* The least correction may be small by chance. The next one measures what it left. */
+        self->columns[col].accuracy.forward_error =
+            fmax(self->columns[col].accuracy.forward_error, accuracy.forward_error);
     progress->least = settling ? INFINITY : fmin(progress->least, size);
     bool drifts = is_steady(progress->change, progress->last_change) &&
                   (is_steady(size, progress->last) || progress->mismatch > 0);
@@ -228,8 +243,7 @@ static int iterate(struct refining *self)
                 accept_by_residual(self, col);
         if (all_done(self))
             break;
-        TRY(find_corrections(solver, count));
-        doubled_add_view(z, solver->gradient.high);
+        TRY(refinement_correct(solver, count));
         for (int64_t col = 0; col < count; col++)
             if (!self->columns[col].is_done)
                 accept_by_correction(self, col);
@@ -237,22 +251,44 @@ static int iterate(struct refining *self)
     return STATUS_OK;
 }
 
+/* The scales may leave the largest entries of x far below the rest. */
+static bool needs_sifting(const struct refining *self)
+{
+    double half = sqrt(epsilon_of(self->solver));
+    bool needs = false;
+    for (const struct column *each = self->columns; each < self->columns + self->request.count;
+         each++)
+        needs |= each->accuracy.scaled_error < half && !(each->accuracy.forward_error < half);
+    return needs && !is_tall(self->solver) && !is_wide(self->solver);
+}
+
 int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t first)
 {
-    struct refining self = {solver,
-                            {count, view_cols(solver->b, col, count), first, solver->z_sizes.data},
-                            view_cols(solver->x, col, count),
-                            solver->columns + col,
-                            0};
+    struct refining self = {
+        solver,
+        {count, view_cols(solver->b, col, count), first, .rough = solver->z_sizes.data},
+        view_cols(solver->x, col, count),
+        solver->columns + col,
+        0};
     if (all_done(&self))
         return STATUS_OK;
     for (int64_t each = 0; each < count; each++)
         self.columns[each].is_done = false;
     TRY(iterate(&self));
-    if (!self.request.rough)
+    if (self.request.rough) {
+        for (int64_t each = 0; each < count; each++)
+            self.columns[each].is_done = is_converged(&self, &self.columns[each].accuracy);
+        self.request.rough = false;
+        TRY(iterate(&self));
+    }
+    if (is_wide(solver) && solver->scaling->cap_tag)
+        return recheck_multipliers(&self);
+    if (!needs_sifting(&self))
         return STATUS_OK;
+    int before = self.step;
     for (int64_t each = 0; each < count; each++)
-        self.columns[each].is_done = is_converged(&self, &self.columns[each].accuracy);
-    self.request.rough = false;
-    return iterate(&self);
+        self.columns[each].is_done = false;
+    self.request.sifts = true;
+    TRY(iterate(&self));
+    return recheck_sifted(&self, self.step - before);
 }

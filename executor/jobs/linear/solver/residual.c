@@ -6,8 +6,13 @@
 #include "jobs/linear/solver/steps.h"
 
 #include "base/meter.h"
+#include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
+
+/* Shares of an equation's terms. */
+#define SIFTED (4 * DBL_EPSILON * DBL_EPSILON)
+#define JITTER (8 * SIFTED)
 
 static void note_change(struct convergence *progress, double change, double scale)
 {
@@ -64,6 +69,20 @@ static int64_t visit_capped(struct solver *solver, struct doubled r, struct shar
         done++;
     }
     return done;
+}
+
+/* A solve spreads the rounding of the largest equations over every entry of its correction. Without
+ * them, each step resolves entries that are smaller by another epsilon. */
+static void sift(struct doubled r, struct view sizes, bool jitters)
+{
+    int64_t parts = parts_of(r.high);
+    for (int64_t col = 0; col < r.high.cols; col++)
+        for (int64_t i = 0; i < r.high.rows * parts; i++) {
+            double *high = column_of(r.high, col) + i, terms = column_of(sizes, col)[i / parts];
+            *high += jitters ? JITTER * terms * (2 * random_unit(7, i) - 1) : 0;
+            if (fabs(*high) <= SIFTED * terms)
+                *high = column_of(r.low, col)[i] = 0;
+        }
 }
 
 /* Only the first node starts from the right-hand sides, where the nodes' sums are added up. */
@@ -173,6 +192,10 @@ int residual_find(struct solver *solver, struct residual_request request)
             (struct product){wide ? ADJOINT : PLAIN, -1, z, r, is_square ? sizes : none,
                              request.rough ? solver->z_sizes : none, solver->run->cpu}));
         TRY(doubled_sum(row_ranks, r));
+        if (is_square)
+            TRY(ranks_sum(matrix->ranks, sizes.data, sizes.rows * sizes.cols, REAL64));
+        if (request.sifts)
+            sift(r, sizes, request.jitters);
         if (request.b.data)
             visit_capped(solver, r, band, capped, true);
         if (solver->by_normal)
@@ -187,7 +210,8 @@ int residual_find(struct solver *solver, struct residual_request request)
             each->residual_norm = hypot(each->residual_norm, column_norm(r.high, col, UNWEIGHTED));
         }
     }
-    TRY(ranks_sum(matrix->ranks, sizes.data, sizes.rows * sizes.cols, REAL64));
+    if (!is_square)
+        TRY(ranks_sum(matrix->ranks, sizes.data, sizes.rows * sizes.cols, REAL64));
     if (solver->by_normal)
         TRY(doubled_sum(matrix->ranks, gradient));
     TRY(join_bands(solver, count));

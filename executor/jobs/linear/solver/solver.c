@@ -12,8 +12,6 @@ enum { LEAST_REFINED = 32 };
 
 /* Most dense jobs never refine, so its vectors stay a small part of their matrix. */
 enum { COLUMNS_PER_REFINED = 64 };
-/* Scaling a square matrix thoroughly takes up to a thousand passes. */
-enum { MOST_THOROUGH_ENTRIES = 1 << 22 };
 enum { LEAST_WRITTEN_BEHIND = 64 };
 /* In place of a block's first column. */
 enum { RANDOM_RHS = -1 };
@@ -60,11 +58,16 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
     solver->multipliers = take_doubled(arena, "multipliers of heavy rows", type,
                                        scaling_cap_limit(job->rows, job->cols), width, true);
-    int64_t entries = matrix->is_sparse ? job->inputs->matrix.info.nnz : side * side;
-    bool is_square = job->rows == job->cols;
-    if (!job->spec->factors && (!is_square || entries <= MOST_THOROUGH_ENTRIES))
-        solver->scaler =
-            scaler_take(solver->matrix, factors_type, is_square, &solver->r.high, arena);
+    if (job->spec->factors)
+        return;
+    /* Scaling again ends a solve, so the vectors are free for it. */
+    if (job->rows != job->cols)
+        solver->scaler = scaler_take(solver->matrix, factors_type, false, &solver->r.high, arena);
+    else
+        solver->scaler = (struct scaler){
+            solver->matrix, factors_type, .short_sums = solver->x.data,
+            .logarithms = {solver->r.high.data, solver->r.low.data, solver->z.high.data,
+                           solver->z.low.data, solver->gradient.high.data, solver->sizes.data}};
 }
 
 void solver_layout(struct solver *solver, struct solver_choices choices, struct arena *arena)

@@ -36,6 +36,7 @@ struct accuracy {
      */
     double scaled_error, forward_error;
     double backward_error, equation_error, residual_norm;
+    bool is_negligible; /* x is a fit's, and D x is within b's rounding */
     int steps;
     enum check checked;
 };

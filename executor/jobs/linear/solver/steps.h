@@ -57,6 +57,9 @@ struct residual_request {
     struct view b; /* without data for zeros; with bands, only room for one */
     int64_t first; /* with bands: the column of B that they start at */
     bool rough;    /* in plain double precision */
+    /* Of a square matrix: equations that hold to doubled precision count as exact, after moving b
+     * at random by a little more than that. */
+    bool sifts, jitters;
 };
 
 /* Leaves r = b - M z and, through the normal equations, gradient = M^H r; for a wide matrix, -M z
@@ -65,11 +68,27 @@ int residual_find(struct solver *solver, struct residual_request request);
 
 /* refinement.c */
 
+struct refining {
+    struct solver *solver;
+    struct residual_request request;
+    struct view x;
+    struct column *columns;
+    int step;
+};
+
+/* Corrects z after residual_find, and leaves the corrections in gradient.high. */
+int refinement_correct(struct solver *solver, int64_t count);
 /* Refines `count` columns of solver->x from `col` on, which are B's from `first` on. */
 int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t first);
 /* Refines z toward the solution of M z = 0. If that does not converge, what is left of z is the
  * nearest to a null vector that these factors find. */
 int refinement_probe(struct solver *solver, bool *converges);
+/* Solves M^H M z = w to about half of double's digits, and leaves -M z in r. */
+int refinement_solve_normal(struct solver *solver, struct view w);
+
+/* recheck.c: both add to the forward errors. */
+int recheck_multipliers(struct refining *self);
+int recheck_sifted(struct refining *self, int steps);
 
 /* check.c */
 

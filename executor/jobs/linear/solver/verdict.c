@@ -17,6 +17,7 @@ void accuracy_set_errors(struct accuracy *accuracy, const struct solver *solver,
      */
     double size = column_max(x, col, solver->scaled),
            least = is_tall(solver) ? epsilon_of(solver) * b_norm : 0;
+    accuracy->is_negligible = size < least;
     accuracy->scaled_error = ratio(scaled, fmax(size, least));
     accuracy->forward_error =
         size == 0 ? accuracy->scaled_error : ratio(plain, column_max(x, col, solver->plain));
@@ -133,8 +134,8 @@ static int scale_thoroughly(struct solver *solver)
     bool is_better = false;
     if (solver->scaler.matrix && solver->scaling->level != SCALING_THOROUGH)
         TRY(scaler_try_thorough(&solver->scaler, &is_better));
-    /* Sparse LU takes one scaling only, so its job goes on by QR. */
-    bool has_one = solver->matrix && solver->matrix->is_sparse && !solver->factors.is_stable;
+    /* Parallel MUMPS takes one scaling only, so its job goes on by QR. */
+    bool has_one = solver->matrix && solver->matrix->is_sparse && solver->matrix->ranks;
     return !is_better ? STATUS_OK : has_one ? STATUS_UNSTABLE : STATUS_RESCALED;
 }
 
@@ -167,12 +168,22 @@ int verdict_try_caps(struct solver *solver, int last)
     return scaler_run(&solver->scaler, level);
 }
 
+/* Errors count in the units of the columns, so that the verdict is the same in any units. Caps and
+ * thorough scales replace those with units of their own, in which a useless x may look converged.
+ */
+static bool has_converged(const struct solver *solver, const struct accuracy *accuracy)
+{
+    bool own_units = solver->scaling->cap_tag || solver->scaling->level == SCALING_THOROUGH;
+    return accuracy->scaled_error < sqrt(epsilon_of(solver)) &&
+           (!own_units || accuracy->is_negligible || accuracy->forward_error <= 0.1);
+}
+
 int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
 {
     double epsilon = epsilon_of(solver);
     if (accuracy->checked != CHECKED_MATRIX)
         return STATUS_OK;
-    if (!(accuracy->scaled_error < sqrt(epsilon)) ||
+    if (!has_converged(solver, accuracy) ||
         !(accuracy->backward_error < check_stable_error(solver)) ||
         (is_mixed(solver) && accuracy->equation_error > sqrt(epsilon)))
         return verdict_refuse(solver, false);

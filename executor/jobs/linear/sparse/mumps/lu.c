@@ -236,7 +236,9 @@ static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *
     struct lu_session *session = &lu->session;
     meter_phase("load");
     TRY(take_reading(lu, run->arena));
-    TRY(system_load(&lu->system, lu->job, SCALING_EQUILIBRATED, checkpoint_state(run->checkpoint)));
+    const json_t *state = checkpoint_state(run->checkpoint);
+    TRY(system_load(&lu->system, lu->job,
+                    (int)max64(scaling_noted_level(state), SCALING_EQUILIBRATED), state));
     TRY(take_factoring(lu, run->arena));
     meter_phase("factor");
     if (resume(lu, run))
@@ -288,20 +290,25 @@ static int solve_alone(struct lu_job *lu, enum lu_setting setting, struct run *r
     struct lu_session *session = &lu->session;
     TRY(factor_alone(lu, setting, run));
     check_declaration(lu);
-    int status = solve(lu, run);
-    if (status != STATUS_UNSTABLE || !is_symmetric(session->structure))
-        return status;
-    warning("%s failed (its pivots grew or vanished); solving by LU instead",
-            lu_structure_name(session->structure));
-    lu_session_close(session);
-    checkpoint_discard(run->checkpoint, NULL);
-    lu->checkpointed = false;
-    lu->solver.condition = (struct condition){0};
-    session->structure = STRUCTURE_GENERAL;
-    bool fits = lu_heap_bytes(&session->model->analysis, STRUCTURE_GENERAL, LU_IN_CORE,
-                              session->rhs.cols) <= session->heap_bytes;
-    TRY(lu_factor_within(session, fits ? LU_IN_CORE : LU_OUT_OF_CORE, run));
-    return solve(lu, run);
+    for (;;) {
+        int status = solve(lu, run);
+        if (status == STATUS_RESCALED) {
+            lu->system.summary.finished = false;
+        } else if (status == STATUS_UNSTABLE && is_symmetric(session->structure)) {
+            warning("%s failed (its pivots grew or vanished); solving by LU instead",
+                    lu_structure_name(session->structure));
+            session->structure = STRUCTURE_GENERAL;
+        } else {
+            return status;
+        }
+        lu_session_close(session);
+        checkpoint_discard(run->checkpoint, NULL);
+        lu->checkpointed = false;
+        lu->solver.condition = (struct condition){0};
+        bool fits = lu_heap_bytes(&session->model->analysis, session->structure, LU_IN_CORE,
+                                  session->rhs.cols) <= session->heap_bytes;
+        TRY(lu_factor_within(session, fits ? LU_IN_CORE : LU_OUT_OF_CORE, run));
+    }
 }
 
 static bool fit_qr(const struct job *job, struct budget *budget, uint64_t bytes, struct fit *fit)

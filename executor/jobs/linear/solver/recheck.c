@@ -1,0 +1,86 @@
+/* Errors that no correction shows, found by disturbing a refinement that has ended and going on. */
+#include "jobs/linear/solver/steps.h"
+
+#include "base/status.h"
+
+enum { SPARE_STEPS = 3 };
+#define MARGIN 3.0
+/* The least share of an entry's error that other multipliers are taken to move it by. */
+#define LEAST_RESPONSE 1e-6
+
+/* Moves the multipliers, by one factor for all the capped columns of a scale. */
+static void reweigh(struct solver *solver, int64_t count)
+{
+    const struct scaling *scaling = solver->scaling;
+    struct doubled u = doubled_block(solver->multipliers, solver->multipliers.high.rows, count);
+    view_zero(u.low);
+    for (int64_t line = 0, done = 0; line < scaling->cols; line++) {
+        if (scaling->col_scales[line] == 1)
+            continue;
+        /* Multiples of the golden ratio stay far apart modulo 1. */
+        double times = fmod(-ilogb(scaling->col_scales[line]) * 0.6180339887498949, 1);
+        for (int64_t col = 0; col < count; col++)
+            column_scale(view_rows(u.high, done, 1), col, (struct weights){NULL, times});
+        done++;
+    }
+}
+
+/* How far r is from the solution that was kept. An entry that stays apart may be wholly wrong. */
+static double distance_from_kept(const struct refining *self, int64_t col)
+{
+    const struct solver *solver = self->solver;
+    const double *kept = column_of(self->x, col);
+    double size = column_max(self->x, col, solver->plain), worst = 0;
+    double noise = MARGIN * (self->columns[col].accuracy.forward_error + DBL_EPSILON);
+    bool is_complex = parts_of(self->x) == 2;
+    column_add(solver->r.high, -1, self->x, col);
+    for (int64_t row = 0; row < self->x.rows; row++) {
+        double unit = solver->plain.each[row] * solver->plain.all;
+        double apart =
+            ratio(unit * magnitude(column_of(solver->r.high, col), row, is_complex), size);
+        double whole = ratio(unit * magnitude(kept, row, is_complex), size);
+        if (apart > noise)
+            worst = fmax(worst, MARGIN * fmax(apart, fmin(whole, apart / LEAST_RESPONSE)));
+    }
+    return worst;
+}
+
+/* Dependent capped columns of a wide matrix share their part of x as the caps weigh them. That
+ * moves toward their true weights by d^2 a step, which no correction shows. It shows as a solution
+ * that does not come back from other multipliers. */
+int recheck_multipliers(struct refining *self)
+{
+    struct solver *solver = self->solver;
+    int64_t count = self->request.count;
+    reweigh(solver, count);
+    for (int left = self->step + SPARE_STEPS;; left--) {
+        bool is_back = true;
+        TRY(residual_find(solver, self->request));
+        for (int64_t col = 0; col < count; col++) {
+            double distance = distance_from_kept(self, col);
+            is_back &= distance == 0;
+            self->columns[col].accuracy.forward_error += left ? 0 : distance;
+        }
+        if (is_back || !left)
+            return STATUS_OK;
+        TRY(refinement_correct(solver, count));
+    }
+}
+
+/* Sifting solves exactly for a b that is off by what it drops. This moves b by more than that. */
+int recheck_sifted(struct refining *self, int steps)
+{
+    struct solver *solver = self->solver;
+    self->request.jitters = true;
+    for (int step = 0; step < steps + SPARE_STEPS; step++) {
+        TRY(residual_find(solver, self->request));
+        TRY(refinement_correct(solver, self->request.count));
+    }
+    for (int64_t col = 0; col < self->request.count; col++) {
+        column_add(solver->z.high, -1, self->x, col);
+        self->columns[col].accuracy.forward_error +=
+            ratio(column_max(solver->z.high, col, solver->plain),
+                  column_max(self->x, col, solver->plain));
+    }
+    return STATUS_OK;
+}
