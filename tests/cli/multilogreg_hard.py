@@ -48,6 +48,17 @@ def make(kind, rows=300, cols=5, classes=3):
     return x, y
 
 
+def wide(gap, rows=5000):
+    """Over 1024 sparse features. The last is the sum of the two before it, but for `gap` times what
+    the labels follow most; with None, it is that alone. Any gap but 0 has the same minimum."""
+    random = np.random.default_rng(2)
+    x = sparse.csr_matrix(random.normal(size=(rows, 1030)) * (random.random((rows, 1030)) < 0.02))
+    first, second, hidden = random.normal(size=(3, rows, 1)) * (random.random((rows, 1)) < 0.015)
+    y = (hidden + random.logistic(size=(rows, 1)) > 0).ravel().astype(int)
+    last = hidden if gap is None else first + second + gap * hidden
+    return sparse.hstack([x, first, second, last]), y
+
+
 def held_out(y, share):
     """The rows that params.validation holds out: by SplitMix64, but no class's first."""
     bits = np.uint64(0x76616C6964) + np.arange(1, len(y) + 1, dtype=np.uint64) * np.uint64(

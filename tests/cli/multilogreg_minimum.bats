@@ -116,29 +116,43 @@ PY
 import multilogreg_hard as h
 from scipy import sparse
 random = np.random.default_rng(4)
-# With no factor at all, and with that of X'X.
-for rows, cols, classes, density, cases in (
-    (12000, 1100, 2, 0.02, ((1e-8, 0, "too many coefficients"), (1e-11, 0, "features 1101 and 1102 are nearly the same"),
-                            (1e-11, 1e-30, "features 1101 and 1102"), (0, 0, None))),
-    (5000, 260, 5, 0.03, ((1e-10, 1e-30, None),)),
+x = sparse.csr_matrix(random.normal(size=(5000, 260)) * (random.random((5000, 260)) < 0.03))
+shared, hidden = random.normal(size=(2, 5000, 1))
+y = (hidden * np.linspace(-1, 1, 5) + random.gumbel(size=(5000, 5))).argmax(1)
+apart, close = (h.fit(sparse.hstack([x, shared, last]), y, {"reg": 1e-30}, is_sparse=True)
+                for last in (hidden, -2.54 * (shared + 1e-10 * hidden)))
+assert close["converged"] and abs(close["objective"] / apart["objective"] - 1) < 1e-6, close
+
+# Too many features for a factor. Exact dependences, also among timestamps, hide no near one.
+start, duration = np.round(random.normal([[[1.7e9]], [[500]]], 100, (2, 5000, 1)))
+exact = np.c_[np.eye(20)[random.integers(20, size=5000)], start, duration, start + duration]
+least = h.fit(*h.wide(None), {}, True)["objective"]
+for gap, more, params, precision, device in (
+    (1e-13, 0, {"reg": 1e-30}, "double", "gpu"), (1e-10, 23, {"icpt": 1}, "double", "cpu"),
+    (3e-6, 20, {"icpt": 2}, "single", "cpu"),
 ):
-    x = sparse.csr_matrix(random.normal(size=(rows, cols)) * (random.random((rows, cols)) < density))
-    shared, hidden = random.normal(size=(2, rows, 1))
-    scores = x @ random.normal(0, 0.1, (cols, classes)) + hidden * np.linspace(-1, 1, classes)
-    y = (scores + random.gumbel(size=scores.shape)).argmax(1)
-    apart = h.fit(sparse.hstack([x, shared, hidden]), y, {}, is_sparse=True)
-    assert apart["converged"], apart
-    for gap, reg, words in cases:
-        close = h.fit(sparse.hstack([x, shared, -2.54 * (shared + gap * hidden)]), y, {"reg": reg}, is_sparse=True)
-        if close["converged"]:
-            assert gap == 0 or abs(close["objective"] / apart["objective"] - 1) < 1e-6, (gap, close)
-        else:
-            assert words and words in close["warnings"], (gap, close)
-    if cols > 1024:
-        other = random.normal(size=(rows, 1))
-        exact, close = (h.fit(sparse.hstack([x, shared, other, shared + other + gap * hidden]), y, {"icpt": 2}, is_sparse=True)
-                        for gap in (0, 1e-11))
-        assert exact["converged"] and "nearly dependent" in close["warnings"], (exact, close)
+    same, close = (h.fit(sparse.hstack([x, exact[:, :more]]), y, params, True, precision, device=device)
+                   for x, y in map(h.wide, (0, gap)))
+    assert same["converged"] and not close["converged"], (gap, same, close)
+    assert more or close["objective"] > 1.001 * least, close
+    assert "nearly dependent" in close["warnings"] and (more or "1031, 1032, 1033" in close["warnings"]), close
+assert h.fit(*h.wide(1e-10), {"reg": 1}, True)["converged"]
+PY
+}
+
+@test "a large model with codes in the same rows of two features reaches the minimum, or names them" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+for share in (0.2, 0.8):
+    x, y = h.make("plain", rows=3000, cols=35, classes=31)
+    x[:int(3000 * share), :2] = -h.CODE
+    least = h.fit(np.c_[x[:, 0] - x[:, 1], x[:, 1:]], y, {"icpt": 1})["objective"]
+    result = h.fit(x, y, {"icpt": 1})
+    assert result["converged"] and abs(result["objective"] / least - 1) < 1e-6, (share, result)
+# One more row, which becomes certain, hides the features' difference from X'X.
+x[np.flatnonzero(y == 30)[-1], 0] = -h.CODE
+result = h.fit(x, y, {"icpt": 1})
+assert not result["converged"] and "missing-value codes" in result["warnings"], result
 PY
 }
 

@@ -60,5 +60,7 @@ problem = h.Problem(x.repeat(copies, 0), y.repeat(copies), 1, 0)
 h.expect_minimum(problem, problem.least(), "weighted")
 for size in ({}, {"rows": 3000, "cols": 35, "classes": 31}):
     assert fit(*h.make("dummy of one class", **size))["stopped_by"] == "separable"
+assert fit(*h.wide(0), is_sparse=True)["converged"]
+assert not fit(*h.wide(1e-11), is_sparse=True)["converged"]
 PY
 }

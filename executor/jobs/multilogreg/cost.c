@@ -102,7 +102,7 @@ static double hessian_seconds(const struct job *job, const struct rates *rates)
     const struct spec_params *params = &job->spec->params;
     struct shape shape = shape_of(job);
     double order = (double)hessian_order(&shape, params);
-    if (hessian_is_partial(&shape) || params->moi <= ITERATIONS_BEFORE_NEWTON)
+    if (order == 0 || params->moi <= ITERATIONS_BEFORE_NEWTON)
         return 0;
     double rows =
         (double)shape.rows / (double)hessian_sample_within(&shape, params, CHEAP_HESSIAN_FLOPS);

@@ -249,14 +249,6 @@ int survey_run(struct survey *survey)
     return STATUS_OK;
 }
 
-double survey_raw_squares(const struct survey *survey, int64_t col)
-{
-    const struct reader *reader = &survey->rows->reader;
-    double rows = survey->weight;
-    return col < reader->shape.features ? survey->squares[col] + rows * pow(survey->means[col], 2)
-                                        : rows;
-}
-
 struct longest {
     const struct shape *shape;
     const double *centre, *scale;

@@ -28,7 +28,12 @@ void survey_take(struct survey *survey, struct rows *rows, bool correlates, stru
 int survey_run(struct survey *survey);
 
 /* The sum of x^2 over all nodes' rows. The column past the last is the intercept's. */
-double survey_raw_squares(const struct survey *survey, int64_t col);
+static inline double survey_raw_squares(const struct survey *survey, int64_t col)
+{
+    if (col == survey->rows->reader.shape.features)
+        return survey->weight;
+    return survey->squares[col] + survey->weight * (survey->means[col] * survey->means[col]);
+}
 
 /* The greatest norm of scale * (x - centre) over the rows x. Both are NULL for x itself.
  */

@@ -12,13 +12,12 @@ enum { SPARSE_GAIN = 6, LEAST_ROWS_PER_FEATURE = 8, HALF_BATCH = FACTOR_BATCH_RO
 
 static int64_t width_of(const struct shape *shape, const struct spec_params *params)
 {
-    return (hessian_is_partial(shape) ? HESSIAN_CHOSEN_FEATURES : shape->features) +
-           (params->icpt > 0);
+    return shape->features + (params->icpt > 0);
 }
 
 bool hessian_is_small(const struct shape *shape, const struct spec_params *params)
 {
-    return !hessian_is_partial(shape) &&
+    return shape->features <= HESSIAN_MOST_ORDER &&
            width_of(shape, params) * (shape->classes - 1) <= HESSIAN_MOST_ORDER + 1;
 }
 
@@ -33,16 +32,7 @@ int64_t hessian_order(const struct shape *shape, const struct spec_params *param
     int64_t width = width_of(shape, params);
     if (hessian_is_whole(shape, params))
         return width * (shape->classes - 1);
-    return width;
-}
-
-int64_t hessian_feature(const struct hessian *self, int64_t col)
-{
-    const struct shape *shape = &self->objective->shape;
-    col %= self->width;
-    if (!hessian_is_partial(shape))
-        return col;
-    return col < HESSIAN_CHOSEN_FEATURES ? self->chosen[col] : shape->features;
+    return shape->features <= HESSIAN_MOST_ORDER ? width : 0;
 }
 
 void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena)
@@ -53,7 +43,8 @@ void hessian_take(struct hessian *self, const struct objective *objective, struc
     self->probabilities =
         arena_take(arena, IN_HOST, "probabilities of a row", 2 * shape->stride * sizeof(double));
     self->line = self->probabilities ? self->probabilities + shape->stride : NULL;
-    triangle_take(&self->factor, order, arena);
+    if (order)
+        triangle_take(&self->factor, order, arena);
 }
 
 double hessian_row_flops(const struct shape *shape, const struct spec_params *params)
@@ -72,35 +63,40 @@ int64_t hessian_sample_within(const struct shape *shape, const struct spec_param
                                 fmax(flops / hessian_row_flops(shape, params), least_rows));
 }
 
-static struct row chosen_part(struct hessian *self, struct row row)
+static bool finds_rank(enum hessian_kind kind)
 {
-    if (!hessian_is_partial(&self->objective->shape))
-        return row;
-    struct row part = {self->values, self->columns, 0, row.label, true, row.weight};
-    for (int64_t at = 0, col = 0; at < row.count && col < HESSIAN_CHOSEN_FEATURES;) {
-        int64_t ahead = row_column(row, at) - self->chosen[col];
-        if (!ahead) {
-            self->values[part.count] = row_value(row, at);
-            self->columns[part.count++] = (int32_t)col;
-        }
-        at += ahead <= 0;
-        col += ahead >= 0;
+    return kind == HESSIAN_OVERLAP_RANK || kind == HESSIAN_FEATURE_RANK;
+}
+
+static bool has_outlier(const struct hessian *self, struct row row)
+{
+    const struct survey *survey = self->objective->survey;
+    for (int64_t at = 0; at < row.count; at++) {
+        int64_t col = row_column(row, at);
+        double large = MOST_OUTLYING_FACTOR * self->typical_squares[col];
+        if (pow(row_value(row, at), 2) * survey->weight > large &&
+            survey_raw_squares(survey, col) > MOST_OUTLYING_FACTOR * large)
+            return true;
     }
-    return part;
+    return false;
 }
 
 /* Sets the row's p, and returns the scale of its x. */
 static double weigh_row(const struct hessian *self, struct row row)
 {
-    double *p = self->probabilities, largest = self->objective->params->icpt > 0;
-    if (self->kind == HESSIAN_FEATURES || self->kind == HESSIAN_FEATURE_RANK) {
-        p[0] = p[1] = 0.5;
-    } else {
-        row_scores(&self->objective->shape, row, self->weights, p);
-        scores_to_probabilities(self->classes, row.label, p);
+    const struct shape *shape = &self->objective->shape;
+    double *p = self->probabilities, largest = self->objective->params->icpt > 0, kept = 1;
+    bool doubtful = self->kind == HESSIAN_UNCERTAIN && has_outlier(self, row);
+    if (self->kind < HESSIAN_FEATURES || doubtful) {
+        row_scores(shape, row, self->weights, p);
+        scores_to_probabilities(shape->classes, row.label, p);
     }
-    if (self->kind == HESSIAN_WHOLE || self->kind == HESSIAN_FEATURES)
-        return (self->kind == HESSIAN_WHOLE ? 1 : 2) * sqrt(row.weight);
+    for (int64_t k = 0; doubtful && k < shape->classes; k++)
+        kept = p[k] > self->ruled_out ? kept : 0;
+    if (self->kind >= HESSIAN_FEATURES)
+        p[0] = p[1] = 0.5;
+    if (!finds_rank(self->kind))
+        return (self->kind == HESSIAN_WHOLE ? 1 : 2 * kept) * sqrt(row.weight);
     if (self->kind == HESSIAN_OVERLAP_RANK) {
         double count = 0;
         for (int64_t k = 0; k < self->classes; k++)
@@ -137,7 +133,6 @@ static int64_t likeliest(const struct hessian *self)
 static void add_to_qr(void *context, struct row row)
 {
     struct hessian *self = context;
-    row = chosen_part(self, row);
     double scale = weigh_row(self, row);
     const double *p = self->probabilities;
     int64_t top = likeliest(self), step = self->factor.stack.stride;
@@ -181,7 +176,6 @@ static void add_to_gram(void *context, struct row row)
 {
     struct hessian *self = context;
     struct triangle_factor *factor = &self->factor;
-    row = chosen_part(self, row);
     double scale = weigh_row(self, row), others = 0;
     const double *p = self->probabilities;
     int64_t top = likeliest(self), step = factor->stack.stride;
@@ -210,7 +204,7 @@ static void add_to_gram(void *context, struct row row)
 
 static bool is_penalised(const struct hessian *self, enum hessian_kind kind)
 {
-    return (kind == HESSIAN_WHOLE || kind == HESSIAN_FEATURES) && self->objective->reg > 0;
+    return !finds_rank(kind) && self->objective->reg > 0;
 }
 
 /* Entry (i, k), for i <= k, of the penalty's Hessian among the classes, or of its Cholesky factor.
@@ -231,15 +225,14 @@ static void begin(struct hessian *self, enum hessian_kind kind, int64_t every, b
     const struct objective *objective = self->objective;
     self->kind = kind;
     self->every = every;
-    self->classes =
-        kind == HESSIAN_FEATURES || kind == HESSIAN_FEATURE_RANK ? 2 : objective->shape.classes;
+    self->classes = kind >= HESSIAN_FEATURES ? 2 : objective->shape.classes;
     self->factor.cpu = objective->pass->rows->run->cpu;
     self->factor.ranks = objective->pass->rows->run->ranks;
     triangle_reset(&self->factor, self->width * (self->classes - 1));
     if (!is_penalised(self, kind) || ranks_rank(self->factor.ranks))
         return;
     for (int64_t col = 0; col < self->factor.order; col++) {
-        int64_t feature = hessian_feature(self, col);
+        int64_t feature = col % self->width;
         if (feature == objective->shape.features)
             continue;
         double reg = kind == HESSIAN_WHOLE ? objective->reg : objective_least_penalty(objective);

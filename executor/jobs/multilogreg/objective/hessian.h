@@ -9,8 +9,8 @@
 
 enum { HESSIAN_MOST_ORDER = 1024 };
 
-/* With more features than that, X^T X is factored for only so many of them. */
-enum { HESSIAN_CHOSEN_FEATURES = 256 };
+/* A feature has outliers if its norm is this many times its typical norm. */
+#define MOST_OUTLYING_FACTOR 1e3
 
 /* The most work on a sample that may not be needed. */
 #define CHEAP_HESSIAN_FLOPS 3e10
@@ -18,27 +18,28 @@ enum { HESSIAN_CHOSEN_FEATURES = 256 };
 /* The iterations that L-BFGS or TRON gets before slow progress hands over to Newton's method. */
 enum { ITERATIONS_BEFORE_NEWTON = 30 };
 
-/* The two kinds that only serve to find a rank scale each row to a largest entry of 1, so that
+/* The kinds that only serve to find a rank scale each row to a largest entry of 1, so that
  * huge rows do not hide the others. */
 enum hessian_kind {
     HESSIAN_WHOLE,        /* with the penalty, divided by `every` */
     HESSIAN_OVERLAP_RANK, /* p is uniform over the label and the classes that are not ruled out */
     HESSIAN_FEATURES,     /* X^T X, of order `width`, with the penalty as a ridge */
-    HESSIAN_FEATURE_RANK, /* the same, for hessian_rank_features */
+    HESSIAN_UNCERTAIN,    /* the same, without the rows with an outlier and a class ruled out */
+    HESSIAN_FEATURE_RANK, /* X^T X, for hessian_rank_features */
 };
 
 struct hessian {
     const struct objective *objective;
     struct triangle_factor factor;
     int64_t width; /* features, and any intercept */
-    /* Where it is partial: its features, in ascending order, and room for a row's part in them. */
-    int32_t chosen[HESSIAN_CHOSEN_FEATURES], columns[HESSIAN_CHOSEN_FEATURES];
-    double values[HESSIAN_CHOSEN_FEATURES];
     enum hessian_kind kind;
     int64_t every;
-    int64_t classes; /* 2 for the kinds of X alone */
+    int64_t classes; /* 2 for the kinds of X alone, which come last */
     const double *weights;
-    double ruled_out; /* the caller sets it: the probability up to which a class is ruled out */
+    /* The caller sets these: the probability up to which a class is ruled out; and for each
+     * feature, its sum of squares without outliers. */
+    double ruled_out;
+    const double *typical_squares;
     double *probabilities, *line;
     /* For the sample `ranked_every`: X's rank, and which features repeat earlier ones. */
     int64_t ranked_every, feature_rank;
@@ -46,19 +47,11 @@ struct hessian {
 };
 
 /* The order of the largest factor that training uses: the Hessian's if that is used whole, else
- * that of X^T X or of its part. */
+ * that of X^T X, or 0 if that too is large. */
 int64_t hessian_order(const struct shape *shape, const struct spec_params *params);
 bool hessian_is_small(const struct shape *shape, const struct spec_params *params);
 /* A penalised run with a `moi` too small for that handover takes no memory for the Hessian. */
 bool hessian_is_whole(const struct shape *shape, const struct spec_params *params);
-
-static inline bool hessian_is_partial(const struct shape *shape)
-{
-    return shape->features > HESSIAN_MOST_ORDER;
-}
-
-/* The model's line for that column of a class's part of the factor. */
-int64_t hessian_feature(const struct hessian *self, int64_t col);
 
 void hessian_take(struct hessian *self, const struct objective *objective, struct arena *arena);
 

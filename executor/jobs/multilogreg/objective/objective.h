@@ -41,6 +41,13 @@ static inline double objective_unit(const struct objective *objective)
     return objective->pass->rows->weighting.unit;
 }
 
+/* A feature's sum of squares in original units: about its mean, if there is an intercept. */
+static inline double objective_feature_squares(const struct objective *objective, int64_t col)
+{
+    return objective->params->icpt ? objective->survey->squares[col]
+                                   : survey_raw_squares(objective->survey, col);
+}
+
 /* What the penalty measures a line's coefficients from. With `baseline: none` the solver still
  * keeps the baseline at zero: the model is each line less its mean, which predicts the same. */
 static inline double objective_line_centre(const struct objective *objective, const double *line)

@@ -15,12 +15,18 @@ enum { FIRST_SAMPLE_ROWS = 4096 };
 /* A class that overlaps another has rows near the boundary, and each adds up to 1/4. */
 #define LEAST_CLASS_CURVATURE 0.02
 
+/* Of a feature's nonzeros: the count, and the count and the sum of the logs of the lesser ones. */
+struct sizes {
+    double count, lesser, logs;
+};
+
 struct tally {
     struct inspection *inspection;
     const struct shape *shape;
     const double *weights; /* NULL once every class has shown some curvature */
     double *signs;         /* a model of flags: the signs that a feature has in a class */
-    double *logs;          /* for each feature, its count of nonzeros and the sum of their logs */
+    struct sizes *sizes;
+    double *greatest; /* for each feature, the log of its greatest size */
 };
 
 void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena)
@@ -34,6 +40,20 @@ void inspection_take(struct inspection *self, const struct shape *shape, struct 
     self->line = self->curvatures + shape->classes;
 }
 
+/* Sizes within 1% of the greatest count as equal to it. */
+static void tally_size(struct sizes *sizes, double *greatest, double size)
+{
+    if (!sizes->count || size > *greatest + 0.01) {
+        sizes->logs += sizes->count ? (sizes->count - sizes->lesser) * *greatest : 0;
+        sizes->lesser = sizes->count;
+        *greatest = size;
+    } else if (size < *greatest - 0.01) {
+        sizes->logs += size;
+        sizes->lesser++;
+    }
+    sizes->count++;
+}
+
 static void tally_row(void *context, struct row row)
 {
     const struct tally *tally = context;
@@ -44,8 +64,7 @@ static void tally_row(void *context, struct row row)
         if (value == 0)
             continue;
         *signs = (int)*signs | (value > 0 ? POSITIVE : NEGATIVE);
-        tally->logs[2 * col]++;
-        tally->logs[2 * col + 1] += log(fabs(value));
+        tally_size(&tally->sizes[col], &tally->greatest[col], log(fabs(value)));
     }
     if (!tally->weights)
         return;
@@ -76,10 +95,10 @@ static int tally_sample(struct tally *tally, const struct objective *objective, 
     struct inspection *self = tally->inspection;
     const struct shape *shape = tally->shape;
     const struct rows *rows = objective->pass->rows;
-    memset(tally->signs, 0, (objective->length + 2 * shape->features) * sizeof(double));
+    memset(tally->signs, 0, (objective->length + 3 * shape->features) * sizeof(double));
     memset(self->curvatures, 0, shape->classes * sizeof(double));
     TRY(sample_rows(rows, every, tally_row, tally));
-    TRY(ranks_sum(rows->run->ranks, tally->signs, objective->length + 2 * shape->features, REAL64));
+    TRY(ranks_sum(rows->run->ranks, tally->signs, objective->length + 3 * shape->features, REAL64));
     TRY(ranks_sum(rows->run->ranks, self->curvatures, shape->classes, REAL64));
     bool curved = true;
     for (int64_t k = 0; tally->weights && k < shape->classes; k++)
@@ -95,36 +114,15 @@ static int tally_sample(struct tally *tally, const struct objective *objective, 
     return STATUS_OK;
 }
 
-static void find_densest(struct inspection *self, const struct tally *tally)
-{
-    int64_t features = tally->shape->features, least = 0, above = 0;
-    /* Bisects for the count that the last of them has. */
-    for (int64_t most = tally->shape->rows; least < most;) {
-        int64_t middle = (least + most) / 2, more = 0;
-        for (int64_t col = 0; col < features; col++)
-            more += tally->logs[2 * col] > (double)middle;
-        if (more < HESSIAN_CHOSEN_FEATURES) {
-            most = middle;
-            above = more;
-        } else {
-            least = middle + 1;
-        }
-    }
-    for (int64_t col = 0, taken = 0, ties = HESSIAN_CHOSEN_FEATURES - above; col < features;
-         col++) {
-        double count = tally->logs[2 * col];
-        if (count > (double)least || (count == (double)least && ties-- > 0))
-            self->densest[taken++] = (int32_t)col;
-    }
-}
-
 int inspection_run(struct inspection *self, const struct objective *objective, const double *point,
                    double *room)
 {
     const struct shape *shape = &objective->shape;
-    struct tally tally = {self, shape, NULL, room, room + objective->length};
+    struct tally tally = {
+        self, shape, NULL, room, (struct sizes *)(room + objective->length), self->typical_squares};
     if (objective->reg == 0)
-        tally.weights = objective_weights(objective, point, tally.logs + 2 * shape->features);
+        tally.weights =
+            objective_weights(objective, point, room + objective->length + 3 * shape->features);
     /* A sample can show that classes overlap, but only all rows can show that they do not. */
     int64_t every = max64(1, shape->rows / FIRST_SAMPLE_ROWS);
     for (;; every = sample_grown(every)) {
@@ -133,19 +131,23 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
             break;
     }
     self->outlying_factor = 0;
+    self->rarest = (double)shape->rows;
     for (int64_t col = 0; col < shape->features; col++) {
-        double count = tally.logs[2 * col];
-        double typical =
-            count ? (double)every * count * exp(2 * tally.logs[2 * col + 1] / count) : 0;
-        double factor = count ? sqrt(survey_raw_squares(objective->survey, col) / typical) : 0;
+        struct sizes sizes = tally.sizes[col];
+        double raw = survey_raw_squares(objective->survey, col);
+        double typical = sizes.lesser
+                             ? (double)every * sizes.lesser * exp(2 * sizes.logs / sizes.lesser)
+                         : sizes.count ? raw
+                                       : 0;
+        double factor = sizes.count ? sqrt(raw / typical) : 0;
         self->typical_squares[col] = typical;
+        if (raw > 0)
+            self->rarest = fmin(self->rarest, (double)every * sizes.count);
         if (factor > self->outlying_factor) {
             self->outlying_factor = factor;
             self->outlying_feature = col;
         }
     }
-    if (hessian_is_partial(shape))
-        find_densest(self, &tally);
     self->done = true;
     return STATUS_OK;
 }

@@ -5,26 +5,23 @@
 
 #include "jobs/multilogreg/objective/hessian.h"
 
-/* Past this factor, X^T X says little of the curvature in a feature with outliers. */
-#define MOST_OUTLYING_FACTOR 1e3
-
 struct inspection {
     bool done;
     bool separable;
     int64_t separating_feature; /* or -1, when it is a whole class that stands apart */
-    /* For each feature, its sum of squares if all its nonzeros had their geometric mean. */
+    /* For each feature, its sum of squares if all its nonzeros had their geometric mean. Those of
+     * the greatest size are left out, as a missing-value code may be most of them. */
     double *typical_squares;
     double *curvatures, *line; /* for each class, the sum of p (1 - p); room for a row's p */
     /* The feature whose norm exceeds its typical norm the most, and by what factor. */
     int64_t outlying_feature;
     double outlying_factor;
-    /* Of more features than a factor covers, those with the most nonzeros, in ascending order. */
-    int32_t densest[HESSIAN_CHOSEN_FEATURES];
+    double rarest; /* about the fewest nonzeros that a feature has, empty ones aside */
 };
 
 void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena);
 
-/* Collective. `room` has a model and two entries for each feature; with icpt=2 and no penalty,
+/* Collective. `room` has a model and three entries for each feature; with icpt=2 and no penalty,
  * another model. */
 int inspection_run(struct inspection *self, const struct objective *objective, const double *point,
                    double *room);

@@ -37,31 +37,31 @@ static void add_decrements(struct newton *self, const double *gradient, int64_t 
     const struct triangle_factor *factor = &self->hessian.factor;
     int64_t width = self->hessian.width;
     for (int64_t col = 0; col < factor->order; col++)
-        self->column[col] =
-            gradient[hessian_feature(&self->hessian, col) * shape->stride + first + col / width];
+        self->column[col] = gradient[col % width * shape->stride + first + col / width];
     triangle_solve_transposed(factor, self->column);
     for (int64_t col = 0; col < factor->order; col++) {
         double entry = self->column[col];
         if (!triangle_dropped(factor, col))
             self->decrement += entry * entry / curvature;
         else if (entry != 0)
-            self->dropped_decrement +=
-                entry * entry / (shape->type == REAL64 ? 1e-20 : 1e-10) /
-                survey_raw_squares(objective->survey, hessian_feature(&self->hessian, col));
+            self->dropped_decrement += entry * entry / (shape->type == REAL64 ? 1e-20 : 1e-10) /
+                                       survey_raw_squares(objective->survey, col % width);
     }
 }
 
 int newton_find_step(struct newton *self, const double *point, const double *gradient,
-                     int64_t every, double most_flops, double curvature, double *room)
+                     int64_t every, double most_flops, double curvature, bool uncertain,
+                     double *room)
 {
     struct hessian *hessian = &self->hessian;
     const struct objective *objective = hessian->objective;
     const struct shape *shape = &objective->shape;
+    const double *weights = objective_weights(objective, point, room);
+    enum hessian_kind kind = uncertain ? HESSIAN_UNCERTAIN : HESSIAN_FEATURES;
     if (self->weights)
-        memcpy(self->weights, objective_weights(objective, point, room),
-               objective->length * sizeof *point);
-    TRY(hessian_factor(hessian, self->weights ? HESSIAN_WHOLE : HESSIAN_FEATURES, self->weights,
-                       every, most_flops));
+        memcpy(self->weights, weights, objective->length * sizeof *point);
+    TRY(hessian_factor(hessian, self->weights ? HESSIAN_WHOLE : kind,
+                       self->weights ? self->weights : weights, every, most_flops));
     self->every = every;
     self->decrement = self->dropped_decrement = hessian->factor.rank < 0 ? INFINITY : 0;
     if (hessian->factor.rank < 0)

@@ -74,6 +74,7 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
     preconditioner_take(&solver->preconditioner, objective, arena);
     newton_take(&solver->newton, objective, arena);
     inspection_take(&solver->inspection, &objective->shape, arena);
+    dependence_take(&solver->dependence, objective, arena);
     validation_take(&solver->validation, objective, arena);
     solver->point = arena_take(
         arena, IN_HOST, "solver's vectors",
@@ -126,8 +127,9 @@ void solver_choose_penalty(struct optimizer *solver, int64_t fit)
     struct objective *objective = solver->objective;
     objective->reg = objective->params->regs[fit] / objective_unit(objective);
     preconditioner_start(&solver->preconditioner);
+    solver->next_outliers_try = INFINITY;
     solver->newton.every = solver->newton.hessian.every = 0;
-    solver->inspection.done = solver->near_minimum = false;
+    solver->inspection.done = solver->dependence.measured = solver->near_minimum = false;
 }
 
 void solver_accept(struct optimizer *solver, const double *point, double value,

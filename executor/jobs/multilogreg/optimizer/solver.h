@@ -2,10 +2,11 @@
 #ifndef MATFIT_JOBS_MULTILOGREG_OPTIMIZER_SOLVER_H
 #define MATFIT_JOBS_MULTILOGREG_OPTIMIZER_SOLVER_H
 
+#include "jobs/multilogreg/optimizer/dependence.h"
 #include "jobs/multilogreg/optimizer/inspection.h"
 #include "jobs/multilogreg/optimizer/iteration_log.h"
-#include "jobs/multilogreg/optimizer/near_duplicates.h"
 #include "jobs/multilogreg/optimizer/newton.h"
+#include "jobs/multilogreg/optimizer/preconditioner.h"
 #include "jobs/multilogreg/optimizer/validation.h"
 
 enum { MOST_PAIRS = 40 };
@@ -49,7 +50,7 @@ struct optimizer {
     struct preconditioner preconditioner;
     struct newton newton;
     struct inspection inspection;
-    struct feature_pair near_duplicates;
+    struct near_dependence dependence;
     struct validation validation;
     struct iteration_log log;
     struct progress progress;
@@ -57,6 +58,7 @@ struct optimizer {
     enum outcome outcome;
     double relative_decrement;
     bool near_minimum;
+    double next_outliers_try; /* the gap at which a bound that failed is worth seeking again */
     int64_t length;
     int most_pairs;
     bool single_pairs;                  /* they are held in single precision */

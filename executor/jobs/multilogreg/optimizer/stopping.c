@@ -21,6 +21,9 @@
 #define FIRST_SAMPLE_FLOPS 3e8
 #define MOST_CHEAP_QR_FLOPS 3e11
 
+/* Past this error in its usual values, X^T X cannot tell apart two features that share outliers. */
+#define MOST_OUTLYING_ROUNDING 1e-4
+
 /* How far a measured decrement may exceed `tol` when the solver's own estimate is within it. */
 #define MOST_UNDERESTIMATE 30
 
@@ -48,29 +51,40 @@ static double preconditioned_decrement(struct optimizer *solver)
     return solver_inverse_form(solver, solver->gradient, solver->work);
 }
 
-/* The least curvature that a feature is assumed to have once all others are accounted for. It is
- * near the limit of the precision, so that nearly dependent features cannot hide a gain. */
-static double least_curvature(const struct optimizer *solver, int64_t col)
+/* The share of its sum of squares that each feature keeps as curvature, once all others are
+ * accounted for. Until that is measured, the share that makes measuring worth its passes: with a
+ * penalty, a few more iterations usually do without. */
+static double curvature_share(const struct optimizer *solver)
+{
+    bool is_double = solver->objective->shape.type == REAL64;
+    double small = is_double ? 1e-14 : 1e-6, least = solver->dependence.least_eigenvalue;
+    if (!solver->dependence.measured)
+        return solver->objective->reg > 0 ? small : 1;
+    /* The margin is for directions in which p (1 - p) is far under its mean. */
+    double margin = (is_double ? 1e-5 : 1e-2) * solver->preconditioner.curvature;
+    return fmax(margin * least, fmin(least, small));
+}
+
+/* A few huge values may be in rows that are certain, and have no curvature. */
+static double least_curvature(const struct optimizer *solver, int64_t col, double share)
 {
     const struct objective *objective = solver->objective;
-    double centred = objective->survey->squares[col];
-    double raw = survey_raw_squares(objective->survey, col);
-    double least = (objective->shape.type == REAL64 ? 1e-14 : 1e-6) *
-                   (objective->params->icpt && centred > 0 ? centred : raw);
-    least = fmin(least,
-                 1e-2 * fmin(solver->inspection.typical_squares[col], centred > 0 ? centred : raw));
+    double squares = objective_feature_squares(objective, col);
+    double least =
+        fmin(share * (squares > 0 ? squares : survey_raw_squares(objective->survey, col)),
+             1e-2 * solver->inspection.typical_squares[col]);
     return least * (objective->scales ? pow(objective->scales[col], 2) : 1);
 }
 
 /* With a curvature of at least c, the gap is at most g^2 / 2c. The penalty gives c = reg. */
-static double gap_bound(const struct optimizer *solver, bool assumes_curvature)
+static double gap_bound(const struct optimizer *solver, double share)
 {
     const struct objective *objective = solver->objective;
     const struct shape *shape = &objective->shape;
     const double *intercepts = solver->gradient + shape->features * shape->stride;
     double bound = 0;
     for (int64_t col = 0; col < shape->features; col++) {
-        double least = assumes_curvature ? least_curvature(solver, col) : 0;
+        double least = share > 0 ? least_curvature(solver, col, share) : 0;
         double centre = objective->survey->means[col];
         if (objective->scales)
             centre *= objective->uncentred ? objective->scales[col] : 0;
@@ -90,13 +104,13 @@ static double gap_bound(const struct optimizer *solver, bool assumes_curvature)
 
 static bool penalty_bounds_gap(const struct optimizer *solver, double gap)
 {
-    return solver->objective->reg > 0 && gap_bound(solver, false) <= gap;
+    return solver->objective->reg > 0 && gap_bound(solver, 0) <= gap;
 }
 
 static int find_step(struct optimizer *solver, int64_t every, double most_flops)
 {
     return newton_find_step(&solver->newton, solver->point, solver->gradient, every, most_flops,
-                            solver->preconditioner.curvature, solver->work);
+                            solver->preconditioner.curvature, false, solver->work);
 }
 
 static int64_t sample_within(const struct optimizer *solver, double flops)
@@ -141,6 +155,33 @@ static int judge_newton(struct optimizer *solver)
     return STATUS_OK;
 }
 
+static bool has_outliers(const struct optimizer *solver)
+{
+    return !solver->newton.weights && solver->inspection.outlying_factor > MOST_OUTLYING_FACTOR;
+}
+
+/* X^T X overstates the curvature where a row with a huge value is nearly certain. A step with the
+ * squared decrement D changes no probability by more than sqrt(D / weight), so the rows that would
+ * keep half of each may stay, and the decrement must be nearly as small with those alone. */
+static int certify_with_outliers(struct optimizer *solver, double gap,
+                                 enum certificate *certificate)
+{
+    struct newton *newton = &solver->newton;
+    double most = fmin(gap, 16 * sample_gap(newton));
+    *certificate = CERTIFICATE_NONE;
+    if (most > solver->next_outliers_try && !solver->progress.stalled)
+        return STATUS_OK;
+    solver->next_outliers_try = most / 100;
+    newton->hessian.ruled_out = 2 * sqrt(most / solver->objective->pass->rows->weighting.least);
+    newton->hessian.typical_squares = solver->inspection.typical_squares;
+    TRY(newton_find_step(newton, solver->point, solver->gradient, newton->every,
+                         MOST_CHEAP_QR_FLOPS, solver->preconditioner.curvature, true,
+                         solver->work));
+    if (sample_gap(newton) <= most)
+        *certificate = CERTIFICATE_MINIMUM;
+    return *certificate ? STATUS_OK : find_step(solver, newton->every, INFINITY);
+}
+
 /* Tries ever larger samples, while they are cheap. They refute the minimum if the last had all
  * rows, or shows more to gain than the gap. */
 static int certify_by_samples(struct optimizer *solver, double gap, bool *refuted)
@@ -162,12 +203,14 @@ static int certify_by_samples(struct optimizer *solver, double gap, bool *refute
                 certificate = CERTIFICATE_NONE;
             if (certificate)
                 TRY(newton_certify(newton, stalled, MOST_CHEAP_QR_FLOPS, &certificate));
+        } else if (certificate && has_outliers(solver)) {
+            TRY(certify_with_outliers(solver, gap, &certificate));
         }
         if (certificate == CERTIFICATE_MINIMUM)
             converge(solver, stalled);
         if (certificate == CERTIFICATE_SEPARABLE)
             solver->outcome = OUTCOME_SEPARABLE;
-        if (isfinite(newton->decrement))
+        if (isfinite(newton->decrement) && !has_outliers(solver))
             *refuted = newton->decrement / (double)every > gap ||
                        (every == 1 && (newton->weights || solver->objective->reg == 0));
         if (solver->outcome || every <= last || isinf(newton->decrement))
@@ -196,22 +239,6 @@ static bool should_whiten(const struct optimizer *solver)
            (newton->every == 1 || newton->dropped_decrement < newton->decrement);
 }
 
-static double pair_gain(const struct optimizer *solver)
-{
-    return feature_pair_gain(solver->near_duplicates, &solver->preconditioner, solver->gradient);
-}
-
-/* Measurements that nearly add up to another are dense, where dummies and counts are not. */
-static int refute_by_densest(struct optimizer *solver, double gap, bool *refuted)
-{
-    struct newton *newton = &solver->newton;
-    if (!newton->every)
-        memcpy(newton->hessian.chosen, solver->inspection.densest, sizeof newton->hessian.chosen);
-    TRY(find_step(solver, sample_within(solver, FIRST_SAMPLE_FLOPS), INFINITY));
-    *refuted = newton->decrement / (double)newton->every > gap;
-    return STATUS_OK;
-}
-
 /* L-BFGS or TRON seems to be near the minimum. Seeks a bound on the gap, the cheapest first. */
 static int verify(struct optimizer *solver, bool *needs_newton)
 {
@@ -225,8 +252,10 @@ static int verify(struct optimizer *solver, bool *needs_newton)
     }
     if (!whole)
         TRY(inspect(solver));
-    if (!solver->outcome && !progress->sampled && !hessian_is_partial(&objective->shape) &&
-        solver->inspection.outlying_factor < MOST_OUTLYING_FACTOR) {
+    if (!solver->outcome && !progress->sampled &&
+        hessian_order(&objective->shape, objective->params) &&
+        (whole || solver->inspection.outlying_factor * element_epsilon(objective->shape.type) <
+                      MOST_OUTLYING_ROUNDING)) {
         TRY(certify_by_samples(solver, gap, &refuted));
         /* In single precision, the last bound below is too weak to replace Newton's method. */
         *needs_newton = whole && (refuted || objective->shape.type == REAL32);
@@ -237,22 +266,19 @@ static int verify(struct optimizer *solver, bool *needs_newton)
         }
         progress->sampled = whole ? !*needs_newton : isinf(solver->newton.decrement);
     }
-    /* An assumed curvature must not overrule one that was measured. */
+    /* What a factor has shown stands. */
     if (solver->outcome || *needs_newton || refuted)
         return STATUS_OK;
     TRY(inspect(solver));
-    if (solver->outcome || !(gap_bound(solver, true) <= gap) || pair_gain(solver) > gap)
+    if (solver->outcome || !(gap_bound(solver, curvature_share(solver)) <= gap))
         return STATUS_OK;
-    TRY(near_duplicates_find(&solver->near_duplicates, &solver->preconditioner, solver->gradient,
-                             solver->work));
-    if (pair_gain(solver) > gap) {
-        *needs_newton = whole;
-        return STATUS_OK;
-    }
-    if (hessian_is_partial(&objective->shape))
-        TRY(refute_by_densest(solver, gap, &refuted));
-    if (!refuted)
+    if (!solver->dependence.measured)
+        TRY(dependence_measure(&solver->dependence, objective, solver->inspection.rarest,
+                               solver->work));
+    if (gap_bound(solver, curvature_share(solver)) <= gap)
         converge(solver, progress->stalled);
+    else
+        *needs_newton = whole && solver->dependence.least_eigenvalue == 0;
     return STATUS_OK;
 }
 

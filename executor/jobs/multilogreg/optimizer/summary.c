@@ -6,7 +6,7 @@
 #include <math.h>
 #include <stdio.h>
 
-enum { TEXT_BYTES = 400 };
+enum { TEXT_BYTES = 400 + NAMED_FEATURES * sizeof(struct column_text) };
 
 static void warn_of_separation(const struct optimizer *solver)
 {
@@ -15,8 +15,10 @@ static void warn_of_separation(const struct optimizer *solver)
     if (solver->outcome == OUTCOME_ALL_SEPARABLE)
         snprintf(how, sizeof how, "on all rows: this model classifies every row correctly");
     else if (inspection->separable && inspection->separating_feature >= 0)
-        snprintf(how, sizeof how, "on the rows where feature %jd is not zero",
-                 (intmax_t)inspection->separating_feature + 1);
+        snprintf(how, sizeof how, "on the rows where feature %s is not zero",
+                 source_column_text(solver->objective->pass->rows->reader.matrix,
+                                    inspection->separating_feature)
+                     .text);
     warning("not converged: the classes are separable %s. No minimum exists, and the size of the "
             "coefficients means nothing; set reg above 0",
             how);
@@ -32,17 +34,22 @@ static void explain_large(const struct optimizer *solver, char *text)
                           ". With %jd features and %jd classes there are too many coefficients for "
                           "Newton's method, and ",
                           (intmax_t)objective->shape.features, (intmax_t)objective->shape.classes);
-    if (solver->near_duplicates.squares > 0)
+    const struct source *matrix = objective->pass->rows->reader.matrix;
+    const struct near_dependence *dependence = &solver->dependence;
+    for (int i = 0; inspection->outlying_factor <= MOST_OUTLYING_FACTOR && i < dependence->named;
+         i++)
+        length += snprintf(
+            text + length, TEXT_BYTES - length, "%s %s",
+            i ? "," : "some are nearly dependent. Among those that others explain are features",
+            source_column_text(matrix, dependence->features[i]).text);
+    if (inspection->outlying_factor > MOST_OUTLYING_FACTOR)
         snprintf(text + length, TEXT_BYTES - length,
-                 "features %jd and %jd are nearly the same; replace one by their difference, or "
-                 "remove it",
-                 (intmax_t)solver->near_duplicates.first + 1,
-                 (intmax_t)solver->near_duplicates.second + 1);
-    else if (inspection->outlying_factor > MOST_OUTLYING_FACTOR)
-        snprintf(text + length, TEXT_BYTES - length,
-                 "feature %jd has values over %.0e times its usual size; replace any missing-value "
+                 "feature %s has values over %.0e times its usual size; replace any missing-value "
                  "codes",
-                 (intmax_t)inspection->outlying_feature + 1, inspection->outlying_factor);
+                 source_column_text(matrix, inspection->outlying_feature).text,
+                 inspection->outlying_factor);
+    else if (dependence->named)
+        snprintf(text + length, TEXT_BYTES - length, "; remove such features, or set a larger reg");
     else
         snprintf(text + length, TEXT_BYTES - length,
                  "the features may be nearly dependent or far from zero; try %s%s%s%sa larger reg",
