@@ -1,4 +1,4 @@
-"""Usage: sparse_symmetry.py [GRID [TURNS]]
+"""Usage: sparse_symmetry.py [GRID [TURNS [cholmod|metis|pord]...]]
 Sparse LU from start to exit, on all the cores at hand: 3D Poisson beside CHOLMOD and MUMPS, and an
 unsymmetric mesh beside MUMPS. Each figure is of the fastest of the turns."""
 
@@ -23,6 +23,7 @@ BUILD = Path(os.environ["MATFIT_BUILD"])
 CPUS = str(len(os.sched_getaffinity(0)))
 GRID = int(sys.argv[1]) if len(sys.argv) > 1 else 64
 TURNS = int(sys.argv[2]) if len(sys.argv) > 2 else 2
+PEERS = set(sys.argv[3:] or ["cholmod", "metis", "pord"])
 
 
 @dataclass
@@ -64,10 +65,11 @@ def compare(title: str, a: Any, peers: list[list[str]]) -> None:
     Path("A.bin").write_bytes(b"".join(part.tobytes() for part in parts))
     spec = {"job": "lu", "inputs": {"A": "A.npz", "B": "b.npy"}, "output": "out"}
     Path("job.yaml").write_text(json.dumps(spec))
+    peers = [words for words in peers if PEERS & set(words)]
     turns = by_turns(run_ours, *(partial(run_peer, *words) for words in peers), turns=TURNS)
     ours, *theirs = (min(runs, key=lambda run: run.seconds) for runs in turns)
     assert np.allclose(a @ np.load("out/solution.npy"), 1)
-    best = min(theirs, key=lambda run: run.seconds)
+    best = min(theirs or [ours], key=lambda run: run.seconds)
     print(
         f"{title} {GRID}^3 on {CPUS} cores: {best.seconds / ours.seconds:.2f}x {best.name},"
         f" in {ours.peak / best.peak:.2f} of its memory"

@@ -64,6 +64,10 @@ cases() {
     cases cpu ordering_on_any_cores
 }
 
+@test "many trees that hang from a dense core are gathered" {
+    cases cpu trees_on_a_core
+}
+
 # bats test_tags=sanitized
 @test "symmetry is found in the values, and a wrong declaration costs nothing" {
     cases cpu symmetry declared_structure

@@ -269,12 +269,30 @@ def declared_structure():
 
 
 def ordering_on_any_cores():
-    job = SparseJob(["--cpus", "1"], "lu", poisson(28, permute=True))
-    found = [
-        json.loads(matfit("inspect", job.spec, "--json", "--cpus", cpus).stdout)["analysis"]
-        for cpus in "12"
-    ]
-    assert found[0] == found[1] and found[0]["ordering"] == "metis", found
+    import families
+
+    families.save("cells.npz", families.tetrahedra(350000))
+    for a, name in ("../cells.npz", "metis"), (poisson(28, permute=True), "levels"):
+        job = SparseJob(["--cpus", "1"], "lu", a)
+        found = [
+            json.loads(matfit("inspect", job.spec, "--json", "--cpus", cpus).stdout)["analysis"]
+            for cpus in "12"
+        ]
+        assert found[0] == found[1] and found[0]["ordering"] == name, found
+    by_metis = SparseJob(["--cpus", "1"], "lu", a, ordering="metis").plan()["details"]
+    assert found[0]["factor_flops"] < 0.8 * by_metis["factor_flops"], (found, by_metis)
+
+
+def trees_on_a_core():
+    """MUMPS is given zeros that gather them, which a saved analysis holds."""
+    import families
+
+    a = families.save("hubs.npz", families.power_law(450000))
+    x = random(a.shape[0])
+    job = SparseJob(["--cpus", "1"], "lu", "../hubs.npz", a @ x)
+    matfit("inspect", "--save", job.spec)
+    assert Path("hubs.npz.matfit-lu").stat().st_size > 9 * len(x)
+    assert distance(job.run(), x) < 1e-12 and not job.said, job.said
 
 
 def served_vectors():
@@ -381,7 +399,8 @@ def outgrown_prediction():
     # Long enough that its delayed pivots outgrow the least memory by a wide margin.
     a, b = {**a, "rows": 32769}, np.ones(32769)
     job = SparseJob(DEVICE, "lu", a, b, structure="symmetric", precision="single")
-    assert diagonals_error(job.run("least"), a["offsets"], 1e-9) < 1e-7
+    job.caps = lambda room: ["--mem", f"{job.plan()['min_mem_bytes'] // 2**20 + 3}M"]  # for QR
+    assert diagonals_error(job.run(), a["offsets"], 1e-9) < 1e-7
     assert job.result["method"] == "QR" and "static pivots" in job.said and "by LU" in job.said
 
 

@@ -1,7 +1,10 @@
 """Sparse matrices of ten and more families, each of about a given number of entries."""
 
+import itertools
+
 import numpy as np
 import scipy.sparse as sp
+from scipy.spatial import Delaunay
 
 RANDOM = np.random.default_rng(0)
 
@@ -52,6 +55,20 @@ def elasticity(entries):
     side = round((entries / 243) ** (1 / 3))
     line = sp.diags([1, 4, 1], [-1, 0, 1], (side, side))
     return sp.kron(sp.kron(sp.kron(line, line), line), np.eye(3) + 0.1)
+
+
+def triangulated(points):
+    corners = Delaunay(points).simplices
+    pairs = list(itertools.combinations(range(corners.shape[1]), 2))
+    return of_edges(len(points), *(corners[:, ends].ravel() for ends in zip(*pairs)))
+
+
+def triangles(entries):
+    return triangulated(RANDOM.random((entries // 7, 2)))
+
+
+def tetrahedra(entries):
+    return skewed(triangulated(RANDOM.random((entries // 16, 3))))
 
 
 def tridiagonal(entries):

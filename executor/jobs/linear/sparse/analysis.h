@@ -15,8 +15,8 @@ enum { ANALYSIS_VERSION = 2 };
 #define LU_STATE_KEY "lu_tables"
 #define QR_STATE_KEY "qr_tables"
 
-/* Only in analyses of version 1. */
-enum { ORDERING_PORD = 100 };
+/* No spec asks for these. The first is only in analyses of version 1. */
+enum { ORDERING_PORD = 100, ORDERING_LEVELS };
 
 /* Class c holds the sizes from 2^c entries up to the next power of two. */
 enum { SIZE_CLASSES = 48 };

@@ -161,10 +161,11 @@ void analysis_describe(const struct sparse_model *model, json_t *facts)
                                           "exact", "exact, saved"};
     const struct analysis *analysis = &model->analysis;
     const char *minimum_degree = analysis->job == JOB_LU ? "amd" : "colamd";
-    const char *ordering = analysis->ordering == ORDERING_METIS  ? "metis"
-                           : analysis->ordering == ORDERING_PORD ? "pord"
-                           : analysis->ordering == ORDERING_AMD  ? minimum_degree
-                                                                 : "natural";
+    const char *ordering = analysis->ordering == ORDERING_METIS    ? "metis"
+                           : analysis->ordering == ORDERING_PORD   ? "pord"
+                           : analysis->ordering == ORDERING_LEVELS ? "levels"
+                           : analysis->ordering == ORDERING_AMD    ? minimum_degree
+                                                                   : "natural";
     json_object_set_new(facts, "analysis", json_string(origins[model->origin]));
     if (model->origin != ANALYSIS_ESTIMATED) {
         json_object_set_new(facts, "ordering", json_string(ordering));

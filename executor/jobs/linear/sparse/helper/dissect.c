@@ -51,7 +51,8 @@ int32_t *dissect_whole(struct graph graph)
     return places;
 }
 
-int32_t *dissect_sides(struct graph graph)
+/* NULL for a graph that is not worth splitting. */
+static int32_t *dissect_sides(struct graph graph)
 {
     int32_t edges = graph.starts[graph.nodes], size;
     if (graph.nodes < LEAST_SPLIT_NODES || !edges || edges / graph.nodes > MOST_SPLIT_DEGREE)
@@ -62,9 +63,8 @@ int32_t *dissect_sides(struct graph graph)
     return sides;
 }
 
-/* `indices` numbers the nodes of each side from 0. */
-static struct graph side_of(struct graph graph, const int32_t *sides, const int32_t *indices,
-                            int32_t side, int32_t nodes)
+struct graph graph_side(struct graph graph, const int32_t *sides, const int32_t *indices,
+                        int32_t side, int32_t nodes)
 {
     int32_t count = 0;
     for (int32_t node = 0; node < graph.nodes; node++)
@@ -90,8 +90,8 @@ static int32_t *split(struct graph graph, int32_t *sides, int level)
     int32_t nodes = graph.nodes, counts[3] = {0}, *places = NEW_INDICES(nodes), *within[2];
     for (int32_t node = 0; node < nodes; node++)
         places[node] = counts[sides[node]]++;
-    struct graph parts[] = {side_of(graph, sides, places, 0, counts[0]),
-                            side_of(graph, sides, places, 1, counts[1])};
+    struct graph parts[] = {graph_side(graph, sides, places, 0, counts[0]),
+                            graph_side(graph, sides, places, 1, counts[1])};
     graph_free(&graph);
     for (int side = 0; side < 2; side++) {
 #pragma omp task shared(within, parts)
@@ -110,10 +110,9 @@ static int32_t *split(struct graph graph, int32_t *sides, int level)
     return places;
 }
 
-int32_t *dissect(struct graph graph, int32_t *sides, int threads)
+int32_t *dissect(struct graph graph, int threads)
 {
-    int32_t *places = NULL;
-    sides = sides ? sides : dissect_sides(graph);
+    int32_t *places = NULL, *sides = dissect_sides(graph);
 #pragma omp parallel num_threads(threads) if (sides)
 #pragma omp single
     places = split(graph, sides, 1);

@@ -4,11 +4,12 @@
 
 #include "jobs/linear/sparse/ordering/graph.h"
 
-/* Each node's side of the first separator, or NULL for a graph that is dissected whole. */
-int32_t *dissect_sides(struct graph graph);
+/* The graph among the `nodes` of one side, which `indices` numbers in order, from 0. */
+struct graph graph_side(struct graph graph, const int32_t *sides, const int32_t *indices,
+                        int32_t side, int32_t nodes);
 
-/* Both free the graph, and return each node's place. `sides`, also freed, may be NULL. */
-int32_t *dissect(struct graph graph, int32_t *sides, int threads);
+/* Both free the graph, and return each node's place. */
+int32_t *dissect(struct graph graph, int threads);
 int32_t *dissect_whole(struct graph graph);
 
 #endif

@@ -24,6 +24,7 @@ enum mumps_control {
     CONTROL_ORDERING = 7,
     CONTROL_SCALING = 8,
     CONTROL_UNTRANSPOSED = 9,
+    CONTROL_SPARE_PERCENT = 14,
     CONTROL_DISTRIBUTION = 18,
     CONTROL_OUT_OF_CORE = 22,
     CONTROL_MEGABYTES = 23,
@@ -80,9 +81,8 @@ void mumps_set_share(const struct triplets *share, int32_t *places);
 void mumps_set_rhs(struct view rhs);
 
 /* After an analysis, counted from 1: the column that now stands in each place, or NULL when none
- * moved; and each node's place in the order of elimination. */
+ * moved. */
 const int32_t *mumps_moved_columns(void);
-const int32_t *mumps_places(void);
 
 /* Chooses the ordering, and answers LU_ANALYSE. */
 void lu_analyse(struct triplets *matrix);

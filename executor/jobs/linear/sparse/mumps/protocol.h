@@ -3,7 +3,8 @@
  * lower triangle is sent.
  *
  * LU's tables are two int32 arrays, counted from 0: where each column goes, so that the diagonal
- * is strong, and then where each row and moved column stands in the order of elimination. */
+ * is strong, and then where each row and moved column stands in the order of elimination. Any
+ * bytes past those are the positions of zeros to add; see helper/gather.h. */
 #ifndef MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PROTOCOL_H
 #define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PROTOCOL_H
 
@@ -13,13 +14,16 @@
 
 enum lu_verb {
     LU_ANALYSE,     /* a matrix; answered by an analysis and its tables. The rest get a reply. */
-    LU_FACTOR,      /* a matrix with its columns moved, and the order of elimination. A good reply
-                       to MUMPS's own analysis is followed by one to its factoring */
+    LU_FACTOR,      /* a matrix with its columns moved, the order of elimination, and `count` zeros.
+                       A good reply to MUMPS's own analysis is followed by one to its factoring */
     LU_SOLVE,       /* `count` columns, which come back solved after a good reply */
     LU_NULL_VECTOR, /* answered likewise, with one column */
     LU_SAVE,        /* into the helper's folder */
     LU_RESTORE,     /* an analysis_request */
+};
 
+struct position {
+    int32_t row, col;
 };
 
 enum lu_setting { LU_IN_CORE, LU_OUT_OF_CORE, LU_STATIC_PIVOTS };

@@ -187,9 +187,10 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
     struct analysis_request shape = lu_shape(analysis);
-    struct lu_command command = {LU_FACTOR, setting,
-                                 .memory_bytes = session->heap_bytes -
-                                                 lu_solving_bytes(analysis, session->rhs.cols)};
+    uint64_t zero_bytes = analysis->tables_bytes - 2 * shape.rows * sizeof *tables;
+    struct lu_command command = {
+        LU_FACTOR, setting, .count = (int32_t)(zero_bytes / sizeof(struct position)),
+        .memory_bytes = session->heap_bytes - lu_solving_bytes(analysis, session->rhs.cols)};
     lu_session_close(session);
     session->setting = setting;
     session->outcome = (struct lu_reply){0};
@@ -200,7 +201,7 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     meter_phase("analyse");
     TRY(start(session, run->checkpoint));
     TRY(lu_send_matrix(&session->child, &command, shape, session->system, tables));
-    TRY(child_send(&session->child, tables + shape.rows, shape.rows * sizeof *tables));
+    TRY(child_send(&session->child, tables + shape.rows, shape.rows * sizeof *tables + zero_bytes));
     TRY(await(session, &session->outcome));
     meter_phase("factor");
     TRY(await(session, &session->outcome));

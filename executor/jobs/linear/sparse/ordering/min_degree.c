@@ -259,7 +259,7 @@ static void merge_alike(struct quotient *self, int32_t *bucket)
     *bucket = NONE;
 }
 
-static void count_front(struct fill *fill, double pivots, double rest)
+void fill_add_front(struct fill *fill, double pivots, double rest)
 {
     double order = pivots + rest;
     fill->entries += pivots * (pivots + 1) / 2 + pivots * rest;
@@ -310,7 +310,7 @@ static void finish(struct quotient *self, int32_t pivot)
     self->weights[pivot] = 0;
     self->previous[pivot] = self->placed;
     self->placed += pivots;
-    count_front(&self->fill, pivots, size + self->dense[pivot]);
+    fill_add_front(&self->fill, pivots, size + self->dense[pivot]);
 }
 
 static void list_places(struct quotient *self, int32_t *places)
@@ -345,7 +345,7 @@ static void order(struct quotient *self)
         finish(self, pivot);
     }
     self->fill.has_dense_core = self->left;
-    count_front(&self->fill, self->left + self->postponed, 0);
+    fill_add_front(&self->fill, self->left + self->postponed, 0);
 }
 
 bool min_degree(struct graph graph, int32_t *places, struct fill *fill)

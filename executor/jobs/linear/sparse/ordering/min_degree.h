@@ -22,6 +22,9 @@ bool min_degree(struct graph graph, int32_t *places, struct fill *fill);
 /* What that takes, the graph included. */
 uint64_t min_degree_bytes(int64_t nodes, int64_t listed_edges);
 
+/* `rest` is its order less its pivots. */
+void fill_add_front(struct fill *fill, double pivots, double rest);
+
 /* Whether one front holds most of the factor. */
 bool fill_has_core(const struct fill *fill);
 /* Whether nested dissection is likely to save more time in factoring than it takes. */

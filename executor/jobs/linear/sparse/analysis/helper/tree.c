@@ -1,6 +1,7 @@
 /* The elimination tree of M'M and the row lengths of R, from M alone, by the methods of Liu and of
  * Gilbert, Ng and Peyton. */
 #include "jobs/linear/sparse/analysis/helper/steps.h"
+#include "jobs/linear/sparse/ordering/counts.h"
 
 #include <stdlib.h>
 #include <string.h>
@@ -112,16 +113,6 @@ static void postorder(struct column_tree *tree, int64_t order)
     free(tree->counts);
     tree->parents = parents;
     tree->counts = counts;
-}
-
-static int32_t find_set(int32_t *sets, int32_t node)
-{
-    while (sets[node] >= 0) {
-        if (sets[sets[node]] >= 0)
-            sets[node] = sets[sets[node]];
-        node = sets[node];
-    }
-    return node;
 }
 
 /* Column j of R is the union of the paths up to j from the first columns of the rows that hold j.

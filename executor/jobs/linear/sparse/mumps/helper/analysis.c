@@ -1,5 +1,6 @@
 /* LU's analysis: a matching that strengthens the diagonal, an ordering, and MUMPS's predictions. */
 #include "jobs/linear/sparse/helper/helper.h"
+#include "jobs/linear/sparse/mumps/helper/gather.h"
 #include "jobs/linear/sparse/mumps/helper/order.h"
 
 #include <stdlib.h>
@@ -78,37 +79,6 @@ static void predict_fallback(struct triplets matrix, int32_t *places, struct ana
     analysis->lu.out_of_core_bytes += mirrored;
 }
 
-static struct analysis choose_ordering(const struct triplets *matrix, const bool *weak,
-                                       int32_t *places)
-{
-    const struct analysis_request *shape = &matrix->shape;
-    bool natural = shape->ordering == ORDERING_NATURAL;
-    struct fill fill = {0};
-    struct analysis analysis;
-    for (int32_t i = 0; i < shape->rows; i++)
-        places[i] = i;
-    int32_t *dissected = natural ? NULL : order_both_ways(matrix, places, &fill);
-    if (dissected) {
-        if (weak)
-            postpone_weak_pivots(matrix, weak, dissected);
-        analysis = predict(matrix, dissected);
-        analysis.ordering = ORDERING_METIS;
-        double to_beat = fill.flops * (is_symmetric(shape->structure) ? 1 : 2) *
-                         (element_is_complex(shape->type) ? 4 : 1);
-        bool is_better = shape->ordering == ORDERING_METIS || analysis.flops < to_beat;
-        if (is_better)
-            memcpy(places, dissected, shape->rows * sizeof *places);
-        free(dissected);
-        if (is_better)
-            return analysis;
-    }
-    if (weak && !natural)
-        postpone_weak_pivots(matrix, weak, places);
-    analysis = predict(matrix, places);
-    analysis.ordering = natural ? ORDERING_NATURAL : ORDERING_AMD;
-    return analysis;
-}
-
 void lu_analyse(struct triplets *matrix)
 {
     int64_t order = matrix->shape.rows;
@@ -119,14 +89,26 @@ void lu_analyse(struct triplets *matrix)
     bool *weak = structure == STRUCTURE_POSITIVE_DEFINITE ? NULL : find_weak_pivots(matrix);
     if (weak && !is_symmetric(structure))
         match(matrix, tables);
-    struct analysis best = choose_ordering(matrix, is_symmetric(structure) ? weak : NULL, places);
+    int ordering = choose_ordering(matrix, places);
+    if (weak && is_symmetric(structure) && ordering != ORDERING_NATURAL)
+        postpone_weak_pivots(matrix, weak, places);
     free(weak);
+    struct tree tree = elimination_tree(matrix, places);
+    struct position *zeros = helper_allocate(order, sizeof *zeros);
+    int32_t count = choose_zeros(&tree, zeros);
+    free(tree.order);
+    zeros = helper_resize(zeros, count, sizeof *zeros);
+    add_zeros(matrix, zeros, count);
+    struct analysis best = predict(matrix, places);
+    best.ordering = ordering;
     if (is_symmetric(structure))
         predict_fallback(*matrix, places, &best);
-    best.tables_bytes = 2 * order * sizeof *tables;
+    best.tables_bytes = 2 * order * sizeof *tables + count * sizeof *zeros;
     best.heap_peak_bytes = heap_peak();
     best.heap_last_bytes = heap_in_use();
     helper_send(&best, sizeof best);
-    helper_send(tables, best.tables_bytes);
+    helper_send(tables, 2 * order * sizeof *tables);
+    helper_send(zeros, count * sizeof *zeros);
+    free(zeros);
     free(tables);
 }

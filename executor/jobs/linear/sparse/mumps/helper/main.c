@@ -1,6 +1,6 @@
-/* The program that holds MUMPS. It serves lu/protocol.h until the executor ends it. */
+/* The program that holds MUMPS. It serves mumps/protocol.h until the executor ends it. */
 #include "jobs/linear/sparse/helper/helper.h"
-#include "jobs/linear/sparse/mumps/mumps.h"
+#include "jobs/linear/sparse/mumps/helper/gather.h"
 #include "jobs/linear/sparse/mumps/protocol.h"
 
 #include "base/sizes.h"
@@ -32,6 +32,9 @@ static void factor(const struct lu_command *command)
     int32_t *places = helper_receive_new(matrix.shape.rows * sizeof *places);
     for (int64_t i = 0; i < matrix.shape.rows; i++)
         places[i]++;
+    struct position *zeros = helper_receive_new(command->count * sizeof *zeros);
+    add_zeros(&matrix, zeros, command->count);
+    free(zeros);
     int64_t left = (int64_t)command->memory_bytes - (int64_t)heap_in_use();
     mumps_begin(&matrix.shape);
     mumps_set_matrix(&matrix, places);

@@ -14,6 +14,9 @@ enum {
     COLUMN_COUNTS = 2
 };
 
+/* Cholesky delays no pivots, for which MUMPS would add a fifth to its workspace. */
+enum { DEFINITE_SPARE_PERCENT = 5 };
+
 /* A complex instance differs from the real one of its precision only in what its pointers point
  * to, so the fields are reached through the real ones. */
 static union {
@@ -64,8 +67,13 @@ void mumps_begin(const struct analysis_request *shape)
     /* KEEP(250). With column counts a large front starts as a chain, and each of its links would
      * take in as many tiny fronts as the whole should. */
     SET(keep[249], 0);
-    if (is_definite)
+    /* KEEP(197), from 5.5, merges fronts of a few pivots. Each front costs microseconds in the
+     * factoring and in every solve, and as much memory as the zeros that merging stores. */
+    SET(keep[196], 1);
+    if (is_definite) {
         mumps_control(CONTROL_SCALING, 0);
+        mumps_control(CONTROL_SPARE_PERCENT, DEFINITE_SPARE_PERCENT);
+    }
     /* MUMPS records its files' paths: relative ones let the folder move. */
     memcpy(GET(ooc_tmpdir), ".", sizeof ".");
     memcpy(GET(ooc_prefix), "factor", sizeof "factor");
@@ -151,9 +159,4 @@ void mumps_set_rhs(struct view rhs)
 const int32_t *mumps_moved_columns(void)
 {
     return GET(uns_perm);
-}
-
-const int32_t *mumps_places(void)
-{
-    return GET(sym_perm);
 }

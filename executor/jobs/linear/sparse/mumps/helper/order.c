@@ -1,13 +1,21 @@
 #include "jobs/linear/sparse/mumps/helper/order.h"
 
+#include "base/sizes.h"
 #include "jobs/linear/sparse/helper/dissect.h"
 #include "jobs/linear/sparse/helper/helper.h"
+#include "jobs/linear/sparse/ordering/levels.h"
 
 #include <complex.h>
 #include <math.h>
 #include <stdlib.h>
+#include <string.h>
 
 #define WEAK_PIVOT 0.1f
+/* Levels that save less of minimum degree's work have not found the graph's separators. */
+#define LEAST_LEVELS_GAIN 1.5
+/* On a small part, METIS still finds the diagonal planes that it misses in the whole. */
+#define LEAST_METIS_GAIN 1.25
+enum { TRIAL_NODES = 8000, TRIAL_EDGES = 200000 };
 
 bool *find_weak_pivots(const struct triplets *matrix)
 {
@@ -87,25 +95,104 @@ struct fill order_by_degree(const struct triplets *matrix, int32_t *places)
     return fill;
 }
 
-/* With a second core, the first separator is found while minimum degree shows whether it pays. */
-int32_t *order_both_ways(const struct triplets *matrix, int32_t *places, struct fill *fill)
+static double flops_of(struct graph graph, const int32_t *places)
+{
+    struct fill fill;
+    helper_expect_memory(fill_of(&fill, graph, places));
+    return fill.flops;
+}
+
+static int32_t *places_by_levels(struct graph graph, int threads)
+{
+    int32_t *places = NEW_INDICES(graph.nodes);
+    helper_expect_memory(dissect_by_levels(graph, places, threads));
+    return places;
+}
+
+/* Tries both dissections on a small part, around one node. Consumes the graph. */
+static bool levels_suit(struct graph graph)
+{
+    int32_t *indices = NEW_INDICES(graph.nodes), *sides = NEW_INDICES(graph.nodes);
+    int64_t degree = graph.starts[graph.nodes] / graph.nodes + 1;
+    int32_t nodes = (int32_t)min64(graph.nodes, min64(TRIAL_NODES, TRIAL_EDGES / degree + 1));
+    helper_expect_memory(order_by_levels(graph, indices));
+    for (int32_t node = 0, count = 0; node < graph.nodes; count += sides[node++]) {
+        sides[node] = indices[node] < nodes;
+        indices[node] = count;
+    }
+    struct graph part = graph_side(graph, sides, indices, 1, nodes);
+    int32_t *by_metis = dissect_whole(graph_side(graph, sides, indices, 1, nodes));
+    int32_t *by_levels = places_by_levels(part, 1);
+    bool suits = flops_of(part, by_levels) < LEAST_METIS_GAIN * flops_of(part, by_metis);
+    free(indices);
+    free(sides);
+    free(by_metis);
+    free(by_levels);
+    graph_free(&part);
+    graph_free(&graph);
+    return suits;
+}
+
+/* Consumes `others`. Returns whether they are better, and so taken. */
+static bool take_better(const struct triplets *matrix, int32_t *others, int32_t *places,
+                        double *flops)
+{
+    struct graph graph = graph_of(matrix);
+    double own = flops_of(graph, others);
+    bool is_better = own < *flops;
+    if (is_better) {
+        memcpy(places, others, graph.nodes * sizeof *places);
+        *flops = own;
+    }
+    graph_free(&graph);
+    free(others);
+    return is_better;
+}
+
+int choose_ordering(const struct triplets *matrix, int32_t *places)
 {
     const struct analysis_request *shape = &matrix->shape;
-    if (shape->ordering == ORDERING_METIS)
-        return dissect(graph_of(matrix), NULL, shape->threads);
-    bool may_dissect = shape->ordering == ORDERING_AUTO;
-    struct graph graph = {0};
-    int32_t *sides = NULL;
-#pragma omp parallel sections num_threads(2) if (may_dissect && shape->threads > 1)
+    int ordering = shape->ordering;
+    struct fill fill = {.flops = INFINITY};
+    for (int32_t i = 0; i < shape->rows; i++)
+        places[i] = i;
+    if (ordering == ORDERING_METIS)
+        take_better(matrix, dissect(graph_of(matrix), shape->threads), places, &fill.flops);
+    if (ordering == ORDERING_AMD)
+        order_by_degree(matrix, places);
+    if (ordering != ORDERING_AUTO)
+        return ordering;
+
+    /* A second core makes the trial while minimum degree shows whether dissection pays. */
+    bool is_early = shape->threads > 1, by_levels = false;
+#pragma omp parallel sections num_threads(2) if (is_early)
     {
-        *fill = order_by_degree(matrix, places);
+        fill = order_by_degree(matrix, places);
 #pragma omp section
-        if (may_dissect && shape->threads > 1)
-            sides = dissect_sides(graph = graph_of(matrix));
+        by_levels = is_early && levels_suit(graph_of(matrix));
     }
-    if (may_dissect && fill_is_worth_dissecting(fill, shape->nnz << is_symmetric(shape->structure)))
-        return dissect(graph.starts ? graph : graph_of(matrix), sides, shape->threads);
+    if (!fill_is_worth_dissecting(&fill, shape->nnz << is_symmetric(shape->structure)))
+        return ORDERING_AMD;
+    double flops = fill.flops;
+    ordering = ORDERING_AMD;
+    if (is_early ? by_levels : levels_suit(graph_of(matrix))) {
+        struct graph graph = graph_of(matrix);
+        int32_t *others = places_by_levels(graph, shape->threads);
+        graph_free(&graph);
+        if (take_better(matrix, others, places, &flops))
+            ordering = ORDERING_LEVELS;
+    }
+    if (LEAST_LEVELS_GAIN * flops > fill.flops &&
+        take_better(matrix, dissect(graph_of(matrix), shape->threads), places, &flops))
+        ordering = ORDERING_METIS;
+    return ordering;
+}
+
+struct tree elimination_tree(const struct triplets *matrix, const int32_t *places)
+{
+    struct graph graph = graph_of(matrix);
+    struct tree tree;
+    helper_expect_memory(tree_of(&tree, graph, places));
     graph_free(&graph);
-    free(sides);
-    return NULL;
+    return tree;
 }

@@ -3,7 +3,7 @@
 #define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_HELPER_ORDER_H
 
 #include "jobs/linear/sparse/mumps/mumps.h"
-#include "jobs/linear/sparse/ordering/min_degree.h"
+#include "jobs/linear/sparse/ordering/counts.h"
 
 /* For each row, whether its diagonal entry is small beside its largest; NULL if none is. */
 bool *find_weak_pivots(const struct triplets *matrix);
@@ -14,7 +14,9 @@ void postpone_weak_pivots(const struct triplets *matrix, const bool *weak, int32
 /* `places` may be NULL. */
 struct fill order_by_degree(const struct triplets *matrix, int32_t *places);
 
-/* The same, and nested dissection where it was asked for or is worth its time, or else NULL. */
-int32_t *order_both_ways(const struct triplets *matrix, int32_t *places, struct fill *fill);
+/* The one asked for, or else the least work of those that are worth their time. */
+int choose_ordering(const struct triplets *matrix, int32_t *places);
+
+struct tree elimination_tree(const struct triplets *matrix, const int32_t *places);
 
 #endif
