@@ -326,6 +326,13 @@ def kept_under_other_caps():
         assert distance(job.run(used), x) < 1e-12
         assert (job.report["plan"]["chunks"] > 1) == (used == "least")
 
+    # Factors made for one right-hand side meet a block of them, with a large front.
+    a = scattered(400, 400, per_line=100)
+    kept = SparseJob(DEVICE, "lu", a, name="kept")
+    kept.run()
+    job = Job(["--cpus", "1"], "lu", b=random(400, 64), factors=kept.out)
+    expect_solved(job, job.run(), a)
+
 
 def small_card():
     job = SparseJob(DEVICE, "qr", poisson(19), random(19**3, 2), keep=True)

@@ -7,7 +7,7 @@
 
 #include <stdlib.h>
 
-enum { RHS_BUFFER_ROWS = 200000, RHS_BUFFER_COLS = 10 };
+enum { RHS_BUFFER_ROWS = 200000, RHS_BUFFER_COLS = 10, MOST_MESSAGE_BYTES = 10000000 };
 
 static struct triplets matrix;
 
@@ -63,6 +63,8 @@ static void solve(const struct lu_command *command)
     /* MUMPS copies the right-hand sides through a buffer of this size, however short they are. */
     int64_t buffer = RHS_BUFFER_ROWS * (sizeof(int32_t) + min64(command->count, RHS_BUFFER_COLS) *
                                                               element_size(matrix.shape.type));
+    /* It also has room for ten messages of a front's rows, which one process never gets. */
+    buffer += min64(40 * (int64_t)bytes, MOST_MESSAGE_BYTES);
     heap_excuse(buffer);
     int error = mumps_run(MUMPS_SOLVE);
     heap_excuse(-buffer);
