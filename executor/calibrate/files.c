@@ -8,32 +8,47 @@
 #include "calibrate/calibrate.h"
 #include "plan/storage.h"
 
+#include <omp.h>
 #include <stdio.h>
-
 #include <time.h>
 #include <unistd.h>
 
-#define BLOCK_BYTES (8 * MIB)
+#define BLOCK_BYTES (4 * MIB)
 #define LARGEST_FILE_BYTES (4 * GIB)
 #define TEXT_BYTES_PER_SECOND 2e7
 enum { TEXT_COLUMNS = 64 };
+/* Jobs keep about this many requests in flight. */
+enum { REQUESTS = 8 };
+
+static int move_blocks(const struct file *file, bool writes, uint64_t first, uint64_t end,
+                       char *blocks)
+{
+    int status = STATUS_OK;
+#pragma omp parallel for schedule(dynamic) num_threads(REQUESTS) reduction(max : status)
+    for (uint64_t at = first; at < end; at += BLOCK_BYTES) {
+        char *block = blocks + omp_get_thread_num() * BLOCK_BYTES;
+        if (status <= STATUS_OK)
+            status = writes ? file_write(file, block, BLOCK_BYTES, at)
+                            : file_read(file, block, BLOCK_BYTES, at);
+    }
+    return status;
+}
 
 static int measure_disk(double *read_bytes, double *write_bytes, const struct file *file,
-                        uint64_t most_bytes, double seconds, uint64_t *block)
+                        uint64_t most_bytes, double seconds, uint64_t *blocks)
 {
     /* Some file systems compress. */
-    for (uint64_t i = 0; i < BLOCK_BYTES / sizeof *block; i++)
-        block[i] = random_bits(1, i);
-    uint64_t size = 0;
+    for (uint64_t i = 0; i < REQUESTS * BLOCK_BYTES / sizeof *blocks; i++)
+        blocks[i] = random_bits(1, i);
+    uint64_t size = 0, step = round_up(min64(most_bytes / 4 + 1, 16 * BLOCK_BYTES), BLOCK_BYTES);
     double start = meter_now();
     do {
-        TRY(file_write(file, block, BLOCK_BYTES, size));
-        size += BLOCK_BYTES;
+        TRY(move_blocks(file, true, size, size + step, (char *)blocks));
+        size += step;
     } while (size < most_bytes && meter_now() - start < seconds);
     TRY(file_sync(file));
     double written = meter_now();
-    for (uint64_t at = 0; at < size; at += BLOCK_BYTES)
-        TRY(file_read(file, block, BLOCK_BYTES, at));
+    TRY(move_blocks(file, false, 0, size, (char *)blocks));
     *read_bytes = (double)size / (meter_now() - written);
     *write_bytes = (double)size / (written - start);
     return STATUS_OK;
@@ -51,7 +66,7 @@ int calibrate_disk(double *read_bytes, double *write_bytes, struct effort effort
     unlink(path);
     struct arena arena;
     arena_init_real(&arena, NULL, 0);
-    uint64_t *block = arena_take(&arena, IN_HOST, "block", BLOCK_BYTES);
+    uint64_t *block = arena_take(&arena, IN_HOST, "blocks", REQUESTS * BLOCK_BYTES);
     int status = block ? measure_disk(read_bytes, write_bytes, &file, most, effort.seconds, block)
                        : arena.status;
     arena_release(&arena);
