@@ -33,13 +33,19 @@ void sketch_prepare(void)
 VECTORIZED static void combine(sketch_vector *sum, const double *vectors, int64_t step,
                                const double *values, int64_t parts, int64_t count)
 {
-    sketch_vector even = {0}, odd = {0};
-    for (int64_t i = 0; i < count; i += 2) {
-        even += *(const sketch_vector *)(vectors + i * step) * values[i * parts];
-        if (i + 1 < count)
-            odd += *(const sketch_vector *)(vectors + (i + 1) * step) * values[(i + 1) * parts];
-    }
-    *sum += even + odd;
+    double sums[4][SKETCH_ROWS] = {{0}};
+    int64_t i = 0;
+    for (; i + 4 <= count; i += 4)
+#pragma GCC unroll 4
+        for (int chain = 0; chain < 4; chain++)
+#pragma omp simd
+            for (int k = 0; k < SKETCH_ROWS; k++)
+                sums[chain][k] += vectors[(i + chain) * step + k] * values[(i + chain) * parts];
+    for (; i < count; i++)
+        for (int k = 0; k < SKETCH_ROWS; k++)
+            sums[0][k] += vectors[i * step + k] * values[i * parts];
+    for (int k = 0; k < SKETCH_ROWS; k++)
+        (*sum)[k] += (sums[0][k] + sums[1][k]) + (sums[2][k] + sums[3][k]);
 }
 
 double summary_residual(const struct summary *summary, struct view b, struct view x, int64_t col)

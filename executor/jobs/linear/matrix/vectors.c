@@ -20,13 +20,14 @@ double spread_of(const double *sizes, int64_t count)
 }
 
 /* Inlined with constant flags, so that each loop vectorises. */
-static inline __attribute__((always_inline)) double
-measure(const double *values, int64_t count, struct weights weights, bool squares, bool is_complex)
+static inline __attribute__((always_inline)) double measure(const double *values, int64_t count,
+                                                            struct weights weights, bool squares,
+                                                            bool has_each, bool is_complex)
 {
     double most = 0, sum = 0;
 #pragma omp simd reduction(max : most) reduction(+ : sum)
     for (int64_t i = 0; i < count; i++) {
-        double weight = weights.each ? weights.each[i] * weights.all : weights.all;
+        double weight = has_each ? weights.each[i] * weights.all : weights.all;
         double real = values[i << is_complex] * weight,
                imaginary = is_complex ? values[2 * i + 1] * weight : 0;
         double size = fabs(real) + fabs(imaginary);
@@ -41,10 +42,12 @@ VECTORIZED static double measure_column(struct view block, int64_t col, struct w
 {
     const double *values = column_of(block, col);
     if (element_is_complex(block.type))
-        return measure(values, block.rows, weights, squares, true);
+        return measure(values, block.rows, weights, squares, weights.each, true);
     if (weights.each)
-        return measure(values, block.rows, weights, squares, false);
-    return measure(values, block.rows, (struct weights){NULL, weights.all}, squares, false);
+        return squares ? measure(values, block.rows, weights, true, true, false)
+                       : measure(values, block.rows, weights, false, true, false);
+    return squares ? measure(values, block.rows, weights, true, false, false)
+                   : measure(values, block.rows, weights, false, false, false);
 }
 
 double column_max(struct view block, int64_t col, struct weights weights)
