@@ -15,6 +15,7 @@ static const char *const PREFIXES[FAULT_COUNT] = {
     [FAULT_DEVICE_ERROR] = "device-error:",
     [FAULT_STOP] = "stop:",
     [FAULT_SLOW_STEP] = "slow-step:",
+    [FAULT_LATE_STOP] = "late-stop:",
 };
 
 bool fault_due(enum fault fault)

@@ -16,6 +16,7 @@ enum fault {
     FAULT_DEVICE_ERROR,
     FAULT_STOP,      /* as if SIGTERM came before the Nth checkpoint boundary */
     FAULT_SLOW_STEP, /* the work up to that boundary takes a tenth of a second longer */
+    FAULT_LATE_STOP, /* as if SIGTERM came after the Nth block of right-hand sides */
     FAULT_COUNT
 };
 

@@ -76,6 +76,13 @@ def case_sides():
         job = Job(DEVICE, kind, random(rows, 300), random(rows, 700))
         for room in ("least", "roomy"):
             expect_solved(job, job.run(room))
+    # Many of them rearrange the panels in core, which a checkpoint must not show.
+    for a in random(600, 600), np.asfortranarray(random(333, 333, "complex128")), definite(1100):
+        job = Job(DEVICE, "lu", a, random(len(a), 1030, a.dtype))
+        job.run(status=75, env={"MATFIT_FAULT": "late-stop:1"})
+        expect_solved(job, job.run())
+        assert "resuming" in job.said and "warning" not in job.said, job.said
+        assert job.result["refinement_steps"] <= 2, job.result
 
 
 def case_streaming_wide():

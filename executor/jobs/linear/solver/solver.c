@@ -1,11 +1,13 @@
 #include "jobs/linear/solver/steps.h"
 
+#include "base/fault.h"
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/worker.h"
 #include "jobs/linear/solver/verdict.h"
 #include "matrix/formats/result_file.h"
+#include "store/checkpoint_control.h"
 
 /* Refinement takes a quarter of a block's columns at a time, but at least this many. */
 enum { LEAST_REFINED = 32 };
@@ -359,6 +361,8 @@ static int solve_blocks(struct solver *solver, struct writing *writing)
     int64_t total = rhs_count(solver->job);
     for (int64_t first = 0; first < total; first += b.cols) {
         int64_t count = min64(b.cols, total - first);
+        if (first && fault_due(FAULT_LATE_STOP))
+            checkpoint_request_stop(STOP_TERMINATED);
         if (first && checkpoint_stopping(solver->run->checkpoint))
             return STATUS_MUST_STOP;
         meter_progress((double)first / (double)total, first / b.cols + 1, divide_up(total, b.cols));

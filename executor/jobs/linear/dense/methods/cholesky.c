@@ -14,16 +14,7 @@ static void factor(struct panel panel, enum lane lane, struct workspace work)
 static void substitute(struct panel panel, enum transform op, struct view to, struct view products)
 {
     (void)products;
-    struct device *device = panel.device;
-    const struct backend *ops = device->ops;
-    int64_t width = panel.view.cols, rest = to.rows - width;
-    struct view l = panel_from_diagonal(panel, panel.view), l_below = view_rows(l, width, rest);
-    struct view top = view_rows(to, 0, width), below = view_rows(to, width, rest);
-    if (rest && op == ADJOINT)
-        ops->multiply(device, LANE_COMPUTE, -1, ADJOINT, l_below, PLAIN, below, 1, top);
-    ops->solve_triangle(device, LANE_COMPUTE, LOWER, op, l, top);
-    if (rest && op == PLAIN)
-        ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
+    panel_substitute(panel, LOWER, op, to);
 }
 
 struct gemm cholesky_update(struct panel panel, int64_t col, struct view to)

@@ -9,39 +9,30 @@ static void factor(struct panel panel, enum lane lane, struct workspace work)
                                 panel_tail(panel), work);
 }
 
-static void eliminate(struct panel panel, enum transform op, struct view to,
-                      struct workspace tensor_work)
-{
-    struct device *device = panel.device;
-    const struct backend *ops = device->ops;
-    int64_t width = panel.view.cols, rest = to.rows - width;
-    struct view l = panel_from_diagonal(panel, panel.view), l_below = view_rows(l, width, rest);
-    struct view top = view_rows(to, 0, width), below = view_rows(to, width, rest);
-    if (op == PLAIN) {
-        ops->swap_rows(device, LANE_COMPUTE, PLAIN, panel_tail(panel), to);
-        ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, l, top);
-        if (rest && tensor_work.bytes)
-            ops->subtract_product(device, LANE_COMPUTE, l_below, top, below, tensor_work);
-        else if (rest)
-            ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
-    } else {
-        if (rest)
-            ops->multiply(device, LANE_COMPUTE, -1, ADJOINT, l_below, PLAIN, below, 1, top);
-        ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, ADJOINT, l, top);
-        ops->swap_rows(device, LANE_COMPUTE, ADJOINT, panel_tail(panel), to);
-    }
-}
-
-static void apply_lower(struct panel panel, enum transform op, struct view to, struct view products)
+static void eliminate(struct panel panel, enum transform op, struct view to, struct view products)
 {
     (void)products;
-    eliminate(panel, op, to, (struct workspace){0});
+    if (op == ADJOINT)
+        panel_substitute(panel, UNIT_LOWER, op, to);
+    panel.device->ops->swap_rows(panel.device, LANE_COMPUTE, op, panel_tail(panel), to);
+    if (op == PLAIN)
+        panel_substitute(panel, UNIT_LOWER, op, to);
 }
 
 void lu_apply_on_tensor_cores(struct panel panel, struct view to, struct workspace work)
 {
-    if (to.cols)
-        eliminate(panel, PLAIN, panel_from_diagonal(panel, to), work);
+    struct device *device = panel.device;
+    struct view l = panel_from_diagonal(panel, panel.view), rows = panel_from_diagonal(panel, to);
+    int64_t width = l.cols, rest = l.rows - width;
+    if (!to.cols)
+        return;
+    device->ops->swap_rows(device, LANE_COMPUTE, PLAIN, panel_tail(panel), rows);
+    device->ops->solve_triangle(device, LANE_COMPUTE, UNIT_LOWER, PLAIN, l,
+                                view_rows(rows, 0, width));
+    if (rest)
+        device->ops->subtract_product(device, LANE_COMPUTE, view_rows(l, width, rest),
+                                      view_rows(rows, 0, width), view_rows(rows, width, rest),
+                                      work);
 }
 
 static double complex lower_sign(struct view pivots)
@@ -52,5 +43,5 @@ static double complex lower_sign(struct view pivots)
     return sign;
 }
 
-const struct panel_method panel_lu = {"lu",   "LU",        0,          false, 1,
-                                      factor, apply_lower, lower_sign, false};
+const struct panel_method panel_lu = {"lu",   "LU",      0,          false, 1,
+                                      factor, eliminate, lower_sign, false};

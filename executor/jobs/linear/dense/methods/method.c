@@ -24,6 +24,20 @@ struct view panel_tail(struct panel panel)
                      panel.shape->method->is_unitary ? panel.view.cols : 1);
 }
 
+void panel_substitute(struct panel panel, enum triangle triangle, enum transform op, struct view to)
+{
+    struct device *device = panel.device;
+    const struct backend *ops = device->ops;
+    int64_t width = panel.view.cols, rest = to.rows - width;
+    struct view l = panel_from_diagonal(panel, panel.view), l_below = view_rows(l, width, rest);
+    struct view top = view_rows(to, 0, width), below = view_rows(to, width, rest);
+    if (rest && op == ADJOINT)
+        ops->multiply(device, LANE_COMPUTE, -1, ADJOINT, l_below, PLAIN, below, 1, top);
+    ops->solve_triangle(device, LANE_COMPUTE, triangle, op, l, top);
+    if (rest && op == PLAIN)
+        ops->multiply(device, LANE_COMPUTE, -1, PLAIN, l_below, PLAIN, top, 1, below);
+}
+
 void panel_apply_lower(struct panel panel, enum transform op, struct view to, struct view products)
 {
     if (to.cols)

@@ -44,6 +44,10 @@ struct view panel_from_diagonal(struct panel panel, struct view view);
 /* Its pivots, or its T. */
 struct view panel_tail(struct panel panel);
 
+/* As apply_lower, for a lower factor that is a triangle and needs no swaps. */
+void panel_substitute(struct panel panel, enum triangle triangle, enum transform op,
+                      struct view to);
+
 /* These take columns that start at the matrix's first row. */
 
 void panel_apply_lower(struct panel panel, enum transform op, struct view to, struct view products);

@@ -113,6 +113,7 @@ static int save_panel(struct panels *panels, int64_t panel)
 
 int panels_make_durable(struct panels *panels, int64_t finished)
 {
+    panels_assemble(panels, false);
     TRY(panels_finish(panels));
     TRY(worker_wait_all(&panels->out));
     if (panels->placement.durable)

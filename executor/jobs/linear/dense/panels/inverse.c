@@ -1,8 +1,12 @@
 #include "jobs/linear/dense/panels/inverse.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/panels/feed.h"
 #include "jobs/linear/dense/panels/pivots.h"
+
+/* gemm packs its operands anew for each panel, so many columns go faster through wider ones. */
+enum { MANY_COLUMNS = 64, JOINED_COLUMNS = 2048 };
 
 struct solving {
     const struct panels *panels;
@@ -16,19 +20,71 @@ static int solve_step(void *context, int which, struct panel panel)
     const struct solving *solving = context;
     if (solving->part == PART_UPPER)
         panel_apply_upper(panel, solving->op, solving->block);
+    else if (solving->panels->is_assembled)
+        panel_substitute(panel, UNIT_LOWER, solving->op,
+                         panel_from_diagonal(panel, solving->block));
     else
         panel_apply_lower(panel, solving->op, solving->block,
                           solving->panels->devices[which].products);
     return STATUS_OK;
 }
 
+/* How many neighbours can act as one panel. */
+static int64_t count_joined(const struct panels *panels, int64_t cols)
+{
+    const struct dense_shape *shape = &panels->shape;
+    if (cols < MANY_COLUMNS || !panels_are_together(panels) || shape->method->is_unitary)
+        return 1;
+    return shape->method->is_hermitian
+               ? placement_group(shape, &panels->placement)
+               : max64(2, min64(JOINED_COLUMNS / shape->width, shape->panels / 4));
+}
+
+static int sweep_joined(struct solving *solving, int64_t joined, bool backward)
+{
+    const struct panels *panels = solving->panels;
+    int64_t count = panels->shape.panels, steps = divide_up(count, joined);
+    for (int64_t step = 0; step < steps; step++) {
+        int64_t first = (backward ? steps - 1 - step : step) * joined;
+        if (checkpoint_stopping(panels->run->checkpoint))
+            return STATUS_MUST_STOP;
+        TRY(solve_step(
+            solving, 0,
+            (struct panel){&panels->shape, first,
+                           panels_columns(panels, 0, first, min64(first + joined, count)),
+                           panels->devices[0].device}));
+    }
+    return STATUS_OK;
+}
+
+static void swap_all(const struct panels *panels, enum transform op, struct view block)
+{
+    struct device *device = panels->devices[0].device;
+    for (int64_t step = 0; step < panels->shape.panels; step++) {
+        int64_t index = op == PLAIN ? step : panels->shape.panels - 1 - step;
+        struct panel panel = {&panels->shape, index, panels_slot(panels, index).view, device};
+        device->ops->swap_rows(device, LANE_COMPUTE, op, panel_tail(panel),
+                               panel_from_diagonal(panel, block));
+    }
+}
+
 static int sweep(struct panels *panels, enum part part, enum transform op, struct view block)
 {
     struct solving solving = {panels, part, op, block};
     bool backward = (part == PART_UPPER) == (op == PLAIN);
-    return feed_sweep(panels,
-                      (struct sweep){shape_stored_part(&panels->shape, part), panels->shape.panels,
-                                     backward, 1, solve_step, &solving, 0});
+    int64_t joined = count_joined(panels, block.cols);
+    if (joined > 1 && panels->shape.method == &panel_lu)
+        panels_assemble(panels, true);
+    bool swaps = panels->is_assembled && part == PART_LOWER;
+    if (swaps && op == PLAIN)
+        swap_all(panels, op, block);
+    TRY(joined > 1 ? sweep_joined(&solving, joined, backward)
+                   : feed_sweep(panels, (struct sweep){shape_stored_part(&panels->shape, part),
+                                                       panels->shape.panels, backward, 1,
+                                                       solve_step, &solving, 0}));
+    if (swaps && op == ADJOINT)
+        swap_all(panels, op, block);
+    return STATUS_OK;
 }
 
 static int apply(void *context, enum part part, enum transform op, struct view block)

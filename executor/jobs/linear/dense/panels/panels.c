@@ -147,6 +147,25 @@ void panels_close(struct panels *panels)
     file_close(&panels->durable.file);
 }
 
+bool panels_are_together(const struct panels *panels)
+{
+    return !panels->stays_from && panels->device_count == 1 && panels->placement.nodes == 1;
+}
+
+void panels_assemble(struct panels *panels, bool assembled)
+{
+    const struct dense_shape *shape = &panels->shape;
+    struct device_state *state = &panels->devices[0];
+    for (int64_t step = 1; assembled != panels->is_assembled && step < shape->panels; step++) {
+        int64_t index = assembled ? step : shape->panels - step;
+        struct panel panel = {shape, index, panels_slot(panels, index).view, state->device};
+        state->device->ops->swap_rows(
+            state->device, LANE_COMPUTE, assembled ? PLAIN : ADJOINT, panel_tail(panel),
+            panel_from_diagonal(panel, view_cols(state->window, 0, index * shape->width)));
+    }
+    panels->is_assembled = assembled;
+}
+
 bool panels_owns(const struct panels *panels, int64_t panel)
 {
     return panel % panels->placement.nodes == panels->rank && panel < panels->shape.panels;

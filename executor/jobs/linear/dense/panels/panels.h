@@ -43,6 +43,7 @@ struct panels {
     int64_t saved;                   /* panels in the durable file */
     double _Complex log_determinant; /* this node's share so far */
     _Atomic bool is_indefinite;
+    bool is_assembled;
     struct worker in, out;
     struct run *run;
 };
@@ -64,6 +65,12 @@ int panels_start(struct panels *panels, struct run *run);
 int panels_finish(struct panels *panels);
 /* Safe after panels_layout and any failure. */
 void panels_close(struct panels *panels);
+
+/* Whether one device holds them all, side by side. */
+bool panels_are_together(const struct panels *panels);
+/* For such panels of LU: applies each one's swaps to those before it, which makes them LAPACK's L
+ * and U; or undoes that. */
+void panels_assemble(struct panels *panels, bool assembled);
 
 bool panels_owns(const struct panels *panels, int64_t panel);
 /* The place of one of this node's panels while its slab is worked on. */

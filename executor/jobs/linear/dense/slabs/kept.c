@@ -93,16 +93,14 @@ void dense_kept_layout(const struct job *job, const struct fit *fit, struct aren
     lay_out(&loaded, job, fit, arena);
 }
 
-static int swap_earlier(void *context, int which, struct panel panel)
+static int note_swaps(void *context, int which, struct panel panel)
 {
     struct loaded_factors *loaded = context;
     struct device *device = panel.device;
     int64_t top = panel.index * panel.shape->width, *order = loaded->order + top;
-    struct view window = loaded->slabs.panels.devices[which].window;
+    (void)which;
     struct view pivots =
         view_of(loaded->slabs.system.transfer.data, panel.shape->type, 1, panel.view.cols);
-    device->ops->swap_rows(device, LANE_COMPUTE, PLAIN, panel_tail(panel),
-                           view_block(window, top, 0, panel.shape->rows - top, top));
     device->ops->copy(device, LANE_COMPUTE, pivots, panel_tail(panel));
     TRY(device->ops->finish(device));
     for (int64_t row = 0; row < pivots.cols; row++) {
@@ -155,8 +153,9 @@ static int assemble(struct loaded_factors *loaded)
         loaded->order[row] = row;
     loaded->slabs.system.inverse =
         (struct inverse){&panels->shape, apply_assembled, .context = loaded};
-    return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1,
-                                             swap_earlier, loaded, 0});
+    panels_assemble(panels, true);
+    return feed_sweep(
+        panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1, note_swaps, loaded, 0});
 }
 
 static int open_factors(const struct job *job, const struct fit *fit, struct run *run,
@@ -182,7 +181,7 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
         TRY(index_read(folder, SUMMARY_FILE, system->summary.all.data,
                        packed_bytes(system->summary.all), json_object_get(layout, "files")));
     solver->factors = system_factorization(system, inverse_of_panels(panels), fit->cpus, run);
-    bool on_card = fit->gpus && placement_is_in_core(&panels->shape, &panels->placement);
+    bool on_card = fit->gpus && panels_are_together(panels);
     return on_card && loaded->order && panels->shape.method == &panel_lu && solver->summary
                ? assemble(loaded)
                : STATUS_OK;
