@@ -73,10 +73,14 @@ static double take_number(const char **cursor)
     *cursor += length + (text[length] == ':');
     if (!isdigit((unsigned char)*text))
         return NAN;
-    char *end;
-    double value = (double)strtoull(text, &end, 10);
-    if (*end == '.')
-        value = strtod(text, &end);
+    /* By hand, since a review of many jobs reads millions of them. */
+    const char *end = text;
+    double value = 0, scale = 1;
+    for (; isdigit((unsigned char)*end); end++)
+        value = 10 * value + (*end - '0');
+    for (end += *end == '.'; isdigit((unsigned char)*end); end++, scale *= 10)
+        value = 10 * value + (*end - '0');
+    value /= scale;
     if (*end == 'k' || *end == 'm')
         value *= (double)(*end++ == 'k' ? KIB : MIB);
     return end == text + length && value <= LARGEST_NUMBER ? value : NAN;

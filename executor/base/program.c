@@ -59,18 +59,25 @@ int program_start(pid_t *pid, const char *const *argv, struct program_setup setu
     return errno ? fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]) : STATUS_OK;
 }
 
-static void collect(int fd, FILE *into, double deadline)
+/* False without memory. realloc moves a long text without copying it. */
+static bool collect(int fd, struct program_output *output, double deadline)
 {
     struct pollfd readable = {.fd = fd, .events = POLLIN};
-    while (now() < deadline) {
+    for (size_t room = 0; now() < deadline;) {
         if (poll(&readable, 1, 100) <= 0)
             continue;
-        char block[16384];
-        ssize_t got = read(fd, block, sizeof block);
+        if (output->length == room) {
+            char *text = realloc(output->text, (room = 2 * room + 4096) + 1);
+            if (!text)
+                return false;
+            output->text = text;
+        }
+        ssize_t got = read(fd, output->text + output->length, room - output->length);
         if (got <= 0)
-            return;
-        fwrite(block, 1, got, into);
+            break;
+        output->text[output->length += got] = '\0';
     }
+    return true;
 }
 
 /* 0 when the deadline came first. */
@@ -102,7 +109,7 @@ static int finish(struct program_output *output, pid_t child, const char *name, 
 }
 
 static int run_into(struct program_output *output, const char *const *argv, double seconds,
-                    FILE *text, int error_fd)
+                    int error_fd)
 {
     int ends[2];
     if (pipe2(ends, O_CLOEXEC))
@@ -113,8 +120,11 @@ static int run_into(struct program_output *output, const char *const *argv, doub
     close(ends[1]);
     if (!status) {
         double deadline = now() + seconds;
-        collect(ends[0], text, deadline);
-        status = finish(output, child, argv[0], seconds, deadline);
+        bool is_whole = collect(ends[0], output, deadline);
+        if (!is_whole)
+            failure_record(ENOMEM, "cannot hold the output of %s", argv[0]);
+        status = finish(output, child, argv[0], seconds, is_whole ? deadline : 0);
+        status = is_whole ? status : STATUS_SYSTEM;
     }
     close(ends[0]);
     ssize_t got = pread(error_fd, output->errors, sizeof output->errors - 1, 0);
@@ -125,15 +135,13 @@ static int run_into(struct program_output *output, const char *const *argv, doub
 
 int program_run(struct program_output *output, const char *const *argv, double seconds)
 {
-    *output = (struct program_output){.exit_code = -1};
-    FILE *text = open_memstream(&output->text, &output->length);
+    *output = (struct program_output){.text = strdup(""), .exit_code = -1};
     int error_fd = memfd_create("errors", MFD_CLOEXEC);
-    int status = text && error_fd >= 0 ? run_into(output, argv, seconds, text, error_fd)
-                                       : fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]);
+    int status = output->text && error_fd >= 0
+                     ? run_into(output, argv, seconds, error_fd)
+                     : fail_errno(STATUS_SYSTEM, "cannot run %s", argv[0]);
     if (error_fd >= 0)
         close(error_fd);
-    if (text && fclose(text) && !status)
-        status = fail_errno(STATUS_SYSTEM, "cannot hold the output of %s", argv[0]);
     return status;
 }
 

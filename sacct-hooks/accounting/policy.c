@@ -185,9 +185,8 @@ static struct policy find_policy(const json_t *cluster, const struct job_run *ru
     return policy;
 }
 
-struct policy policy_of(const struct job_run *run)
+static struct policy known_policy(const json_t *cluster, const struct job_run *run)
 {
-    const json_t *cluster = cluster_of(run);
     char key[3 * NAME_BYTES];
     snprintf(key, sizeof key, "%p %s %s", (const void *)cluster, run->partition, run->qos);
     const char *known = json_string_value(json_object_get(site.policies, key));
@@ -200,6 +199,26 @@ struct policy policy_of(const struct job_run *run)
         json_object_set_new_nocheck(site.policies, key,
                                     json_stringn_nocheck((const char *)&policy, sizeof policy));
     }
+    return policy;
+}
+
+/* It is asked many times in a row about one partition. */
+struct policy policy_of(const struct job_run *run)
+{
+    static struct {
+        const json_t *cluster;
+        char partition[NAME_BYTES], qos[NAME_BYTES];
+        struct policy policy;
+    } last;
+    const json_t *cluster = cluster_of(run);
+    if (!cluster || cluster != last.cluster || strcmp(run->partition, last.partition) ||
+        strcmp(run->qos, last.qos)) {
+        last.cluster = cluster;
+        snprintf(last.partition, NAME_BYTES, "%s", run->partition);
+        snprintf(last.qos, NAME_BYTES, "%s", run->qos);
+        last.policy = known_policy(cluster, run);
+    }
+    struct policy policy = last.policy;
     const char *own = strstr(run->submit_line, " --acctg-freq");
     if (own && own[strlen(" --acctg-freq")])
         policy.poll_seconds =

@@ -152,6 +152,9 @@ int sacct_read(struct runs *runs, char *text, const struct sacct_dialect *dialec
         if (!strchr(row[RAW_ID], '.')) {
             if (run)
                 holding_raise(&run->steps, overlap_take(&overlap));
+            /* One copy of the name spares the sort a look at each row. */
+            if (run && !strcmp(run->cluster, row[CLUSTER]))
+                row[CLUSTER] = (char *)run->cluster;
             if ((run = runs_add(runs)))
                 read_job(run, row);
             overlap.failed = !run;

@@ -10,6 +10,8 @@
 
 /* Runs that give no figure may hold this much of the script's time, and it still gets one. */
 static const double MOST_UNKNOWN = 0.1, LOW_USE = 0.5, LOW_GPU_USE = 0.15;
+/* Kills in under this share of a script's runs do not hide what the others leave idle. */
+static const double RARE_KILLS = 0.02;
 
 static double amount_of(const struct job_run *run, enum resource resource)
 {
@@ -36,18 +38,23 @@ static const struct job_run *standing_kill(const struct total *script, enum endi
     return last;
 }
 
-static bool advise_on_kills(struct script_advice *advice, const struct total *script)
+/* Returns how many there were. */
+static int advise_on_kills(struct script_advice *advice, const struct total *script,
+                           bool *timed_out)
 {
-    int count;
+    int count, timeouts;
     const struct job_run *killed = standing_kill(script, ENDING_MEMORY, &count);
+    const struct job_run *late = standing_kill(script, ENDING_TIMEOUT, &timeouts);
     bool for_memory = killed;
-    if (!killed && !(killed = standing_kill(script, ENDING_TIMEOUT, &count)))
-        return false;
+    *timed_out = late;
+    if (!killed && !(killed = late))
+        return 0;
+    count = for_memory ? count : timeouts;
     struct sentence option = resubmit_option(killed);
     say(&advice->text, "%d ran out of %s; ", count, for_memory ? "memory" : "time");
     say(&advice->text, option.text[0] ? "try %s" : "see job %s",
         option.text[0] ? option.text : killed->id);
-    return true;
+    return count;
 }
 
 /* What would have been enough for every run. One that did not complete needed at least its peak. */
@@ -128,13 +135,18 @@ struct script_advice script_advice_for(const struct total *script)
 {
     struct script_advice best = {0};
     const struct job_run *run = script->worst;
-    if (advise_on_kills(&best, script))
-        return best;
-    for (int i = 0; i < RESOURCES; i++) {
+    struct script_advice for_kills = {0};
+    bool timed_out;
+    int kills = advise_on_kills(&for_kills, script, &timed_out);
+    for (int i = 0; i < RESOURCES && kills < RARE_KILLS * script->runs; i++) {
         struct script_advice advice = advise_on(script, i);
-        if (advice.text.text[0] && (!best.text.text[0] || advice.freed_price > best.freed_price))
+        /* On fewer cores, more would time out. */
+        if (advice.text.text[0] && !(timed_out && i == RESOURCE_CPU) &&
+            (!best.text.text[0] || advice.freed_price > best.freed_price))
             best = advice;
     }
+    if (kills && !best.text.text[0])
+        return for_kills;
     if (best.text.text[0] || !script->completed)
         return best;
     bool has_spare_mem = total_efficiency(script, RESOURCE_MEM) < LOW_USE;

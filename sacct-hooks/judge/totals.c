@@ -23,6 +23,8 @@ static void add_run(struct total *total, const struct job_run *run)
     total->completed += run->ending == ENDING_COMPLETED;
     total->bill += fmax(run->bill, 0);
     total->most_mem = fmax(total->most_mem, run->mem_peak.value);
+    total->most_mem_asked = fmax(total->most_mem_asked, run->mem);
+    total->longest_limit = fmax(total->longest_limit, run->time_limit);
     total->longest = fmax(total->longest, run->elapsed);
     if (!isnan(run->start + run->end + run->elapsed + run->time_limit)) {
         total->seconds += run->elapsed;

@@ -9,7 +9,7 @@ struct total {
     const struct job_run *worst; /* the first of its runs, whose `next` leads to the others */
     double runs, completed, bill, waste;
     double seconds, limit_seconds; /* of those that ended and had a limit */
-    double most_mem, longest;
+    double most_mem, most_mem_asked, longest, longest_limit;
     double hours[RESOURCES];
     /* Over the runs that were measured; NAN when none was. */
     double measured_hours[RESOURCES], idle_hours[RESOURCES];

@@ -176,7 +176,7 @@ static void put_dot(const struct plot *plot, const struct review_totals *totals,
                     bool is_linked)
 {
     const struct total *scripts = totals->groups[BY_SCRIPT], *script = &scripts[index];
-    double asked = plot->is_memory ? script->worst->mem : script->worst->time_limit;
+    double asked = plot->is_memory ? script->most_mem_asked : script->longest_limit;
     double used = plot->is_memory ? script->most_mem : script->longest;
     if (!(asked > 0 && used > 0))
         return;

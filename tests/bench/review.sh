@@ -50,4 +50,4 @@ END {
 }
 AWK
 PATH=$work/bin:$PATH /usr/bin/python3 "$here/review_times.py" "$JOBS"
-echo "sacct calls for each: $(($(wc -l <calls) / 3))"
+echo "sacct calls for each: $(($(wc -l <calls) / 4))"

@@ -24,7 +24,8 @@ def main() -> None:
     jobs = int(sys.argv[1])
     print(f"{jobs} matfit jobs of two steps; matfit-seff's own time (target: under 2 s)")
     print(f"{'format':8}{'CPU s':>8}{'of target':>11}{'peak MiB':>10}")
-    for name, options in {"table": [], "csv": ["--csv"], "json": ["--json"]}.items():
+    for name in "table", "csv", "json", "html":
+        options = [] if name == "table" else [f"--{name}"]
         own, peak, start = measure(options)
         if not options and int(start.split()[0]) < jobs:
             sys.exit(f"jobs are missing: {start!r}")

@@ -35,6 +35,15 @@ several_scripts() {
     expect_output "20_*"
 }
 
+@test "one kill among many runs does not hide what they waste, nor is its resource cut" {
+    job 1 && step batch 4:00:00 1
+    jq -cs '. as $rows | range(2; 60) | tostring as $id | $rows[] | (.JobID, .JobIDRaw) |= sub("^1"; $id)' rows.json >many.json
+    cp many.json rows.json && job 99 State=TIMEOUT
+    expect_review '.scripts[0].advice | startswith("--mem=2G would free")' "${window[@]}"
+    cp many.json rows.json && job 99 State=OUT_OF_MEMORY
+    expect_review '.scripts[0].advice == "1 ran out of memory; try --mem=12G"' "${window[@]}"
+}
+
 # bats test_tags=sanitized
 @test "the page has its pictures, and each link leads to the jobs" {
     several_scripts

@@ -32,7 +32,7 @@ wait
 # The job's variables, without Slurm: the record has nowhere to go, which is only a warning.
 mkdir no-slurm
 for client in squeue scontrol sacct sacctmgr sinfo sstat; do ln -s /bin/false "no-slurm/$client"; done
-PATH=$PWD/no-slurm:$PATH SLURM_JOB_ID=1 SLURM_GPUS_ON_NODE=1 SLURM_CPUS_ON_NODE=2 SLURM_MEM_PER_NODE=16384 \
+PATH=$PWD/no-slurm:$PATH SLURM_JOB_ID=1 SLURM_GPUS_ON_NODE=1 SLURM_CPUS_ON_NODE=8 SLURM_MEM_PER_NODE=16384 \
     matfit measure --output child -- sh -c 'python3 load.py 2 child.json; true' 2>child.log
 tail -n 8 ./*.log
 matfit-record --print <child/report.json
