@@ -29,3 +29,4 @@ $(BUILD)/obj/%.o: %.cu
 
 # Every entry of a dense matrix passes through these sums.
 $(call objects,$(addprefix executor/jobs/linear/matrix/,patches.c sketch.c)): FILE_CFLAGS = -ffp-contract=fast
+$(call objects,executor/backend/cpu/absorb_thin.c): FILE_CFLAGS = -ffp-contract=fast

@@ -12,6 +12,8 @@ enum {
     ABSORB_NARROW_BLOCK = 16,
     ABSORB_WIDE_BLOCK = 128,
     ABSORB_CACHE_BYTES = 1 << 20,
+    /* Up to so many columns of doubles are absorbed without BLAS. */
+    ABSORB_THIN_COLS = 64,
     /* trsm runs at a third of gemm's rate, so a larger triangle is halved. */
     LARGEST_TRIANGLE = 32,
 };

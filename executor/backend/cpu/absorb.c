@@ -65,6 +65,10 @@ void cpu_qr_absorb(struct device *device, enum lane lane, struct view stack, str
 {
     (void)device, (void)lane;
     int64_t cols = stack.cols;
+    if (cols <= ABSORB_THIN_COLS && stack.type == REAL64) {
+        cpu_absorb_thin(stack, work);
+        return;
+    }
     bool narrow = cols < 1024;
     int64_t block = min64(cols, narrow ? ABSORB_NARROW_BLOCK : ABSORB_WIDE_BLOCK);
     struct view t = view_of(work.data, stack.type, block, cols);

@@ -18,5 +18,7 @@ void cpu_cholesky_panel(struct device *device, enum lane lane, struct view panel
 void cpu_qr_panel(struct device *device, enum lane lane, struct view panel, struct view t,
                   struct view r, struct workspace work);
 void cpu_qr_absorb(struct device *device, enum lane lane, struct view stack, struct workspace work);
+/* The same for up to ABSORB_THIN_COLS columns of doubles. */
+void cpu_absorb_thin(struct view stack, struct workspace work);
 
 #endif
