@@ -24,25 +24,42 @@ static bool same_label(const struct label *a, const struct label *b)
     return a->length == b->length && !memcmp(a->word, b->word, a->length);
 }
 
+/* Leaves in `slot` the label's, or the empty one that it would take. */
+static int32_t search(const struct class_table *table, const struct label *label, uint64_t *slot)
+{
+    double value = label->value + 0.0; /* -0 becomes 0 */
+    uint64_t hash;
+    memcpy(&hash, &value, sizeof hash);
+    hash = label->word ? XXH3_64bits_withSeed(label->word, label->length, label->group)
+                       : random_bits(hash, label->group);
+    for (;; hash++) {
+        *slot = hash % COUNT_OF(table->slots);
+        int32_t number = __atomic_load_n(&table->slots[*slot], __ATOMIC_ACQUIRE) - 1;
+        if (number < 0 || same_label(&table->labels[number], label))
+            return number;
+    }
+}
+
+int32_t class_table_find(const struct class_table *table, const struct label *label)
+{
+    return search(table, label, &(uint64_t){0});
+}
+
 int32_t class_table_add(struct class_table *table, struct label label)
 {
-    uint64_t hash;
-    label.value += 0.0; /* -0 becomes 0 */
-    memcpy(&hash, &label.value, sizeof hash);
-    hash = label.word ? XXH3_64bits_withSeed(label.word, label.length, label.group)
-                      : random_bits(hash, label.group);
-    int32_t *slot;
-    for (; *(slot = &table->slots[hash % COUNT_OF(table->slots)]); hash++)
-        if (same_label(&table->labels[*slot - 1], &label))
-            return *slot - 1;
+    uint64_t slot;
+    int32_t number = search(table, &label, &slot);
+    if (number >= 0)
+        return number;
     if (table->count == MAX_CLASSES || label.length > CLASS_WORD_BYTES - table->word_bytes)
         return -1;
     if (label.word)
         label.word = memcpy(table->words + table->word_bytes, label.word, label.length);
+    label.value += 0.0;
     table->word_bytes += label.length;
     table->labels[table->count] = label;
-    *slot = ++table->count;
-    return *slot - 1;
+    __atomic_store_n(&table->slots[slot], table->count + 1, __ATOMIC_RELEASE);
+    return table->count++;
 }
 
 json_t *label_json(const struct label *label)

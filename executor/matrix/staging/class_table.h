@@ -32,6 +32,9 @@ void class_table_clear(struct class_table *table);
 /* The label's number, or -1 when the table is full. */
 int32_t class_table_add(struct class_table *table, struct label label);
 
+/* The label's number, or -1 if it has none yet. Safe while another thread adds. */
+int32_t class_table_find(const struct class_table *table, const struct label *label);
+
 /* A string, or null for one that is not UTF-8; or a number. */
 json_t *label_json(const struct label *label);
 

@@ -22,7 +22,9 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
         workspace->window_bytes = min64(max64(wanted, SOURCE_BUFFER_BYTES), MAX_WINDOW_BYTES);
         workspace->windows =
             arena_take(arena, IN_HOST, "input windows", 2 * workspace->window_bytes);
-        workspace->spools = arena_take(arena, IN_HOST, "write buffers", SPOOLS * SPOOL_BYTES);
+        workspace->writes_behind = workspace->window_bytes == MAX_WINDOW_BYTES;
+        workspace->spools = arena_take(arena, IN_HOST, "write buffers",
+                                       SPOOLS * SPOOL_BYTES << workspace->writes_behind);
     }
     if (needs->window_bytes) {
         int64_t useful = min64(1 + needs->window_bytes / (2 * MIB), MAX_PARSERS);
@@ -49,6 +51,8 @@ int workspace_spool(const struct ingest_workspace *workspace, enum spool_name na
 {
     *spool =
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
+    if (workspace->writes_behind)
+        spool->spare = spool->buffer + SPOOLS * SPOOL_BYTES;
     return workspace_writes(workspace) ? data_file_create(&spool->data, workspace->scratch_dir)
                                        : STATUS_OK;
 }

@@ -35,6 +35,7 @@ struct ingest_workspace {
     char *parsed;          /* PARSED_BYTES for each thread */
     char *coded;           /* compressed bytes */
     char *spools;
+    bool writes_behind; /* each spool has two buffers */
     struct class_table *classes, *levels;
 };
 

@@ -175,6 +175,10 @@ static int parse_label(struct row *row, int64_t column, bool is_level, struct la
     const struct csv *csv = row->csv;
     if (!row->rest.at)
         return ragged(row);
+    if (cell_take_plain_word(&row->rest, csv->table.delimiter, label)) {
+        label->value = is_level ? NAN : 0;
+        return STATUS_OK;
+    }
     struct cell cell = cell_take(&row->rest, csv->table.delimiter);
     enum cell_kind kind = cell_label(cell, csv->table.notation, label);
     /* A level is its text: 01 is not 1, and neither 12E345 nor a quoted "N/A" is missing. */
@@ -195,11 +199,27 @@ static int parse_label(struct row *row, int64_t column, bool is_level, struct la
     return STATUS_OK;
 }
 
+/* A level that is known takes its number here, in parallel. A new one waits for store_row. */
+static int parse_level(struct row *row, struct stretch stretch, struct label *labels)
+{
+    const struct csv *csv = row->csv;
+    struct batch *batch = row->piece->batch;
+    struct label *level = &labels[stretch.place];
+    TRY(parse_label(row, stretch.first, true, level));
+    if (row->incomplete)
+        return STATUS_OK;
+    level->group = (int16_t)stretch.place;
+    batch->values[batch->value_count + csv->reading->columns.categorical[stretch.place].col] =
+        class_table_find(csv->workspace->levels, level);
+    return STATUS_OK;
+}
+
 static int parse_target(struct row *row, int64_t column, struct label *label)
 {
     *label = (struct label){0};
-    return row->csv->reading->labels ? parse_label(row, column, false, label)
-                                     : parse_any_value(row, column, &label->value, false);
+    return row->csv->reading->labels    ? parse_label(row, column, false, label)
+           : row->csv->table.is_complex ? parse_any_value(row, column, &label->value, false)
+                                        : parse_values(row, column, 1, &label->value);
 }
 
 static int pass_over(struct row *row, struct stretch stretch)
@@ -271,7 +291,7 @@ static int parse_row(const void *context, struct piece *piece, struct span line)
     for (const struct stretch *at = table->stretches; at < table->stretches + table->stretch_count;
          at++)
         TRY(at->use == USE_VALUE    ? parse_stretch(&row, *at)
-            : at->use == USE_LEVEL  ? parse_label(&row, at->first, true, &labels[at->place])
+            : at->use == USE_LEVEL  ? parse_level(&row, *at, labels)
             : at->use == USE_TARGET ? parse_target(&row, at->first, &target)
                                     : pass_over(&row, *at));
     if (row.rest.at && line_shape(row.rest, table->delimiter).width)
@@ -295,10 +315,9 @@ static int store_row(struct csv *csv, double *values, const struct label *labels
     }
     csv->rows++;
     for (int group = 0; group < reading->columns.categorical_count; group++) {
-        struct label level = labels[group];
-        level.group = (int16_t)group;
-        TRY(levels_add(reading, csv->workspace, level,
-                       &values[reading->columns.categorical[group].col]));
+        double *number = &values[reading->columns.categorical[group].col];
+        if (*number < 0)
+            TRY(levels_add(reading, csv->workspace, labels[group], number));
     }
     TRY(spool_put(&csv->values, values, table->cols * sizeof(double) << table->is_complex));
     if (table->side_cols)
@@ -312,9 +331,9 @@ static int store_each_row(void *context, const void *filled)
     struct csv *csv = context;
     struct batch *batch = (struct batch *)filled;
     csv->text.kept_bytes += (double)batch->value_count * sizeof(double);
+    int64_t width = batch->value_count / max64(batch->rows, 1);
     for (int64_t row = 0; row < batch->rows; row++)
-        TRY(store_row(csv, batch->values + row * (batch->value_count / batch->rows),
-                      batch->labels + row * csv->row_labels));
+        TRY(store_row(csv, batch->values + row * width, batch->labels + row * csv->row_labels));
     return STATUS_OK;
 }
 

@@ -170,6 +170,26 @@ enum cell_kind cell_value(struct cell cell, struct notation notation, double val
     return word_value(cell, value);
 }
 
+bool cell_take_plain_word(struct span *rest, char delimiter, struct label *label)
+{
+    bool quoted = *rest->at == '"';
+    const char *at = rest->at + quoted, *stop = at, *end = rest->end;
+    while (stop < end && (unsigned char)*stop >= ' ' && *stop != '"' && *stop != delimiter)
+        stop++;
+    const char *after = stop + quoted;
+    struct cell cell = {at, stop, quoted, false};
+    if (stop == at || stop[-1] == ' ' || stop[-1] == '\xa0' || after > end ||
+        (quoted && *stop != '"') || (after < end && *after != delimiter) || !begins_as_a_word(cell))
+        return false;
+    int first = *at | 0x20;
+    if ((first == 't' || first == 'f' || first == 'n') && stop - at <= 5 &&
+        word_value(cell, (double[2]){0}) != CELL_WORD)
+        return false;
+    *label = (struct label){.word = at, .length = (int32_t)(stop - at)};
+    rest->at = after < end ? after + 1 : NULL;
+    return true;
+}
+
 enum cell_kind cell_kind_at_best(struct cell cell)
 {
     double value[2];

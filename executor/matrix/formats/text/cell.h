@@ -22,6 +22,9 @@ enum cell_kind { CELL_EMPTY, CELL_WORD, CELL_MISSING, CELL_REAL, CELL_COMPLEX };
  * stands for any run of blanks. */
 struct cell cell_take(struct span *rest, char delimiter);
 
+/* A short way through cell_take and cell_label, for most words. Takes nothing if it fails. */
+bool cell_take_plain_word(struct span *rest, char delimiter, struct label *label);
+
 /* Without the blanks around it. */
 struct cell cell_trimmed(struct cell cell);
 

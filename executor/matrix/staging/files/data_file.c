@@ -4,6 +4,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "base/worker.h"
 
 #include <pthread.h>
 #include <stdio.h>
@@ -22,6 +23,9 @@ struct page_sums {
     bool changed[SHEETS_HELD];
     struct file file;
     pthread_mutex_t lock;
+    struct worker writer;
+    const char *behind; /* what the writer has in hand */
+    struct data_file written;
 };
 _Static_assert(sizeof(struct page_sums) <= DATA_FILE_MEMORY, "it fits");
 
@@ -59,6 +63,8 @@ int data_file_create(struct data_file *file, const char *folder)
 
 void data_file_close(struct data_file *file)
 {
+    if (file->sums)
+        worker_stop(&file->sums->writer);
     file_close(&file->file);
     if (file->sums)
         file_close(&file->sums->file);
@@ -118,6 +124,33 @@ int data_file_write(const struct data_file *file, const char *data, uint64_t byt
 {
     TRY(data_file_vouch(file, data, bytes, offset));
     return file_write(&file->file, data, bytes, offset);
+}
+
+static int write_in_hand(void *context, int64_t bytes, int64_t offset)
+{
+    const struct page_sums *sums = context;
+    return data_file_write(&sums->written, sums->behind, bytes, offset);
+}
+
+int data_file_write_behind(const struct data_file *file, const char *data, uint64_t bytes,
+                           uint64_t offset)
+{
+    struct page_sums *sums = file->sums;
+    TRY(sums->writer.started ? worker_wait_all(&sums->writer) : worker_start(&sums->writer));
+    sums->behind = data;
+    sums->written = *file;
+    worker_submit(&sums->writer,
+                  (struct worker_task){write_in_hand, sums, (int64_t)bytes, (int64_t)offset});
+    return STATUS_OK;
+}
+
+int data_file_settle(const struct data_file *file)
+{
+    if (!file->sums || !file->sums->writer.started)
+        return STATUS_OK;
+    int status = worker_wait_all(&file->sums->writer);
+    worker_stop(&file->sums->writer);
+    return status;
 }
 
 int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes, char *buffer,

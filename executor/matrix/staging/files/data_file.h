@@ -24,6 +24,11 @@ void data_file_close(struct data_file *file);
 int data_file_write(const struct data_file *file, const char *data, uint64_t bytes,
                     uint64_t offset);
 
+/* Writes in another thread. `data` is in use until the next such call, or data_file_settle. */
+int data_file_write_behind(const struct data_file *file, const char *data, uint64_t bytes,
+                           uint64_t offset);
+int data_file_settle(const struct data_file *file);
+
 /* Takes the checksums of pages that another process wrote. */
 int data_file_vouch(const struct data_file *file, const char *data, uint64_t bytes,
                     uint64_t offset);
@@ -34,6 +39,6 @@ int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes
                    char **data);
 
 /* The most that a scratch file keeps in memory. */
-enum { DATA_FILE_MEMORY = 17 * FILE_ALIGN };
+enum { DATA_FILE_MEMORY = 19 * FILE_ALIGN };
 
 #endif

@@ -13,7 +13,9 @@ const char *closing_quote(const char *at, const char *end)
 
 static bool divides(char letter)
 {
-    return letter && strchr(",;\t|: \r\n", letter);
+    static const bool dividers[256] = {
+        [','] = 1, [';'] = 1, ['\t'] = 1, ['|'] = 1, [':'] = 1, [' '] = 1, ['\r'] = 1, ['\n'] = 1};
+    return dividers[(unsigned char)letter];
 }
 
 static bool opens_cell(const char *start, const char *quote)

@@ -4,6 +4,7 @@
 
 static int write_out(struct spool *spool, uint64_t bytes)
 {
+    TRY(data_file_settle(&spool->data));
     if (spool->data.file.path)
         TRY(data_file_write(&spool->data, spool->buffer, bytes, spool->written));
     spool->written += bytes;
@@ -32,11 +33,24 @@ int spool_finish(struct spool *spool)
     return STATUS_OK;
 }
 
+static int make_room(struct spool *spool)
+{
+    char *full = spool->buffer;
+    if (!spool->spare || !spool->data.sums)
+        return spool_flush(spool);
+    TRY(data_file_write_behind(&spool->data, full, spool->used, spool->written));
+    spool->buffer = spool->spare;
+    spool->spare = full;
+    spool->written += spool->used;
+    spool->used = 0;
+    return STATUS_OK;
+}
+
 int spool_put_across(struct spool *spool, const void *data, uint64_t bytes)
 {
     for (uint64_t done = 0; done < bytes;) {
         if (spool->used == spool->capacity)
-            TRY(spool_flush(spool));
+            TRY(make_room(spool));
         uint64_t count = min64(bytes - done, spool->capacity - spool->used);
         memcpy(spool->buffer + spool->used, (const char *)data + done, count);
         spool->used += count;

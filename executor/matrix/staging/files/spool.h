@@ -10,6 +10,7 @@
 struct spool {
     struct data_file data;
     char *buffer; /* page-aligned */
+    char *spare;  /* optional: another, which fills while the first is written to scratch */
     uint64_t capacity, used;
     uint64_t written; /* where in the file the buffer goes */
 };

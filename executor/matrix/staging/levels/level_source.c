@@ -37,6 +37,7 @@ struct destination {
     struct view values;
     int64_t row_step, col_step;
     int32_t *columns; /* of sparse rows */
+    bool transposed;
 };
 
 static inline void set(struct view to, int64_t at, double value)
@@ -49,17 +50,39 @@ static inline void set(struct view to, int64_t at, double value)
         view_set(to, at, 0, value);
 }
 
+static void put_numbers(const struct destination *to, struct run_of_values run, int64_t start)
+{
+    int64_t step = to->row_step;
+    if (to->values.type != REAL64) {
+        for (int64_t i = 0; i < run.count; i++)
+            set(to->values, start + i * step, run.values[i * run.step]);
+    } else if (step == 1 && run.step == 1) {
+        memcpy((double *)to->values.data + start, run.values, run.count * sizeof(double));
+    } else {
+        double *first = (double *)to->values.data + start;
+#pragma GCC unroll 4
+        for (int64_t i = 0; i < run.count; i++)
+            first[i * step] = run.values[i * run.step];
+    }
+}
+
 static void put_dense(const struct level_source *self, const struct destination *to,
                       struct run_of_values run)
 {
     int64_t start = run.row * to->row_step, col = run.spread.first - to->first_col;
-    for (int64_t i = 0; !run.spread.has_levels && i < run.count; i++)
-        set(to->values, start + i * to->row_step + col * to->col_step, run.values[i * run.step]);
-    for (int64_t i = 0; run.spread.has_levels && i < run.count; i++) {
-        int32_t place = self->places[(int32_t)run.values[i * run.step]];
-        int64_t marked = col + place - 1;
-        if (place && marked >= 0 && marked < to->end_col - to->first_col)
-            set(to->values, start + i * to->row_step + marked * to->col_step, 1);
+    if (!run.spread.has_levels) {
+        put_numbers(to, run, start + col * to->col_step);
+        return;
+    }
+    int64_t first = max64(col, 0), end = min64(col + run.spread.count, to->end_col - to->first_col);
+    view_zero(to->transposed ? view_block(to->values, first, run.row, end - first, run.count)
+                             : view_block(to->values, run.row, first, run.count, end - first));
+    /* With no branch on the level: one that has no column here stores a zero. */
+    for (int64_t i = 0; i < run.count; i++) {
+        int64_t marked = col + self->places[(int32_t)run.values[i * run.step]] - 1;
+        int is_here = (marked >= first) & (marked < end);
+        marked = first + (marked - first) * is_here;
+        set(to->values, start + i * to->row_step + marked * to->col_step, is_here);
     }
 }
 
@@ -154,8 +177,9 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
                                 to,
                                 transposed ? to.stride : 1,
                                 transposed ? 1 : to.stride,
-                                NULL};
-    view_zero(to);
+                                .transposed = transposed};
+    if (!to.rows || !to.cols)
+        return STATUS_OK;
     return read_rows(source, row, transposed ? to.cols : to.rows, &dense, buffer);
 }
 
@@ -166,9 +190,12 @@ static int read_sparse(const struct source *source, int64_t row, struct sparse_r
     to->rows = min64(min64(to->max_rows, to->max_nnz / length), source->info.rows - row);
     for (int64_t i = 0; i <= to->rows; i++)
         to->starts[i] = i * length;
-    struct destination sparse = {
-        put_sparse, 0, source->info.cols, view_of(to->values, to->type, to->max_nnz, 1),
-        length,     0, to->columns};
+    struct destination sparse = {put_sparse,
+                                 0,
+                                 source->info.cols,
+                                 view_of(to->values, to->type, to->max_nnz, 1),
+                                 length,
+                                 .columns = to->columns};
     return read_rows(source, row, to->rows, &sparse, buffer);
 }
 
