@@ -43,6 +43,17 @@ class Parquet(FormatTest):
         np.testing.assert_allclose(np.load("results/solution.npy"), expected, rtol=1e-12)
         self.assert_same(np.load("results/dropped_rows.npy"), [4, 10])
 
+    def test_threads_that_run_short_of_memory_give_way(self):
+        rows = np.arange(600_001)
+        rows = rows[rows % 32 != 5]
+        found = self.read(FILES / "long.parquet", "categorical=g", "missing=drop")
+        self.assert_same(found, np.c_[rows % 2, rows % 8, rows % 64, np.eye(4)[rows % 4, 1:]])
+        self.assert_refused(FILES / "long.parquet", "row 6, column 3 (c)", keys=["ignore=g"])
+
+    def test_damaged_scratch_is_noticed(self):
+        words = "convert", TABLE, "out.npy", "columns=x"
+        self.assertIn("damaged", self.attempt(*words, fault="corrupt-write:1").stderr)
+
     def test_folders_named_for_a_key_are_columns(self):
         for folder in (
             "year=9/town=a%2Fb",

@@ -16,6 +16,7 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
                     int threads, struct arena *arena)
 {
     workspace->arena = arena;
+    workspace->cores = threads;
     workspace->threads = 1;
     if (needs->window_bytes || needs->labels) {
         uint64_t wanted = round_up(needs->window_bytes + 4 * FILE_ALIGN, FILE_ALIGN);

@@ -28,7 +28,7 @@ struct ingest_workspace {
     bool discarding;         /* read all of it, and write nothing */
     const char *scratch_dir; /* NULL for memory */
     struct arena *arena;
-    int threads;
+    int cores, threads; /* of the job, and those that parse */
     /* Two windows of text. Between parses they are room for sorting, and for reading sources. */
     char *windows;
     uint64_t window_bytes; /* each; at least SOURCE_BUFFER_BYTES */

@@ -162,15 +162,17 @@ static int request_columns(struct parquet *self, const struct column_choice *cho
 }
 
 /* Has the request answered into a new scratch file. */
-static int fill_scratch(struct parquet *self, const struct stored_array *array)
+static int fill_scratch(struct parquet *self)
 {
     struct data_file *file = &self->values.data;
     TRY(workspace_spool(self->workspace, SPOOL_VALUES, &self->values));
-    json_object_set_new(self->request, "to", json_string(handle_path_of(&file->file).text));
-    TRY(ask(self, &self->copied));
-    uint64_t bytes =
-        array ? stored_bytes(array) : count_in(self->copied, "dropped") * sizeof(double);
-    return reader_program_adopt(file, bytes, count_in(self->copied, "byte_sum"), self->workspace);
+    json_object_set_new(self->request, "to",
+                        json_pack("[s, s]", handle_path_of(&file->file).text,
+                                  handle_path_of(data_file_lend(file)).text));
+    /* Two more than the cores, since each waits for its own reads and writes. */
+    json_object_set_new(self->request, "threads", json_integer(self->workspace->cores + 2));
+    json_object_set(self->request, "column_bytes", json_object_get(self->table, "column_bytes"));
+    return ask(self, &self->copied);
 }
 
 static void list_columns(json_t *list, const struct column_choice *choice)
@@ -189,7 +191,7 @@ static int find_incomplete_rows(struct parquet *self)
     list_columns(columns, &reading->columns.choice);
     list_columns(columns, &reading->columns.sides);
     json_object_set_new(self->request, "check", columns);
-    TRY(fill_scratch(self, NULL));
+    TRY(fill_scratch(self));
     json_object_del(self->request, "check");
     struct stored_array numbers = {dtype_of(REAL64), count_in(self->copied, "dropped"), 1,
                                    .is_vector = true};
@@ -201,6 +203,7 @@ static int find_incomplete_rows(struct parquet *self)
         return STATUS_OK;
     }
     json_object_set(self->request, "dropped", json_object_get(self->request, "to"));
+    json_object_set_new(self->request, "dropped_count", json_integer(numbers.rows));
     return dense_file_open(&reading->dropped, &self->values.data, &numbers, reading->spec.path);
 }
 
@@ -241,11 +244,11 @@ static int read_columns(struct parquet *self, const struct column_choice *choice
     if (!info->nnz)
         return STATUS_OK;
     if (groups) {
-        TRY(writes ? fill_scratch(self, &array) : ask(self, &self->copied));
+        TRY(writes ? fill_scratch(self) : ask(self, &self->copied));
         return adopt_levels(self, &array);
     }
     if (writes) {
-        TRY(fill_scratch(self, &array));
+        TRY(fill_scratch(self));
         TRY(dense_file_open(source, &self->values.data, &array, reading->spec.path));
         json_t *words = json_object_get(self->copied, "words");
         return json_array_size(words) ? word_source_of_numbers(source, words) : STATUS_OK;
@@ -271,7 +274,9 @@ static int read_table(struct parquet *self)
     TRY(pick_columns(self));
     self->rows = count_in(self->table, "rows");
     found->needs.window_bytes = 1;
-    found->needs.library_bytes = bytes_add(READER_BYTES, count_in(self->table, "buffer_bytes"));
+    found->needs.library_bytes =
+        bytes_add(READER_BYTES, bytes_add(count_in(self->table, "column_bytes"),
+                                          count_in(self->table, "part_bytes")));
     if (reading->spec.drop_missing && workspace_writes(self->workspace))
         TRY(find_incomplete_rows(self));
     TRY(read_columns(self, choice, reading->labels == LABELS_ALONE, &found->matrix,

@@ -6,6 +6,7 @@
 #include "base/status.h"
 #include "base/worker.h"
 
+#include <fcntl.h>
 #include <pthread.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -16,7 +17,8 @@
 
 enum { SUMS_PER_SHEET = FILE_ALIGN / sizeof(uint32_t), SHEETS_HELD = 16 };
 
-/* The checksums are in a file of their own, a page or "sheet" of them for each 4M of data. */
+/* The checksums are in a file of their own, a page or "sheet" of them for each 4M of data.
+ * That of a page never written is zero. */
 struct page_sums {
     uint32_t sheets[SHEETS_HELD][SUMS_PER_SHEET];
     uint64_t numbers[SHEETS_HELD];
@@ -47,7 +49,7 @@ int scratch_file_open(struct file *file, const char *folder)
     return status;
 }
 
-int data_file_create(struct data_file *file, const char *folder)
+static int start_sums(struct data_file *file)
 {
     *file = (struct data_file){.sums = aligned_alloc(FILE_ALIGN, DATA_FILE_MEMORY)};
     struct page_sums *sums = file->sums;
@@ -57,8 +59,33 @@ int data_file_create(struct data_file *file, const char *folder)
     pthread_mutex_init(&sums->lock, NULL);
     for (int slot = 0; slot < SHEETS_HELD; slot++)
         sums->numbers[slot] = slot;
-    TRY(scratch_file_open(&sums->file, folder));
+    return STATUS_OK;
+}
+
+int data_file_create(struct data_file *file, const char *folder)
+{
+    TRY(start_sums(file));
+    TRY(scratch_file_open(&file->sums->file, folder));
     return scratch_file_open(&file->file, folder);
+}
+
+const struct file *data_file_lend(const struct data_file *file)
+{
+    memset(file->sums->numbers, 0xff, sizeof file->sums->numbers);
+    return &file->sums->file;
+}
+
+int data_file_borrow(struct data_file *file, const char *path, const char *sums_path)
+{
+    TRY(start_sums(file));
+    data_file_lend(file);
+    TRY(file_open(&file->sums->file, sums_path, FILE_UPDATE));
+    return file_open(&file->file, path, FILE_UPDATE);
+}
+
+void data_file_reserve(const struct data_file *file, uint64_t bytes)
+{
+    (void)!fallocate(file->file.cached_fd, 0, 0, (off_t)bytes);
 }
 
 void data_file_close(struct data_file *file)
@@ -72,16 +99,30 @@ void data_file_close(struct data_file *file)
     file->sums = NULL;
 }
 
+static int save_sheet(struct page_sums *sums, uint64_t slot)
+{
+    if (sums->changed[slot])
+        TRY(file_write(&sums->file, sums->sheets[slot], FILE_ALIGN,
+                       sums->numbers[slot] * FILE_ALIGN));
+    sums->changed[slot] = false;
+    return STATUS_OK;
+}
+
+int data_file_give_back(const struct data_file *file)
+{
+    for (int slot = 0; slot < SHEETS_HELD; slot++)
+        TRY(save_sheet(file->sums, slot));
+    return STATUS_OK;
+}
+
 static int hold_sheet(struct page_sums *sums, uint64_t number)
 {
     uint64_t slot = number % SHEETS_HELD, got;
     if (sums->numbers[slot] == number)
         return STATUS_OK;
-    if (sums->changed[slot])
-        TRY(file_write(&sums->file, sums->sheets[slot], FILE_ALIGN,
-                       sums->numbers[slot] * FILE_ALIGN));
-    sums->changed[slot] = false;
+    TRY(save_sheet(sums, slot));
     sums->numbers[slot] = UINT64_MAX;
+    memset(sums->sheets[slot], 0, FILE_ALIGN);
     TRY(file_read_some(&sums->file, sums->sheets[slot], FILE_ALIGN, number * FILE_ALIGN, &got));
     sums->numbers[slot] = number;
     return STATUS_OK;
@@ -99,7 +140,7 @@ static int use_sums(const struct data_file *file, const char *data, uint64_t byt
         uint64_t first = page % SUMS_PER_SHEET, count = min64(end - page, SUMS_PER_SHEET - first);
         uint32_t found[SUMS_PER_SHEET], *kept = sums->sheets[slot] + first;
         for (uint64_t i = 0; i < count; i++, data += FILE_ALIGN)
-            found[i] = (uint32_t)(XXH3_64bits(data, FILE_ALIGN) + page + i);
+            found[i] = (uint32_t)max64((uint32_t)(XXH3_64bits(data, FILE_ALIGN) + page + i), 1);
         pthread_mutex_lock(&sums->lock);
         status = hold_sheet(sums, sheet);
         if (!status && storing) {
@@ -166,4 +207,16 @@ int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes
         return fail(file_blame(file->file.mode), "%s: truncated: it ends before byte %ju",
                     file->file.path, (uintmax_t)(offset + bytes));
     return use_sums(file, buffer, whole, offset - lead, false);
+}
+
+int data_file_read_or_zero(const struct data_file *file, uint64_t offset, char *page)
+{
+    struct page_sums *sums = file->sums;
+    uint64_t number = offset / FILE_ALIGN, sheet = number / SUMS_PER_SHEET;
+    pthread_mutex_lock(&sums->lock);
+    int status = hold_sheet(sums, sheet);
+    bool is_written = sums->sheets[sheet % SHEETS_HELD][number % SUMS_PER_SHEET];
+    pthread_mutex_unlock(&sums->lock);
+    memset(page, 0, FILE_ALIGN);
+    return status || !is_written ? status : data_file_read(file, offset, FILE_ALIGN, page, &page);
 }

@@ -18,6 +18,15 @@ struct data_file {
  * this worked. */
 int data_file_create(struct data_file *file, const char *folder);
 
+/* For another process to fill a new file: one lends it, and gets the file of its checksums; the
+ * other borrows both, writes, and gives them back. */
+const struct file *data_file_lend(const struct data_file *file);
+int data_file_borrow(struct data_file *file, const char *path, const char *sums_path);
+int data_file_give_back(const struct data_file *file);
+
+/* Lets writes in any order run side by side, where the file system allows. */
+void data_file_reserve(const struct data_file *file, uint64_t bytes);
+
 /* Safe on a zeroed struct. */
 void data_file_close(struct data_file *file);
 
@@ -37,6 +46,9 @@ int data_file_vouch(const struct data_file *file, const char *data, uint64_t byt
  * the pages that they touch. */
 int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes, char *buffer,
                    char **data);
+
+/* One page, which is zeros if it was never written. */
+int data_file_read_or_zero(const struct data_file *file, uint64_t offset, char *page);
 
 /* The most that a scratch file keeps in memory. */
 enum { DATA_FILE_MEMORY = 19 * FILE_ALIGN };

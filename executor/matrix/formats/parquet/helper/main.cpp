@@ -2,15 +2,15 @@
  *   {"files": [[PATH, BYTES], ...], "sample": BOOL}  describes the table
  *   with "root": FOLDER                   the KEY=VALUE folders below it are its last columns
  *   with "levels": [N, ...]               lists the distinct values in a sample of those columns
- *   with "check": [N, ...] and "to": PATH lists there the rows that lack a value, from 1
+ *   with "check": [N, ...] and "to": FILE lists there the rows that lack a value, from 1
  *   with "columns", "rows", "single" and "to"  copies the columns there, one after another, but for
- *       the rows in the list "dropped". Words, and the values of "levels", become their numbers.
- * One column is read at a time, so the memory does not grow with the table's width. */
+ *       the "dropped_count" rows in the FILE "dropped". Words, and the values of "levels", become
+ *       their numbers.
+ * A FILE is the paths of a scratch file and of its checksums. Up to "threads" threads read a column
+ * each, and share "column_bytes", so the memory does not grow with the table's width. */
 #include <algorithm>
 #include <cmath>
 #include <csignal>
-#include <fcntl.h>
-#include <functional>
 #include <optional>
 #include <sys/prctl.h>
 #include <unistd.h>
@@ -18,42 +18,33 @@
 #include <arrow/array.h>
 #include <arrow/array/util.h>
 #include <arrow/compute/cast.h>
-#include <arrow/io/file.h>
+#include <arrow/compute/exec.h>
 #include <arrow/record_batch.h>
 #include <arrow/scalar.h>
 #include <arrow/util/key_value_metadata.h>
 #include <arrow/util/uri.h>
-#include <jansson.h>
 #include <parquet/arrow/reader.h>
 #include <parquet/arrow/schema.h>
 
+/* After the library's headers, which use the name of our macro `fail`. */
+#include "matrix/formats/parquet/helper/files.h"
+
 extern "C" {
-#include "base/file.h"
-#include "base/status.h"
 #include "matrix/number.h"
 #include "matrix/staging/class_table.h"
-#include "matrix/staging/files/byte_sum.h"
 }
 
 namespace
 {
 
-constexpr int64_t BATCH_ROWS = 65536, SAMPLED_FILES = 64, SAMPLED_BATCHES = 16;
+constexpr int64_t BATCH_ROWS = 16384, SAMPLED_ROWS = 65536, SAMPLED_FILES = 64,
+                  SAMPLED_BATCHES = 16;
+/* What a large table's threads share, if its chunks are smaller. */
+constexpr int64_t LEAST_COLUMN_BYTES = 16 << 20;
 
 const char *current_path = "matfit-parquet";
 class_table classes;
-
-void check(const arrow::Status &status)
-{
-    if (!status.ok())
-        throw std::runtime_error(status.message());
-}
-
-template <typename Value> Value checked(arrow::Result<Value> result)
-{
-    check(result.status());
-    return std::move(result).ValueUnsafe();
-}
+std::mutex classes_lock;
 
 /* Hive's partitions: each folder KEY=VALUE above a file is a column with that one value. */
 struct partitions {
@@ -118,27 +109,29 @@ struct partitions {
 } keys;
 
 struct part {
-    std::shared_ptr<arrow::io::ReadableFile> file;
     std::unique_ptr<parquet::arrow::FileReader> reader;
     std::shared_ptr<parquet::FileMetaData> facts;
     std::shared_ptr<arrow::Schema> schema;
     int stored_columns;
 
-    explicit part(const json_t *entry)
+    /* With `coded`, strings come as a dictionary and its codes. */
+    explicit part(const json_t *entry, bool coded = false)
     {
         current_path = json_string_value(json_array_get(entry, 0));
-        file = checked(arrow::io::ReadableFile::Open(current_path));
-        parquet::ReaderProperties stored(arrow::system_memory_pool());
+        parquet::ReaderProperties stored(&pool);
         stored.enable_buffered_stream();
-        stored.set_buffer_size(1 << 20);
+        stored.set_buffer_size(TRANSFER_BYTES);
         stored.set_page_checksum_verification(true);
+        parquet::arrow::FileReaderBuilder builder;
+        check(builder.Open(std::make_shared<input_file>(current_path), stored));
         parquet::ArrowReaderProperties decoded(false);
         decoded.set_pre_buffer(false);
-        decoded.set_batch_size(BATCH_ROWS);
-        parquet::arrow::FileReaderBuilder builder;
-        check(builder.Open(file, stored));
-        reader =
-            checked(builder.memory_pool(arrow::system_memory_pool())->properties(decoded)->Build());
+        decoded.set_batch_size(SAMPLED_ROWS);
+        const parquet::SchemaDescriptor &leaves = *builder.raw_reader()->metadata()->schema();
+        for (int leaf = 0; coded && leaf < leaves.num_columns(); leaf++)
+            if (leaves.Column(leaf)->logical_type()->is_string())
+                decoded.set_read_dictionary(leaf, true);
+        reader = checked(builder.memory_pool(&pool)->properties(decoded)->Build());
         facts = reader->parquet_reader()->metadata();
         check(reader->GetSchema(&schema));
         stored_columns = schema->num_fields();
@@ -173,15 +166,7 @@ struct part {
                 take(*batch, row);
                 row += batch->length();
             }
-            if (row == rows || rows > BATCH_ROWS)
-                drop_cache();
         }
-    }
-
-    /* The library reads through the page cache, which counts against the job. */
-    void drop_cache() const
-    {
-        posix_fadvise(file->file_descriptor(), 0, 0, POSIX_FADV_DONTNEED);
     }
 };
 
@@ -214,20 +199,26 @@ int count_index_columns(const part &first)
     return count;
 }
 
-/* The footer once decoded, and a column chunk that may be one page: as stored, decompressed, and
- * decoded if it is a dictionary. A bit for each row says whether it is dropped. */
-int64_t buffer_bytes(const part &each)
+/* A column's chunk may be one page: as stored, decompressed, and decoded if it is a dictionary. */
+int64_t column_bytes(const part &each)
 {
-    int64_t most = 0;
+    int64_t most = 0, all = 0;
     for (int group = 0; group < each.facts->num_row_groups(); group++) {
         auto rows = each.facts->RowGroup(group);
         for (int column = 0; column < rows->num_columns(); column++) {
             auto chunk = rows->ColumnChunk(column);
             most = std::max(most,
                             chunk->total_compressed_size() + 2 * chunk->total_uncompressed_size());
+            all += chunk->total_uncompressed_size();
         }
     }
-    return most + 24 * int64_t{each.facts->size()} + each.facts->num_rows() / 8;
+    return std::max(most, std::min(all, LEAST_COLUMN_BYTES));
+}
+
+/* The footer once decoded, and a bit for each row that says whether it is dropped. */
+int64_t part_bytes(const part &each)
+{
+    return 24 * int64_t{each.facts->size()} + each.facts->num_rows() / 8;
 }
 
 /* Parts may differ in a column's type, as pandas's do when only some hold fractions. */
@@ -256,7 +247,7 @@ json_t *describe(const json_t *files, bool sample)
     json_t *columns = json_array();
     std::shared_ptr<arrow::Schema> first;
     double bytes = 0, bytes_seen = 0;
-    json_int_t rows = 0, buffer = 0;
+    json_int_t rows = 0, for_columns = 0, for_part = 0;
     int index_columns = 0, stored_columns = 0;
     for (size_t i = 0; i < count; i++) {
         double size = json_number_value(json_array_get(json_array_get(files, i), 1));
@@ -272,14 +263,39 @@ json_t *describe(const json_t *files, bool sample)
         merge_columns(columns, *each.schema, *first);
         rows += each.facts->num_rows();
         bytes_seen += size;
-        buffer = std::max<json_int_t>(buffer, buffer_bytes(each));
+        for_columns = std::max<json_int_t>(for_columns, column_bytes(each));
+        for_part = std::max<json_int_t>(for_part, part_bytes(each));
     }
     if (step > 1)
         rows = std::llround(static_cast<double>(rows) * bytes / bytes_seen);
-    return json_pack("{s:o, s:i, s:i, s:I, s:b, s:I}", "columns", columns, "stored_columns",
+    return json_pack("{s:o, s:i, s:i, s:I, s:b, s:I, s:I}", "columns", columns, "stored_columns",
                      stored_columns, "index_columns", index_columns, "rows", rows, "estimated",
-                     step > 1, "buffer_bytes", buffer);
+                     step > 1, "column_bytes", for_columns, "part_bytes", for_part);
 }
+
+/* Some of a part's rows. Several threads may add to them. */
+struct row_marks {
+    std::vector<std::atomic<uint64_t>> bits;
+
+    explicit row_marks(int64_t rows) : bits((rows + 63) / 64)
+    {
+    }
+
+    bool empty() const
+    {
+        return bits.empty();
+    }
+
+    bool has(int64_t row) const
+    {
+        return !empty() && bits[row / 64] >> row % 64 & 1;
+    }
+
+    void add(int64_t row)
+    {
+        bits[row / 64] |= uint64_t{1} << row % 64;
+    }
+};
 
 /* Where a batch of a column begins, for messages. */
 struct place {
@@ -295,38 +311,68 @@ struct place {
     }
 };
 
-/* A batch as doubles, or as words. */
+std::shared_ptr<arrow::Array> cast(const arrow::Array &values, const arrow::TypeHolder &type)
+{
+    arrow::compute::ExecContext context(&pool);
+    return checked(
+        arrow::compute::Cast(values, type, arrow::compute::CastOptions::Unsafe(), &context));
+}
+
+int32_t number_of(const label &cell)
+{
+    int32_t found = class_table_find(&classes, &cell);
+    if (found >= 0)
+        return found;
+    std::scoped_lock guard(classes_lock);
+    return class_table_add(&classes, cell);
+}
+
+/* A batch as doubles or as words; or as codes, and a dictionary of those. */
 struct cells {
+    const arrow::Array &batch;
+    const arrow::DictionaryArray *coded;
     const arrow::Array &stored;
     bool words;
-    std::shared_ptr<arrow::Array> plain;
+    std::shared_ptr<arrow::Array> plain, codes;
 
-    explicit cells(const arrow::Array &batch)
-        : stored(batch), words(kind_of(*batch.type()) == "words"),
-          plain(
-              checked(arrow::compute::Cast(batch, words ? arrow::large_binary() : arrow::float64(),
-                                           arrow::compute::CastOptions::Unsafe())))
+    explicit cells(const arrow::Array &values)
+        : batch(values), coded(dynamic_cast<const arrow::DictionaryArray *>(&batch)),
+          stored(coded ? *coded->dictionary() : batch), words(kind_of(*batch.type()) == "words"),
+          plain(cast(stored, words ? arrow::large_binary() : arrow::float64())),
+          codes(coded ? cast(*coded->indices(), arrow::int32()) : nullptr)
     {
     }
 
-    double number(int64_t i) const
+    /* Where the value of a row that is not null is. */
+    int64_t entry(int64_t i) const
     {
-        return words ? 0 : static_cast<const arrow::DoubleArray &>(*plain).Value(i);
+        int64_t at = codes ? static_cast<const arrow::Int32Array &>(*codes).Value(i) : i;
+        if (at < 0 || at >= plain->length())
+            throw std::runtime_error("has a code that its dictionary lacks");
+        return at;
+    }
+
+    double number(int64_t at) const
+    {
+        return words ? 0 : static_cast<const arrow::DoubleArray &>(*plain).Value(at);
     }
 
     bool is_missing(int64_t i) const
     {
-        return plain->IsNull(i) || std::isnan(number(i));
+        return batch.IsNull(i) || plain->IsNull(entry(i)) || std::isnan(number(entry(i)));
     }
 
-    /* Takes them all at once, if all are finite numbers. */
-    bool copy_to(std::vector<double> &values) const
+    /* NULL unless all are finite numbers. */
+    const double *finite_numbers() const
     {
-        if (words || plain->null_count())
-            return false;
-        const double *first = static_cast<const arrow::DoubleArray &>(*plain).raw_values();
-        values.assign(first, first + plain->length());
-        return std::ranges::all_of(values, [](double value) { return std::isfinite(value); });
+        if (words || codes || plain->null_count())
+            return nullptr;
+        const double *values = static_cast<const arrow::DoubleArray &>(*plain).raw_values();
+        double zero = 0;
+#pragma omp simd reduction(+ : zero)
+        for (int64_t i = 0; i < plain->length(); i++)
+            zero += 0 * values[i];
+        return zero == 0 ? values : nullptr;
     }
 
     /* A word, or with a `group` from 0 any value, becomes its number in `classes`. */
@@ -334,27 +380,54 @@ struct cells {
     {
         if (is_missing(i))
             where.refuse(i, "is missing; every value must be given, or set 'missing: drop'");
-        label cell = {number(i), nullptr, 0, NO_TRUTH, static_cast<int16_t>(std::max(group, 0))};
+        int64_t at = entry(i);
+        label cell = {number(at), nullptr, 0, NO_TRUTH, static_cast<int16_t>(std::max(group, 0))};
         if (!std::isfinite(cell.value))
             where.refuse(i, "is Inf; every value must be finite");
         std::string digits;
         if (words) {
-            std::string_view word = static_cast<const arrow::LargeBinaryArray &>(*plain).GetView(i);
+            std::string_view word =
+                static_cast<const arrow::LargeBinaryArray &>(*plain).GetView(at);
             cell.word = word.empty() ? "" : word.data();
             cell.length = static_cast<int32_t>(word.size());
         } else if (group < 0) {
             return cell.value;
         } else if (std::fabs(cell.value) >= 1e15 && !arrow::is_floating(stored.type_id())) {
             /* Long codes that differ may be one double. */
-            digits = checked(stored.GetScalar(i))->ToString();
+            digits = checked(stored.GetScalar(at))->ToString();
             cell.word = digits.data();
             cell.length = static_cast<int32_t>(digits.size());
         }
-        int32_t found = class_table_add(&classes, cell);
+        int32_t found = number_of(cell);
         if (found < 0)
             where.refuse(
                 i, "passes the limit of 65536 distinct labels or levels, or 2M of their names");
         return found;
+    }
+
+    /* Puts the values of the rows that are kept, and returns how many those are. */
+    int64_t put(value_run &to, int group, const place &where, const row_marks &dropped) const
+    {
+        const double *numbers = group < 0 ? finite_numbers() : nullptr;
+        if (numbers && dropped.empty()) {
+            to.put(numbers, batch.length());
+            return batch.length();
+        }
+        std::vector<double> values(batch.length());
+        std::vector<double> of_code(codes && !codes->null_count() ? plain->length() : 0, NAN);
+        int64_t kept = 0;
+        for (int64_t i = 0; i < batch.length(); i++) {
+            if (dropped.has(where.row + i))
+                continue;
+            if (of_code.empty()) {
+                values[kept++] = numbers ? numbers[i] : value(i, group, where);
+                continue;
+            }
+            double &known = of_code[entry(i)];
+            values[kept++] = known = std::isnan(known) ? value(i, group, where) : known;
+        }
+        to.put(values.data(), kept);
+        return kept;
     }
 };
 
@@ -413,126 +486,114 @@ json_t *sample_levels(const json_t *files, const std::vector<int> &columns)
     return json_pack("{s:o, s:i}", "levels", levels_found(), "word_bytes", classes.word_bytes);
 }
 
-struct destination {
-    struct file to;
-    bool single;
-    uint64_t sum = 0;
-
-    destination(const json_t *request, bool narrow) : to(), single(narrow)
-    {
-        if (file_open(&to, json_string_value(json_object_get(request, "to")), FILE_UPDATE))
-            throw STATUS_SYSTEM;
-    }
-
-    void write(const std::vector<double> &values, int64_t entry)
-    {
-        std::vector<float> narrow(values.begin(), single ? values.end() : values.begin());
-        auto *data = single ? reinterpret_cast<const char *>(narrow.data())
-                            : reinterpret_cast<const char *>(values.data());
-        uint64_t size = single ? sizeof(float) : sizeof(double);
-        sum += byte_sum(data, values.size() * size);
-        if (file_write(&to, data, values.size() * size, entry * size))
-            throw STATUS_SYSTEM;
-    }
-};
-
-json_t *list_incomplete_rows(const json_t *request, const json_t *files)
+int64_t count_in(const json_t *request, const char *key)
 {
-    destination list(request, false);
+    return json_integer_value(json_object_get(request, key));
+}
+
+json_t *list_incomplete_rows(const json_t *request, const json_t *files, team readers)
+{
+    output_file to(json_object_get(request, "to"));
+    value_run list{to, false, 0};
+    std::vector<int> columns = columns_in(request, "check");
     json_int_t done = 0, count = 0;
     for (size_t i = 0; i < json_array_size(files); i++) {
         part each(json_array_get(files, i));
         int64_t rows = each.facts->num_rows();
-        std::vector<bool> incomplete(rows);
-        for (int column : columns_in(request, "check"))
-            if (kind_of(*each.schema->field(column)->type()) != "other")
-                each.read(column, [&](const arrow::Array &values, int64_t row) {
-                    cells batch(values);
-                    for (int64_t at = 0; at < values.length(); at++)
-                        if (batch.is_missing(at))
-                            incomplete[row + at] = true;
-                });
-        for (int64_t first = 0; first < rows; first += BATCH_ROWS) {
-            std::vector<double> numbers;
-            for (int64_t row = first; row < std::min(rows, first + BATCH_ROWS); row++)
-                if (incomplete[row])
-                    numbers.push_back(static_cast<double>(done + row + 1));
-            list.write(numbers, count);
-            count += static_cast<json_int_t>(numbers.size());
-        }
+        row_marks incomplete(rows);
+        readers.run(columns.size(), [&](size_t col) {
+            std::string kind = kind_of(*each.schema->field(columns[col])->type());
+            if (kind == "other")
+                return;
+            each.read(columns[col], [&](const arrow::Array &values, int64_t row) {
+                cells batch(values);
+                if (batch.finite_numbers())
+                    return;
+                for (int64_t at = 0; at < values.length(); at++)
+                    if (batch.is_missing(at))
+                        incomplete.add(row + at);
+            });
+        });
+        for (int64_t row = 0; row < rows; row++)
+            if (auto number = static_cast<double>(done + row + 1); incomplete.has(row)) {
+                list.put(&number, 1);
+                count++;
+            }
         done += rows;
     }
-    return json_pack("{s:I, s:I}", "byte_sum", static_cast<json_int_t>(list.sum), "dropped", count);
+    list.flush();
+    to.finish();
+    return json_pack("{s:I}", "dropped", count);
 }
 
-/* Reads that list, a part at a time. It ends in zeros. */
+/* Reads that list, a part at a time. */
 struct dropped_rows {
-    FILE *list = nullptr;
-    double next = 0;
-    int64_t done = 0;
+    static constexpr int64_t AT_ONCE = 16384;
+    int64_t count, taken = 0, done = 0;
+    data_file list;
+    pages buffer{AT_ONCE * sizeof(double)};
 
-    explicit dropped_rows(const char *path)
+    explicit dropped_rows(const json_t *request)
+        : count(count_in(request, "dropped_count")),
+          list(count ? open_scratch(json_object_get(request, "dropped")) : data_file{})
     {
-        if (path && !(list = fopen(path, "re")))
-            throw static_cast<enum status>(fail_errno(STATUS_SYSTEM, "%s: cannot open", path));
-        advance();
     }
 
-    void advance()
+    /* Returns how many of the part's rows are kept. */
+    int64_t mark(row_marks &dropped, int64_t rows)
     {
-        if (!list || fread(&next, sizeof next, 1, list) != 1)
-            next = 0;
-    }
-
-    std::vector<bool> of_part(int64_t rows)
-    {
-        std::vector<bool> dropped(rows);
-        for (; next > static_cast<double>(done) && next <= static_cast<double>(done + rows);
-             advance())
-            dropped[static_cast<int64_t>(next) - 1 - done] = true;
+        int64_t before = taken;
+        for (char *data = nullptr; taken < count; taken++) {
+            int64_t first = taken - taken % AT_ONCE;
+            if (taken == first)
+                check(data_file_read(&list, first * sizeof(double),
+                                     std::min(AT_ONCE, count - first) * sizeof(double), buffer.data,
+                                     &data));
+            auto row = static_cast<int64_t>(reinterpret_cast<double *>(buffer.data)[taken - first]);
+            if (row > done + rows)
+                break;
+            dropped.add(row - 1 - done);
+        }
         done += rows;
-        if (list)
-            posix_fadvise(fileno(list), 0, 0, POSIX_FADV_DONTNEED);
-        return dropped;
+        return rows - (taken - before);
     }
 };
 
-json_t *copy_columns(const json_t *request, const json_t *files)
+json_t *copy_columns(const json_t *request, const json_t *files, team readers)
 {
-    destination copy(request, json_is_true(json_object_get(request, "single")));
-    dropped_rows list(json_string_value(json_object_get(request, "dropped")));
+    output_file to(json_object_get(request, "to"));
+    dropped_rows list(request);
+    bool single = json_is_true(json_object_get(request, "single"));
     std::vector<int> columns = columns_in(request, "columns"),
                      levels = columns_in(request, "levels");
-    int64_t rows = json_integer_value(json_object_get(request, "rows")), done = 0;
+    int64_t rows = count_in(request, "rows"), size = single ? sizeof(float) : sizeof(double);
+    int64_t done = 0;
     std::vector<int> kinds(columns.size()); /* 1 for numbers, 2 for words */
-    std::vector<double> values;
+    data_file_reserve(&to.stored, rows * size * columns.size());
     for (size_t i = 0; i < json_array_size(files); i++) {
-        part each(json_array_get(files, i));
-        std::vector<bool> dropped = list.of_part(each.facts->num_rows());
-        int64_t kept = 0;
-        for (size_t col = 0; col < columns.size(); col++) {
+        part each(json_array_get(files, i), true);
+        row_marks dropped(list.count ? each.facts->num_rows() : 0);
+        int64_t kept = list.mark(dropped, each.facts->num_rows());
+        readers.run(columns.size(), [&](size_t col) {
             auto level = std::ranges::find(levels, columns[col]);
             int group = level == levels.end() ? -1 : static_cast<int>(level - levels.begin());
-            kept = 0;
+            value_run run{to, single, (static_cast<int64_t>(col) * rows + done) * size};
             each.read(columns[col], [&](const arrow::Array &stored, int64_t row) {
                 cells batch(stored);
-                bool copied = group < 0 && !list.list && batch.copy_to(values);
-                values.resize(copied ? values.size() : 0);
-                for (int64_t at = 0; !copied && at < stored.length(); at++)
-                    if (!dropped[row + at])
-                        values.push_back(batch.value(at, group, {each, columns[col], row}));
-                copy.write(values, static_cast<int64_t>(col) * rows + done + kept);
-                kept += static_cast<int64_t>(values.size());
-                kinds[col] |= values.empty() ? 0 : 1 + batch.words;
+                if (batch.put(run, group, {each, columns[col], row}, dropped))
+                    kinds[col] |= 1 + batch.words;
             });
+            run.flush();
             if (kinds[col] == 3)
                 throw std::runtime_error(
                     "a column has numbers in some parts and strings in others");
-        }
+        });
         done += kept;
     }
-    return json_pack("{s:I, s:o}", "byte_sum", static_cast<json_int_t>(copy.sum),
-                     levels.empty() ? "words" : "levels",
+    if (done != rows)
+        throw std::runtime_error("changed while it was being read");
+    to.finish();
+    return json_pack("{s:o}", levels.empty() ? "words" : "levels",
                      levels.empty() ? class_table_words(&classes) : levels_found());
 }
 
@@ -550,10 +611,11 @@ json_t *answer(const json_t *request)
             if (int key = column - stored_columns; key >= 0)
                 keys.fields.at(key) = keys.fields.at(key)->WithType(arrow::utf8());
     }
+    team readers{count_in(request, "threads"), count_in(request, "column_bytes")};
     if (json_object_get(request, "check"))
-        return list_incomplete_rows(request, files);
+        return list_incomplete_rows(request, files, readers);
     if (json_object_get(request, "to"))
-        return copy_columns(request, files);
+        return copy_columns(request, files, readers);
     return levels.empty() ? describe(files, json_is_true(json_object_get(request, "sample")))
                           : sample_levels(files, levels);
 }
@@ -564,6 +626,10 @@ int main(int argc, char **argv)
 {
     prctl(PR_SET_PDEATHSIG, SIGKILL);
     setenv("ARROW_DEFAULT_MEMORY_POOL", "system", 1);
+    /* What one thread frees serves another, and large pages leave no holes in the heap. */
+    mallopt(M_ARENA_MAX, 1);
+    mallopt(M_MMAP_THRESHOLD, 3 * TRANSFER_BYTES);
+    mallopt(M_TRIM_THRESHOLD, 8 * TRANSFER_BYTES);
     int status = STATUS_OK;
     try {
         json_t *request = argc == 2 ? json_load_file(argv[1], 0, nullptr) : nullptr;
