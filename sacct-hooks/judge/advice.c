@@ -305,9 +305,10 @@ static void advise_on_whole_job(struct advice *advice, const struct job_run *run
 {
     double joint = json_number_at(run->report, "measured.joint_mem_peak_bytes");
     struct sentence *item = next_item(advice);
-    say(item, "This is one of the job's commands");
     if (joint > 0)
-        say(item, ", and those that ran together add up to %s", word_size(joint).text);
+        say(item, "The job's commands that ran together add up to %s", word_size(joint).text);
+    else
+        say(item, "The job counts more than this command's figures show");
     say(item, ". Size the job by matfit-seff %s once it has ended.", run->id);
 }
 

@@ -49,7 +49,7 @@ has_completed() {
 
 @test "a measured command advises no cut when Slurm saw more beside it" {
     eventually has_completed "$BESIDE" 1
-    [[ $(<beside.out) == *"one of the job's commands"* && $(<beside.out) != *--mem* ]]
+    [[ $(<beside.out) == *"counts more than this command"* && $(<beside.out) != *--mem* ]]
 }
 
 @test "an array's tasks size the next submission, which keeps the user's comment" {
