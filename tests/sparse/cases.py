@@ -327,7 +327,8 @@ def kept_under_other_caps():
         assert (job.report["plan"]["chunks"] > 1) == (used == "least")
 
     # Factors made for one right-hand side meet a block of them, with a large front.
-    a = scattered(400, 400, per_line=100)
+    a = random(400, 400)
+    a = a + a.T + 50 * np.eye(400)
     kept = SparseJob(DEVICE, "lu", a, name="kept")
     kept.run()
     job = Job(["--cpus", "1"], "lu", b=random(400, 64), factors=kept.out)
