@@ -1,5 +1,5 @@
 # One build under ASan and UBSan, in $(BUILD)/sanitized, serves the tests and the fuzzers.
-#   make test-sanitized   the unit tests, and the command tests tagged `sanitized`
+#   make test-sanitized   the unit tests, and the command and two-node tests tagged `sanitized`
 #   make fuzz             each target of tests/fuzz named in FUZZ, for FUZZ_SECONDS; an input that
 #                         fails is saved in $(BUILD)/fuzz
 FUZZ ?= $(filter-out harness,$(basename $(notdir $(wildcard tests/fuzz/*.c))))
@@ -7,26 +7,29 @@ FUZZ_SECONDS ?= 600
 CLANG ?= clang
 SANITIZED := $(BUILD)/sanitized
 # Unlike GCC, Clang does not define __SANITIZE_ADDRESS__.
-SANITIZED_FLAGS = BUILD=$(SANITIZED) CC=$(CLANG) CXX=$(CLANG)++ NVCC= MPI= PARQUET= \
+SANITIZED_FLAGS = BUILD=$(SANITIZED) CC=$(CLANG) CXX=$(CLANG)++ NVCC= PARQUET= \
 	SANITIZE=address,undefined CPPFLAGS=-D__SANITIZE_ADDRESS__ \
 	CFLAGS='-O1 -g1 -Wno-pass-failed' CXXFLAGS='-O1 -g1'
 
 .PHONY: sanitized test-sanitized test-sample fuzz
 
 sanitized:
-	contrib/install-packages build test fuzz
+	contrib/install-packages build test sandbox fuzz
 	$(MAKE) $(SANITIZED_FLAGS) all test-tools $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%) $(FUZZ:%=$(SANITIZED)/fuzz-%)
 
 test-sanitized: sanitized
 	$(MAKE) $(SANITIZED_FLAGS) test-unit test-sample
 
-# A helper program's fault need not fail its test, so any sanitizer's log fails the run.
+# A helper program's fault need not fail its test, so any sanitizer's log fails the run. MPI leaks.
 SANITIZER_LOG = $(abspath $(BUILD))/logs
 test-sample: all test-tools
 	rm -rf $(SANITIZER_LOG)
 	test "$$(bats --count --filter-tags sanitized tests/cli)" -gt 0
-	ASAN_OPTIONS=log_path=$(SANITIZER_LOG)/log UBSAN_OPTIONS=print_stacktrace=1 \
-		$(BATS) --filter-tags sanitized tests/cli; \
+	test "$$(bats --count --filter-tags sanitized tests/slurm/conformance.bats)" -gt 0
+	export ASAN_OPTIONS=log_path=$(SANITIZER_LOG)/log UBSAN_OPTIONS=print_stacktrace=1; \
+	$(BATS) --filter-tags sanitized tests/cli && \
+	ASAN_OPTIONS=$$ASAN_OPTIONS:detect_leaks=0 MATFIT_BUILD="$(abspath $(BUILD))" \
+		contrib/sandbox/run bats --timing --filter-tags sanitized tests/slurm/conformance.bats; \
 	status=$$?; ! grep -rhs '' $(SANITIZER_LOG) && exit $$status
 
 fuzz: $(addprefix fuzz/,$(FUZZ))

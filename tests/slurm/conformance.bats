@@ -9,6 +9,7 @@ conform() {
         "$PYTHON" "$REPO/tests/conformance/suite.py" --nodes 2 --sample --size large "$@" </dev/null
 }
 
+# bats test_tags=sanitized
 @test "ScaLAPACK conforms" {
     conform --path lu,qr-square --mode fresh --precision double,single \
         --matrix plain,geometric-ill,both,shooting,singular-rounded \
@@ -22,6 +23,7 @@ conform() {
         --cover matrix type precision
 }
 
+# bats test_tags=sanitized
 @test "parallel MUMPS conforms" {
     [ -e "$MATFIT_BUILD/lib/matfit/mumps-mpi.so" ] || skip "built without parallel MUMPS"
     conform --path sparse-lu --mode fresh --matrix mesh-ones,both-banded,shooting,singular-rounded \
