@@ -156,6 +156,25 @@ assert not result["converged"] and "missing-value codes" in result["warnings"], 
 PY
 }
 
+@test "hundreds of correlated features converge by default, and resume to the same bits" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+x, y = h.make("plain", rows=2000, cols=260, classes=5)
+x = x / np.arange(1, 261) @ np.linalg.qr(x[:260])[0]
+result = h.fit(x, y, {"icpt": 1, "reg": [1e-3, 1e-4], "validation": 0.1})
+assert all(fit["converged"] and fit["iterations"] < 50 for fit in result["validation"]), result
+kept = ~h.held_out(y, 0.1)
+problem, b = h.Problem(x[kept], y[kept], 1, result["reg"]), np.load("out/coefficients.npy")
+gradient = problem.x.T @ (np.exp(problem.log_probabilities(b)) - problem.y)[:, :-1] + problem.penalty * b
+assert (gradient**2).sum() / (2 * result["reg"]) < 1e-6 * problem.value(b)
+PY
+    mv out whole
+    MATFIT_FAULT=stop:20 run matfit run job.yaml --device cpu --cpus 2
+    expect_status 75
+    matfit run job.yaml --device cpu --cpus 2
+    cmp out/coefficients.npy whole/coefficients.npy
+}
+
 @test "a feature too small to square is refused, unless the penalty leaves it no effect" {
     with_numpy <<'PY'
 import subprocess, multilogreg_hard as h

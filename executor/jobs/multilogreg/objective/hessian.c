@@ -235,7 +235,7 @@ static void begin(struct hessian *self, enum hessian_kind kind, int64_t every, b
         int64_t feature = col % self->width;
         if (feature == objective->shape.features)
             continue;
-        double reg = kind == HESSIAN_WHOLE ? objective->reg : objective_least_penalty(objective);
+        double reg = kind == HESSIAN_WHOLE ? objective->reg : self->ridge;
         double root =
             sqrt(reg / (double)every) / (objective->scales ? objective->scales[feature] : 1);
         for (int64_t row = col % self->width; row <= col; row += self->width)

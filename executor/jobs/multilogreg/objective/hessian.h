@@ -23,7 +23,7 @@ enum { ITERATIONS_BEFORE_NEWTON = 30 };
 enum hessian_kind {
     HESSIAN_WHOLE,        /* with the penalty, divided by `every` */
     HESSIAN_OVERLAP_RANK, /* p is uniform over the label and the classes that are not ruled out */
-    HESSIAN_FEATURES,     /* X^T X, of order `width`, with the penalty as a ridge */
+    HESSIAN_FEATURES,     /* X^T X, of order `width`, with `ridge` */
     HESSIAN_UNCERTAIN,    /* the same, without the rows with an outlier and a class ruled out */
     HESSIAN_FEATURE_RANK, /* X^T X, for hessian_rank_features */
 };
@@ -36,9 +36,9 @@ struct hessian {
     int64_t every;
     int64_t classes; /* 2 for the kinds of X alone, which come last */
     const double *weights;
-    /* The caller sets these: the probability up to which a class is ruled out; and for each
-     * feature, its sum of squares without outliers. */
-    double ruled_out;
+    /* The caller sets these: what the penalty adds to X^T X; the probability up to which a class is
+     * ruled out; and for each feature, its sum of squares without outliers. */
+    double ridge, ruled_out;
     const double *typical_squares;
     double *probabilities, *line;
     /* For the sample `ranked_every`: X's rank, and which features repeat earlier ones. */

@@ -171,3 +171,14 @@ int triangle_finish_cholesky(struct triangle_factor *self, const bool *dependent
     }
     return STATUS_OK;
 }
+
+double triangle_mean_share(const struct triangle_factor *self)
+{
+    double logs = 0;
+    for (int64_t col = 0; col < self->order; col++) {
+        const double *column = triangle_column(self, col);
+        if (!triangle_dropped(self, col))
+            logs += log(column[col] * column[col] / vector_dot(col + 1, column, column));
+    }
+    return self->rank > 0 ? exp(logs / (double)self->rank) : 1;
+}

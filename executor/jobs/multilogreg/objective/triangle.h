@@ -40,6 +40,9 @@ void triangle_solve_transposed(const struct triangle_factor *self, double *x);
 /* x = R^-1 x, with zeros in the dropped columns. */
 void triangle_solve(const struct triangle_factor *self, double *x);
 
+/* The geometric mean of the share of a column's sum of squares that the earlier ones leave. */
+double triangle_mean_share(const struct triangle_factor *self);
+
 static inline bool triangle_dropped(const struct triangle_factor *self, int64_t col)
 {
     return triangle_column(self, col)[col] == 0;

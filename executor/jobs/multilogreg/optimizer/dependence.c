@@ -207,21 +207,20 @@ static void name_features(struct near_dependence *self, const struct search *sea
 }
 
 int dependence_measure(struct near_dependence *self, const struct objective *objective,
-                       double rarest, double *room)
+                       int64_t spacing, double *room)
 {
-    const struct shape *shape = &objective->shape;
-    int64_t features = shape->features;
-    struct search search = {
-        .objective = objective,
-        .features = features,
-        .every = min64(shape->rows / features, (int64_t)rarest) / SAMPLE_ENTRIES_PER_FEATURE,
-        .products_left = 4 * max64(min64(objective->params->moi, INT32_MAX), 100),
-        .d = room,
-        .residual = room + features,
-        .direction = room + 2 * features,
-        .scales = room + 3 * features,
-        .product = room + 4 * features,
-        .sums = self->sums};
+    int64_t features = objective->shape.features;
+    struct search search = {.objective = objective,
+                            .features = features,
+                            .every = spacing / SAMPLE_ENTRIES_PER_FEATURE,
+                            .products_left =
+                                4 * max64(min64(objective->params->moi, INT32_MAX), 100),
+                            .d = room,
+                            .residual = room + features,
+                            .direction = room + 2 * features,
+                            .scales = room + 3 * features,
+                            .product = room + 4 * features,
+                            .sums = self->sums};
     *self = (struct near_dependence){.sums = self->sums};
     for (int64_t col = 0; col < features; col++) {
         double squares = objective_feature_squares(objective, col);

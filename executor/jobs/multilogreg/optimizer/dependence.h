@@ -21,9 +21,9 @@ struct near_dependence {
 void dependence_take(struct near_dependence *self, const struct objective *objective,
                      struct arena *arena);
 
-/* Collective. The rarest feature has about `rarest` nonzeros. `room` has five entries for each
+/* Collective. `spacing` is the inspection's. `room` has five entries for each
  * feature and the intercept. */
 int dependence_measure(struct near_dependence *self, const struct objective *objective,
-                       double rarest, double *room);
+                       int64_t spacing, double *room);
 
 #endif

@@ -131,7 +131,7 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
             break;
     }
     self->outlying_factor = 0;
-    self->rarest = (double)shape->rows;
+    self->spacing = shape->rows / shape->features;
     for (int64_t col = 0; col < shape->features; col++) {
         struct sizes sizes = tally.sizes[col];
         double raw = survey_raw_squares(objective->survey, col);
@@ -142,7 +142,7 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
         double factor = sizes.count ? sqrt(raw / typical) : 0;
         self->typical_squares[col] = typical;
         if (raw > 0)
-            self->rarest = fmin(self->rarest, (double)every * sizes.count);
+            self->spacing = min64(self->spacing, every * (int64_t)sizes.count);
         if (factor > self->outlying_factor) {
             self->outlying_factor = factor;
             self->outlying_feature = col;

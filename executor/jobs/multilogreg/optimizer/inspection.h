@@ -16,7 +16,8 @@ struct inspection {
     /* The feature whose norm exceeds its typical norm the most, and by what factor. */
     int64_t outlying_feature;
     double outlying_factor;
-    double rarest; /* about the fewest nonzeros that a feature has, empty ones aside */
+    /* A sample of one row in this many has about a nonzero of each feature, and a row for each. */
+    int64_t spacing;
 };
 
 void inspection_take(struct inspection *self, const struct shape *shape, struct arena *arena);

@@ -68,12 +68,14 @@ int newton_find_step(struct newton *self, const double *point, const double *gra
         return STATUS_OK;
     gradient = objective_original_gradient(objective, gradient, room);
     if (!self->weights) {
-        for (int64_t k = 0; k < shape->classes - 1; k++)
-            add_decrements(
-                self, gradient, k,
-                curvature *
-                    fmax(objective->pass->rows->weighting.least, objective->survey->class_rows[k]) /
-                    objective->survey->weight);
+        /* Past this multiple, the ridge would overstate the penalty. */
+        double most = hessian->ridge > 0 ? objective_least_penalty(objective) / hessian->ridge : 1;
+        for (int64_t k = 0; k < shape->classes - 1; k++) {
+            double rows =
+                fmax(objective->pass->rows->weighting.least, objective->survey->class_rows[k]);
+            add_decrements(self, gradient, k,
+                           fmin(most, curvature * rows / objective->survey->weight));
+        }
         return STATUS_OK;
     }
     add_decrements(self, gradient, 0, 1);

@@ -17,7 +17,7 @@ struct field {
 };
 
 /* Fields past the required ones are zero where a checkpoint lacks them. */
-enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 21 };
+enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 22 };
 
 struct fields {
     struct field each[FIELD_COUNT];
@@ -41,6 +41,7 @@ static struct fields fields_of(struct progress *progress, struct pass *pass, int
                             {"radius", NULL, &progress->radius},
                             {"sampled", &progress->sampled, NULL},
                             {"whitening_every", &progress->whitening_every, NULL},
+                            {"ridge", NULL, &progress->ridge},
                             {"newton_every", &progress->newton_every, NULL},
                             {"newton_iterations", &progress->newton_iterations, NULL},
                             {"newton_decrement", NULL, &progress->newton_decrement},

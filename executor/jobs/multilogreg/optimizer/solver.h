@@ -23,6 +23,7 @@ struct progress {
     int64_t pairs, newest_pair; /* L-BFGS's */
     int64_t sampled; /* no cheap sample of the Hessian bounds the gap, so none is tried again */
     int64_t whitening_every; /* 0, or the sample whose X^T X preconditions L-BFGS */
+    double ridge;            /* of that X^T X, where it is more than the least penalty */
     int64_t newton_every; /* the Hessian has one row in this many; 0 until Newton's method begins */
     int64_t newton_iterations;
     double newton_decrement; /* squared, before the last step */

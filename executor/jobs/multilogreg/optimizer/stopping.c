@@ -10,7 +10,6 @@
 #include "jobs/multilogreg/optimizer/solver.h"
 
 #include <math.h>
-#include <string.h>
 
 /* A row that is not in its likeliest class has a loss of at least log 2. */
 #define SEPARATED_LOSS 0.5
@@ -29,6 +28,12 @@
 
 /* L-BFGS or TRON goes on while it is on course to end within this share of `moi`. */
 #define ON_COURSE 0.6
+
+/* When L-BFGS is slow, a sample with so many nonzeros of each feature, and rows for each, shows how
+ * correlated they are. Its factor is the better preconditioner if they keep less than this share.
+ */
+enum { ITERATIONS_BEFORE_WHITENING = 10, WHITENING_ENTRIES = 32 };
+#define CORRELATED_SHARE 0.6
 
 /* Twice the drop so far stands for the squared decrement at B = 0. */
 static double relative_decrement(const struct optimizer *solver, double squared)
@@ -109,6 +114,8 @@ static bool penalty_bounds_gap(const struct optimizer *solver, double gap)
 
 static int find_step(struct optimizer *solver, int64_t every, double most_flops)
 {
+    solver->newton.hessian.ridge =
+        fmax(solver->progress.ridge, objective_least_penalty(solver->objective));
     return newton_find_step(&solver->newton, solver->point, solver->gradient, every, most_flops,
                             solver->preconditioner.curvature, false, solver->work);
 }
@@ -239,6 +246,50 @@ static bool should_whiten(const struct optimizer *solver)
            (newton->every == 1 || newton->dropped_decrement < newton->decrement);
 }
 
+static void whiten(struct optimizer *solver)
+{
+    struct progress *progress = &solver->progress;
+    progress->whitening_every = solver->newton.every;
+    progress->pairs = progress->stalled = progress->idle_iterations = 0;
+}
+
+/* For features that are too many for the survey to decorrelate. */
+static bool may_whiten_early(const struct optimizer *solver)
+{
+    const struct spec_params *params = solver->objective->params;
+    return solver->progress.iteration == ITERATIONS_BEFORE_WHITENING &&
+           solver->relative_decrement > cbrt(params->tol) &&
+           params->moi > ITERATIONS_BEFORE_NEWTON && params->solver != SOLVER_TRON &&
+           !solver->newton.weights && !solver->preconditioner.lower &&
+           !solver->progress.whitening_every && hessian_order(&solver->objective->shape, params);
+}
+
+static int whiten_if_correlated(struct optimizer *solver)
+{
+    const struct objective *objective = solver->objective;
+    const struct shape *shape = &objective->shape;
+    struct inspection *inspection = &solver->inspection;
+    struct newton *newton = &solver->newton;
+    TRY(inspection_run(inspection, objective, solver->point, solver->work));
+    inspection->done = false;
+    int64_t every = max64(1, inspection->spacing / WHITENING_ENTRIES);
+    if (8 * every < sample_within(solver, CHEAP_HESSIAN_FLOPS) ||
+        (has_outliers(solver) && every > 1))
+        return STATUS_OK;
+    /* It stands for reg over a class's mean p (1 - p), which still has some way to fall. */
+    solver->progress.ridge =
+        3 * objective->reg * (double)shape->classes / solver->preconditioner.curvature;
+    newton->hessian.every = 0;
+    int status = find_step(solver, every, MOST_CHEAP_QR_FLOPS);
+    if (!status && triangle_mean_share(&newton->hessian.factor) < CORRELATED_SHARE) {
+        whiten(solver);
+        return STATUS_OK;
+    }
+    solver->progress.ridge = 0;
+    newton->every = newton->hessian.every = 0;
+    return status;
+}
+
 /* L-BFGS or TRON seems to be near the minimum. Seeks a bound on the gap, the cheapest first. */
 static int verify(struct optimizer *solver, bool *needs_newton)
 {
@@ -260,8 +311,7 @@ static int verify(struct optimizer *solver, bool *needs_newton)
         /* In single precision, the last bound below is too weak to replace Newton's method. */
         *needs_newton = whole && (refuted || objective->shape.type == REAL32);
         if (!solver->outcome && should_whiten(solver)) {
-            progress->whitening_every = solver->newton.every;
-            progress->pairs = progress->stalled = progress->idle_iterations = 0;
+            whiten(solver);
             return STATUS_OK;
         }
         progress->sampled = whole ? !*needs_newton : isinf(solver->newton.decrement);
@@ -273,7 +323,7 @@ static int verify(struct optimizer *solver, bool *needs_newton)
     if (solver->outcome || !(gap_bound(solver, curvature_share(solver)) <= gap))
         return STATUS_OK;
     if (!solver->dependence.measured)
-        TRY(dependence_measure(&solver->dependence, objective, solver->inspection.rarest,
+        TRY(dependence_measure(&solver->dependence, objective, solver->inspection.spacing,
                                solver->work));
     if (gap_bound(solver, curvature_share(solver)) <= gap)
         converge(solver, progress->stalled);
@@ -295,7 +345,7 @@ static int judge_first_order(struct optimizer *solver)
 {
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
-    if (progress->whitening_every && !solver->newton.every) /* after a resume */
+    if (progress->whitening_every && !solver->newton.every) /* resumed, or the next reg */
         TRY(find_step(solver, progress->whitening_every, INFINITY));
     double decrement = preconditioned_decrement(solver);
     solver->relative_decrement = relative_decrement(solver, decrement);
@@ -305,6 +355,8 @@ static int judge_first_order(struct optimizer *solver)
         ((progress->stalled || last) && decrement <= allowed_gap(solver, progress->stalled));
     if (near)
         TRY(verify(solver, &needs_newton));
+    else if (may_whiten_early(solver))
+        TRY(whiten_if_correlated(solver));
     if (solver->outcome)
         return STATUS_OK;
     if (solver->newton.weights && (needs_newton || progress->stalled || is_off_course(solver))) {

@@ -77,6 +77,8 @@ static void begin_next(struct optimizer *solver)
                           .least_gradient_norm = norm,
                           .first_gradient_norm = last.first_gradient_norm,
                           .radius = fmax(last.radius, vector_norm(solver->length, solver->point)),
+                          .whitening_every = last.ridge > 0 ? last.whitening_every : 0,
+                          .ridge = last.ridge > 0 ? last.ridge * objective->reg / before : 0,
                           .newton_every = last.newton_every,
                           .newton_decrement = DBL_MAX};
     solver->outcome = OUTCOME_UNDECIDED;
