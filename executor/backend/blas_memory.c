@@ -2,10 +2,10 @@
 #include "backend/blas_memory.h"
 
 #include "backend/cpu_limits.h"
+#include "base/file.h"
 #include "base/sizes.h"
 
 #include <math.h>
-#include <stdio.h>
 #include <string.h>
 
 #define KERNEL_CODE_BYTES (5 * MIB / 2)
@@ -20,15 +20,9 @@ enum { NARROWEST_STRIP = 64 };
 static bool huge_pages_are_default(void)
 {
     static char setting[64];
-    if (!*setting) {
+    if (!*setting &&
+        !file_first_line("/sys/kernel/mm/transparent_hugepage/enabled", setting, sizeof setting))
         *setting = '?';
-        FILE *file = fopen("/sys/kernel/mm/transparent_hugepage/enabled", "re");
-        if (!file)
-            return false;
-        if (!fgets(setting, sizeof setting, file))
-            *setting = '?';
-        fclose(file);
-    }
     return strstr(setting, "[always]");
 }
 

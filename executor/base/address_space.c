@@ -1,5 +1,6 @@
 #include "base/address_space.h"
 
+#include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
@@ -28,11 +29,7 @@ struct address_space address_space_now(void)
     if (all.rlim_cur >= BYTES_TOO_MANY && data.rlim_cur >= BYTES_TOO_MANY)
         return tightest;
     char text[128] = "", *at = text;
-    FILE *file = fopen("/proc/self/statm", "re");
-    if (file && !fgets(text, sizeof text, file))
-        *text = '\0';
-    if (file)
-        fclose(file);
+    file_first_line("/proc/self/statm", text, sizeof text);
     uint64_t bytes[6]; /* the first is all, and the last data */
     for (size_t i = 0; i < COUNT_OF(bytes); i++)
         bytes[i] = strtoull(at, &at, 10) * (uint64_t)sysconf(_SC_PAGESIZE);

@@ -187,6 +187,14 @@ int file_commit(struct file *partial, int status, const char *path)
     return status;
 }
 
+bool file_first_line(const char *path, char *line, int capacity)
+{
+    FILE *file = fopen(path, "re");
+    if (!file || !fgets(line, capacity, file))
+        *line = '\0';
+    return file && !fclose(file);
+}
+
 int file_replace(const char *path, const void *data, uint64_t bytes)
 {
     char partial[PATH_MAX];

@@ -41,6 +41,9 @@ int file_sync(const struct file *file);
  * a failure removed. */
 int file_commit(struct file *partial, int status, const char *path);
 
+/* The first line of one of the kernel's files. False, with an empty line, if it cannot be read. */
+bool file_first_line(const char *path, char *line, int capacity);
+
 /* Replaces a small file, so that a reader sees the old one or the new one, also after a crash. */
 int file_replace(const char *path, const void *data, uint64_t bytes);
 /* For a file with one writer at a time: the next takes over a `partial` that a kill left. */

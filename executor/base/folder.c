@@ -47,6 +47,20 @@ int folder_remove(const char *path)
     return STATUS_OK;
 }
 
+int folder_each(const char *path, int (*visit)(void *context, const char *folder, const char *name),
+                void *context)
+{
+    struct dirent **entries;
+    int count = scandir(path, &entries, NULL, alphasort), status = STATUS_OK;
+    if (count < 0)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot list", path);
+    for (int i = 0; i < count; free(entries[i++]))
+        if (!status && strcmp(entries[i]->d_name, ".") && strcmp(entries[i]->d_name, ".."))
+            status = visit(context, path, entries[i]->d_name);
+    free(entries);
+    return status;
+}
+
 static _Thread_local uint64_t walked_bytes;
 
 static int count_entry(const char *path, const struct stat *about, int kind, struct FTW *walk)

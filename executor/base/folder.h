@@ -9,6 +9,10 @@ int folder_make(const char *path);
 /* As `rm -rf`, for a folder or a file. It follows no link and stays on one file system. */
 int folder_remove(const char *path);
 
+/* Calls `visit` for each entry but . and .., in alphabetical order, until one fails. */
+int folder_each(const char *path, int (*visit)(void *context, const char *folder, const char *name),
+                void *context);
+
 /* Renames an entry that is in the way to the first free NAME.previous, and warns. */
 int folder_set_aside(const char *folder, const char *name);
 

@@ -7,7 +7,6 @@
 #include "plan/plan.h"
 #include "run/output.h"
 
-#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -71,27 +70,19 @@ static int clean_output(struct cleaning *cleaning, const char *dir)
     return status;
 }
 
-static int is_scratch(const struct dirent *entry)
+static int clean_entry(void *cleaning, const char *parent, const char *name)
 {
-    return !strncmp(entry->d_name, SCRATCH_PREFIX, strlen(SCRATCH_PREFIX));
+    char dir[PATH_MAX];
+    if (strncmp(name, SCRATCH_PREFIX, strlen(SCRATCH_PREFIX)))
+        return STATUS_OK;
+    TRY(path_join(dir, parent, name));
+    return clean_scratch(cleaning, dir);
 }
 
 static int search_for_scratch(struct cleaning *cleaning, const char *parent)
 {
-    struct dirent **entries;
-    int count = scandir(parent, &entries, is_scratch, alphasort), status = STATUS_OK;
-    if (count < 0)
-        return errno == ENOENT ? STATUS_OK : fail_errno(STATUS_SYSTEM, "%s: cannot list", parent);
-    for (int i = 0; i < count; i++) {
-        char dir[PATH_MAX];
-        if (!status)
-            status = path_join(dir, parent, entries[i]->d_name);
-        if (!status)
-            status = clean_scratch(cleaning, dir);
-        free(entries[i]);
-    }
-    free(entries);
-    return status;
+    return access(parent, F_OK) && errno == ENOENT ? STATUS_OK
+                                                   : folder_each(parent, clean_entry, cleaning);
 }
 
 static int search_scratch_of(struct cleaning *cleaning, const struct spec *spec)

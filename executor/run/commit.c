@@ -9,7 +9,6 @@
 #include "run/written.h"
 #include "store/json_file.h"
 
-#include <dirent.h>
 #include <string.h>
 #include <sys/stat.h>
 #include <unistd.h>
@@ -62,42 +61,25 @@ static bool is_input(const struct spec *spec, const char *folder, const char *na
              is_same_file(factors, path)));
 }
 
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
 /* What becomes of each name. */
 struct journal {
     json_t *files, *reused, *written;
     json_t *set_aside; /* to NAME.previous */
     json_t *displaced; /* another spec's result, to a folder of its own */
+    const struct spec *spec;
 };
 
-static int add_result(struct journal *journal, const struct output *output, const struct spec *spec,
-                      const char *name)
+static int add_result(void *context, const char *stage, const char *name)
 {
+    struct journal *journal = context;
     json_t *record;
-    TRY(written_record(&record, spec, output->stage, name));
+    if (*name == '.')
+        return STATUS_OK;
+    TRY(written_record(&record, journal->spec, stage, name));
     json_object_set_new(journal->written, name, record);
     return json_array_append_new(journal->files, json_string(name))
                ? fail(STATUS_SYSTEM, "no memory to list the results")
                : STATUS_OK;
-}
-
-static int list_stage(struct journal *journal, const struct output *output, const struct spec *spec)
-{
-    struct dirent **entries;
-    int count = scandir(output->stage, &entries, is_visible, alphasort), status = STATUS_OK;
-    if (count < 0)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot list", output->stage);
-    for (int i = 0; i < count; i++) {
-        if (!status)
-            status = add_result(journal, output, spec, entries[i]->d_name);
-        free(entries[i]);
-    }
-    free(entries);
-    return status;
 }
 
 static void sort_out(struct journal *journal, const char *dir, const struct spec *spec,
@@ -142,9 +124,10 @@ static int write_journal(const struct output *output, const json_t *journal)
 
 int commit_stage(const struct output *output, const struct spec *spec, json_t *result)
 {
-    struct journal names = {json_array(), json_array(), json_object(), json_array(), json_array()};
+    struct journal names = {json_array(), json_array(), json_object(),
+                            json_array(), json_array(), spec};
     json_t *earlier = NULL;
-    int status = list_stage(&names, output, spec);
+    int status = folder_each(output->stage, add_result, &names);
     if (!status)
         status = written_earlier(&earlier, output, spec);
     sort_out(&names, output->dir, spec, earlier);

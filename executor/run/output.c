@@ -35,7 +35,7 @@ int output_empty_stage(const struct output *output)
     return folder_make(output->stage);
 }
 
-int output_adopt_scratch(const struct output *output, struct scratch *scratch)
+static int adopt_scratch(const struct output *output, struct scratch *scratch)
 {
     char dir[PATH_MAX];
     ssize_t length = readlink(output->scratch_link, dir, sizeof dir - 1);
@@ -46,7 +46,7 @@ int output_adopt_scratch(const struct output *output, struct scratch *scratch)
 int output_track_scratch(const struct output *output, const char *dir)
 {
     struct scratch earlier;
-    TRY(output_adopt_scratch(output, &earlier));
+    TRY(adopt_scratch(output, &earlier));
     scratch_remove(&earlier);
     unlink(output->scratch_link);
     /* Some file systems have no links; `matfit clean` also searches the scratch folders. */

@@ -31,9 +31,6 @@ int output_empty_stage(const struct output *output);
 /* Removes the scratch folder of an earlier run that was killed, and records this one's. */
 int output_track_scratch(const struct output *output, const char *dir);
 
-/* As scratch_adopt, for the folder recorded. */
-int output_adopt_scratch(const struct output *output, struct scratch *scratch);
-
 /* Removes what is unfinished, a checkpoint apart, and unlocks. Safe on a zeroed struct. */
 void output_close(struct output *output);
 

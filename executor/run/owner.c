@@ -1,5 +1,9 @@
 #include "run/owner.h"
 
+#include "base/file.h"
+#include "base/slurm_text.h"
+#include "run/slurm_job.h"
+
 #include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
@@ -17,21 +21,12 @@ struct owner {
     char job[WORD_BYTES], restart[WORD_BYTES];
 };
 
-static void read_line(const char *path, char *line, int capacity)
-{
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, capacity, file))
-        line[0] = '\0';
-    if (file)
-        fclose(file);
-}
-
 /* The start time tells a process from a later one with its id. False when it has ended. */
 static bool process_start(const char *pid, char started[WORD_BYTES])
 {
     char path[32], line[1024], state;
     snprintf(path, sizeof path, "/proc/%ld/stat", strtol(pid, NULL, 10));
-    read_line(path, line, sizeof line);
+    file_first_line(path, line, sizeof line);
     const char *fields = strrchr(line, ')');
     return fields &&
            sscanf(fields,
@@ -41,25 +36,19 @@ static bool process_start(const char *pid, char started[WORD_BYTES])
            state != 'Z';
 }
 
-static void copy_variable(char word[WORD_BYTES], const char *name)
-{
-    const char *value = getenv(name);
-    snprintf(word, WORD_BYTES, "%ld", value ? strtol(value, NULL, 10) : 0);
-}
-
 static struct owner this_process(void)
 {
     struct owner owner = {.host = "unknown", .started = "0"};
     gethostname(owner.host, sizeof owner.host - 1);
     char boot[40];
-    read_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    file_first_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
     struct stat pids = {0};
     stat("/proc/self/ns/pid", &pids);
     snprintf(owner.machine, WORD_BYTES, "%.36s/%ju", boot, (uintmax_t)pids.st_ino);
     snprintf(owner.pid, WORD_BYTES, "%d", getpid());
     process_start(owner.pid, owner.started);
-    copy_variable(owner.job, "SLURM_JOB_ID");
-    copy_variable(owner.restart, "SLURM_RESTART_COUNT");
+    snprintf(owner.job, WORD_BYTES, "%ld", variable_number("SLURM_JOB_ID", 0));
+    snprintf(owner.restart, WORD_BYTES, "%d", slurm_job_restarts());
     return owner;
 }
 

@@ -1,5 +1,6 @@
 #include "run/slurm_job.h"
 
+#include "base/file.h"
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/slurm_text.h"
@@ -152,8 +153,7 @@ struct preemption slurm_job_preemption(void)
 
 int slurm_job_restarts(void)
 {
-    const char *count = getenv("SLURM_RESTART_COUNT");
-    return count ? (int)strtol(count, NULL, 10) : 0;
+    return (int)variable_number("SLURM_RESTART_COUNT", 0);
 }
 
 /* The batch script is the child of a daemon that calls itself "slurmstepd: [JOB.batch]". */
@@ -161,15 +161,10 @@ bool slurm_job_is_only_us(void)
 {
     char path[32], title[128] = "";
     snprintf(path, sizeof path, "/proc/%d/cmdline", getppid());
-    FILE *file = fopen(path, "re");
-    if (file) {
-        bool read = fgets(title, sizeof title, file);
-        fclose(file);
-        return read && strstr(title, "slurmstepd") && strstr(title, ".batch]");
-    }
+    if (file_first_line(path, title, sizeof title))
+        return strstr(title, "slurmstepd") && strstr(title, ".batch]");
     /* With /proc mounted hidepid, root's processes are out of sight. */
-    const char *script = getenv("SLURM_TASK_PID");
-    return script && strtol(script, NULL, 10) == getpid() && !getenv("SLURM_STEP_ID");
+    return variable_number("SLURM_TASK_PID", 0) == getpid() && !getenv("SLURM_STEP_ID");
 }
 
 bool slurm_job_requeue(char *why, size_t capacity)

@@ -5,6 +5,7 @@
 #include "base/status.h"
 #include "matrix/ingest/fingerprint.h"
 #include "run/identity.h"
+#include "store/checksum.h"
 
 #include <ftw.h>
 #include <string.h>
@@ -75,8 +76,8 @@ static int stamp_tree(struct stamp *stamp, const char *folder, const char *name)
 
 static int pack_record(json_t **record, uint64_t spec, struct stamp stamp)
 {
-    *record = json_pack("{s:o, s:o}", "spec", json_sprintf("%016jx", (uintmax_t)spec), "stamp",
-                        json_sprintf("%016jx", (uintmax_t)stamp.hash));
+    *record =
+        json_pack("{s:o, s:o}", "spec", checksum_json(spec), "stamp", checksum_json(stamp.hash));
     return *record ? STATUS_OK : fail(STATUS_SYSTEM, "no memory to list the results");
 }
 

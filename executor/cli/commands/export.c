@@ -6,9 +6,7 @@
 #include "cli/options.h"
 #include "run/kept_factors.h"
 
-#include <dirent.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <unistd.h>
 
@@ -24,9 +22,11 @@ static int parse_format(const char *text, enum result_format *format)
     return fail(STATUS_INPUT, "--format: '%s' is not npy, mtx or csv", text);
 }
 
-static int move_file(const char *name, const char *from_folder, const char *to_folder)
+static int move_file(void *to_folder, const char *from_folder, const char *name)
 {
     char from[PATH_MAX], to[PATH_MAX];
+    if (*name == '.')
+        return STATUS_OK;
     TRY(path_join(from, from_folder, name));
     TRY(path_join(to, to_folder, name));
     if (!access(to, F_OK))
@@ -37,25 +37,6 @@ static int move_file(const char *name, const char *from_folder, const char *to_f
     return STATUS_OK;
 }
 
-static int is_visible(const struct dirent *entry)
-{
-    return entry->d_name[0] != '.';
-}
-
-static int move_files(const char *from, const char *to)
-{
-    struct dirent **entries;
-    int count = scandir(from, &entries, is_visible, alphasort), status = STATUS_OK;
-    if (count < 0)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot list", from);
-    for (int index = 0; index < count; index++) {
-        status = status ? status : move_file(entries[index]->d_name, from, to);
-        free(entries[index]);
-    }
-    free(entries);
-    return status;
-}
-
 /* The files appear only once all are whole. */
 static int export_whole(struct kept_factors *factors, const char *folder, enum result_format format)
 {
@@ -64,7 +45,7 @@ static int export_whole(struct kept_factors *factors, const char *folder, enum r
     if (!status)
         status = factors->kind->export_to(factors->solver, stage.dir, format);
     if (!status)
-        status = move_files(stage.dir, folder);
+        status = folder_each(stage.dir, move_file, (void *)folder);
     scratch_remove(&stage);
     return status;
 }

@@ -1,9 +1,9 @@
 #include "jobs/linear/factors.h"
 
-#include "base/file.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "store/checksum.h"
+#include "store/json_file.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -19,13 +19,10 @@ int factors_write_manifest(const char *factors_dir, const struct factors_info *i
                                  "dtype", element_name(info->type), "rows", (json_int_t)info->rows,
                                  "cols", (json_int_t)info->cols, "layout", layout);
     checksum_seal(manifest);
-    char *text = json_dumps(manifest, JSON_INDENT(2));
-    json_decref(manifest);
-    int status = text ? path_join(path, factors_dir, MANIFEST)
-                      : fail(STATUS_SYSTEM, "%s: no memory for the manifest", factors_dir);
+    int status = path_join(path, factors_dir, MANIFEST);
     if (!status)
-        status = file_replace(path, text, strlen(text));
-    free(text);
+        status = json_file_replace(path, manifest, JSON_INDENT(2));
+    json_decref(manifest);
     return status;
 }
 

@@ -1,9 +1,9 @@
 #include "plan/slurm/cache.h"
 
-#include "base/file.h"
 #include "base/folder.h"
 #include "base/paths.h"
 #include "base/status.h"
+#include "store/json_file.h"
 
 #include <stdbool.h>
 #include <stdio.h>
@@ -58,10 +58,9 @@ void cache_store(const char *name, json_t *key, json_t *value)
 {
     json_t *stored = json_pack("{si sI sO sO}", "version", CACHE_VERSION, "time",
                                (json_int_t)time(NULL), "key", key, "value", value);
-    char folder[PATH_MAX], path[PATH_MAX], *text = json_dumps(stored, JSON_COMPACT);
-    if (text && find_folder(folder) && find_file(path, folder, name) &&
-        (folder_make(folder) || file_replace(path, text, strlen(text))))
+    char folder[PATH_MAX], path[PATH_MAX];
+    if (stored && find_folder(folder) && find_file(path, folder, name) &&
+        (folder_make(folder) || json_file_replace(path, stored, JSON_COMPACT)))
         failure_clear();
-    free(text);
     json_decref(stored);
 }

@@ -2,9 +2,7 @@
 
 #include "base/sizes.h"
 #include "jobs/linear/matrix/vectors.h"
-
-#include <inttypes.h>
-#include <xxhash.h>
+#include "store/checksum.h"
 
 #define LEVEL_KEY "scaling"
 #define TAG_KEY "scales"
@@ -117,10 +115,10 @@ void scaling_undo(const struct scaling *scaling, struct view x, const double *by
 static json_t *tag_of(const struct scaling *scaling)
 {
     uint64_t hash =
-        XXH3_64bits_withSeed(scaling->col_scales, scaling->cols * sizeof(double), scaling->cap_tag);
+        checksum_of(scaling->col_scales, scaling->cols * sizeof(double), scaling->cap_tag);
     if (scaling->row_scales)
-        hash = XXH3_64bits_withSeed(scaling->row_scales, scaling->rows * sizeof(double), hash);
-    return json_sprintf("%016" PRIx64, hash);
+        hash = checksum_of(scaling->row_scales, scaling->rows * sizeof(double), hash);
+    return checksum_json(hash);
 }
 
 void scaling_note(const struct scaling *scaling, json_t *state)

@@ -385,7 +385,7 @@ static int solve_blocks(struct solver *solver, struct writing *writing)
 static int write_solution(struct solver *solver)
 {
     const struct job *job = solver->job;
-    struct writing writing = {NULL};
+    struct writing writing = {0};
     struct result_shape shape = {job->type, job->cols, rhs_count(job),
                                  .is_vector = job->inputs->target.info.is_vector};
     int status = ranks_rank(solver->run->ranks)
