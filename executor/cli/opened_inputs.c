@@ -124,6 +124,7 @@ int spec_for_file(struct spec *spec, const char *path, char *const *words, int c
     free(text);
     spec->matrix.key = "input";
     spec->matrix.describing = true;
+    spec->matrix.lacks_intercept = false;
     spec->matrix.place = "command line";
     return status;
 }

@@ -26,8 +26,9 @@ enum { MAX_CATEGORICAL = 256 };
 
 /* It stands for a column of 0 and 1 for each level but the first. */
 struct categorical {
-    int64_t col;    /* among the chosen columns */
-    json_t *levels; /* their names, in ascending order */
+    int64_t col;                     /* among the chosen columns */
+    json_t *levels;                  /* their names; first a null, if each has a column */
+    const struct level_order *order; /* the spec's, or NULL */
 };
 
 struct column_map {

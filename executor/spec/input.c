@@ -51,6 +51,7 @@ static const struct {
     {"target", FILES, 0},
     {"weights", FILES, 0},
     {"categorical", FILES, KEY_CATEGORICAL},
+    {"levels", FILES, KEY_LEVELS},
     {"missing", FILES, KEY_MISSING},
     {"indptr", FILES, 0},
     {"indices", FILES, 0},
@@ -140,6 +141,37 @@ static void read_columns(struct field field, struct column_list *list)
             field_fail(field, "%s must list column names or numbers", field.name);
 }
 
+static void read_level_order(struct level_order *order, struct field list)
+{
+    order->levels = document_keep(list.document, field_count(list) * sizeof *order->levels);
+    for (int i = 0; order->levels && i < field_count(list); i++)
+        if (field_text(field_at(list, i), &order->levels[order->count]))
+            order->count++;
+        else
+            field_fail(list, "%s must list levels; put one that YAML takes for null in quotes",
+                       list.name);
+}
+
+static void read_levels(struct input_spec *input, struct field field)
+{
+    if (!field_present(field) || !field_keys(field, NULL))
+        return;
+    struct column_list *columns = &input->categorical;
+    struct level_order *orders = document_keep(field.document, field_count(field) * sizeof *orders);
+    input->orders = orders;
+    for (int i = 0; orders && i < field_count(field); i++) {
+        orders[input->order_count++] = (struct level_order){.column = field_key_at(field, i)};
+        read_level_order(&orders[i], field_at(field, i));
+        int at = 0;
+        while (at < columns->count && strcmp(columns->items[at], orders[i].column))
+            at++;
+        if (at == MAX_LISTED_COLUMNS)
+            field_fail(field, "%s and 'categorical' list more than %d columns", field.name, at);
+        else if (at == columns->count)
+            columns->items[columns->count++] = orders[i].column;
+    }
+}
+
 static void read_table_keys(struct input_spec *input, struct field field)
 {
     bool header, comments;
@@ -165,6 +197,7 @@ static void read_table_keys(struct input_spec *input, struct field field)
     }
     field_text(field_get(field, "weights"), &input->weights_column);
     read_columns(field_get(field, "categorical"), &input->categorical);
+    read_levels(input, field_get(field, "levels"));
     static const char *const treatments[] = {"refuse", "drop", NULL};
     input->drop_missing = field_choice(field_get(field, "missing"), treatments, 0);
 }

@@ -43,6 +43,7 @@ enum format_key {
     KEY_COMMENTS = 256,
     KEY_CATEGORICAL = 512,
     KEY_MISSING = 1024,
+    KEY_LEVELS = 2048,
 };
 
 enum tristate { UNSTATED, STATED_NO, STATED_YES };
@@ -54,6 +55,13 @@ enum { MAX_OFFSETS = 16, MAX_LISTED_COLUMNS = 128, MAX_CLASSES = 65536 };
 struct column_list {
     int count;
     const char *items[MAX_LISTED_COLUMNS];
+};
+
+/* The levels of a categorical column that come first, in this order. */
+struct level_order {
+    const char *column;
+    int count;
+    const char **levels;
 };
 
 struct input_spec {
@@ -81,9 +89,12 @@ struct input_spec {
     struct column_list targets; /* when `target` is a list, all of it */
     const char *weights_column;
     struct column_list categorical;
+    const struct level_order *orders; /* key `levels`; their columns are in `categorical` too */
+    int order_count;
     bool drop_missing;
-    bool describing;   /* no key: a command shows or converts the file, and fits nothing */
-    bool guess_target; /* no key: `matfit inspect` takes a lone column of words for labels */
+    bool lacks_intercept; /* no key: it is the matrix of a model that has none */
+    bool describing;      /* no key: a command shows or converts the file, and fits nothing */
+    bool guess_target;    /* no key: `matfit inspect` takes a lone column of words for labels */
     const char *indptr, *indices, *values; /* csr: three paths */
 
     enum generator_name generate;

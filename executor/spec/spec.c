@@ -206,6 +206,19 @@ static void refuse_strays(struct field root, const char *section, const char *co
     }
 }
 
+/* A column for every level makes as many coefficients as an intercept does, so their number cannot
+ * tell the two apart. */
+static void note_intercept(struct spec *spec, struct field inputs)
+{
+    struct input_spec *matrix = &spec->matrix;
+    struct stat about;
+    matrix->lacks_intercept = spec->job != JOB_LU && !spec->params.icpt;
+    if (matrix->lacks_intercept && matrix->categorical.count && spec->coefficients.path &&
+        !spec->model && !stat(spec->coefficients.path, &about))
+        field_fail(inputs, "categorical columns need the fit's model.json beside the coefficients; "
+                           "copy it there, or if the fit had an intercept set params.icpt: 1");
+}
+
 static int read_spec(struct spec *spec, struct field root)
 {
     refuse_strays(root, "inputs", INPUT_KEYS);
@@ -221,6 +234,7 @@ static int read_spec(struct spec *spec, struct field root)
         model_params_read(&spec->params, field_get(root, "params"));
     else
         read_factor_params(&spec->params, field_get(root, "params"), spec->job);
+    note_intercept(spec, field_get(root, "inputs"));
     spec->precision = field_choice(precision, NAMES("double", "single", "mixed"), 0);
     read_output(spec, field_get(root, "output"));
     refuse_output_among_parts(spec, field_get(root, "output"));

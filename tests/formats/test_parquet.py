@@ -38,7 +38,7 @@ class Parquet(FormatTest):
         table |= {"target": ["x", "price"], "weights": "count", "missing": "drop"}
         self.matfit("run", self.spec("qr", {"A": table}))
         kept = ROWS[ROWS != 3, None]
-        a, b = np.c_[kept % 3 != 1, kept + 1], np.c_[kept / 4, kept / 2]
+        a, b = np.c_[kept % 3 == 1, kept % 3 != 1, kept + 1], np.c_[kept / 4, kept / 2]
         expected = np.linalg.lstsq(a * kept, b * kept, None)[0]
         np.testing.assert_allclose(np.load("results/solution.npy"), expected, rtol=1e-12)
         self.assert_same(np.load("results/dropped_rows.npy"), [4, 10])

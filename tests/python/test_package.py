@@ -196,6 +196,15 @@ class Regression(Case):
             fit = matfit.lstsq(codes.to_frame().assign(y=np.arange(60)), target="y", icpt=True)
         self.assertEqual(fit.names, ["code=1", "code=N/A", "intercept"])
 
+    def test_categories_keep_their_order(self):
+        size = pd.Categorical(["low", "mid", "high"] * 20, ["unused", "mid", "low", "high"])
+        frame = self.frame[["rent"]].assign(size=size, band=pd.cut(np.arange(60), [-1, 5, 10, 60]))
+        fit = matfit.lstsq(frame, target="rent", icpt=True)
+        self.assertEqual(fit.names[:-1], ["size=low", "size=high", "band=(5, 10]", "band=(10, 60]"])
+        fit = matfit.lstsq(frame, target="rent", ignore="band", levels={"size": "high"})
+        self.assertEqual(fit.names, ["size=high", "size=mid", "size=low"])
+        assert_close(fit.x, frame.groupby("size").rent.mean()[["high", "mid", "low"]].values)
+
     def test_a_file_with_several_targets(self):
         self.frame.to_csv("rents.csv", index=False, quoting=2)
         fit = matfit.lstsq("rents.csv", target=["rent", "w"], columns="-area", icpt=True)
@@ -212,6 +221,10 @@ class Regression(Case):
         self.assertEqual(fit.names, ["a", "b", "intercept"])
         assert_close(fit.std_error, errors)
         assert_close(fit.predict(frame[["b", "a"]][:5]), design[:5] @ x)
+        with self.assertRaisesRegex(matfit.SingularError, r"4 \(sum\).* 1 \(a\), 2 \(b\)"):
+            matfit.lstsq(frame.assign(sum=frame.a + frame.b), target="y")
+        with self.assertRaisesRegex(matfit.InputError, r"column 2 \(b\) is NaN"):
+            matfit.lstsq(frame.assign(b=np.nan), target="y")
         with self.assertRaisesRegex(ValueError, "different indexes"):
             matfit.lstsq(frame, frame.y[::-1])
 

@@ -63,11 +63,32 @@ class Frames(FitTest):
         self.table("new.csv", g=["07"], z=[0])
         self.assert_run_fails(new, "has the level '07'")
 
-    def test_levels_without_an_intercept(self):
-        table = {"path": self.table(g=list("abab"), y=range(4)), "target": "y", "categorical": "g"}
-        self.assertIn(
-            "set params.icpt: 1", self.attempt("run", self.spec("qr", {"A": table})).stderr
-        )
+    def test_levels_stand_in_for_an_intercept(self):
+        g, h = self.random.choice(list("abc"), (2, 400))
+        y, nearly = self.random.standard_normal(400), np.r_[np.ones(399), 2]
+        path = self.table(one=[1] * 400, nearly=nearly, g=g, h=h, y=y)
+        table = {"path": path, "target": "y", "categorical": ["h", "g"]}
+        full = np.c_[nearly, g == "a", dummies(g), dummies(h)]
+        x = self.fit({"A": table | {"ignore": "one"}}, statistics=True)
+        self.assertEqual(self.statistics()[0], ["nearly", "g=a", "g=b", "g=c", "h=b", "h=c"])
+        self.assert_statistics(reference(full, y))
+        r_squared = 1 - np.sum((y - full @ x) ** 2) / np.sum((y - y.mean()) ** 2)
+        self.assert_close(self.result["r_squared"], r_squared)
+        self.assert_close(self.fit({"A": path, "coefficients": "results"}, dir="new"), full @ x)
+        self.assert_run_fails({"A": table, "coefficients": self.save(x=x)["x"]}, "model.json")
+        self.fit({"A": table}, statistics=True)
+        self.assertEqual(self.statistics()[0], ["one", "nearly", "g=b", "g=c", "h=b", "h=c"])
+        self.assert_close(self.result["r_squared"], r_squared)
+
+    def test_listed_levels_come_first(self):
+        path = self.table(g=list("abcd") * 2, year=[9, 9, 9, 9, 9, 10, 10, 10], y=[1, 2, 4, 8] * 2)
+        table = {"path": path, "target": "y", "levels": {"g": ["c", "b"], "year": 10}}
+        found = self.fit({"A": table}, {"icpt": 1}, statistics=True)
+        self.assertEqual(self.statistics()[0], ["g=b", "g=a", "g=d", "year=9", "intercept"])
+        self.assert_close(found, [-2, -3, 4, 0, 4])
+        self.assert_close(self.fit({"A": path, "coefficients": "results"}, dir="new")[:2], [1, 2])
+        self.fit({"A": table | {"levels": {"g": "e"}}}, {"icpt": 1})
+        self.assertIn("has the level 'e' in column 1 (g)", self.report["warnings"][0])
 
     def test_an_analysis_replaces_only_an_analysis(self):
         matrix = "%%MatrixMarket matrix coordinate real general\n2 2 2\n1 1 1\n2 2 1\n"
@@ -153,7 +174,7 @@ class Frames(FitTest):
         before = json.loads(self.matfit("plan", spec, "--json"))
         self.matfit("inspect", spec, "--save")
         after = json.loads(self.matfit("plan", spec, "--json"))
-        self.assertEqual((after["cols"], after["buffers"]), (2, before["buffers"]))
+        self.assertEqual((after["cols"], after["buffers"]), (3, before["buffers"]))
 
     def test_what_is_refused(self):
         table = {

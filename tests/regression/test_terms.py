@@ -77,12 +77,20 @@ class Terms(FitTest):
             self.assert_close(x, expected[0], tolerance)
 
     def test_r_squared_is_centred_only_beside_a_constant(self):
-        a, b = self.random.uniform(1, 2, (40, 2)), self.random.uniform(5, 6, 40)
-        for matrix, total in (a, b), (np.c_[a[:, 0], np.full(40, 3), a[:, 1]], b - b.mean()):
-            x = self.fit(self.save(A=matrix, B=b), statistics=True)
-            self.assert_close(
-                self.result["r_squared"], 1 - np.sum((b - matrix @ x) ** 2) / (total @ total)
-            )
+        a, (b, w) = self.random.uniform(1, 2, (900, 3)), self.random.uniform(5, 6, (2, 900))
+        marks = scipy.sparse.csr_matrix(np.c_[np.tile(np.eye(300), (3, 1)), a])
+        for matrix, centred in (
+            (a, False),
+            (np.c_[a, np.full(900, 3)], True),
+            (np.c_[a, np.r_[np.ones(899), 2]], False),
+            (np.c_[a / a.sum(1)[:, None] * [1e-5, 1, 1e5], a[:, 0]], True),
+            (marks, True),
+            (marks[:, 1:], False),
+        ):
+            x = self.fit(self.save(A=matrix, B=b, W=w), statistics=True)
+            total = w @ (b - centred * np.average(b, weights=w)) ** 2
+            self.assert_close(self.result["r_squared"], 1 - w @ (b - matrix @ x) ** 2 / total)
+            self.assertEqual(self.result["r_squared_about"], "mean" if centred else "zero")
 
     def test_columns_in_extreme_units(self):
         a, b = self.random.standard_normal((40, 3)), self.random.standard_normal(40)
@@ -121,7 +129,7 @@ class Peers(FitTest):
 
     @unittest.skipUnless(os.environ.get("MATFIT_REFERENCE_DATA"), "needs MATFIT_REFERENCE_DATA")
     def test_nist(self):
-        # Filip's powers, once rounded to doubles, are a problem that agrees with NIST's to 7 digits.
+        # Filip's powers, once rounded to doubles, have an exact answer 2.5e-8 from NIST's.
         for path in sorted(Path(os.environ["MATFIT_REFERENCE_DATA"], "nist").glob("*.dat")):
             with self.subTest(path.stem):
                 text = path.read_text()

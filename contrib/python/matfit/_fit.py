@@ -3,14 +3,15 @@
 from __future__ import annotations
 
 import csv
+import re
 import sys
 from collections.abc import Mapping, Sequence
 from typing import TYPE_CHECKING, Any
 
 import numpy as np
 
-from ._command import InputError
-from ._inputs import PathLike, file_input, is_frame
+from ._command import InputError, MatfitError
+from ._inputs import PathLike, categories_in_use, file_input, is_frame
 from ._run import Result, linear_spec, literal, run
 
 if TYPE_CHECKING:
@@ -22,6 +23,8 @@ if TYPE_CHECKING:
 FIGURES = ("estimate", "std_error", "t", "p")
 # A larger frame of plain numbers goes as an array, since pandas writes text slowly.
 MOST_TEXT_CELLS = 100_000
+# A spec has 64K. Past this much, only the baselines of a frame's categories are passed on.
+MOST_LEVEL_BYTES = 40_000
 
 
 class Fit(Result):
@@ -96,6 +99,15 @@ def unguarded(name: str) -> str:
     return name[1:] if name[:2] in ("'=", "'+", "'-", "'@") else name
 
 
+def with_names(message: str, names: list[Any]) -> str:
+    """The command knows the columns of an array only by number."""
+
+    def name(number: re.Match[str]) -> str:
+        return f"{number[0]} ({names[int(number[0]) - 1]})"
+
+    return re.sub(r"columns? \d+(, \d+\b)*", lambda run: re.sub(r"\d+", name, run[0]), message)
+
+
 def series_as_frame(value: Any) -> Any:
     is_named = hasattr(value, "to_frame") and getattr(value, "name", None) is not None
     return value.to_frame() if is_named else value
@@ -114,7 +126,7 @@ def holds_words(column: Any) -> bool:
 def features_of(frame: Any, keys: Mapping[str, Any]) -> list[Any]:
     if not frame.columns.is_unique:
         raise ValueError("the frame has two columns of one name")
-    roles = ("target", "weights", "ignore", "columns", "categorical")
+    roles = ("target", "weights", "ignore", "columns", "categorical", "levels")
     for name in (name for role in roles for name in listed(keys.get(role))):
         if name not in frame.columns:
             raise KeyError(f"the frame has no column {name!r}")
@@ -125,11 +137,23 @@ def features_of(frame: Any, keys: Mapping[str, Any]) -> list[Any]:
     return features
 
 
+def level_orders(frame: Any, names: list[Any], given: Mapping[Any, Any]) -> dict[Any, Any]:
+    typed = [name for name in names if frame[name].dtype.name == "category"]
+    orders = {name: categories_in_use(frame[name]) for name in typed}
+    if len(repr(orders).encode()) > MOST_LEVEL_BYTES:
+        orders = {name: order[:1] for name, order in orders.items()}
+    for name, first in given.items():
+        first = [str(level) for level in (first if np.ndim(first) else [first])]
+        orders[name] = first + [level for level in orders.get(name, []) if level not in first]
+    return orders
+
+
 def table_input(frame: Any, features: list[Any], keys: Mapping[str, Any]) -> dict[str, Any]:
     """A frame as a table. Its labels may be numbers, so its columns go by position."""
     names = features + listed(keys.get("target")) + listed(keys.get("weights"))
-    levels = listed(keys.get("categorical"))
+    levels = listed(keys.get("categorical")) + listed(keys.get("levels"))
     levels = [name for name in features if name in levels or holds_words(frame[name])]
+    orders = level_orders(frame, levels, keys.get("levels", {}))
 
     def places(chosen: Any) -> list[str]:
         return [f"position:{names.index(name) + 1}" for name in listed(chosen)]
@@ -140,6 +164,7 @@ def table_input(frame: Any, features: list[Any], keys: Mapping[str, Any]) -> dic
         "target": places(keys.get("target")),
         "weights": "".join(places(keys.get("weights"))),
         "categorical": places(levels),
+        "levels": {places(name)[0]: order for name, order in orders.items()},
         "missing": keys.get("missing"),
     }
     return {key: value for key, value in table.items() if key == "path" or value}
@@ -162,6 +187,7 @@ def lstsq(
     columns: str | int | Sequence[str | int] | None = None,
     ignore: str | int | Sequence[str | int] | None = None,
     categorical: str | int | Sequence[str | int] | None = None,
+    levels: Mapping[Any, Any] | None = None,
     missing: str | None = None,
     icpt: bool = False,
     reg: float = 0,
@@ -175,7 +201,7 @@ def lstsq(
     """Minimises sum w (a.x - b)^2 + reg |x|^2, for B or for the columns `target` of A.
 
     `weights` is a column of A, an array, or a Path. A frame's words and categories are categorical
-    without being listed. `statistics` is on where it can be: for real inputs with more rows than
+    without being listed, and categories keep their order. `statistics` is on where it can be: for real inputs with more rows than
     columns.
     """
     if (B is None) == (target is None):
@@ -183,8 +209,9 @@ def lstsq(
     check_aligned(A, B, weights)
     is_column = isinstance(weights, (str, int, np.integer))
     W = None if is_column else weights
-    given = dict(target=target, columns=columns, ignore=ignore, categorical=categorical)
-    given.update(missing=missing, weights=weights if is_column else None)
+    given: dict[str, Any] = dict(target=target, columns=columns, ignore=ignore)
+    given.update(categorical=categorical, levels=levels, missing=missing)
+    given.update(weights=weights if is_column else None)
     keys = {key: value for key, value in given.items() if value is not None}
 
     renamed = None
@@ -192,7 +219,7 @@ def lstsq(
     if is_frame(A):
         features = features_of(A, keys)
         is_plain = all(A[name].dtype.kind in "biufc" for name in features)
-        is_plain &= categorical is None and missing is None
+        is_plain &= categorical is None and levels is None and missing is None
         if is_plain and A.size > MOST_TEXT_CELLS and output is None and len(listed(target)) < 2:
             B = B if target is None else A[listed(target)[0]]
             W = A[weights] if is_column else W
@@ -207,7 +234,12 @@ def lstsq(
 
     def fit(with_statistics: bool) -> Fit:
         spec["output"] = {"statistics": with_statistics}
-        found = Fit(run(spec, set=set, output=output, **resources), renamed, resources)
+        try:
+            found = Fit(run(spec, set=set, output=output, **resources), renamed, resources)
+        except MatfitError as error:
+            if renamed and re.match(r"A\b", str(error)):
+                error.args = (with_names(str(error), renamed),)
+            raise
         if is_frame(B):
             found.targets = list(map(str, B.columns))
         return found

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import io
 import json
 import os
 import sys
@@ -60,15 +61,23 @@ def plain_array(name: str, value: Any) -> Any:
         raise ValueError(f"inputs.{name} holds a missing value, or mixes types: {error}") from None
 
 
-def write_table(frame: Any, path: Path) -> dict[str, Any]:
+def write_csv(frame: Any, path: Path | None, header: Any) -> Any:
     # The shortest text of a float32 is another number as a double.
     narrow = {name: "float64" for name, dtype in frame.dtypes.items() if dtype.kind == "f"}
-    frame.astype(narrow).to_csv(
-        path,
-        index=False,
-        header=[str(name) for name in frame.columns],
-        quoting=csv.QUOTE_NONNUMERIC,
+    return frame.astype(narrow).to_csv(
+        path, index=False, header=header, quoting=csv.QUOTE_NONNUMERIC
     )
+
+
+def categories_in_use(column: Any) -> list[str]:
+    """Those of a pandas Categorical, in its order, as the command reads them from a table."""
+    text = write_csv(column.drop_duplicates().sort_values().to_frame(), None, False)
+    cells = (row[0].strip().replace("\n", " ") for row in csv.reader(io.StringIO(text)) if row)
+    return list(dict.fromkeys(cell for cell in cells if cell))
+
+
+def write_table(frame: Any, path: Path) -> dict[str, Any]:
+    write_csv(frame, path, [str(name) for name in frame.columns])
     keys = {"header": True, "delimiter": "comma", "decimal": "point", "comments": False}
     return {"path": literal_path(path), **keys}
 

@@ -44,6 +44,11 @@ uint64_t fingerprint_keys(const struct input_spec *input)
         hash = add_texts(hash, input->categorical.items, input->categorical.count);
         hash = add_texts(hash + input->drop_missing, &input->weights_column, 1);
     }
+    for (int i = 0; i < input->order_count; i++) {
+        hash = add_texts(hash, &input->orders[i].column, 1);
+        hash = add_texts(hash, input->orders[i].levels, input->orders[i].count);
+    }
+    hash += input->categorical.count && input->lacks_intercept;
     if (json_object_get(input->trained, "width"))
         json_dump_callback(input->trained, add_piece, &hash, JSON_COMPACT);
     /* Elsewhere a declared shape is only a hint. */

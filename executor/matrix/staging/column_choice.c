@@ -163,21 +163,32 @@ int choose_columns(struct column_map *map, const struct input_spec *spec, struct
     return STATUS_OK;
 }
 
-static int mark_categorical(struct column_map *map, const struct input_spec *spec, int64_t col)
+static int mark_categorical(struct column_map *map, const struct input_spec *spec, int64_t col,
+                            const struct level_order *order)
 {
     struct categorical *at = map->categorical, *end = at + map->categorical_count;
     while (at < end && at->col < col)
         at++;
-    if (at < end && at->col == col)
+    if (at < end && at->col == col) {
+        at->order = order ? order : at->order;
         return STATUS_OK;
+    }
     if (map->categorical_count++ == MAX_CATEGORICAL) {
         map->categorical_count = 0;
         return fail(STATUS_INPUT, "%s: %s.categorical is past the limit of %d columns", spec->place,
                     spec->key, MAX_CATEGORICAL);
     }
     memmove(at + 1, at, (end - at) * sizeof *at);
-    *at = (struct categorical){col, NULL};
+    *at = (struct categorical){col, NULL, order};
     return STATUS_OK;
+}
+
+static const struct level_order *order_of(const struct input_spec *spec, const char *column)
+{
+    for (int i = 0; i < spec->order_count; i++)
+        if (!strcmp(spec->orders[i].column, column))
+            return &spec->orders[i];
+    return NULL;
 }
 
 int settle_columns(struct column_map *map, const struct input_spec *spec, struct column_names names)
@@ -191,12 +202,13 @@ int settle_columns(struct column_map *map, const struct input_spec *spec, struct
                 return fail(STATUS_INPUT,
                             "%s: column %s is in %s.categorical, but is no column of the matrix",
                             spec->path, file_column_text(map, column).text, spec->key);
-            TRY(mark_categorical(map, spec, column_in_choice(&map->choice, column)));
+            TRY(mark_categorical(map, spec, column_in_choice(&map->choice, column),
+                                 order_of(spec, spec->categorical.items[i])));
         }
     }
     bool has_levels = json_object_get(spec->trained, "categorical");
     for (int64_t col = 0; has_levels && col < map->choice.cols; col++)
         if (trained_levels(spec, col))
-            TRY(mark_categorical(map, spec, col));
+            TRY(mark_categorical(map, spec, col, NULL));
     return STATUS_OK;
 }

@@ -22,6 +22,13 @@ void fitted_take(struct fitted *self, const struct job *job, int64_t targets, bo
     self->products = arena_take_view(arena, IN_HOST, "fitted values", REAL64, rows, targets);
     self->targets = arena_take_view(arena, IN_HOST, "their targets", REAL64, rows, targets);
     self->read_buffer = lent.read;
+    if (info->sparse) {
+        self->sparse = (struct sparse_rows){rows, entries, REAL64, .values = self->chunk.data};
+        self->sparse.starts =
+            arena_take(arena, IN_HOST, "their starts", (rows + 1) * sizeof(int64_t));
+        self->sparse.columns =
+            arena_take(arena, IN_HOST, "their columns", entries * sizeof(int32_t));
+    }
     if (!writes)
         return;
     const struct spec *spec = job->spec;
@@ -29,11 +36,6 @@ void fitted_take(struct fitted *self, const struct job *job, int64_t targets, bo
     self->write_buffers[0] = lent.write;
     self->write_buffers[1] =
         both ? arena_take(arena, IN_HOST, "second output buffer", RESULT_BUFFER_BYTES) : lent.write;
-    if (!info->sparse)
-        return;
-    self->sparse = (struct sparse_rows){rows, entries, REAL64, .values = self->chunk.data};
-    self->sparse.starts = arena_take(arena, IN_HOST, "their starts", (rows + 1) * sizeof(int64_t));
-    self->sparse.columns = arena_take(arena, IN_HOST, "their columns", entries * sizeof(int32_t));
 }
 
 /* Each adds to the products of the rows from `row` on, and says how many it took. */

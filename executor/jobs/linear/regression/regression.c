@@ -58,12 +58,6 @@ int regression_write(struct regression *self, struct run *run)
     }
     if (ranks_rank(run->ranks))
         return STATUS_OK;
-    const struct source *matrix = job->inputs->matrix.source; /* none beside kept factors */
-    const struct column_map *map = matrix ? matrix->columns : NULL;
-    if (job->spec->job == JOB_QR && map && map->categorical_count && !job->spec->params.icpt)
-        warning("%s has categorical columns but no intercept, so the effect of each first level is "
-                "held at 0; unless a column is constant, set params.icpt: 1",
-                job->spec->matrix.key);
     if (output->fitted || output->residuals)
         TRY(fitted_write(&self->fitted, self->estimates, job->spec->params.icpt,
                          output->fitted ? "fitted" : NULL, run));

@@ -5,6 +5,12 @@
 
 #include "jobs/linear/regression/fitted.h"
 
+/* Of a target, under the weights. */
+struct moments {
+    double weight, mean;
+    double spread; /* the 2-norm of its deviations from the mean */
+};
+
 struct regression {
     struct view estimates;  /* without data unless the spec asks for what needs them */
     double *residual_norms; /* for each target, of the rows that the solver saw */
@@ -16,7 +22,7 @@ struct regression {
     const struct job *job;
     struct fitted fitted;
     struct moments *moments;
-    double *extremes;
+    double *column_sums; /* for constant.c */
 };
 
 /* A penalised fit has no standard errors. */

@@ -3,21 +3,16 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/matrix/vectors.h"
+#include "jobs/linear/regression/constant.h"
 #include "jobs/linear/regression/student.h"
 #include "matrix/formats/labelled_table.h"
-
-/* Of a target, under the weights. */
-struct moments {
-    double weight, mean;
-    double spread; /* the 2-norm of its deviations from the mean */
-};
 
 void statistics_take(struct regression *self, struct arena *arena)
 {
     int64_t cols = self->job->cols;
     self->spreads = arena_take(arena, IN_HOST, "standard errors", cols * sizeof(double));
-    self->extremes =
-        arena_take(arena, IN_HOST, "extremes of the columns", 2 * cols * sizeof(double));
+    self->column_sums =
+        arena_take(arena, IN_HOST, "sums of the columns", 2 * cols * sizeof(double));
     self->moments = arena_take(arena, IN_HOST, "moments of the targets",
                                self->estimates.cols * sizeof *self->moments);
 }
@@ -78,42 +73,6 @@ static int measure_targets(struct regression *self, struct ranks *ranks, double 
         self->moments[target] = all;
     }
     return ranks_sum(ranks, counted, 1, REAL64);
-}
-
-/* From a column's largest value and the largest of its negative. Before any row both are -inf. */
-static bool may_be_constant(const double *extremes)
-{
-    return extremes[0] <= -extremes[1] && extremes[0] != 0;
-}
-
-/* Whether a column of the matrix is an intercept. Only the columns that still may be are read. */
-static int find_constant(struct regression *self, struct ranks *ranks, bool *found)
-{
-    const struct source *matrix = self->job->inputs->given.matrix.source;
-    const struct fitted *room = &self->fitted;
-    struct share own = source_share(matrix, ranks);
-    int64_t first = 0, end = matrix->info.cols;
-    for (int64_t i = 0; i < 2 * end; i++)
-        self->extremes[i] = -INFINITY;
-    for (int64_t done = 0, count; done < own.count && first < end; done += count) {
-        count = min64(room->chunk.rows / (end - first), own.count - done);
-        struct view rows = view_of(room->chunk.data, REAL64, count, end - first);
-        TRY(source_read_block(matrix, own.first + done, first, rows, false, room->read_buffer));
-        for (int64_t col = 0; col < rows.cols; col++)
-            for (int64_t i = 0; i < count; i++) {
-                double *extremes = &self->extremes[2 * (first + col)];
-                extremes[0] = larger(extremes[0], column_of(rows, col)[i]);
-                extremes[1] = larger(extremes[1], -column_of(rows, col)[i]);
-            }
-        while (first < end && !may_be_constant(&self->extremes[2 * first]))
-            first++;
-        while (first < end && !may_be_constant(&self->extremes[2 * (end - 1)]))
-            end--;
-    }
-    TRY(ranks_max(ranks, self->extremes, 2 * matrix->info.cols));
-    for (int64_t col = 0; col < matrix->info.cols; col++)
-        *found |= may_be_constant(&self->extremes[2 * col]);
-    return STATUS_OK;
 }
 
 static struct column_text target_name(const struct job *job, int64_t target)
@@ -194,10 +153,9 @@ static void add_figure(json_t *result, const char *key, double value, bool sever
 int statistics_write(struct regression *self, struct run *run)
 {
     double rows = 0;
-    bool centred = self->job->spec->params.icpt, several = self->estimates.cols > 1;
+    bool centred, several = self->estimates.cols > 1;
     TRY(measure_targets(self, run->ranks, &rows));
-    if (!centred)
-        TRY(find_constant(self, run->ranks, &centred));
+    TRY(regression_has_constant(self, run->ranks, &centred));
     if (ranks_rank(run->ranks))
         return STATUS_OK;
     double freedom = rows > (double)self->rank ? rows - (double)self->rank : NAN;
@@ -214,6 +172,7 @@ int statistics_write(struct regression *self, struct run *run)
                    several);
         add_figure(run->result, "residual_variance", left / freedom * left, several);
     }
+    json_object_set_new(run->result, "r_squared_about", json_string(centred ? "mean" : "zero"));
     if (has_errors)
         json_object_set_new(run->result, "degrees_of_freedom",
                             json_integer(freedom > 0 ? (json_int_t)freedom : 0));

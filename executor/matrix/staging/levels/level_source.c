@@ -240,3 +240,43 @@ int level_source_open(struct reading *reading, struct data_file *file,
     *file = (struct data_file){0};
     return STATUS_OK;
 }
+
+/* Keeps in the destination each column's value, or zero once it has had two. */
+static void put_constant(const struct level_source *self, const struct destination *to,
+                         struct run_of_values run)
+{
+    (void)self;
+    double *value = (double *)to->values.data + run.spread.first;
+    *value = isnan(*value) ? run.values[0] : *value;
+    for (int64_t i = 0; *value != 0 && i < run.count; i++)
+        *value = run.values[i * run.step] == *value ? *value : 0;
+}
+
+int level_file_find_constant(const struct column_map *map, const struct data_file *file,
+                             const struct stored_array *array, char *buffer, bool *found)
+{
+    struct level_source self = {.file = *file, .array = *array};
+    self.spreads = calloc(array->cols, sizeof *self.spreads);
+    double *values = calloc(array->cols, sizeof *values);
+    struct destination to = {put_constant, 0, array->cols,
+                             .values = view_of(values, REAL64, array->cols, 1)};
+    int status =
+        self.spreads && values ? STATUS_OK : fail(STATUS_SYSTEM, "no memory for the levels");
+    for (int64_t col = 0; !status && col < array->cols; col++)
+        values[col] = NAN;
+    for (int i = 0; !status && i < map->categorical_count; i++)
+        values[map->categorical[i].col] = 0;
+    for (int64_t row = 0, count = TILE_ROWS; !status; row += count, count *= 2) {
+        *found = false;
+        for (int32_t col = 0; col < array->cols; col++) {
+            self.spreads[col] = (struct spread){col, .count = values[col] != 0};
+            *found |= values[col] != 0;
+        }
+        if (!*found || row >= array->rows)
+            break;
+        status = read_rows(&self.source, row, min64(count, array->rows - row), &to, buffer);
+    }
+    free(self.spreads);
+    free(values);
+    return status;
+}

@@ -10,4 +10,9 @@
 int level_source_open(struct reading *reading, struct data_file *file,
                       const struct stored_array *array, const int32_t *places, int32_t count);
 
+/* Whether a column of numbers in such a file has one value, other than 0. It is read only while
+ * one may. `buffer` is as for a source. */
+int level_file_find_constant(const struct column_map *map, const struct data_file *file,
+                             const struct stored_array *array, char *buffer, bool *found);
+
 #endif

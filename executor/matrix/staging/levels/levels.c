@@ -73,8 +73,8 @@ static const json_t *find_respelt(const json_t *trained, const char *name)
     return json_object_get(trained, other);
 }
 
-/* Gives each level its place in its column's list: the model's, or else one that it joins. */
-static int place_level(struct reading *reading, const struct label *label, const json_t *trained,
+/* Gives a level its place in its column's list, which may be a model's. */
+static int place_level(struct reading *reading, const struct label *label, const json_t *index,
                        int32_t *place, bool *has_warned)
 {
     json_t *name = name_of(label), *levels = reading->columns.categorical[label->group].levels;
@@ -82,13 +82,8 @@ static int place_level(struct reading *reading, const struct label *label, const
         return fail(STATUS_INPUT,
                     "%s: a level of column %s is not UTF-8 text; save the file as UTF-8",
                     reading->spec.path, column_of_group(reading, label->group).text);
-    if (!trained) {
-        *place = (int32_t)json_array_size(levels);
-        return json_array_append_new(levels, name) ? fail(STATUS_SYSTEM, "no memory for the levels")
-                                                   : STATUS_OK;
-    }
-    const json_t *found = json_object_get(trained, json_string_value(name));
-    bool is_respelt = !found && (found = find_respelt(trained, json_string_value(name)));
+    const json_t *found = json_object_get(index, json_string_value(name));
+    bool is_respelt = !found && (found = find_respelt(index, json_string_value(name)));
     *place = (int32_t)json_integer_value(found);
     if (is_respelt && !*has_warned)
         job_warning("%s: in column %s, '%s' is taken for the model's level '%s'",
@@ -105,18 +100,46 @@ static int place_level(struct reading *reading, const struct label *label, const
     return status;
 }
 
-/* From names to places; NULL without levels. */
+/* From names to places. */
 static json_t *index_of(const json_t *levels)
 {
-    json_t *index = levels ? json_object() : NULL;
+    json_t *index = json_object();
     for (size_t i = 0; i < json_array_size(levels); i++)
         json_object_set_new(index, json_string_value(json_array_get(levels, i)),
                             json_integer((json_int_t)i));
     return index;
 }
 
-/* The table's slots become the order of its levels, and after those their places. */
-static int place_levels(struct reading *reading, struct class_table *table, bool is_survey)
+/* Puts the levels that the spec lists before the others. Takes over `found`. */
+static json_t *reorder(const struct reading *reading, int group, json_t *found, bool warns)
+{
+    const struct level_order *order = reading->columns.categorical[group].order;
+    json_t *left = index_of(found), *levels = json_array();
+    for (int i = 0; i < order->count; i++) {
+        const json_t *place = json_object_get(left, order->levels[i]);
+        place = place ? place : find_respelt(left, order->levels[i]);
+        json_t *name = place ? json_array_get(found, json_integer_value(place)) : NULL;
+        if (name) {
+            json_array_append(levels, name);
+            json_object_del(left, json_string_value(name));
+        } else if (warns) {
+            job_warning("%s: no row that is fitted has the level '%.80s' in column %s",
+                        reading->spec.path, order->levels[i], column_of_group(reading, group).text);
+            warns = false;
+        }
+    }
+    for (size_t i = 0; i < json_array_size(found); i++)
+        if (json_object_get(left, json_string_value(json_array_get(found, i))))
+            json_array_append(levels, json_array_get(found, i));
+    json_decref(left);
+    json_decref(found);
+    return levels;
+}
+
+/* The table's slots become the order of its levels, and after those their places. With
+ * `in_full`, the first column has no baseline. */
+static int place_levels(struct reading *reading, struct class_table *table, bool in_full,
+                        bool is_survey)
 {
     struct column_map *map = &reading->columns;
     int32_t *order = table->slots, *places = order + MAX_CLASSES, at = 0;
@@ -125,11 +148,22 @@ static int place_levels(struct reading *reading, struct class_table *table, bool
         order[i] = i;
     qsort_r(order, table->count, sizeof *order, compare_levels, table->labels);
     for (int group = 0; group < map->categorical_count && !status; group++) {
-        json_t *known = trained_levels(&reading->spec, map->categorical[group].col);
-        json_t *index = index_of(known);
-        bool has_warned = is_survey;
-        map->categorical[group].levels = known ? json_incref(known) : json_array();
-        for (; at < table->count && table->labels[order[at]].group == group && !status; at++)
+        struct categorical *column = &map->categorical[group];
+        int32_t end = at;
+        while (end < table->count && table->labels[order[end]].group == group)
+            end++;
+        column->levels = json_incref(trained_levels(&reading->spec, column->col));
+        if (!column->levels) {
+            column->levels = json_array();
+            for (int32_t i = at; i < end; i++)
+                json_array_append_new(column->levels, name_of(&table->labels[order[i]]));
+            if (column->order)
+                column->levels = reorder(reading, group, column->levels, !is_survey);
+            if (in_full && !group)
+                json_array_insert_new(column->levels, 0, json_null());
+        }
+        json_t *index = index_of(column->levels);
+        for (bool has_warned = is_survey; at < end && !status; at++)
             status = place_level(reading, &table->labels[order[at]], index, &places[order[at]],
                                  &has_warned);
         json_decref(index);
@@ -160,19 +194,20 @@ static void warn_of_twins(const struct reading *reading, const struct ingest_wor
     const json_t *levels = reading->columns.categorical[group].levels;
     const char **words = (const char **)workspace->windows;
     int count = 0, pair[2] = {0, 0};
-    const char *twins[2] = {0};
+    const char *twins[2] = {0}, *spelt_before = NULL;
     double value, before = NAN;
-    for (size_t i = 0; i < json_array_size(levels); i++) {
+    for (size_t i = json_is_null(json_array_get(levels, 0)); i < json_array_size(levels); i++) {
         const char *name = json_string_value(json_array_get(levels, i)), *end = name + strlen(name);
         if (number_parse(name, end, '.', &value) != end) {
             words[count++] = name;
             continue;
         }
         if (value == before && fabs(value) < 0x1p53 && !twins[0]) {
-            twins[0] = json_string_value(json_array_get(levels, i - 1));
+            twins[0] = spelt_before;
             twins[1] = name;
         }
         before = value;
+        spelt_before = name;
     }
     find_twin_words(workspace->levels, words, count, pair);
     for (int i = 0; i < 2 && pair[0] != pair[1]; i++)
@@ -189,7 +224,12 @@ int levels_finish(struct reading *reading, const struct ingest_workspace *worksp
     struct findings *found = &reading->found;
     found->needs.levels = true;
     found->level_bytes = (int64_t)table->count * LEVEL_BYTES + 4 * (int64_t)table->word_bytes;
-    TRY(place_levels(reading, table, !file->file.path));
+    /* As in R, the first column's levels stand in for an intercept that the model lacks. */
+    bool has_constant = !reading->spec.lacks_intercept || reading->spec.trained;
+    if (!has_constant && file->file.path)
+        TRY(level_file_find_constant(&reading->columns, file, array, workspace->windows,
+                                     &has_constant));
+    TRY(place_levels(reading, table, !has_constant, !file->file.path));
     widen(&found->matrix, &reading->columns);
     if (!file->file.path)
         return STATUS_OK;
