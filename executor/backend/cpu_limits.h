@@ -6,8 +6,6 @@ enum {
     WIDEST_CALL = 2048,
     /* Each of a team's threads has such buffers to itself. */
     WIDEST_TEAM_CALL = 512,
-    /* gemm packs a copy of its matrix, which costs more than this many gemv. */
-    MOST_VECTORS = 2,
     /* Columns eliminated together when a triangle absorbs rows. */
     ABSORB_NARROW_BLOCK = 16,
     ABSORB_WIDE_BLOCK = 128,

@@ -30,7 +30,7 @@ on_stand_in_gpus() {
 }
 
 @test "a singular matrix exits 4 naming its column, and an ill-conditioned one warns" {
-    cases singular,condition
+    cases singular,condition,streamed_condition
 }
 
 @test "mixed precision refines, or falls back to double" {

@@ -207,6 +207,24 @@ def case_condition():
         assert 1e-13 < job.result["rcond"] < 1e-9 and "ill-conditioned" in job.said
 
 
+def case_streamed_condition():
+    """Factors on disk are read once, for B and the estimate together, unless that leaves doubt."""
+    for dtype, weakest, is_plain in [
+        ("float64", [1], True),
+        ("complex128", [1e-4], True),
+        ("complex128", np.logspace(-3, 0, 300), True),
+        ("float64", [1e-7], False),
+    ]:
+        u, v = (np.linalg.qr(random(700, 700, dtype))[0] for _ in range(2))
+        u[:, : len(weakest)] *= weakest
+        job = Job(DEVICE, "lu", u @ v, random(700, 2, dtype))
+        expect_solved(job, job.run("tight"))
+        least = np.linalg.svd(job.a / np.linalg.norm(job.a, axis=0), compute_uv=False)[-1]
+        assert 0.5 < job.result["rcond"] / least < 2, (job.result, least)
+        # The input, the slabs' sweeps and one solve.
+        assert (job.report["measured"]["disk_read_bytes"] < 2.5 * job.a.nbytes) == is_plain
+
+
 def case_mixed():
     for kind, rows, cols, dtype in [
         ("lu", 900, 900, "float64"),

@@ -49,7 +49,8 @@ static void take_tiles(const struct gemm *product, int64_t total, _Atomic int64_
         int64_t strips = strips_of(product), strip = (at - passed) / c.rows;
         int64_t row = (at - passed) % c.rows, col = c.cols * strip / strips;
         int64_t rows =
-            round_up(max64(FEWEST_TILE_ROWS, (total - at) / omp_get_num_threads()), TILE_STEP);
+            round_up(max64(min64(FEWEST_TILE_ROWS, c.cols), (total - at) / omp_get_num_threads()),
+                     TILE_STEP);
         rows = row + rows + TILE_STEP < c.rows ? rows : c.rows - row;
         if (!atomic_compare_exchange_strong(next, &at, at + rows))
             continue;
@@ -93,11 +94,10 @@ void cpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
     struct gemm product = {alpha, beta, op_a, op_b, a, b, c};
     if (!c.rows || !c.cols)
         return;
-    if (c.cols <= MOST_VECTORS && op_b == PLAIN && depth_of(&product) > 0) {
+    if (c.cols == 1 && op_b == PLAIN && depth_of(&product) > 0) {
         union scalar times = scalar_of(c.type, alpha), plus = scalar_of(c.type, beta);
-        for (int64_t col = 0; col < c.cols; col++)
-            blas_gemv[c.type](letter(op_a), COUNT(a.rows), COUNT(a.cols), &times, MATRIX(a),
-                              view_at(b, 0, col), COUNT(1), &plus, view_at(c, 0, col), COUNT(1));
+        blas_gemv[c.type](letter(op_a), COUNT(a.rows), COUNT(a.cols), &times, MATRIX(a), b.data,
+                          COUNT(1), &plus, c.data, COUNT(1));
         return;
     }
     cpu_multiply_all(&product, 1);
@@ -127,11 +127,10 @@ void cpu_solve_triangle(struct device *device, enum lane lane, enum triangle tri
                         enum transform op, struct view a, struct view b)
 {
     (void)device, (void)lane;
-    if (b.cols <= MOST_VECTORS) {
-        for (int64_t col = 0; col < b.cols; col++)
-            blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op),
-                              triangle == UNIT_LOWER ? "U" : "N", COUNT(b.rows), MATRIX(a),
-                              view_at(b, 0, col), COUNT(1));
+    if (b.cols == 1) {
+        blas_trsv[b.type](triangle == UPPER ? "U" : "L", letter(op),
+                          triangle == UNIT_LOWER ? "U" : "N", COUNT(b.rows), MATRIX(a), b.data,
+                          COUNT(1));
         return;
     }
     int threads = cpu_team_for(b.cols / (2 * LARGEST_TRIANGLE));

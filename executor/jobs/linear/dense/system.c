@@ -74,22 +74,35 @@ static struct view top_of(const struct dense_system *system, struct view like)
     return view_block(system->transfer, 0, 0, like.rows, like.cols);
 }
 
-static int apply(const struct dense_system *system, enum part part, enum transform op,
-                 int64_t count)
+static int apply_to(const struct dense_system *system, enum part part, enum transform op,
+                    struct view block)
 {
     struct device *cpu = system->solver.run->cpu;
     cpu->ops->set_threads(cpu, system->cpus);
-    return system->inverse.apply(system->inverse.context, part, op,
-                                 view_cols(system->transfer, 0, count));
+    if (system->team && block.cols > 1 && block.cols <= TEAM_RHS)
+        cpu->ops->set_team(cpu, system->team);
+    int status = system->inverse.apply(system->inverse.context, part, op, block);
+    cpu->ops->set_threads(cpu, system->cpus);
+    return status;
+}
+
+static int apply(const struct dense_system *system, enum part part, enum transform op,
+                 int64_t count)
+{
+    return apply_to(system, part, op, view_cols(system->transfer, 0, count));
 }
 
 static int solve(void *context, enum transform op, struct view from, struct view to)
 {
     const struct dense_system *system = context;
-    copy_columns(system, top_of(system, from), from);
-    TRY(apply(system, PART_WHOLE, system->inverse.shape->adjoint == (op == PLAIN) ? ADJOINT : PLAIN,
-              from.cols));
-    copy_columns(system, to, top_of(system, to));
+    struct view block = view_cols(system->transfer, 0, from.cols);
+    bool in_place = from.cols > FEW_RHS && to.type == block.type && to.rows == from.rows;
+    copy_columns(system, in_place ? to : top_of(system, from), from);
+    TRY(apply_to(system, PART_WHOLE,
+                 system->inverse.shape->adjoint == (op == PLAIN) ? ADJOINT : PLAIN,
+                 in_place ? to : block));
+    if (!in_place)
+        copy_columns(system, to, top_of(system, to));
     return STATUS_OK;
 }
 

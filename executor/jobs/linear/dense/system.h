@@ -20,6 +20,9 @@ struct inverse {
     int (*determinant)(void *context, struct determinant *determinant);
 };
 
+/* So few right-hand sides are solved by the team that factored, whose buffers exist already. */
+enum { TEAM_RHS = FEW_RHS + CONDITION_PROBES };
+
 struct dense_system {
     struct solver solver;
     struct scaling scaling;
@@ -32,7 +35,7 @@ struct dense_system {
 
     struct inverse inverse;
     struct view transfer; /* in the factors' type */
-    int cpus;
+    int cpus, team;
 };
 
 /* In the "scale" phase. The reader, the scaling and the summary are kept. */

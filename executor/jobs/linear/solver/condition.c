@@ -49,8 +49,7 @@ static double normalize(struct view vector, struct weights weights)
 static int solve_random(struct estimate *estimate)
 {
     struct solver *solver = estimate->solver;
-    column_randomize(estimate->left, 0, 1);
-    TRY(solver_apply_to_probe(solver));
+    TRY(solver_apply_to_probes(solver));
     solver->condition.sensitivity = column_max(estimate->right, 0, estimate->units);
     if (solver->summary->sketch.data) {
         estimate->residual = summary_residual(solver->summary, estimate->left, estimate->right, 0);
@@ -62,13 +61,49 @@ static int solve_random(struct estimate *estimate)
     return STATUS_OK;
 }
 
+/* Below this norm of the inverse, a better estimate would change no verdict. */
+static double plain_norm(const struct solver *solver)
+{
+    return 0.01 / sqrt(epsilon_of(solver));
+}
+
+/* The adjoint solve would find the norm of A^-H D^2 x, for x = A^-1 g. For another random g', the
+ * product of D x and D x' has that norm's square as its mean square. So the pairs of probes
+ * estimate it with no second pass, mostly within a factor of 2. */
+static double sample_norm(const struct estimate *estimate)
+{
+    struct solver *solver = estimate->solver;
+    struct view x = view_cols(solver->x, solver_probe_column(solver), CONDITION_PROBES);
+    int64_t parts = parts_of(x);
+    double products = 0, squares = 0;
+    for (int64_t one = 0; one < CONDITION_PROBES; one++) {
+        squares += pow(column_norm(x, one, estimate->units), 2);
+        for (int64_t other = 0; other < one; other++) {
+            const double *left = column_of(x, one), *right = column_of(x, other);
+            double real = 0, imaginary = 0;
+            for (int64_t i = 0; i < x.rows * parts; i++) {
+                double unit = estimate->units.each[i / parts], entry = left[i] * unit * unit;
+                real += entry * right[i];
+                imaginary += parts == 1 ? 0 : i % 2 ? -entry * right[i - 1] : entry * right[i + 1];
+            }
+            products += 2 * (real * real + imaginary * imaginary);
+        }
+    }
+    return sqrt(products / (CONDITION_PROBES - 1) / squares);
+}
+
 static int iterate_square(struct estimate *estimate, int round)
 {
     struct solver *solver = estimate->solver;
     struct view vector = view_cols(solver->gradient.high, 0, 1);
     TRY(round ? solver_apply(solver, PLAIN, estimate->left, estimate->right)
               : solve_random(estimate));
+    double sampled = !round && solver->is_solved ? sample_norm(estimate) : 0;
     double stretch = normalize(estimate->right, estimate->units);
+    if (sampled > 0 && sampled < plain_norm(solver) && estimate->residual < REGULAR_RESIDUAL) {
+        estimate->norm = sampled;
+        return STATUS_OK;
+    }
     view_copy(vector, estimate->right);
     column_scale(vector, 0, estimate->units);
     column_scale(vector, 0, estimate->units);
@@ -104,7 +139,7 @@ static int iterate(struct estimate *estimate)
         double before = estimate->norm;
         TRY((solver->by_normal ? iterate_normal : iterate_square)(estimate, round));
         if (!isfinite(estimate->norm) || estimate->norm < 1.1 * before ||
-            estimate->norm < 0.01 / sqrt(epsilon_of(solver)))
+            estimate->norm < plain_norm(solver))
             break;
     }
     return STATUS_OK;

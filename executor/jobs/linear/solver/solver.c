@@ -42,7 +42,8 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
     const struct job *job = solver->job;
     const struct linear_operator *matrix = solver->matrix;
     enum element type = solver->b.type;
-    int64_t side = min64(job->rows, job->cols), block = solver->b.cols;
+    int64_t side = min64(job->rows, job->cols),
+            block = solver_probe_column(solver) ? rhs_count(job) : solver->b.cols;
     int64_t width = min64(block, max64(LEAST_REFINED, block / 4));
     if (!(matrix && (matrix->is_sparse || matrix->band_rows)))
         width = min64(width, divide_up(side, COLUMNS_PER_REFINED));
@@ -54,7 +55,7 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
         return;
     solver->gradient = take_doubled(arena, "corrections", type, side, width, solver->by_normal);
     solver->sizes = arena_take_view(arena, IN_HOST, "sizes of the terms", REAL64, side, width);
-    if (!solver->by_normal && !matrix->is_sparse && min64(block, rhs_count(job)) > FEW_RHS &&
+    if (!solver->by_normal && !matrix->is_sparse && block > FEW_RHS &&
         bytes_mul(side, side) > SMALL_ENTRIES)
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
@@ -82,10 +83,11 @@ void solver_layout(struct solver *solver, struct solver_choices choices, struct 
     solver->by_normal = choices.by_normal || job->rows != job->cols;
     solver->reader = choices.reader;
     solver->b = arena_take_view(arena, IN_HOST, "right-hand sides in double", type, band, width);
-    solver->x = arena_take_view(arena, IN_HOST, "solutions", type, job->cols, width);
+    int place = width > FEW_RHS ? IN_PINNED : IN_HOST;
+    solver->x = arena_take_view(arena, place, "solutions", type, job->cols, width);
     if (width >= LEAST_WRITTEN_BEHIND && width < rhs_count(job) && !splits(job, type))
         solver->x_behind =
-            arena_take_view(arena, IN_HOST, "solutions being written", type, job->cols, width);
+            arena_take_view(arena, place, "solutions being written", type, job->cols, width);
     solver->rhs_scales = arena_take(arena, IN_HOST, "their scales", 2 * width * sizeof(double));
     solver->columns = arena_take(arena, IN_HOST, "their errors", width * sizeof *solver->columns);
     solver->carried = arena_take(arena, IN_HOST, "their norms", width * sizeof *solver->carried);
@@ -226,11 +228,9 @@ static int note_column(struct solver *solver, int64_t col)
     const struct accuracy *own = &solver->columns[col].accuracy;
     struct accuracy *worst = &solver->worst;
     bool is_double = element_is_double(solver->job->type);
-    /* By parts, since a complex magnitude may overflow; a pair of real columns is one solution. */
-    int64_t pair = solver->complex_b.data ? 2 : 1;
-    struct view parts = view_of(column_of(solver->x, col / pair * pair), REAL64,
-                                solver->x.rows * parts_of(solver->x) * pair, 1);
-    double size = column_max(parts, 0, UNWEIGHTED);
+    /* A pair of real columns is one solution. */
+    double size = fmax(solver->columns[col].size,
+                       solver->columns[solver->complex_b.data ? col ^ 1 : col].size);
     bool is_zero = solver->columns[col].is_zero;
     double underflow = is_zero ? 0 : (is_double ? DBL_TRUE_MIN : FLT_TRUE_MIN) / size;
     if (size > (is_double ? DBL_MAX : FLT_MAX) || (underflow >= 1 && own->forward_error < 1))
@@ -279,21 +279,23 @@ static int read_rhs(const struct solver *solver, int64_t first, struct view to)
 int64_t solver_probe_column(const struct solver *solver)
 {
     const struct job *job = solver->job;
-    bool has_room = job->inputs->target.present && solver->b.cols > rhs_count(job);
+    bool has_room =
+        job->inputs->target.present && solver->b.cols >= rhs_count(job) + CONDITION_PROBES;
     return has_room && !job->spec->factors && !solver->by_normal && !solver->complex_b.data
                ? rhs_count(job)
                : 0;
 }
 
-int solver_apply_to_probe(struct solver *solver)
+int solver_apply_to_probes(struct solver *solver)
 {
-    int64_t count = solver_probe_column(solver);
+    int64_t count = solver_probe_column(solver), end = count + (count ? CONDITION_PROBES : 1);
     solver->is_solved = count > 0;
     if (count)
         TRY(read_rhs(solver, 0, view_cols(solver->b, 0, count)));
     scale_columns(solver, 0, count);
-    return solver_apply(solver, PLAIN, view_cols(solver->b, 0, count + 1),
-                        view_cols(solver->x, 0, count + 1));
+    for (int64_t col = count; col < end; col++)
+        column_randomize(solver->b, col, 1 + 16 * (col - count));
+    return solver_apply(solver, PLAIN, view_cols(solver->b, 0, end), view_cols(solver->x, 0, end));
 }
 
 int solver_solve(struct solver *solver, int64_t first, int64_t count)
@@ -308,6 +310,10 @@ int solver_solve(struct solver *solver, int64_t first, int64_t count)
         solver->columns[col].is_zero = column_max(solver->x, col, UNWEIGHTED) == 0;
         if (first != RANDOM_RHS)
             scaling_undo(solver->scaling, view_cols(solver->x, col, 1), solver->rhs_scales + col);
+        /* By parts, since a complex magnitude may overflow. */
+        solver->columns[col].size = column_max(
+            view_of(column_of(solver->x, col), REAL64, solver->x.rows * parts_of(solver->x), 1), 0,
+            UNWEIGHTED);
     }
     for (int64_t col = 0; col < count; col++)
         TRY(note_column(solver, col));

@@ -19,6 +19,7 @@ enum { SMALL_ENTRIES = 1 << 17 };
  * them. The check is then less strict, and residuals go through gemm while that is precise enough.
  */
 enum { FEW_RHS = 16 };
+enum { CONDITION_PROBES = 8 };
 
 struct condition {
     double rcond;       /* about the least singular value of M D^-1; 0 until it is known */
@@ -45,13 +46,14 @@ struct accuracy {
 struct column {
     struct accuracy accuracy; /* of its column of solver->x */
     double residual_unit;     /* brings its residual's norm to the user's units */
+    double size;              /* of its largest entry, in those units */
     bool is_done, is_zero;
 };
 
 struct solver_choices {
     enum element type; /* of the factors */
-    /* Right-hand sides solved together. With room for all of B and one more, the condition
-     * estimate shares its first pass over the factors with B. */
+    /* Right-hand sides solved together. With room for all of B and CONDITION_PROBES more, one pass
+     * over the factors serves both B and the condition estimate. */
     int64_t block;
     bool by_normal; /* square factors that have solve_normal */
     struct block_reader reader;

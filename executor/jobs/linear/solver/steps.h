@@ -22,10 +22,11 @@ static inline double epsilon_of(const struct solver *solver)
 /* solver.c: the factors' solves, on columns brought into their range. `from` is left as it was. */
 int solver_apply(struct solver *solver, enum transform op, struct view from, struct view to);
 int solver_apply_normal(struct solver *solver, struct view x);
-/* The column of b and x that the condition estimate works in. B's own go before it, if any do. */
+/* The column of b and x that the condition estimate works in. Unless that is 0, B's own go before
+ * it, and it is the first of CONDITION_PROBES. */
 int64_t solver_probe_column(const struct solver *solver);
-/* Solves for that column, and for those before it. */
-int solver_apply_to_probe(struct solver *solver);
+/* Solves for random right-hand sides there, and for B's before them. */
+int solver_apply_to_probes(struct solver *solver);
 
 /* condition.c */
 int condition_estimate(struct solver *solver);

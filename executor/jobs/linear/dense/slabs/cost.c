@@ -179,7 +179,7 @@ static void add_solving(struct costing *costing, double pass)
     double passes = placement->tensor ? 0 : dense_refining_passes(job), steps = 1 + passes;
     double rhs = (double)rhs_count(job);
     double blocks = ceil(rhs / (double)placement->rhs);
-    double estimating = placement->finished ? 0 : placement->rhs > rhs_count(job) ? 1 : 2;
+    double estimating = placement->finished || placement->rhs > rhs_count(job) ? 0 : 2;
     double sweeps = blocks * steps + estimating + (placement->tensor ? 100 * rhs : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
     double spilled = passed_bytes(costing, costing->resident_end, costing->spilled_end);

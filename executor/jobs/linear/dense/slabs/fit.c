@@ -6,7 +6,7 @@
 #include <stdio.h>
 
 /* With the factors in memory, wider blocks of right-hand sides gain nothing. */
-enum { LEAST_IN_CORE_RHS = 32, IN_CORE_RHS = 512, STREAMED_RHS = 8192 };
+enum { LEAST_IN_CORE_RHS = 32, IN_CORE_RHS = 1024, STREAMED_RHS = 8192 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
@@ -80,7 +80,7 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
     choices->tensor = suits_tensor_cores(job, fit);
     choices->tensor = choices->tensor && job_fits(job, fit, budget);
     if (!job_grow_choice(job, fit, budget, &slabs_choices(fit)->rhs, min64(rhs, LEAST_IN_CORE_RHS),
-                         min64(rhs, IN_CORE_RHS << (fit->gpus > 0)))) {
+                         min64(rhs, IN_CORE_RHS))) {
         /* Each block of right-hand sides reads the factors again: give it a share of the spare. */
         choices->slots = leanest_slots(job, fit);
         choices->resident = 0;
@@ -92,8 +92,11 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
         share.device_bytes =
             share.device_bytes / parts + peak_of(job, fit, SPACE_DEVICE) / parts * (parts - 1);
         bool probes = job->rows == job->cols && job->inputs->target.present && !job->spec->factors;
-        job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1,
-                        min64(rhs, STREAMED_RHS) + probes);
+        job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1, min64(rhs, STREAMED_RHS));
+        if (probes && choices->rhs == rhs) {
+            choices->rhs += CONDITION_PROBES;
+            choices->rhs = job_fits(job, fit, budget) ? choices->rhs : rhs;
+        }
         fill_memory(job, budget, fit);
     }
     if (model_of(job)->mixed || job->serves)

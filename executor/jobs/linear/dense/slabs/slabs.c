@@ -67,14 +67,14 @@ void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena 
     int team = team_size(job, fit);
     bool pooled = !team || shape->method->is_unitary;
     int64_t cols = placement.gpus ? 0 : max64(pooled ? window : 0, placement.rhs);
-    int pool = pooled || placement.rhs > MOST_VECTORS ? threads : 0;
+    int pool = pooled || placement.rhs > TEAM_RHS ? threads : 0;
     /* The last kind finds the residuals of many right-hand sides. */
     const struct blas_calls kinds[] = {
         {shape->type, shape->rows, cols, shape->width, pool, false},
         {shape->type, shape->width, shape->method->is_unitary ? cols : placement.rhs, shape->rows,
          pool, false},
         {double_of(shape->type), shape->rows, placement.rhs, shape->rows,
-         placement.rhs > FEW_RHS ? placement.cpus : 0, false}};
+         min64(placement.rhs, rhs_count(job)) > FEW_RHS ? placement.cpus : 0, false}};
     blas_note_several(arena, kinds, COUNT_OF(kinds));
     /* What a team has touched stays in memory through the later stages. */
     if (team)
@@ -227,6 +227,7 @@ static int factor_and_solve(struct attempt *attempt, int level, struct run *run)
     meter_phase("factor");
     const struct backend *cpu = run->cpu->ops;
     int team = panels->shape.method->is_unitary ? 0 : team_size(attempt->job, attempt->fit);
+    system->team = team;
     if (team)
         cpu->set_team(run->cpu, team);
     else

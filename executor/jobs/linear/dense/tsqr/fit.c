@@ -123,7 +123,9 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
                                 (width * width) / ((double)working * rates->core_flops));
     bool overlaps = tsqr_choices(fit)->threads > 1;
     double busy = work + checking,
-           total = overlaps ? fmax(work, disk) + checking + disk_again : busy + disk + disk_again;
+           total = overlaps
+                       ? (fit->gpus ? hypot(work, disk) : fmax(work, disk)) + checking + disk_again
+                       : busy + disk + disk_again;
     fit->disk_bytes = (1 + passes) * (double)info->read_bytes / fit->nodes;
     fit->link_bytes = fit->gpus ? (double)job->rows * width * size / fit->nodes : 0;
     fit->network_bytes = fit->nodes > 1 ? 2 * width * width * size : 0;
