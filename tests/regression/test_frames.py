@@ -105,12 +105,17 @@ class Frames(FitTest):
         firm = np.r_[np.arange(1100), self.random.integers(0, 1100, 3000)]
         x, y = self.random.standard_normal((2, len(firm)))
         table = {"path": self.table(firm=firm, x=x, y=y), "target": "y", "categorical": "firm"}
-        found = self.fit({"A": table}, {"icpt": 1}, fitted=True)
+        found = self.fit({"A": table}, {"icpt": 1}, fitted=True, statistics=True)
         self.assertIn("multifrontal", self.report["plan"]["method"])
         within = [v - (np.bincount(firm, v) / np.bincount(firm))[firm] for v in (x, y)]
         slope = within[0] @ within[1] / (within[0] @ within[0])
         self.assert_close(found[-2], slope)
         self.assert_close(np.load("results/fitted.npy"), y - within[1] + slope * within[0])
+        counts, means = np.bincount(firm), np.bincount(firm, x) / np.bincount(firm)
+        spread = within[0] @ within[0]
+        variances = 1 / counts[1:] + 1 / counts[0] + (means[1:] - means[0]) ** 2 / spread
+        errors = np.sqrt(self.result["residual_variance"] * np.r_[variances, 1 / spread])
+        self.assert_close(self.statistics()[1][:-1, 1], errors)
 
     def test_prediction_matches_names_and_levels(self):
         x, z, y = self.random.standard_normal((3, 60))

@@ -50,6 +50,9 @@ struct factorization {
     int (*save)(void *context, const char *folder, json_t *layout);
 
     struct determinant determinant; /* of a square matrix */
+
+    /* Optional, where solve_normal costs more: the root of one diagonal entry of (M^H M)^-1. */
+    int (*inverse_norm)(void *context, int64_t column, double *norm);
 };
 
 #endif

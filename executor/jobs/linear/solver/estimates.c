@@ -2,6 +2,7 @@
  * solves with the triangle give a block of columns at a time. */
 #include "jobs/linear/solver/steps.h"
 
+#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
@@ -14,6 +15,19 @@ void estimates_note(struct solver *solver, int64_t first, int64_t count)
     for (int64_t col = 0; col < count; col++)
         regression->residual_norms[first + col] =
             solver->columns[col].accuracy.residual_norm * solver->columns[col].residual_unit;
+}
+
+static int find_spreads_singly(struct solver *solver)
+{
+    double *spreads = solver->regression.spreads;
+    meter_phase("statistics");
+    for (int64_t col = 0; col < solver->x.rows; col++) {
+        if (checkpoint_stopping(solver->run->checkpoint))
+            return STATUS_MUST_STOP;
+        TRY(solver->factors.inverse_norm(solver->factors.context, col, &spreads[col]));
+        spreads[col] *= solver->scaling->col_scales[col];
+    }
+    return STATUS_OK;
 }
 
 static int find_spreads(struct solver *solver)
@@ -44,7 +58,7 @@ int estimates_finish(struct solver *solver)
         for (int64_t col = 0; col < solver->x.rows; col++)
             solver->regression.spreads[col] = NAN;
     } else if (regression_has_errors(solver->job)) {
-        TRY(find_spreads(solver));
+        TRY(solver->factors.inverse_norm ? find_spreads_singly(solver) : find_spreads(solver));
     }
     return regression_write(&solver->regression, solver->run);
 }

@@ -199,19 +199,24 @@ static int solve_front(struct qr_factors *factors, enum transform op, const stru
     return STATUS_OK;
 }
 
+static int solve_in_place(struct qr_factors *factors, enum transform op, const struct front *front,
+                          int64_t count)
+{
+    const int32_t *columns = factors->tables.columns + front->columns_at;
+    struct view block = view_of(factors->gathered, factors->type, front->cols, count);
+    gather_rows(block, factors->by_cols, columns);
+    TRY(solve_front(factors, op, front, block));
+    scatter_rows(factors->by_cols, block, columns);
+    return STATUS_OK;
+}
+
 /* by_cols = op(R)^-1 by_cols */
 static int solve_r(struct qr_factors *factors, enum transform op, int64_t count)
 {
     int64_t fronts = factors->analysis->qr.fronts;
-    for (int64_t step = 0; step < fronts; step++) {
-        const struct front *front =
-            &factors->tables.fronts[op == ADJOINT ? step : fronts - 1 - step];
-        const int32_t *columns = factors->tables.columns + front->columns_at;
-        struct view block = view_of(factors->gathered, factors->type, front->cols, count);
-        gather_rows(block, factors->by_cols, columns);
-        TRY(solve_front(factors, op, front, block));
-        scatter_rows(factors->by_cols, block, columns);
-    }
+    for (int64_t step = 0; step < fronts; step++)
+        TRY(solve_in_place(
+            factors, op, &factors->tables.fronts[op == ADJOINT ? step : fronts - 1 - step], count));
     meter_count(COUNT_FLOPS, 2. * (double)(factors->analysis->qr.r_entries * count));
     return STATUS_OK;
 }
@@ -268,6 +273,54 @@ static int solve_normal(void *context, struct view x)
     return STATUS_OK;
 }
 
+static struct view pivots_of(const struct qr_factors *factors, const struct front *front)
+{
+    int64_t first = front->pivots ? factors->tables.columns[front->columns_at] : 0;
+    return view_block(factors->by_cols, first, 0, front->pivots, 1);
+}
+
+/* The front that eliminates that place. */
+static int64_t find_front(const struct qr_factors *factors, int64_t place)
+{
+    const struct front *fronts = factors->tables.fronts;
+    int64_t low = 0, high = factors->analysis->qr.fronts - 1;
+    while (low < high) {
+        int64_t middle = (low + high) / 2, at = middle;
+        while (at < high && !fronts[at].pivots)
+            at++;
+        if (fronts[at].pivots &&
+            place >= factors->tables.columns[fronts[at].columns_at] + fronts[at].pivots)
+            low = at + 1;
+        else
+            high = middle;
+    }
+    while (!fronts[low].pivots)
+        low++;
+    return low;
+}
+
+/* The norm of R^-H e. It is nonzero only on the path from the column's front to its root. */
+static int inverse_norm(void *context, int64_t column, double *norm)
+{
+    struct qr_factors *factors = context;
+    const struct front *fronts = factors->tables.fronts;
+    int64_t place = factors->tables.places[column], own = find_front(factors, place);
+    double squares = 0;
+    for (int64_t at = own; at >= 0; at = fronts[at].parent)
+        view_zero(pivots_of(factors, &fronts[at]));
+    view_set(factors->by_cols, place, 0, 1);
+    for (int64_t at = own; at >= 0; at = fronts[at].parent) {
+        struct view solved = pivots_of(factors, &fronts[at]);
+        TRY(solve_in_place(factors, ADJOINT, &fronts[at], 1));
+        for (int64_t i = 0; i < solved.rows; i++) {
+            double complex entry = view_get(solved, i, 0);
+            squares += creal(entry * conj(entry));
+        }
+    }
+    *norm = sqrt(squares);
+    return STATUS_OK;
+}
+
 static int weakest_pivot(void *context, int64_t *column)
 {
     *column = ((const struct qr_factors *)context)->weakest;
@@ -276,8 +329,13 @@ static int weakest_pivot(void *context, int64_t *column)
 
 struct factorization qr_factorization(struct qr_factors *factors)
 {
-    return (struct factorization){"qr",          true,
-                                  factors->type, factors,
-                                  solve,         factors->has_reflectors ? NULL : solve_carried,
-                                  solve_normal,  .weakest_pivot = weakest_pivot};
+    return (struct factorization){"qr",
+                                  true,
+                                  factors->type,
+                                  factors,
+                                  solve,
+                                  factors->has_reflectors ? NULL : solve_carried,
+                                  solve_normal,
+                                  .weakest_pivot = weakest_pivot,
+                                  .inverse_norm = inverse_norm};
 }
