@@ -8,6 +8,7 @@
 #include <string.h>
 
 enum { MOST_SWEEPS = 8, MOST_THOROUGH_SWEEPS = 128, CHEAP_ENTRIES = 1 << 22 };
+enum { FEW_STEPS = 64, MANY_STEPS = 512 };
 /* What other scales must gain in potential, to be worth factoring again. */
 enum { WORTHWHILE_BITS = 8 };
 
@@ -30,7 +31,7 @@ struct scaler scaler_take(struct linear_operator *matrix, enum element type, boo
     return scaler;
 }
 
-/* Going to the end takes up to a thousand passes. */
+/* Going to the end takes a thousand passes or more. */
 static bool has_cheap_passes(const struct linear_operator *matrix)
 {
     return matrix->is_sparse ||
@@ -119,6 +120,14 @@ static int sweep_on(struct scaler *scaler, bool thorough, struct outcome *outcom
     return STATUS_OK;
 }
 
+/* A change of units spreads by one neighbour a step, and must cross a plane mesh a few times. */
+static int fitting_steps(const struct linear_operator *matrix, bool to_the_end)
+{
+    if (to_the_end)
+        return (int)fmax(MANY_STEPS, 4 * sqrt((double)matrix->scaling->rows));
+    return matrix->is_sparse ? MANY_STEPS : FEW_STEPS;
+}
+
 /* Sweeps undo the units of a full matrix at once. Along the chains of a sparse one they gain only
  * a factor of two each, so when its columns are far apart they also start from least_logs.c. */
 static int equilibrate_square(struct scaler *scaler, bool thorough, struct outcome *best)
@@ -138,7 +147,7 @@ static int equilibrate_square(struct scaler *scaler, bool thorough, struct outco
     float *saved = scaler->logarithms[LOGARITHM_VECTORS - 1];
     for (int64_t line = 0; line < 2 * order; line++)
         saved[line] = (float)ilogb(scaling->row_scales[line]);
-    TRY(scaler_fit_logarithms(scaler, to_the_end || scaler->matrix->is_sparse));
+    TRY(scaler_fit_logarithms(scaler, fitting_steps(scaler->matrix, to_the_end)));
     TRY(sweep_on(scaler, to_the_end, &fitted));
     for (int64_t line = 0; line < 2 * order && !(fitted.potential > best->potential); line++)
         scaling->row_scales[line] = ldexp(1, (int)saved[line]);

@@ -8,8 +8,6 @@
 
 #include <string.h>
 
-/* A step is a pass over the matrix. */
-enum { FEW_STEPS = 64, MANY_STEPS = 512 };
 /* A matrix that is graded by nature, as with convection, draws the scales apart without end. They
  * stop this many bits past the range of its entries. */
 enum { SPARE_BITS = 64, THOROUGH_SPARE_BITS = 400 };
@@ -79,7 +77,7 @@ static bool advance(const struct fitting *fit, double norm)
     return true;
 }
 
-int scaler_fit_logarithms(struct scaler *scaler, bool to_the_end)
+int scaler_fit_logarithms(struct scaler *scaler, int most_steps)
 {
     struct linear_operator *matrix = scaler->matrix;
     struct scaling *scaling = matrix->scaling;
@@ -96,7 +94,7 @@ int scaler_fit_logarithms(struct scaler *scaler, bool to_the_end)
     TRY(ranks_max(matrix->ranks, &fit.widest, 1));
     fit.widest += scaling->level == SCALING_THOROUGH ? THOROUGH_SPARE_BITS : SPARE_BITS;
     double norm = turn(&fit, INFINITY), enough = fmax(1e-6 * (double)length, 1e-13 * norm);
-    for (int step = 0; norm > enough && step < (to_the_end ? MANY_STEPS : FEW_STEPS); step++) {
+    for (int step = 0; norm > enough && step < most_steps; step++) {
         memset(fit.product, 0, length * sizeof **room);
         TRY(matrix->visit(matrix, all, add_directions, &fit));
         TRY(ranks_sum(matrix->ranks, fit.product, length, REAL32));

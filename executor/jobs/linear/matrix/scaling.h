@@ -77,7 +77,7 @@ int scaler_cap(struct scaler *scaler, int level);
  */
 int scaler_next_cap(struct scaler *scaler, int first, int last, int *level);
 
-/* For a square one, in least_logs.c. */
-int scaler_fit_logarithms(struct scaler *scaler, bool to_the_end);
+/* For a square one, in least_logs.c. A step is a pass over the matrix. */
+int scaler_fit_logarithms(struct scaler *scaler, int most_steps);
 
 #endif
