@@ -128,8 +128,8 @@ start, duration = np.round(random.normal([[[1.7e9]], [[500]]], 100, (2, 5000, 1)
 exact = np.c_[np.eye(20)[random.integers(20, size=5000)], start, duration, start + duration]
 least = h.fit(*h.wide(None), {}, True)["objective"]
 for gap, more, params, precision, device in (
-    (1e-13, 0, {"reg": 1e-30}, "double", "gpu"), (1e-10, 23, {"icpt": 1}, "double", "cpu"),
-    (3e-6, 20, {"icpt": 2}, "single", "cpu"),
+    (1e-13, 0, {"reg": 1e-30}, "double", "gpu"), (1e-10, 23, {"icpt": 2}, "double", "cpu"),
+    (3e-6, 20, {"icpt": 1}, "single", "cpu"),
 ):
     same, close = (h.fit(sparse.hstack([x, exact[:, :more]]), y, params, True, precision, device=device)
                    for x, y in map(h.wide, (0, gap)))

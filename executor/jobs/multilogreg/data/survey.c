@@ -61,6 +61,8 @@ void survey_take(struct survey *survey, struct rows *rows, bool correlates, stru
 
 static void add_sparse(const struct shape *shape, struct row row, struct partial own)
 {
+    for (int64_t at = 0; at < row.count; at++)
+        __builtin_prefetch(own.origins + row.columns[at] * (int64_t)MOMENTS + MOMENTS / 2);
     for (int64_t at = 0; at < row.count; at++) {
         int64_t col = row.columns[at] * (int64_t)MOMENTS;
         double value = row_value(row, at);

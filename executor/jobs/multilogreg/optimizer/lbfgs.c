@@ -10,6 +10,10 @@
 enum { MOST_TRIALS = 20 };
 
 #define SUFFICIENT_DROP 1e-4
+/* For a line to count as a parabola: its cubic term, against the slope. */
+#define MOST_CUBIC 0.005
+/* One step may reduce the decrement so many times. */
+#define LAST_STEPS 3
 
 /* Half of a pair, in either precision. It is used a run of vector_sweep at a time. */
 struct stored {
@@ -177,19 +181,46 @@ static double slopes_run(const void *context, int64_t first, int64_t count)
     return sum;
 }
 
+/* Where the objective is a parabola along the line, its minimum and the gradient there follow from
+ * both ends without a pass. Exact steps make the directions conjugate, which saves about an eighth
+ * of the passes. Returns the share of the step to take, or 0. Only a wide model does this, as no
+ * other method takes over from it, and never on a step that may be the last. */
+static double interpolate(const struct optimizer *solver, double slope, double rise, double *value)
+{
+    const struct spec_params *params = solver->objective->params;
+    const struct progress *progress = &solver->progress;
+    if (hessian_order(&solver->objective->shape, params) ||
+        progress->iteration + 1 >= params->moi ||
+        solver->relative_decrement < LAST_STEPS * params->tol)
+        return 0;
+    double mean_slope = solver_drop_is_hidden(solver, *value)
+                            ? rise
+                            : vector_sweep(solver->length, 1, slopes_run, solver);
+    double share = slope / (2 * (slope - mean_slope)), cubic = rise - mean_slope;
+    if (!(share > 0.1 && share < 3 && fabs(share - 1) > 0.1 &&
+          fabs(cubic * share * (1 - share)) < -MOST_CUBIC * slope))
+        return 0;
+    *value = progress->value + share * slope / 2 + cubic * share * share * (3 - 2 * share);
+    return share;
+}
+
 /* The objective is convex, so any sufficient drop makes a usable pair, and backtracking is enough.
- */
-static int search_line(struct optimizer *solver, double slope, double *value, bool *accepted)
+ * `share` is that of the way to the trial point to go; it stays 0 if nothing was gained. */
+static int search_line(struct optimizer *solver, double slope, double *value, double *share)
 {
     double *trial = solver->work;
     vector_combine(solver->length, trial, 1, solver->point, -1, trial);
-    for (int count = 0; count < MOST_TRIALS && slope < 0; count++) {
+    /* An interpolated start may be at fault, so it gets few trials. */
+    int most = solver->progress.interpolated ? 2 : MOST_TRIALS;
+    for (int count = 0; count < most && slope < 0; count++) {
         TRY(objective_value(solver->objective, trial, value, solver->gradient));
         double rise = solver_drop_is_hidden(solver, *value)
                           ? vector_sweep(solver->length, 1, slopes_run, solver)
                           : *value - solver->progress.value;
-        *accepted = rise < 0 && rise <= SUFFICIENT_DROP * slope;
-        if (*accepted)
+        *share = interpolate(solver, slope, rise, value);
+        if (*share == 0)
+            *share = rise < 0 && rise <= SUFFICIENT_DROP * slope;
+        if (*share > 0)
             break;
         double shrink = fmin(0.5, fmax(0.05, -slope / (2 * (rise - slope))));
         for (int64_t i = 0; i < solver->length; i++)
@@ -199,10 +230,16 @@ static int search_line(struct optimizer *solver, double slope, double *value, bo
     return STATUS_OK;
 }
 
-/* Moves to the trial point and completes the next pair. The sum is the pair's curvature. */
+struct step {
+    const struct optimizer *solver;
+    double share;
+};
+
+/* Moves towards the trial point and completes the next pair. The sum is the pair's curvature. */
 static double accept_run(const void *context, int64_t first, int64_t count)
 {
-    const struct optimizer *solver = context;
+    const struct optimizer *solver = ((const struct step *)context)->solver;
+    double share = ((const struct step *)context)->share;
     struct pair pair = pair_of(solver, -1);
     double move[VECTOR_BLOCK], change[VECTOR_BLOCK];
     move[0] = 0; /* for the compiler, which cannot tell that `count` is positive */
@@ -211,7 +248,8 @@ static double accept_run(const void *context, int64_t first, int64_t count)
     for (int64_t i = 0; i < count; i++) {
         move[i] = solver->work[first + i] - solver->point[first + i];
         change[i] = solver->gradient[first + i] - before[i];
-        solver->point[first + i] = solver->work[first + i];
+        solver->point[first + i] = solver->work[first + i] + (share - 1) * move[i];
+        solver->gradient[first + i] += (share - 1) * change[i];
     }
     store(pair.move, first, count, move);
     store(pair.change, first, count, change);
@@ -226,25 +264,27 @@ int lbfgs_iterate(struct optimizer *solver)
     if (solver->preconditioner.class_sums)
         preconditioner_move(&solver->preconditioner, solver->point, progress->value,
                             solver->gradient, solver->work + 2 * solver->length);
-    double slope = -find_ascent(solver), value = 0;
+    double slope = -find_ascent(solver), value = 0, share = 0;
     struct pair next = pair_of(solver, -1);
     struct stored gradient = in_double(solver->gradient);
-    bool had_pairs = progress->pairs, accepted = false;
+    bool had_pairs = progress->pairs;
     progress->pairs = min64(progress->pairs, solver->most_pairs - 1);
     update(solver, (struct update){.to = next.change, .from = gradient});
-    int status = search_line(solver, slope, &value, &accepted);
-    if (!accepted)
+    int status = search_line(solver, slope, &value, &share);
+    if (share == 0)
         update(solver, (struct update){.to = gradient, .from = next.change});
     TRY(status);
+    if (share == 0 && progress->interpolated)
+        return lbfgs_evaluate(solver);
 
     progress->iteration++;
-    if (!accepted) {
+    if (share == 0) {
         progress->stalled = !had_pairs;
         progress->pairs = 0;
         solver_log(solver, "IS_POINT_UPDATED", 0);
         return STATUS_OK;
     }
-    double curvature = vector_sweep(solver->length, 1, accept_run, solver),
+    double curvature = vector_sweep(solver->length, 1, accept_run, &(struct step){solver, share}),
            drop = progress->value - value;
     double squares = solver->log.file.path
                          ? update(solver, (struct update){.from = next.move, .against = next.move})
@@ -255,7 +295,20 @@ int lbfgs_iterate(struct optimizer *solver)
         solver->pair_curvatures[progress->newest_pair] = curvature;
     }
     progress->value = value;
+    progress->interpolated = share != 1;
     progress->gradient_norm = vector_norm(solver->length, solver->gradient);
-    solver_note_step(solver, drop, sqrt(squares));
+    solver_note_step(solver, drop, share * sqrt(squares));
+    return STATUS_OK;
+}
+
+int lbfgs_evaluate(struct optimizer *solver)
+{
+    struct progress *progress = &solver->progress;
+    double value;
+    TRY(objective_value(solver->objective, solver->point, &value, solver->work));
+    memcpy(solver->gradient, solver->work, solver->length * sizeof(double));
+    progress->value = value;
+    progress->gradient_norm = vector_norm(solver->length, solver->gradient);
+    progress->interpolated = progress->stalled = progress->idle_iterations = 0;
     return STATUS_OK;
 }

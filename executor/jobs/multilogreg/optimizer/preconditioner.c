@@ -99,15 +99,15 @@ void preconditioner_move(struct preconditioner *self, const double *point, doubl
     self->offsets = room;
 }
 
-static inline void solve_classes(const struct preconditioner *self, int64_t i, const double *line,
-                                 double *to)
+static inline void solve_classes(const struct preconditioner *self, int64_t classes, int64_t i,
+                                 const double *line, double *to)
 {
     const struct shape *shape = &self->objective->shape;
     const double *shares = self->shares;
     double pivot = self->curvature * self->pivots[i], penalty = self->penalties[i];
     if (self->offsets && i < shape->features) {
         const double *offsets = self->offsets + i * shape->stride;
-        for (int64_t k = 0; k < shape->classes; k++) {
+        for (int64_t k = 0; k < classes; k++) {
             double tilted = 1 + self->tilts[i] * offsets[k];
             double variance = LEAST_VARIANCE + (1 - LEAST_VARIANCE) * (tilted > 0 ? tilted : 0);
             to[k] = line[k] / (pivot * shares[k] * variance + penalty * self->distances[k]);
@@ -115,23 +115,23 @@ static inline void solve_classes(const struct preconditioner *self, int64_t i, c
         return;
     }
 #pragma omp simd
-    for (int64_t k = 0; k < shape->classes; k++)
+    for (int64_t k = 0; k < classes; k++)
         to[k] = line[k] / (pivot * shares[k] + penalty * self->distances[k]);
 }
 
 /* to -= (feature i's mean, in each class if that is known) x from. */
-static inline void subtract_centres(const struct preconditioner *self, int64_t i, double *to,
-                                    const double *from)
+static inline void subtract_centres(const struct preconditioner *self, int64_t classes, int64_t i,
+                                    double *to, const double *from)
 {
     const struct shape *shape = &self->objective->shape;
     double centre = self->centres[i];
     if (!self->offsets) {
-        add_multiple(shape->classes, to, -centre, from);
+        add_multiple(classes, to, -centre, from);
         return;
     }
     const double *offsets = self->offsets + i * shape->stride;
 #pragma omp simd
-    for (int64_t k = 0; k < shape->classes; k++)
+    for (int64_t k = 0; k < classes; k++)
         to[k] -= (centre + offsets[k]) * from[k];
 }
 
@@ -158,29 +158,30 @@ static void apply_whole(const struct preconditioner *self, double *model)
     for (int64_t i = 0; i <= features; i++)
         fill_baseline(classes, model + i * stride);
     for (int64_t i = 0; objective->params->icpt && i < features; i++)
-        subtract_centres(self, i, model + i * stride, intercepts);
+        subtract_centres(self, classes, i, model + i * stride, intercepts);
     decorrelate(self, model, false);
     for (int64_t i = 0; i <= features; i++)
-        solve_classes(self, i, model + i * stride, model + i * stride);
+        solve_classes(self, classes, i, model + i * stride, model + i * stride);
     decorrelate(self, model, true);
     for (int64_t i = 0; objective->params->icpt && i < features; i++)
-        subtract_centres(self, i, intercepts, model + i * stride);
+        subtract_centres(self, classes, i, intercepts, model + i * stride);
     subtract_baselines(&objective->shape, model);
 }
 
 /* One sweep, with L's inverse and then the pivots. `carried` is what the intercepts, or without
  * them the earlier features, take out of a line. With intercepts the sweep also applies L's
  * transpose. `to` may be `model`; with NULL for it, the result is the quadratic form. */
-static double sweep_forward(const struct preconditioner *self, const double *model, double *to)
+static double sweep_classes(const struct preconditioner *self, int64_t classes, const double *model,
+                            double *to)
 {
     const struct shape *shape = &self->objective->shape;
-    int64_t classes = shape->classes, stride = shape->stride, last = shape->features * stride;
+    int64_t stride = shape->stride, last = shape->features * stride;
     bool centred = self->objective->params->icpt;
     double *carried = self->lines, *line = carried + stride, *solved = line + stride;
     double *intercepts = solved + stride, *forms = intercepts + stride;
     memcpy(carried, model + last, stride * sizeof *model);
     fill_baseline(classes, carried);
-    solve_classes(self, shape->features, carried, intercepts);
+    solve_classes(self, classes, shape->features, carried, intercepts);
     for (int64_t k = 0; k < classes; k++)
         forms[k] = carried[k] * intercepts[k];
     for (int64_t i = 0; i < shape->features; i++) {
@@ -191,7 +192,7 @@ static double sweep_forward(const struct preconditioner *self, const double *mod
         for (int64_t k = 0; k < classes; k++)
             line[k] =
                 from[k] + self->is_baseline[k] * baseline - (centre + offsets[k]) * carried[k];
-        solve_classes(self, i, line, solved);
+        solve_classes(self, classes, i, line, solved);
         if (!centred)
             add_multiple(classes, carried, self->couplings[i], line);
         if (!to) {
@@ -199,7 +200,7 @@ static double sweep_forward(const struct preconditioner *self, const double *mod
             for (int64_t k = 0; k < classes; k++)
                 forms[k] += line[k] * solved[k];
         } else if (centred) {
-            subtract_centres(self, i, intercepts, solved);
+            subtract_centres(self, classes, i, intercepts, solved);
             subtract_baseline(classes, solved, to + i * stride);
         } else {
             memcpy(to + i * stride, solved, classes * sizeof *to);
@@ -208,6 +209,15 @@ static double sweep_forward(const struct preconditioner *self, const double *mod
     if (to)
         subtract_baseline(classes, intercepts, to + last);
     return line_sum(classes, forms);
+}
+
+/* With two classes, loops of unknown length would take most of the time. */
+static __attribute__((flatten)) double sweep_forward(const struct preconditioner *self,
+                                                     const double *model, double *to)
+{
+    int64_t classes = self->objective->shape.classes;
+    return classes == 2 ? sweep_classes(self, 2, model, to)
+                        : sweep_classes(self, classes, model, to);
 }
 
 static void sweep_back(const struct preconditioner *self, double *model)

@@ -17,7 +17,7 @@ struct field {
 };
 
 /* Fields past the required ones are zero where a checkpoint lacks them. */
-enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 22 };
+enum { REQUIRED_FIELDS = 14, FIELD_COUNT = 23 };
 
 struct fields {
     struct field each[FIELD_COUNT];
@@ -39,6 +39,7 @@ static struct fields fields_of(struct progress *progress, struct pass *pass, int
                             {"first_gradient_norm", NULL, &progress->first_gradient_norm},
                             {"least_gradient_norm", NULL, &progress->least_gradient_norm},
                             {"radius", NULL, &progress->radius},
+                            {"interpolated", &progress->interpolated, NULL},
                             {"sampled", &progress->sampled, NULL},
                             {"whitening_every", &progress->whitening_every, NULL},
                             {"ridge", NULL, &progress->ridge},

@@ -15,8 +15,8 @@ enum { MOST_IDLE_ITERATIONS = 8 };
 
 enum { LBFGS_WORK_VECTORS = 3, TRON_WORK_VECTORS = 4 };
 
-/* Besides its working models, a lean solver has this many entries for each feature. */
-enum { LEAN_SPARE_LINES = 3 };
+/* Besides its working models, the solver has this many entries for each feature. */
+enum { SPARE_LINES = 3 };
 
 bool solver_is_lean(const struct matrix_info *matrix, int64_t classes,
                     const struct spec_params *params)
@@ -27,7 +27,7 @@ bool solver_is_lean(const struct matrix_info *matrix, int64_t classes,
 
 /* More pairs save passes while they cost little. The count goes by the problem alone, so that the
  * answer and the checkpoint do not depend on the memory at hand. A lean solver's pairs are in
- * single precision, and take at most half as much memory as X, if that holds three. */
+ * single precision, and take at most half as much memory as X, if that holds two. */
 static int pair_count(const struct shape *shape, const struct spec_params *params)
 {
     if (params->solver == SOLVER_TRON)
@@ -37,7 +37,7 @@ static int pair_count(const struct shape *shape, const struct spec_params *param
     if (!shape->lean)
         return (int)min64(pairs, params->moi);
     double affordable = (double)shape->rows * shape_row_bytes(shape) / 2 / (double)bytes;
-    return (int)fmin(fmax(affordable, 3), (double)min64(10, max64(params->moi, 2)));
+    return (int)fmin(fmax(affordable, 2), (double)min64(10, max64(params->moi, 2)));
 }
 
 int solver_vector_count(const struct shape *shape, const struct spec_params *params)
@@ -67,7 +67,7 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
     const struct spec_params *params = objective->params;
     int64_t length = objective->length;
     bool lean = objective->shape.lean;
-    int64_t spare = lean ? LEAN_SPARE_LINES * (objective->shape.features + 1) : 0;
+    int64_t spare = SPARE_LINES * (objective->shape.features + 1);
     *solver = (struct optimizer){.objective = objective,
                                  .length = length,
                                  .most_pairs = pair_count(&objective->shape, params)};

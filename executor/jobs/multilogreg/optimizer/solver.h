@@ -21,6 +21,7 @@ struct progress {
     double least_gradient_norm;
     double radius;              /* TRON's */
     int64_t pairs, newest_pair; /* L-BFGS's */
+    int64_t interpolated; /* the value and the gradient are not yet from a pass at this point */
     int64_t sampled; /* no cheap sample of the Hessian bounds the gap, so none is tried again */
     int64_t whitening_every; /* 0, or the sample whose X^T X preconditions L-BFGS */
     double ridge;            /* of that X^T X, where it is more than the least penalty */
@@ -88,6 +89,8 @@ int solver_judge(struct optimizer *solver);
  * state, though L-BFGS may have lost its oldest pair. */
 int lbfgs_begin(struct optimizer *solver);
 int lbfgs_iterate(struct optimizer *solver);
+/* Replaces an interpolated value and gradient by a pass's. */
+int lbfgs_evaluate(struct optimizer *solver);
 int tron_begin(struct optimizer *solver);
 int tron_iterate(struct optimizer *solver);
 int newton_begin(struct optimizer *solver, int64_t every);

@@ -353,6 +353,10 @@ static int judge_first_order(struct optimizer *solver)
     bool near =
         solver->relative_decrement <= params->tol ||
         ((progress->stalled || last) && decrement <= allowed_gap(solver, progress->stalled));
+    if (progress->interpolated && (near || progress->stalled || last)) {
+        TRY(lbfgs_evaluate(solver));
+        return solver_judge(solver);
+    }
     if (near)
         TRY(verify(solver, &needs_newton));
     else if (may_whiten_early(solver))
@@ -379,7 +383,7 @@ int solver_judge(struct optimizer *solver)
 {
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
-    if (solver->objective->reg == 0 &&
+    if (solver->objective->reg == 0 && !progress->interpolated &&
         progress->value < SEPARATED_LOSS * solver->objective->pass->rows->weighting.least) {
         solver->outcome = OUTCOME_ALL_SEPARABLE;
         return STATUS_OK;
