@@ -448,7 +448,7 @@ def case_stages():
         ("lu", np.asfortranarray(wilkinson(500)), "double", "qr", 14),
         ("lu", np.asfortranarray(wilkinson(500)), "mixed", "qr", 22),
         ("qr", heavy, "double", "qr", 12),
-        ("qr", tall, "double", "qr", 17),
+        ("qr", tall, "double", "qr", 17 if "cpu" in DEVICE else 5),
     ]:
         x = np.sign(random(a.shape[1]))
         job = Job(DEVICE, kind, a, a @ x, precision=precision)

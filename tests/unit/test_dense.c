@@ -75,9 +75,9 @@ static void panels_round_trip_across_pieces(void **state)
                 random_view(bench, REAL64, shape.height, shape_width(&shape, panel), panel);
             struct view read = random_view(bench, REAL64, shape.height, written.cols, 99);
             assert_int_equal(panel_file_write(&file, &bench->packer, panel, written), STATUS_OK);
-            assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_LOWER, read),
+            assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_LOWER, 0, read),
                              STATUS_OK);
-            assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_UPPER, read),
+            assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_UPPER, 0, read),
                              STATUS_OK);
             for (int index = 0; index < SEGMENT_COUNT; index++) {
                 struct segment segment = shape_segment(&shape, panel, index);
@@ -86,7 +86,7 @@ static void panels_round_trip_across_pieces(void **state)
             }
         }
         file.identity++;
-        assert_int_equal(panel_file_read(&file, &bench->packer, 0, PART_LOWER,
+        assert_int_equal(panel_file_read(&file, &bench->packer, 0, PART_LOWER, 0,
                                          random_view(bench, REAL64, shape.height, 8, 0)),
                          STATUS_SYSTEM);
         file_close(&file.file);
@@ -120,30 +120,72 @@ static void steps_invert_a_matrix_of_every_type(void **state)
     }
 }
 
-/* On any count of cards and nodes, a slab's columns lie within the windows. */
+/* Stamps a panel's slot, and checks that whatever it overwrites has been waited for. */
+static void occupy_slot(const struct panels *panels, int64_t panel, int64_t slab_first)
+{
+    struct place slot = panels_slot(panels, panel);
+    struct view window = panels->devices[slot.device].window, view = slot.view;
+    int64_t top = view.rows - view.stride, previous = panels->states[panel].previous;
+    assert_true(top <= panel * panels->shape.width && previous < slab_first);
+    assert_true(view_at(view, top, 0) >= window.data &&
+                view_at(view, top, view.cols) <= view_at(window, 0, window.cols));
+    for (int64_t col = 0; col < view.cols; col++)
+        for (int64_t row = top; row < view.rows; row++) {
+            assert_true(creal(view_get(view, row, col)) <= (double)previous + 1);
+            view_set(view, row, col, (double)panel + 1);
+        }
+}
+
+/* On any count of cards and nodes, packed or not. */
 static void every_slab_fits_the_windows(void **state)
 {
     struct bench *bench = *state;
-    struct dense_shape shape = shape_cut(&panel_lu, REAL32, 370, 370, 8);
-    for (int trial = 0; trial < 4 * 3 * 7; trial++) {
-        struct placement placement = {1, 1 + trial % 4, 1 + trial / 4 % 3, 1 + trial / 12,
+    for (int trial = 0; trial < 2 * 4 * 3 * 7; trial++) {
+        struct dense_shape shape =
+            shape_cut(trial % 2 ? &panel_cholesky : &panel_lu, REAL32, 190, 190, 8);
+        struct placement placement = {1, 1 + trial / 2 % 4, 1 + trial / 8 % 3, 1 + trial / 24,
                                       .rhs = 1};
         struct panels panels;
+        placement.slots =
+            min64(placement.slots, divide_up(placement_rounds(&shape, &placement), placement.gpus));
         panels_layout(&panels, shape, placement, &bench->arena);
         panels.rank = placement.nodes - 1;
         for (int64_t first = 0, end; first < shape.panels; first = end) {
             end = factor_slab_end(&shape, &placement, first);
-            int64_t owned = 0, placed = 0;
             for (int64_t panel = first; panel < end; panel++)
-                owned += panels_owns(&panels, panel) ? shape_width(&shape, panel) : 0;
-            for (int station = 0; station < placement.gpus; station++) {
-                struct view columns = panels_columns(&panels, station, first, end);
-                struct view window = panels.devices[station].window;
-                assert_true(!columns.cols ||
-                            view_at(columns, 0, columns.cols) <= view_at(window, 0, window.cols));
-                placed += columns.cols;
-            }
-            assert_int_equal(placed, owned);
+                if (panels_owns(&panels, panel))
+                    occupy_slot(&panels, panel, first);
+        }
+        arena_release(&bench->arena);
+        arena_init_real(&bench->arena, NULL, 0);
+    }
+}
+
+static void a_team_covers_each_product_once(void **state)
+{
+    static const int64_t sides[][2] = {{700, 1100}, {49, 513}, {0, 5},
+                                       {3001, 9},   {1, 1},    {97, 2100}};
+    struct bench *bench = *state;
+    struct device *cpu = bench->packer.device;
+    for (int team = 2; team < 20; team += 5) {
+        struct gemm products[COUNT_OF(sides)];
+        for (size_t at = 0; at < COUNT_OF(sides); at++) {
+            int64_t rows = sides[at][0], cols = sides[at][1];
+            products[at] = (struct gemm){1,
+                                         1,
+                                         PLAIN,
+                                         ADJOINT,
+                                         random_view(bench, REAL64, rows, 40, 1),
+                                         random_view(bench, REAL64, cols, 40, 2),
+                                         random_view(bench, REAL64, rows, cols, 3)};
+        }
+        cpu->ops->set_team(cpu, team);
+        backend_multiply_all(cpu, LANE_COMPUTE, products, COUNT_OF(sides));
+        cpu->ops->set_threads(cpu, 1);
+        for (const struct gemm *each = products; each < products + COUNT_OF(sides); each++) {
+            cpu->ops->multiply(cpu, LANE_COMPUTE, -1, PLAIN, each->a, ADJOINT, each->b, 1, each->c);
+            assert_true(distance(each->c, random_view(bench, REAL64, each->c.rows, each->c.cols,
+                                                      3)) < 1e-13);
         }
         arena_release(&bench->arena);
         arena_init_real(&bench->arena, NULL, 0);
@@ -179,6 +221,7 @@ int main(void)
         cmocka_unit_test_setup_teardown(panels_round_trip_across_pieces, set_up, tear_down),
         cmocka_unit_test_setup_teardown(steps_invert_a_matrix_of_every_type, set_up, tear_down),
         cmocka_unit_test_setup_teardown(a_team_eliminates_as_one_thread_does, set_up, tear_down),
+        cmocka_unit_test_setup_teardown(a_team_covers_each_product_once, set_up, tear_down),
         cmocka_unit_test_setup_teardown(every_slab_fits_the_windows, set_up, tear_down),
     };
     return cmocka_run_group_tests(tests, NULL, NULL);

@@ -5,10 +5,12 @@
 #include "backend/scalar.h"
 #include "base/sizes.h"
 
+#include <math.h>
 #include <omp.h>
 
-/* A tile's rows are a multiple of the first, which suits every gemm kernel. */
-enum { TILE_STEP = 48, FEWEST_TILE_ROWS = 4 * TILE_STEP, THREAD_PRODUCTS = 1 << 21 };
+/* A tile's sides are multiples of these, which suit every gemm kernel. */
+enum { ROW_STEP = 48, COLUMN_STEP = 24 };
+enum { THREAD_PRODUCTS = 1 << 21 };
 
 static const char *letter(enum transform op)
 {
@@ -33,29 +35,26 @@ static void multiply_tile(const struct gemm *product, struct share rows, struct 
         COUNT(b.stride), &plus, view_at(c, rows.first, cols.first), COUNT(c.stride));
 }
 
-static int64_t strips_of(const struct gemm *product)
-{
-    return divide_up(product->c.cols, WIDEST_TEAM_CALL);
-}
-
-/* Strips of columns, one after the other, are cut into ever shorter tiles. Tall ones pack less,
- * and the short ones let the threads finish together. `total` is the rows of all strips. */
+/* Bands of rows, one after the other, are cut into ever narrower tiles, which let the threads
+ * finish together. Each tile packs both operands anew; the right one costs about eight times as
+ * much for each entry, so the tiles are tall. `total` and `next` count entries of the results. */
 static void take_tiles(const struct gemm *product, int64_t total, _Atomic int64_t *next)
 {
+    int64_t threads = omp_get_num_threads();
+    int64_t tallest = max64(1, (int64_t)(2 * sqrt((double)total / (double)threads)));
     for (int64_t at = *next, passed = 0; at < total;) {
-        while (at >= passed + strips_of(product) * product->c.rows)
-            passed += strips_of(product) * product->c.rows, product++;
+        for (; at >= passed + product->c.rows * product->c.cols; product++)
+            passed += product->c.rows * product->c.cols;
         struct view c = product->c;
-        int64_t strips = strips_of(product), strip = (at - passed) / c.rows;
-        int64_t row = (at - passed) % c.rows, col = c.cols * strip / strips;
-        int64_t rows =
-            round_up(max64(min64(FEWEST_TILE_ROWS, c.cols), (total - at) / omp_get_num_threads()),
-                     TILE_STEP);
-        rows = row + rows + TILE_STEP < c.rows ? rows : c.rows - row;
-        if (!atomic_compare_exchange_strong(next, &at, at + rows))
+        int64_t height = round_up(divide_up(c.rows, divide_up(c.rows, tallest)), ROW_STEP);
+        int64_t row = (at - passed) / c.cols / height * height, rows = min64(height, c.rows - row);
+        int64_t col = (at - passed - row * c.cols) / rows, left = c.cols - col;
+        int64_t cols = round_up(divide_up(total - at, threads * rows), COLUMN_STEP);
+        cols = min64(cols, round_up(divide_up(left, divide_up(left, WIDEST_TEAM_CALL)), 8));
+        cols = cols + COLUMN_STEP / 2 < left || left > WIDEST_TEAM_CALL ? cols : left;
+        if (!atomic_compare_exchange_strong(next, &at, at + rows * cols))
             continue;
-        multiply_tile(product, (struct share){row, rows},
-                      (struct share){col, c.cols * (strip + 1) / strips - col});
+        multiply_tile(product, (struct share){row, rows}, (struct share){col, cols});
         at = *next;
     }
 }
@@ -72,9 +71,9 @@ static void multiply_alone(const struct gemm *product)
 
 void cpu_multiply_all(const struct gemm *products, int count)
 {
-    int64_t rows = 0, work = 0;
+    int64_t entries = 0, work = 0;
     for (const struct gemm *each = products; each < products + count; each++) {
-        rows += strips_of(each) * each->c.rows;
+        entries += each->c.rows * each->c.cols;
         work += bytes_mul3(each->c.rows, each->c.cols, depth_of(each)) / THREAD_PRODUCTS;
     }
     int threads = cpu_team_for(work);
@@ -83,7 +82,7 @@ void cpu_multiply_all(const struct gemm *products, int count)
         multiply_alone(&products[index]);
     if (threads > 1) {
 #pragma omp parallel num_threads(threads)
-        take_tiles(products, rows, &next);
+        take_tiles(products, entries, &next);
     }
 }
 

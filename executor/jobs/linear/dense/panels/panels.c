@@ -51,35 +51,6 @@ void panels_take_resident(struct panels *panels, struct arena *arena)
                               min64(placement->resident * shape->width, shape->cols));
 }
 
-void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
-                   struct arena *arena)
-{
-    *panels = (struct panels){.shape = shape,
-                              .placement = placement,
-                              .device_count = placement_devices(&placement),
-                              .rounds = placement_rounds(&shape, &placement),
-                              .stays_from = placement_stays_from(&shape, &placement)};
-    for (int index = 0; index < panels->device_count; index++)
-        lay_device(panels, index, arena);
-    if (!placement.streams)
-        panels_take_resident(panels, arena);
-    if (placement.gpus)
-        panels->rhs = arena_keep_view(arena, IN_DEVICE, "right-hand sides", shape.type, shape.rows,
-                                      placement.rhs);
-    if (placement.tensor)
-        panels->exact =
-            arena_keep_view(arena, IN_DEVICE, "matrix in double", REAL64, shape.rows, shape.cols);
-    panels->states =
-        arena_keep(arena, IN_HOST, "panel states", shape.panels * sizeof *panels->states);
-    uint64_t piece = min64(PIECE_BYTES, panel_file_of(&shape, 0, 0).record_bytes);
-    panels->pieces = placement_pieces(&shape, &placement);
-    panels->piece_in = arena_keep(arena, IN_PINNED, "read buffer", panels->pieces * piece);
-    if (!placement.finished)
-        panels->piece_out = arena_keep(arena, IN_PINNED, "write buffer", panels->pieces * piece);
-    if (placement.nodes > 1)
-        panels->piece_wire = arena_keep(arena, IN_PINNED, "broadcast buffer", piece);
-}
-
 static int64_t slot_rows(const struct panels *panels, int64_t panel)
 {
     return panels->shape.height -
@@ -114,10 +85,40 @@ static void assign_slots(struct panels *panels)
     }
 }
 
+void panels_layout(struct panels *panels, struct dense_shape shape, struct placement placement,
+                   struct arena *arena)
+{
+    *panels = (struct panels){.shape = shape,
+                              .placement = placement,
+                              .device_count = placement_devices(&placement),
+                              .rounds = placement_rounds(&shape, &placement),
+                              .stays_from = placement_stays_from(&shape, &placement)};
+    for (int index = 0; index < panels->device_count; index++)
+        lay_device(panels, index, arena);
+    if (!placement.streams)
+        panels_take_resident(panels, arena);
+    if (placement.gpus)
+        panels->rhs = arena_keep_view(arena, IN_DEVICE, "right-hand sides", shape.type, shape.rows,
+                                      placement.rhs);
+    if (placement.tensor)
+        panels->exact =
+            arena_keep_view(arena, IN_DEVICE, "matrix in double", REAL64, shape.rows, shape.cols);
+    panels->states =
+        arena_keep(arena, IN_HOST, "panel states", shape.panels * sizeof *panels->states);
+    if (panels->states)
+        assign_slots(panels);
+    uint64_t piece = min64(PIECE_BYTES, panel_file_of(&shape, 0, 0).record_bytes);
+    panels->pieces = placement_pieces(&shape, &placement);
+    panels->piece_in = arena_keep(arena, IN_PINNED, "read buffer", panels->pieces * piece);
+    if (!placement.finished)
+        panels->piece_out = arena_keep(arena, IN_PINNED, "write buffer", panels->pieces * piece);
+    if (placement.nodes > 1)
+        panels->piece_wire = arena_keep(arena, IN_PINNED, "broadcast buffer", piece);
+}
+
 int panels_start(struct panels *panels, struct run *run)
 {
     TRY(run->arena->status);
-    assign_slots(panels);
     panels->run = run;
     panels->rank = ranks_rank(run->ranks);
     for (int index = 0; index < panels->device_count; index++)

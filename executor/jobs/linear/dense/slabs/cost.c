@@ -7,7 +7,7 @@
 
 /* What reading, scaling, sending, fetching, checking and unscaling right-hand sides cost, in passes
  * that only read them. */
-enum { BLOCK_PASSES = 30 };
+enum { BLOCK_PASSES = 42 };
 
 struct costing {
     const struct job *job;
