@@ -5,11 +5,12 @@ Also the uncalibrated --time, which should be longer than the run. WORD picks ca
 
 import json
 import shutil
-import subprocess
 import sys
 import time
 from pathlib import Path
 from typing import Any
+
+from dense_runs import matfit, site, write_problem
 
 Spec = dict[str, Any]
 
@@ -51,8 +52,20 @@ CASES = {
 }
 
 
-def matfit(*arguments: str) -> str:
-    return subprocess.check_output(["matfit", *arguments], text=True)
+# job, rows, columns, right-hand sides, and the cap. They are read from C-order files.
+FILES = {
+    "cpu": [
+        ("lu", 14000, 14000, 1, "--mem=4G"),
+        ("lu", 15000, 15000, 3, "--mem=300M"),
+        ("lu", 9000, 9000, 3000, "--mem=4G"),
+        ("qr", 3_000_000, 150, 1, "--mem=512M"),
+    ],
+    "gpu": [
+        ("lu", 25000, 25000, 1, "--mem=4G"),
+        ("lu", 12000, 12000, 5000, "--mem=4G"),
+        ("qr", 1_500_000, 400, 1, "--mem=4G"),
+    ],
+}
 
 
 def compare(name: str, spec: Spec, flags: list[str]) -> None:
@@ -65,7 +78,7 @@ def compare(name: str, spec: Spec, flags: list[str]) -> None:
     report = json.loads(Path("results/report.json").read_text())
     predicted, phases = report["plan"]["seconds"], report["measured"]["phases"]
     print(
-        f"{name:36} {measured:9.1f} {predicted:10.1f} {predicted / measured:6.2f}"
+        f"{name:40} {measured:9.1f} {predicted:10.1f} {predicted / measured:6.2f}"
         f" {rough['seconds']:13.1f} {rough['limit_seconds']:7.0f} ",
         f"spills {report['plan']['scratch_bytes'] >> 20}M;",
         *(f"{phase} {spent:.2f}" for phase, spent in phases.items() if spent >= 0.05),
@@ -74,14 +87,16 @@ def compare(name: str, spec: Spec, flags: list[str]) -> None:
 
 
 def main(device: str, word: str = "") -> None:
-    start = time.monotonic()
-    site = matfit("calibrate", f"--device={device}")
-    print(f"{site}# calibrated in {time.monotonic() - start:.0f} s")
-    Path("site.yaml").write_text(site)
-    print(f"{'seconds':36}  measured  predicted  ratio  uncalibrated  --time")
+    print(site() and Path("site.yaml").read_text())
+    print(f"{'seconds':40}  measured  predicted  ratio  uncalibrated  --time")
     for name, (spec, cap) in CASES[device].items():
         if word in name:
             compare(name, spec, [f"--device={device}", cap])
+    for job, rows, cols, rhs, cap in FILES[device]:
+        name = f"{job} {rows} x {cols} for {rhs}, from files"
+        if word in name:
+            inputs = dict(zip("AB", write_problem(rows, cols, rhs), strict=True))
+            compare(name, {"job": job, "inputs": inputs}, [f"--device={device}", cap])
 
 
 if __name__ == "__main__":
