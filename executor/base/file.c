@@ -15,6 +15,13 @@
 
 #define DIRECT_WINDOW (64 * MIB)
 
+static bool uses_page_cache;
+
+void file_use_page_cache(void)
+{
+    uses_page_cache = true;
+}
+
 int file_blame(enum file_mode mode)
 {
     return mode == FILE_INPUT ? STATUS_INPUT : STATUS_SYSTEM;
@@ -39,6 +46,8 @@ int file_open(struct file *file, const char *path, enum file_mode mode)
         close(file->cached_fd);
         return fail_errno(STATUS_SYSTEM, "%s: cannot open", path);
     }
+    if (uses_page_cache)
+        return STATUS_OK;
     /* Read-ahead would fill the cache beyond the window that is dropped. */
     posix_fadvise(file->cached_fd, 0, 0, POSIX_FADV_RANDOM);
     if (!fault_due(FAULT_NO_DIRECT_IO))
@@ -97,7 +106,7 @@ static ssize_t read_once(const struct file *file, void *data, uint64_t bytes, ui
     if (direct && (got >= 0 || errno != EINVAL))
         return got;
     got = pread(file->cached_fd, data, min64(bytes, FILE_CACHE_WINDOW), (off_t)offset);
-    if (got > 0)
+    if (got > 0 && !uses_page_cache)
         drop_cache(file, got, offset);
     return got;
 }
@@ -140,7 +149,7 @@ static ssize_t write_once(const struct file *file, const void *data, uint64_t by
     if (direct && (put >= 0 || errno != EINVAL))
         return put;
     put = pwrite(file->cached_fd, data, min64(bytes, FILE_CACHE_WINDOW), (off_t)offset);
-    if (put <= 0)
+    if (put <= 0 || uses_page_cache)
         return put;
     /* Dirty pages cannot be dropped. */
     if (sync_file_range(file->cached_fd, (off_t)offset, put,

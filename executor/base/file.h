@@ -22,6 +22,9 @@ struct file {
     enum file_mode mode;
 };
 
+/* For a process outside any job, whose files are gone before the kernel would write them. */
+void file_use_page_cache(void);
+
 /* The status of a fault in such a file. */
 int file_blame(enum file_mode mode);
 

@@ -53,7 +53,7 @@ cases() {
 }
 
 @test "a heavy analysis is estimated until it is saved" {
-    cases cpu saved_analysis surveyed_plans
+    cases cpu saved_analysis surveyed_plans survey_cut_short
 }
 
 @test "a saved analysis serves other matrices of its pattern" {

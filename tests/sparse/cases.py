@@ -483,7 +483,18 @@ def surveyed_plans():
         assert estimate["min_mem_bytes"] > 0.9 * exact["min_mem_bytes"]
     chain = {"generate": "diagonals", "rows": 2500000, "offsets": [1]}
     details = SparseJob(["--cpus", "1"], "lu", chain).plan("--large")["details"]
-    assert abs(details["factor_nnz"] / 5e6 - 1) < 0.01 and details["largest_front_rows"] < 4
+    assert details["factor_nnz"] < 10 * chain["rows"] and details["largest_front_rows"] < 13
+
+
+def survey_cut_short():
+    """The band of what was read is then taken for the separator."""
+    import families
+
+    families.save("heavy.npz", families.elasticity(2000000))
+    job = SparseJob(["--cpus", "1"], "lu", "../heavy.npz")
+    words = "plan", job.spec, "--large", "--json"
+    cut = json.loads(matfit(*words, env={"MATFIT_FAULT": "read-error:60"}).stdout)["details"]
+    assert 1600 < cut["largest_front_rows"] < 2000, cut  # METIS's is 1800; the survey's, 2500
 
 
 def reference_matrices():

@@ -137,6 +137,8 @@ FAMILIES = [
     (shuffled_2d, "lu"),
     (shuffled_3d, "lu"),
     (elasticity, "lu"),
+    (triangles, "lu"),
+    (tetrahedra, "lu"),
     (tridiagonal, "lu"),
     (banded, "lu"),
     (arrow, "lu"),

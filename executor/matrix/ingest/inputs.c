@@ -236,7 +236,7 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
                 const char *scratch_dir, struct arena *arena)
 {
     struct readings *all = inputs->probed;
-    struct ingest_workspace workspace = {.scratch_dir = scratch_dir};
+    struct ingest_workspace workspace = {.scratch_dir = scratch_dir, .offsets = inputs->offsets};
     take_workspace(&workspace, all, threads, all->matrix.split, arena);
     TRY(arena->status);
     for (int i = 0; i < READINGS; i++)

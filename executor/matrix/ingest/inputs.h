@@ -23,7 +23,8 @@ struct inputs {
         struct input matrix, target;
     } given;
     const struct source *dropped_rows; /* their numbers, from 1; NULL when there are none */
-    void *probed;                      /* what the probe learned, for ingest */
+    struct offsets *offsets; /* may be set, for inputs_open to count sparse entries as it reads */
+    void *probed;            /* what the probe learned, for ingest */
 };
 
 /* Shapes from headers, sidecars, declarations, a scan of small text or a sample of large text:

@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/sizes.h"
+#include "matrix/offsets.h"
 #include "matrix/staging/files/byte_stream.h"
 #include "matrix/staging/files/spool.h"
 
@@ -37,6 +38,7 @@ struct ingest_workspace {
     char *spools;
     bool writes_behind; /* each spool has two buffers */
     struct class_table *classes, *levels;
+    struct offsets *offsets; /* as in struct inputs */
 };
 
 void workspace_take(struct ingest_workspace *workspace, const struct workspace_needs *needs,

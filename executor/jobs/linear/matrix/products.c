@@ -12,14 +12,17 @@ enum { LANES = 32, STRIP = 512, EXCHANGED = 4096 };
 
 #define INLINE static inline __attribute__((always_inline))
 
-void doubled_add_view(struct doubled to, struct view from)
+VECTORIZED void doubled_add_view(struct doubled to, struct view from)
 {
     for (int64_t col = 0; col < to.high.cols; col++) {
         double *high = column_of(to.high, col), *low = column_of(to.low, col);
         const double *values = from.data ? column_of(from, col) : NULL;
-        for (int64_t i = 0; i < to.high.rows * parts_of(to.high); i++) {
-            if (values)
-                doubled_add(&high[i], &low[i], values[i]);
+        int64_t count = to.high.rows * parts_of(to.high), added = values ? count : 0;
+#pragma omp simd
+        for (int64_t i = 0; i < added; i++)
+            doubled_add(&high[i], &low[i], values[i]);
+#pragma omp simd
+        for (int64_t i = 0; i < count; i++) {
             double rest = low[i];
             low[i] = 0;
             doubled_add(&high[i], &low[i], rest);

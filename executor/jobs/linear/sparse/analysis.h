@@ -110,6 +110,7 @@ enum analysis_origin { ANALYSIS_ESTIMATED, ANALYSIS_COMPUTED, ANALYSIS_SAVED };
 struct sparse_model {
     const struct sparse_method *method;
     enum analysis_origin origin;
+    bool is_running; /* and so not merely planned */
     struct analysis analysis;
     void *tables;     /* from malloc; only a run has them */
     struct job dense; /* for a budget that the sparse method does not fit; without a kind if none */
@@ -138,8 +139,8 @@ int analysis_try(struct sparse_model *model, const struct job *job);
  * folder. */
 int analysis_survey(struct sparse_model *model, const struct job *job, const char *folder,
                     uint64_t bytes);
-/* Estimates from the shape alone. */
-void analysis_guess(struct sparse_model *model, const struct job *job);
+/* Estimates from the shape and the half-width of the band, which is 0 if it is not known. */
+void analysis_guess(struct sparse_model *model, const struct job *job, double width);
 
 /* The "analyse" phase of a plan, and the tables that it leaves. */
 void analysis_layout(const struct job *job, struct arena *arena);

@@ -72,7 +72,7 @@ static int find_analysis(struct job *job, const struct analysis_room *room)
     failure_clear();
     /* No plan can hold this, so the planner refuses the job and names a likely minimum. */
     if (analysis_survey(model, job, room->scratch_dir, room->host_bytes / 4 * 3))
-        analysis_guess(model, job);
+        analysis_guess(model, job, 0);
     failure_clear();
     model->analysis.heap_peak_bytes =
         max64(model->analysis.heap_peak_bytes, room->host_bytes / 4 * 5);
@@ -105,6 +105,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
         model->method = &sparse_reuse;
         return keep_read_model(job);
     }
+    model->is_running = room;
     TRY(job_check_shapes(job));
     /* A sampled row count is rough, and for LU the columns tell it. */
     if (spec->job == JOB_LU)

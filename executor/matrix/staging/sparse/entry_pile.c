@@ -36,6 +36,7 @@ int entry_pile_put(struct entry_pile *pile, const void *entries, int64_t count)
         memcpy(&key, (const char *)entries + i * size, sizeof key);
         pile->ordered &= key >= pile->last_key;
         pile->last_key = key;
+        offsets_count(pile->workspace->offsets, key_row(key), key_col(key));
         if (pile->row_counts)
             pile->row_counts[key_row(key) % ROW_COUNTS]++;
     }

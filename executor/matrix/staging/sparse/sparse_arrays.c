@@ -26,6 +26,7 @@ static int take_in_order(void *context, const struct entry *entry)
     if (entry->key < copy->least_key)
         return OUT_OF_ORDER;
     copy->least_key = entry->key + 1;
+    offsets_count(copy->workspace->offsets, key_row(entry->key), col);
     while (copy->rows.first + copy->writer.rows < key_row(entry->key))
         TRY(sparse_writer_end_row(&copy->writer, copy->writer.nnz));
     return sparse_writer_put(&copy->writer, &col, entry->value, 1);

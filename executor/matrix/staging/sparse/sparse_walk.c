@@ -42,7 +42,7 @@ static int next_value(struct cursor *cursor, double value[2])
     return STATUS_OK;
 }
 
-static int next_integer(struct cursor *cursor, int64_t least, int64_t most, int64_t *integer)
+static int check_integer(struct cursor *cursor, int64_t least, int64_t most, int64_t *integer)
 {
     double value[2];
     TRY(next_value(cursor, value));
@@ -53,6 +53,18 @@ static int next_integer(struct cursor *cursor, int64_t least, int64_t most, int6
     return fail(STATUS_INPUT, "%s: value %jd is %.17g; it must be a whole number from %jd to %jd",
                 cursor->source->name, (intmax_t)(cursor->first + cursor->used), value[0],
                 (intmax_t)least, (intmax_t)most);
+}
+
+/* The usual case, in a few instructions. */
+static inline int next_integer(struct cursor *cursor, int64_t least, int64_t most, int64_t *integer)
+{
+    const double *next = (const double *)cursor->held.data + cursor->used;
+    if (cursor->used == cursor->held.rows || cursor->held.type != REAL64 ||
+        !(*next >= (double)least && *next <= (double)most && (double)(int64_t)*next == *next))
+        return check_integer(cursor, least, most, integer);
+    cursor->used++;
+    *integer = (int64_t)*next;
+    return STATUS_OK;
 }
 
 static int give(struct walk *walk, int64_t row, int64_t col)

@@ -24,12 +24,23 @@ static struct fill dissected(struct fill fill)
     return fill;
 }
 
-/* MUMPS merges a band's chain of fronts until each has nine times its width in pivots. */
+/* MUMPS merges small fronts, and a wider band's chain until each has nine times its width in
+ * pivots. */
 static struct fill amalgamated(struct fill fill, double order)
 {
     double width = fill.entries / order, pivots = fmin(9 * width, 2000);
-    if (width < 11 || fill.front > 3 * width || fill.fronts < order / 8)
+    bool is_chain = fill.front <= 3 * width && fill.fronts >= order / 8;
+    if (!is_chain || width < 11) {
+        fill.entries += is_chain ? 7 * order : 2 * fill.indices;
+        fill.fronts /= 10;
+        /* A core takes in the largest of its children. */
+        double more = fill_has_core(&fill) && !fill.has_dense_core
+                          ? fmin(0.08 * fill.front, order - fill.front)
+                          : 0;
+        fill.entries += more * fill.front;
+        fill.front += more;
         return fill;
+    }
     fill.entries += order * pivots / 2;
     fill.flops = fill.entries * (width + pivots * 2 / 3);
     fill.front = fmin(fill.front + pivots, order);
@@ -42,17 +53,15 @@ static struct lu_sizes lu_sizes_of(const struct analysis *analysis, struct fill 
                                    enum structure structure)
 {
     bool symmetric = is_symmetric(structure);
-    /* MUMPS adds a fifth where it pivots, and METIS's gain is only a guess. */
-    double copies = (structure == STRUCTURE_POSITIVE_DEFINITE ? 1.17
-                     : symmetric                              ? 1.45
-                                                              : 2.5) *
-                    (analysis->ordering == ORDERING_METIS ? 1.07 : 1);
+    /* MUMPS adds a fifth where it pivots. */
+    double copies = structure == STRUCTURE_POSITIVE_DEFINITE ? 1.17 : symmetric ? 1.45 : 2.4;
     double order = (double)analysis->cols, size = (double)element_size(analysis->type);
     double nnz = symmetric ? ((double)analysis->nnz + order) / 2 : (double)analysis->nnz;
-    double matrix = nnz * (12 + 2 * size), lists = 150 * order + 110 * fill.fronts;
+    double matrix = nnz * (12 + 2 * size), lists = 90 * order + 110 * fill.fronts;
     double front = fill.front * fill.front * size;
-    double waiting = fill_has_core(&fill) ? 0.7 : symmetric ? 0.5 : 1.2;
-    double in_core = matrix + lists + copies * fill.entries * size + front;
+    double waiting = fill.has_dense_core ? 0.7 : fill_has_core(&fill) ? 1.4 : symmetric ? 0.5 : 1.2;
+    double in_core =
+        matrix + lists + copies * fill.entries * size + (fill_has_core(&fill) ? 1.5 : 1) * front;
     double out_of_core =
         matrix + (symmetric ? 1.1 : 1.35) * lists + FRONT_MARGIN * (1 + waiting) * front;
     return (struct lu_sizes){entries(in_core), entries(out_of_core)};
@@ -115,12 +124,13 @@ static void estimate_qr(struct analysis *analysis, struct fill fill)
     }
 }
 
-void estimate_sizes(struct sparse_model *model, const struct job *job, struct fill fill,
+void estimate_sizes(struct sparse_model *model, const struct job *job, struct fills fills,
                     enum structure structure, int64_t stretched_rows)
 {
     const struct spec *spec = job->spec;
     const struct matrix_info *info = &job->inputs->matrix.info;
     struct analysis *analysis = &model->analysis;
+    struct fill fill = fills.by_degree;
     bool dissects =
         spec->params.ordering == ORDERING_METIS ||
         (spec->params.ordering == ORDERING_AUTO &&
@@ -136,6 +146,10 @@ void estimate_sizes(struct sparse_model *model, const struct job *job, struct fi
                                   .longest_row = info->max_row_nnz};
     fill.front = fmax(fill.front, 1);
     fill = dissects ? dissected(fill) : fill;
+    if (dissects && spec->params.ordering == ORDERING_AUTO && fills.by_levels.flops < fill.flops) {
+        fill = fills.by_levels;
+        analysis->ordering = ORDERING_LEVELS;
+    }
     if (spec->job == JOB_LU)
         estimate_lu(analysis, fill,
                     spec->params.structure
@@ -146,18 +160,21 @@ void estimate_sizes(struct sparse_model *model, const struct job *job, struct fi
     analysis->flops *= element_is_complex(job->type) ? 4 : 1;
 }
 
-/* Little fill, and a plane mesh's front, so that such a mesh runs out of core. A job that gets too
- * little asks again, but none gives any back. */
-void analysis_guess(struct sparse_model *model, const struct job *job)
+/* A band that is no wider than a solid mesh's is a separator. Without one: little fill, and a plane
+ * mesh's front, so that such a mesh runs out of core. A job that gets too little asks again, but
+ * none gives any back. */
+void analysis_guess(struct sparse_model *model, const struct job *job, double width)
 {
     const struct matrix_info *info = &job->inputs->matrix.info;
     double order = (double)min64(job->rows, job->cols), nnz = fmax((double)info->nnz, order);
     double row_entries = nnz / (double)max64(job->rows, job->cols);
-    double separator = (job->spec->job == JOB_QR ? 4 : 2) * sqrt(order);
-    struct fill fill = {fmin(nnz, order * (order + 1) / 2),
-                        .front = fmin(row_entries < 3.5 ? 4 : separator, order),
+    bool has_band = job->rows == job->cols && width >= 1 && width < 3 * pow(order, 2. / 3);
+    double separator = has_band ? 1.4 * width : row_entries < 3.5 ? 4 : 2 * sqrt(order);
+    double front = fmin((job->spec->job == JOB_QR ? 2 : 1) * separator, order);
+    double count = has_band ? fmax(nnz / 2 + order, 4 * front * front) : nnz;
+    struct fill fill = {fmin(count, order * (order + 1) / 2), .front = front,
                         order * fmin(1, 4 / row_entries), 3 * order};
     fill.flops = fill.entries * fill.front / 4;
-    estimate_sizes(model, job, fill,
+    estimate_sizes(model, job, (struct fills){fill, {.flops = INFINITY}},
                    symmetry_is_declared(job) ? STRUCTURE_SYMMETRIC : STRUCTURE_GENERAL, 0);
 }

@@ -1,19 +1,21 @@
 /* Sizing a sparse job within a login node's limits: by its true analysis where that is light, else
- * by a survey of its structure, and by its shape alone where it cannot even be read in time. */
+ * by a survey of its structure, and by its shape and band where it cannot be read in time. */
 #include "jobs/linear/sparse/analysis/compute.h"
 
+#include "base/file.h"
 #include "base/folder.h"
 #include "base/meter.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/shapes.h"
+#include "matrix/offsets.h"
 
-#include <fcntl.h>
 #include <linux/magic.h>
 #include <math.h>
 #include <signal.h>
 #include <stdlib.h>
+#include <sys/mman.h>
 #include <sys/prctl.h>
 #include <sys/vfs.h>
 #include <sys/wait.h>
@@ -29,6 +31,8 @@
 #define SURVEY_BYTES (100 * MIB)
 /* On the clock, with the light analysis: a submission has ten in all. */
 #define ALL_SECONDS 8
+/* Of the entries, that a band holds; the rest may be dense rows or a periodic boundary. */
+#define BAND_SHARE 0.9
 /* Of the ingested matrix and the survey's copy of its pattern. */
 #define SCRATCH_ENTRY_BYTES 40
 
@@ -48,7 +52,7 @@ static int survey(struct sparse_model *model, const struct job *job, const char 
 }
 
 static int work_on_own_ingest(struct sparse_model *model, const struct job *job, const char *folder,
-                              open_work *work)
+                              open_work *work, struct offsets *offsets)
 {
     static struct arena arena;
     struct spec spec = *job->spec;
@@ -58,6 +62,7 @@ static int work_on_own_ingest(struct sparse_model *model, const struct job *job,
     trial.inputs = &inputs;
     arena_init_real(&arena, NULL, 0);
     int status = inputs_probe(&inputs, &spec);
+    inputs.offsets = offsets;
     if (!status)
         status = inputs_open(&inputs, &spec, 1, folder, &arena);
     arena_phase(&arena, "analyse");
@@ -72,32 +77,43 @@ static int work_on_own_ingest(struct sparse_model *model, const struct job *job,
     return status;
 }
 
+/* What the survey's process leaves, wherever it is ended. */
+struct findings_so_far {
+    struct offsets offsets;
+    struct sparse_model model;
+};
+
 /* In a process of its own, which an alarm can end anywhere. The run explains a bad input. */
-static bool survey_within(struct sparse_model *model, const struct job *job, const char *folder,
-                          unsigned seconds)
+static int survey_within(struct sparse_model *model, const struct job *job, const char *folder,
+                         unsigned seconds)
 {
-    int ends[2];
-    if (pipe2(ends, O_CLOEXEC))
-        return false;
+    struct findings_so_far *found =
+        mmap(NULL, sizeof *found, PROT_READ | PROT_WRITE, MAP_SHARED | MAP_ANONYMOUS, -1, 0);
+    if (found == MAP_FAILED)
+        return STATUS_NO_FIT;
     pid_t pid = fork();
     if (!pid) {
         prctl(PR_SET_PDEATHSIG, SIGKILL);
         signal(SIGALRM, SIG_DFL);
         alarm(seconds);
-        _exit(work_on_own_ingest(model, job, folder, survey) ||
-              write(ends[1], model, sizeof *model) < 0);
+        file_use_page_cache();
+        if (work_on_own_ingest(model, job, folder, survey, &found->offsets))
+            _exit(EXIT_FAILURE);
+        alarm(0);
+        found->model = *model;
+        _exit(EXIT_SUCCESS);
     }
-    close(ends[1]);
-    struct sparse_model found;
-    ssize_t got = TEMP_FAILURE_RETRY(read(ends[0], &found, sizeof found));
-    close(ends[0]);
     if (pid > 0)
         TEMP_FAILURE_RETRY(waitpid(pid, NULL, 0));
-    if (got != sizeof found)
-        return false;
-    model->origin = found.origin;
-    model->analysis = found.analysis;
-    return true;
+    if (found->model.analysis.rows) {
+        model->origin = found->model.origin;
+        model->analysis = found->model.analysis;
+    } else {
+        analysis_guess(model, job, offsets_quantile(&found->offsets, BAND_SHARE));
+    }
+    munmap(found, sizeof *found);
+    failure_clear();
+    return STATUS_OK;
 }
 
 /* The first temporary folder with room, which for a heavy matrix must not be memory. */
@@ -126,17 +142,15 @@ int analysis_try(struct sparse_model *model, const struct job *job)
     if (size <= SURVEY_NNZ && info->parse_bytes <= SURVEY_TEXT_BYTES &&
         !(path && access(path, F_OK)) && make_folder(folder, size)) {
         if (size <= LIGHT_NNZ && info->parse_bytes <= LIGHT_TEXT_BYTES)
-            status = work_on_own_ingest(model, job, folder, analyse_lightly);
+            status = work_on_own_ingest(model, job, folder, analyse_lightly, NULL);
         unsigned seconds = (unsigned)fmax(1, round(ALL_SECONDS - (meter_now() - began)));
-        if (status == STATUS_NO_FIT && survey_within(model, job, folder, seconds)) {
-            failure_clear();
-            status = STATUS_OK;
-        }
+        if (status == STATUS_NO_FIT)
+            status = survey_within(model, job, folder, seconds);
         folder_remove(folder);
     }
     if (status != STATUS_NO_FIT)
         return status;
     failure_clear();
-    analysis_guess(model, job);
+    analysis_guess(model, job, 0);
     return STATUS_OK;
 }

@@ -5,6 +5,8 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/sparse/analysis/sample.h"
+#include "jobs/linear/sparse/ordering/counts.h"
+#include "jobs/linear/sparse/ordering/levels.h"
 #include "jobs/linear/sparse/qr/stretch.h"
 
 #include <malloc.h>
@@ -23,8 +25,21 @@ static double whole_bytes(const struct job *job)
     return (double)max64(12 * nnz + 16 * nodes, min_degree_bytes(nodes, 2 * nnz));
 }
 
+/* Only where the degree is that of a star in three dimensions. */
+static bool count_by_levels(struct graph graph, struct fill *fill)
+{
+    double degree = (double)graph.starts[graph.nodes] / graph.nodes;
+    if (degree < 4.5 || degree > 30)
+        return true;
+    int32_t *places = calloc(graph.nodes, sizeof *places);
+    bool had_room = places && dissect_by_levels(graph, places, 1) && fill_of(fill, graph, places);
+    free(places);
+    return had_room;
+}
+
 /* Of the sample's first rows. With the last of them it frees the sample. */
-static int count_fill(const struct job *job, struct sample *sample, int64_t rows, struct fill *fill)
+static int count_fill(const struct job *job, struct sample *sample, int64_t rows,
+                      struct fills *fills)
 {
     struct pattern pattern = {rows, job->rows == job->cols ? rows : 0, sample->starts,
                               sample->columns};
@@ -36,9 +51,12 @@ static int count_fill(const struct job *job, struct sample *sample, int64_t rows
                      : graph_of_product(&graph, pattern, job->rows < job->cols);
     if (rows == sample->rows)
         sample_free(sample);
+    fills->by_levels.flops = INFINITY;
+    if (built && job->spec->job == JOB_LU)
+        built = count_by_levels(graph, &fills->by_levels);
     if (!built)
         graph_free(&graph);
-    if (built && min_degree(graph, NULL, fill))
+    if (built && min_degree(graph, NULL, &fills->by_degree))
         return STATUS_OK;
     return fail_errno(STATUS_SYSTEM, "cannot hold the matrix's graph");
 }
@@ -121,20 +139,27 @@ static struct fill extend_rectangular(const struct job *job, const struct sample
     return within_band(fill, order, fmax(parts[1].front, shared));
 }
 
-static int find_fill(const struct job *job, struct sample *sample, struct fill *fill)
+static int find_fill(const struct job *job, struct sample *sample, struct fills *fills)
 {
-    struct fill parts[2];
+    struct fills small, large;
     int64_t rows[] = {sample->rows / PART_RATIO, sample->rows};
     if (sample->rows == job->rows)
-        return count_fill(job, sample, sample->rows, fill);
+        return count_fill(job, sample, sample->rows, fills);
     if (rows[0] < 100)
         return fail(STATUS_NO_FIT, "no room to survey the matrix");
     double leaving[] = {leaving_share(sample, rows[0]), leaving_share(sample, rows[1])};
     double nnz = (double)max64(sample->starts[sample->rows], 1);
-    TRY(count_fill(job, sample, rows[0], &parts[0]));
-    TRY(count_fill(job, sample, rows[1], &parts[1]));
-    *fill = job->rows == job->cols ? extend_square(job, sample, parts, leaving, nnz)
-                                   : extend_rectangular(job, sample, parts);
+    TRY(count_fill(job, sample, rows[0], &small));
+    TRY(count_fill(job, sample, rows[1], &large));
+    struct fill parts[] = {small.by_degree, large.by_degree};
+    fills->by_degree = job->rows == job->cols ? extend_square(job, sample, parts, leaving, nnz)
+                                              : extend_rectangular(job, sample, parts);
+    if (isfinite(small.by_levels.flops + large.by_levels.flops) &&
+        !fill_has_core(&fills->by_degree))
+        fills->by_levels = extend_square(
+            job, sample, (struct fill[]){small.by_levels, large.by_levels}, leaving, nnz);
+    else
+        fills->by_levels.flops = INFINITY;
     return STATUS_OK;
 }
 
@@ -144,31 +169,32 @@ int analysis_survey(struct sparse_model *model, const struct job *job, const cha
     const struct source *source = job->inputs->matrix.source;
     double share = (double)bytes / whole_bytes(job);
     struct sample sample;
-    struct fill fill = {0};
+    struct fills fills = {0};
     if (bytes_mul(source->info.max_row_nnz, 4 + element_size(double_of(job->type))) > bytes * 3 / 4)
         return fail(STATUS_NO_FIT, "no room to survey the matrix");
     /* A fixed threshold, so that what is freed goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, 128 * KIB);
     int status = sample_take(&sample, source, share < 1 ? PART_SHARE * share : 1, folder);
     if (!status)
-        status = find_fill(job, &sample, &fill);
+        status = find_fill(job, &sample, &fills);
     sample_free(&sample);
     TRY(status);
     int64_t longest = source->info.max_row_nnz;
     bool has_dense_rows = job->spec->job == JOB_QR && job->rows >= job->cols && sample.dense_rows;
     bool stretches = has_dense_rows && is_worth_stretching(sample.dense_rows, longest);
     if (has_dense_rows && !stretches) {
+        struct fill fill = fills.by_degree;
         double front = fmax(fill.front, (double)min64(sample.dense_entries, job->cols));
-        fill = (struct fill){fmax(fill.entries, front * front / 2),
-                             fmax(fill.flops, pow(front, 3) / 3),
-                             front,
-                             fill.fronts,
-                             fill.indices,
-                             true};
+        fills.by_degree = (struct fill){fmax(fill.entries, front * front / 2),
+                                        fmax(fill.flops, pow(front, 3) / 3),
+                                        front,
+                                        fill.fronts,
+                                        fill.indices,
+                                        true};
     }
     enum structure structure = sample.asymmetry                     ? STRUCTURE_GENERAL
                                : sample.positive_pivots < job->rows ? STRUCTURE_SYMMETRIC
                                                                     : STRUCTURE_POSITIVE_DEFINITE;
-    estimate_sizes(model, job, fill, structure, stretches ? sample.dense_rows : 0);
+    estimate_sizes(model, job, fills, structure, stretches ? sample.dense_rows : 0);
     return STATUS_OK;
 }

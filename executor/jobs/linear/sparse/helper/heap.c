@@ -6,9 +6,10 @@
 
 #include <malloc.h>
 #include <stdatomic.h>
+#include <sys/mman.h>
 #include <unistd.h>
 
-enum { OWN_MAPPING_BYTES = 128 << 10 };
+enum { OWN_MAPPING_BYTES = 128 << 10, HUGE_PAGES_BYTES = 64 << 20 };
 
 static _Atomic int64_t in_use, peak;
 static int64_t limit = INT64_MAX;
@@ -52,6 +53,8 @@ static void *counted(void *data)
         _exit(CHILD_OUT_OF_MEMORY);
     if (now > peak)
         peak = now;
+    if (bytes >= HUGE_PAGES_BYTES)
+        madvise((char *)data - (uintptr_t)data % getpagesize(), bytes, MADV_HUGEPAGE);
     return data;
 }
 

@@ -181,32 +181,37 @@ double row_lu_factor(struct row_lu *lu, const struct system *system, const int32
     return self.most_l * self.most_u;
 }
 
-/* Four sums, so that none waits for the last. */
-INLINE double complex dot(const struct row_lu *lu, int64_t part, const double *by, bool is_complex)
+/* `from` less the product. A long one has four sums, so that none waits for the last. */
+INLINE double complex less_dot(double complex from, const struct row_lu *lu, int64_t part,
+                               const double *by, bool is_complex)
 {
-    double complex sums[4] = {0};
     int64_t at = lu->starts[part], end = lu->starts[part + 1];
-    for (; at + 4 <= end; at += 4)
+    if (at + 4 <= end) {
+        double complex sums[4] = {0};
+        for (; at + 4 <= end; at += 4)
 #pragma GCC unroll 4
-        for (int lane = 0; lane < 4; lane++)
-            sums[lane] += times(get(lu->values, at + lane, is_complex),
-                                get(by, lu->indices[at + lane], is_complex), is_complex);
+            for (int lane = 0; lane < 4; lane++)
+                sums[lane] += times(get(lu->values, at + lane, is_complex),
+                                    get(by, lu->indices[at + lane], is_complex), is_complex);
+        from -= sums[0] + sums[1] + (sums[2] + sums[3]);
+    }
     for (; at < end; at++)
-        sums[0] += times(get(lu->values, at, is_complex), get(by, lu->indices[at], is_complex),
-                         is_complex);
-    return sums[0] + (sums[1] + sums[2] + sums[3]);
+        from -= times(get(lu->values, at, is_complex), get(by, lu->indices[at], is_complex),
+                      is_complex);
+    return from;
 }
 
 INLINE void substitute(const struct row_lu *lu, const double *b, double *x, bool is_complex)
 {
     double *y = lu->work;
     for (int64_t step = 0; step < lu->order; step++) {
-        double complex rest = get(b, lu->rows[step], is_complex) - dot(lu, 2 * step, y, is_complex);
+        double complex rest =
+            less_dot(get(b, lu->rows[step], is_complex), lu, 2 * step, y, is_complex);
         put(y, step, times(rest, get(lu->inverses, step, is_complex), is_complex), is_complex);
     }
     for (int64_t step = lu->order - 1; step >= 0; step--)
-        put(x, lu->columns[step], get(y, step, is_complex) - dot(lu, 2 * step + 1, x, is_complex),
-            is_complex);
+        put(x, lu->columns[step],
+            less_dot(get(y, step, is_complex), lu, 2 * step + 1, x, is_complex), is_complex);
 }
 
 void row_lu_solve(const struct row_lu *lu, const double *b, double *x)

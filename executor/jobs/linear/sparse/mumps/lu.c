@@ -133,6 +133,12 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
                                            .write_rate = (int64_t)rates->scratch_write_bytes};
     double bytes = factor_bytes(analysis);
     double read = bytes * solving_passes(job);
+    double spare = analysis->structure == STRUCTURE_POSITIVE_DEFINITE ? 0.04 : 0.15;
+    /* Plans ask for the room that MUMPS adds for delayed pivots. A run that got a little less gives
+     * most of that up, before it goes out of core. */
+    if (model->is_running && least < in_core && !job_fits(job, fit, budget))
+        job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes,
+                        max64(least, in_core - (int64_t)(spare * bytes)), in_core);
     if (least < in_core && !job_fits(job, fit, budget)) {
         lu_choices(fit)->setting = LU_OUT_OF_CORE;
         double own =

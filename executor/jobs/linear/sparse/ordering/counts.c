@@ -4,7 +4,7 @@
 #include <stdlib.h>
 #include <string.h>
 
-static void find_parents(struct tree *tree, struct graph graph, const int32_t *places,
+static void find_parents(struct elimination_tree *tree, struct graph graph, const int32_t *places,
                          int32_t *shortcuts)
 {
     for (int32_t place = 0; place < tree->nodes; place++) {
@@ -22,7 +22,7 @@ static void find_parents(struct tree *tree, struct graph graph, const int32_t *p
 }
 
 /* `ends` first holds the size of each subtree, and then where its room for children ends. */
-static void list_postorder(const struct tree *tree, int32_t *postorder, int32_t *ends)
+static void list_postorder(const struct elimination_tree *tree, int32_t *postorder, int32_t *ends)
 {
     int32_t roots_end = tree->nodes;
     memset(ends, 0, tree->nodes * sizeof *ends);
@@ -41,7 +41,7 @@ static void list_postorder(const struct tree *tree, int32_t *postorder, int32_t 
 
 /* Row i of the factor is the union of the paths up to i from its earlier neighbours. Each path adds
  * one at its start, and takes one where it meets the path before it, or past i. */
-static void count_entries(struct tree *tree, struct graph graph, const int32_t *places,
+static void count_entries(struct elimination_tree *tree, struct graph graph, const int32_t *places,
                           const int32_t *postorder, int32_t *sets, int32_t *last_starts)
 {
     int32_t *counts = tree->counts;
@@ -65,7 +65,7 @@ static void count_entries(struct tree *tree, struct graph graph, const int32_t *
     }
 }
 
-bool tree_of(struct tree *tree, struct graph graph, const int32_t *places)
+bool tree_of(struct elimination_tree *tree, struct graph graph, const int32_t *places)
 {
     int64_t room = graph.nodes + 1;
     int32_t *own = calloc(3 * room, sizeof *own), *work = calloc(3 * room, sizeof *work);
@@ -74,7 +74,7 @@ bool tree_of(struct tree *tree, struct graph graph, const int32_t *places)
         free(work);
         return false;
     }
-    *tree = (struct tree){graph.nodes, own, own + room, own + 2 * room};
+    *tree = (struct elimination_tree){graph.nodes, own, own + room, own + 2 * room};
     for (int32_t node = 0; node < graph.nodes; node++)
         tree->order[places[node]] = node;
     find_parents(tree, graph, places, work);
@@ -86,7 +86,7 @@ bool tree_of(struct tree *tree, struct graph graph, const int32_t *places)
 
 bool fill_of(struct fill *fill, struct graph graph, const int32_t *places)
 {
-    struct tree tree;
+    struct elimination_tree tree;
     if (!tree_of(&tree, graph, places))
         return false;
     *fill = (struct fill){0};

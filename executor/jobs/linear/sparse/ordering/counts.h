@@ -5,7 +5,7 @@
 #include "jobs/linear/sparse/ordering/min_degree.h"
 
 /* The elimination tree, by place. */
-struct tree {
+struct elimination_tree {
     int32_t nodes;
     int32_t *order;   /* the node in each place; free this alone */
     int32_t *parents; /* -1 for a root */
@@ -24,7 +24,7 @@ static inline int32_t find_set(int32_t *sets, int32_t node)
 }
 
 /* Both return false when memory runs out. */
-bool tree_of(struct tree *tree, struct graph graph, const int32_t *places);
+bool tree_of(struct elimination_tree *tree, struct graph graph, const int32_t *places);
 bool fill_of(struct fill *fill, struct graph graph, const int32_t *places);
 
 #endif

@@ -127,42 +127,36 @@ static void split(const struct dissection *self, struct range part)
     split(self, after);
 }
 
-/* The levels are kept in `places`, until those are known. */
-static struct dissection begin(struct graph graph, int32_t *places)
+/* The levels are kept in `places`, until those are known. With no threads it only searches. */
+static bool find_places(struct graph graph, int32_t *places, int threads)
 {
     int64_t room = graph.nodes + 1;
     int32_t *order = calloc(3 * room, sizeof *order);
     if (!order)
-        return (struct dissection){0};
+        return false;
+    struct dissection self = {graph, order, order + room, places, order + 2 * room};
+    struct range all = {0, graph.nodes};
     for (int32_t node = 0; node < graph.nodes; node++)
         order[node] = node;
-    return (struct dissection){graph, order, order + room, places, order + 2 * room};
-}
-
-static bool finish(struct dissection *self, const int32_t *order)
-{
-    for (int32_t place = 0; place < self->graph.nodes; place++)
-        self->levels[order[place]] = place;
-    free(self->order);
+    if (threads) {
+#pragma omp parallel num_threads(threads)
+#pragma omp single
+        split(&self, all);
+    } else {
+        search(&self, all, graph.nodes / 2);
+    }
+    for (int32_t place = 0; place < graph.nodes; place++)
+        places[(threads ? order : self.queue)[place]] = place;
+    free(order);
     return true;
 }
 
 bool dissect_by_levels(struct graph graph, int32_t *places, int threads)
 {
-    struct dissection self = begin(graph, places);
-    if (!self.order)
-        return false;
-#pragma omp parallel num_threads(threads)
-#pragma omp single
-    split(&self, (struct range){0, graph.nodes});
-    return finish(&self, self.order);
+    return find_places(graph, places, threads);
 }
 
 bool order_by_levels(struct graph graph, int32_t *places)
 {
-    struct dissection self = begin(graph, places);
-    if (!self.order)
-        return false;
-    search(&self, (struct range){0, graph.nodes}, graph.nodes / 2);
-    return finish(&self, self.queue);
+    return find_places(graph, places, 0);
 }

@@ -93,7 +93,7 @@ void lu_analyse(struct triplets *matrix)
     if (weak && is_symmetric(structure) && ordering != ORDERING_NATURAL)
         postpone_weak_pivots(matrix, weak, places);
     free(weak);
-    struct tree tree = elimination_tree(matrix, places);
+    struct elimination_tree tree = elimination_tree(matrix, places);
     struct position *zeros = helper_allocate(order, sizeof *zeros);
     int32_t count = choose_zeros(&tree, zeros);
     free(tree.order);

@@ -20,7 +20,7 @@ struct link {
     bool is_continued;
 };
 
-int32_t choose_zeros(const struct tree *tree, struct position *zeros)
+int32_t choose_zeros(const struct elimination_tree *tree, struct position *zeros)
 {
     const int32_t *counts = tree->counts;
     struct link *links = helper_allocate(tree->nodes, sizeof *links);

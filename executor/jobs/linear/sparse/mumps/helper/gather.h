@@ -8,7 +8,7 @@
 #include "jobs/linear/sparse/ordering/counts.h"
 
 /* Returns how many it needs, mostly none. `zeros` has room for one a node. */
-int32_t choose_zeros(const struct tree *tree, struct position *zeros);
+int32_t choose_zeros(const struct elimination_tree *tree, struct position *zeros);
 
 void add_zeros(struct triplets *matrix, const struct position *zeros, int64_t count);
 

@@ -188,10 +188,10 @@ int choose_ordering(const struct triplets *matrix, int32_t *places)
     return ordering;
 }
 
-struct tree elimination_tree(const struct triplets *matrix, const int32_t *places)
+struct elimination_tree elimination_tree(const struct triplets *matrix, const int32_t *places)
 {
     struct graph graph = graph_of(matrix);
-    struct tree tree;
+    struct elimination_tree tree;
     helper_expect_memory(tree_of(&tree, graph, places));
     graph_free(&graph);
     return tree;

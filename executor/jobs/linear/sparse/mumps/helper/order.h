@@ -17,6 +17,6 @@ struct fill order_by_degree(const struct triplets *matrix, int32_t *places);
 /* The one asked for, or else the least work of those that are worth their time. */
 int choose_ordering(const struct triplets *matrix, int32_t *places);
 
-struct tree elimination_tree(const struct triplets *matrix, const int32_t *places);
+struct elimination_tree elimination_tree(const struct triplets *matrix, const int32_t *places);
 
 #endif
