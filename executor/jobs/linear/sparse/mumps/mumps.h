@@ -62,6 +62,23 @@ struct triplets {
     void *values;
 };
 
+static inline int64_t lu_zero_count(const struct analysis *analysis)
+{
+    return (int64_t)(analysis->tables_bytes / sizeof(struct position)) - analysis->rows;
+}
+
+/* The arrays must have room for them. */
+static inline void triplets_add_zeros(struct triplets *matrix, const struct position *zeros,
+                                      int64_t count)
+{
+    view_zero(view_rows(view_of(matrix->values, matrix->shape.type, matrix->shape.nnz + count, 1),
+                        matrix->shape.nnz, count));
+    for (int64_t i = 0; i < count; i++, matrix->shape.nnz++) {
+        matrix->rows[matrix->shape.nnz] = zeros[i].row + 1;
+        matrix->columns[matrix->shape.nnz] = zeros[i].col + 1;
+    }
+}
+
 /* There is one instance at a time. */
 void mumps_begin(const struct analysis_request *shape);
 /* Returns FACT_ERROR, or 0 for a mere warning. */

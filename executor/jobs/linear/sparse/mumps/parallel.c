@@ -24,7 +24,11 @@ uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t
 {
     uint64_t front =
         bytes_mul3(analysis->front_rows, analysis->front_cols, element_size(analysis->type));
-    double shared = IMBALANCE * (double)(analysis->lu.in_core_bytes + front) / nodes;
+    /* A band's tree is a long chain of like fronts, which one node gets whole. */
+    bool is_chain = analysis->factor_entries / analysis->front_rows >
+                    max64(analysis->rows / 4, 20 * analysis->front_rows);
+    double shared =
+        (double)(analysis->lu.in_core_bytes + front) * (is_chain ? 1 : IMBALANCE / nodes);
     /* Two buffers to send to each rank, and one to receive. */
     uint64_t exchange = bytes_mul3(2 * nodes + 1, MUMPS_EXCHANGE_ENTRIES,
                                    2 * sizeof(int32_t) + element_size(analysis->type));
@@ -34,6 +38,7 @@ uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t
 void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis, int64_t nnz,
                    struct arena *arena)
 {
+    nnz += lu_zero_count(analysis);
     uint64_t index_bytes = bytes_mul(nnz, sizeof(int32_t));
     arena_note(arena, IN_HOST, "parallel MUMPS's code", MODULE_CODE_BYTES, true);
     parallel->share = (struct triplets){
@@ -71,6 +76,9 @@ int parallel_factor(struct lu_session *session)
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
         lu_fill_part(view_of(parts[part], analysis->type, share->shape.nnz, 1), part,
                      session->system, tables, &(struct entry_cursor){0});
+    if (!ranks_rank(session->system->base.ranks))
+        triplets_add_zeros(share, (const struct position *)(tables + 2 * analysis->rows),
+                           lu_zero_count(analysis));
     for (int64_t i = 0; i < analysis->rows; i++)
         parallel->places[i] = tables[analysis->rows + i] + 1;
 

@@ -187,10 +187,9 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
     struct analysis_request shape = lu_shape(analysis);
-    uint64_t zero_bytes = analysis->tables_bytes - 2 * shape.rows * sizeof *tables;
-    struct lu_command command = {
-        LU_FACTOR, setting, .count = (int32_t)(zero_bytes / sizeof(struct position)),
-        .memory_bytes = session->heap_bytes - lu_solving_bytes(analysis, session->rhs.cols)};
+    struct lu_command command = {LU_FACTOR, setting, .count = (int32_t)lu_zero_count(analysis),
+                                 .memory_bytes = session->heap_bytes -
+                                                 lu_solving_bytes(analysis, session->rhs.cols)};
     lu_session_close(session);
     session->setting = setting;
     session->outcome = (struct lu_reply){0};
@@ -201,7 +200,8 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     meter_phase("analyse");
     TRY(start(session, run->checkpoint));
     TRY(lu_send_matrix(&session->child, &command, shape, session->system, tables));
-    TRY(child_send(&session->child, tables + shape.rows, shape.rows * sizeof *tables + zero_bytes));
+    TRY(child_send(&session->child, tables + shape.rows,
+                   analysis->tables_bytes - shape.rows * sizeof *tables));
     TRY(await(session, &session->outcome));
     meter_phase("factor");
     TRY(await(session, &session->outcome));

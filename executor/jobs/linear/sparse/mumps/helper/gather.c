@@ -4,7 +4,6 @@
 #include "jobs/linear/sparse/helper/helper.h"
 
 #include <stdlib.h>
-#include <string.h>
 
 /* Steps of MUMPS's walk that a child may cost. */
 enum { FREE_STEPS = 100 };
@@ -54,15 +53,9 @@ int32_t choose_zeros(const struct elimination_tree *tree, struct position *zeros
 
 void add_zeros(struct triplets *matrix, const struct position *zeros, int64_t count)
 {
-    int64_t nnz = matrix->shape.nnz;
-    size_t size = element_size(matrix->shape.type);
-    matrix->shape.nnz += count;
-    matrix->rows = helper_resize(matrix->rows, nnz + count, sizeof *matrix->rows);
-    matrix->columns = helper_resize(matrix->columns, nnz + count, sizeof *matrix->columns);
-    matrix->values = helper_resize(matrix->values, nnz + count, size);
-    memset((char *)matrix->values + nnz * size, 0, count * size);
-    for (int64_t i = 0; i < count; i++) {
-        matrix->rows[nnz + i] = zeros[i].row + 1;
-        matrix->columns[nnz + i] = zeros[i].col + 1;
-    }
+    int64_t nnz = matrix->shape.nnz + count;
+    matrix->rows = helper_resize(matrix->rows, nnz, sizeof *matrix->rows);
+    matrix->columns = helper_resize(matrix->columns, nnz, sizeof *matrix->columns);
+    matrix->values = helper_resize(matrix->values, nnz, element_size(matrix->shape.type));
+    triplets_add_zeros(matrix, zeros, count);
 }
