@@ -12,8 +12,9 @@ enum { HESSIAN_MOST_ORDER = 1024 };
 /* A feature has outliers if its norm is this many times its typical norm. */
 #define MOST_OUTLYING_FACTOR 1e3
 
-/* The most work on a sample that may not be needed. */
+/* The most work on a sample that may not be needed, by Cholesky and by QR. */
 #define CHEAP_HESSIAN_FLOPS 3e10
+#define MOST_CHEAP_QR_FLOPS 3e11
 
 /* The iterations that L-BFGS or TRON gets before slow progress hands over to Newton's method. */
 enum { ITERATIONS_BEFORE_NEWTON = 30 };

@@ -49,11 +49,6 @@ void dependence_take(struct near_dependence *self, const struct objective *objec
                    (objective->pass->rows->threads - 1) * sums_length(objective) * sizeof(double));
 }
 
-static double centre_of(const struct objective *objective, int64_t col)
-{
-    return objective->params->icpt ? objective->survey->means[col] : 0;
-}
-
 static double ridge_of(const struct objective *objective, int64_t col)
 {
     return objective_least_penalty(objective) /
@@ -113,9 +108,10 @@ static int multiply(struct search *self, const double *v, double *squares)
                            self->sums + (thread - 1) * length);
     }
     TRY(ranks_sum(rows->run->ranks, product, features + 2, REAL64));
+    double sum = objective->params->icpt ? product[features] : 0;
     for (int64_t col = 0; col < features; col++)
         product[col] += ridge_of(objective, col) / (double)self->every * v[col] -
-                        centre_of(objective, col) * product[features];
+                        objective->survey->means[col] * sum;
     *squares = product[features + 1];
     return STATUS_OK;
 }

@@ -306,9 +306,7 @@ int lbfgs_evaluate(struct optimizer *solver)
     struct progress *progress = &solver->progress;
     double value;
     TRY(objective_value(solver->objective, solver->point, &value, solver->work));
-    memcpy(solver->gradient, solver->work, solver->length * sizeof(double));
-    progress->value = value;
-    progress->gradient_norm = vector_norm(solver->length, solver->gradient);
+    solver_accept(solver, solver->point, value, solver->work);
     progress->interpolated = progress->stalled = progress->idle_iterations = 0;
     return STATUS_OK;
 }

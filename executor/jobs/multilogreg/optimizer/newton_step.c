@@ -57,11 +57,12 @@ int newton_find_step(struct newton *self, const double *point, const double *gra
     const struct objective *objective = hessian->objective;
     const struct shape *shape = &objective->shape;
     const double *weights = objective_weights(objective, point, room);
-    enum hessian_kind kind = uncertain ? HESSIAN_UNCERTAIN : HESSIAN_FEATURES;
+    enum hessian_kind kind = self->weights ? HESSIAN_WHOLE
+                             : uncertain   ? HESSIAN_UNCERTAIN
+                                           : HESSIAN_FEATURES;
     if (self->weights)
-        memcpy(self->weights, weights, objective->length * sizeof *point);
-    TRY(hessian_factor(hessian, self->weights ? HESSIAN_WHOLE : kind,
-                       self->weights ? self->weights : weights, every, most_flops));
+        weights = memcpy(self->weights, weights, objective->length * sizeof *point);
+    TRY(hessian_factor(hessian, kind, weights, every, most_flops));
     self->every = every;
     self->decrement = self->dropped_decrement = hessian->factor.rank < 0 ? INFINITY : 0;
     if (hessian->factor.rank < 0)

@@ -135,7 +135,7 @@ void solver_choose_penalty(struct optimizer *solver, int64_t fit)
 void solver_accept(struct optimizer *solver, const double *point, double value,
                    const double *gradient)
 {
-    memcpy(solver->point, point, solver->length * sizeof *point);
+    memmove(solver->point, point, solver->length * sizeof *point);
     memcpy(solver->gradient, gradient, solver->length * sizeof *gradient);
     solver->progress.value = value;
     solver->progress.gradient_norm = vector_norm(solver->length, gradient);

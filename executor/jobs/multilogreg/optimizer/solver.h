@@ -85,6 +85,14 @@ void solver_choose_penalty(struct optimizer *solver, int64_t fit);
  */
 int solver_judge(struct optimizer *solver);
 
+/* newton_find_step at the solver's point. */
+int solver_find_step(struct optimizer *solver, int64_t every, double most_flops);
+
+/* Has that last factor precondition L-BFGS from now on. */
+void whitening_begin(struct optimizer *solver);
+/* Does so, early in a slow run, if a sample shows the features to be correlated. */
+int whitening_if_slow(struct optimizer *solver);
+
 /* Each method's start, and its iteration. A stop in any pass leaves the last iteration's
  * state, though L-BFGS may have lost its oldest pair. */
 int lbfgs_begin(struct optimizer *solver);

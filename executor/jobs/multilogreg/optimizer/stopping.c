@@ -6,7 +6,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/sample.h"
-#include "jobs/multilogreg/objective/vectors.h"
 #include "jobs/multilogreg/optimizer/solver.h"
 
 #include <math.h>
@@ -16,9 +15,8 @@
 /* The relative gap that counts as converged when rounding keeps `tol` out of reach. */
 #define ROUNDING_GAP 1e-6
 
-/* The work on the first sample of the Hessian, and the most on a QR that may not be needed. */
+/* The work on the first sample of the Hessian. */
 #define FIRST_SAMPLE_FLOPS 3e8
-#define MOST_CHEAP_QR_FLOPS 3e11
 
 /* Past this error in its usual values, X^T X cannot tell apart two features that share outliers. */
 #define MOST_OUTLYING_ROUNDING 1e-4
@@ -28,12 +26,6 @@
 
 /* L-BFGS or TRON goes on while it is on course to end within this share of `moi`. */
 #define ON_COURSE 0.6
-
-/* When L-BFGS is slow, a sample with so many nonzeros of each feature, and rows for each, shows how
- * correlated they are. Its factor is the better preconditioner if they keep less than this share.
- */
-enum { ITERATIONS_BEFORE_WHITENING = 10, WHITENING_ENTRIES = 32 };
-#define CORRELATED_SHARE 0.6
 
 /* Twice the drop so far stands for the squared decrement at B = 0. */
 static double relative_decrement(const struct optimizer *solver, double squared)
@@ -112,7 +104,7 @@ static bool penalty_bounds_gap(const struct optimizer *solver, double gap)
     return solver->objective->reg > 0 && gap_bound(solver, 0) <= gap;
 }
 
-static int find_step(struct optimizer *solver, int64_t every, double most_flops)
+int solver_find_step(struct optimizer *solver, int64_t every, double most_flops)
 {
     solver->newton.hessian.ridge =
         fmax(solver->progress.ridge, objective_least_penalty(solver->objective));
@@ -140,7 +132,7 @@ static int judge_newton(struct optimizer *solver)
 {
     const struct progress *progress = &solver->progress;
     struct newton *newton = &solver->newton;
-    TRY(find_step(solver, progress->newton_every, INFINITY));
+    TRY(solver_find_step(solver, progress->newton_every, INFINITY));
     double decrement = newton->decrement / (double)newton->every;
     solver->relative_decrement = relative_decrement(solver, decrement);
     /* Near a minimum each step gains digits, unless rounding prevents it. */
@@ -179,14 +171,15 @@ static int certify_with_outliers(struct optimizer *solver, double gap,
     if (most > solver->next_outliers_try && !solver->progress.stalled)
         return STATUS_OK;
     solver->next_outliers_try = most / 100;
+    int64_t rank = newton->hessian.factor.rank;
     newton->hessian.ruled_out = 2 * sqrt(most / solver->objective->pass->rows->weighting.least);
     newton->hessian.typical_squares = solver->inspection.typical_squares;
     TRY(newton_find_step(newton, solver->point, solver->gradient, newton->every,
                          MOST_CHEAP_QR_FLOPS, solver->preconditioner.curvature, true,
                          solver->work));
-    if (sample_gap(newton) <= most)
+    if (sample_gap(newton) <= most && newton->hessian.factor.rank >= rank)
         *certificate = CERTIFICATE_MINIMUM;
-    return *certificate ? STATUS_OK : find_step(solver, newton->every, INFINITY);
+    return *certificate ? STATUS_OK : solver_find_step(solver, newton->every, INFINITY);
 }
 
 /* Tries ever larger samples, while they are cheap. They refute the minimum if the last had all
@@ -200,7 +193,7 @@ static int certify_by_samples(struct optimizer *solver, double gap, bool *refute
                                                     : sample_within(solver, CHEAP_HESSIAN_FLOPS);
     int64_t every = newton->every ? newton->every : sample_within(solver, FIRST_SAMPLE_FLOPS);
     for (;; every = max64(sample_grown(every), last)) {
-        TRY(find_step(solver, every, MOST_CHEAP_QR_FLOPS));
+        TRY(solver_find_step(solver, every, MOST_CHEAP_QR_FLOPS));
         enum certificate certificate =
             sample_gap(newton) <= gap ? CERTIFICATE_MINIMUM : CERTIFICATE_NONE;
         if (newton->weights) {
@@ -246,50 +239,6 @@ static bool should_whiten(const struct optimizer *solver)
            (newton->every == 1 || newton->dropped_decrement < newton->decrement);
 }
 
-static void whiten(struct optimizer *solver)
-{
-    struct progress *progress = &solver->progress;
-    progress->whitening_every = solver->newton.every;
-    progress->pairs = progress->stalled = progress->idle_iterations = 0;
-}
-
-/* For features that are too many for the survey to decorrelate. */
-static bool may_whiten_early(const struct optimizer *solver)
-{
-    const struct spec_params *params = solver->objective->params;
-    return solver->progress.iteration == ITERATIONS_BEFORE_WHITENING &&
-           solver->relative_decrement > cbrt(params->tol) &&
-           params->moi > ITERATIONS_BEFORE_NEWTON && params->solver != SOLVER_TRON &&
-           !solver->newton.weights && !solver->preconditioner.lower &&
-           !solver->progress.whitening_every && hessian_order(&solver->objective->shape, params);
-}
-
-static int whiten_if_correlated(struct optimizer *solver)
-{
-    const struct objective *objective = solver->objective;
-    const struct shape *shape = &objective->shape;
-    struct inspection *inspection = &solver->inspection;
-    struct newton *newton = &solver->newton;
-    TRY(inspection_run(inspection, objective, solver->point, solver->work));
-    inspection->done = false;
-    int64_t every = max64(1, inspection->spacing / WHITENING_ENTRIES);
-    if (8 * every < sample_within(solver, CHEAP_HESSIAN_FLOPS) ||
-        (has_outliers(solver) && every > 1))
-        return STATUS_OK;
-    /* It stands for reg over a class's mean p (1 - p), which still has some way to fall. */
-    solver->progress.ridge =
-        3 * objective->reg * (double)shape->classes / solver->preconditioner.curvature;
-    newton->hessian.every = 0;
-    int status = find_step(solver, every, MOST_CHEAP_QR_FLOPS);
-    if (!status && triangle_mean_share(&newton->hessian.factor) < CORRELATED_SHARE) {
-        whiten(solver);
-        return STATUS_OK;
-    }
-    solver->progress.ridge = 0;
-    newton->every = newton->hessian.every = 0;
-    return status;
-}
-
 /* L-BFGS or TRON seems to be near the minimum. Seeks a bound on the gap, the cheapest first. */
 static int verify(struct optimizer *solver, bool *needs_newton)
 {
@@ -311,7 +260,7 @@ static int verify(struct optimizer *solver, bool *needs_newton)
         /* In single precision, the last bound below is too weak to replace Newton's method. */
         *needs_newton = whole && (refuted || objective->shape.type == REAL32);
         if (!solver->outcome && should_whiten(solver)) {
-            whiten(solver);
+            whitening_begin(solver);
             return STATUS_OK;
         }
         progress->sampled = whole ? !*needs_newton : isinf(solver->newton.decrement);
@@ -346,7 +295,7 @@ static int judge_first_order(struct optimizer *solver)
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
     if (progress->whitening_every && !solver->newton.every) /* resumed, or the next reg */
-        TRY(find_step(solver, progress->whitening_every, INFINITY));
+        TRY(solver_find_step(solver, progress->whitening_every, INFINITY));
     double decrement = preconditioned_decrement(solver);
     solver->relative_decrement = relative_decrement(solver, decrement);
     bool needs_newton = false, last = progress->iteration >= params->moi;
@@ -359,8 +308,8 @@ static int judge_first_order(struct optimizer *solver)
     }
     if (near)
         TRY(verify(solver, &needs_newton));
-    else if (may_whiten_early(solver))
-        TRY(whiten_if_correlated(solver));
+    else
+        TRY(whitening_if_slow(solver));
     if (solver->outcome)
         return STATUS_OK;
     if (solver->newton.weights && (needs_newton || progress->stalled || is_off_course(solver))) {
