@@ -49,10 +49,16 @@ class Parquet(FormatTest):
         found = self.read(FILES / "long.parquet", "categorical=g", "missing=drop")
         self.assert_same(found, np.c_[rows % 2, rows % 8, rows % 64, np.eye(4)[rows % 4, 1:]])
         self.assert_refused(FILES / "long.parquet", "row 6, column 3 (c)", keys=["ignore=g"])
+        table = {"path": str(FILES / "long.parquet"), "columns": ["a", "g"], "categorical": "g"}
+        spec = self.spec("qr", {"A": table | {"target": "b"}}, params={"rcond": 1e-9})
+        least = json.loads(self.matfit("plan", spec, "--json"))["min_mem_bytes"]
+        self.matfit("peak", "matfit", "run", spec, "--mem", f"{least}B", program="peak_rss")
+        self.assertLess(int(Path("peak").read_text()), least)
 
     def test_damaged_scratch_is_noticed(self):
         words = "convert", TABLE, "out.npy", "columns=x"
         self.assertIn("damaged", self.attempt(*words, fault="corrupt-write:1").stderr)
+        self.assertIn("matfit-scratch", self.attempt(*words, fault="disk-full:1").stderr)
 
     def test_folders_named_for_a_key_are_columns(self):
         for folder in (

@@ -243,19 +243,21 @@ EOF
     with_numpy <<'EOF'
 random = np.random.default_rng(1)
 table = np.c_[random.uniform(1, 2, (150000, 8)), np.arange(150000) // 50000]
+table[:, 7] = 2
 np.savetxt("A.csv", table, "%44.6g", ",")
 np.save("W.npy", table[:, 0])
 EOF
     local keys
-    for keys in 'reg: 3' 'icpt: 1, rcond: auto'; do
+    for keys in 'reg: 3' 'icpt: 1, rcond: auto' 'icpt: 0'; do
         write_job qr 'A: {path: A.csv, target: 1}, W: W.npy' "params: {$keys}"
         sed -i 's/output: out/output: {dir: out, statistics: true}/' job.yaml
         on_two_nodes
         expect_as_on_one_node solution.npy 1e-9
         expect_report two ".result.r_squared - $(report_field one .result.r_squared) | fabs < 1e-12"
+        expect_report two '.result.r_squared_about == "mean"'
         expect_writes_below 9000000
     done
-    write_job qr 'A: {path: A.csv, target: 1, weights: 2, categorical: 9}' 'params: {icpt: 1}'
+    write_job qr 'A: {path: A.csv, target: 1, weights: 2, ignore: 8, categorical: 9}' 'params: {icpt: 1}'
     sed -i 's/output: out/output: {dir: out, residuals: true}/' job.yaml
     on_two_nodes
     expect_as_on_one_node residuals.npy 1e-9

@@ -167,8 +167,9 @@ static int fill_scratch(struct parquet *self)
     struct data_file *file = &self->values.data;
     TRY(workspace_spool(self->workspace, SPOOL_VALUES, &self->values));
     json_object_set_new(self->request, "to",
-                        json_pack("[s, s]", handle_path_of(&file->file).text,
-                                  handle_path_of(data_file_lend(file)).text));
+                        json_pack("[s, s, o]", handle_path_of(&file->file).text,
+                                  handle_path_of(data_file_lend(file)).text,
+                                  printable_text(file->file.path)));
     /* Two more than the cores, since each waits for its own reads and writes. */
     json_object_set_new(self->request, "threads", json_integer(self->workspace->cores + 2));
     json_object_set(self->request, "column_bytes", json_object_get(self->table, "column_bytes"));

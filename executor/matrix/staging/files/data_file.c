@@ -75,12 +75,16 @@ const struct file *data_file_lend(const struct data_file *file)
     return &file->sums->file;
 }
 
-int data_file_borrow(struct data_file *file, const char *path, const char *sums_path)
+int data_file_borrow(struct data_file *file, const char *path, const char *sums_path,
+                     const char *name)
 {
     TRY(start_sums(file));
     data_file_lend(file);
     TRY(file_open(&file->sums->file, sums_path, FILE_UPDATE));
-    return file_open(&file->file, path, FILE_UPDATE);
+    TRY(file_open(&file->file, path, FILE_UPDATE));
+    free(file->file.path);
+    file->file.path = strdup(name);
+    return file->file.path ? STATUS_OK : fail_errno(STATUS_SYSTEM, "%s: cannot open", name);
 }
 
 void data_file_reserve(const struct data_file *file, uint64_t bytes)

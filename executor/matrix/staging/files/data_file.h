@@ -19,9 +19,10 @@ struct data_file {
 int data_file_create(struct data_file *file, const char *folder);
 
 /* For another process to fill a new file: one lends it, and gets the file of its checksums; the
- * other borrows both, writes, and gives them back. */
+ * other borrows both, writes, and gives them back. `name` is for messages. */
 const struct file *data_file_lend(const struct data_file *file);
-int data_file_borrow(struct data_file *file, const char *path, const char *sums_path);
+int data_file_borrow(struct data_file *file, const char *path, const char *sums_path,
+                     const char *name);
 int data_file_give_back(const struct data_file *file);
 
 /* Lets writes in any order run side by side, where the file system allows. */

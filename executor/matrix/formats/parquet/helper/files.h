@@ -140,12 +140,13 @@ struct input_file : arrow::io::RandomAccessFile {
     }
 };
 
-/* One of the executor's scratch files, from the paths of its data and its checksums. */
+/* One of the executor's scratch files, from the paths of its data and its checksums, and its name.
+ */
 inline data_file open_scratch(const json_t *paths)
 {
+    auto text = [&](size_t i) { return json_string_value(json_array_get(paths, i)); };
     data_file file;
-    check(data_file_borrow(&file, json_string_value(json_array_get(paths, 0)),
-                           json_string_value(json_array_get(paths, 1))));
+    check(data_file_borrow(&file, text(0), text(1), text(2)));
     return file;
 }
 

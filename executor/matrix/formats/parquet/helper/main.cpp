@@ -6,8 +6,9 @@
  *   with "columns", "rows", "single" and "to"  copies the columns there, one after another, but for
  *       the "dropped_count" rows in the FILE "dropped". Words, and the values of "levels", become
  *       their numbers.
- * A FILE is the paths of a scratch file and of its checksums. Up to "threads" threads read a column
- * each, and share "column_bytes", so the memory does not grow with the table's width. */
+ * A FILE is the paths of a scratch file and of its checksums, and its name. Up to "threads" threads
+ * read a column each, and share "column_bytes", so the memory does not grow with the table's width.
+ */
 #include <algorithm>
 #include <cmath>
 #include <csignal>
