@@ -221,8 +221,18 @@ def case_streamed_condition():
         expect_solved(job, job.run("tight"))
         least = np.linalg.svd(job.a / np.linalg.norm(job.a, axis=0), compute_uv=False)[-1]
         assert 0.5 < job.result["rcond"] / least < 2, (job.result, least)
-        # The input, the slabs' sweeps and one solve.
-        assert (job.report["measured"]["disk_read_bytes"] < 2.5 * job.a.nbytes) == is_plain
+        # The input, the slabs' sweeps and half of a solve.
+        assert (job.report["measured"]["disk_read_bytes"] < 2.2 * job.a.nbytes) == is_plain
+    # That half is right as it stands, by each method and in either order.
+    for kind, a in [
+        ("lu", np.asfortranarray(random(700, 700))),
+        ("lu", random(700, 700, "complex128") * 2.0 ** np.round(40 * random(700, 1))),
+        ("lu", definite(900, "complex128")),
+        ("qr", random(700, 700)),
+    ]:
+        job = Job(DEVICE, kind, a, a @ random(len(a), 3))
+        expect_solved(job, job.run("tight"))
+        assert job.result["checked_against"] == "sketch", job.result
 
 
 def case_mixed():

@@ -286,6 +286,23 @@ int64_t solver_probe_column(const struct solver *solver)
                : 0;
 }
 
+static void randomize_probes(struct view b, int64_t first, int64_t end)
+{
+    for (int64_t col = first; col < end; col++)
+        column_randomize(b, col, 1 + 16 * (col - first));
+}
+
+int solver_foresee(const struct solver *solver, struct block_reader reader, struct view b)
+{
+    int64_t count = rhs_count(solver->job);
+    reader = reader_of(reader, solver->job->inputs->target.source, NULL);
+    TRY(reader_read(&reader, false, 0, 0, view_cols(b, 0, count)));
+    for (int64_t col = 0; col < count; col++)
+        scaling_apply_to_rhs(solver->scaling, view_cols(b, col, 1), &(double){0});
+    randomize_probes(b, count, b.cols);
+    return STATUS_OK;
+}
+
 int solver_apply_to_probes(struct solver *solver)
 {
     int64_t count = solver_probe_column(solver), end = count + (count ? CONDITION_PROBES : 1);
@@ -293,8 +310,7 @@ int solver_apply_to_probes(struct solver *solver)
     if (count)
         TRY(read_rhs(solver, 0, view_cols(solver->b, 0, count)));
     scale_columns(solver, 0, count);
-    for (int64_t col = count; col < end; col++)
-        column_randomize(solver->b, col, 1 + 16 * (col - count));
+    randomize_probes(solver->b, count, end);
     return solver_apply(solver, PLAIN, view_cols(solver->b, 0, end), view_cols(solver->x, 0, end));
 }
 

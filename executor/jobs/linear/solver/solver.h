@@ -111,6 +111,10 @@ int64_t solver_width(const struct job *job, enum element type, int64_t block);
 /* Takes its buffers. The first four members are set already. */
 void solver_layout(struct solver *solver, struct solver_choices choices, struct arena *arena);
 
+/* Fills `b` with what double factors will first be asked to solve for, when the block has room for
+ * the probes. It needs only the first two members, so it can precede the factorization. */
+int solver_foresee(const struct solver *solver, struct block_reader reader, struct view b);
+
 /* Besides the usual statuses, these return STATUS_MUST_STOP, and for a job's own factors
  * STATUS_UNSTABLE and STATUS_RESCALED. On several nodes they are collective. */
 

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "jobs/linear/dense/panels/checkpoint.h"
 #include "jobs/linear/dense/panels/feed.h"
+#include "jobs/linear/dense/panels/inverse.h"
 #include "jobs/linear/dense/panels/pivots.h"
 
 /* A matrix in core goes slab by slab too: a checkpoint then loses little, and the work starts
@@ -189,6 +190,7 @@ static int advance(struct slab *slab, int64_t panel)
     }
     for (int which = 0; which < panels->device_count; which++)
         apply(slab, which, delivery.copies[which], rest, slab->end);
+    inverse_carry(panels, delivery.copies[0]);
     panels->states[panel].used = feed_release(panels, &delivery);
     count_work(slab, panel, panel);
 

@@ -87,6 +87,24 @@ static int sweep(struct panels *panels, enum part part, enum transform op, struc
     return STATUS_OK;
 }
 
+static enum part first_part(enum transform op)
+{
+    return op == PLAIN ? PART_LOWER : PART_UPPER;
+}
+
+void inverse_carry(struct panels *panels, struct panel panel)
+{
+    struct device *device = panel.device;
+    enum transform op = panels->shape.adjoint ? ADJOINT : PLAIN;
+    if (!panels->carried.data)
+        return;
+    if (!panel.index && !device->is_host)
+        device->ops->copy(device, LANE_COMPUTE, panels->rhs, panels->carried);
+    solve_step(&(struct solving){panels, first_part(op), op,
+                                 device->is_host ? panels->carried : panels->rhs},
+               0, panel);
+}
+
 static int apply(void *context, enum part part, enum transform op, struct view block)
 {
     struct panels *panels = context;
@@ -95,10 +113,14 @@ static int apply(void *context, enum part part, enum transform op, struct view b
     struct view work = device->is_host ? block : view_cols(panels->rhs, 0, block.cols);
     if (part == PART_WHOLE && op == ADJOINT)
         view_zero(view_rows(block, shape->cols, shape->rows - shape->cols));
-    if (!device->is_host)
+    struct view carried = panels->carried;
+    panels->carried.data = NULL;
+    if (carried.data && device->is_host)
+        view_copy(block, carried);
+    else if (!carried.data && !device->is_host)
         device->ops->copy(device, LANE_COMPUTE, work, block);
-    enum part first = op == PLAIN ? PART_LOWER : PART_UPPER, second = PART_WHOLE - first;
-    if (part & first)
+    enum part first = first_part(op), second = PART_WHOLE - first;
+    if (part & first && !carried.data)
         TRY(sweep(panels, first, op, work));
     if (part & second)
         TRY(sweep(panels, second, op, work));

@@ -6,5 +6,7 @@
 #include "jobs/linear/dense/system.h"
 
 struct inverse inverse_of_panels(struct panels *panels);
+/* Applies a panel that has just been finished to panels->carried, if there is any. */
+void inverse_carry(struct panels *panels, struct panel panel);
 
 #endif

@@ -100,6 +100,9 @@ void panels_layout(struct panels *panels, struct dense_shape shape, struct place
     if (placement.gpus)
         panels->rhs = arena_keep_view(arena, IN_DEVICE, "right-hand sides", shape.type, shape.rows,
                                       placement.rhs);
+    if (placement.carries)
+        panels->carried = arena_keep_view(arena, IN_PINNED, "right-hand sides, carried", shape.type,
+                                          shape.rows, placement.rhs);
     if (placement.tensor)
         panels->exact =
             arena_keep_view(arena, IN_DEVICE, "matrix in double", REAL64, shape.rows, shape.cols);

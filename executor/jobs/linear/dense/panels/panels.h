@@ -32,7 +32,8 @@ struct panels {
     int64_t rounds, stays_from; /* the second is the last slab's first round */
     struct device_state devices[MAX_DEVICES];
     struct view resident, rhs;
-    struct view exact; /* with placement.tensor */
+    struct view carried; /* with placement.carries, until the first solve; a card works in `rhs` */
+    struct view exact;   /* with placement.tensor */
     struct panel_state *states;
     void *piece_in, *piece_out, *piece_wire;
     int pieces;     /* in each of the first two */

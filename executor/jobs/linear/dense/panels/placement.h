@@ -22,6 +22,7 @@ struct placement {
     bool durable;     /* finished panels go straight to the checkpoint folder */
     bool tensor;      /* a card factors on tensor cores, and holds A in double for GCR */
     bool finished;    /* the factors exist already */
+    bool carries;     /* the first solve's forward half goes with the factorization */
     bool streams;     /* the input comes from disk in the panels' order, as the work goes on */
 };
 

@@ -179,7 +179,10 @@ static void add_solving(struct costing *costing, double pass)
     double passes = placement->tensor ? 0 : dense_refining_passes(job), steps = 1 + passes;
     double rhs = (double)rhs_count(job);
     double blocks = ceil(rhs / (double)placement->rhs);
-    double estimating = placement->finished || placement->rhs > rhs_count(job) ? 0 : 2;
+    /* What the condition estimate adds, less the half of a solve that was carried. */
+    double estimating = placement->carries                                       ? -0.5
+                        : placement->finished || placement->rhs > rhs_count(job) ? 0
+                                                                                 : 2;
     double sweeps = blocks * steps + estimating + (placement->tensor ? 100 * rhs : 0);
     double bytes = bytes_before(costing, costing->shape.panels, PART_WHOLE);
     double spilled = passed_bytes(costing, costing->resident_end, costing->spilled_end);

@@ -32,6 +32,8 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
     bool streams = !job->spec->factors && info->read_bytes && !choices->input_copy &&
                    reads_by_columns(info, dense_reads_adjoint(job)) &&
                    (fit->gpus || fit->nodes == 1);
+    bool carries = choices->rhs > rhs_count(job) && choices->rhs <= TEAM_RHS && fit->gpus <= 1 &&
+                   fit->nodes == 1 && element_is_double(model_of(job)->shape.type);
     return (struct placement){fit->cpus,
                               fit->gpus,
                               fit->nodes,
@@ -41,6 +43,7 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
                               choices->durable,
                               choices->tensor,
                               job->spec->factors != NULL,
+                              carries,
                               streams};
 }
 
@@ -220,6 +223,10 @@ static int factor_and_solve(struct attempt *attempt, int level, struct run *run)
     attempt->finished = panels->saved;
     if (attempt->copy.original)
         TRY(input_copy_fill(&attempt->copy, &system->reader, run));
+    if (panels->saved)
+        panels->carried.data = NULL;
+    if (panels->carried.data)
+        TRY(solver_foresee(&system->solver, system->reader, panels->carried));
     TRY(loader_ingest(&attempt->loader, panels->saved));
 
     lay_factor(attempt, run->arena);
