@@ -2,6 +2,7 @@
 
 #include "backend/blas_kernel.h"
 #include "base/address_space.h"
+#include "base/meter.h"
 #include "base/paths.h"
 #include "base/status.h"
 
@@ -22,7 +23,9 @@ static int open_module(const char *relative, const char *purpose, int index, str
     const struct backend *ops = module ? dlsym(module, "matfit_backend") : NULL;
     if (!ops)
         return fail(STATUS_SYSTEM, "cannot use the %s: %s", purpose, dlerror());
+    double start = meter_now();
     TRY(ops->open(index, device));
+    (*device)->start_seconds = meter_now() - start;
     (*device)->module = module;
     return STATUS_OK;
 }

@@ -46,6 +46,7 @@ struct device {
     void *module;
     bool is_host;                   /* it works on host memory, so nothing needs copying to it */
     bool is_serial, is_thread_safe; /* of the CPU's OpenBLAS */
+    double start_seconds;           /* what opening it took, once its libraries were read */
     char name[128];
 };
 

@@ -13,7 +13,7 @@ struct gpu_type {
     const char *name;
     uint64_t mem_bytes;
     double flops, single_flops, memory_bytes, link_bytes; /* per second */
-    double start_seconds;                                 /* to load CUDA and make a context */
+    double start_seconds;                                 /* to start CUDA and make a context */
     bool is_slice;                                        /* MIG: a job can use only one */
     int capability; /* NVIDIA's, as 70 for 7.0; 0 when unknown, and -1 for another maker's card */
     enum { USABLE_IF_BUILT, USABLE, UNUSABLE } usable; /* the site file's word */

@@ -49,9 +49,8 @@ static int measure_folders(struct calibration *found)
 static int measure_gpu(struct calibration *found, const char *gres_type)
 {
     struct device *gpu;
-    double start = meter_now();
     TRY(backend_open_gpu(0, &gpu));
-    found->gpu_start_seconds = meter_now() - start;
+    found->gpu_start_seconds = gpu->start_seconds;
     snprintf(found->gpu_type, NAME_BYTES, "%.*s", NAME_BYTES - 1,
              *gres_type ? gres_type : gpu->name);
     int status = gpu->ops->free_memory(gpu, &found->gpu_bytes);
