@@ -71,7 +71,7 @@ def sides() -> None:
 
 
 def tall() -> None:
-    paths = write_problem(2**22, 256)
+    paths = write_problem(4_000_000, 256)  # torch.linalg.lstsq fails at 2**22 rows
     run = run_requested(write_spec("qr", paths), GPU)
     row("least squares 4M x 256", run, run_peer("torch.lstsq", paths))
 

@@ -19,17 +19,9 @@ a, b = np.load(a_path), np.load(b_path)
 if on_card:
     a, b = library.from_numpy(a).cuda(), library.from_numpy(b).cuda().reshape(len(b), -1)
 
-
-def least_squares_on_card() -> Any:
-    """torch.linalg.lstsq fails on millions of rows, so B goes through the QR with A."""
-    r = library.linalg.qr(library.cat([a, b], dim=1), mode="r").R
-    n = a.shape[1]
-    return library.linalg.solve_triangular(r[:n, :n], r[:n, n:], upper=True).cpu()
-
-
 PEERS = {
     "torch.solve": lambda: library.linalg.solve(a, b).cpu(),
-    "torch.lstsq": least_squares_on_card,
+    "torch.lstsq": lambda: library.linalg.lstsq(a, b).solution.cpu(),
     "torch.cholesky": lambda: library.cholesky_solve(b, library.linalg.cholesky(a)).cpu(),
     "scipy.solve": lambda: library.lu_solve(
         library.lu_factor(a, overwrite_a=True, check_finite=False), b, check_finite=False
