@@ -84,6 +84,13 @@ expect_plan() {
     expect_output later.npy
 }
 
+@test "Cholesky's many slabs are counted without a walk for each" {
+    echo '{job: lu, params: {structure: positive_definite},
+           inputs: {A: {path: later.npy, rows: 2e7, cols: 2e7}}}' >job.yaml
+    ulimit -t 20
+    expect_plan '.chunks > 10000' job.yaml --large --device cpu --mem 700G
+}
+
 @test "%a and %j follow the job" {
     with_numpy <<<'np.save("a 7.npy", np.eye(5)); np.save("b.npy", np.ones(5))'
     SLURM_ARRAY_TASK_ID=7 SLURM_JOB_ID=12 run_spec <<<'{job: lu, inputs: {A: a %a.npy, B: b.npy}, output: out-%j}'

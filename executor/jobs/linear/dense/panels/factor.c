@@ -22,29 +22,32 @@ struct slab {
     double flops; /* of the whole factorization so far, on all nodes */
 };
 
-bool factor_reads_ahead(const struct dense_shape *shape, const struct placement *placement)
+struct slab_walk factor_walk(const struct dense_shape *shape, const struct placement *placement)
 {
-    return (placement->streams || shape->method->is_hermitian) &&
-           placement->resident >= placement_stays_from(shape, placement);
+    int64_t stays_from = placement_stays_from(shape, placement);
+    return (struct slab_walk){shape, placement, !stays_from,
+                              .reads_ahead = (placement->streams || shape->method->is_hermitian) &&
+                                             placement->resident >= stays_from};
 }
 
 /* A slab that takes a third of the window leaves the rest to fill meanwhile. The earlier panels
  * cross the link once for each slab, which must not take as long as reading it. */
-static int64_t longest_slab(const struct dense_shape *shape, const struct placement *placement)
+static int64_t longest_slab(const struct slab_walk *walk)
 {
-    int64_t window = placement->slots * placement_devices(placement);
-    return factor_reads_ahead(shape, placement)
-               ? max64(divide_up(window, 3), placement_rounds(shape, placement) / 16)
-               : shape->panels;
+    int64_t window = walk->placement->slots * placement_devices(walk->placement);
+    return walk->reads_ahead
+               ? max64(divide_up(window, 3), placement_rounds(walk->shape, walk->placement) / 16)
+               : walk->shape->panels;
 }
 
-int64_t factor_slab_end(const struct dense_shape *shape, const struct placement *placement,
-                        int64_t first)
+int64_t factor_slab_end(struct slab_walk *walk, int64_t first)
 {
+    const struct dense_shape *shape = walk->shape;
+    const struct placement *placement = walk->placement;
     int64_t devices = placement_devices(placement), round = first / placement->nodes, length;
-    if (!placement_is_in_core(shape, placement))
-        length = min64(placement_slab_end(shape, placement, round) - round,
-                       longest_slab(shape, placement));
+    if (!walk->in_core)
+        length = min64(placement_slab_end(shape, placement, &walk->marks, round) - round,
+                       longest_slab(walk));
     else if (placement->tensor)
         length = TENSOR_COLUMNS / shape->width;
     else if (placement->gpus)
@@ -56,8 +59,9 @@ int64_t factor_slab_end(const struct dense_shape *shape, const struct placement 
 
 int64_t factor_slab_count(const struct dense_shape *shape, const struct placement *placement)
 {
+    struct slab_walk walk = factor_walk(shape, placement);
     int64_t count = 0;
-    for (int64_t first = 0; first < shape->panels; first = factor_slab_end(shape, placement, first))
+    for (int64_t first = 0; first < shape->panels; first = factor_slab_end(&walk, first))
         count++;
     return count;
 }
@@ -230,12 +234,12 @@ int factor_panels(struct panels *panels, struct loader *loader, int64_t *finishe
     int64_t start = *finished = panels->saved;
     struct slab slab = {panels, loader, .end = start, .count = factor_slab_count(shape, placement),
                         .flops = shape_flops(shape, shape_first_column(shape, start))};
-    for (int64_t first = 0; first < start && factor_slab_end(shape, placement, first) <= start;
-         first = factor_slab_end(shape, placement, first))
+    struct slab_walk walk = factor_walk(shape, placement);
+    for (int64_t end = 0; end < start && (end = factor_slab_end(&walk, end)) <= start;)
         slab.number++;
     while (slab.end < shape->panels) {
         slab.first = slab.end;
-        slab.end = factor_slab_end(shape, placement, slab.first);
+        slab.end = factor_slab_end(&walk, slab.first);
         slab.number = min64(slab.number + 1, slab.count);
         TRY(factor_slab(&slab, finished));
     }

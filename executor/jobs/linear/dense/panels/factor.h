@@ -4,13 +4,19 @@
 
 #include "jobs/linear/dense/panels/load.h"
 
-/* The end of the slab that starts at `first`, and how many slabs there are from the start. */
-int64_t factor_slab_end(const struct dense_shape *shape, const struct placement *placement,
-                        int64_t first);
-int64_t factor_slab_count(const struct dense_shape *shape, const struct placement *placement);
+/* For going through the slabs in order. */
+struct slab_walk {
+    const struct dense_shape *shape;
+    const struct placement *placement;
+    bool in_core;
+    bool reads_ahead; /* the input is read without a pause, ahead of the work */
+    struct slab_marks marks;
+};
 
-/* Whether the input is read without a pause, ahead of the work. */
-bool factor_reads_ahead(const struct dense_shape *shape, const struct placement *placement);
+struct slab_walk factor_walk(const struct dense_shape *shape, const struct placement *placement);
+/* The end of the slab that starts at `first`, and how many slabs there are from the start. */
+int64_t factor_slab_end(struct slab_walk *walk, int64_t first);
+int64_t factor_slab_count(const struct dense_shape *shape, const struct placement *placement);
 
 void factor_layout(struct panels *panels, struct arena *arena);
 

@@ -53,14 +53,19 @@ int64_t placement_slab_start(const struct dense_shape *shape, const struct place
     return end;
 }
 
+/* Slabs are found from the matrix's end, so it marks where the distance to `round` halves. */
 int64_t placement_slab_end(const struct dense_shape *shape, const struct placement *placement,
-                           int64_t round)
+                           struct slab_marks *marks, int64_t round)
 {
-    int64_t end = placement_rounds(shape, placement);
+    while (marks->count && marks->ends[marks->count - 1] <= round)
+        marks->count--;
+    int64_t end = marks->count ? marks->ends[marks->count - 1] : placement_rounds(shape, placement);
     if (!shape->method->is_hermitian)
         return round + (end - round - 1) % (placement->slots * placement_devices(placement)) + 1;
-    for (int64_t start; (start = placement_slab_start(shape, placement, end)) > round;)
-        end = start;
+    for (int64_t marked = end, start; (start = placement_slab_start(shape, placement, end)) > round;
+         end = start)
+        if (2 * (start - round) <= marked - round)
+            marks->ends[marks->count++] = marked = start;
     return end;
 }
 

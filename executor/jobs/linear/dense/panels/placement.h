@@ -37,12 +37,18 @@ int64_t placement_left_out(const struct dense_shape *shape, const struct placeme
 /* The sum of the heights of the panels that the fullest window holds. */
 int64_t placement_window_rows(const struct dense_shape *shape, const struct placement *placement);
 
+/* Ends of later slabs, which spare a walk from the matrix's end for each one. Zeroed at first. */
+struct slab_marks {
+    int count;
+    int64_t ends[64];
+};
+
 /* In rounds: the start of the slab that ends at `end`, and the end of the one that holds `round`.
  */
 int64_t placement_slab_start(const struct dense_shape *shape, const struct placement *placement,
                              int64_t end);
 int64_t placement_slab_end(const struct dense_shape *shape, const struct placement *placement,
-                           int64_t round);
+                           struct slab_marks *marks, int64_t round);
 /* The last slab's first round. */
 int64_t placement_stays_from(const struct dense_shape *shape, const struct placement *placement);
 bool placement_is_in_core(const struct dense_shape *shape, const struct placement *placement);

@@ -19,6 +19,7 @@ struct costing {
     int64_t staged_end;                /* panels before it are loaded before the work starts */
     double started;                    /* when the loading does */
     bool disk_limits;                  /* the loading, and not the cores */
+    struct slab_walk walk;
     struct fit *fit;
 };
 
@@ -87,7 +88,7 @@ static void add_slab(struct costing *costing, int64_t first, int64_t end, double
     double needed = shape->method->is_hermitian
                         ? ((double)shape->rows - top) / ((double)shape->rows - top / 2)
                         : 1;
-    if (factor_reads_ahead(shape, &costing->placement)) {
+    if (costing->walk.reads_ahead) {
         double arrives = costing->started + bytes_before(costing, end, PART_WHOLE) / load_rate;
         add_wait(costing, arrives - costing->fit->seconds);
         load_rate = 0;
@@ -151,8 +152,9 @@ static void add_factoring(struct costing *costing, double pass)
     costing->started = costing->fit->seconds;
     if (placement->streams)
         costing->fit->seconds += pinning_seconds(costing);
+    costing->walk = factor_walk(shape, placement);
     for (int64_t first = 0, end; first < shape->panels; first = end) {
-        end = factor_slab_end(shape, placement, first);
+        end = factor_slab_end(&costing->walk, first);
         add_slab(costing, first, end, load_rate);
     }
     /* Panels run far below gemm's rate: bound by latency on a card, and by memory on cores. */
