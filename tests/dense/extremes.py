@@ -51,6 +51,19 @@ def dependent_heavy_columns(make):
     expect_true_digits(make("qr", a, np.ones(6)), 7)
 
 
+def caps_for_later(make):
+    """Kept factors are capped in case, and the multipliers' rounding is no drift."""
+    a = np.zeros((3, 7))
+    a[0, [1, 2, 6]] = 7.358e-12, 8.573e28, -1.782e-7
+    a[1, [2, 3, 4, 6]] = -6.224e-25, -4.797e20, -3.473e-6, 5.515e-8
+    a[2, 0] = 4.479e20
+    first = make("qr", a, name="first")
+    first.run()
+    for b in np.eye(3):
+        job = make("qr", None, b, factors=first.out)
+        assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 0.1
+
+
 def no_digit_under_caps(make):
     """Only its capped form is regular: five columns differ by 1e-30 of their size."""
     a = np.eye(68, 6) * 1e-30
@@ -133,5 +146,6 @@ def check_all(make):
         case(make)
     pinned_unknowns(make)
     other_than_kept(make)
+    caps_for_later(make)
     for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
         case(make)

@@ -17,6 +17,8 @@ enum { MOST_STEPS = 120, MOST_STALLS = 3 };
 #define ROUGH_ERROR 1e-9
 /* Corrections up to this size may be the multipliers' rounding. */
 #define DRIFT_NOISE (64 * DBL_EPSILON)
+/* The multipliers' own, over the largest. Below it, a wide matrix's drift is left to recheck.c. */
+#define CHANGE_NOISE (DRIFT_NOISE * DRIFT_NOISE)
 
 int refinement_correct(struct solver *solver, int64_t count)
 {
@@ -186,6 +188,7 @@ static void accept_by_correction(const struct refining *self, int64_t col)
             fmax(self->columns[col].accuracy.forward_error, accuracy.forward_error);
     progress->least = settling ? INFINITY : fmin(progress->least, size);
     bool drifts = is_steady(progress->change, progress->last_change) &&
+                  !(wide && progress->change < CHANGE_NOISE * progress->multiplier) &&
                   (is_steady(size, progress->last) || progress->mismatch > 0);
     if (wide && !self->step)
         self->columns[col].is_done = false;
