@@ -51,6 +51,17 @@ def dependent_heavy_columns(make):
     expect_true_digits(make("qr", a, np.ones(6)), 7)
 
 
+def heavy_chain(make):
+    """A null vector runs through columns of every weight, so the multipliers hardly move it."""
+    up, down = [8.7e-17, 8.9e-11, 1.6e-10, 5.3e-6, 5.6e-25], [1.4e-5, 5.5e-16, 1.3e-7, 0.98, 5.1e-2]
+    a = np.diag(up, 1) + np.diag(down, -1)
+    a = np.column_stack([a - np.diag(a.sum(1)), np.eye(6)[5] * 4.8e-20, np.ones(6)])
+    job = make("qr", a, np.array([-0.31, -0.75, 2.8, -1.4, 0.42, -0.33]), keep=True)
+    x = job.run(status=None)
+    if job.report["exit_code"] != 4:
+        assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
+
+
 def caps_for_later(make):
     """Kept factors are capped in case, and the multipliers' rounding is no drift."""
     a = np.zeros((3, 7))
@@ -147,5 +158,6 @@ def check_all(make):
     pinned_unknowns(make)
     other_than_kept(make)
     caps_for_later(make)
+    heavy_chain(make)
     for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
         case(make)

@@ -161,6 +161,18 @@ static void add_drift(struct accuracy *kept, const struct convergence *progress,
         kept->forward_error = fmax(kept->forward_error, last.forward_error * steps);
 }
 
+/* A wide solution lies change / d outside the span of A's rows. What stays of that is its error. */
+static double lasting_error(const struct refining *self, int64_t col)
+{
+    const struct solver *solver = self->solver;
+    const struct convergence *progress = &solver->progress[col];
+    bool lasts = fabs(progress->change - progress->last_change) < progress->change / 100 &&
+                 progress->change > 8 * DBL_EPSILON * DBL_EPSILON * progress->multiplier;
+    return lasts ? ratio(TAIL * progress->change / progress->change_scale * solver->plain.all,
+                         column_max(self->x, col, solver->plain))
+                 : 0;
+}
+
 /* After z has been corrected. For a wide matrix x is r, which shows a correction one step late. */
 static void accept_by_correction(const struct refining *self, int64_t col)
 {
@@ -196,6 +208,8 @@ static void accept_by_correction(const struct refining *self, int64_t col)
         self->columns[col].is_done = true;
     if (self->columns[col].is_done && drifts)
         add_drift(&self->columns[col].accuracy, progress, accuracy);
+    if (self->columns[col].is_done && wide)
+        self->columns[col].accuracy.forward_error += lasting_error(self, col);
     progress->last_change = progress->change;
 }
 
