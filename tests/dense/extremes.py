@@ -62,6 +62,23 @@ def heavy_chain(make):
         assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
 
 
+def one_light_column(make):
+    """Every column but the fifth is capped, and rounding settles in that one."""
+    a = np.zeros((8, 12), "f4")
+    a[0, [3, 6, 7, 8, 11]] = 3.00e13, -4.69e-07, 7.30e22, 4.89e-18, -6.15e02
+    a[1, [4, 8]] = -2.04e00, 4.20e18
+    a[2, [2, 7, 10, 11]] = -3.54e01, 1.25e15, -3.02e07, -2.33e-20
+    a[3, [0, 1, 3, 6, 7, 9]] = 2.50e07, -5.73e13, 2.36e10, 7.34e05, 5.02e-07, -4.33e03
+    a[4, [2, 9, 10]] = 4.48e-25, 1.65e18, -9.46e27
+    a[5, [0, 6, 7, 8, 9, 10]] = -4.80e-12, 6.64e04, -8.85e09, 2.94e07, 5.68e06, 4.92e-10
+    a[6, [2, 8, 10]] = 2.15e24, -9.89e18, 2.87e27
+    a[7, [0, 3, 5, 11]] = 1.63e25, -3.73e-13, 8.74e24, 5.22e23
+    job = make("qr", a, np.ones(8, "f4"), precision="single")
+    x = job.run(status=None)
+    if job.report["exit_code"] != 4:
+        assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
+
+
 def caps_for_later(make):
     """Kept factors are capped in case, and the multipliers' rounding is no drift."""
     a = np.zeros((3, 7))
@@ -159,5 +176,6 @@ def check_all(make):
     other_than_kept(make)
     caps_for_later(make)
     heavy_chain(make)
+    one_light_column(make)
     for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
         case(make)

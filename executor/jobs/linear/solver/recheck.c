@@ -53,8 +53,11 @@ int recheck_multipliers(struct refining *self)
     struct solver *solver = self->solver;
     int64_t count = self->request.count;
     reweigh(solver, count);
+    /* Only a correction carries that to the columns without a cap. */
+    TRY(residual_find(solver, self->request));
     for (int left = self->step + SPARE_STEPS;; left--) {
         bool is_back = true;
+        TRY(refinement_correct(solver, count));
         TRY(residual_find(solver, self->request));
         for (int64_t col = 0; col < count; col++) {
             double distance = distance_from_kept(self, col);
@@ -63,7 +66,6 @@ int recheck_multipliers(struct refining *self)
         }
         if (is_back || !left)
             return STATUS_OK;
-        TRY(refinement_correct(solver, count));
     }
 }
 
