@@ -95,9 +95,6 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
 {
     const struct givens *givens = &planner->givens;
     TRY(check_givens(planner));
-    if (gpu_required(planner) && allocation->in_slurm && !allocation->gpus)
-        return fail(STATUS_SYSTEM, "cannot use the GPU: Slurm granted this job none; submit it "
-                                   "with --matfit or --gres=gpu:1");
     bool given_binds = givens->mem && givens->mem <= allocation->mem_bytes;
     *plan = (struct plan){.planner = *planner,
                           .node_type = allocated_node(planner, allocation),
@@ -107,6 +104,10 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
                           .excess_bytes = allocation->excess_bytes,
                           .address_space = allocation->address_space};
     plan->nodes = usable_nodes(plan);
+    /* After the node count: salloc's shell is told of no GPUs, but the ranks that it starts are. */
+    if (gpu_required(planner) && allocation->in_slurm && !allocation->gpus)
+        return fail(STATUS_SYSTEM, "cannot use the GPU: Slurm granted this job none; submit it "
+                                   "with --matfit or --gres=gpu:1");
     double other_seconds = 0;
     bool fits = choose_device(plan, &other_seconds);
     if (fits && !givens->mem && !allocation->in_slurm)

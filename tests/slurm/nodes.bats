@@ -80,9 +80,14 @@ EOF
     on_two_nodes
     expect_as_on_one_node solution.npy 1e-9
     write_lu 700 1
-    sed -i 's/job: lu/job: qr/' job.yaml
+    sed -i 's/job: lu/job: qr/; $a resources: {device: gpu}' job.yaml
+    on_two_nodes
+    expect_status 1
+    expect_output "Slurm granted this job none"
+    expect_one_message
     MATFIT_GPU_MODULE=test/backend-stand-in.so SALLOC_PARTITION=gpu SALLOC_GRES=gpu:1 on_two_nodes
     expect_report out '.plan.gpus == 1'
+    sed -i '$d' job.yaml
     expect_as_on_one_node solution.npy 1e-9
 }
 
