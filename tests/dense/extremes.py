@@ -39,6 +39,34 @@ def nearly_dependent_caps(make):
         assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
 
 
+def drift_below_rounding(make):
+    """Another such chain, whose solution creeps by less than its rounding."""
+    up = [2.96e-20, 0.115, 7.04e-7, 1.87e-11, 1.18e-30, 4.77e-9, 1.45e-9]
+    a = np.eye(8, 7, -1) * up + np.eye(8, 7, 1) * [
+        0,
+        7.09e-30,
+        1.94e-16,
+        3.32e-21,
+        3.6e-18,
+        5.6e-5,
+        9.28e-4,
+    ]
+    a = np.vstack([a - np.eye(8, 7) * a.sum(0), np.ones(7)]).astype("f4")
+    b = np.array([0.468, -0.373, -0.409, -1.54, 1.65, 1.61, 1.81, -0.972, -0.561], "f4")
+    job = make("qr", a, b, precision="single")
+    x = job.run(status=None)
+    if job.report["exit_code"] != 4:
+        assert distance(x, exact_solution(a, b)) <= job.result["forward_error"], job.result
+
+
+def graded_weights(make):
+    """Rows of every weight, with a condition near 1 / epsilon."""
+    for seed in range(12):
+        draw = np.random.default_rng(seed)
+        a = draw.standard_normal((7, 5)) * 10.0 ** np.array([[-6, 12, 0, 9, -10, 7, -3]]).T
+        expect_true_digits(make("qr", a, np.ones(7)), 12)
+
+
 def dependent_heavy_columns(make):
     """Columns 2 and 8 are parallel, and caps hide their true weights. x[7] is -2e-16."""
     a = np.zeros((6, 10))
@@ -176,6 +204,8 @@ def check_all(make):
     other_than_kept(make)
     caps_for_later(make)
     heavy_chain(make)
+    drift_below_rounding(make)
+    graded_weights(make)
     one_light_column(make)
     for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
         case(make)

@@ -5,6 +5,7 @@
 
 enum { SPARE_STEPS = 3 };
 #define MARGIN 3.0
+#define LEAP 0x1p50
 /* The least share of an entry's error that other multipliers are taken to move it by. */
 #define LEAST_RESPONSE 1e-6
 
@@ -67,6 +68,69 @@ int recheck_multipliers(struct refining *self)
         if (is_back || !left)
             return STATUS_OK;
     }
+}
+
+/* A multiplier drifts for up to 1 / d^2 steps. */
+static int count_leaps(const struct solver *solver, double *leaps)
+{
+    const struct scaling *scaling = solver->scaling;
+    double least = 1;
+    for (int64_t row = 0; scaling->row_scales && row < scaling->rows; row++)
+        least = fmin(least, scaling->row_scales[row]);
+    for (int64_t at = 0; at < scaling->capped_count; at++)
+        least = fmin(least, scaling->capped[at].scale);
+    *leaps = fmin(1 / least / least / LEAP, DBL_MAX);
+    return ranks_max(solver->matrix->ranks, leaps, 1);
+}
+
+/* Whether z, a copy of which is in `apart`, is still on its way back to x. */
+static bool is_returning(const struct refining *self, struct view apart, int64_t col, double leaps)
+{
+    const struct solver *solver = self->solver;
+    struct convergence *progress = &solver->progress[col];
+    struct accuracy *accuracy = &self->columns[col].accuracy;
+    if (progress->stalls > SPARE_STEPS)
+        return false;
+    column_add(apart, -1, self->x, col);
+    double distance = column_max(apart, col, solver->scaled);
+    double size = fmax(column_max(self->x, col, solver->scaled), DBL_EPSILON * progress->b_norm);
+    double noise = size * (MARGIN * accuracy->scaled_error + 64 * DBL_EPSILON) +
+                   pow(DBL_EPSILON * solver->condition.sensitivity, 2) * progress->terms;
+    bool is_back = distance <= noise;
+    progress->stalls += is_back ? SPARE_STEPS + 1 : !(distance < 0.75 * progress->last);
+    progress->last = distance;
+    if (!is_back && progress->stalls > SPARE_STEPS)
+        accuracy->forward_error += fmin(1, leaps * ratio(column_max(apart, col, solver->plain),
+                                                         column_max(self->x, col, solver->plain)));
+    return progress->stalls <= SPARE_STEPS;
+}
+
+/* Nearly dependent capped rows that contradict each other move their multipliers by the same for
+ * very many steps, and x too slowly for a correction to show. This leaps over many of those steps.
+ * Multipliers that had settled come back; if x does not, it was on its way somewhere else. */
+int recheck_drift(struct refining *self)
+{
+    struct solver *solver = self->solver;
+    int64_t count = self->request.count;
+    struct doubled u = doubled_block(solver->multipliers, solver->multipliers.high.rows, count);
+    for (int64_t col = 0; col < count; col++) {
+        column_scale(u.high, col, (struct weights){NULL, LEAP});
+        column_scale(u.low, col, (struct weights){NULL, LEAP});
+        solver->progress[col].last = INFINITY;
+        solver->progress[col].stalls = 0;
+    }
+    double leaps;
+    TRY(count_leaps(solver, &leaps));
+    struct view apart = view_cols(solver->gradient.high, 0, count);
+    for (bool goes_on = true; goes_on;) {
+        TRY(residual_find(solver, self->request));
+        TRY(refinement_correct(solver, count));
+        view_copy(apart, view_cols(solver->z.high, 0, count));
+        goes_on = false;
+        for (int64_t col = 0; col < count; col++)
+            goes_on |= is_returning(self, apart, col, leaps);
+    }
+    return STATUS_OK;
 }
 
 /* Sifting solves exactly for a b that is off by what it drops. This moves b by more than that. */

@@ -86,6 +86,11 @@ static struct accuracy accuracy_of(const struct refining *self, struct view x, i
     double hidden =
         solver->condition.sensitivity *
         (progress->mismatch + (self->request.rough ? DBL_EPSILON * progress->terms : 0));
+    /* The normal equations magnify the rounding of a fit's gradient twice, which can make one
+     * correction small by chance. */
+    if (is_tall(solver))
+        hidden += element_epsilon(solver->factors.type) * pow(solver->condition.sensitivity, 2) *
+                  progress->defect;
     /* A multiplier is an entry of a wide matrix's solution, and its rounding reaches the others. */
     hidden += is_wide(solver) ? DBL_EPSILON * DBL_EPSILON * progress->multiplier : 0;
     accuracy_set_errors(&accuracy, solver, x, col, progress->b_norm, scaled + hidden,
@@ -298,8 +303,8 @@ int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t fi
         self.request.rough = false;
         TRY(iterate(&self));
     }
-    if (is_wide(solver) && solver->scaling->cap_tag)
-        return recheck_multipliers(&self);
+    if (solver->scaling->cap_tag)
+        return is_wide(solver) ? recheck_multipliers(&self) : recheck_drift(&self);
     if (!needs_sifting(&self))
         return STATUS_OK;
     int before = self.step;

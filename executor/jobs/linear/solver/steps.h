@@ -87,8 +87,9 @@ int refinement_probe(struct solver *solver, bool *converges);
 /* Solves M^H M z = w to about half of double's digits, and leaves -M z in r. */
 int refinement_solve_normal(struct solver *solver, struct view w);
 
-/* recheck.c: both add to the forward errors. */
+/* recheck.c: all add to the forward errors. */
 int recheck_multipliers(struct refining *self);
+int recheck_drift(struct refining *self);
 int recheck_sifted(struct refining *self, int steps);
 
 /* check.c */
