@@ -16,6 +16,8 @@
 #define PART_RATIO 8
 /* A core that is extrapolated is rough, and no job runs with less than it needs for that. */
 #define CORE_MARGIN 1.25
+/* So is fill that grows faster than the matrix, and too little sends the factors to disk. */
+#define GROWTH_MARGIN 1.12
 
 static double whole_bytes(const struct job *job)
 {
@@ -70,6 +72,7 @@ static double exponent(double small, double large, double least, double most)
 static struct fill extrapolate(struct fill small, struct fill large, double times)
 {
     double entries = pow(times, exponent(small.entries, large.entries, 1, 2));
+    entries *= fmin(entries / times, GROWTH_MARGIN);
     double front = pow(times, exponent(small.flops / fmax(small.entries, 1),
                                        large.flops / fmax(large.entries, 1), 0, 1));
     return (struct fill){large.entries * entries, large.flops * entries * front,
