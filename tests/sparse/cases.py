@@ -407,7 +407,7 @@ def outgrown_prediction():
     # Long enough that its delayed pivots outgrow the least memory by a wide margin.
     a, b = {**a, "rows": 32769}, np.ones(32769)
     job = SparseJob(DEVICE, "lu", a, b, structure="symmetric", precision="single")
-    job.caps = lambda room: ["--mem", f"{job.plan()['min_mem_bytes'] // 2**20 + 3}M"]  # for QR
+    job.caps = lambda room: ["--mem", f"{job.plan()['min_mem_bytes'] // 2**20 + 8}M"]  # for QR
     assert diagonals_error(job.run(), a["offsets"], 1e-9) < 1e-7
     assert job.result["method"] == "QR" and "static pivots" in job.said and "by LU" in job.said
 
@@ -490,10 +490,10 @@ def survey_cut_short():
     """The band of what was read is then taken for the separator."""
     import families
 
-    families.save("heavy.npz", families.elasticity(2000000))
-    job = SparseJob(["--cpus", "1"], "lu", "../heavy.npz")
+    families.save("solid.npz", families.elasticity(2000000))
+    job = SparseJob(["--cpus", "1"], "lu", "../solid.npz")
     words = "plan", job.spec, "--large", "--json"
-    cut = json.loads(matfit(*words, env={"MATFIT_FAULT": "read-error:60"}).stdout)["details"]
+    cut = json.loads(matfit(*words, env={"MATFIT_FAULT": "read-error:120"}).stdout)["details"]
     assert 1600 < cut["largest_front_rows"] < 2000, cut  # METIS's is 1800; the survey's, 2500
 
 
