@@ -14,7 +14,7 @@ start() {
     jobs+=($!)
 }
 
-for case in types edges,pivoting slabs by_rows,determinant cholesky not_definite sides,mixed streaming,long_columns singular condition resume kept stages many_sides,kept_alone; do
+for case in types edges,pivoting slabs by_rows,determinant cholesky not_definite sides,mixed streaming,long_columns singular condition,streamed_condition resume kept stages many_sides,kept_alone; do
     start 1 "$case"
 done
 start 2 streaming
