@@ -150,8 +150,9 @@ static void every_slab_fits_the_windows(void **state)
             min64(placement.slots, divide_up(placement_rounds(&shape, &placement), placement.gpus));
         panels_layout(&panels, shape, placement, &bench->arena);
         panels.rank = placement.nodes - 1;
+        struct slab_walk walk = factor_walk(&shape, &placement);
         for (int64_t first = 0, end; first < shape.panels; first = end) {
-            end = factor_slab_end(&shape, &placement, first);
+            end = factor_slab_end(&walk, first);
             for (int64_t panel = first; panel < end; panel++)
                 if (panels_owns(&panels, panel))
                     occupy_slot(&panels, panel, first);

@@ -105,7 +105,7 @@ struct submit_trial trial_smallest(const struct inventory *inventory)
         json_array_append_new(key, json_string(words.items[words.count]));
         free(words.items[words.count]);
     }
-    struct submit_trial trial = {TRIAL_ACCEPTED};
+    struct submit_trial trial = {.outcome = TRIAL_ACCEPTED};
     json_t *partition = cache_load("route", key, inventory->site->cache_seconds);
     if (json_is_string(partition)) {
         snprintf(trial.partition, NAME_BYTES, "%s", json_string_value(partition));
