@@ -10,14 +10,16 @@ import torch
 
 held = torch.zeros(int(sys.argv[1]) << 30, dtype=torch.uint8, device="cuda")
 a = torch.ones(4096, 4096, device="cuda")
-busy = 0.0
-for _ in range(2):
-    start = time.monotonic()
-    while time.monotonic() < start + 1.25:
-        a @ a
-        torch.cuda.synchronize()
-    busy += time.monotonic() - start
-    time.sleep(0.75)
+# The first product loads cuBLAS while the card idles.
+a @ a
+torch.cuda.synchronize()
+# NVML reports the last whole period, of up to a second: two fit in the work, and one in the rest.
+start = time.monotonic()
+while time.monotonic() < start + 3:
+    a @ a
+    torch.cuda.synchronize()
+busy = time.monotonic() - start
+time.sleep(1.25)
 free, total = torch.cuda.mem_get_info()
 listed = subprocess.getoutput("nvidia-smi --query-compute-apps=pid,used_memory --format=csv,noheader")
 print(f"pid {os.getpid()} in {os.readlink('/proc/self/ns/pid')}; NVML lists [{listed}]")
