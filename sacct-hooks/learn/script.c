@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
+#include "learn/expansion.h"
 #include "learn/references.h"
 
 #include <ctype.h>
@@ -18,7 +19,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { MOST_FILES = 1500 };
+enum { MOST_FILES = 1500, MOST_FOLDERS = 8 };
 static const uint64_t LARGEST_HASHED = 32 * MIB, LEAST_DATA = MIB;
 /* The first are read for the further files that they name. */
 #define SOURCE_SUFFIXES "py,R,r,jl,m,sh,bash,pl,rb,lua,js,do,sas,smk,nf"
@@ -36,6 +37,8 @@ struct reader {
     int folder, files_left;
     bool has_srun;    /* so far */
     json_t *programs; /* by inode, the paths of those found so far */
+    json_t *variables;
+    json_t *folders; /* the paths of those that the script enters */
 };
 
 /* FNV-1a, with the end of each text in it. */
@@ -93,11 +96,10 @@ static bool is_new_program(struct reader *reader, const char *name, const struct
 }
 
 /* A file that the job writes cannot be told from one that it reads, so data counts only by size. */
-static void add_file(struct reader *reader, const char *name, bool may_be_settings)
+static void add_path(struct reader *reader, const char *name, bool may_be_settings)
 {
     struct stat about;
-    if (reader->files_left-- <= 0 || fstatat(reader->folder, name, &about, 0) ||
-        !S_ISREG(about.st_mode))
+    if (fstatat(reader->folder, name, &about, 0) || !S_ISREG(about.st_mode))
         return;
     struct script *script = reader->script;
     const char *suffix = suffix_of(name);
@@ -112,6 +114,35 @@ static void add_file(struct reader *reader, const char *name, bool may_be_settin
         script->last_change = fmax(script->last_change, (double)about.st_ctime);
     if (fd >= 0)
         close(fd);
+}
+
+/* In the job's folder, and in any that the script has entered. */
+static void add_file(struct reader *reader, const char *name, bool may_be_settings)
+{
+    if (reader->files_left-- <= 0)
+        return;
+    add_path(reader, name, may_be_settings);
+    char path[PATH_MAX];
+    for (size_t i = 0; *name != '/' && i < json_array_size(reader->folders); i++)
+        if (snprintf(path, sizeof path, "%s/%s",
+                     json_string_value(json_array_get(reader->folders, i)), name) < PATH_MAX)
+            add_path(reader, path, may_be_settings);
+}
+
+/* From the last folder that has one of that name. */
+static void enter_folder(struct reader *reader, const char *name)
+{
+    size_t count = json_array_size(reader->folders);
+    for (size_t i = *name == '/' ? 1 : count + 1; count < MOST_FOLDERS && i-- > 0;) {
+        const char *from = i ? json_string_value(json_array_get(reader->folders, i - 1)) : "";
+        char path[PATH_MAX];
+        struct stat about;
+        if (snprintf(path, sizeof path, "%s%s%s", from, i ? "/" : "", name) < PATH_MAX &&
+            !fstatat(reader->folder, path, &about, 0) && S_ISDIR(about.st_mode)) {
+            json_array_append_new(reader->folders, json_string_nocheck(path));
+            return;
+        }
+    }
 }
 
 /* A name in a program is of a file beside it, or in the job's folder. */
@@ -145,13 +176,16 @@ static void add_references(struct reader *reader)
 static void add_named_files(struct reader *reader, const char *text, size_t length,
                             bool is_argument)
 {
-    bool is_written = false;
+    bool is_written = false, is_entered = false;
     for (const char *end = text + length, *previous = text; text < end;) {
         size_t word = strcspn(text, BETWEEN_NAMES);
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%.*s", (int)word, text);
-        if (word && !is_written && (is_argument || strpbrk(name, "./")))
+        if (word && is_entered)
+            enter_folder(reader, name);
+        else if (word && !is_written && (is_argument || strpbrk(name, "./")))
             add_file(reader, name, is_argument || speaks_of_settings(previous, text + word));
+        is_entered = word ? !is_argument && list_has("cd,pushd", name) : is_entered;
         previous = word ? text : previous;
         is_written = !word && (is_written || *text == '>');
         text += word ? word : 1;
@@ -203,10 +237,12 @@ static void add_lines(struct reader *reader, char *text)
             add_text(reader->script, line);
             reader->script->sizes_steps |= strstr(line, "--mem") && reader->has_srun;
             add_variables(reader, line, strlen(line));
-            if (*start != '#') {
-                add_named_files(reader, line, strlen(line), false);
-                references_in_line(line, (struct references){add_reference, reader, NULL});
+            char *words = *start == '#' ? NULL : expansion_of(line, reader->variables);
+            if (words) {
+                add_named_files(reader, words, strlen(words), false);
+                references_in_line(words, (struct references){add_reference, reader, NULL});
             }
+            free(words);
         }
     }
 }
@@ -266,14 +302,21 @@ static void add_submission(struct reader *reader)
 int script_read(struct script *script, const struct submission *submission)
 {
     const char *folder = submission_get(submission, "chdir");
-    struct reader reader = {
-        script,     submission, open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
-        MOST_FILES, false,      json_object()};
+    struct reader reader = {script,
+                            submission,
+                            open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
+                            MOST_FILES,
+                            false,
+                            json_object(),
+                            expansion_variables(submission),
+                            json_array()};
     *script = (struct script){.digest = 0xcbf29ce484222325};
     int status = add_script(&reader);
     add_submission(&reader);
     add_references(&reader);
     json_decref(reader.programs);
+    json_decref(reader.variables);
+    json_decref(reader.folders);
     if (reader.folder >= 0)
         close(reader.folder);
     if (script->is_heterogeneous) {

@@ -101,6 +101,24 @@ expect_set() {
     done
 }
 
+# bats test_tags=sanitized
+@test "a file is found through ~, variables, arguments and cd" {
+    mkdir -p home/{one/two,three}
+    export HOME=$PWD/home
+    printf '%s\n' 'python ~/a.py "${HOME}/b.py"; sort $SLURM_SUBMIT_DIR/c.csv ${1}.csv' 'export TOP="$HOME/one"' \
+        'cd "$TOP" && Rscript d.R' 'cd two' 'python -m e "${UNSET:-home}"/three/f.py' >>job.sh
+    local files=(home/{a,b}.py c.csv word.csv home/one/{d.R,two/e.py} home/three/f.py) file before
+    touch "${files[@]}"
+    size word && before=$mark
+    echo 1 >home/three/d.R && size word
+    [ "$mark" = "$before" ]
+    for file in "${files[@]}"; do
+        seq 999 >"$file" && size word
+        [ "$mark" != "$before" ] || ! echo "$file" >&2
+        before=$mark
+    done
+}
+
 @test "after a kill it asks for the ceiling, and later for more than what killed" {
     size && measured 1 && measured 2 && measured 3
     ran 4 State=OUT_OF_MEMORY AllocTRES=cpu=1,mem=2G
