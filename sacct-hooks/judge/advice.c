@@ -8,7 +8,7 @@
 #include <math.h>
 #include <string.h>
 
-static const double LOW_USE = 0.5, LOW_GPU_USE = 0.15, CLOSE_TO_LIMIT = 0.9, MEM_AFTER_KILL = 1.5;
+static const double LOW_USE = 0.5, LOW_GPU_USE = 0.15, MEM_AFTER_KILL = 1.5;
 
 static struct sentence *next_item(struct advice *advice)
 {
@@ -186,10 +186,13 @@ static double advise_on_cpus(struct advice *advice, const struct job_run *run)
     if (!is_worth_cutting(run, RESOURCE_CPU, cpus))
         return run->cpus;
     struct sentence *item = next_item(advice);
+    double mem = enough_mem(run, 1);
+    mem = is_worth_cutting(run, RESOURCE_MEM, mem) ? mem : run->mem / run->nodes;
     say_use_of(item, run, RESOURCE_CPU);
     say(item, "%s in all would cover its average load", word_count(cpus, "core").text);
-    if (!strstr(run->submit_line, " --mem=") && !strstr(run->submit_line, " --mem "))
-        say(item, ". Ask for memory by --mem then, or it shrinks with the cores");
+    if (mem > 0 && !strstr(run->submit_line, " --mem=") && !strstr(run->submit_line, " --mem "))
+        say(item, ". Ask for memory by --mem=%s then, or it shrinks with the cores",
+            word_option_size(mem).text);
     say(item, ".");
     return cpus;
 }
@@ -203,7 +206,8 @@ static void advise_on_gpus(struct advice *advice, const struct job_run *run)
     struct sentence *item = next_item(advice);
     say_use_of(item, run, RESOURCE_GPU);
     if (fewer)
-        say(item, "%s would cover its average load.", word_count(gpus, "GPU").text);
+        say(item, "%s would cover its average load%s.", word_count(gpus, "GPU").text,
+            isnan(gpu_mem_share(run)) ? ", if its GPU memory then fits" : "");
     else
         say(item, "check that the program uses the GPU, or %s.",
             policy_of(run).least[RESOURCE_GPU] > 0 ? "run it in another partition or QOS"
@@ -213,14 +217,16 @@ static void advise_on_gpus(struct advice *advice, const struct job_run *run)
 static void advise_on_time(struct advice *advice, const struct job_run *run, double cpus)
 {
     double enough = enough_seconds(run, cpus);
-    double longer = fmin(enough, policy_of(run).most_seconds);
-    bool is_close = run->elapsed > CLOSE_TO_LIMIT * run->time_limit && longer > run->time_limit;
+    double longer = safer_seconds(run, cpus);
+    bool is_close = longer > 0;
     if (!is_worth_shortening(run, enough) && !is_close)
         return;
     say(next_item(advice), "It took %s of its %s; --time=%s would %s.",
         word_time(run->elapsed).text, word_time(run->time_limit).text,
         word_clock(is_close ? longer : enough).text,
-        is_close ? "be safer" : "be enough, and let it start sooner");
+        !is_close          ? "be enough, and let it start sooner"
+        : cpus < run->cpus ? "be safer on fewer cores"
+                           : "be safer");
 }
 
 double mem_after_kill(const struct job_run *run)

@@ -10,7 +10,7 @@ const double MEASURED_FLOOR = 256 * MIB, POLLED_FLOOR = 2 * GIB;
 static const double MARGIN = 1.25;
 /* A shorter job is mostly its own start. */
 static const double LEAST_SECONDS = 120;
-static const double TIME_MARGIN = 2, TIME_SLACK_SECONDS = 600;
+static const double TIME_MARGIN = 2, TIME_SLACK_SECONDS = 600, CLOSE_TO_LIMIT = 0.9;
 
 double round_mem(double bytes)
 {
@@ -85,24 +85,45 @@ double enough_cpus(const struct job_run *run)
         return NAN;
     double cpus = ceil(run->efficiency[RESOURCE_CPU] * run->cpus * MARGIN);
     double least = fmax(policy_of(run).least[RESOURCE_CPU], fmax(run->nodes, 1));
+    /* On fewer, it might not end within the longest limit that it may have. */
+    double spare_seconds = policy_of(run).most_seconds - run->elapsed;
+    least = fmax(least, ceil(run->cpu_seconds.value / (spare_seconds < 1 ? 1 : spare_seconds)));
     return cpus_were_forced(run) ? run->cpus : fmax(cpus, fmax(least, cpus_for_mem(run)));
+}
+
+double gpu_mem_share(const struct job_run *run)
+{
+    return run->gpu_mem_peak.value / run->record.gpu_mem_total;
 }
 
 double enough_gpus(const struct job_run *run)
 {
     if (isnan(run->efficiency[RESOURCE_GPU]) || run->elapsed < LEAST_SECONDS)
         return NAN;
-    return fmax(ceil(run->efficiency[RESOURCE_GPU] * run->gpus * MARGIN),
-                policy_of(run).least[RESOURCE_GPU]);
+    double busy = run->efficiency[RESOURCE_GPU];
+    double share = busy > 0 ? fmax(busy, gpu_mem_share(run)) : 0;
+    return fmax(ceil(share * run->gpus * MARGIN), policy_of(run).least[RESOURCE_GPU]);
 }
 
 /* On fewer cores a job takes at most its old time and its CPU time shared among them (Brent). */
+static double slowest_seconds(const struct job_run *run, double cpus)
+{
+    return run->elapsed + (cpus < run->cpus ? run->cpu_seconds.value / cpus : 0);
+}
+
 double enough_seconds(const struct job_run *run, double cpus)
 {
     const struct record *record = &run->record;
     if (run->number > 1 || record->restart > 0 || record->resumed_at >= 0 || isnan(run->elapsed))
         return NAN;
-    double seconds = run->elapsed + (cpus < run->cpus ? run->cpu_seconds.value / cpus : 0);
+    double seconds = slowest_seconds(run, cpus);
     return round_seconds(fmax(TIME_MARGIN * seconds, seconds + TIME_SLACK_SECONDS) +
                          fmax(record->reserve_seconds, 0));
+}
+
+double safer_seconds(const struct job_run *run, double cpus)
+{
+    double enough = enough_seconds(run, cpus), longer = fmin(enough, policy_of(run).most_seconds);
+    bool is_close = slowest_seconds(run, cpus) > CLOSE_TO_LIMIT * run->time_limit;
+    return is_close && enough > 0 && longer > run->time_limit ? longer : NAN;
 }

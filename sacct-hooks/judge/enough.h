@@ -31,4 +31,10 @@ bool cpus_were_forced(const struct job_run *run);
 double round_mem(double bytes);
 double round_seconds(double seconds);
 
+/* A longer limit, where its own might be too short on that many CPUs; or NAN. */
+double safer_seconds(const struct job_run *run, double cpus);
+
+/* Of its fullest card. NAN when either size is unknown. */
+double gpu_mem_share(const struct job_run *run);
+
 #endif

@@ -94,6 +94,24 @@ static struct script_advice cut_to(const struct total *script, enum resource res
     return cut;
 }
 
+/* Memory that goes by CPUs would shrink with them, and the runs may take longer. */
+static void say_what_fewer_cores_need(struct sentence *text, const struct total *script,
+                                      double cpus)
+{
+    double mem = NAN, seconds = NAN;
+    for (const struct job_run *run = script->worst; run; run = run->next[BY_SCRIPT]) {
+        mem = fmax(mem, run->mem / run->nodes);
+        if (run->ending == ENDING_COMPLETED)
+            seconds = fmax(seconds, safer_seconds(run, cpus));
+    }
+    if (mem > 0)
+        say(text, ", with --mem=%s", word_option_size(mem).text);
+    if (seconds > 0)
+        say(text, "%s --time=%s", mem > 0 ? "" : ", with", word_clock(seconds).text);
+    if (mem > 0 || seconds > 0)
+        say(text, ",");
+}
+
 static struct script_advice advise_on(const struct total *script, enum resource resource)
 {
     static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
@@ -112,7 +130,9 @@ static struct script_advice advise_on(const struct total *script, enum resource 
     else
         say(&advice.text, "%s", word_count(enough, UNITS[resource]).text);
     if (resource == RESOURCE_CPU)
-        say(&advice.text, ", with the same --mem,");
+        say_what_fewer_cores_need(&advice.text, script, enough);
+    else if (resource == RESOURCE_GPU && !may_need_none && isnan(gpu_mem_share(run)))
+        say(&advice.text, ", if its GPU memory fits,");
     say(&advice.text, " would free %s %s-hours", word_amount(advice.freed[resource]).text,
         UNITS[resource]);
     return advice;

@@ -90,6 +90,28 @@ setup() {
     expect_output "--time=02:00:00 would be safer"
 }
 
+@test "fewer cores come with the memory and time that they need, within the partition's limit" {
+    job 1 AllocTRES=cpu=16,mem=32G TimelimitRaw=70 "SubmitLine=sbatch --mem-per-cpu=2G job.sh"
+    step batch 05:30:00 7
+    review 1
+    expect_output "7 cores in all would cover its average load. Ask for memory by --mem=9G then"
+    expect_output "--time=03:45:00 would be safer on fewer cores"
+    expect_review '.scripts[0].advice | startswith("7 cores, with --mem=32G --time=03:45:00,")' -j 1
+    echo "PartitionName=p1 MaxTime=01:30:00" >partitions.txt
+    review 1
+    expect_output "11 cores in all"
+    expect_output "--time=01:30:00 would be safer"
+}
+
+@test "fewer GPUs still hold what the job had on them" {
+    local measured="matfit=1 job=measure state=done time=3600 gpus=4 gpu_pct=18 gpu_source=nvml"
+    job 1 AllocTRES=cpu=1,gres/gpu=4 Comment="$measured gpu_mem_peak=72000m gpu_mem_total=80000m"
+    job 2 AllocTRES=cpu=1,gres/gpu=4 Comment="$measured gpu_mem_peak=30000m gpu_mem_total=80000m"
+    job 3 AllocTRES=cpu=1,gres/gpu=4 Comment="$measured"
+    expect_review '[.jobs[].advice | map(sub(".*; "; ""))] == [[], ["2 GPUs would cover its average load."],
+        ["1 GPU would cover its average load, if its GPU memory then fits."]]' 1 2 3
+}
+
 @test "advice holds the reserve, and is never the figure already set" {
     job 1 AllocTRES=cpu=1,mem=8G Comment="$(record '.measured.seconds = 60
         | .plan += {mem_bytes: 7516192768, reserve_bytes: 7e9}')"

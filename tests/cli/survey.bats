@@ -27,7 +27,7 @@ several_scripts() {
 @test "an array or a repeated script is one row, with one piece of advice and what it would free" {
     several_scripts
     expect_review '[.scripts[] | [.runs, .advice]] == [[3, "--mem=3840M would free 85 GiB-hours"],
-        [2, "1 core, with the same --mem, would free 6 core-hours"], [1, "1 ran out of memory; try --mem=12G"]]
+        [2, "1 core, with --mem=8G, would free 6 core-hours"], [1, "1 ran out of memory; try --mem=12G"]]
         and .scripts[0].frees_gib_hours == 84.75 and .total.time_efficiency == 0.5
         and .waste_unit == "core-hours"' "${window[@]}"
     review "${window[@]}"
