@@ -221,6 +221,9 @@ class Regression(Case):
         self.assertEqual(fit.names, ["a", "b", "intercept"])
         assert_close(fit.std_error, errors)
         assert_close(fit.predict(frame[["b", "a"]][:5]), design[:5] @ x)
+        frame[["b", "id", "a"]][:5].to_csv("new.csv", index=False)
+        assert_close(fit.predict("new.csv"), design[:5] @ x)
+        assert_close(fit.predict(design[:5, :2]), design[:5] @ x)
         with self.assertRaisesRegex(matfit.SingularError, r"4 \(sum\).* 1 \(a\), 2 \(b\)"):
             matfit.lstsq(frame.assign(sum=frame.a + frame.b), target="y")
         with self.assertRaisesRegex(matfit.InputError, r"column 2 \(b\) is NaN"):

@@ -143,6 +143,16 @@ class Frames(FitTest):
         moved = self.table("moved.csv", z=[1], g=["a"], other=[1])
         self.assert_run_fails({"A": moved, "coefficients": "results"}, "no single column 'x'")
 
+    def test_a_model_with_one_name_twice_refuses_moved_columns(self):
+        data = self.random.standard_normal((20, 4))
+        for name, header in ("fit.csv", "a,a,b,y"), ("moved.csv", "b,a,a,y"):
+            np.savetxt(name, data, delimiter=",", header=header, comments="")
+        x = self.fit({"A": {"path": "fit.csv", "target": "y"}})
+        self.assert_close(
+            self.fit({"A": "fit.csv", "coefficients": "results"}, dir="new"), data[:, :3] @ x
+        )
+        self.assert_run_fails({"A": "moved.csv", "coefficients": "results"}, "'b' has moved")
+
     def test_a_model_carries_positions_the_header_and_the_decimal_mark(self):
         data = self.random.standard_normal((20, 4))
         x = self.fit({"A": {"path": self.save(A=data)["A"], "columns": [4, 1], "target": 2}})

@@ -3,6 +3,7 @@
 from __future__ import annotations
 
 import csv
+import json
 import re
 import sys
 from collections.abc import Mapping, Sequence
@@ -37,6 +38,8 @@ class Fit(Result):
         super().__init__(result.report, result._temporary)
         self._features, self._resources = features, resources
         self.x = self.load()
+        if features:
+            self._name_model(features)
         self.r_squared: float | list[float] | None = self.report["result"].get("r_squared")
         plan = self.report["plan"]
         self.rank: int = self.report["result"].get("rank", min(plan["rows"], plan["cols"]))
@@ -50,6 +53,13 @@ class Fit(Result):
         self.names[: len(features or ())] = map(str, features or ())
         self.targets = [unguarded(row["target"]) for row in rows[::count] if "target" in row]
         self.std_error, self.t, self.p = (self._figures(rows, key) for key in FIGURES[1:])
+
+    def _name_model(self, features: list[Any]) -> None:
+        """The command saw an array, but is to match a file's columns by name."""
+        count = len(features)
+        model = {"version": 1, "job": "qr", "features": count, "intercept": len(self.x) > count}
+        model["input"] = {"width": count, "columns": [str(name).strip() for name in features]}
+        (self.folder / "model.json").write_text(json.dumps(model))
 
     def _figures(self, rows: list[dict[str, str]], key: str) -> NDArray[Any]:
         values = np.array([float(row[key] or "nan") for row in rows] or [np.nan] * self.x.size)
@@ -220,7 +230,8 @@ def lstsq(
         features = features_of(A, keys)
         is_plain = all(A[name].dtype.kind in "biufc" for name in features)
         is_plain &= categorical is None and levels is None and missing is None
-        if is_plain and A.size > MOST_TEXT_CELLS and output is None and len(listed(target)) < 2:
+        is_kept = output is not None or "output.dir" in (set or {})
+        if is_plain and A.size > MOST_TEXT_CELLS and not is_kept and len(listed(target)) < 2:
             B = B if target is None else A[listed(target)[0]]
             W = A[weights] if is_column else W
             A, renamed = A[features], features

@@ -1,5 +1,6 @@
 #include "matrix/staging/trained_columns.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 
 #include <string.h>
@@ -23,19 +24,23 @@ static int64_t look_up(const json_t *index, const char *name)
     return column ? json_integer_value(column) : -1;
 }
 
-/* NULL unless each chosen column has a name of its own. */
-static json_t *chosen_names(const struct column_map *map)
+/* As "columns" when each chosen one has a name of its own, or else as "some_columns", with nulls.
+ */
+static void describe_names(const struct column_map *map, json_t *input)
 {
     json_t *index = index_names(map), *names = json_array();
-    for (int64_t col = 0; names && col < map->choice.cols; col++) {
+    int64_t named = 0;
+    for (int64_t col = 0; col < min64(map->choice.cols, (int64_t)json_array_size(map->names));
+         col++) {
         const char *name = file_column_name(map, column_in_file(&map->choice, col));
-        if (look_up(index, name) < 0 || json_array_append_new(names, json_string(name))) {
-            json_decref(names);
-            names = NULL;
-        }
+        json_t *own = look_up(index, name) < 0 ? NULL : json_string(name);
+        named += own != NULL;
+        json_array_append_new(names, own ? own : json_null());
     }
+    if (named)
+        json_object_set(input, named == map->choice.cols ? "columns" : "some_columns", names);
+    json_decref(names);
     json_decref(index);
-    return names;
 }
 
 void trained_columns_describe(const struct column_map *map, json_t *input)
@@ -52,11 +57,11 @@ void trained_columns_describe(const struct column_map *map, json_t *input)
         json_array_append_new(categorical, json_pack("{s:I, s:O}", "column",
                                                      (json_int_t)map->categorical[i].col + 1,
                                                      "levels", map->categorical[i].levels));
-    json_object_update_new(input,
-                           json_pack("{s:I, s:o, s:o*, s:O*}", "width", (json_int_t)map->width,
-                                     "positions", positions, "columns", chosen_names(map),
-                                     "categorical", map->categorical_count ? categorical : NULL));
+    json_object_update_new(input, json_pack("{s:I, s:o, s:O*}", "width", (json_int_t)map->width,
+                                            "positions", positions, "categorical",
+                                            map->categorical_count ? categorical : NULL));
     json_decref(categorical);
+    describe_names(map, input);
 }
 
 /* False for columns that the choice or the map has a use for already, or past the limit of runs. */
@@ -114,6 +119,26 @@ static int take_names(struct column_map *map, const struct input_spec *spec, con
     return STATUS_OK;
 }
 
+static int check_none_moved(const struct column_map *map, const struct input_spec *spec)
+{
+    const json_t *names = json_object_get(spec->trained, "some_columns");
+    json_t *index = index_names(map);
+    const char *moved = NULL;
+    for (int64_t col = 0; !moved && col < min64(map->choice.cols, (int64_t)json_array_size(names));
+         col++) {
+        const char *name = json_string_value(json_array_get(names, col));
+        int64_t column = look_up(index, name);
+        moved = column >= 0 && column != column_in_file(&map->choice, col) ? name : NULL;
+    }
+    json_decref(index);
+    if (moved)
+        return fail(STATUS_INPUT,
+                    "%s: the column '%s' has moved, and not all the model's features have names to "
+                    "match by; list them in %s.columns in the order of training",
+                    spec->path, moved, spec->key);
+    return STATUS_OK;
+}
+
 int trained_columns_take(struct column_map *map, const struct input_spec *spec)
 {
     const json_t *names = json_object_get(spec->trained, "columns");
@@ -128,7 +153,7 @@ int trained_columns_take(struct column_map *map, const struct input_spec *spec)
     if (!spec->ignore.count &&
         map->width == json_integer_value(json_object_get(spec->trained, "width")))
         take_positions(map, json_object_get(spec->trained, "positions"));
-    return STATUS_OK;
+    return check_none_moved(map, spec);
 }
 
 json_t *trained_levels(const struct input_spec *spec, int64_t col)
