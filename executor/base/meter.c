@@ -12,7 +12,7 @@ static struct {
     struct meter_reading totals;
     enum activity activity;
     int phase_index; /* negative when no phase is being timed */
-    double started, settled, phase_started;
+    double started, settled;
     /* The pace is taken from the first report on, since a resumed phase starts part done. */
     double first_fraction, first_time, last_time;
 } meter = {.phase_index = -1};
@@ -40,7 +40,7 @@ void meter_start(void)
     memset(&meter, 0, sizeof meter);
     meter.phase_index = -1;
     meter.totals.fraction = -1;
-    meter.started = meter.settled = meter.phase_started = meter_now();
+    meter.started = meter.settled = meter_now();
     is_main_thread = true;
     pthread_mutex_unlock(&lock);
 }
@@ -83,7 +83,6 @@ void meter_phase(const char *name)
     pthread_mutex_lock(&lock);
     settle();
     meter.phase_index = phase_index(name);
-    meter.phase_started = meter.settled;
     meter.totals.phase = name;
     meter.totals.fraction = -1;
     meter.totals.chunk = meter.totals.chunks = 0;
@@ -120,7 +119,6 @@ void meter_read(struct meter_reading *reading)
     settle();
     *reading = meter.totals;
     reading->seconds = meter.settled - meter.started;
-    reading->phase_seconds = meter.settled - meter.phase_started;
     reading->seconds_left = seconds_left();
     pthread_mutex_unlock(&lock);
 }

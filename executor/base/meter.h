@@ -53,10 +53,9 @@ struct meter_reading {
         double seconds;
     } phases[METER_MAX_PHASES];
     int phase_count;
-    const char *phase;    /* NULL before the first */
-    double phase_seconds; /* since this phase last started */
-    double fraction;      /* negative until the phase reports progress */
-    double seconds_left;  /* in this phase at its pace so far; negative while unknown */
+    const char *phase;   /* NULL before the first */
+    double fraction;     /* negative until the phase reports progress */
+    double seconds_left; /* in this phase at its pace so far; negative while unknown */
     int64_t chunk, chunks;
 };
 

@@ -61,7 +61,7 @@ static int run_job(struct session *session)
     devices_close_gpus(&session->devices, plan->gpus);
     TRY(devices_equip(&session->devices, plan->cpus, plan->arena_limit - session->ingest_kept_bytes,
                       &run));
-    watchdog_wait_for_job(true);
+    watchdog_wait_for_job();
     int status = session->job.kind->run(&session->job, &plan->fit, &run);
     arena_release(&session->arena);
     return status || team_is_follower() ? status : list_dropped_rows(session);

@@ -20,7 +20,6 @@ enum {
 };
 
 struct sighting {
-    bool exists;
     struct stat about;
     char text[LOCK_TEXT_BYTES];
 };
@@ -37,7 +36,8 @@ static struct sighting look(const char *path)
     int fd = open(path, O_RDONLY | O_CLOEXEC | O_NONBLOCK);
     if (fd < 0)
         return seen;
-    seen.exists = !fstat(fd, &seen.about) && read(fd, seen.text, sizeof seen.text - 1) >= 0;
+    if (!fstat(fd, &seen.about))
+        (void)!read(fd, seen.text, sizeof seen.text - 1);
     close(fd);
     return seen;
 }

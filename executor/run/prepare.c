@@ -149,7 +149,7 @@ static int refuse_after_ingest(struct session *session, bool shapes_were_estimat
     char cause[1024];
     snprintf(cause, sizeof cause, "%s", failure_message());
     failure_clear();
-    bool saved = shapes_were_estimated && !inputs_save_sidecars(&session->inputs, &session->spec);
+    bool saved = shapes_were_estimated && !inputs_save_sidecars(&session->inputs);
     if (shapes_were_estimated && !saved)
         warning("%s; declare rows, cols and nnz in the spec instead", failure_message());
     failure_clear();

@@ -10,8 +10,8 @@
 int watchdog_start(int (*end_run)(void *context, int status), void *context,
                    double reserved_seconds);
 
-/* While a job runs that can save a checkpoint, it gets time to. Otherwise a stop is immediate. */
-void watchdog_wait_for_job(bool waits);
+/* From here on a stop gives the job time to save a checkpoint. Until then it is immediate. */
+void watchdog_wait_for_job(void);
 
 /* From here on the calling thread ends the run. If the watchdog already does, it never returns. */
 void watchdog_stop(void);

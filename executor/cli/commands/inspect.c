@@ -124,7 +124,7 @@ static int inspect(struct inspection *self)
     } else {
         facts_print(self->facts, 0);
     }
-    return self->save ? inputs_save_sidecars(&self->opened.inputs, &self->opened.spec) : STATUS_OK;
+    return self->save ? inputs_save_sidecars(&self->opened.inputs) : STATUS_OK;
 }
 
 static int inspect_main(int argc, char **argv)

@@ -321,9 +321,8 @@ uint64_t inputs_other_files(const struct inputs *inputs)
            all->weights.other_files;
 }
 
-int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec)
+int inputs_save_sidecars(const struct inputs *inputs)
 {
-    (void)spec;
     const struct readings *all = inputs->probed;
     for (int i = 0; i < READINGS; i++) {
         const struct reading *reading = &all->each[i];

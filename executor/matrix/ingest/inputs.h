@@ -64,7 +64,7 @@ int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint);
 uint64_t inputs_other_files(const struct inputs *inputs);
 
 /* Saves the exact shapes beside the inputs, so that the next probe is exact. */
-int inputs_save_sidecars(const struct inputs *inputs, const struct spec *spec);
+int inputs_save_sidecars(const struct inputs *inputs);
 
 /* Safe on a zeroed struct, and after any failure. */
 void inputs_close(struct inputs *inputs);

@@ -2,7 +2,6 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/sparse_block.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -117,6 +116,23 @@ static int read_sparse(const struct source *source, int64_t row, struct sparse_r
     return STATUS_OK;
 }
 
+/* Sets the entries of `to`'s row `row` (with `transposed`, its column) from ascending `columns`,
+ * counted from `first_col`, and a column of `values`. Entries outside the block are passed over. */
+static void scatter(struct view to, bool transposed, int64_t row, int64_t first_col,
+                    const int32_t *columns, struct view values)
+{
+    struct view line = transposed ? view_cols(to, row, 1) : view_rows(to, row, 1);
+    int64_t width = transposed ? to.rows : to.cols, step = transposed ? 1 : to.stride;
+    bool plain = to.type == REAL64 && values.type == REAL64;
+    for (int64_t i = 0; i < values.rows && columns[i] - first_col < width; i++) {
+        int64_t col = columns[i] - first_col;
+        if (col >= 0 && plain)
+            ((double *)line.data)[col * step] = ((const double *)values.data)[i];
+        else if (col >= 0)
+            view_set(line, col * step, 0, view_get(values, i, 0));
+    }
+}
+
 static int scatter_rows(const struct sparse_file *self, const int64_t *starts, int64_t col,
                         struct view to, bool transposed, char *buffer)
 {
@@ -124,11 +140,11 @@ static int scatter_rows(const struct sparse_file *self, const int64_t *starts, i
     struct entries held = {.first = starts[0]};
     for (int64_t row = 0; row < rows; row++)
         for (int64_t at = starts[row]; at < starts[row + 1];) {
-            if (at == held.first + held.values.rows)
+            if (!held.columns || at == held.first + held.values.rows)
                 TRY(load_entries(self, at, starts[rows], to.type, buffer, &held));
             int64_t count = min64(starts[row + 1], held.first + held.values.rows) - at;
-            sparse_scatter(to, transposed, row, col, held.columns + (at - held.first),
-                           view_rows(held.values, at - held.first, count));
+            scatter(to, transposed, row, col, held.columns + (at - held.first),
+                    view_rows(held.values, at - held.first, count));
             at += count;
         }
     return STATUS_OK;
