@@ -14,7 +14,7 @@
 #include <limits.h>
 #include <stdio.h>
 
-/* `job` and `site` are borrowed. The job may be prepared after planner_init, and again later. */
+/* `job` and `site` are borrowed. The job may be prepared after planner_for, and again later. */
 struct planner {
     const struct job *job;
     const struct spec *spec;
@@ -24,8 +24,8 @@ struct planner {
 };
 
 /* The spec's `resources` fill in what `givens` leaves open. */
-int planner_init(struct planner *planner, const struct job *job, const struct spec *spec,
-                 const struct site *site, const struct givens *givens);
+struct planner planner_for(const struct job *job, const struct spec *spec, const struct site *site,
+                           const struct givens *givens);
 
 /* Memory that lies outside the arena. */
 struct overhead {

@@ -1,5 +1,4 @@
 /* What every plan of a job starts from. */
-#include "base/status.h"
 #include "plan/plan.h"
 
 static void merge_resources(struct givens *givens, const struct spec_resources *resources)
@@ -23,11 +22,11 @@ static void merge_resources(struct givens *givens, const struct spec_resources *
         givens->gpus = resources->gpus;
 }
 
-int planner_init(struct planner *planner, const struct job *job, const struct spec *spec,
-                 const struct site *site, const struct givens *givens)
+struct planner planner_for(const struct job *job, const struct spec *spec, const struct site *site,
+                           const struct givens *givens)
 {
-    *planner = (struct planner){.job = job, .spec = spec, .site = site, .givens = *givens};
-    merge_resources(&planner->givens, &spec->resources);
-    storage_choose(&planner->storage, spec, site);
-    return STATUS_OK;
+    struct planner planner = {.job = job, .spec = spec, .site = site, .givens = *givens};
+    merge_resources(&planner.givens, &spec->resources);
+    storage_choose(&planner.storage, spec, site);
+    return planner;
 }

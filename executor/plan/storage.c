@@ -96,3 +96,13 @@ void storage_choose(struct storage *storage, const struct spec *spec, const stru
     storage->input_shared = found.shared;
     storage->input_in_memory = found.in_memory;
 }
+
+int storage_find(struct storage *storage, const struct spec *spec, const char *site_path)
+{
+    struct site site;
+    int status = site_load(&site, site_path);
+    if (!status)
+        storage_choose(storage, spec, &site);
+    site_free(&site);
+    return status;
+}

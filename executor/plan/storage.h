@@ -14,6 +14,8 @@ struct storage {
 };
 
 void storage_choose(struct storage *storage, const struct spec *spec, const struct site *site);
+/* The same where the site is not loaded. `site_path` is as for site_load. */
+int storage_find(struct storage *storage, const struct spec *spec, const char *site_path);
 
 struct file_system {
     uint64_t free_bytes;

@@ -4,7 +4,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "plan/plan.h"
+#include "plan/storage.h"
 #include "run/output.h"
 
 #include <string.h>
@@ -87,13 +87,9 @@ static int search_for_scratch(struct cleaning *cleaning, const char *parent)
 
 static int search_scratch_of(struct cleaning *cleaning, const struct spec *spec)
 {
-    struct site site;
-    struct planner planner;
-    int status = site_load(&site, cleaning->site_path);
-    if (!status)
-        status = planner_init(&planner, NULL, spec, &site, &(struct givens){0});
-    site_free(&site);
-    return status ? status : search_for_scratch(cleaning, planner.storage.scratch);
+    struct storage storage;
+    TRY(storage_find(&storage, spec, cleaning->site_path));
+    return search_for_scratch(cleaning, storage.scratch);
 }
 
 static int clean_place(struct cleaning *cleaning, const char *place)

@@ -100,7 +100,7 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir, int6
                         .gpus = factors->devices.gpus,
                         .nodes = 1,
                         .excess_bytes = allocation.excess_bytes};
-    TRY(planner_init(&plan.planner, &factors->job, &factors->spec, &factors->site, givens));
+    plan.planner = planner_for(&factors->job, &factors->spec, &factors->site, givens);
     TRY(fit_job(factors, &plan, &allocation, &fit));
     if (info->sparse)
         TRY(scratch_make(&factors->scratch, plan.planner.storage.scratch));

@@ -67,8 +67,8 @@ static int claim_folders(struct session *session)
 {
     struct output *output = &session->output;
     TRY((team_is_follower() ? output_name : claim_output)(output, session->spec.output.dir));
-    TRY(planner_init(&session->planner, &session->job, &session->spec, &session->site,
-                     &session->request.givens));
+    session->planner =
+        planner_for(&session->job, &session->spec, &session->site, &session->request.givens);
     char dir[PATH_MAX];
     TRY(scratch_name(dir, session->planner.storage.scratch));
     if (!team_is_follower())
@@ -124,10 +124,12 @@ static int nodes_to_use(const struct session_request *request)
         return 1;
     allocation_read(&trial->allocation);
     if (!site_load(&trial->site, request->site_path) && !load_spec(&trial->spec, request->spec) &&
-        !planner_init(&trial->planner, &trial->job, &trial->spec, &trial->site, &request->givens) &&
+
         !inputs_probe(&trial->inputs, &trial->spec) &&
-        !job_prepare(&trial->job, &trial->spec, &trial->inputs, NULL))
+        !job_prepare(&trial->job, &trial->spec, &trial->inputs, NULL)) {
+        trial->planner = planner_for(&trial->job, &trial->spec, &trial->site, &request->givens);
         plan_for_allocation(&trial->plan, &trial->planner, &trial->allocation);
+    }
     failure_clear();
     int nodes = trial->plan.nodes;
     job_release(&trial->job);

@@ -89,8 +89,7 @@ static int tear_down(void **state)
 
 static struct planner planner(void)
 {
-    struct planner made;
-    assert_int_equal(planner_init(&made, &job, &spec, &site, &givens), STATUS_OK);
+    struct planner made = planner_for(&job, &spec, &site, &givens);
     made.storage = storage;
     return made;
 }

@@ -127,13 +127,8 @@ static int calibrate_main(int argc, char **argv)
     found.effort = (struct effort){
         givens->cpus ? givens->cpus : here.cpus,
         min64(mem / 2, quick ? QUICK_BUFFER_BYTES : LARGEST_BUFFER_BYTES), quick ? 0.05 : 3};
-    struct site site;
     struct storage storage;
-    int status = site_load(&site, options.site);
-    if (!status)
-        storage_choose(&storage, &(struct spec){.resources.scratch = found.scratch}, &site);
-    site_free(&site);
-    TRY(status);
+    TRY(storage_find(&storage, &(struct spec){.resources.scratch = found.scratch}, options.site));
     found.scratch = storage.scratch;
     TRY(measure(&found, givens, &here));
     print_site(&found);

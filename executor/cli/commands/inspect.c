@@ -26,15 +26,10 @@ struct inspection {
 static int make_room(struct inspection *self)
 {
     const uint64_t for_ourselves = 64 * MIB;
-    struct site site;
-    struct planner planner;
+    struct storage storage;
     struct allocation allocation;
     allocation_read(&allocation);
-    int status = site_load(&site, self->options.site);
-    if (!status)
-        status = planner_init(&planner, NULL, &self->opened.spec, &site, &self->options.givens);
-    site_free(&site);
-    TRY(status);
+    TRY(storage_find(&storage, &self->opened.spec, self->options.site));
     /* A spec's resources are for the job, which may run elsewhere. */
     const struct givens *givens = &self->options.givens;
     uint64_t mem = givens->mem ? givens->mem : allocation.mem_bytes;
@@ -42,7 +37,7 @@ static int make_room(struct inspection *self)
     self->room = (struct analysis_room){self->opened.scratch.dir,
                                         max64((int64_t)(mem - for_ourselves), mem / 2),
                                         self->opened.threads, NULL};
-    return scratch_make(&self->opened.scratch, planner.storage.scratch);
+    return scratch_make(&self->opened.scratch, storage.scratch);
 }
 
 static int add_analysis(struct inspection *self, json_t *facts)

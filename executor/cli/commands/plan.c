@@ -127,16 +127,15 @@ static int plan_main(int argc, char **argv)
     struct site site;
     struct inputs inputs = {0};
     struct job job = {0};
-    struct planner planner;
     int status = site_load(&site, options.site);
     if (!status)
         status = inputs_probe(&inputs, &spec);
     if (!status)
         status = job_prepare(&job, &spec, &inputs, NULL);
-    if (!status)
-        status = planner_init(&planner, &job, &spec, &site, &options.givens);
-    if (!status)
+    if (!status) {
+        struct planner planner = planner_for(&job, &spec, &site, &options.givens);
         status = show_plan(&planner, as_json, here ? HERE : large ? LARGE_NODE : ANY_PLACE);
+    }
     job_release(&job);
     inputs_close(&inputs);
     site_free(&site);

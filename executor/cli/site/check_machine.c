@@ -2,7 +2,7 @@
 #include "backend/blas_kernel.h"
 #include "base/sizes.h"
 #include "cli/site/check.h"
-#include "plan/plan.h"
+#include "plan/storage.h"
 
 #include <string.h>
 #include <unistd.h>
@@ -14,26 +14,25 @@ static void check_scratch(const struct site *site)
     unlisted.scratch_count = 0;
     /* With no other place, a job spills to its output folder. */
     struct spec spec = {.output.dir = "/dev/null"};
-    struct planner chosen, usual;
-    planner_init(&chosen, NULL, &spec, site, &(struct givens){0});
-    planner_init(&usual, NULL, &spec, &unlisted, &(struct givens){0});
-    const struct storage *storage = &chosen.storage;
-    bool is_listed = !site->scratch_count || strcmp(storage->scratch, usual.storage.scratch);
+    struct storage chosen, usual;
+    storage_choose(&chosen, &spec, site);
+    storage_choose(&usual, &spec, &unlisted);
+    bool is_listed = !site->scratch_count || strcmp(chosen.scratch, usual.scratch);
     for (int i = 0; i < site->scratch_count; i++)
-        is_listed |= !strcmp(site->scratch[i], storage->scratch) ||
+        is_listed |= !strcmp(site->scratch[i], chosen.scratch) ||
                      (*site->scratch[i] == '$' && !strchr(site->scratch[i], '/'));
     if (!is_listed)
         finding_fault(
             "create one with mode 1777, or check on a compute node: srun matfit site check",
             "no scratch folder of the site file is writable here, such as %s", site->scratch[0]);
-    else if (!strcmp(storage->scratch, spec.output.dir))
+    else if (!strcmp(chosen.scratch, spec.output.dir))
         finding_fault(fix, "no scratch disk: jobs spill to their output folders");
-    else if (storage->scratch_in_memory)
-        finding_fault(fix, "scratch %s is in memory, so spilling saves none", storage->scratch);
+    else if (chosen.scratch_in_memory)
+        finding_fault(fix, "scratch %s is in memory, so spilling saves none", chosen.scratch);
     else
-        finding_good("scratch %s has %s free%s", storage->scratch,
-                     size_text(storage->scratch_free_bytes).text,
-                     storage->scratch_shared ? ", on a shared file system" : "");
+        finding_good("scratch %s has %s free%s", chosen.scratch,
+                     size_text(chosen.scratch_free_bytes).text,
+                     chosen.scratch_shared ? ", on a shared file system" : "");
 }
 
 static void check_blas(void)

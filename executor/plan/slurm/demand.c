@@ -74,17 +74,16 @@ static int add_job(struct demand *demand, const struct inventory *inventory,
     struct givens givens;
     struct inputs inputs = {0};
     struct job job = {0};
-    struct planner planner;
     int status = user_givens(inventory->user, &givens);
     if (!status)
         status = inputs_probe(&inputs, spec);
     if (!status)
         status = job_prepare(&job, spec, &inputs, NULL);
-    if (!status)
-        status = planner_init(&planner, &job, spec, inventory->site, &givens);
-    if (!status)
+    if (!status) {
+        struct planner planner = planner_for(&job, spec, inventory->site, &givens);
         status = demand->cpus ? place_beside_first(demand, &planner)
                               : place_first(demand, inventory, &planner);
+    }
     job_release(&job);
     inputs_close(&inputs);
     return status;
