@@ -95,13 +95,11 @@ int address_space_refuse(struct address_space space, const char *what, uint64_t 
 int address_space_explain(int status)
 {
     struct address_space space = status ? address_space_now() : (struct address_space){0};
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", failure_message());
+    const char *cause = failure_message();
     if (!space.name || strstr(cause, space.name) ||
         (!strstr(cause, strerror(ENOMEM)) && !strstr(cause, "out of memory") &&
          !strstr(cause, "cannot start a thread") && !strstr(cause, "failed to map")))
         return status;
-    failure_clear();
-    return fail(STATUS_NO_FIT, "%s; %s is %s: %s", cause, space.name, size_text(space.limit).text,
-                remedy());
+    return fail(STATUS_NO_FIT, "%s; %s is %s: %s", failure_take().text, space.name,
+                size_text(space.limit).text, remedy());
 }

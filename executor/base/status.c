@@ -6,7 +6,7 @@
 #include <stdio.h>
 #include <string.h>
 
-enum { MESSAGE_BYTES = 2048, KEPT_WARNINGS = 16 };
+enum { MESSAGE_BYTES = sizeof(struct failure_text), KEPT_WARNINGS = 16 };
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char message[MESSAGE_BYTES];
@@ -45,11 +45,19 @@ const char *failure_message(void)
     return message;
 }
 
-void failure_clear(void)
+struct failure_text failure_take(void)
 {
+    struct failure_text taken;
     pthread_mutex_lock(&lock);
+    memcpy(taken.text, message, sizeof message);
     message[0] = '\0';
     pthread_mutex_unlock(&lock);
+    return taken;
+}
+
+void failure_clear(void)
+{
+    failure_take();
 }
 
 static void warn(const char *format, va_list arguments)

@@ -33,6 +33,13 @@ void failure_record(int error, const char *format, ...) PRINTF_LIKE(2);
 const char *failure_message(void);
 void failure_clear(void);
 
+struct failure_text {
+    char text[2048];
+};
+
+/* Clears the recorded message and returns it, to quote in a better one. */
+struct failure_text failure_take(void);
+
 /* Prints "matfit: warning: ..." and keeps the first few texts for the report. */
 void warning(const char *format, ...) PRINTF_LIKE(1);
 /* The same for what every node of a job finds alike. All but the first mute these. */

@@ -137,9 +137,7 @@ static bool requeue_for_memory(const struct session *session, json_t *result)
     uint64_t bytes = min64(session->next_mem_bytes, slurm_job_largest_node_bytes());
     if (bytes < session->plan.min_mem_bytes)
         return false;
-    char refusal[2048];
-    snprintf(refusal, sizeof refusal, "%s", failure_message());
-    failure_clear();
+    struct failure_text refusal = failure_take();
     failure_record(0, "the matrix fills in more than was estimated; requeuing with --mem=%s",
                    size_text(bytes).text);
     report_finish(RUN_REQUEUED, STATUS_STOPPED, result);
@@ -147,7 +145,7 @@ static bool requeue_for_memory(const struct session *session, json_t *result)
     bool agreed = slurm_job_requeue_with(bytes);
     failure_clear();
     if (!agreed)
-        failure_record(0, "%s", refusal);
+        failure_record(0, "%s", refusal.text);
     return agreed;
 }
 

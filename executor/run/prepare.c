@@ -146,9 +146,7 @@ static int plan_after_ingest(struct session *session)
 /* Saves the true shapes beside the inputs, so that the next submission is sized from them. */
 static int refuse_after_ingest(struct session *session, bool shapes_were_estimated)
 {
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", failure_message());
-    failure_clear();
+    struct failure_text cause = failure_take();
     bool saved = shapes_were_estimated && !inputs_save_sidecars(&session->inputs);
     if (shapes_were_estimated && !saved)
         warning("%s; declare rows, cols and nnz in the spec instead", failure_message());
@@ -166,7 +164,7 @@ static int refuse_after_ingest(struct session *session, bool shapes_were_estimat
     if (is_derived && needs_analysis(session) && !session->planner.givens.mem &&
         minimum > session->plan.limit_bytes)
         session->next_mem_bytes = round_up(minimum + minimum / SPARE_PART, MIB);
-    return fail(STATUS_NO_FIT, "%s\n%sRun it again with: %s", cause,
+    return fail(STATUS_NO_FIT, "%s\n%sRun it again with: %s", cause.text,
                 analysed ? "The analysis is now saved beside the matrix.\n"
                 : saved  ? "The first plan was an estimate; the true shapes are now saved beside "
                            "the inputs.\n"

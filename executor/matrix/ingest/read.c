@@ -39,16 +39,14 @@ static int run_reader(struct reading *reading, struct ingest_workspace *workspac
 /* Only a pass from the start of the text knows the number of a bad line. */
 static int locate_bad_line(struct reading *reading, struct ingest_workspace *workspace)
 {
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", failure_message());
-    failure_clear();
+    struct failure_text cause = failure_take();
     reading->split = (struct split){0};
     /* The plan has scratch only for this node's share. */
     workspace->discarding = true;
     if (run_reader(reading, workspace) == STATUS_INPUT)
         return STATUS_INPUT;
     failure_clear();
-    return fail(STATUS_INPUT, "%s", cause);
+    return fail(STATUS_INPUT, "%s", cause.text);
 }
 
 static int read_shape(struct reading *reading, struct ingest_workspace *workspace)

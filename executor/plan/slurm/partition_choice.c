@@ -134,14 +134,13 @@ static int choose_routed(struct partition_choice *choice, struct candidates *usu
 
 static int refuse_with_hint(struct candidates candidates)
 {
-    char cause[1024];
-    snprintf(cause, sizeof cause, "%s", failure_message());
+    struct failure_text cause = failure_take();
     struct plan other;
     candidates.reach = REACH_SHOWN;
     bool fits =
         !named_partitions(candidates.inventory) && !candidates_plan(&other, &candidates, NULL);
     failure_clear();
-    return fail(STATUS_NO_FIT, "%s%s%s", cause, fits ? "; it fits with -p " : "",
+    return fail(STATUS_NO_FIT, "%s%s%s", cause.text, fits ? "; it fits with -p " : "",
                 fits ? other.node_type.partition : "");
 }
 

@@ -19,11 +19,9 @@ static int run(const struct query *query, const char *const *argv, char **text)
 
 static int explain_silence(void)
 {
-    char cause[512];
-    const char *message = failure_message();
-    snprintf(cause, sizeof cause, "%.*s", (int)strcspn(message, "\n"), message);
-    failure_clear();
-    return fail(STATUS_SYSTEM, "cannot ask Slurm what it offers: %s", cause);
+    struct failure_text cause = failure_take();
+    return fail(STATUS_SYSTEM, "cannot ask Slurm what it offers: %.*s",
+                (int)strcspn(cause.text, "\n"), cause.text);
 }
 
 /* Free the text whether or not that worked. */
