@@ -50,6 +50,14 @@ static const char *closest(const char *word, const char *const *names)
     return best;
 }
 
+int name_index(const char *word, const char *const *names)
+{
+    for (int i = 0; names[i]; i++)
+        if (!strcasecmp(word, names[i]))
+            return i;
+    return -1;
+}
+
 struct suggestion suggest(const char *word, const char *const *names)
 {
     struct suggestion suggestion = {"expected"};

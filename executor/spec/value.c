@@ -71,21 +71,13 @@ bool field_real(struct field field, double least, double most, double *value)
     return true;
 }
 
-static int index_of(const char *text, const char *const *names)
-{
-    for (int i = 0; names[i]; i++)
-        if (!strcasecmp(text, names[i]))
-            return i;
-    return -1;
-}
-
 bool field_bool(struct field field, bool *value)
 {
     static const char *const names[] = {"false", "true", "no", "yes", "off", "on", "0", "1", NULL};
     const char *text;
     if (!field_text(field, &text))
         return false;
-    int index = index_of(text, names);
+    int index = name_index(text, names);
     if (index < 0)
         return field_fail(field, "%s must be true or false, not '%.80s'", field.name, text);
     *value = index % 2;
@@ -122,7 +114,7 @@ int field_choice(struct field field, const char *const *names, int otherwise)
     const char *text;
     if (!field_text(field, &text))
         return otherwise;
-    int index = index_of(text, names);
+    int index = name_index(text, names);
     if (index >= 0)
         return index;
     field_fail(field, "%s cannot be '%.80s' (%s)", field.name, text, suggest(text, names).text);

@@ -5,6 +5,7 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "run/kept_factors.h"
+#include "spec/suggest.h"
 
 #include <stdio.h>
 #include <strings.h>
@@ -12,15 +13,6 @@
 
 /* Q is formed this many columns at a time. */
 enum { Q_COLUMNS = 64 };
-
-static int parse_format(const char *text, enum result_format *format)
-{
-    static const char *const names[] = {"npy", "mtx", "csv"};
-    for (*format = 0; *format < COUNT_OF(names); ++*format)
-        if (!strcasecmp(text, names[*format]))
-            return STATUS_OK;
-    return fail(STATUS_INPUT, "--format: '%s' is not npy, mtx or csv", text);
-}
 
 static int move_file(void *to_folder, const char *from_folder, const char *name)
 {
@@ -58,9 +50,10 @@ static int export_main(int argc, char **argv)
         {"format", NULL, &format_name}, {"mem", NULL, &mem}, {"site", NULL, &site}, {0}};
     struct givens givens = {.device = DEVICE_CPU};
     struct options options;
-    enum result_format format;
     TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 1, 2}));
-    TRY(parse_format(format_name, &format));
+    int format = name_index(format_name, (const char *[]){"npy", "mtx", "csv", NULL});
+    if (format < 0)
+        return fail(STATUS_INPUT, "--format: '%s' is not npy, mtx or csv", format_name);
     if (mem)
         TRY(option_size("--mem", mem, &givens.mem));
     int status = kept_factors_open(&factors, options.operands[0], Q_COLUMNS, &givens, site);

@@ -14,17 +14,6 @@
 
 enum { LONGEST_NAME = 100 };
 
-static int parse_kind(const char *word, enum job_name *job)
-{
-    for (int i = 0; JOB_NAME_TEXTS[i]; i++)
-        if (!strcasecmp(word, JOB_NAME_TEXTS[i])) {
-            *job = (enum job_name)i;
-            return STATUS_OK;
-        }
-    return fail(STATUS_INPUT, "init: unknown kind of job '%s' (%s)", word,
-                suggest(word, JOB_NAME_TEXTS).text);
-}
-
 /* It goes unquoted into an #SBATCH line. */
 static int check_name(const char *name)
 {
@@ -87,7 +76,11 @@ static int init_main(int argc, char **argv)
                                      {0}};
     struct options options;
     TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 1, 3}));
-    TRY(parse_kind(options.operands[0], &starter.job));
+    int job = name_index(options.operands[0], JOB_NAME_TEXTS);
+    if (job < 0)
+        return fail(STATUS_INPUT, "init: unknown kind of job '%s' (%s)", options.operands[0],
+                    suggest(options.operands[0], JOB_NAME_TEXTS).text);
+    starter.job = job;
     TRY(check_name(name));
     if (starter.target_column && options.operand_count != 2)
         return fail(STATUS_INPUT,
