@@ -15,6 +15,13 @@
 
 enum { OPEN_FOLDERS = 16 };
 
+bool folder_has(const char *folder, const char *name)
+{
+    char path[PATH_MAX];
+    struct stat about;
+    return !path_join(path, folder, name) && !lstat(path, &about);
+}
+
 int folder_make(const char *path)
 {
     char prefix[PATH_MAX];

@@ -1,7 +1,11 @@
 #ifndef MATFIT_BASE_FOLDER_H
 #define MATFIT_BASE_FOLDER_H
 
+#include <stdbool.h>
 #include <stdint.h>
+
+/* Of any kind, a broken link too. */
+bool folder_has(const char *folder, const char *name);
 
 /* As `mkdir -p`. */
 int folder_make(const char *path);

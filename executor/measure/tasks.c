@@ -17,13 +17,6 @@
 
 enum { NAME_SIZE = 96, MOST_NAMESAKES = 100000 };
 
-static bool has_entry(const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    struct stat about;
-    return !path_join(path, folder, name) && !lstat(path, &about);
-}
-
 static int numbered(char path[PATH_MAX], const struct tasks *tasks, const char *kind, int number)
 {
     char name[NAME_SIZE];
@@ -54,7 +47,7 @@ static int make_new_folder(struct tasks *tasks, const char *run, const char *mee
         if (!is_ours && errno != EEXIST)
             return fail_errno(STATUS_SYSTEM, "cannot make %s", tasks->folder);
         if (tasks->count > 1 &&
-            (!has_entry(tasks->folder, "report.json") || has_entry(tasks->folder, meeting)))
+            (!folder_has(tasks->folder, "report.json") || folder_has(tasks->folder, meeting)))
             TRY(join(tasks, meeting, &is_ours));
     }
     return is_ours ? STATUS_OK : fail(STATUS_SYSTEM, "too many folders like %s", tasks->folder);
@@ -68,7 +61,7 @@ static int spare(const char *folder, const char *name)
     json_t *report = seal_is_intact(path) ? json_load_file(path, 0, NULL) : NULL;
     bool is_ours = json_is_array(json_object_get(report, "command"));
     json_decref(report);
-    return is_ours || !has_entry(folder, name) ? STATUS_OK : folder_set_aside(folder, name);
+    return is_ours || !folder_has(folder, name) ? STATUS_OK : folder_set_aside(folder, name);
 }
 
 static int use_named_folder(struct tasks *tasks, const char *named, const char *meeting)

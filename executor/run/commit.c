@@ -18,13 +18,6 @@
 #define JOURNAL ".journal"
 #define REPLACED ".replaced"
 
-static bool exists(const char *folder, const char *name)
-{
-    char path[PATH_MAX];
-    struct stat about;
-    return !path_join(path, folder, name) && !lstat(path, &about);
-}
-
 static bool lists(const json_t *names, const char *name)
 {
     for (size_t i = 0; i < json_array_size(names); i++)
@@ -91,7 +84,7 @@ static void sort_out(struct journal *journal, const char *dir, const struct spec
     json_array_foreach(journal->files, i, entry)
     {
         name = json_string_value(entry);
-        if (exists(dir, name) && (!json_object_get(earlier, name) || is_input(spec, dir, name)))
+        if (folder_has(dir, name) && (!json_object_get(earlier, name) || is_input(spec, dir, name)))
             json_array_append(journal->set_aside, entry);
     }
     json_object_foreach(earlier, name, entry)
@@ -110,7 +103,7 @@ static void sort_out(struct journal *journal, const char *dir, const struct spec
 static json_t *free_folder_name(const char *dir)
 {
     char name[32] = "previous";
-    for (int number = 2; exists(dir, name); number++)
+    for (int number = 2; folder_has(dir, name); number++)
         snprintf(name, sizeof name, "previous.%d", number);
     return json_string(name);
 }
@@ -170,7 +163,7 @@ static int move_in(const struct output *output, const char *name)
     TRY(path_join(path, output->ready, name));
     if (lstat(path, &about))
         return STATUS_OK;
-    if (S_ISDIR(about.st_mode) && exists(output->dir, name)) {
+    if (S_ISDIR(about.st_mode) && folder_has(output->dir, name)) {
         TRY(path_join(replaced, output->ready, REPLACED));
         TRY(folder_make(replaced));
         TRY(move(output->dir, name, replaced, name));
@@ -188,7 +181,7 @@ static int displace(const struct output *output, const json_t *names, const char
     for (size_t i = 0; i < json_array_size(names); i++) {
         const char *name = json_string_value(json_array_get(names, i));
         const char *new_name = strcmp(name, EARLIER_REPORT) ? name : "report.json";
-        if (exists(output->dir, name) && !exists(folder, new_name))
+        if (folder_has(output->dir, name) && !folder_has(folder, new_name))
             TRY(move(output->dir, name, folder, new_name));
     }
     folder_sync(folder);
@@ -201,8 +194,8 @@ static int replay(const struct output *output, struct journal names, const char 
 {
     for (size_t i = 0; i < json_array_size(names.set_aside); i++) {
         const char *name = json_string_value(json_array_get(names.set_aside, i));
-        bool moved_in = lists(names.files, name) && !exists(output->ready, name);
-        if (!moved_in && exists(output->dir, name))
+        bool moved_in = lists(names.files, name) && !folder_has(output->ready, name);
+        if (!moved_in && folder_has(output->dir, name))
             TRY(folder_set_aside(output->dir, name));
     }
     TRY(displace(output, names.displaced, previous));
@@ -214,7 +207,7 @@ static int replay(const struct output *output, struct journal names, const char 
 
 int commit_complete(const struct output *output)
 {
-    if (exists(output->ready, JOURNAL)) {
+    if (folder_has(output->ready, JOURNAL)) {
         char path[PATH_MAX];
         TRY(path_join(path, output->ready, JOURNAL));
         json_error_t error;
@@ -242,7 +235,7 @@ int commit_spare_reports(const struct output *output)
     for (size_t i = 0; i < COUNT_OF(names); i++) {
         char path[PATH_MAX];
         TRY(path_join(path, output->dir, names[i]));
-        if (exists(output->dir, names[i]) && !seal_is_intact(path))
+        if (folder_has(output->dir, names[i]) && !seal_is_intact(path))
             TRY(folder_set_aside(output->dir, names[i]));
     }
     return STATUS_OK;

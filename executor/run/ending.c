@@ -48,10 +48,8 @@ static const char *requeue_obstacle(const struct session *session, bool preempte
 /* A run that ends during ingest has not opened an earlier run's checkpoint. */
 static bool has_checkpoint(const struct session *session, struct checkpoint_history history)
 {
-    char state[PATH_MAX];
-    if (session->checkpoint)
-        return history.saved_at >= 0;
-    return !path_join(state, session->output.checkpoint, "state") && !access(state, F_OK);
+    return session->checkpoint ? history.saved_at >= 0
+                               : folder_has(session->output.checkpoint, "state");
 }
 
 /* As in "stopped by a signal at a checkpoint". */
