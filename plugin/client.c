@@ -1,5 +1,6 @@
 #include "client.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 #include "base/submission.h"
 #include "planner.h"
@@ -30,7 +31,7 @@ void client_forget_parent_job(void)
                                           SUBMISSION_THREADS};
     bool is_step = spank_context() == S_CTX_LOCAL && getenv("SLURM_JOB_ID");
     if (!is_step && !getenv(SUBMISSION_FRESH))
-        for (size_t i = 0; i < sizeof carried / sizeof *carried; i++)
+        for (size_t i = 0; i < COUNT_OF(carried); i++)
             unsetenv(carried[i]);
     unsetenv(SUBMISSION_FRESH);
     unsetenv(OPTION_VARIABLE);

@@ -1,5 +1,6 @@
 #include "learn.h"
 
+#include "base/sizes.h"
 #include "base/slurm_options.h"
 #include "base/status.h"
 #include "base/submission.h"
@@ -21,7 +22,7 @@ static const double WATCH_SECONDS = 100;
 static const char *const SETTINGS[] = {SLURM_OPTIONS(X) "acctg-freq", "comment", "job-name",
                                        "signal", "wrap"};
 #undef X
-enum { SETTING_COUNT = sizeof SETTINGS / sizeof *SETTINGS, OWN_WORDS = 4 };
+enum { SETTING_COUNT = COUNT_OF(SETTINGS), OWN_WORDS = 4 };
 
 static struct {
     bool wanted, retries, done;

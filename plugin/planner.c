@@ -1,5 +1,6 @@
 #include "planner.h"
 
+#include "base/sizes.h"
 #include "base/slurm_options.h"
 #include "base/status.h"
 #include "request_options.h"
@@ -17,7 +18,7 @@ static const double DEFAULT_TIMEOUT_SECONDS = 15;
 #define X(constant, name, ...) name,
 static const char *const OPTION_NAMES[] = {SLURM_OPTIONS(X)};
 #undef X
-enum { OPTIONS = sizeof OPTION_NAMES / sizeof *OPTION_NAMES, OWN_WORDS = 10 };
+enum { OPTIONS = COUNT_OF(OPTION_NAMES), OWN_WORDS = 10 };
 
 /* PREFIX/lib/spank_matfit.so goes with PREFIX/bin/matfit. */
 static int find_program(char program[PATH_MAX])

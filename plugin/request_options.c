@@ -1,5 +1,6 @@
 #include "request_options.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 
 #include <dlfcn.h>
@@ -19,7 +20,7 @@ static struct {
 static struct {
     const char *name, *value;
 } carried[] = {{"mem", NULL}, {"time", NULL}};
-enum { CARRIED = sizeof carried / sizeof *carried };
+enum { CARRIED = COUNT_OF(carried) };
 
 bool request_options_find(void)
 {

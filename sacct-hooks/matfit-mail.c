@@ -1,6 +1,7 @@
 /* A MailProg: Slurm's own mail, with the job's review as the body of those for its end. */
 #include "base/paths.h"
 #include "base/program.h"
+#include "base/sizes.h"
 #include "base/status.h"
 
 #include <ctype.h>
@@ -38,7 +39,7 @@ static void inherit_from(pid_t pid)
     snprintf(path, sizeof path, "/proc/%d/environ", pid);
     FILE *file = fopen(path, "re");
     for (size_t size = 0; file && getdelim(&entry, &size, '\0', file) > 0;)
-        for (size_t i = 0; i < sizeof NAMES / sizeof *NAMES; i++)
+        for (size_t i = 0; i < COUNT_OF(NAMES); i++)
             if (!strncmp(entry, NAMES[i], strlen(NAMES[i])) && entry[strlen(NAMES[i])] == '=')
                 setenv(NAMES[i], entry + strlen(NAMES[i]) + 1, 0);
     if (file)

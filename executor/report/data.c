@@ -1,5 +1,6 @@
 #include "report/data.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 #include "plan/plan.h"
 #include "report/nodes.h"
@@ -168,7 +169,7 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
         {SEAL_KEY, json_string(SEAL_BLANK)},
     };
     json_t *report = json_object();
-    for (size_t i = 0; i < sizeof members / sizeof *members; i++)
+    for (size_t i = 0; i < COUNT_OF(members); i++)
         json_object_set_new(report, members[i].key, members[i].value);
     char *text = json_dumps(report, JSON_INDENT(1) | JSON_REAL_PRECISION(15));
     json_decref(report);

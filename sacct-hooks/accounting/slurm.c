@@ -4,6 +4,7 @@
 #include "accounting/sacct.h"
 #include "base/meter.h"
 #include "base/program.h"
+#include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
 #include "fields.h"
@@ -71,7 +72,7 @@ int slurm_accounted_runs(struct review *review, const struct selection *selectio
                                       {"--partition", selection->partitions},
                                       {"--name", selection->names},
                                       {"--clusters", selection->clusters}};
-    for (size_t i = 0; i < sizeof options / sizeof *options; i++)
+    for (size_t i = 0; i < COUNT_OF(options); i++)
         arguments_add(argv, options[i][0], options[i][1]);
     setenv("SLURM_TIME_FORMAT", "%s", 1);
     struct program_output output;

@@ -1,6 +1,7 @@
 /* The line for another try, from the one that Slurm kept: its words, without their quotes. */
 #include "accounting/submit_line.h"
 #include "base/shell.h"
+#include "base/sizes.h"
 #include "judge/judge.h"
 
 #include <stdlib.h>
@@ -70,7 +71,7 @@ char *resubmit_command(const struct job_run *run)
     bool wanted = run->ending > ENDING_REQUEUED && run->number == run->count;
     char *words = wanted ? strdup(run->submit_line) : NULL, *rest = words, *command = NULL;
     const char *const known[] = {run->name, run->comment, run->work_dir};
-    for (size_t i = 0; words && i < sizeof known / sizeof *known; i++)
+    for (size_t i = 0; words && i < COUNT_OF(known); i++)
         keep_together(words, known[i]);
     char *program = words ? strtok_r(rest, " ", &rest) : NULL;
     size_t length;

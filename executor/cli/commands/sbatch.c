@@ -1,5 +1,6 @@
 #include "base/paths.h"
 #include "base/shell.h"
+#include "base/sizes.h"
 #include "base/status.h"
 #include "base/submission.h"
 #include "cli/command.h"
@@ -18,7 +19,7 @@ static int export_variables(const struct request *request)
 {
     static const char *const inherited[] = {SUBMISSION_GIVEN, SUBMISSION_SECONDS, SUBMISSION_MEM,
                                             SUBMISSION_THREADS};
-    for (size_t i = 0; i < sizeof inherited / sizeof *inherited; i++)
+    for (size_t i = 0; i < COUNT_OF(inherited); i++)
         unsetenv(inherited[i]);
     for (char *const *word = request->words; *word; word++)
         if (!request_word_is_option(*word))
