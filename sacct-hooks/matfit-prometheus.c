@@ -89,8 +89,8 @@ static void put_metrics(struct exposition *out)
         if (!metric->label)
             put_sample(out, metric, NULL, json_number_at(out->report, metric->source));
         else if (!metric->member)
-            json_object_foreach(source, key, member) put_sample(
-                out, metric, key, json_is_number(member) ? json_number_value(member) : NAN);
+            json_object_foreach(source, key, member)
+                put_sample(out, metric, key, json_number_or_nan(member));
         for (size_t i = 0; metric->member && i < json_array_size(source); i++) {
             snprintf(number, sizeof number, "%zu", i);
             put_sample(out, metric, number,

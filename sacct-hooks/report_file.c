@@ -36,22 +36,3 @@ int report_load(json_t **report, const char *path)
         return fail(STATUS_INPUT, "%s: a report of version %g needs a newer matfit", name, version);
     return fail(STATUS_INPUT, "%s: not a matfit report", name);
 }
-
-json_t *json_at(const json_t *json, const char *path)
-{
-    size_t length = strcspn(path, ".");
-    json_t *member = json_object_getn(json, path, length);
-    return path[length] ? json_at(member, path + length + 1) : member;
-}
-
-double json_number_at(const json_t *json, const char *path)
-{
-    json_t *member = json_at(json, path);
-    return json_is_number(member) ? json_number_value(member) : NAN;
-}
-
-const char *json_text_at(const json_t *json, const char *path)
-{
-    const char *text = json_string_value(json_at(json, path));
-    return text ? text : "";
-}

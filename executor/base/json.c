@@ -28,3 +28,31 @@ json_t *json_text(const char *text)
     free(ascii);
     return string;
 }
+
+void json_set_measure(json_t *object, const char *key, double value)
+{
+    json_object_set_new(object, key, json_measure(value));
+}
+
+double json_number_or_nan(const json_t *json)
+{
+    return json_is_number(json) ? json_number_value(json) : NAN;
+}
+
+json_t *json_at(const json_t *json, const char *path)
+{
+    size_t length = strcspn(path, ".");
+    json_t *member = json_object_getn(json, path, length);
+    return path[length] ? json_at(member, path + length + 1) : member;
+}
+
+double json_number_at(const json_t *json, const char *path)
+{
+    return json_number_or_nan(json_at(json, path));
+}
+
+const char *json_text_at(const json_t *json, const char *path)
+{
+    const char *text = json_string_value(json_at(json, path));
+    return text ? text : "";
+}

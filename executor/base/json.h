@@ -1,4 +1,4 @@
-/* Values for the JSON that the executor and the hooks write. */
+/* Writing and reading the JSON that the executor and the hooks share. */
 #ifndef MATFIT_BASE_JSON_H
 #define MATFIT_BASE_JSON_H
 
@@ -11,5 +11,14 @@ enum { REPORT_VERSION = 1 };
 json_t *json_measure(double value);
 /* null for NULL. File names need not be UTF-8, but JSON must. */
 json_t *json_text(const char *text);
+
+void json_set_measure(json_t *object, const char *key, double value);
+
+double json_number_or_nan(const json_t *json);
+
+/* `path` is keys joined by dots. These give NULL, NAN and "" for what is absent or mistyped. */
+json_t *json_at(const json_t *json, const char *path);
+double json_number_at(const json_t *json, const char *path);
+const char *json_text_at(const json_t *json, const char *path);
 
 #endif

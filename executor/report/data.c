@@ -50,7 +50,7 @@ void report_data_plan(struct report_data *data, const struct plan *plan,
     data->plan = plan_json(plan);
     double reserve_seconds = plan->planner.spec->resources.reserve_seconds;
     if (reserve_seconds > 0)
-        json_object_set_new(data->plan, "reserve_seconds", json_measure(reserve_seconds));
+        json_set_measure(data->plan, "reserve_seconds", reserve_seconds);
     data->problem = json_pack("{sI sI ss}", "rows", (json_int_t)job->rows, "cols",
                               (json_int_t)job->cols, "type", element_name(job->type));
     data->alternatives = *alternatives;

@@ -73,11 +73,6 @@ double measured_gpu_utilization(const struct measured *measured)
                  measured->meter.seconds);
 }
 
-static void put(json_t *object, const char *key, double value)
-{
-    json_object_set_new(object, key, json_measure(value));
-}
-
 static void put_times(json_t *json, const struct meter_reading *meter)
 {
     static const char *const NAMES[ACTIVITY_COUNT] = {
@@ -86,9 +81,9 @@ static void put_times(json_t *json, const struct meter_reading *meter)
         [ACTIVITY_COPY_WAIT] = "copy_wait", [ACTIVITY_COMMUNICATION] = "communication"};
     json_t *split = json_object(), *phases = json_object();
     for (int i = 0; i < ACTIVITY_COUNT; i++)
-        put(split, NAMES[i], meter->activity_seconds[i]);
+        json_set_measure(split, NAMES[i], meter->activity_seconds[i]);
     for (int i = 0; i < meter->phase_count; i++)
-        put(phases, meter->phases[i].name, meter->phases[i].seconds);
+        json_set_measure(phases, meter->phases[i].name, meter->phases[i].seconds);
     json_object_set_new(json, "time", split);
     json_object_set_new(json, "phases", phases);
 }
@@ -97,14 +92,15 @@ static void put_work(json_t *json, const struct measured *measured)
 {
     const double *counts = measured->meter.counts;
     double flops = counts[COUNT_FLOPS] > 0 ? counts[COUNT_FLOPS] : NAN;
-    put(json, "flops", flops);
-    put(json, "flop_rate", round(flops / measured->meter.seconds));
-    put(json, "peak_flop_rate", measured->peak_flop_rate > 0 ? measured->peak_flop_rate : NAN);
-    put(json, "disk_read_bytes", counts[COUNT_DISK_READ]);
-    put(json, "disk_written_bytes", counts[COUNT_DISK_WRITTEN]);
-    put(json, "to_gpu_bytes", counts[COUNT_TO_DEVICE]);
-    put(json, "from_gpu_bytes", counts[COUNT_FROM_DEVICE]);
-    put(json, "scratch_peak_bytes", measured->scratch_peak);
+    json_set_measure(json, "flops", flops);
+    json_set_measure(json, "flop_rate", round(flops / measured->meter.seconds));
+    json_set_measure(json, "peak_flop_rate",
+                     measured->peak_flop_rate > 0 ? measured->peak_flop_rate : NAN);
+    json_set_measure(json, "disk_read_bytes", counts[COUNT_DISK_READ]);
+    json_set_measure(json, "disk_written_bytes", counts[COUNT_DISK_WRITTEN]);
+    json_set_measure(json, "to_gpu_bytes", counts[COUNT_TO_DEVICE]);
+    json_set_measure(json, "from_gpu_bytes", counts[COUNT_FROM_DEVICE]);
+    json_set_measure(json, "scratch_peak_bytes", measured->scratch_peak);
 }
 
 static void put_io(json_t *json, const struct tree *tree)
@@ -114,7 +110,7 @@ static void put_io(json_t *json, const struct tree *tree)
                                                    [IO_READ] = "read_bytes",
                                                    [IO_WRITTEN] = "written_bytes"};
     for (int i = 0; i < IO_COUNTERS; i++)
-        put(json, NAMES[i], tree->io[i] < 0 ? 0 : tree->io[i]);
+        json_set_measure(json, NAMES[i], tree->io[i] < 0 ? 0 : tree->io[i]);
 }
 
 /* Over the last few minutes, where the mean over the run would hide a card that has gone idle. */
@@ -138,10 +134,10 @@ static void put_gpus(json_t *json, const struct measured *measured)
         const struct gpu_usage *card = &measured->gpus.cards[i];
         json_t *entry = json_pack("{so ss ss}", "name", json_text(card->name), "uuid", card->uuid,
                                   "mem_scope", card->mem_is_own ? "process" : "card");
-        put(entry, "utilization", share(card->busy_seconds, measured->meter.seconds));
-        put(entry, "mem_peak_bytes", card->mem_peak);
-        put(entry, "mem_total_bytes", card->mem_total);
-        put(entry, "energy_joules", card->joules);
+        json_set_measure(entry, "utilization", share(card->busy_seconds, measured->meter.seconds));
+        json_set_measure(entry, "mem_peak_bytes", card->mem_peak);
+        json_set_measure(entry, "mem_total_bytes", card->mem_total);
+        json_set_measure(entry, "energy_joules", card->joules);
         json_array_append_new(cards, entry);
         mem_peak = fmax(mem_peak, card->mem_peak);
         mem_total = fmin(mem_total, card->mem_total);
@@ -149,12 +145,12 @@ static void put_gpus(json_t *json, const struct measured *measured)
     }
     double utilization = measured_gpu_utilization(measured);
     const char *source = goes_by_nvml(measured) ? "nvml" : "streams";
-    put(json, "gpu_utilization", utilization);
+    json_set_measure(json, "gpu_utilization", utilization);
     json_object_set_new(json, "gpu_source", json_text(isnan(utilization) ? NULL : source));
-    put(json, "gpu_recent_utilization", recent_gpu_utilization(measured));
-    put(json, "gpu_mem_peak_bytes", mem_peak);
-    put(json, "gpu_mem_total_bytes", mem_total);
-    put(json, "gpu_energy_joules", joules);
+    json_set_measure(json, "gpu_recent_utilization", recent_gpu_utilization(measured));
+    json_set_measure(json, "gpu_mem_peak_bytes", mem_peak);
+    json_set_measure(json, "gpu_mem_total_bytes", mem_total);
+    json_set_measure(json, "gpu_energy_joules", joules);
     json_object_set_new(json, "gpus", cards);
 }
 
@@ -169,10 +165,11 @@ static json_t *timeline_json(const struct measured *measured)
         double busy = nvml ? fmax(now.nvml_busy_seconds, 0) - fmax(before.nvml_busy_seconds, 0)
                            : fmax(now.stream_busy_seconds, 0) - fmax(before.stream_busy_seconds, 0);
         json_t *point = json_pack("{ss?}", "phase", now.phase);
-        put(point, "seconds", now.seconds);
-        put(point, "mem_bytes", now.mem_bytes);
-        put(point, "cpu", share(now.cpu_seconds - before.cpu_seconds, span * measured->cpus));
-        put(point, "gpu", has_gpu ? share(busy, span) : NAN);
+        json_set_measure(point, "seconds", now.seconds);
+        json_set_measure(point, "mem_bytes", now.mem_bytes);
+        json_set_measure(point, "cpu",
+                         share(now.cpu_seconds - before.cpu_seconds, span * measured->cpus));
+        json_set_measure(point, "gpu", has_gpu ? share(busy, span) : NAN);
         json_array_append_new(json, point);
         before = now;
     }
@@ -182,23 +179,23 @@ static json_t *timeline_json(const struct measured *measured)
 json_t *measured_json(const struct measured *measured)
 {
     json_t *json = json_object();
-    put(json, "seconds", measured->meter.seconds);
+    json_set_measure(json, "seconds", measured->meter.seconds);
     if (!measured->tree.is_foreign)
         put_times(json, &measured->meter);
-    put(json, "mem_peak_bytes", measured->tree.peak > 0 ? measured->tree.peak : NAN);
+    json_set_measure(json, "mem_peak_bytes", measured->tree.peak > 0 ? measured->tree.peak : NAN);
     if (measured->peers.were_seen && measured->peers.peak > 0)
-        put(json, "joint_mem_peak_bytes", measured->peers.peak);
-    put(json, "mem_limit_bytes", measured->mem_limit > 0 ? measured->mem_limit : NAN);
-    put(json, "page_cache_peak_bytes", measured->cache.peak);
-    put(json, "cpu_seconds", measured->tree.cpu_seconds);
-    put(json, "cpu_utilization", measured_cpu_utilization(measured));
-    put(json, "cpu_energy_joules", measured->rapl.joules);
+        json_set_measure(json, "joint_mem_peak_bytes", measured->peers.peak);
+    json_set_measure(json, "mem_limit_bytes", measured->mem_limit > 0 ? measured->mem_limit : NAN);
+    json_set_measure(json, "page_cache_peak_bytes", measured->cache.peak);
+    json_set_measure(json, "cpu_seconds", measured->tree.cpu_seconds);
+    json_set_measure(json, "cpu_utilization", measured_cpu_utilization(measured));
+    json_set_measure(json, "cpu_energy_joules", measured->rapl.joules);
     if (measured->tree.is_foreign)
         put_io(json, &measured->tree);
     else
         put_work(json, measured);
     put_gpus(json, measured);
-    put(json, "metering_cpu_seconds", measured->own_cpu_seconds);
+    json_set_measure(json, "metering_cpu_seconds", measured->own_cpu_seconds);
     json_object_set_new(json, "timeline", timeline_json(measured));
     return json;
 }

@@ -46,19 +46,13 @@ json_t *node_json(const struct measured *measured)
     return node;
 }
 
-static double number(const json_t *object, const char *key)
-{
-    json_t *value = json_object_get(object, key);
-    return json_is_number(value) ? json_number_value(value) : NAN;
-}
-
 /* A sum or a mean that lacks a node is unknown. */
 static double merged(const json_t *nodes, const char *key, enum merge merge)
 {
     double sum = 0, most = NAN;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
-        sum += number(json_array_get(nodes, i), key);
-        most = fmax(most, number(json_array_get(nodes, i), key));
+        sum += json_number_at(json_array_get(nodes, i), key);
+        most = fmax(most, json_number_at(json_array_get(nodes, i), key));
     }
     return merge == MERGE_MAX   ? most
            : merge == MERGE_SUM ? sum
@@ -71,17 +65,11 @@ static double imbalance(const json_t *nodes)
     double sum = 0, most = 0;
     for (size_t i = 0; i < json_array_size(nodes); i++) {
         json_t *node = json_array_get(nodes, i);
-        double work =
-            number(node, "seconds") - number(json_object_get(node, "time"), "communication");
+        double work = json_number_at(node, "seconds") - json_number_at(node, "time.communication");
         sum += work;
         most = fmax(most, work);
     }
     return 1 - sum / (double)json_array_size(nodes) / most;
-}
-
-static void set(json_t *object, const char *key, double value)
-{
-    json_object_set_new(object, key, json_measure(value));
 }
 
 static json_t *find(const json_t *array, const json_t *like, const char *key)
@@ -94,8 +82,7 @@ static json_t *find(const json_t *array, const json_t *like, const char *key)
 
 static bool is_own_memory(const json_t *card)
 {
-    const char *scope = json_string_value(json_object_get(card, "mem_scope"));
-    return scope && !strcmp(scope, "process");
+    return !strcmp(json_text_at(card, "mem_scope"), "process");
 }
 
 /* Tasks may share a card. Its use and its energy are the whole card's, whoever reads them. */
@@ -107,16 +94,17 @@ static void add_cards(json_t *node, const json_t *task)
         if (!known)
             json_array_append(cards, card);
         else if (is_own_memory(card) && is_own_memory(known))
-            set(known, "mem_peak_bytes",
-                number(known, "mem_peak_bytes") + number(card, "mem_peak_bytes"));
+            json_set_measure(known, "mem_peak_bytes",
+                             json_number_at(known, "mem_peak_bytes") +
+                                 json_number_at(card, "mem_peak_bytes"));
         else if (is_own_memory(card))
             json_object_update(known, card);
     }
     if (!json_array_size(cards))
         return;
-    set(node, "gpu_utilization", merged(cards, "utilization", MERGE_MEAN));
-    set(node, "gpu_mem_peak_bytes", merged(cards, "mem_peak_bytes", MERGE_MAX));
-    set(node, "gpu_energy_joules", merged(cards, "energy_joules", MERGE_SUM));
+    json_set_measure(node, "gpu_utilization", merged(cards, "utilization", MERGE_MEAN));
+    json_set_measure(node, "gpu_mem_peak_bytes", merged(cards, "mem_peak_bytes", MERGE_MAX));
+    json_set_measure(node, "gpu_energy_joules", merged(cards, "energy_joules", MERGE_SUM));
 }
 
 /* Tasks' peaks may have come at different moments, so their sum is an upper bound. */
@@ -133,9 +121,12 @@ void nodes_add_task(json_t *nodes, json_t *task)
         return;
     }
     for (size_t i = 0; i < COUNT_OF(SUMS); i++)
-        set(node, SUMS[i], number(node, SUMS[i]) + number(task, SUMS[i]));
+        json_set_measure(node, SUMS[i],
+                         json_number_at(node, SUMS[i]) + json_number_at(task, SUMS[i]));
     for (size_t i = 0; i < COUNT_OF(WHOLE_NODE); i++)
-        set(node, WHOLE_NODE[i], fmax(number(node, WHOLE_NODE[i]), number(task, WHOLE_NODE[i])));
+        json_set_measure(
+            node, WHOLE_NODE[i],
+            fmax(json_number_at(node, WHOLE_NODE[i]), json_number_at(task, WHOLE_NODE[i])));
     add_cards(node, task);
     json_decref(task);
 }
@@ -145,13 +136,13 @@ void nodes_merge(json_t *measured, json_t *nodes)
     if (!json_array_size(nodes))
         return;
     for (size_t i = 0; i < COUNT_OF(FIGURES); i++)
-        set(measured, FIGURES[i].key, merged(nodes, FIGURES[i].key, FIGURES[i].merge));
+        json_set_measure(measured, FIGURES[i].key, merged(nodes, FIGURES[i].key, FIGURES[i].merge));
     json_t *gpus = json_array();
     for (size_t i = 0; i < json_array_size(nodes); i++)
         json_array_extend(gpus, json_object_get(json_array_get(nodes, i), "gpus"));
     json_object_set_new(measured, "gpus", gpus);
     if (json_array_size(nodes) < 2)
         return;
-    set(measured, "imbalance", imbalance(nodes));
+    json_set_measure(measured, "imbalance", imbalance(nodes));
     json_object_set(measured, "nodes", nodes);
 }

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "plan/site.h"
@@ -222,8 +223,7 @@ void report_start(const struct report_setup *setup)
 static void keep_earlier_report(void)
 {
     json_t *earlier = json_load_file(report.path, 0, NULL);
-    const char *status = json_string_value(json_object_get(earlier, "status"));
-    if (status && !strcmp(status, "done"))
+    if (!strcmp(json_text_at(earlier, "status"), "done"))
         rename(report.path, report.earlier_path);
     json_decref(earlier);
 }

@@ -72,8 +72,8 @@ static void show_jobstats_node(const struct page *page, const struct job_run *ru
         struct sentence gpu = label;
         say(&gpu, " GPU %s", index);
         json_t *mem = json_object_get(json_at(node, "gpu_used_memory"), index);
-        show_gpu(page, gpu.text, json_is_number(percent) ? json_number_value(percent) / 100 : NAN,
-                 json_is_number(mem) ? json_number_value(mem) : NAN, "", "jobstats");
+        show_gpu(page, gpu.text, json_number_or_nan(percent) / 100, json_number_or_nan(mem), "",
+                 "jobstats");
     }
 }
 

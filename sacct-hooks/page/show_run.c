@@ -126,7 +126,7 @@ static void show_time(const struct page *page, const struct job_run *run)
     json_t *seconds;
     json_object_foreach(json_at(run->report, "measured.phases"), name, seconds)
         say(&phases, "%s%s %s", phases.text[0] ? ", " : "", name,
-            word_time(json_is_number(seconds) ? json_number_value(seconds) : NAN).text);
+            word_time(json_number_or_nan(seconds)).text);
     show_fact(page, "Phases", phases.text);
 }
 
