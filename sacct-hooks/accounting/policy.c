@@ -3,6 +3,7 @@
 #include "base/meter.h"
 #include "base/program.h"
 #include "base/sizes.h"
+#include "base/slurm_records.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
 #include "report_file.h"
@@ -18,7 +19,7 @@ static const double DEFAULT_WEIGHTS[RESOURCES] = {1, 0.25, 16};
 static struct {
     bool asks, by_cluster, bills;
     double seconds_left;
-    json_t *clusters; /* by name: "config", and "partitions" and "qos" by name, each of settings */
+    json_t *clusters; /* by name: the record "config", and the arrays "partitions" and "qos" */
     json_t *policies; /* by cluster, partition and QOS: a struct policy, as a string */
 } site;
 
@@ -44,56 +45,14 @@ static char *ask(const char *const *argv)
     return answered ? text : NULL;
 }
 
-static void set(json_t *settings, const char *key, const char *value)
-{
-    if (value)
-        json_object_set_new_nocheck(settings, key, json_string_nocheck(value));
-}
-
-/* Lines of "KEY   = VALUE". */
-static json_t *read_config(char *text)
-{
-    json_t *config = json_object();
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        const char *key = strsep(&line, " ");
-        set(config, key, line ? line + strspn(line, " =") : NULL);
-    }
-    free(text);
-    return config;
-}
-
-/* A line of KEY=VALUE words for each. */
-static json_t *read_partitions(char *text)
-{
-    json_t *partitions = json_object();
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        json_t *partition = json_object();
-        for (char *word; (word = strsep(&line, " "));) {
-            const char *key = strsep(&word, "=");
-            set(partition, key, word);
-        }
-        site.bills |= *json_text_at(partition, "TRESBillingWeights");
-        json_object_set_new_nocheck(partitions, json_text_at(partition, "PartitionName"),
-                                    partition);
-    }
-    free(text);
-    return partitions;
-}
-
 #define QOS_FORMAT "Name,MinTRES,MaxWall,MaxTRESPerNode,MaxTRES"
 
-static json_t *read_qos(char *text)
+/* Frees the text. */
+static json_t *parsed(json_t *(*parse)(char *, const char *), char *text, const char *keys)
 {
-    json_t *all = json_object();
-    for (char *rest = text, *line; (line = strsep(&rest, "\n"));) {
-        json_t *qos = json_object();
-        char keys[] = QOS_FORMAT, *next = keys;
-        for (const char *key; (key = strsep(&next, ","));)
-            set(qos, key, strsep(&line, "|"));
-        json_object_set_new_nocheck(all, json_text_at(qos, "Name"), qos);
-    }
+    json_t *result = parse(text, keys);
     free(text);
-    return all;
+    return result;
 }
 
 static char *ask_scontrol(const char *what, const char *cluster)
@@ -113,11 +72,15 @@ static const json_t *cluster_of(const struct job_run *run)
     if (cluster || !site.asks)
         return cluster;
     static const char FORMAT[] = "format=" QOS_FORMAT;
-    json_t *config = read_config(ask_scontrol("config", name));
-    json_t *partitions = read_partitions(ask_scontrol("partition", name));
-    bool has_qos = strstr(json_text_at(config, "AccountingStorageType"), "slurmdbd");
-    json_t *qos = read_qos(
-        has_qos ? ask((const char *[]){"sacctmgr", "-nP", "show", "qos", FORMAT, NULL}) : NULL);
+    json_t *config = parsed(record_of_config, ask_scontrol("config", name), NULL);
+    json_t *partitions = parsed(records_of_scontrol, ask_scontrol("partition", name), NULL);
+    for (size_t i = 0; i < json_array_size(partitions); i++)
+        site.bills |= *record_text(json_array_get(partitions, i), "TRESBillingWeights") != '\0';
+    bool has_qos = strstr(record_text(config, "AccountingStorageType"), "slurmdbd");
+    json_t *qos = parsed(
+        records_of_sacctmgr,
+        has_qos ? ask((const char *[]){"sacctmgr", "-nP", "show", "qos", FORMAT, NULL}) : NULL,
+        QOS_FORMAT);
     cluster = json_pack("{so so so}", "config", config, "partitions", partitions, "qos", qos);
     site.clusters = site.clusters ? site.clusters : json_object();
     json_object_set_new_nocheck(site.clusters, name, cluster);
@@ -138,8 +101,8 @@ double policy_poll_seconds(const char *frequency, double otherwise)
 /* The partition's, or else the cluster's. */
 static double mem_setting(const json_t *partition, const json_t *config, const char *key)
 {
-    double own = slurm_number(json_text_at(partition, key));
-    return MIB * limit(own > 0 ? own : slurm_number(json_text_at(config, key)));
+    double own = slurm_number(record_text(partition, key));
+    return MIB * limit(own > 0 ? own : slurm_number(record_text(config, key)));
 }
 
 /* Where two QOS differ, the stricter one is safe whichever of them Slurm goes by. */
@@ -148,18 +111,18 @@ static void add_qos(struct policy *policy, const json_t *qos)
     static const char *const TRES[RESOURCES] = {"cpu", "mem", "gres/gpu"};
     for (int i = 0; i < RESOURCES; i++)
         policy->least[i] =
-            fmax(policy->least[i], tres_amount(json_text_at(qos, "MinTRES"), TRES[i]));
-    double node_mem = limit(tres_amount(json_text_at(qos, "MaxTRESPerNode"), "mem"));
-    double job_mem = limit(tres_amount(json_text_at(qos, "MaxTRES"), "mem"));
+            fmax(policy->least[i], tres_amount(record_text(qos, "MinTRES"), TRES[i]));
+    double node_mem = limit(tres_amount(record_text(qos, "MaxTRESPerNode"), "mem"));
+    double job_mem = limit(tres_amount(record_text(qos, "MaxTRES"), "mem"));
     policy->most_mem = fmin(policy->most_mem, fmin(node_mem, job_mem));
     policy->most_seconds =
-        fmin(policy->most_seconds, limit(slurm_seconds(json_text_at(qos, "MaxWall"))));
+        fmin(policy->most_seconds, limit(slurm_seconds(record_text(qos, "MaxWall"))));
 }
 
 /* Of a node of the partition's mean size, which its largest has at least. */
 static double mean_node_mem(const json_t *partition)
 {
-    const char *total = json_text_at(partition, "TRES");
+    const char *total = record_text(partition, "TRES");
     return limit(floor(tres_amount(total, "mem") / tres_amount(total, "node") / MIB) * MIB);
 }
 
@@ -168,20 +131,19 @@ static struct policy find_policy(const json_t *cluster, const struct job_run *ru
     const json_t *config = json_object_get(cluster, "config");
     const json_t *all_qos = json_object_get(cluster, "qos");
     const json_t *partition =
-        json_object_get(json_object_get(cluster, "partitions"), run->partition);
+        partition_named(json_object_get(cluster, "partitions"), run->partition);
     struct policy policy = {
-        .poll_seconds = policy_poll_seconds(json_text_at(config, "JobAcctGatherFrequency"),
+        .poll_seconds = policy_poll_seconds(record_text(config, "JobAcctGatherFrequency"),
                                             DEFAULT_POLL_SECONDS),
-        .whole_nodes = !strcmp(json_text_at(partition, "OverSubscribe"), "EXCLUSIVE") ||
-                       !strcmp(json_text_at(partition, "Exclusive"), "NODE") ||
-                       !strcmp(json_text_at(config, "SelectType"), "select/linear"),
+        .whole_nodes = partition_is_exclusive(partition) ||
+                       !strcmp(record_text(config, "SelectType"), "select/linear"),
         .most_mem = fmin(mem_setting(partition, config, "MaxMemPerNode"), mean_node_mem(partition)),
-        .most_seconds = limit(slurm_seconds(json_text_at(partition, "MaxTime"))),
+        .most_seconds = limit(slurm_seconds(record_text(partition, "MaxTime"))),
         .most_mem_per_cpu = mem_setting(partition, config, "MaxMemPerCPU"),
-        .billing = site.bills ? json_text_at(partition, "TRESBillingWeights") : NULL,
-        .bills_largest = strstr(json_text_at(config, "PriorityFlags"), "MAX_TRES")};
-    add_qos(&policy, json_object_get(all_qos, run->qos));
-    add_qos(&policy, json_object_get(all_qos, json_text_at(partition, "QoS")));
+        .billing = site.bills ? record_text(partition, "TRESBillingWeights") : NULL,
+        .bills_largest = strstr(record_text(config, "PriorityFlags"), "MAX_TRES")};
+    add_qos(&policy, record_find(all_qos, "Name", run->qos));
+    add_qos(&policy, record_find(all_qos, "Name", record_text(partition, "QoS")));
     return policy;
 }
 
@@ -226,23 +188,13 @@ struct policy policy_of(const struct job_run *run)
     return policy;
 }
 
-/* A weight on memory is for each MiB, unless it names another unit. */
-static double weight_of_gib(const char *billing)
-{
-    static const char UNITS[] = "kmgtp";
-    char *unit;
-    double weight = strtod(list_after(billing, "mem="), &unit);
-    const char *found = *unit ? strchr(UNITS, *unit | 0x20) : NULL;
-    return ldexp(weight, 10 * (2 - (int)(found ? found - UNITS : 1)));
-}
-
 /* A type's own weight comes on top of that for any GPU. */
 static double weight_of_gpu(const char *billing, const struct job_run *run)
 {
     const char *type = list_after(run->resources, "gres/gpu:");
     char key[NAME_BYTES + 16];
-    snprintf(key, sizeof key, "gres/gpu:%.*s=", (int)min64(strcspn(type, "=,"), NAME_BYTES), type);
-    return strtod(list_after(billing, "gres/gpu="), NULL) + strtod(list_after(billing, key), NULL);
+    snprintf(key, sizeof key, "gres/gpu:%.*s", (int)min64(strcspn(type, "=,"), NAME_BYTES), type);
+    return billing_weight(billing, "gres/gpu") + billing_weight(billing, key);
 }
 
 double policy_price(const struct policy *policy, const struct job_run *run,
@@ -252,8 +204,8 @@ double policy_price(const struct policy *policy, const struct job_run *run,
     /* A partition without weights bills its CPUs. */
     double weights[RESOURCES] = {1, 0, 0}, price = 0;
     if (billing && *billing) {
-        weights[RESOURCE_CPU] = strtod(list_after(billing, "cpu="), NULL);
-        weights[RESOURCE_MEM] = weight_of_gib(billing);
+        weights[RESOURCE_CPU] = billing_weight(billing, "cpu");
+        weights[RESOURCE_MEM] = billing_weight(billing, "mem") * GIB;
         weights[RESOURCE_GPU] = run->gpus > 0 ? weight_of_gpu(billing, run) : 0;
     }
     for (int i = 0; i < RESOURCES; i++) {

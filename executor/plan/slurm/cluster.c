@@ -135,19 +135,6 @@ json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition)
     return types;
 }
 
-/* Memory's weight is for a megabyte, unless a suffix names another unit. */
-static double billing_weight(const char *weights, const char *tres)
-{
-    static const char UNITS[] = "KMGTP";
-    char key[2 * NAME_BYTES], *suffix;
-    snprintf(key, sizeof key, "%s=", tres);
-    double weight = fmax(strtod(list_after(weights, key), &suffix), 0);
-    if (strcmp(tres, "mem"))
-        return weight;
-    const char *unit = *suffix ? strchr(UNITS, toupper((unsigned char)*suffix)) : NULL;
-    return ldexp(weight, unit ? -10 * (int)(unit - UNITS + 1) : -20);
-}
-
 struct billing partition_billing(const struct cluster *cluster, const json_t *partition,
                                  const char *gpu_type)
 {
@@ -181,14 +168,6 @@ const json_t *cluster_default_partition(const struct cluster *cluster)
 bool partition_is_default(const json_t *partition)
 {
     return !strcmp(record_text(partition, "Default"), "YES");
-}
-
-bool partition_is_exclusive(const json_t *partition)
-{
-    /* Exclusive is how Slurm prints it from 26.05. */
-    const char *kind = record_text(partition, "Exclusive");
-    return !strcmp(record_text(partition, "OverSubscribe"), "EXCLUSIVE") || !strcmp(kind, "NODE") ||
-           !strcmp(kind, "TOPO");
 }
 
 static double amount_on_node(const json_t *group, const char *tres)

@@ -38,7 +38,6 @@ bool cluster_has_nodes(const struct cluster *cluster, const char *flag);
 /* NULL where there is none. */
 const json_t *cluster_default_partition(const struct cluster *cluster);
 bool partition_is_default(const json_t *partition);
-bool partition_is_exclusive(const json_t *partition);
 
 /* How much of a TRES the cluster has; where that cannot be seen, its largest partition's. */
 double cluster_total(const struct cluster *cluster, const char *tres);

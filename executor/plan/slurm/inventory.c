@@ -55,15 +55,6 @@ void inventory_free(struct inventory *inventory)
     json_decref(inventory->reservation);
 }
 
-const json_t *inventory_partition(const struct inventory *inventory, const char *name)
-{
-    const json_t *all = inventory->cluster.partitions;
-    for (size_t i = 0; i < json_array_size(all); i++)
-        if (!strcmp(record_text(json_array_get(all, i), "PartitionName"), name))
-            return json_array_get(all, i);
-    return NULL;
-}
-
 static bool in_any(const json_t *group, const char *partitions)
 {
     char name[256];

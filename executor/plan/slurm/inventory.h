@@ -41,6 +41,4 @@ int inventory_threads(const struct inventory *inventory, const char *partition);
 /* Warns where that partition's nodes had to be guessed. */
 void inventory_warn_of_guesses(const struct inventory *inventory, const char *partition);
 
-const json_t *inventory_partition(const struct inventory *inventory, const char *name);
-
 #endif

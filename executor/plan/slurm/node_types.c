@@ -290,7 +290,8 @@ int inventory_nodes_to_avoid(const struct inventory *inventory, const struct pla
                              char **host_list)
 {
     const json_t *all = inventory->cluster.node_groups;
-    const json_t *partition = inventory_partition(inventory, plan->node_type.partition);
+    const json_t *partition =
+        partition_named(inventory->cluster.partitions, plan->node_type.partition);
     struct limits limits = limits_for(&inventory->cluster, partition, inventory->user);
     json_t *names = json_array();
     for (size_t i = 0; !inventory->user->value[OPTION_NODELIST] && i < json_array_size(all); i++) {

@@ -17,7 +17,7 @@ static int check_names(const struct inventory *inventory)
 {
     char name[256];
     for (const char *left = named_partitions(inventory); list_next(&left, name, sizeof name);)
-        if (!inventory_partition(inventory, name))
+        if (!partition_named(inventory->cluster.partitions, name))
             return fail(STATUS_INPUT, "--partition: there is no '%s'; sinfo lists them", name);
     return STATUS_OK;
 }

@@ -39,29 +39,12 @@ static int query_text(const struct query *query, const char *what, const char *n
     return run(query, argv, text) ? explain_silence() : STATUS_OK;
 }
 
-/* The first wins: later words may be part of a node's free-text Reason. */
-static void keep(json_t *record, const char *keys, const char *key, const char *value)
-{
-    if (value && list_has(keys, key) && !json_object_get(record, key))
-        json_object_set_new(record, key, json_string(strcmp(value, "(null)") ? value : ""));
-}
-
 int query_records(const struct query *query, const char *what, const char *name, const char *keys,
                   json_t **records)
 {
     char *text;
     int status = query_text(query, what, name, &text);
-    *records = json_array();
-    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {
-        json_t *record = json_object();
-        for (char *word; (word = strsep(&line, " "));) {
-            const char *key = strsep(&word, "=");
-            keep(record, keys, key, word);
-        }
-        if (json_object_size(record))
-            json_array_append(*records, record);
-        json_decref(record);
-    }
+    *records = records_of_scontrol(status ? NULL : text, keys);
     free(text);
     return status;
 }
@@ -70,12 +53,7 @@ int query_config(const struct query *query, const char *keys, json_t **config)
 {
     char *text;
     int status = query_text(query, "config", NULL, &text);
-    *config = json_object();
-    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {
-        const char *value = strstr(line, "= ");
-        line[strcspn(line, " =")] = '\0';
-        keep(*config, keys, line, value ? value + 2 : NULL);
-    }
+    *config = record_of_config(status ? NULL : text, keys);
     free(text);
     return status;
 }
@@ -88,14 +66,7 @@ int query_accounting(const struct query *query, const char *what, const char *co
     const char *argv[] = {"sacctmgr", "-nP",     "show",          what,
                           format,     condition, other_condition, NULL};
     int status = run(query, argv, &text);
-    *records = json_array();
-    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n")) && *line;) {
-        json_t *record = json_object();
-        char key[64];
-        for (const char *left = keys; list_next(&left, key, sizeof key);)
-            keep(record, keys, key, strsep(&line, "|"));
-        json_array_append_new(*records, record);
-    }
+    *records = records_of_sacctmgr(status ? NULL : text, keys);
     free(text);
     return status;
 }
@@ -132,30 +103,4 @@ int query_host_list(const struct query *query, const json_t *names, char **host_
     }
     fclose(to);
     return status;
-}
-
-const char *record_text(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
-
-double record_number(const json_t *record, const char *key)
-{
-    const char *text = record_text(record, key);
-    return *text >= '0' && *text <= '9' ? strtod(text, NULL) : 0;
-}
-
-double record_seconds(const json_t *record, const char *key)
-{
-    double seconds;
-    return duration_parse(record_text(record, key), &seconds) ? seconds : 0;
-}
-
-json_t *record_find(const json_t *records, const char *key, const char *value)
-{
-    for (size_t i = 0; i < json_array_size(records); i++)
-        if (!strcasecmp(record_text(json_array_get(records, i), key), value))
-            return json_array_get(records, i);
-    return NULL;
 }

@@ -1,9 +1,9 @@
 /* Asking Slurm through its own commands, whose text is steadier across releases than its library.
- * A record is a JSON object of strings. Callers own the results. */
+ * Callers own the results. */
 #ifndef MATFIT_PLAN_SLURM_QUERY_H
 #define MATFIT_PLAN_SLURM_QUERY_H
 
-#include <jansson.h>
+#include "base/slurm_records.h"
 
 struct query {
     const char *cluster; /* NULL for the local one */
@@ -27,14 +27,5 @@ int query_hosts(const struct query *query, const char *host_list, json_t **hosts
 
 /* The reverse, for an array of names. Free the list whether or not that worked. */
 int query_host_list(const struct query *query, const json_t *names, char **host_list);
-
-/* "" when the record, or its key, is missing. */
-const char *record_text(const json_t *record, const char *key);
-/* 0 for UNLIMITED and the like. */
-double record_number(const json_t *record, const char *key);
-double record_seconds(const json_t *record, const char *key);
-
-/* The first record whose `key` is `value`, in any letter case, or NULL. */
-json_t *record_find(const json_t *records, const char *key, const char *value);
 
 #endif
