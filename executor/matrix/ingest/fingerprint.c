@@ -3,6 +3,7 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "matrix/ingest/inputs.h"
 #include "matrix/staging/files/parts.h"
 #include "matrix/staging/mtd.h"
 
@@ -130,4 +131,21 @@ int fingerprint_files(const struct input_spec *input, uint64_t *hash)
     int status = fingerprint_marks(input, false, &marks);
     *hash = marks.contents;
     return status;
+}
+
+int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
+{
+    const struct input_spec *each[] = EACH_INPUT(spec);
+    uint64_t hashes[SPEC_INPUTS][5] = {0};
+    for (int i = 0; i < SPEC_INPUTS; i++) {
+        TRY(fingerprint_files(each[i], &hashes[i][0]));
+        hashes[i][1] = fingerprint_keys(each[i]);
+        hashes[i][2] = each[i]->present;
+        hashes[i][3] = each[i]->rows;
+        hashes[i][4] = each[i]->cols;
+    }
+    /* Checkpoints of jobs without weights know of three inputs. */
+    *fingerprint =
+        XXH3_64bits(hashes, sizeof hashes - (spec->weights.present ? 0 : sizeof *hashes));
+    return STATUS_OK;
 }

@@ -1,17 +1,13 @@
 #include "matrix/ingest/inputs.h"
 
 #include "base/meter.h"
-#include "matrix/generators/generators.h"
-#include "matrix/ingest/fingerprint.h"
 #include "matrix/ingest/probe.h"
 #include "matrix/ingest/read.h"
 #include "matrix/ingest/regression.h"
 #include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
 #include "matrix/staging/class_table.h"
-#include "matrix/staging/trained_columns.h"
 #include "matrix/staging/weights.h"
-#include "spec/input.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -249,69 +245,6 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
     if (*weights)
         TRY(weights_open(weights));
     return publish_all(inputs, spec);
-}
-
-static json_t *describe(const struct reading *reading)
-{
-    const struct matrix_info *info = &reading->found.matrix;
-    const struct reading_notes *notes = &reading->notes;
-    json_t *facts = json_pack("{s:s, s:I, s:I}", "format", input_format_names[reading->spec.format],
-                              "rows", (json_int_t)info->rows, "cols", (json_int_t)info->cols);
-    if (notes->header_line)
-        json_object_set_new(facts, "header_line", json_integer(notes->header_line));
-    if (notes->first_line)
-        json_object_set_new(facts, "first_line", json_integer(notes->first_line));
-    if (reading->spec.drop_missing)
-        json_object_set_new(facts, "dropped_rows", json_integer(notes->dropped_rows));
-    if (notes->one_based)
-        json_object_set_new(facts, "index_base", json_integer(notes->one_based == STATED_YES));
-    column_map_describe(&reading->columns, facts);
-    return facts;
-}
-
-json_t *inputs_describe(const struct inputs *inputs)
-{
-    const struct readings *all = inputs->probed;
-    json_t *each = json_object();
-    for (const struct reading *reading = all->each; reading < all->each + READINGS; reading++) {
-        const char *key = reading->spec.key;
-        if (reading->spec.present && !reading->spec.generate)
-            json_object_set_new(each, strchr(key, '.') ? strchr(key, '.') + 1 : key,
-                                describe(reading));
-    }
-    return each;
-}
-
-json_t *inputs_describe_training(const struct inputs *inputs)
-{
-    const struct reading *reading = &((const struct readings *)inputs->probed)->matrix;
-    const struct input_spec *spec = &reading->spec;
-    json_t *input = json_pack("{s:s, s:s*}", "format", input_format_names[spec->format], "decimal",
-                              spec->decimal);
-    if (reading->notes.one_based)
-        json_object_set_new(input, "index_base",
-                            json_integer(reading->notes.one_based == STATED_YES));
-    if (spec->header && spec->given_keys & KEY_HEADER)
-        json_object_set_new(input, "header", json_boolean(spec->header == STATED_YES));
-    trained_columns_describe(&reading->columns, input);
-    return input;
-}
-
-int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
-{
-    const struct input_spec *each[] = EACH_INPUT(spec);
-    uint64_t hashes[SPEC_INPUTS][5] = {0};
-    for (int i = 0; i < SPEC_INPUTS; i++) {
-        TRY(fingerprint_files(each[i], &hashes[i][0]));
-        hashes[i][1] = fingerprint_keys(each[i]);
-        hashes[i][2] = each[i]->present;
-        hashes[i][3] = each[i]->rows;
-        hashes[i][4] = each[i]->cols;
-    }
-    /* Checkpoints of jobs without weights know of three inputs. */
-    *fingerprint =
-        XXH3_64bits(hashes, sizeof hashes - (spec->weights.present ? 0 : sizeof *hashes));
-    return STATUS_OK;
 }
 
 uint64_t inputs_other_files(const struct inputs *inputs)

@@ -3,7 +3,6 @@
 #include "matrix/formats/formats.h"
 #include "matrix/ingest/read.h"
 #include "matrix/ingest/sidecar.h"
-#include "matrix/staging/files/dense_file.h"
 
 #include <inttypes.h>
 #include <unistd.h>

@@ -5,8 +5,6 @@
 #include "matrix/staging/column_choice.h"
 #include "matrix/staging/target/target_writer.h"
 
-#include <stdio.h>
-
 static int check_shape(struct reading *reading)
 {
     const struct matrix_info *info = &reading->found.matrix;

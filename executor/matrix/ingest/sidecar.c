@@ -2,13 +2,11 @@
 
 #include "matrix/ingest/fingerprint.h"
 #include "matrix/staging/files/dense_file.h"
-#include "matrix/staging/files/sparse_file.h"
 #include "matrix/staging/mtd.h"
 #include "store/json_file.h"
 
 #include <inttypes.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <unistd.h>
 
 enum { SIDECAR_VERSION = 1, HASH_CHARS = 17 };
