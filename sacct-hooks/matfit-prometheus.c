@@ -9,7 +9,6 @@
 #include <stdlib.h>
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 static const char USAGE[] = "Usage: matfit-prometheus [FOLDER] < report.json\n"
                             "Writes a report's figures to FOLDER/matfit-JOBID.prom for "

@@ -1,7 +1,7 @@
 #include "record_keys.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
-#include "report_file.h"
 
 #include <math.h>
 #include <stdlib.h>

@@ -4,8 +4,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <math.h>
-#include <string.h>
 #include <sys/stat.h>
 
 static const uint64_t LARGEST_REPORT = 32 * MIB;

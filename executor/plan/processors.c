@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "plan/cgroup.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 enum { MOST_PROCESSORS = 8192 };

@@ -1,7 +1,6 @@
 #include "plan/site_nodes.h"
 
 #include "base/sizes.h"
-#include "spec/spec.h"
 
 #include <stdio.h>
 #include <stdlib.h>

@@ -11,7 +11,6 @@
 
 #include <string.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 /* Shaped like a report: {"result": {"files": [...], "reused_files": [...], "written": {...}},
  * "set_aside": [...], "displaced": [...], "previous": FOLDER}. */

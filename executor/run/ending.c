@@ -1,6 +1,5 @@
 /* How a run ends: its folders, its report, and for a stop the requeue or the line to resubmit. */
 #include "base/folder.h"
-#include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "report/conclusion.h"

@@ -4,7 +4,6 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/ingest/inputs.h"
 
 #include <stdio.h>
 #include <sys/stat.h>

@@ -13,7 +13,6 @@
 
 #include <malloc.h>
 #include <stdlib.h>
-#include <string.h>
 
 static int load_spec(struct spec *spec, struct spec_source source)
 {

@@ -6,7 +6,6 @@
 #include "store/checkpoint_control.h"
 
 #include <math.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 #include <time.h>
 

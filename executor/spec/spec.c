@@ -1,7 +1,6 @@
 #include "spec/spec.h"
 
 #include "base/arena.h"
-#include "base/sizes.h"
 #include "spec/edits.h"
 #include "spec/input.h"
 #include "spec/model_folder.h"

@@ -1,12 +1,12 @@
 #include "accounting/policy.h"
 
+#include "base/json.h"
 #include "base/meter.h"
 #include "base/program.h"
 #include "base/sizes.h"
 #include "base/slurm_records.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
-#include "report_file.h"
 
 #include <math.h>
 #include <stdlib.h>

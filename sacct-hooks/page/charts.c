@@ -1,7 +1,7 @@
 /* The HTML page's pictures: the time split from the record, the rest from the report's timeline. */
+#include "base/json.h"
 #include "judge/judge.h"
 #include "page/page.h"
-#include "report_file.h"
 #include "text/escape.h"
 
 #include <math.h>

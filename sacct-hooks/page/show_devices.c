@@ -1,6 +1,6 @@
 /* A line for each GPU and each node, where there are several. */
+#include "base/json.h"
 #include "page/page.h"
-#include "report_file.h"
 
 #include <math.h>
 

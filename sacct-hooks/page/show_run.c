@@ -1,7 +1,7 @@
+#include "base/json.h"
 #include "judge/enough.h"
 #include "judge/judge.h"
 #include "page/page.h"
-#include "report_file.h"
 
 #include <math.h>
 #include <stdlib.h>

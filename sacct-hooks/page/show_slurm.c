@@ -3,7 +3,6 @@
 
 #include <math.h>
 #include <stdarg.h>
-#include <string.h>
 
 PRINTF_LIKE(2) static void put(const struct page *page, const char *format, ...)
 {

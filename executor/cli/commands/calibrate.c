@@ -1,5 +1,4 @@
 #include "calibrate/calibrate.h"
-#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"

@@ -1,5 +1,4 @@
 #include "matrix/formats/convert.h"
-#include "base/file.h"
 #include "base/paths.h"
 #include "cli/command.h"
 #include "cli/opened_inputs.h"
@@ -10,10 +9,8 @@
 
 #include <libgen.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <strings.h>
 #include <sys/stat.h>
-#include <unistd.h>
 
 enum output { OUTPUT_MATRIX, OUTPUT_TARGET, OUTPUT_CLASSES, OUTPUTS };
 

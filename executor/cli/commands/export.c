@@ -1,6 +1,5 @@
 #include "base/folder.h"
 #include "base/paths.h"
-#include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
@@ -8,7 +7,6 @@
 #include "spec/suggest.h"
 
 #include <stdio.h>
-#include <strings.h>
 #include <unistd.h>
 
 /* Q is formed this many columns at a time. */

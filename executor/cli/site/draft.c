@@ -9,7 +9,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 /* A JSON string is a YAML one too. */
 static void print_quoted(FILE *to, const char *before, const char *text, const char *after)

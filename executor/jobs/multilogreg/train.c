@@ -1,7 +1,6 @@
 /* Fitting a model: survey, solve, write. */
 #include "jobs/multilogreg/train.h"
 
-#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
 #include "jobs/multilogreg/model/labelled.h"

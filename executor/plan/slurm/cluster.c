@@ -6,7 +6,6 @@
 #include "base/status.h"
 #include "plan/slurm/cache.h"
 
-#include <ctype.h>
 #include <math.h>
 #include <pwd.h>
 #include <stdio.h>

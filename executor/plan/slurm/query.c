@@ -1,16 +1,13 @@
 #include "plan/slurm/query.h"
 
-#include "base/duration.h"
 #include "base/meter.h"
 #include "base/program.h"
-#include "base/slurm_text.h"
 #include "base/status.h"
 
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 static int run(const struct query *query, const char *const *argv, char **text)
 {

@@ -1,6 +1,5 @@
 #include "jobs/multilogreg/objective/hessian.h"
 
-#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/sample.h"
 #include "jobs/multilogreg/objective/precise.h"

@@ -1,7 +1,6 @@
 /* The preconditioner's fixed part, from the survey. */
 #include "jobs/multilogreg/optimizer/preconditioner.h"
 
-#include "base/sizes.h"
 #include "jobs/multilogreg/objective/vectors.h"
 
 #include <math.h>

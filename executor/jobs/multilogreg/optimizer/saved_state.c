@@ -1,6 +1,5 @@
 #include "jobs/multilogreg/optimizer/saved_state.h"
 
-#include "base/sizes.h"
 #include "base/status.h"
 
 #include <string.h>

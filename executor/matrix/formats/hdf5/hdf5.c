@@ -9,8 +9,6 @@
 
 #include <jansson.h>
 #include <stdio.h>
-#include <stdlib.h>
-#include <unistd.h>
 
 #define READER "matfit-hdf5"
 #define READER_BYTES (16 * MIB) /* its code and its libraries' */

@@ -4,7 +4,6 @@
 #include "matrix/staging/column_choice.h"
 
 #include <fnmatch.h>
-#include <stdlib.h>
 
 static bool is_whole_row(const struct table_sample *sample, int line)
 {
