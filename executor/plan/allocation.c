@@ -1,6 +1,9 @@
 #include "plan/allocation.h"
 
+#include "base/program.h"
 #include "base/sizes.h"
+#include "base/slurm_text.h"
+#include "base/status.h"
 #include "base/submission.h"
 #include "plan/cgroup.h"
 #include "plan/overheads.h"
@@ -15,6 +18,7 @@
 
 /* What a shell and this process hold at start is in the plan's overheads already. */
 #define OWN_SHARE (8 * MIB)
+#define QUESTION_SECONDS 5.0
 
 /* 0 when unset. */
 static int64_t number_in(const char *variable)
@@ -151,6 +155,36 @@ void allocation_read(struct allocation *allocation)
     allocation->gpus = (int)min64(allocation->gpus, min64(visible, MAX_DEVICES));
     if (allocation->gpus)
         read_gpu_model(allocation->gpu_type);
+}
+
+bool allocation_is_salloc_shell(void)
+{
+    return getenv("SLURM_JOB_CPUS_PER_NODE") && !getenv("SLURM_CPUS_ON_NODE");
+}
+
+void allocation_ask_gpus(struct allocation *allocation)
+{
+    struct slurm_id job = slurm_own_job();
+    const char *argv[] = {"squeue",
+                          "-h",
+                          "--all",
+                          "-j",
+                          job.text,
+                          "-O",
+                          "tres-per-node:|,tres-per-job:|,tres-alloc:|",
+                          NULL};
+    char *text;
+    int status = program_text(&text, argv, QUESTION_SECONDS);
+    failure_clear();
+    /* The last has GPUs only where the site accounts for them. */
+    char *rest = status ? NULL : text;
+    for (int field = 0; rest && field < 3; field++) {
+        struct gpu_count gpus;
+        if (gres_gpus(strsep(&rest, "|"), &gpus, 1))
+            allocation->gpus = (int)max64(
+                allocation->gpus, min64(gpus.count / (field ? allocation->nodes : 1), MAX_DEVICES));
+    }
+    free(text);
 }
 
 void allocation_fit_address_space(struct allocation *allocation)

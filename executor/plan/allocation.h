@@ -25,6 +25,12 @@ struct allocation {
 /* Call it once, before taking much memory. */
 void allocation_read(struct allocation *allocation);
 
+/* That shell may be on a login node, and is told nothing of the job's GPUs. */
+bool allocation_is_salloc_shell(void);
+
+/* Takes the GPUs that a step would have on each node from Slurm, if it answers. */
+void allocation_ask_gpus(struct allocation *allocation);
+
 /* For a solver that plans for itself: leaves the cores and the memory that the address space holds.
  */
 void allocation_fit_address_space(struct allocation *allocation);

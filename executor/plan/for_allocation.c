@@ -106,8 +106,11 @@ int plan_for_allocation(struct plan *plan, const struct planner *planner,
     plan->nodes = usable_nodes(plan);
     /* After the node count: salloc's shell is told of no GPUs, but the ranks that it starts are. */
     if (gpu_required(planner) && allocation->in_slurm && !allocation->gpus)
-        return fail(STATUS_SYSTEM, "cannot use the GPU: Slurm granted this job none; submit it "
-                                   "with --matfit or --gres=gpu:1");
+        return fail(
+            STATUS_SYSTEM, "cannot use the GPU: %s",
+            allocation_is_salloc_shell()
+                ? "salloc's shell has none; give salloc --gres=gpu:1, and start matfit with srun"
+                : "Slurm granted this job none; submit it with --matfit or --gres=gpu:1");
     double other_seconds = 0;
     bool fits = choose_device(plan, &other_seconds);
     if (fits && !givens->mem && !allocation->in_slurm)

@@ -73,6 +73,13 @@ EOF
     [ -e out/solution.npy ]
 }
 
+@test "in salloc's shell, a plan counts the job's GPUs, and a run says to use srun" {
+    run salloc -p gpu --gres=gpu:1 --mem=2G sh -c \
+        'matfit plan small.yaml --device gpu --json | jq -r "\"planned \(.gpus)\""; matfit run small.yaml --device gpu'
+    expect_output "planned 1"
+    expect_output "start matfit with srun"
+}
+
 @test "a step's own --matfit brings its spec and changes no request" {
     run salloc --mem=300M srun --matfit=small.yaml matfit run
     expect_status 0

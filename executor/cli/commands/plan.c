@@ -53,6 +53,8 @@ static int choose_plan(struct plan *plan, const struct planner *planner, enum pl
         return plan_for_large_node(plan, planner);
     struct allocation here;
     allocation_read(&here);
+    if (here.in_slurm && place != HERE && allocation_is_salloc_shell())
+        allocation_ask_gpus(&here);
     bool only_here = place == HERE || here.in_slurm;
     if (!only_here && cluster_present()) {
         *basis = "the cluster";
