@@ -5,10 +5,12 @@
 #include "report/usage.h"
 
 #include <dirent.h>
+#include <linux/magic.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/statvfs.h>
+#include <sys/stat.h>
+#include <sys/statfs.h>
 #include <unistd.h>
 
 /* Up to this many new process ids are tried one by one, which is cheaper than listing /proc. */
@@ -96,11 +98,27 @@ static void read_io(const struct tree *tree, double io[IO_COUNTERS])
     io[IO_READ] -= kernel_bytes_read();
 }
 
-static double shm_used_bytes(void)
+/* NAN for a folder that is not in memory. */
+static double tmpfs_used_bytes(const char *folder)
 {
-    struct statvfs shm;
-    return statvfs("/dev/shm", &shm) ? 0
-                                     : (double)(shm.f_blocks - shm.f_bfree) * (double)shm.f_frsize;
+    struct statfs about;
+    return !folder || statfs(folder, &about) || about.f_type != TMPFS_MAGIC
+               ? NAN
+               : (double)(about.f_blocks - about.f_bfree) * (double)about.f_bsize;
+}
+
+/* A node without a disk has its temporary files in a tmpfs of their own. */
+static const char *temporary_tmpfs(void)
+{
+    const char *chosen = getenv("TMPDIR"), *folder = chosen ? chosen : "/tmp";
+    struct stat own, shm;
+    bool is_shm = !stat(folder, &own) && !stat("/dev/shm", &shm) && own.st_dev == shm.st_dev;
+    return is_shm || isnan(tmpfs_used_bytes(folder)) ? NULL : folder;
+}
+
+static double shm_used_bytes(const struct tree *tree)
+{
+    return fmax(tmpfs_used_bytes("/dev/shm"), 0) + fmax(tmpfs_used_bytes(tree->tmpfs), 0);
 }
 
 void tree_start(struct tree *tree, bool is_foreign)
@@ -110,7 +128,8 @@ void tree_start(struct tree *tree, bool is_foreign)
                           .newest_pids = {newest, newest},
                           .started = meter_now(),
                           .io = {NAN, NAN, NAN, NAN}};
-    tree->shm_before = shm_used_bytes();
+    tree->tmpfs = is_foreign ? temporary_tmpfs() : NULL;
+    tree->shm_before = shm_used_bytes(tree);
     add_member(tree, getpid());
     /* After `exec matfit` these still hold what the script's earlier commands used. */
     tree->cpu_before = own_and_reaped_seconds(&tree->reaped_high_water);
@@ -198,17 +217,22 @@ static void ask_what_is_shared(struct tree *tree)
     tree->sharing_seconds += shares ? thread_cpu_seconds() - cpu : 0;
 }
 
-/* Files in /dev/shm are memory, though in no process. Others may write there too, so no more counts
- * than the tree has written to anything but a disk. */
+/* Files in a tmpfs are memory, though in no process. Others may write there too, so no more counts
+ * than the tree has written to anything but a disk, or may have filled through shared mappings. */
 static double unmapped_shm_bytes(struct tree *tree)
 {
-    double grown = shm_used_bytes() - tree->shm_before;
-    for (int i = 0; i < tree->count; i++)
-        grown -= tree->members[i].memory.shmem;
+    double grown = shm_used_bytes(tree) - tree->shm_before, faults = 0;
+    for (const struct tree_member *member = tree->members; member < tree->members + tree->count;
+         member++) {
+        grown -= member->memory.shmem;
+        tree->had_shared_mapping |= member->memory.shmem >= LEAST_SHARED;
+        faults += member->stat.faults + member->stat.reaped_faults;
+    }
     if (grown < LEAST_GROWTH)
         return 0;
     tree_sample_io(tree);
-    return fmin(grown, fmax(0, tree->io[IO_WRITTEN] - tree->io[IO_DISK_WRITTEN]));
+    double mapped = tree->had_shared_mapping ? faults * getpagesize() : 0;
+    return fmin(grown, mapped + fmax(0, tree->io[IO_WRITTEN] - tree->io[IO_DISK_WRITTEN]));
 }
 
 /* What a member's mark shows that it held between two samples. */

@@ -73,6 +73,24 @@ EOF
     done
 }
 
+@test "so does one that was filled through a mapping, or is in a TMPDIR in memory" {
+    [ "$(df --output=avail -m /dev/shm | tail -n 1)" -gt 300 ] || skip "/dev/shm is too small"
+    measure_python <<'EOF'
+for _ in range(4):
+    file = os.open("/dev/shm", os.O_TMPFILE | os.O_RDWR)
+    os.ftruncate(file, 30 * MIB)
+    with mmap.mmap(file, 0) as pages:
+        pages[::4096] = bytes(30 * 256)
+        time.sleep(0.15)
+EOF
+    expect_peak 115 180
+    unshare -rm true || skip "no namespace to mount a tmpfs in"
+    mkdir memory
+    TMPDIR=$PWD/memory unshare -rm sh -c 'mount -t tmpfs none memory &&
+        matfit measure --output out -- sh -c "head -c 60M /dev/zero >memory/file"'
+    expect_peak 55 70
+}
+
 @test "a spike counts, on top of what the other processes hold" {
     measure_python <<'EOF'
 held = b"x" * (100 * MIB)
@@ -116,7 +134,7 @@ EOF
 }
 
 @test "CPU time and I/O are the whole tree's, orphans included" {
-    matfit measure --output out -- sh -c '(head -c 30M /dev/zero | tee file | sha256sum >sum &)
+    TMPDIR=/ matfit measure --output out -- sh -c '(head -c 30M /dev/zero | tee file | sha256sum >sum &)
         until [ -s sum ]; do sleep 0.1; done'
     expect_report out '.measured | .cpu_seconds > 0.03 and .read_bytes > 9e7 and .written_bytes > 9e7
         and .mem_peak_bytes < 1e7 and .gpu_utilization == null'
