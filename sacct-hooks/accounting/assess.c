@@ -186,6 +186,11 @@ void run_assess(struct job_run *run, struct period window, bool keep_jobstats)
     share_out_waste(run, &policy);
 }
 
+bool run_did_its_work(const struct job_run *run)
+{
+    return run->ending == ENDING_COMPLETED && !run->steps.some_failed;
+}
+
 double run_gpu_use_now(const struct job_run *run)
 {
     double recent = run->record.gpu_recent_utilization;

@@ -18,7 +18,7 @@ struct step_usage {
     double busy_gpus, gpu_mem;
     const char *killed_step; /* the first that was killed for memory */
     double killed_step_limit;
-    bool some_unfinished;
+    bool some_unfinished, some_failed;
     bool lists_gpu_use; /* if only as zero */
 };
 
@@ -129,6 +129,10 @@ bool slurm_saw_more_mem(const struct record *record, const struct step_usage *st
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats);
 
 /* Its GPUs' busy share lately, or else so far. */
+/* It completed, and not by going on after a step that failed. Only then does it show what the work
+ * needs. */
+bool run_did_its_work(const struct job_run *run);
+
 double run_gpu_use_now(const struct job_run *run);
 bool run_has_idle_gpus(const struct job_run *run);
 

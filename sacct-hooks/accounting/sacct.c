@@ -129,6 +129,7 @@ static void read_step(struct job_run *run, char **row, bool sums_peaks, struct o
     overlap_add(overlap, slurm_number(row[START]), slurm_number(row[END]), holding);
     if (isdigit((unsigned char)strchr(row[RAW_ID], '.')[1])) {
         run->steps.count++;
+        run->steps.some_failed |= !strcmp(row[STATE], "FAILED");
         run->steps.shortest_seconds = fmin(run->steps.shortest_seconds, slurm_number(row[ELAPSED]));
     }
     run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");

@@ -355,7 +355,9 @@ void advice_for(struct advice *advice, const struct job_run *run)
         if (((covers_job || cut_short) && !takes_theirs) || !strncmp(planned[i].kind, "more_", 5))
             say_planned(advice, run, planned[i]);
     }
-    if (run->ending != ENDING_COMPLETED)
+    if (run->ending == ENDING_COMPLETED && !run_did_its_work(run))
+        say(next_item(advice), "A step failed and the script went on, so size it by another run.");
+    if (!run_did_its_work(run))
         return;
     double cpus = run->cpus;
     if (!covers_job) {

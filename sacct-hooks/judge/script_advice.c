@@ -62,7 +62,7 @@ static double enough_for_all(const struct total *script, enum resource resource)
 {
     double enough = NAN, seconds = 0, unknown_seconds = 0, at_least = 0;
     for (const struct job_run *run = script->worst; run; run = run->next[BY_SCRIPT]) {
-        if (run->ending == ENDING_COMPLETED) {
+        if (run_did_its_work(run)) {
             double own = resource == RESOURCE_MEM   ? enough_mem(run, script->completed)
                          : resource == RESOURCE_CPU ? enough_cpus(run)
                                                     : enough_gpus(run);
@@ -101,7 +101,7 @@ static void say_what_fewer_cores_need(struct sentence *text, const struct total 
     double mem = NAN, seconds = NAN;
     for (const struct job_run *run = script->worst; run; run = run->next[BY_SCRIPT]) {
         mem = fmax(mem, run->mem / run->nodes);
-        if (run->ending == ENDING_COMPLETED)
+        if (run_did_its_work(run))
             seconds = fmax(seconds, safer_seconds(run, cpus));
     }
     if (mem > 0)
@@ -143,7 +143,7 @@ static void advise_on_time(struct script_advice *advice, const struct total *scr
     double enough = NAN, longest = 0;
     for (const struct job_run *run = script->worst; run; run = run->next[BY_SCRIPT]) {
         longest = fmax(longest, run->elapsed);
-        if (run->ending == ENDING_COMPLETED)
+        if (run_did_its_work(run))
             enough = fmax(enough, enough_seconds(run, run->cpus));
     }
     if (enough > 0 &&

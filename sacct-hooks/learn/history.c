@@ -176,9 +176,9 @@ double mem_shares(const struct job_run *run, bool per_cpu)
 static struct past_run sample_of(const struct job_run *run, bool was_killed, double used,
                                  double limit)
 {
-    enum sample_outcome outcome = was_killed                        ? SAMPLE_KILLED
-                                  : run->ending == ENDING_COMPLETED ? SAMPLE_DONE
-                                                                    : SAMPLE_OTHER;
+    enum sample_outcome outcome = was_killed              ? SAMPLE_KILLED
+                                  : run_did_its_work(run) ? SAMPLE_DONE
+                                                          : SAMPLE_OTHER;
     return (struct past_run){outcome, used, limit, run->start, run->end, 0, 0, 0};
 }
 
@@ -195,7 +195,8 @@ struct past_run sample_of_memory(const struct job_run *run, const struct submiss
         used = fmax(used, run->mem_peak.value);
     struct past_run sample =
         sample_of(run, was_killed_for_memory(run), used, run->mem / mem_shares(run, per_cpu));
-    if (sample.outcome == SAMPLE_OTHER && run->ending == ENDING_FAILED)
+    if (sample.outcome == SAMPLE_OTHER &&
+        (run->ending == ENDING_FAILED || run->ending == ENDING_COMPLETED))
         sample.outcome = run->signal == SIGKILL ? SAMPLE_KILLED : SAMPLE_FAILED;
     sample.sharers = sharers;
     if (run->peak_is_exact)
@@ -228,7 +229,7 @@ bool history_lacks_a_task(const struct history *history, const struct submission
     json_t *seen = json_object();
     char key[24], item[64];
     for (const struct job_run *run = runs->items; list && run != runs_end(runs); run++)
-        if (run->ending == ENDING_COMPLETED && snprintf(key, sizeof key, "%ld", run->part))
+        if (run_did_its_work(run) && snprintf(key, sizeof key, "%ld", run->part))
             json_object_set_new(seen, key, json_null());
     bool lacks = false;
     while (!lacks && list_next(&list, item, sizeof item)) {

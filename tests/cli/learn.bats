@@ -145,6 +145,18 @@ expect_set() {
     expect_set "--time=00:30:00"
 }
 
+@test "a script that goes on after a failed step has not shown what it needs" {
+    size
+    for n in 1 2 3; do ran $n && step 0 00:01 0 State=FAILED ExitCode=1:0; done
+    size
+    expect_set ""
+    expect_review '$job.advice == ["A step failed and the script went on, so size it by another run."]' 1
+    measured 4 && measured 5 && measured 6
+    ran 7 AllocTRES=cpu=1,mem=2G && step 0 00:01 0 State=FAILED ExitCode=1:0
+    size
+    expect_output "job 7 failed at 2G"
+}
+
 @test "an array learns from all its tasks, unless they differ and it has new ones" {
     size
     measured 1 1000 JobID=1_1 && measured 2 2000 JobID=1_2 && measured 3 3000 JobID=1_3
