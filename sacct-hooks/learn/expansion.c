@@ -2,6 +2,7 @@
 
 #include "learn/references.h"
 
+#include <ctype.h>
 #include <limits.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -30,6 +31,8 @@ static const char *put_variable(FILE *to, const char *at, const json_t *variable
 {
     bool has_braces = *++at == '{';
     const char *start = at + has_braces, *end = start + strspn(start, NAME_LETTERS);
+    if (!has_braces && isdigit((unsigned char)*start))
+        end = start + 1;
     char name[NAME_SIZE];
     snprintf(name, sizeof name, "%.*s", (int)(end - start), start);
     const char *value = json_string_value(json_object_get(variables, name));

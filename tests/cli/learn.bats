@@ -105,9 +105,9 @@ expect_set() {
 @test "a file is found through ~, variables, arguments and cd" {
     mkdir -p home/{one/two,three}
     export HOME=$PWD/home
-    printf '%s\n' 'python ~/a.py "${HOME}/b.py"; sort $SLURM_SUBMIT_DIR/c.csv ${1}.csv' 'export TOP="$HOME/one"' \
+    printf '%s\n' 'python ~/a.py "${HOME}/b.py"; sort $SLURM_SUBMIT_DIR/c.csv $1_1.csv $ ${ ${A:-' 'export TOP="$HOME/one"' \
         'cd "$TOP" && Rscript d.R' 'cd two' 'python -m e "${UNSET:-home}"/three/f.py' >>job.sh
-    local files=(home/{a,b}.py c.csv word.csv home/one/{d.R,two/e.py} home/three/f.py) file before
+    local files=(home/{a,b}.py c.csv word_1.csv home/one/{d.R,two/e.py} home/three/f.py) file before
     touch "${files[@]}"
     size word && before=$mark
     echo 1 >home/three/d.R && size word
