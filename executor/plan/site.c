@@ -4,12 +4,12 @@
 #include "base/sizes.h"
 #include "plan/site_nodes.h"
 #include "spec/document.h"
+#include "spec/suggest.h"
 
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
 #define RATE(name)                                                                                 \
     {                                                                                              \
 #name, offsetof(struct rates, name)                                                        \

@@ -11,9 +11,9 @@
 
 static const char *coefficients_in(struct document *document, const char *folder, const char *name)
 {
-    static const char *const extensions[] = {"npy", "mtx", "csv"};
-    for (size_t i = 0; i < COUNT_OF(extensions); i++) {
-        const char *path = document_string(document, "%s/%s.%s", folder, name, extensions[i]);
+    for (int i = 0; RESULT_FORMAT_NAMES[i]; i++) {
+        const char *path =
+            document_string(document, "%s/%s.%s", folder, name, RESULT_FORMAT_NAMES[i]);
         if (!access(path, F_OK))
             return path;
     }

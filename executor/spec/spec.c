@@ -5,15 +5,15 @@
 #include "spec/input.h"
 #include "spec/model_folder.h"
 #include "spec/model_params.h"
+#include "spec/suggest.h"
 
 #include <float.h>
 #include <string.h>
 #include <strings.h>
 #include <sys/stat.h>
 
-#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
-
 const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
+const char *const RESULT_FORMAT_NAMES[] = {"npy", "mtx", "csv", NULL};
 const struct job_inputs JOB_INPUTS[] = {
     [JOB_MULTILOGREG] = {.labelled = true}, [JOB_LU] = {.square = true}, [JOB_QR] = {0}};
 
@@ -127,7 +127,7 @@ static void read_output(struct spec *spec, struct field field)
                                                     "fitted", "residuals")
                                             : NAMES("dir", "format", "keep_factors"));
     field_path(field_get(field, "dir"), &output->dir);
-    output->format = field_choice(field_get(field, "format"), NAMES("npy", "mtx", "csv"), 0);
+    output->format = field_choice(field_get(field, "format"), RESULT_FORMAT_NAMES, 0);
     field_bool(field_get(field, "keep_factors"), &output->keep_factors);
     field_bool(field_get(field, "statistics"), &output->statistics);
     field_bool(field_get(field, "fitted"), &output->fitted);

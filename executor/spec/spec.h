@@ -13,6 +13,7 @@ enum job_name { JOB_MULTILOGREG, JOB_LU, JOB_QR };
 enum precision { PRECISION_DOUBLE, PRECISION_SINGLE, PRECISION_MIXED };
 enum device_choice { DEVICE_AUTO, DEVICE_CPU, DEVICE_GPU };
 enum result_format { RESULT_NPY, RESULT_MTX, RESULT_CSV };
+extern const char *const RESULT_FORMAT_NAMES[]; /* also the extensions; ends with NULL */
 enum solver_name { SOLVER_AUTO, SOLVER_TRON, SOLVER_LBFGS };
 enum method { METHOD_AUTO, METHOD_DENSE, METHOD_SPARSE };
 enum ordering { ORDERING_AUTO, ORDERING_METIS, ORDERING_AMD, ORDERING_NATURAL };

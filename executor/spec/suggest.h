@@ -2,6 +2,8 @@
 #ifndef MATFIT_SPEC_SUGGEST_H
 #define MATFIT_SPEC_SUGGEST_H
 
+#define NAMES(...) ((const char *const[]){__VA_ARGS__, NULL})
+
 /* In any letter case; -1 when it is not there. */
 int name_index(const char *word, const char *const *names);
 

@@ -49,7 +49,7 @@ static int export_main(int argc, char **argv)
     struct givens givens = {.device = DEVICE_CPU};
     struct options options;
     TRY(options_parse(&options, argc, argv, (struct syntax){own, 0, 1, 2}));
-    int format = name_index(format_name, (const char *[]){"npy", "mtx", "csv", NULL});
+    int format = name_index(format_name, RESULT_FORMAT_NAMES);
     if (format < 0)
         return fail(STATUS_INPUT, "--format: '%s' is not npy, mtx or csv", format_name);
     if (mem)

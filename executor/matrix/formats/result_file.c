@@ -24,9 +24,8 @@ struct result_file {
 
 static int create(struct result_file *file, const char *folder, const char *name)
 {
-    static const char *const extensions[] = {"npy", "mtx", "csv"};
     char file_name[NAME_MAX + 1];
-    snprintf(file_name, sizeof file_name, "%s.%s", name, extensions[file->format]);
+    snprintf(file_name, sizeof file_name, "%s.%s", name, RESULT_FORMAT_NAMES[file->format]);
     TRY(path_join(file->path, folder, file_name));
     if (file->format != RESULT_NPY)
         return scratch_file_open(&file->pending.data.file, folder);
