@@ -56,3 +56,14 @@ const char *json_text_at(const json_t *json, const char *path)
     const char *text = json_string_value(json_at(json, path));
     return text ? text : "";
 }
+
+bool json_put_quoted(FILE *to, const char *before, const char *text, const char *after)
+{
+    json_t *string = json_string(text);
+    bool is_utf8 = string;
+    fputs(before, to);
+    json_dumpf(string, to, JSON_ENCODE_ANY);
+    fputs(after, to);
+    json_decref(string);
+    return is_utf8;
+}

@@ -3,6 +3,7 @@
 #define MATFIT_BASE_JSON_H
 
 #include <jansson.h>
+#include <stdbool.h>
 
 /* Of report.json. */
 enum { REPORT_VERSION = 1 };
@@ -20,5 +21,8 @@ double json_number_or_nan(const json_t *json);
 json_t *json_at(const json_t *json, const char *path);
 double json_number_at(const json_t *json, const char *path);
 const char *json_text_at(const json_t *json, const char *path);
+
+/* Writes a JSON string, which is a YAML one too. False, leaving it out, if it is not UTF-8. */
+bool json_put_quoted(FILE *to, const char *before, const char *text, const char *after);
 
 #endif

@@ -131,8 +131,7 @@ char *report_data_text(const struct report_data *data, enum run_state state, int
 {
     const struct report_setup *setup = &data->setup;
     bool has_message = state != RUN_RUNNING && state != RUN_DONE && failure_message()[0];
-    json_t *resumed_at = json_object_get(json_object_get(result, "checkpoints"), "resumed_at");
-    bool resumed = json_is_integer(resumed_at) && json_integer_value(resumed_at) >= 0;
+    bool resumed = json_number_at(result, "checkpoints.resumed_at") >= 0;
     json_t *measured = measured_json(&data->measured);
     nodes_merge(measured, data->nodes);
     struct utsname system;

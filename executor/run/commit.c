@@ -1,6 +1,7 @@
 #include "run/commit.h"
 
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -215,7 +216,7 @@ int commit_complete(const struct output *output)
             return fail(STATUS_SYSTEM, "%s: damaged (%s); remove %s", path, error.text,
                         output->ready);
         struct journal names = {json_array(), .set_aside = json_array(), .displaced = json_array()};
-        add_names(names.files, json_object_get(json_object_get(journal, "result"), "files"));
+        add_names(names.files, json_at(journal, "result.files"));
         add_names(names.set_aside, json_object_get(journal, "set_aside"));
         add_names(names.displaced, json_object_get(journal, "displaced"));
         int status = replay(output, names, json_string_value(json_object_get(journal, "previous")));

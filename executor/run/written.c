@@ -1,5 +1,6 @@
 #include "run/written.h"
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -117,7 +118,7 @@ static bool predates_report(struct stamp stamp, const struct earlier *earlier)
 static int add_if_unchanged(json_t *records, const struct earlier *earlier, const char *folder,
                             const char *name, uint64_t identity)
 {
-    json_t *written = json_object_get(json_object_get(earlier->report, "result"), "written");
+    json_t *written = json_at(earlier->report, "result.written");
     json_t *record = json_object_get(written, name), *now;
     struct stamp stamp;
     int status = stamp_tree(&stamp, folder, name);

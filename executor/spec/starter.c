@@ -1,8 +1,8 @@
 #include "spec/starter.h"
 
+#include "base/json.h"
 #include "base/status.h"
 
-#include <jansson.h>
 #include <limits.h>
 #include <string.h>
 #include <unistd.h>
@@ -42,16 +42,11 @@ static const char RESOURCES[] =
     "#   device: auto                    # or cpu, gpu\n"
     "#   reserve: {mem: 1G, time: 10m}   # for the script's other commands\n";
 
-/* A JSON string is a YAML string too. */
 static int write_entry(FILE *to, const char *indent, const char *key, const char *value)
 {
-    json_t *text = json_string(value);
-    if (!text)
+    fprintf(to, "%s%s", indent, key);
+    if (!json_put_quoted(to, ": ", value, "\n"))
         return fail(STATUS_INPUT, "init: '%s' is not UTF-8, so a spec cannot name it", value);
-    fprintf(to, "%s%s: ", indent, key);
-    json_dumpf(text, to, JSON_ENCODE_ANY);
-    fputc('\n', to);
-    json_decref(text);
     return STATUS_OK;
 }
 

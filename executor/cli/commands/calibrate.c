@@ -1,4 +1,5 @@
 #include "calibrate/calibrate.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "cli/command.h"
@@ -72,15 +73,6 @@ static int measure(struct calibration *found, const struct givens *givens,
     return measure_folders(found);
 }
 
-static void print_key(const char *name)
-{
-    json_t *key = json_string(name);
-    fputs("  ", stdout);
-    json_dumpf(key, stdout, JSON_ENCODE_ANY);
-    puts(":");
-    json_decref(key);
-}
-
 static void print_site(const struct calibration *found)
 {
     const struct rates *rates = &found->rates;
@@ -89,7 +81,7 @@ static void print_site(const struct calibration *found)
            found->effort.cpus, sysconf(_SC_NPROCESSORS_ONLN), found->blas);
     if (found->partition) {
         puts("partitions:");
-        print_key(found->partition);
+        json_put_quoted(stdout, "  ", found->partition, ":\n");
     }
     printf("%srates:\n", indent);
     for (const struct rate_key *key = RATE_KEYS; key->name; key++) {
@@ -100,7 +92,7 @@ static void print_site(const struct calibration *found)
     if (!*found->gpu_type)
         return;
     puts("gpus:");
-    print_key(found->gpu_type);
+    json_put_quoted(stdout, "  ", found->gpu_type, ":\n");
     printf("    mem: %juM\n    flops: %.2e\n    single_flops: %.2e\n    memory_bytes: %.2e\n"
            "    link_bytes: %.2e\n    start_seconds: %.2f\n",
            (uintmax_t)(found->gpu_bytes / MIB), rates->gpu_flops, rates->gpu_single_flops,

@@ -1,5 +1,6 @@
 #include "cli/site/draft.h"
 
+#include "base/json.h"
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -9,16 +10,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-
-/* A JSON string is a YAML one too. */
-static void print_quoted(FILE *to, const char *before, const char *text, const char *after)
-{
-    json_t *string = json_string(text);
-    fputs(before, to);
-    json_dumpf(string, to, JSON_ENCODE_ANY);
-    fputs(after, to);
-    json_decref(string);
-}
 
 static void draft_gpus(FILE *to, const struct cluster *cluster)
 {
@@ -35,10 +26,10 @@ static void draft_gpus(FILE *to, const struct cluster *cluster)
             continue;
         struct gpu_type type = site_gpu_type(&built_in, name);
         if (type.capability < 0) {
-            print_quoted(to, "  ", name, ": {usable: false}  # not NVIDIA's\n");
+            json_put_quoted(to, "  ", name, ": {usable: false}  # not NVIDIA's\n");
             continue;
         }
-        print_quoted(to, type.known ? "  " : "  # ", name, ": ");
+        json_put_quoted(to, type.known ? "  " : "  # ", name, ": ");
         fprintf(to, "{mem: %s}%s\n", size_text(type.mem_bytes).text,
                 !type.known ? "  # unknown card: fill in and uncomment"
                 : gpu_type_is_usable(type, least_capability) ? ""
@@ -56,7 +47,7 @@ static void draft_partition(FILE *to, const struct cluster *cluster, const json_
     const char *objection = objection_to(cluster, partition, types);
     bool is_wanted = partition_is_default(partition) || json_object_size(types) ||
                      !cluster_default_partition(cluster);
-    print_quoted(to, "  ", name, ":\n");
+    json_put_quoted(to, "  ", name, ":\n");
     fprintf(to, "    offer: %s%s%s\n", is_wanted && !objection ? "true" : "false",
             objection ? "  # " : "", objection ? objection : "");
     if (json_object_get(types, ""))
@@ -83,7 +74,7 @@ static void print_group(FILE *to, const json_t *group, const json_t *nodes)
     for (size_t i = 0; i < COUNT_OF(texts); i++)
         if (*record_text(group, texts[i][1])) {
             fprintf(to, "    %s: ", texts[i][0]);
-            print_quoted(to, "", record_text(group, texts[i][1]), "\n");
+            json_put_quoted(to, "", record_text(group, texts[i][1]), "\n");
         }
     double cpus = record_number(group, "CPUEfctv");
     fprintf(to, "    cpus: %.0f\n    threads: %d\n", cpus, node_group_threads(group));
@@ -111,7 +102,7 @@ static int draft_nodes(FILE *to, const struct query *query, const struct cluster
             continue;
         char *names;
         status = query_host_list(query, json_object_get(group, "Names"), &names);
-        print_quoted(to, "  - names: ", status ? "" : names, "\n");
+        json_put_quoted(to, "  - names: ", status ? "" : names, "\n");
         free(names);
         print_group(to, group, nodes);
     }
@@ -141,7 +132,7 @@ int site_draft(FILE *to)
             status = draft_nodes(to, &query, &cluster);
         fputs("\n# Node-local disks, best first. Unset: $SLURM_TMPDIR, $TMPDIR, /tmp, /var/tmp.\n",
               to);
-        print_quoted(to, "# scratch: [", record_text(cluster.config, "TmpFS"), "]\n");
+        json_put_quoted(to, "# scratch: [", record_text(cluster.config, "TmpFS"), "]\n");
         fputs("\n# For a trial period: say what would be asked for, and change no request.\n"
               "advise_only: false\n\n"
               "# For better times, add the rates that 'srun matfit calibrate' prints.\n",

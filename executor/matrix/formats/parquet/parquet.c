@@ -1,5 +1,6 @@
 #include "matrix/formats/parquet/parquet.h"
 
+#include "base/json.h"
 #include "matrix/formats/text/word_source.h"
 #include "matrix/number.h"
 #include "matrix/staging/column_choice.h"
@@ -29,9 +30,7 @@ static int64_t count_in(const json_t *answer, const char *key)
 
 static const char *column_fact(const struct parquet *self, int64_t column, const char *key)
 {
-    const json_t *facts = json_array_get(json_object_get(self->table, "columns"), column);
-    const char *text = json_string_value(json_object_get(facts, key));
-    return text ? text : "";
+    return json_text_at(json_array_get(json_object_get(self->table, "columns"), column), key);
 }
 
 static bool column_holds(const struct parquet *self, int64_t column, const char *kind)
