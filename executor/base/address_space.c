@@ -41,7 +41,7 @@ uint64_t address_space_left(struct address_space space, uint64_t bytes)
 {
     if (!space.name || space.limit >= BYTES_TOO_MANY)
         return BYTES_TOO_MANY;
-    return max64((int64_t)space.limit - (int64_t)bytes_add(space.used, bytes), 0);
+    return bytes_less(space.limit, bytes_add(space.used, bytes));
 }
 
 void address_space_economize(void)

@@ -17,6 +17,18 @@ static inline uint64_t bytes_add(uint64_t a, uint64_t b)
     return __builtin_add_overflow(a, b, &sum) || sum > BYTES_TOO_MANY ? BYTES_TOO_MANY : sum;
 }
 
+/* A cap of 0 is none. */
+static inline uint64_t capped(uint64_t value, uint64_t cap)
+{
+    return cap && cap < value ? cap : value;
+}
+
+/* Never under zero. */
+static inline uint64_t bytes_less(uint64_t bytes, uint64_t taken)
+{
+    return bytes > taken ? bytes - taken : 0;
+}
+
 static inline uint64_t bytes_mul(uint64_t a, uint64_t b)
 {
     uint64_t product;

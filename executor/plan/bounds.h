@@ -5,11 +5,6 @@
 #include "plan/plan.h"
 
 /* A cap of 0 is none. */
-static inline uint64_t capped(uint64_t value, uint64_t cap)
-{
-    return cap && cap < value ? cap : value;
-}
-
 struct node_type within_site_caps(const struct site *site, struct node_type node_type);
 
 /* The givens as that node type counts them: in its cores, and on no fewer nodes than it grants. */

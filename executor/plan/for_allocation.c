@@ -34,8 +34,7 @@ static struct node_type allocated_node(const struct planner *planner,
 
 static uint64_t memory_cap(const struct plan *plan)
 {
-    uint64_t given = plan->planner.givens.mem;
-    return given ? (uint64_t)min64(given, plan->node_type.mem_bytes) : plan->node_type.mem_bytes;
+    return capped(plan->node_type.mem_bytes, plan->planner.givens.mem);
 }
 
 static bool fit_memory(struct plan *plan)

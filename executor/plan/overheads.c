@@ -71,7 +71,7 @@ uint64_t overheads_total(const struct plan *plan, enum space space)
 uint64_t overheads_room(struct plan *plan, uint64_t mem_bytes)
 {
     overheads_list(plan, 0);
-    uint64_t left = max64((int64_t)(mem_bytes / MIB * MIB - overheads_total(plan, SPACE_HOST)), 0);
+    uint64_t left = bytes_less(mem_bytes / MIB * MIB, overheads_total(plan, SPACE_HOST));
     return left - left / (BYTES_PER_TABLE_BYTE + 1);
 }
 

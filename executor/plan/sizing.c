@@ -27,7 +27,7 @@ uint64_t gpu_limit(const struct plan *plan)
     /* The driver and error correction take a few percent of a card's nominal size. */
     uint64_t card = plan->gpu_free_bytes ? plan->gpu_free_bytes + CONTEXT_AT_OPEN_BYTES
                                          : type.mem_bytes / 100 * 97;
-    return given && given < card ? given : card;
+    return capped(card, given);
 }
 
 uint64_t scratch_limit(const struct plan *plan)
@@ -91,11 +91,6 @@ static uint64_t kept_on_host(const struct arena *arena)
     return total;
 }
 
-static uint64_t less(uint64_t bytes, uint64_t taken)
-{
-    return bytes > taken ? bytes - taken : 0;
-}
-
 static void add_up(struct plan *plan)
 {
     const uint64_t *peak = plan->arena.peak;
@@ -124,8 +119,9 @@ static void lay_out(struct plan *plan, uint64_t arena_bytes)
         .cpus = plan->cpus,
         .gpus = plan->gpus,
         .nodes = plan->nodes,
-        .host_bytes = less(arena_bytes, kept_on_host(&plan->arena)),
-        .device_bytes = plan->gpus ? less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
+        .host_bytes = bytes_less(arena_bytes, kept_on_host(&plan->arena)),
+        .device_bytes =
+            plan->gpus ? bytes_less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
         .rates = rates_of(plan)};
     job->kind->fit(job, &plan->budget, &plan->fit);
     /* Its scratch depends on the fit. */
@@ -200,7 +196,7 @@ bool size_fastest(struct plan *plan)
     /* A kind's fit does not count all memory, such as scratch on tmpfs, so any excess comes off its
      * budget. */
     for (int tries = 0; tries < 4 && room && plan->mem_bytes > plan->limit_bytes; tries++) {
-        room = less(min64(room, plan->arena_limit), plan->mem_bytes - plan->limit_bytes);
+        room = bytes_less(min64(room, plan->arena_limit), plan->mem_bytes - plan->limit_bytes);
         lay_out(plan, room);
     }
     if (!fits(plan))

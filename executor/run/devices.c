@@ -22,7 +22,7 @@ static int open_gpu(int index, struct device **gpu, struct address_space *space)
 {
     uint64_t before = address_space_now().used, card_bytes = 0;
     int status = backend_open_gpu(index, gpu);
-    space->used += max64((int64_t)(address_space_now().used - before), 0);
+    space->used += bytes_less(address_space_now().used, before);
     if (status || !space->name)
         return status;
     status = (*gpu)->ops->free_memory(*gpu, &card_bytes);

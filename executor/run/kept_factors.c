@@ -13,20 +13,15 @@ static int open_gpu(struct kept_factors *factors, const struct givens *givens,
                               : STATUS_OK;
 }
 
-static uint64_t within(uint64_t given, uint64_t available)
-{
-    return given ? (uint64_t)min64(given, available) : available;
-}
-
 static struct budget budget_of(struct plan *plan, const struct allocation *allocation)
 {
     const struct givens *givens = &plan->planner.givens;
     struct budget budget = {plan->cpus, plan->gpus, 1,
                             .host_bytes =
-                                overheads_room(plan, within(givens->mem, allocation->mem_bytes))};
-    uint64_t card = within(givens->gpu_mem, allocation->gpu_free_bytes + CONTEXT_AT_OPEN_BYTES);
+                                overheads_room(plan, capped(allocation->mem_bytes, givens->mem))};
+    uint64_t card = capped(allocation->gpu_free_bytes + CONTEXT_AT_OPEN_BYTES, givens->gpu_mem);
     if (plan->gpus)
-        budget.device_bytes = max64(0, card - overheads_total(plan, SPACE_DEVICE));
+        budget.device_bytes = bytes_less(card, overheads_total(plan, SPACE_DEVICE));
     return budget;
 }
 
@@ -69,7 +64,7 @@ static int fit_job(struct kept_factors *factors, struct plan *plan,
     arena_init_counting(arena, plan->gpus > 0);
     take_vectors(factors, arena);
     take_adjoint(factors, arena);
-    rest.host_bytes = max64(0, all.host_bytes - arena->peak[SPACE_HOST]);
+    rest.host_bytes = bytes_less(all.host_bytes, arena->peak[SPACE_HOST]);
     job->kind->fit(job, &rest, fit);
     job->kind->layout(job, fit, arena);
     take_adjoint(factors, arena);
@@ -96,7 +91,7 @@ int kept_factors_open(struct kept_factors *factors, const char *output_dir, int6
     TRY(job_prepare(&factors->job, &factors->spec, &factors->inputs, NULL));
     factors->job.serves = true;
     struct fit fit;
-    struct plan plan = {.cpus = (int)within(givens->cpus, allocation.cpus),
+    struct plan plan = {.cpus = (int)capped(allocation.cpus, givens->cpus),
                         .gpus = factors->devices.gpus,
                         .nodes = 1,
                         .excess_bytes = allocation.excess_bytes};

@@ -75,9 +75,7 @@ static int plan_ingest_alone(struct session *session)
 /* What the cap leaves for buffers, whatever share of it the plan took. */
 static uint64_t room_bytes(const struct plan *plan)
 {
-    uint64_t cap = plan->node_type.mem_bytes, given = plan->planner.givens.mem;
-    if (given)
-        cap = min64(cap, given);
+    uint64_t cap = capped(plan->node_type.mem_bytes, plan->planner.givens.mem);
     cap = min64(cap, address_space_left(plan->address_space, address_space_of_solver(1)));
     return max64((int64_t)cap - ((int64_t)plan->mem_bytes - (int64_t)plan->arena_limit), 0);
 }
@@ -134,8 +132,7 @@ static int ingest(struct session *session, bool keeps_rows)
 static int plan_after_ingest(struct session *session)
 {
     uint64_t kept = session->ingest_kept_bytes;
-    struct analysis_room room = {session->scratch.dir,
-                                 max64((int64_t)room_bytes(&session->plan) - (int64_t)kept, 0),
+    struct analysis_room room = {session->scratch.dir, bytes_less(room_bytes(&session->plan), kept),
                                  session->plan.cpus, team_ranks()};
     job_release(&session->job);
     TRY(job_prepare(&session->job, &session->spec, &session->inputs, &room));

@@ -46,20 +46,15 @@ static int check_folder(const char *folder, const char *shown, uint64_t bytes, c
     return STATUS_OK;
 }
 
-static uint64_t still_needed(uint64_t bytes, const char *folder)
-{
-    return max64((int64_t)bytes - (int64_t)folder_bytes(folder), 0);
-}
-
 int space_check(const struct plan *plan, const struct output *output, const char *scratch_dir)
 {
     TRY(check_folder(scratch_dir, plan->planner.storage.scratch,
-                     still_needed(plan->scratch_bytes, scratch_dir), "scratch",
+                     bytes_less(plan->scratch_bytes, folder_bytes(scratch_dir)), "scratch",
                      "resources.scratch"));
     const struct job *job = plan->planner.job;
     if (!output->lock.held || !job->kind->result_bytes)
         return STATUS_OK;
     return check_folder(output->work, output->dir,
-                        still_needed(job->kind->result_bytes(job), output->work), "results",
-                        "output");
+                        bytes_less(job->kind->result_bytes(job), folder_bytes(output->work)),
+                        "results", "output");
 }

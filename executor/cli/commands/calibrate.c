@@ -114,7 +114,7 @@ static int calibrate_main(int argc, char **argv)
     struct allocation here;
     allocation_read(&here);
     allocation_fit_address_space(&here);
-    uint64_t mem = givens->mem ? (uint64_t)min64(givens->mem, here.mem_bytes) : here.mem_bytes;
+    uint64_t mem = capped(here.mem_bytes, givens->mem);
     found.effort = (struct effort){
         givens->cpus ? givens->cpus : here.cpus,
         min64(mem / 2, quick ? QUICK_BUFFER_BYTES : LARGEST_BUFFER_BYTES), quick ? 0.05 : 3};

@@ -1,10 +1,9 @@
 #include "matrix/formats/foreign.h"
 
-#include "base/paths.h"
+#include "base/folder.h"
 
 #include <fnmatch.h>
 #include <stdio.h>
-#include <unistd.h>
 
 #define PETSC                                                                                      \
     "is PETSc binary; view it with ascii_matrixmarket, or read it with PetscBinaryIO.py and use "  \
@@ -102,13 +101,10 @@ int refuse_unless_text(const struct input_spec *spec, struct span head)
 int refuse_foreign_folder(const struct input_spec *spec)
 {
     static const char *const marks[] = {".zarray", ".zgroup", "zarr.json"};
-    for (size_t i = 0; i < COUNT_OF(marks); i++) {
-        char path[PATH_MAX];
-        TRY(path_join(path, spec->path, marks[i]));
-        if (!access(path, F_OK))
+    for (size_t i = 0; i < COUNT_OF(marks); i++)
+        if (folder_has(spec->path, marks[i]))
             return fail(STATUS_INPUT,
                         "%s: is a Zarr store; convert it with numpy.save('A.npy', zarr.open(PATH))",
                         spec->path);
-    }
     return STATUS_OK;
 }
