@@ -18,7 +18,7 @@ static const char USAGE[] =
 
 static const double REVIEW_SECONDS = 30;
 
-/* Its helper, slurmscriptd, writes its title over the first of its variables. 0 without one. */
+/* slurmctld's pid if the parent is slurmscriptd, whose title overwrites its variables; else 0. */
 static pid_t daemon_behind_helper(void)
 {
     char path[64], text[128] = "";

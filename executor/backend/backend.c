@@ -35,7 +35,7 @@ int backend_open_cpu(int threads, struct device **device)
 {
     static struct device *cpu;
     if (!cpu) {
-        /* A plan leaves this much and more; other callers learn here that there is no room. */
+        /* A plan leaves this much address space. Callers without one are refused here. */
         struct address_space space = address_space_now();
         if (!address_space_left(space, address_space_of_blas(threads)))
             return address_space_refuse(space, "OpenBLAS", address_space_of_solver(threads));

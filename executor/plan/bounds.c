@@ -54,7 +54,7 @@ const char *unmet_given(const struct planner *planner, const struct node_type *n
         return "that many nodes";
     if (givens.cpus > node_type->cpus)
         return "that many CPUs";
-    /* What the spec sets is raised to a QOS's minimum. What Slurm was told cannot be. */
+    /* The spec's figures are raised to a QOS's minimum, but sbatch's options cannot be. */
     double nodes = fmax(givens.nodes, 1);
     if (planner->givens.cpus_are_slurms &&
         planner->givens.cpus * nodes < node_type->least[TRES_CPU])

@@ -25,7 +25,7 @@ static struct node_type allocated_node(const struct planner *planner,
            NAME_BYTES);
     if (givens->cpus && (givens->cpus < node_type.cpus || !allocation->in_slurm))
         node_type.cpus = givens->cpus;
-    /* Opening a GPU that is not there is what tells the user why. */
+    /* Plan for a GPU even if none is seen: the failure to open it will give the cause. */
     if (gpu_required(planner) && !allocation->gpu_free_bytes)
         node_type.gpus =
             (int)max64(node_type.gpus, allocation->in_slurm ? 1 : max64(givens->gpus, 1));

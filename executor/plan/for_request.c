@@ -113,7 +113,8 @@ static void try_gpus(struct candidate *best, int gpus)
     }
     int fewest = (int)min64(plan_requested(plan).cpus, node_type->cpus);
     int least = (int)max64(fewest, min64(gpus, fair_cpus(plan)));
-    /* Uncalibrated rates err slow, and a slow disk would hide that the card waits for cores. */
+    /* The default disk rate is low. With it the disk would seem the limit, and too few cores would
+     * be asked for. */
     plan->assumes_fast_disk = gpus;
     double_while_it_pays(best, least, (int)max64(fair_cpus(plan), least), try_cpus);
     /* A tight limit may allow less than a core for each card, and memory that comes by the CPU may
@@ -125,7 +126,7 @@ static void try_gpus(struct candidate *best, int gpus)
         try_cpus(best, plan->cpus);
 }
 
-/* On the node type's GPUs if the plan has any. */
+/* Finds the best count of GPUs, or without them of CPUs, on that many nodes. */
 static void try_nodes(struct candidate *best, int nodes)
 {
     int most = best->plan.gpus ? usable_gpus(&best->plan) : 0;

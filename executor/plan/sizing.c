@@ -102,7 +102,7 @@ static void add_up(struct plan *plan)
     plan->mem_bytes = round_up(bytes_add(peak[SPACE_HOST], overheads_total(plan, SPACE_HOST)), MIB);
     plan->gpu_mem_bytes = bytes_add(peak[SPACE_DEVICE], overheads_total(plan, SPACE_DEVICE));
     plan->arena_limit = peak[SPACE_HOST];
-    /* A context takes about half as long to end as to start. */
+    /* A CUDA context takes about half as long to end as to start. */
     double cuda_seconds =
         plan->gpus ? 1.5 * node_gpu(plan->planner.site, &plan->node_type).start_seconds : 0;
     plan->seconds = START_SECONDS + cuda_seconds + plan->ingest_seconds + plan->fit.seconds;
@@ -124,7 +124,7 @@ static void lay_out(struct plan *plan, uint64_t arena_bytes)
             plan->gpus ? bytes_less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
         .rates = rates_of(plan)};
     job->kind->fit(job, &plan->budget, &plan->fit);
-    /* Its scratch depends on the fit. */
+    /* On several nodes, the scratch that ingest takes depends on the fit. */
     if (plan->nodes > 1)
         lay_out_ingest(plan);
     plan->ingest_seconds = ingest_seconds(plan);

@@ -129,7 +129,7 @@ void peers_join(struct peers *peers)
         return;
     }
     peers->place = place;
-    /* One that is around this one counts its memory already. */
+    /* An ancestor that is measuring counts this process's memory already. */
     for (int i = 0, count = find_job(peers, places); i < count; i++)
         peers->were_seen |= is_ancestor(table[places[i]].pid);
     if (peers->were_seen)

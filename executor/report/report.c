@@ -58,7 +58,7 @@ static bool holds_commands_file(void)
 /* Not file_replace: a failure here is not the job's, and must not become its message. */
 static void write_interim(const char *text)
 {
-    /* Such a file stays in place for as long as the command may use it. */
+    /* The command's own report.json stays in place while it runs. */
     if (holds_commands_file())
         return;
     unlink(report.partial);
@@ -90,7 +90,7 @@ static void schedule_record(double seconds)
     report.record_gap = gap * RECORD_BACKOFF;
 }
 
-/* The file costs the controller nothing, so it is kept fresher than the record. */
+/* report.json is written more often than the record, since it costs the controller nothing. */
 static void publish_interim(void)
 {
     const struct meter_reading *meter = &report.data.measured.meter;

@@ -235,7 +235,7 @@ static double unmapped_shm_bytes(struct tree *tree)
     return fmin(grown, mapped + fmax(0, tree->io[IO_WRITTEN] - tree->io[IO_DISK_WRITTEN]));
 }
 
-/* What a member's mark shows that it held between two samples. */
+/* A member's peak between two samples, from its high-water mark. */
 static double spike_of(const struct tree *tree, const struct tree_member *now,
                        const struct tree_member *before)
 {
@@ -246,8 +246,8 @@ static double spike_of(const struct tree *tree, const struct tree_member *now,
     return before->is_mapping ? 0 : now->memory.high_water - now->most_file - now->shared;
 }
 
-/* A reaped process's mark, which is the highest of all that it reaped in turn. A child's starts
- * from ours, so only a higher one is its own. Returns what the tree held then. */
+/* `reaped` is the highest high-water mark of the descendants that have ended. A child inherits our
+ * mark, so only a higher one is its own. Returns what the tree held then. */
 static double reaped_peak(struct tree *tree, double reaped, double steady)
 {
     bool is_news = reaped > fmax(tree->reaped_high_water, tree->members[0].memory.high_water);

@@ -123,7 +123,8 @@ static int end_stopped(struct session *session, struct checkpoint_history histor
     return STATUS_STOPPED;
 }
 
-/* The request came from an estimate, and the run knows better. Returns whether Slurm agreed. */
+/* Requeues with more memory, when the analysis needs more than was estimated. Returns whether Slurm
+ * agreed. */
 static bool requeue_for_memory(const struct session *session, json_t *result)
 {
     enum requeue_choice choice = session->spec.resources.requeue;

@@ -26,7 +26,7 @@ static int open_checkpoint(struct session *session)
     return status;
 }
 
-/* Its buffers are fewer than those of the ingest that found the rows. */
+/* Outside the plan: it takes less memory than the ingest that found the rows. */
 static int list_dropped_rows(struct session *session)
 {
     static const enum input_format formats[] = {FORMAT_NPY, FORMAT_MTX, FORMAT_CSV};

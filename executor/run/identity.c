@@ -72,7 +72,7 @@ int identity_read(struct checkpoint_identity *identity, const struct spec *spec)
     return spec->factors ? mix_in_factors(spec->factors, &identity->inputs) : STATUS_OK;
 }
 
-/* Less the folders that it shares with the output, so that a project may move as a whole. */
+/* Leaves out the folders shared with the output, so that a project may move as a whole. */
 static void add_path(uint64_t *hash, const char *path, const char *output_dir)
 {
     const char *rest = path ? path : "";

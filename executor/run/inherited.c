@@ -29,7 +29,7 @@ static double bytes_in(const char *variable)
     return megabytes ? strtod(megabytes, NULL) * MIB : -1;
 }
 
-/* A variable goes only when the job is known to have another, or to need none. */
+/* Unsets a memory variable only if squeue shows that the job has another kind, or none. */
 static void forget_memory(const struct slurm_job *job)
 {
     bool per_node = bytes_in("SLURM_MEM_PER_NODE") == job->min_mem_bytes;

@@ -69,7 +69,8 @@ int input_version_check(const char *checkpoint, const struct spec *spec, struct 
                                        : began.last_change <= about.st_mtim.tv_sec * 1000000000 +
                                                                   about.st_mtim.tv_nsec;
         now.contents = saved.contents;
-        /* Also with nothing to compare: a script may copy its inputs afresh before every run. */
+        /* Hash the contents even if none were saved, for the next run: a script may copy its inputs
+         * afresh each time. */
         if (!same)
             TRY(add_contents(&now, spec));
         if (saved.other_files != other_files ||

@@ -22,8 +22,8 @@
 /* Slurm numbers its own steps, salloc's interactive one among them, from here up. */
 #define FIRST_SPECIAL_STEP 0xfffffff0L
 
-/* The first would label the ranks' output, or keep it from here. The rest shape a step, and may be
- * a parent job's; without them it gets all that this job has. */
+/* Unset for srun. The first three would label or redirect the ranks' output. The rest size a step,
+ * and may be a parent job's; without them the step gets all that this job has. */
 static const char *const SRUN_INPUTS[] = {
     "SLURM_LABELIO",       "SLURM_STDOUTMODE",   "SRUN_OUTPUT",          "SLURM_TRES_PER_TASK",
     "SLURM_GRES",          "SLURM_GPUS",         "SLURM_GPUS_PER_NODE",  "SLURM_GPUS_PER_SOCKET",

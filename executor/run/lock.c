@@ -90,7 +90,7 @@ static int contend(struct lock *lock, bool made_it)
     if (pwrite(lock->fd, lock->text, length, 0) != (ssize_t)length ||
         ftruncate(lock->fd, (off_t)length) || (!made_it && fdatasync(lock->fd)))
         return fail_errno(STATUS_SYSTEM, "%s: cannot write", lock->path);
-    /* Of several that take over at once, the last to sign wins. */
+    /* Of several that take over at once, the last to write its name wins. */
     if (!made_it && outcome == FLOCK_MISSING)
         pause_ticks(3);
     lock->held = !strcmp(look(lock->path).text, lock->text);

@@ -64,8 +64,8 @@ static bool add_submission(FILE *line, const struct session_request *request,
     return true;
 }
 
-/* Where the job ran and who paid, as its submission named them. When that is unknown they come from
- * the job, though a site may have chosen them itself. */
+/* Adds the account, partition, QOS and reservation that the submission named. Without its text,
+ * adds all of the job's, though the site may have chosen them. */
 static void add_placement(FILE *line, struct command_text submitted)
 {
     static const char *const options[][3] = {{"--account=", "-A", "SLURM_JOB_ACCOUNT"},

@@ -9,7 +9,7 @@
 #include <stdlib.h>
 #include <time.h>
 
-/* Seconds between questions. A grace time too short to be heard ends in SIGTERM, which serves. */
+/* Seconds between calls to squeue. A preemption that falls between two is seen by its SIGTERM. */
 static const double FIRST_GAP = 5, USUAL_GAP = 300, UNANSWERED_GAP = 60, SHORTEST_GAP = 10;
 static const double QUESTIONS_PER_GRACE = 3, ROUNDING_SECONDS = 3;
 

@@ -119,7 +119,7 @@ static void add_qos(struct policy *policy, const json_t *qos)
         fmin(policy->most_seconds, limit(slurm_seconds(record_text(qos, "MaxWall"))));
 }
 
-/* Of a node of the partition's mean size, which its largest has at least. */
+/* The mean memory of the partition's nodes: its largest node has at least that. */
 static double mean_node_mem(const json_t *partition)
 {
     const char *total = record_text(partition, "TRES");
@@ -164,7 +164,7 @@ static struct policy known_policy(const json_t *cluster, const struct job_run *r
     return policy;
 }
 
-/* It is asked many times in a row about one partition. */
+/* Remembers the last answer, since many runs in a row share a partition. */
 struct policy policy_of(const struct job_run *run)
 {
     static struct {

@@ -55,8 +55,8 @@ static bool is_same_job(const struct job_run *run, const struct identity *identi
     return is_same;
 }
 
-/* slurmdbd hears of a job's end some seconds after the controller, and the kill that it has not
- * heard of is the one that matters. */
+/* Fails if the controller lists a failed job that slurmdbd, some seconds behind, lacks: the latest
+ * kill matters most for sizing. */
 static int check_caught_up(const struct review *review, const struct selection *selection)
 {
     const char *argv[12] = {"squeue", "--me", "--all", "--noheader", "--states=F,TO,OOM", "-o%A"};

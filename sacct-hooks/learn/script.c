@@ -21,7 +21,7 @@
 
 enum { MOST_FILES = 1500, MOST_FOLDERS = 8 };
 static const uint64_t LARGEST_HASHED = 32 * MIB, LEAST_DATA = MIB;
-/* The first are read for the further files that they name. */
+/* Source files are also searched for the files that they name. */
 #define SOURCE_SUFFIXES "py,R,r,jl,m,sh,bash,pl,rb,lua,js,do,sas,smk,nf"
 #define SETTINGS_SUFFIXES "yaml,yml,toml,ini,cfg,conf,inp,in,nml,mdp,gjf"
 static const char PROGRAM_SUFFIXES[] =

@@ -9,7 +9,7 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Each user's stay in their order. */
+/* By user, and then by waste. */
 static int by_user(const void *left, const void *right)
 {
     const struct job_run *a = left, *b = right;

@@ -259,7 +259,7 @@ int inputs_save_sidecars(const struct inputs *inputs)
     const struct readings *all = inputs->probed;
     for (int i = 0; i < READINGS; i++) {
         const struct reading *reading = &all->each[i];
-        /* Of the others, the header tells all. */
+        /* A file that is read in place needs no sidecar: its header has its shape. */
         if (reading->found.needs.window_bytes || reading->found.needs.labels)
             TRY(sidecar_save(reading));
     }

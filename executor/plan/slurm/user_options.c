@@ -118,7 +118,7 @@ bool user_gpus(const struct user_options *user, struct gpu_count *gpus)
     return gres && !strcasecmp(gres, "none");
 }
 
-/* Apart from tasks_on_node, which the count of GPUs may depend on. */
+/* Also counts --ntasks-per-gpu. tasks_on_node cannot, since user_gpus calls it. */
 static int all_tasks_on_node(const struct user_options *user)
 {
     struct gpu_count gpus;

@@ -34,7 +34,7 @@ static int take_tag(struct mat_variable *variable, struct mat_element *element)
     return element->is_small && element->bytes > 4 ? mat_variable_damaged(variable) : STATUS_OK;
 }
 
-/* Leaves it unread, with *bytes past the capacity, if it is too long. */
+/* Reads an element. One that is too long is left unread, with *bytes past the capacity. */
 static int take_short(struct mat_variable *variable, void *to, uint32_t capacity, uint32_t *bytes)
 {
     struct mat_element element;

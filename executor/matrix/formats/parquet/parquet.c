@@ -160,7 +160,7 @@ static int request_columns(struct parquet *self, const struct column_choice *cho
     return STATUS_OK;
 }
 
-/* Has the request answered into a new scratch file. */
+/* Has the helper copy what the request names into a new scratch file. */
 static int fill_scratch(struct parquet *self)
 {
     struct data_file *file = &self->values.data;
@@ -207,7 +207,7 @@ static int find_incomplete_rows(struct parquet *self)
     return dense_file_open(&reading->dropped, &self->values.data, &numbers, reading->spec.path);
 }
 
-/* They are numbered here as they were there. */
+/* Adds the helper's levels in its order, so that they keep their numbers. */
 static int adopt_levels(struct parquet *self, const struct stored_array *array)
 {
     const json_t *levels = json_object_get(self->copied, "levels");

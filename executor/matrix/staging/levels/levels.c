@@ -187,7 +187,7 @@ static void widen(struct matrix_info *info, const struct column_map *map)
     info->read_cpu_seconds += (double)info->nnz * 5e-10;
 }
 
-/* Each shows by name in the results, so it is no error. */
+/* Levels that look alike are no error, since the results name each of them. */
 static void warn_of_twins(const struct reading *reading, const struct ingest_workspace *workspace,
                           int group)
 {

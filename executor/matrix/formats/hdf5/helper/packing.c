@@ -4,7 +4,7 @@
 #include <string.h>
 #include <strings.h>
 
-/* What netCDF leaves where no number was written. A byte has none to spare. */
+/* netCDF's default fill value. It has none for bytes. */
 static double default_fill(struct dtype stored)
 {
     if (stored.kind == 'f')
@@ -38,7 +38,7 @@ static bool says_true(hid_t dataset, const char *name)
     return text && !strcasecmp(text, "true");
 }
 
-/* It is of the stored values. Some files give one of the unpacked values, in their type. */
+/* The range applies to the stored values. One given in the unpacked type is ignored. */
 static void read_valid_range(struct packing *packing, hid_t dataset, struct dtype stored)
 {
     static const char *const names[] = {"valid_range", "valid_min", "valid_max"};
