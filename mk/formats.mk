@@ -28,7 +28,7 @@ arrow:
 ifneq ($(PARQUET),)
 TARGETS += $(MODULES)/matfit-parquet
 # -idirafter: a conda environment also has its own copies of other libraries' headers.
-PARQUET_FLAGS = -std=c++20 -fexceptions -fopenmp-simd \
+PARQUET_FLAGS = -std=c++20 -fexceptions -fopenmp \
 	-idirafter $(shell $(ARROW_CONFIG) --variable=includedir parquet)
 $(call objects,$(PARQUET_SOURCE)): FILE_CXXFLAGS = $(PARQUET_FLAGS)
 
@@ -43,3 +43,6 @@ BENCH_TOOLS += $(BUILD)/bench/time_ingest
 $(BUILD)/bench/time_ingest: $(call objects,tests/bench/time_ingest.c) $(BUILD)/obj/libmatfit.a
 	@mkdir -p $(@D)
 	$(CC) $(ALL_LDFLAGS) -o $@ $^ $(EXECUTOR_LIBS) $(LDLIBS)
+
+# Its sums stay in registers only at this level, and its roundings must stay as they are written.
+$(call objects,executor/matrix/gram.c): FILE_CFLAGS = -O3 -ffp-contract=off

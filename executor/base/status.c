@@ -64,10 +64,15 @@ static void warn(const char *format, va_list arguments)
 {
     char text[MESSAGE_BYTES];
     format_printable(text, format, arguments);
-    fprintf(stderr, "matfit: warning: %s\n", text);
 
     pthread_mutex_lock(&lock);
-    if (warnings_kept < KEPT_WARNINGS)
+    /* An input that is read twice would give its warnings twice. */
+    bool is_new = true;
+    for (size_t i = 0; i < warnings_kept; i++)
+        is_new &= strcmp(warnings[i], text) != 0;
+    if (is_new)
+        fprintf(stderr, "matfit: warning: %s\n", text);
+    if (is_new && warnings_kept < KEPT_WARNINGS)
         memcpy(warnings[warnings_kept++], text, sizeof text);
     pthread_mutex_unlock(&lock);
 }

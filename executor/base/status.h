@@ -17,6 +17,7 @@ enum status {
     STATUS_MUST_STOP,       /* the run must stop, and its checkpoint is not saved yet */
     STATUS_UNSTABLE,        /* these factors give no solution, but more stable ones may */
     STATUS_RESCALED,        /* scale the matrix, or scale it further, and factor again */
+    STATUS_NEEDS_ROWS,      /* a table's Gram matrix does not serve: ingest it again, and keep it */
 };
 
 #define PRINTF_LIKE(format_at) __attribute__((format(printf, format_at, (format_at) + 1)))

@@ -43,6 +43,7 @@ struct fit {
     uint64_t output_bytes;  /* of panels in the output folder, as a checkpoint or kept; all nodes */
     double disk_bytes, link_bytes, network_bytes; /* traffic on each node; 0 where not modelled */
     bool shares_rows;    /* each node reads only its source_share of the matrix */
+    bool sums_rows;      /* ingest sums the matrix's rows into a Gram matrix, and keeps none */
     char method[160];    /* for people: "left-looking LU, 6 slabs of 2048 columns" */
     int variant;         /* which of the kind's methods, where it has several */
     int64_t choices[12]; /* room for a struct of the method's own */

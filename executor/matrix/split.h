@@ -11,6 +11,7 @@ struct split {
     int nodes;
     struct ranks *ranks; /* only in a run */
     bool keeps_rows;     /* the job needs no more of the matrix than the rows that a node read */
+    bool sums_rows;      /* it needs only their Gram matrix */
 };
 
 #endif

@@ -64,7 +64,7 @@ static struct rates rates_of(struct plan *plan)
 
 static struct split split_of(const struct plan *plan)
 {
-    return (struct split){plan->nodes, .keeps_rows = plan->fit.shares_rows};
+    return (struct split){plan->nodes, NULL, plan->fit.shares_rows, plan->fit.sums_rows};
 }
 
 static void lay_out_ingest(struct plan *plan)
@@ -77,8 +77,8 @@ static double ingest_seconds(const struct plan *plan)
 {
     const struct rates *rates = &plan->budget.rates;
     double text = inputs_parse_bytes(plan->planner.job->inputs, split_of(plan));
-    double disk = text / rates->input_read_bytes +
-                  (double)plan->arena.peak[SPACE_SCRATCH] / rates->scratch_write_bytes;
+    double written = plan->fit.sums_rows ? 0 : (double)plan->arena.peak[SPACE_SCRATCH];
+    double disk = text / rates->input_read_bytes + written / rates->scratch_write_bytes;
     return fmax(text / (rates->core_parse_bytes * plan->cpus), disk);
 }
 
@@ -124,8 +124,8 @@ static void lay_out(struct plan *plan, uint64_t arena_bytes)
             plan->gpus ? bytes_less(gpu_limit(plan), overheads_total(plan, SPACE_DEVICE)) : 0,
         .rates = rates_of(plan)};
     job->kind->fit(job, &plan->budget, &plan->fit);
-    /* On several nodes, the scratch that ingest takes depends on the fit. */
-    if (plan->nodes > 1)
+    /* What ingest takes then depends on the fit. */
+    if (plan->nodes > 1 || plan->fit.sums_rows)
         lay_out_ingest(plan);
     plan->ingest_seconds = ingest_seconds(plan);
     job->kind->layout(job, &plan->fit, &plan->arena);

@@ -94,6 +94,7 @@ static bool needs_analysis(const struct session *session)
 static int plan_before_ingest(struct session *session)
 {
     TRY(inputs_probe(&session->inputs, &session->spec));
+    session->inputs.needs_rows = session->needs_rows;
     /* A required GPU is opened first, so that the driver can say why there is none. */
     bool may_open = session->allocation.gpus || !session->allocation.in_slurm;
     if (session->planner.givens.device == DEVICE_GPU && may_open)
@@ -116,7 +117,7 @@ static int ingest(struct session *session, bool keeps_rows)
 {
     struct ranks *ranks = team_ranks();
     meter_phase("ingest");
-    inputs_split(&session->inputs, (struct split){ranks_size(ranks), ranks, keeps_rows});
+    inputs_split(&session->inputs, (struct split){ranks_size(ranks), ranks, keeps_rows, session->plan.fit.sums_rows});
     session->ingest_kept_bytes = 0;
     arena_init_real(&session->ingest_arena, NULL, 0);
     int status = inputs_open(&session->inputs, &session->spec, session->plan.cpus,
@@ -187,6 +188,8 @@ int session_prepare(struct session *session)
         TRY(ingest(session, false));
         status = plan_after_ingest(session);
     }
+    if (session->inputs.gram && (status || !session->plan.fit.sums_rows))
+        return STATUS_NEEDS_ROWS;
     bool first_plan_was_wrong = status == STATUS_NO_FIT &&
                                 (was_estimated || needs_analysis(session)) &&
                                 !strstr(failure_message(), "ulimit");

@@ -12,6 +12,7 @@
 #include "run/watchdog.h"
 
 #include <malloc.h>
+#include <stdatomic.h>
 #include <stdlib.h>
 
 static int load_spec(struct spec *spec, struct spec_source source)
@@ -92,6 +93,12 @@ static int join_team(struct allocation *allocation)
     return STATUS_OK;
 }
 
+static int prepare_and_execute(struct session *session)
+{
+    TRY(session_prepare(session));
+    return session_execute(session);
+}
+
 static int work(struct session *session)
 {
     /* Before any thread: it measures this process, which must look as it does to `matfit plan`. */
@@ -102,8 +109,17 @@ static int work(struct session *session)
     TRY(claim_folders(session));
     TRY(watchdog_start(end_from_watchdog, session, session->spec.resources.reserve_seconds));
     TRY(team_agree(&session->allocation, &session->planner.storage));
-    TRY(session_prepare(session));
-    return session_execute(session);
+    int status = prepare_and_execute(session);
+    if (status != STATUS_NEEDS_ROWS)
+        return status;
+    session->needs_rows = true;
+    failure_clear();
+    json_object_clear(session->result);
+    checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
+    job_release(&session->job);
+    inputs_close(&session->inputs);
+    arena_release(&session->ingest_arena);
+    return prepare_and_execute(session);
 }
 
 static void release(struct session *session)

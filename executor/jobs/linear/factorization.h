@@ -13,6 +13,8 @@
 struct carried {
     double b_norm, residual_norm;
     double gradient; /* an estimate of the 2-norm of M^H r, or negative for none */
+    /* If x solves normal equations in higher precision, a bound on their relative error; or 0. */
+    double normal_error;
 };
 
 /* Of the scaled matrix. The solver takes the scales out. */

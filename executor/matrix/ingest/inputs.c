@@ -7,6 +7,7 @@
 #include "matrix/ingest/shares.h"
 #include "matrix/ingest/sidecar.h"
 #include "matrix/staging/class_table.h"
+#include "matrix/staging/summing.h"
 #include "matrix/staging/weights.h"
 
 #include <math.h>
@@ -77,6 +78,21 @@ static int publish_all(struct inputs *inputs, const struct spec *spec)
     return inputs_apply_terms(inputs, spec, all->views);
 }
 
+static void plan_summing(struct readings *all)
+{
+    const struct reading *table = &all->matrix;
+    const struct findings *found = &table->found;
+    bool is_table = table->spec.format == FORMAT_CSV || found->needs.row_bytes;
+    if (!is_table || !found->matrix.carries_target || element_is_complex(found->matrix.type) ||
+        table->labels || all->weights.spec.present)
+        return;
+    all->summing = found->needs;
+    all->summing.kept_scratch = 0;
+    /* Each categorical column has a place for itself, and one for its baseline. */
+    all->summing.gram_capacity = gram_capacity(found->matrix.cols + found->target.cols + 1 +
+                                               2 * (int64_t)table->spec.categorical.count);
+}
+
 int inputs_probe(struct inputs *inputs, const struct spec *spec)
 {
     *inputs = (struct inputs){.probed = calloc(1, sizeof(struct readings))};
@@ -87,6 +103,8 @@ int inputs_probe(struct inputs *inputs, const struct spec *spec)
         status = publish_all(inputs, spec);
     if (status)
         inputs_close(inputs);
+    else
+        plan_summing(inputs->probed);
     return status;
 }
 
@@ -102,6 +120,7 @@ void inputs_split(struct inputs *inputs, struct split split)
     struct readings *all = inputs->probed;
     for (int i = 0; i < READINGS; i++)
         all->each[i].split = split_of(all, &all->each[i], split);
+    all->sums_rows = split.sums_rows;
 }
 
 /* A compressed text is planned whole: only a folder of them can be shared. */
@@ -181,6 +200,30 @@ static void take_workspace(struct ingest_workspace *workspace, const struct read
     workspace_take(workspace, &needs, threads, arena);
 }
 
+/* The workspace is not touched until a reader's program has ended. */
+static void lay_out_summing(const struct readings *all, int threads, struct arena *arena)
+{
+    struct workspace_needs needs = all->summing;
+    uint64_t gram = gram_bytes(needs.gram_capacity);
+    if (needs.row_bytes)
+        needs = (struct workspace_needs){
+            .library_bytes = summing_program_bytes(&needs, threads) + (summing_threads(threads) + 1) * gram,
+            .gram_capacity = needs.gram_capacity};
+    arena_phase(arena, "sum");
+    workspace_take(&(struct ingest_workspace){0}, &needs, threads, arena);
+}
+
+bool inputs_can_sum(const struct inputs *inputs, int threads, uint64_t bytes)
+{
+    const struct readings *all = inputs->probed;
+    if (!all->summing.gram_capacity || inputs->needs_rows)
+        return false;
+    struct arena arena;
+    arena_init_counting(&arena, false);
+    lay_out_summing(all, threads, &arena);
+    return arena.peak[SPACE_HOST] <= bytes;
+}
+
 void inputs_layout(const struct inputs *inputs, int threads, struct split split,
                    struct arena *arena)
 {
@@ -198,6 +241,8 @@ void inputs_layout(const struct inputs *inputs, int threads, struct split split,
             arena_keep(arena, IN_HOST, "class names",
                        class_list_bytes(reading->found.matrix.classes, reading->found.word_bytes));
     }
+    if (split.sums_rows || inputs->needs_rows)
+        lay_out_summing(all, threads, arena);
 }
 
 static void warn_of_declaration(const struct input_spec *spec, const char *key, int64_t declared,
@@ -233,7 +278,11 @@ int inputs_open(struct inputs *inputs, const struct spec *spec, int threads,
 {
     struct readings *all = inputs->probed;
     struct ingest_workspace workspace = {.scratch_dir = scratch_dir, .offsets = inputs->offsets};
-    take_workspace(&workspace, all, threads, all->matrix.split, arena);
+    if (all->sums_rows)
+        workspace_take(&workspace, &all->summing, threads, arena);
+    else
+        take_workspace(&workspace, all, threads, all->matrix.split, arena);
+    inputs->gram = workspace.grams[0];
     TRY(arena->status);
     for (int i = 0; i < READINGS; i++)
         if (all->each[i].spec.present) {

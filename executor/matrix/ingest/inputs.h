@@ -3,6 +3,7 @@
 #define MATFIT_MATRIX_INGEST_INPUTS_H
 
 #include "base/arena.h"
+#include "matrix/gram.h"
 #include "matrix/source.h"
 #include "matrix/split.h"
 #include "spec/spec.h"
@@ -24,6 +25,8 @@ struct inputs {
     } given;
     const struct source *dropped_rows; /* their numbers, from 1; NULL when there are none */
     struct offsets *offsets; /* may be set, for inputs_open to count sparse entries as it reads */
+    const struct gram *gram; /* when the rows were only summed: their sources cannot be read */
+    bool needs_rows;         /* may be set, where an earlier Gram matrix did not serve */
     void *probed;            /* what the probe learned, for ingest */
 };
 
@@ -35,6 +38,9 @@ int inputs_probe(struct inputs *inputs, const struct spec *spec);
  * Its host buffers are small and do not depend on the cap. */
 void inputs_layout(const struct inputs *inputs, int threads, struct split split,
                    struct arena *arena);
+
+/* Whether the matrix is a table with its targets, whose rows ingest can sum in so much memory. */
+bool inputs_can_sum(const struct inputs *inputs, int threads, uint64_t bytes);
 
 /* The text that one node parses. */
 double inputs_parse_bytes(const struct inputs *inputs, struct split split);

@@ -17,6 +17,9 @@ struct readings {
     };
     struct source *views[2]; /* of the matrix and the target */
     bool wants_all_rows;     /* a node must read rows beyond its share */
+    /* What summing the matrix's rows takes, as the probe saw it; no gram_capacity if it cannot. */
+    struct workspace_needs summing;
+    bool sums_rows;
 };
 
 const struct generator *generator_of(const struct input_spec *spec);

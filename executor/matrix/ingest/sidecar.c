@@ -90,6 +90,7 @@ static bool decode(json_t *entry, struct findings *found)
     found->level_bytes =
         min64(max64(json_integer_value(json_object_get(entry, "level_bytes")), 0), GIB);
     found->needs.levels = found->level_bytes;
+    found->needs.row_bytes = max64(json_integer_value(json_object_get(entry, "row_bytes")), 0);
     int64_t targets =
         min64(max64(json_integer_value(json_object_get(entry, "targets")), 1), MAX_COLS_OF_INPUT);
     found->target = stored_info(
@@ -109,6 +110,8 @@ static json_t *encode(const struct findings *found)
         json_object_set_new(entry, "unevenness", json_real(found->unevenness));
     if (found->level_bytes)
         json_object_set_new(entry, "level_bytes", json_integer(found->level_bytes));
+    if (found->needs.row_bytes)
+        json_object_set_new(entry, "row_bytes", json_integer((json_int_t)found->needs.row_bytes));
     if (found->target.cols > 1)
         json_object_set_new(entry, "targets", json_integer(found->target.cols));
     if (info->symmetric)

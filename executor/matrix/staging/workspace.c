@@ -3,8 +3,6 @@
 #include "matrix/source.h"
 #include "matrix/staging/class_table.h"
 
-/* One reader and one writer keep no more than this many parsers busy. */
-enum { MAX_PARSERS = 16 };
 enum { SCRATCH_FILES_OPEN = 12 };
 
 static uint64_t with_checksums(uint64_t bytes)
@@ -16,6 +14,7 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
                     int threads, struct arena *arena)
 {
     workspace->arena = arena;
+    workspace->needs = *needs;
     workspace->cores = threads;
     workspace->threads = 1;
     if (needs->window_bytes || needs->labels) {
@@ -33,6 +32,13 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
         workspace->parsed =
             arena_take(arena, IN_HOST, "parsed values", workspace->threads * PARSED_BYTES);
         workspace->coded = arena_take(arena, IN_HOST, "compressed input", CODED_BYTES);
+    }
+    uint64_t bytes = needs->gram_capacity ? round_up(gram_bytes(needs->gram_capacity), 64) : 0;
+    if (bytes) {
+        workspace->grams[0] = arena_keep(arena, IN_HOST, "Gram matrix", bytes);
+        char *others = arena_take(arena, IN_HOST, "its parts", (workspace->threads - 1) * bytes);
+        for (int thread = 1; others && thread < workspace->threads; thread++)
+            workspace->grams[thread] = (struct gram *)(others + (thread - 1) * bytes);
     }
     if (needs->labels)
         workspace->classes = arena_take(arena, IN_HOST, "label table", sizeof *workspace->classes);
@@ -54,6 +60,8 @@ int workspace_spool(const struct ingest_workspace *workspace, enum spool_name na
         (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
     if (workspace->writes_behind)
         spool->spare = spool->buffer + SPOOLS * SPOOL_BYTES;
-    return workspace_writes(workspace) ? data_file_create(&spool->data, workspace->scratch_dir)
-                                       : STATUS_OK;
+    if (workspace_writes(workspace))
+        TRY(data_file_create(&spool->data, workspace->scratch_dir));
+    spool->data.is_hollow = workspace->grams[0] && name != SPOOL_STARTS;
+    return STATUS_OK;
 }

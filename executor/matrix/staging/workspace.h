@@ -4,6 +4,7 @@
 
 #include "base/arena.h"
 #include "base/sizes.h"
+#include "matrix/gram.h"
 #include "matrix/offsets.h"
 #include "matrix/staging/files/byte_stream.h"
 #include "matrix/staging/files/spool.h"
@@ -15,6 +16,9 @@
 /* A survey reads this much of an input; of a larger one it takes a sample. */
 #define SURVEY_BYTES (32 * MIB)
 
+/* One reader and one writer keep no more than this many parsers busy. */
+enum { MAX_PARSERS = 16 };
+
 enum spool_name { SPOOL_VALUES, SPOOL_COLUMNS, SPOOL_STARTS, SPOOL_TARGET, SPOOL_UNSORTED, SPOOLS };
 
 struct workspace_needs {
@@ -22,6 +26,8 @@ struct workspace_needs {
     uint64_t library_bytes;
     uint64_t kept_scratch, passing_scratch;
     bool labels, levels;
+    uint64_t row_bytes;    /* what a library takes to read all columns at once; 0 for text */
+    int32_t gram_capacity; /* to sum the rows, and not keep them */
 };
 
 struct ingest_workspace {
@@ -39,6 +45,9 @@ struct ingest_workspace {
     bool writes_behind; /* each spool has two buffers */
     struct class_table *classes, *levels;
     struct offsets *offsets; /* as in struct inputs */
+    struct workspace_needs needs;
+    /* When the rows are summed: one for each thread that parses. The first is kept. */
+    struct gram *grams[MAX_PARSERS];
 };
 
 void workspace_take(struct ingest_workspace *workspace, const struct workspace_needs *needs,

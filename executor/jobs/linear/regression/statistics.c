@@ -41,6 +41,18 @@ static struct moments moments_of(const double *values, const double *weights, in
     return (struct moments){(double)weight, (double)mean, (double)sqrtl(squares)};
 }
 
+static void take_moments(struct regression *self, const struct gram *gram)
+{
+    int64_t ones = self->job->inputs->given.matrix.info.cols;
+    quad weight = gram_entry(gram, ones, ones);
+    for (int64_t target = 0, at = ones + 1; target < self->estimates.cols; target++, at++) {
+        quad mean = gram_entry(gram, ones, at) / weight;
+        self->moments[target] =
+            (struct moments){(double)weight, (double)mean,
+                             sqrt((double)(gram_entry(gram, at, at) - weight * mean * mean))};
+    }
+}
+
 /* Also counts the rows whose weight is not zero. */
 static int measure_targets(struct regression *self, struct ranks *ranks, double *counted)
 {
@@ -48,6 +60,11 @@ static int measure_targets(struct regression *self, struct ranks *ranks, double 
     const struct fitted *room = &self->fitted;
     struct share own = source_share(inputs->given.target.source, ranks);
     double *weights = room->products.data;
+    if (inputs->gram) {
+        take_moments(self, inputs->gram);
+        *counted = (double)inputs->gram->counted;
+        return STATUS_OK;
+    }
     for (int64_t done = 0, count; done < own.count; done += count) {
         count = min64(room->targets.rows, own.count - done);
         TRY(source_read_block(inputs->given.target.source, own.first + done, 0,

@@ -69,6 +69,9 @@ static bool judge_by_sketch(struct solver *solver, int64_t col, struct convergen
            error = sensitivity * (size + (is_tall(solver) ? sensitivity * found.residual_norm : 0));
     if (is_tall(solver))
         found.equation_error = backward;
+    if (solver->factors.solve_carried && solver->carried[col].normal_error > 0)
+        error = solver->carried[col].normal_error / epsilon_of(solver) * size /
+                pow(solver->condition.rcond, 2);
 
     *accuracy = (struct accuracy){.checked = CHECKED_SKETCH};
     accuracy_set_residual(accuracy, solver, solver->x, col, &found);

@@ -7,6 +7,7 @@
 #include "matrix/staging/files/parts.h"
 #include "matrix/staging/levels/levels.h"
 #include "matrix/staging/reader_program.h"
+#include "matrix/staging/summing.h"
 
 #include <math.h>
 #include <strings.h>
@@ -36,6 +37,13 @@ static const char *column_fact(const struct parquet *self, int64_t column, const
 static bool column_holds(const struct parquet *self, int64_t column, const char *kind)
 {
     return !strcmp(column_fact(self, column, "kind"), kind);
+}
+
+/* What the reader takes beside its columns: a footer, and a bit for each row that it may drop. */
+static int64_t fixed_bytes(const struct parquet *self)
+{
+    return (int64_t)READER_BYTES + count_in(self->table, "footer_bytes") +
+           (self->reading->spec.drop_missing ? count_in(self->table, "part_rows") / 8 : 0);
 }
 
 /* A list of parts may be too long for a command line. */
@@ -160,19 +168,26 @@ static int request_columns(struct parquet *self, const struct column_choice *cho
     return STATUS_OK;
 }
 
+static int ask_team(struct parquet *self, int threads)
+{
+    json_object_set_new(self->request, "threads", json_integer(threads));
+    json_object_set(self->request, "column_bytes", json_object_get(self->table, "column_bytes"));
+    return ask(self, &self->copied);
+}
+
 /* Has the helper copy what the request names into a new scratch file. */
-static int fill_scratch(struct parquet *self)
+static int fill_scratch(struct parquet *self, enum spool_name name)
 {
     struct data_file *file = &self->values.data;
-    TRY(workspace_spool(self->workspace, SPOOL_VALUES, &self->values));
+    TRY(workspace_spool(self->workspace, name, &self->values));
+    if (file->is_hollow)
+        return STATUS_OK;
     json_object_set_new(self->request, "to",
                         json_pack("[s, s, o]", handle_path_of(&file->file).text,
                                   handle_path_of(data_file_lend(file)).text,
                                   printable_text(file->file.path)));
     /* Two more than the cores, since each waits for its own reads and writes. */
-    json_object_set_new(self->request, "threads", json_integer(self->workspace->cores + 2));
-    json_object_set(self->request, "column_bytes", json_object_get(self->table, "column_bytes"));
-    return ask(self, &self->copied);
+    return ask_team(self, self->workspace->cores + 2);
 }
 
 static void list_columns(json_t *list, const struct column_choice *choice)
@@ -183,15 +198,21 @@ static void list_columns(json_t *list, const struct column_choice *choice)
         json_array_append_new(list, json_integer(choice->target));
 }
 
+/* In the order of a Gram matrix's row. */
+static json_t *used_columns(const struct column_map *map)
+{
+    json_t *columns = json_array();
+    list_columns(columns, &map->choice);
+    list_columns(columns, &map->sides);
+    return columns;
+}
+
 /* The later requests pass over the rows that this one lists. */
 static int find_incomplete_rows(struct parquet *self)
 {
     struct reading *reading = self->reading;
-    json_t *columns = json_array();
-    list_columns(columns, &reading->columns.choice);
-    list_columns(columns, &reading->columns.sides);
-    json_object_set_new(self->request, "check", columns);
-    TRY(fill_scratch(self));
+    json_object_set_new(self->request, "check", used_columns(&reading->columns));
+    TRY(fill_scratch(self, SPOOL_STARTS));
     json_object_del(self->request, "check");
     struct stored_array numbers = {dtype_of(REAL64), count_in(self->copied, "dropped"), 1,
                                    .is_vector = true};
@@ -205,6 +226,49 @@ static int find_incomplete_rows(struct parquet *self)
     json_object_set(self->request, "dropped", json_object_get(self->request, "to"));
     json_object_set_new(self->request, "dropped_count", json_integer(numbers.rows));
     return dense_file_open(&reading->dropped, &self->values.data, &numbers, reading->spec.path);
+}
+
+static int exchange_gram(struct parquet *self, const struct file *file)
+{
+    struct gram *gram = self->workspace->grams[0];
+    uint64_t bytes = gram_bytes(gram->capacity);
+    json_object_set_new(self->request, "sum", used_columns(&self->reading->columns));
+    json_object_set_new(self->request, "gram", json_string(handle_path_of(file).text));
+    int64_t room = (int64_t)summing_program_bytes(&self->workspace->needs, self->workspace->cores);
+    json_object_set_new(self->request, "row_bytes",
+                        json_integer(room - fixed_bytes(self)));
+    TRY(file_write(file, gram, bytes, 0));
+    TRY(ask_team(self, summing_threads(self->workspace->cores)));
+    return file_read(file, gram, bytes, 0);
+}
+
+static int sum_rows(struct parquet *self)
+{
+    const struct column_map *map = &self->reading->columns;
+    struct stored_array array;
+    struct file file;
+    TRY(summing_start(self->reading, self->workspace));
+    TRY(request_columns(self, &map->sides, false, 0, &array));
+    if (map->choice.target >= 0)
+        TRY(check_kind(self, map->choice.target, false));
+    TRY(request_columns(self, &map->choice, false, map->categorical_count, &array));
+    TRY(scratch_file_open(&file, NULL));
+    int status = exchange_gram(self, &file);
+    file_close(&file);
+    return status ? status : summing_finish(self->workspace);
+}
+
+/* A guess, which the reader does not go past. */
+static uint64_t bytes_for_rows(const struct parquet *self)
+{
+    json_t *columns = used_columns(&self->reading->columns);
+    int64_t bytes = fixed_bytes(self);
+    for (size_t i = 0; i < json_array_size(columns); i++)
+        bytes += count_in(json_array_get(json_object_get(self->table, "columns"),
+                                         json_integer_value(json_array_get(columns, i))),
+                          "open_bytes");
+    json_decref(columns);
+    return bytes;
 }
 
 /* Adds the helper's levels in its order, so that they keep their numbers. */
@@ -244,11 +308,11 @@ static int read_columns(struct parquet *self, const struct column_choice *choice
     if (!info->nnz)
         return STATUS_OK;
     if (groups) {
-        TRY(writes ? fill_scratch(self) : ask(self, &self->copied));
+        TRY(writes ? fill_scratch(self, SPOOL_VALUES) : ask(self, &self->copied));
         return adopt_levels(self, &array);
     }
     if (writes) {
-        TRY(fill_scratch(self));
+        TRY(fill_scratch(self, SPOOL_VALUES));
         TRY(dense_file_open(source, &self->values.data, &array, reading->spec.path));
         json_t *words = json_object_get(self->copied, "words");
         return json_array_size(words) ? word_source_of_numbers(source, words) : STATUS_OK;
@@ -275,10 +339,12 @@ static int read_table(struct parquet *self)
     self->rows = count_in(self->table, "rows");
     found->needs.window_bytes = 1;
     found->needs.library_bytes =
-        bytes_add(READER_BYTES, bytes_add(count_in(self->table, "column_bytes"),
-                                          count_in(self->table, "part_bytes")));
+        bytes_add(fixed_bytes(self), count_in(self->table, "column_bytes"));
+    found->needs.row_bytes = choice->cols < GRAM_MOST_WIDTH ? bytes_for_rows(self) : 0;
     if (reading->spec.drop_missing && workspace_writes(self->workspace))
         TRY(find_incomplete_rows(self));
+    if (self->workspace->grams[0])
+        TRY(sum_rows(self));
     TRY(read_columns(self, choice, reading->labels == LABELS_ALONE, &found->matrix,
                      &reading->matrix));
     found->rows_known =

@@ -134,7 +134,7 @@ static int exchange_entries(struct entry_lines *lines, struct reading *reading)
 int entry_lines_scan(struct entry_lines *lines, struct reading *reading)
 {
     struct line_parser parser = {lines, parse_entry, store_entries, offsetof(struct batch, entries),
-                                 NULL};
+                                 .open_part = NULL};
     lines->base = reading->spec.one_based != STATED_NO;
     reading->notes.one_based = lines->base ? STATED_YES : STATED_NO;
     TRY(entry_pile_open(&lines->pile, reading, lines->text.workspace, lines->value_parts == 2));

@@ -223,7 +223,7 @@ static int read_rows(struct libsvm *libsvm, struct ingest_workspace *workspace)
     if (libsvm->has_labels)
         TRY(target_writer_open(&libsvm->target, libsvm->reading, workspace));
     struct line_parser parser = {libsvm, parse_row, store_rows, offsetof(struct batch, row_ends),
-                                 NULL};
+                                 .open_part = NULL};
     TRY(text_take_share(&libsvm->text, libsvm->reading));
     TRY(text_scan(&libsvm->text, &parser));
     if (libsvm->reading->is_share)

@@ -163,7 +163,7 @@ static int scan_values(struct market *market, struct ingest_workspace *workspace
     struct reading *reading = market->reading;
     struct entry_lines *lines = &market->lines;
     struct line_parser parser = {market, parse_values, store_values, offsetof(struct batch, values),
-                                 NULL};
+                                 .open_part = NULL};
     TRY(workspace_spool(workspace, SPOOL_VALUES, &market->values));
     TRY(text_take_share(&lines->text, reading));
     TRY(text_scan(&lines->text, &parser));

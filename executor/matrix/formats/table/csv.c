@@ -5,6 +5,7 @@
 #include "matrix/staging/files/dense_file.h"
 #include "matrix/staging/levels/levels.h"
 #include "matrix/staging/mtd.h"
+#include "matrix/staging/summing.h"
 #include "matrix/staging/target/target_writer.h"
 
 #include <math.h>
@@ -23,6 +24,8 @@ static int store_row(struct csv *csv, double *values, const struct label *labels
         if (*number < 0)
             TRY(levels_add(reading, csv->workspace, labels[group], number));
     }
+    if (csv->workspace->grams[0])
+        return STATUS_OK;
     TRY(spool_put(&csv->values, values, table->cols * sizeof(double) << table->is_complex));
     if (table->side_cols)
         TRY(spool_put(&csv->sides, values + table->cols, table->side_cols * sizeof(double)));
@@ -39,6 +42,24 @@ static int store_each_row(void *context, const void *filled)
     for (int64_t row = 0; row < batch->rows; row++)
         TRY(store_row(csv, batch->values + row * width, batch->labels + row * csv->row_labels));
     return STATUS_OK;
+}
+
+static void sum_rows(const void *context, const struct piece *piece)
+{
+    const struct csv *csv = context;
+    const struct table *table = &csv->table;
+    const struct batch *batch = piece->batch;
+    struct gram *gram = csv->workspace->grams[piece->thread];
+    for (int64_t row = 0; row < batch->rows; row++) {
+        const double *values = batch->values + row * (table->cols + table->side_cols);
+        if (isnan(values[0]))
+            continue;
+        double *to = mempcpy(gram_next_row(gram), values, table->cols * sizeof *to);
+        if (table->has_target)
+            *to++ = batch->labels[(row + 1) * csv->row_labels - 1].value;
+        memcpy(to, values + table->cols, table->side_cols * sizeof *to);
+        gram_add(gram);
+    }
 }
 
 static int store_rows(void *context, const void *filled)
@@ -170,11 +191,14 @@ static int read_table(struct csv *csv, struct ingest_workspace *workspace)
         TRY(workspace_spool(workspace, SPOOL_STARTS, &csv->dropped));
     if (table->has_target)
         TRY(target_writer_open(&csv->target, reading, workspace));
-    struct line_parser parser = {csv, csv_parse_row,
-                                 table->whole_rows ? store_each_row : store_rows,
-                                 offsetof(struct batch, labels), open_part};
+    TRY(summing_start(reading, workspace));
+    csv->table.whole_rows |= workspace->grams[0] != NULL;
+    struct line_parser parser = {csv, csv_parse_row, table->whole_rows ? store_each_row : store_rows,
+                                 offsetof(struct batch, labels), open_part,
+                                 workspace->grams[0] ? sum_rows : NULL};
     TRY(text_take_share(&csv->text, reading));
     TRY(text_scan(&csv->text, &parser));
+    TRY(summing_finish(workspace));
     if (reading->is_share)
         TRY(meet_other_nodes(csv, workspace));
     return finish(csv);

@@ -245,6 +245,9 @@ int csv_parse_row(const void *context, struct piece *piece, struct span line)
     struct row row = {context, piece, line, line, false};
     const struct table *table = &row.csv->table;
     struct batch *batch = piece->batch;
+    const struct gram *gram = row.csv->workspace->grams[piece->thread];
+    if (gram && gram->is_spoilt)
+        return STATUS_NEEDS_ROWS;
     if (!is_digit(*line.at)) {
         bool is_comment;
         TRY(find_comment(&row, &is_comment));

@@ -44,12 +44,25 @@ static void pass_turn(struct piece *piece, int status)
     pthread_mutex_unlock(&scan->lock);
 }
 
-int piece_store(struct piece *piece)
+static int store_in_turn(struct piece *piece)
 {
     const struct line_parser *parser = piece->scan->parser;
     TRY(await_turn(piece));
-    TRY(parser->store(parser->context, piece->batch));
+    return parser->store(parser->context, piece->batch);
+}
+
+static void empty_batch(struct piece *piece)
+{
+    const struct line_parser *parser = piece->scan->parser;
+    if (parser->digest)
+        parser->digest(parser->context, piece);
     memset(piece->batch, 0, parser->count_bytes);
+}
+
+int piece_store(struct piece *piece)
+{
+    TRY(store_in_turn(piece));
+    empty_batch(piece);
     return STATUS_OK;
 }
 
@@ -75,7 +88,7 @@ static bool take_piece(struct scan *scan, struct piece *piece, struct span *line
         const char *cut = rest->at + min64(PIECE_BYTES, rest->end - rest->at - 1);
         *lines = (struct span){rest->at, (const char *)memchr(cut, '\n', rest->end - cut) + 1};
         rest->at = lines->end;
-        *piece = (struct piece){piece->batch, scan, .number = scan->pieces++};
+        *piece = (struct piece){piece->batch, scan, scan->pieces++, .thread = piece->thread};
     }
     pthread_mutex_unlock(&scan->lock);
     return taken;
@@ -93,16 +106,20 @@ static int parse_piece(struct piece *piece, struct span lines)
             TRY(parser->parse(parser->context, piece, line));
         piece->lines_used += breaks;
     }
-    return piece_store(piece);
+    return store_in_turn(piece);
 }
 
 static void parse_pieces(struct scan *scan)
 {
     int thread = __atomic_fetch_add(&scan->threads, 1, __ATOMIC_RELAXED);
-    struct piece piece = {.batch = scan->text->workspace->parsed + thread * PARSED_BYTES};
+    struct piece piece = {scan->text->workspace->parsed + thread * PARSED_BYTES, .thread = thread};
     struct span lines;
-    while (take_piece(scan, &piece, &lines))
-        pass_turn(&piece, parse_piece(&piece, lines));
+    while (take_piece(scan, &piece, &lines)) {
+        int status = parse_piece(&piece, lines);
+        pass_turn(&piece, status);
+        if (!status)
+            empty_batch(&piece);
+    }
 }
 
 int text_scan(struct text *text, const struct line_parser *parser)

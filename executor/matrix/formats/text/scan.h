@@ -10,6 +10,7 @@ struct piece {
     struct scan *scan;
     int64_t number, lines_used;
     bool has_turn;
+    int thread;
 };
 
 struct line_parser {
@@ -20,6 +21,8 @@ struct line_parser {
     size_t count_bytes; /* a batch begins with its counts, which are zeroed to empty it */
     /* Optional: may use up the first lines of each part after the first. */
     void (*open_part)(const void *context, struct text *text);
+    /* Optional: gets each batch once it is stored, in its own thread. */
+    void (*digest)(const void *context, const struct piece *piece);
 };
 
 /* Collective after text_take_share. */

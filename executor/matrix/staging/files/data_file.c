@@ -203,6 +203,8 @@ int data_file_read(const struct data_file *file, uint64_t offset, uint64_t bytes
 {
     uint64_t lead = offset % FILE_ALIGN, whole = round_up(lead + bytes, FILE_ALIGN), got;
     *data = buffer + lead;
+    if (file->is_hollow)
+        return STATUS_NEEDS_ROWS;
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
     int status = file_read_some(&file->file, buffer, whole, offset - lead, &got);
     meter_switch(before);

@@ -12,6 +12,7 @@ int scratch_file_open(struct file *file, const char *folder);
 struct data_file {
     struct file file;
     struct page_sums *sums; /* NULL when it has none */
+    bool is_hollow;         /* its rows were summed instead: reading gives STATUS_NEEDS_ROWS */
 };
 
 /* A scratch file with checksums. It is written and read in whole pages. Close it whether or not

@@ -221,6 +221,23 @@ static void lay_out(struct spread *spreads, const struct column_map *map)
     }
 }
 
+void level_source_place(const struct source *source, const struct class_table *table,
+                        struct gram *gram)
+{
+    const struct level_source *self = (const struct level_source *)source;
+    int32_t firsts[MAX_CATEGORICAL] = {0}, groups = 0;
+    for (int32_t col = 0; col < self->array.cols; col++)
+        if (self->spreads[col].has_levels)
+            firsts[groups++] = self->spreads[col].first;
+        else
+            gram->places[self->spreads[col].first] = col;
+    for (int32_t level = 0; level < table->count; level++)
+        if (self->places[level])
+            gram->places[firsts[table->labels[level].group] + self->places[level] - 1] =
+                gram_level_place(gram, level);
+    gram_finish(gram, source->info.cols);
+}
+
 int level_source_open(struct reading *reading, struct data_file *file,
                       const struct stored_array *array, const int32_t *places, int32_t count)
 {

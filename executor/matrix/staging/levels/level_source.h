@@ -2,6 +2,7 @@
 #ifndef MATFIT_MATRIX_STAGING_LEVELS_LEVEL_SOURCE_H
 #define MATFIT_MATRIX_STAGING_LEVELS_LEVEL_SOURCE_H
 
+#include "matrix/staging/class_table.h"
 #include "matrix/staging/files/dense_file.h"
 #include "matrix/staging/reading.h"
 
@@ -9,6 +10,10 @@
  * has the index of its level among those of its column. */
 int level_source_open(struct reading *reading, struct data_file *file,
                       const struct stored_array *array, const int32_t *places, int32_t count);
+
+/* Tells the Gram matrix of that source's rows where each of its columns is. */
+void level_source_place(const struct source *source, const struct class_table *table,
+                        struct gram *gram);
 
 /* Whether a column of numbers in such a file has one value, other than 0. It is read only while
  * one may. `buffer` is as for a source. */

@@ -235,6 +235,8 @@ int levels_finish(struct reading *reading, const struct ingest_workspace *worksp
         return STATUS_OK;
     arena_note(workspace->arena, IN_HOST, "level names", found->level_bytes, true);
     TRY(level_source_open(reading, file, array, table->slots + MAX_CLASSES, table->count));
+    if (workspace->grams[0])
+        level_source_place(reading->matrix, table, workspace->grams[0]);
     for (int group = 0; group < reading->columns.categorical_count; group++)
         if (!trained_levels(&reading->spec, reading->columns.categorical[group].col))
             warn_of_twins(reading, workspace, group);

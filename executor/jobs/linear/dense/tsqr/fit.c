@@ -1,6 +1,7 @@
 /* How TSQR spends a budget, and how long that takes. */
 #include "base/sizes.h"
 #include "jobs/linear/dense/tsqr/cards.h"
+#include "jobs/linear/dense/tsqr/from_gram.h"
 
 #include <math.h>
 #include <stdio.h>
@@ -13,6 +14,7 @@
 #define TILE_BYTES (4 * MIB)
 /* What geqrf takes for each column, however few the rows. */
 #define CARD_COLUMN_SECONDS 3e-5
+#define GRAM_EFFICIENCY 0.4
 #define TILE_SECONDS 7e-5
 /* A chunk of a column-major file is one read for each column. */
 #define COLUMN_READ_BYTES (256 * KIB)
@@ -97,11 +99,19 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
 {
     const struct rates *rates = &budget->rates;
     const struct matrix_info *info = &job->inputs->matrix.info;
-    choose(job, budget, fit);
     fit->shares_rows = true;
+    fit->sums_rows = gram_serves(job, budget);
+    choose(job, fit->sums_rows ? &(struct budget){0} : budget, fit);
     int64_t chunk_rows = tsqr_choices(fit)->chunk_rows, working = tsqr_choices(fit)->working;
     double width = (double)(job->cols + rhs_count(job)), size = (double)element_size(job->type);
     fit->flops = 2 * (double)job->rows * width * width * (element_is_complex(job->type) ? 4 : 1);
+    if (fit->sums_rows) {
+        fit->chunks = 1;
+        fit->seconds = fit->flops / (GRAM_EFFICIENCY * rates->core_flops * fit->cpus);
+        snprintf(fit->method, sizeof fit->method,
+                 "R from the Gram matrix in doubled precision, in one pass");
+        return;
+    }
     int64_t step = fit->gpus ? tsqr_choices(fit)->card_rows : chunk_rows;
     fit->chunks = divide_up(job->rows, step);
 

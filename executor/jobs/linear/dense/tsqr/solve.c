@@ -1,7 +1,7 @@
 /* TSQR's triangle as a factorization. The right-hand sides went through it with A. */
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/dense/tsqr/tsqr.h"
+#include "jobs/linear/dense/tsqr/from_gram.h"
 
 /* Right-hand sides that are refined in one pass over the rows. */
 enum { BLOCK = 32 };
@@ -39,11 +39,15 @@ static int solve_carried(void *context, int64_t first, struct view x, struct car
     view_copy(block, view_block(tsqr->triangle, 0, x.rows + first, x.rows, x.cols));
     apply_triangle(tsqr, PART_UPPER, PLAIN, block);
     view_copy(x, block);
-    for (int64_t col = 0; col < x.cols; col++)
+    for (int64_t col = 0; col < x.cols; col++) {
         each[col] = (struct carried){
             norm_from(tsqr, 0, x.rows + first + col), norm_from(tsqr, x.rows, x.rows + first + col),
-            tsqr->resumed ? -1
-                          : fit_sketch_gradient(tsqr->sketch, first + col, view_cols(x, col, 1))};
+            .gradient = -1};
+        if (tsqr->gram_factor)
+            gram_solve(tsqr, first + col, column_of(x, col), &each[col]);
+        else if (!tsqr->resumed)
+            each[col].gradient = fit_sketch_gradient(tsqr->sketch, first + col, view_cols(x, col, 1));
+    }
     return STATUS_OK;
 }
 

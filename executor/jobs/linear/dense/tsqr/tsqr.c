@@ -4,6 +4,7 @@
 #include "backend/blas_memory.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/dense/tsqr/from_gram.h"
 #include "jobs/linear/dense/tsqr/row_set.h"
 
 #include <errno.h>
@@ -146,7 +147,7 @@ static int lay_and_run(const struct job *job, const struct fit *fit, int *level,
         tsqr.longest = max64(matrix->info.share_rows, divide_up(job->rows, fit->nodes));
     }
     sem_init(&tsqr.cores, 0, (unsigned)working);
-    status = tsqr_reduce(&tsqr, arena);
+    status = (fit->sums_rows ? gram_reduce : tsqr_reduce)(&tsqr, arena);
     if (!status)
         status = (job->spec->params.has_rcond ? tsqr_solve_least_norm : tsqr_solve)(&tsqr, arena);
     *level = tsqr.system.scaling.level;

@@ -35,6 +35,7 @@ struct tsqr {
     struct view sketch;   /* at the end, on every node */
     bool resumed;         /* then the sketch lacks rows */
     struct view column;   /* of the triangle, in double precision */
+    quad *gram_factor;    /* with fit->sums_rows */
     json_t *saved_rows;   /* the row set of the last checkpoint */
 };
 

@@ -10,17 +10,23 @@
 
 #include <arrow/memory_pool.h>
 
-/* Refuses a thread more than its share. */
+/* Refuses a thread more than its share, and all of them more than `most`. */
 struct shared_pool : arrow::ProxyMemoryPool {
     static inline thread_local int64_t left = INT64_MAX / 2;
     static inline thread_local bool has_refused;
+    int64_t most = INT64_MAX / 2;
+    std::atomic<bool> is_full = false;
 
     shared_pool() : ProxyMemoryPool(arrow::system_memory_pool())
     {
     }
 
-    static arrow::Status take(int64_t bytes)
+    arrow::Status take(int64_t bytes)
     {
+        if (bytes_allocated() + bytes > most) {
+            is_full = true;
+            return arrow::Status::OutOfMemory("its pages are larger than usual");
+        }
         has_refused |= bytes > left;
         if (bytes > left)
             return arrow::Status::OutOfMemory("a page is larger than a thread's share");

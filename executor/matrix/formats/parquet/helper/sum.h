@@ -1,0 +1,138 @@
+/* Summing the rows into a Gram matrix, with every column open at once. */
+#ifndef MATFIT_MATRIX_FORMATS_PARQUET_HELPER_SUM_H
+#define MATFIT_MATRIX_FORMATS_PARQUET_HELPER_SUM_H
+
+#include "matrix/formats/parquet/helper/cells.h"
+
+extern "C" {
+#include "matrix/gram.h"
+}
+
+/* Writers end a page just past a megabyte. */
+constexpr int64_t SUMMED_ROWS = 4096, OPEN_READ_BYTES = 16 << 10, USUAL_PAGE_BYTES = 1040 << 10;
+
+/* What a column is likely to hold while it is open: a dictionary, a page, and a batch. */
+inline void note_open_bytes(json_t *columns, const part &each)
+{
+    for (int column = 0; column < each.schema->num_fields(); column++) {
+        int leaf = column < each.stored_columns
+                       ? each.reader->manifest().schema_fields[column].column_index
+                       : -1;
+        int64_t page = 0;
+        for (int group = 0; leaf >= 0 && group < each.facts->num_row_groups(); group++)
+            page = std::max(page, each.facts->RowGroup(group)->ColumnChunk(leaf)->total_uncompressed_size());
+        json_t *facts = json_array_get(columns, column);
+        int64_t bytes = 2 * std::min(page, USUAL_PAGE_BYTES) + OPEN_READ_BYTES + 3 * SUMMED_ROWS * sizeof(double);
+        json_object_set_new(facts, "open_bytes", json_integer(std::max(bytes, count_in(facts, "open_bytes"))));
+    }
+}
+
+/* A column's values for a sum, a batch of rows at a time. */
+struct open_column {
+    int number, group;
+    std::unique_ptr<parquet::arrow::ColumnReader> reader;
+    std::vector<double> values;
+    int kinds = 0;
+
+    void put(const double *more, int64_t count)
+    {
+        values.insert(values.end(), more, more + count);
+    }
+};
+
+struct summation {
+    std::vector<open_column> columns;
+    std::vector<std::vector<double>> grams; /* one for each thread */
+
+    gram *of(size_t thread)
+    {
+        return reinterpret_cast<gram *>(grams[thread].data());
+    }
+
+    void add_share(size_t thread)
+    {
+        size_t rows = columns[0].values.size();
+        for (size_t row = rows * thread / grams.size(); row < rows * (thread + 1) / grams.size(); row++) {
+            double *to = gram_next_row(of(thread));
+            for (const open_column &column : columns)
+                *to++ = column.values[row];
+            gram_add(of(thread));
+        }
+    }
+
+    /* Throws what the first column that failed threw. */
+    void add_batch(const part &each, int64_t first, const row_marks &dropped)
+    {
+        std::vector<std::exception_ptr> failures(columns.size());
+#pragma omp parallel for schedule(dynamic) num_threads(grams.size())
+        for (size_t col = 0; col < columns.size(); col++)
+            try {
+                open_column &column = columns[col];
+                column.values.clear();
+                each.read(column.number, column.reader.get(), first,
+                          std::min(first + SUMMED_ROWS, each.facts->num_rows()),
+                          [&](const arrow::Array &stored, int64_t row) {
+                              cells batch(stored);
+                              if (batch.put(column, column.group, {each, column.number, row}, dropped))
+                                  note_kind(column.kinds, batch);
+                          });
+            } catch (...) {
+                failures[col] = std::current_exception();
+            }
+        for (const std::exception_ptr &failure : failures)
+            if (failure)
+                std::rethrow_exception(failure);
+#pragma omp parallel for num_threads(grams.size())
+        for (size_t thread = 0; thread < grams.size(); thread++)
+            add_share(thread);
+        if (first / SUMMED_ROWS % 16 == 0)
+            malloc_trim(0);
+    }
+
+    void add_files(const json_t *request, const json_t *files)
+    {
+        dropped_rows list(request);
+        for (size_t i = 0; i < json_array_size(files) && !of(0)->is_spoilt; i++) {
+            part each(json_array_get(files, i), true, OPEN_READ_BYTES);
+            row_marks dropped(list.count ? each.facts->num_rows() : 0);
+            list.mark(dropped, each.facts->num_rows());
+            for (open_column &column : columns)
+                column.reader = each.open(column.number);
+            for (int64_t row = 0; row < each.facts->num_rows() && !of(0)->is_spoilt; row += SUMMED_ROWS)
+                add_batch(each, row, dropped);
+            for (open_column &column : columns)
+                column.reader.reset();
+        }
+    }
+};
+
+inline json_t *sum_rows(const json_t *request, const json_t *files, int64_t threads)
+{
+    file shared;
+    uint64_t bytes = 0;
+    summation sum;
+    check(file_open(&shared, json_string_value(json_object_get(request, "gram")), FILE_UPDATE));
+    check(file_size(&shared, &bytes));
+    sum.grams.assign(threads, std::vector<double>(bytes / sizeof(double)));
+    for (int64_t thread = 0; thread < threads; thread++)
+        check(file_read(&shared, sum.of(thread), bytes, 0));
+    for (int column : columns_in(request, "sum"))
+        sum.columns.push_back({column, group_of(columns_in(request, "levels"), column), {}, {}});
+    mallopt(M_MMAP_THRESHOLD, 128 << 10); /* pages that come and go would leave holes in the heap */
+    pool.most = count_in(request, "row_bytes");
+    try {
+        sum.add_files(request, files);
+    } catch (...) {
+        if (!pool.is_full)
+            throw;
+        sum.of(0)->is_spoilt = true;
+    }
+    for (int64_t thread = 0; thread < threads; thread++)
+        gram_merge(sum.of(0), sum.of(thread));
+    if (!sum.of(0)->is_spoilt && sum.of(0)->rows != count_in(request, "rows"))
+        throw std::runtime_error("changed while it was being read");
+    check(file_write(&shared, sum.of(0), bytes, 0));
+    return json_pack("{s:o}", "levels", levels_found());
+}
+
+#endif
