@@ -45,7 +45,7 @@ struct verdict {
     char delimiter;
     struct line_shape usual;
     double score;
-    bool even; /* it cuts every line into as many cells, some of them numbers */
+    bool even; /* it cuts every line into as many cells */
 };
 
 /* The usual shape is the one that accounts for the most numbers, or with none for most lines. */
@@ -64,13 +64,18 @@ static struct verdict try_delimiter(struct table_sample *sample, char delimiter)
         double numbers = (double)shape.numbers,
                cells = (double)max64(shape.numbers + shape.words, 1);
         double score =
-            alike * (shape.numbers ? numbers * numbers / cells : 1e-9 * (1 + (cells > 1)));
+            alike * (shape.numbers ? numbers * numbers / cells : 1e-9 * (1 + (shape.cells > 1)));
         if (score > best.score)
-            best = (struct verdict){delimiter, shape, score, shape.cells > 1 && shape.numbers};
+            best = (struct verdict){delimiter, shape, score, shape.cells > 1};
     }
     for (int i = 0; i < sample->count; i++)
         best.even &= lines[i].is_comment || lines[i].shape.cells == best.usual.cells;
     return best;
+}
+
+static bool cuts_out_numbers(struct verdict verdict)
+{
+    return verdict.even && verdict.usual.numbers;
 }
 
 static char find_delimiter(struct table_sample *sample, const struct text *text,
@@ -88,13 +93,15 @@ static char find_delimiter(struct table_sample *sample, const struct text *text,
         bool splits = next.usual.width > 1, best_splits = best.usual.width > 1;
         bool after_comma = best.delimiter == ',';
         if (!best.delimiter || next.score > best.score ||
-            (after_comma && next.even && !best.even) ||
+            (after_comma && cuts_out_numbers(next) && !cuts_out_numbers(best)) ||
             (next.score == best.score && splits && (!best_splits || after_comma)))
             best = next;
     }
     /* Blanks also come within words, so they divide only where nothing else will do. */
     struct verdict blanks = try_delimiter(sample, ' ');
     bool one_label = reading->labels == LABELS_ALONE && !spec->columns.count;
+    if (best.even && !best.usual.numbers && !blanks.even)
+        return best.delimiter;
     bool others_fail = best.usual.width < 2 || !best.usual.numbers || best.score * 4 < blanks.score;
     if (blanks.usual.width > 1 && blanks.usual.numbers && blanks.score > best.score &&
         (blanks.usual.words ? others_fail && !one_label : others_fail || best.usual.words))
