@@ -14,8 +14,9 @@ enum { BAND = 2, LANES = 8 };
 
 int32_t gram_capacity(int64_t width)
 {
-    return width + SPARE_COLUMNS > GRAM_MOST_WIDTH ? 0
-                                                   : (int32_t)round_up(width + SPARE_COLUMNS, LANES);
+    return width + SPARE_COLUMNS > GRAM_MOST_WIDTH
+               ? 0
+               : (int32_t)round_up(width + SPARE_COLUMNS, LANES);
 }
 
 uint64_t gram_bytes(int32_t capacity)
@@ -46,7 +47,8 @@ VECTORIZED static void add_block(double *sums, int64_t capacity, const double *t
     for (int i = 0; i < BAND; i++)
 #pragma omp simd
         for (int j = 0; j < LANES; j++)
-            high[i][j] = offset[i][j] = 4 * GRAM_TILE_ROWS * sizes[first_i + i] * sizes[first_j + j];
+            high[i][j] = offset[i][j] =
+                4 * GRAM_TILE_ROWS * sizes[first_i + i] * sizes[first_j + j];
     for (int row = 0; row < GRAM_TILE_ROWS; row++, tile += capacity)
         for (int i = 0; i < BAND; i++)
 #pragma omp simd
@@ -63,7 +65,8 @@ VECTORIZED static void add_block(double *sums, int64_t capacity, const double *t
                         high[i][j] - offset[i][j], low[i][j]);
 }
 
-VECTORIZED static void find_sizes(double *sizes, int64_t width, const double *tile, int64_t capacity)
+VECTORIZED static void find_sizes(double *sizes, int64_t width, const double *tile,
+                                  int64_t capacity)
 {
     for (int row = 0; row < GRAM_TILE_ROWS; row++, tile += capacity)
 #pragma omp simd
@@ -132,7 +135,8 @@ void gram_finish(struct gram *gram, int64_t cols)
 quad gram_entry(const struct gram *gram, int64_t i, int64_t j)
 {
     int64_t row = min64(gram->places[i], gram->places[j]);
-    const double *at = gram->values + row * gram->capacity + gram->places[i] + gram->places[j] - row;
+    const double *at =
+        gram->values + row * gram->capacity + gram->places[i] + gram->places[j] - row;
     return (quad)at[0] + at[(int64_t)gram->capacity * gram->capacity];
 }
 

@@ -22,7 +22,8 @@ struct gram {
     int32_t capacity, width, waiting;
     int64_t rows, counted; /* all, and those whose weight is not zero */
     bool is_spoilt;        /* by too many levels, or a negative weight */
-    /* Once it is finished: the places of the matrix's columns, a column of ones, and the targets. */
+    /* Once it is finished: the places of the matrix's columns, a column of ones, and the targets.
+     */
     int32_t places[GRAM_MOST_WIDTH];
     double values[]; /* the sums' high parts, their low parts, and the waiting rows */
 };

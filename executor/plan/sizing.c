@@ -95,7 +95,9 @@ static void add_up(struct plan *plan)
 {
     const uint64_t *peak = plan->arena.peak;
     overheads_list(plan, peak[SPACE_HOST]);
-    plan->scratch_bytes = peak[SPACE_SCRATCH];
+    /* A request has room for a summed table to be read again. A run then plans anew. */
+    plan->scratch_bytes =
+        plan->fit.sums_rows && plan->node_type_index < 0 ? 0 : peak[SPACE_SCRATCH];
     if (plan->planner.storage.scratch_in_memory && plan->scratch_bytes)
         plan->overheads[plan->overhead_count++] =
             (struct overhead){"scratch files, on tmpfs", SPACE_HOST, plan->scratch_bytes};

@@ -117,7 +117,8 @@ static int ingest(struct session *session, bool keeps_rows)
 {
     struct ranks *ranks = team_ranks();
     meter_phase("ingest");
-    inputs_split(&session->inputs, (struct split){ranks_size(ranks), ranks, keeps_rows, session->plan.fit.sums_rows});
+    inputs_split(&session->inputs,
+                 (struct split){ranks_size(ranks), ranks, keeps_rows, session->plan.fit.sums_rows});
     session->ingest_kept_bytes = 0;
     arena_init_real(&session->ingest_arena, NULL, 0);
     int status = inputs_open(&session->inputs, &session->spec, session->plan.cpus,

@@ -31,7 +31,7 @@ struct session {
     struct devices devices;
     struct arena ingest_arena, arena;
     uint64_t ingest_kept_bytes;
-    bool needs_rows; /* the table was summed, and that did not serve */
+    bool needs_rows;         /* the table was summed, and that did not serve */
     uint64_t next_mem_bytes; /* to ask for in a requeue, where the request fell short; else 0 */
     struct checkpoint_identity identity;
     struct file_marks input_marks;         /* as the run began */

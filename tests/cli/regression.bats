@@ -32,6 +32,16 @@ run_cases() {
     run_cases test_frames
 }
 
+# bats test_tags=sanitized
+@test "regression: a CSV file in one pass" {
+    run_cases test_one_pass.Text
+}
+
+@test "regression: Parquet files in one pass" {
+    [ -x "$MATFIT_BUILD/lib/matfit/matfit-parquet" ] || skip "built without Parquet"
+    run_cases test_one_pass.Parquet
+}
+
 @test "regression: on a stand-in GPU" {
     MATFIT_GPU_MODULE=test/backend-stand-in.so REGRESSION_FLAGS="--device gpu" \
         run_cases test_terms.Paths.test_weights_and_statistics test_rank.Rank.test_least_norm_as_lapack

@@ -235,8 +235,7 @@ static int exchange_gram(struct parquet *self, const struct file *file)
     json_object_set_new(self->request, "sum", used_columns(&self->reading->columns));
     json_object_set_new(self->request, "gram", json_string(handle_path_of(file).text));
     int64_t room = (int64_t)summing_program_bytes(&self->workspace->needs, self->workspace->cores);
-    json_object_set_new(self->request, "row_bytes",
-                        json_integer(room - fixed_bytes(self)));
+    json_object_set_new(self->request, "row_bytes", json_integer(room - fixed_bytes(self)));
     TRY(file_write(file, gram, bytes, 0));
     TRY(ask_team(self, summing_threads(self->workspace->cores)));
     return file_read(file, gram, bytes, 0);

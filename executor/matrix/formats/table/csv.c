@@ -193,8 +193,11 @@ static int read_table(struct csv *csv, struct ingest_workspace *workspace)
         TRY(target_writer_open(&csv->target, reading, workspace));
     TRY(summing_start(reading, workspace));
     csv->table.whole_rows |= workspace->grams[0] != NULL;
-    struct line_parser parser = {csv, csv_parse_row, table->whole_rows ? store_each_row : store_rows,
-                                 offsetof(struct batch, labels), open_part,
+    struct line_parser parser = {csv,
+                                 csv_parse_row,
+                                 table->whole_rows ? store_each_row : store_rows,
+                                 offsetof(struct batch, labels),
+                                 open_part,
                                  workspace->grams[0] ? sum_rows : NULL};
     TRY(text_take_share(&csv->text, reading));
     TRY(text_scan(&csv->text, &parser));

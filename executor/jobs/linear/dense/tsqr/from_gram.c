@@ -18,8 +18,9 @@ bool gram_serves(const struct job *job, const struct budget *budget)
     if (job->inputs->matrix.source)
         return job->inputs->gram;
     /* Without an intercept, it takes the rows to tell whether a column stands in for one. */
-    bool needs_rows = spec->params.has_rcond || spec->output.fitted || spec->output.residuals ||
-                      (!spec->params.icpt && (spec->output.statistics || spec->matrix.categorical.count));
+    bool needs_rows =
+        spec->params.has_rcond || spec->output.fitted || spec->output.residuals ||
+        (!spec->params.icpt && (spec->output.statistics || spec->matrix.categorical.count));
     return !needs_rows && job->type == REAL64 && !budget->gpus && budget->nodes <= 1 &&
            inputs_can_sum(job->inputs, budget->cpus, budget->host_bytes);
 }

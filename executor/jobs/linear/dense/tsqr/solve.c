@@ -40,13 +40,13 @@ static int solve_carried(void *context, int64_t first, struct view x, struct car
     apply_triangle(tsqr, PART_UPPER, PLAIN, block);
     view_copy(x, block);
     for (int64_t col = 0; col < x.cols; col++) {
-        each[col] = (struct carried){
-            norm_from(tsqr, 0, x.rows + first + col), norm_from(tsqr, x.rows, x.rows + first + col),
-            .gradient = -1};
+        each[col] = (struct carried){norm_from(tsqr, 0, x.rows + first + col),
+                                     norm_from(tsqr, x.rows, x.rows + first + col), .gradient = -1};
         if (tsqr->gram_factor)
             gram_solve(tsqr, first + col, column_of(x, col), &each[col]);
         else if (!tsqr->resumed)
-            each[col].gradient = fit_sketch_gradient(tsqr->sketch, first + col, view_cols(x, col, 1));
+            each[col].gradient =
+                fit_sketch_gradient(tsqr->sketch, first + col, view_cols(x, col, 1));
     }
     return STATUS_OK;
 }

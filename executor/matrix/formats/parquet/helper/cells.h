@@ -36,8 +36,8 @@ struct row_marks {
 };
 
 /* Where a batch of a column begins, for messages. */
-struct place {
-    const part &in;
+struct batch_place {
+    const table_part &in;
     int column;
     int64_t row;
 
@@ -114,7 +114,7 @@ struct cells {
     }
 
     /* A word, or with a `group` from 0 any value, becomes its number in `classes`. */
-    double value(int64_t i, int group, const place &where) const
+    double value(int64_t i, int group, const batch_place &where) const
     {
         if (is_missing(i))
             where.refuse(i, "is missing; every value must be given, or set 'missing: drop'");
@@ -144,7 +144,7 @@ struct cells {
     }
 
     /* Puts the values of the rows that are kept, and returns how many those are. */
-    int64_t put(auto &to, int group, const place &where, const row_marks &dropped) const
+    int64_t put(auto &to, int group, const batch_place &where, const row_marks &dropped) const
     {
         const double *numbers = group < 0 ? finite_numbers() : nullptr;
         if (numbers && dropped.empty()) {

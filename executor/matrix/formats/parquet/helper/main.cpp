@@ -26,7 +26,7 @@ constexpr int64_t LEAST_COLUMN_BYTES = 16 << 20;
 constexpr int64_t DECODED_FOOTER = 24; /* times its size in the file */
 
 /* How many of the last columns are pandas's index. */
-int count_index_columns(const part &first)
+int count_index_columns(const table_part &first)
 {
     auto pairs = first.facts->key_value_metadata();
     json_t *pandas =
@@ -41,7 +41,7 @@ int count_index_columns(const part &first)
 }
 
 /* A column's chunk may be one page: as stored, decompressed, and decoded if it is a dictionary. */
-int64_t column_bytes(const part &each)
+int64_t column_bytes(const table_part &each)
 {
     int64_t most = 0, all = 0;
     for (int group = 0; group < each.facts->num_row_groups(); group++) {
@@ -89,7 +89,7 @@ json_t *describe(const json_t *files, bool sample)
         bytes += size;
         if (i % step)
             continue;
-        part each(json_array_get(files, i));
+        table_part each(json_array_get(files, i));
         if (!first) {
             first = each.schema;
             index_columns = count_index_columns(each);
@@ -105,12 +105,13 @@ json_t *describe(const json_t *files, bool sample)
     }
     if (step > 1)
         rows = std::llround(static_cast<double>(rows) * bytes / bytes_seen);
-    return json_pack("{s:o, s:i, s:i, s:I, s:b, s:I, s:I, s:I}", "columns", columns, "stored_columns",
-                     stored_columns, "index_columns", index_columns, "rows", rows, "estimated",
-                     step > 1, "column_bytes", for_columns, "footer_bytes", footer_bytes, "part_rows", part_rows);
+    return json_pack("{s:o, s:i, s:i, s:I, s:b, s:I, s:I, s:I}", "columns", columns,
+                     "stored_columns", stored_columns, "index_columns", index_columns, "rows", rows,
+                     "estimated", step > 1, "column_bytes", for_columns, "footer_bytes",
+                     footer_bytes, "part_rows", part_rows);
 }
 
-void sample_column(const part &each, int column, int group, int64_t batches)
+void sample_column(const table_part &each, int column, int group, int64_t batches)
 {
     int groups = each.facts->num_row_groups();
     int64_t row = 0, step = 1 + (groups - 1) / batches;
@@ -140,7 +141,7 @@ json_t *sample_levels(const json_t *files, const std::vector<int> &columns)
             step = 1 + (count - 1) / SAMPLED_BATCHES;
     int64_t batches = SAMPLED_BATCHES / count / static_cast<int64_t>(columns.size());
     for (int64_t i = 0; i < count; i += step) {
-        part each(json_array_get(files, i));
+        table_part each(json_array_get(files, i));
         for (size_t group = 0; group < columns.size(); group++)
             sample_column(each, columns[group], static_cast<int>(group),
                           std::max<int64_t>(1, batches));
@@ -155,7 +156,7 @@ json_t *list_incomplete_rows(const json_t *request, const json_t *files, team re
     std::vector<int> columns = columns_in(request, "check");
     json_int_t done = 0, count = 0;
     for (size_t i = 0; i < json_array_size(files); i++) {
-        part each(json_array_get(files, i));
+        table_part each(json_array_get(files, i));
         int64_t rows = each.facts->num_rows();
         row_marks incomplete(rows);
         readers.run(columns.size(), [&](size_t col) {
@@ -195,7 +196,7 @@ json_t *copy_columns(const json_t *request, const json_t *files, team readers)
     std::vector<int> kinds(columns.size());
     data_file_reserve(&to.stored, rows * size * columns.size());
     for (size_t i = 0; i < json_array_size(files); i++) {
-        part each(json_array_get(files, i), true);
+        table_part each(json_array_get(files, i), true);
         row_marks dropped(list.count ? each.facts->num_rows() : 0);
         int64_t kept = list.mark(dropped, each.facts->num_rows());
         readers.run(columns.size(), [&](size_t col) {
@@ -226,7 +227,7 @@ json_t *answer(const json_t *request)
     /* As levels, the folders zip=01 and zip=1 differ. */
     std::vector<int> levels = columns_in(request, "levels");
     if (!levels.empty() && !keys.fields.empty()) {
-        int stored_columns = part(json_array_get(files, 0)).stored_columns;
+        int stored_columns = table_part(json_array_get(files, 0)).stored_columns;
         for (int column : levels)
             if (int key = column - stored_columns; key >= 0)
                 keys.fields.at(key) = keys.fields.at(key)->WithType(arrow::utf8());

@@ -92,14 +92,15 @@ struct partitions {
 
 inline partitions keys;
 
-struct part {
+struct table_part {
     std::unique_ptr<parquet::arrow::FileReader> reader;
     std::shared_ptr<parquet::FileMetaData> facts;
     std::shared_ptr<arrow::Schema> schema;
     int stored_columns;
 
     /* With `coded`, strings come as a dictionary and its codes. */
-    explicit part(const json_t *entry, bool coded = false, int64_t read_bytes = TRANSFER_BYTES)
+    explicit table_part(const json_t *entry, bool coded = false,
+                        int64_t read_bytes = TRANSFER_BYTES)
     {
         current_path = json_string_value(json_array_get(entry, 0));
         parquet::ReaderProperties stored(&pool);

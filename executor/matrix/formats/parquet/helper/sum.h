@@ -12,7 +12,7 @@ extern "C" {
 constexpr int64_t SUMMED_ROWS = 4096, OPEN_READ_BYTES = 16 << 10, USUAL_PAGE_BYTES = 1040 << 10;
 
 /* What a column is likely to hold while it is open: a dictionary, a page, and a batch. */
-inline void note_open_bytes(json_t *columns, const part &each)
+inline void note_open_bytes(json_t *columns, const table_part &each)
 {
     for (int column = 0; column < each.schema->num_fields(); column++) {
         int leaf = column < each.stored_columns
@@ -20,10 +20,13 @@ inline void note_open_bytes(json_t *columns, const part &each)
                        : -1;
         int64_t page = 0;
         for (int group = 0; leaf >= 0 && group < each.facts->num_row_groups(); group++)
-            page = std::max(page, each.facts->RowGroup(group)->ColumnChunk(leaf)->total_uncompressed_size());
+            page = std::max(
+                page, each.facts->RowGroup(group)->ColumnChunk(leaf)->total_uncompressed_size());
         json_t *facts = json_array_get(columns, column);
-        int64_t bytes = 2 * std::min(page, USUAL_PAGE_BYTES) + OPEN_READ_BYTES + 3 * SUMMED_ROWS * sizeof(double);
-        json_object_set_new(facts, "open_bytes", json_integer(std::max(bytes, count_in(facts, "open_bytes"))));
+        int64_t bytes = 2 * std::min(page, USUAL_PAGE_BYTES) + OPEN_READ_BYTES +
+                        3 * SUMMED_ROWS * sizeof(double);
+        json_object_set_new(facts, "open_bytes",
+                            json_integer(std::max(bytes, count_in(facts, "open_bytes"))));
     }
 }
 
@@ -52,7 +55,8 @@ struct summation {
     void add_share(size_t thread)
     {
         size_t rows = columns[0].values.size();
-        for (size_t row = rows * thread / grams.size(); row < rows * (thread + 1) / grams.size(); row++) {
+        for (size_t row = rows * thread / grams.size(); row < rows * (thread + 1) / grams.size();
+             row++) {
             double *to = gram_next_row(of(thread));
             for (const open_column &column : columns)
                 *to++ = column.values[row];
@@ -61,7 +65,7 @@ struct summation {
     }
 
     /* Throws what the first column that failed threw. */
-    void add_batch(const part &each, int64_t first, const row_marks &dropped)
+    void add_batch(const table_part &each, int64_t first, const row_marks &dropped)
     {
         std::vector<std::exception_ptr> failures(columns.size());
 #pragma omp parallel for schedule(dynamic) num_threads(grams.size())
@@ -69,13 +73,14 @@ struct summation {
             try {
                 open_column &column = columns[col];
                 column.values.clear();
-                each.read(column.number, column.reader.get(), first,
-                          std::min(first + SUMMED_ROWS, each.facts->num_rows()),
-                          [&](const arrow::Array &stored, int64_t row) {
-                              cells batch(stored);
-                              if (batch.put(column, column.group, {each, column.number, row}, dropped))
-                                  note_kind(column.kinds, batch);
-                          });
+                each.read(
+                    column.number, column.reader.get(), first,
+                    std::min(first + SUMMED_ROWS, each.facts->num_rows()),
+                    [&](const arrow::Array &stored, int64_t row) {
+                        cells batch(stored);
+                        if (batch.put(column, column.group, {each, column.number, row}, dropped))
+                            note_kind(column.kinds, batch);
+                    });
             } catch (...) {
                 failures[col] = std::current_exception();
             }
@@ -93,12 +98,13 @@ struct summation {
     {
         dropped_rows list(request);
         for (size_t i = 0; i < json_array_size(files) && !of(0)->is_spoilt; i++) {
-            part each(json_array_get(files, i), true, OPEN_READ_BYTES);
+            table_part each(json_array_get(files, i), true, OPEN_READ_BYTES);
             row_marks dropped(list.count ? each.facts->num_rows() : 0);
             list.mark(dropped, each.facts->num_rows());
             for (open_column &column : columns)
                 column.reader = each.open(column.number);
-            for (int64_t row = 0; row < each.facts->num_rows() && !of(0)->is_spoilt; row += SUMMED_ROWS)
+            for (int64_t row = 0; row < each.facts->num_rows() && !of(0)->is_spoilt;
+                 row += SUMMED_ROWS)
                 add_batch(each, row, dropped);
             for (open_column &column : columns)
                 column.reader.reset();
