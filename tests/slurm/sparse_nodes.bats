@@ -86,6 +86,31 @@ EOF
 EOF
 }
 
+@test "symmetry is found across the shares, with the inertia and the determinant" {
+    while read -r method unit change; do
+        write_system "$unit" double <<EOF
+line = sparse.diags([-1, 2, -1], [-1, 0, 1], (12, 12))
+a = (sparse.kronsum(sparse.kronsum(line, line), line) * (1 + unit)).tolil()
+$change
+EOF
+        on_two_nodes
+        expect_solved_as_on_one_node "$method on several nodes" 1e-12
+        with_numpy <<'EOF'
+import json, scipy.sparse
+result, one = (json.load(open(f"{name}/report.json"))["result"] for name in ("two", "one"))
+sign, log = np.linalg.slogdet(scipy.sparse.load_npz("A.npz").toarray())
+assert np.allclose([result["log_abs_det"], complex(*np.ravel(result["det_sign"]))], [log, sign])
+assert result.get("inertia") == one.get("inertia"), (result, one)
+EOF
+    done <<'EOF'
+Cholesky 0 pass
+LDLT 0 a -= 0.2 * sparse.eye(1728)
+LDLT 0 a -= 3.3 * sparse.eye(1728)
+LDLT 1j pass
+LU 0 a[1727, 1726] = -1.5
+EOF
+}
+
 @test "a node's share may be empty" {
     write_system 0 double <<<'a = band(2, 1)'
     on_two_nodes
@@ -93,7 +118,8 @@ EOF
 }
 
 @test "when parallel MUMPS outgrows its cap, the first node reads all of A and goes on in the plan" {
-    printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  B: {generate: ones, rows: 16385, cols: 1}' \
+    printf '%s\n' 'job: lu' 'output: out' 'params: {structure: general}' \
+        'inputs:' '  B: {generate: ones, rows: 16385, cols: 1}' \
         '  A: {generate: diagonals, rows: 16385, offsets: [1, 32, 1024], diagonal: 1e-9}' >job.yaml
     on_two_nodes
     expect_status 0
@@ -120,5 +146,5 @@ EOF
         '  A: {generate: diagonals, rows: 400000, offsets: [1], diagonal: 4}' >job.yaml
     ulimit -S -s 1024
     on_two_nodes
-    expect_solved_as_on_one_node "LU on several nodes" 1e-12
+    expect_solved_as_on_one_node "Cholesky on several nodes" 1e-12
 }

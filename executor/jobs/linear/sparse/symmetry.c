@@ -2,6 +2,8 @@
 
 #include "base/random.h"
 #include "base/sizes.h"
+#include "base/status.h"
+#include "jobs/linear/matrix/asymmetry.h"
 
 #include <string.h>
 
@@ -31,38 +33,56 @@ uint64_t asymmetry_of(const struct csr *rows, int64_t first_row)
     return sum;
 }
 
-/* The minors of order 1 and 2 are positive, and so is x'A x for x of ones. */
-static bool may_be_definite(const struct csr *matrix, double *roots)
+/* Of the diagonal entries, or 0 where one is not positive or in another node's share. */
+static void find_roots(const struct csr *matrix, double *roots)
 {
     const double *values = matrix->values;
-    double sum = 0, sizes = 0;
     for (int64_t row = 0; row < matrix->rows; row++) {
-        int64_t entry = matrix->starts[row], end = matrix->starts[row + 1];
-        while (entry < end && matrix->columns[entry] < row)
-            entry++;
-        if (entry == end || matrix->columns[entry] > row || values[entry] <= 0)
-            return false;
-        roots[row] = sqrt(values[entry]);
-        sum += values[entry] / 2;
-        sizes += values[entry];
-        while (--entry >= matrix->starts[row]) {
-            if (fabs(values[entry]) > roots[row] * roots[matrix->columns[entry]])
-                return false;
-            sum += values[entry];
-        }
+        roots[row] = 0;
+        for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++)
+            if (matrix->columns[entry] == row && values[entry] > 0)
+                roots[row] = sqrt(values[entry]);
     }
-    return !(sum < -1e-9 * sizes);
 }
 
-enum structure structure_of(const struct csr *matrix, const struct job *job, double *room)
+/* The minors of order 1 and 2 are positive, and so is x'A x for x of ones. */
+static int may_be_definite(const struct csr *matrix, struct ranks *ranks, double *roots, bool *may)
+{
+    enum { SUM, SIZES, DENIALS, TOTALS };
+    const double *values = matrix->values;
+    double totals[TOTALS] = {0};
+    find_roots(matrix, roots);
+    TRY(ranks_sum(ranks, roots, matrix->rows, REAL64));
+    for (int64_t row = 0; row < matrix->rows; row++) {
+        totals[DENIALS] += roots[row] == 0;
+        for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++) {
+            int64_t col = matrix->columns[entry];
+            totals[SUM] += values[entry];
+            totals[SIZES] += col == row ? values[entry] : 0;
+            totals[DENIALS] += col != row && fabs(values[entry]) > roots[row] * roots[col];
+        }
+    }
+    TRY(ranks_sum(ranks, totals, TOTALS, REAL64));
+    *may = totals[DENIALS] == 0 && !(totals[SUM] < -2e-9 * totals[SIZES]);
+    return STATUS_OK;
+}
+
+int structure_find(enum structure *structure, const struct csr *matrix, const struct job *job,
+                   struct ranks *ranks, double *room)
 {
     enum structure asked = job->spec->params.structure;
-    if (asked == STRUCTURE_GENERAL || asymmetry_of(matrix, 0))
-        return STRUCTURE_GENERAL;
-    bool is_real = !element_is_complex(matrix->type);
-    return is_real && asked != STRUCTURE_SYMMETRIC && may_be_definite(matrix, room)
-               ? STRUCTURE_POSITIVE_DEFINITE
-               : STRUCTURE_SYMMETRIC;
+    *structure = STRUCTURE_GENERAL;
+    if (asked == STRUCTURE_GENERAL)
+        return STATUS_OK;
+    _Atomic uint64_t asymmetry = asymmetry_of(matrix, 0);
+    TRY(asymmetry_gather(&asymmetry, ranks));
+    if (asymmetry)
+        return STATUS_OK;
+    bool is_definite = false;
+    if (!element_is_complex(matrix->type) && asked != STRUCTURE_SYMMETRIC)
+        TRY(may_be_definite(matrix, ranks, room, &is_definite));
+    *structure = is_definite ? STRUCTURE_POSITIVE_DEFINITE : STRUCTURE_SYMMETRIC;
+    return STATUS_OK;
 }
 
 bool symmetry_is_declared(const struct job *job)

@@ -9,8 +9,9 @@
 uint64_t asymmetry_of(const struct csr *rows, int64_t first_row);
 
 /* How to factor a square matrix first. Positive definite means only that nothing cheap denies it.
- * `room` has a double for each row. */
-enum structure structure_of(const struct csr *matrix, const struct job *job, double *room);
+ * `room` has a double for each row. With ranks it is collective, and `matrix` is a share. */
+int structure_find(enum structure *structure, const struct csr *matrix, const struct job *job,
+                   struct ranks *ranks, double *room);
 
 /* Whether the spec or the file vouches for symmetry, so that no room is kept for LU. */
 bool symmetry_is_declared(const struct job *job);

@@ -132,8 +132,9 @@ int system_load(struct system *system, const struct job *job, int level, const j
         return fail(STATUS_INPUT, "%s has changed since it was analysed%s", source->name,
                     model->origin == ANALYSIS_SAVED ? "; run matfit inspect --save again" : "");
     system->structure = STRUCTURE_GENERAL;
-    if (is_symmetric(model->analysis.structure) && !system->base.ranks)
-        system->structure = structure_of(&system->matrix, job, system->scaler.short_sums);
+    if (is_symmetric(model->analysis.structure))
+        TRY(structure_find(&system->structure, &system->matrix, job, system->base.ranks,
+                           system->scaler.short_sums));
     if (!state || scaling_noted_level(state))
         return scaler_run(&system->scaler, level);
     scale_as_version_1(system);

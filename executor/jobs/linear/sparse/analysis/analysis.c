@@ -48,14 +48,16 @@ static int hand_over(struct child *child, const struct job *job, struct analysis
         status = fail(STATUS_NUMERIC, "%s is singular: every entry is zero",
                       job->inputs->matrix.source->name);
     if (!status && method == JOB_LU)
+        status =
+            structure_find(&system.structure, &system.matrix, job, NULL, system.scaler.short_sums);
+    if (!status && method == JOB_LU)
         status = scaler_run(&system.scaler, SCALING_EQUILIBRATED);
     if (!status) {
         const struct csr *matrix = &system.matrix;
         struct analysis_request request = {matrix->rows, matrix->cols,   matrix->nnz,
-                                           job->type,    order.ordering, .threads = order.threads};
+                                           job->type,    order.ordering, system.structure,
+                                           order.threads};
         facts->nnz = matrix->nnz;
-        if (method == JOB_LU)
-            request.structure = structure_of(matrix, job, system.scaler.short_sums);
         status = method == JOB_QR ? send_pattern(child, &request, matrix)
                                   : lu_send_matrix(child, &(struct lu_command){.verb = LU_ANALYSE},
                                                    request, &system, NULL);

@@ -158,18 +158,17 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
 }
 
 /* MUMPS's cap leaves out its analysis, which gathers the whole pattern on rank 0. The heap that one
- * node needs out of core covers that, and is also the way back. It factors by LU. */
+ * node needs out of core covers that, and is also the way back. */
 static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
 {
     const struct sparse_model *model = job->model;
-    const struct analysis general = analysis_unsymmetric(model->analysis), *analysis = &general;
+    const struct analysis *analysis = &model->analysis;
     fit_one_node(job, budget, fit);
     if (budget->nodes < 2)
         return;
     struct fit spread = *fit;
     lu_choices(&spread)->setting = LU_IN_CORE;
-    int64_t least =
-        (int64_t)lu_heap_bytes(analysis, STRUCTURE_GENERAL, LU_OUT_OF_CORE, solve_block(job));
+    int64_t least = heap_for(job, LU_OUT_OF_CORE);
     int64_t each = max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)), least);
     int64_t matrix = bytes_mul(analysis->nnz, sizeof(int32_t) + element_size(double_of(job->type)));
     lu_choices(&spread)->parallel_heap_bytes = each;
@@ -177,7 +176,6 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
     if (!job_fits(job, &spread, budget))
         return;
     double bytes = factor_bytes(analysis) / budget->nodes;
-    spread.flops = analysis->flops;
     spread.chunks = 1;
     spread.spilled_bytes = 0;
     spread.disk_seconds = 0;
@@ -186,7 +184,8 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
                      lu_factoring_seconds(analysis, budget) / pow(budget->nodes, NODE_SCALING) +
                      spread.network_bytes / budget->rates.network_bytes +
                      solving_passes(job) * bytes / budget->rates.core_memory_bytes;
-    snprintf(spread.method, sizeof spread.method, "multifrontal LU on parallel MUMPS, in memory");
+    snprintf(spread.method, sizeof spread.method, "multifrontal %s on parallel MUMPS, in memory",
+             lu_structure_name(analysis->structure));
     *fit = spread;
 }
 
@@ -264,6 +263,11 @@ static int factor_together(struct lu_job *lu, struct run *run)
     TRY(take_parallel(lu, run->ranks, run->arena));
     TRY(system_load(&lu->system, lu->job, SCALING_EQUILIBRATED, NULL));
     meter_phase("factor");
+    lu->session.structure = lu->system.structure;
+    TRY(parallel_factor(&lu->session));
+    if (!lu_lacks_pivoting(&lu->session))
+        return STATUS_OK;
+    lu->session.structure = STRUCTURE_SYMMETRIC;
     return parallel_factor(&lu->session);
 }
 
@@ -287,8 +291,9 @@ static void check_declaration(const struct lu_job *lu)
 {
     enum structure declared = lu->job->spec->params.structure, found = lu->session.structure;
     if (found < declared && is_symmetric(declared) && !element_is_complex(lu->job->type))
-        warning("A is not %s, as params.structure says; factored by %s instead",
-                is_symmetric(found) ? "positive definite" : "symmetric", lu_structure_name(found));
+        job_warning("A is not %s, as params.structure says; factored by %s instead",
+                    is_symmetric(found) ? "positive definite" : "symmetric",
+                    lu_structure_name(found));
 }
 
 static int solve_alone(struct lu_job *lu, enum lu_setting setting, struct run *run)
@@ -387,11 +392,17 @@ static int solve_together(struct lu_job *lu, struct run *run, bool *alone)
         job_warning(
             "parallel MUMPS failed (its error %d); factoring again on one node, out of core",
             error);
+    if (!error)
+        check_declaration(lu);
     int status = error ? STATUS_OK : solve(lu, run);
     /* Not after a failure: that would wait for the other ranks. */
     if (!status || calls_for_qr(status, run))
         parallel_end(&lu->session.parallel);
-    return status;
+    if (status != STATUS_UNSTABLE || !is_symmetric(lu->session.structure))
+        return status;
+    /* One node has the steps between this and QR. */
+    *alone = true;
+    return STATUS_OK;
 }
 
 static int run_lu(const struct job *job, const struct fit *fit, struct run *run)

@@ -24,6 +24,7 @@ enum mumps_control {
     CONTROL_ORDERING = 7,
     CONTROL_SCALING = 8,
     CONTROL_UNTRANSPOSED = 9,
+    CONTROL_ROOT_WITHOUT_SCALAPACK = 13,
     CONTROL_SPARE_PERCENT = 14,
     CONTROL_DISTRIBUTION = 18,
     CONTROL_OUT_OF_CORE = 22,
@@ -51,7 +52,7 @@ enum mumps_fact {
     FACT_DETERMINANT_EXPONENT = 34,
 };
 
-enum { MUMPS_MEGABYTE = 1000000, MUMPS_SINGULAR = -10 };
+enum { MUMPS_MEGABYTE = 1000000, MUMPS_SINGULAR = -10, MUMPS_INDEFINITE = -40 };
 
 /* Entries in each of the buffers through which ranks exchange their shares. */
 enum { MUMPS_EXCHANGE_ENTRIES = 10000 };

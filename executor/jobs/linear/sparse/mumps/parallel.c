@@ -24,11 +24,11 @@ uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t
 {
     uint64_t front =
         bytes_mul3(analysis->front_rows, analysis->front_cols, element_size(analysis->type));
+    struct lu_sizes sizes = is_symmetric(analysis->structure) ? analysis->symmetric : analysis->lu;
     /* A band's tree is a long chain of like fronts, which one node gets whole. */
-    bool is_chain = analysis->factor_entries / analysis->front_rows >
+    bool is_chain = analysis_unsymmetric(*analysis).factor_entries / analysis->front_rows >
                     max64(analysis->rows / 4, 20 * analysis->front_rows);
-    double shared =
-        (double)(analysis->lu.in_core_bytes + front) * (is_chain ? 1 : IMBALANCE / nodes);
+    double shared = (double)(sizes.in_core_bytes + front) * (is_chain ? 1 : IMBALANCE / nodes);
     /* Two buffers to send to each rank, and one to receive. */
     uint64_t exchange = bytes_mul3(2 * nodes + 1, MUMPS_EXCHANGE_ENTRIES,
                                    2 * sizeof(int32_t) + element_size(analysis->type));
@@ -72,10 +72,12 @@ int parallel_factor(struct lu_session *session)
     const struct mumps_module *module;
     uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->rhs.cols);
     void *parts[PART_COUNT] = {share->rows, share->columns, share->values};
-    share->shape.nnz = session->system->matrix.nnz;
+    share->shape.structure = session->structure;
+    share->shape.nnz = lu_entry_count(&session->system->matrix, session->structure);
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
         lu_fill_part(view_of(parts[part], analysis->type, share->shape.nnz, 1), part,
-                     session->system, tables, &(struct entry_cursor){0});
+                     session->system, tables,
+                     &(struct entry_cursor){.lower = is_symmetric(session->structure)});
     if (!ranks_rank(session->system->base.ranks))
         triplets_add_zeros(share, (const struct position *)(tables + 2 * analysis->rows),
                            lu_zero_count(analysis));
@@ -84,16 +86,13 @@ int parallel_factor(struct lu_session *session)
 
     TRY(open_module(&module));
     session->outcome = module->factor(share, parallel->places, bytes);
-    if (session->outcome.error) {
-        module->end();
-        /* Its small blocks too, for what comes next in its place. */
-        malloc_trim(0);
-        return STATUS_OK;
-    }
+    if (lu_lacks_pivoting(session) && session->outcome.error == 0)
+        session->outcome.error = MUMPS_INDEFINITE;
     parallel->module = module;
-
-    meter_count(COUNT_FLOPS,
-                analysis_unsymmetric(*analysis).flops / ranks_size(session->system->base.ranks));
+    if (session->outcome.error)
+        parallel_end(parallel);
+    else
+        meter_count(COUNT_FLOPS, analysis->flops / ranks_size(session->system->base.ranks));
     return STATUS_OK;
 }
 
@@ -102,4 +101,6 @@ void parallel_end(struct lu_parallel *parallel)
     if (parallel->module)
         parallel->module->end();
     parallel->module = NULL;
+    /* Its small blocks too, for what comes next in its place. */
+    malloc_trim(0);
 }

@@ -45,6 +45,15 @@ static bool find_entry(const struct csr *matrix, struct entry_cursor *cursor)
     return false;
 }
 
+int64_t lu_entry_count(const struct csr *matrix, enum structure structure)
+{
+    int64_t count = 0;
+    for (struct entry_cursor cursor = {.lower = is_symmetric(structure)};
+         find_entry(matrix, &cursor); cursor.entry++)
+        count++;
+    return count;
+}
+
 void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
                   const int32_t *column_places, struct entry_cursor *cursor)
 {
@@ -86,9 +95,7 @@ int lu_send_matrix(struct child *child, const struct lu_command *command,
                    struct analysis_request request, const struct system *system,
                    const int32_t *column_places)
 {
-    struct entry_cursor cursor = {.lower = is_symmetric(request.structure)};
-    for (request.nnz = 0; find_entry(&system->matrix, &cursor); cursor.entry++)
-        request.nnz++;
+    request.nnz = lu_entry_count(&system->matrix, request.structure);
     TRY(child_send(child, command, sizeof *command));
     TRY(child_send(child, &request, sizeof request));
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
@@ -225,12 +232,12 @@ const char *lu_structure_name(enum structure structure)
                                                     : "LU";
 }
 
-/* Without pivoting, MUMPS goes on past a negative pivot. */
-static bool lacks_pivoting(const struct lu_session *session)
+/* Without pivoting, MUMPS goes on past a negative pivot, but ScaLAPACK does not. */
+bool lu_lacks_pivoting(const struct lu_session *session)
 {
     const struct lu_reply *outcome = &session->outcome;
     return session->structure == STRUCTURE_POSITIVE_DEFINITE &&
-           (outcome->error ? outcome->error == MUMPS_SINGULAR
+           (outcome->error ? outcome->error == MUMPS_SINGULAR || outcome->error == MUMPS_INDEFINITE
                            : outcome->negative_pivots || outcome->null_pivots);
 }
 
@@ -238,7 +245,7 @@ int lu_factor_within(struct lu_session *session, enum lu_setting setting, const 
 {
     for (;; failure_clear()) {
         int status = factor(session, setting, run);
-        if (lacks_pivoting(session)) {
+        if (lu_lacks_pivoting(session)) {
             session->structure = STRUCTURE_SYMMETRIC;
             continue;
         }

@@ -33,6 +33,7 @@ struct entry_cursor {
     bool lower; /* only that triangle, under symmetric scales */
 };
 
+int64_t lu_entry_count(const struct csr *matrix, enum structure structure);
 /* That part of the scaled matrix's next to.rows entries. Indices are int32, whatever to.type. */
 void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
                   const int32_t *column_places, struct entry_cursor *cursor);
@@ -56,6 +57,9 @@ void lu_session_close(struct lu_session *session);
 const char *lu_structure_name(enum structure structure);
 const char *lu_setting_name(enum lu_setting setting);
 double lu_factoring_seconds(const struct analysis *analysis, const struct budget *budget);
+
+/* Whether Cholesky has just shown that the matrix is not positive definite. */
+bool lu_lacks_pivoting(const struct lu_session *session);
 
 /* Each starts a new helper. Factoring goes from Cholesky to LDLT if it must, and to leaner
  * settings while it outgrows the heap; after the last it gives STATUS_NO_FIT. */

@@ -35,6 +35,8 @@ static struct lu_reply factor(const struct triplets *share, int32_t *places, uin
 {
     mumps_begin(&share->shape);
     mumps_set_share(share, places);
+    /* ScaLAPACK would factor an indefinite root by LU, and leave it out of the inertia. */
+    mumps_control(CONTROL_ROOT_WITHOUT_SCALAPACK, share->shape.structure == STRUCTURE_SYMMETRIC);
     mumps_control(CONTROL_MEGABYTES, (int)(bytes / MUMPS_MEGABYTE));
     int error = analyse(share->shape.rows);
     return mumps_reply(error ? error : mumps_run(MUMPS_FACTOR));
