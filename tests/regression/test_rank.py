@@ -40,6 +40,17 @@ class Rank(FitTest):
             )
             self.assertEqual(self.result["rank"], rank)
 
+    def test_far_units_in_any_shape(self):
+        for rows, cols, targets in (4, 4, 1), (3, 9, 1), (5, 3, 7):
+            a, b = self.low_rank(rows, cols, 2), self.random.standard_normal((rows, targets))
+            x = self.fit(self.save(A=a * 1e120, B=b), {"rcond": 1e-10})
+            self.assert_close(x * 1e120, np.linalg.lstsq(a, b, 1e-10)[0], 1e-11)
+
+    def test_a_complex_triangle_that_ends_on_a_page(self):
+        a, b = self.low_rank(7, 32, 4) * np.exp(1j * np.arange(32)), np.ones((7, 1))
+        x = self.fit(self.save(A=a, B=b), {"rcond": 1e-10})
+        self.assert_close(x, np.linalg.lstsq(a, b, 1e-10)[0], 1e-11)
+
     def test_statistics_use_the_pseudoinverse(self):
         a, b = scipy.sparse.csr_matrix(self.low_rank(50, 6, 4)), self.random.standard_normal(50)
         x = self.fit(self.save(A=a, B=b), {"rcond": 1e-10, "icpt": 1}, statistics=True)

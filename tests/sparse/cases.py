@@ -132,6 +132,8 @@ def bad_scaling():
 
 
 def sparse_extremes():
+    import scipy.sparse as sp
+
     def make(kind, a, *rest, **keys):
         return (
             Job(DEVICE, kind, a, *rest, **keys)
@@ -140,6 +142,13 @@ def sparse_extremes():
         )
 
     extremes.check_all(make)
+    # A long chain, whose unknowns change their units once along it.
+    order = 5000
+    units = np.where(np.arange(order) < order // 3, 2.0**100, 1)
+    chain = sp.diags([-1, 2, -1], [-1, 0, 1], (order, order)) @ sp.diags(units)
+    sp.save_npz("chain.npz", sp.csr_matrix(chain))
+    job = SparseJob(DEVICE, "qr", "../chain.npz", np.r_[1.0, np.zeros(order - 2), 1])
+    assert distance(job.run() * units, np.ones(order)) < 1e-14, job.result
 
 
 def single_poisson():

@@ -12,17 +12,29 @@ enum { FEW_STEPS = 64, MANY_STEPS = 512 };
 /* What other scales must gain in potential, to be worth factoring again. */
 enum { WORTHWHILE_BITS = 8 };
 
+/* A matrix in bands is a fit, whatever its shape: only its columns are scaled. */
+static bool is_square(const struct linear_operator *matrix)
+{
+    return !matrix->band_rows && matrix->scaling->rows == matrix->scaling->cols;
+}
+
+static bool is_wide(const struct linear_operator *matrix)
+{
+    return !matrix->band_rows && matrix->scaling->rows < matrix->scaling->cols;
+}
+
 struct scaler scaler_take(struct linear_operator *matrix, enum element type, bool thorough,
                           const struct view *lent, struct arena *arena)
 {
-    int64_t rows = matrix->scaling->rows, cols = matrix->scaling->cols, side = min64(rows, cols);
+    int64_t rows = matrix->scaling->rows, cols = matrix->scaling->cols;
+    int64_t side = is_wide(matrix) ? rows : cols;
     int64_t longer = lent ? 0 : matrix->band_rows ? matrix->band_rows : max64(rows, cols);
-    int64_t logarithms = thorough && rows == cols ? LOGARITHM_VECTORS : 0;
-    int64_t rest = rows == cols ? logarithms * side : side + longer;
+    int64_t logarithms = thorough && is_square(matrix) ? LOGARITHM_VECTORS : 0;
+    int64_t rest = is_square(matrix) ? logarithms * side : side + longer;
     double *sums =
         arena_take(arena, IN_HOST, "sums for scaling", bytes_mul(side + rest, sizeof *sums));
     struct scaler scaler = {matrix, type, .short_sums = sums};
-    if (sums && rows != cols) {
+    if (sums && !is_square(matrix)) {
         scaler.short_counts = sums + side;
         scaler.long_sums = lent ? lent->data : sums + 2 * side;
     }
@@ -73,7 +85,7 @@ static int run_sweep(struct scaler *scaler, bool of_rows, bool largest, struct o
     struct scaling *scaling = matrix->scaling;
     struct sweep sweep = {scaler->short_sums, of_rows, largest, 0};
     double *scales = of_rows ? scaling->row_scales : scaling->col_scales;
-    int64_t count = min64(scaling->rows, scaling->cols);
+    int64_t count = of_rows ? scaling->rows : scaling->cols;
     memset(sweep.sums, 0, count * sizeof *sweep.sums);
     FOR_EACH_BAND(band, matrix)
     TRY(matrix->visit(matrix, band, add_block, &sweep));
@@ -97,8 +109,7 @@ static int run_sweep(struct scaler *scaler, bool of_rows, bool largest, struct o
 
 int scaler_normalize(struct scaler *scaler)
 {
-    const struct scaling *scaling = scaler->matrix->scaling;
-    return run_sweep(scaler, scaling->rows < scaling->cols, true, &(struct outcome){0});
+    return run_sweep(scaler, is_wide(scaler->matrix), true, &(struct outcome){0});
 }
 
 static int sweep_both(struct scaler *scaler, struct outcome *outcome)
@@ -128,32 +139,42 @@ static int fitting_steps(const struct linear_operator *matrix, bool to_the_end)
     return matrix->is_sparse ? MANY_STEPS : FEW_STEPS;
 }
 
-/* Sweeps undo the units of a full matrix at once. Along the chains of a sparse one they gain only
- * a factor of two each, so when its columns are far apart they also start from least_logs.c. */
-static int equilibrate_square(struct scaler *scaler, bool thorough, struct outcome *best)
+/* Sweeps again from least_logs.c's scales, or with no steps of that from the columns' own, and
+ * keeps the better result. */
+static int start_again(struct scaler *scaler, int steps, bool to_the_end, struct outcome *best)
 {
     struct scaling *scaling = scaler->matrix->scaling;
-    int64_t order = scaling->rows;
-    struct outcome first, fitted;
+    struct outcome other;
+    float *saved = scaler->logarithms[LOGARITHM_VECTORS - 1];
+    for (int64_t line = 0; line < 2 * scaling->rows; line++)
+        saved[line] = (float)ilogb(scaling->row_scales[line]);
+    scaling_reset(scaling);
+    TRY(steps ? scaler_fit_logarithms(scaler, steps) : run_sweep(scaler, false, true, &other));
+    TRY(sweep_on(scaler, to_the_end, &other));
+    for (int64_t line = 0; line < 2 * scaling->rows && !(other.potential > best->potential); line++)
+        scaling->row_scales[line] = ldexp(1, (int)saved[line]);
+    best->potential = fmax(best->potential, other.potential);
+    scaling->version++;
+    return STATUS_OK;
+}
+
+/* Sweeps undo the units of a full matrix at once. Along the chains of a sparse one they gain only
+ * a factor of two each, so when its columns are far apart they also start from other scales. */
+static int equilibrate_square(struct scaler *scaler, bool thorough, struct outcome *best)
+{
+    double order = (double)scaler->matrix->scaling->rows;
+    struct outcome first;
     bool to_the_end = thorough && has_cheap_passes(scaler->matrix);
     TRY(sweep_both(scaler, &first));
     if (!thorough && first.spread <= BALANCED_SPREAD)
         return STATUS_OK;
     TRY(sweep_on(scaler, to_the_end, best));
-    bool is_full = first.entries > 0.9 * (double)order * (double)order && isfinite(first.spread);
+    bool is_full = first.entries > 0.9 * order * order && isfinite(first.spread);
     bool is_near = first.spread <= cbrt(1 / element_epsilon(scaler->type));
     if (!scaler->logarithms[0] || (!thorough && (is_full || is_near)))
         return STATUS_OK;
-    float *saved = scaler->logarithms[LOGARITHM_VECTORS - 1];
-    for (int64_t line = 0; line < 2 * order; line++)
-        saved[line] = (float)ilogb(scaling->row_scales[line]);
-    TRY(scaler_fit_logarithms(scaler, fitting_steps(scaler->matrix, to_the_end)));
-    TRY(sweep_on(scaler, to_the_end, &fitted));
-    for (int64_t line = 0; line < 2 * order && !(fitted.potential > best->potential); line++)
-        scaling->row_scales[line] = ldexp(1, (int)saved[line]);
-    best->potential = fmax(best->potential, fitted.potential);
-    scaling->version++;
-    return STATUS_OK;
+    TRY(start_again(scaler, fitting_steps(scaler->matrix, to_the_end), to_the_end, best));
+    return thorough ? start_again(scaler, 0, to_the_end, best) : STATUS_OK;
 }
 
 int scaler_try_thorough(struct scaler *scaler, bool *is_better)
@@ -183,7 +204,7 @@ int scaler_run(struct scaler *scaler, int level)
     scaling->level = level;
     if (level == SCALING_NONE)
         return STATUS_OK;
-    if (scaling->rows == scaling->cols)
+    if (is_square(scaler->matrix))
         return equilibrate_square(scaler, level == SCALING_THOROUGH, &(struct outcome){0});
     if (level >= SCALING_TRY_FEW)
         TRY(scaler_cap(scaler, level));

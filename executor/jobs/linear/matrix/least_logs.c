@@ -87,7 +87,6 @@ int scaler_fit_logarithms(struct scaler *scaler, int most_steps)
     struct fitting fit = {scaling->rows, room[0], room[1], room[2], room[3], room[4], 0};
     for (int at = 0; at < LOGARITHM_VECTORS - 1; at++)
         memset(room[at], 0, length * sizeof **room);
-    scaling_reset(scaling);
     TRY(matrix->visit(matrix, all, add_exponents, &fit));
     TRY(ranks_sum(matrix->ranks, fit.residual, length, REAL32));
     TRY(ranks_sum(matrix->ranks, fit.counts, length, REAL32));

@@ -77,7 +77,7 @@ int scaler_cap(struct scaler *scaler, int level);
  */
 int scaler_next_cap(struct scaler *scaler, int first, int last, int *level);
 
-/* For a square one, in least_logs.c. A step is a pass over the matrix. */
+/* For a square one whose scales are 1, in least_logs.c. A step is a pass over the matrix. */
 int scaler_fit_logarithms(struct scaler *scaler, int most_steps);
 
 #endif

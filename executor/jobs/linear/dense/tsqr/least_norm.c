@@ -31,7 +31,9 @@ static void take(struct least_norm *self, struct arena *arena)
     int64_t order = self->tsqr->job->cols, count = rhs_count(self->job);
     int64_t inverted = self->is_wide || regression_has_errors(self->job) ? order : 0;
     arena_phase(arena, "solve");
-    self->triangle = arena_take_view(arena, IN_HOST, "R in double", type, order, order);
+    /* Given a row as its vector, OpenBLAS's zgemv reads one entry past it. */
+    self->triangle =
+        view_cols(arena_take_view(arena, IN_HOST, "R in double", type, order, order + 1), 0, order);
     self->solved = arena_take_view(arena, IN_HOST, "solutions", type, order, count + inverted);
     self->inverse = view_cols(self->solved, count, inverted);
     self->values = arena_take(arena, IN_HOST, "singular values", order * sizeof(double));
