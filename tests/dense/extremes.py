@@ -142,6 +142,28 @@ def chains(make):
         assert distance(job.run(), 2.0 ** np.arange(1, 131) - 1) < 1e-14, job.result
 
 
+def nearly_singular_chain(make):
+    """Its condition is 1e14. Through the normal equations, some corrections vanish by chance."""
+    a = np.diag([9e-4, 6e-3, 5e-3, 2e-4], 1) + np.diag([0.3, 0.3, 0.1, 0.02], -1)
+    a -= np.diag(a.sum(0))
+    a[4, 4] *= 1 + 181 * 2.0**-52
+    b = a @ np.random.default_rng(0).integers(1, 10, (5, 48))
+    job = make("qr", a, b)
+    errors = map(distance, job.run().T, (exact_solution(a, each) for each in b.T))
+    assert max(errors) <= job.result["forward_error"] < 1e-8, job.result
+
+
+def below_the_residual(make):
+    """x[0] rests on a difference that even a doubled residual rounds."""
+    a = np.zeros((3, 3))
+    a[0, 1] = -1.3840627758500475e-19
+    a[1] = -2.0524416830239102e-26, 0.999999496147631, -0.9999994961476308
+    a[2] = 0, -0.05578777941447073, 0.05578777941447077
+    b = np.array([2.0667841562761658e-19, -1.145025563279036, 0.06387846573345723])
+    for kind in "lu", "qr":
+        expect_true_digits(make(kind, a, b), 9)
+
+
 def convection_in_two_units(make):
     """The scales that undo the units also make it symmetric, and grade x by 1e50."""
     a = 4 * np.eye(80) - 0.1 * np.eye(80, k=1) - 1.9 * np.eye(80, k=-1)
@@ -207,5 +229,7 @@ def check_all(make):
     drift_below_rounding(make)
     graded_weights(make)
     one_light_column(make)
+    nearly_singular_chain(make)
+    below_the_residual(make)
     for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
         case(make)

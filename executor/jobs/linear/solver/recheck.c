@@ -133,20 +133,35 @@ int recheck_drift(struct refining *self)
     return STATUS_OK;
 }
 
-/* Sifting solves exactly for a b that is off by what it drops. This moves b by more than that. */
-int recheck_sifted(struct refining *self, int steps)
+static double share_of_x(const struct refining *self, int64_t col, double size)
+{
+    return ratio(size, column_max(self->x, col, self->solver->plain));
+}
+
+/* Refinement solves exactly for a b that is off by the residual's rounding, and by what sifting
+ * drops. Where that might show in x, this moves b by more than that. */
+int recheck_rounding(struct refining *self)
 {
     struct solver *solver = self->solver;
-    self->request.jitters = true;
-    for (int step = 0; step < steps + SPARE_STEPS; step++) {
+    int64_t count = self->request.count;
+    struct view apart = view_cols(solver->gradient.high, 0, count);
+    double reach = pow(DBL_EPSILON, 2) * solver->condition.sensitivity * solver->plain_per_scaled;
+    bool shows = self->request.sifts;
+    for (int64_t col = 0; col < count; col++)
+        shows |=
+            share_of_x(self, col, reach * solver->progress[col].terms) > epsilon_of(solver) / 2;
+    self->request.sifts = self->request.jitters = true;
+    for (int left = self->step + SPARE_STEPS; shows; left--) {
         TRY(residual_find(solver, self->request));
-        TRY(refinement_correct(solver, self->request.count));
-    }
-    for (int64_t col = 0; col < self->request.count; col++) {
-        column_add(solver->z.high, -1, self->x, col);
-        self->columns[col].accuracy.forward_error +=
-            ratio(column_max(solver->z.high, col, solver->plain),
-                  column_max(self->x, col, solver->plain));
+        TRY(refinement_correct(solver, count));
+        view_copy(apart, view_cols(solver->z.high, 0, count));
+        shows = false;
+        for (int64_t col = 0; col < count; col++) {
+            column_add(apart, -1, self->x, col);
+            double distance = share_of_x(self, col, column_max(apart, col, solver->plain));
+            shows |= left && distance > epsilon_of(solver);
+            self->columns[col].accuracy.forward_error += left ? 0 : distance;
+        }
     }
     return STATUS_OK;
 }

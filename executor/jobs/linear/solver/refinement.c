@@ -86,11 +86,6 @@ static struct accuracy accuracy_of(const struct refining *self, struct view x, i
     double hidden =
         solver->condition.sensitivity *
         (progress->mismatch + (self->request.rough ? DBL_EPSILON * progress->terms : 0));
-    /* The normal equations magnify the rounding of a fit's gradient twice, which can make one
-     * correction small by chance. */
-    if (is_tall(solver))
-        hidden += element_epsilon(solver->factors.type) * pow(solver->condition.sensitivity, 2) *
-                  progress->defect;
     /* A multiplier is an entry of a wide matrix's solution, and its rounding reaches the others. */
     hidden += is_wide(solver) ? DBL_EPSILON * DBL_EPSILON * progress->multiplier : 0;
     accuracy_set_errors(&accuracy, solver, x, col, progress->b_norm, scaled + hidden,
@@ -178,6 +173,15 @@ static double lasting_error(const struct refining *self, int64_t col)
                  : 0;
 }
 
+/* The normal equations magnify the rounding of the gradient twice, which can make one correction
+ * vanish by chance. So it counts as no less than that rounding, or else the one before it. */
+static void distrust(double *size, double *before, double rounding)
+{
+    double least = fmin(rounding, *before);
+    *before = *size;
+    *size = larger(*size, least);
+}
+
 /* After z has been corrected. For a wide matrix x is r, which shows a correction one step late. */
 static void accept_by_correction(const struct refining *self, int64_t col)
 {
@@ -196,6 +200,12 @@ static void accept_by_correction(const struct refining *self, int64_t col)
      * rounding of that correction settles in the others, and may dwarf them. */
     if (is_tall(solver))
         plain += element_epsilon(solver->factors.type) * size * solver->plain_per_scaled;
+    if (solver->by_normal && !wide) {
+        double rounding = element_epsilon(solver->factors.type) *
+                          pow(solver->condition.sensitivity, 2) * progress->defect;
+        distrust(&size, &progress->scaled_before, rounding);
+        distrust(&plain, &progress->plain_before, rounding * solver->plain_per_scaled);
+    }
     struct accuracy accuracy = accuracy_of(self, x, col, TAIL * size, TAIL * plain);
     if (settling || !self->step || size < progress->least || is_converged(self, &accuracy))
         keep(self, x, col, accuracy);
@@ -249,7 +259,10 @@ static int iterate(struct refining *self)
     view_zero(solver->multipliers.low);
     view_copy(z.high, is_wide(solver) ? self->request.b : self->x);
     for (int64_t col = 0; col < count; col++) {
-        solver->progress[col] = (struct convergence){.last = INFINITY, .least = INFINITY};
+        solver->progress[col] = (struct convergence){.last = INFINITY,
+                                                     .least = INFINITY,
+                                                     .scaled_before = INFINITY,
+                                                     .plain_before = INFINITY};
         column_scale(z.high, col, (struct weights){NULL, is_wide(solver) ? -1 : 1});
     }
     if (is_wide(solver))
@@ -281,7 +294,7 @@ static bool needs_sifting(const struct refining *self)
     for (const struct column *each = self->columns; each < self->columns + self->request.count;
          each++)
         needs |= each->accuracy.scaled_error < half && !(each->accuracy.forward_error < half);
-    return needs && !is_tall(self->solver) && !is_wide(self->solver);
+    return needs;
 }
 
 int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t first)
@@ -305,12 +318,13 @@ int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t fi
     }
     if (solver->scaling->cap_tag)
         return is_wide(solver) ? recheck_multipliers(&self) : recheck_drift(&self);
-    if (!needs_sifting(&self))
+    if (is_tall(solver) || is_wide(solver))
         return STATUS_OK;
-    int before = self.step;
-    for (int64_t each = 0; each < count; each++)
-        self.columns[each].is_done = false;
-    self.request.sifts = true;
-    TRY(iterate(&self));
-    return recheck_sifted(&self, self.step - before);
+    self.request.sifts = needs_sifting(&self);
+    if (self.request.sifts) {
+        for (int64_t each = 0; each < count; each++)
+            self.columns[each].is_done = false;
+        TRY(iterate(&self));
+    }
+    return recheck_rounding(&self);
 }

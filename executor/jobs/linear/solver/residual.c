@@ -174,6 +174,8 @@ int residual_find(struct solver *solver, struct residual_request request)
     for (struct convergence *each = solver->progress; each < solver->progress + count; each++)
         *each = (struct convergence){.last = each->last,
                                      .least = each->least,
+                                     .scaled_before = each->scaled_before,
+                                     .plain_before = each->plain_before,
                                      .last_change = each->last_change,
                                      .stalls = each->stalls};
     if (solver->by_normal)

@@ -48,7 +48,8 @@ struct convergence {
     double change, change_scale, mismatch;
     double multiplier; /* the largest */
     /* These last from step to step. */
-    double last, least; /* of the corrections' sizes */
+    double last, least;                 /* of the corrections' sizes */
+    double scaled_before, plain_before; /* the last one, as it came */
     double last_change;
     int stalls;
 };
@@ -90,7 +91,7 @@ int refinement_solve_normal(struct solver *solver, struct view w);
 /* recheck.c: all add to the forward errors. */
 int recheck_multipliers(struct refining *self);
 int recheck_drift(struct refining *self);
-int recheck_sifted(struct refining *self, int steps);
+int recheck_rounding(struct refining *self);
 
 /* check.c */
 
