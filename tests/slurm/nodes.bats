@@ -214,7 +214,7 @@ EOF
     printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  A: {generate: poisson, grid: 20}' \
         '  B: {generate: random, rows: 8000, cols: 20, dtype: complex128}' >job.yaml
     on_two_nodes
-    expect_report out '.result.method == "Cholesky on several nodes"'
+    expect_report out '.result.method == "LDLT on several nodes"'
     expect_as_on_one_node solution.npy 1e-12
     printf '%s\n' 'job: lu' 'output: out' 'inputs:' '  B: {generate: ones, rows: 301, cols: 1}' \
         '  A: {generate: diagonals, rows: 301, offsets: [1], diagonal: 0}' >job.yaml
