@@ -33,6 +33,10 @@ promise() {
     promise sparse:12 --reblocked 3
 }
 
+@test "a plan for 16 cores has no more than they use" {
+    promise sparse:2 large_square_lu:1 --one-cap --cpus 16
+}
+
 @test "twenty jobs over 512M keep the promise" {
     promise large_square_lu:1 large_model:1 large_data:1 --reblocked 3 --cpus 1 --workers 2
     expect_output '3 over 512M'

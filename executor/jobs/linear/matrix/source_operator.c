@@ -6,6 +6,8 @@
 #include "jobs/linear/matrix/vectors.h"
 
 #define THREAD_CHUNK_BYTES (2 * MIB)
+/* Most jobs never fill it, so many threads share this much. */
+#define TEAM_CHUNK_BYTES (16 * MIB)
 enum { SPARSE_CHUNK_ENTRIES = 1 << 16 };
 
 /* The lines from `first` on, or for an operator with bands those rows. */
@@ -99,7 +101,8 @@ void source_operator_take(struct source_operator *matrix, const struct matrix_in
                      : by_rows         ? scaling->cols
                                        : scaling->rows;
     int64_t count = by_rows ? scaling->rows : scaling->cols;
-    int64_t each = max64(1, THREAD_CHUNK_BYTES / (length * element_size(type)));
+    int64_t bytes = min64(THREAD_CHUNK_BYTES, TEAM_CHUNK_BYTES / reader.threads);
+    int64_t each = max64(1, bytes / (length * (int64_t)element_size(type)));
     int64_t lines = choices.band_rows ? count : max64(each * reader.threads, choices.least_lines);
     /* It reads in double precision, which leaves the reader's own room for doubles free. */
     matrix->chunk = view_of(reader.doubles, type, length, min64(lines, count));

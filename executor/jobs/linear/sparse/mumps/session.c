@@ -13,6 +13,8 @@
 #include <string.h>
 
 enum { SENT_ENTRIES = 4096, UPDATE_DEPTH = 384 };
+/* A front keeps one thread busy for so many of its columns, at best. */
+enum { THREAD_COLUMNS = 64 };
 
 /* MUMPS's code, the Fortran runtime and the helper's stacks; OpenBLAS is noted apart. */
 #define HELPER_CODE_BYTES (7 * MIB)
@@ -122,6 +124,7 @@ uint64_t lu_heap_bytes(const struct analysis *analysis, enum structure structure
 void lu_session_take(struct lu_session *session, struct arena *arena, int64_t block)
 {
     const struct analysis *analysis = &session->model->analysis;
+    session->threads = (int)min64(session->threads, 1 + analysis->front_cols / THREAD_COLUMNS);
     arena_note(arena, IN_HOST, "MUMPS", session->heap_bytes, false);
     arena_note(arena, IN_HOST, "MUMPS's code", HELPER_CODE_BYTES, false);
     blas_note_memory(arena,
