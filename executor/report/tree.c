@@ -5,12 +5,10 @@
 #include "report/usage.h"
 
 #include <dirent.h>
-#include <linux/magic.h>
 #include <math.h>
 #include <stdlib.h>
 #include <sys/resource.h>
-#include <sys/stat.h>
-#include <sys/statfs.h>
+#include <sys/sysinfo.h>
 #include <unistd.h>
 
 /* Up to this many new process ids are tried one by one, which is cheaper than listing /proc. */
@@ -98,27 +96,12 @@ static void read_io(const struct tree *tree, double io[IO_COUNTERS])
     io[IO_READ] -= kernel_bytes_read();
 }
 
-/* NAN for a folder that is not in memory. */
-static double tmpfs_used_bytes(const char *folder)
+/* Of the whole node: every tmpfs, and memfd's files. */
+static double shm_used_bytes(void)
 {
-    struct statfs about;
-    return !folder || statfs(folder, &about) || about.f_type != TMPFS_MAGIC
-               ? NAN
-               : (double)(about.f_blocks - about.f_bfree) * (double)about.f_bsize;
-}
-
-/* A node without a disk has its temporary files in a tmpfs of their own. */
-static const char *temporary_tmpfs(void)
-{
-    const char *chosen = getenv("TMPDIR"), *folder = chosen ? chosen : "/tmp";
-    struct stat own, shm;
-    bool is_shm = !stat(folder, &own) && !stat("/dev/shm", &shm) && own.st_dev == shm.st_dev;
-    return is_shm || isnan(tmpfs_used_bytes(folder)) ? NULL : folder;
-}
-
-static double shm_used_bytes(const struct tree *tree)
-{
-    return fmax(tmpfs_used_bytes("/dev/shm"), 0) + fmax(tmpfs_used_bytes(tree->tmpfs), 0);
+    struct sysinfo node = {0};
+    sysinfo(&node);
+    return (double)node.sharedram * node.mem_unit;
 }
 
 void tree_start(struct tree *tree, bool is_foreign)
@@ -128,8 +111,7 @@ void tree_start(struct tree *tree, bool is_foreign)
                           .newest_pids = {newest, newest},
                           .started = meter_now(),
                           .io = {NAN, NAN, NAN, NAN}};
-    tree->tmpfs = is_foreign ? temporary_tmpfs() : NULL;
-    tree->shm_before = shm_used_bytes(tree);
+    tree->shm_before = shm_used_bytes();
     add_member(tree, getpid());
     /* After `exec matfit` these still hold what the script's earlier commands used. */
     tree->cpu_before = own_and_reaped_seconds(&tree->reaped_high_water);
@@ -221,7 +203,7 @@ static void ask_what_is_shared(struct tree *tree)
  * than the tree has written to anything but a disk, or may have filled through shared mappings. */
 static double unmapped_shm_bytes(struct tree *tree)
 {
-    double grown = shm_used_bytes(tree) - tree->shm_before, faults = 0;
+    double grown = shm_used_bytes() - tree->shm_before, faults = 0;
     for (const struct tree_member *member = tree->members; member < tree->members + tree->count;
          member++) {
         grown -= member->memory.shmem;

@@ -24,7 +24,6 @@ struct tree {
     int count, capacity;
     long newest_pids[2]; /* at the last two samples */
     bool had_launcher, had_shared_mapping;
-    const char *tmpfs; /* the temporary folder, if it is in memory and apart from /dev/shm */
     double reaped_high_water, cpu_before, shm_before, io_before[IO_COUNTERS];
     double started, sharing_seconds; /* by meter_now; spent on asking what is shared */
     struct {

@@ -73,7 +73,7 @@ EOF
     done
 }
 
-@test "so does one that was filled through a mapping, or is in a TMPDIR in memory" {
+@test "so does one that was filled through a mapping, or is in a memfd or another tmpfs" {
     [ "$(df --output=avail -m /dev/shm | tail -n 1)" -gt 300 ] || skip "/dev/shm is too small"
     measure_python <<'EOF'
 for _ in range(4):
@@ -84,9 +84,16 @@ for _ in range(4):
         time.sleep(0.15)
 EOF
     expect_peak 115 180
+    measure_python <<'EOF'
+file = os.memfd_create("held")
+for _ in range(120):
+    os.write(file, bytes(MIB))
+time.sleep(0.3)
+EOF
+    expect_peak 115 180
     unshare -rm true || skip "no namespace to mount a tmpfs in"
     mkdir memory
-    TMPDIR=$PWD/memory unshare -rm sh -c 'mount -t tmpfs none memory &&
+    unshare -rm sh -c 'mount -t tmpfs none memory &&
         matfit measure --output out -- sh -c "head -c 60M /dev/zero >memory/file"'
     expect_peak 55 70
 }
@@ -134,10 +141,10 @@ EOF
 }
 
 @test "CPU time and I/O are the whole tree's, orphans included" {
-    TMPDIR=/ matfit measure --output out -- sh -c '(head -c 30M /dev/zero | tee file | sha256sum >sum &)
+    matfit measure --output out -- sh -c '(head -c 30M /dev/zero | tee file | sha256sum >sum &)
         until [ -s sum ]; do sleep 0.1; done'
     expect_report out '.measured | .cpu_seconds > 0.03 and .read_bytes > 9e7 and .written_bytes > 9e7
-        and .mem_peak_bytes < 1e7 and .gpu_utilization == null'
+        and .gpu_utilization == null'
 }
 
 @test "the command runs where no report can be written, and another report is not lost" {
