@@ -164,6 +164,33 @@ def below_the_residual(make):
         expect_true_digits(make(kind, a, b), 9)
 
 
+def stuck_fit(make):
+    """Its corrections end the same at every step, with the second unknown lost in their rounding."""
+    a = np.array(
+        [
+            [1960.2064461889672, 7.385868170076805e-11],
+            [-3.4811002201056976e-30, 0.0],
+            [-1.075640677284518e-09, 0.0],
+            [2.2998396366338713e-16, 0.0],
+        ]
+    )
+    expect_true_digits(
+        make(
+            "qr",
+            a,
+            np.array(
+                [
+                    -1534.5897279093338,
+                    2.725254092487543e-30,
+                    8.420884124176977e-10,
+                    -1.800478867457374e-16,
+                ]
+            ),
+        ),
+        12,
+    )
+
+
 def convection_in_two_units(make):
     """The scales that undo the units also make it symmetric, and grade x by 1e50."""
     a = 4 * np.eye(80) - 0.1 * np.eye(80, k=1) - 1.9 * np.eye(80, k=-1)
@@ -231,5 +258,6 @@ def check_all(make):
     one_light_column(make)
     nearly_singular_chain(make)
     below_the_residual(make)
+    stuck_fit(make)
     for case in dependent_heavy_columns, no_digit_under_caps, chains, convection_in_two_units:
         case(make)

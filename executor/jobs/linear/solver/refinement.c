@@ -74,6 +74,14 @@ int refinement_solve_normal(struct solver *solver, struct view w)
     return STATUS_OK;
 }
 
+/* The normal equations magnify the rounding of the gradient twice, which can hide an error from a
+ * correction. */
+static double normal_rounding(const struct solver *solver, int64_t col)
+{
+    return element_epsilon(solver->factors.type) * pow(solver->condition.sensitivity, 2) *
+           solver->progress[col].defect;
+}
+
 /* The accuracy of `x`, were its errors those given. */
 static struct accuracy accuracy_of(const struct refining *self, struct view x, int64_t col,
                                    double scaled, double plain)
@@ -86,6 +94,7 @@ static struct accuracy accuracy_of(const struct refining *self, struct view x, i
     double hidden =
         solver->condition.sensitivity *
         (progress->mismatch + (self->request.rough ? DBL_EPSILON * progress->terms : 0));
+    hidden += is_tall(solver) ? normal_rounding(solver, col) : 0;
     /* A multiplier is an entry of a wide matrix's solution, and its rounding reaches the others. */
     hidden += is_wide(solver) ? DBL_EPSILON * DBL_EPSILON * progress->multiplier : 0;
     accuracy_set_errors(&accuracy, solver, x, col, progress->b_norm, scaled + hidden,
@@ -173,8 +182,8 @@ static double lasting_error(const struct refining *self, int64_t col)
                  : 0;
 }
 
-/* The normal equations magnify the rounding of the gradient twice, which can make one correction
- * vanish by chance. So it counts as no less than that rounding, or else the one before it. */
+/* A correction may vanish by chance. It counts as no less than that rounding, or else as the one
+ * before it: what stays hidden from two is left to recheck_rounding. */
 static void distrust(double *size, double *before, double rounding)
 {
     double least = fmin(rounding, *before);
@@ -200,9 +209,8 @@ static void accept_by_correction(const struct refining *self, int64_t col)
      * rounding of that correction settles in the others, and may dwarf them. */
     if (is_tall(solver))
         plain += element_epsilon(solver->factors.type) * size * solver->plain_per_scaled;
-    if (solver->by_normal && !wide) {
-        double rounding = element_epsilon(solver->factors.type) *
-                          pow(solver->condition.sensitivity, 2) * progress->defect;
+    if (solver->by_normal && !wide && !is_tall(solver)) {
+        double rounding = normal_rounding(solver, col);
         distrust(&size, &progress->scaled_before, rounding);
         distrust(&plain, &progress->plain_before, rounding * solver->plain_per_scaled);
     }
