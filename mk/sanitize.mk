@@ -17,8 +17,9 @@ sanitized:
 	contrib/install-packages build test sandbox fuzz
 	$(MAKE) $(SANITIZED_FLAGS) all test-tools $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%) $(FUZZ:%=$(SANITIZED)/fuzz-%)
 
+# Clang's OpenMP leaks when a team that it keeps changes its size.
 test-sanitized: sanitized
-	$(MAKE) $(SANITIZED_FLAGS) test-unit test-sample
+	KMP_HOT_TEAMS_MAX_LEVEL=0 $(MAKE) $(SANITIZED_FLAGS) test-unit test-sample
 
 # A helper program's fault need not fail its test, so any sanitizer's log fails the run. MPI leaks.
 SANITIZER_LOG = $(abspath $(BUILD))/logs

@@ -119,7 +119,7 @@ starts() {
 }
 
 @test "where job_submit picks the partition, the plan is for that one and does not name it" {
-    lu_spec 90000 "resources: {nodes: 1, device: cpu}" >long.yaml
+    lu_spec 120000 "resources: {nodes: 1, device: cpu}" >long.yaml
     local each
     for each in small:short long:long large:gpu; do
         starts --matfit="${each%:*}.yaml"
