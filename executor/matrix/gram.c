@@ -38,52 +38,72 @@ static inline void add_doubled(double *at, int64_t apart, double high, double lo
     at[apart] = low - (*at - sum);
 }
 
+/* BAND columns of a tile times the weights, and what rounding took from those products. */
+struct band {
+    int64_t first;
+    double high[GRAM_TILE_ROWS][BAND], low[GRAM_TILE_ROWS][BAND];
+};
+
 /* Each sum starts from an offset that outweighs all its products. What a product adds to it is
  * then exact, and one more fma gives the rest of that product. */
-VECTORIZED static void add_block(double *sums, int64_t capacity, const double *tile,
-                                 const double *sizes, int64_t first_i, int64_t first_j)
+static inline __attribute__((always_inline)) void add_block(struct gram *gram,
+                                                            const struct band *band,
+                                                            const double *sizes, int64_t first_j,
+                                                            bool is_weighted)
 {
+    int64_t capacity = gram->capacity;
+    const double *tile = gram_next_row(gram) + first_j;
     double offset[BAND][LANES], high[BAND][LANES], low[BAND][LANES] = {{0}};
     for (int i = 0; i < BAND; i++)
 #pragma omp simd
         for (int j = 0; j < LANES; j++)
             high[i][j] = offset[i][j] =
-                4 * GRAM_TILE_ROWS * sizes[first_i + i] * sizes[first_j + j];
-    for (int row = 0; row < GRAM_TILE_ROWS; row++, tile += capacity)
+                4 * GRAM_TILE_ROWS * sizes[band->first + i] * sizes[first_j + j];
+    for (int row = 0; row < GRAM_TILE_ROWS; row++)
         for (int i = 0; i < BAND; i++)
 #pragma omp simd
             for (int j = 0; j < LANES; j++) {
-                double left = tile[first_i + i], right = tile[first_j + j];
+                double left = band->high[row][i], right = tile[row * capacity + j];
                 double next = fma(left, right, high[i][j]);
-                low[i][j] += fma(left, right, high[i][j] - next);
+                double rest = fma(left, right, high[i][j] - next);
+                low[i][j] += is_weighted ? fma(band->low[row][i], right, rest) : rest;
                 high[i][j] = next;
             }
     for (int i = 0; i < BAND; i++)
 #pragma omp simd
         for (int j = 0; j < LANES; j++)
-            add_doubled(sums + (first_i + i) * capacity + first_j + j, capacity * capacity,
-                        high[i][j] - offset[i][j], low[i][j]);
+            add_doubled(gram->values + (band->first + i) * capacity + first_j + j,
+                        capacity * capacity, high[i][j] - offset[i][j], low[i][j]);
 }
 
-VECTORIZED static void find_sizes(double *sizes, int64_t width, const double *tile,
-                                  int64_t capacity)
-{
-    for (int row = 0; row < GRAM_TILE_ROWS; row++, tile += capacity)
-#pragma omp simd
-        for (int64_t j = 0; j < width; j++)
-            sizes[j] = fabs(tile[j]) > sizes[j] ? fabs(tile[j]) : sizes[j];
-}
-
-static void add_tile(struct gram *gram)
+VECTORIZED static void add_tile(struct gram *gram)
 {
     int64_t capacity = gram->capacity, width = round_up(gram->width, LANES);
     double sizes[GRAM_MOST_WIDTH] = {0};
     gram->waiting = 0;
     double *tile = gram_next_row(gram);
-    find_sizes(sizes, width, tile, capacity);
-    for (int64_t i = 0; i < gram->width; i += BAND)
-        for (int64_t j = i - i % LANES; j < width; j += LANES)
-            add_block(gram->values, capacity, tile, sizes, i, j);
+    for (int row = 0; row < GRAM_TILE_ROWS; row++) {
+        double root = sqrt(gram->weights[row]);
+#pragma omp simd
+        for (int64_t j = 0; j < width; j++) {
+            double size = root * fabs(tile[row * capacity + j]);
+            sizes[j] = size > sizes[j] ? size : sizes[j];
+        }
+    }
+    struct band band;
+    for (band.first = 0; band.first < gram->width; band.first += BAND) {
+        for (int row = 0; row < GRAM_TILE_ROWS; row++)
+            for (int i = 0; i < BAND; i++) {
+                double weight = gram->weights[row], value = tile[row * capacity + band.first + i];
+                band.high[row][i] = weight * value;
+                band.low[row][i] = fma(weight, value, -band.high[row][i]);
+            }
+        for (int64_t j = band.first - band.first % LANES; j < width; j += LANES)
+            if (gram->row.is_weighted)
+                add_block(gram, &band, sizes, j, true);
+            else
+                add_block(gram, &band, sizes, j, false);
+    }
     for (int row = 0; row < GRAM_TILE_ROWS; row++)
         memset(tile + row * capacity, 0, width * sizeof *tile);
 }
@@ -103,8 +123,7 @@ void gram_add(struct gram *gram)
         row[col] = 0;
         row[place] = 1;
     }
-    for (int32_t i = 0; gram->row.is_weighted && i < gram->width; i++)
-        row[i] *= sqrt(fabs(weight));
+    gram->weights[gram->waiting] = weight;
     gram->is_spoilt |= weight < 0;
     gram->counted += weight > 0;
     gram->rows++;

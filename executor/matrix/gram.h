@@ -20,10 +20,10 @@ struct gram_row {
 struct gram {
     struct gram_row row;
     int32_t capacity, width, waiting;
-    int64_t rows, counted; /* all, and those whose weight is not zero */
-    bool is_spoilt;        /* by too many levels, or a negative weight */
-    /* Once it is finished: the places of the matrix's columns, a column of ones, and the targets.
-     */
+    int64_t rows, counted;          /* all, and those whose weight is not zero */
+    bool is_spoilt;                 /* by too many levels, or a negative weight */
+    double weights[GRAM_TILE_ROWS]; /* of the waiting rows */
+    /* Once finished: the places of the matrix's columns, a column of ones, and the targets. */
     int32_t places[GRAM_MOST_WIDTH];
     double values[]; /* the sums' high parts, their low parts, and the waiting rows */
 };

@@ -73,6 +73,20 @@ static uint64_t least_memory(const struct plan *plan, int gpus)
     return min64(lean.mem_bytes, plan->mem_bytes);
 }
 
+/* Of a job that starts again through scratch, when the sums of its table do not serve. */
+static double second_reading_seconds(const struct plan *plan)
+{
+    struct job job = *plan->planner.job;
+    struct inputs inputs = *job.inputs;
+    struct plan again = *plan;
+    inputs.needs_rows = true;
+    job.inputs = &inputs;
+    again.planner.job = &job;
+    again.limit_bytes = plan->mem_bytes;
+    size_fastest(&again);
+    return again.seconds;
+}
+
 static double time_limit(const struct plan *plan)
 {
     const struct planner *planner = &plan->planner;
@@ -83,8 +97,9 @@ static double time_limit(const struct plan *plan)
         factor = plan->calibrated ? CALIBRATED_TIME_FACTOR : UNCALIBRATED_TIME_FACTOR;
     if (plan->estimated)
         factor *= ESTIMATE_TIME_FACTOR;
+    double longest = plan->seconds + (plan->fit.sums_rows ? second_reading_seconds(plan) : 0);
     double seconds =
-        factor * plan->seconds + TIME_MARGIN_SECONDS + planner->spec->resources.reserve_seconds;
+        factor * longest + TIME_MARGIN_SECONDS + planner->spec->resources.reserve_seconds;
     seconds = 60 * ceil(seconds / 60);
     return fmin(fmax(seconds, planner->givens.min_seconds), plan_max_seconds(plan));
 }

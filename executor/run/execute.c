@@ -21,7 +21,8 @@ static int open_checkpoint(struct session *session)
     int status =
         checkpoint_open(&checkpoint, session->output.checkpoint, session->identity, team_ranks());
     session->checkpoint = checkpoint;
-    if (!status && checkpoint_state(checkpoint) && !session->request.quiet && !team_is_follower())
+    bool resumes = !status && checkpoint_state(checkpoint) && !session->plan.fit.sums_rows;
+    if (resumes && !session->request.quiet && !team_is_follower())
         fprintf(stderr, "matfit: resuming from the checkpoint in %s\n", session->output.dir);
     return status;
 }
@@ -61,7 +62,7 @@ static int run_job(struct session *session)
     devices_close_gpus(&session->devices, plan->gpus);
     TRY(devices_equip(&session->devices, plan->cpus, plan->arena_limit - session->ingest_kept_bytes,
                       &run));
-    watchdog_wait_for_job();
+    watchdog_wait_for_job(true);
     int status = session->job.kind->run(&session->job, &plan->fit, &run);
     arena_release(&session->arena);
     return status || team_is_follower() ? status : list_dropped_rows(session);

@@ -121,8 +121,10 @@ static int ingest(struct session *session, bool keeps_rows)
                  (struct split){ranks_size(ranks), ranks, keeps_rows, session->plan.fit.sums_rows});
     session->ingest_kept_bytes = 0;
     arena_init_real(&session->ingest_arena, NULL, 0);
-    int status = inputs_open(&session->inputs, &session->spec, session->plan.cpus,
-                             session->scratch.dir, &session->ingest_arena);
+    /* A summed table has no scratch in its plan, so its dropped rows are listed in the output. */
+    const char *folder = session->plan.fit.sums_rows ? session->output.work : session->scratch.dir;
+    int status = inputs_open(&session->inputs, &session->spec, session->plan.cpus, folder,
+                             &session->ingest_arena);
     arena_phase(&session->ingest_arena, "analyse");
     for (int i = 0; i < session->ingest_arena.line_count; i++)
         if (session->ingest_arena.lines[i].space == SPACE_HOST)

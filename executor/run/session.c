@@ -119,6 +119,7 @@ static int work(struct session *session)
     job_release(&session->job);
     inputs_close(&session->inputs);
     arena_release(&session->ingest_arena);
+    watchdog_wait_for_job(false);
     return prepare_and_execute(session);
 }
 

@@ -110,9 +110,9 @@ int watchdog_start(int (*end_run)(void *context, int status), void *context,
     return STATUS_OK;
 }
 
-void watchdog_wait_for_job(void)
+void watchdog_wait_for_job(bool waits)
 {
-    dog.waits_for_job = true;
+    dog.waits_for_job = waits;
 }
 
 void watchdog_stop(void)

@@ -10,8 +10,8 @@
 int watchdog_start(int (*end_run)(void *context, int status), void *context,
                    double reserved_seconds);
 
-/* From here on a stop gives the job time to save a checkpoint. Until then it is immediate. */
-void watchdog_wait_for_job(void);
+/* Whether a stop gives the job time to save a checkpoint. At first it is immediate. */
+void watchdog_wait_for_job(bool waits);
 
 /* From here on the calling thread ends the run. If the watchdog already does, it never returns. */
 void watchdog_stop(void);

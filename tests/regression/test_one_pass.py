@@ -1,6 +1,10 @@
 """Tables whose rows are summed as they are read, and those that must then be read again."""
 
+import contextlib
+import json
 import os
+import subprocess
+import time
 from fractions import Fraction
 from pathlib import Path
 
@@ -21,6 +25,13 @@ def exact_fit(a, b, w):
         others = np.arange(len(system)) != i
         system[others] -= np.outer(system[others, i], row)
     return system[:, -1].astype(float)
+
+
+def has_scratch_open(pid):
+    with contextlib.suppress(OSError):
+        links = map(os.readlink, Path(f"/proc/{pid}/fd").iterdir())
+        return any("/matfit-scratch-" in link and "/ingest-" in link for link in links)
+    return False
 
 
 class SumTest(FitTest):
@@ -52,7 +63,6 @@ class Text(SumTest):
 
     def test_timestamps_are_fitted_to_the_last_digit(self):
         columns = self.columns()
-        columns["w"] = np.floor(np.sqrt(columns["w"])) ** 2
         g, time, income, w = (columns[name] for name in ("g", "time", "income", "w"))
         gap = {"income": [*income[:-1], ""]}
         inputs = self.spec_of(columns | gap, target=["y", "z"], weights="w", missing="drop")
@@ -69,6 +79,40 @@ class Text(SumTest):
             self.assert_close(self.result["r_squared"][at], 1 - w @ left**2 / (w @ spread**2), 1e-9)
         self.assertEqual(self.result["degrees_of_freedom"], np.count_nonzero(w) - a.shape[1])
         self.assert_same(np.load("results/dropped_rows.npy"), [ROWS])
+
+    def test_dropped_rows_take_no_scratch(self):
+        columns = self.columns()
+        table = self.spec_of(columns, missing="drop")
+        with open("table.csv", "a") as file:
+            file.write("1,1,1,1,1,\n" * 300_000)
+        self.fit(table, {"icpt": 1})
+        self.assert_summed()
+        self.assertEqual(len(np.load("results/dropped_rows.npy")), 300_000)
+
+    def test_the_time_limit_allows_for_a_second_reading(self):
+        table = {"path": "later.csv", "format": "csv", "target": 1, "rows": 2 * 10**9, "cols": 12}
+        summed, kept = (
+            json.loads(self.matfit("plan", self.spec("qr", {"A": table}, output=output), "--json"))
+            for output in ({"fitted": False}, {"fitted": True})
+        )
+        self.assertIn("one pass", summed["method"])
+        self.assertLess(summed["seconds"], kept["seconds"])
+        self.assertGreater(summed["limit_seconds"], kept["limit_seconds"] + summed["seconds"])
+
+    def test_a_signal_ends_the_second_reading_at_once(self):
+        self.write("1,2,2\n2,3,4\n" * 1_500_000, "table.csv")
+        spec = self.spec(
+            "qr", {"A": {"path": "table.csv", "target": 3}}, resources={"scratch": "scratch"}
+        )
+        os.mkdir("scratch")
+        run = subprocess.Popen(["matfit", "run", spec, "--cpus=1"], stderr=subprocess.PIPE)
+        while run.poll() is None and not has_scratch_open(run.pid):
+            time.sleep(0.002)
+        run.terminate()
+        printed = run.communicate()[1]
+        self.assertEqual(run.returncode, 75, printed)
+        report = json.loads(Path("results/report.json").read_text())
+        self.assertEqual(report["progress"]["phase"], "ingest", printed)
 
     def test_a_ridge_with_and_without_an_intercept(self):
         a, b = self.random.integers(-9, 9, (ROWS, 45)), self.random.integers(0, 9, ROWS)

@@ -76,6 +76,11 @@ class Terms(FitTest):
             )
             self.assert_close(x, expected[0], tolerance)
 
+    def test_a_constant_target_has_no_r_squared(self):
+        inputs = self.save(A=self.random.random((24000, 2)), B=np.full(24000, 0.1))
+        self.fit(inputs, {"icpt": 1}, statistics=True)
+        self.assertIsNone(self.result["r_squared"])
+
     def test_r_squared_is_centred_only_beside_a_constant(self):
         a, (b, w) = self.random.uniform(1, 2, (900, 3)), self.random.uniform(5, 6, (2, 900))
         marks = scipy.sparse.csr_matrix(np.c_[np.tile(np.eye(300), (3, 1)), a])

@@ -30,12 +30,16 @@ static void merge(struct moments *all, struct moments more)
 
 static struct moments moments_of(const double *values, const double *weights, int64_t count)
 {
-    long double weight = 0, sum = 0, squares = 0;
-    for (int64_t i = 0; i < count; i++) {
+    long double weight = 0, mean = 0, squares = 0;
+    for (int64_t i = 0; i < count; i++)
         weight += weights[i];
-        sum += (long double)weights[i] * values[i];
+    /* The second pass corrects the first, so that a constant has no spread at all. */
+    for (int pass = 0; pass < 2 && weight > 0; pass++) {
+        long double sum = 0;
+        for (int64_t i = 0; i < count; i++)
+            sum += weights[i] * (values[i] - mean);
+        mean += sum / weight;
     }
-    long double mean = weight > 0 ? sum / weight : 0;
     for (int64_t i = 0; i < count; i++)
         squares += weights[i] * (values[i] - mean) * (values[i] - mean);
     return (struct moments){(double)weight, (double)mean, (double)sqrtl(squares)};
