@@ -135,7 +135,8 @@ int recheck_drift(struct refining *self)
 
 static double share_of_x(const struct refining *self, int64_t col, double size)
 {
-    return ratio(size, column_max(self->x, col, self->solver->plain));
+    double whole = column_max(self->x, col, self->solver->plain);
+    return whole > 0 ? ratio(size, whole) : 0;
 }
 
 /* Refinement solves exactly for a b that is off by the residual's rounding, and by what sifting
@@ -146,22 +147,32 @@ int recheck_rounding(struct refining *self)
     int64_t count = self->request.count;
     struct view apart = view_cols(solver->gradient.high, 0, count);
     double reach = pow(DBL_EPSILON, 2) * solver->condition.sensitivity * solver->plain_per_scaled;
-    bool shows = self->request.sifts;
-    for (int64_t col = 0; col < count; col++)
-        shows |=
-            share_of_x(self, col, reach * solver->progress[col].terms) > epsilon_of(solver) / 2;
-    self->request.sifts = self->request.jitters = true;
-    for (int left = self->step + SPARE_STEPS; shows; left--) {
-        TRY(residual_find(solver, self->request));
+    double epsilon = epsilon_of(solver);
+    bool goes_on = self->request.sifts;
+    for (int64_t col = 0; col < count; col++) {
+        struct convergence *progress = &solver->progress[col];
+        double terms = is_tall(solver) ? progress->b_norm : progress->terms;
+        progress->last = 0;
+        goes_on |= share_of_x(self, col, reach * terms) > epsilon / 2;
+    }
+    struct residual_request moved = self->request;
+    moved.jitters = true;
+    moved.sifts = !is_tall(solver);
+    for (int left = self->step + SPARE_STEPS; goes_on; left--) {
+        TRY(residual_find(solver, moved));
         TRY(refinement_correct(solver, count));
         view_copy(apart, view_cols(solver->z.high, 0, count));
-        shows = false;
+        goes_on = false;
         for (int64_t col = 0; col < count; col++) {
+            double *last = &solver->progress[col].last;
             column_add(apart, -1, self->x, col);
             double distance = share_of_x(self, col, column_max(apart, col, solver->plain));
-            shows |= left && distance > epsilon_of(solver);
-            self->columns[col].accuracy.forward_error += left ? 0 : distance;
+            /* While it falls fast, it is the last correction's own rounding. */
+            goes_on |= distance > epsilon && (left > 0 || distance < *last / 16);
+            *last = distance > epsilon ? distance : 0;
         }
     }
+    for (int64_t col = 0; col < count; col++)
+        self->columns[col].accuracy.forward_error += solver->progress[col].last;
     return STATUS_OK;
 }

@@ -324,15 +324,14 @@ int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t fi
         self.request.rough = false;
         TRY(iterate(&self));
     }
-    if (solver->scaling->cap_tag)
-        return is_wide(solver) ? recheck_multipliers(&self) : recheck_drift(&self);
-    if (is_tall(solver) || is_wide(solver))
-        return STATUS_OK;
-    self.request.sifts = needs_sifting(&self);
+    if (is_wide(solver))
+        return solver->scaling->cap_tag ? recheck_multipliers(&self) : STATUS_OK;
+    self.request.sifts = !is_tall(solver) && needs_sifting(&self);
     if (self.request.sifts) {
         for (int64_t each = 0; each < count; each++)
             self.columns[each].is_done = false;
         TRY(iterate(&self));
     }
-    return recheck_rounding(&self);
+    TRY(recheck_rounding(&self));
+    return solver->scaling->cap_tag ? recheck_drift(&self) : STATUS_OK;
 }

@@ -71,15 +71,26 @@ static int64_t visit_capped(struct solver *solver, struct doubled r, struct shar
     return done;
 }
 
+/* Moves the band of r that starts at row `first`, at random, by a share of each entry of `sizes`.
+ */
+static void jitter(struct doubled r, struct view sizes, int64_t first)
+{
+    int64_t parts = parts_of(r.high);
+    for (int64_t col = 0; col < r.high.cols; col++)
+        for (int64_t i = 0; i < r.high.rows * parts; i++)
+            doubled_add(column_of(r.high, col) + i, column_of(r.low, col) + i,
+                        JITTER * magnitude(column_of(sizes, col), i / parts, parts_of(sizes) == 2) *
+                            (2 * random_unit(7, first * parts + i) - 1));
+}
+
 /* A solve spreads the rounding of the largest equations over every entry of its correction. Without
  * them, each step resolves entries that are smaller by another epsilon. */
-static void sift(struct doubled r, struct view sizes, bool jitters)
+static void sift(struct doubled r, struct view sizes)
 {
     int64_t parts = parts_of(r.high);
     for (int64_t col = 0; col < r.high.cols; col++)
         for (int64_t i = 0; i < r.high.rows * parts; i++) {
             double *high = column_of(r.high, col) + i, terms = column_of(sizes, col)[i / parts];
-            *high += jitters ? JITTER * terms * (2 * random_unit(7, i) - 1) : 0;
             if (fabs(*high) <= SIFTED * terms)
                 *high = column_of(r.low, col)[i] = 0;
         }
@@ -196,8 +207,10 @@ int residual_find(struct solver *solver, struct residual_request request)
         TRY(doubled_sum(row_ranks, r));
         if (is_square)
             TRY(ranks_sum(matrix->ranks, sizes.data, sizes.rows * sizes.cols, REAL64));
+        if (request.jitters)
+            jitter(r, is_square ? sizes : b, band.first);
         if (request.sifts)
-            sift(r, sizes, request.jitters);
+            sift(r, sizes);
         if (request.b.data)
             visit_capped(solver, r, band, capped, true);
         if (solver->by_normal)

@@ -59,9 +59,8 @@ struct residual_request {
     struct view b; /* without data for zeros; with bands, only room for one */
     int64_t first; /* with bands: the column of B that they start at */
     bool rough;    /* in plain double precision */
-    /* Of a square matrix: equations that hold to doubled precision count as exact, after moving b
-     * at random by a little more than that. */
-    bool sifts, jitters;
+    bool sifts;    /* of a square matrix: equations that hold to doubled precision count as exact */
+    bool jitters;  /* b moves at random by a little more than that; not for a wide matrix */
 };
 
 /* Leaves r = b - M z and, through the normal equations, gradient = M^H r; for a wide matrix, -M z
