@@ -195,8 +195,9 @@ class Tables(FormatTest):
     def test_levels_that_end_in_a_number_are_not_cut_at_their_blank(self):
         path = self.write("side,zone\nleft,Zone 3\nright,Zone 1\nleft,Zone 1\n")
         self.assert_same(self.read(path, "categorical=side,zone"), [[0, 1], [1, 0], [0, 0]])
-        path = self.write("zone,y\n" + "Zone 3,\n" * 300 + "Zone 1,5\nZone 2,6\n")
-        self.assert_same(self.read(path, "categorical=zone", "missing=drop"), [[0, 5], [1, 6]])
+        for gaps in 30, 300:
+            path = self.write("zone,y\n" + "Zone 3,\n" * gaps + "Zone 1,5\nZone 2,6\n")
+            self.assert_same(self.read(path, "categorical=zone", "missing=drop"), [[0, 5], [1, 6]])
 
     def test_first_rows_without_a_number_are_no_header(self):
         for gaps in ",b\n", '"",""\n,b\n', ",b\n,\n3,\n,a\n":

@@ -100,7 +100,7 @@ static char find_delimiter(struct table_sample *sample, const struct text *text,
     /* Blanks also come within words, so they divide only where nothing else will do. */
     struct verdict blanks = try_delimiter(sample, ' ');
     bool one_label = reading->labels == LABELS_ALONE && !spec->columns.count;
-    if (best.even && !best.usual.numbers && !blanks.even)
+    if (best.even && !blanks.even)
         return best.delimiter;
     bool others_fail = best.usual.width < 2 || !best.usual.numbers || best.score * 4 < blanks.score;
     if (blanks.usual.width > 1 && blanks.usual.numbers && blanks.score > best.score &&
