@@ -38,7 +38,7 @@ run_on_two_gpus() {
 
 @test "parsed text counts as scratch" {
     seq 500000 | sed 's/.*/&,1,2&/' >A.csv
-    echo '{job: qr, inputs: {A: {path: A.csv, target: 3}}, output: out}' >job.yaml
+    echo '{job: qr, inputs: {A: {path: A.csv, target: 3}}, params: {rcond: auto}, output: out}' >job.yaml
     env "$SLOW" matfit run job.yaml
     expect_report out '.measured.scratch_peak_bytes as $peak | $peak >= 12e6 and $peak < 1.01 * .plan.scratch_bytes'
 }
