@@ -3,6 +3,7 @@
 import csv
 import json
 import os
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -22,6 +23,18 @@ def reference(a, b, w=None):
     freedom = np.count_nonzero(w) - a.shape[1]
     errors = np.linalg.norm(np.linalg.inv(r), axis=1) * np.sqrt(w @ (b - a @ x) ** 2 / freedom)
     return np.c_[x, errors, x / errors, 2 * scipy.stats.t.sf(abs(x / errors), freedom)]
+
+
+def exact_fit(a, b, w):
+    """For integers, by elimination on the normal equations."""
+    rows, counts = np.unique(np.c_[a, b, w].astype(np.int64), axis=0, return_counts=True)
+    both, weights = rows[:, :-1].astype(object), (rows[:, -1] * counts).astype(object)
+    system = (both[:, :-1].T * weights) @ both * Fraction(1)
+    for i, row in enumerate(system):
+        row /= row[i]
+        others = np.arange(len(system)) != i
+        system[others] -= np.outer(system[others, i], row)
+    return system[:, -1].astype(float)
 
 
 def with_ones(a):

@@ -5,26 +5,13 @@ import json
 import os
 import subprocess
 import time
-from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
-from fits import FitTest, dummies, reference, with_ones
+from fits import FitTest, dummies, exact_fit, reference, with_ones
 
 ROWS = 24000
 PARQUET = Path(__file__).parents[1] / "fixtures/parquet"
-
-
-def exact_fit(a, b, w):
-    """For integers, by elimination on the normal equations."""
-    rows, counts = np.unique(np.c_[a, b, w].astype(np.int64), axis=0, return_counts=True)
-    both, weights = rows[:, :-1].astype(object), (rows[:, -1] * counts).astype(object)
-    system = (both[:, :-1].T * weights) @ both * Fraction(1)
-    for i, row in enumerate(system):
-        row /= row[i]
-        others = np.arange(len(system)) != i
-        system[others] -= np.outer(system[others, i], row)
-    return system[:, -1].astype(float)
 
 
 def has_scratch_open(pid):

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import numpy as np
 import scipy.sparse
-from fits import FLAGS, FitTest, dummies, reference, with_ones
+from fits import FLAGS, FitTest, dummies, exact_fit, reference, with_ones
 from sklearn.linear_model import Ridge
 
 
@@ -102,6 +102,17 @@ class Terms(FitTest):
         units = np.array([1e-200, 1, 1e200])
         self.fit(self.save(A=a * units, B=b), statistics=True)
         self.assert_statistics(reference(a, b) / np.c_[units, units, np.ones((3, 2))])
+
+    def test_the_digits_claimed_allow_for_the_roots_of_weights(self):
+        a, b = self.random.integers(-99, 99, (40, 3)), self.random.integers(-99, 99, 40)
+        a, w = a * 1.0, self.random.integers(2, 8, 40)
+        a[:, 1] += 1e4 * a[:, 0]
+        for matrix in a, scipy.sparse.csr_matrix(a):
+            found = self.fit(
+                self.save(A=matrix, B=b, W=w), {"method": "dense" if matrix is a else "sparse"}
+            )
+            self.assertLess(self.result["forward_error"], 1e-7)
+            self.assert_close(found, exact_fit(a, b, w), self.result["forward_error"])
 
     def test_what_is_refused(self):
         inputs = self.save(A=np.eye(3), B=np.ones(3), W=[1, -2, 1])

@@ -5,6 +5,7 @@
 
 enum { SPARE_STEPS = 3 };
 #define MARGIN 3.0
+#define HIGH_BOUND 1e-10
 #define LEAP 0x1p50
 /* The least share of an entry's error that other multipliers are taken to move it by. */
 #define LEAST_RESPONSE 1e-6
@@ -139,25 +140,19 @@ static double share_of_x(const struct refining *self, int64_t col, double size)
     return whole > 0 ? ratio(size, whole) : 0;
 }
 
-/* Refinement solves exactly for a b that is off by the residual's rounding, and by what sifting
- * drops. Where that might show in x, this moves b by more than that. */
-int recheck_rounding(struct refining *self)
+/* Refines on with b moved by that share, and leaves in `last` how far each solution goes. */
+static int measure_response(struct refining *self, double jitter)
 {
     struct solver *solver = self->solver;
     int64_t count = self->request.count;
     struct view apart = view_cols(solver->gradient.high, 0, count);
-    double reach = pow(DBL_EPSILON, 2) * solver->condition.sensitivity * solver->plain_per_scaled;
-    double epsilon = epsilon_of(solver);
-    bool goes_on = self->request.sifts;
-    for (int64_t col = 0; col < count; col++) {
-        struct convergence *progress = &solver->progress[col];
-        double terms = is_tall(solver) ? progress->b_norm : progress->terms;
-        progress->last = 0;
-        goes_on |= share_of_x(self, col, reach * terms) > epsilon / 2;
-    }
     struct residual_request moved = self->request;
-    moved.jitters = true;
+    double epsilon = epsilon_of(solver);
+    bool goes_on = jitter > 0;
+    moved.jitter = jitter;
     moved.sifts = !is_tall(solver);
+    for (int64_t col = 0; col < count; col++)
+        solver->progress[col].last = 0;
     for (int left = self->step + SPARE_STEPS; goes_on; left--) {
         TRY(residual_find(solver, moved));
         TRY(refinement_correct(solver, count));
@@ -172,7 +167,46 @@ int recheck_rounding(struct refining *self)
             *last = distance > epsilon ? distance : 0;
         }
     }
-    for (int64_t col = 0; col < count; col++)
+    return STATUS_OK;
+}
+
+/* Refinement solves exactly for a b that is off by the residual's rounding, and by what sifting
+ * drops. Where that might show in x, this moves b by more than that. */
+int recheck_rounding(struct refining *self)
+{
+    struct solver *solver = self->solver;
+    double reach = pow(DBL_EPSILON, 2) * solver->condition.sensitivity * solver->plain_per_scaled;
+    bool may_show = self->request.sifts;
+    for (int64_t col = 0; col < self->request.count; col++) {
+        const struct convergence *progress = &solver->progress[col];
+        double terms = is_tall(solver) ? progress->b_norm : progress->terms;
+        may_show |= share_of_x(self, col, reach * terms) > epsilon_of(solver) / 2;
+    }
+    TRY(measure_response(self, may_show ? 8 * SIFTED : 0));
+    for (int64_t col = 0; col < self->request.count; col++)
         self->columns[col].accuracy.forward_error += solver->progress[col].last;
+    return STATUS_OK;
+}
+
+/* Weighing a row rounds its entries, and refinement sees only those. That acts on x through the
+ * residual, and as a change of b. The bound on the second is far too high for heavy rows, so a high
+ * one gives way to a measurement. */
+int recheck_weights(struct refining *self)
+{
+    struct solver *solver = self->solver;
+    double reach = DBL_EPSILON * solver->condition.sensitivity * solver->plain_per_scaled;
+    double bound = 0;
+    for (int64_t col = 0; col < self->request.count; col++) {
+        const struct convergence *progress = &solver->progress[col];
+        double size = column_norm(self->x, col, solver->scaled);
+        double terms = is_tall(solver) ? progress->terms : 0;
+        self->columns[col].weighing_error =
+            share_of_x(self, col, reach * solver->condition.sensitivity * terms);
+        bound = fmax(bound, share_of_x(self, col, reach * size));
+    }
+    bool is_high = is_tall(solver) && bound > HIGH_BOUND;
+    TRY(measure_response(self, is_high ? 32 * DBL_EPSILON : 0));
+    for (int64_t col = 0; col < self->request.count; col++)
+        self->columns[col].weighing_error += is_high ? solver->progress[col].last : bound;
     return STATUS_OK;
 }

@@ -333,5 +333,7 @@ int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t fi
         TRY(iterate(&self));
     }
     TRY(recheck_rounding(&self));
+    if (solver->job->inputs->weights.present)
+        TRY(recheck_weights(&self));
     return solver->scaling->cap_tag ? recheck_drift(&self) : STATUS_OK;
 }

@@ -10,10 +10,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-/* Shares of an equation's terms. */
-#define SIFTED (4 * DBL_EPSILON * DBL_EPSILON)
-#define JITTER (8 * SIFTED)
-
 static void note_change(struct convergence *progress, double change, double scale)
 {
     if (scale != progress->change_scale)
@@ -73,13 +69,13 @@ static int64_t visit_capped(struct solver *solver, struct doubled r, struct shar
 
 /* Moves the band of r that starts at row `first`, at random, by a share of each entry of `sizes`.
  */
-static void jitter(struct doubled r, struct view sizes, int64_t first)
+static void jitter(struct doubled r, double share, struct view sizes, int64_t first)
 {
     int64_t parts = parts_of(r.high);
     for (int64_t col = 0; col < r.high.cols; col++)
         for (int64_t i = 0; i < r.high.rows * parts; i++)
             doubled_add(column_of(r.high, col) + i, column_of(r.low, col) + i,
-                        JITTER * magnitude(column_of(sizes, col), i / parts, parts_of(sizes) == 2) *
+                        share * magnitude(column_of(sizes, col), i / parts, parts_of(sizes) == 2) *
                             (2 * random_unit(7, first * parts + i) - 1));
 }
 
@@ -199,16 +195,19 @@ int residual_find(struct solver *solver, struct residual_request request)
             request.b.data && !wide ? view_block(request.b, 0, 0, band.count, count) : none;
         if (b.data && matrix->band_rows)
             TRY(reader_read(&rhs, false, band.first, request.first, b));
+        struct view terms = is_square ? sizes : none;
+        if (request.jitter > 0 && solver->row_sizes.data)
+            view_zero(terms = view_of(solver->row_sizes.data, REAL64, band.count, count));
         start_sum(r, b, 1, row_ranks);
-        TRY(operator_multiply(
-            matrix, band,
-            (struct product){wide ? ADJOINT : PLAIN, -1, z, r, is_square ? sizes : none,
-                             request.rough ? solver->z_sizes : none, solver->run->cpu}));
+        TRY(operator_multiply(matrix, band,
+                              (struct product){wide ? ADJOINT : PLAIN, -1, z, r, terms,
+                                               request.rough ? solver->z_sizes : none,
+                                               solver->run->cpu}));
         TRY(doubled_sum(row_ranks, r));
-        if (is_square)
-            TRY(ranks_sum(matrix->ranks, sizes.data, sizes.rows * sizes.cols, REAL64));
-        if (request.jitters)
-            jitter(r, is_square ? sizes : b, band.first);
+        if (terms.data)
+            TRY(ranks_sum(row_ranks, terms.data, terms.rows * terms.cols, REAL64));
+        if (request.jitter > 0)
+            jitter(r, request.jitter, terms.data ? terms : b, band.first);
         if (request.sifts)
             sift(r, sizes);
         if (request.b.data)

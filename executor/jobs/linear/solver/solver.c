@@ -59,6 +59,9 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
         bytes_mul(side, side) > SMALL_ENTRIES)
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
+    if (job->inputs->weights.present && is_tall(solver))
+        solver->row_sizes =
+            arena_take_view(arena, IN_HOST, "sizes of the rows", REAL64, band, width);
     solver->multipliers = take_doubled(arena, "multipliers of heavy rows", type,
                                        scaling_cap_limit(job->rows, job->cols), width, true);
     if (job->spec->factors)
@@ -237,8 +240,9 @@ static int note_column(struct solver *solver, int64_t col)
         return fail(STATUS_INPUT, "the solution is too %s for %s; %s", size > 1 ? "large" : "small",
                     element_name(solver->job->type),
                     is_double ? "change the units of inputs.B" : "set precision: double");
-    worst->forward_error = fmax(worst->forward_error, own->forward_error + underflow +
-                                                          (is_zero ? 0 : epsilon_of(solver) / 2));
+    worst->forward_error =
+        fmax(worst->forward_error, own->forward_error + solver->columns[col].weighing_error +
+                                       underflow + (is_zero ? 0 : epsilon_of(solver) / 2));
     worst->backward_error = fmax(worst->backward_error, own->backward_error);
     worst->equation_error = fmax(worst->equation_error, own->equation_error);
     worst->residual_norm =

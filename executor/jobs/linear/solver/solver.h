@@ -45,6 +45,7 @@ struct accuracy {
 /* A right-hand side in hand. */
 struct column {
     struct accuracy accuracy; /* of its column of solver->x */
+    double weighing_error;    /* more forward error, which says nothing against the factors */
     double residual_unit;     /* brings its residual's norm to the user's units */
     double size;              /* of its largest entry, in those units */
     bool is_done, is_zero;
@@ -86,6 +87,7 @@ struct solver {
     /* Refinement takes fewer columns at a time. z is over M's columns and r over its rows. */
     struct doubled z, r, gradient, multipliers;
     struct view sizes, z_sizes;
+    struct view row_sizes; /* for a weighted fit: |A| |z|, shaped as r */
     struct convergence *progress;
 
     struct weights scaled, plain; /* of x's entries, for the two errors */

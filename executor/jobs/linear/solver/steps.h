@@ -54,13 +54,16 @@ struct convergence {
     int stalls;
 };
 
+/* The share of an equation's terms that doubled precision cannot tell from zero. */
+#define SIFTED (4 * DBL_EPSILON * DBL_EPSILON)
+
 struct residual_request {
     int64_t count;
     struct view b; /* without data for zeros; with bands, only room for one */
     int64_t first; /* with bands: the column of B that they start at */
     bool rough;    /* in plain double precision */
     bool sifts;    /* of a square matrix: equations that hold to doubled precision count as exact */
-    bool jitters;  /* b moves at random by a little more than that; not for a wide matrix */
+    double jitter; /* b moves at random by this share of its terms; not for a wide matrix */
 };
 
 /* Leaves r = b - M z and, through the normal equations, gradient = M^H r; for a wide matrix, -M z
@@ -91,6 +94,7 @@ int refinement_solve_normal(struct solver *solver, struct view w);
 int recheck_multipliers(struct refining *self);
 int recheck_drift(struct refining *self);
 int recheck_rounding(struct refining *self);
+int recheck_weights(struct refining *self);
 
 /* check.c */
 
