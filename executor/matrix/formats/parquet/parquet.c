@@ -12,7 +12,8 @@
 #include <math.h>
 #include <strings.h>
 
-#define READER_BYTES (48 * MIB) /* its code and its libraries' */
+#define READER_BYTES (43 * MIB) /* its code and its libraries' */
+#define LABEL_BYTES (5 * MIB)   /* its table of labels, when full */
 
 struct parquet {
     struct reading *reading;
@@ -338,7 +339,7 @@ static int read_table(struct parquet *self)
     self->rows = count_in(self->table, "rows");
     found->needs.window_bytes = 1;
     found->needs.library_bytes =
-        bytes_add(fixed_bytes(self), count_in(self->table, "column_bytes"));
+        bytes_add(fixed_bytes(self) + LABEL_BYTES, count_in(self->table, "column_bytes"));
     found->needs.row_bytes = choice->cols < GRAM_MOST_WIDTH ? bytes_for_rows(self) : 0;
     if (reading->spec.drop_missing && workspace_writes(self->workspace))
         TRY(find_incomplete_rows(self));

@@ -67,7 +67,7 @@ struct input_file : arrow::io::RandomAccessFile {
     int64_t copy(int64_t offset, int64_t bytes, void *to) const
     {
         bytes = std::max<int64_t>(0, std::min(bytes, static_cast<int64_t>(size) - offset));
-        pages transfer(std::min(bytes, TRANSFER_BYTES) + 2 * PAGE);
+        static thread_local pages transfer(TRANSFER_BYTES + 2 * PAGE);
         for (int64_t done = 0; done < bytes; done += TRANSFER_BYTES) {
             int64_t count = std::min(TRANSFER_BYTES, bytes - done);
             char *data;

@@ -4,27 +4,39 @@
 
 #include "matrix/formats/parquet/helper/cells.h"
 
+#include <omp.h>
+
 extern "C" {
 #include "matrix/gram.h"
 }
 
-/* Writers end a page just past a megabyte. */
-constexpr int64_t SUMMED_ROWS = 4096, OPEN_READ_BYTES = 16 << 10, USUAL_PAGE_BYTES = 1040 << 10;
+constexpr int64_t SUMMED_ROWS = 4096, SHARE_ROWS = 256;
+/* Writers end a page just past a megabyte, or at 20000 rows. One read takes the second kind. */
+constexpr int64_t USUAL_PAGE_BYTES = 1040 << 10, OPEN_READ_BYTES = 176 << 10;
 
-/* What a column is likely to hold while it is open: a dictionary, a page, and a batch. */
+/* What a column is likely to hold while it is open: a page as it is stored, a page or the
+ * dictionary decompressed, and the dictionary decoded. */
+inline int64_t open_bytes(const parquet::ColumnChunkMetaData &chunk)
+{
+    int64_t pages = 0, all = chunk.total_uncompressed_size();
+    for (const parquet::PageEncodingStats &each : chunk.encoding_stats())
+        pages += each.count;
+    int64_t page = std::min(all / std::max<int64_t>(pages - 1, 1), USUAL_PAGE_BYTES);
+    int64_t dictionary = chunk.has_dictionary_page() ? std::min(all, USUAL_PAGE_BYTES) : 0;
+    return std::max(page, OPEN_READ_BYTES) + std::max(page, dictionary) + dictionary;
+}
+
 inline void note_open_bytes(json_t *columns, const table_part &each)
 {
     for (int column = 0; column < each.schema->num_fields(); column++) {
         int leaf = column < each.stored_columns
                        ? each.reader->manifest().schema_fields[column].column_index
                        : -1;
-        int64_t page = 0;
+        int64_t bytes = 0;
         for (int group = 0; leaf >= 0 && group < each.facts->num_row_groups(); group++)
-            page = std::max(
-                page, each.facts->RowGroup(group)->ColumnChunk(leaf)->total_uncompressed_size());
+            bytes = std::max(bytes, open_bytes(*each.facts->RowGroup(group)->ColumnChunk(leaf)));
+        bytes += 4 * SUMMED_ROWS * sizeof(double);
         json_t *facts = json_array_get(columns, column);
-        int64_t bytes = 2 * std::min(page, USUAL_PAGE_BYTES) + OPEN_READ_BYTES +
-                        3 * SUMMED_ROWS * sizeof(double);
         json_object_set_new(facts, "open_bytes",
                             json_integer(std::max(bytes, count_in(facts, "open_bytes"))));
     }
@@ -34,12 +46,23 @@ inline void note_open_bytes(json_t *columns, const table_part &each)
 struct open_column {
     int number, group;
     std::unique_ptr<parquet::arrow::ColumnReader> reader;
-    std::vector<double> values;
+    std::vector<double> values, ready; /* being read, and being summed */
     int kinds = 0;
 
     void put(const double *more, int64_t count)
     {
         values.insert(values.end(), more, more + count);
+    }
+
+    void read(const table_part &each, int64_t first, const row_marks &dropped)
+    {
+        each.read(number, reader.get(), first,
+                  std::min(first + SUMMED_ROWS, each.facts->num_rows()),
+                  [&](const arrow::Array &stored, int64_t row) {
+                      cells batch(stored);
+                      if (batch.put(*this, group, {each, number, row}, dropped))
+                          note_kind(kinds, batch);
+                  });
     }
 };
 
@@ -52,46 +75,40 @@ struct summation {
         return reinterpret_cast<gram *>(grams[thread].data());
     }
 
-    void add_share(size_t thread)
+    void add_share(size_t share)
     {
-        size_t rows = columns[0].values.size();
-        for (size_t row = rows * thread / grams.size(); row < rows * (thread + 1) / grams.size();
-             row++) {
-            double *to = gram_next_row(of(thread));
+        gram *own = of(omp_get_thread_num());
+        size_t end = std::min<size_t>((share + 1) * SHARE_ROWS, columns[0].ready.size());
+        for (size_t row = share * SHARE_ROWS; row < end; row++) {
+            double *to = gram_next_row(own);
             for (const open_column &column : columns)
-                *to++ = column.values[row];
-            gram_add(of(thread));
+                *to++ = column.ready[row];
+            gram_add(own);
         }
     }
 
-    /* Throws what the first column that failed threw. */
-    void add_batch(const table_part &each, int64_t first, const row_marks &dropped)
+    /* Reads the batch from row `first`, and meanwhile sums the last one. Throws what the first
+     * column that failed threw. */
+    void advance(const table_part &each, int64_t first, const row_marks &dropped)
     {
         std::vector<std::exception_ptr> failures(columns.size());
+        for (open_column &column : columns) {
+            column.ready.swap(column.values);
+            column.values.clear();
+        }
 #pragma omp parallel for schedule(dynamic) num_threads(grams.size())
-        for (size_t col = 0; col < columns.size(); col++)
+        for (size_t task = 0; task < columns.size() + SUMMED_ROWS / SHARE_ROWS; task++)
             try {
-                open_column &column = columns[col];
-                column.values.clear();
-                each.read(
-                    column.number, column.reader.get(), first,
-                    std::min(first + SUMMED_ROWS, each.facts->num_rows()),
-                    [&](const arrow::Array &stored, int64_t row) {
-                        cells batch(stored);
-                        if (batch.put(column, column.group, {each, column.number, row}, dropped))
-                            note_kind(column.kinds, batch);
-                    });
+                if (task < columns.size())
+                    columns[task].read(each, first, dropped);
+                else
+                    add_share(task - columns.size());
             } catch (...) {
-                failures[col] = std::current_exception();
+                failures[task] = std::current_exception();
             }
         for (const std::exception_ptr &failure : failures)
             if (failure)
                 std::rethrow_exception(failure);
-#pragma omp parallel for num_threads(grams.size())
-        for (size_t thread = 0; thread < grams.size(); thread++)
-            add_share(thread);
-        if (first / SUMMED_ROWS % 16 == 0)
-            malloc_trim(0);
     }
 
     void add_files(const json_t *request, const json_t *files)
@@ -103,9 +120,9 @@ struct summation {
             list.mark(dropped, each.facts->num_rows());
             for (open_column &column : columns)
                 column.reader = each.open(column.number);
-            for (int64_t row = 0; row < each.facts->num_rows() && !of(0)->is_spoilt;
+            for (int64_t row = 0; row < each.facts->num_rows() + SUMMED_ROWS && !of(0)->is_spoilt;
                  row += SUMMED_ROWS)
-                add_batch(each, row, dropped);
+                advance(each, row, dropped);
             for (open_column &column : columns)
                 column.reader.reset();
         }
@@ -123,8 +140,9 @@ inline json_t *sum_rows(const json_t *request, const json_t *files, int64_t thre
     for (int64_t thread = 0; thread < threads; thread++)
         check(file_read(&shared, sum.of(thread), bytes, 0));
     for (int column : columns_in(request, "sum"))
-        sum.columns.push_back({column, group_of(columns_in(request, "levels"), column), {}, {}});
-    mallopt(M_MMAP_THRESHOLD, 128 << 10); /* pages that come and go would leave holes in the heap */
+        sum.columns.push_back(
+            {column, group_of(columns_in(request, "levels"), column), {}, {}, {}});
+    mallopt(M_MMAP_THRESHOLD, TRANSFER_BYTES); /* dictionaries would leave holes in the heap */
     pool.most = count_in(request, "row_bytes");
     try {
         sum.add_files(request, files);

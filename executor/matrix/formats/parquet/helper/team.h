@@ -10,49 +10,51 @@
 
 #include <arrow/memory_pool.h>
 
-/* Refuses a thread more than its share, and all of them more than `most`. */
+/* Refuses a thread more than its share, and all of them more than `most`. It aligns blocks itself:
+ * glibc's memalign does not reuse a freed block for the next of its size, and the heap grows. */
 struct shared_pool : arrow::ProxyMemoryPool {
     static inline thread_local int64_t left = INT64_MAX / 2;
     static inline thread_local bool has_refused;
     int64_t most = INT64_MAX / 2;
+    std::atomic<int64_t> held = 0;
     std::atomic<bool> is_full = false;
 
     shared_pool() : ProxyMemoryPool(arrow::system_memory_pool())
     {
     }
 
-    arrow::Status take(int64_t bytes)
-    {
-        if (bytes_allocated() + bytes > most) {
-            is_full = true;
-            return arrow::Status::OutOfMemory("its pages are larger than usual");
-        }
-        has_refused |= bytes > left;
-        if (bytes > left)
-            return arrow::Status::OutOfMemory("a page is larger than a thread's share");
-        left -= bytes;
-        return arrow::Status::OK();
-    }
-
     arrow::Status Allocate(int64_t size, int64_t alignment, uint8_t **out) override
     {
-        ARROW_RETURN_NOT_OK(take(size));
-        return ProxyMemoryPool::Allocate(size, alignment, out);
+        if (held + size > most)
+            is_full = true;
+        has_refused |= size > left;
+        auto *block =
+            is_full || size > left ? nullptr : static_cast<uint8_t *>(malloc(size + alignment));
+        if (!block)
+            return arrow::Status::OutOfMemory("a page is too large for the memory");
+        left -= size;
+        held += size;
+        *out = block + alignment - reinterpret_cast<uintptr_t>(block) % alignment;
+        reinterpret_cast<uint8_t **>(*out)[-1] = block;
+        return arrow::Status::OK();
     }
 
     /* For a moment it holds both. */
     arrow::Status Reallocate(int64_t old_size, int64_t size, int64_t alignment,
                              uint8_t **out) override
     {
-        ARROW_RETURN_NOT_OK(take(size));
-        left += old_size;
-        return ProxyMemoryPool::Reallocate(old_size, size, alignment, out);
+        uint8_t *old = *out;
+        ARROW_RETURN_NOT_OK(Allocate(size, alignment, out));
+        std::copy_n(old, std::min(old_size, size), *out);
+        Free(old, old_size, alignment);
+        return arrow::Status::OK();
     }
 
-    void Free(uint8_t *buffer, int64_t size, int64_t alignment) override
+    void Free(uint8_t *buffer, int64_t size, int64_t /*alignment*/) override
     {
         left += size;
-        ProxyMemoryPool::Free(buffer, size, alignment);
+        held -= size;
+        free(reinterpret_cast<uint8_t **>(buffer)[-1]);
     }
 };
 
