@@ -207,7 +207,7 @@ static void lay_out_summing(const struct readings *all, int threads, struct aren
     uint64_t gram = gram_bytes(needs.gram_capacity);
     if (needs.row_bytes)
         needs = (struct workspace_needs){.library_bytes = summing_program_bytes(&needs, threads) +
-                                                          (summing_threads(threads) + 1) * gram,
+                                                          (program_threads(threads) + 1) * gram,
                                          .gram_capacity = needs.gram_capacity};
     arena_phase(arena, "sum");
     workspace_take(&(struct ingest_workspace){0}, &needs, threads, arena);

@@ -4,16 +4,16 @@
 
 #include "matrix/staging/reading.h"
 
-/* Of a reader's program: one more than the cores, since each waits for its own reads. */
-static inline int summing_threads(int cores)
+/* Of a reader's program: two more than the cores, since each waits for its own reads. */
+static inline int program_threads(int cores)
 {
-    return (int)min64(cores + 1, MAX_PARSERS);
+    return (int)min64(cores + 2, MAX_PARSERS);
 }
 
 /* What that program takes, but for its Gram matrices. Each thread has a page in passing. */
 static inline uint64_t summing_program_bytes(const struct workspace_needs *needs, int cores)
 {
-    return needs->row_bytes + summing_threads(cores) * (3 * MIB / 2);
+    return needs->row_bytes + program_threads(cores) * (5 * MIB / 4);
 }
 
 /* Once the columns are chosen. In a workspace without Gram matrices, both do nothing. */

@@ -169,9 +169,10 @@ static int request_columns(struct parquet *self, const struct column_choice *cho
     return STATUS_OK;
 }
 
-static int ask_team(struct parquet *self, int threads)
+static int ask_team(struct parquet *self)
 {
-    json_object_set_new(self->request, "threads", json_integer(threads));
+    json_object_set_new(self->request, "threads",
+                        json_integer(program_threads(self->workspace->cores)));
     json_object_set(self->request, "column_bytes", json_object_get(self->table, "column_bytes"));
     return ask(self, &self->copied);
 }
@@ -187,8 +188,7 @@ static int fill_scratch(struct parquet *self, enum spool_name name)
                         json_pack("[s, s, o]", handle_path_of(&file->file).text,
                                   handle_path_of(data_file_lend(file)).text,
                                   printable_text(file->file.path)));
-    /* Two more than the cores, since each waits for its own reads and writes. */
-    return ask_team(self, self->workspace->cores + 2);
+    return ask_team(self);
 }
 
 static void list_columns(json_t *list, const struct column_choice *choice)
@@ -238,7 +238,7 @@ static int exchange_gram(struct parquet *self, const struct file *file)
     int64_t room = (int64_t)summing_program_bytes(&self->workspace->needs, self->workspace->cores);
     json_object_set_new(self->request, "row_bytes", json_integer(room - fixed_bytes(self)));
     TRY(file_write(file, gram, bytes, 0));
-    TRY(ask_team(self, summing_threads(self->workspace->cores)));
+    TRY(ask_team(self));
     return file_read(file, gram, bytes, 0);
 }
 
