@@ -144,7 +144,7 @@ EOF
     matfit measure --output out -- sh -c '(head -c 30M /dev/zero | tee file | sha256sum >sum &)
         until [ -s sum ]; do sleep 0.1; done'
     expect_report out '.measured | .cpu_seconds > 0.03 and .read_bytes > 9e7 and .written_bytes > 9e7
-        and .gpu_utilization == null'
+        and .mem_peak_bytes < 1e7 and .gpu_utilization == null'
 }
 
 @test "the command runs where no report can be written, and another report is not lost" {
