@@ -12,6 +12,13 @@
 
 enum { GPU_ATTEMPTS = 3 };
 
+void session_forget_attempt(struct session *session)
+{
+    failure_clear();
+    json_object_clear(session->result);
+    checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
+}
+
 static int open_checkpoint(struct session *session)
 {
     struct checkpoint *checkpoint;
@@ -141,9 +148,7 @@ int session_execute(struct session *session)
     for (int attempt = 1; status && attempt < GPU_ATTEMPTS && card_has_shrunk(session); attempt++) {
         warning("the GPU now has only %s free; going on with less",
                 size_text(session->allocation.gpu_free_bytes).text);
-        failure_clear();
-        json_object_clear(session->result);
-        checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
+        session_forget_attempt(session);
         status = session_plan(session);
         if (!status)
             status = run_job(session);

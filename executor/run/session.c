@@ -12,7 +12,6 @@
 #include "run/watchdog.h"
 
 #include <malloc.h>
-#include <stdatomic.h>
 #include <stdlib.h>
 
 static int load_spec(struct spec *spec, struct spec_source source)
@@ -113,9 +112,7 @@ static int work(struct session *session)
     if (status != STATUS_NEEDS_ROWS)
         return status;
     session->needs_rows = true;
-    failure_clear();
-    json_object_clear(session->result);
-    checkpoint_close(atomic_exchange(&session->checkpoint, NULL));
+    session_forget_attempt(session);
     job_release(&session->job);
     inputs_close(&session->inputs);
     arena_release(&session->ingest_arena);
@@ -140,7 +137,6 @@ static int nodes_to_use(const struct session_request *request)
         return 1;
     allocation_read(&trial->allocation);
     if (!site_load(&trial->site, request->site_path) && !load_spec(&trial->spec, request->spec) &&
-
         !inputs_probe(&trial->inputs, &trial->spec) &&
         !job_prepare(&trial->job, &trial->spec, &trial->inputs, NULL)) {
         trial->planner = planner_for(&trial->job, &trial->spec, &trial->site, &request->givens);

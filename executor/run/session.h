@@ -51,6 +51,9 @@ int session_end(struct session *session, int status, json_t *result);
 /* Plans for the allocation as it is now, and tells the report. */
 int session_plan(struct session *session);
 
+/* Drops what a failed attempt left in the session, before the next. */
+void session_forget_attempt(struct session *session);
+
 /* STATUS_INPUT when an input differs from the one that the run started with. */
 int session_check_inputs(struct session *session);
 
