@@ -86,10 +86,8 @@ int parallel_factor(struct lu_session *session)
 
     TRY(open_module(&module));
     session->outcome = module->factor(share, parallel->places, bytes);
-    if (lu_lacks_pivoting(session) && session->outcome.error == 0)
-        session->outcome.error = MUMPS_INDEFINITE;
     parallel->module = module;
-    if (session->outcome.error)
+    if (session->outcome.error || lu_lacks_pivoting(session))
         parallel_end(parallel);
     else
         meter_count(COUNT_FLOPS, analysis->flops / ranks_size(session->system->base.ranks));
