@@ -128,11 +128,11 @@ bool slurm_saw_more_mem(const struct record *record, const struct step_usage *st
 /* `keep_jobstats`: whether the figures for each node and GPU will be wanted. */
 void run_assess(struct job_run *run, struct period window, bool keep_jobstats);
 
-/* Its GPUs' busy share lately, or else so far. */
 /* It completed, and not by going on after a step that failed. Only then does it show what the work
  * needs. */
 bool run_did_its_work(const struct job_run *run);
 
+/* Its GPUs' busy share lately, or else so far. */
 double run_gpu_use_now(const struct job_run *run);
 bool run_has_idle_gpus(const struct job_run *run);
 
