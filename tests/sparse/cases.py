@@ -307,7 +307,10 @@ def trees_on_a_core():
 def served_vectors():
     """After a few vectors, `matfit solve` goes from MUMPS's factors to its own."""
     mesh = laplacian(20)
+    band = random(400, 400) * (abs(np.subtract.outer(range(400), range(400))) < 2) + 5 * np.eye(400)
+    band[200, [199, 300]] = 0, 1  # as long as its neighbours, in other columns
     for a, precision in [
+        (band * 10.0 ** (20 * random(400, 1)), "double"),
         (mesh - 3.999 * np.eye(400) + 0.01 * np.eye(400, k=3), "double"),
         (mesh - (1 + 0.01j) * np.eye(400), "double"),
         (scattered(400, 400) * 10.0 ** (20 * random(400, 1)), "double"),

@@ -9,6 +9,8 @@
 
 /* Partial sums of a dot product; and the entries that a thread updates from line after line. */
 enum { LANES = 32, STRIP = 512, EXCHANGED = 4096 };
+/* Sparse rows that are multiplied together. */
+enum { LEAST_SHIFTED = 8, MOST_SHIFTED = 128 };
 
 #define INLINE static inline __attribute__((always_inline))
 
@@ -205,14 +207,57 @@ static void multiply_by_gemm(const struct multiplying *self, const struct matrix
                        view_rows(product->sizes, to_row, rows));
 }
 
+/* Counts the rows that are as long as the first. Returns whether they are many, and each is the one
+ * before moved a column on, as a stencil's are. */
+INLINE bool are_shifted(const int64_t *starts, const int32_t *columns, int64_t most, int64_t *rows)
+{
+    int64_t length = starts[1] - starts[0];
+    for (*rows = 1; *rows < most && starts[*rows + 1] - starts[*rows] == length;)
+        ++*rows;
+    if (*rows < LEAST_SHIFTED)
+        return false;
+    int32_t differences = 0;
+#pragma omp simd reduction(| : differences)
+    for (int64_t entry = starts[1]; entry < starts[*rows]; entry++)
+        differences |= columns[entry] - columns[entry - length] - 1;
+    return !differences;
+}
+
+/* Those rows, a diagonal at a time. */
+INLINE void multiply_shifted(const struct multiplying *self, const struct matrix_block *block,
+                             int64_t row, int64_t rows, struct run_of to, struct run_of by)
+{
+    const int64_t *starts = block->starts + (row - block->row), length = starts[1] - starts[0];
+    double line[MOST_SHIFTED];
+    for (int64_t entry = starts[0]; entry < starts[1]; entry++) {
+        const double *values = column_of(block->values, 0) + entry;
+        int64_t col = block->columns[entry];
+#pragma omp simd
+        for (int64_t i = 0; i < rows; i++)
+            line[i] = values[i * length] * block->row_scales[row + i] * block->col_scales[col + i];
+        add_terms(self, (struct run_of){to.high + row, to.low + row, to.sizes + row}, line, rows,
+                  (struct run_of){by.high + col, by.low + col, NULL}, 1, false);
+    }
+}
+
 /* A plain product sums each row in registers. */
 INLINE void multiply_rows(const struct multiplying *self, const struct matrix_block *block,
                           struct run_of to, struct run_of by, bool plain, bool is_complex)
 {
     const double *values = block->values.data, *col_scales = block->col_scales;
     double sign = self->product->sign, imaginary_sign = self->imaginary_sign;
-    for (int64_t row = block->row; row < block->row + block->rows; row++) {
+    for (int64_t row = block->row, unseen = row; row < block->row + block->rows; row++) {
         const int64_t *starts = block->starts + (row - block->row);
+        if (plain && !is_complex && to.sizes && row >= unseen) {
+            int64_t rows, most = min64(MOST_SHIFTED, block->row + block->rows - row);
+            bool is_stencil = are_shifted(starts, block->columns, most, &rows);
+            unseen = row + rows;
+            if (is_stencil) {
+                multiply_shifted(self, block, row, rows, to, by);
+                row += rows - 1;
+                continue;
+            }
+        }
         double row_scale = block->row_scales[row], high[2] = {0}, low[2] = {0}, sizes = 0;
         struct run_of sum = plain ? (struct run_of){high, low, &sizes} : to;
         for (int64_t entry = starts[0]; entry < starts[1]; entry++) {

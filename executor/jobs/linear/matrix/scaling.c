@@ -1,6 +1,7 @@
 #include "jobs/linear/matrix/scaling.h"
 
 #include "base/sizes.h"
+#include "base/vectorized.h"
 #include "jobs/linear/matrix/vectors.h"
 #include "store/checksum.h"
 
@@ -54,13 +55,22 @@ static inline double scaled(double value, double a, double b)
     return both >= DBL_MIN && both <= DBL_MAX ? value * both : scalbn(value, ilogb(a) + ilogb(b));
 }
 
-static void scale_line(struct view block, int64_t line, const double *along, double across)
+VECTORIZED static void scale_line(struct view block, int64_t line, const double *along,
+                                  double across)
 {
     double *values = column_of(block, line);
     int64_t shift = parts_of(block) - 1;
     if (!along)
         column_scale(block, line, (struct weights){NULL, across});
-    for (int64_t i = 0; along && i < block.rows << shift; i++)
+    /* Real lines whose scales stay in range take a loop that vectorises. */
+    int64_t count = along ? block.rows << shift : 0, extreme = shift;
+#pragma omp simd reduction(| : extreme)
+    for (int64_t i = 0; i < count >> shift; i++)
+        extreme |= (along[i] * across < DBL_MIN) | (along[i] * across > DBL_MAX);
+#pragma omp simd
+    for (int64_t i = 0; i < (extreme ? 0 : count); i++)
+        values[i] *= along[i] * across;
+    for (int64_t i = 0; extreme && i < count; i++)
         values[i] = scaled(values[i], along[i >> shift], across);
 }
 

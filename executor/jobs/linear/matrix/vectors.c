@@ -19,20 +19,47 @@ double spread_of(const double *sizes, int64_t count)
     return least > 0 ? ratio(most, least) : INFINITY;
 }
 
-/* Inlined with constant flags, so that each loop vectorises. */
-static inline __attribute__((always_inline)) double measure(const double *values, int64_t count,
-                                                            struct weights weights, bool squares,
-                                                            bool has_each, bool is_complex)
+#define INLINE static inline __attribute__((always_inline))
+
+INLINE double greater(double a, double b)
+{
+    return b > a ? b : a;
+}
+
+INLINE double size_of(const double *values, int64_t i, struct weights weights, bool squares,
+                      bool has_each, bool is_complex)
+{
+    double weight = has_each ? weights.each[i] * weights.all : weights.all;
+    double real = values[i << is_complex] * weight;
+    if (!is_complex)
+        return squares ? real * real : fabs(real);
+    double imaginary = values[2 * i + 1] * weight;
+    return squares ? real * real + imaginary * imaginary : fabs(real) + fabs(imaginary);
+}
+
+/* Inlined with constant flags, so that each loop vectorises. It goes through four quarters at once,
+ * since each step waits for the last one's sum. */
+INLINE double measure(const double *values, int64_t count, struct weights weights, bool squares,
+                      bool has_each, bool is_complex)
 {
     double most = 0, sum = 0;
+    int64_t part = count / 4;
 #pragma omp simd reduction(max : most) reduction(+ : sum)
-    for (int64_t i = 0; i < count; i++) {
-        double weight = has_each ? weights.each[i] * weights.all : weights.all;
-        double real = values[i << is_complex] * weight,
-               imaginary = is_complex ? values[2 * i + 1] * weight : 0;
-        double size = fabs(real) + fabs(imaginary);
-        most = size > most ? size : most;
-        sum += squares ? real * real + imaginary * imaginary : size;
+    for (int64_t i = 0; i < part; i++) {
+        double a = size_of(values, i, weights, squares, has_each, is_complex);
+        double b = size_of(values, part + i, weights, squares, has_each, is_complex);
+        double c = size_of(values, 2 * part + i, weights, squares, has_each, is_complex);
+        double d = size_of(values, 3 * part + i, weights, squares, has_each, is_complex);
+        if (!squares) {
+            double own = greater(greater(a, b), greater(c, d));
+            most = own > most ? own : most;
+        }
+        sum += a + b + (c + d);
+    }
+    for (int64_t i = 4 * part; i < count; i++) {
+        double size = size_of(values, i, weights, squares, has_each, is_complex);
+        most = greater(most, size);
+        sum += size;
     }
     return isnan(sum) ? INFINITY : squares ? sum : most;
 }

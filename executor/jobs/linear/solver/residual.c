@@ -9,6 +9,10 @@
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "base/vectorized.h"
+
+/* Real equations are passed over so many at a time, while none is the worst so far. */
+enum { SKIPPED_ROWS = 128 };
 
 static void note_change(struct convergence *progress, double change, double scale)
 {
@@ -121,18 +125,26 @@ static int join_bands(struct solver *solver, int64_t count)
 
 /* Oettli and Prager's backward error. An equation with b = 0 whose terms all cancel in the true
  * solution holds only rounding noise, so its terms count as no less than `noise`. */
-static double worst_equation(struct view r, struct view b, struct view sizes, int64_t col,
-                             struct weights noise)
+VECTORIZED static double worst_equation(struct view r, struct view b, struct view sizes,
+                                        int64_t col, struct weights noise)
 {
     const double *residual = column_of(r, col), *rhs = column_of(b, col);
     const double *terms = column_of(sizes, col);
     bool is_complex = element_is_complex(r.type);
     double worst = 0;
-    for (int64_t row = 0; row < r.rows; row++) {
-        double given = magnitude(rhs, row, is_complex), size = magnitude(residual, row, is_complex);
-        double all = terms[row] + (given ? given : noise.all * (noise.each ? noise.each[row] : 1));
-        if (!(size <= worst * all))
-            worst = ratio(size, all);
+    for (int64_t first = 0; first < r.rows; first += SKIPPED_ROWS) {
+        int64_t end = min64(first + SKIPPED_ROWS, r.rows), worse = is_complex;
+#pragma omp simd reduction(| : worse)
+        for (int64_t row = first; row < end; row++)
+            worse |= !(fabs(residual[row]) <= worst * (terms[row] + fabs(rhs[row])));
+        for (int64_t row = first; worse && row < end; row++) {
+            double given = magnitude(rhs, row, is_complex),
+                   size = magnitude(residual, row, is_complex);
+            double all =
+                terms[row] + (given ? given : noise.all * (noise.each ? noise.each[row] : 1));
+            if (!(size <= worst * all))
+                worst = ratio(size, all);
+        }
     }
     return worst;
 }

@@ -23,6 +23,7 @@ void row_lu_take(struct row_lu *lu, enum element type, int64_t order, int64_t en
     lu->rows = arena_take(arena, IN_HOST, "rows of the pivots", order * sizeof(int32_t));
     lu->columns = arena_take(arena, IN_HOST, "columns of the pivots", order * sizeof(int32_t));
     lu->inverses = arena_take(arena, IN_HOST, "pivots", order * size);
+    lu->links = arena_take(arena, IN_HOST, "entries beside them", 2 * order * size);
     lu->work = arena_take(arena, IN_HOST, "row being eliminated", order * size);
     lu->lists = arena_take(arena, IN_HOST, "its pattern", LISTS * order * sizeof(int32_t));
 }
@@ -151,6 +152,29 @@ static void load_row(struct elimination *self, const struct system *system, int3
     }
 }
 
+/* A row that needs the last one's result then has it from a register, and waits for one product. */
+static void split_off_links(struct row_lu *lu)
+{
+    int64_t end = 0;
+    for (int64_t part = 0, at = 0; part < 2 * lu->order; part++) {
+        int64_t step = part / 2;
+        int64_t linked = part % 2 == 0          ? step - 1
+                         : step + 1 < lu->order ? lu->columns[step + 1]
+                                                : -1;
+        double complex link = 0;
+        for (; at < lu->starts[part + 1]; at++)
+            if (lu->indices[at] == linked) {
+                link = get(lu->values, at, lu->is_complex);
+            } else {
+                put(lu->values, end, get(lu->values, at, lu->is_complex), lu->is_complex);
+                lu->indices[end++] = lu->indices[at];
+            }
+        lu->starts[part + 1] = end;
+        put(lu->links, part, part % 2 ? link : link * get(lu->inverses, step, lu->is_complex),
+            lu->is_complex);
+    }
+}
+
 double row_lu_factor(struct row_lu *lu, const struct system *system, const int32_t *tables)
 {
     int64_t order = lu->order;
@@ -178,6 +202,7 @@ double row_lu_factor(struct row_lu *lu, const struct system *system, const int32
                        THRESHOLD * magnitude(lu->work, largest, lu->is_complex);
         store_upper(&self, step, is_weak ? largest : pivot);
     }
+    split_off_links(lu);
     return self.most_l * self.most_u;
 }
 
@@ -204,14 +229,19 @@ INLINE double complex less_dot(double complex from, const struct row_lu *lu, int
 INLINE void substitute(const struct row_lu *lu, const double *b, double *x, bool is_complex)
 {
     double *y = lu->work;
+    double complex last = 0;
     for (int64_t step = 0; step < lu->order; step++) {
         double complex rest =
             less_dot(get(b, lu->rows[step], is_complex), lu, 2 * step, y, is_complex);
-        put(y, step, times(rest, get(lu->inverses, step, is_complex), is_complex), is_complex);
+        last = times(rest, get(lu->inverses, step, is_complex), is_complex) -
+               times(get(lu->links, 2 * step, is_complex), last, is_complex);
+        put(y, step, last, is_complex);
     }
-    for (int64_t step = lu->order - 1; step >= 0; step--)
-        put(x, lu->columns[step],
-            less_dot(get(y, step, is_complex), lu, 2 * step + 1, x, is_complex), is_complex);
+    for (int64_t step = lu->order - 1; step >= 0; step--) {
+        last = less_dot(get(y, step, is_complex), lu, 2 * step + 1, x, is_complex) -
+               times(get(lu->links, 2 * step + 1, is_complex), last, is_complex);
+        put(x, lu->columns[step], last, is_complex);
+    }
 }
 
 void row_lu_solve(const struct row_lu *lu, const double *b, double *x)

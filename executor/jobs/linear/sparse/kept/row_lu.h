@@ -6,7 +6,8 @@
 #include "jobs/linear/sparse/system.h"
 
 /* Row k of L is entries [starts[2k], starts[2k + 1]), indexed by step, and row k of U follows it,
- * indexed by M's columns. Both leave out the diagonal, where U has ones. */
+ * indexed by M's columns. Both leave out the diagonal, where U has ones, and the entry next to it.
+ */
 struct row_lu {
     int64_t order, capacity;
     bool is_complex;
@@ -15,6 +16,7 @@ struct row_lu {
     double *values;
     int32_t *rows, *columns; /* of each step's pivot */
     double *inverses;        /* of the pivots */
+    double *links;           /* by step, those of L over its pivot and of U */
     double *work;
     int32_t *lists;
 };
