@@ -9,7 +9,8 @@
 /* Those that a script starts with, besides the environment's: its arguments and folders. */
 json_t *expansion_variables(const struct submission *submission);
 
-/* An assignment goes into `variables`. Free the result; NULL without memory. */
+/* What is not known becomes a pattern of matches.h, and each $(COMMAND) follows on a line of its
+ * own. An assignment goes into `variables`. Free the result; NULL without memory. */
 char *expansion_of(const char *line, json_t *variables);
 
 #endif

@@ -25,8 +25,9 @@ static const double DATA_GROWTH = 1.1, DATA_SLACK = MIB;
 struct learn_mark history_mark(const struct script *script, unsigned nonce)
 {
     struct learn_mark mark;
-    int length = snprintf(mark.text, sizeof mark.text, LEARN_MARK "%012llx.%.0f",
-                          (unsigned long long)script->digest >> 16, ceil(script->data_bytes / KIB));
+    int length = snprintf(mark.text, sizeof mark.text, LEARN_MARK "%012llx.%.0f.%.0f",
+                          (unsigned long long)script->digest >> 16, ceil(script->data_bytes / KIB),
+                          ceil(script->largest_bytes / KIB));
     if (nonce)
         snprintf(mark.text + length, sizeof mark.text - length, ".%x", nonce);
     return mark;
@@ -38,15 +39,22 @@ struct identity {
     char *line, folder[PATH_MAX];
 };
 
+static bool has_grown(double bytes, unsigned long long kib_before)
+{
+    return bytes > DATA_GROWTH * KIB * (double)kib_before + DATA_SLACK;
+}
+
 /* A run without a mark was submitted without the option, or the site keeps no comments. */
 static bool is_same_job(const struct job_run *run, const struct identity *identity)
 {
     const char *mark = run->learn_mark.text;
     size_t length = strcspn(identity->mark.text, ".") + 1;
-    if (*mark)
+    if (*mark) {
+        char *rest = NULL;
         return !strncmp(mark, identity->mark.text, length) &&
-               identity->script->data_bytes <=
-                   DATA_GROWTH * KIB * (double)strtoull(mark + length, NULL, 10) + DATA_SLACK;
+               !has_grown(identity->script->data_bytes, strtoull(mark + length, &rest, 10)) &&
+               !has_grown(identity->script->largest_bytes, strtoull(rest + !!*rest, NULL, 10));
+    }
     char *line = submit_line_essence(run->submit_line);
     bool is_same = line && identity->line && *line && !strcmp(line, identity->line) &&
                    !strcmp(run->work_dir, identity->folder) &&
@@ -221,25 +229,18 @@ struct past_run sample_of_time(const struct job_run *run)
     return sample;
 }
 
-/* The list is like "1-9:2,15%4". */
 bool history_lacks_a_task(const struct history *history, const struct submission *submission)
 {
     const struct runs *runs = &history->review.runs;
-    const char *list = submission_get(submission, "array");
+    struct array_tasks tasks = {.list = submission_get(submission, "array")};
     json_t *seen = json_object();
-    char key[24], item[64];
-    for (const struct job_run *run = runs->items; list && run != runs_end(runs); run++)
+    char key[24];
+    for (const struct job_run *run = runs->items; tasks.list && run != runs_end(runs); run++)
         if (run_did_its_work(run) && snprintf(key, sizeof key, "%ld", run->part))
             json_object_set_new(seen, key, json_null());
     bool lacks = false;
-    while (!lacks && list_next(&list, item, sizeof item)) {
-        char *rest;
-        long first = strtol(item, &rest, 10);
-        long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
-        long step = *rest == ':' ? max64(strtol(rest + 1, NULL, 10), 1) : 1;
-        for (long task = first; !lacks && task <= last; task += step)
-            lacks = snprintf(key, sizeof key, "%ld", task) && !json_object_get(seen, key);
-    }
+    while (!lacks && array_tasks_next(&tasks))
+        lacks = snprintf(key, sizeof key, "%ld", tasks.task) && !json_object_get(seen, key);
     json_decref(seen);
     return lacks;
 }

@@ -1,5 +1,7 @@
 #include "learn/references.h"
 
+#include "learn/matches.h"
+
 #include <fcntl.h>
 #include <limits.h>
 #include <stdbool.h>
@@ -54,7 +56,7 @@ void references_in_line(const char *line, struct references references)
     for (char word[WORD_SIZE], module[LONGEST_MODULE]; next_word(&line, word);) {
         snprintf(module, sizeof module, "%s.__main__", word);
         /* The folder in "$HERE/x.sh" is unknown, and most often the program's own. */
-        bool has_folder = strchr(word, '/') && strchr("$/", *word);
+        bool has_folder = strchr(word, '/') && strchr("$/" UNKNOWN_MARK, *word);
         if (is_module)
             find_module(module, references);
         else if (strchr(word, '.'))

@@ -1,10 +1,12 @@
 #include "learn/script.h"
 
 #include "accounting/submit_line.h"
+#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
 #include "learn/expansion.h"
+#include "learn/matches.h"
 #include "learn/references.h"
 
 #include <ctype.h>
@@ -19,7 +21,7 @@
 #include <unistd.h>
 #include <zlib.h>
 
-enum { MOST_FILES = 1500, MOST_FOLDERS = 8 };
+enum { MOST_REFERENCES = 1500, MOST_FOLDERS = 8, MOST_SECONDS = 5 };
 static const uint64_t LARGEST_HASHED = 32 * MIB, LEAST_DATA = MIB;
 /* Source files are also searched for the files that they name. */
 #define SOURCE_SUFFIXES "py,R,r,jl,m,sh,bash,pl,rb,lua,js,do,sas,smk,nf"
@@ -31,10 +33,25 @@ static const char PLAIN_VARIABLES[] =
     "HOME,USER,LOGNAME,PATH,LD_LIBRARY_PATH,PWD,OLDPWD,SHELL,TERM,"
     "TMPDIR,HOSTNAME,DISPLAY,SCRATCH,WORK,SHLVL,_";
 
+/* How a file is named. */
+enum role {
+    ROLE_PLAIN,    /* the job may as well write it */
+    ROLE_SETTINGS, /* as JSON, it counts by its contents */
+    ROLE_READ,     /* and so it does if it is small, like a list of inputs */
+};
+
+/* The data that one name stands for. */
+struct data {
+    enum role role;
+    double bytes, largest, last_change;
+};
+
 struct reader {
     struct script *script;
     const struct submission *submission;
-    int folder, files_left;
+    struct matcher matcher;
+    struct data named; /* by the name that is being matched */
+    int references_left;
     bool has_srun;    /* so far */
     json_t *programs; /* by inode, the paths of those found so far */
     json_t *variables;
@@ -62,10 +79,10 @@ static void add_contents(struct script *script, int fd, const struct stat *about
 }
 
 /* Some file systems mark every file executable. */
-static bool is_executable(int fd, const struct stat *about)
+static bool is_executable(int fd)
 {
     char start[2];
-    return about->st_mode & S_IXUSR && pread(fd, start, 2, 0) == 2 &&
+    return fd >= 0 && pread(fd, start, 2, 0) == 2 &&
            (!memcmp(start, "#!", 2) || !memcmp(start, "\177E", 2));
 }
 
@@ -96,37 +113,62 @@ static bool is_new_program(struct reader *reader, const char *name, const struct
 }
 
 /* A file that the job writes cannot be told from one that it reads, so data counts only by size. */
-static void add_path(struct reader *reader, const char *name, bool may_be_settings)
+static void add_path(void *context, const char *name)
 {
+    struct reader *reader = context;
+    struct data *data = &reader->named;
     struct stat about;
-    if (fstatat(reader->folder, name, &about, 0) || !S_ISREG(about.st_mode))
+    if (fstatat(reader->matcher.folder, name, &about, 0) || !S_ISREG(about.st_mode))
         return;
-    struct script *script = reader->script;
     const char *suffix = suffix_of(name);
-    int fd = openat(reader->folder, name, O_RDONLY | O_CLOEXEC);
-    bool is_program = list_has(PROGRAM_SUFFIXES, suffix) || is_executable(fd, &about) ||
-                      (may_be_settings && !strcmp(suffix, "json"));
-    if (is_program && is_new_program(reader, name, &about))
-        add_contents(script, fd, &about);
-    if (!is_program)
-        script->data_bytes += (double)about.st_size;
-    if (is_program || (uint64_t)about.st_size > LEAST_DATA)
-        script->last_change = fmax(script->last_change, (double)about.st_ctime);
+    bool is_program = list_has(PROGRAM_SUFFIXES, suffix) ||
+                      (data->role >= ROLE_SETTINGS && !strcmp(suffix, "json")) ||
+                      (data->role == ROLE_READ && (uint64_t)about.st_size <= LEAST_DATA);
+    int fd = is_program || about.st_mode & S_IXUSR
+                 ? openat(reader->matcher.folder, name, O_RDONLY | O_CLOEXEC)
+                 : -1;
+    if (is_program || is_executable(fd)) {
+        if (is_new_program(reader, name, &about))
+            add_contents(reader->script, fd, &about);
+        reader->script->last_change = fmax(reader->script->last_change, (double)about.st_ctime);
+    } else {
+        data->bytes += (double)about.st_size;
+        data->largest = fmax(data->largest, (double)about.st_size);
+        data->last_change = fmax(data->last_change, (double)about.st_ctime);
+    }
     if (fd >= 0)
         close(fd);
 }
 
-/* In the job's folder, and in any that the script has entered. */
-static void add_file(struct reader *reader, const char *name, bool may_be_settings)
+/* A run takes all the matches of a wildcard, and one of those of a variable. */
+static void add_matches(struct reader *reader, const char *name, enum role role)
 {
-    if (reader->files_left-- <= 0)
+    struct script *script = reader->script;
+    struct data *data = &reader->named;
+    bool is_pattern = name_is_pattern(name) && faccessat(reader->matcher.folder, name, F_OK, 0);
+    *data = (struct data){.role = is_pattern && role == ROLE_READ ? ROLE_PLAIN : role};
+    if (is_pattern)
+        matches_find(&reader->matcher, name);
+    else
+        add_path(reader, name);
+    script->data_bytes += strpbrk(name, "*?[") ? data->bytes : data->largest;
+    script->largest_bytes += data->largest;
+    if (data->bytes > (double)LEAST_DATA)
+        script->last_change = fmax(script->last_change, data->last_change);
+}
+
+/* In the job's folder, and in any that the script has entered. A bare "*" or "$A/$B" is passed
+ * over. */
+static void add_file(struct reader *reader, const char *name, enum role role)
+{
+    if (!name[strspn(name, "*?./" UNKNOWN_MARK)])
         return;
-    add_path(reader, name, may_be_settings);
+    add_matches(reader, name, role);
     char path[PATH_MAX];
     for (size_t i = 0; *name != '/' && i < json_array_size(reader->folders); i++)
         if (snprintf(path, sizeof path, "%s/%s",
                      json_string_value(json_array_get(reader->folders, i)), name) < PATH_MAX)
-            add_path(reader, path, may_be_settings);
+            add_matches(reader, path, role);
 }
 
 /* From the last folder that has one of that name. */
@@ -138,7 +180,8 @@ static void enter_folder(struct reader *reader, const char *name)
         char path[PATH_MAX];
         struct stat about;
         if (snprintf(path, sizeof path, "%s%s%s", from, i ? "/" : "", name) < PATH_MAX &&
-            !fstatat(reader->folder, path, &about, 0) && S_ISDIR(about.st_mode)) {
+            (strstr(path, TASK_MARK) ||
+             (!fstatat(reader->matcher.folder, path, &about, 0) && S_ISDIR(about.st_mode)))) {
             json_array_append_new(reader->folders, json_string_nocheck(path));
             return;
         }
@@ -153,48 +196,72 @@ static void add_reference(void *context, const char *name, const char *beside)
     bool is_settings =
         list_has(SETTINGS_SUFFIXES ",json", suffix) && speaks_of_settings(name, suffix);
     char path[PATH_MAX];
-    if (!is_settings && !list_has(SOURCE_SUFFIXES, suffix))
+    if ((!is_settings && !list_has(SOURCE_SUFFIXES, suffix)) || reader->references_left-- <= 0)
         return;
-    add_file(reader, name, true);
+    add_file(reader, name, ROLE_SETTINGS);
     if (end && *name != '/' &&
         snprintf(path, sizeof path, "%.*s/%s", (int)(end - beside), beside, name) < PATH_MAX)
-        add_file(reader, path, true);
+        add_file(reader, path, ROLE_SETTINGS);
 }
 
 /* The list grows as it is read. */
 static void add_references(struct reader *reader)
 {
-    for (void *next = json_object_iter(reader->programs); next && reader->files_left > 0;
+    for (void *next = json_object_iter(reader->programs); next && reader->references_left > 0;
          next = json_object_iter_next(reader->programs, next)) {
         const char *path = json_string_value(json_object_iter_value(next));
         if (!*suffix_of(basename(path)) || list_has(SOURCE_SUFFIXES, suffix_of(path)))
-            references_in_file(reader->folder, path,
+            references_in_file(reader->matcher.folder, path,
                                (struct references){add_reference, reader, path});
     }
 }
 
-static void add_named_files(struct reader *reader, const char *text, size_t length,
-                            bool is_argument)
+static bool is_output_option(const char *word)
 {
-    bool is_written = false, is_entered = false;
-    for (const char *end = text + length, *previous = text; text < end;) {
+    return !strcmp(word, "-o") || !strncmp(word, "--out", 5);
+}
+
+static void add_named_files(struct reader *reader, const char *text, enum role least)
+{
+    bool is_written = false, is_read = false, is_entered = false;
+    for (const char *previous = text; *text;) {
         size_t word = strcspn(text, BETWEEN_NAMES);
+        if (!word) {
+            is_written |= *text == '>';
+            is_read |= *text++ == '<';
+            continue;
+        }
         char name[PATH_MAX];
         snprintf(name, sizeof name, "%.*s", (int)word, text);
-        if (word && is_entered)
+        bool is_settings = least == ROLE_PLAIN && speaks_of_settings(previous, text + word);
+        if (is_entered)
             enter_folder(reader, name);
-        else if (word && !is_written && (is_argument || strpbrk(name, "./")))
-            add_file(reader, name, is_argument || speaks_of_settings(previous, text + word));
-        is_entered = word ? !is_argument && list_has("cd,pushd", name) : is_entered;
-        previous = word ? text : previous;
-        is_written = !word && (is_written || *text == '>');
-        text += word ? word : 1;
+        else if (!is_written)
+            add_file(reader, name, is_read ? ROLE_READ : is_settings ? ROLE_SETTINGS : least);
+        is_entered = least == ROLE_PLAIN && list_has("cd,pushd", name);
+        is_written = is_output_option(name);
+        is_read = false;
+        previous = text;
+        text += word;
     }
 }
 
-static void add_variables(struct reader *reader, const char *line, size_t length)
+/* What a $(COMMAND) reads becomes arguments, unless it is only printed. */
+static void add_command_line(struct reader *reader, const char *line)
 {
-    for (const char *at = line; (at = memchr(at, '$', length - (size_t)(at - line)));) {
+    char *words = expansion_of(line, reader->variables), *commands = words;
+    if (!words)
+        return;
+    references_in_line(words, (struct references){add_reference, reader, NULL});
+    add_named_files(reader, strsep(&commands, "\n"), ROLE_PLAIN);
+    if (commands)
+        add_named_files(reader, commands, strncmp(line, "echo ", 5) ? ROLE_READ : ROLE_PLAIN);
+    free(words);
+}
+
+static void add_variables(struct reader *reader, const char *line)
+{
+    for (const char *at = line; (at = strchr(at, '$'));) {
         at += 1 + (at[1] == '{');
         char name[128];
         int size = 0;
@@ -210,16 +277,18 @@ static void add_variables(struct reader *reader, const char *line, size_t length
         if (!value || list_has(PLAIN_VARIABLES, name))
             continue;
         add_text(reader->script, value);
-        add_named_files(reader, value, strlen(value), true);
+        add_named_files(reader, value, ROLE_SETTINGS);
         reader->script->last_change = INFINITY;
     }
 }
 
-static void add_options(struct script *script, const char *line)
+static void add_options(struct reader *reader, const char *line)
 {
     char *options = submit_line_essence(line);
-    if (options && *options)
-        add_text(script, options);
+    if (options && *options) {
+        add_text(reader->script, options);
+        add_named_files(reader, options, ROLE_SETTINGS);
+    }
     free(options);
 }
 
@@ -232,17 +301,13 @@ static void add_lines(struct reader *reader, char *text)
         if (!strncmp(line, "#SBATCH", 7)) {
             line[strcspn(line + 1, "#") + 1] = '\0';
             reader->script->is_heterogeneous |= strcasestr(line, " hetjob") != NULL;
-            add_options(reader->script, line);
+            add_options(reader, line);
         } else if (*start && !(*start == '#' && (!start[1] || strchr(" \t#", start[1])))) {
             add_text(reader->script, line);
             reader->script->sizes_steps |= strstr(line, "--mem") && reader->has_srun;
-            add_variables(reader, line, strlen(line));
-            char *words = *start == '#' ? NULL : expansion_of(line, reader->variables);
-            if (words) {
-                add_named_files(reader, words, strlen(words), false);
-                references_in_line(words, (struct references){add_reference, reader, NULL});
-            }
-            free(words);
+            add_variables(reader, line);
+            if (*start != '#')
+                add_command_line(reader, start);
         }
     }
 }
@@ -279,6 +344,7 @@ static void add_submission(struct reader *reader)
         if (!submit_word_is_neutral(option) && !submit_is_option(option, "--wrap", 0)) {
             add_text(script, option);
             add_text(script, value);
+            add_named_files(reader, has_value ? value : option, ROLE_SETTINGS);
         }
     }
     char folder[PATH_MAX];
@@ -293,8 +359,8 @@ static void add_submission(struct reader *reader)
         if (i > submission->script_at) {
             add_text(script, word);
             if (strchr(word, ' '))
-                add_file(reader, word, true);
-            add_named_files(reader, word, strlen(word), true);
+                add_file(reader, word, ROLE_SETTINGS);
+            add_named_files(reader, word, ROLE_SETTINGS);
         }
     }
 }
@@ -302,14 +368,19 @@ static void add_submission(struct reader *reader)
 int script_read(struct script *script, const struct submission *submission)
 {
     const char *folder = submission_get(submission, "chdir");
-    struct reader reader = {script,
-                            submission,
-                            open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
-                            MOST_FILES,
-                            false,
-                            json_object(),
-                            expansion_variables(submission),
-                            json_array()};
+    struct reader reader = {
+        .script = script,
+        .submission = submission,
+        .matcher = {.folder = open(folder ? folder : ".", O_PATH | O_DIRECTORY | O_CLOEXEC),
+                    .tasks = submission_get(submission, "array"),
+                    .deadline = meter_now() + MOST_SECONDS,
+                    .listings = json_object(),
+                    .found = add_path,
+                    .context = &reader},
+        .references_left = MOST_REFERENCES,
+        .programs = json_object(),
+        .variables = expansion_variables(submission),
+        .folders = json_array()};
     *script = (struct script){.digest = 0xcbf29ce484222325};
     int status = add_script(&reader);
     add_submission(&reader);
@@ -317,8 +388,12 @@ int script_read(struct script *script, const struct submission *submission)
     json_decref(reader.programs);
     json_decref(reader.variables);
     json_decref(reader.folders);
-    if (reader.folder >= 0)
-        close(reader.folder);
+    json_decref(reader.matcher.listings);
+    if (reader.matcher.folder >= 0)
+        close(reader.matcher.folder);
+    if (!status && reader.matcher.was_late)
+        status = fail(STATUS_INPUT, "the script names more files than can be checked in %d s",
+                      MOST_SECONDS);
     if (script->is_heterogeneous) {
         failure_clear();
         return fail(STATUS_INPUT, "it does not size heterogeneous jobs");

@@ -11,7 +11,8 @@ struct script {
      * use, the variables that it reads, and the programs and settings files that it names,
      * or that those import. */
     uint64_t digest;
-    double data_bytes; /* in the other files that it names */
+    /* In the other files that it names, and in only the largest of each name's matches. */
+    double data_bytes, largest_bytes;
     /* For runs without a digest, which are known by their submit line. */
     double last_change; /* of any of that; INFINITY when it cannot be dated */
     bool is_heterogeneous;

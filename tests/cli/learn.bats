@@ -119,6 +119,47 @@ expect_set() {
     done
 }
 
+# bats test_tags=sanitized
+@test "an input that grows is seen through a wildcard, a task's number, a variable or an option" {
+    mkdir -p parts/{a,b} run3
+    cat >>job.sh <<'END'
+fit parts/*/*.csv {left,right}.bin plain data_"$SLURM_ARRAY_TASK_ID".csv --out result_$SLURM_ARRAY_TASK_ID.npy
+for s in x y; do fit sample_${s}.fq "padded_$(printf %03d $((SLURM_ARRAY_TASK_ID + 1))).h5"; done
+cp state state_$(date +%s).old; tar cf $SLURM_JOB_ID.tar $A/$B *
+cd run$SLURM_ARRAY_TASK_ID && fit local.dat $( ` ${
+#SBATCH --export=ALL,INPUT=exported.dat
+END
+    settings+=(array=1-5:2)
+    local files=(parts/b/1.csv right.bin plain data_5.csv sample_y.fq padded_004.h5 run3/local.dat exported.dat) file
+    truncate -s 1M "${files[@]}" parts/a/{1..200}.csv
+    size && measured 1 && measured 2 && measured 3
+    truncate -s 9G data_4.csv result_1.npy state_1.old 7.tar && size
+    expect_output "3 earlier runs peaked"
+    for file in "${files[@]}" parts/a/1.csv; do
+        truncate -s 5M "$file" && size
+        expect_output "3 runs of that name differed" || ! echo "$file" >&2
+        truncate -s 1M "$file"
+    done
+    truncate -s 1M parts/b/{1..30}.csv && size
+    expect_output "3 runs of that name differed"
+}
+
+@test "a list of inputs counts by its contents, and so do a task's settings" {
+    printf '%s\n' 'IN=$(sed -n "${SLURM_ARRAY_TASK_ID}p" samples.txt)' 'solve <deck task$SLURM_ARRAY_TASK_ID.yaml' \
+        'echo "$(tail -1 log.txt)"' >>job.sh
+    settings+=(array=1-2)
+    local files=(samples.txt deck task2.yaml) file before
+    echo 1 | tee "${files[@]}" task3.yaml >log.txt
+    size && before=$mark
+    echo 2 | tee task3.yaml >log.txt && size
+    [ "$mark" = "$before" ]
+    for file in "${files[@]}"; do
+        echo 2 >"$file" && size
+        [ "$mark" != "$before" ] || ! echo "$file" >&2
+        before=$mark
+    done
+}
+
 @test "after a kill it asks for the ceiling, and later for more than what killed" {
     size && measured 1 && measured 2 && measured 3
     ran 4 State=OUT_OF_MEMORY AllocTRES=cpu=1,mem=2G
