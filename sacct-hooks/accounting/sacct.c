@@ -132,7 +132,9 @@ static void read_step(struct job_run *run, char **row, bool sums_peaks, struct o
         run->steps.some_failed |= !strcmp(row[STATE], "FAILED");
         run->steps.shortest_seconds = fmin(run->steps.shortest_seconds, slurm_number(row[ELAPSED]));
     }
-    run->steps.some_unfinished |= !strcmp(row[STATE], "RUNNING");
+    /* Until a step reports, slurmdbd gives it the state of its job, with no exit code or use. */
+    run->steps.some_unfinished |=
+        strcmp(row[STATE], "COMPLETED") && !*row[USAGE_TOTAL] && !strcmp(row[EXIT_CODE], "0:0");
     /* A Slurm that enforces memory by polling kills the step as if cancelled, and records no cause.
      */
     bool polled_kill =

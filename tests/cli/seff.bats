@@ -284,3 +284,15 @@ EOF
     expect_status 1
     expect_output "sacct failed: sacct: error: Getting response"
 }
+
+@test "a job that has just been killed is reviewed once its step has reported" {
+    job 1 State=TIMEOUT End="$(date +%s)"
+    step batch 10:00 2 State=CANCELLED ExitCode=0:15
+    mv rows.json later.json && head -1 later.json >rows.json
+    step batch 00:00 0 State=TIMEOUT TRESUsageInMax= TRESUsageInTot=
+    mv bin/sacct bin/rows
+    printf '%s\n' '#!/bin/bash' 'rows "$@"' '[[ $* != *--jobs* ]] || cp later.json rows.json' >bin/sacct
+    chmod +x bin/sacct
+    review --mail 1
+    expect_output "peak 2G of 8G"
+}
