@@ -14,7 +14,7 @@ void run_clear(struct job_run *run)
     run->state = run->reason = run->name = run->comment = run->admin_comment = "";
     run->node_list = run->work_dir = run->submit_line = run->qos = run->resources = "";
     run->start = run->end = run->elapsed = run->time_limit = run->exit_code = run->signal = NAN;
-    run->submitted = run->nodes = run->cpus = run->gpus = run->mem = NAN;
+    run->submitted = run->nodes = run->cpus = run->cpus_asked = run->gpus = run->mem = NAN;
     struct step_usage *steps = &run->steps;
     steps->cpu_seconds = steps->polled_cpu_seconds = steps->shortest_seconds = NAN;
     steps->mem = steps->tasks = steps->largest_task = steps->mem_together = steps->node_mem = NAN;

@@ -60,6 +60,7 @@ struct job_run {
     double submitted, start, end, elapsed, time_limit, exit_code, signal;
     double nodes, cpus, gpus, mem; /* allocated in all; requested while pending */
     const char *resources;         /* the same, as Slurm lists them */
+    double cpus_asked;
     struct step_usage steps;
     int number, count; /* among the runs of its job */
 

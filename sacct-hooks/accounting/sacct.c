@@ -76,6 +76,7 @@ static void read_job(struct job_run *run, char **row)
     const char *resources = *row[ALLOCATED] ? row[ALLOCATED] : row[REQUESTED];
     run->nodes = positive(slurm_number(row[NODES]));
     run->cpus = positive(amount(resources, "cpu="));
+    run->cpus_asked = positive(amount(row[REQUESTED], "cpu="));
     run->mem = positive(amount(resources, "mem="));
     run->gpus = gpu_count(resources);
     run->resources = resources;

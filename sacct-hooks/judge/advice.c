@@ -131,8 +131,7 @@ bool is_worth_cutting(const struct job_run *run, enum resource resource, double 
     if (resource == RESOURCE_MEM)
         return mem - enough >= fmax(256 * MIB, mem / 4);
     if (resource == RESOURCE_CPU)
-        return enough < run->cpus && run->cpus > 2 && !(run->gpus > 0) &&
-               !strstr(run->submit_line, " --exclusive");
+        return enough < run->cpus && run->cpus > 2 && !(run->gpus > 0) && !gets_whole_nodes(run);
     return enough < run->gpus;
 }
 
@@ -176,8 +175,7 @@ static void advise_on_mem(struct advice *advice, const struct job_run *run)
 static double advise_on_cpus(struct advice *advice, const struct job_run *run)
 {
     double cpus = enough_cpus(run);
-    bool has_nodes = policy_of(run).whole_nodes || strstr(run->submit_line, " --exclusive");
-    if (has_nodes && !isnan(cpus) && run->efficiency[RESOURCE_CPU] < LOW_USE &&
+    if (gets_whole_nodes(run) && !isnan(cpus) && run->efficiency[RESOURCE_CPU] < LOW_USE &&
         run->efficiency[RESOURCE_MEM] < LOW_USE && !(run->gpus > 0)) {
         struct sentence *item = next_item(advice);
         say_use_of(item, run, RESOURCE_CPU);

@@ -79,6 +79,16 @@ bool cpus_were_forced(const struct job_run *run)
     return forced > run->nodes && run->cpus <= 2 * ceil(forced / 2);
 }
 
+/* Accounting does not keep a script's --exclusive. It shows as CPUs beyond those asked for and
+ * their cores' other threads, where no GPU or memory brought them. */
+bool gets_whole_nodes(const struct job_run *run)
+{
+    const char *option = strstr(run->submit_line, " --exclusive");
+    const char *kind = option ? option + strlen(" --exclusive") : "=";
+    return policy_of(run).whole_nodes || *kind != '=' || !strncmp(kind, "=topo", 5) ||
+           (run->cpus > 2 * run->cpus_asked && !(run->gpus > 0) && !cpus_were_forced(run));
+}
+
 double enough_cpus(const struct job_run *run)
 {
     if (isnan(run->efficiency[RESOURCE_CPU]) || run->elapsed < LEAST_SECONDS)

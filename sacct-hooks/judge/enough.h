@@ -27,6 +27,9 @@ double enough_seconds(const struct job_run *run, double cpus);
 /* Whether the run has its CPUs only because MaxMemPerCPU ties them to its memory. */
 bool cpus_were_forced(const struct job_run *run);
 
+/* By its partition or its own option, so that asking for fewer cores would change nothing. */
+bool gets_whole_nodes(const struct job_run *run);
+
 /* Rounded up by at most an eighth, to a figure that a person would type. */
 double round_mem(double bytes);
 double round_seconds(double seconds);

@@ -170,8 +170,7 @@ struct script_advice script_advice_for(const struct total *script)
     if (best.text.text[0] || !script->completed)
         return best;
     bool has_spare_mem = total_efficiency(script, RESOURCE_MEM) < LOW_USE;
-    if (policy_of(run).whole_nodes && has_spare_mem &&
-        total_efficiency(script, RESOURCE_CPU) < LOW_USE)
+    if (gets_whole_nodes(run) && has_spare_mem && total_efficiency(script, RESOURCE_CPU) < LOW_USE)
         say(&best.text, "it gets whole nodes; fill them, or run where they are shared");
     else if (has_spare_mem && !run->has_record && is_worth_measuring(run))
         say(&best.text, "run it under 'matfit measure' to learn its true peak");

@@ -69,6 +69,10 @@ void own_job_describe(struct review *review, struct job_run *run)
     if (!run_is_planned(run) && !*run->record.partial && had_company(run, slurm_seconds(row[USED])))
         run->record.partial = "commands";
     run->submit_line = getenv("SLURM_MEM_PER_CPU") ? " --mem-per-cpu=" : " --mem=";
+    double tasks = fmax((double)variable_number("SLURM_NTASKS", 1),
+                        (double)variable_number("SLURM_NTASKS_PER_NODE", 1) * run->nodes);
+    if (!run_is_planned(run))
+        run->cpus_asked = tasks * (double)variable_number("SLURM_CPUS_PER_TASK", 1);
     run->time_limit = time_limit_or_none(slurm_seconds(row[LIMIT]));
     run->partition = row[PARTITION];
     run->qos = row[QOS];

@@ -72,6 +72,17 @@ setup() {
     expect_no_output "--mem="
 }
 
+@test "whole nodes are known by a partition's Exclusive, by the option, or by the CPUs that came unasked" {
+    printf 'PartitionName=%s Exclusive=%s OverSubscribe=NO\n' topo TOPO user USER >partitions.txt
+    local n=0 field
+    for field in Partition=topo ReqTRES=cpu=1 "SubmitLine=sbatch --exclusive"{,=topo}" job.sh" \
+        Partition=user ReqTRES=cpu=8 "SubmitLine=sbatch --exclusive=user job.sh"; do
+        job $((++n)) AllocTRES=cpu=16,mem=8G "$field" && step batch 59:00 1
+    done
+    review 1,2,3,4,5,6,7
+    [ "$(grep -o -e 'whole nodes' -e '2 cores in all' <<<"$output" | uniq -c | xargs)" = "4 whole nodes 3 2 cores in all" ]
+}
+
 @test "memory for each CPU is not divided among CPUs that would go with it" {
     echo "PartitionName=p1 MaxMemPerCPU=4096" >partitions.txt
     job 1 AllocTRES=cpu=8,mem=32G "SubmitLine=sbatch --mem-per-cpu=32G job.sh"

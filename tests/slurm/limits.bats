@@ -160,10 +160,12 @@ EOF
 @test "an exclusive partition is known as Slurm 26.05 prints it too" {
     partition OverSubscribe=EXCLUSIVE
     fake_program bin/scontrol <<EOF
-$(command -v scontrol) "\$@" | sed 's/OverSubscribe=EXCLUSIVE/Exclusive=NODE OverSubscribe=NO/'
+$(command -v scontrol) "\$@" | sed "s/OverSubscribe=EXCLUSIVE/Exclusive=\$KIND OverSubscribe=NO/"
 EOF
-    PATH=$PWD/bin:$PATH run matfit request small.yaml -- -p limited
-    expect_output --cpus-per-task=4
+    for kind in NODE TOPO; do
+        KIND=$kind PATH=$PWD/bin:$PATH run matfit request small.yaml -- -p limited
+        expect_output --cpus-per-task=4
+    done
 }
 
 @test "only cards that the installed CUDA module has kernels for are asked for" {
