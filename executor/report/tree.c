@@ -172,7 +172,7 @@ static bool refresh(const struct tree *tree, struct tree_member *member)
 /* The kernel's answer is costly, so it is asked for only where it could raise the peak. */
 static void ask_what_is_shared(struct tree *tree)
 {
-    double sum = 0, sharable = 0;
+    double sum = 0, sharable = 0, faults = 0;
     bool in_vfork = false;
     for (const struct tree_member *member = tree->members; member < tree->members + tree->count;
          member++) {
@@ -180,13 +180,18 @@ static void ask_what_is_shared(struct tree *tree)
             member->stat.is_fork ? find(tree, member->stat.parent) : NULL;
         in_vfork |= parent && parent->stat.is_blocked && member->held < LEAST_SHARED;
         sum += own_bytes(tree, member);
+        faults += member->stat.faults;
         sharable += member->stat.is_fork ? own_bytes(tree, member) : member->memory.shmem;
     }
     double start = meter_now();
     double allowed = SHARING_ALLOWANCE + SHARING_SHARE * (start - tree->started);
     bool shares = sharable >= LEAST_SHARED;
-    if (shares && (in_vfork || sum <= tree->peak || tree->sharing_seconds > allowed))
+    bool is_unchanged = sum == tree->asked.bytes && faults == tree->asked.faults;
+    if (shares &&
+        (in_vfork || is_unchanged || sum <= tree->peak || tree->sharing_seconds > allowed))
         return;
+    tree->asked.bytes = sum;
+    tree->asked.faults = faults;
     double cpu = thread_cpu_seconds();
     for (struct tree_member *member = tree->members; member < tree->members + tree->count;
          member++) {

@@ -27,6 +27,9 @@ struct tree {
     double reaped_high_water, cpu_before, shm_before, io_before[IO_COUNTERS];
     double started, sharing_seconds; /* by meter_now; spent on asking what is shared */
     struct {
+        double bytes, faults;
+    } asked; /* the members' totals when the kernel was last asked what they share */
+    struct {
         double high_water, tree_bytes;
         bool is_mapping;
     } largest; /* of the member with the highest mark, when it last rose */
