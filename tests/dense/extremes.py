@@ -120,6 +120,28 @@ def caps_for_later(make):
         assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 0.1
 
 
+def kept_parallel_columns(make):
+    """Under caps their shares of x creep, which shows only after the corrections have vanished."""
+    a = np.array([[-1.831e-4, 4.511e-11, 0], [1.831e-4, -4.511e-11, -5.066e-24]])
+    first = make("qr", a, name="first")
+    first.run()
+    job = make("qr", None, np.array([-7.218e-5, -1.455e-4]), factors=first.out)
+    assert distance(job.run(), exact_solution(a, job.b)) <= job.result["forward_error"] < 1e-12
+
+
+def other_caps(make):
+    """The first converges only under a lower cap than the usual one, the second under a higher."""
+    a = 2e16 * np.eye(5, 8) + 8.388e15 * np.eye(5, 8, -1)
+    a[4, 4] = 2
+    expect_true_digits(make("qr", a, np.array([0.881, 1.166, -0.959, 0.222, -0.981])), 8)
+    a = np.zeros((7, 4))
+    a[[1, 3, 4, 5], 0] = -8.13e-27, 1.516e-6, 1.687e-14, -4.214e7
+    a[[0, 3, 5, 6], 1] = 1.635e-7, 1.096e-26, 2.703e15, -4.157e-22
+    a[[0, 2, 3, 4, 5], 2] = -3.771e7, 6.597, 7.929e-17, -5.541e-28, 1.699e-5
+    a[[0, 4, 5, 6], 3] = -3.891e-3, -1.486e-24, -6.762e8, -2.007e-11
+    expect_true_digits(make("qr", a, np.array([0.05, 0.72, -0.88, -1.2, 0.47, 0.02, 0.36])), 13)
+
+
 def no_digit_under_caps(make):
     """Only its capped form is regular: five columns differ by 1e-30 of their size."""
     a = np.eye(68, 6) * 1e-30
@@ -257,6 +279,8 @@ def check_all(make):
     pinned_unknowns(make)
     other_than_kept(make)
     caps_for_later(make)
+    other_caps(make)
+    kept_parallel_columns(make)
     heavy_chain(make)
     drift_below_rounding(make)
     graded_weights(make)

@@ -114,9 +114,9 @@ static int light_class(const struct capping *capping, int level)
     for (int class = 0; class < CLASSES; class ++)
         total += capping->counts[class];
     double ranks[] = {(double)capping->side, fmax((double)capping->side, total / 2), total};
+    double rank = ranks[level > SCALING_CAP_ALL ? 0 : (level - SCALING_TRY_FEW) % COUNT_OF(ranks)];
     int light = CLASSES - 1;
-    while (light && (above += capping->counts[light]) <
-                        fmin(ranks[(level - SCALING_TRY_FEW) % COUNT_OF(ranks)], total))
+    while (light && (above += capping->counts[light]) < fmin(rank, total))
         light--;
     for (int class = 0; class <= light; class ++)
         mass += ldexp(capping->counts[class], 2 * (class - light));
@@ -128,7 +128,11 @@ static int light_class(const struct capping *capping, int level)
 static uint64_t choose_shifts(struct capping *capping, int level)
 {
     const struct linear_operator *matrix = capping->scaler->matrix;
-    int cap = light_class(capping, level) - ilogb(element_epsilon(capping->scaler->type)) / 4;
+    /* A lower cap leaves the factors better conditioned. A higher one makes the multipliers of
+     * nearly dependent rows converge. */
+    int eighths = level == SCALING_CAP_LOW ? 1 : level == SCALING_CAP_HIGH ? 5 : 2;
+    int cap =
+        light_class(capping, level) - ilogb(element_epsilon(capping->scaler->type)) * eighths / 8;
     int previous = 0, shift = 0;
     double capped = 0;
     memset(capping->shifts, 0, sizeof capping->shifts);

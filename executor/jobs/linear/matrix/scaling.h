@@ -7,7 +7,8 @@
 
 #include <jansson.h>
 
-/* Checkpoints store these. The six from TRY_FEW cap the heavy lines of a rectangular matrix. */
+/* Checkpoints store these. From TRY_FEW to CAP_HIGH, a rectangular matrix has its heavy lines
+ * capped. */
 enum scaling_level {
     SCALING_NONE,
     SCALING_EQUILIBRATED,
@@ -18,6 +19,8 @@ enum scaling_level {
     SCALING_CAP_FEW,
     SCALING_CAP_HALF,
     SCALING_CAP_ALL,
+    SCALING_CAP_LOW, /* as CAP_FEW, with a lower cap and then a higher */
+    SCALING_CAP_HIGH,
     SCALING_THOROUGH, /* of a square matrix that looked singular */
     SCALING_LEVELS
 };

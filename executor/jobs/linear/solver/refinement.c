@@ -171,15 +171,15 @@ static void add_drift(struct accuracy *kept, const struct convergence *progress,
 }
 
 /* A wide solution lies change / d outside the span of A's rows. What stays of that is its error. */
-static double lasting_error(const struct refining *self, int64_t col)
+static double distance_from_span(const struct refining *self, int64_t col)
 {
     const struct solver *solver = self->solver;
     const struct convergence *progress = &solver->progress[col];
-    bool lasts = fabs(progress->change - progress->last_change) < progress->change / 100 &&
-                 progress->change > 8 * DBL_EPSILON * DBL_EPSILON * progress->multiplier;
-    return lasts ? ratio(TAIL * progress->change / progress->change_scale * solver->plain.all,
-                         column_max(self->x, col, solver->plain))
-                 : 0;
+    return is_wide(solver) &&
+                   progress->change > 8 * DBL_EPSILON * DBL_EPSILON * progress->multiplier
+               ? ratio(TAIL * progress->change / progress->change_scale * solver->plain.all,
+                       column_max(self->x, col, solver->plain))
+               : 0;
 }
 
 /* A correction may vanish by chance. It counts as no less than that rounding, or else as the one
@@ -225,14 +225,16 @@ static void accept_by_correction(const struct refining *self, int64_t col)
     bool drifts = is_steady(progress->change, progress->last_change) &&
                   !(wide && progress->change < CHANGE_NOISE * progress->multiplier) &&
                   (is_steady(size, progress->last) || progress->mismatch > 0);
-    if (wide && !self->step)
+    double outside = distance_from_span(self, col);
+    bool lasts = fabs(progress->change - progress->last_change) < progress->change / 100;
+    if ((wide && !self->step) || (outside > epsilon_of(solver) && !lasts))
         self->columns[col].is_done = false;
-    else if (!note_correction(progress, size))
+    if ((!wide || self->step) && !note_correction(progress, size))
         self->columns[col].is_done = true;
     if (self->columns[col].is_done && drifts)
         add_drift(&self->columns[col].accuracy, progress, accuracy);
-    if (self->columns[col].is_done && wide)
-        self->columns[col].accuracy.forward_error += lasting_error(self, col);
+    if (self->columns[col].is_done && lasts)
+        self->columns[col].accuracy.forward_error += outside;
     progress->last_change = progress->change;
 }
 

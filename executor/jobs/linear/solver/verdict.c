@@ -152,8 +152,11 @@ int verdict_refuse(struct solver *solver, bool certain)
     if (is_trial(solver))
         return end_trial(solver);
     int next_cap = (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW);
-    TRY(job->rows == job->cols ? scale_thoroughly(solver)
-                               : cap_further(solver, next_cap, SCALING_CAP_ALL));
+    /* A matrix that is singular under caps would be factored twice more in vain. */
+    bool may_help = solver->scaling->cap_tag && solver->condition.rcond > epsilon_of(solver);
+    TRY(job->rows == job->cols
+            ? scale_thoroughly(solver)
+            : cap_further(solver, next_cap, may_help ? SCALING_CAP_HIGH : SCALING_CAP_ALL));
     return verdict_singular(job, solver->condition, solver->run->result);
 }
 
