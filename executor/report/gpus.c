@@ -5,10 +5,13 @@
 
 #include <ctype.h>
 #include <dlfcn.h>
+#include <link.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
+#include <sys/mman.h>
+#include <unistd.h>
 
 /* The parts of nvml.h and cuda.h in use, so that matfit builds without either. */
 struct nvml_utilization {
@@ -28,6 +31,8 @@ struct nvml_process {
 
 enum { NVML_MEMORY_VERSION_2 = sizeof(struct nvml_memory) | 2 << 24, MAX_PROCESSES = 64 };
 static const double LEAST_CONTEXT = 32 * MIB;
+/* Seconds. Reading the energy counter takes 3 ms, ten times as long as all the rest. */
+static const double ENERGY_GAP = 30;
 
 static struct {
     int (*init)(void);
@@ -70,6 +75,33 @@ static bool load_nvml(void)
            (nvml.memory = dlsym(library, "nvmlDeviceGetMemoryInfo_v2")) &&
            (nvml.processes = dlsym(library, "nvmlDeviceGetComputeRunningProcesses_v3")) &&
            (nvml.energy = dlsym(library, "nvmlDeviceGetTotalEnergyConsumption")) && !nvml.init();
+}
+
+/* As it starts, NVML runs through 5M of code and writes zeros over 13M of its variables. Such pages
+ * read the same after they are given back. */
+static int give_back_pages(struct dl_phdr_info *library, size_t size, void *unused)
+{
+    (void)size, (void)unused;
+    int64_t page = getpagesize();
+    bool is_driver =
+        strstr(library->dlpi_name, "libnvidia-ml.") || strstr(library->dlpi_name, "libcuda.");
+    for (int i = 0; is_driver && i < library->dlpi_phnum; i++) {
+        const ElfW(Phdr) *segment = &library->dlpi_phdr[i];
+        if (segment->p_type != PT_LOAD)
+            continue;
+        int64_t start = (int64_t)(library->dlpi_addr + segment->p_vaddr);
+        int64_t end = (start + (int64_t)segment->p_memsz) / page * page;
+        bool is_written = segment->p_flags & PF_W;
+        start = round_up(start + (is_written ? (int64_t)segment->p_filesz : 0), page);
+        // NOLINTBEGIN(performance-no-int-to-ptr)
+        if (!is_written && start < end)
+            madvise((void *)start, end - start, MADV_DONTNEED);
+        for (char *at = (char *)start; is_written && at < (char *)end; at += page)
+            if (!*at && !memcmp(at, at + 1, page - 1))
+                madvise(at, page, MADV_DONTNEED);
+        // NOLINTEND(performance-no-int-to-ptr)
+    }
+    return 0;
 }
 
 static void clear_card(struct gpu_usage *card)
@@ -118,6 +150,7 @@ void gpus_attach_visible(struct gpus *gpus, int count)
     gpus->tried = true;
     if (!load_nvml())
         return;
+    dl_iterate_phdr(give_back_pages, NULL);
     const char *visible = getenv("CUDA_VISIBLE_DEVICES");
     int *found = gpus->are_shared ? &gpus->waiting : &gpus->count;
     for (int index = 0; index < count && index < MAX_DEVICES; index++) {
@@ -194,17 +227,26 @@ static void sample_memory(struct gpu_usage *card, const struct tree *tree)
         card->mem_peak = fmax(card->mem_peak, (double)memory.used);
 }
 
-void gpus_sample(struct gpus *gpus, double seconds, const struct tree *tree)
+static void sample_energy(struct gpu_usage *card)
+{
+    unsigned long long millijoules;
+    if (nvml.energy(card->handle, &millijoules))
+        return;
+    card->joules = ((double)millijoules - card->first_millijoules) / 1000;
+    card->first_millijoules = fmin(card->first_millijoules, (double)millijoules);
+}
+
+void gpus_sample(struct gpus *gpus, double seconds, const struct tree *tree, bool is_last)
 {
     count_cards_in_use(gpus, tree);
     for (struct gpu_usage *card = gpus->cards; card < gpus->cards + gpus->count; card++) {
         struct nvml_utilization utilization;
         if (!nvml.utilization(card->handle, &utilization))
             card->busy_seconds = fmax(card->busy_seconds, 0) + seconds * utilization.gpu / 100;
-        unsigned long long millijoules;
-        if (!nvml.energy(card->handle, &millijoules)) {
-            card->joules = ((double)millijoules - card->first_millijoules) / 1000;
-            card->first_millijoules = fmin(card->first_millijoules, (double)millijoules);
+        card->energy_due -= seconds;
+        if (card->energy_due <= 0 || is_last) {
+            sample_energy(card);
+            card->energy_due = ENERGY_GAP;
         }
         sample_memory(card, tree);
     }

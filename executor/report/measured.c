@@ -26,7 +26,7 @@ static double stream_busy_seconds(const struct measured *measured)
     return measured->gpu_count && busy > 0 ? busy / measured->gpu_count : NAN;
 }
 
-void measured_sample(struct measured *measured)
+void measured_sample(struct measured *measured, bool is_last)
 {
     bool is_foreign = measured->tree.is_foreign;
     (is_foreign ? gpus_attach_visible : gpus_attach)(&measured->gpus, measured->gpu_count);
@@ -38,7 +38,7 @@ void measured_sample(struct measured *measured)
     peers_update(&measured->peers, measured->tree.peak);
     rapl_sample(&measured->rapl);
     page_cache_sample(&measured->cache);
-    gpus_sample(&measured->gpus, measured->meter.seconds - before, &measured->tree);
+    gpus_sample(&measured->gpus, measured->meter.seconds - before, &measured->tree, is_last);
     if (measured->scratch_dir[0])
         measured->scratch_peak =
             fmax(measured->scratch_peak, (double)folder_bytes(measured->scratch_dir));

@@ -29,7 +29,7 @@ struct measured {
 
 /* `is_foreign`: of a command that tells the meters nothing itself. */
 void measured_start(struct measured *measured, bool is_foreign);
-void measured_sample(struct measured *measured);
+void measured_sample(struct measured *measured, bool is_last);
 
 /* Shares of the wall time, from 0 to 1, or NAN. */
 double measured_cpu_utilization(const struct measured *measured);

@@ -146,7 +146,7 @@ static void *sample_until_stopped(void *unused)
     pthread_mutex_lock(&lock);
     for (double gap = FIRST_SAMPLE_GAP; report.sampling; gap = fmin(1.5 * gap, SAMPLE_GAP)) {
         double before = thread_cpu_seconds() - measured->tree.sharing_seconds;
-        measured_sample(measured);
+        measured_sample(measured, false);
         /* The smallest of the recent costs, so that one slow sample, as when NVML loads, does not
          * delay the next. */
         cost = fmin(2 * cost, thread_cpu_seconds() - measured->tree.sharing_seconds - before);
@@ -155,9 +155,7 @@ static void *sample_until_stopped(void *unused)
         if (!report.data.setup.follower)
             publish_interim();
         measured->own_cpu_seconds = thread_cpu_seconds();
-        /* NVML is costly and needs frequent samples, but a GPU job has cores to spare. */
-        double share = SAMPLING_SHARE * (measured->gpu_count ? fmax(measured->cpus, 1) : 1);
-        wait_for_next_sample(fmax(gap, fmin(cost / share, 10 * gap)),
+        wait_for_next_sample(fmax(gap, fmin(cost / SAMPLING_SHARE, 10 * gap)),
                              measured->gpus.count ? 0 : cost / 2);
     }
     pthread_mutex_unlock(&lock);
@@ -277,7 +275,7 @@ json_t *report_node(void)
 {
     pthread_mutex_lock(&lock);
     if (report.started)
-        measured_sample(&report.data.measured);
+        measured_sample(&report.data.measured, true);
     json_t *node = report.started ? node_json(&report.data.measured) : NULL;
     pthread_mutex_unlock(&lock);
     return node;
@@ -307,7 +305,7 @@ void report_for_all(json_t *nodes, const char *partial)
 
 static int publish(enum run_state state, int exit_status, json_t *result)
 {
-    measured_sample(&report.data.measured);
+    measured_sample(&report.data.measured, true);
     hooks_idle(&report.hooks, false);
     char *text = report_data_text(&report.data, state, exit_status, result);
     if (!text)

@@ -194,6 +194,14 @@ time.sleep(0.3)' >hold.py
         and .[0].utilization > 0.3 and .[0].utilization < 0.51'
 }
 
+@test "NVML's cleared pages are given back, and its energy is read at the start and the end" {
+    # shellcheck disable=SC2016
+    LD_LIBRARY_PATH=$MATFIT_BUILD/test/driver MATFIT_LOGICAL_GPUS=1 \
+        matfit measure --output out sh -c 'sleep 0.5; grep RssAnon /proc/$PPID/status >own'
+    (($(tr -dc 0-9 <own) < 10240))
+    expect_report out '.measured.gpu_energy_joules == 1'
+}
+
 @test "in a container, where NVML's process ids differ, the card that the command fills counts" {
     local contained=(unshare --user --pid --fork --mount-proc --map-root-user)
     "${contained[@]}" true || skip "no user namespaces"

@@ -28,8 +28,14 @@ int cuDeviceGetUuid_v2(unsigned char *uuid, int device)
     return 0;
 }
 
+/* As the real one, it clears a large buffer, and keeps a little in it. */
+static volatile char variables[13 << 20];
+
 int nvmlInit_v2(void)
 {
+    for (size_t at = 0; at < sizeof variables; at += 4096)
+        variables[at] = 0;
+    variables[sizeof variables / 2] = 1;
     return 0;
 }
 
@@ -83,5 +89,5 @@ int nvmlDeviceGetTotalEnergyConsumption(intptr_t card, unsigned long long *milli
 {
     static unsigned long long counters[8];
     *millijoules = 5000000 + (counters[card] += 1000);
-    return getenv("FAKE_MIG") ? NOT_SUPPORTED : 0;
+    return getenv("FAKE_MIG") || !variables[sizeof variables / 2] ? NOT_SUPPORTED : 0;
 }
