@@ -7,6 +7,10 @@
 #include <stdlib.h>
 #include <string.h>
 #include <xxhash.h>
+/* Where the library has it, XXH3 then uses the widest vectors. */
+#if __has_include(<xxh_x86dispatch.h>)
+#include <xxh_x86dispatch.h>
+#endif
 
 uint64_t checksum_of(const void *data, uint64_t bytes, uint64_t seed)
 {

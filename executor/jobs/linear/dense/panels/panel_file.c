@@ -115,24 +115,36 @@ static int count_threads(const struct packer *packer, struct block block)
     return (int)max64(1, min64(count_pieces(block), packer ? 1 + packer->more : MOST_PIECES));
 }
 
+static int write_piece(const struct panel_file *file, const struct piece *piece)
+{
+    return file_write(&file->file, piece->packer.piece, piece->length, piece->offset);
+}
+
+/* The checksum runs through the pieces in order. GCC passes the turn on only when an iteration
+ * ends, so the ordered part comes last, and a thread writes its piece in its next iteration. */
 static int write_block(const struct panel_file *file, const struct packer *packer,
                        struct block block)
 {
     uint64_t checksum = first_checksum(file, block);
     int status = STATUS_OK;
-#pragma omp parallel for ordered schedule(static, 1) num_threads(count_threads(packer, block))     \
-    reduction(failure                                                                              \
-              : status)
-    for (int64_t index = 0; index < count_pieces(block); index++) {
-        struct piece piece = piece_of(file, packer, block, index);
-        char *data = piece.packer.piece;
-        status = status ? status : pack(&piece.packer, block.view, piece.at, piece.values);
-        memset(data + piece.values, 0, piece.length - piece.values);
+#pragma omp parallel num_threads(count_threads(packer, block)) reduction(failure : status)
+    {
+        struct piece piece = {0};
+#pragma omp for ordered schedule(static, 1) nowait
+        for (int64_t index = 0; index < count_pieces(block); index++) {
+            status = status ? status : write_piece(file, &piece);
+            piece = piece_of(file, packer, block, index);
+            char *data = piece.packer.piece;
+            status = status ? status : pack(&piece.packer, block.view, piece.at, piece.values);
+            memset(data + piece.values, 0, piece.length - piece.values);
 #pragma omp ordered
-        checksum = checksum_of(data, piece.values, checksum);
-        if (piece.last_bytes)
-            memcpy(piece.last_bytes, &checksum, CHECKSUM_BYTES);
-        status = status ? status : file_write(&file->file, data, piece.length, piece.offset);
+            {
+                checksum = checksum_of(data, piece.values, checksum);
+                if (piece.last_bytes)
+                    memcpy(piece.last_bytes, &checksum, CHECKSUM_BYTES);
+            }
+        }
+        status = status ? status : write_piece(file, &piece);
     }
     return status;
 }
@@ -149,12 +161,12 @@ static int read_block(const struct panel_file *file, const struct packer *packer
         struct piece piece = piece_of(file, packer, block, index);
         char *data = piece.packer.piece;
         status = status ? status : file_read(&file->file, data, piece.length, piece.offset);
-#pragma omp ordered
-        checksum = checksum_of(data, piece.values, checksum);
         if (piece.last_bytes)
             memcpy(&stored, piece.last_bytes, CHECKSUM_BYTES);
         if (packer && !status)
             status = unpack(&piece.packer, block.view, piece.at, piece.values);
+#pragma omp ordered
+        checksum = checksum_of(data, piece.values, checksum);
     }
     TRY(status);
     return stored == checksum ? STATUS_OK : checksum_fail(&file->file, "panel", block.panel + 1);
