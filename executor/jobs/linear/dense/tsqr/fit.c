@@ -16,6 +16,8 @@
 #define CARD_COLUMN_SECONDS 3e-5
 #define GRAM_EFFICIENCY 0.4
 #define TILE_SECONDS 7e-5
+/* What a disk could have read while its readers go from one round of requests to the next. */
+#define TURNAROUND_BYTES (1.0 * MIB)
 /* A chunk of a column-major file is one read for each column. */
 #define COLUMN_READ_BYTES (256 * KIB)
 #define SEEK_BYTES (64 * KIB)
@@ -120,6 +122,9 @@ void tsqr_fit(const struct job *job, const struct budget *budget, struct fit *fi
                      dense_memory_pass_seconds(job, budget, (int)working) *
                          (info->order == BY_ROWS && !fit->gpus ? 1 + TRANSPOSING_PASSES : 1);
     double disk = reading * seek_penalty(job, step);
+    if (fit->gpus)
+        disk *= 1 + TURNAROUND_BYTES /
+                        (double)(tsqr_choices(fit)->threads * tsqr_choices(fit)->tile_bytes);
     double passes = dense_refining_passes(job) / 2;
     double disk_again = passes * reading * seek_penalty(job, chunk_rows);
     double absorbing = absorb_seconds(job, budget, fit);
