@@ -5,7 +5,7 @@ enum {
     /* OpenBLAS's hidden buffers grow with the columns of a call, so wider ones are split. */
     WIDEST_CALL = 2048,
     /* Each of a team's threads has such buffers to itself. */
-    WIDEST_TEAM_CALL = 512,
+    WIDEST_TEAM_CALL = 256,
     /* Columns eliminated together when a triangle absorbs rows. */
     ABSORB_NARROW_BLOCK = 16,
     ABSORB_WIDE_BLOCK = 128,

@@ -55,6 +55,9 @@ bool dense_shape_is_noted(const struct job *job, const json_t *state);
 /* Transposing an input costs as much as this many more passes through memory. */
 enum { TRANSPOSING_PASSES = 3 };
 
+/* For OpenBLAS: the fit's cores, or fewer where the job is too small to be worth their buffers. */
+int dense_threads(const struct job *job, const struct fit *fit);
+
 /* For cost models. gemm's rate in that type, and one pass over the input on so many threads. */
 double dense_gemm_rate(const struct budget *budget, enum element type);
 double dense_pass_seconds(const struct job *job, const struct budget *budget, int threads);

@@ -1,9 +1,18 @@
-/* What the methods' cost models share. */
+/* What the methods' fits and cost models share. */
 #include "jobs/linear/dense/method.h"
 
 #include "base/sizes.h"
 
 #include <math.h>
+
+/* Of A and B. */
+enum { THREAD_ENTRIES = 1 << 19 };
+
+int dense_threads(const struct job *job, const struct fit *fit)
+{
+    uint64_t entries = bytes_mul(job->rows, bytes_add(job->cols, rhs_count(job)));
+    return (int)min64(fit->cpus, 2 + entries / THREAD_ENTRIES);
+}
 
 double dense_gemm_rate(const struct budget *budget, enum element type)
 {

@@ -14,8 +14,9 @@ static void take_operator(struct dense_system *system, const struct matrix_info 
                           int64_t lines, struct arena *arena)
 {
     enum element type = model_of(system->solver.job)->shape.type;
-    source_operator_take(&system->matrix, info, system->reader, &system->scaling,
-                         (struct operator_choices){type, lines, system->band_rows, false}, arena);
+    source_operator_take(
+        &system->matrix, info, system->reader, &system->scaling,
+        (struct operator_choices){type, lines, system->band_rows, false, system->spare}, arena);
 }
 
 void system_take_scaling(struct dense_system *system, const struct job *job, int threads,

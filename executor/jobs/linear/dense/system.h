@@ -32,6 +32,7 @@ struct dense_system {
     struct scaler scaler;
     int64_t band_rows;    /* for TSQR, which sets it first */
     bool has_own_summary; /* likewise, for a method that takes one without a sketch */
+    struct view spare;    /* optional: host memory that only a solve uses, on a single node */
 
     struct inverse inverse;
     struct view transfer; /* in the factors' type */

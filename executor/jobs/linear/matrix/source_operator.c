@@ -6,6 +6,7 @@
 #include "jobs/linear/matrix/vectors.h"
 
 #define THREAD_CHUNK_BYTES (2 * MIB)
+#define GENERATED_CHUNK_BYTES (512 * KIB)
 /* Most jobs never fill it, so many threads share this much. */
 #define TEAM_CHUNK_BYTES (16 * MIB)
 enum { SPARSE_CHUNK_ENTRIES = 1 << 16 };
@@ -101,12 +102,20 @@ void source_operator_take(struct source_operator *matrix, const struct matrix_in
                      : by_rows         ? scaling->cols
                                        : scaling->rows;
     int64_t count = by_rows ? scaling->rows : scaling->cols;
-    int64_t bytes = min64(THREAD_CHUNK_BYTES, TEAM_CHUNK_BYTES / reader.threads);
+    int64_t bytes = min64(info->generated ? GENERATED_CHUNK_BYTES : THREAD_CHUNK_BYTES,
+                          TEAM_CHUNK_BYTES / reader.threads);
     int64_t each = max64(1, bytes / (length * (int64_t)element_size(type)));
     int64_t lines = choices.band_rows ? count : max64(each * reader.threads, choices.least_lines);
     /* It reads in double precision, which leaves the reader's own room for doubles free. */
     matrix->chunk = view_of(reader.doubles, type, length, min64(lines, count));
-    if (bytes_mul3(length, matrix->chunk.cols, element_size(type)) > reader.doubles_bytes)
+    uint64_t needed = bytes_mul3(length, matrix->chunk.cols, element_size(type));
+    if (needed <= reader.doubles_bytes)
+        return;
+    /* A chunk that is the whole matrix must last from one visit to the next. */
+    if (lines < count && needed <= bytes_mul3(choices.spare.rows, choices.spare.cols,
+                                              element_size(choices.spare.type)))
+        matrix->chunk.data = choices.spare.data;
+    else
         matrix->chunk =
             arena_take_view(arena, IN_HOST, "chunk of the input", type, length, matrix->chunk.cols);
 }

@@ -19,6 +19,7 @@ struct operator_choices {
     int64_t least_lines; /* in a chunk */
     int64_t band_rows;   /* for an operator with bands */
     bool sparse;         /* a sparse source stays so */
+    struct view spare;   /* optional: memory that is free during visits, and may hold the chunk */
 };
 
 /* The reader has the source, or NULL in a plan. Call source_operator_start before a visit. */

@@ -165,7 +165,7 @@ void system_take_solver(struct system *system, struct solver *solver, const stru
     summary_take(&system->summary, analysis->type, job->rows, job->cols, false, arena);
     if (job->spec->factors && matrix->present) {
         source_operator_take(named, &matrix->info, reader, &system->scaling,
-                             (struct operator_choices){analysis->type, 1, 0, true}, arena);
+                             (struct operator_choices){analysis->type, 1, .sparse = true}, arena);
         solver->matrix = &named->base;
     }
     solver_layout(

@@ -8,9 +8,9 @@
 #include "jobs/linear/dense/panels/pivots.h"
 
 /* A matrix in core goes slab by slab too: a checkpoint then loses little, and the work starts
- * before the input has arrived. On a card each slab is twice as wide as the last, so that its
- * update outlasts the next panel's factorization. When the card waits for the disk they stay
- * narrow, so that little is left to do once all is read. */
+ * before the input has arrived; for that the CPU's first slabs are narrow. On a card each slab is
+ * twice as wide as the last, so that its update outlasts the next panel's factorization. When the
+ * card waits for the disk they stay narrow, so that little is left to do once all is read. */
 enum { IN_CORE_CPU_COLUMNS = 2048, IN_CORE_GPU_FIRST_ROUNDS = 8 };
 /* Tensor cores work faster than the input arrives, so wider slabs would only start later. */
 enum { TENSOR_COLUMNS = 16384 };
@@ -53,7 +53,8 @@ int64_t factor_slab_end(struct slab_walk *walk, int64_t first)
     else if (placement->gpus)
         length = max64(IN_CORE_GPU_FIRST_ROUNDS * devices, placement->streams ? 0 : round);
     else
-        length = max64(IN_CORE_CPU_COLUMNS, 128 * placement->cpus) / shape->width;
+        length = min64(max64(IN_CORE_CPU_COLUMNS, 128 * placement->cpus) / shape->width,
+                       placement->streams ? max64(round, 2) : shape->panels);
     return min64((round + length) * placement->nodes, shape->panels);
 }
 

@@ -111,10 +111,14 @@ void panels_layout(struct panels *panels, struct dense_shape shape, struct place
     if (panels->states)
         assign_slots(panels);
     uint64_t piece = min64(PIECE_BYTES, panel_file_of(&shape, 0, 0).record_bytes);
-    panels->pieces = placement_pieces(&shape, &placement);
-    panels->piece_in = arena_keep(arena, IN_PINNED, "read buffer", panels->pieces * piece);
+    panels->pieces_out = placement_pieces(&shape, &placement);
+    /* The CPU reads LU's finished panels straight into its ring. */
+    bool unbuffered = shape.method == &panel_lu && placement.streams && !placement.gpus;
+    panels->pieces_in = unbuffered ? 1 : panels->pieces_out;
+    panels->piece_in = arena_keep(arena, IN_PINNED, "read buffer", panels->pieces_in * piece);
     if (!placement.finished)
-        panels->piece_out = arena_keep(arena, IN_PINNED, "write buffer", panels->pieces * piece);
+        panels->piece_out =
+            arena_keep(arena, IN_PINNED, "write buffer", panels->pieces_out * piece);
     if (placement.nodes > 1)
         panels->piece_wire = arena_keep(arena, IN_PINNED, "broadcast buffer", piece);
 }
@@ -244,6 +248,7 @@ struct device *panels_device(const struct panels *panels, struct place place)
 
 struct packer panels_packer(const struct panels *panels, struct device *device, enum lane lane)
 {
-    return (struct packer){device, lane, lane == LANE_IN ? panels->piece_in : panels->piece_out,
-                           panels->pieces - 1};
+    return lane == LANE_IN
+               ? (struct packer){device, lane, panels->piece_in, panels->pieces_in - 1}
+               : (struct packer){device, lane, panels->piece_out, panels->pieces_out - 1};
 }

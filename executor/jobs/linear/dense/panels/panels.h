@@ -36,7 +36,7 @@ struct panels {
     struct view exact;   /* with placement.tensor */
     struct panel_state *states;
     void *piece_in, *piece_out, *piece_wire;
-    int pieces;     /* in each of the first two */
+    int pieces_in, pieces_out;
     int64_t shared; /* panels that have passed through the rings */
 
     struct panel_file scratch, durable;

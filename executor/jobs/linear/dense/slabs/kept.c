@@ -180,7 +180,8 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
     if (system->summary.finished)
         TRY(index_read(folder, SUMMARY_FILE, system->summary.all.data,
                        packed_bytes(system->summary.all), json_object_get(layout, "files")));
-    solver->factors = system_factorization(system, inverse_of_panels(panels), fit->cpus, run);
+    solver->factors =
+        system_factorization(system, inverse_of_panels(panels), panels->placement.cpus, run);
     bool on_card = fit->gpus && panels_are_together(panels);
     return on_card && loaded->order && panels->shape.method == &panel_lu && solver->summary
                ? assemble(loaded)

@@ -34,7 +34,7 @@ struct placement slabs_placement(const struct job *job, const struct fit *fit)
                    (fit->gpus || fit->nodes == 1);
     bool carries = choices->rhs > rhs_count(job) && choices->rhs <= TEAM_RHS && fit->gpus <= 1 &&
                    fit->nodes == 1 && element_is_double(model_of(job)->shape.type);
-    return (struct placement){fit->cpus,
+    return (struct placement){dense_threads(job, fit),
                               fit->gpus,
                               fit->nodes,
                               choices->slots,
@@ -55,8 +55,9 @@ static int team_size(const struct job *job, const struct fit *fit)
     if (job->spec->job != JOB_LU || job->spec->factors || fit->gpus || fit->cpus == 1 ||
         job->cols < LEAST_TEAM_ORDER)
         return 0;
-    return fit->cpus -
-           (placement_is_in_core(&model_of(job)->shape, &placement) ? 0 : (fit->cpus + 8) / 16);
+    return placement.cpus - (placement_is_in_core(&model_of(job)->shape, &placement)
+                                 ? 0
+                                 : (placement.cpus + 8) / 16);
 }
 
 void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)
@@ -140,6 +141,8 @@ static void lay_factor(struct attempt *attempt, struct arena *arena)
 static void lay_solve(struct attempt *attempt, struct arena *arena)
 {
     arena_phase(arena, "solve");
+    if (!attempt->fit->gpus && attempt->fit->nodes == 1)
+        attempt->slabs.system.spare = attempt->slabs.panels.devices[0].ring;
     system_take_solving(&attempt->slabs.system, &attempt->job->inputs->matrix.info,
                         slabs_choices(attempt->fit)->rhs, 1, arena);
     slabs_take_rhs(&attempt->slabs, attempt->fit, arena);
@@ -186,7 +189,7 @@ static int solve(struct attempt *attempt, struct run *run)
     meter_phase("solve");
     TRY(slabs_read_rhs(&attempt->slabs, run));
     struct factorization factors = attempt->plain =
-        system_factorization(system, inverse_of_panels(panels), attempt->fit->cpus, run);
+        system_factorization(system, inverse_of_panels(panels), panels->placement.cpus, run);
     /* Their context is the system, which the attempt starts with. */
     factors.solve = panels->placement.tensor ? solve_by_gcr : factors.solve;
     factors.save = save;

@@ -81,7 +81,7 @@ static int reduce(struct column_stream *self, const struct fit *fit)
     int64_t order = self->job->rows;
     meter_phase("factor");
     TRY(resume(self));
-    cpu->ops->set_threads(cpu, fit->cpus);
+    cpu->ops->set_threads(cpu, dense_threads(self->job, fit));
     for (struct view chunk; self->done < self->job->cols;) {
         TRY(read_chunk(self, self->done, &chunk));
         if (!system->has_own_summary)
@@ -164,7 +164,7 @@ static int lay_and_run(struct column_stream *self, const struct fit *fit, int le
     self->triangle = arena_keep_view(arena, IN_HOST, "R", job->type, job->rows, job->rows);
     self->work = backend_take_host_workspace(arena, job->type, job->rows, 1);
     blas_note_memory(arena, (struct blas_calls){job->type, chunk_cols, job->rows, chunk_cols,
-                                                .threads = fit->cpus});
+                                                .threads = dense_threads(job, fit)});
     if (self->run)
         TRY(arena->status ? arena->status : reduce(self, fit));
     arena_phase(arena, "solve");
@@ -178,7 +178,8 @@ static int lay_and_run(struct column_stream *self, const struct fit *fit, int le
         summarize_triangle(self);
     struct inverse inverse = {&model_of(job)->shape, apply, copy_diagonal, .context = self};
     int status = solver_run_job(
-        &system->solver, system_factorization(system, inverse, fit->cpus, self->run), self->run);
+        &system->solver, system_factorization(system, inverse, dense_threads(job, fit), self->run),
+        self->run);
     return status == STATUS_MUST_STOP ? save(self) : status;
 }
 

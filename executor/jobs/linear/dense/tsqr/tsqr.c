@@ -111,7 +111,8 @@ static int scale(struct tsqr *tsqr, int level, struct arena *arena)
         .col_scales = arena_keep(arena, IN_HOST, "scales of B", rhs_count(job) * sizeof(double))};
     tsqr->rhs_reader = reader_of(system->reader, job->inputs->target.source, scaling);
     source_operator_take(&rhs, &job->inputs->target.info, tsqr->rhs_reader, scaling,
-                         (struct operator_choices){job->type, 1, system->band_rows, false}, arena);
+                         (struct operator_choices){job->type, 1, .band_rows = system->band_rows},
+                         arena);
     struct scaler scaler = scaler_take(&rhs.base, job->type, false, NULL, arena);
     if (!tsqr->run)
         return STATUS_OK;
