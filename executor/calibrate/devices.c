@@ -92,7 +92,10 @@ static void measure_cpu(struct rates *rates, struct effort effort, struct device
                                             rate_of(scan, trial, bytes, effort.seconds / 8)));
     trial.to = view_cols(both, order, order);
     order = min64(order, round_up((int64_t)(CPU_ORDER * cbrt(effort.cpus)), ORDER_STEP));
+    /* As in most jobs, each thread makes its own calls, so that a slow core holds up no other. */
+    cpu->ops->set_team(cpu, effort.cpus);
     rates->core_flops = gemm_rate(trial, REAL64, order, effort.seconds) / effort.cpus;
+    cpu->ops->set_threads(cpu, effort.cpus);
 }
 
 int calibrate_cpu(struct rates *rates, struct effort effort, struct device *cpu)

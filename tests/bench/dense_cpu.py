@@ -38,6 +38,8 @@ def definite() -> None:
     peer, spec = run_peer("scipy.cholesky", paths), write_spec("lu", paths)
     row("positive definite 20000", run_matfit(spec, *CPU, "--mem=8G"), peer)
     row("  in 400M", run_matfit(spec, *CPU, "--mem=400M"), peer)
+    spec = write_spec("lu", paths, params={"structure": "positive_definite"})
+    row("  declared so", run_matfit(spec, *CPU, "--mem=8G"), peer)
 
 
 def sides() -> None:

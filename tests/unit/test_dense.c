@@ -27,7 +27,7 @@ static int set_up(void **state)
     *state = &bench;
     failure_clear();
     arena_init_real(&bench.arena, NULL, 0);
-    bench.packer.piece = arena_take(&bench.arena, IN_HOST, "piece", PIECE_BYTES);
+    bench.packer.piece = arena_take(&bench.arena, IN_HOST, "pieces", 3 * PIECE_BYTES);
     return !mkdtemp(bench.folder) || path_join(bench.path, bench.folder, "panels") ||
            backend_open_cpu(3, &bench.packer.device);
 }
@@ -60,11 +60,12 @@ static double distance(struct view a, struct view b)
     return most;
 }
 
-/* 32767 rows and the pivots fill a piece exactly, so the checksum gets a piece of its own. */
+/* 32767 rows and the pivots fill a piece exactly, so the checksum gets a piece of its own. A
+ * panel is written with another number of pieces in flight than it is read with. */
 static void panels_round_trip_across_pieces(void **state)
 {
     struct bench *bench = *state;
-    const int64_t heights[] = {20, 32767, 40001};
+    const int64_t heights[] = {20, 32767, 40001, 140001};
     for (size_t trial = 0; trial < 2 * COUNT_OF(heights); trial++) {
         struct dense_shape shape =
             shape_cut(trial % 2 ? &panel_qr : &panel_lu, REAL64, heights[trial / 2], 19, 8);
@@ -74,7 +75,9 @@ static void panels_round_trip_across_pieces(void **state)
             struct view written =
                 random_view(bench, REAL64, shape.height, shape_width(&shape, panel), panel);
             struct view read = random_view(bench, REAL64, shape.height, written.cols, 99);
+            bench->packer.more = (int)(panel + 1) % 3;
             assert_int_equal(panel_file_write(&file, &bench->packer, panel, written), STATUS_OK);
+            bench->packer.more = (int)(panel + 2) % 3;
             assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_LOWER, 0, read),
                              STATUS_OK);
             assert_int_equal(panel_file_read(&file, &bench->packer, panel, PART_UPPER, 0, read),
