@@ -1,5 +1,7 @@
 #include "jobs/job.h"
 
+#include <stdlib.h>
+
 const struct job_kind *job_kind_of(const struct spec *spec)
 {
     static const struct job_kind *const KINDS[] = {
@@ -27,6 +29,8 @@ void job_release(struct job *job)
 {
     if (job->kind && job->kind->release)
         job->kind->release(job);
+    free(job->model);
+    job->model = NULL;
     job->kind = NULL;
 }
 

@@ -66,7 +66,7 @@ struct job {
     int max_gpus, max_nodes; /* the most it can use */
     bool estimated;          /* its own analysis is an estimate */
     bool serves;             /* its kept factors are loaded for a command, with no plan */
-    void *model;             /* the kind's own */
+    void *model;             /* the kind's own, from malloc */
 };
 
 struct run {
@@ -103,10 +103,11 @@ struct job_kind {
     void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
     /* Every phase after ingest, against a counting arena, by the routines that run uses. */
     void (*layout)(const struct job *job, const struct fit *fit, struct arena *arena);
+    /* Its time counts as computing. With nothing to save, it stops by STATUS_MUST_STOP. */
     int (*run)(const struct job *job, const struct fit *fit, struct run *run);
     /* Optional: more facts for the plan, added to a JSON object. */
     void (*describe)(const struct job *job, const struct fit *fit, json_t *details);
-    /* Optional: frees the model. */
+    /* Optional: frees what the model holds. */
     void (*release)(struct job *job);
     /* For a kind that can use GPUs. */
     struct cuda_overhead (*cuda_overhead)(const struct job *job);

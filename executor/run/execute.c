@@ -1,4 +1,5 @@
 /* Running the job inside its plan. */
+#include "base/meter.h"
 #include "backend/blas_kernel.h"
 #include "base/folder.h"
 #include "base/sizes.h"
@@ -70,7 +71,11 @@ static int run_job(struct session *session)
     TRY(devices_equip(&session->devices, plan->cpus, plan->arena_limit - session->ingest_kept_bytes,
                       &run));
     watchdog_wait_for_job(true);
+    enum activity before = meter_switch(ACTIVITY_COMPUTE);
     int status = session->job.kind->run(&session->job, &plan->fit, &run);
+    meter_switch(before);
+    if (status == STATUS_MUST_STOP)
+        status = checkpoint_stop(run.checkpoint);
     arena_release(&session->arena);
     return status || team_is_follower() ? status : list_dropped_rows(session);
 }

@@ -29,8 +29,9 @@ struct checkpoint_part {
 bool checkpoint_due(struct checkpoint *checkpoint, double cost_seconds);
 
 /* For long stretches between boundaries: true once the run must stop. The job then drops the work
- * in hand and saves its last boundary, or with nothing to save returns checkpoint_stop(). */
+ * in hand and saves its last boundary, or with nothing to save returns STATUS_MUST_STOP. */
 bool checkpoint_stopping(struct checkpoint *checkpoint);
+/* STATUS_STOPPED, as a failure. */
 int checkpoint_stop(struct checkpoint *checkpoint);
 
 /* Atomically replaces the checkpoint. `state` is consumed; its integer "progress" must grow as the

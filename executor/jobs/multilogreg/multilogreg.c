@@ -91,10 +91,7 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
 
 static int run(const struct job *job, const struct fit *fit, struct run *run)
 {
-    enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = (predicts(job) ? predict_run : train_run)(job, fit, run);
-    meter_switch(before);
-    return status;
+    return (predicts(job) ? predict_run : train_run)(job, fit, run);
 }
 
 static void describe(const struct job *job, const struct fit *fit, json_t *details)
@@ -105,12 +102,6 @@ static void describe(const struct job *job, const struct fit *fit, json_t *detai
                                      "expected_passes", (json_int_t)cost_expected_passes(job)));
 }
 
-static void release(struct job *job)
-{
-    free(job->model);
-    job->model = NULL;
-}
-
 /* Only a dense X loads cuBLAS. */
 static struct cuda_overhead cuda_overhead(const struct job *job)
 {
@@ -119,4 +110,4 @@ static struct cuda_overhead cuda_overhead(const struct job *job)
 }
 
 const struct job_kind multilogreg_job = {
-    prepare, blocking_fit, layout, run, describe, release, .cuda_overhead = cuda_overhead};
+    prepare, blocking_fit, layout, run, describe, .cuda_overhead = cuda_overhead};

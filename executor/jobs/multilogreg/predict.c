@@ -109,7 +109,7 @@ static int predict_block(const struct predictor *self, int thread, int64_t block
 static int write_block(struct predictor *self, int64_t block, const struct predicted *predicted)
 {
     if (checkpoint_stopping(self->run->checkpoint))
-        return checkpoint_stop(self->run->checkpoint);
+        return STATUS_MUST_STOP;
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
     TRY(predictions_add(&self->predictions, predicted));
     meter_switch(before);

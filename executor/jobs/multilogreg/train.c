@@ -148,5 +148,5 @@ int train_run(const struct job *job, const struct fit *fit, struct run *run)
     struct training training;
     int status = train(&training, job, fit, run);
     training_end(&training);
-    return status == STATUS_STOPPED ? checkpoint_stop(run->checkpoint) : status;
+    return status;
 }

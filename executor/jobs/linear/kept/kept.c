@@ -123,7 +123,7 @@ int kept_run(const struct kept_kind *kind, const struct job *job, const struct f
         copy_determinant(run->result, layout);
     if (solver)
         kind->close(solver);
-    return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
+    return status;
 }
 
 int kept_solve(struct solver *solver, struct view b, struct view x)

@@ -1,5 +1,4 @@
 /* qr with inputs.coefficients: the fitted values of new rows. */
-#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/kind.h"
@@ -82,10 +81,7 @@ static int predict(const struct job *job, const struct fit *fit, struct run *run
     TRY(linear_model_read(&model, job));
     warn_of_renaming(job);
     TRY(source_read_block(job->inputs->coefficients.source, 0, 0, x, false, fitted.read_buffer));
-    enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = fitted_write(&fitted, x, model.intercept, "predictions", run);
-    meter_switch(before);
-    return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
+    return fitted_write(&fitted, x, model.intercept, "predictions", run);
 }
 
 static uint64_t result_bytes(const struct job *job)

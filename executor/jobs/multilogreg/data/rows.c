@@ -251,7 +251,7 @@ static int sweep_stream(struct stream *stream, const struct visitor *visitor)
             meter_progress((double)cursor.row / (double)reader->shape.rows,
                            cursor.row / reader->block_rows + 1, reader->blocks);
         if (!stream->thread && checkpoint_stopping(rows->run->checkpoint))
-            return STATUS_STOPPED;
+            return STATUS_MUST_STOP;
         cursor = past(rows, cursor, chunk);
     }
     return STATUS_OK;

@@ -61,7 +61,7 @@ void rows_take(struct rows *rows, const struct job *job, const struct fit *fit,
 int rows_start(struct rows *rows, struct run *run);
 void rows_stop(struct rows *rows);
 
-/* STATUS_STOPPED, with no failure recorded, when the run must stop. */
+/* It may return STATUS_MUST_STOP. */
 int rows_sweep(struct rows *rows, struct visitor visitor);
 
 /* Gives a chunk that was just read its labels and weights. */

@@ -21,7 +21,7 @@ int sample_rows(const struct rows *rows, int64_t every, sample_visit *visit, voi
                     visit(context, chunk_row(&reader->shape, &chunk, i));
         }
         if (checkpoint_stopping(rows->run->checkpoint))
-            return STATUS_STOPPED;
+            return STATUS_MUST_STOP;
     }
     return STATUS_OK;
 }

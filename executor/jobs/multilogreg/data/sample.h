@@ -7,7 +7,7 @@
 typedef void sample_visit(void *context, struct row row);
 
 /* Visits about one training row in `every`, in short runs. Call it between sweeps, whose buffers it
- * uses. STATUS_STOPPED, with no failure recorded, when the run must stop. */
+ * uses. It may return STATUS_MUST_STOP. */
 int sample_rows(const struct rows *rows, int64_t every, sample_visit *visit, void *context);
 
 /* The next larger sample. */

@@ -238,7 +238,7 @@ int solver_run(struct optimizer *solver, struct run *run, bool logs)
     double shown = 0;
     for (;;) {
         int status = iterate(solver);
-        if (status == STATUS_STOPPED)
+        if (status == STATUS_MUST_STOP)
             TRY(saved_state_save(solver, checkpoint));
         if (status || solver->outcome)
             return status;

@@ -193,7 +193,7 @@ static int run_columns(const struct job *job, const struct fit *fit, int *level,
     struct column_stream self = {.job = job, run};
     int status = lay_and_run(&self, fit, *level, run->arena);
     *level = self.system.scaling.level;
-    return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
+    return status;
 }
 
 static void fit_columns(const struct job *job, const struct budget *budget, struct fit *fit)

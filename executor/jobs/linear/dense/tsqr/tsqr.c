@@ -164,8 +164,7 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
 
 static int run_tsqr(const struct job *job, const struct fit *fit, int *level, struct run *run)
 {
-    int status = lay_and_run(job, fit, level, run, run->arena);
-    return status == STATUS_MUST_STOP ? checkpoint_stop(run->checkpoint) : status;
+    return lay_and_run(job, fit, level, run, run->arena);
 }
 
 bool tsqr_is_needed(const struct job *job)

@@ -93,8 +93,6 @@ static void release(struct job *job)
 {
     if (job->model)
         job_release(tall_of(job));
-    free(job->model);
-    job->model = NULL;
 }
 
 const struct job_kind wide_job = {prepare,
