@@ -116,19 +116,24 @@ void folder_sync(const char *path)
     close(fd);
 }
 
+int folder_move(const char *from_folder, const char *from_name, const char *to_folder,
+                const char *to_name)
+{
+    char from[PATH_MAX], to[PATH_MAX];
+    TRY(path_join(from, from_folder, from_name));
+    TRY(path_join(to, to_folder, to_name));
+    if (rename(from, to))
+        return fail_errno(STATUS_SYSTEM, "%s: cannot move to %s", from, to);
+    return STATUS_OK;
+}
+
 int folder_set_aside(const char *folder, const char *name)
 {
-    char aside[NAME_MAX + 32], from[PATH_MAX], to[PATH_MAX];
-    struct stat about;
-    TRY(path_join(from, folder, name));
+    char aside[NAME_MAX + 32];
     snprintf(aside, sizeof aside, "%s.previous", name);
-    TRY(path_join(to, folder, aside));
-    for (int number = 2; !lstat(to, &about); number++) {
+    for (int number = 2; folder_has(folder, aside); number++)
         snprintf(aside, sizeof aside, "%s.previous.%d", name, number);
-        TRY(path_join(to, folder, aside));
-    }
-    if (rename(from, to))
-        return fail_errno(STATUS_SYSTEM, "%s: cannot rename to %s", from, aside);
-    warning("%s is not from this run, and is now %s", from, aside);
+    TRY(folder_move(folder, name, folder, aside));
+    warning("%s/%s is not from this run, and is now %s", folder, name, aside);
     return STATUS_OK;
 }

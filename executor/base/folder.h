@@ -17,6 +17,9 @@ int folder_remove(const char *path);
 int folder_each(const char *path, int (*visit)(void *context, const char *folder, const char *name),
                 void *context);
 
+int folder_move(const char *from_folder, const char *from_name, const char *to_folder,
+                const char *to_name);
+
 /* Renames an entry that is in the way to the first free NAME.previous, and warns. */
 int folder_set_aside(const char *folder, const char *name);
 

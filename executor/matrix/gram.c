@@ -1,5 +1,6 @@
 #include "matrix/gram.h"
 
+#include "base/doubled.h"
 #include "base/sizes.h"
 #include "base/vectorized.h"
 
@@ -27,15 +28,6 @@ uint64_t gram_bytes(int32_t capacity)
 void gram_start(struct gram *gram, int32_t capacity, const struct gram_row *row)
 {
     *gram = (struct gram){*row, capacity, .width = row->cols + row->targets + 1};
-}
-
-/* Of the sum at `at`, whose low part is `apart` further. */
-static inline void add_doubled(double *at, int64_t apart, double high, double low)
-{
-    double sum = *at + high, part = sum - *at;
-    low += (*at - (sum - part)) + (high - part) + at[apart];
-    *at = sum + low;
-    at[apart] = low - (*at - sum);
 }
 
 /* BAND columns of a tile times the weights, and what rounding took from those products. */
@@ -69,11 +61,13 @@ static inline __attribute__((always_inline)) void add_block(struct gram *gram,
                 low[i][j] += is_weighted ? fma(band->low[row][i], right, rest) : rest;
                 high[i][j] = next;
             }
-    for (int i = 0; i < BAND; i++)
+    for (int i = 0; i < BAND; i++) {
+        double *sums = gram->values + (band->first + i) * capacity + first_j;
 #pragma omp simd
         for (int j = 0; j < LANES; j++)
-            add_doubled(gram->values + (band->first + i) * capacity + first_j + j,
-                        capacity * capacity, high[i][j] - offset[i][j], low[i][j]);
+            doubled_merge(&sums[j], &sums[capacity * capacity + j], high[i][j] - offset[i][j],
+                          low[i][j]);
+    }
 }
 
 VECTORIZED static void add_tile(struct gram *gram)
@@ -138,7 +132,8 @@ void gram_merge(struct gram *total, struct gram *more)
     if (total == more)
         return;
     for (int64_t at = 0; at < entries; at++)
-        add_doubled(total->values + at, entries, more->values[at], more->values[entries + at]);
+        doubled_merge(&total->values[at], &total->values[entries + at], more->values[at],
+                      more->values[entries + at]);
     total->rows += more->rows;
     total->counted += more->counted;
     total->is_spoilt |= more->is_spoilt;

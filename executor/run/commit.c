@@ -144,17 +144,6 @@ int commit_stage(const struct output *output, const struct spec *spec, json_t *r
     return status;
 }
 
-static int move(const char *from_folder, const char *from_name, const char *to_folder,
-                const char *to_name)
-{
-    char from[PATH_MAX], to[PATH_MAX];
-    TRY(path_join(from, from_folder, from_name));
-    TRY(path_join(to, to_folder, to_name));
-    if (rename(from, to))
-        return fail_errno(STATUS_SYSTEM, "%s: cannot move to %s", from, to);
-    return STATUS_OK;
-}
-
 /* A rename replaces a file, but not a folder that holds some. */
 static int move_in(const struct output *output, const char *name)
 {
@@ -166,9 +155,9 @@ static int move_in(const struct output *output, const char *name)
     if (S_ISDIR(about.st_mode) && folder_has(output->dir, name)) {
         TRY(path_join(replaced, output->ready, REPLACED));
         TRY(folder_make(replaced));
-        TRY(move(output->dir, name, replaced, name));
+        TRY(folder_move(output->dir, name, replaced, name));
     }
-    return move(output->ready, name, output->dir, name);
+    return folder_move(output->ready, name, output->dir, name);
 }
 
 static int displace(const struct output *output, const json_t *names, const char *folder_name)
@@ -182,7 +171,7 @@ static int displace(const struct output *output, const json_t *names, const char
         const char *name = json_string_value(json_array_get(names, i));
         const char *new_name = strcmp(name, EARLIER_REPORT) ? name : "report.json";
         if (folder_has(output->dir, name) && !folder_has(folder, new_name))
-            TRY(move(output->dir, name, folder, new_name));
+            TRY(folder_move(output->dir, name, folder, new_name));
     }
     folder_sync(folder);
     fprintf(stderr, "matfit: the result of a different spec is now in %s\n", folder);
@@ -202,7 +191,7 @@ static int replay(const struct output *output, struct journal names, const char 
     for (size_t i = 0; i < json_array_size(names.files); i++)
         TRY(move_in(output, json_string_value(json_array_get(names.files, i))));
     folder_sync(output->dir);
-    return move(output->ready, JOURNAL, output->work, basename(output->committed));
+    return folder_move(output->ready, JOURNAL, output->work, basename(output->committed));
 }
 
 int commit_complete(const struct output *output)

@@ -1,7 +1,7 @@
 /* Running the job inside its plan. */
-#include "base/meter.h"
 #include "backend/blas_kernel.h"
 #include "base/folder.h"
+#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/formats/convert.h"

@@ -1,5 +1,4 @@
 #include "base/folder.h"
-#include "base/paths.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
@@ -7,23 +6,18 @@
 #include "spec/suggest.h"
 
 #include <stdio.h>
-#include <unistd.h>
 
 /* Q is formed this many columns at a time. */
 enum { Q_COLUMNS = 64 };
 
 static int move_file(void *to_folder, const char *from_folder, const char *name)
 {
-    char from[PATH_MAX], to[PATH_MAX];
     if (*name == '.')
         return STATUS_OK;
-    TRY(path_join(from, from_folder, name));
-    TRY(path_join(to, to_folder, name));
-    if (!access(to, F_OK))
+    if (folder_has(to_folder, name))
         TRY(folder_set_aside(to_folder, name));
-    if (rename(from, to))
-        return fail_errno(STATUS_SYSTEM, "%s: cannot create", to);
-    puts(to);
+    TRY(folder_move(from_folder, name, to_folder, name));
+    printf("%s/%s\n", (const char *)to_folder, name);
     return STATUS_OK;
 }
 

@@ -109,5 +109,5 @@ static struct cuda_overhead cuda_overhead(const struct job *job)
                                            : (struct cuda_overhead){450 * MIB, 900 * MIB};
 }
 
-const struct job_kind multilogreg_job = {
-    prepare, blocking_fit, layout, run, describe, .cuda_overhead = cuda_overhead};
+const struct job_kind multilogreg_job = {prepare, blocking_fit, layout,
+                                         run,     describe,     .cuda_overhead = cuda_overhead};

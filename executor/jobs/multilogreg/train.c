@@ -138,7 +138,8 @@ static int train(struct training *training, const struct job *job, const struct 
     TRY(model_file_write(job, run->stage_dir, run->result));
     TRY(write_coefficients(training, job, type, run->stage_dir,
                            json_object_get(run->result, "classes")));
-    TRY(iteration_log_publish(&training->solver.log, run->stage_dir));
+    TRY(iteration_log_publish(&training->solver.log, checkpoint_dir(run->checkpoint),
+                              run->stage_dir));
     summary_write(&training->solver, run->result);
     return validation_write(&training->solver, run->stage_dir, run->result);
 }

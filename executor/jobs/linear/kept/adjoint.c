@@ -67,10 +67,8 @@ static int summarize(struct adjoint_solver *adjoint)
     for (int64_t line = 0; line < min64(summary->rows, summary->cols); line++) {
         double *unit = &summary->units[line];
         *unit = is_own ? sqrt(*unit) : matrix ? plain->summary->units[line] : 1;
-        summary->per_unit[line] = 1 / *unit;
     }
-    summary->facts[SUMMARY_NORM] = plain->summary ? plain->summary->facts[SUMMARY_NORM] : 1;
-    summary->finished = true;
+    summary_adopt_units(summary, plain->summary ? plain->summary->facts[SUMMARY_NORM] : 1);
     return STATUS_OK;
 }
 

@@ -18,22 +18,16 @@ VECTORIZED void doubled_add_view(struct doubled to, struct view from)
 {
     for (int64_t col = 0; col < to.high.cols; col++) {
         double *high = column_of(to.high, col), *low = column_of(to.low, col);
-        const double *values = from.data ? column_of(from, col) : NULL;
-        int64_t count = to.high.rows * parts_of(to.high), added = values ? count : 0;
+        const double *values = column_of(from, col);
+        int64_t count = to.high.rows * parts_of(to.high);
 #pragma omp simd
-        for (int64_t i = 0; i < added; i++)
-            doubled_add(&high[i], &low[i], values[i]);
-#pragma omp simd
-        for (int64_t i = 0; i < count; i++) {
-            double rest = low[i];
-            low[i] = 0;
-            doubled_add(&high[i], &low[i], rest);
-        }
+        for (int64_t i = 0; i < count; i++)
+            doubled_merge(&high[i], &low[i], values[i], 0);
     }
 }
 
 /* MPI's own sum would round. */
-int doubled_sum(struct ranks *ranks, struct doubled values)
+VECTORIZED int doubled_sum(struct ranks *ranks, struct doubled values)
 {
     int64_t total = values.high.rows * values.high.cols * parts_of(values.high);
     double *high = values.high.data, *low = values.low.data;
@@ -50,7 +44,9 @@ int doubled_sum(struct ranks *ranks, struct doubled values)
                 doubled_add(&high[at + i], &low[at + i], sent[i]);
         }
     }
-    doubled_add_view(values, (struct view){0});
+#pragma omp simd
+    for (int64_t i = 0; i < total; i++)
+        doubled_merge(&high[i], &low[i], 0, 0);
     return STATUS_OK;
 }
 

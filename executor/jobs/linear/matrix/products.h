@@ -4,6 +4,7 @@
 #define MATFIT_JOBS_LINEAR_MATRIX_PRODUCTS_H
 
 #include "backend/backend.h"
+#include "base/doubled.h"
 #include "jobs/linear/operator.h"
 
 /* Each entry is high + low. */
@@ -17,15 +18,7 @@ static inline struct doubled doubled_block(struct doubled whole, int64_t rows, i
                             view_of(whole.low.data, whole.low.type, rows, cols)};
 }
 
-/* Knuth's error-free sum. */
-static inline void doubled_add(double *high, double *low, double value)
-{
-    double sum = *high + value, taken = sum - *high;
-    *low += (*high - (sum - taken)) + (value - taken);
-    *high = sum;
-}
-
-/* to += from, which may be without data, and makes `high` the nearest double to each entry. */
+/* to += from, which makes `high` the nearest double to each entry. */
 void doubled_add_view(struct doubled to, struct view from);
 
 /* Adds up the nodes' entries, on every node. */

@@ -33,6 +33,14 @@ void summary_take(struct summary *summary, enum element type, int64_t rows, int6
     sketch_prepare();
 }
 
+void summary_adopt_units(struct summary *summary, double norm)
+{
+    for (int64_t line = 0; line < min64(summary->rows, summary->cols); line++)
+        summary->per_unit[line] = 1 / summary->units[line];
+    summary->facts[SUMMARY_NORM] = norm;
+    summary->finished = true;
+}
+
 static int finish(struct summary *summary, struct ranks *ranks)
 {
     int64_t side = min64(summary->rows, summary->cols);
@@ -44,7 +52,6 @@ static int finish(struct summary *summary, struct ranks *ranks)
         /* Where the squares left double's range, the 1-norm stands in. */
         double sum = summary->per_unit[line], square = summary->units[line];
         summary->units[line] = square > 1e-290 && square < 1e290 ? sqrt(square) : sum;
-        summary->per_unit[line] = 1 / summary->units[line];
         mass += ratio(sum, summary->units[line]);
     }
     for (int64_t row = 0; summary->row_sums && row < summary->rows; row++) {
@@ -54,10 +61,9 @@ static int finish(struct summary *summary, struct ranks *ranks)
             fullness = fmin(fullness, sum * sum / *square / (double)parts_of(summary->sketch));
         *square += summary->diagonal[row] * summary->diagonal[row];
     }
-    summary->facts[SUMMARY_NORM] =
-        fmax(1, mass / sqrt((double)summary->rows * (double)summary->cols));
     summary->facts[SUMMARY_FULLNESS] = isfinite(fullness) ? fullness : 0;
-    summary->finished = true;
+    summary_adopt_units(summary,
+                        fmax(1, mass / sqrt((double)summary->rows * (double)summary->cols)));
     return STATUS_OK;
 }
 

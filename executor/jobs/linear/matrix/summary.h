@@ -46,6 +46,9 @@ void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col
 int summary_gather(struct summary *summary, struct ranks *ranks);
 int summary_complete(struct summary *summary, struct linear_operator *matrix);
 
+/* Finishes one whose `units` the caller has set. `norm` is its SUMMARY_NORM. */
+void summary_adopt_units(struct summary *summary, double norm);
+
 /* Whether factors of `type` need the matrix scaled: its sizes are out of their range, or its
  * equations are in different units. */
 bool summary_needs_scaling(const struct summary *summary, enum element type);

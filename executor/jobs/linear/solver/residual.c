@@ -30,10 +30,7 @@ static double advance_multiplier(double *u, double *u_low, double r, double r_lo
     double change = r, low = r_low - d * d * (r_low + *u_low);
     doubled_add(&change, &low, -d * d * r);
     doubled_add(&change, &low, -d * d * *u);
-    doubled_add(u, u_low, change);
-    double rest = *u_low + low;
-    *u_low = 0;
-    doubled_add(u, u_low, rest);
+    doubled_merge(u, u_low, change, low);
     return fabs(change + low);
 }
 

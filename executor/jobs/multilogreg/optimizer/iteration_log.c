@@ -3,6 +3,7 @@
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "store/file_index.h"
 
 #include <stdio.h>
 #include <string.h>
@@ -64,16 +65,10 @@ int iteration_log_sync(struct iteration_log *log)
 }
 
 /* A link, so that a run killed now can still resume. */
-int iteration_log_publish(struct iteration_log *log, const char *folder)
+int iteration_log_publish(struct iteration_log *log, const char *from, const char *to)
 {
-    char path[PATH_MAX];
-    if (!log->file.path)
-        return STATUS_OK;
-    TRY(file_sync(&log->file));
-    TRY(path_join(path, folder, LOG_NAME));
-    if (link(log->file.path, path) && rename(log->file.path, path))
-        return fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
-    return STATUS_OK;
+    TRY(iteration_log_sync(log));
+    return log->file.path ? index_link(from, to, LOG_NAME) : STATUS_OK;
 }
 
 void iteration_log_close(struct iteration_log *log)

@@ -1,19 +1,14 @@
 /* The least-norm solution of a wide matrix, a chunk of its columns at a time. TSQR of the adjoint
  * gives R, and x = A^H (R^H R)^-1 b, which is as accurate as with Q (Paige, 1973). */
 #include "backend/blas_memory.h"
-#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "jobs/linear/dense/method.h"
-#include "jobs/linear/dense/panels/packing.h"
-
-#include <string.h>
+#include "jobs/linear/dense/tsqr/tsqr.h"
 
 #define METHOD "columns"
 #define CHUNK_BYTES (4 * MIB)
 /* A chunk of a row-major file is one read for each row. */
 #define ROW_READ_BYTES (256 * KIB)
-#define SEEK_BYTES (64 * KIB)
 enum { BLOCK = 16 }; /* right-hand sides in one pass */
 /* Past this, a sketch would be most of the memory. Every solution is then refined instead. */
 enum { MOST_SKETCHED_COLS = 1 << 19, REFINING_PASSES = 6 };
@@ -24,77 +19,58 @@ struct column_choices {
 FIT_CHOICES(column_choices)
 
 struct column_stream {
-    struct dense_system system;
-    const struct job *job;
-    struct run *run;
-    struct view stack;    /* R, and below it a chunk of the adjoint */
-    struct view triangle; /* R alone */
-    struct view weights;  /* (R^H R)^-1 b */
+    struct tsqr tsqr;
+    struct view stack;   /* R, and below it a chunk of the adjoint */
+    struct view weights; /* (R^H R)^-1 b */
     struct workspace work;
     int64_t done; /* columns */
 };
 
 static int read_chunk(const struct column_stream *self, int64_t first, struct view *chunk)
 {
-    const struct job *job = self->job;
+    const struct job *job = self->tsqr.job;
     int64_t step = self->stack.rows - job->rows;
     *chunk = view_rows(self->stack, job->rows, min64(step, job->cols - first));
     meter_progress((double)first / (double)job->cols, first / step + 1, divide_up(job->cols, step));
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
-    int status = reader_read(&self->system.reader, true, first, 0, *chunk);
+    int status = reader_read(&self->tsqr.system.reader, true, first, 0, *chunk);
     meter_switch(before);
     return status;
 }
 
 static int save(const struct column_stream *self)
 {
-    struct checkpoint_part part = {self->triangle.data, packed_bytes(self->triangle)};
+    struct checkpoint_part part = tsqr_part(&self->tsqr);
     json_t *state = json_pack("{sI ss}", "progress", (json_int_t)self->done, "method", METHOD);
-    scaling_note(&self->system.scaling, state);
-    view_copy(self->triangle, view_rows(self->stack, 0, self->job->rows));
-    return checkpoint_save(self->run->checkpoint, state, &part, 1);
-}
-
-static int resume(struct column_stream *self)
-{
-    struct checkpoint *checkpoint = self->run->checkpoint;
-    const json_t *state = checkpoint_state(checkpoint);
-    const char *method = json_string_value(json_object_get(state, "method"));
-    if (!state)
-        return STATUS_OK;
-    if (!method || strcmp(method, METHOD) || !scaling_is_noted(&self->system.scaling, state)) {
-        checkpoint_discard(checkpoint, "the checkpoint is of another method, or other scales");
-        return STATUS_OK;
-    }
-    self->done = json_integer_value(json_object_get(state, "progress"));
-    TRY(checkpoint_load(
-        checkpoint, &(struct checkpoint_part){self->triangle.data, packed_bytes(self->triangle)},
-        1));
-    view_copy(view_rows(self->stack, 0, self->job->rows), self->triangle);
-    return STATUS_OK;
+    scaling_note(&self->tsqr.system.scaling, state);
+    view_copy(self->tsqr.triangle, view_rows(self->stack, 0, self->tsqr.job->rows));
+    return checkpoint_save(self->tsqr.run->checkpoint, state, &part, 1);
 }
 
 static int reduce(struct column_stream *self, const struct fit *fit)
 {
-    struct dense_system *system = &self->system;
-    struct device *cpu = self->run->cpu;
-    int64_t order = self->job->rows;
+    struct dense_system *system = &self->tsqr.system;
+    struct device *cpu = self->tsqr.run->cpu;
+    int64_t order = self->tsqr.job->rows;
     meter_phase("factor");
-    TRY(resume(self));
-    cpu->ops->set_threads(cpu, dense_threads(self->job, fit));
-    for (struct view chunk; self->done < self->job->cols;) {
+    const json_t *state;
+    TRY(tsqr_load(&self->tsqr, METHOD, &state));
+    self->done = json_integer_value(json_object_get(state, "progress"));
+    view_copy(view_rows(self->stack, 0, order), self->tsqr.triangle);
+    cpu->ops->set_threads(cpu, dense_threads(self->tsqr.job, fit));
+    for (struct view chunk; self->done < self->tsqr.job->cols;) {
         TRY(read_chunk(self, self->done, &chunk));
         if (!system->has_own_summary)
             summary_add(&system->summary, true, self->done, 0, chunk, system->reader.threads);
         cpu->ops->qr_absorb(cpu, LANE_COMPUTE, view_rows(self->stack, 0, order + chunk.rows),
                             self->work);
         self->done += chunk.rows;
-        meter_count(COUNT_FLOPS, fit->flops * (double)chunk.rows / (double)self->job->cols);
-        if (checkpoint_due(self->run->checkpoint,
-                           fit->seconds * (double)order / (double)self->job->cols))
+        meter_count(COUNT_FLOPS, fit->flops * (double)chunk.rows / (double)self->tsqr.job->cols);
+        if (checkpoint_due(self->tsqr.run->checkpoint,
+                           fit->seconds * (double)order / (double)self->tsqr.job->cols))
             TRY(save(self));
     }
-    view_copy(self->triangle, view_rows(self->stack, 0, order));
+    view_copy(self->tsqr.triangle, view_rows(self->stack, 0, order));
     return STATUS_OK;
 }
 
@@ -102,21 +78,21 @@ static int reduce(struct column_stream *self, const struct fit *fit)
 static int apply(void *context, enum part part, enum transform op, struct view block)
 {
     const struct column_stream *self = context;
-    struct device *cpu = self->run->cpu;
-    struct view top = view_rows(block, 0, self->job->rows), chunk;
-    cpu->ops->solve_triangle(cpu, LANE_COMPUTE, UPPER, op, self->triangle, top);
+    struct device *cpu = self->tsqr.run->cpu;
+    struct view top = view_rows(block, 0, self->tsqr.job->rows), chunk;
+    tsqr_apply_triangle(context, PART_UPPER, op, top);
     if (part == PART_UPPER)
         return STATUS_OK;
     /* Refinement of a wide matrix starts from R alone. */
-    if (self->system.has_own_summary) {
+    if (self->tsqr.system.has_own_summary) {
         view_zero(block);
         return STATUS_OK;
     }
     struct view weights = view_cols(self->weights, 0, block.cols);
     view_copy(weights, top);
-    cpu->ops->solve_triangle(cpu, LANE_COMPUTE, UPPER, PLAIN, self->triangle, weights);
+    tsqr_apply_triangle(context, PART_UPPER, PLAIN, weights);
     for (int64_t first = 0; first < block.rows; first += chunk.rows) {
-        if (checkpoint_stopping(self->run->checkpoint))
+        if (checkpoint_stopping(self->tsqr.run->checkpoint))
             return STATUS_MUST_STOP;
         TRY(read_chunk(self, first, &chunk));
         cpu->ops->multiply(cpu, LANE_COMPUTE, 1, PLAIN, chunk, PLAIN, weights, 0,
@@ -125,74 +101,54 @@ static int apply(void *context, enum part part, enum transform op, struct view b
     return STATUS_OK;
 }
 
-static int copy_diagonal(void *context, struct view to)
-{
-    struct view from = view_rows(((const struct column_stream *)context)->triangle, 0, 1);
-    from.stride++;
-    view_copy(to, from);
-    return STATUS_OK;
-}
-
-/* A's rows have the norms of R's columns. */
-static void summarize_triangle(struct column_stream *self)
-{
-    struct summary *summary = &self->system.summary;
-    struct view column = view_cols(self->system.solver.b, 0, 1);
-    for (int64_t row = 0; row < summary->rows; row++) {
-        view_copy(column, view_cols(self->triangle, row, 1));
-        summary->units[row] = column_norm(column, 0, UNWEIGHTED);
-        summary->per_unit[row] = 1 / summary->units[row];
-    }
-    summary->facts[SUMMARY_NORM] = sqrt((double)summary->rows);
-    summary->finished = true;
-}
-
 static int lay_and_run(struct column_stream *self, const struct fit *fit, int level,
                        struct arena *arena)
 {
-    const struct job *job = self->job;
-    struct dense_system *system = &self->system;
+    const struct job *job = self->tsqr.job;
+    struct dense_system *system = &self->tsqr.system;
     int64_t chunk_cols = column_choices(fit)->chunk_cols, block = min64(rhs_count(job), BLOCK);
     arena_phase(arena, "scale");
     system->has_own_summary = job->cols > MOST_SKETCHED_COLS;
     system_take_scaling(system, job, reader_threads(job, fit->cpus), arena);
-    if (self->run)
-        TRY(system_scale(system, level, self->run));
+    if (self->tsqr.run)
+        TRY(system_scale(system, level, self->tsqr.run));
     arena_phase(arena, "factor");
     self->stack = arena_keep_view(arena, IN_HOST, "chunk of columns", job->type,
                                   job->rows + chunk_cols, job->rows);
-    self->triangle = arena_keep_view(arena, IN_HOST, "R", job->type, job->rows, job->rows);
+    self->tsqr.triangle = arena_keep_view(arena, IN_HOST, "R", job->type, job->rows, job->rows);
     self->work = backend_take_host_workspace(arena, job->type, job->rows, 1);
     blas_note_memory(arena, (struct blas_calls){job->type, chunk_cols, job->rows, chunk_cols,
                                                 .threads = dense_threads(job, fit)});
-    if (self->run)
+    if (self->tsqr.run)
         TRY(arena->status ? arena->status : reduce(self, fit));
     arena_phase(arena, "solve");
     self->weights = arena_take_view(arena, IN_HOST, "weights of rows", job->type, job->rows, block);
     system_take_solving(system, &job->inputs->matrix.info, block, 1, arena);
     if (system->has_own_summary)
         summary_take(&system->summary, job->type, job->rows, job->cols, false, arena);
-    if (!self->run || arena->status)
+    if (!self->tsqr.run || arena->status)
         return arena->status;
+    self->tsqr.column = view_cols(system->solver.b, 0, 1);
     if (system->has_own_summary)
-        summarize_triangle(self);
-    struct inverse inverse = {&model_of(job)->shape, apply, copy_diagonal, .context = self};
+        tsqr_summarize(&self->tsqr);
+    struct inverse inverse = {&model_of(job)->shape, apply, tsqr_copy_diagonal, .context = self};
     int status = solver_run_job(
-        &system->solver, system_factorization(system, inverse, dense_threads(job, fit), self->run),
-        self->run);
+        &system->solver,
+        system_factorization(system, inverse, dense_threads(job, fit), self->tsqr.run),
+        self->tsqr.run);
     return status == STATUS_MUST_STOP ? save(self) : status;
 }
 
 static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    lay_and_run(&(struct column_stream){.job = job}, fit, 0, arena);
+    lay_and_run(&(struct column_stream){.tsqr.job = job}, fit, 0, arena);
 }
 
 static int run_columns(const struct job *job, const struct fit *fit, int *level, struct run *run)
 {
-    struct column_stream self = {.job = job, run};
+    struct column_stream self = {.tsqr = {.job = job, .run = run}};
     int status = lay_and_run(&self, fit, *level, run->arena);
-    *level = self.system.scaling.level;
+    *level = self.tsqr.system.scaling.level;
     return status;
 }
 

@@ -20,7 +20,6 @@
 #define TURNAROUND_BYTES (1.0 * MIB)
 /* A chunk of a column-major file is one read for each column. */
 #define COLUMN_READ_BYTES (256 * KIB)
-#define SEEK_BYTES (64 * KIB)
 /* From this width on, one triangle on OpenBLAS's threads is as fast as one for each core. */
 enum { THREADED_WIDTH = 1024 };
 

@@ -1,4 +1,5 @@
 /* TSQR's pass that reduces [A B] to a triangle. */
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/panels/packing.h"
@@ -107,14 +108,14 @@ static int merge(struct reduction *reduction)
     return ranks_broadcast(ranks, tsqr->triangle.data, bytes, 0);
 }
 
-static struct checkpoint_part saved_part(const struct tsqr *tsqr)
+struct checkpoint_part tsqr_part(const struct tsqr *tsqr)
 {
     return (struct checkpoint_part){tsqr->triangle.data, packed_bytes(tsqr->triangle)};
 }
 
 int tsqr_save(struct tsqr *tsqr, int64_t done)
 {
-    struct checkpoint_part part = saved_part(tsqr);
+    struct checkpoint_part part = tsqr_part(tsqr);
     for (int root = 0; root < tsqr->fit->nodes; root++) {
         struct share rows = {tsqr->share.first, min64(done, tsqr->share.count)};
         TRY(ranks_broadcast(tsqr->run->ranks, &rows, sizeof rows, root));
@@ -137,28 +138,29 @@ static int find_done(const struct tsqr *tsqr, int64_t *done)
     return STATUS_OK;
 }
 
+int tsqr_load(struct tsqr *tsqr, const char *method, const json_t **state)
+{
+    struct checkpoint *checkpoint = tsqr->run->checkpoint;
+    struct checkpoint_part part = tsqr_part(tsqr);
+    const json_t *found = checkpoint_state(checkpoint);
+    if (found && strcmp(json_text_at(found, "method"), method))
+        checkpoint_discard(checkpoint, "this memory allows a faster method than the checkpoint's");
+    else if (found && !scaling_is_noted(&tsqr->system.scaling, found))
+        checkpoint_discard(checkpoint, "the checkpoint is of the matrix under other scales");
+    *state = checkpoint_state(checkpoint);
+    return *state ? checkpoint_load(checkpoint, &part, 1) : STATUS_OK;
+}
+
 static int resume(struct reduction *reduction, int64_t *done)
 {
     struct tsqr *tsqr = reduction->tsqr;
-    struct checkpoint_part part = saved_part(tsqr);
-    const json_t *state = checkpoint_state(tsqr->run->checkpoint);
-    const char *method = json_string_value(json_object_get(state, "method"));
+    const json_t *state;
     *done = 0;
+    TRY(tsqr_load(tsqr, METHOD, &state));
     if (!state)
         return STATUS_OK;
-    if (!method || strcmp(method, METHOD)) {
-        checkpoint_discard(tsqr->run->checkpoint,
-                           "this memory allows a faster method than the checkpoint's");
-        return STATUS_OK;
-    }
-    if (!scaling_is_noted(&tsqr->system.scaling, state)) {
-        checkpoint_discard(tsqr->run->checkpoint,
-                           "the checkpoint is of the matrix under other scales");
-        return STATUS_OK;
-    }
     tsqr->resumed = true;
     tsqr->saved_rows = json_incref(json_object_get(state, "rows"));
-    TRY(checkpoint_load(tsqr->run->checkpoint, &part, 1));
     if (!ranks_rank(tsqr->run->ranks))
         view_copy(top_of(stack_of(reduction, 0)), tsqr->triangle);
     return find_done(tsqr, done);

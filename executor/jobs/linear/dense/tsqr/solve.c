@@ -6,7 +6,7 @@
 /* Right-hand sides that are refined in one pass over the rows. */
 enum { BLOCK = 32 };
 
-static int apply_triangle(void *context, enum part part, enum transform op, struct view block)
+int tsqr_apply_triangle(void *context, enum part part, enum transform op, struct view block)
 {
     (void)part;
     const struct tsqr *tsqr = context;
@@ -15,7 +15,7 @@ static int apply_triangle(void *context, enum part part, enum transform op, stru
     return STATUS_OK;
 }
 
-static int copy_diagonal(void *context, struct view to)
+int tsqr_copy_diagonal(void *context, struct view to)
 {
     struct view from = view_block(((const struct tsqr *)context)->triangle, 0, 0, 1, to.cols);
     from.stride++;
@@ -35,10 +35,12 @@ static double norm_from(const struct tsqr *tsqr, int64_t row, int64_t col)
 static int solve_carried(void *context, int64_t first, struct view x, struct carried *each)
 {
     struct tsqr *tsqr = context;
-    struct view block = view_cols(tsqr->system.transfer, 0, x.cols);
-    view_copy(block, view_block(tsqr->triangle, 0, x.rows + first, x.rows, x.cols));
-    apply_triangle(tsqr, PART_UPPER, PLAIN, block);
-    view_copy(x, block);
+    if (!tsqr->gram_factor) {
+        struct view block = view_cols(tsqr->system.transfer, 0, x.cols);
+        view_copy(block, view_block(tsqr->triangle, 0, x.rows + first, x.rows, x.cols));
+        tsqr_apply_triangle(tsqr, PART_UPPER, PLAIN, block);
+        view_copy(x, block);
+    }
     for (int64_t col = 0; col < x.cols; col++) {
         each[col] = (struct carried){norm_from(tsqr, 0, x.rows + first + col),
                                      norm_from(tsqr, x.rows, x.rows + first + col), .gradient = -1};
@@ -51,20 +53,13 @@ static int solve_carried(void *context, int64_t first, struct view x, struct car
     return STATUS_OK;
 }
 
-static int summary_triangle(struct tsqr *tsqr)
+void tsqr_summarize(struct tsqr *tsqr)
 {
-    struct dense_system *system = &tsqr->system;
-    struct summary *summary = &system->summary;
-    for (int64_t col = 0; col < summary->cols; col++) {
+    struct summary *summary = &tsqr->system.summary;
+    int64_t side = min64(summary->rows, summary->cols);
+    for (int64_t col = 0; col < side; col++)
         summary->units[col] = norm_from(tsqr, 0, col);
-        summary->per_unit[col] = 1 / summary->units[col];
-    }
-    summary->facts[SUMMARY_NORM] = sqrt((double)summary->cols);
-    summary->finished = true;
-    for (int64_t col = summary->cols; col < tsqr->width && !system->scaling.level; col++)
-        if (!size_is_in_range(norm_from(tsqr, 0, col), tsqr->job->type))
-            return STATUS_RESCALED;
-    return STATUS_OK;
+    summary_adopt_units(summary, sqrt((double)side));
 }
 
 int tsqr_solve(struct tsqr *tsqr, struct arena *arena)
@@ -79,11 +74,15 @@ int tsqr_solve(struct tsqr *tsqr, struct arena *arena)
                         tsqr_is_needed(job) ? BLOCK : min64(rhs_count(job), BLOCK), 1, arena);
     if (!tsqr->run || arena->status)
         return arena->status;
-    TRY(summary_triangle(tsqr));
-    struct factorization factors = system_factorization(
-        system,
-        (struct inverse){&model_of(job)->shape, apply_triangle, copy_diagonal, .context = tsqr},
-        tsqr->fit->cpus, tsqr->run);
+    tsqr_summarize(tsqr);
+    for (int64_t col = job->cols; col < tsqr->width && !system->scaling.level; col++)
+        if (!size_is_in_range(norm_from(tsqr, 0, col), job->type))
+            return STATUS_RESCALED;
+    struct factorization factors =
+        system_factorization(system,
+                             (struct inverse){&model_of(job)->shape, tsqr_apply_triangle,
+                                              tsqr_copy_diagonal, .context = tsqr},
+                             tsqr->fit->cpus, tsqr->run);
     factors.solve_carried = solve_carried;
     system->solver.rhs_scaling = &tsqr->rhs_scaling;
     int status = solver_run_job(&system->solver, factors, tsqr->run);

@@ -10,6 +10,9 @@
 
 #include <semaphore.h>
 
+/* What starting a read costs, as bytes read. */
+#define SEEK_BYTES (64 * KIB)
+
 struct tsqr_choices {
     int64_t threads;
     int64_t working; /* threads that compute at once; the others are reading */
@@ -63,6 +66,18 @@ int tsqr_solve(struct tsqr *tsqr, struct arena *arena);
 
 /* In place of tsqr_solve, under params.rcond. */
 int tsqr_solve_least_norm(struct tsqr *tsqr, struct arena *arena);
+
+/* These serve columns.c too, which sets only the job, the run, the system and the triangle. */
+
+/* The triangle, as a part of a checkpoint. */
+struct checkpoint_part tsqr_part(const struct tsqr *tsqr);
+/* Loads it from a checkpoint of that method, and gives its state. Any other is discarded. */
+int tsqr_load(struct tsqr *tsqr, const char *method, const json_t **state);
+/* For a struct inverse, whose context starts with a struct tsqr. */
+int tsqr_apply_triangle(void *tsqr, enum part part, enum transform op, struct view block);
+int tsqr_copy_diagonal(void *tsqr, struct view to);
+/* Finishes a summary without a sketch, from the norms of the triangle's columns. */
+void tsqr_summarize(struct tsqr *tsqr);
 
 /* Saves the triangle as the checkpoint after `done` rows of each node's share. */
 int tsqr_save(struct tsqr *tsqr, int64_t done);
