@@ -4,7 +4,7 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "report/conclusion.h"
-#include "run/inherited.h"
+#include "run/slurm/inherited.h"
 #include "spec/suggest.h"
 
 #include <stdbool.h>

@@ -3,7 +3,7 @@
 #define MATFIT_CLI_OPENED_INPUTS_H
 
 #include "matrix/ingest/inputs.h"
-#include "run/scratch.h"
+#include "run/files/scratch.h"
 
 #define INPUT_KEYS_HELP                                                                            \
     "Each KEY=VALUE is a key of an input in a spec: format, dataset, header, skip_rows,\n"         \

@@ -2,7 +2,7 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
-#include "run/launch.h"
+#include "run/slurm/launch.h"
 #include "spec/document.h"
 
 #include <getopt.h>

@@ -4,12 +4,12 @@
 #include "base/status.h"
 #include "report/conclusion.h"
 #include "report/report.h"
-#include "run/launch.h"
 #include "run/resubmit.h"
 #include "run/session.h"
-#include "run/slurm_job.h"
+#include "run/slurm/launch.h"
+#include "run/slurm/slurm_job.h"
+#include "run/slurm/team.h"
 #include "run/summary.h"
-#include "run/team.h"
 
 #include <stdlib.h>
 #include <unistd.h>

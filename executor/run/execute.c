@@ -6,8 +6,8 @@
 #include "base/status.h"
 #include "matrix/formats/convert.h"
 #include "run/session.h"
-#include "run/team.h"
-#include "run/watchdog.h"
+#include "run/slurm/team.h"
+#include "run/slurm/watchdog.h"
 
 #include <stdatomic.h>
 

@@ -6,7 +6,7 @@
 #include "jobs/linear/kept/kept.h"
 #include "plan/site.h"
 #include "run/devices.h"
-#include "run/scratch.h"
+#include "run/files/scratch.h"
 
 struct kept_factors {
     struct factors_info info;

@@ -4,11 +4,11 @@
 #include "base/status.h"
 #include "base/submission.h"
 #include "report/report.h"
-#include "run/identity.h"
+#include "run/files/identity.h"
+#include "run/files/space.h"
 #include "run/resubmit.h"
 #include "run/session.h"
-#include "run/space.h"
-#include "run/team.h"
+#include "run/slurm/team.h"
 
 #include <stdlib.h>
 #include <string.h>

@@ -2,7 +2,7 @@
 #define MATFIT_RUN_RESUBMIT_H
 
 #include "run/session.h"
-#include "run/slurm_job.h"
+#include "run/slurm/slurm_job.h"
 
 /* The command that runs this job again, for a person to type: with `mem_bytes`, unless that is 0.
  */

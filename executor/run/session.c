@@ -4,12 +4,12 @@
 #include "base/status.h"
 #include "base/submission.h"
 #include "report/report.h"
-#include "run/commit.h"
-#include "run/launch.h"
-#include "run/slurm_job.h"
-#include "run/striping.h"
-#include "run/team.h"
-#include "run/watchdog.h"
+#include "run/files/commit.h"
+#include "run/files/striping.h"
+#include "run/slurm/launch.h"
+#include "run/slurm/slurm_job.h"
+#include "run/slurm/team.h"
+#include "run/slurm/watchdog.h"
 
 #include <malloc.h>
 #include <stdlib.h>

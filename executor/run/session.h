@@ -4,8 +4,8 @@
 
 #include "plan/plan.h"
 #include "run/devices.h"
-#include "run/input_version.h"
-#include "run/output.h"
+#include "run/files/input_version.h"
+#include "run/files/output.h"
 #include "store/checkpoint_control.h"
 
 struct session_request {

@@ -5,7 +5,7 @@
 #include "cli/command.h"
 #include "cli/options.h"
 #include "plan/overheads.h"
-#include "run/scratch.h"
+#include "run/files/scratch.h"
 
 #include <string.h>
 #include <unistd.h>

@@ -1,4 +1,4 @@
-#include "run/clean.h"
+#include "run/files/clean.h"
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"

@@ -1,8 +1,8 @@
 #include "base/status.h"
 #include "cli/command.h"
 #include "cli/options.h"
-#include "run/inherited.h"
 #include "run/session.h"
+#include "run/slurm/inherited.h"
 
 static int run_main(int argc, char **argv)
 {
