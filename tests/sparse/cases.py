@@ -175,6 +175,19 @@ def spilling():
         assert job.report["plan"]["chunks"] > 1 and job.result["backward_error"] < 1e-15
 
 
+def factors_partly_in_memory():
+    """Out of core, the memory to spare saves the solves reading."""
+    job = SparseJob(DEVICE, "lu", poisson(28), random(28**3), structure="general")
+    plan = job.plan()
+    x = job.run("least")
+    read = job.report["measured"]["disk_read_bytes"]
+    mem = (plan["min_mem_bytes"] + 3 * plan["mem_bytes"]) // 4
+    job.caps = lambda room: ["--mem", f"{mem // 2**20}M"]
+    assert distance(job.run(), x) < 1e-12 and job.result["method"] == "LU out of core"
+    assert job.report["measured"]["disk_read_bytes"] < 0.6 * read, (job.report["measured"], read)
+    assert job.report["measured"]["mem_peak_bytes"] <= job.report["plan"]["mem_bytes"] <= mem
+
+
 def kept_factors():
     for kind, rows, cols in ("lu", 300, 300), ("qr", 400, 300), ("qr", 300, 400):
         a = scattered(rows, cols)

@@ -19,12 +19,13 @@
 /* Assembly and pivoting run on one thread. */
 #define SERIAL_ENTRY_SECONDS 1.5e-8
 #define NODE_SCALING 0.7
-/* Out of core, memory to spare is room for delayed pivots, up to this much more. */
+/* Out of core, memory to spare is room for delayed pivots, up to this much more. The rest holds
+ * factors, which the solves then need not read. */
 #define SPARE_BYTES (6 * MIB)
 #define SPARE_SHARE 0.15
 
 struct lu_choices {
-    int64_t setting, parallel_heap_bytes, heap_bytes, allowed_bytes, write_rate;
+    int64_t setting, parallel_heap_bytes, heap_bytes, mirror_bytes, allowed_bytes, write_rate;
 };
 FIT_CHOICES(lu_choices)
 
@@ -143,11 +144,15 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
         lu_choices(fit)->setting = LU_OUT_OF_CORE;
         double own =
             (double)lu_heap_bytes(analysis, analysis->structure, LU_OUT_OF_CORE, solve_block(job));
+        double working = SPARE_BYTES + (1 + SPARE_SHARE) * own;
         job_grow_choice(job, fit, budget, &lu_choices(fit)->heap_bytes, least,
-                        max64(least, (int64_t)(SPARE_BYTES + (1 + SPARE_SHARE) * own)));
+                        max64(least, (int64_t)fmin(working + bytes, (double)in_core)));
+        double mirrored = fmax(0, fmin((double)lu_choices(fit)->heap_bytes - working, bytes));
+        lu_choices(fit)->mirror_bytes = (int64_t)mirrored;
         fit->chunks = max64(2, (int64_t)ceil(bytes / (double)least));
         fit->spilled_bytes = in_core - least;
-        fit->disk_seconds = bytes / rates->scratch_write_bytes + read / rates->scratch_read_bytes;
+        fit->disk_seconds = bytes / rates->scratch_write_bytes +
+                            (bytes - mirrored) * solving_passes(job) / rates->scratch_read_bytes;
     }
     fit->output_bytes = job_keeps_factors(job) ? (uint64_t)bytes : 0;
     fit->disk_seconds += 2 * (double)fit->output_bytes / rates->scratch_write_bytes;
@@ -168,6 +173,7 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
         return;
     struct fit spread = *fit;
     lu_choices(&spread)->setting = LU_IN_CORE;
+    lu_choices(&spread)->mirror_bytes = 0;
     int64_t least = heap_for(job, LU_OUT_OF_CORE);
     int64_t each = max64(parallel_heap_bytes(analysis, budget->nodes, solve_block(job)), least);
     int64_t matrix = bytes_mul(analysis->nnz, sizeof(int32_t) + element_size(double_of(job->type)));
@@ -249,6 +255,7 @@ static int factor_alone(struct lu_job *lu, enum lu_setting setting, struct run *
     if (resume(lu, run))
         return STATUS_OK;
     session->structure = lu->system.structure;
+    session->mirror_bytes = lu_choices(lu->fit)->mirror_bytes;
     TRY(lu_factor_within(session, setting, run));
     double seconds =
         2 * factor_bytes(&session->model->analysis) / (double)lu_choices(lu->fit)->write_rate;
@@ -313,6 +320,7 @@ static int solve_alone(struct lu_job *lu, enum lu_setting setting, struct run *r
             return status;
         }
         lu_session_close(session);
+        session->mirror_bytes = 0;
         checkpoint_discard(run->checkpoint, NULL);
         lu->checkpointed = false;
         lu->solver.condition = (struct condition){0};

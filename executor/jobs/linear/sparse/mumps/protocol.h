@@ -34,6 +34,7 @@ struct lu_command {
     enum transform op; /* ADJOINT only transposes */
     int32_t count;
     uint64_t memory_bytes; /* what factoring may take, the matrix included */
+    uint64_t mirror_bytes; /* beside that, for a copy of the start of the factors' files */
 };
 
 struct lu_reply {
@@ -43,6 +44,7 @@ struct lu_reply {
     /* The determinant is mantissa x 2^exponent; zero when static pivots have changed it. */
     double mantissa[2];
     int64_t exponent;
+    double read_bytes, written_bytes; /* of the helper's files, since its last reply */
 };
 
 #endif

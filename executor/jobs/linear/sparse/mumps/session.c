@@ -176,12 +176,14 @@ static int explain(const struct lu_session *session, const struct lu_reply *repl
 static int await(struct lu_session *session, struct lu_reply *reply)
 {
     TRY(child_receive(&session->child, reply, sizeof *reply));
+    meter_count(COUNT_DISK_READ, reply->read_bytes);
+    meter_count(COUNT_DISK_WRITTEN, reply->written_bytes);
     return explain(session, reply);
 }
 
 static int start(struct lu_session *session, struct checkpoint *checkpoint)
 {
-    struct child_limits limits = {.heap_bytes = session->heap_bytes};
+    struct child_limits limits = {.heap_bytes = session->heap_bytes - session->mirror_bytes};
     memcpy(limits.folder, session->folder, sizeof limits.folder);
     return child_start(&session->child, LU_PROGRAM, session->threads, &limits, checkpoint);
 }
@@ -198,8 +200,9 @@ static int factor(struct lu_session *session, enum lu_setting setting, const str
     const int32_t *tables = session->model->tables;
     struct analysis_request shape = lu_shape(analysis);
     struct lu_command command = {LU_FACTOR, setting, .count = (int32_t)lu_zero_count(analysis),
-                                 .memory_bytes = session->heap_bytes -
-                                                 lu_solving_bytes(analysis, session->rhs.cols)};
+                                 .memory_bytes = session->heap_bytes - session->mirror_bytes -
+                                                 lu_solving_bytes(analysis, session->rhs.cols),
+                                 session->mirror_bytes};
     lu_session_close(session);
     session->setting = setting;
     session->outcome = (struct lu_reply){0};
@@ -250,6 +253,10 @@ int lu_factor_within(struct lu_session *session, enum lu_setting setting, const 
         int status = factor(session, setting, run);
         if (lu_lacks_pivoting(session)) {
             session->structure = STRUCTURE_SYMMETRIC;
+            continue;
+        }
+        if (status == STATUS_NO_FIT && session->mirror_bytes) {
+            session->mirror_bytes = 0; /* its room goes to delayed pivots */
             continue;
         }
         if (status != STATUS_NO_FIT || setting == LU_STATIC_PIVOTS)
@@ -305,6 +312,7 @@ int lu_restore(struct lu_session *session, const char *folder, const json_t *sav
         json_integer_value(json_object_get(json_object_get(saved, "mumps"), "setting"));
     shape.structure = session->structure = lu_saved_structure(saved);
     session->saved = true;
+    session->mirror_bytes = 0;
     TRY(start(session, NULL));
     TRY(child_send(&session->child, &(struct lu_command){.verb = LU_RESTORE},
                    sizeof(struct lu_command)));

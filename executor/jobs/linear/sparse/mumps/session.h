@@ -13,9 +13,10 @@ struct lu_session {
     const struct sparse_model *model;
     const struct system *system;
     int threads;
-    uint64_t heap_bytes; /* the helper's limit */
-    struct view rhs;     /* in the factors' type */
-    void *copy_buffer;   /* of INDEX_BUFFER_BYTES, lent for saving and verifying */
+    uint64_t heap_bytes;   /* the helper's limit */
+    uint64_t mirror_bytes; /* the part of that for factors that are also on disk */
+    struct view rhs;       /* in the factors' type */
+    void *copy_buffer;     /* of INDEX_BUFFER_BYTES, lent for saving and verifying */
 
     struct child child;
     struct lu_parallel parallel;

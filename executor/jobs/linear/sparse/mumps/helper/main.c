@@ -1,8 +1,10 @@
 /* The program that holds MUMPS. It serves mumps/protocol.h until the executor ends it. */
 #include "jobs/linear/sparse/helper/helper.h"
 #include "jobs/linear/sparse/mumps/helper/gather.h"
+#include "jobs/linear/sparse/mumps/helper/uncached.h"
 #include "jobs/linear/sparse/mumps/protocol.h"
 
+#include "base/meter.h"
 #include "base/sizes.h"
 
 #include <stdlib.h>
@@ -22,7 +24,12 @@ static void receive_matrix(void)
 static void reply(int error)
 {
     struct lu_reply reply = mumps_reply(error);
+    static struct meter_reading last, now;
+    meter_read(&now);
     reply.heap_bytes = heap_in_use();
+    reply.read_bytes = now.counts[COUNT_DISK_READ] - last.counts[COUNT_DISK_READ];
+    reply.written_bytes = now.counts[COUNT_DISK_WRITTEN] - last.counts[COUNT_DISK_WRITTEN];
+    last = now;
     helper_send(&reply, sizeof reply);
 }
 
@@ -48,6 +55,7 @@ static void factor(const struct lu_command *command)
     if (error)
         return;
     mumps_set_null_pivot_size();
+    uncached_mirror(command->mirror_bytes);
     reply(mumps_run(MUMPS_FACTOR));
 }
 
