@@ -17,7 +17,7 @@ static int64_t entries(double count)
 /* Nested dissection gains on minimum degree with the size of the mean front. */
 static struct fill dissected(struct fill fill)
 {
-    double gain = fmax(1, pow(fill.flops / fill.entries / 700, 0.28));
+    double gain = fmax(1, pow(fill.flops / fill.entries / 450, 0.28));
     fill.entries /= gain;
     fill.flops /= gain * gain;
     fill.front /= pow(gain, 0.75);
@@ -59,7 +59,7 @@ static struct lu_sizes lu_sizes_of(const struct analysis *analysis, struct fill 
     double nnz = symmetric ? ((double)analysis->nnz + order) / 2 : (double)analysis->nnz;
     double matrix = nnz * (12 + 2 * size), lists = 90 * order + 110 * fill.fronts;
     double front = fill.front * fill.front * size;
-    double waiting = fill.has_dense_core ? 0.7 : fill_has_core(&fill) ? 1.4 : symmetric ? 0.5 : 1.2;
+    double waiting = fill_has_core(&fill) ? 1.4 : symmetric ? 0.5 : 1.2;
     double in_core =
         matrix + lists + copies * fill.entries * size + (fill_has_core(&fill) ? 1.5 : 1) * front;
     double out_of_core =

@@ -3,25 +3,37 @@
 #ifndef MATFIT_JOBS_LINEAR_SPARSE_ANALYSIS_SAMPLE_H
 #define MATFIT_JOBS_LINEAR_SPARSE_ANALYSIS_SAMPLE_H
 
-#include "jobs/linear/sparse/csr.h"
+#include "jobs/linear/sparse/analysis/peel.h"
 
 struct sample {
-    /* The whole pattern; or of a square matrix, the rows that a breadth-first search reaches first;
-     * of a tall one, all rows of its first rare columns; of a wide one, its first rows. A part
-     * numbers its columns as it meets them. */
+    /* The whole pattern; or of a square matrix, all that peeling leaves, or a compact part of its
+     * graph; of a tall one, all rows of its first rare columns; of a wide one, its first rows. A
+     * part numbers its columns as it meets them. */
     int64_t rows, *starts;
     int32_t *columns;
+    int64_t peeled_rows;
 
     uint64_t asymmetry;
     int64_t positive_pivots; /* on a real diagonal */
     int64_t dense_rows, dense_entries;
-    int64_t bandwidth;   /* of the other rows */
-    int64_t shared_cols; /* of a tall matrix's part: those with entries outside it too */
+    int64_t bandwidth;     /* of the other rows */
+    int64_t wrapping_rows; /* those with an entry in the top right corner */
+    int64_t shared_cols;   /* of a tall matrix's part: those with entries outside it too */
+
+    /* For a square matrix's part. The share of all rows that are like it; and the share of the
+     * others, each counted by how much less it is tied. */
+    double alike, others;
+    double largest_component, mean_component; /* in rows; the mean is over rows */
 };
 
 /* `share` is how much of the matrix to take. Free the sample whatever the status. */
 int sample_take(struct sample *sample, const struct source *source, double share,
                 const char *folder);
+int sample_take_peeled(struct sample *sample, const struct source *source,
+                       const struct peeled *peeled);
 void sample_free(struct sample *sample);
+
+/* Of the entries in the sample's first rows, the share that leads to other rows. */
+double sample_leaving_share(const struct sample *sample, int64_t rows);
 
 #endif

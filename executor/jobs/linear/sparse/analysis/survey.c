@@ -18,20 +18,43 @@
 #define CORE_MARGIN 1.25
 /* So is fill that grows faster than the matrix, and too little sends the factors to disk. */
 #define GROWTH_MARGIN 1.12
+/* A tree has three, and a plane mesh five. */
+#define MOST_PEELED_ROW_ENTRIES 4.5
 
-static double whole_bytes(const struct job *job)
+/* First the pattern and its graph, and then the graph and the ordering's tables. */
+static double ordering_bytes(int64_t nodes, int64_t nnz, bool is_symmetric)
 {
-    int64_t nodes = job->rows + (job->spec->job == JOB_QR ? job->cols : 0);
+    return (double)max64(12 * nnz + 16 * nodes,
+                         min_degree_bytes(nodes, is_symmetric ? nnz : 2 * nnz));
+}
+
+/* The whole, or else all that peeling leaves, or else a part. */
+static int take_sample(struct sample *sample, const struct job *job, const char *folder,
+                       uint64_t bytes)
+{
+    const struct source *source = job->inputs->matrix.source;
     int64_t nnz = job->inputs->matrix.info.nnz;
-    /* First the pattern and its graph, and then the graph and the ordering's tables. */
-    return (double)max64(12 * nnz + 16 * nodes, min_degree_bytes(nodes, 2 * nnz));
+    bool is_lu = job->spec->job == JOB_LU;
+    double share = (double)bytes / ordering_bytes(job->rows + (is_lu ? 0 : job->cols), nnz, false);
+    if (share < 1 && is_lu && (double)nnz < MOST_PEELED_ROW_ENTRIES * (double)job->rows &&
+        bytes_mul(job->rows, PEEL_ROW_BYTES) < bytes) {
+        struct peeled peeled;
+        int status = peel(&peeled, source);
+        bool fits = ordering_bytes(peeled.rows, peeled.nnz, peeled.is_symmetric) < (double)bytes;
+        if (!status && fits)
+            status = sample_take_peeled(sample, source, &peeled);
+        free(peeled.numbers);
+        if (status || fits)
+            return status;
+    }
+    return sample_take(sample, source, share < 1 ? PART_SHARE * share : 1, folder);
 }
 
 /* Only where the degree is that of a star in three dimensions. */
 static bool count_by_levels(struct graph graph, struct fill *fill)
 {
     double degree = (double)graph.starts[graph.nodes] / graph.nodes;
-    if (degree < 4.5 || degree > 30)
+    if (!graph.nodes || degree < 4.5 || degree > 30)
         return true;
     int32_t *places = calloc(graph.nodes, sizeof *places);
     bool had_room = places && dissect_by_levels(graph, places, 1) && fill_of(fill, graph, places);
@@ -103,30 +126,43 @@ static struct fill around_core(struct fill part, double times, double front)
                          true};
 }
 
-/* Of the entries in the sample's first rows, the share that leads to other rows. */
-static double leaving_share(const struct sample *sample, int64_t rows)
-{
-    int64_t count = 0;
-    for (int64_t entry = 0; entry < sample->starts[rows]; entry++)
-        count += sample->columns[entry] >= rows;
-    return (double)count / (double)max64(sample->starts[rows], 1);
-}
-
 /* In a mesh, a part eight times the size has at most half that share. In a random graph the share
  * stays, and the cycles that a part closes, which make its core, grow as its square. */
+static struct fill extend_component(const struct job *job, const struct sample *sample,
+                                    const struct fill parts[2], const double leaving[2], double nnz,
+                                    double rows)
+{
+    double times = fmax(1, rows / (double)sample->rows);
+    bool expands = leaving[1] > 0.3 ||
+                   (leaving[1] > fmax(0.01, 0.6 * leaving[0]) && parts[1].entries < 10 * nnz);
+    double core = parts[0].front + (parts[1].front - parts[0].front) * times * rows /
+                                       (double)job->rows * (double)job->inputs->matrix.info.nnz /
+                                       nnz;
+    return expands && core > parts[1].front
+               ? around_core(parts[1], times, fmin(CORE_MARGIN * core, rows))
+               : extrapolate(parts[0], parts[1], times);
+}
+
+/* Fill grows faster than the rows only within a component, and among the rows like the part's. */
 static struct fill extend_square(const struct job *job, const struct sample *sample,
                                  const struct fill parts[2], const double leaving[2], double nnz)
 {
-    double order = (double)job->rows, times = order / (double)sample->rows;
+    double order = (double)job->rows, own = (double)sample->rows, alike = sample->alike * order;
     double width = (double)(sample->bandwidth + sample->dense_rows + 1);
-    bool expands = leaving[1] > 0.3 ||
-                   (leaving[1] > fmax(0.01, 0.6 * leaving[0]) && parts[1].entries < 10 * nnz);
-    double core = parts[0].front + (parts[1].front - parts[0].front) * times *
-                                       (double)job->inputs->matrix.info.nnz / nnz;
-    return within_band(expands && core > parts[1].front
-                           ? around_core(parts[1], times, fmin(CORE_MARGIN * core, order))
-                           : extrapolate(parts[0], parts[1], times),
-                       order, job->spec->job == JOB_QR ? 2 * width : width);
+    double largest = fmin(alike, sample->largest_component);
+    double mean = fmax(own, fmin(largest, sample->mean_component / sample->alike));
+    struct fill fill = extend_component(job, sample, parts, leaving, nnz, mean);
+    double copies = fmax(1, alike / mean), others = sample->others * order / own * PART_RATIO;
+    fill.entries = fmax(order, copies * fill.entries + others * parts[0].entries);
+    fill.flops = copies * fill.flops + others * parts[0].flops;
+    fill.front = extend_component(job, sample, parts, leaving, nnz, largest).front;
+    fill.fronts *= order / mean;
+    fill.indices *= order / mean;
+    /* A periodic mesh takes a second cut, which no part shows. */
+    double cut = (double)sample->wrapping_rows;
+    if (cut < 2 * fill.front && !fill_has_core(&fill))
+        fill_add_front(&fill, cut, fill.front);
+    return within_band(fill, order, job->spec->job == JOB_QR ? 2 * width : width);
 }
 
 /* The columns that a part shares with the rest are a separator. */
@@ -142,15 +178,27 @@ static struct fill extend_rectangular(const struct job *job, const struct sample
     return within_band(fill, order, fmax(parts[1].front, shared));
 }
 
+static void add_leaves(struct fill *fill, double count)
+{
+    *fill =
+        (struct fill){fill->entries + 2 * count, fill->flops + 2 * count,   fmax(fill->front, 2),
+                      fill->fronts + count,      fill->indices + 2 * count, fill->has_dense_core};
+}
+
 static int find_fill(const struct job *job, struct sample *sample, struct fills *fills)
 {
     struct fills small, large;
     int64_t rows[] = {sample->rows / PART_RATIO, sample->rows};
-    if (sample->rows == job->rows)
-        return count_fill(job, sample, sample->rows, fills);
+    if (sample->rows + sample->peeled_rows == job->rows) {
+        TRY(count_fill(job, sample, sample->rows, fills));
+        add_leaves(&fills->by_degree, (double)sample->peeled_rows);
+        add_leaves(&fills->by_levels, (double)sample->peeled_rows);
+        return STATUS_OK;
+    }
     if (rows[0] < 100)
         return fail(STATUS_NO_FIT, "no room to survey the matrix");
-    double leaving[] = {leaving_share(sample, rows[0]), leaving_share(sample, rows[1])};
+    double leaving[] = {sample_leaving_share(sample, rows[0]),
+                        sample_leaving_share(sample, rows[1])};
     double nnz = (double)max64(sample->starts[sample->rows], 1);
     TRY(count_fill(job, sample, rows[0], &small));
     TRY(count_fill(job, sample, rows[1], &large));
@@ -170,14 +218,13 @@ int analysis_survey(struct sparse_model *model, const struct job *job, const cha
                     uint64_t bytes)
 {
     const struct source *source = job->inputs->matrix.source;
-    double share = (double)bytes / whole_bytes(job);
-    struct sample sample;
+    struct sample sample = {0};
     struct fills fills = {0};
     if (bytes_mul(source->info.max_row_nnz, 4 + element_size(double_of(job->type))) > bytes * 3 / 4)
         return fail(STATUS_NO_FIT, "no room to survey the matrix");
     /* A fixed threshold, so that what is freed goes back to the system. */
     mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-    int status = sample_take(&sample, source, share < 1 ? PART_SHARE * share : 1, folder);
+    int status = take_sample(&sample, job, folder, bytes);
     if (!status)
         status = find_fill(job, &sample, &fills);
     sample_free(&sample);
