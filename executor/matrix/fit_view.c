@@ -4,7 +4,6 @@
 #include "base/status.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { WEIGHTS_AT_ONCE = 8192 };
@@ -173,16 +172,10 @@ static int read_sparse(const struct source *source, int64_t row, struct sparse_r
     return STATUS_OK;
 }
 
-static void close_view(struct source *source)
-{
-    free(source);
-}
-
 int fit_view_open(struct source **view, const struct source *source, const struct source *weights,
                   struct fit_terms terms)
 {
-    static const struct source_ops ops = {
-        .read_block = read_block, .read_sparse = read_sparse, .close = close_view};
+    static const struct source_ops ops = {.read_block = read_block, .read_sparse = read_sparse};
     struct fit_view made = {*source, source, weights, .terms = terms};
     made.source.ops = &ops;
     made.source.info = fit_view_info(source->info, terms);

@@ -25,18 +25,26 @@ void name_checksums_add(struct name_checksums *sums, const char *name, size_t le
     sums->in_order += XXH3_64bits_withSeed(&hash, sizeof hash, col);
 }
 
-int source_create(struct source **source, const void *filled, size_t bytes)
+static void release(struct source *source)
+{
+    if (source && source->ops->close)
+        source->ops->close(source);
+}
+
+int source_create(struct source **source, void *filled, size_t bytes)
 {
     *source = malloc(bytes);
-    if (!*source)
-        return fail_errno(STATUS_SYSTEM, "cannot open an input");
+    if (!*source) {
+        release(filled);
+        return fail(STATUS_SYSTEM, "no memory to open an input");
+    }
     memcpy(*source, filled, bytes);
     return STATUS_OK;
 }
 
 void source_close(struct source **source)
 {
-    if (*source)
-        (*source)->ops->close(*source);
+    release(*source);
+    free(*source);
     *source = NULL;
 }

@@ -74,6 +74,7 @@ struct source_ops {
     /* Only within ingest, for a column of strings: gives the sink each row's label. */
     int (*read_words)(const struct source *source, int64_t row, int64_t count, label_sink *sink,
                       void *context, void *buffer);
+    /* Optional: releases what the source holds. */
     void (*close)(struct source *source);
 };
 
@@ -105,8 +106,8 @@ static inline struct share source_share(const struct source *source, const struc
 struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
                               enum source_order order);
 
-/* Copies a kind's struct, of `bytes`, to the heap, for its close to free. */
-int source_create(struct source **source, const void *filled, size_t bytes);
+/* Copies a kind's struct, of `bytes`, to the heap. If that fails, it closes it. */
+int source_create(struct source **source, void *filled, size_t bytes);
 
 /* Closes it, if there is one, and leaves NULL. */
 void source_close(struct source **source);

@@ -9,7 +9,6 @@
 
 #include <math.h>
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 
 enum { LANES = 16, PIECE = 256, NAME_WIDTH = 8, MOST_CLASSES = 16384 };
@@ -217,11 +216,6 @@ static int read_label_block(const struct source *source, int64_t first, int64_t 
     return STATUS_OK;
 }
 
-static void close_classes(struct source *source)
-{
-    free(source);
-}
-
 static int describe(const struct input_spec *input, struct matrix_info *info)
 {
     if (input->rows < 1 || input->cols < 1 || input->cols > INT32_MAX ||
@@ -250,10 +244,9 @@ static void draw_weights(const struct classes *self, floats *weights)
 static int open_classes(const struct input_spec *input, struct arena *arena, struct source **matrix,
                         struct source **target)
 {
-    static const struct source_ops row_ops = {
-        .read_block = read_block, .read_sparse = read_sparse, .close = close_classes};
-    static const struct source_ops label_ops = {
-        .read_block = read_label_block, .read_labels = read_labels, .close = close_classes};
+    static const struct source_ops row_ops = {.read_block = read_block, .read_sparse = read_sparse};
+    static const struct source_ops label_ops = {.read_block = read_label_block,
+                                                .read_labels = read_labels};
     struct classes self = classes_of(input);
     int64_t classes = input->classes;
     floats *weights = arena_keep(arena, IN_HOST, "generator's true weights",

@@ -6,8 +6,6 @@
 #include "matrix/generators/generators.h"
 #include "matrix/staging/files/dtype.h"
 
-#include <stdlib.h>
-
 struct dense_generator {
     struct source source;
     bool ones;
@@ -86,11 +84,6 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     return STATUS_OK;
 }
 
-static void close_generator(struct source *source)
-{
-    free(source);
-}
-
 static int describe(const struct input_spec *input, struct matrix_info *info)
 {
     struct dtype dtype = dtype_of(REAL64);
@@ -113,7 +106,7 @@ static int describe(const struct input_spec *input, struct matrix_info *info)
 static int open_generator(const struct input_spec *input, struct arena *arena,
                           struct source **matrix, struct source **target)
 {
-    static const struct source_ops ops = {.read_block = read_block, .close = close_generator};
+    static const struct source_ops ops = {.read_block = read_block};
     (void)target;
     struct dense_generator made = {.source = {.ops = &ops, .name = input->key},
                                    .ones = input->generate == GENERATE_ONES,

@@ -125,11 +125,6 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     return STATUS_OK;
 }
 
-static void close_stencil(struct source *source)
-{
-    free(source);
-}
-
 static struct matrix_info square_info(int64_t order, int64_t nnz, int64_t stencil_size)
 {
     return (struct matrix_info){.rows = order,
@@ -178,22 +173,17 @@ static int describe_poisson(const struct input_spec *input, struct matrix_info *
 static int open_stencil(const struct input_spec *input, struct arena *arena, struct source **matrix,
                         struct source **target)
 {
-    static const struct source_ops ops = {
-        .read_block = read_block, .read_sparse = read_sparse, .close = close_stencil};
+    static const struct source_ops ops = {.read_block = read_block, .read_sparse = read_sparse};
     (void)target;
     if (arena->counting)
         return STATUS_OK;
     struct matrix_info info;
     TRY(input->generate == GENERATE_POISSON ? describe_poisson(input, &info)
                                             : describe_diagonals(input, &info));
-    struct stencil *stencil = malloc(sizeof *stencil);
-    if (!stencil)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot start the generator", input->key);
-    *stencil = (struct stencil){{.ops = &ops, .info = info, .name = input->key}, *input, 1};
-    while ((int64_t)1 << 2 * stencil->half_bits < info.rows)
-        stencil->half_bits++;
-    *matrix = &stencil->source;
-    return STATUS_OK;
+    struct stencil made = {{.ops = &ops, .info = info, .name = input->key}, *input, 1};
+    while ((int64_t)1 << 2 * made.half_bits < info.rows)
+        made.half_bits++;
+    return source_create(matrix, &made, sizeof made);
 }
 
 const struct generator diagonals_generator = {describe_diagonals, open_stencil};

@@ -2,8 +2,6 @@
 #include "matrix/staging/column_choice.h"
 #include "matrix/staging/trained_columns.h"
 
-#include <stdlib.h>
-
 struct column_source {
     struct source source;
     struct source *table;
@@ -33,7 +31,6 @@ static void close_columns(struct source *source)
     struct column_source *self = (struct column_source *)source;
     if (self->owns_table)
         source_close(&self->table);
-    free(self);
 }
 
 static struct matrix_info narrowed(struct matrix_info info, const struct column_choice *choice)

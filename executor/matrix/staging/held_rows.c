@@ -2,8 +2,6 @@
 
 #include "base/status.h"
 
-#include <stdlib.h>
-
 struct held_rows {
     struct source source;
     struct source *own;
@@ -47,7 +45,6 @@ static int read_labels(const struct source *source, int64_t row, int64_t count, 
 static void close_rows(struct source *source)
 {
     source_close(&((struct held_rows *)source)->own);
-    free(source);
 }
 
 int held_rows_open(struct source **source, const struct matrix_info *whole, struct share held,
@@ -63,8 +60,5 @@ int held_rows_open(struct source **source, const struct matrix_info *whole, stru
     made.source.held = held;
     if (made.own)
         made.own->held = held; /* for the row numbers in its messages */
-    int status = source_create(source, &made, sizeof made);
-    if (status)
-        source_close(&made.own);
-    return status;
+    return source_create(source, &made, sizeof made);
 }

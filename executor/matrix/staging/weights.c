@@ -3,7 +3,6 @@
 #include "base/status.h"
 
 #include <complex.h>
-#include <stdlib.h>
 
 struct weights_source {
     struct source source;
@@ -28,7 +27,6 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
 static void close_weights(struct source *source)
 {
     source_close(&((struct weights_source *)source)->numbers);
-    free(source);
 }
 
 int weights_open(struct source **source)
@@ -36,8 +34,5 @@ int weights_open(struct source **source)
     static const struct source_ops ops = {.read_block = read_block, .close = close_weights};
     struct weights_source made = {**source, *source};
     made.source.ops = &ops;
-    int status = source_create(source, &made, sizeof made);
-    if (status)
-        source_close(&made.numbers);
-    return status;
+    return source_create(source, &made, sizeof made);
 }

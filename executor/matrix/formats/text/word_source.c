@@ -2,8 +2,6 @@
 
 #include "matrix/formats/text/cell.h"
 
-#include <stdlib.h>
-
 enum { NUMBERS_AT_ONCE = 8192 };
 
 struct word_source {
@@ -96,25 +94,12 @@ static int read_numbered(const struct source *source, int64_t row, int64_t count
     return STATUS_OK;
 }
 
-static void release(struct word_source *self)
+static void close_words(struct source *source)
 {
+    struct word_source *self = (struct word_source *)source;
     data_file_close(&self->file);
     source_close(&self->numbers);
     json_decref(self->words);
-}
-
-static void close_words(struct source *source)
-{
-    release((struct word_source *)source);
-    free(source);
-}
-
-static int create(struct source **source, struct word_source *made)
-{
-    int status = source_create(source, made, sizeof *made);
-    if (status)
-        release(made);
-    return status;
 }
 
 int word_source_of_strings(struct source **source, struct data_file *file,
@@ -124,7 +109,7 @@ int word_source_of_strings(struct source **source, struct data_file *file,
     struct word_source made = {
         {.ops = &ops, .info = stored_info(array), .name = name}, *file, .array = *array};
     *file = (struct data_file){0};
-    return create(source, &made);
+    return source_create(source, &made, sizeof made);
 }
 
 int word_source_of_numbers(struct source **source, json_t *words)
@@ -132,5 +117,5 @@ int word_source_of_numbers(struct source **source, json_t *words)
     static const struct source_ops ops = {.read_words = read_numbered, .close = close_words};
     struct word_source made = {**source, .numbers = *source, .words = json_incref(words)};
     made.source.ops = &ops;
-    return create(source, &made);
+    return source_create(source, &made, sizeof made);
 }

@@ -4,7 +4,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 /* Reading through a gap this long costs about as much as one more request. */
@@ -173,7 +172,6 @@ static int lend_lines(const struct source *source, int64_t line, int64_t at, str
 static void close_file(struct source *source)
 {
     data_file_close(&((struct dense_file *)source)->file);
-    free(source);
 }
 
 int dense_file_open(struct source **source, struct data_file *file,
@@ -191,8 +189,5 @@ int dense_file_open(struct source **source, struct data_file *file,
     if (made.native)
         made.source.ops = &lending_ops;
     *file = (struct data_file){0};
-    int status = source_create(source, &made, sizeof made);
-    if (status)
-        data_file_close(&made.file);
-    return status;
+    return source_create(source, &made, sizeof made);
 }

@@ -4,7 +4,6 @@
 #include "base/status.h"
 
 #include <math.h>
-#include <stdlib.h>
 #include <string.h>
 
 /* A reader's buffer holds this many starts, columns and values at once, each with its slack. */
@@ -173,7 +172,6 @@ static void close_files(struct source *source)
     data_file_close(&self->starts);
     data_file_close(&self->columns);
     data_file_close(&self->values);
-    free(self);
 }
 
 int sparse_file_open(struct source **source, struct sparse_files files,
@@ -183,7 +181,6 @@ int sparse_file_open(struct source **source, struct sparse_files files,
         .read_block = read_block, .read_sparse = read_sparse, .close = close_files};
     struct sparse_file made = {
         {.ops = &ops, .info = *info, .name = name}, *files.starts, *files.columns, *files.values};
-    TRY(source_create(source, &made, sizeof made));
     *files.starts = *files.columns = *files.values = (struct data_file){0};
-    return STATUS_OK;
+    return source_create(source, &made, sizeof made);
 }

@@ -69,7 +69,6 @@ static void close_files(struct source *source)
     struct stacked_files *self = (struct stacked_files *)source;
     parts_free(&self->parts);
     free(self->arrays);
-    free(self);
 }
 
 static int stack(struct stacked_files *self, int part)
@@ -117,8 +116,8 @@ int stacked_files_open(struct source **source, struct parts *parts, array_finder
                                  *parts,
                                  NULL,
                                  open_words ? open_words : dense_file_open};
-    TRY(source_create(source, &made, sizeof made));
     *parts = (struct parts){0};
+    TRY(source_create(source, &made, sizeof made));
     int status = find_arrays((struct stacked_files *)*source, find, context);
     if (status)
         source_close(source);

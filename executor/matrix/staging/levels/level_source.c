@@ -205,7 +205,6 @@ static void close_levels(struct source *source)
     data_file_close(&self->file);
     free(self->spreads);
     free(self->places);
-    free(self);
 }
 
 static void lay_out(struct spread *spreads, const struct column_map *map)

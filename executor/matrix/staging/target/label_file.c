@@ -3,8 +3,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <stdlib.h>
-
 #define LABELS_AT_ONCE ((int64_t)(SOURCE_BUFFER_BYTES - 2 * FILE_ALIGN) / 4)
 
 struct label_file {
@@ -52,7 +50,6 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
 static void close_file(struct source *source)
 {
     data_file_close(&((struct label_file *)source)->file);
-    free(source);
 }
 
 int label_file_open(struct source **source, struct data_file *file, const struct matrix_info *info,
@@ -64,7 +61,6 @@ int label_file_open(struct source **source, struct data_file *file, const struct
         {&ops, *info, name, .class_names = classes.names, .class_values = classes.values},
         *file,
         classes.ranks};
-    TRY(source_create(source, &made, sizeof made));
     *file = (struct data_file){0};
-    return STATUS_OK;
+    return source_create(source, &made, sizeof made);
 }
