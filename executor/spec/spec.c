@@ -14,8 +14,9 @@
 
 const char *const JOB_NAME_TEXTS[] = {"multilogreg", "lu", "qr", NULL};
 const char *const RESULT_FORMAT_NAMES[] = {"npy", "mtx", "csv", NULL};
-const struct job_inputs JOB_INPUTS[] = {
-    [JOB_MULTILOGREG] = {.labelled = true}, [JOB_LU] = {.square = true}, [JOB_QR] = {0}};
+const struct job_inputs JOB_INPUTS[] = {[JOB_MULTILOGREG] = {.labelled = true},
+                                        [JOB_LU] = {.square = true},
+                                        [JOB_QR] = {.has_terms = true}};
 
 static const char *const INPUT_KEYS[] = {"A", "B", "X", "Y", "W", NULL};
 static const char *const RESOURCE_KEYS[] = {"mem",   "cpus",    "device",  "gpu_mem", "gpus",

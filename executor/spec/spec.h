@@ -144,8 +144,9 @@ static inline bool spec_has_weights(const struct spec *spec)
 
 /* What a job takes its inputs to be. matrix/ lies below the jobs' own tables, so it asks this. */
 struct job_inputs {
-    bool labelled; /* the target holds class labels */
-    bool square;   /* the matrix is square */
+    bool labelled;  /* the target holds class labels */
+    bool square;    /* the matrix is square */
+    bool has_terms; /* an intercept, weights and a ridge become columns and rows of the inputs */
 };
 extern const struct job_inputs JOB_INPUTS[];
 

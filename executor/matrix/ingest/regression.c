@@ -43,7 +43,7 @@ int inputs_apply_terms(struct inputs *inputs, const struct spec *spec, struct so
 {
     inputs->given.matrix = inputs->matrix;
     inputs->given.target = inputs->target;
-    if (spec->job != JOB_QR || spec->coefficients.present || !inputs->matrix.present)
+    if (!JOB_INPUTS[spec->job].has_terms || spec->coefficients.present || !inputs->matrix.present)
         return STATUS_OK;
     struct fit_terms terms = terms_of(spec, &inputs->matrix.info);
     bool changes_rows = terms.weighted || terms.added_rows;
