@@ -4,12 +4,12 @@
 #include "base/status.h"
 #include "run/slurm/launch.h"
 #include "spec/document.h"
+#include "spec/suggest.h"
 
 #include <getopt.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 enum {
     MEM = 256,
@@ -91,13 +91,10 @@ int option_count(const char *option, const char *text, int most, int *count)
 
 static int parse_device(const char *text, enum device_choice *device)
 {
-    static const char *const names[] = {"auto", "cpu", "gpu"};
-    for (size_t i = 0; i < COUNT_OF(names); i++)
-        if (!strcasecmp(text, names[i])) {
-            *device = (enum device_choice)i;
-            return STATUS_OK;
-        }
-    return fail(STATUS_INPUT, "--device: '%s' is not auto, cpu or gpu", text);
+    int index = name_index(text, NAMES("auto", "cpu", "gpu"));
+    *device = (enum device_choice)index;
+    return index < 0 ? fail(STATUS_INPUT, "--device: '%s' is not auto, cpu or gpu", text)
+                     : STATUS_OK;
 }
 
 static int parse_gpus(const char *text, struct givens *givens)
