@@ -45,6 +45,15 @@ struct paged_file paged_take(struct arena *arena, const char *name, bool on_disk
     return paged;
 }
 
+uint64_t paged_keep_mirror(struct paged_file *paged, struct arena *arena, const char *name,
+                           uint64_t bytes, uint64_t capacity)
+{
+    paged->mirror_bytes = paged->on_disk ? min64(bytes, capacity) / PAGED_PAGE * PAGED_PAGE : 0;
+    if (paged->mirror_bytes)
+        paged->mirror = arena_keep(arena, IN_HOST, name, paged->mirror_bytes);
+    return paged->mirror_bytes;
+}
+
 int paged_open(struct paged_file *paged, const char *folder, const char *name, enum file_mode mode,
                uint64_t length)
 {
@@ -62,7 +71,7 @@ int paged_open(struct paged_file *paged, const char *folder, const char *name, e
 void paged_close(struct paged_file *paged)
 {
     file_close(&paged->file);
-    paged->start = paged->end = 0;
+    paged->start = paged->end = paged->mirrored = 0;
     paged->dirty = false;
 }
 
@@ -76,11 +85,20 @@ static uint64_t page_sum(const struct paged_file *paged, uint64_t offset)
 
 static int transfer(struct paged_file *paged, bool writing)
 {
-    uint64_t bytes = round_up(paged->end - paged->start, FILE_ALIGN);
+    uint64_t start = paged->start, bytes = round_up(paged->end - start, FILE_ALIGN);
+    uint64_t held = writing ? 0 : min64(bytes, bytes_less(paged->mirrored, start));
+    if (held)
+        memcpy(paged->window, paged->mirror + start, held);
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);
-    int status = writing ? file_write(&paged->file, paged->window, bytes, paged->start)
-                         : file_read(&paged->file, paged->window, bytes, paged->start);
+    int status = writing
+                     ? file_write(&paged->file, paged->window, bytes, start)
+                     : file_read(&paged->file, paged->window + held, bytes - held, start + held);
     meter_switch(before);
+    uint64_t end = min64(start + bytes, paged->mirror_bytes);
+    if (!status && start <= paged->mirrored && start + held < end) {
+        memcpy(paged->mirror + start + held, paged->window + held, end - start - held);
+        paged->mirrored = max64(paged->mirrored, end);
+    }
     return status;
 }
 

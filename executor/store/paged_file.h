@@ -20,6 +20,9 @@ struct paged_file {
     uint64_t *sums;
     uint64_t start, end; /* what the window holds */
     bool dirty;          /* then the window ends the file */
+    /* Optional: room for a copy of the file's first pages, and how much of them has passed by. */
+    char *mirror;
+    uint64_t mirror_bytes, mirrored;
 };
 
 struct paged_file paged_in_memory(void *data, uint64_t capacity);
@@ -29,6 +32,10 @@ struct paged_file paged_on_disk(void *window, uint64_t *sums);
 /* Room for `capacity` bytes, and a span of at least `span`. The file is for the caller to note. */
 struct paged_file paged_take(struct arena *arena, const char *name, bool on_disk, uint64_t capacity,
                              uint64_t span, bool kept);
+
+/* Keeps up to `bytes` for the mirror of a file on disk of `capacity`. Returns what it took. */
+uint64_t paged_keep_mirror(struct paged_file *paged, struct arena *arena, const char *name,
+                           uint64_t bytes, uint64_t capacity);
 
 /* Gives a file on disk its file, whose first `length` bytes must match the file's sums. */
 int paged_open(struct paged_file *paged, const char *folder, const char *name, enum file_mode mode,

@@ -172,6 +172,7 @@ void analysis_guess(struct sparse_model *model, const struct job *job, double wi
     double separator = has_band ? 1.4 * width : row_entries < 3.5 ? 4 : 2 * sqrt(order);
     double front = fmin((job->spec->job == JOB_QR ? 2 : 1) * separator, order);
     double count = has_band ? fmax(nnz / 2 + order, 4 * front * front) : nnz;
+    front = 2 * count > order * order ? order : front;
     struct fill fill = {fmin(count, order * (order + 1) / 2), .front = front,
                         order * fmin(1, 4 / row_entries), 3 * order};
     fill.flops = fill.entries * fill.front / 4;

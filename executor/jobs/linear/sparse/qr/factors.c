@@ -36,6 +36,14 @@ void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
                                        sizes->rows, block);
 }
 
+void qr_keep_mirrors(struct qr_factors *factors, struct arena *arena, uint64_t bytes)
+{
+    bytes -=
+        paged_keep_mirror(&factors->r, arena, "part of R", bytes, qr_r_bytes(factors->analysis));
+    paged_keep_mirror(&factors->h, arena, "part of the reflectors", bytes,
+                      qr_h_bytes(factors->analysis));
+}
+
 void qr_take_solving(struct qr_factors *factors, struct arena *arena)
 {
     const struct qr_sizes *sizes = &factors->analysis->qr;

@@ -28,6 +28,8 @@ struct qr_factors {
 void qr_keep_factors(struct qr_factors *factors, struct arena *arena,
                      const struct analysis *analysis, bool has_reflectors, bool on_disk,
                      int64_t block);
+/* Up to so much of the factors on disk is held in memory too. */
+void qr_keep_mirrors(struct qr_factors *factors, struct arena *arena, uint64_t bytes);
 /* What solving needs besides. */
 void qr_take_solving(struct qr_factors *factors, struct arena *arena);
 void qr_close(struct qr_factors *factors);

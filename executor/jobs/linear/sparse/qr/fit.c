@@ -94,12 +94,14 @@ static void cost(const struct job *job, const struct budget *budget, struct fit 
     double read = (double)solve_rounds(job) * (r + h) + (SOLVING_PASSES - 1) * r;
     int64_t large = qr_choices(fit)->disk_class, spilled = analysis->qr.waiting_on_disk[large];
     bool on_disk = qr_choices(fit)->factors_on_disk;
+    double held = (double)qr_choices(fit)->mirror_bytes;
+    double saved = (double)solve_rounds(job) * held + (SOLVING_PASSES - 1) * fmin(held, r);
     for (int64_t class = large; spilled && class < SIZE_CLASSES; class ++)
         waiting += 0.3 * analysis->qr.classes[class].entries * size;
 
     fit->disk_seconds =
         (waiting + (on_disk || job_keeps_factors(job) ? r + h : 0)) / rates->scratch_write_bytes +
-        (waiting + (on_disk ? read : 0)) / rates->scratch_read_bytes;
+        (waiting + (on_disk ? read - saved : 0)) / rates->scratch_read_bytes;
     fit->spilled_bytes = (uint64_t)fmin((on_disk ? r + h : 0) + (double)spilled * size, 0x1p62);
     fit->output_bytes = job_keeps_factors(job) ? (uint64_t)(r + h) : 0;
     fit->chunks = fit->spilled_bytes ? analysis->qr.fronts : 1;
@@ -165,5 +167,10 @@ void qr_fit(const struct job *job, const struct budget *budget, struct fit *fit)
     if (fit->gpus)
         fit_gpu(job, budget, fit);
     fit_host(job, budget, fit);
+    if (qr_choices(fit)->factors_on_disk)
+        job_grow_choice(job, fit, budget, &qr_choices(fit)->mirror_bytes, 0,
+                        min64(budget->host_bytes,
+                              bytes_add(qr_r_bytes(analysis),
+                                        qr_stores_reflectors(job) ? qr_h_bytes(analysis) : 0)));
     cost(job, budget, fit);
 }

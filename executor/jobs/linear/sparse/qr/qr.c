@@ -61,6 +61,7 @@ static int take_factoring(struct qr_job *qr, const struct fit *fit, struct arena
     qr->factors.system = &qr->system;
     qr_keep_factors(&qr->factors, arena, analysis, qr_stores_reflectors(job),
                     qr_choices(fit)->factors_on_disk, solve_block(job));
+    qr_keep_mirrors(&qr->factors, arena, qr_choices(fit)->mirror_bytes);
     traversal_take(&qr->traversal, &qr->factors, fit, job_keeps_factors(job), arena);
     qr->unstretched = qr->traversal.shared.matrix =
         csr_take(arena, "scaled matrix", job->type, sizes->rows, sizes->cols, sizes->nnz, 0, false);

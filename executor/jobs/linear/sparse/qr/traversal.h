@@ -7,7 +7,7 @@
 enum { MAX_SLOTS = 256 };
 
 struct qr_choices {
-    int64_t factors_on_disk;
+    int64_t factors_on_disk, mirror_bytes;
     int64_t disk_class; /* waiting blocks of this class and above go to disk */
     int64_t slots;      /* groups done at a time; 0 for none */
     int64_t gpu_class;  /* fronts of this class and above go to the GPU */
