@@ -22,7 +22,7 @@ cases() {
 }
 
 @test "LU recovers from delayed pivots, out of core and by QR" {
-    cases cpu outgrown_prediction
+    cases cpu outgrown_prediction grown_pivots
 }
 
 # bats test_tags=sanitized

@@ -128,6 +128,24 @@ EOF
     expect_below out .result.backward_error 1e-13
 }
 
+@test "unstable symmetric factors go on from one node, and its checkpoint is not resumed on two" {
+    # Rounding decides which draws are unstable; nine in ten are.
+    for seed in 1 2 4 5; do
+        PYTHONDONTWRITEBYTECODE=1 PYTHONPATH=$BATS_TEST_DIRNAME/../sparse \
+            write_system 0 single <<<"import families; a = families.growing($seed)"
+        rm -rf out
+        MATFIT_FAULT=stop:1 run matfit run job.yaml --cpus 1
+        expect_status 75
+        on_two_nodes
+        expect_status 0
+        expect_output "starting over: sparse LU resumes only on one node"
+        expect_below out .result.forward_error 1e-5
+        [[ $output != *"on several nodes failed"* ]] || break
+    done
+    expect_output "LDLT on several nodes failed"
+    expect_within_plan
+}
+
 @test "a failed analysis, or a column that no share has, gives one message" {
     write_system 0 double <<<'a = sparse.csr_matrix((300, 300))'
     on_two_nodes

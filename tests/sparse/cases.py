@@ -177,15 +177,17 @@ def spilling():
 
 def factors_partly_in_memory():
     """Out of core, the memory to spare saves the solves reading."""
-    job = SparseJob(DEVICE, "lu", poisson(28), random(28**3), structure="general")
-    plan = job.plan()
-    x = job.run("least")
-    read = job.report["measured"]["disk_read_bytes"]
-    mem = (plan["min_mem_bytes"] + 3 * plan["mem_bytes"]) // 4
-    job.caps = lambda room: ["--mem", f"{mem // 2**20}M"]
-    assert distance(job.run(), x) < 1e-12 and job.result["method"] == "LU out of core"
-    assert job.report["measured"]["disk_read_bytes"] < 0.6 * read, (job.report["measured"], read)
-    assert job.report["measured"]["mem_peak_bytes"] <= job.report["plan"]["mem_bytes"] <= mem
+    for kind, side, keys in ("lu", 28, {"structure": "general"}), ("qr", 20, {"keep": True}):
+        job = SparseJob(DEVICE, kind, poisson(side), random(side**3), **keys)
+        plan = job.plan()
+        x = job.run("least")
+        read = job.report["measured"]["disk_read_bytes"]
+        mem = (plan["min_mem_bytes"] + 3 * plan["mem_bytes"]) // 4
+        job.caps = lambda room, mem=mem: ["--mem", f"{mem // 2**20}M"]
+        assert distance(job.run(), x) < 1e-12 and job.report["plan"]["spilled_bytes"]
+        measured = job.report["measured"]
+        assert measured["disk_read_bytes"] < 0.6 * read, (kind, measured["disk_read_bytes"], read)
+        assert measured["mem_peak_bytes"] <= job.report["plan"]["mem_bytes"] <= mem
 
 
 def kept_factors():
@@ -435,6 +437,16 @@ def outgrown_prediction():
     job.caps = lambda room: ["--mem", f"{job.plan()['min_mem_bytes'] // 2**20 + 8}M"]  # for QR
     assert diagonals_error(job.run(), a["offsets"], 1e-9) < 1e-7
     assert job.result["method"] == "QR" and "static pivots" in job.said and "by LU" in job.said
+
+
+def grown_pivots():
+    """They spoil refinement, but the matrix is not singular."""
+    import families
+
+    for seed in 1, 2:
+        a, b = families.growing(seed).toarray(), random(1000)
+        job = SparseJob(DEVICE, "lu", a, b, precision="single")
+        assert distance(job.run(), np.linalg.solve(a, b)) < 1e-5
 
 
 def choice_of_path():

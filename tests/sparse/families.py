@@ -157,3 +157,13 @@ def save(path, a):
     a.eliminate_zeros()
     sp.save_npz(path, a, compressed=False)
     return a
+
+
+def growing(seed, side=10):
+    """Symmetric, with a condition near 1e6, and a diagonal that only just passes as pivots."""
+    random = np.random.default_rng(seed)
+    a = sp.triu(laplacian(side, side, side), 1).tocsr()
+    a.data = random.choice([-1.0, 1], a.nnz)
+    a = a + a.T + sp.diags(random.choice([-0.015, 0.015], side**3))
+    values = np.linalg.eigvalsh(a.toarray())
+    return a - (values[abs(values).argmin()] + 2e-6) * sp.eye(side**3)

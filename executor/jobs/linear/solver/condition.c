@@ -153,7 +153,9 @@ static int refuse_null(struct solver *solver, struct weights units)
     double size = column_norm(z, 0, units), image = column_norm(solver->r.high, 0, UNWEIGHTED);
     if (isfinite(size) && size > 0)
         find_weakest(&solver->condition, z, units);
-    return verdict_refuse(solver, !solver->by_normal && image < check_stable_error(solver) * size);
+    /* Sparse pivots may grow enough to spoil refinement, on a matrix that other factors solve. */
+    double null = solver->matrix->is_sparse ? 4 * epsilon_of(solver) : check_stable_error(solver);
+    return verdict_refuse(solver, !solver->by_normal && image < null * size);
 }
 
 /* Without Q, the left singular vector is M (M^H M)^-1 D v. The product cancels to sigma. */

@@ -409,6 +409,9 @@ static int solve_together(struct lu_job *lu, struct run *run, bool *alone)
     if (status != STATUS_UNSTABLE || !is_symmetric(lu->session.structure))
         return status;
     /* One node has the steps between this and QR. */
+    job_warning("%s on several nodes failed (its pivots grew or vanished); factoring again on one "
+                "node, out of core",
+                lu_structure_name(lu->session.structure));
     *alone = true;
     return STATUS_OK;
 }
@@ -420,6 +423,8 @@ static int run_lu(const struct job *job, const struct fit *fit, struct run *run)
     bool alone = !is_parallel(fit);
     /* A checkpoint would need every rank. */
     own.checkpoint = run->ranks ? NULL : run->checkpoint;
+    if (run->ranks && checkpoint_state(run->checkpoint))
+        checkpoint_discard(run->checkpoint, "sparse LU resumes only on one node");
     if (json_object_get(checkpoint_state(own.checkpoint), QR_STATE_KEY))
         return recover_by_qr(job, fit, run);
     analysis_layout(job, run->arena);
