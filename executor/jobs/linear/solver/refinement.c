@@ -227,7 +227,10 @@ static void accept_by_correction(const struct refining *self, int64_t col)
                   (is_steady(size, progress->last) || progress->mismatch > 0);
     double outside = distance_from_span(self, col);
     bool lasts = fabs(progress->change - progress->last_change) < progress->change / 100;
-    if ((wide && !self->step) || (outside > epsilon_of(solver) && !lasts))
+    /* A change that hardly shows in the equations is no rounding. The next step tells if it lasts.
+     */
+    bool may_last = outside > epsilon_of(solver) && progress->change > 100 * progress->defect;
+    if ((wide && !self->step) || (may_last && !lasts))
         self->columns[col].is_done = false;
     if ((!wide || self->step) && !note_correction(progress, size))
         self->columns[col].is_done = true;
