@@ -155,14 +155,13 @@ static int judge_by_factors(struct solver *solver, int64_t col)
 
 int check_solutions(struct solver *solver, int64_t count)
 {
-    const struct job *job = solver->job;
     for (int64_t col = 0; !solver->summary && col < count; col++)
         TRY(judge_by_factors(solver, col));
     if (!solver->summary)
         return STATUS_OK;
-    bool is_small = solver->matrix && bytes_mul(job->rows, job->cols) <= SMALL_ENTRIES;
+    bool refines = solver->matrix && is_small(solver);
     bool has_sketch = solver->factors.solve_carried ? solver->carried->gradient >= 0
                                                     : solver->summary->sketch.data != NULL;
-    return has_sketch && !is_small && !solver->scaling->cap_tag ? check_by_sketch(solver, count)
+    return has_sketch && !refines && !solver->scaling->cap_tag ? check_by_sketch(solver, count)
                                                                 : STATUS_OK;
 }

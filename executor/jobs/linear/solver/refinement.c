@@ -137,18 +137,31 @@ static void keep(const struct refining *self, struct view x, int64_t col, struct
                                   accuracy.forward_error <= at_floor.forward_error;
 }
 
+/* Whether a rough residual is down to its own rounding, and that alone is too large an error. */
+static bool is_too_rough(const struct refining *self, int64_t col)
+{
+    const struct convergence *progress = &self->solver->progress[col];
+    if (!self->request.rough || !(progress->defect < 16 * DBL_EPSILON * progress->terms))
+        return false;
+    struct accuracy best = accuracy_of(self, self->solver->z.high, col, 0, 0);
+    best.equation_error = 0;
+    return !is_converged(self, &best);
+}
+
 /* A residual small enough bounds the error by itself, which spares a solve. A small matrix takes
  * that solve, so that a solution in whole numbers comes out as such. */
 static void accept_by_residual(const struct refining *self, int64_t col)
 {
     const struct solver *solver = self->solver;
-    if (!self->step && bytes_mul(solver->job->rows, solver->job->cols) <= SMALL_ENTRIES)
+    if (!self->step && is_small(solver))
         return;
     double error = TAIL * solver->condition.sensitivity * solver->progress[col].defect;
     struct accuracy accuracy =
         accuracy_of(self, solver->z.high, col, error, error * solver->plain_per_scaled);
-    if (is_converged(self, &accuracy))
+    if (is_converged(self, &accuracy) || is_too_rough(self, col)) {
         keep(self, solver->z.high, col, accuracy);
+        self->columns[col].is_done = true;
+    }
 }
 
 static bool is_steady(double now, double before)

@@ -55,8 +55,7 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
         return;
     solver->gradient = take_doubled(arena, "corrections", type, side, width, solver->by_normal);
     solver->sizes = arena_take_view(arena, IN_HOST, "sizes of the terms", REAL64, side, width);
-    if (!solver->by_normal && !matrix->is_sparse && block > FEW_RHS &&
-        bytes_mul(side, side) > SMALL_ENTRIES)
+    if (!solver->by_normal && !matrix->is_sparse && block > FEW_RHS && !is_small(solver))
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
     if (job->inputs->weights.present && is_tall(solver))

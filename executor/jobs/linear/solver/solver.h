@@ -13,8 +13,6 @@
 #include "jobs/linear/matrix/vectors.h"
 #include "jobs/linear/regression/regression.h"
 
-/* Reading a matrix this small again costs nothing, so its solutions are always refined. */
-enum { SMALL_ENTRIES = 1 << 17 };
 /* With more right-hand sides, refining them in doubled precision costs far more than solving for
  * them. The check is then less strict, and residuals go through gemm while that is precise enough.
  */

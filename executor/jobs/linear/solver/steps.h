@@ -2,7 +2,19 @@
 #ifndef MATFIT_JOBS_LINEAR_SOLVER_STEPS_H
 #define MATFIT_JOBS_LINEAR_SOLVER_STEPS_H
 
+#include "base/sizes.h"
 #include "jobs/linear/solver/solver.h"
+
+/* Refining so small a job costs nothing, so that is always done. A right-hand side costs as much as
+ * LEAST_ENTRIES at any order. */
+enum { SMALL_ENTRIES = 1 << 17, LEAST_ENTRIES = 1 << 13, SMALL_TERMS = 1 << 26 };
+
+static inline bool is_small(const struct solver *solver)
+{
+    uint64_t entries = bytes_mul(solver->job->rows, solver->job->cols);
+    return entries <= SMALL_ENTRIES &&
+           bytes_mul(max64(entries, LEAST_ENTRIES), rhs_count(solver->job)) <= SMALL_TERMS;
+}
 
 static inline bool is_tall(const struct solver *solver)
 {
