@@ -39,7 +39,7 @@ on_stand_in_gpus() {
 
 # bats test_tags=sanitized
 @test "a positive definite matrix goes by Cholesky, and any other by LU" {
-    cases cholesky,not_definite,determinant
+    cases cholesky,not_definite,nearly_symmetric,determinant
 }
 
 @test "a stopped factorization resumes under another cap" {
@@ -52,7 +52,7 @@ on_stand_in_gpus() {
 
 # bats test_tags=sanitized
 @test "scaling, caps and QR after LU stay in the plan, and resume" {
-    cases stages
+    cases stages,units_seen_early
 }
 
 @test "many right-hand sides are refined, and a solution out of range is refused" {

@@ -404,16 +404,17 @@ def case_cholesky():
 
 def case_not_definite():
     """One entry that no sample sees sends the job on by LU, in Cholesky's least memory."""
-    declared = {"params": {"structure": "positive_definite"}}
-    for dtype, row, col, change in [
-        ("float64", 400, 333, lambda entry: np.nextafter(entry, 9)),
-        ("float64", 870, 870, lambda entry: -entry),
-        ("complex128", 100, 100, lambda entry: entry + 1e-20j),
-        ("complex128", 100, 700, np.conj),
+    auto, declared = ({}, "roomy"), ({"params": {"structure": "positive_definite"}}, "least")
+    for dtype, row, col, change, ways in [
+        ("float64", 400, 333, lambda entry: np.nextafter(entry, 9), [auto]),
+        ("float64", 400, 333, lambda entry: entry + 1e-9, [declared]),
+        ("float64", 870, 870, lambda entry: -entry, [auto, declared]),
+        ("complex128", 100, 100, lambda entry: entry + 1e-20j, [auto]),
+        ("complex128", 100, 700, np.conj, [auto, declared]),
     ]:
         a = definite(900, dtype)
         a[row, col] = change(a[row, col])
-        for keys, room in [({}, "roomy"), (declared, "least")][: 2 if dtype == "float64" else 1]:
+        for keys, room in ways:
             job = Job(DEVICE, "lu", a, random(900), **keys)
             expect_solved(job, job.run(room))
             assert job.result["factorization"] == "lu", (row, col)
@@ -438,6 +439,29 @@ def case_not_definite():
     )
     assert half["chunks"] == 1 and half["mem_bytes"] < 0.6 * whole["mem_bytes"], (half, whole)
     assert abs(half["flops"] / whole["flops"] - 0.5) < 0.01
+
+
+def case_nearly_symmetric():
+    """A declared matrix may differ from its adjoint by rounding, as numpy.corrcoef's does."""
+    for dtype in ("float64", "complex128"):
+        a = np.corrcoef(random(400, 800, dtype))
+        assert (a != a.conj().T).any()
+        job = Job(DEVICE, "lu", a, random(400), params={"structure": "positive_definite"})
+        expect_solved(job, job.run())
+        assert job.result["factorization"] == "cholesky" and "warning" not in job.said, job.said
+        expect_determinant(job)
+
+
+def case_units_seen_early():
+    """Rows in unlike units show in the first slab, so the job does not factor twice."""
+    units = 2.0 ** (10 * (np.arange(1000) % 2))
+    for a, flops in [
+        (random(1000, 1000) * units[:, None], 2e9 / 3),
+        (np.asfortranarray(definite(1000) * np.outer(units, units) ** 0.75), 1e9 / 3),
+    ]:
+        job = Job(DEVICE, "lu", a, a.sum(1))
+        assert distance(job.run("least"), np.ones(1000)) < 1e-9
+        assert job.report["measured"]["flops"] < 1.1 * flops, job.report["measured"]
 
 
 def wilkinson(order):
@@ -503,6 +527,12 @@ def case_many_sides():
         x = np.sign(random(400, 40))
         job = Job(DEVICE, "lu", a, a @ x, precision=precision)
         assert distance(job.run(), x) <= job.result["forward_error"] <= limit, job.result
+    assert job.result["refinement_steps"] <= 4, job.result
+
+    a, x = np.round(100 * random(50, 50)), np.sign(random(50, 10000))
+    job = Job(DEVICE, "lu", a + 1000 * np.eye(50), a @ x + 1000 * x)
+    assert distance(job.run(), x) <= job.result["forward_error"] <= 1e-12, job.result
+    assert job.result["checked_against"] == "sketch", job.result
 
 
 def case_kept_alone():

@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/dense/method.h"
 
 #include <complex.h>
 #include <math.h>
@@ -21,14 +22,24 @@ bool dense_is_declared_hermitian(const struct job *job)
                                            (info->symmetric && !element_is_complex(info->type)));
 }
 
+/* About Cholesky's own backward error, and the rounding of the sketch that measures it. Solutions
+ * are still judged against all of A. */
+double dense_asymmetry_allowed(const struct job *job)
+{
+    return is_symmetric(job->spec->params.structure)
+               ? 4 * element_epsilon(model_of(job)->shape.type) +
+                     (60 + sqrt((double)job->cols)) * DBL_EPSILON
+               : 0;
+}
+
 /* The minors of order 1 and 2 are positive. */
-static bool may_be_definite(struct view a)
+static bool may_be_definite(struct view a, double asymmetry)
 {
     for (int64_t col = 0; col < a.cols; col++)
         for (int64_t row = 0; row <= col; row++) {
             double complex entry = view_get(a, row, col);
             double bound = sqrt(creal(view_get(a, row, row))) * sqrt(creal(view_get(a, col, col)));
-            if (entry != conj(view_get(a, col, row)) ||
+            if (cabs(entry - conj(view_get(a, col, row))) > asymmetry * bound ||
                 !(row == col ? bound > 0 : cabs(entry) < bound))
                 return false;
         }
@@ -56,5 +67,5 @@ bool dense_looks_definite(const struct job *job, struct arena *arena)
     /* Loading will meet the same fault, in its place among the others. */
     if (status && !arena->status)
         failure_clear();
-    return !status && may_be_definite(corners);
+    return !status && may_be_definite(corners, sqrt(dense_asymmetry_allowed(job)));
 }

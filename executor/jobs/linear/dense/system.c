@@ -4,6 +4,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
+#include "jobs/linear/dense/symmetry.h"
 
 #include <complex.h>
 
@@ -41,11 +42,10 @@ int system_scale(struct dense_system *system, int level, const struct run *run)
     if (level)
         meter_phase("scale");
     source_operator_start(&system->matrix, run);
-    TRY(scaler_run(&system->scaler, level));
     system->summary.watches_symmetry = model_of(system->solver.job)->shape.method->is_hermitian;
-    if (system->summary.watches_symmetry)
-        scaling_make_symmetric(&system->scaling);
-    return STATUS_OK;
+    system->summary.asymmetry_allowed = dense_asymmetry_allowed(system->solver.job);
+    return system->summary.watches_symmetry ? scaler_run_definite(&system->scaler, level)
+                                            : scaler_run(&system->scaler, level);
 }
 
 void system_take_solving(struct dense_system *system, const struct matrix_info *matrix,

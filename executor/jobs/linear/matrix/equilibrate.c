@@ -210,3 +210,32 @@ int scaler_run(struct scaler *scaler, int level)
         TRY(scaler_cap(scaler, level));
     return scaler_normalize(scaler);
 }
+
+static void note_diagonal(void *context, const struct matrix_block *block)
+{
+    double *sizes = context;
+    int64_t row = block->adjoint ? block->col : block->row;
+    int64_t col = block->adjoint ? block->row : block->col;
+    for (int64_t at = max64(row, col);
+         at < min64(row + block->values.rows, col + block->values.cols); at++)
+        sizes[at] = fabs(column_of(block->values, at - col)[(at - row) * parts_of(block->values)]);
+}
+
+/* By van der Sluis (1969), no scales do much better for a positive definite matrix. */
+int scaler_run_definite(struct scaler *scaler, int level)
+{
+    struct linear_operator *matrix = scaler->matrix;
+    struct scaling *scaling = matrix->scaling;
+    double *sizes = scaler->short_sums;
+    scaling_reset(scaling);
+    scaling->level = level;
+    if (level == SCALING_NONE)
+        return STATUS_OK;
+    memset(sizes, 0, scaling->cols * sizeof *sizes);
+    TRY(matrix->visit(matrix, operator_band(matrix, 0), note_diagonal, sizes));
+    TRY(ranks_sum(matrix->ranks, sizes, scaling->cols, REAL64));
+    for (int64_t line = 0; line < scaling->cols; line++)
+        scaling->row_scales[line] = scaling->col_scales[line] = scale_for(sqrt(sizes[line]));
+    scaling->version++;
+    return STATUS_OK;
+}

@@ -213,10 +213,26 @@ void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col
     summary->facts[SUMMARY_ENTRIES] += (double)rows.count * (double)cols.count;
 }
 
-bool summary_foresees_scaling(struct summary *summary, int64_t cols)
+/* Of the squared 2-norms of rows that have passed whole, if only as their mirror images. */
+static double spread_of_whole_rows(const struct summary *summary, bool adjoint, int64_t count)
+{
+    double least = INFINITY, most = 0;
+    for (int64_t row = 0; row < count; row++) {
+        double square = adjoint ? summary->row_squares[row] + pow(summary->diagonal[row], 2)
+                                : summary->units[row];
+        least = fmin(least, square);
+        most = fmax(most, square);
+    }
+    return most / least;
+}
+
+bool summary_foresees_scaling(struct summary *summary, bool adjoint, int64_t count)
 {
     if (summary->finished || summary->rows != summary->cols)
         return false;
+    if ((adjoint || summary->watches_symmetry) &&
+        spread_of_whole_rows(summary, adjoint, count) > BALANCED_SPREAD * BALANCED_SPREAD)
+        return true;
     double least = INFINITY, most = 0;
 
     /* A row has shown its size once its diagonal has passed, unless that is its small entry. */
@@ -225,7 +241,7 @@ bool summary_foresees_scaling(struct summary *summary, int64_t cols)
         for (int64_t row = first; row < min64(first + PATCH_ROWS, summary->rows); row++) {
             double size = summary->row_sums[row] + summary->diagonal[row];
             most = fmax(most, size);
-            if (row < cols && summary->diagonal[row] > 0)
+            if (row < count && summary->diagonal[row] > 0)
                 least = fmin(least, size);
         }
         pthread_mutex_unlock(lock);

@@ -40,14 +40,6 @@ void scaling_reset(struct scaling *scaling)
     scaling->version++;
 }
 
-void scaling_make_symmetric(struct scaling *scaling)
-{
-    for (int64_t line = 0; line < scaling->cols; line++)
-        scaling->row_scales[line] = scaling->col_scales[line] =
-            ldexp(1, (ilogb(scaling->row_scales[line]) + ilogb(scaling->col_scales[line])) / 2);
-    scaling->version++;
-}
-
 /* value x a x b for two powers of two, whose own product may be out of range. */
 static inline double scaled(double value, double a, double b)
 {

@@ -32,8 +32,6 @@ enum scaling_level {
 void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool banded, bool kept,
                   struct arena *arena);
 void scaling_reset(struct scaling *scaling);
-/* Gives each row of a square matrix and its column one scale, between the two that they had. */
-void scaling_make_symmetric(struct scaling *scaling);
 /* The most lines that may be capped. */
 int64_t scaling_cap_limit(int64_t rows, int64_t cols);
 /* Scales a dense block of doubles that starts at (row, col) of the matrix, or of its adjoint. */
@@ -67,6 +65,8 @@ struct scaler scaler_take(struct linear_operator *matrix, enum element type, boo
 
 /* Sets the operator's scaling to that level. It is collective. */
 int scaler_run(struct scaler *scaler, int level);
+/* The same for Cholesky of a dense matrix, in one pass: its diagonal gets unit size. */
+int scaler_run_definite(struct scaler *scaler, int level);
 /* Brings the largest entry of each line on the short side to unit size. */
 int scaler_normalize(struct scaler *scaler);
 

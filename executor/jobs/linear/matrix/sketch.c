@@ -1,4 +1,5 @@
-/* What a summary tells of a solution: its residual, and the least terms of an equation. */
+/* What a summary tells of a solution: its residual, and the least terms of an equation. And how
+ * far A is from hermitian. */
 #include "jobs/linear/matrix/sketch.h"
 
 #include "base/random.h"
@@ -6,6 +7,7 @@
 #include "base/vectorized.h"
 #include "jobs/linear/matrix/vectors.h"
 
+#include <complex.h>
 #include <string.h>
 
 double sketch_table[SKETCH_ROWS][PERIOD], sketch_by_rows[PERIOD][SKETCH_ROWS];
@@ -27,6 +29,27 @@ void sketch_prepare(void)
     for (int at = 0; at < SKETCH_ROWS * PERIOD; at++)
         sketch_by_rows[at % PERIOD][at / PERIOD] = sketch_table[at / PERIOD][at % PERIOD] =
             random_weight(3, at);
+}
+
+/* Each entry of W (A - A^H) W^T off the diagonal has about the size of that difference. */
+bool summary_is_hermitian(const struct summary *summary)
+{
+    if (!summary->asymmetry || summary->asymmetry_allowed == 0)
+        return !summary->asymmetry;
+    double complex skew[SKETCH_ROWS][SKETCH_ROWS] = {{0}};
+    for (int64_t col = 0; col < summary->cols; col++)
+        for (int k = 0; k < SKETCH_ROWS; k++) {
+            double weight = sketch_table[k][col % PERIOD] * sketch_repeat(col, k);
+            for (int row = 0; row < SKETCH_ROWS; row++) {
+                double complex term = view_get(summary->sketch, row, col) * weight;
+                skew[row][k] += term;
+                skew[k][row] -= conj(term);
+            }
+        }
+    struct view all = view_of(skew, COMPLEX128, (int64_t)SKETCH_ROWS * SKETCH_ROWS, 1);
+    struct view units = view_of(summary->units, REAL64, summary->cols, 1);
+    return column_norm(all, 0, UNWEIGHTED) / SKETCH_ROWS / column_norm(units, 0, UNWEIGHTED) <
+           summary->asymmetry_allowed;
 }
 
 /* sum += the combination of `count` vectors, `step` doubles apart, by values `parts` apart. */

@@ -30,6 +30,7 @@ struct summary {
     double *row_sums, *row_squares, *diagonal;
     bool finished;
     bool watches_symmetry;
+    double asymmetry_allowed;   /* what summary_is_hermitian lets pass; 0 for none */
     _Atomic uint64_t asymmetry; /* see asymmetry.h */
 };
 
@@ -52,12 +53,15 @@ void summary_adopt_units(struct summary *summary, double norm);
 /* Whether factors of `type` need the matrix scaled: its sizes are out of their range, or its
  * equations are in different units. */
 bool summary_needs_scaling(const struct summary *summary, enum element type);
-/* The same, from the first `cols` columns of a square matrix, when those leave no doubt. */
-bool summary_foresees_scaling(struct summary *summary, int64_t cols);
+/* The same, from the first `count` columns of a square matrix or of its adjoint, when those leave
+ * no doubt. */
+bool summary_foresees_scaling(struct summary *summary, bool adjoint, int64_t count);
 /* The largest of the units over the least. */
 double summary_spread(const struct summary *summary);
 bool size_is_in_range(double size, enum element type);
 
+/* Whether A = A^H, or the Frobenius norm of their difference is within the allowed share of A's. */
+bool summary_is_hermitian(const struct summary *summary);
 /* Estimates the 2-norm of one column of b - A x. It is under a third of the truth once in 1000. */
 double summary_residual(const struct summary *summary, struct view b, struct view x, int64_t col);
 /* A lower bound on the least entry of that column of |A| |x| + |b|. */

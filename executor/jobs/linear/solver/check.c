@@ -163,5 +163,5 @@ int check_solutions(struct solver *solver, int64_t count)
     bool has_sketch = solver->factors.solve_carried ? solver->carried->gradient >= 0
                                                     : solver->summary->sketch.data != NULL;
     return has_sketch && !refines && !solver->scaling->cap_tag ? check_by_sketch(solver, count)
-                                                                : STATUS_OK;
+                                                               : STATUS_OK;
 }

@@ -153,7 +153,7 @@ int solver_review(struct summary *summary, const struct scaling *scaling, enum e
                   struct ranks *ranks)
 {
     TRY(summary_gather(summary, ranks));
-    if (summary->finished && summary->asymmetry)
+    if (summary->finished && !summary_is_hermitian(summary))
         return STATUS_UNSTABLE;
     return !scaling->level && summary->finished && summary_needs_scaling(summary, type)
                ? STATUS_RESCALED

@@ -228,8 +228,9 @@ int loader_review(struct loader *loader, int64_t cols)
     struct dense_system *system = loader->system;
     if (system->scaling.level || loader->panels->run->ranks || loader->panels->saved)
         return STATUS_OK;
-    return summary_foresees_scaling(&system->summary, cols) ? STATUS_RESCALED
-                                                            : review_whole(loader);
+    return summary_foresees_scaling(&system->summary, dense_reads_adjoint(loader->job), cols)
+               ? STATUS_RESCALED
+               : review_whole(loader);
 }
 
 /* The cores are busy with the arithmetic; but with two threads, one reads while one copies. */
