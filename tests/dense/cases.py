@@ -534,6 +534,13 @@ def case_many_sides():
     assert distance(job.run(), x) <= job.result["forward_error"] <= 1e-12, job.result
     assert job.result["checked_against"] == "sketch", job.result
 
+    # In a large job a stable solution stands, with its true digits, while three of them hold.
+    u, v = (np.linalg.qr(random(500, 500))[0] for _ in range(2))
+    a, x = np.round(u * np.logspace(0, -8.5, 500) @ v * 2**40), np.sign(random(500, 4000))
+    job = Job(DEVICE, "lu", a, a @ x)
+    assert 1e-12 < distance(job.run(), x) <= job.result["forward_error"] <= 1e-3, job.result
+    assert job.result["checked_against"] == "sketch", job.result
+
 
 def case_kept_alone():
     """Only a full, well-behaved matrix is kept without a copy, and its sketch checks each solve."""

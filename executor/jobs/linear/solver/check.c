@@ -7,6 +7,9 @@
 
 /* What an estimate from a few random rows is multiplied by, to make it a bound. */
 #define MARGIN 4.0
+/* From so many products of A's entries and right-hand sides on, refining takes seconds. */
+#define COSTLY_TERMS 1e9
+#define COSTLY_ERROR 1e-3
 
 double check_stable_error(const struct solver *solver)
 {
@@ -24,6 +27,16 @@ static double easy_magnification(const struct solver *solver)
     if (job->serves || rhs_count(job) > FEW_RHS)
         return most;
     return fmin(most, fmax(1e5, 100 * (double)min64(job->rows, job->cols)));
+}
+
+/* Refining many right-hand sides takes up to 50 times as long as solving for them. In a large job a
+ * stable solution therefore stands while some digits hold, unless its units take more of them. */
+static bool suffices_for_many(const struct job *job, const struct accuracy *accuracy)
+{
+    return rhs_count(job) > FEW_RHS &&
+           (double)job->rows * (double)job->cols * (double)rhs_count(job) >= COSTLY_TERMS &&
+           fmax(accuracy->scaled_error, accuracy->forward_error) < COSTLY_ERROR &&
+           accuracy->forward_error < 100 * accuracy->scaled_error;
 }
 
 /* What the sketch shows of the column `first + col`. A fit's residuals from `first` on are in r. */
@@ -77,12 +90,13 @@ static bool judge_by_sketch(struct solver *solver, int64_t col, struct convergen
     accuracy_set_residual(accuracy, solver, solver->x, col, &found);
     accuracy_set_errors(accuracy, solver, solver->x, col, found.b_norm, error,
                         error * solver->plain_per_scaled);
-    column->is_done =
-        backward < check_stable_error(solver) &&
-        accuracy->equation_error < sqrt(epsilon_of(solver)) &&
+    bool is_easy =
         fmax(accuracy->scaled_error, accuracy->forward_error) < easy_magnification(solver);
     accuracy->scaled_error *= bound;
     accuracy->forward_error *= bound;
+    column->is_done = backward < check_stable_error(solver) &&
+                      accuracy->equation_error < sqrt(epsilon_of(solver)) &&
+                      (is_easy || suffices_for_many(solver->job, accuracy));
     return backward < 100 * check_stable_error(solver);
 }
 
