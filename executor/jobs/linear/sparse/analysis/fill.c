@@ -60,8 +60,8 @@ static struct lu_sizes lu_sizes_of(const struct analysis *analysis, struct fill 
     double matrix = nnz * (12 + 2 * size), lists = 90 * order + 110 * fill.fronts;
     double front = fill.front * fill.front * size;
     double waiting = fill_has_core(&fill) ? 1.4 : symmetric ? 0.5 : 1.2;
-    double in_core =
-        matrix + lists + copies * fill.entries * size + (fill_has_core(&fill) ? 1.5 : 1) * front;
+    double in_hand = fill.has_dense_core ? 1.9 : fill_has_core(&fill) ? 1.5 : 1;
+    double in_core = matrix + lists + copies * fill.entries * size + in_hand * front;
     double out_of_core =
         matrix + (symmetric ? 1.1 : 1.35) * lists + FRONT_MARGIN * (1 + waiting) * front;
     return (struct lu_sizes){entries(in_core), entries(out_of_core)};
