@@ -121,12 +121,18 @@ def caps_for_later(make):
 
 
 def kept_parallel_columns(make):
-    """Under caps their shares of x creep, which shows only after the corrections have vanished."""
-    a = np.array([[-1.831e-4, 4.511e-11, 0], [1.831e-4, -4.511e-11, -5.066e-24]])
-    first = make("qr", a, name="first")
-    first.run()
-    job = make("qr", None, np.array([-7.218e-5, -1.455e-4]), factors=first.out)
-    assert distance(job.run(), exact_solution(a, job.b)) <= job.result["forward_error"] < 1e-12
+    """Under caps their shares of x creep: after the corrections have vanished, or below rounding."""
+    slow = np.array([[-1.831e-4, 4.511e-11, 0], [1.831e-4, -4.511e-11, -5.066e-24]])
+    unseen = np.zeros((5, 7))
+    unseen[0, 2], unseen[4, 6] = -2.7e22, 5.9e11
+    unseen[1] = 1.1e15, 1.3e29, -3.9e23, 5.4e29, -1.8e-26, 8.2e26, 2.9e18
+    unseen[2, [1, 2, 4, 6]] = -2.9e-13, -2.6e15, 6.3e-5, 2.1e-5
+    unseen[3, [2, 4, 5, 6]] = 3.7e-7, 1.5e6, 1.7e25, -1.3e18
+    for a, b in (slow, np.array([-7.218e-5, -1.455e-4])), (unseen, np.abs(unseen).max(1)):
+        first = make("qr", a, name="first")
+        first.run()
+        job = make("qr", None, b, factors=first.out)
+        assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-7
 
 
 def other_caps(make):

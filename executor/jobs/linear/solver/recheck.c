@@ -3,25 +3,28 @@
 
 #include "base/status.h"
 
+#include <complex.h>
+
 enum { SPARE_STEPS = 3 };
 #define MARGIN 3.0
 #define HIGH_BOUND 1e-10
 #define LEAP 0x1p50
 /* The least share of an entry's error that other multipliers are taken to move it by. */
 #define LEAST_RESPONSE 1e-6
+/* A null vector shorter than this share of x, or than the error over it, is too noisy to use. */
+#define LEAST_NULL 1e-3
 
 /* Moves the multipliers, by one factor for all the capped columns of a scale. */
-static void reweigh(struct solver *solver, int64_t count)
+static void reweigh(const struct solver *solver, struct doubled u)
 {
     const struct scaling *scaling = solver->scaling;
-    struct doubled u = doubled_block(solver->multipliers, solver->multipliers.high.rows, count);
     view_zero(u.low);
     for (int64_t line = 0, done = 0; line < scaling->cols; line++) {
         if (scaling->col_scales[line] == 1)
             continue;
         /* Multiples of the golden ratio stay far apart modulo 1. */
         double times = fmod(-ilogb(scaling->col_scales[line]) * 0.6180339887498949, 1);
-        for (int64_t col = 0; col < count; col++)
+        for (int64_t col = 0; col < u.high.cols; col++)
             column_scale(view_rows(u.high, done, 1), col, (struct weights){NULL, times});
         done++;
     }
@@ -47,28 +50,64 @@ static double distance_from_kept(const struct refining *self, int64_t col)
     return worst;
 }
 
-/* Dependent capped columns of a wide matrix share their part of x as the caps weigh them. That
- * moves toward their true weights by d^2 a step, which no correction shows. It shows as a solution
- * that does not come back from other multipliers. */
-int recheck_multipliers(struct refining *self)
+/* What r differs by from the kept solution is a null vector of A. The solution of least norm has no
+ * part along it, so that part is error. */
+static double part_along_null(const struct refining *self, int64_t col)
+{
+    const struct solver *solver = self->solver;
+    struct view null = solver->r.high;
+    column_add(null, -1, self->x, col);
+    double size = column_max(self->x, col, solver->plain);
+    double length = column_norm(null, col, solver->plain);
+    if (!(length > size * fmax(LEAST_NULL, self->columns[col].accuracy.forward_error / LEAST_NULL)))
+        return 0;
+    double complex sum = 0;
+    for (int64_t row = 0; row < null.rows; row++) {
+        double unit = solver->plain.each[row] * solver->plain.all;
+        sum +=
+            conj(unit * view_get(null, row, col) / length) * (unit * view_get(self->x, row, col));
+    }
+    return MARGIN * ratio(cabs(sum), size);
+}
+
+/* Refines on from the multipliers as they are, and adds the error that is left at the end. */
+static int refine_again(struct refining *self, double (*error_of)(const struct refining *, int64_t))
 {
     struct solver *solver = self->solver;
     int64_t count = self->request.count;
-    reweigh(solver, count);
-    /* Only a correction carries that to the columns without a cap. */
+    /* Only a correction carries the change to the columns without a cap. */
     TRY(residual_find(solver, self->request));
     for (int left = self->step + SPARE_STEPS;; left--) {
         bool is_back = true;
         TRY(refinement_correct(solver, count));
         TRY(residual_find(solver, self->request));
         for (int64_t col = 0; col < count; col++) {
-            double distance = distance_from_kept(self, col);
-            is_back &= distance == 0;
-            self->columns[col].accuracy.forward_error += left ? 0 : distance;
+            double error = error_of(self, col);
+            is_back &= error == 0;
+            self->columns[col].accuracy.forward_error += left ? 0 : error;
         }
         if (is_back || !left)
             return STATUS_OK;
     }
+}
+
+/* Dependent capped columns of a wide matrix share their part of x as the caps weigh them. That
+ * moves toward their true weights by d^2 a step, which no correction shows. It shows as a solution
+ * that does not come back from other multipliers. Columns of one scale share rightly if they are
+ * exactly dependent, and random multipliers tell those from ones that light entries set apart. */
+int recheck_multipliers(struct refining *self)
+{
+    struct solver *solver = self->solver;
+    struct doubled u =
+        doubled_block(solver->multipliers, solver->multipliers.high.rows, self->request.count);
+    reweigh(solver, u);
+    TRY(refine_again(self, distance_from_kept));
+    view_zero(u.low);
+    for (int64_t col = 0; col < u.high.cols; col++) {
+        column_randomize(u.high, col, 5);
+        column_scale(u.high, col, (struct weights){NULL, solver->progress[col].multiplier});
+    }
+    return refine_again(self, part_along_null);
 }
 
 /* A multiplier drifts for up to 1 / d^2 steps. */
