@@ -500,6 +500,11 @@ def dense_when_it_must():
     assert distance(job.run("least"), np.ones(4000)) < 1e-12
     assert "multifrontal" not in job.report["plan"]["method"]
 
+    wide = random(40, 30001) * (random(40, 30001) > 0.4)
+    job = SparseJob(["--cpus", "1"], "qr", wide, random(40), method="dense")
+    assert distance(job.run("least"), np.linalg.lstsq(wide, job.b, rcond=None)[0]) < 1e-12
+    assert "streaming" in job.report["plan"]["method"]
+
 
 def surveyed_plans():
     """Too heavy for a login node to analyse; the chain is too long to survey whole."""

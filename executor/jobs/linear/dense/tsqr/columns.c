@@ -164,6 +164,8 @@ static void fit_columns(const struct job *job, const struct budget *budget, stru
     double passes = 1 + each * (double)divide_up(rhs_count(job), BLOCK);
     double reading = (double)info->read_bytes / budget->rates.input_read_bytes;
     double seeking = seeks ? reading * SEEK_BYTES / (double)(*chunk_cols * size) : 0;
+    /* A sparse source gives its rows, and is read whole for each chunk. */
+    seeking = info->sparse ? reading * (double)divide_up(job->cols, *chunk_cols) : seeking;
     double rate = dense_gemm_rate(budget, job->type) / sqrt(fit->cpus) * 0.6 * rows / (rows + 100);
     fit->flops = 2 * (double)job->cols * rows * rows * (element_is_complex(job->type) ? 4 : 1);
     fit->chunks = divide_up(job->cols, *chunk_cols);
@@ -175,13 +177,11 @@ static void fit_columns(const struct job *job, const struct budget *budget, stru
              (intmax_t)fit->chunks, (intmax_t)*chunk_cols);
 }
 
-/* A sparse source gives its rows, and would be read whole for each chunk. */
 static bool applies(const struct job *job, const struct budget *budget)
 {
     return job->spec->job == JOB_QR && !job->spec->factors && !job_keeps_factors(job) &&
-           !budget->gpus && budget->nodes <= 1 && !job->inputs->matrix.info.sparse &&
-           job->rows <= TSQR_MOST_WIDTH && job->cols / 8 >= job->rows &&
-           bytes_mul(job->rows, job->cols) > MIB;
+           !budget->gpus && budget->nodes <= 1 && job->rows <= TSQR_MOST_WIDTH &&
+           job->cols / 8 >= job->rows && bytes_mul(job->rows, job->cols) > MIB;
 }
 
 const struct dense_method columns_method = {applies, fit_columns, layout, run_columns, NULL};
