@@ -135,6 +135,33 @@ def kept_parallel_columns(make):
         assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-7
 
 
+def kept_short_null_vector(make):
+    """Its null vector runs through the heaviest columns, whose multipliers never start to move."""
+    a = np.zeros((7, 10))
+    a[0, [0, 1, 2, 5, 6, 7, 9]] = (
+        4.40e-17,
+        -2.25e-23,
+        -3.50e24,
+        6.87e-5,
+        -8.92e5,
+        -9.59e18,
+        1.65e-25,
+    )
+    a[1, [1, 4, 7, 9]] = -5.90e-5, -6.16e29, 1.63e8, 8.80e-1
+    a[2, [0, 2, 4, 7, 9]] = -3.70e-24, 1.87e2, -1.87e-20, 3.40e4, 2.49e14
+    a[3, [0, 1, 3, 4, 6]] = 2.65e-24, 1.32e-20, -4.39e27, -1.32e-1, 4.37e7
+    a[4, [0, 1, 3, 5]] = 4.90e-12, 1.39e-23, -5.67e-15, -2.95e15
+    a[5, [0, 4, 5]] = 1.36e-8, -7.24e17, 7.89e22
+    a[6, [2, 3, 4, 5, 7]] = 6.80e-24, -3.78e15, 6.89e-8, 3.00e-21, 3.07e-4
+    b = np.array([1.21e24, -4.83e29, 3.64e14, -4.71e27, -1.99e15, 5.31e22, 4.40e13])
+    first = make("qr", a, name="first")
+    first.run()
+    job = make("qr", None, b, factors=first.out)
+    x = job.run(status=None)
+    if job.report["exit_code"] != 4:
+        assert distance(x, exact_solution(a, b)) <= job.result["forward_error"], job.result
+
+
 def other_caps(make):
     """The first converges only under a lower cap than the usual one, the second under a higher."""
     a = 2e16 * np.eye(5, 8) + 8.388e15 * np.eye(5, 8, -1)
@@ -287,6 +314,7 @@ def check_all(make):
     caps_for_later(make)
     other_caps(make)
     kept_parallel_columns(make)
+    kept_short_null_vector(make)
     heavy_chain(make)
     drift_below_rounding(make)
     graded_weights(make)

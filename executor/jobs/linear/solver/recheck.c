@@ -11,8 +11,8 @@ enum { SPARE_STEPS = 3 };
 #define LEAP 0x1p50
 /* The least share of an entry's error that other multipliers are taken to move it by. */
 #define LEAST_RESPONSE 1e-6
-/* A null vector shorter than this share of x, or than the error over it, is too noisy to use. */
-#define LEAST_NULL 1e-3
+/* How far a null vector, or its product with x, must stand above the errors of x. */
+#define CLEAR 1e3
 
 /* Moves the multipliers, by one factor for all the capped columns of a scale. */
 static void reweigh(const struct solver *solver, struct doubled u)
@@ -57,9 +57,11 @@ static double part_along_null(const struct refining *self, int64_t col)
     const struct solver *solver = self->solver;
     struct view null = solver->r.high;
     column_add(null, -1, self->x, col);
-    double size = column_max(self->x, col, solver->plain);
+    double size = column_max(self->x, col, solver->plain),
+           norm = column_norm(self->x, col, solver->plain);
     double length = column_norm(null, col, solver->plain);
-    if (!(length > size * fmax(LEAST_NULL, self->columns[col].accuracy.forward_error / LEAST_NULL)))
+    double noise = CLEAR * (self->columns[col].accuracy.forward_error + DBL_EPSILON);
+    if (!(length > noise * size))
         return 0;
     double complex sum = 0;
     for (int64_t row = 0; row < null.rows; row++) {
@@ -67,7 +69,8 @@ static double part_along_null(const struct refining *self, int64_t col)
         sum +=
             conj(unit * view_get(null, row, col) / length) * (unit * view_get(self->x, row, col));
     }
-    return MARGIN * ratio(cabs(sum), size);
+    bool is_clear = length > size / CLEAR || cabs(sum) / norm * (length / norm) > noise;
+    return is_clear ? MARGIN * ratio(cabs(sum), size) : 0;
 }
 
 /* Refines on from the multipliers as they are, and adds the error that is left at the end. */
@@ -105,7 +108,7 @@ int recheck_multipliers(struct refining *self)
     view_zero(u.low);
     for (int64_t col = 0; col < u.high.cols; col++) {
         column_randomize(u.high, col, 5);
-        column_scale(u.high, col, (struct weights){NULL, solver->progress[col].multiplier});
+        column_scale(u.high, col, (struct weights){NULL, CLEAR * solver->progress[col].multiplier});
     }
     return refine_again(self, part_along_null);
 }
