@@ -1,5 +1,4 @@
 /* Dense LU and QR as a kind of job. */
-#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/stages.h"
@@ -122,19 +121,14 @@ static int run_job(const struct job *job, const struct fit *fit, struct run *run
     if (job->spec->precision == PRECISION_MIXED && !model->mixed && !job->spec->factors)
         job_warning("factoring in double: precision: mixed does not serve %s",
                     job_keeps_factors(job) ? "kept factors" : "a matrix that is not square");
-    enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = job->spec->factors ? kept_run(&dense_kept, job, fit, model->kept, run)
-                                    : stages_run(METHODS[fit->variant], job, fit, run);
-    meter_switch(before);
-    return status;
+    return job->spec->factors ? kept_run(&dense_kept, job, fit, model->kept, run)
+                              : stages_run(METHODS[fit->variant], job, fit, run);
 }
 
 static void release(struct job *job)
 {
     if (job->model)
         json_decref(model_of(job)->kept);
-    free(job->model);
-    job->model = NULL;
 }
 
 const struct job_kind dense_job = {.prepare = prepare,

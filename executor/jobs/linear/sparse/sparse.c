@@ -1,5 +1,4 @@
 /* LU and QR of a sparse matrix: checks the shapes, finds an analysis, and picks the method. */
-#include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/kind.h"
@@ -199,10 +198,7 @@ static int run_sparse(const struct job *job, const struct fit *fit, struct run *
         drop_other_checkpoint(fit, run);
     if (fit->variant < 0)
         return dense_job.run(&model->dense, &dense, run);
-    enum activity before = meter_switch(ACTIVITY_COMPUTE);
-    int status = model->method->run(job, fit, run);
-    meter_switch(before);
-    return status;
+    return model->method->run(job, fit, run);
 }
 
 static void describe(const struct job *job, const struct fit *fit, json_t *details)

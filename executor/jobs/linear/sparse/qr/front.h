@@ -72,7 +72,7 @@ uint64_t workspace_work_bytes(struct front_room room, enum element type, int64_t
 struct paged_file *workspace_stack(const struct front_workspace *workspace,
                                    const struct front *front);
 
-/* STATUS_STOPPED leaves everything as it was. */
+/* STATUS_MUST_STOP leaves everything as it was. */
 int front_eliminate(const struct elimination *shared, struct front_workspace *workspace,
                     int64_t index);
 

@@ -58,7 +58,7 @@ int front_reduce_on_cpu(const struct qr_factors *factors, const struct front_wor
     factor_on_cpu(factors->cpu, dense, panel, workspace->update_work);
     for (int64_t index = 1; index <= panels; index++, panel = next) {
         if (panel.width == WIDEST_PANEL && checkpoint_stopping(workspace->checkpoint))
-            return STATUS_STOPPED;
+            return STATUS_MUST_STOP;
         next = index < panels ? front_panel(&factors->tables, dense->front, index)
                               : (struct front_panel){0};
         update_on_cpu(factors->cpu, workspace, dense, panel, next);
@@ -126,7 +126,7 @@ int front_reduce_on_gpu(const struct qr_factors *factors, const struct front_wor
         struct view columns = view_cols(matrix, first, min64(step, matrix.cols - first));
         struct view slab = view_of(workspace->gpu.slab, matrix.type, columns.rows, columns.cols);
         if (checkpoint_stopping(workspace->checkpoint))
-            return STATUS_STOPPED;
+            return STATUS_MUST_STOP;
         device->ops->copy(device, LANE_COMPUTE, slab, columns);
         reduce_slab(factors, &workspace->gpu, dense, slab, first);
         device->ops->copy(device, LANE_COMPUTE, columns, slab);

@@ -209,7 +209,7 @@ static int step(struct traversal *traversal)
     }
     traversal->workspace.checkpoint = traversal->groups_ahead ? NULL : traversal->run->checkpoint;
     int status = front_eliminate(&traversal->shared, &traversal->workspace, traversal->next_front);
-    if (status == STATUS_STOPPED)
+    if (status == STATUS_MUST_STOP)
         return qr_checkpoint_save(traversal);
     traversal->next_front++;
     return status;
