@@ -23,7 +23,7 @@
 _Static_assert((int)MAX_HOOKS < (int)HOOKS_CAPACITY, "the site's hooks and the record's must fit");
 
 /* Seconds. Sampling starts fast, for short runs, and slows further wherever it proves costly. */
-static const double FIRST_SAMPLE_GAP = 0.05, SAMPLE_GAP = 0.25, SAMPLING_SHARE = 0.004;
+static const double FIRST_SAMPLE_GAP = 0.05, SAMPLE_GAP = 0.25, SAMPLING_SHARE = 0.003;
 static const double LEAST_LOOK_GAP = 0.02;
 /* Each record takes the controller's write locks: they come at 0, 3, 12, 39, 120, 363 s, ... */
 static const double UNPLANNED_RECORD = 1, FIRST_RECORD_GAP = 3, RECORD_BACKOFF = 3;
@@ -155,8 +155,7 @@ static void *sample_until_stopped(void *unused)
         if (!report.data.setup.follower)
             publish_interim();
         measured->own_cpu_seconds = thread_cpu_seconds();
-        wait_for_next_sample(fmax(gap, fmin(cost / SAMPLING_SHARE, 10 * gap)),
-                             measured->gpus.count ? 0 : cost / 2);
+        wait_for_next_sample(fmax(gap, fmin(cost / SAMPLING_SHARE, 10 * gap)), cost / 2);
     }
     pthread_mutex_unlock(&lock);
     return unused;
