@@ -17,7 +17,8 @@ sanitized:
 	contrib/install-packages build test sandbox fuzz
 	$(MAKE) $(SANITIZED_FLAGS) all test-tools $(UNIT_TESTS:$(BUILD)/%=$(SANITIZED)/%) $(FUZZ:%=$(SANITIZED)/fuzz-%)
 
-# Clang's OpenMP leaks when a team that it keeps changes its size.
+# Clang's OpenMP leaks when a team that it keeps changes its size. Without such teams it can
+# hang on tasks, so the sample has no sparse LU large enough to be ordered by them.
 test-sanitized: sanitized
 	KMP_HOT_TEAMS_MAX_LEVEL=0 $(MAKE) $(SANITIZED_FLAGS) test-unit test-sample
 

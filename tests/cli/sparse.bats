@@ -45,7 +45,11 @@ cases() {
 
 # bats test_tags=sanitized
 @test "the least memory gives the same answer, with the plan's ordering" {
-    cases cpu spilling factors_partly_in_memory
+    cases cpu spilling
+}
+
+@test "out of core, memory to spare holds part of the factors" {
+    cases cpu factors_partly_in_memory
 }
 
 @test "heavy fill, or a front that does not fit, takes the dense path" {
