@@ -10,4 +10,7 @@
 #define VECTORIZED
 #endif
 
+/* For what such a function calls, which then gets its instruction set and its constants. */
+#define INLINE static inline __attribute__((always_inline))
+
 #endif

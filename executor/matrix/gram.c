@@ -38,10 +38,8 @@ struct band {
 
 /* Each sum starts from an offset that outweighs all its products. What a product adds to it is
  * then exact, and one more fma gives the rest of that product. */
-static inline __attribute__((always_inline)) void add_block(struct gram *gram,
-                                                            const struct band *band,
-                                                            const double *sizes, int64_t first_j,
-                                                            bool is_weighted)
+INLINE void add_block(struct gram *gram, const struct band *band, const double *sizes,
+                      int64_t first_j, bool is_weighted)
 {
     int64_t capacity = gram->capacity;
     const double *tile = gram_next_row(gram) + first_j;

@@ -21,6 +21,16 @@ size() {
     mark=$(grep -o 'matfit-learn=[0-9a-f.]*' <<<"$output")
 }
 
+# each_changes_mark TEXT FILE...: writes TEXT into one file after the other.
+each_changes_mark() {
+    local file before
+    for file in "${@:2}"; do
+        before=$mark
+        echo "$1" >"$file" && size
+        [ "$mark" != "$before" ] || ! echo "$file" >&2
+    done
+}
+
 # ran ID [FIELD=VALUE...]: for ten minutes, with a polled peak of 1G.
 ran() {
     job "$1" Comment="$mark" AllocTRES=cpu=1,mem=32G ElapsedRaw=600 TimelimitRaw=720 \
@@ -89,16 +99,12 @@ expect_set() {
     echo 'from ..base import *' >net/layers/conv.py
     printf '%s\n' 'python -m net.check' 'bash tools/post.sh' >>job.sh
     echo 'Rscript "$(dirname "$0")/plot.R"' >tools/post.sh
-    local files=(util.py config.json net/{__init__,second,base,check}.py tools/plot.R) file before
+    local files=(util.py config.json net/{__init__,second,base,check}.py tools/plot.R) before
     touch "${files[@]}" out.json unused.py
     size && before=$mark
     echo 1 | tee out.json >unused.py && size
     [ "$mark" = "$before" ]
-    for file in "${files[@]}"; do
-        echo 1 >"$file" && size
-        [ "$mark" != "$before" ] || ! echo "$file" >&2
-        before=$mark
-    done
+    each_changes_mark 1 "${files[@]}"
 }
 
 # bats test_tags=sanitized
@@ -148,16 +154,12 @@ END
     printf '%s\n' 'IN=$(sed -n "${SLURM_ARRAY_TASK_ID}p" samples.txt)' 'solve <deck task$SLURM_ARRAY_TASK_ID.yaml' \
         'echo "$(tail -1 log.txt)"' >>job.sh
     settings+=(array=1-2)
-    local files=(samples.txt deck task2.yaml) file before
+    local files=(samples.txt deck task2.yaml) before
     echo 1 | tee "${files[@]}" task3.yaml >log.txt
     size && before=$mark
     echo 2 | tee task3.yaml >log.txt && size
     [ "$mark" = "$before" ]
-    for file in "${files[@]}"; do
-        echo 2 >"$file" && size
-        [ "$mark" != "$before" ] || ! echo "$file" >&2
-        before=$mark
-    done
+    each_changes_mark 2 "${files[@]}"
 }
 
 @test "after a kill it asks for the ceiling, and later for more than what killed" {

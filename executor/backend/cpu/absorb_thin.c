@@ -14,13 +14,12 @@ _Static_assert(TILE_ROWS + ABSORB_THIN_COLS <= 2 * ABSORB_WIDE_BLOCK, "the works
 
 typedef double lanes __attribute__((vector_size(LANES * sizeof(double)), aligned(8), may_alias));
 
-#define INLINED static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 4")
 
 /* For `count` columns from `x` on: subtracts weight times v, and leaves in its place the product
  * with `next`. */
-INLINED void sweep(lanes *x, int64_t height, int count, const lanes *v, const lanes *next,
-                   double *weights)
+INLINE void sweep(lanes *x, int64_t height, int count, const lanes *v, const lanes *next,
+                  double *weights)
 {
     lanes sums[GROUP] = {0};
     double times[GROUP];
@@ -42,7 +41,7 @@ INLINED void sweep(lanes *x, int64_t height, int count, const lanes *v, const la
 }
 
 /* Subtracts weight times v from x, turns it into its reflector's vector, and returns tau. */
-INLINED double make_reflector(double *head, lanes *x, int64_t height, double weight, const lanes *v)
+INLINE double make_reflector(double *head, lanes *x, int64_t height, double weight, const lanes *v)
 {
     lanes even = {0}, odd = {0};
     for (int64_t i = 0; i < height; i += 2) {

@@ -2,13 +2,14 @@
 #ifndef MATFIT_JOBS_LINEAR_MATRIX_ENTRIES_H
 #define MATFIT_JOBS_LINEAR_MATRIX_ENTRIES_H
 
+#include "base/vectorized.h"
 #include "jobs/linear/matrix/vectors.h"
 #include "jobs/linear/operator.h"
 
 /* Gives `take` the magnitude of each scaled entry that is not zero. */
-static inline __attribute__((always_inline)) void
-visit_entries(const struct matrix_block *block,
-              void (*take)(void *context, int64_t row, int64_t col, double size), void *context)
+INLINE void visit_entries(const struct matrix_block *block,
+                          void (*take)(void *context, int64_t row, int64_t col, double size),
+                          void *context)
 {
     bool is_complex = element_is_complex(block->values.type);
     for (int64_t line = 0; block->starts && line < block->rows; line++)

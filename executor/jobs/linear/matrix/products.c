@@ -12,8 +12,6 @@ enum { LANES = 32, STRIP = 512, EXCHANGED = 4096 };
 /* Sparse rows that are multiplied together. */
 enum { LEAST_SHIFTED = 8, MOST_SHIFTED = 128 };
 
-#define INLINE static inline __attribute__((always_inline))
-
 VECTORIZED void doubled_add_view(struct doubled to, struct view from)
 {
     for (int64_t col = 0; col < to.high.cols; col++) {

@@ -104,9 +104,8 @@ double summary_residual(const struct summary *summary, struct view b, struct vie
 
 /* By Cauchy and Schwarz, any fullness / 4 entries of a row hold at most half of its 1-norm. So if
  * no more entries of x than that are under some size, half of the row meets entries over it. */
-static inline __attribute__((always_inline)) double least_terms(const struct summary *summary,
-                                                                struct view b, struct view x,
-                                                                int64_t col, bool is_complex)
+INLINE double least_terms(const struct summary *summary, struct view b, struct view x, int64_t col,
+                          bool is_complex)
 {
     const double *rhs = column_of(b, col), *solution = column_of(x, col);
     double size = column_max(x, col, UNWEIGHTED), least = INFINITY;

@@ -19,8 +19,6 @@ double spread_of(const double *sizes, int64_t count)
     return least > 0 ? ratio(most, least) : INFINITY;
 }
 
-#define INLINE static inline __attribute__((always_inline))
-
 INLINE double greater(double a, double b)
 {
     return b > a ? b : a;

@@ -45,13 +45,11 @@ static void release(struct job *job)
         free(model->tables);
         json_decref(model->kept);
     }
-    free(model);
-    job->model = NULL;
 }
 
 static int hand_over(struct job *job, const struct analysis_room *room)
 {
-    release(job);
+    job_release(job);
     job->kind = &dense_job;
     return job->kind->prepare(job, room);
 }

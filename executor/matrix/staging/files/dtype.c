@@ -1,6 +1,7 @@
 #include "matrix/staging/files/dtype.h"
 
 #include "base/sizes.h"
+#include "base/vectorized.h"
 
 #include <math.h>
 #include <string.h>
@@ -67,8 +68,8 @@ static double half_value(uint64_t bits)
 }
 
 /* Inlined with a constant size, so that each memcpy is one move. */
-static inline __attribute__((always_inline)) void
-decode_words(char kind, int size, bool swapped, const char *from, int64_t count, double *to)
+INLINE void decode_words(char kind, int size, bool swapped, const char *from, int64_t count,
+                         double *to)
 {
     int unused_bits = 64 - 8 * size;
     for (int64_t i = 0; i < count; i++) {

@@ -55,9 +55,8 @@ static int team_size(const struct job *job, const struct fit *fit)
     if (job->spec->job != JOB_LU || job->spec->factors || fit->gpus || fit->cpus == 1 ||
         job->cols < LEAST_TEAM_ORDER)
         return 0;
-    return placement.cpus - (placement_is_in_core(&model_of(job)->shape, &placement)
-                                 ? 0
-                                 : (placement.cpus + 8) / 16);
+    bool in_core = placement_is_in_core(&model_of(job)->shape, &placement);
+    return placement.cpus - (in_core ? 0 : (placement.cpus + 8) / 16);
 }
 
 void slabs_take_panels(struct slabs *slabs, const struct fit *fit, struct arena *arena)

@@ -2,10 +2,9 @@
 #include "jobs/linear/sparse/kept/row_lu.h"
 
 #include "base/sizes.h"
+#include "base/vectorized.h"
 
 #include <complex.h>
-
-#define INLINE static inline __attribute__((always_inline))
 
 /* The ordering's own pivot stays while it is this much of the largest in its row. */
 #define THRESHOLD 0.01
