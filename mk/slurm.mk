@@ -12,7 +12,7 @@ plugin: $(PLUGIN)
 
 # From source in one step, with no sanitizer or OpenMP: it lives inside Slurm's own programs.
 $(PLUGIN): $(PLUGIN_SOURCES) plugin/exports.map $(wildcard plugin/*.h) \
-	$(patsubst %,executor/base/%.h,program sizes slurm_options status submission)
+	$(patsubst %,executor/base/%.h,meter program sizes slurm_options status submission)
 	@mkdir -p $(@D)
 	$(CC) -shared -std=c11 $(SLURM_INCLUDE) -Iexecutor -D_GNU_SOURCE -DMATFIT_VERSION='"$(VERSION)"' \
 		$(CPPFLAGS) $(WARNINGS) $(HARDENING) $(CFLAGS) -Wl,-z,relro,-z,now,--version-script=plugin/exports.map \

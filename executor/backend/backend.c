@@ -84,31 +84,8 @@ void *backend_symbol(const struct device *device, const char *name)
     return dlsym(device->module, name);
 }
 
-static int allocate(void *context, int index, uint64_t bytes, void **data)
-{
-    struct device *device = ((struct device **)context)[index];
-    return device->ops->allocate(device, bytes, data);
-}
-
-static void release(void *context, int index, void *data)
-{
-    struct device *device = ((struct device **)context)[index];
-    device->ops->release(device, data);
-}
-
-static int pin(void *context, void *data, uint64_t bytes)
-{
-    struct device *device = *(struct device **)context;
-    return device->ops->pin(device, data, bytes);
-}
-
-static void unpin(void *context, void *data)
-{
-    struct device *device = *(struct device **)context;
-    device->ops->unpin(device, data);
-}
-
 struct arena_devices backend_arena_devices(struct device **devices)
 {
-    return (struct arena_devices){devices, allocate, release, pin, unpin};
+    const struct backend *ops = devices[0]->ops;
+    return (struct arena_devices){devices, ops->allocate, ops->release, ops->pin, ops->unpin};
 }

@@ -52,6 +52,7 @@ struct device {
 
 struct backend {
     int (*open)(int index, struct device **device);
+    /* GPUs only, as far as unpin. */
     void (*close)(struct device *device);
     int (*free_memory)(struct device *device, uint64_t *bytes);
     int (*allocate)(struct device *device, uint64_t bytes, void **data);
@@ -59,7 +60,7 @@ struct backend {
     int (*pin)(struct device *device, void *data, uint64_t bytes);
     void (*unpin)(struct device *device, void *data);
 
-    /* Threads inside each CPU operation. With 1, several threads may call at once. */
+    /* The CPU only: threads inside each operation. With 1, several threads may call at once. */
     void (*set_threads)(struct device *device, int threads);
     /* The CPU only, until set_threads: LU's operations are shared by threads that each call a
      * serial OpenBLAS. That suits tall products, beside threads that read and write. */

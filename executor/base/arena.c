@@ -36,10 +36,10 @@ void arena_init_real(struct arena *arena, const struct arena_devices *devices, u
 static void release_line(struct arena *arena, struct arena_line *line)
 {
     if (line->data && line->space == SPACE_DEVICE) {
-        arena->devices.release(arena->devices.context, line->place - IN_DEVICE, line->data);
+        arena->devices.release(arena->devices.each[line->place - IN_DEVICE], line->data);
     } else if (line->data) {
         if (line->place == IN_PINNED)
-            arena->devices.unpin(arena->devices.context, line->data);
+            arena->devices.unpin(arena->devices.each[0], line->data);
         munmap(line->data, line->bytes + page_size());
     }
     line->data = NULL;
@@ -124,7 +124,7 @@ static int map_host(struct arena *arena, struct arena_line *line)
     madvise(data, line->bytes, MADV_DONTFORK);
     int status = STATUS_OK;
     if (line->place == IN_PINNED)
-        status = arena->devices.pin(arena->devices.context, data, line->bytes);
+        status = arena->devices.pin(arena->devices.each[0], data, line->bytes);
     if (status)
         munmap(data, line->bytes + page_size());
     else
@@ -141,7 +141,7 @@ static void *allocate(struct arena *arena, int place, const char *name, uint64_t
         arena->status = fail(STATUS_SYSTEM, "cannot allocate %s for '%s': out of memory",
                              size_text(line->bytes).text, name);
     else if (line->space == SPACE_DEVICE)
-        arena->status = arena->devices.allocate(arena->devices.context, place - IN_DEVICE,
+        arena->status = arena->devices.allocate(arena->devices.each[place - IN_DEVICE],
                                                 line->bytes, &line->data);
     else
         arena->status = map_host(arena, line);

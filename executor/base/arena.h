@@ -27,13 +27,15 @@ struct arena_line {
     void *data;
 };
 
-/* How a real arena reaches GPUs. */
+struct device;
+
+/* How a real arena reaches GPUs: the devices, and their backend's operations. */
 struct arena_devices {
-    void *context;
-    int (*allocate)(void *context, int device, uint64_t bytes, void **data);
-    void (*release)(void *context, int device, void *data);
-    int (*pin)(void *context, void *data, uint64_t bytes);
-    void (*unpin)(void *context, void *data);
+    struct device **each;
+    int (*allocate)(struct device *device, uint64_t bytes, void **data);
+    void (*release)(struct device *device, void *data);
+    int (*pin)(struct device *device, void *data, uint64_t bytes);
+    void (*unpin)(struct device *device, void *data);
 };
 
 struct arena {

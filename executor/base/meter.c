@@ -3,7 +3,6 @@
 #include <pthread.h>
 #include <stdbool.h>
 #include <string.h>
-#include <time.h>
 
 static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static _Thread_local bool is_main_thread;
@@ -16,13 +15,6 @@ static struct {
     /* The pace is taken from the first report on, since a resumed phase starts part done. */
     double first_fraction, first_time, last_time;
 } meter = {.phase_index = -1};
-
-double meter_now(void)
-{
-    struct timespec now;
-    clock_gettime(CLOCK_MONOTONIC, &now);
-    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
-}
 
 /* Books the time since the last call to the current activity and phase. */
 static void settle(void)

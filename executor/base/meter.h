@@ -3,6 +3,7 @@
 #define MATFIT_BASE_METER_H
 
 #include <stdint.h>
+#include <time.h>
 
 /* What the main thread is doing. The wall time is split among these. */
 enum activity {
@@ -26,7 +27,12 @@ enum counter {
 };
 
 /* Seconds on the monotonic clock. */
-double meter_now(void);
+static inline double meter_now(void)
+{
+    struct timespec now;
+    clock_gettime(CLOCK_MONOTONIC, &now);
+    return (double)now.tv_sec + 1e-9 * (double)now.tv_nsec;
+}
 
 /* Returns the activity it replaces, to restore. Calls from other threads change nothing. */
 enum activity meter_switch(enum activity activity);

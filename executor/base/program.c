@@ -1,5 +1,6 @@
 #include "base/program.h"
 
+#include "base/meter.h"
 #include "base/status.h"
 
 #include <fcntl.h>
@@ -10,15 +11,7 @@
 #include <string.h>
 #include <sys/mman.h>
 #include <sys/wait.h>
-#include <time.h>
 #include <unistd.h>
-
-static double now(void)
-{
-    struct timespec time;
-    clock_gettime(CLOCK_MONOTONIC, &time);
-    return (double)time.tv_sec + (double)time.tv_nsec * 1e-9;
-}
 
 static int spawn(pid_t *pid, const char *const *argv, struct program_setup setup,
                  char **environment)
@@ -63,7 +56,7 @@ int program_start(pid_t *pid, const char *const *argv, struct program_setup setu
 static bool collect(int fd, struct program_output *output, double deadline)
 {
     struct pollfd readable = {.fd = fd, .events = POLLIN};
-    for (size_t room = 0; now() < deadline;) {
+    for (size_t room = 0; meter_now() < deadline;) {
         if (poll(&readable, 1, 100) <= 0)
             continue;
         if (output->length == room) {
@@ -84,7 +77,7 @@ static bool collect(int fd, struct program_output *output, double deadline)
 static pid_t wait_until(pid_t child, int *how, double deadline)
 {
     pid_t ended;
-    while (!(ended = waitpid(child, how, WNOHANG)) && now() < deadline)
+    while (!(ended = waitpid(child, how, WNOHANG)) && meter_now() < deadline)
         usleep(500);
     return ended;
 }
@@ -97,7 +90,7 @@ static int finish(struct program_output *output, pid_t child, const char *name, 
     if (!ended) {
         kill(child, SIGKILL);
         /* Not for ever: a process stuck on a dead file server cannot be killed. */
-        wait_until(child, &how, now() + 1);
+        wait_until(child, &how, meter_now() + 1);
         return fail(STATUS_SYSTEM, "%s did not finish in %.3g s", name, seconds);
     }
     if (ended < 0)
@@ -119,7 +112,7 @@ static int run_into(struct program_output *output, const char *const *argv, doub
                                (struct program_setup){.streams = {STREAM_NULL, ends[1], error_fd}});
     close(ends[1]);
     if (!status) {
-        double deadline = now() + seconds;
+        double deadline = meter_now() + seconds;
         bool is_whole = collect(ends[0], output, deadline);
         if (!is_whole)
             failure_record(ENOMEM, "cannot hold the output of %s", argv[0]);

@@ -2,7 +2,6 @@
 
 #include <pthread.h>
 #include <stdarg.h>
-#include <stdbool.h>
 #include <stdio.h>
 #include <string.h>
 
@@ -12,7 +11,7 @@ static pthread_mutex_t lock = PTHREAD_MUTEX_INITIALIZER;
 static char message[MESSAGE_BYTES];
 static char warnings[KEPT_WARNINGS][MESSAGE_BYTES];
 static size_t warnings_kept;
-static bool job_warnings_muted;
+bool job_warnings_muted;
 
 /* Messages quote users' files, which must not be able to drive a terminal. */
 static void format_printable(char *text, const char *format, va_list arguments)
@@ -60,10 +59,13 @@ void failure_clear(void)
     failure_take();
 }
 
-static void warn(const char *format, va_list arguments)
+void warning(const char *format, ...)
 {
     char text[MESSAGE_BYTES];
+    va_list arguments;
+    va_start(arguments, format);
     format_printable(text, format, arguments);
+    va_end(arguments);
 
     pthread_mutex_lock(&lock);
     /* An input that is read twice would give its warnings twice. */
@@ -75,28 +77,6 @@ static void warn(const char *format, va_list arguments)
     if (is_new && warnings_kept < KEPT_WARNINGS)
         memcpy(warnings[warnings_kept++], text, sizeof text);
     pthread_mutex_unlock(&lock);
-}
-
-void warning(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    warn(format, arguments);
-    va_end(arguments);
-}
-
-void job_warning(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    if (!job_warnings_muted)
-        warn(format, arguments);
-    va_end(arguments);
-}
-
-void job_warnings_mute(void)
-{
-    job_warnings_muted = true;
 }
 
 size_t warning_count(void)

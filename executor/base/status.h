@@ -3,6 +3,7 @@
 #define MATFIT_BASE_STATUS_H
 
 #include <errno.h>
+#include <stdbool.h>
 #include <stddef.h>
 
 enum status {
@@ -44,8 +45,8 @@ struct failure_text failure_take(void);
 /* Prints "matfit: warning: ..." and keeps the first few texts for the report. */
 void warning(const char *format, ...) PRINTF_LIKE(1);
 /* The same for what every node of a job finds alike. All but the first mute these. */
-void job_warning(const char *format, ...) PRINTF_LIKE(1);
-void job_warnings_mute(void);
+extern bool job_warnings_muted;
+#define job_warning(...) (job_warnings_muted ? (void)0 : warning(__VA_ARGS__))
 size_t warning_count(void);
 const char *warning_text(size_t index);
 

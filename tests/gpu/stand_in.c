@@ -300,11 +300,6 @@ static void unpin(struct device *device, void *data)
     finish(device);
 }
 
-static void set_threads(struct device *device, int threads)
-{
-    (void)device, (void)threads;
-}
-
 const struct backend matfit_backend = {
     .open = open_card,
     .close = close_card,
@@ -313,7 +308,6 @@ const struct backend matfit_backend = {
     .release = release,
     .pin = pin,
     .unpin = unpin,
-    .set_threads = set_threads,
     .record = record,
     .after = after,
     .wait = wait_for,

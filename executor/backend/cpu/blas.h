@@ -20,8 +20,6 @@ BLAS_TABLE(gemv, letter_in, count_in, count_in, const void *, const void *, coun
            count_in, const void *, void *, count_in);
 BLAS_TABLE(trsm, letter_in, letter_in, letter_in, letter_in, count_in, count_in, const void *,
            const void *, count_in, void *, count_in);
-BLAS_TABLE(trmm, letter_in, letter_in, letter_in, letter_in, count_in, count_in, const void *,
-           const void *, count_in, void *, count_in);
 BLAS_TABLE(trsv, letter_in, letter_in, letter_in, count_in, const void *, count_in, void *,
            count_in);
 BLAS_TABLE(laswp, count_in, void *, count_in, count_in, count_in, const int *, count_in);

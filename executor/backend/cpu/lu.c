@@ -80,13 +80,6 @@ static const struct candidate *choose_pivot(struct factoring *self, struct view 
     return best;
 }
 
-static union scalar scalar_from(enum element type, double complex value)
-{
-    union scalar scalar;
-    view_set(view_of(&scalar, type, 1, 1), 0, 0, value);
-    return scalar;
-}
-
 static void factor_leaf(struct factoring *self, struct share own, int64_t first, int64_t width)
 {
     struct view panel = self->panel, leaf = view_cols(panel, first, width);
@@ -96,10 +89,10 @@ static void factor_leaf(struct factoring *self, struct share own, int64_t first,
         if (!rows.count || pivot->size == 0)
             continue;
         void *column = view_at(leaf, rows.first, col);
-        union scalar times = scalar_from(leaf.type, 1 / pivot->entries[col]);
+        union scalar times = scalar_of(leaf.type, 1 / pivot->entries[col]);
         blas_scal[leaf.type](COUNT(rows.count), &times, column, COUNT(1));
         for (int64_t later = col + 1; later < width; later++) {
-            times = scalar_from(leaf.type, -pivot->entries[later]);
+            times = scalar_of(leaf.type, -pivot->entries[later]);
             blas_axpy[leaf.type](COUNT(rows.count), &times, column, COUNT(1),
                                  view_at(leaf, rows.first, later), COUNT(1));
         }

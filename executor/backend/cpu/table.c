@@ -21,11 +21,6 @@ static int open_cpu(int index, struct device **device)
     return STATUS_OK;
 }
 
-static void close_cpu(struct device *device)
-{
-    (void)device;
-}
-
 static void set_threads(struct device *device, int threads)
 {
     (void)device;
@@ -84,7 +79,6 @@ static void zero(struct device *device, enum lane lane, struct view view)
 
 const struct backend matfit_backend = {
     .open = open_cpu,
-    .close = close_cpu,
     .set_threads = set_threads,
     .set_team = set_team,
     .record = record,

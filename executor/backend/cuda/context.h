@@ -2,21 +2,13 @@
 #ifndef MATFIT_BACKEND_CUDA_CONTEXT_H
 #define MATFIT_BACKEND_CUDA_CONTEXT_H
 
-#ifdef __cplusplus
-extern "C" {
-#endif
-
-#include "backend/backend.h"
-
-#ifdef __cplusplus
-}
-#endif
-
 #include <cuda_runtime_api.h>
 
 #ifdef __cplusplus
 extern "C" {
 #endif
+
+#include "backend/backend.h"
 
 /* Makes the device current in this thread and returns the lane's stream. */
 cudaStream_t cuda_stream(struct device *device, enum lane lane);

@@ -42,8 +42,6 @@ static inline struct gpu *gpu_of(struct device *device)
 }
 
 void gpu_fail(struct device *device, const char *doing, const char *cause);
-void gpu_check_blas(struct device *device, cublasStatus_t status, const char *doing);
-cublasHandle_t gpu_blas(struct device *device, enum lane lane);
 
 int gpu_open_lanes(struct gpu *gpu);
 void gpu_close_lanes(struct gpu *gpu);

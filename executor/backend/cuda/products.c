@@ -10,19 +10,19 @@
      : (type) == COMPLEX64 ? cublasC##routine(__VA_ARGS__)                                         \
                            : cublasZ##routine(__VA_ARGS__))
 
-void gpu_check_blas(struct device *device, cublasStatus_t status, const char *doing)
+static void check_blas(struct device *device, cublasStatus_t status, const char *doing)
 {
     if (status != CUBLAS_STATUS_SUCCESS)
         gpu_fail(device, doing, cublasGetStatusString(status));
 }
 
-cublasHandle_t gpu_blas(struct device *device, enum lane lane)
+static cublasHandle_t blas_of(struct device *device, enum lane lane)
 {
     cudaStream_t stream = cuda_stream(device, lane);
     cublasHandle_t *handle = &gpu_of(device)->lanes[lane].blas;
     if (!*handle) {
-        gpu_check_blas(device, cublasCreate(handle), "to start cuBLAS");
-        gpu_check_blas(device, cublasSetStream(*handle, stream), "to start cuBLAS");
+        check_blas(device, cublasCreate(handle), "to start cuBLAS");
+        check_blas(device, cublasSetStream(*handle, stream), "to start cuBLAS");
     }
     return *handle;
 }
@@ -36,8 +36,8 @@ void gpu_copy_adjoint(struct device *device, enum lane lane, struct view to, str
 {
     union scalar scalars[] = {scalar_of(to.type, 1), scalar_of(to.type, 0)};
     const void *one = &scalars[0], *zero = &scalars[1];
-    gpu_check_blas(device,
-                   BY_TYPE(to.type, geam, gpu_blas(device, lane), operation(ADJOINT, to.type),
+    check_blas(device,
+                   BY_TYPE(to.type, geam, blas_of(device, lane), operation(ADJOINT, to.type),
                            CUBLAS_OP_N, to.rows, to.cols, one, from.data, from.stride, zero,
                            to.data, to.stride, to.data, to.stride),
                    "to transpose");
@@ -48,7 +48,7 @@ void gpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
 {
     if (!c.rows || !c.cols)
         return;
-    cublasHandle_t blas = gpu_blas(device, lane);
+    cublasHandle_t blas = blas_of(device, lane);
     union scalar scalars[] = {scalar_of(c.type, alpha), scalar_of(c.type, beta)};
     const void *times = &scalars[0], *plus = &scalars[1];
     int inner = (int)(op_a == PLAIN ? a.cols : a.rows);
@@ -60,7 +60,7 @@ void gpu_multiply(struct device *device, enum lane lane, double alpha, enum tran
         status = BY_TYPE(c.type, gemm, blas, operation(op_a, c.type), operation(op_b, c.type),
                          c.rows, c.cols, inner, times, a.data, a.stride, b.data, b.stride, plus,
                          c.data, c.stride);
-    gpu_check_blas(device, status, "to multiply");
+    check_blas(device, status, "to multiply");
 }
 
 void gpu_subtract_product(struct device *device, enum lane lane, struct view a, struct view b,
@@ -69,10 +69,10 @@ void gpu_subtract_product(struct device *device, enum lane lane, struct view a, 
     const int64_t half_bytes = 2, depth = 3 * a.cols, stride = round_up(a.rows, 64);
     char *halves = (char *)work.data + 256;
     struct split_operands split = {work.data, halves, halves + stride * depth * half_bytes, stride};
-    cublasHandle_t blas = gpu_blas(device, lane);
+    cublasHandle_t blas = blas_of(device, lane);
     gpu_split_operands(device, lane, a, b, split);
     cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE);
-    gpu_check_blas(device,
+    check_blas(device,
                    cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, (int)c.rows, (int)c.cols,
                                 (int)depth, &split.scalars->alpha, split.a, CUDA_R_16F, (int)stride,
                                 split.b, CUDA_R_16F, (int)depth, &split.scalars->beta, c.data,
@@ -86,7 +86,7 @@ void gpu_solve(struct device *device, enum lane lane, cublasFillMode_t half,
 {
     if (!b.rows || !b.cols)
         return;
-    cublasHandle_t blas = gpu_blas(device, lane);
+    cublasHandle_t blas = blas_of(device, lane);
     union scalar scalar = scalar_of(b.type, 1);
     const void *one = &scalar;
     cublasStatus_t status;
@@ -96,7 +96,7 @@ void gpu_solve(struct device *device, enum lane lane, cublasFillMode_t half,
     else
         status = BY_TYPE(b.type, trsm, blas, CUBLAS_SIDE_LEFT, half, operation(op, b.type),
                          diagonal, b.rows, b.cols, one, a.data, a.stride, b.data, b.stride);
-    gpu_check_blas(device, status, "to solve with a triangle");
+    check_blas(device, status, "to solve with a triangle");
 }
 
 void gpu_solve_triangle(struct device *device, enum lane lane, enum triangle triangle,
@@ -112,8 +112,8 @@ void gpu_solve_from_right(struct device *device, enum lane lane, struct view l, 
         return;
     union scalar scalar = scalar_of(b.type, 1);
     const void *one = &scalar;
-    gpu_check_blas(device,
-                   BY_TYPE(b.type, trsm, gpu_blas(device, lane), CUBLAS_SIDE_RIGHT,
+    check_blas(device,
+                   BY_TYPE(b.type, trsm, blas_of(device, lane), CUBLAS_SIDE_RIGHT,
                            CUBLAS_FILL_MODE_LOWER, operation(ADJOINT, b.type), CUBLAS_DIAG_NON_UNIT,
                            b.rows, b.cols, one, l.data, l.stride, b.data, b.stride),
                    "to solve with a triangle");

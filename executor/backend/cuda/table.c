@@ -67,11 +67,8 @@ static int open_gpu(int index, struct device **device)
     cuda_check(&gpu->device, cudaGetDeviceProperties(&card, gpu->index), "to describe itself");
     snprintf(gpu->device.name, sizeof gpu->device.name, "%.100s", card.name);
     int status = check_kernels(gpu, &card);
-    if (status) {
-        free(gpu);
-        return status;
-    }
-    status = gpu_open_lanes(gpu);
+    if (!status)
+        status = gpu_open_lanes(gpu);
     if (status)
         close_gpu(&gpu->device);
     else
@@ -125,11 +122,6 @@ static void unpin(struct device *device, void *data)
     cudaHostUnregister(data);
 }
 
-static void set_threads(struct device *device, int threads)
-{
-    (void)device, (void)threads;
-}
-
 static bool on_card(const void *data)
 {
     struct cudaPointerAttributes where;
@@ -178,7 +170,6 @@ const struct backend matfit_backend = {
     .release = release,
     .pin = pin,
     .unpin = unpin,
-    .set_threads = set_threads,
     .record = gpu_record,
     .after = gpu_after,
     .wait = gpu_wait,

@@ -52,7 +52,7 @@ int team_join(void)
         json_array_append_new(team.figures, json_null());
     team.joined = true;
     if (team_is_follower())
-        job_warnings_mute();
+        job_warnings_muted = true;
     return STATUS_OK;
 }
 
