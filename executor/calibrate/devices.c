@@ -77,10 +77,13 @@ static int64_t order_within(uint64_t bytes)
     return max64((int64_t)sqrt((double)bytes / sizeof(double)) / ORDER_STEP, 1) * ORDER_STEP;
 }
 
-static void measure_cpu(struct rates *rates, struct effort effort, struct device *cpu,
-                        struct view both)
+int calibrate_cpu(struct rates *rates, struct effort effort, struct device *cpu)
 {
-    int64_t order = both.rows;
+    struct arena arena;
+    arena_init_real(&arena, NULL, 0);
+    int64_t order = order_within(effort.bytes / 2);
+    struct view both = arena_take_view(&arena, IN_HOST, "operands", REAL64, order, 2 * order);
+    TRY(arena.status);
     double bytes = 2.0 * (double)(order * order * sizeof(double));
     fill(both);
     struct trial trial = {cpu, .from = both, .threads = 1};
@@ -96,18 +99,8 @@ static void measure_cpu(struct rates *rates, struct effort effort, struct device
     cpu->ops->set_team(cpu, effort.cpus);
     rates->core_flops = gemm_rate(trial, REAL64, order, effort.seconds) / effort.cpus;
     cpu->ops->set_threads(cpu, effort.cpus);
-}
-
-int calibrate_cpu(struct rates *rates, struct effort effort, struct device *cpu)
-{
-    struct arena arena;
-    arena_init_real(&arena, NULL, 0);
-    int64_t order = order_within(effort.bytes / 2);
-    struct view both = arena_take_view(&arena, IN_HOST, "operands", REAL64, order, 2 * order);
-    if (!arena.status)
-        measure_cpu(rates, effort, cpu, both);
     arena_release(&arena);
-    return arena.status;
+    return STATUS_OK;
 }
 
 static int measure_gpu(struct rates *rates, struct effort effort, struct device *gpu,

@@ -17,11 +17,8 @@
 COMMANDS
 #undef COMMAND
 
-#define COMMAND(name) {#name, &name##_command},
-static const struct {
-    const char *name;
-    const struct command *command;
-} commands[] = {COMMANDS};
+#define COMMAND(name) &name##_command,
+static const struct command *const commands[] = {COMMANDS};
 #undef COMMAND
 
 #define COMMAND(name) #name,
@@ -33,7 +30,7 @@ static void print_help(FILE *to)
           "Sizes, runs and accounts matrix jobs: MultiLogReg, LU and QR.\n\nCommands:\n",
           to);
     for (size_t i = 0; i < COUNT_OF(commands); i++)
-        fprintf(to, "  %-10s %s\n", commands[i].name, commands[i].command->summary);
+        fprintf(to, "  %-10s %s\n", command_names[i], commands[i]->summary);
     fputs("\nExamples:\n"
           "  matfit init lu A.npy b.npy   write job.yaml and job.sh\n"
           "  matfit plan job.yaml         see what it needs\n"
@@ -77,11 +74,11 @@ static int start_command(int argc, char **argv, bool help)
     for (int i = 1; i < argc && strcmp(argv[i], "--") && !(wraps && argv[i][0] != '-'); i++)
         help |= is_help(argv[i]);
     for (size_t i = 0; i < COUNT_OF(commands); i++) {
-        if (strcmp(argv[0], commands[i].name))
+        if (strcmp(argv[0], command_names[i]))
             continue;
         if (!help)
-            return commands[i].command->main(argc, argv);
-        fputs(commands[i].command->help, stdout);
+            return commands[i]->main(argc, argv);
+        fputs(commands[i]->help, stdout);
         return STATUS_OK;
     }
     return fail(STATUS_INPUT, "unknown command '%s' (%s); see 'matfit --help'", argv[0],

@@ -11,29 +11,12 @@
 #include <stdlib.h>
 #include <string.h>
 
-enum {
-    MEM = 256,
-    CPUS,
-    DEVICE,
-    GPUS,
-    GPU_MEM,
-    SITE,
-    SET,
-    OUTPUT,
-    TASK,
-    FIRST_OWN,
-    MAX_OPTIONS = 48
-};
+/* getopt's codes, past those of letters. */
+enum { MEM = 256, CPUS, DEVICE, GPUS, GPU_MEM, SITE, SET, OUTPUT, TASK, FIRST_OWN };
+enum { MAX_OPTIONS = 48 };
 
-static const struct option RESOURCE_OPTIONS[] = {
-    {"mem", required_argument, NULL, MEM},         {"cpus", required_argument, NULL, CPUS},
-    {"device", required_argument, NULL, DEVICE},   {"gpus", required_argument, NULL, GPUS},
-    {"gpu-mem", required_argument, NULL, GPU_MEM}, {"site", required_argument, NULL, SITE},
-};
-
-static const struct option SPEC_OPTIONS[] = {{"set", required_argument, NULL, SET},
-                                             {"output", required_argument, NULL, OUTPUT},
-                                             {"array-task", required_argument, NULL, TASK}};
+/* In the order of the codes: those of TAKES_RESOURCES, and from SET on those of TAKES_SPEC. */
+static const char *const SHARED_NAMES[FIRST_OWN - MEM] = {"mem", "cpus", "device", "gpus", "gpu-mem", "site", "set", "output", "array-task"};
 
 int spec_source_name(struct spec_source *source, const char *operand)
 {
@@ -131,9 +114,9 @@ static int apply(struct options *options, int code, const struct own_option *own
     case TASK:
         return parse_task(optarg, &options->spec.substitutions.array_task);
     default:
-        if (own && own[code - FIRST_OWN].value)
+        if (own[code - FIRST_OWN].value)
             *own[code - FIRST_OWN].value = optarg;
-        else if (own)
+        else
             *own[code - FIRST_OWN].flag = true;
         return STATUS_OK;
     }
@@ -141,11 +124,10 @@ static int apply(struct options *options, int code, const struct own_option *own
 
 static void list_options(struct option *table, struct syntax syntax)
 {
-    for (size_t i = 0; syntax.shared & TAKES_RESOURCES && i < COUNT_OF(RESOURCE_OPTIONS); i++)
-        *table++ = RESOURCE_OPTIONS[i];
-    for (size_t i = 0; syntax.shared & TAKES_SPEC && i < COUNT_OF(SPEC_OPTIONS); i++)
-        *table++ = SPEC_OPTIONS[i];
-    for (int i = 0; syntax.own && syntax.own[i].name; i++) {
+    for (int code = MEM; code < FIRST_OWN; code++)
+        if (syntax.shared & (code < SET ? TAKES_RESOURCES : TAKES_SPEC))
+            *table++ = (struct option){SHARED_NAMES[code - MEM], required_argument, NULL, code};
+    for (int i = 0; syntax.own[i].name; i++) {
         int argument = syntax.own[i].value ? required_argument : no_argument;
         *table++ = (struct option){syntax.own[i].name, argument, NULL, FIRST_OWN + i};
     }

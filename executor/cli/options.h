@@ -18,7 +18,7 @@ struct own_option {
 enum shared_options { TAKES_RESOURCES = 1, TAKES_SPEC = 2 };
 
 struct syntax {
-    const struct own_option *own; /* ended by a zeroed entry; may be NULL */
+    const struct own_option *own; /* ended by a zeroed entry */
     unsigned shared;              /* of enum shared_options */
     int min_operands, max_operands;
 };

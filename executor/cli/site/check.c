@@ -3,6 +3,7 @@
 #include "base/meter.h"
 #include "base/sizes.h"
 
+#include <fnmatch.h>
 #include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
@@ -10,35 +11,16 @@
 
 static int faults;
 
-static void print_finding(const char *verdict, const char *format, va_list arguments)
+void finding(const char *verdict, const char *fix, const char *format, ...)
 {
+    va_list arguments;
+    va_start(arguments, format);
     printf("%-7s", verdict);
     vprintf(format, arguments);
     putchar('\n');
-}
-
-void finding_good(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_finding("ok", format, arguments);
     va_end(arguments);
-}
-
-void finding_note(const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_finding("note", format, arguments);
-    va_end(arguments);
-}
-
-void finding_fault(const char *fix, const char *format, ...)
-{
-    va_list arguments;
-    va_start(arguments, format);
-    print_finding("FAULT", format, arguments);
-    va_end(arguments);
+    if (!fix)
+        return;
     printf("       fix: %s\n", fix);
     failure_clear();
     faults++;
@@ -49,23 +31,18 @@ static void check_settings(const json_t *config)
     static const struct {
         const char *key, *wanted, *purpose, *fix;
     } settings[] = {
-        {"AccountingStorageType", "slurmdbd", "keeps finished jobs",
+        {"AccountingStorageType", "*slurmdbd*", "keeps finished jobs",
          "run slurmdbd, with AccountingStorageType=accounting_storage/slurmdbd in slurm.conf"},
-        {"AccountingStoreFlags", "job_comment", "keeps matfit's record",
+        {"AccountingStoreFlags", "*job_comment*", "keeps matfit's record",
          "add job_comment to AccountingStoreFlags in slurm.conf, and run scontrol reconfigure"},
-        {"JobAcctGatherType", "linux cgroup", "measures jobs for seff",
+        {"JobAcctGatherType", "*@(linux|cgroup)*", "measures jobs for seff",
          "set JobAcctGatherType=jobacct_gather/cgroup in slurm.conf"},
-        {"SelectTypeParameters", "memory", "schedules by memory",
+        {"SelectTypeParameters", "*memory*", "schedules by memory",
          "set SelectTypeParameters=CR_Core_Memory in slurm.conf"},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
         const char *value = record_text(config, settings[i].key);
-        char wanted[32], *rest = wanted;
-        snprintf(wanted, sizeof wanted, "%s", settings[i].wanted);
-        bool found = false;
-        for (const char *word; (word = strsep(&rest, " "));)
-            found |= strcasestr(value, word) != NULL;
-        if (found)
+        if (!fnmatch(settings[i].wanted, value, FNM_CASEFOLD | FNM_EXTMATCH))
             finding_good("%s=%s %s", settings[i].key, value, settings[i].purpose);
         else
             finding_fault(settings[i].fix, "%s is '%s': nothing %s", settings[i].key, value,

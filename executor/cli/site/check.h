@@ -9,9 +9,10 @@
 /* Fails when it finds a fault. */
 int site_check(const char *site_path);
 
-void finding_good(const char *format, ...) PRINTF_LIKE(1);
-void finding_note(const char *format, ...) PRINTF_LIKE(1);
-void finding_fault(const char *fix, const char *format, ...) PRINTF_LIKE(2);
+void finding(const char *verdict, const char *fix, const char *format, ...) PRINTF_LIKE(3);
+#define finding_good(...) finding("ok", NULL, __VA_ARGS__)
+#define finding_note(...) finding("note", NULL, __VA_ARGS__)
+#define finding_fault(fix, ...) finding("FAULT", fix, __VA_ARGS__)
 
 void check_users_view(const struct site *site, const struct cluster *cluster);
 void check_plugin(const struct cluster *cluster);
