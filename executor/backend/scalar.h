@@ -13,8 +13,9 @@ union scalar {
 
 static inline union scalar scalar_of(enum element type, double complex value)
 {
-    return element_is_double(type) ? (union scalar){.doubles = {creal(value), cimag(value)}}
-        : (union scalar){.singles = {(float)creal(value), (float)cimag(value)}};
+    return element_is_double(type)
+               ? (union scalar){.doubles = {creal(value), cimag(value)}}
+               : (union scalar){.singles = {(float)creal(value), (float)cimag(value)}};
 }
 
 #endif

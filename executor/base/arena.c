@@ -141,8 +141,8 @@ static void *allocate(struct arena *arena, int place, const char *name, uint64_t
         arena->status = fail(STATUS_SYSTEM, "cannot allocate %s for '%s': out of memory",
                              size_text(line->bytes).text, name);
     else if (line->space == SPACE_DEVICE)
-        arena->status = arena->devices.allocate(arena->devices.each[place - IN_DEVICE],
-                                                line->bytes, &line->data);
+        arena->status = arena->devices.allocate(arena->devices.each[place - IN_DEVICE], line->bytes,
+                                                &line->data);
     else
         arena->status = map_host(arena, line);
     return line->data;

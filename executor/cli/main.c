@@ -29,7 +29,7 @@ static void print_help(FILE *to)
     fputs("Usage: matfit COMMAND [ARGUMENT...]\n\n"
           "Sizes, runs and accounts matrix jobs: MultiLogReg, LU and QR.\n\nCommands:\n",
           to);
-    for (size_t i = 0; i < COUNT_OF(commands); i++)
+    for (size_t i = 0; command_names[i]; i++)
         fprintf(to, "  %-10s %s\n", command_names[i], commands[i]->summary);
     fputs("\nExamples:\n"
           "  matfit init lu A.npy b.npy   write job.yaml and job.sh\n"
@@ -73,7 +73,7 @@ static int start_command(int argc, char **argv, bool help)
     bool wraps = !strcmp(argv[0], "measure");
     for (int i = 1; i < argc && strcmp(argv[i], "--") && !(wraps && argv[i][0] != '-'); i++)
         help |= is_help(argv[i]);
-    for (size_t i = 0; i < COUNT_OF(commands); i++) {
+    for (size_t i = 0; command_names[i]; i++) {
         if (strcmp(argv[0], command_names[i]))
             continue;
         if (!help)

@@ -16,7 +16,8 @@ enum { MEM = 256, CPUS, DEVICE, GPUS, GPU_MEM, SITE, SET, OUTPUT, TASK, FIRST_OW
 enum { MAX_OPTIONS = 48 };
 
 /* In the order of the codes: those of TAKES_RESOURCES, and from SET on those of TAKES_SPEC. */
-static const char *const SHARED_NAMES[FIRST_OWN - MEM] = {"mem", "cpus", "device", "gpus", "gpu-mem", "site", "set", "output", "array-task"};
+static const char *const SHARED_NAMES[FIRST_OWN - MEM] = {
+    "mem", "cpus", "device", "gpus", "gpu-mem", "site", "set", "output", "array-task"};
 
 int spec_source_name(struct spec_source *source, const char *operand)
 {

@@ -5,7 +5,6 @@
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
 #include "jobs/multilogreg/objective/vectors.h"
-#include "jobs/multilogreg/optimizer/saved_state.h"
 #include "jobs/multilogreg/train.h"
 #include "store/checkpoint_control.h"
 

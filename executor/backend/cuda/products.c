@@ -37,10 +37,10 @@ void gpu_copy_adjoint(struct device *device, enum lane lane, struct view to, str
     union scalar scalars[] = {scalar_of(to.type, 1), scalar_of(to.type, 0)};
     const void *one = &scalars[0], *zero = &scalars[1];
     check_blas(device,
-                   BY_TYPE(to.type, geam, blas_of(device, lane), operation(ADJOINT, to.type),
-                           CUBLAS_OP_N, to.rows, to.cols, one, from.data, from.stride, zero,
-                           to.data, to.stride, to.data, to.stride),
-                   "to transpose");
+               BY_TYPE(to.type, geam, blas_of(device, lane), operation(ADJOINT, to.type),
+                       CUBLAS_OP_N, to.rows, to.cols, one, from.data, from.stride, zero, to.data,
+                       to.stride, to.data, to.stride),
+               "to transpose");
 }
 
 void gpu_multiply(struct device *device, enum lane lane, double alpha, enum transform op_a,
@@ -73,11 +73,11 @@ void gpu_subtract_product(struct device *device, enum lane lane, struct view a, 
     gpu_split_operands(device, lane, a, b, split);
     cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_DEVICE);
     check_blas(device,
-                   cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, (int)c.rows, (int)c.cols,
-                                (int)depth, &split.scalars->alpha, split.a, CUDA_R_16F, (int)stride,
-                                split.b, CUDA_R_16F, (int)depth, &split.scalars->beta, c.data,
-                                CUDA_R_32F, (int)c.stride, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
-                   "to multiply on tensor cores");
+               cublasGemmEx(blas, CUBLAS_OP_N, CUBLAS_OP_N, (int)c.rows, (int)c.cols, (int)depth,
+                            &split.scalars->alpha, split.a, CUDA_R_16F, (int)stride, split.b,
+                            CUDA_R_16F, (int)depth, &split.scalars->beta, c.data, CUDA_R_32F,
+                            (int)c.stride, CUBLAS_COMPUTE_32F, CUBLAS_GEMM_DEFAULT),
+               "to multiply on tensor cores");
     cublasSetPointerMode(blas, CUBLAS_POINTER_MODE_HOST);
 }
 
@@ -113,8 +113,8 @@ void gpu_solve_from_right(struct device *device, enum lane lane, struct view l, 
     union scalar scalar = scalar_of(b.type, 1);
     const void *one = &scalar;
     check_blas(device,
-                   BY_TYPE(b.type, trsm, blas_of(device, lane), CUBLAS_SIDE_RIGHT,
-                           CUBLAS_FILL_MODE_LOWER, operation(ADJOINT, b.type), CUBLAS_DIAG_NON_UNIT,
-                           b.rows, b.cols, one, l.data, l.stride, b.data, b.stride),
-                   "to solve with a triangle");
+               BY_TYPE(b.type, trsm, blas_of(device, lane), CUBLAS_SIDE_RIGHT,
+                       CUBLAS_FILL_MODE_LOWER, operation(ADJOINT, b.type), CUBLAS_DIAG_NON_UNIT,
+                       b.rows, b.cols, one, l.data, l.stride, b.data, b.stride),
+               "to solve with a triangle");
 }

@@ -55,6 +55,27 @@ static int choose_baseline(const struct job *job, int64_t *place)
     return STATUS_OK;
 }
 
+static void describe(const struct job *job, const struct fit *fit, json_t *details)
+{
+    json_object_update_new(details,
+                           json_pack("{sI sI sI}", "classes", (json_int_t)shape_of(job).classes,
+                                     "block_rows", (json_int_t)blocking(fit)->block_rows,
+                                     "expected_passes", (json_int_t)cost_expected_passes(job)));
+}
+
+/* Only a dense X loads cuBLAS. */
+static struct cuda_overhead cuda_overhead(const struct job *job)
+{
+    return job->inputs->matrix.info.sparse ? (struct cuda_overhead){390 * MIB, 780 * MIB}
+                                           : (struct cuda_overhead){450 * MIB, 900 * MIB};
+}
+
+static const struct job_kind prediction = {.fit = blocking_fit,
+                                           .layout = predict_layout,
+                                           .run = predict_run,
+                                           .describe = describe,
+                                           .cuda_overhead = cuda_overhead};
+
 static int prepare(struct job *job, const struct analysis_room *room)
 {
     (void)room;
@@ -77,37 +98,14 @@ static int prepare(struct job *job, const struct analysis_room *room)
                             .sparse = matrix->sparse,
                             .weighted = weighting_applies(job->spec)};
     TRY(choose_baseline(job, &shape->baseline));
-    if (predicts(job))
+    if (predicts(job)) {
+        job->kind = &prediction;
         return predict_check(job);
+    }
     job->max_gpus = (int)min64(MAX_DEVICES, job->rows);
     job->max_nodes = (int)min64(INT_MAX, job->rows);
     return STATUS_OK;
 }
 
-static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
-{
-    (predicts(job) ? predict_layout : train_layout)(job, fit, arena);
-}
-
-static int run(const struct job *job, const struct fit *fit, struct run *run)
-{
-    return (predicts(job) ? predict_run : train_run)(job, fit, run);
-}
-
-static void describe(const struct job *job, const struct fit *fit, json_t *details)
-{
-    json_object_update_new(details,
-                           json_pack("{sI sI sI}", "classes", (json_int_t)shape_of(job).classes,
-                                     "block_rows", (json_int_t)blocking(fit)->block_rows,
-                                     "expected_passes", (json_int_t)cost_expected_passes(job)));
-}
-
-/* Only a dense X loads cuBLAS. */
-static struct cuda_overhead cuda_overhead(const struct job *job)
-{
-    return job->inputs->matrix.info.sparse ? (struct cuda_overhead){390 * MIB, 780 * MIB}
-                                           : (struct cuda_overhead){450 * MIB, 900 * MIB};
-}
-
-const struct job_kind multilogreg_job = {prepare, blocking_fit, layout,
-                                         run,     describe,     .cuda_overhead = cuda_overhead};
+const struct job_kind multilogreg_job = {prepare,   blocking_fit, train_layout,
+                                         train_run, describe,     .cuda_overhead = cuda_overhead};

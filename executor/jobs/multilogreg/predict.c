@@ -41,8 +41,7 @@ static void take(struct predictor *self, const struct job *job, const struct fit
     arena_phase(arena, "predict");
     blocking_note_blas(&shape, fit, 0, arena);
     reader_take(&self->reader, &shape, job->inputs, block_rows, self->threads, 1, arena);
-    self->weights =
-        arena_take(arena, IN_HOST, "weights", bytes_mul(shape_weight_count(&shape), size));
+    self->weights = arena_take(arena, IN_HOST, "weights", shape_model_bytes(&shape));
     self->model_buffer = arena_take(arena, IN_HOST, "read buffers", SOURCE_BUFFER_BYTES);
     self->scores = arena_take(arena, IN_HOST, "scores of a tile", rows * shape.stride * size);
     self->classes = arena_take(arena, IN_HOST, "predicted classes", rows * sizeof(int32_t));
@@ -66,12 +65,11 @@ static int32_t order_and_choose(const struct shape *shape, int64_t baseline, cha
     memmove(line + (baseline + 1) * size, line + baseline * size,
             (shape->classes - 1 - baseline) * size);
     memcpy(line + baseline * size, last, size);
-    const struct chunk probabilities = {.values = line};
     int32_t best = -1;
     double greatest = 0;
     for (int32_t k = 0; k < shape->classes; k++)
-        if (chunk_value(shape, &probabilities, k) > greatest)
-            greatest = chunk_value(shape, &probabilities, best = k);
+        if (shape_value(shape, line, k) > greatest)
+            greatest = shape_value(shape, line, best = k);
     return best;
 }
 

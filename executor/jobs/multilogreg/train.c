@@ -5,7 +5,6 @@
 #include "jobs/multilogreg/data/blocking.h"
 #include "jobs/multilogreg/model/labelled.h"
 #include "jobs/multilogreg/model/model_file.h"
-#include "jobs/multilogreg/optimizer/summary.h"
 #include "matrix/formats/result_file.h"
 
 #include <math.h>
@@ -78,7 +77,7 @@ void training_end(struct training *training)
     rows_stop(&training->rows);
     for (int card = 0; run && card < training->rows.gpus; card++)
         run->devices[card]->ops->finish(run->devices[card]);
-    iteration_log_close(&training->solver.log);
+    file_close(&training->solver.log.file);
 }
 
 /* A model that Newton's method found may need more digits than single precision has. */

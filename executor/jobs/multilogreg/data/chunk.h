@@ -59,15 +59,15 @@ struct chunk chunk_tile(const struct shape *shape, const struct chunk *chunk, in
 enum { CHUNK_ARRAYS = 5 };
 struct view chunk_array(const struct shape *shape, const struct chunk *chunk, int index);
 
-static inline double chunk_value(const struct shape *shape, const struct chunk *chunk, int64_t at)
+/* An entry of an array of the shape's type. */
+static inline double shape_value(const struct shape *shape, const void *values, int64_t at)
 {
-    return shape->type == REAL64 ? ((const double *)chunk->values)[at]
-                                 : ((const float *)chunk->values)[at];
+    return shape->type == REAL64 ? ((const double *)values)[at] : ((const float *)values)[at];
 }
 
 static inline double chunk_weight(const struct shape *shape, const struct chunk *chunk, int64_t row)
 {
-    return chunk->weights ? chunk_value(shape, &(struct chunk){.values = chunk->weights}, row) : 1;
+    return chunk->weights ? shape_value(shape, chunk->weights, row) : 1;
 }
 
 static inline void chunk_set_weight(const struct shape *shape, const struct chunk *chunk,

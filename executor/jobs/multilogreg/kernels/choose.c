@@ -3,7 +3,8 @@
 #include <stdlib.h>
 #include <string.h>
 
-int instruction_sets(const struct shape *shape, const struct instruction_set *sets[3])
+/* Those that this processor has and that suit the stride, the widest first. Returns the count. */
+static int instruction_sets(const struct shape *shape, const struct instruction_set *sets[3])
 {
     int count = 0;
 #ifdef __x86_64__

@@ -1,11 +1,11 @@
 /* The kernels for one vector width, in both precisions. */
 #include "base/sizes.h"
+#include "base/vectorized.h"
 #include "jobs/multilogreg/kernels/kernels.h"
 
 #include <math.h>
 #include <unistd.h>
 
-#define ALWAYS_INLINE static inline __attribute__((always_inline))
 #define UNROLLED _Pragma("GCC unroll 16")
 
 /* As many vectors as stay in registers. */
@@ -15,13 +15,13 @@ enum { CACHE_LINE = 64, ROWS_AHEAD = 4, ENTRIES_AHEAD = 8 };
 enum { NARROW_BLOCK = 4, NARROW_ENTRIES_AHEAD = 24 };
 
 /* Keeps the compiler from working out each vector's address apart from its line's. */
-ALWAYS_INLINE void *opaque(const void *pointer)
+INLINE void *opaque(const void *pointer)
 {
     __asm__("" : "+r"(pointer));
     return (void *)pointer;
 }
 
-ALWAYS_INLINE void prefetch(const void *data, int vectors)
+INLINE void prefetch(const void *data, int vectors)
 {
     UNROLLED
     for (int at = 0; at < vectors * VECTOR_BYTES; at += CACHE_LINE)

@@ -65,10 +65,8 @@ struct instruction_set {
 
 extern const struct instruction_set portable_instructions, avx2_instructions, avx512_instructions;
 
-/* Those that this processor has and that suit the stride, the widest first. Returns the count. */
-int instruction_sets(const struct shape *shape, const struct instruction_set *sets[3]);
-
-/* The widest, or the one that MATFIT_INSTRUCTIONS names. */
+/* The widest that suits this processor and the stride, or the one that MATFIT_INSTRUCTIONS names.
+ */
 const struct instruction_set *instruction_set_for(const struct shape *shape);
 #endif
 

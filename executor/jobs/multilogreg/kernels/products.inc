@@ -1,7 +1,7 @@
 /* The sparse products, a block of classes at a time. `width` is a constant at each call, so that a
  * row's part of the block stays in registers. */
 
-ALWAYS_INLINE void TYPED(score_block)(const struct chunk *rows, int64_t vectors, int width,
+INLINE void TYPED(score_block)(const struct chunk *rows, int64_t vectors, int width,
                                       const VECTOR *model, VECTOR *scores)
 {
     const REAL *values = rows->values;
@@ -28,7 +28,7 @@ ALWAYS_INLINE void TYPED(score_block)(const struct chunk *rows, int64_t vectors,
     }
 }
 
-ALWAYS_INLINE void TYPED(accumulate_block)(const struct chunk *rows, int64_t vectors, int width,
+INLINE void TYPED(accumulate_block)(const struct chunk *rows, int64_t vectors, int width,
                                            const VECTOR *residuals, VECTOR *gradient)
 {
     const REAL *values = rows->values;
@@ -52,7 +52,7 @@ ALWAYS_INLINE void TYPED(accumulate_block)(const struct chunk *rows, int64_t vec
     }
 }
 
-ALWAYS_INLINE void TYPED(product)(const struct tile_work *work, bool transposed, const VECTOR *from,
+INLINE void TYPED(product)(const struct tile_work *work, bool transposed, const VECTOR *from,
                                   VECTOR *to)
 {
     int64_t vectors = work->shape.stride / LANES, blocks = class_blocks(&work->shape);

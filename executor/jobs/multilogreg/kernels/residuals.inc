@@ -2,7 +2,7 @@
 
 /* exp(x) for x <= 0, to the last digit or so. What is too small to matter becomes zero, since
  * subnormal numbers are slow. */
-ALWAYS_INLINE VECTOR TYPED(exp)(VECTOR x)
+INLINE VECTOR TYPED(exp)(VECTOR x)
 {
     static const double inverse_factorials[] = {1,
                                                 1,
@@ -37,7 +37,7 @@ ALWAYS_INLINE VECTOR TYPED(exp)(VECTOR x)
     return series * (VECTOR)(((BITS)rounded & 0x7ff & ~negligible) << fraction_bits);
 }
 
-ALWAYS_INLINE REAL TYPED(total)(VECTOR vector)
+INLINE REAL TYPED(total)(VECTOR vector)
 {
     REAL total = 0;
     UNROLLED
@@ -47,7 +47,7 @@ ALWAYS_INLINE REAL TYPED(total)(VECTOR vector)
 }
 
 /* Returns the greatest score. */
-ALWAYS_INLINE REAL TYPED(add_intercepts)(VECTOR *scores, const VECTOR *intercepts, int64_t vectors)
+INLINE REAL TYPED(add_intercepts)(VECTOR *scores, const VECTOR *intercepts, int64_t vectors)
 {
     VECTOR top = {0};
     for (int64_t v = 0; v < vectors; v++) {
@@ -63,7 +63,7 @@ ALWAYS_INLINE REAL TYPED(add_intercepts)(VECTOR *scores, const VECTOR *intercept
 }
 
 /* Leaves the odds against the likeliest class, and returns their sum. */
-ALWAYS_INLINE REAL TYPED(to_odds)(VECTOR *scores, REAL greatest, int64_t vectors)
+INLINE REAL TYPED(to_odds)(VECTOR *scores, REAL greatest, int64_t vectors)
 {
     VECTOR sums = {0};
     for (int64_t v = 0; v < vectors; v++)
@@ -72,7 +72,7 @@ ALWAYS_INLINE REAL TYPED(to_odds)(VECTOR *scores, REAL greatest, int64_t vectors
 }
 
 /* odds *= slope - the mean slope under the probabilities. */
-ALWAYS_INLINE void TYPED(curve)(VECTOR *odds, REAL share, const VECTOR *slopes,
+INLINE void TYPED(curve)(VECTOR *odds, REAL share, const VECTOR *slopes,
                                 const VECTOR *intercept_slopes, int64_t vectors)
 {
     VECTOR sums = {0};

@@ -1,12 +1,12 @@
 #include "jobs/multilogreg/model/model_file.h"
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/blocking.h"
 #include "store/json_file.h"
 
 #include <inttypes.h>
-#include <math.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -19,11 +19,8 @@ json_t *classes_json(const struct source *target)
 {
     json_t *classes = json_array();
     for (int64_t k = 0; k < target->info.classes; k++) {
-        double value = target->class_values ? target->class_values[k] : 0;
-        json_t *label = !target->class_values ? json_string(target->class_names[k])
-                        : value == rint(value) && fabs(value) < 0x1p53
-                            ? json_integer((json_int_t)value)
-                            : json_real(value);
+        json_t *label = target->class_values ? json_measure(target->class_values[k])
+                                             : json_string(target->class_names[k]);
         if (json_array_append_new(classes, label)) {
             failure_record(0, "%s: a label is not UTF-8 text; save the file as UTF-8",
                            target->name);
@@ -61,25 +58,25 @@ int model_file_write(const struct job *job, const char *folder, json_t *result)
     return status;
 }
 
-struct name_checksums model_file_names(json_t *model)
-{
-    const char *in_order, *any_order;
-    if (json_unpack(model, "{s{ss ss}}", NAMES_KEY, "in_order", &in_order, "any_order", &any_order))
-        return (struct name_checksums){0};
-    return (struct name_checksums){strtoull(in_order, NULL, 16), strtoull(any_order, NULL, 16)};
-}
-
-static int check_model(const struct job *job, json_t *model, const char *path)
+static int adopt(struct saved_model *model, const struct job *job, json_t *file)
 {
     const struct matrix_info *info = &job->inputs->coefficients.info;
+    const char *path = job->spec->model, *in_order, *any_order;
     json_int_t features;
     json_t *classes, *baseline, *label;
     int intercept;
-    if (json_integer_value(json_object_get(model, "version")) != MODEL_VERSION ||
-        json_unpack(model, "{sI sb so so}", "features", &features, "intercept", &intercept,
+    if (json_integer_value(json_object_get(file, "version")) != MODEL_VERSION ||
+        json_unpack(file, "{sI sb so so}", "features", &features, "intercept", &intercept,
                     "classes", &classes, "baseline", &baseline))
         return fail(STATUS_INPUT, "%s: this is not a model of version %d", path, MODEL_VERSION);
-    if (json_object_get(model, NAMES_KEY) && !model_file_names(model).any_order)
+    *model = (struct saved_model){.features = features,
+                                  .intercept = intercept,
+                                  .classes = json_incref(classes),
+                                  .baseline = (int64_t)json_array_size(classes) - 1};
+    if (!json_unpack(file, "{s{ss ss}}", NAMES_KEY, "in_order", &in_order, "any_order", &any_order))
+        model->feature_names =
+            (struct name_checksums){strtoull(in_order, NULL, 16), strtoull(any_order, NULL, 16)};
+    if (json_object_get(file, NAMES_KEY) && !model->feature_names.any_order)
         return fail(STATUS_INPUT, "%s: " NAMES_KEY " is damaged; remove that key", path);
     size_t index, baselines = 0;
     json_array_foreach(classes, index, label)
@@ -87,7 +84,10 @@ static int check_model(const struct job *job, json_t *model, const char *path)
         if (json_is_string(json_array_get(classes, 0)) ? !json_is_string(label)
                                                        : !json_is_number(label))
             return fail(STATUS_INPUT, "%s: classes must be all numbers or all words", path);
-        baselines += json_equal(label, baseline);
+        if (json_equal(label, baseline)) {
+            model->baseline = (int64_t)index;
+            baselines++;
+        }
     }
     if (json_is_null(baseline) ? json_array_size(classes) < 2 : baselines != 1)
         return fail(STATUS_INPUT, "%s: the baseline must be one of the classes", path);
@@ -112,15 +112,13 @@ bool model_has_baseline(const struct job *job)
     return has;
 }
 
-int model_file_read(const struct job *job, json_t **model)
+int model_file_read(struct saved_model *model, const struct job *job)
 {
-    const char *path = job->spec->model;
-    *model = NULL;
-    if (!path)
-        return STATUS_OK;
     json_error_t error;
-    *model = json_load_file(path, 0, &error);
-    if (!*model)
-        return fail(STATUS_INPUT, "%s:%d: %s", path, error.line, error.text);
-    return check_model(job, *model, path);
+    json_t *file = json_load_file(job->spec->model, 0, &error);
+    if (!file)
+        return fail(STATUS_INPUT, "%s:%d: %s", job->spec->model, error.line, error.text);
+    int status = adopt(model, job, file);
+    json_decref(file);
+    return status;
 }

@@ -6,18 +6,6 @@
 #include "jobs/multilogreg/kernels/kernels.h"
 #include "jobs/multilogreg/model/model_file.h"
 
-static void adopt(struct saved_model *model, json_t *file)
-{
-    model->feature_names = model_file_names(file);
-    model->features = json_integer_value(json_object_get(file, "features"));
-    model->intercept = json_is_true(json_object_get(file, "intercept"));
-    model->classes = json_incref(json_object_get(file, "classes"));
-    while (model->baseline + 1 < (int64_t)json_array_size(model->classes) &&
-           !json_equal(json_array_get(model->classes, model->baseline),
-                       json_object_get(file, "baseline")))
-        model->baseline++;
-}
-
 /* Coefficients from elsewhere have Y's classes if those are as many, or else SystemDS's 1 to k. */
 static int assume_classes(struct saved_model *model, const struct job *job)
 {
@@ -54,15 +42,11 @@ int saved_model_describe(struct saved_model *model, const struct job *job)
 {
     const struct matrix_info *matrix = &job->inputs->matrix.info;
     const struct matrix_info *saved = &job->inputs->coefficients.info;
-    json_t *file;
     *model = (struct saved_model){0};
-    int status = model_file_read(job, &file);
-    if (!status && file)
-        adopt(model, file);
-    json_decref(file);
-    TRY(status);
-    bool described = model->classes;
-    if (!described) {
+    bool described = job->spec->model;
+    if (described) {
+        TRY(model_file_read(model, job));
+    } else {
         model->intercept = job->spec->params.icpt || saved->rows == job->cols + 1;
         model->features = saved->rows - model->intercept;
     }

@@ -17,6 +17,7 @@ void objective_take(struct objective *objective, const struct job *job, const st
                                     .params = params,
                                     .survey = survey,
                                     .pass = pass,
+                                    .kind = PASS_GRADIENT,
                                     .length = shape_weight_count(&shape)};
     if (params->icpt != 2)
         return;
@@ -154,11 +155,8 @@ double objective_complete(const struct objective *objective, const double *point
 int objective_value(struct objective *objective, const double *point, double *value,
                     double *gradient)
 {
-    enum pass_kind kind = objective->scores_held_out ? PASS_HELD_OUT
-                          : objective->notes_range   ? PASS_LOGGED_GRADIENT
-                                                     : PASS_GRADIENT;
-    TRY(pass_run(objective->pass, kind, objective_weights(objective, point, gradient), NULL,
-                 gradient, &objective->totals));
+    TRY(pass_run(objective->pass, objective->kind, objective_weights(objective, point, gradient),
+                 NULL, gradient, &objective->totals));
     *value = objective_complete(objective, point, gradient);
     return STATUS_OK;
 }

@@ -18,8 +18,7 @@ struct objective {
     /* The solver's space scales the features but does not centre them. Newton's method has no need
      * of centring, and a mean that outliers have made huge would take the intercept's digits. */
     bool uncentred;
-    bool notes_range;
-    bool scores_held_out; /* a value's totals are then those rows', and the rest means nothing */
+    enum pass_kind kind;  /* of a value; with PASS_HELD_OUT, only its totals mean anything */
     double reg;           /* the one in hand, over the weights' unit */
     struct totals totals; /* of the last value */
 };

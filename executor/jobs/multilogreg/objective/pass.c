@@ -124,9 +124,9 @@ static int fetch_from_cards(const struct pass *pass)
 static void add_line(const struct engine *engine, int64_t first, double *sum)
 {
     const struct shape *shape = &engine->work.shape;
-    const struct chunk gradient = {.values = engine->gradient};
     for (int64_t at = first; at < first + shape->classes; at++)
-        sum[at] += chunk_value(shape, &gradient, at) + (engine->settled ? engine->settled[at] : 0);
+        sum[at] +=
+            shape_value(shape, engine->gradient, at) + (engine->settled ? engine->settled[at] : 0);
 }
 
 /* A line sums to zero but for rounding, most of it the large classes'. Left in, all of that would

@@ -54,11 +54,12 @@ static int add_chunk(void *context, const struct chunk *chunk, struct chunk_plac
     double *totals = gradient + self->objective->length, *line = totals + TOTALS;
     for (int64_t i = 0; i < chunk->rows; i++) {
         struct row row = chunk_row(shape, chunk, i);
-        double weight = self->objective->scores_held_out ? -row.weight : row.weight;
+        double weight = self->objective->kind == PASS_HELD_OUT ? -row.weight : row.weight;
         if (weight <= 0)
             continue;
         row_scores(shape, row, self->weights, line);
-        for (int64_t k = 0; self->objective->notes_range && k < shape->classes; k++) {
+        for (int64_t k = 0; self->objective->kind == PASS_LOGGED_GRADIENT && k < shape->classes;
+             k++) {
             totals[NEGATED_LEAST_SCORE] = fmax(totals[NEGATED_LEAST_SCORE], -line[k]);
             totals[GREATEST_SCORE] = fmax(totals[GREATEST_SCORE], line[k]);
         }

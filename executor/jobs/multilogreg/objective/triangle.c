@@ -73,7 +73,7 @@ static int merge_nodes(struct triangle_factor *self)
                            self->stack.stride * self->order * sizeof(double), 0);
 }
 
-static void solve_leading(const struct triangle_factor *self, int64_t order, double *x)
+void triangle_solve(const struct triangle_factor *self, int64_t order, double *x)
 {
     for (int64_t col = order - 1; col >= 0; col--) {
         const double *column = triangle_column(self, col);
@@ -82,22 +82,12 @@ static void solve_leading(const struct triangle_factor *self, int64_t order, dou
     }
 }
 
-void triangle_solve(const struct triangle_factor *self, double *x)
-{
-    solve_leading(self, self->order, x);
-}
-
-static void solve_leading_transposed(const struct triangle_factor *self, int64_t order, double *x)
+void triangle_solve_transposed(const struct triangle_factor *self, int64_t order, double *x)
 {
     for (int64_t col = 0; col < order; col++) {
         const double *column = triangle_column(self, col);
         x[col] = (x[col] - vector_dot(col, column, x)) / (column[col] == 0 ? 1 : column[col]);
     }
-}
-
-void triangle_solve_transposed(const struct triangle_factor *self, double *x)
-{
-    solve_leading_transposed(self, self->order, x);
 }
 
 /* The diagonal entry is what is left of the column after its best fit by the earlier ones. Each
@@ -109,7 +99,7 @@ static bool is_dependent(const struct triangle_factor *self, int64_t col)
     if (fabs(column[col]) > 0.1 * terms)
         return false;
     memcpy(self->spare, column, col * sizeof *column);
-    solve_leading(self, col, self->spare);
+    triangle_solve(self, col, self->spare);
     for (int64_t i = 0; i < col; i++)
         terms += fabs(self->spare[i]) * self->norms[i];
     return fabs(column[col]) <= QR_ERROR * terms;
@@ -159,7 +149,7 @@ int triangle_finish_cholesky(struct triangle_factor *self, const bool *dependent
     for (int64_t col = 0; self->rank >= 0 && col < self->order; col++) {
         double *column = triangle_column(self, col);
         bool zero = column[col] == 0;
-        solve_leading_transposed(self, col, column);
+        triangle_solve_transposed(self, col, column);
         for (int64_t row = 0; row < col; row++) {
             zero = zero && column[row] == 0;
             column[row] = triangle_dropped(self, row) ? 0 : column[row];

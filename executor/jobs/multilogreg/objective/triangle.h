@@ -35,10 +35,11 @@ int triangle_finish_qr(struct triangle_factor *self);
  * zero, or if dependent[j % period] is set. */
 int triangle_finish_cholesky(struct triangle_factor *self, const bool *dependent, int64_t period);
 
-/* x = R^-T x. In a dropped column it leaves the part of x that the others do not explain. */
-void triangle_solve_transposed(const struct triangle_factor *self, double *x);
+/* x = R^-T x, with the first `order` columns of R. In a dropped column it leaves the part of x that
+ * the others do not explain. */
+void triangle_solve_transposed(const struct triangle_factor *self, int64_t order, double *x);
 /* x = R^-1 x, with zeros in the dropped columns. */
-void triangle_solve(const struct triangle_factor *self, double *x);
+void triangle_solve(const struct triangle_factor *self, int64_t order, double *x);
 
 /* The geometric mean of the share of a column's sum of squares that the earlier ones leave. */
 double triangle_mean_share(const struct triangle_factor *self);

@@ -70,8 +70,3 @@ int iteration_log_publish(struct iteration_log *log, const char *from, const cha
     TRY(iteration_log_sync(log));
     return log->file.path ? index_link(from, to, LOG_NAME) : STATUS_OK;
 }
-
-void iteration_log_close(struct iteration_log *log)
-{
-    file_close(&log->file);
-}

@@ -22,6 +22,5 @@ void iteration_log_add(struct iteration_log *log, const char *name, int64_t iter
 int iteration_log_flush(struct iteration_log *log);
 int iteration_log_sync(struct iteration_log *log);
 int iteration_log_publish(struct iteration_log *log, const char *from, const char *to);
-void iteration_log_close(struct iteration_log *log);
 
 #endif

@@ -26,14 +26,6 @@ enum certificate {
 
 void newton_take(struct newton *self, struct objective *objective, struct arena *arena);
 
-/* Finds the step and the decrements, which are infinite if that would take over `most_flops`.
- * Without room for the whole Hessian there is no step, and H is X^T X times `curvature` times each
- * class's share of the rows; `uncertain` then asks for HESSIAN_UNCERTAIN. `room` is a model's
- * worth. */
-int newton_find_step(struct newton *self, const double *point, const double *gradient,
-                     int64_t every, double most_flops, double curvature, bool uncertain,
-                     double *room);
-
 /* What the last step proves. `stalled` tells that the decrement has stopped falling, so that the
  * step may be rounding error. It replaces the factor. */
 int newton_certify(struct newton *self, bool stalled, double most_flops,

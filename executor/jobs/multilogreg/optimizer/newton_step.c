@@ -1,8 +1,8 @@
-#include "jobs/multilogreg/optimizer/newton.h"
-
+/* Newton's step from a sample's Hessian, and what it proves. */
 #include "base/status.h"
 #include "jobs/multilogreg/data/sample.h"
 #include "jobs/multilogreg/objective/vectors.h"
+#include "jobs/multilogreg/optimizer/solver.h"
 
 #include <math.h>
 #include <string.h>
@@ -38,7 +38,7 @@ static void add_decrements(struct newton *self, const double *gradient, int64_t 
     int64_t width = self->hessian.width;
     for (int64_t col = 0; col < factor->order; col++)
         self->column[col] = gradient[col % width * shape->stride + first + col / width];
-    triangle_solve_transposed(factor, self->column);
+    triangle_solve_transposed(factor, factor->order, self->column);
     for (int64_t col = 0; col < factor->order; col++) {
         double entry = self->column[col];
         if (!triangle_dropped(factor, col))
@@ -49,38 +49,39 @@ static void add_decrements(struct newton *self, const double *gradient, int64_t 
     }
 }
 
-int newton_find_step(struct newton *self, const double *point, const double *gradient,
-                     int64_t every, double most_flops, double curvature, bool uncertain,
-                     double *room)
+int newton_find_step(struct optimizer *solver, int64_t every, double most_flops, bool uncertain)
 {
+    struct newton *self = &solver->newton;
     struct hessian *hessian = &self->hessian;
     const struct objective *objective = hessian->objective;
     const struct shape *shape = &objective->shape;
-    const double *weights = objective_weights(objective, point, room);
+    const double *weights = objective_weights(objective, solver->point, solver->work);
     enum hessian_kind kind = self->weights ? HESSIAN_WHOLE
                              : uncertain   ? HESSIAN_UNCERTAIN
                                            : HESSIAN_FEATURES;
     if (self->weights)
-        weights = memcpy(self->weights, weights, objective->length * sizeof *point);
+        weights = memcpy(self->weights, weights, objective->length * sizeof *weights);
+    hessian->ridge = fmax(solver->progress.ridge, objective_least_penalty(objective));
     TRY(hessian_factor(hessian, kind, weights, every, most_flops));
     self->every = every;
     self->decrement = self->dropped_decrement = hessian->factor.rank < 0 ? INFINITY : 0;
     if (hessian->factor.rank < 0)
         return STATUS_OK;
-    gradient = objective_original_gradient(objective, gradient, room);
+    const double *gradient = objective_original_gradient(objective, solver->gradient, solver->work);
     if (!self->weights) {
         /* Past this multiple, the ridge would overstate the penalty. */
         double most = hessian->ridge > 0 ? objective_least_penalty(objective) / hessian->ridge : 1;
         for (int64_t k = 0; k < shape->classes - 1; k++) {
             double rows =
                 fmax(objective->pass->rows->weighting.least, objective->survey->class_rows[k]);
-            add_decrements(self, gradient, k,
-                           fmin(most, curvature * rows / objective->survey->weight));
+            add_decrements(
+                self, gradient, k,
+                fmin(most, solver->preconditioner.curvature * rows / objective->survey->weight));
         }
         return STATUS_OK;
     }
     add_decrements(self, gradient, 0, 1);
-    triangle_solve(&hessian->factor, self->column);
+    triangle_solve(&hessian->factor, hessian->factor.order, self->column);
     for (int64_t col = 0; col < hessian->factor.order; col++)
         self->step[col % hessian->width * shape->stride + col / hessian->width] =
             -self->column[col];

@@ -259,8 +259,8 @@ void preconditioner_apply_factor(const struct preconditioner *self, const struct
     for (int64_t k = 0; k < shape->classes; k++) {
         for (int64_t i = 0; i < features->width; i++)
             column[i] = model[i * shape->stride + k];
-        triangle_solve_transposed(&features->factor, column);
-        triangle_solve(&features->factor, column);
+        triangle_solve_transposed(&features->factor, features->factor.order, column);
+        triangle_solve(&features->factor, features->factor.order, column);
         for (int64_t i = 0; i < features->width; i++)
             model[i * shape->stride + k] =
                 column[i] / (self->curvature * self->shares[k] * (double)features->every);

@@ -1,6 +1,6 @@
-#include "jobs/multilogreg/optimizer/saved_state.h"
-
+/* The solver's checkpoint: its progress as JSON, and its lasting vectors as one part. */
 #include "base/status.h"
+#include "jobs/multilogreg/optimizer/solver.h"
 
 #include <string.h>
 

@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/objective/vectors.h"
-#include "jobs/multilogreg/optimizer/saved_state.h"
 
 #include <math.h>
 #include <string.h>
@@ -226,7 +225,7 @@ int solver_run(struct optimizer *solver, struct run *run, bool logs)
 {
     struct checkpoint *checkpoint = run->checkpoint;
     bool resumed;
-    solver->objective->notes_range = logs;
+    solver->objective->kind = logs ? PASS_LOGGED_GRADIENT : PASS_GRADIENT;
     solver->single_pairs = solver->objective->shape.lean && suits_single_pairs(solver->objective);
     if (solver->objective->shape.lean && !solver->single_pairs)
         solver->most_pairs /= 2;

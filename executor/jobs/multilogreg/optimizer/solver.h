@@ -77,6 +77,12 @@ void solver_take(struct optimizer *solver, struct objective *objective, struct a
 
 /* From the checkpoint, or from zero, to the end. Close the log whether or not that worked. */
 int solver_run(struct optimizer *solver, struct run *run, bool logs);
+void summary_write(const struct optimizer *solver, json_t *result);
+
+/* With `logs` the first node also opens the log, where the checkpoint left it. */
+int saved_state_load(struct optimizer *solver, struct run *run, bool logs, bool *resumed);
+int saved_state_save(struct optimizer *solver, struct checkpoint *checkpoint);
+double saved_state_seconds(const struct optimizer *solver);
 
 /* Sets the penalty to that one of the list, and forgets what depended on the last. */
 void solver_choose_penalty(struct optimizer *solver, int64_t fit);
@@ -85,8 +91,11 @@ void solver_choose_penalty(struct optimizer *solver, int64_t fit);
  */
 int solver_judge(struct optimizer *solver);
 
-/* newton_find_step at the solver's point. */
-int solver_find_step(struct optimizer *solver, int64_t every, double most_flops);
+/* Finds Newton's step and decrements at the solver's point; they are infinite if that would take
+ * over `most_flops`. Without room for the whole Hessian there is no step, and H is X^T X times the
+ * preconditioner's curvature times each class's share of the rows; `uncertain` then asks for
+ * HESSIAN_UNCERTAIN. */
+int newton_find_step(struct optimizer *solver, int64_t every, double most_flops, bool uncertain);
 
 /* Has that last factor precondition L-BFGS from now on. */
 void whitening_begin(struct optimizer *solver);

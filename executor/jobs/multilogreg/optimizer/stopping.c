@@ -104,14 +104,6 @@ static bool penalty_bounds_gap(const struct optimizer *solver, double gap)
     return solver->objective->reg > 0 && gap_bound(solver, 0) <= gap;
 }
 
-int solver_find_step(struct optimizer *solver, int64_t every, double most_flops)
-{
-    solver->newton.hessian.ridge =
-        fmax(solver->progress.ridge, objective_least_penalty(solver->objective));
-    return newton_find_step(&solver->newton, solver->point, solver->gradient, every, most_flops,
-                            solver->preconditioner.curvature, false, solver->work);
-}
-
 static int64_t sample_within(const struct optimizer *solver, double flops)
 {
     return hessian_sample_within(&solver->objective->shape, solver->objective->params, flops);
@@ -132,7 +124,7 @@ static int judge_newton(struct optimizer *solver)
 {
     const struct progress *progress = &solver->progress;
     struct newton *newton = &solver->newton;
-    TRY(solver_find_step(solver, progress->newton_every, INFINITY));
+    TRY(newton_find_step(solver, progress->newton_every, INFINITY, false));
     double decrement = newton->decrement / (double)newton->every;
     solver->relative_decrement = relative_decrement(solver, decrement);
     /* Near a minimum each step gains digits, unless rounding prevents it. */
@@ -174,12 +166,10 @@ static int certify_with_outliers(struct optimizer *solver, double gap,
     int64_t rank = newton->hessian.factor.rank;
     newton->hessian.ruled_out = 2 * sqrt(most / solver->objective->pass->rows->weighting.least);
     newton->hessian.typical_squares = solver->inspection.typical_squares;
-    TRY(newton_find_step(newton, solver->point, solver->gradient, newton->every,
-                         MOST_CHEAP_QR_FLOPS, solver->preconditioner.curvature, true,
-                         solver->work));
+    TRY(newton_find_step(solver, newton->every, MOST_CHEAP_QR_FLOPS, true));
     if (sample_gap(newton) <= most && newton->hessian.factor.rank >= rank)
         *certificate = CERTIFICATE_MINIMUM;
-    return *certificate ? STATUS_OK : solver_find_step(solver, newton->every, INFINITY);
+    return *certificate ? STATUS_OK : newton_find_step(solver, newton->every, INFINITY, false);
 }
 
 /* Tries ever larger samples, while they are cheap. They refute the minimum if the last had all
@@ -193,7 +183,7 @@ static int certify_by_samples(struct optimizer *solver, double gap, bool *refute
                                                     : sample_within(solver, CHEAP_HESSIAN_FLOPS);
     int64_t every = newton->every ? newton->every : sample_within(solver, FIRST_SAMPLE_FLOPS);
     for (;; every = max64(sample_grown(every), last)) {
-        TRY(solver_find_step(solver, every, MOST_CHEAP_QR_FLOPS));
+        TRY(newton_find_step(solver, every, MOST_CHEAP_QR_FLOPS, false));
         enum certificate certificate =
             sample_gap(newton) <= gap ? CERTIFICATE_MINIMUM : CERTIFICATE_NONE;
         if (newton->weights) {
@@ -295,7 +285,7 @@ static int judge_first_order(struct optimizer *solver)
     const struct spec_params *params = solver->objective->params;
     const struct progress *progress = &solver->progress;
     if (progress->whitening_every && !solver->newton.every) /* resumed, or the next reg */
-        TRY(solver_find_step(solver, progress->whitening_every, INFINITY));
+        TRY(newton_find_step(solver, progress->whitening_every, INFINITY, false));
     double decrement = preconditioned_decrement(solver);
     solver->relative_decrement = relative_decrement(solver, decrement);
     bool needs_newton = false, last = progress->iteration >= params->moi;

@@ -1,7 +1,7 @@
-#include "jobs/multilogreg/optimizer/summary.h"
-
+/* How training ended: the fields of `result`, and a warning unless it converged. */
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/multilogreg/optimizer/solver.h"
 
 #include <math.h>
 #include <stdio.h>

@@ -39,11 +39,12 @@ static int record_fit(struct optimizer *solver)
     struct objective *objective = solver->objective;
     const struct progress *progress = &solver->progress;
     double unused;
-    objective->scores_held_out = true;
+    enum pass_kind usual = objective->kind;
+    objective->kind = PASS_HELD_OUT;
     int status = progress->newton_every
                      ? precise_value(&solver->newton.pass, solver->point, &unused, solver->work)
                      : objective_value(objective, solver->point, &unused, solver->work);
-    objective->scores_held_out = false;
+    objective->kind = usual;
     TRY(status);
     solver->validation.records[progress->fit] = (struct fit_record){
         fmin(objective->totals.loss / objective->survey->held_out_weight, DBL_MAX),

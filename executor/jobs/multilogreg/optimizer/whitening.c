@@ -47,7 +47,7 @@ int whitening_if_slow(struct optimizer *solver)
     solver->progress.ridge =
         3 * objective->reg * (double)shape->classes / solver->preconditioner.curvature;
     newton->hessian.every = 0;
-    int status = solver_find_step(solver, every, MOST_CHEAP_QR_FLOPS);
+    int status = newton_find_step(solver, every, MOST_CHEAP_QR_FLOPS, false);
     if (!status && triangle_mean_share(&newton->hessian.factor) < CORRELATED_SHARE) {
         whitening_begin(solver);
         return STATUS_OK;
