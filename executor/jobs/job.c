@@ -1,5 +1,7 @@
 #include "jobs/job.h"
 
+#include "base/sizes.h"
+
 #include <stdlib.h>
 
 const struct job_kind *job_kind_of(const struct spec *spec)
@@ -9,19 +11,24 @@ const struct job_kind *job_kind_of(const struct spec *spec)
     return KINDS[spec->job];
 }
 
-int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,
-                const struct analysis_room *room)
+struct job job_of(const struct spec *spec, const struct inputs *inputs)
 {
     const struct matrix_info *matrix = &inputs->matrix.info;
     bool is_complex = element_is_complex(matrix->type) ||
                       (inputs->target.present && element_is_complex(inputs->target.info.type));
-    *job = (struct job){.spec = spec,
+    return (struct job){.spec = spec,
                         .inputs = inputs,
                         .kind = job_kind_of(spec),
                         .type = element_of(is_complex, spec->precision != PRECISION_SINGLE),
                         .rows = matrix->rows,
                         .cols = matrix->cols,
                         .max_nodes = 1};
+}
+
+int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,
+                const struct analysis_room *room)
+{
+    *job = job_of(spec, inputs);
     return job->kind->prepare(job, room);
 }
 
@@ -34,13 +41,20 @@ void job_release(struct job *job)
     job->kind = NULL;
 }
 
-bool job_fits(const struct job *job, const struct fit *fit, const struct budget *budget)
+struct budget job_needs(const struct job *job, const struct fit *fit)
 {
     struct arena arena;
     arena_init_counting(&arena, fit->gpus > 0);
     job->kind->layout(job, fit, &arena);
-    return !arena.status && arena.peak[SPACE_HOST] <= budget->host_bytes &&
-           arena.peak[SPACE_DEVICE] <= budget->device_bytes;
+    return (struct budget){fit->cpus, fit->gpus, fit->nodes,
+                           arena.status ? BYTES_TOO_MANY : arena.peak[SPACE_HOST],
+                           .device_bytes = arena.peak[SPACE_DEVICE]};
+}
+
+bool job_fits(const struct job *job, const struct fit *fit, const struct budget *budget)
+{
+    struct budget needs = job_needs(job, fit);
+    return needs.host_bytes <= budget->host_bytes && needs.device_bytes <= budget->device_bytes;
 }
 
 bool job_grow_choice(const struct job *job, struct fit *fit, const struct budget *budget,

@@ -124,11 +124,15 @@ extern const struct job_kind multilogreg_job, linear_job;
 /* The kind that prepares the spec's job, before any handing over. */
 const struct job_kind *job_kind_of(const struct spec *spec);
 
+/* The job as its spec and inputs give it, not yet prepared. */
+struct job job_of(const struct spec *spec, const struct inputs *inputs);
 /* Picks the kind and prepares it. Release the job whether or not that worked. */
 int job_prepare(struct job *job, const struct spec *spec, const struct inputs *inputs,
                 const struct analysis_room *room);
 void job_release(struct job *job);
 
+/* The least budget that holds the fit's layout. It has no rates. */
+struct budget job_needs(const struct job *job, const struct fit *fit);
 /* Whether the fit's layout is within the budget. */
 bool job_fits(const struct job *job, const struct fit *fit, const struct budget *budget);
 

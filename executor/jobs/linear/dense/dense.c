@@ -84,11 +84,9 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
  * is that of a method which fits the card. */
 static double excess(const struct job *job, const struct fit *fit, const struct budget *budget)
 {
-    struct arena arena;
-    arena_init_counting(&arena, fit->gpus > 0);
-    layout(job, fit, &arena);
-    return fmax(0, (double)arena.peak[SPACE_HOST] - (double)budget->host_bytes) +
-           fmax(0, (double)arena.peak[SPACE_DEVICE] - (double)budget->device_bytes) * 1e6;
+    struct budget needs = job_needs(job, fit);
+    return fmax(0, (double)needs.host_bytes - (double)budget->host_bytes) +
+           fmax(0, (double)needs.device_bytes - (double)budget->device_bytes) * 1e6;
 }
 
 static void fit_job(const struct job *job, const struct budget *budget, struct fit *fit)

@@ -117,15 +117,6 @@ void stages_layout(const struct dense_method *method, const struct job *job, con
     method->layout(job, fit, arena);
 }
 
-static struct budget planned(const struct job *job, const struct fit *fit)
-{
-    struct arena arena;
-    arena_init_counting(&arena, fit->gpus > 0);
-    job->kind->layout(job, fit, &arena);
-    return (struct budget){fit->cpus, fit->gpus, fit->nodes, arena.peak[SPACE_HOST],
-                           .device_bytes = arena.peak[SPACE_DEVICE]};
-}
-
 static void find_checkpoint(const struct dense_method *method, struct stage_of *stage,
                             const json_t *state, const struct budget *budget)
 {
@@ -160,7 +151,7 @@ int stages_run(const struct dense_method *method, const struct job *job, const s
                struct run *run)
 {
     const json_t *state = checkpoint_state(run->checkpoint);
-    struct budget budget = planned(job, fit);
+    struct budget budget = job_needs(job, fit);
     struct stage_of stage;
     int level = scaling_noted_level(state);
     begin(&stage, job, fit);

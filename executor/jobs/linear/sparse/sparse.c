@@ -154,14 +154,6 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
     dense_job.layout(&model->dense, &dense, arena);
 }
 
-static uint64_t host_bytes(const struct job *job, const struct fit *fit)
-{
-    struct arena arena;
-    arena_init_counting(&arena, fit->gpus > 0);
-    layout(job, fit, &arena);
-    return arena.peak[SPACE_HOST];
-}
-
 /* Dense factors go out of core in much less memory than the largest front. */
 static void fit_sparse(const struct job *job, const struct budget *budget, struct fit *fit)
 {
@@ -174,7 +166,7 @@ static void fit_sparse(const struct job *job, const struct budget *budget, struc
     rest.host_bytes = max64(0, budget->host_bytes - model->analysis.tables_bytes - 4 * KIB);
     dense_job.fit(&model->dense, &rest, &dense);
     dense = other_variant(dense);
-    if (host_bytes(job, &dense) < host_bytes(job, fit))
+    if (job_needs(job, &dense).host_bytes < job_needs(job, fit).host_bytes)
         *fit = dense;
 }
 
@@ -243,13 +235,8 @@ int sparse_inspect(const struct spec *spec, const struct inputs *inputs,
                    const struct analysis_room *room, bool save, json_t *facts)
 {
     struct sparse_model model = {0};
-    const struct matrix_info *info = &inputs->matrix.info;
-    bool is_complex = element_is_complex(info->type) ||
-                      (inputs->target.present && element_is_complex(inputs->target.info.type));
-    struct job job = {spec,           inputs,
-                      &sparse_job,    element_of(is_complex, spec->precision != PRECISION_SINGLE),
-                      info->rows,     info->cols,
-                      .model = &model};
+    struct job job = job_of(spec, inputs);
+    job.model = &model;
     int status = inspect(&job, room, save, facts);
     free(model.tables);
     return status;

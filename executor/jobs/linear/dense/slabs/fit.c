@@ -10,14 +10,6 @@ enum { LEAST_IN_CORE_RHS = 32, IN_CORE_RHS = 1024, STREAMED_RHS = 8192 };
 /* A longer job writes its panels to the checkpoint folder as it goes. */
 static const double DURABLE_SECONDS = 600;
 
-static uint64_t peak_of(const struct job *job, const struct fit *fit, enum space space)
-{
-    struct arena arena;
-    arena_init_counting(&arena, fit->gpus > 0);
-    job->kind->layout(job, fit, &arena);
-    return arena.peak[space];
-}
-
 static int64_t in_core_slots(const struct job *job, const struct fit *fit)
 {
     struct placement placement = slabs_placement(job, fit);
@@ -85,12 +77,10 @@ static void choose(const struct job *job, const struct budget *budget, struct fi
         choices->slots = leanest_slots(job, fit);
         choices->resident = 0;
         choices->rhs = 1;
-        struct budget share = *budget;
+        struct budget share = *budget, least = job_needs(job, fit);
         int parts = job->spec->factors ? 1 : 4;
-        share.host_bytes =
-            share.host_bytes / parts + peak_of(job, fit, SPACE_HOST) / parts * (parts - 1);
-        share.device_bytes =
-            share.device_bytes / parts + peak_of(job, fit, SPACE_DEVICE) / parts * (parts - 1);
+        share.host_bytes = share.host_bytes / parts + least.host_bytes / parts * (parts - 1);
+        share.device_bytes = share.device_bytes / parts + least.device_bytes / parts * (parts - 1);
         bool probes = job->rows == job->cols && job->inputs->target.present && !job->spec->factors;
         job_grow_choice(job, fit, &share, &slabs_choices(fit)->rhs, 1, min64(rhs, STREAMED_RHS));
         if (probes && choices->rhs == rhs) {

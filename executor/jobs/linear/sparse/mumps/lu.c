@@ -351,11 +351,9 @@ static int run_as_qr(struct job *job, const struct fit *lu_fit, uint64_t planned
         room.host_bytes = allowed;
         TRY(analysis_compute(job->model, job, JOB_QR, &room));
         fit_qr(job, &budget, 0, &fit);
-        struct arena least;
-        arena_init_counting(&least, false);
-        sparse_qr.layout(job, &fit, &least);
-        struct size_text more = size_text(max64(least.peak[SPACE_HOST] - planned, 1));
-        if (least.peak[SPACE_HOST] > allowed)
+        uint64_t least = job_needs(job, &fit).host_bytes;
+        struct size_text more = size_text(max64(least - planned, 1));
+        if (least > allowed)
             return fail(STATUS_NO_FIT,
                         "LU cannot solve this matrix in its memory, and QR needs %s more; "
                         "set job: qr to plan for that",
@@ -374,13 +372,10 @@ static int recover_by_qr(const struct job *job, const struct fit *fit, struct ru
 {
     struct sparse_model model = {.method = &sparse_qr};
     struct job as_qr = *job;
-    struct arena planned;
     as_qr.model = &model;
-    arena_init_counting(&planned, false);
-    layout(job, fit, &planned);
     arena_release(run->arena);
     uint64_t held = ((const struct sparse_model *)job->model)->analysis.tables_bytes;
-    int status = run_as_qr(&as_qr, fit, planned.peak[SPACE_HOST] - held, run);
+    int status = run_as_qr(&as_qr, fit, job_needs(job, fit).host_bytes - held, run);
     free(model.tables);
     return status;
 }

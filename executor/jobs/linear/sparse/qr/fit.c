@@ -140,16 +140,11 @@ static void fit_host(const struct job *job, const struct budget *budget, struct 
         if (job_fits(job, fit, budget))
             return;
     }
-    /* A window can be larger than the blocks that it would save placement. */
-    struct arena held, spilled;
-    arena_init_counting(&held, fit->gpus);
-    arena_init_counting(&spilled, fit->gpus);
+    /* A window can be larger than the blocks that it would send to disk. */
     choices->slots = 0;
-    job->kind->layout(job, fit, &held);
+    uint64_t held = job_needs(job, fit).host_bytes;
     choices->disk_class = LEAST_DISK_CLASS;
-    job->kind->layout(job, fit, &spilled);
-    int64_t least =
-        spilled.peak[SPACE_HOST] < held.peak[SPACE_HOST] ? LEAST_DISK_CLASS : SIZE_CLASSES - 1;
+    int64_t least = job_needs(job, fit).host_bytes < held ? LEAST_DISK_CLASS : SIZE_CLASSES - 1;
     choices->disk_class = least;
     job_grow_choice(job, fit, budget, &qr_choices(fit)->slots, 0, slots);
     job_grow_choice(job, fit, budget, &qr_choices(fit)->disk_class, least, SIZE_CLASSES - 1);
