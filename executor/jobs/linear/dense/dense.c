@@ -14,9 +14,6 @@
 static const struct dense_method *const METHODS[] = {&slabs_method, &tsqr_method, &scalapack_method,
                                                      &columns_method, NULL};
 
-/* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
-#define MOST_ROWS ((int64_t)2000000000)
-
 static int adopt_kept(struct job *job, struct dense_model *model)
 {
     struct factors_info info;
@@ -94,8 +91,7 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
     double least = INFINITY;
     for (size_t index = 0; METHODS[index]; index++) {
         if (!METHODS[index]->applies(job, budget) ||
-            (METHODS[index] != &tsqr_method && tsqr_is_needed(job)) ||
-            (!index && model_of(job)->shape.rows > MOST_ROWS))
+            (METHODS[index] != &tsqr_method && tsqr_is_needed(job)))
             continue;
         struct fit trial = {budget->cpus, budget->gpus, (int)max64(budget->nodes, 1),
                             .variant = (int)index};

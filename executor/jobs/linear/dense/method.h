@@ -19,9 +19,10 @@ struct dense_model {
 struct dense_method {
     bool (*applies)(const struct job *job, const struct budget *budget);
     void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
-    void (*layout)(const struct job *job, const struct fit *fit, struct arena *arena);
-    /* Factors the matrix as scaled at *level. With STATUS_RESCALED that may name the next. */
-    int (*run)(const struct job *job, const struct fit *fit, int *level, struct run *run);
+    /* Factors the matrix as scaled at *level, and solves. With STATUS_RESCALED that may name the
+     * next level. Without a run it only lays itself out. */
+    int (*attempt)(const struct job *job, const struct fit *fit, int *level, struct run *run,
+                   struct arena *arena);
     /* For the later stages: makes the choices again, the leanest without a budget. */
     void (*refit)(const struct job *job, const struct budget *budget, struct fit *fit);
 };
@@ -29,6 +30,8 @@ struct dense_method {
 extern const struct dense_method slabs_method, tsqr_method, scalapack_method, columns_method;
 
 enum { TSQR_MOST_WIDTH = 32768 };
+/* BLAS counts rows in 32 bits. Only a streamed least-squares problem may have more. */
+#define MOST_ROWS ((int64_t)2000000000)
 
 /* Whether the job needs R in one piece, which no other method gives. */
 bool tsqr_is_needed(const struct job *job);

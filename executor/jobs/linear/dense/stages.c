@@ -87,7 +87,7 @@ static void count_peaks(const struct dense_method *method, const struct stage_of
 {
     struct arena arena;
     arena_init_counting(&arena, stage->fit.gpus > 0);
-    method->layout(&stage->job, &stage->fit, &arena);
+    method->attempt(&stage->job, &stage->fit, &(int){0}, NULL, &arena);
     for (int space = 0; space < SPACE_COUNT; space++)
         peaks[space] = max64(peaks[space], arena.peak[space]);
 }
@@ -114,7 +114,7 @@ void stages_layout(const struct dense_method *method, const struct job *job, con
     for (int space = 0; space < SPACE_COUNT; space++)
         arena_note(arena, places[space], "room to factor again, more stably",
                    max64(0, later[space] - first[space]), true);
-    method->layout(job, fit, arena);
+    method->attempt(job, fit, &(int){0}, NULL, arena);
 }
 
 static void find_checkpoint(const struct dense_method *method, struct stage_of *stage,
@@ -165,7 +165,7 @@ int stages_run(const struct dense_method *method, const struct job *job, const s
     for (;;) {
         if (stage.model.stage != STAGE_FIRST)
             method->refit(&stage.job, &budget, &stage.fit);
-        int status = method->run(&stage.job, &stage.fit, &level, run);
+        int status = method->attempt(&stage.job, &stage.fit, &level, run, run->arena);
         if (status == STATUS_UNSTABLE && advance(method, &stage))
             announce(job, stage.model.stage);
         else if (status != STATUS_RESCALED)

@@ -44,6 +44,12 @@ uint64_t shape_panel_bytes(const struct dense_shape *shape);
 /* The square on the diagonal of U or R, within that panel's view. */
 struct view shape_triangle(const struct dense_shape *shape, int64_t panel, struct view view);
 
+/* As a row. */
+static inline struct view diagonal_of(struct view square)
+{
+    return (struct view){square.data, 1, square.cols, square.stride + 1, square.type};
+}
+
 /* Real operations to finish the first `cols` columns. */
 double shape_flops(const struct dense_shape *shape, int64_t cols);
 

@@ -89,25 +89,12 @@ static int add_direction(struct gcr *gcr, double residual_norm)
     return STATUS_OK;
 }
 
-struct goal {
-    double norm;  /* of the residual */
-    double noise; /* in the residual, for each unit of x's norm */
-    struct view x;
-};
-
-static bool reached(const struct goal *goal, double residual_norm)
-{
-    return !(residual_norm > fmax(goal->norm, goal->noise * column_norm(goal->x, 0, UNWEIGHTED)));
-}
-
 /* The residual that it follows drifts from the true one, which is found again at the end. */
-static int run_cycle(struct gcr *gcr, const struct goal *goal, struct view r)
+static int run_cycle(struct gcr *gcr, double noise, struct view x, struct view r)
 {
     struct view step = view_cols(gcr->directions, MOST_DIRECTIONS, 1);
     struct view image = view_cols(gcr->images, MOST_DIRECTIONS, 1);
-    struct goal of_step = *goal;
-    of_step.x = step;
-    of_step.norm = fmax(goal->norm, goal->noise * column_norm(goal->x, 0, UNWEIGHTED));
+    double enough = fmax(0, noise * column_norm(x, 0, UNWEIGHTED));
     view_zero(step);
     view_copy(gcr->residual, r);
     if (gcr->count == MOST_DIRECTIONS)
@@ -116,14 +103,15 @@ static int run_cycle(struct gcr *gcr, const struct goal *goal, struct view r)
         project(gcr, first, gcr->residual, 1, step);
         double norm = column_norm(gcr->residual, 0, UNWEIGHTED);
         first = gcr->count;
-        if (reached(&of_step, norm) || first == MOST_DIRECTIONS)
+        if (!(norm > fmax(enough, noise * column_norm(step, 0, UNWEIGHTED))) ||
+            first == MOST_DIRECTIONS)
             break;
         TRY(add_direction(gcr, norm));
         if (gcr->count == first)
             break;
     }
     TRY(multiply_by_a(gcr, step, image));
-    combine(1, step, 1, goal->x);
+    combine(1, step, 1, x);
     combine(-1, image, 1, r);
     return STATUS_OK;
 }
@@ -137,17 +125,16 @@ int gcr_solve(struct gcr *gcr, struct view b, struct view x)
     double norm = column_norm(r, 0, UNWEIGHTED), before = INFINITY;
     if (norm == 0)
         return STATUS_OK;
-    /* How much A stretches r stands in for its norm. */
+    /* In the residual, for each unit of x's norm. How much A stretches r stands in for A's norm. */
     TRY(multiply_by_a(gcr, r, image));
-    struct goal goal = {0,
-                        DBL_EPSILON * fmax(2, sqrt((double)r.rows) / 2) *
-                            column_norm(image, 0, UNWEIGHTED) / norm,
-                        x};
-    for (int cycle = 0;
-         cycle < MOST_CYCLES && norm < before / 2 && (!cycle || !reached(&goal, norm)); cycle++) {
-        TRY(run_cycle(gcr, &goal, r));
+    double noise =
+        DBL_EPSILON * fmax(2, sqrt((double)r.rows) / 2) * column_norm(image, 0, UNWEIGHTED) / norm;
+    for (int cycle = 0; cycle < MOST_CYCLES && norm < before / 2; cycle++) {
+        TRY(run_cycle(gcr, noise, x, r));
         before = norm;
         norm = column_norm(r, 0, UNWEIGHTED);
+        if (norm <= fmax(0, noise * column_norm(x, 0, UNWEIGHTED)))
+            break;
     }
     return STATUS_OK;
 }

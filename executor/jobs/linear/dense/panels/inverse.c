@@ -132,8 +132,7 @@ static int apply(void *context, enum part part, enum transform op, struct view b
 static int copy_diagonal(void *context, int which, struct panel panel)
 {
     (void)which;
-    struct view from = view_rows(shape_triangle(panel.shape, panel.index, panel.view), 0, 1);
-    from.stride++;
+    struct view from = diagonal_of(shape_triangle(panel.shape, panel.index, panel.view));
     struct view to =
         view_cols(*(struct view *)context, panel.index * panel.shape->width, from.cols);
     panel.device->ops->copy(panel.device, LANE_COMPUTE, to, from);

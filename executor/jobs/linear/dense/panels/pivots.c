@@ -6,13 +6,6 @@
 #include <complex.h>
 #include <math.h>
 
-static struct view diagonal_of(struct view square)
-{
-    struct view diagonal = view_rows(square, 0, 1);
-    diagonal.stride++;
-    return diagonal;
-}
-
 int pivots_note(struct panels *panels, const struct packer *packer, int64_t panel, struct view view)
 {
     const struct dense_shape *shape = &panels->shape;

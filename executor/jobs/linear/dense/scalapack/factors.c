@@ -1,5 +1,6 @@
 #include "jobs/linear/dense/scalapack/factors.h"
 
+#include "backend/blas_memory.h"
 #include "base/meter.h"
 #include "base/paths.h"
 #include "base/sizes.h"
@@ -13,15 +14,15 @@
 #include <malloc.h>
 
 #define LIBRARY_BYTES (2 * MIB)
-enum { STRIP_LINES = 64 };
+enum { STRIP_LINES = 64, MOST_PACKED_COLUMNS = 16384 };
 
 int64_t spread_block_size(int cpus)
 {
     return cpus < 4 ? 128 : 256;
 }
 
-struct strips spread_lay_load(struct spread_factors *factors, const struct job *job,
-                              const struct fit *fit, struct arena *arena)
+static void take_matrix(struct spread_factors *factors, const struct job *job,
+                        const struct fit *fit, struct arena *arena)
 {
     int order = (int)job->rows, block = (int)spread_block_size(fit->cpus);
     /* Smaller blocks make room for QR's workspace where LU fitted. */
@@ -36,16 +37,78 @@ struct strips spread_lay_load(struct spread_factors *factors, const struct job *
     factors->matrix = (struct spread){&factors->grid, order, order, block, block, local};
     arena_note(arena, IN_HOST, "ScaLAPACK's code", LIBRARY_BYTES, true);
 
-    bool by_columns = reads_by_columns(&job->inputs->matrix.info, false);
     /* gemr2d packs what it sends and what it gets; a round may go to one grid row or column. */
     arena_note(arena, IN_HOST, "ScaLAPACK's buffers",
                bytes_mul3((int64_t)3 * STRIP_LINES + block, order, element_size(job->type)), false);
-    return (struct strips){by_columns, arena_take_view(arena, IN_HOST, "strip of A", job->type,
-                                                       by_columns ? order : STRIP_LINES,
-                                                       by_columns ? STRIP_LINES : order)};
 }
 
-void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena *arena)
+static int open_library(struct spread_factors *factors, struct ranks *ranks)
+{
+    char path[PATH_MAX];
+    TRY(path_installed(path, SCALAPACK_MODULE));
+    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
+    factors->library = module ? dlsym(module, "matfit_scalapack") : NULL;
+    if (!factors->library)
+        return fail(STATUS_SYSTEM, "cannot use ScaLAPACK: %s", dlerror());
+    /* A fixed threshold, so that the buffers it frees go back to the system. */
+    mallopt(M_MMAP_THRESHOLD, 1 * MIB);
+    factors->ranks = ranks;
+    factors->grid = grid_squarest(ranks_size(ranks), ranks_rank(ranks));
+    factors->library->open_grid(&factors->grid);
+    return STATUS_OK;
+}
+
+/* Each rank reads whole lines of the input, a strip of them in each round. `across` is for columns.
+ */
+static int read_strips(struct spread_factors *factors, struct dense_system *system,
+                       struct view buffer, bool across)
+{
+    int ranks = ranks_size(factors->ranks), order = factors->matrix.rows;
+    struct grid line = {.rows = across ? 1 : ranks, .cols = across ? ranks : 1};
+    factors->library->open_grid(&line);
+    for (int first = 0; first < order; first += ranks * STRIP_LINES) {
+        int lines = (int)min64(ranks * STRIP_LINES, order - first);
+        int64_t own = ranks_rank(factors->ranks) * STRIP_LINES;
+        int64_t count = min64(STRIP_LINES, lines - own);
+        meter_switch(ACTIVITY_PARSE);
+        if (count > 0) {
+            struct view strip = (across ? view_cols : view_rows)(buffer, 0, count);
+            int64_t row = across ? 0 : first + own, col = across ? first + own : 0;
+            TRY(reader_read(&system->reader, false, row, col, strip));
+            summary_add(&system->summary, false, row, col, strip, system->reader.threads);
+        }
+        meter_switch(ACTIVITY_COMMUNICATION);
+        factors->library->copy(factors->matrix, across ? 0 : first, across ? first : 0,
+                               (struct spread){&line, across ? order : lines,
+                                               across ? lines : order, (int)buffer.rows,
+                                               (int)buffer.cols, buffer});
+        meter_progress((double)(first + lines) / order, 1, 1);
+    }
+    meter_switch(ACTIVITY_COMPUTE);
+    factors->library->close_grid(&line);
+    return solver_review(&system->summary, &system->scaling, factors->shape.type, factors->ranks);
+}
+
+int spread_load(struct spread_factors *factors, struct dense_system *system, const struct fit *fit,
+                const struct run *run, struct arena *arena)
+{
+    const struct job *job = system->solver.job;
+    bool across = reads_by_columns(&job->inputs->matrix.info, false);
+    arena_phase(arena, "load");
+    take_matrix(factors, job, fit, arena);
+    struct view buffer =
+        arena_take_view(arena, IN_HOST, "strip of A", job->type, across ? job->rows : STRIP_LINES,
+                        across ? STRIP_LINES : job->rows);
+    if (!run)
+        return STATUS_OK;
+    meter_phase("load");
+    TRY(arena->status);
+    TRY(open_library(factors, run->ranks));
+    return read_strips(factors, system, buffer, across);
+}
+
+static void take_factoring(struct spread_factors *factors, int64_t rhs, int cpus,
+                           struct arena *arena)
 {
     struct view local = factors->matrix.local;
     int64_t block = factors->matrix.block_rows;
@@ -62,88 +125,40 @@ void spread_lay_factor(struct spread_factors *factors, int64_t rhs, struct arena
     /* Copies of a block row and a block column, and as much again for sending them. */
     arena_note(arena, IN_HOST, "ScaLAPACK's buffers",
                bytes_mul3(2 * edges, block, element_size(local.type)), true);
+    int64_t depth = factors->shape.method->is_unitary ? local.rows : block;
+    blas_note_memory(arena,
+                     (struct blas_calls){local.type, local.rows, rhs, local.rows, cpus, false});
+    /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */
+    arena_note(arena, IN_HOST, "OpenBLAS's packed columns",
+               min64(local.cols, MOST_PACKED_COLUMNS) *
+                   min64(depth * element_size(local.type), 3 * KIB),
+               true);
 }
 
-int spread_open(struct spread_factors *factors, struct ranks *ranks)
+int spread_factor(struct spread_factors *factors, int64_t rhs, int cpus, const struct run *run,
+                  struct arena *arena)
 {
-    char path[PATH_MAX];
-    TRY(path_installed(path, SCALAPACK_MODULE));
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    factors->library = module ? dlsym(module, "matfit_scalapack") : NULL;
-    if (!factors->library)
-        return fail(STATUS_SYSTEM, "cannot use ScaLAPACK: %s", dlerror());
-    /* A fixed threshold, so that the buffers it frees go back to the system. */
-    mallopt(M_MMAP_THRESHOLD, 1 * MIB);
-    factors->ranks = ranks;
-    factors->grid = grid_squarest(ranks_size(ranks), ranks_rank(ranks));
-    factors->library->open_grid(&factors->grid);
+    arena_phase(arena, "factor");
+    take_factoring(factors, rhs, cpus, arena);
+    if (!run)
+        return STATUS_OK;
+    meter_phase("factor");
+    TRY(arena->status);
+    run->cpu->ops->set_threads(run->cpu, cpus);
+    TRY(factors->library->factor(factors));
+    meter_count(COUNT_FLOPS,
+                shape_flops(&factors->shape, factors->shape.cols) / ranks_size(factors->ranks));
     return STATUS_OK;
 }
 
-int spread_load(struct spread_factors *factors, struct strips strips, struct dense_system *system)
-{
-    int ranks = ranks_size(factors->ranks), order = factors->matrix.rows;
-    bool across = strips.by_columns;
-    struct grid line = {.rows = across ? 1 : ranks, .cols = across ? ranks : 1};
-    factors->library->open_grid(&line);
-    for (int first = 0; first < order; first += ranks * STRIP_LINES) {
-        int lines = (int)min64(ranks * STRIP_LINES, order - first);
-        int64_t own = ranks_rank(factors->ranks) * STRIP_LINES;
-        int64_t count = min64(STRIP_LINES, lines - own);
-        meter_switch(ACTIVITY_PARSE);
-        if (count > 0) {
-            struct view strip = (across ? view_cols : view_rows)(strips.buffer, 0, count);
-            int64_t row = across ? 0 : first + own, col = across ? first + own : 0;
-            TRY(reader_read(&system->reader, false, row, col, strip));
-            summary_add(&system->summary, false, row, col, strip, system->reader.threads);
-        }
-        meter_switch(ACTIVITY_COMMUNICATION);
-        factors->library->copy(factors->matrix, across ? 0 : first, across ? first : 0,
-                               (struct spread){&line, across ? order : lines,
-                                               across ? lines : order, (int)strips.buffer.rows,
-                                               (int)strips.buffer.cols, strips.buffer});
-        meter_progress((double)(first + lines) / order, 1, 1);
-    }
-    meter_switch(ACTIVITY_COMPUTE);
-    factors->library->close_grid(&line);
-    return solver_review(&system->summary, &system->scaling, factors->shape.type, factors->ranks);
-}
-
-int spread_factor(struct spread_factors *factors)
-{
-    const struct dense_shape *shape = &factors->shape;
-    TRY(shape->method == &panel_qr
-            ? factors->library->qr(factors->matrix, factors->tau, factors->work)
-        : shape->method->is_hermitian ? factors->library->cholesky(factors->matrix)
-                                      : factors->library->lu(factors->matrix, factors->pivots));
-    meter_count(COUNT_FLOPS, shape_flops(shape, shape->cols) / ranks_size(factors->ranks));
-    return STATUS_OK;
-}
-
-static int solve_qr(const struct spread_factors *factors, enum part part, enum transform op,
-                    struct spread rhs)
-{
-    const struct scalapack *library = factors->library;
-    if (part & PART_LOWER && op == PLAIN)
-        TRY(library->apply_q(ADJOINT, factors->matrix, factors->tau, rhs, factors->work));
-    if (part & PART_UPPER)
-        library->solve_r(op, factors->matrix, rhs);
-    if (part & PART_LOWER && op == ADJOINT)
-        TRY(library->apply_q(PLAIN, factors->matrix, factors->tau, rhs, factors->work));
-    return STATUS_OK;
-}
-
-/* Every rank has the whole block, before and after. Only QR is ever applied in part. */
+/* Every rank has the whole block, before and after. */
 static int apply(void *context, enum part part, enum transform op, struct view block)
 {
     const struct spread_factors *factors = context;
     struct spread rhs = factors->rhs;
     rhs.cols = (int)block.cols;
     spread_take(rhs, block);
-    TRY(factors->shape.method == &panel_qr ? solve_qr(factors, part, op, rhs)
-        : factors->shape.method->is_hermitian
-            ? factors->library->cholesky_solve(factors->matrix, rhs)
-            : factors->library->lu_solve(op, factors->matrix, factors->pivots, rhs));
+    TRY(factors->library->solve(factors, part, op, rhs));
     view_zero(block);
     spread_put(block, rhs);
     return ranks_sum(factors->ranks, block.data, block.stride * block.cols, block.type);
@@ -153,7 +168,9 @@ static int diagonal(void *context, struct view to)
 {
     const struct spread_factors *factors = context;
     view_zero(to);
-    spread_put_diagonal(to, factors->matrix);
+    for (int64_t index = 0, row, col; index < to.cols; index++)
+        if (spread_find_diagonal(factors->matrix, index, &row, &col))
+            view_set(to, 0, index, view_get(factors->matrix.local, row, col));
     return ranks_sum(factors->ranks, to.data, to.cols, to.type);
 }
 
@@ -161,14 +178,10 @@ static int diagonal(void *context, struct view to)
 static int determinant(void *context, struct determinant *found)
 {
     const struct spread_factors *factors = context;
-    const struct grid *grid = &factors->grid;
     struct view local = factors->matrix.local;
-    int64_t size = factors->matrix.block_rows;
     double complex logarithm = 0;
-    for (int64_t index = 0; index < factors->matrix.cols; index++) {
-        int64_t block = index / size, row = block / grid->rows * size + index % size,
-                col = block / grid->cols * size + index % size;
-        if (block % grid->rows != grid->row || block % grid->cols != grid->col)
+    for (int64_t index = 0, row, col; index < factors->matrix.cols; index++) {
+        if (!spread_find_diagonal(factors->matrix, index, &row, &col))
             continue;
         logarithm += determinant_logarithm(&factors->shape, view_block(local, row, col, 1, 1));
         if (factors->shape.method == &panel_qr)
@@ -183,9 +196,4 @@ static int determinant(void *context, struct determinant *found)
 struct inverse spread_inverse(struct spread_factors *factors)
 {
     return (struct inverse){&factors->shape, apply, diagonal, factors, determinant};
-}
-
-void spread_close(struct spread_factors *factors)
-{
-    factors->library->close_grid(&factors->grid);
 }

@@ -2,7 +2,7 @@
 #ifndef MATFIT_JOBS_LINEAR_DENSE_SCALAPACK_LIBRARY_H
 #define MATFIT_JOBS_LINEAR_DENSE_SCALAPACK_LIBRARY_H
 
-#include "backend/backend.h"
+#include "jobs/linear/dense/methods/method.h"
 
 #define SCALAPACK_MODULE "lib/matfit/scalapack-mpi.so"
 
@@ -19,25 +19,30 @@ struct spread {
     struct view local;
 };
 
+/* A square matrix, and then its factors by the shape's method. */
+struct spread_factors {
+    const struct scalapack *library;
+    struct ranks *ranks;
+    struct dense_shape shape;
+    struct grid grid;
+    struct spread matrix, rhs;
+    int *pivots;
+    void *tau;
+    struct view work; /* one column */
+};
+
 struct scalapack {
     void (*open_grid)(struct grid *grid);
     void (*close_grid)(struct grid *grid);
     /* Copies all of `from` to (row, col) of `to`, which may be on another grid. */
     void (*copy)(struct spread to, int row, int col, struct spread from);
 
-    /* A zero pivot is left for the caller to find. */
-    int (*lu)(struct spread a, int *pivots);
-    int (*lu_solve)(enum transform op, struct spread a, int *pivots, struct spread b);
-
-    /* STATUS_UNSTABLE, on every rank, at a pivot that is not positive. */
-    int (*cholesky)(struct spread a);
-    int (*cholesky_solve)(struct spread a, struct spread b);
-
-    /* `work` is one column. */
-    int (*qr)(struct spread a, void *tau, struct view work);
-    int (*apply_q)(enum transform op, struct spread a, void *tau, struct spread b,
-                   struct view work);
-    void (*solve_r)(enum transform op, struct spread a, struct spread b);
+    /* LU leaves a zero pivot for the caller to find. Cholesky gives STATUS_UNSTABLE, on every rank,
+     * at a pivot that is not positive. */
+    int (*factor)(const struct spread_factors *factors);
+    /* Only QR is ever applied in part. */
+    int (*solve)(const struct spread_factors *factors, enum part part, enum transform op,
+                 struct spread b);
 };
 
 #endif

@@ -86,60 +86,62 @@ static void copy(struct spread to, int row, int col, struct spread from)
                                    &to.grid->context);
 }
 
-static int lu(struct spread a, int *pivots)
+static int factor(const struct spread_factors *factors)
 {
+    struct spread a = factors->matrix;
     int info;
-    ROUTINES[a.local.type].getrf(&a.rows, &a.cols, WHOLE(a), pivots, &info);
+    if (factors->shape.method->is_unitary) {
+        ROUTINES[a.local.type].geqrf(&a.rows, &a.cols, WHOLE(a), factors->tau, factors->work.data,
+                                     &(int){(int)factors->work.rows}, &info);
+        return checked(info, "geqrf");
+    }
+    if (factors->shape.method->is_hermitian) {
+        ROUTINES[a.local.type].potrf("L", &a.rows, WHOLE(a), &info, 1);
+        return info > 0 ? STATUS_UNSTABLE : checked(info, "potrf");
+    }
+    ROUTINES[a.local.type].getrf(&a.rows, &a.cols, WHOLE(a), factors->pivots, &info);
     return checked(info, "getrf");
 }
 
-static int lu_solve(enum transform op, struct spread a, int *pivots, struct spread b)
+static int apply_q(const struct spread_factors *factors, enum transform op, struct spread b)
 {
-    int info;
-    ROUTINES[a.local.type].getrs(letter_of(op, a.local.type), &b.rows, &b.cols, WHOLE(a), pivots,
-                                 WHOLE(b), &info, 1);
-    return checked(info, "getrs");
-}
-
-static int cholesky(struct spread a)
-{
-    int info;
-    ROUTINES[a.local.type].potrf("L", &a.rows, WHOLE(a), &info, 1);
-    return info > 0 ? STATUS_UNSTABLE : checked(info, "potrf");
-}
-
-static int cholesky_solve(struct spread a, struct spread b)
-{
-    int info;
-    ROUTINES[a.local.type].potrs("L", &b.rows, &b.cols, WHOLE(a), WHOLE(b), &info, 1);
-    return checked(info, "potrs");
-}
-
-static int qr(struct spread a, void *tau, struct view work)
-{
-    int info;
-    ROUTINES[a.local.type].geqrf(&a.rows, &a.cols, WHOLE(a), tau, work.data, &(int){(int)work.rows},
-                                 &info);
-    return checked(info, "geqrf");
-}
-
-static int apply_q(enum transform op, struct spread a, void *tau, struct spread b, struct view work)
-{
+    struct spread a = factors->matrix;
     int info;
     ROUTINES[a.local.type].ormqr("L", letter_of(op, a.local.type), &b.rows, &b.cols, &a.cols,
-                                 WHOLE(a), tau, WHOLE(b), work.data, &(int){(int)work.rows}, &info,
-                                 1, 1);
+                                 WHOLE(a), factors->tau, WHOLE(b), factors->work.data,
+                                 &(int){(int)factors->work.rows}, &info, 1, 1);
     return checked(info, "ormqr");
 }
 
-static void solve_r(enum transform op, struct spread a, struct spread b)
+static int solve_qr(const struct spread_factors *factors, enum part part, enum transform op,
+                    struct spread b)
 {
     static const double complex double_one = 1;
     static const float complex single_one = 1;
+    struct spread a = factors->matrix;
     const void *one = element_is_double(a.local.type) ? (const void *)&double_one : &single_one;
-    ROUTINES[a.local.type].trsm("L", "U", letter_of(op, a.local.type), "N", &b.rows, &b.cols, one,
-                                WHOLE(a), WHOLE(b));
+    if (part & PART_LOWER && op == PLAIN)
+        TRY(apply_q(factors, ADJOINT, b));
+    if (part & PART_UPPER)
+        ROUTINES[a.local.type].trsm("L", "U", letter_of(op, a.local.type), "N", &b.rows, &b.cols,
+                                    one, WHOLE(a), WHOLE(b));
+    return part & PART_LOWER && op == ADJOINT ? apply_q(factors, PLAIN, b) : STATUS_OK;
 }
 
-const struct scalapack matfit_scalapack = {open_grid, close_grid,     copy, lu,      lu_solve,
-                                           cholesky,  cholesky_solve, qr,   apply_q, solve_r};
+static int solve(const struct spread_factors *factors, enum part part, enum transform op,
+                 struct spread b)
+{
+    struct spread a = factors->matrix;
+    int info;
+    if (factors->shape.method->is_unitary)
+        return solve_qr(factors, part, op, b);
+    if (factors->shape.method->is_hermitian) {
+        ROUTINES[a.local.type].potrs("L", &b.rows, &b.cols, WHOLE(a), WHOLE(b), &info, 1);
+        return checked(info, "potrs");
+    }
+    ROUTINES[a.local.type].getrs(letter_of(op, a.local.type), &b.rows, &b.cols, WHOLE(a),
+                                 factors->pivots, WHOLE(b), &info, 1);
+    return checked(info, "getrs");
+}
+
+const struct scalapack matfit_scalapack = {open_grid, close_grid, copy, factor, solve};

@@ -1,6 +1,4 @@
 /* The dense method for a square matrix that fits in the memory of several CPU nodes. */
-#include "backend/blas_memory.h"
-#include "base/meter.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -16,15 +14,9 @@ struct scalapack_choices {
 };
 FIT_CHOICES(scalapack_choices)
 
-enum { MOST_RHS = 512, MOST_PACKED_COLUMNS = 16384 };
+enum { MOST_RHS = 512 };
 /* Of gemm's rate: it factors each panel while the other ranks wait. */
 #define EFFICIENCY 0.7
-
-struct attempt {
-    struct dense_system system;
-    struct spread_factors factors;
-    struct strips strips;
-};
 
 static bool is_installed(void)
 {
@@ -47,54 +39,6 @@ static bool applies(const struct job *job, const struct budget *budget)
     return bytes_mul(most_dealt(job->rows, block, grid.rows),
                      most_dealt(job->cols, block, grid.cols)) < INT32_MAX &&
            is_installed();
-}
-
-static void lay_scale(struct attempt *attempt, const struct job *job, const struct fit *fit,
-                      struct arena *arena)
-{
-    arena_phase(arena, "scale");
-    system_take_scaling(&attempt->system, job, reader_threads(job, fit->cpus), arena);
-}
-
-static void lay_load(struct attempt *attempt, const struct job *job, const struct fit *fit,
-                     struct arena *arena)
-{
-    arena_phase(arena, "load");
-    attempt->strips = spread_lay_load(&attempt->factors, job, fit, arena);
-}
-
-static void lay_factor(struct attempt *attempt, const struct fit *fit, struct arena *arena)
-{
-    int64_t rhs = scalapack_choices(fit)->rhs;
-    arena_phase(arena, "factor");
-    spread_lay_factor(&attempt->factors, rhs, arena);
-    struct view local = attempt->factors.matrix.local;
-    int64_t depth =
-        attempt->factors.shape.method->is_unitary ? local.rows : attempt->factors.matrix.block_cols;
-    blas_note_memory(
-        arena, (struct blas_calls){local.type, local.rows, rhs, local.rows, fit->cpus, false});
-    /* Unlike our own, its products span all the columns, and OpenBLAS packs each. */
-    arena_note(arena, IN_HOST, "OpenBLAS's packed columns",
-               min64(local.cols, MOST_PACKED_COLUMNS) *
-                   min64(depth * element_size(local.type), 3 * KIB),
-               true);
-}
-
-static void lay_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
-                      struct arena *arena)
-{
-    arena_phase(arena, "solve");
-    system_take_solving(&attempt->system, &job->inputs->matrix.info, scalapack_choices(fit)->rhs, 1,
-                        arena);
-}
-
-static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
-{
-    struct attempt attempt = {0};
-    lay_scale(&attempt, job, fit, arena);
-    lay_load(&attempt, job, fit, arena);
-    lay_factor(&attempt, fit, arena);
-    lay_solve(&attempt, job, fit, arena);
 }
 
 static void refit(const struct job *job, const struct budget *budget, struct fit *fit)
@@ -127,43 +71,38 @@ static void fit_job(const struct job *job, const struct budget *budget, struct f
              shape->method->title, grid.rows, grid.cols);
 }
 
-static int factor_and_solve(struct attempt *attempt, const struct job *job, const struct fit *fit,
-                            int level, struct run *run)
+static int lay_and_run(struct dense_system *system, struct spread_factors *factors,
+                       const struct fit *fit, struct run *run, struct arena *arena)
 {
-    struct dense_system *system = &attempt->system;
-    lay_scale(attempt, job, fit, run->arena);
-    TRY(system_scale(system, level, run));
-
-    meter_phase("load");
-    lay_load(attempt, job, fit, run->arena);
-    TRY(run->arena->status);
-    TRY(spread_open(&attempt->factors, run->ranks));
-    TRY(spread_load(&attempt->factors, attempt->strips, system));
-
-    meter_phase("factor");
-    lay_factor(attempt, fit, run->arena);
-    TRY(run->arena->status);
-    run->cpu->ops->set_threads(run->cpu, fit->cpus);
-    TRY(spread_factor(&attempt->factors));
-
-    lay_solve(attempt, job, fit, run->arena);
-    return system_solve(
-        system, system_factorization(system, spread_inverse(&attempt->factors), fit->cpus, run),
-        run);
+    int64_t rhs = scalapack_choices(fit)->rhs;
+    TRY(spread_load(factors, system, fit, run, arena));
+    TRY(spread_factor(factors, rhs, fit->cpus, run, arena));
+    arena_phase(arena, "solve");
+    system_take_solving(system, &system->solver.job->inputs->matrix.info, rhs, 1, arena);
+    if (!run)
+        return STATUS_OK;
+    return system_solve(system,
+                        system_factorization(system, spread_inverse(factors), fit->cpus, run), run);
 }
 
-static int run_job(const struct job *job, const struct fit *fit, int *level, struct run *run)
+static int attempt(const struct job *job, const struct fit *fit, int *level, struct run *run,
+                   struct arena *arena)
 {
-    struct attempt attempt = {0};
-    if (checkpoint_state(run->checkpoint))
+    struct dense_system system = {0};
+    struct spread_factors factors = {0};
+    if (run && checkpoint_state(run->checkpoint))
         checkpoint_discard(run->checkpoint, "the matrix now fits in the nodes' memory, and "
                                             "ScaLAPACK cannot resume a checkpoint");
-    int status = factor_and_solve(&attempt, job, fit, *level, run);
-    *level = attempt.system.scaling.level;
+    arena_phase(arena, "scale");
+    system_take_scaling(&system, job, reader_threads(job, fit->cpus), arena);
+    if (run)
+        TRY(system_scale(&system, *level, run));
+    int status = lay_and_run(&system, &factors, fit, run, arena);
+    *level = system.scaling.level;
     /* Not after a failure: that would wait for the other ranks. */
-    if (!status || status == STATUS_RESCALED || status == STATUS_UNSTABLE)
-        spread_close(&attempt.factors);
+    if (run && (!status || status == STATUS_RESCALED || status == STATUS_UNSTABLE))
+        factors.library->close_grid(&factors.grid);
     return status;
 }
 
-const struct dense_method scalapack_method = {applies, fit_job, layout, run_job, refit};
+const struct dense_method scalapack_method = {applies, fit_job, attempt, refit};

@@ -43,15 +43,11 @@ void spread_put(struct view whole, struct spread from)
     exchange(from, whole, false);
 }
 
-void spread_put_diagonal(struct view diagonal, struct spread from)
+bool spread_find_diagonal(struct spread spread, int64_t index, int64_t *row, int64_t *col)
 {
-    const struct grid *grid = from.grid;
-    int64_t size = from.block_rows;
-    for (int64_t index = 0; index < from.cols; index++) {
-        int64_t block = index / size, within = index % size;
-        if (block % grid->rows == grid->row && block % grid->cols == grid->col)
-            view_set(diagonal, 0, index,
-                     view_get(from.local, block / grid->rows * size + within,
-                              block / grid->cols * size + within));
-    }
+    const struct grid *grid = spread.grid;
+    int64_t size = spread.block_rows, block = index / size;
+    *row = block / grid->rows * size + index % size;
+    *col = block / grid->cols * size + index % size;
+    return block % grid->rows == grid->row && block % grid->cols == grid->col;
 }

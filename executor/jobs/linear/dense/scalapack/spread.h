@@ -14,7 +14,7 @@ int64_t most_dealt(int64_t count, int64_t block, int places);
 void spread_take(struct spread to, struct view whole);
 void spread_put(struct view whole, struct spread from);
 
-/* Fills in the entries of the row `diagonal` that this rank holds. */
-void spread_put_diagonal(struct view diagonal, struct spread from);
+/* Whether this rank holds that entry of the diagonal, and where in `local`. */
+bool spread_find_diagonal(struct spread spread, int64_t index, int64_t *row, int64_t *col);
 
 #endif

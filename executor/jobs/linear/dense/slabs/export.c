@@ -63,13 +63,13 @@ static int write_upper_panel(void *context, int which, struct panel panel)
 }
 
 /* Panels go from the last to the first. `positions` is where the later ones' swaps send each row.
- * With no file, that is all it finds. */
+ */
 static int write_lower_panel(void *context, int which, struct panel panel)
 {
     (void)which;
     const struct exporting *exporting = context;
     int64_t *positions = exporting->loaded->positions, top = panel.index * panel.shape->width;
-    for (int64_t col = 0; exporting->file && col < panel.view.cols; col++) {
+    for (int64_t col = 0; col < panel.view.cols; col++) {
         struct view column = zeroed_column(exporting, panel.shape->rows);
         view_set(column, top + col, 0, 1);
         for (int64_t row = top + col + 1; row < column.rows; row++)
@@ -88,25 +88,22 @@ static int write_lower_panel(void *context, int which, struct panel panel)
     return STATUS_OK;
 }
 
-/* A column of L, or a row of U, from Cholesky's C: L = C / diag(C), and U = diag(C) C^H. */
-static int write_cholesky_line(const struct exporting *exporting, struct panel panel, int64_t col)
-{
-    int64_t line = panel.index * panel.shape->width + col;
-    struct view column = zeroed_column(exporting, panel.shape->rows);
-    const double *scales = exporting->long_scales;
-    double pivot = creal(view_get(panel.view, line, col)) / scales[line];
-    for (int64_t row = line; row < column.rows; row++) {
-        double complex entry = view_get(panel.view, row, col) / scales[row];
-        view_set(column, row, 0, exporting->by_rows ? conj(entry) * pivot : entry / pivot);
-    }
-    return write_column(exporting, line, column);
-}
-
+/* Columns of L, or by rows those of U, from Cholesky's C: L = C / diag(C), and U = diag(C) C^H. */
 static int write_cholesky_panel(void *context, int which, struct panel panel)
 {
     (void)which;
-    for (int64_t col = 0; col < panel.view.cols; col++)
-        TRY(write_cholesky_line(context, panel, col));
+    const struct exporting *exporting = context;
+    const double *scales = exporting->long_scales;
+    for (int64_t col = 0; col < panel.view.cols; col++) {
+        int64_t line = panel.index * panel.shape->width + col;
+        struct view column = zeroed_column(exporting, panel.shape->rows);
+        double pivot = creal(view_get(panel.view, line, col)) / scales[line];
+        for (int64_t row = line; row < column.rows; row++) {
+            double complex entry = view_get(panel.view, row, col) / scales[row];
+            view_set(column, row, 0, exporting->by_rows ? conj(entry) * pivot : entry / pivot);
+        }
+        TRY(write_column(exporting, line, column));
+    }
     return STATUS_OK;
 }
 
@@ -131,17 +128,6 @@ static int write_lower(struct exporting *exporting)
         exporting->loaded->positions[row] = row;
     return feed_sweep(panels, (struct sweep){PART_LOWER, panels->shape.panels, true, 1,
                                              write_lower_panel, exporting, 0});
-}
-
-static int find_order(struct exporting *exporting)
-{
-    struct loaded_factors *loaded = exporting->loaded;
-    bool pivots = loaded->slabs.panels.shape.method == &panel_lu;
-    if (pivots)
-        TRY(write_lower(exporting));
-    for (int64_t row = 0; row < loaded->slabs.panels.shape.rows; row++)
-        loaded->order[pivots ? loaded->positions[row] : row] = row;
-    return STATUS_OK;
 }
 
 static int write_order(struct exporting *exporting)
@@ -191,7 +177,7 @@ int dense_export(struct solver *solver, const char *folder, enum result_format f
     bool is_lu = !shape->method->is_unitary, is_cholesky = shape->method->is_hermitian,
          scales_q = scaling->cap_tag || (scaling->level && shape->rows == shape->cols);
     if (is_lu)
-        TRY(find_order(&exporting));
+        TRY(dense_find_order(loaded));
     else if (solver->job->spec->job == JOB_LU)
         warning("LU's pivots grew, so these factors are Q and R");
     const struct result_shape square = {shape->type, shape->cols, shape->cols, false, false};

@@ -15,11 +15,11 @@
 /* A copy this small is kept in any case. */
 #define SMALL_COPY_BYTES (8 * MIB)
 
-void keeping_take(struct keeping *keeping, const struct job *job, struct arena *arena)
+void keeping_take(struct slabs *slabs, struct arena *arena)
 {
     arena_phase(arena, "keep");
-    matrix_file_take(&keeping->copy, &job->inputs->matrix.info, arena);
-    keeping->buffer = arena_take(arena, IN_HOST, "blocks of the input", BLOCKS_BUFFER_BYTES);
+    matrix_file_take(&slabs->kept_matrix, &slabs->system.solver.job->inputs->matrix.info, arena);
+    slabs->kept_blocks = arena_take(arena, IN_HOST, "blocks of the input", BLOCKS_BUFFER_BYTES);
 }
 
 /* Whether the sketch can vouch for any solution: the matrix is about as well conditioned as a
@@ -34,9 +34,9 @@ static bool needs_no_refinement(const struct solver *solver)
            (!summary->row_sums || summary->facts[SUMMARY_FULLNESS] > (double)summary->cols / 8);
 }
 
-int keeping_save(struct keeping *keeping, const struct slabs *slabs, const char *folder,
-                 json_t *layout)
+int keeping_save(void *context, const char *folder, json_t *layout)
 {
+    struct slabs *slabs = context;
     const struct solver *solver = &slabs->system.solver;
     const struct source *matrix = solver->job->inputs->matrix.source;
     TRY(panels_keep(&slabs->panels, folder, layout));
@@ -44,7 +44,7 @@ int keeping_save(struct keeping *keeping, const struct slabs *slabs, const char 
                     packed_bytes(solver->summary->all), json_object_get(layout, "files")));
     if (matrix_file_bytes(&matrix->info) > SMALL_COPY_BYTES && needs_no_refinement(solver))
         return STATUS_OK;
-    return matrix_file_write(&keeping->copy, matrix, keeping->buffer, folder, layout);
+    return matrix_file_write(&slabs->kept_matrix, matrix, slabs->kept_blocks, folder, layout);
 }
 
 static bool has_summary(const json_t *layout)
@@ -62,21 +62,21 @@ static void lay_out(struct loaded_factors *loaded, const struct job *job, const 
     arena_phase(arena, "solve");
     system_take_scaling(system, job, reader_threads(job, fit->cpus), arena);
     slabs_take_panels(&loaded->slabs, fit, arena);
-    loaded->has_copy =
+    bool has_copy =
         !named->present && matrix_file_describe(model->kept, job->rows, job->cols, &copied);
-    if (loaded->has_copy)
-        matrix_file_take(&loaded->copy, &copied, arena);
+    if (has_copy)
+        matrix_file_take(&loaded->slabs.kept_matrix, &copied, arena);
     system_take_solving(system,
-                        named->present     ? &named->info
-                        : loaded->has_copy ? &copied
-                                           : NULL,
+                        named->present ? &named->info
+                        : has_copy     ? &copied
+                                       : NULL,
                         slabs_choices(fit)->rhs,
                         slabs_choices(fit)->input_copy ? max64(job->rows, job->cols) : 1, arena);
     slabs_take_rhs(&loaded->slabs, fit, arena);
-    if (loaded->has_copy)
+    if (has_copy)
         system->matrix.reader =
             reader_of((struct block_reader){1, .buffers = system->reader.buffers},
-                      &loaded->copy.source, &system->scaling);
+                      &loaded->slabs.kept_matrix.source, &system->scaling);
     if (!named->present && !has_summary(model->kept))
         system->solver.summary = NULL;
     uint64_t order_bytes =
@@ -87,10 +87,10 @@ static void lay_out(struct loaded_factors *loaded, const struct job *job, const 
                                         order_bytes ? job->rows : 0, 1);
 }
 
-void dense_kept_layout(const struct job *job, const struct fit *fit, struct arena *arena)
+int dense_kept_layout(const struct job *job, const struct fit *fit, struct arena *arena)
 {
-    struct loaded_factors loaded = {.has_copy = false};
-    lay_out(&loaded, job, fit, arena);
+    lay_out(&(struct loaded_factors){0}, job, fit, arena);
+    return arena->status;
 }
 
 static int note_swaps(void *context, int which, struct panel panel)
@@ -109,6 +109,16 @@ static int note_swaps(void *context, int which, struct panel panel)
         order[other] = moved;
     }
     return STATUS_OK;
+}
+
+int dense_find_order(struct loaded_factors *loaded)
+{
+    struct panels *panels = &loaded->slabs.panels;
+    int64_t swapping = panels->shape.method == &panel_lu ? panels->shape.panels : 0;
+    for (int64_t row = 0; row < panels->shape.rows; row++)
+        loaded->order[row] = row;
+    return feed_sweep(panels,
+                      (struct sweep){PART_LOWER, swapping, false, 1, note_swaps, loaded, 0});
 }
 
 static void reorder(const struct loaded_factors *loaded, enum transform op, struct view vector)
@@ -149,13 +159,10 @@ static int apply_assembled(void *context, enum part part, enum transform op, str
 static int assemble(struct loaded_factors *loaded)
 {
     struct panels *panels = &loaded->slabs.panels;
-    for (int64_t row = 0; row < panels->shape.rows; row++)
-        loaded->order[row] = row;
     loaded->slabs.system.inverse =
         (struct inverse){&panels->shape, apply_assembled, .context = loaded};
     panels_assemble(panels, true);
-    return feed_sweep(
-        panels, (struct sweep){PART_LOWER, panels->shape.panels, false, 1, note_swaps, loaded, 0});
+    return dense_find_order(loaded);
 }
 
 static int open_factors(const struct job *job, const struct fit *fit, struct run *run,
@@ -174,8 +181,8 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
     TRY(kept_load(solver, layout, folder));
     TRY(panels_open_kept(panels, folder, layout));
     TRY(slabs_read_rhs(&loaded->slabs, run));
-    if (loaded->has_copy)
-        TRY(matrix_file_open(&loaded->copy, folder, layout));
+    if (loaded->slabs.kept_matrix.source.ops)
+        TRY(matrix_file_open(&loaded->slabs.kept_matrix, folder, layout));
     system->summary.finished = !job->inputs->matrix.present && solver->summary;
     if (system->summary.finished)
         TRY(index_read(folder, SUMMARY_FILE, system->summary.all.data,
@@ -192,7 +199,7 @@ static void close_factors(struct solver *solver)
 {
     struct loaded_factors *loaded = (struct loaded_factors *)solver;
     panels_close(&loaded->slabs.panels);
-    paged_close(&loaded->copy.pages);
+    paged_close(&loaded->slabs.kept_matrix.pages);
     free(loaded);
 }
 

@@ -21,7 +21,6 @@ struct attempt {
     struct loader loader;
     struct gcr gcr;
     struct factorization plain; /* what GCR is preconditioned by */
-    struct keeping keeping;
     int64_t finished;
 };
 
@@ -149,19 +148,15 @@ static void lay_solve(struct attempt *attempt, struct arena *arena)
         gcr_layout(&attempt->gcr, &attempt->slabs.panels, arena);
 }
 
-static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
+static int lay_out(struct attempt *attempt, struct arena *arena)
 {
-    struct attempt attempt = {.job = job, .fit = fit};
-    if (job->spec->factors) {
-        dense_kept_layout(job, fit, arena);
-        return;
-    }
-    lay_scale(&attempt, arena);
-    lay_load(&attempt, arena);
-    lay_factor(&attempt, arena);
-    lay_solve(&attempt, arena);
-    if (job_keeps_factors(job))
-        keeping_take(&attempt.keeping, job, arena);
+    lay_scale(attempt, arena);
+    lay_load(attempt, arena);
+    lay_factor(attempt, arena);
+    lay_solve(attempt, arena);
+    if (job_keeps_factors(attempt->job))
+        keeping_take(&attempt->slabs, arena);
+    return arena->status;
 }
 
 static int solve_by_gcr(void *context, enum transform op, struct view from, struct view to)
@@ -172,12 +167,6 @@ static int solve_by_gcr(void *context, enum transform op, struct view from, stru
     for (int64_t col = 0; col < from.cols; col++)
         TRY(gcr_solve(&attempt->gcr, view_cols(from, col, 1), view_cols(to, col, 1)));
     return STATUS_OK;
-}
-
-static int save(void *context, const char *folder, json_t *layout)
-{
-    struct attempt *attempt = context;
-    return keeping_save(&attempt->keeping, &attempt->slabs, folder, layout);
 }
 
 static int solve(struct attempt *attempt, struct run *run)
@@ -191,14 +180,14 @@ static int solve(struct attempt *attempt, struct run *run)
         system_factorization(system, inverse_of_panels(panels), panels->placement.cpus, run);
     /* Their context is the system, which the attempt starts with. */
     factors.solve = panels->placement.tensor ? solve_by_gcr : factors.solve;
-    factors.save = save;
+    factors.save = keeping_save;
     TRY(system_solve(system, factors, run));
     if (panels->placement.tensor)
         json_object_set_new(run->result, "refinement_steps", json_integer(attempt->gcr.steps));
     if (!job_keeps_factors(attempt->job))
         return STATUS_OK;
     TRY(panels_make_durable(panels, panels->shape.panels));
-    keeping_take(&attempt->keeping, attempt->job, run->arena);
+    keeping_take(&attempt->slabs, run->arena);
     TRY(run->arena->status);
     return panels->rank ? STATUS_OK : kept_save(&system->solver);
 }
@@ -247,10 +236,13 @@ static int factor_and_solve(struct attempt *attempt, int level, struct run *run)
     return solve(attempt, run);
 }
 
-static int run_slabs(const struct job *job, const struct fit *fit, int *level, struct run *run)
+static int attempt_slabs(const struct job *job, const struct fit *fit, int *level, struct run *run,
+                         struct arena *arena)
 {
     const struct dense_model *model = model_of(job);
     struct attempt attempt = {.job = job, .fit = fit};
+    if (!run)
+        return job->spec->factors ? dense_kept_layout(job, fit, arena) : lay_out(&attempt, arena);
     int status = factor_and_solve(&attempt, *level, run);
     if (status == STATUS_MUST_STOP)
         status = attempt.finished ? panels_checkpoint(&attempt.slabs.panels, attempt.finished)
@@ -267,8 +259,8 @@ static int run_slabs(const struct job *job, const struct fit *fit, int *level, s
 
 static bool applies(const struct job *job, const struct budget *budget)
 {
-    (void)job, (void)budget;
-    return true;
+    (void)budget;
+    return model_of(job)->shape.rows <= MOST_ROWS;
 }
 
-const struct dense_method slabs_method = {applies, slabs_fit, layout, run_slabs, slabs_refit};
+const struct dense_method slabs_method = {applies, slabs_fit, attempt_slabs, slabs_refit};

@@ -5,6 +5,7 @@
 #include "jobs/linear/dense/input_copy.h"
 #include "jobs/linear/dense/method.h"
 #include "jobs/linear/dense/panels/panels.h"
+#include "jobs/linear/dense/slabs/matrix_file.h"
 
 struct slabs_choices {
     int64_t rhs;                              /* solved together */
@@ -19,6 +20,8 @@ struct slabs {
     struct dense_system system;
     struct panels panels;
     struct input_copy rhs;
+    struct matrix_file kept_matrix;
+    void *kept_blocks; /* the buffer for writing it */
 };
 
 struct placement slabs_placement(const struct job *job, const struct fit *fit);

@@ -40,11 +40,9 @@ static int read_chunk(const struct column_stream *self, int64_t first, struct vi
 
 static int save(const struct column_stream *self)
 {
-    struct checkpoint_part part = tsqr_part(&self->tsqr);
-    json_t *state = json_pack("{sI ss}", "progress", (json_int_t)self->done, "method", METHOD);
-    scaling_note(&self->tsqr.system.scaling, state);
     view_copy(self->tsqr.triangle, view_rows(self->stack, 0, self->tsqr.job->rows));
-    return checkpoint_save(self->tsqr.run->checkpoint, state, &part, 1);
+    return tsqr_store(&self->tsqr,
+                      json_pack("{sI ss}", "progress", (json_int_t)self->done, "method", METHOD));
 }
 
 static int reduce(struct column_stream *self, const struct fit *fit)
@@ -139,15 +137,11 @@ static int lay_and_run(struct column_stream *self, const struct fit *fit, int le
     return status == STATUS_MUST_STOP ? save(self) : status;
 }
 
-static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
-{
-    lay_and_run(&(struct column_stream){.tsqr.job = job}, fit, 0, arena);
-}
-
-static int run_columns(const struct job *job, const struct fit *fit, int *level, struct run *run)
+static int attempt(const struct job *job, const struct fit *fit, int *level, struct run *run,
+                   struct arena *arena)
 {
     struct column_stream self = {.tsqr = {.job = job, .run = run}};
-    int status = lay_and_run(&self, fit, *level, run->arena);
+    int status = lay_and_run(&self, fit, *level, arena);
     *level = self.tsqr.system.scaling.level;
     return status;
 }
@@ -184,4 +178,4 @@ static bool applies(const struct job *job, const struct budget *budget)
            job->cols / 8 >= job->rows && bytes_mul(job->rows, job->cols) > MIB;
 }
 
-const struct dense_method columns_method = {applies, fit_columns, layout, run_columns, NULL};
+const struct dense_method columns_method = {applies, fit_columns, attempt, NULL};

@@ -232,8 +232,5 @@ int tsqr_solve_least_norm(struct tsqr *tsqr, struct arena *arena)
     const struct job *wide = model_of(tsqr->job)->adjoint_of;
     struct least_norm self = {tsqr, wide ? wide : tsqr->job, .is_wide = wide};
     take(&self, arena);
-    if (!tsqr->run || arena->status)
-        return arena->status;
-    int status = solve(&self);
-    return status == STATUS_MUST_STOP ? tsqr_save(tsqr, tsqr->longest) : status;
+    return !tsqr->run || arena->status ? arena->status : solve(&self);
 }

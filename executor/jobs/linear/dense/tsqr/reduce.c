@@ -1,14 +1,16 @@
 /* TSQR's pass that reduces [A B] to a triangle. */
-#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/panels/packing.h"
 #include "jobs/linear/dense/tsqr/cards.h"
 #include "jobs/linear/dense/tsqr/row_set.h"
 
-#include <string.h>
+#include <semaphore.h>
+#include <unistd.h>
 
 #define METHOD "rows"
+/* Threads meet, and a checkpoint is possible, after about this much input each. */
+#define ROUND_BYTES (64 * MIB)
 
 struct reduction {
     struct tsqr *tsqr;
@@ -16,6 +18,8 @@ struct reduction {
     struct workspace work;
     struct fit_sketch sketch;
     struct cards cards;
+    sem_t cores;
+    bool starved; /* a core was idle when the first thread last finished reading */
 };
 
 static void lay_out(struct reduction *reduction, struct arena *arena)
@@ -44,28 +48,19 @@ static struct view top_of(struct view stack)
     return view_rows(stack, 0, stack.cols);
 }
 
-static struct view below_triangle(void *context, int thread)
+static struct view below_triangle(const struct reduction *reduction, int thread)
 {
-    struct view stack = stack_of(context, thread);
+    struct view stack = stack_of(reduction, thread);
     return view_rows(stack, stack.cols, stack.rows - stack.cols);
 }
 
-static int absorb_on_cpu(void *context, int thread, struct view rows)
+static void absorb_on_cpu(const struct reduction *reduction, int thread, struct view rows)
 {
-    const struct reduction *reduction = context;
     struct device *cpu = reduction->tsqr->run->cpu;
     struct workspace work = reduction->work;
     work.data = (char *)work.data + thread * work.bytes;
     cpu->ops->qr_absorb(cpu, LANE_COMPUTE,
                         view_rows(stack_of(reduction, thread), 0, rows.cols + rows.rows), work);
-    return STATUS_OK;
-}
-
-static int sketch_and_absorb(void *context, int thread, struct view rows)
-{
-    const struct reduction *reduction = context;
-    fit_sketch_add(&reduction->sketch, reduction->tsqr->run->cpu, thread, rows);
-    return absorb_on_cpu(context, thread, rows);
 }
 
 static void collect_sketch(const struct reduction *reduction)
@@ -108,23 +103,16 @@ static int merge(struct reduction *reduction)
     return ranks_broadcast(ranks, tsqr->triangle.data, bytes, 0);
 }
 
-struct checkpoint_part tsqr_part(const struct tsqr *tsqr)
-{
-    return (struct checkpoint_part){tsqr->triangle.data, packed_bytes(tsqr->triangle)};
-}
-
 int tsqr_save(struct tsqr *tsqr, int64_t done)
 {
-    struct checkpoint_part part = tsqr_part(tsqr);
     for (int root = 0; root < tsqr->fit->nodes; root++) {
         struct share rows = {tsqr->share.first, min64(done, tsqr->share.count)};
         TRY(ranks_broadcast(tsqr->run->ranks, &rows, sizeof rows, root));
         tsqr->saved_rows = row_set_add(tsqr->saved_rows, rows);
     }
-    json_t *state = json_pack("{sI ss sO}", "progress", (json_int_t)row_set_size(tsqr->saved_rows),
-                              "method", METHOD, "rows", tsqr->saved_rows);
-    scaling_note(&tsqr->system.scaling, state);
-    return checkpoint_save(tsqr->run->checkpoint, state, &part, 1);
+    return tsqr_store(tsqr, json_pack("{sI ss sO}", "progress",
+                                      (json_int_t)row_set_size(tsqr->saved_rows), "method", METHOD,
+                                      "rows", tsqr->saved_rows));
 }
 
 /* How far every node has come in its share, which need not be the share that it had before. */
@@ -136,19 +124,6 @@ static int find_done(const struct tsqr *tsqr, int64_t *done)
     TRY(ranks_max(tsqr->run->ranks, &left, 1));
     *done = tsqr->longest - (int64_t)left;
     return STATUS_OK;
-}
-
-int tsqr_load(struct tsqr *tsqr, const char *method, const json_t **state)
-{
-    struct checkpoint *checkpoint = tsqr->run->checkpoint;
-    struct checkpoint_part part = tsqr_part(tsqr);
-    const json_t *found = checkpoint_state(checkpoint);
-    if (found && strcmp(json_text_at(found, "method"), method))
-        checkpoint_discard(checkpoint, "this memory allows a faster method than the checkpoint's");
-    else if (found && !scaling_is_noted(&tsqr->system.scaling, found))
-        checkpoint_discard(checkpoint, "the checkpoint is of the matrix under other scales");
-    *state = checkpoint_state(checkpoint);
-    return *state ? checkpoint_load(checkpoint, &part, 1) : STATUS_OK;
 }
 
 static int resume(struct reduction *reduction, int64_t *done)
@@ -166,22 +141,71 @@ static int resume(struct reduction *reduction, int64_t *done)
     return find_done(tsqr, done);
 }
 
-static int absorb_round(struct reduction *reduction, int64_t offset)
+static int read_rows(const struct tsqr *tsqr, int thread, int64_t row, struct view rows)
 {
-    struct tsqr *tsqr = reduction->tsqr;
-    if (!tsqr->fit->gpus) {
-        tsqr_share_cores(tsqr);
-        return tsqr_round(
-            tsqr, offset,
-            (struct chunk_visitor){below_triangle, sketch_and_absorb, reduction, tsqr->saved_rows});
-    }
-    int64_t step = tsqr_choices(tsqr->fit)->card_rows, row = tsqr->share.first + offset;
-    int64_t end = tsqr->share.first + min64(offset + step, tsqr->share.count);
+    const struct job *job = tsqr->job;
+    TRY(reader_read_as(&tsqr->system.reader, thread, false, row, 0, view_cols(rows, 0, job->cols)));
+    return reader_read_as(&tsqr->rhs_reader, thread, false, row, 0,
+                          view_cols(rows, job->cols, tsqr->width - job->cols));
+}
+
+static int read_and_absorb(struct reduction *reduction, int thread, struct share run)
+{
+    const struct tsqr *tsqr = reduction->tsqr;
+    struct view rows = view_rows(below_triangle(reduction, thread), 0, run.count);
+    /* Reading is no wait while the other threads keep the cores busy. */
+    enum activity before =
+        meter_switch(!thread && reduction->starved ? tsqr_reading(tsqr) : ACTIVITY_COMPUTE);
+    int status = read_rows(tsqr, thread, run.first, rows);
+    meter_switch(before);
+    TRY(status);
+    bool idle = !sem_trywait(&reduction->cores);
+    if (!thread)
+        reduction->starved = idle;
+    if (!idle)
+        TEMP_FAILURE_RETRY(sem_wait(&reduction->cores));
+    fit_sketch_add(&reduction->sketch, tsqr->run->cpu, thread, rows);
+    absorb_on_cpu(reduction, thread, rows);
+    sem_post(&reduction->cores);
+    return STATUS_OK;
+}
+
+/* The rows of [row, end) that the checkpoint does not have. */
+static int absorb_chunk(struct reduction *reduction, int thread, int64_t row, int64_t end)
+{
+    const struct tsqr *tsqr = reduction->tsqr;
     for (struct share run; row < end && (run = row_set_gap(tsqr->saved_rows, row, end)).count;
          row = run.first + run.count)
-        TRY(cards_absorb(&reduction->cards, run));
-    tsqr_show_progress(tsqr, offset + step, step);
+        TRY(tsqr->fit->gpus ? cards_absorb(&reduction->cards, run)
+                            : read_and_absorb(reduction, thread, run));
     return STATUS_OK;
+}
+
+/* The rows [from, to) of this node's share. A card's round is one chunk. */
+static int absorb_round(struct reduction *reduction, int64_t from, int64_t to)
+{
+    const struct tsqr *tsqr = reduction->tsqr;
+    struct device *cpu = tsqr->run->cpu;
+    int status = STATUS_OK, threads = tsqr->system.reader.threads;
+    int64_t step = tsqr->chunk_rows, start = tsqr->share.first + from,
+            end = tsqr->share.first + min64(to, tsqr->share.count);
+    if (tsqr->fit->gpus)
+        return absorb_chunk(reduction, 0, start, end);
+    cpu->ops->set_threads(cpu, tsqr_choices(tsqr->fit)->working > 1 ? 1 : tsqr->fit->cpus);
+#pragma omp parallel for num_threads(threads) reduction(failure : status)
+    for (int thread = 0; thread < threads; thread++)
+        for (int64_t row = start + thread * step; row < end && !status; row += threads * step)
+            status = absorb_chunk(reduction, thread, row, min64(row + step, end));
+    return status;
+}
+
+/* The rows in one round of a node's threads. */
+static int64_t round_rows(const struct tsqr *tsqr)
+{
+    uint64_t chunk_bytes = bytes_mul3(tsqr->chunk_rows, tsqr->width, element_size(tsqr->job->type));
+    int64_t threads = tsqr->system.reader.threads;
+    int64_t eighth = tsqr->job->rows / tsqr->chunk_rows / (threads * tsqr->fit->nodes) / 8;
+    return max64(1, min64(ROUND_BYTES / chunk_bytes, eighth)) * tsqr->chunk_rows * threads;
 }
 
 static int reduce(struct reduction *reduction)
@@ -189,8 +213,8 @@ static int reduce(struct reduction *reduction)
     struct tsqr *tsqr = reduction->tsqr;
     const struct job *job = tsqr->job;
     double row_flops = tsqr->fit->flops / (double)tsqr->longest / tsqr->fit->nodes;
-    int64_t done,
-        step = tsqr->fit->gpus ? tsqr_choices(tsqr->fit)->card_rows : tsqr_round_rows(tsqr);
+    int64_t chunk = tsqr->fit->gpus ? tsqr_choices(tsqr->fit)->card_rows : tsqr->chunk_rows;
+    int64_t done, step = tsqr->fit->gpus ? chunk : round_rows(tsqr);
     /* Each triangle merged costs what its width in rows does, and a card first empties its ring. */
     int64_t queued = tsqr->fit->gpus * (tsqr_choices(tsqr->fit)->card_chunks + 1) * step;
     double save_seconds = tsqr->fit->seconds *
@@ -201,10 +225,12 @@ static int reduce(struct reduction *reduction)
     TRY(cards_start(&reduction->cards, reduction->sketch.weights));
     while (done < tsqr->longest) {
         int64_t rows = min64(step, tsqr->longest - done);
-        TRY(absorb_round(reduction, done));
+        TRY(absorb_round(reduction, done, done + rows));
         meter_count(COUNT_FLOPS, row_flops * (double)rows);
         collect_sketch(reduction);
         done += rows;
+        meter_progress((double)done / (double)tsqr->longest, divide_up(done, chunk),
+                       divide_up(tsqr->longest, chunk));
         if (checkpoint_due(tsqr->run->checkpoint, save_seconds)) {
             TRY(merge(reduction));
             TRY(tsqr_save(tsqr, done));
@@ -222,7 +248,9 @@ int tsqr_reduce(struct tsqr *tsqr, struct arena *arena)
     if (!tsqr->run || arena->status)
         return arena->status;
     meter_phase("factor");
+    sem_init(&reduction.cores, 0, (unsigned)tsqr_choices(tsqr->fit)->working);
     int status = reduce(&reduction);
+    sem_destroy(&reduction.cores);
     cards_stop(&reduction.cards);
     return status;
 }

@@ -17,9 +17,7 @@ int tsqr_apply_triangle(void *context, enum part part, enum transform op, struct
 
 int tsqr_copy_diagonal(void *context, struct view to)
 {
-    struct view from = view_block(((const struct tsqr *)context)->triangle, 0, 0, 1, to.cols);
-    from.stride++;
-    view_copy(to, from);
+    view_copy(to, view_cols(diagonal_of(((const struct tsqr *)context)->triangle), 0, to.cols));
     return STATUS_OK;
 }
 
@@ -85,6 +83,5 @@ int tsqr_solve(struct tsqr *tsqr, struct arena *arena)
                              tsqr->fit->cpus, tsqr->run);
     factors.solve_carried = solve_carried;
     system->solver.rhs_scaling = &tsqr->rhs_scaling;
-    int status = solver_run_job(&system->solver, factors, tsqr->run);
-    return status == STATUS_MUST_STOP ? tsqr_save(tsqr, tsqr->longest) : status;
+    return solver_run_job(&system->solver, factors, tsqr->run);
 }

@@ -1,98 +1,41 @@
-/* TSQR's stream of row chunks, and its table. */
+/* TSQR's phases, the checkpoint of its triangle, and its table. */
 #include "jobs/linear/dense/tsqr/tsqr.h"
 
 #include "backend/blas_memory.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
+#include "jobs/linear/dense/panels/packing.h"
 #include "jobs/linear/dense/tsqr/from_gram.h"
-#include "jobs/linear/dense/tsqr/row_set.h"
 
-#include <errno.h>
+#include <string.h>
 
 /* Standard errors of more columns want blocks of solves with a triangle in memory. */
 enum { MANY_ERRORS = 256 };
-/* Threads meet, and a checkpoint is possible, after about this much input each. */
-#define ROUND_BYTES (64 * MIB)
-
-static int64_t round_chunks(const struct tsqr *tsqr)
-{
-    uint64_t chunk_bytes = bytes_mul3(tsqr->chunk_rows, tsqr->width, element_size(tsqr->job->type));
-    int64_t workers = (int64_t)tsqr->system.reader.threads * tsqr->fit->nodes;
-    int64_t eighth = tsqr->job->rows / tsqr->chunk_rows / workers / 8;
-    return max64(1, min64(ROUND_BYTES / chunk_bytes, eighth));
-}
-
-int64_t tsqr_round_rows(const struct tsqr *tsqr)
-{
-    return round_chunks(tsqr) * tsqr->chunk_rows * tsqr->system.reader.threads;
-}
 
 enum activity tsqr_reading(const struct tsqr *tsqr)
 {
     return tsqr->job->inputs->matrix.info.generated ? ACTIVITY_PARSE : ACTIVITY_DISK_WAIT;
 }
 
-static int read_rows(const struct tsqr *tsqr, int thread, int64_t row, struct view rows)
+int tsqr_store(const struct tsqr *tsqr, json_t *state)
 {
-    const struct job *job = tsqr->job;
-    TRY(reader_read_as(&tsqr->system.reader, thread, false, row, 0, view_cols(rows, 0, job->cols)));
-    return reader_read_as(&tsqr->rhs_reader, thread, false, row, 0,
-                          view_cols(rows, job->cols, tsqr->width - job->cols));
+    struct checkpoint_part part = {tsqr->triangle.data, packed_bytes(tsqr->triangle)};
+    scaling_note(&tsqr->system.scaling, state);
+    return checkpoint_save(tsqr->run->checkpoint, state, &part, 1);
 }
 
-static int take_rows(struct tsqr *tsqr, int thread, struct share run, struct chunk_visitor visitor)
+int tsqr_load(struct tsqr *tsqr, const char *method, const json_t **state)
 {
-    struct view rows = view_rows(visitor.place(visitor.context, thread), 0, run.count);
-    /* Reading is no wait while the other threads keep the cores busy. */
-    enum activity before =
-        meter_switch(!thread && tsqr->starved ? tsqr_reading(tsqr) : ACTIVITY_COMPUTE);
-    int status = read_rows(tsqr, thread, run.first, rows);
-    meter_switch(before);
-    TRY(status);
-    bool idle = !sem_trywait(&tsqr->cores);
-    if (!thread)
-        tsqr->starved = idle;
-    while (!idle && sem_wait(&tsqr->cores) && errno == EINTR)
-        continue;
-    status = visitor.visit(visitor.context, thread, rows);
-    sem_post(&tsqr->cores);
-    return status;
-}
-
-static int take_chunk(struct tsqr *tsqr, int thread, int64_t row, int64_t end,
-                      struct chunk_visitor visitor)
-{
-    for (struct share run; (run = row_set_gap(visitor.skipped, row, end)).count;
-         row = run.first + run.count)
-        TRY(take_rows(tsqr, thread, run, visitor));
-    return STATUS_OK;
-}
-
-void tsqr_show_progress(const struct tsqr *tsqr, int64_t done, int64_t step)
-{
-    done = min64(done, tsqr->longest);
-    meter_progress((double)done / (double)tsqr->longest, divide_up(done, step),
-                   divide_up(tsqr->longest, step));
-}
-
-int tsqr_round(struct tsqr *tsqr, int64_t offset, struct chunk_visitor visitor)
-{
-    int status = STATUS_OK, threads = tsqr->system.reader.threads;
-    int64_t step = tsqr->chunk_rows, done = min64(offset + tsqr_round_rows(tsqr), tsqr->longest);
-    int64_t start = tsqr->share.first + offset,
-            end = tsqr->share.first + min64(done, tsqr->share.count);
-#pragma omp parallel for num_threads(threads) reduction(failure : status)
-    for (int thread = 0; thread < threads; thread++)
-        for (int64_t row = start + thread * step; row < end && !status; row += threads * step)
-            status = take_chunk(tsqr, thread, row, min64(row + step, end), visitor);
-    tsqr_show_progress(tsqr, done, step);
-    return status;
-}
-
-void tsqr_share_cores(const struct tsqr *tsqr)
-{
-    struct device *cpu = tsqr->run->cpu;
-    cpu->ops->set_threads(cpu, tsqr_choices(tsqr->fit)->working > 1 ? 1 : tsqr->fit->cpus);
+    struct checkpoint *checkpoint = tsqr->run->checkpoint;
+    struct checkpoint_part part = {tsqr->triangle.data, packed_bytes(tsqr->triangle)};
+    const json_t *found = checkpoint_state(checkpoint);
+    if (found && strcmp(json_text_at(found, "method"), method))
+        checkpoint_discard(checkpoint, "this memory allows a faster method than the checkpoint's");
+    else if (found && !scaling_is_noted(&tsqr->system.scaling, found))
+        checkpoint_discard(checkpoint, "the checkpoint is of the matrix under other scales");
+    *state = checkpoint_state(checkpoint);
+    return *state ? checkpoint_load(checkpoint, &part, 1) : STATUS_OK;
 }
 
 /* B's rows are capped as A's are, and its columns get scales of their own. */
@@ -126,14 +69,12 @@ static int scale(struct tsqr *tsqr, int level, struct arena *arena)
     return level ? scaler_normalize(&scaler) : STATUS_OK;
 }
 
-static int lay_and_run(const struct job *job, const struct fit *fit, int *level, struct run *run,
-                       struct arena *arena)
+static int attempt(const struct job *job, const struct fit *fit, int *level, struct run *run,
+                   struct arena *arena)
 {
     struct tsqr tsqr = {
         .job = job, fit, run, job->cols + rhs_count(job), tsqr_choices(fit)->chunk_rows};
-    int status = scale(&tsqr, *level, arena);
-    if (status)
-        return status;
+    TRY(scale(&tsqr, *level, arena));
     arena_phase(arena, "factor");
     tsqr.sketch = arena_keep_view(arena, IN_HOST, "sketch", double_of(job->type), FIT_SKETCH_ROWS,
                                   tsqr.width);
@@ -147,24 +88,14 @@ static int lay_and_run(const struct job *job, const struct fit *fit, int *level,
         tsqr.share = source_share(matrix, run->ranks);
         tsqr.longest = max64(matrix->info.share_rows, divide_up(job->rows, fit->nodes));
     }
-    sem_init(&tsqr.cores, 0, (unsigned)working);
-    status = (fit->sums_rows ? gram_reduce : tsqr_reduce)(&tsqr, arena);
+    int status = (fit->sums_rows ? gram_reduce : tsqr_reduce)(&tsqr, arena);
     if (!status)
         status = (job->spec->params.has_rcond ? tsqr_solve_least_norm : tsqr_solve)(&tsqr, arena);
+    if (status == STATUS_MUST_STOP) /* only solving gives it */
+        status = tsqr_save(&tsqr, tsqr.longest);
     *level = tsqr.system.scaling.level;
-    sem_destroy(&tsqr.cores);
     json_decref(tsqr.saved_rows);
     return status;
-}
-
-static void layout(const struct job *job, const struct fit *fit, struct arena *arena)
-{
-    lay_and_run(job, fit, &(int){0}, NULL, arena);
-}
-
-static int run_tsqr(const struct job *job, const struct fit *fit, int *level, struct run *run)
-{
-    return lay_and_run(job, fit, level, run, run->arena);
 }
 
 bool tsqr_is_needed(const struct job *job)
@@ -183,4 +114,4 @@ static bool applies(const struct job *job, const struct budget *budget)
            (tsqr_is_needed(job) || (job->rows / 8 >= width && bytes_mul(job->rows, width) > MIB));
 }
 
-const struct dense_method tsqr_method = {applies, tsqr_fit, layout, run_tsqr, NULL};
+const struct dense_method tsqr_method = {applies, tsqr_fit, attempt, NULL};

@@ -8,8 +8,6 @@
 #include "jobs/linear/dense/method.h"
 #include "jobs/linear/dense/tsqr/sketch.h"
 
-#include <semaphore.h>
-
 /* What starting a read costs, as bytes read. */
 #define SEEK_BYTES (64 * KIB)
 
@@ -30,8 +28,6 @@ struct tsqr {
     int64_t chunk_rows;
     struct scaling rhs_scaling;
     struct block_reader rhs_reader;
-    sem_t cores;
-    bool starved;         /* a core was idle when the first thread last finished reading */
     struct view triangle; /* at the end, on every node */
     struct share share;   /* this node's rows */
     int64_t longest;      /* the most rows that any node has */
@@ -42,23 +38,8 @@ struct tsqr {
     json_t *saved_rows;   /* the row set of the last checkpoint */
 };
 
-struct chunk_visitor {
-    struct view (*place)(void *context, int thread); /* where that thread's rows go */
-    int (*visit)(void *context, int thread, struct view rows);
-    void *context;
-    const json_t *skipped; /* a row set */
-};
-
 /* What the meters call the time that a run is held up by its input. */
 enum activity tsqr_reading(const struct tsqr *tsqr);
-/* The rows in one round of a node's threads. */
-int64_t tsqr_round_rows(const struct tsqr *tsqr);
-/* Reads the round that starts `offset` rows into this node's share, and visits each chunk. */
-int tsqr_round(struct tsqr *tsqr, int64_t offset, struct chunk_visitor visitor);
-/* `done` rows of the longest share, in chunks of `step`. */
-void tsqr_show_progress(const struct tsqr *tsqr, int64_t done, int64_t step);
-/* Sets the library's threads to suit the chunks' own. */
-void tsqr_share_cores(const struct tsqr *tsqr);
 
 /* The "factor" and "solve" phases. With no tsqr->run, each only lays itself out. */
 int tsqr_reduce(struct tsqr *tsqr, struct arena *arena);
@@ -69,8 +50,8 @@ int tsqr_solve_least_norm(struct tsqr *tsqr, struct arena *arena);
 
 /* These serve columns.c too, which sets only the job, the run, the system and the triangle. */
 
-/* The triangle, as a part of a checkpoint. */
-struct checkpoint_part tsqr_part(const struct tsqr *tsqr);
+/* Saves the triangle in a checkpoint with that state, which is consumed. */
+int tsqr_store(const struct tsqr *tsqr, json_t *state);
 /* Loads it from a checkpoint of that method, and gives its state. Any other is discarded. */
 int tsqr_load(struct tsqr *tsqr, const char *method, const json_t **state);
 /* For a struct inverse, whose context starts with a struct tsqr. */
