@@ -153,24 +153,23 @@ static void sorting_is_stable_through_several_merge_passes(void **state)
     enum { COUNT = 50001 };
     struct ingest_workspace workspace = {.scratch_dir = folder, .window_bytes = 48 * KIB};
     workspace.windows = arena_take(&arena, IN_HOST, "windows", 2 * workspace.window_bytes);
-    workspace.spools = arena_take(&arena, IN_HOST, "spools", SPOOLS * SPOOL_BYTES);
+    workspace.spool_buffers = arena_take(&arena, IN_HOST, "spools", SPOOLS * SPOOL_BYTES);
     for (int is_complex = 0; is_complex < 2; is_complex++) {
-        struct spool spool;
+        struct spool *spool;
         size_t size = entry_size(is_complex);
         assert_int_equal(workspace_spool(&workspace, SPOOL_UNSORTED, &spool), STATUS_OK);
         for (int i = 1; i <= COUNT; i++) {
             int64_t row = random_bits(1, i) % 50 * 85899345,
                     col = random_bits(2, i) % 50 * 42949672;
             struct entry entry = {entry_key(row, col, false), {i, 0}};
-            assert_int_equal(spool_put(&spool, &entry, size), STATUS_OK);
+            assert_int_equal(spool_put(spool, &entry, size), STATUS_OK);
         }
-        assert_int_equal(spool_finish(&spool), STATUS_OK);
         struct order_check check = {0};
         struct entry_sink sink = {&check, check_order};
-        assert_int_equal(entries_sort(&spool, size, false, &workspace, sink), STATUS_OK);
+        assert_int_equal(entries_sort(&workspace, size, false, sink), STATUS_OK);
         assert_int_equal(check.count, COUNT);
         assert_true(check.sum == COUNT * (COUNT + 1.0) / 2);
-        data_file_close(&spool.data);
+        workspace_close_spools(&workspace);
     }
 }
 

@@ -17,17 +17,18 @@
 #define INDEX_KEYS (KEY_SKIP_ROWS | KEY_INDEX_BASE)
 
 const struct format formats[] = {
-    [FORMAT_NPY] = {read_in_place, "*.npy", false, true, KEY_ORDER},
-    [FORMAT_NPZ] = {read_npz, "*.npz", false, false, KEY_DATASET},
-    [FORMAT_HDF5] = {read_hdf5, "*.@(h5|hdf5|mat|nc)", false, false, KEY_DATASET},
-    [FORMAT_RAW] = {read_in_place, "*.@(raw|bin)", false, true, KEY_ORDER | KEY_OFFSET},
-    [FORMAT_CSV] = {read_csv, "*.[ct]sv" COMPRESSED, true, true, TABLE_KEYS | FRAME_KEYS},
-    [FORMAT_LIBSVM] = {read_libsvm, "*.@(libsvm|svm|svmlight)" COMPRESSED, true, true, INDEX_KEYS},
-    [FORMAT_MTX] = {read_mtx, "*.@(mtx|mm)" COMPRESSED, true, true, INDEX_KEYS},
-    [FORMAT_IJV] = {read_ijv, "*.ijv" COMPRESSED, true, true, INDEX_KEYS | KEY_HEADER},
-    [FORMAT_MAT5] = {read_mat5, NULL, false, false, KEY_DATASET},
-    [FORMAT_PARQUET] = {read_parquet, "*.@(parquet|pq)", false, true, FRAME_KEYS},
-    [FORMAT_CSR] = {read_csr, NULL, true, true, KEY_INDEX_BASE | TABLE_KEYS},
+    [FORMAT_NPY] = {read_in_place, NULL, "*.npy", false, true, KEY_ORDER},
+    [FORMAT_NPZ] = {read_npz, NULL, "*.npz", false, false, KEY_DATASET},
+    [FORMAT_HDF5] = {read_hdf5, NULL, "*.@(h5|hdf5|mat|nc)", false, false, KEY_DATASET},
+    [FORMAT_RAW] = {read_in_place, NULL, "*.@(raw|bin)", false, true, KEY_ORDER | KEY_OFFSET},
+    [FORMAT_CSV] = {NULL, read_csv, "*.[ct]sv" COMPRESSED, true, true, TABLE_KEYS | FRAME_KEYS},
+    [FORMAT_LIBSVM] = {NULL, read_libsvm, "*.@(libsvm|svm|svmlight)" COMPRESSED, true, true,
+                       INDEX_KEYS},
+    [FORMAT_MTX] = {NULL, read_mtx, "*.@(mtx|mm)" COMPRESSED, true, true, INDEX_KEYS},
+    [FORMAT_IJV] = {NULL, read_ijv, "*.ijv" COMPRESSED, true, true, INDEX_KEYS | KEY_HEADER},
+    [FORMAT_MAT5] = {read_mat5, NULL, NULL, false, false, KEY_DATASET},
+    [FORMAT_PARQUET] = {read_parquet, NULL, "*.@(parquet|pq)", false, true, FRAME_KEYS},
+    [FORMAT_CSR] = {read_csr, NULL, NULL, true, true, KEY_INDEX_BASE | TABLE_KEYS},
 };
 
 int format_check_keys(const struct input_spec *spec, enum input_format format)

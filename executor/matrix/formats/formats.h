@@ -2,10 +2,11 @@
 #ifndef MATFIT_MATRIX_FORMATS_FORMATS_H
 #define MATFIT_MATRIX_FORMATS_FORMATS_H
 
-#include "matrix/staging/reading.h"
+#include "matrix/formats/text/text.h"
 
 struct format {
-    format_reader *read;
+    format_reader *read; /* or, for one text, the next */
+    text_parser *parse;
     const char *pattern; /* of its usual file names, for fnmatch */
     bool is_text, has_parts;
     unsigned keys; /* that it takes, of enum format_key */

@@ -31,7 +31,11 @@ static int run_reader(struct reading *reading, struct ingest_workspace *workspac
     reading->notes.dropped_rows = 0;
     if (workspace->levels)
         class_table_clear(workspace->levels);
-    return formats[reading->spec.format].read(reading, workspace);
+    const struct format *format = &formats[reading->spec.format];
+    int status = format->read ? format->read(reading, workspace)
+                              : text_read(reading, workspace, format->parse);
+    workspace_close_spools(workspace);
+    return status;
 }
 
 /* Only a pass from the start of the text knows the number of a bad line. */
@@ -92,8 +96,9 @@ int reading_run(struct reading *reading, struct ingest_workspace *workspace)
 {
     TRY(read_shape(reading, workspace));
     struct matrix_info *labels = reading_label_info(reading);
-    if (labels && !labels->classes)
-        TRY(find_classes(reading, workspace));
+    int status = labels && !labels->classes ? find_classes(reading, workspace) : STATUS_OK;
+    workspace_close_spools(workspace);
+    TRY(status);
     if (labels) {
         reading->found.needs.labels = true;
         reading->found.needs.kept_scratch += labels->rows * sizeof(int32_t);

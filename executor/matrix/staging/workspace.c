@@ -23,8 +23,8 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
         workspace->windows =
             arena_take(arena, IN_HOST, "input windows", 2 * workspace->window_bytes);
         workspace->writes_behind = workspace->window_bytes == MAX_WINDOW_BYTES;
-        workspace->spools = arena_take(arena, IN_HOST, "write buffers",
-                                       SPOOLS * SPOOL_BYTES << workspace->writes_behind);
+        workspace->spool_buffers = arena_take(arena, IN_HOST, "write buffers",
+                                              SPOOLS * SPOOL_BYTES << workspace->writes_behind);
     }
     if (needs->window_bytes) {
         int64_t useful = min64(1 + needs->window_bytes / (2 * MIB), MAX_PARSERS);
@@ -53,15 +53,23 @@ void workspace_take(struct ingest_workspace *workspace, const struct workspace_n
                false);
 }
 
-int workspace_spool(const struct ingest_workspace *workspace, enum spool_name name,
-                    struct spool *spool)
+int workspace_spool(struct ingest_workspace *workspace, enum spool_name name,
+                    struct spool **started)
 {
-    *spool =
-        (struct spool){.buffer = workspace->spools + name * SPOOL_BYTES, .capacity = SPOOL_BYTES};
+    struct spool *spool = *started = &workspace->spools[name];
+    data_file_close(&spool->data);
+    *spool = (struct spool){.buffer = workspace->spool_buffers + name * SPOOL_BYTES,
+                            .capacity = SPOOL_BYTES};
     if (workspace->writes_behind)
         spool->spare = spool->buffer + SPOOLS * SPOOL_BYTES;
     if (workspace_writes(workspace))
         TRY(data_file_create(&spool->data, workspace->scratch_dir));
     spool->data.is_hollow = workspace->grams[0] && name != SPOOL_STARTS;
     return STATUS_OK;
+}
+
+void workspace_close_spools(struct ingest_workspace *workspace)
+{
+    for (int name = 0; name < SPOOLS; name++)
+        data_file_close(&workspace->spools[name].data);
 }

@@ -41,7 +41,8 @@ struct ingest_workspace {
     uint64_t window_bytes; /* each; at least SOURCE_BUFFER_BYTES */
     char *parsed;          /* PARSED_BYTES for each thread */
     char *coded;           /* compressed bytes */
-    char *spools;
+    char *spool_buffers;
+    struct spool spools[SPOOLS];
     bool writes_behind; /* each spool has two buffers */
     struct class_table *classes, *levels;
     struct offsets *offsets; /* as in struct inputs */
@@ -58,8 +59,10 @@ static inline bool workspace_writes(const struct ingest_workspace *workspace)
     return !workspace->surveying && !workspace->discarding;
 }
 
-/* Unless the workspace writes, the spool only counts. */
-int workspace_spool(const struct ingest_workspace *workspace, enum spool_name name,
-                    struct spool *spool);
+/* Starts that spool anew. Unless the workspace writes, it only counts. */
+int workspace_spool(struct ingest_workspace *workspace, enum spool_name name, struct spool **spool);
+
+/* Removes the files that no source has taken over. */
+void workspace_close_spools(struct ingest_workspace *workspace);
 
 #endif

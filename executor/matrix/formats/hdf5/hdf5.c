@@ -46,15 +46,16 @@ static struct slab own_slab(const struct stored_array *array, struct split split
 }
 
 /* `copied` is the reader's answer, for the caller to release. */
-static int copy_array(struct spool *to, json_t **copied, const struct input_spec *spec,
-                      const char *dataset, struct stored_array array, struct split split,
-                      struct reading *reading, const struct ingest_workspace *workspace)
+static int copy_array(json_t **copied, const struct input_spec *spec, const char *dataset,
+                      struct stored_array array, struct split split, struct reading *reading,
+                      struct ingest_workspace *workspace)
 {
     struct slab slab = own_slab(&array, split);
     struct stored_array own = array;
     own.rows = slab.rows.count;
     own.cols = slab.cols.count;
-    TRY(workspace_spool(workspace, SPOOL_VALUES, to));
+    struct spool *to;
+    TRY(workspace_spool(workspace, SPOOL_VALUES, &to));
     to->written = stored_bytes(&own);
     TRY(ask_reader(copied, spec, dataset, &to->data.file, slab));
     TRY(reader_program_adopt(&to->data, to->written,
@@ -74,7 +75,7 @@ static int copy_array(struct spool *to, json_t **copied, const struct input_spec
 }
 
 static int read_array(const json_t *answer, const struct input_spec *spec, struct reading *reading,
-                      const struct ingest_workspace *workspace)
+                      struct ingest_workspace *workspace)
 {
     json_int_t rows, cols, offset, buffer_bytes;
     int by_columns, is_vector;
@@ -101,19 +102,18 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
     if (!in_place && workspace->surveying)
         return STATUS_OK;
 
-    struct spool values = {0};
     if (in_place) {
-        TRY(file_open(&values.data.file, spec->path, FILE_INPUT));
-        return dense_file_open(&reading->matrix, &values.data, &array, reading->spec.path);
+        struct data_file file = {0};
+        TRY(file_open(&file.file, spec->path, FILE_INPUT));
+        return dense_file_open(&reading->matrix, &file, &array, reading->spec.path);
     }
     /* Words are numbered as they are met, so every node must meet them all. */
     json_t *copied = NULL;
-    int status = copy_array(&values, &copied, spec, dataset, array,
+    int status = copy_array(&copied, spec, dataset, array,
                             has_words ? (struct split){0} : reading->split, reading, workspace);
     if (!status && has_words)
         status = word_source_of_numbers(&reading->matrix, json_object_get(copied, "words"));
     json_decref(copied);
-    data_file_close(&values.data);
     return status;
 }
 

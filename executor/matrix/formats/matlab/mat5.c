@@ -13,7 +13,7 @@ struct mat_file {
     struct ingest_workspace *workspace;
     struct file file;
     struct mat_variable variable;
-    struct spool spool;
+    struct spool *spool;
     struct source *halves[2]; /* the real and the imaginary parts */
     struct sparse_arrays arrays;
 };
@@ -64,8 +64,8 @@ static int copy_element(struct mat_file *mat, const struct mat_element *element,
     if (element->bytes < stored_bytes(array))
         return mat_variable_damaged(&mat->variable);
     TRY(workspace_spool(mat->workspace, SPOOL_VALUES, &mat->spool));
-    TRY(mat_variable_copy(&mat->variable, element, &mat->spool));
-    return dense_file_open(source, &mat->spool.data, array, name);
+    TRY(mat_variable_copy(&mat->variable, element, mat->spool));
+    return dense_file_open(source, &mat->spool->data, array, name);
 }
 
 /* MATLAB stores all the real parts, then all the imaginary ones, perhaps in another type. */
@@ -79,9 +79,9 @@ static int join_halves(struct mat_file *mat, int64_t count)
         for (int half = 0; half < 2; half++)
             TRY(source_read_block(mat->halves[half], done, 0,
                                   (struct view){values + half, 1, run, 2, REAL64}, true, buffer));
-        TRY(spool_put(&mat->spool, values, 2 * run * sizeof *values));
+        TRY(spool_put(mat->spool, values, 2 * run * sizeof *values));
     }
-    return spool_finish(&mat->spool);
+    return spool_finish(mat->spool);
 }
 
 /* `array` has its shape, and the type of `element`, which holds the real parts. */
@@ -97,7 +97,7 @@ static int copy_values(struct mat_file *mat, struct mat_element element, struct 
     TRY(copy_element(mat, &element, &half, &mat->halves[1], name));
     TRY(join_halves(mat, half.rows));
     array.dtype = dtype_of(element_of(true, true));
-    return dense_file_open(&to->matrix, &mat->spool.data, &array, name);
+    return dense_file_open(&to->matrix, &mat->spool->data, &array, name);
 }
 
 static void describe_copy(struct findings *found, struct stored_array array, bool is_complex)
@@ -202,7 +202,6 @@ int read_mat5(struct reading *reading, struct ingest_workspace *workspace)
     sparse_arrays_close(&mat.arrays);
     source_close(&mat.halves[0]);
     source_close(&mat.halves[1]);
-    data_file_close(&mat.spool.data);
     byte_stream_close(&mat.variable.stream);
     file_close(&mat.file);
     return status;

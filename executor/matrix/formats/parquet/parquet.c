@@ -21,7 +21,7 @@ struct parquet {
     json_t *request; /* helper/main.cpp lists its keys, and those of the answers */
     json_t *table;   /* the answer that describes it */
     json_t *copied;
-    struct spool values;
+    struct spool *values;
     int64_t rows; /* without those that are dropped */
 };
 
@@ -180,8 +180,8 @@ static int ask_team(struct parquet *self)
 /* Has the helper copy what the request names into a new scratch file. */
 static int fill_scratch(struct parquet *self, enum spool_name name)
 {
-    struct data_file *file = &self->values.data;
     TRY(workspace_spool(self->workspace, name, &self->values));
+    struct data_file *file = &self->values->data;
     if (file->is_hollow)
         return STATUS_OK;
     json_object_set_new(self->request, "to",
@@ -220,13 +220,11 @@ static int find_incomplete_rows(struct parquet *self)
     reading->notes.dropped_rows = numbers.rows;
     reading->found.needs.kept_scratch = stored_bytes(&numbers);
     self->rows -= numbers.rows;
-    if (!numbers.rows) {
-        data_file_close(&self->values.data);
+    if (!numbers.rows)
         return STATUS_OK;
-    }
     json_object_set(self->request, "dropped", json_object_get(self->request, "to"));
     json_object_set_new(self->request, "dropped_count", json_integer(numbers.rows));
-    return dense_file_open(&reading->dropped, &self->values.data, &numbers, reading->spec.path);
+    return dense_file_open(&reading->dropped, &self->values->data, &numbers, reading->spec.path);
 }
 
 static int exchange_gram(struct parquet *self, const struct file *file)
@@ -287,7 +285,7 @@ static int adopt_levels(struct parquet *self, const struct stored_array *array)
             return fail(STATUS_INPUT, "%s: a level is not UTF-8 text", self->reading->spec.path);
         TRY(levels_add(self->reading, self->workspace, level, &(double){0}));
     }
-    return levels_finish(self->reading, self->workspace, &self->values.data, array);
+    return levels_finish(self->reading, self->workspace, array);
 }
 
 static int read_columns(struct parquet *self, const struct column_choice *choice, bool is_label,
@@ -313,7 +311,7 @@ static int read_columns(struct parquet *self, const struct column_choice *choice
     }
     if (writes) {
         TRY(fill_scratch(self, SPOOL_VALUES));
-        TRY(dense_file_open(source, &self->values.data, &array, reading->spec.path));
+        TRY(dense_file_open(source, &self->values->data, &array, reading->spec.path));
         json_t *words = json_object_get(self->copied, "words");
         return json_array_size(words) ? word_source_of_numbers(source, words) : STATUS_OK;
     }
@@ -368,7 +366,6 @@ int read_parquet(struct reading *reading, struct ingest_workspace *workspace)
 {
     struct parquet self = {reading, workspace, .request = NULL};
     int status = read_table(&self);
-    data_file_close(&self.values.data);
     json_decref(self.request);
     json_decref(self.table);
     json_decref(self.copied);

@@ -6,16 +6,6 @@
 
 #include <math.h>
 
-static int read_column(struct reading *part, struct reading *reading,
-                       struct ingest_workspace *workspace)
-{
-    part->split = reading->split;
-    part->split.keeps_rows = false;
-    int status = read_csv(part, workspace);
-    reading->is_share = part->is_share; /* after a failure, so that the bad line gets its number */
-    return status;
-}
-
 static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,
                        struct ingest_workspace *workspace)
 {
@@ -28,7 +18,11 @@ static int read_arrays(struct sparse_arrays *arrays, struct reading *reading,
         part->spec.format = FORMAT_CSV;
         part->spec.dtype = i == ARRAY_VALUES ? spec->dtype : NULL;
         TRY(mtd_apply(part));
-        TRY(read_column(part, reading, workspace));
+        part->split = reading->split;
+        part->split.keeps_rows = false;
+        int status = text_read(part, workspace, read_csv);
+        reading->is_share = part->is_share; /* after a failure, so that the line gets its number */
+        TRY(status);
     }
     const struct reading *starts = &arrays->parts[ARRAY_OUTER];
     bool one_based = spec->one_based ? spec->one_based == STATED_YES : starts->column_range[0] > 0;

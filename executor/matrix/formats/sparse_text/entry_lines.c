@@ -121,30 +121,21 @@ static int store_entries(void *context, const void *filled)
     return entry_pile_put(&lines->pile, batch->entries, batch->count);
 }
 
-static int exchange_entries(struct entry_lines *lines, struct reading *reading)
+int entry_lines_scan(struct entry_lines *lines)
 {
+    struct reading *reading = lines->text->reading;
+    struct line_parser parser = {lines, parse_entry, store_entries, offsetof(struct batch, entries),
+                                 .open_part = NULL};
+    lines->base = reading->spec.one_based != STATED_NO;
+    reading->notes.one_based = lines->base ? STATED_YES : STATED_NO;
+    TRY(entry_pile_open(&lines->pile, reading, lines->text->workspace, lines->value_parts == 2));
+    TRY(text_scan(lines->text, &parser));
+    if (!reading->is_share)
+        return STATUS_OK;
     reading->is_share = false;
     TRY(exchange_sum(reading, &lines->stored));
     TRY(exchange_sum(reading, &lines->unused_values));
     TRY(exchange_max(reading, &lines->rows));
     TRY(exchange_max(reading, &lines->cols));
     return entry_pile_exchange(&lines->pile);
-}
-
-int entry_lines_scan(struct entry_lines *lines, struct reading *reading)
-{
-    struct line_parser parser = {lines, parse_entry, store_entries, offsetof(struct batch, entries),
-                                 .open_part = NULL};
-    lines->base = reading->spec.one_based != STATED_NO;
-    reading->notes.one_based = lines->base ? STATED_YES : STATED_NO;
-    TRY(entry_pile_open(&lines->pile, reading, lines->text.workspace, lines->value_parts == 2));
-    TRY(text_take_share(&lines->text, reading));
-    TRY(text_scan(&lines->text, &parser));
-    return reading->is_share ? exchange_entries(lines, reading) : STATUS_OK;
-}
-
-void entry_lines_close(struct entry_lines *lines)
-{
-    text_close(&lines->text);
-    data_file_close(&lines->pile.spool.data);
 }

@@ -8,7 +8,7 @@
 enum symmetry { GENERAL, SYMMETRIC, SKEW_SYMMETRIC, HERMITIAN };
 
 struct entry_lines {
-    struct text text;
+    struct text *text;
     struct entry_pile pile;
     /* Set by the caller. */
     int value_parts; /* 0 for a pattern, 1 for real and 2 for complex values */
@@ -21,8 +21,7 @@ struct entry_lines {
 };
 
 /* Piles up the entries in the rest of the text, with those that symmetry implies. */
-int entry_lines_scan(struct entry_lines *lines, struct reading *reading);
-void entry_lines_close(struct entry_lines *lines);
+int entry_lines_scan(struct entry_lines *lines);
 
 /* Reads a finite number, after any blanks, and moves `rest` past it. */
 int take_value(struct piece *piece, struct span *rest, double *value);

@@ -24,7 +24,7 @@ _Static_assert(sizeof(struct batch) <= PARSED_BYTES, "a batch fits");
 
 struct libsvm {
     struct reading *reading;
-    struct text text;
+    struct text *text;
     struct sparse_writer matrix;
     struct target_writer target;
     int base;
@@ -48,7 +48,7 @@ static bool is_pair(struct span word)
 /* Indices count from 0 if the first lines have such an index. */
 static void look_ahead(struct libsvm *libsvm)
 {
-    struct span rest = libsvm->text.window.lines;
+    struct span rest = libsvm->text->window.lines;
     bool has_zero = false;
     for (int seen = 0; rest.at < rest.end && seen < LINES_THAT_SET_THE_BASE;) {
         struct span line = without_comment(span_take_line(&rest));
@@ -171,7 +171,7 @@ static int store_rows(void *context, const void *filled)
     const struct batch *batch = filled;
     libsvm->cols = max64(libsvm->cols, batch->cols);
     /* A column and a value, or a start and a label. */
-    libsvm->text.kept_bytes += 12 * (double)(batch->entries + batch->rows);
+    libsvm->text->kept_bytes += 12 * (double)(batch->entries + batch->rows);
     for (int64_t i = 0; i < batch->rows; i++)
         TRY(sparse_writer_end_row(&libsvm->matrix, libsvm->matrix.nnz + batch->row_ends[i]));
     TRY(sparse_writer_put(&libsvm->matrix, batch->columns, batch->values, batch->entries));
@@ -194,7 +194,7 @@ static int finish(struct libsvm *libsvm)
     struct reading *reading = libsvm->reading;
     struct findings *found = &reading->found;
     struct sparse_writer *matrix = &libsvm->matrix;
-    const struct text *text = &libsvm->text;
+    const struct text *text = libsvm->text;
     bool sampled = text_sampled(text);
     /* SystemDS counts the labels as a column. */
     int64_t cols = max64(libsvm->cols, max64(reading->spec.cols, reading->mtd.cols - 1));
@@ -214,29 +214,17 @@ static int finish(struct libsvm *libsvm)
     return target_writer_finish(&libsvm->target, found->matrix.rows, sampled);
 }
 
-static int read_rows(struct libsvm *libsvm, struct ingest_workspace *workspace)
+int read_libsvm(struct text *text)
 {
-    TRY(text_open(&libsvm->text, &libsvm->reading->spec, workspace));
-    TRY(text_skip_lines(&libsvm->text, libsvm->reading->spec.skip_rows));
-    look_ahead(libsvm);
-    TRY(sparse_writer_open(&libsvm->matrix, workspace, false));
-    if (libsvm->has_labels)
-        TRY(target_writer_open(&libsvm->target, libsvm->reading, workspace));
-    struct line_parser parser = {libsvm, parse_row, store_rows, offsetof(struct batch, row_ends),
+    struct libsvm libsvm = {text->reading, .text = text};
+    look_ahead(&libsvm);
+    TRY(sparse_writer_open(&libsvm.matrix, text->workspace, false));
+    if (libsvm.has_labels)
+        TRY(target_writer_open(&libsvm.target, text->reading, text->workspace));
+    struct line_parser parser = {&libsvm, parse_row, store_rows, offsetof(struct batch, row_ends),
                                  .open_part = NULL};
-    TRY(text_take_share(&libsvm->text, libsvm->reading));
-    TRY(text_scan(&libsvm->text, &parser));
-    if (libsvm->reading->is_share)
-        TRY(meet_other_nodes(libsvm, workspace));
-    return finish(libsvm);
-}
-
-int read_libsvm(struct reading *reading, struct ingest_workspace *workspace)
-{
-    struct libsvm libsvm = {.reading = reading};
-    int status = read_rows(&libsvm, workspace);
-    text_close(&libsvm.text);
-    sparse_writer_close(&libsvm.matrix);
-    data_file_close(&libsvm.target.spool.data);
-    return status;
+    TRY(text_scan(text, &parser));
+    if (text->reading->is_share)
+        TRY(meet_other_nodes(&libsvm, text->workspace));
+    return finish(&libsvm);
 }

@@ -20,7 +20,7 @@ struct market {
     bool is_array, omits_diagonal;
     int64_t rows, cols, promised;
     /* For an array: where its values go, and for a triangle the place of the next. */
-    struct spool values;
+    struct spool *values;
     int64_t row, col;
 };
 
@@ -32,7 +32,7 @@ static int next_choice(struct market *market, struct span *banner, const char *c
     for (*choice = 0; names[*choice]; ++*choice)
         if (cell_is(word, names[*choice]))
             return STATUS_OK;
-    return text_fail(&market->lines.text, market->lines.text.line,
+    return text_fail(market->lines.text, market->lines.text->line,
                      "the Matrix Market banner has '%.*s' where it needs %s", QUOTED(word), listed);
 }
 
@@ -64,7 +64,7 @@ static int parse_banner(struct market *market, struct span banner)
 
 static int parse_sizes(struct market *market, struct span line)
 {
-    const struct text *text = &market->lines.text;
+    const struct text *text = market->lines.text;
     int64_t *sizes[] = {&market->rows, &market->cols, &market->promised};
     int count = market->is_array ? 2 : 3;
     const char *at = line.at;
@@ -91,7 +91,7 @@ static int parse_head(struct market *market)
 {
     for (bool has_banner = false;;) {
         struct span line;
-        TRY(text_next_line(&market->lines.text, &line));
+        TRY(text_next_line(market->lines.text, &line));
         if (!line.at)
             return fail(STATUS_INPUT, "%s: truncated: it ends before its size line",
                         market->reading->spec.path);
@@ -109,7 +109,7 @@ static int check_count(const struct market *market)
 {
     int64_t stored = market->lines.stored;
     if (stored == market->promised ||
-        (text_sampled(&market->lines.text) && stored < market->promised))
+        (text_sampled(market->lines.text) && stored < market->promised))
         return STATUS_OK;
     return fail(STATUS_INPUT, "%s: %shas %jd entries, but its size line calls for %jd",
                 market->reading->spec.path, stored < market->promised ? "truncated: it " : "",
@@ -122,18 +122,18 @@ static int read_coordinates(struct market *market)
     lines->max_rows = market->rows;
     lines->max_cols = market->cols;
     lines->bounds = "the size line";
-    TRY(entry_lines_scan(lines, market->reading));
+    TRY(entry_lines_scan(lines));
     TRY(check_count(market));
-    if (lines->unused_values && !lines->text.workspace->surveying)
+    if (lines->unused_values && !lines->text->workspace->surveying)
         job_warning(
             "%s: its banner says 'pattern', so its entries are taken as 1, though they have "
             "values; to use those, make it say 'real'",
             market->reading->spec.path);
     int64_t nnz = lines->pile.count;
-    if (text_sampled(&lines->text))
+    if (text_sampled(lines->text))
         nnz = (int64_t)((double)nnz / (double)max64(lines->stored, 1) * (double)market->promised);
     TRY(entry_pile_finish(&lines->pile, market->rows, market->cols, nnz));
-    market->reading->found.matrix.estimated = text_sampled(&lines->text);
+    market->reading->found.matrix.estimated = text_sampled(lines->text);
     market->reading->found.rows_known = true;
     return STATUS_OK;
 }
@@ -155,7 +155,7 @@ static int store_values(void *context, const void *filled)
 {
     struct market *market = context;
     const struct batch *batch = filled;
-    return spool_put(&market->values, batch->values, batch->count * sizeof(double));
+    return spool_put(market->values, batch->values, batch->count * sizeof(double));
 }
 
 static int scan_values(struct market *market, struct ingest_workspace *workspace)
@@ -165,14 +165,13 @@ static int scan_values(struct market *market, struct ingest_workspace *workspace
     struct line_parser parser = {market, parse_values, store_values, offsetof(struct batch, values),
                                  .open_part = NULL};
     TRY(workspace_spool(workspace, SPOOL_VALUES, &market->values));
-    TRY(text_take_share(&lines->text, reading));
-    TRY(text_scan(&lines->text, &parser));
+    TRY(text_scan(lines->text, &parser));
     if (reading->is_share) {
         reading->is_share = false;
-        TRY(exchange_spool(reading, workspace, &market->values));
+        TRY(exchange_spool(reading, workspace, market->values));
     }
-    lines->stored = (int64_t)(spool_size(&market->values) / sizeof(double)) / lines->value_parts;
-    return spool_finish(&market->values);
+    lines->stored = (int64_t)(spool_size(market->values) / sizeof(double)) / lines->value_parts;
+    return spool_finish(market->values);
 }
 
 static int store_in_triangle(struct market *market, const double *value)
@@ -197,17 +196,15 @@ static int store_in_triangle(struct market *market, const double *value)
 static int unfold_triangle(struct market *market, struct ingest_workspace *workspace)
 {
     struct entry_lines *lines = &market->lines;
-    uint64_t bytes = spool_size(&market->values), size = lines->value_parts * sizeof(double);
+    uint64_t bytes = spool_size(market->values), size = lines->value_parts * sizeof(double);
     TRY(entry_pile_open(&lines->pile, market->reading, workspace, lines->value_parts == 2));
     for (uint64_t done = 0; workspace_writes(workspace) && done < bytes; done += MIB) {
         char *values;
         uint64_t count = min64(MIB, bytes - done);
-        TRY(data_file_read(&market->values.data, done, count, workspace->windows, &values));
+        TRY(data_file_read(&market->values->data, done, count, workspace->windows, &values));
         for (uint64_t at = 0; at < count; at += size)
             TRY(store_in_triangle(market, (const double *)(values + at)));
     }
-    /* The dense matrix takes its place in scratch. */
-    data_file_close(&market->values.data);
     return entry_pile_finish_dense(&lines->pile, market->rows, market->cols);
 }
 
@@ -218,7 +215,7 @@ static int read_array(struct market *market, struct ingest_workspace *workspace)
     TRY(scan_values(market, workspace));
     /* The standard leaves out the zero diagonal of a skew-symmetric array; some writers do not. */
     market->omits_diagonal = lines->symmetry == SKEW_SYMMETRIC &&
-                             lines->stored != market->promised && !text_sampled(&lines->text);
+                             lines->stored != market->promised && !text_sampled(lines->text);
     market->promised -= market->omits_diagonal ? market->rows : 0;
     TRY(check_count(market));
     if (lines->symmetry != GENERAL)
@@ -229,27 +226,18 @@ static int read_array(struct market *market, struct ingest_workspace *workspace)
     reading->found.needs.kept_scratch = stored_bytes(&array);
     if (!workspace_writes(workspace))
         return STATUS_OK;
-    return dense_file_open(&reading->matrix, &market->values.data, &array, reading->spec.path);
+    return dense_file_open(&reading->matrix, &market->values->data, &array, reading->spec.path);
 }
 
-static int read_market(struct market *market, struct ingest_workspace *workspace)
+int read_mtx(struct text *text)
 {
-    TRY(text_open(&market->lines.text, &market->reading->spec, workspace));
-    TRY(text_skip_lines(&market->lines.text, market->reading->spec.skip_rows));
-    TRY(parse_head(market));
-    TRY(market->is_array ? read_array(market, workspace) : read_coordinates(market));
-    enum symmetry symmetry = market->lines.symmetry;
-    market->reading->found.matrix.symmetric =
-        symmetry == SYMMETRIC || (symmetry == HERMITIAN && market->lines.value_parts < 2);
-    text_add_needs(&market->lines.text, &market->reading->found);
+    struct findings *found = &text->reading->found;
+    struct market market = {text->reading, .lines.text = text};
+    TRY(parse_head(&market));
+    TRY(market.is_array ? read_array(&market, text->workspace) : read_coordinates(&market));
+    enum symmetry symmetry = market.lines.symmetry;
+    found->matrix.symmetric =
+        symmetry == SYMMETRIC || (symmetry == HERMITIAN && market.lines.value_parts < 2);
+    text_add_needs(text, found);
     return STATUS_OK;
-}
-
-int read_mtx(struct reading *reading, struct ingest_workspace *workspace)
-{
-    struct market market = {.reading = reading};
-    int status = read_market(&market, workspace);
-    entry_lines_close(&market.lines);
-    data_file_close(&market.values.data);
-    return status;
 }

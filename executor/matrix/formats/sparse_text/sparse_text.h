@@ -2,8 +2,9 @@
 #ifndef MATFIT_MATRIX_FORMATS_SPARSE_TEXT_SPARSE_TEXT_H
 #define MATFIT_MATRIX_FORMATS_SPARSE_TEXT_SPARSE_TEXT_H
 
-#include "matrix/staging/reading.h"
+#include "matrix/formats/text/text.h"
 
-format_reader read_libsvm, read_mtx, read_ijv, read_csr;
+text_parser read_libsvm, read_mtx, read_ijv;
+format_reader read_csr;
 
 #endif

@@ -16,7 +16,7 @@ static int store_row(struct csv *csv, double *values, const struct label *labels
     const struct table *table = &csv->table;
     if (isnan(values[0])) {
         double number = (double)(csv->rows + ++reading->notes.dropped_rows);
-        return spool_put(&csv->dropped, &number, sizeof number);
+        return spool_put(csv->dropped, &number, sizeof number);
     }
     csv->rows++;
     for (int group = 0; group < reading->columns.categorical_count; group++) {
@@ -26,9 +26,9 @@ static int store_row(struct csv *csv, double *values, const struct label *labels
     }
     if (csv->workspace->grams[0])
         return STATUS_OK;
-    TRY(spool_put(&csv->values, values, table->cols * sizeof(double) << table->is_complex));
+    TRY(spool_put(csv->values, values, table->cols * sizeof(double) << table->is_complex));
     if (table->side_cols)
-        TRY(spool_put(&csv->sides, values + table->cols, table->side_cols * sizeof(double)));
+        TRY(spool_put(csv->sides, values + table->cols, table->side_cols * sizeof(double)));
     return table->has_target ? target_writer_put(&csv->target, labels + csv->row_labels - 1, 1)
                              : STATUS_OK;
 }
@@ -37,7 +37,7 @@ static int store_each_row(void *context, const void *filled)
 {
     struct csv *csv = context;
     struct batch *batch = (struct batch *)filled;
-    csv->text.kept_bytes += (double)batch->value_count * sizeof(double);
+    csv->text->kept_bytes += (double)batch->value_count * sizeof(double);
     int64_t width = batch->value_count / max64(batch->rows, 1);
     for (int64_t row = 0; row < batch->rows; row++)
         TRY(store_row(csv, batch->values + row * width, batch->labels + row * csv->row_labels));
@@ -72,8 +72,8 @@ static int store_rows(void *context, const void *filled)
     for (int64_t i = 0; csv->table.cols == 1 && i < batch->value_count; i++)
         *largest = batch->values[i] > *largest ? batch->values[i] : *largest;
     csv->rows += batch->rows;
-    csv->text.kept_bytes += (double)batch->value_count * sizeof(double);
-    TRY(spool_put(&csv->values, batch->values, batch->value_count * sizeof(double)));
+    csv->text->kept_bytes += (double)batch->value_count * sizeof(double);
+    TRY(spool_put(csv->values, batch->values, batch->value_count * sizeof(double)));
     return target_writer_put(&csv->target, batch->labels, csv->table.has_target ? batch->rows : 0);
 }
 
@@ -93,14 +93,14 @@ static int meet_other_nodes(struct csv *csv, const struct ingest_workspace *work
     TRY(ranks_broadcast(reading->split.ranks, &reading->column_range[0], sizeof(double), 0));
     TRY(ranks_max(reading->split.ranks, &reading->column_range[1], 1));
     TRY(exchange_sum(reading, &csv->rows));
-    return exchange_spool(reading, workspace, &csv->values);
+    return exchange_spool(reading, workspace, csv->values);
 }
 
 static int open_spool(struct csv *csv, struct spool *spool, const struct stored_array *array,
                       struct source **source)
 {
     csv->reading->found.needs.kept_scratch += stored_bytes(array);
-    if (!spool->data.file.path || !array->cols)
+    if (!array->cols || !spool->data.file.path)
         return STATUS_OK;
     TRY(spool_finish(spool));
     return dense_file_open(source, &spool->data, array, csv->reading->spec.path);
@@ -111,10 +111,10 @@ static int finish_matrix(struct csv *csv, const struct stored_array *array)
     struct reading *reading = csv->reading;
     if (reading->columns.categorical_count) {
         reading->found.needs.kept_scratch += stored_bytes(array);
-        TRY(spool_finish(&csv->values));
-        TRY(levels_finish(reading, csv->workspace, &csv->values.data, array));
+        TRY(spool_finish(csv->values));
+        TRY(levels_finish(reading, csv->workspace, array));
     } else {
-        TRY(open_spool(csv, &csv->values, array, &reading->matrix));
+        TRY(open_spool(csv, csv->values, array, &reading->matrix));
     }
     if (reading->matrix) {
         reading->matrix->column_names = csv->table.column_names;
@@ -128,11 +128,11 @@ static int finish_sides(struct csv *csv, int64_t rows)
     struct reading *reading = csv->reading;
     struct stored_array sides = {dtype_of(REAL64), rows, .cols = csv->table.side_cols};
     struct stored_array dropped = {dtype_of(REAL64),
-                                   text_extrapolate(&csv->text, reading->notes.dropped_rows), 1,
+                                   text_extrapolate(csv->text, reading->notes.dropped_rows), 1,
                                    .is_vector = true};
     if (dropped.rows)
-        TRY(open_spool(csv, &csv->dropped, &dropped, &reading->dropped));
-    TRY(open_spool(csv, &csv->sides, &sides, &reading->sides));
+        TRY(open_spool(csv, csv->dropped, &dropped, &reading->dropped));
+    TRY(open_spool(csv, csv->sides, &sides, &reading->sides));
     struct matrix_info info = stored_info(&sides);
     info.estimated = reading->found.matrix.estimated;
     return sides.cols ? split_sides(reading, info) : STATUS_OK;
@@ -143,16 +143,16 @@ static int finish(struct csv *csv)
     struct reading *reading = csv->reading;
     struct findings *found = &reading->found;
     const struct table *table = &csv->table;
-    bool sampled = text_sampled(&csv->text);
+    bool sampled = text_sampled(csv->text);
     struct stored_array array = {dtype_of(element_of(table->is_complex, true)),
-                                 text_extrapolate(&csv->text, csv->rows), table->cols,
+                                 text_extrapolate(csv->text, csv->rows), table->cols,
                                  .is_vector = table->cols == 1};
     TRY(mtd_check(reading, "columns", reading->mtd.cols, table->width));
     TRY(mtd_check(reading, "rows", sampled || reading->is_share ? 0 : reading->mtd.rows,
                   array.rows + reading->notes.dropped_rows));
     found->matrix = stored_info(&array);
     found->matrix.estimated = sampled;
-    text_add_needs(&csv->text, found);
+    text_add_needs(csv->text, found);
     TRY(finish_matrix(csv, &array));
     if (table->has_target)
         TRY(target_writer_finish(&csv->target, array.rows, sampled));
@@ -176,45 +176,33 @@ static int check_table(const struct csv *csv)
     return STATUS_OK;
 }
 
-static int read_table(struct csv *csv, struct ingest_workspace *workspace)
+int read_csv(struct text *text)
 {
-    struct reading *reading = csv->reading;
-    const struct table *table = &csv->table;
-    TRY(text_open(&csv->text, &reading->spec, workspace));
-    TRY(table_describe(&csv->table, &csv->text, reading));
-    TRY(check_table(csv));
-    csv->row_labels = reading->columns.categorical_count + table->has_target;
-    TRY(workspace_spool(workspace, SPOOL_VALUES, &csv->values));
+    struct reading *reading = text->reading;
+    struct ingest_workspace *workspace = text->workspace;
+    struct csv csv = {reading, text, .workspace = workspace};
+    struct table *table = &csv.table;
+    TRY(table_describe(table, text));
+    TRY(check_table(&csv));
+    csv.row_labels = reading->columns.categorical_count + table->has_target;
+    TRY(workspace_spool(workspace, SPOOL_VALUES, &csv.values));
     if (table->side_cols)
-        TRY(workspace_spool(workspace, SPOOL_COLUMNS, &csv->sides));
+        TRY(workspace_spool(workspace, SPOOL_COLUMNS, &csv.sides));
     if (reading->spec.drop_missing)
-        TRY(workspace_spool(workspace, SPOOL_STARTS, &csv->dropped));
+        TRY(workspace_spool(workspace, SPOOL_STARTS, &csv.dropped));
     if (table->has_target)
-        TRY(target_writer_open(&csv->target, reading, workspace));
+        TRY(target_writer_open(&csv.target, reading, workspace));
     TRY(summing_start(reading, workspace));
-    csv->table.whole_rows |= workspace->grams[0] != NULL;
-    struct line_parser parser = {csv,
+    table->whole_rows |= workspace->grams[0] != NULL;
+    struct line_parser parser = {&csv,
                                  csv_parse_row,
                                  table->whole_rows ? store_each_row : store_rows,
                                  offsetof(struct batch, labels),
                                  open_part,
                                  workspace->grams[0] ? sum_rows : NULL};
-    TRY(text_take_share(&csv->text, reading));
-    TRY(text_scan(&csv->text, &parser));
+    TRY(text_scan(text, &parser));
     TRY(summing_finish(workspace));
     if (reading->is_share)
-        TRY(meet_other_nodes(csv, workspace));
-    return finish(csv);
-}
-
-int read_csv(struct reading *reading, struct ingest_workspace *workspace)
-{
-    struct csv csv = {.reading = reading, .workspace = workspace};
-    int status = read_table(&csv, workspace);
-    text_close(&csv.text);
-    data_file_close(&csv.values.data);
-    data_file_close(&csv.sides.data);
-    data_file_close(&csv.dropped.data);
-    data_file_close(&csv.target.spool.data);
-    return status;
+        TRY(meet_other_nodes(&csv, workspace));
+    return finish(&csv);
 }

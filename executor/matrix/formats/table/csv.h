@@ -2,8 +2,8 @@
 #ifndef MATFIT_MATRIX_FORMATS_TABLE_CSV_H
 #define MATFIT_MATRIX_FORMATS_TABLE_CSV_H
 
-#include "matrix/staging/reading.h"
+#include "matrix/formats/text/text.h"
 
-format_reader read_csv;
+text_parser read_csv;
 
 #endif

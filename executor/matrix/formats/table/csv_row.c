@@ -15,7 +15,7 @@ struct row {
 static const char *hint_for_first_row(const struct row *row)
 {
     const struct csv *csv = row->csv;
-    bool first = row->line.at == csv->table.first_row && csv->text.windows == 1;
+    bool first = row->line.at == csv->table.first_row && csv->text->windows == 1;
     return first ? " (if this line is not data, set 'header' or 'skip_rows')" : "";
 }
 
@@ -164,7 +164,7 @@ static int parse_label(struct row *row, int64_t column, bool is_level, struct la
     if (kind == CELL_EMPTY || kind == CELL_MISSING || cell.unclosed)
         return bad_cell(row, column, cell, kind);
     /* A label goes on one line of the results. The row is this thread's alone. */
-    for (char *at = (char *)cell.at; csv->text.window.has_breaks && at < cell.end; at++)
+    for (char *at = (char *)cell.at; csv->text->window.has_breaks && at < cell.end; at++)
         *at = *at == QUOTED_BREAK ? ' ' : *at;
     if (label->word && cell.quoted && memchr(cell.at, '"', label->length))
         label->length = halve_quotes((char *)cell.at, cell.end);

@@ -17,10 +17,10 @@ _Static_assert(sizeof(struct batch) <= PARSED_BYTES, "a batch fits");
 
 struct csv {
     struct reading *reading;
-    struct text text;
+    struct text *text;
     struct table table;
-    const struct ingest_workspace *workspace;
-    struct spool values, sides, dropped;
+    struct ingest_workspace *workspace;
+    struct spool *values, *sides, *dropped;
     struct target_writer target;
     int64_t rows;
     int row_labels;

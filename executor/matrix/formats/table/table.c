@@ -225,12 +225,11 @@ static int find_notation(struct table *table, const struct table_head *head,
     return STATUS_OK;
 }
 
-/* Uses up skip_rows, and Excel's line "sep=;", which names the delimiter. */
+/* Uses up Excel's line "sep=;", which names the delimiter. */
 static int skip_preamble(struct text *text, const struct input_spec *spec, char *delimiter)
 {
     const struct span *lines = &text->window.lines;
     *delimiter = spec->delimiter ? *spec->delimiter : '\0';
-    TRY(text_skip_lines(text, spec->skip_rows));
     if (lines->end - lines->at > 5 && !memcmp(lines->at, "sep=", 4) && lines->at[4] &&
         strchr(",;\t|", lines->at[4])) {
         *delimiter = *delimiter ? *delimiter : lines->at[4];
@@ -255,8 +254,9 @@ static int refuse_printed_array(const struct table_sample *sample, const struct 
     return STATUS_OK;
 }
 
-int table_describe(struct table *table, struct text *text, struct reading *reading)
+int table_describe(struct table *table, struct text *text)
 {
+    struct reading *reading = text->reading;
     struct table_sample sample;
     struct table_head head;
     char delimiter;
@@ -264,13 +264,13 @@ int table_describe(struct table *table, struct text *text, struct reading *readi
     if (!text->window.path)
         return fail(STATUS_INPUT, "%s: is empty after %s.skip_rows", reading->spec.path,
                     reading->spec.key);
-    table_sample_take(&sample, text, reading, delimiter);
+    table_sample_take(&sample, text, delimiter);
     /* Spark gives an empty part the header alone. */
     while (sample.count == 1 && !sample.usual.numbers && sample.usual.width > 1 &&
            text->window.progress < 1) {
         TRY(text_next_window(text));
         TRY(text_skip_lines(text, 0));
-        table_sample_take(&sample, text, reading, delimiter);
+        table_sample_take(&sample, text, delimiter);
     }
     TRY(refuse_printed_array(&sample, text));
     TRY(table_head_find(&head, &sample, text, &reading->spec));

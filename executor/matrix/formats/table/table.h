@@ -33,7 +33,7 @@ struct table {
 };
 
 /* Uses up the text as far as the first row of data. */
-int table_describe(struct table *table, struct text *text, struct reading *reading);
+int table_describe(struct table *table, struct text *text);
 
 /* Uses up the next line if it repeats the header, as in each of Spark's parts. */
 void table_skip_header(const struct table *table, struct text *text);

@@ -16,9 +16,9 @@ struct line_shape line_shape(struct span line, char delimiter)
     return shape;
 }
 
-static void collect_lines(struct table_sample *sample, const struct text *text,
-                          enum tristate comments)
+static void collect_lines(struct table_sample *sample, const struct text *text)
 {
+    enum tristate comments = text->reading->spec.comments;
     struct span rest = text->window.lines;
     int64_t number = text->line, bytes = 0;
     sample->count = 0;
@@ -78,10 +78,9 @@ static bool cuts_out_numbers(struct verdict verdict)
     return verdict.even && verdict.usual.numbers;
 }
 
-static char find_delimiter(struct table_sample *sample, const struct text *text,
-                           const struct reading *reading)
+static char find_delimiter(struct table_sample *sample, const struct text *text)
 {
-    const struct input_spec *spec = &reading->spec;
+    const struct input_spec *spec = &text->reading->spec;
     struct span all = text->window.lines;
     bool commas_are_decimal =
         spec->decimal && *spec->decimal == ',' && !memchr(all.at, '"', all.end - all.at);
@@ -99,7 +98,7 @@ static char find_delimiter(struct table_sample *sample, const struct text *text,
     }
     /* Blanks also come within words, so they divide only where nothing else will do. */
     struct verdict blanks = try_delimiter(sample, ' ');
-    bool one_label = reading->labels == LABELS_ALONE && !spec->columns.count;
+    bool one_label = text->reading->labels == LABELS_ALONE && !spec->columns.count;
     if (best.even && !blanks.even)
         return best.delimiter;
     bool others_fail = best.usual.width < 2 || !best.usual.numbers || best.score * 4 < blanks.score;
@@ -109,12 +108,10 @@ static char find_delimiter(struct table_sample *sample, const struct text *text,
     return best.delimiter;
 }
 
-void table_sample_take(struct table_sample *sample, const struct text *text,
-                       const struct reading *reading, char delimiter)
+void table_sample_take(struct table_sample *sample, const struct text *text, char delimiter)
 {
-    collect_lines(sample, text, reading->spec.comments);
-    sample->delimiter =
-        delimiter || !sample->count ? delimiter : find_delimiter(sample, text, reading);
+    collect_lines(sample, text);
+    sample->delimiter = delimiter || !sample->count ? delimiter : find_delimiter(sample, text);
     sample->usual = try_delimiter(sample, sample->delimiter).usual;
 }
 

@@ -36,7 +36,6 @@ int row_after(const struct table_sample *sample, int line);
 struct span names_on(const struct table_sample *sample, int line);
 
 /* Looks at the text's window, and uses none of it up. `delimiter` is 0 when it is to be found. */
-void table_sample_take(struct table_sample *sample, const struct text *text,
-                       const struct reading *reading, char delimiter);
+void table_sample_take(struct table_sample *sample, const struct text *text, char delimiter);
 
 #endif

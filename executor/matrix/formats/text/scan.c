@@ -125,6 +125,7 @@ static void parse_pieces(struct scan *scan)
 int text_scan(struct text *text, const struct line_parser *parser)
 {
     double stretch_bytes = 0, kept_before = 0;
+    TRY(text_take_share(text));
     while (text->window.path) {
         stretch_bytes += (double)(text->window.lines.end - text->window.lines.at);
         struct scan scan = {text, parser, PTHREAD_MUTEX_INITIALIZER,
@@ -143,5 +144,5 @@ int text_scan(struct text *text, const struct line_parser *parser)
         if (text->window.opens_part && parser->open_part)
             parser->open_part(parser->context, text);
     }
-    return text->sharers ? text_add_up_shares(text) : STATUS_OK;
+    return text->reading->is_share ? text_add_up_shares(text) : STATUS_OK;
 }

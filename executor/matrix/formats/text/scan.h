@@ -25,7 +25,7 @@ struct line_parser {
     void (*digest)(const void *context, const struct piece *piece);
 };
 
-/* Collective after text_take_share. */
+/* Collective if the reading is split. It may then take only a share: see text_take_share. */
 int text_scan(struct text *text, const struct line_parser *parser);
 
 /* For a parser whose batch is full: stores it, once all before it are, and empties it. */

@@ -187,11 +187,11 @@ int text_next_window(struct text *text)
     return STATUS_OK;
 }
 
-int text_take_share(struct text *text, struct reading *reading)
+int text_take_share(struct text *text)
 {
     struct text_reader *reader = &text->reader;
     const struct parts *parts = &reader->parts;
-    const struct ranks *ranks = reading->split.ranks;
+    const struct ranks *ranks = text->reading->split.ranks;
     if (!ranks || !text->worker.started)
         return STATUS_OK;
     TRY(worker_wait_all(&text->worker));
@@ -203,8 +203,7 @@ int text_take_share(struct text *text, struct reading *reading)
     if (reader->ends_lines_with_cr || second.part == parts->count ||
         parts_position(parts, second) <= reader->stored_bytes)
         return STATUS_OK;
-    reading->is_share = true;
-    text->sharers = reading->split.ranks;
+    text->reading->is_share = true;
     TRY(parts_find_line(parts, rank * each, buffer, &reader->begin));
     if ((int)rank + 1 < ranks_size(ranks))
         TRY(parts_find_line(parts, (rank + 1) * each, buffer, &reader->end));
@@ -227,8 +226,8 @@ int text_add_up_shares(struct text *text)
     struct text_reader *reader = &text->reader;
     double sums[] = {(double)reader->delivered_bytes, text->kept_bytes};
     double most[] = {(double)reader->decoder_bytes, text->densest};
-    TRY(ranks_sum(text->sharers, sums, COUNT_OF(sums), REAL64));
-    TRY(ranks_max(text->sharers, most, COUNT_OF(most)));
+    TRY(ranks_sum(text->reading->split.ranks, sums, COUNT_OF(sums), REAL64));
+    TRY(ranks_max(text->reading->split.ranks, most, COUNT_OF(most)));
     reader->delivered_bytes = (uint64_t)sums[0];
     text->kept_bytes = sums[1];
     reader->decoder_bytes = (uint64_t)most[0];
@@ -244,24 +243,32 @@ static int find_lines(struct text *text)
     return STATUS_OK;
 }
 
-int text_open(struct text *text, const struct input_spec *spec, struct ingest_workspace *workspace)
+static int open_text(struct text *text, const struct input_spec *spec)
 {
-    const char *path = spec->path;
-    *text = (struct text){
-        .window.path = path, .workspace = workspace, .is_table = spec->format == FORMAT_CSV};
     close_part(&text->reader);
     TRY(parts_of_input(&text->reader.parts, spec));
     text->reader.end.part = text->reader.parts.count;
     text->reader.share_bytes = text->reader.parts.bytes;
     TRY(find_lines(text));
-    return text->window.path ? STATUS_OK : fail(STATUS_INPUT, "%s: is empty", path);
+    if (!text->window.path)
+        return fail(STATUS_INPUT, "%s: is empty", spec->path);
+    return text_skip_lines(text, spec->skip_rows);
 }
 
-void text_close(struct text *text)
+int text_read(struct reading *reading, struct ingest_workspace *workspace, text_parser *parse)
 {
-    worker_stop(&text->worker);
-    close_part(&text->reader);
-    parts_free(&text->reader.parts);
+    const struct input_spec *spec = &reading->spec;
+    struct text text = {.window.path = spec->path,
+                        .reading = reading,
+                        .workspace = workspace,
+                        .is_table = spec->format == FORMAT_CSV};
+    int status = open_text(&text, spec);
+    if (!status)
+        status = parse(&text);
+    worker_stop(&text.worker);
+    close_part(&text.reader);
+    parts_free(&text.reader.parts);
+    return status;
 }
 
 int text_next_line(struct text *text, struct span *line)

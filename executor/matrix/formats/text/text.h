@@ -39,26 +39,27 @@ struct text_reader {
 struct text {
     struct window window; /* its lines shrink as they are used */
     int64_t line;         /* the number of the last line used, in this part */
+    struct reading *reading;
     struct ingest_workspace *workspace;
-    bool is_table;         /* its quoted cells may hold line breaks */
-    struct ranks *sharers; /* NULL unless this node reads only a share */
-    double kept_bytes;     /* that the lines so far take in scratch; counted by formats of rows */
-    double densest;        /* the most of those for each byte of a stretch of the text */
+    bool is_table;     /* its quoted cells may hold line breaks */
+    double kept_bytes; /* that the lines so far take in scratch; counted by formats of rows */
+    double densest;    /* the most of those for each byte of a stretch of the text */
     struct text_reader reader;
     struct worker worker;
     struct window next;
     int64_t windows;
 };
 
-/* Loads the first window. Close the text whether or not this worked. */
-int text_open(struct text *text, const struct input_spec *spec, struct ingest_workspace *workspace);
-void text_close(struct text *text);
+/* As a format_reader, for the open text of its reading, after `skip_rows`. */
+typedef int text_parser(struct text *text);
+
+int text_read(struct reading *reading, struct ingest_workspace *workspace, text_parser *parse);
 
 int text_next_window(struct text *text);
 
 /* For when the head has been read: narrows a large text to this node's share of its lines, if the
  * reading is split, and sets reading->is_share. Every node decides alike. */
-int text_take_share(struct text *text, struct reading *reading);
+int text_take_share(struct text *text);
 
 /* Collective, after the last window of a share: every node must plan from the same totals. */
 int text_add_up_shares(struct text *text);

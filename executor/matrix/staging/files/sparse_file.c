@@ -174,13 +174,13 @@ static void close_files(struct source *source)
     data_file_close(&self->values);
 }
 
-int sparse_file_open(struct source **source, struct sparse_files files,
-                     const struct matrix_info *info, const char *name)
+int sparse_file_open(struct source **source, struct data_file *starts, struct data_file *columns,
+                     struct data_file *values, const struct matrix_info *info, const char *name)
 {
     static const struct source_ops ops = {
         .read_block = read_block, .read_sparse = read_sparse, .close = close_files};
     struct sparse_file made = {
-        {.ops = &ops, .info = *info, .name = name}, *files.starts, *files.columns, *files.values};
-    *files.starts = *files.columns = *files.values = (struct data_file){0};
+        {.ops = &ops, .info = *info, .name = name}, *starts, *columns, *values};
+    *starts = *columns = *values = (struct data_file){0};
     return source_create(source, &made, sizeof made);
 }

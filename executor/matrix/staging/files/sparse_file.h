@@ -5,16 +5,12 @@
 #include "matrix/source.h"
 #include "matrix/staging/files/data_file.h"
 
-struct sparse_files {
-    struct data_file *starts, *columns, *values;
-};
-
 /* A `max_row_nnz` of 0 is unknown, and gets a generous guess. */
 struct matrix_info sparse_info(int64_t rows, int64_t cols, int64_t nnz, int64_t max_row_nnz,
                                enum element type);
 
 /* Takes over the files on success. `name` is not copied. */
-int sparse_file_open(struct source **source, struct sparse_files files,
-                     const struct matrix_info *info, const char *name);
+int sparse_file_open(struct source **source, struct data_file *starts, struct data_file *columns,
+                     struct data_file *values, const struct matrix_info *info, const char *name);
 
 #endif

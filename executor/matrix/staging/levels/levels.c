@@ -217,9 +217,10 @@ static void warn_of_twins(const struct reading *reading, const struct ingest_wor
                     reading->spec.path, column_of_group(reading, group).text, twins[0], twins[1]);
 }
 
-int levels_finish(struct reading *reading, const struct ingest_workspace *workspace,
-                  struct data_file *file, const struct stored_array *array)
+int levels_finish(struct reading *reading, struct ingest_workspace *workspace,
+                  const struct stored_array *array)
 {
+    struct data_file *file = &workspace->spools[SPOOL_VALUES].data;
     struct class_table *table = workspace->levels;
     struct findings *found = &reading->found;
     found->needs.levels = true;

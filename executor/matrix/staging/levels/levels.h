@@ -11,9 +11,9 @@
 int levels_add(const struct reading *reading, const struct ingest_workspace *workspace,
                struct label label, double *number);
 
-/* Names the levels, and gives found.matrix its true width. Takes over `file`, an array of doubles,
- * as the reading's matrix if it is open. */
-int levels_finish(struct reading *reading, const struct ingest_workspace *workspace,
-                  struct data_file *file, const struct stored_array *array);
+/* Names the levels, and gives found.matrix its true width. Takes over SPOOL_VALUES, an array of
+ * doubles, as the reading's matrix if it is open. */
+int levels_finish(struct reading *reading, struct ingest_workspace *workspace,
+                  const struct stored_array *array);
 
 #endif

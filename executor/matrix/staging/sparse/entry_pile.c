@@ -19,12 +19,12 @@ int entries_check_shape(const char *path, int64_t rows, int64_t cols)
 }
 
 int entry_pile_open(struct entry_pile *pile, struct reading *reading,
-                    const struct ingest_workspace *workspace, bool is_complex)
+                    struct ingest_workspace *workspace, bool is_complex)
 {
     *pile = (struct entry_pile){reading, workspace, .is_complex = is_complex, .ordered = true};
     TRY(workspace_spool(workspace, SPOOL_UNSORTED, &pile->spool));
     if (!workspace_writes(workspace))
-        pile->row_counts = memset(pile->spool.buffer, 0, SPOOL_BYTES);
+        pile->row_counts = memset(pile->spool->buffer, 0, SPOOL_BYTES);
     return STATUS_OK;
 }
 
@@ -41,7 +41,7 @@ int entry_pile_put(struct entry_pile *pile, const void *entries, int64_t count)
             pile->row_counts[key_row(key) % ROW_COUNTS]++;
     }
     pile->count += count;
-    return pile->row_counts ? STATUS_OK : spool_put(&pile->spool, entries, count * size);
+    return pile->row_counts ? STATUS_OK : spool_put(pile->spool, entries, count * size);
 }
 
 static int pile_up(void *context, const void *entries, uint64_t bytes)
@@ -53,7 +53,7 @@ static int pile_up(void *context, const void *entries, uint64_t bytes)
 int entry_pile_exchange(struct entry_pile *pile)
 {
     pile->count = pile->last_key = 0;
-    return exchange_into(pile->reading, pile->workspace, &pile->spool,
+    return exchange_into(pile->reading, pile->workspace, pile->spool,
                          (struct exchange_sink){pile, pile_up, NULL});
 }
 
@@ -100,13 +100,6 @@ static int add_up(void *context, const struct entry *entry)
                       "triangle; if the whole matrix is there, make it say 'general'");
 }
 
-static int sort_into(struct entry_pile *pile, struct entry_sink sink)
-{
-    TRY(spool_finish(&pile->spool));
-    return entries_sort(&pile->spool, entry_size(pile->is_complex), pile->ordered, pile->workspace,
-                        sink);
-}
-
 static void add_sorting_needs(const struct entry_pile *pile, int64_t count)
 {
     struct findings *found = &pile->reading->found;
@@ -116,17 +109,18 @@ static void add_sorting_needs(const struct entry_pile *pile, int64_t count)
     found->needs.passing_scratch += entries_sort_scratch(bytes);
 }
 
-static int write_rows(struct entry_pile *pile, struct summing *summing, int64_t rows, int64_t cols)
+static int write_rows(struct entry_pile *pile, int64_t rows, int64_t cols)
 {
-    TRY(sparse_writer_open(&summing->writer, pile->workspace, pile->is_complex));
-    TRY(sort_into(pile, (struct entry_sink){summing, add_up}));
-    TRY(release(summing));
-    return sparse_writer_finish(&summing->writer, pile->reading, rows, cols);
+    struct summing summing = {.path = pile->reading->spec.path, .first_row = pile->first_row};
+    TRY(sparse_writer_open(&summing.writer, pile->workspace, pile->is_complex));
+    TRY(entries_sort(pile->workspace, entry_size(pile->is_complex), pile->ordered,
+                     (struct entry_sink){&summing, add_up}));
+    TRY(release(&summing));
+    return sparse_writer_finish(&summing.writer, pile->reading, rows, cols);
 }
 
 int entry_pile_finish(struct entry_pile *pile, int64_t rows, int64_t cols, int64_t nnz)
 {
-    int status = STATUS_OK;
     if (pile->row_counts) {
         int64_t longest = 0;
         for (int i = 0; i < ROW_COUNTS && nnz == pile->count; i++)
@@ -134,16 +128,14 @@ int entry_pile_finish(struct entry_pile *pile, int64_t rows, int64_t cols, int64
         pile->reading->found.matrix =
             sparse_info(rows, cols, nnz, longest, element_of(pile->is_complex, true));
     } else {
-        struct summing summing = {.path = pile->reading->spec.path, .first_row = pile->first_row};
-        status = write_rows(pile, &summing, rows, cols);
-        sparse_writer_close(&summing.writer);
+        TRY(write_rows(pile, rows, cols));
     }
     add_sorting_needs(pile, nnz);
-    return status;
+    return STATUS_OK;
 }
 
 struct filling {
-    struct spool values;
+    struct spool *values;
     struct stored_array array;
     int64_t filled;
 };
@@ -152,7 +144,7 @@ static int fill_up_to(struct filling *filling, int64_t place)
 {
     static const double zero[2];
     for (; filling->filled < place; filling->filled++)
-        TRY(spool_put(&filling->values, zero, filling->array.dtype.size));
+        TRY(spool_put(filling->values, zero, filling->array.dtype.size));
     return STATUS_OK;
 }
 
@@ -161,17 +153,7 @@ static int fill(void *context, const struct entry *entry)
     struct filling *filling = context;
     TRY(fill_up_to(filling, key_row(entry->key) * filling->array.cols + key_col(entry->key)));
     filling->filled++;
-    return spool_put(&filling->values, entry->value, filling->array.dtype.size);
-}
-
-static int write_dense(struct entry_pile *pile, struct filling *filling)
-{
-    TRY(workspace_spool(pile->workspace, SPOOL_VALUES, &filling->values));
-    TRY(sort_into(pile, (struct entry_sink){filling, fill}));
-    TRY(fill_up_to(filling, filling->array.rows * filling->array.cols));
-    TRY(spool_finish(&filling->values));
-    return dense_file_open(&pile->reading->matrix, &filling->values.data, &filling->array,
-                           pile->reading->spec.path);
+    return spool_put(filling->values, entry->value, filling->array.dtype.size);
 }
 
 int entry_pile_finish_dense(struct entry_pile *pile, int64_t rows, int64_t cols)
@@ -180,7 +162,13 @@ int entry_pile_finish_dense(struct entry_pile *pile, int64_t rows, int64_t cols)
         .array = {dtype_of(element_of(pile->is_complex, true)), .rows = rows, .cols = cols}};
     pile->reading->found.matrix = stored_info(&filling.array);
     add_sorting_needs(pile, pile->reading->found.matrix.nnz);
-    int status = pile->row_counts ? STATUS_OK : write_dense(pile, &filling);
-    data_file_close(&filling.values.data);
-    return status;
+    if (pile->row_counts)
+        return STATUS_OK;
+    TRY(workspace_spool(pile->workspace, SPOOL_VALUES, &filling.values));
+    TRY(entries_sort(pile->workspace, entry_size(pile->is_complex), pile->ordered,
+                     (struct entry_sink){&filling, fill}));
+    TRY(fill_up_to(&filling, rows * cols));
+    TRY(spool_finish(filling.values));
+    return dense_file_open(&pile->reading->matrix, &filling.values->data, &filling.array,
+                           pile->reading->spec.path);
 }

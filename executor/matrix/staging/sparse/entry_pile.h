@@ -7,8 +7,8 @@
 
 struct entry_pile {
     struct reading *reading;
-    const struct ingest_workspace *workspace;
-    struct spool spool; /* the caller closes its data, whatever happens */
+    struct ingest_workspace *workspace;
+    struct spool *spool;
     bool is_complex, ordered;
     uint64_t last_key;
     int64_t count;
@@ -17,7 +17,7 @@ struct entry_pile {
 };
 
 int entry_pile_open(struct entry_pile *pile, struct reading *reading,
-                    const struct ingest_workspace *workspace, bool is_complex);
+                    struct ingest_workspace *workspace, bool is_complex);
 
 /* `entries` are packed, at entry_size each. */
 int entry_pile_put(struct entry_pile *pile, const void *entries, int64_t count);

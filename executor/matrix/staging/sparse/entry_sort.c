@@ -134,37 +134,39 @@ static int merge(const struct sorting *sorting, uint64_t start, uint64_t end,
 }
 
 struct longer_runs {
-    struct spool spool;
+    struct spool *spool;
     size_t size;
 };
 
 static int append(void *context, const struct entry *entry)
 {
     struct longer_runs *longer = context;
-    return spool_put(&longer->spool, entry, longer->size);
+    return spool_put(longer->spool, entry, longer->size);
 }
 
 /* Replaces the file by one of fewer, longer runs. */
-static int merge_pass(struct sorting *sorting, const struct ingest_workspace *workspace,
-                      uint64_t ways)
+static int merge_pass(struct sorting *sorting, struct ingest_workspace *workspace, uint64_t ways)
 {
+    struct data_file shorter = *sorting->file;
+    *sorting->file = (struct data_file){0};
+    sorting->file = &shorter;
     struct longer_runs longer = {.size = sorting->size};
     uint64_t step = ways * sorting->run_bytes;
     int status = workspace_spool(workspace, SPOOL_UNSORTED, &longer.spool);
     for (uint64_t start = 0; start < sorting->bytes && !status; start += step)
         status = merge(sorting, start, min64(start + step, sorting->bytes),
                        (struct entry_sink){&longer, append});
-    if (!status)
-        status = spool_finish(&longer.spool);
-    data_file_close(sorting->file);
-    *sorting->file = longer.spool.data;
+    data_file_close(&shorter);
+    sorting->file = &longer.spool->data;
     sorting->run_bytes = step;
-    return status;
+    return status ? status : spool_finish(longer.spool);
 }
 
-int entries_sort(struct spool *entries, size_t size, bool ordered,
-                 const struct ingest_workspace *workspace, struct entry_sink sink)
+int entries_sort(struct ingest_workspace *workspace, size_t size, bool ordered,
+                 struct entry_sink sink)
 {
+    struct spool *entries = &workspace->spools[SPOOL_UNSORTED];
+    TRY(spool_finish(entries));
     uint64_t half_room = workspace->window_bytes / BLOCK_BYTES * BLOCK_BYTES;
     uint64_t bytes = spool_size(entries), ways = 2 * half_room / BLOCK_BYTES;
     struct sorting sorting = {&entries->data,     bytes,    ordered ? bytes : half_room, size,

@@ -48,10 +48,10 @@ struct entry_sink {
     int (*take)(void *context, const struct entry *entry);
 };
 
-/* Gives the sink the entries in a finished spool, whose buffer and file it goes on to use, as it
- * does the workspace's windows. With `ordered` they need no sorting. */
-int entries_sort(struct spool *entries, size_t size, bool ordered,
-                 const struct ingest_workspace *workspace, struct entry_sink sink);
+/* Gives the sink the entries in SPOOL_UNSORTED, whose buffer and file it goes on to use, as it does
+ * the workspace's windows. With `ordered` they need no sorting. */
+int entries_sort(struct ingest_workspace *workspace, size_t size, bool ordered,
+                 struct entry_sink sink);
 
 /* The scratch that so many bytes of entries take while they are sorted. */
 uint64_t entries_sort_scratch(uint64_t bytes);

@@ -11,12 +11,11 @@ enum { OUT_OF_ORDER = -1 };
 struct copy {
     const struct sparse_arrays *arrays;
     struct reading *reading;
-    const struct ingest_workspace *workspace;
+    struct ingest_workspace *workspace;
     bool is_complex;
     struct share steps, rows;
     struct sparse_writer writer;
     uint64_t least_key;
-    struct entry_pile pile;
 };
 
 static int take_in_order(void *context, const struct entry *entry)
@@ -47,18 +46,19 @@ static int take_any(void *context, const struct entry *entry)
 
 static int copy_and_sort(struct copy *copy, bool exchanged)
 {
-    struct entry_pile *pile = &copy->pile;
-    TRY(entry_pile_open(pile, copy->reading, copy->workspace, copy->is_complex));
-    pile->first_row = copy->rows.first;
+    struct entry_pile pile;
+    workspace_close_spools(copy->workspace); /* what was copied in order */
+    TRY(entry_pile_open(&pile, copy->reading, copy->workspace, copy->is_complex));
+    pile.first_row = copy->rows.first;
     TRY(sparse_walk(copy->arrays, copy->workspace, copy->steps,
-                    (struct entry_sink){pile, take_any}));
+                    (struct entry_sink){&pile, take_any}));
     if (exchanged)
-        TRY(entry_pile_exchange(pile));
-    return entry_pile_finish(pile, copy->rows.count, copy->arrays->cols, pile->count);
+        TRY(entry_pile_exchange(&pile));
+    return entry_pile_finish(&pile, copy->rows.count, copy->arrays->cols, pile.count);
 }
 
 static int copy_entries(const struct sparse_arrays *arrays, struct reading *reading,
-                        const struct ingest_workspace *workspace, bool is_complex)
+                        struct ingest_workspace *workspace, bool is_complex)
 {
     struct split split = reading->split;
     bool kept = split.keeps_rows && arrays->layout == LAYOUT_CSR;
@@ -70,10 +70,8 @@ static int copy_entries(const struct sparse_arrays *arrays, struct reading *read
         copy.rows = copy.steps;
     /* Most are in order already, and need no sorting. */
     int status = exchanged ? OUT_OF_ORDER : copy_in_order(&copy);
-    sparse_writer_close(&copy.writer);
     if (status == OUT_OF_ORDER)
         status = copy_and_sort(&copy, exchanged);
-    data_file_close(&copy.pile.spool.data);
     reading->is_share = kept && !status;
     return status;
 }

@@ -5,24 +5,22 @@
 #include "matrix/staging/reading.h"
 
 struct sparse_writer {
-    struct spool starts, columns, values;
+    struct spool *starts, *columns, *values;
     bool is_complex;
     int64_t rows, nnz, max_row_nnz;
     int64_t row_start;
 };
 
-/* Close the writer whether or not this worked. */
-int sparse_writer_open(struct sparse_writer *writer, const struct ingest_workspace *workspace,
+int sparse_writer_open(struct sparse_writer *writer, struct ingest_workspace *workspace,
                        bool is_complex);
-void sparse_writer_close(struct sparse_writer *writer);
 
 /* Entries may run ahead of the ends of their rows. */
 static inline int sparse_writer_put(struct sparse_writer *writer, const int32_t *columns,
                                     const double *values, int64_t count)
 {
     writer->nnz += count;
-    TRY(spool_put(&writer->columns, columns, count * sizeof *columns));
-    return spool_put(&writer->values, values, count * sizeof *values << writer->is_complex);
+    TRY(spool_put(writer->columns, columns, count * sizeof *columns));
+    return spool_put(writer->values, values, count * sizeof *values << writer->is_complex);
 }
 
 /* `end` counts all the entries up to the end of the row. */
@@ -31,7 +29,7 @@ static inline int sparse_writer_end_row(struct sparse_writer *writer, int64_t en
     writer->rows++;
     writer->max_row_nnz = max64(writer->max_row_nnz, end - writer->row_start);
     writer->row_start = end;
-    return spool_put(&writer->starts, &end, sizeof end);
+    return spool_put(writer->starts, &end, sizeof end);
 }
 
 /* Collective. Leaves the writer with every node's rows, in the order of the nodes. */

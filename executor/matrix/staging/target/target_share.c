@@ -48,7 +48,7 @@ static int take_labels(void *context, const void *values, uint64_t bytes)
     struct renumbering *self = context;
     const int32_t *labels = values;
     for (uint64_t i = 0; i < bytes / sizeof *labels; i++)
-        TRY(spool_put(&self->writer->spool, &self->numbers[labels[i]], sizeof *labels));
+        TRY(spool_put(self->writer->spool, &self->numbers[labels[i]], sizeof *labels));
     return STATUS_OK;
 }
 
@@ -57,11 +57,11 @@ int target_writer_share(struct target_writer *writer, bool keeps_rows)
     const struct reading *reading = writer->reading;
     const struct ingest_workspace *workspace = writer->workspace;
     if (!reading->labels)
-        return keeps_rows ? STATUS_OK : exchange_spool(reading, workspace, &writer->spool);
+        return keeps_rows ? STATUS_OK : exchange_spool(reading, workspace, writer->spool);
     struct renumbering self = {writer, workspace->classes->count, workspace->classes->word_bytes,
                                (int32_t *)(workspace->windows + EXCHANGE_BYTES)};
     if (!keeps_rows)
-        return exchange_into(reading, workspace, &writer->spool,
+        return exchange_into(reading, workspace, writer->spool,
                              (struct exchange_sink){&self, take_labels, add_classes_of});
     for (int node = 0; node < ranks_size(reading->split.ranks); node++)
         TRY(add_classes_of(&self, node));

@@ -18,7 +18,7 @@ int target_writer_put(struct target_writer *writer, const struct label *labels, 
 {
     for (int64_t i = 0; i < count; i++, writer->rows++) {
         if (!writer->reading->labels) {
-            TRY(spool_put(&writer->spool, &labels[i].value, sizeof(double)));
+            TRY(spool_put(writer->spool, &labels[i].value, sizeof(double)));
             continue;
         }
         int32_t number = class_table_add(writer->workspace->classes, labels[i]);
@@ -27,7 +27,7 @@ int target_writer_put(struct target_writer *writer, const struct label *labels, 
                         "%s: by row %jd it has more than %d distinct labels, or 2M of their names; "
                         "are these the labels?",
                         writer->reading->spec.path, (intmax_t)writer->rows + 1, MAX_CLASSES);
-        TRY(spool_put(&writer->spool, &number, sizeof number));
+        TRY(spool_put(writer->spool, &number, sizeof number));
     }
     return STATUS_OK;
 }
@@ -43,7 +43,7 @@ static int open_labels(struct target_writer *writer, const struct matrix_info *i
     TRY(check_mixture(table, &writer->reading->spec));
     struct class_list list = class_table_sort(table, memory);
     TRY(check_twins(table, list, &writer->reading->spec));
-    return label_file_open(source, &writer->spool.data, info, list, writer->reading->spec.path);
+    return label_file_open(source, &writer->spool->data, info, list, writer->reading->spec.path);
 }
 
 int target_writer_finish(struct target_writer *writer, int64_t rows, bool estimated)
@@ -67,11 +67,11 @@ int target_writer_finish(struct target_writer *writer, int64_t rows, bool estima
     }
     if (writer->workspace->surveying || (!rows && !info->classes))
         return STATUS_OK;
-    TRY(spool_finish(&writer->spool));
+    TRY(spool_finish(writer->spool));
     source_close(source);
     return reading->labels
                ? open_labels(writer, info, source)
-               : dense_file_open(source, &writer->spool.data, &numbers, reading->spec.path);
+               : dense_file_open(source, &writer->spool->data, &numbers, reading->spec.path);
 }
 
 static int put_label(void *writer, const struct label *label)
@@ -79,11 +79,13 @@ static int put_label(void *writer, const struct label *label)
     return target_writer_put(writer, label, 1);
 }
 
-static int copy_labels(struct target_writer *writer, const struct source *source)
+int labels_from_source(struct reading *reading, struct ingest_workspace *workspace)
 {
     enum { SAMPLES = 64 };
-    struct reading *reading = writer->reading;
-    struct ingest_workspace *workspace = writer->workspace;
+    struct target_writer writer;
+    TRY(target_writer_open(&writer, reading, workspace));
+    const struct source *source =
+        reading->labels == LABELS_ALONE ? reading->matrix : reading->target;
     int64_t rows = source->info.rows, run = SOURCE_BUFFER_BYTES / sizeof(double), step = run;
     bool sampled = workspace->surveying && source->info.read_bytes > SURVEY_BYTES;
     if (sampled) {
@@ -94,31 +96,21 @@ static int copy_labels(struct target_writer *writer, const struct source *source
     struct share own = source_share(source, reading->split.ranks);
     bool held = source->info.share_rows;
     double *values = (double *)(workspace->windows + SOURCE_BUFFER_BYTES);
-    writer->rows = own.first;
+    writer.rows = own.first;
     for (int64_t row = own.first, end = row + own.count; row < end; row += step) {
         struct view block = view_of(values, REAL64, min64(run, end - row), 1);
         if (source->ops->read_words) {
-            TRY(source->ops->read_words(source, row, block.rows, put_label, writer,
+            TRY(source->ops->read_words(source, row, block.rows, put_label, &writer,
                                         workspace->windows));
             continue;
         }
         TRY(source_read_block(source, row, 0, block, false, workspace->windows));
         for (int64_t i = 0; i < block.rows; i++)
-            TRY(target_writer_put(writer, &(struct label){.value = values[i]}, 1));
+            TRY(target_writer_put(&writer, &(struct label){.value = values[i]}, 1));
     }
     if (reading->split.ranks)
-        TRY(target_writer_share(writer, held));
-    TRY(target_writer_finish(writer, rows, sampled));
+        TRY(target_writer_share(&writer, held));
+    TRY(target_writer_finish(&writer, rows, sampled));
     return held ? held_rows_open(&reading->target, &reading->found.target, own, reading->spec.path)
                 : STATUS_OK;
-}
-
-int labels_from_source(struct reading *reading, struct ingest_workspace *workspace)
-{
-    struct target_writer writer;
-    TRY(target_writer_open(&writer, reading, workspace));
-    int status =
-        copy_labels(&writer, reading->labels == LABELS_ALONE ? reading->matrix : reading->target);
-    data_file_close(&writer.spool.data);
-    return status;
 }

@@ -8,7 +8,7 @@
 struct target_writer {
     struct reading *reading;
     struct ingest_workspace *workspace;
-    struct spool spool; /* the caller closes its data, whatever happens */
+    struct spool *spool;
     int64_t rows;
 };
 
