@@ -34,13 +34,6 @@ struct matrix_info fit_view_info(struct matrix_info info, struct fit_terms terms
     return info;
 }
 
-/* Of rows and columns as the source has them. */
-static struct view part_of(struct view to, bool transposed, int64_t row, int64_t col, int64_t rows,
-                           int64_t cols)
-{
-    return transposed ? view_block(to, col, row, cols, rows) : view_block(to, row, col, rows, cols);
-}
-
 static void fill_with_ones(struct view line)
 {
     int64_t step = line.rows == 1 ? line.stride : 1;
@@ -78,7 +71,7 @@ static int weigh_block(const struct fit_view *self, int64_t row, struct view to,
     int64_t rows = transposed ? to.cols : to.rows, cols = transposed ? to.rows : to.cols;
     for (int64_t done = 0; done < rows; done += WEIGHTS_AT_ONCE) {
         int64_t count = min64(WEIGHTS_AT_ONCE, rows - done);
-        struct view part = part_of(to, transposed, done, 0, count, cols);
+        struct view part = block_part(to, transposed, done, 0, count, cols);
         TRY(read_roots(self, row + done, count, roots, buffer));
         for (int64_t line = 0; line < part.cols; line++)
             scale_column(view_cols(part, line, 1), roots + (transposed ? line : 0), !transposed);
@@ -96,19 +89,19 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     int64_t own_cols = max64(0, min64(cols, given->cols - col));
     if (own_rows && own_cols)
         TRY(source_read_block(self->given, row, col,
-                              part_of(to, transposed, 0, 0, own_rows, own_cols), transposed,
+                              block_part(to, transposed, 0, 0, own_rows, own_cols), transposed,
                               buffer));
     if (own_cols < cols)
-        fill_with_ones(part_of(to, transposed, 0, own_cols, own_rows, 1));
+        fill_with_ones(block_part(to, transposed, 0, own_cols, own_rows, 1));
     if (self->weights)
-        TRY(weigh_block(self, row, part_of(to, transposed, 0, 0, own_rows, cols), transposed,
+        TRY(weigh_block(self, row, block_part(to, transposed, 0, 0, own_rows, cols), transposed,
                         buffer));
     if (own_rows < rows)
-        view_zero(part_of(to, transposed, own_rows, 0, rows - own_rows, cols));
+        view_zero(block_part(to, transposed, own_rows, 0, rows - own_rows, cols));
     for (int64_t i = own_rows; i < rows; i++) {
         int64_t at = row + i - given->rows - col;
         if (at >= 0 && at < own_cols)
-            view_set(part_of(to, transposed, i, at, 1, 1), 0, 0, self->terms.diagonal);
+            view_set(block_part(to, transposed, i, at, 1, 1), 0, 0, self->terms.diagonal);
     }
     return STATUS_OK;
 }
@@ -178,6 +171,7 @@ int fit_view_open(struct source **view, const struct source *source, const struc
     static const struct source_ops ops = {.read_block = read_block, .read_sparse = read_sparse};
     struct fit_view made = {*source, source, weights, .terms = terms};
     made.source.ops = &ops;
+    made.source.inner = NULL;
     made.source.info = fit_view_info(source->info, terms);
     /* The added rows go with the last of the source's. */
     struct share *held = &made.source.held;

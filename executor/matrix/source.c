@@ -7,6 +7,8 @@
 #include <string.h>
 #include <xxhash.h>
 
+enum { LABELS_AT_ONCE = 65536 };
+
 struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
                               enum source_order order)
 {
@@ -25,10 +27,12 @@ void name_checksums_add(struct name_checksums *sums, const char *name, size_t le
     sums->in_order += XXH3_64bits_withSeed(&hash, sizeof hash, col);
 }
 
+// NOLINTNEXTLINE(misc-no-recursion)
 static void release(struct source *source)
 {
-    if (source && source->ops->close)
+    if (source->ops->close)
         source->ops->close(source);
+    source_close(&source->inner);
 }
 
 int source_create(struct source **source, void *filled, size_t bytes)
@@ -42,9 +46,35 @@ int source_create(struct source **source, void *filled, size_t bytes)
     return STATUS_OK;
 }
 
+int source_wrap(struct source **source, const struct source_ops *ops)
+{
+    struct source made = **source;
+    made.ops = ops;
+    made.inner = *source;
+    return source_create(source, &made, sizeof made);
+}
+
+// NOLINTNEXTLINE(misc-no-recursion)
 void source_close(struct source **source)
 {
-    release(*source);
+    if (*source)
+        release(*source);
     free(*source);
     *source = NULL;
+}
+
+int labels_read_block(const struct source *source, int64_t row, int64_t col, struct view to,
+                      bool transposed, void *buffer)
+{
+    (void)col;
+    int32_t classes[LABELS_AT_ONCE];
+    const double *values = source->class_values;
+    struct view line = transposed ? to : view_of(to.data, to.type, 1, to.rows);
+    for (int64_t done = 0; done < line.cols; done += LABELS_AT_ONCE) {
+        int64_t count = min64(LABELS_AT_ONCE, line.cols - done);
+        TRY(source_read_labels(source, row + done, count, classes, buffer));
+        for (int64_t i = 0; i < count; i++)
+            view_set(line, 0, done + i, values ? values[classes[i]] : classes[i] + 1);
+    }
+    return STATUS_OK;
 }

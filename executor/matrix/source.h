@@ -88,7 +88,8 @@ struct source {
     const double *class_values;
     struct name_checksums column_names;
     const struct column_map *columns; /* may be NULL */
-    struct share held; /* with info.share_rows, the only rows that this node can read */
+    struct share held;    /* with info.share_rows, the only rows that this node can read */
+    struct source *inner; /* another that this one reads, and that closes with it; or NULL */
 };
 
 /* For a message, after the word "column": the number and name that the file gives column `col`. */
@@ -109,6 +110,9 @@ struct matrix_info dense_info(int64_t rows, int64_t cols, enum element type,
 /* Copies a kind's struct, of `bytes`, to the heap. If that fails, it closes it. */
 int source_create(struct source **source, void *filled, size_t bytes);
 
+/* Replaces a source by one that is alike but for its `ops`, and has it for `inner`. */
+int source_wrap(struct source **source, const struct source_ops *ops);
+
 /* Closes it, if there is one, and leaves NULL. */
 void source_close(struct source **source);
 
@@ -120,6 +124,13 @@ static inline int source_read_block(const struct source *source, int64_t row, in
                                     struct view to, bool transposed, void *buffer)
 {
     return source->ops->read_block(source, row, col, to, transposed, buffer);
+}
+
+/* Of such a block, by the source's rows and columns. */
+static inline struct view block_part(struct view to, bool transposed, int64_t row, int64_t col,
+                                     int64_t rows, int64_t cols)
+{
+    return transposed ? view_block(to, col, row, cols, rows) : view_block(to, row, col, rows, cols);
 }
 
 /* As many rows from `row` on as fit, and at least one. Sparse sources only. */
@@ -135,5 +146,9 @@ static inline int source_read_labels(const struct source *source, int64_t row, i
 {
     return source->ops->read_labels(source, row, count, to, buffer);
 }
+
+/* A read_block for such a source. It gives a label's value, or for words its class from 1. */
+int labels_read_block(const struct source *source, int64_t row, int64_t col, struct view to,
+                      bool transposed, void *buffer);
 
 #endif

@@ -73,7 +73,7 @@ static struct source *generate(const char *dtype, int64_t rows, int64_t cols)
                                .seed = 5,
                                .diagonal = 3};
     struct source *source;
-    assert_int_equal(random_generator.open(&input, &arena, &source, NULL), STATUS_OK);
+    assert_int_equal(dense_generator.open(&input, &arena, &source, NULL), STATUS_OK);
     return source;
 }
 

@@ -116,9 +116,7 @@ int result_file_write(struct result_file *file, int64_t row, int64_t col, struct
         for (int64_t at = 0; at < length; at += room) {
             int64_t count = min64(step, lines - line), run = min64(room, length - at);
             TRY(put_adjacent(file, first + line * line_length + at,
-                             crosswise ? view_block(block, line, at, count, run)
-                                       : view_block(block, at, line, run, count),
-                             crosswise));
+                             block_part(block, crosswise, at, line, run, count), crosswise));
         }
     return STATUS_OK;
 }

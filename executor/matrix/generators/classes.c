@@ -204,18 +204,6 @@ VECTORIZED static int read_labels(const struct source *source, int64_t first, in
     return STATUS_OK;
 }
 
-static int read_label_block(const struct source *source, int64_t first, int64_t col, struct view to,
-                            bool transposed, void *buffer)
-{
-    (void)col;
-    for (int64_t i = 0; i < to.rows * to.cols; i++) {
-        int32_t label;
-        TRY(read_labels(source, first + i, 1, &label, buffer));
-        view_set(to, transposed ? 0 : i, transposed ? i : 0, label + 1);
-    }
-    return STATUS_OK;
-}
-
 static int describe(const struct input_spec *input, struct matrix_info *info)
 {
     if (input->rows < 1 || input->cols < 1 || input->cols > INT32_MAX ||
@@ -245,7 +233,7 @@ static int open_classes(const struct input_spec *input, struct arena *arena, str
                         struct source **target)
 {
     static const struct source_ops row_ops = {.read_block = read_block, .read_sparse = read_sparse};
-    static const struct source_ops label_ops = {.read_block = read_label_block,
+    static const struct source_ops label_ops = {.read_block = labels_read_block,
                                                 .read_labels = read_labels};
     struct classes self = classes_of(input);
     int64_t classes = input->classes;

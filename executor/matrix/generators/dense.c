@@ -6,7 +6,7 @@
 #include "matrix/generators/generators.h"
 #include "matrix/staging/files/dtype.h"
 
-struct dense_generator {
+struct dense {
     struct source source;
     bool ones;
     uint64_t key;
@@ -33,7 +33,7 @@ VECTORIZED static void fill_uniform(double *to, int64_t count, uint64_t key, uin
 }
 
 /* A run of entries from (row, col), along the row or down the column, in double precision. */
-static void fill_run(const struct dense_generator *self, int64_t row, int64_t col, bool along_row,
+static void fill_run(const struct dense *self, int64_t row, int64_t col, bool along_row,
                      struct view to)
 {
     const struct matrix_info *info = &self->source.info;
@@ -76,7 +76,7 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
         for (int64_t at = 0; at < to.rows; at += RUN) {
             struct view run = view_block(to, at, line, min64(RUN, to.rows - at), 1);
             struct view made = to.type == wide ? run : view_of(staging, wide, run.rows, 1);
-            fill_run((const struct dense_generator *)source, row + (transposed ? line : at),
+            fill_run((const struct dense *)source, row + (transposed ? line : at),
                      col + (transposed ? at : line), transposed, made);
             if (to.type != wide)
                 view_copy(run, made);
@@ -108,13 +108,12 @@ static int open_generator(const struct input_spec *input, struct arena *arena,
 {
     static const struct source_ops ops = {.read_block = read_block};
     (void)target;
-    struct dense_generator made = {.source = {.ops = &ops, .name = input->key},
-                                   .ones = input->generate == GENERATE_ONES,
-                                   .key = random_bits(input->seed, 0),
-                                   .diagonal = input->diagonal};
+    struct dense made = {.source = {.ops = &ops, .name = input->key},
+                         .ones = input->generate == GENERATE_ONES,
+                         .key = random_bits(input->seed, 0),
+                         .diagonal = input->diagonal};
     TRY(describe(input, &made.source.info));
     return arena->counting ? STATUS_OK : source_create(matrix, &made, sizeof made);
 }
 
-const struct generator random_generator = {describe, open_generator};
-const struct generator ones_generator = {describe, open_generator};
+const struct generator dense_generator = {describe, open_generator};

@@ -15,7 +15,6 @@ struct generator {
                 struct source **target);
 };
 
-extern const struct generator random_generator, ones_generator, classes_generator,
-    diagonals_generator, poisson_generator;
+extern const struct generator dense_generator, classes_generator, stencil_generator;
 
 #endif

@@ -170,21 +170,22 @@ static int describe_poisson(const struct input_spec *input, struct matrix_info *
     return STATUS_OK;
 }
 
+static int describe(const struct input_spec *input, struct matrix_info *info)
+{
+    return (input->generate == GENERATE_POISSON ? describe_poisson : describe_diagonals)(input,
+                                                                                         info);
+}
+
 static int open_stencil(const struct input_spec *input, struct arena *arena, struct source **matrix,
                         struct source **target)
 {
     static const struct source_ops ops = {.read_block = read_block, .read_sparse = read_sparse};
     (void)target;
-    if (arena->counting)
-        return STATUS_OK;
-    struct matrix_info info;
-    TRY(input->generate == GENERATE_POISSON ? describe_poisson(input, &info)
-                                            : describe_diagonals(input, &info));
-    struct stencil made = {{.ops = &ops, .info = info, .name = input->key}, *input, 1};
-    while ((int64_t)1 << 2 * made.half_bits < info.rows)
+    struct stencil made = {{.ops = &ops, .name = input->key}, *input, 1};
+    TRY(describe(input, &made.source.info));
+    while ((int64_t)1 << 2 * made.half_bits < made.source.info.rows)
         made.half_bits++;
-    return source_create(matrix, &made, sizeof made);
+    return arena->counting ? STATUS_OK : source_create(matrix, &made, sizeof made);
 }
 
-const struct generator diagonals_generator = {describe_diagonals, open_stencil};
-const struct generator poisson_generator = {describe_poisson, open_stencil};
+const struct generator stencil_generator = {describe, open_stencil};

@@ -255,12 +255,8 @@ static void warn_of_declaration(const struct input_spec *spec, const char *key, 
 static int open_reading(struct reading *reading, struct ingest_workspace *workspace)
 {
     const struct input_spec *spec = &reading->spec;
-    if (spec->generate) {
-        TRY(generator_of(spec)->open(spec, workspace->arena, &reading->matrix, &reading->target));
-        if (reading->target)
-            reading->found.target = reading->target->info;
-        return workspace->arena->status;
-    }
+    if (spec->generate)
+        return generator_of(spec)->open(spec, workspace->arena, &reading->matrix, &reading->target);
     if (reading->absent)
         return fail(STATUS_INPUT, "%s: cannot open: No such file or directory", spec->path);
     enum activity before = meter_switch(ACTIVITY_PARSE);

@@ -9,13 +9,9 @@
 
 const struct generator *generator_of(const struct input_spec *spec)
 {
-    static const struct generator *const generators[] = {[GENERATE_RANDOM] = &random_generator,
-                                                         [GENERATE_ONES] = &ones_generator,
-                                                         [GENERATE_CLASSES] = &classes_generator,
-                                                         [GENERATE_DIAGONALS] =
-                                                             &diagonals_generator,
-                                                         [GENERATE_POISSON] = &poisson_generator};
-    return generators[spec->generate];
+    if (spec->generate == GENERATE_RANDOM || spec->generate == GENERATE_ONES)
+        return &dense_generator;
+    return spec->generate == GENERATE_CLASSES ? &classes_generator : &stencil_generator;
 }
 
 int readings_shape_generator(struct readings *all, struct reading *reading, const struct spec *spec)
@@ -32,8 +28,7 @@ int readings_shape_generator(struct readings *all, struct reading *reading, cons
                    (reading == &all->weights && !spec->weights.rows);
     if (follows)
         input->rows = all->matrix.found.matrix.rows;
-    bool dense = input->generate == GENERATE_RANDOM || input->generate == GENERATE_ONES;
-    if (reading == &all->matrix && dense && !input->cols)
+    if (reading == &all->matrix && generator_of(input) == &dense_generator && !input->cols)
         input->cols = min64(input->rows, MAX_COLS_OF_INPUT);
     struct findings *found = &reading->found;
     TRY(generator_of(input)->describe(input, &found->matrix));

@@ -4,8 +4,7 @@
 
 struct column_source {
     struct source source;
-    struct source *table;
-    bool owns_table;
+    const struct source *table;
     struct column_choice choice;
 };
 
@@ -26,13 +25,6 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     return STATUS_OK;
 }
 
-static void close_columns(struct source *source)
-{
-    struct column_source *self = (struct column_source *)source;
-    if (self->owns_table)
-        source_close(&self->table);
-}
-
 static struct matrix_info narrowed(struct matrix_info info, const struct column_choice *choice)
 {
     double passes = info.order == BY_ROWS ? choice->run_count : (double)choice->cols / info.cols;
@@ -44,18 +36,19 @@ static struct matrix_info narrowed(struct matrix_info info, const struct column_
     return info;
 }
 
-static int open_columns(struct source **source, struct source *table, bool owns_table,
+/* A source that replaces its table takes it over. */
+static int open_columns(struct source **source, struct source *table,
                         const struct column_choice *choice)
 {
-    static const struct source_ops ops = {.read_block = read_block, .close = close_columns};
+    static const struct source_ops ops = {.read_block = read_block};
     if (!table)
         return STATUS_OK;
     struct column_source made = {{.ops = &ops,
                                   .info = narrowed(table->info, choice),
                                   .name = table->name,
-                                  .held = table->held},
+                                  .held = table->held,
+                                  .inner = *source == table ? table : NULL},
                                  table,
-                                 owns_table,
                                  *choice};
     return source_create(source, &made, sizeof made);
 }
@@ -71,7 +64,7 @@ static int open_target(struct reading *reading, struct source *table, struct mat
     reading->found.target = narrowed(info, &choice);
     reading->found.target.parse_bytes = 0;
     reading->found.matrix.carries_target = true;
-    return open_columns(&reading->target, table, false, &choice);
+    return open_columns(&reading->target, table, &choice);
 }
 
 int split_sides(struct reading *reading, struct matrix_info info)
@@ -83,9 +76,8 @@ int split_sides(struct reading *reading, struct matrix_info info)
     if (targets)
         TRY(open_target(reading, reading->sides, info, one_run(0, targets)));
     struct column_choice last = one_run(targets, 1);
-    return reading->columns.has_weights
-               ? open_columns(&reading->weights, reading->sides, false, &last)
-               : STATUS_OK;
+    return reading->columns.has_weights ? open_columns(&reading->weights, reading->sides, &last)
+                                        : STATUS_OK;
 }
 
 int choose_source_columns(struct reading *reading)
@@ -110,8 +102,8 @@ int choose_source_columns(struct reading *reading)
     if (map->choice.target >= 0)
         TRY(open_target(reading, reading->matrix, whole, one_run(map->choice.target, 1)));
     if (map->sides.cols) {
-        TRY(open_columns(&reading->sides, reading->matrix, false, &map->sides));
+        TRY(open_columns(&reading->sides, reading->matrix, &map->sides));
         TRY(split_sides(reading, narrowed(whole, &map->sides)));
     }
-    return open_columns(&reading->matrix, reading->matrix, true, &map->choice);
+    return open_columns(&reading->matrix, reading->matrix, &map->choice);
 }

@@ -4,16 +4,10 @@
 
 #include <complex.h>
 
-struct weights_source {
-    struct source source;
-    struct source *numbers;
-};
-
 static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
                       bool transposed, void *buffer)
 {
-    TRY(source_read_block(((const struct weights_source *)source)->numbers, row, col, to,
-                          transposed, buffer));
+    TRY(source_read_block(source->inner, row, col, to, transposed, buffer));
     for (int64_t i = 0, step = transposed ? to.stride : 1; i < to.rows * to.cols; i++) {
         double weight = to.type == REAL64 ? ((const double *)to.data)[i * step]
                                           : creal(view_get(to, i * step, 0));
@@ -24,15 +18,8 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
     return STATUS_OK;
 }
 
-static void close_weights(struct source *source)
-{
-    source_close(&((struct weights_source *)source)->numbers);
-}
-
 int weights_open(struct source **source)
 {
-    static const struct source_ops ops = {.read_block = read_block, .close = close_weights};
-    struct weights_source made = {**source, *source};
-    made.source.ops = &ops;
-    return source_create(source, &made, sizeof made);
+    static const struct source_ops ops = {.read_block = read_block};
+    return source_wrap(source, &ops);
 }

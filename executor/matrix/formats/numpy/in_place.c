@@ -2,8 +2,6 @@
 #include "matrix/formats/numpy/npy_header.h"
 #include "matrix/formats/numpy/numpy.h"
 #include "matrix/formats/text/word_source.h"
-#include "matrix/staging/files/stacked_files.h"
-#include "matrix/staging/reading.h"
 
 static int find_npy(const struct input_spec *spec, const struct file *file, uint64_t size,
                     struct stored_array *array)
@@ -93,63 +91,28 @@ static int find_raw(const struct input_spec *spec, const struct file *file, uint
                     : "");
 }
 
-/* Leaves the file open on success. */
-static int find_array(const struct input_spec *spec, const struct part *part, bool is_part,
-                      struct file *file, struct stored_array *array)
+int in_place_find(const struct input_spec *spec, const struct part *part, bool is_part,
+                  struct stored_array *array)
 {
-    TRY(file_open(file, part->path, FILE_INPUT));
-    int status = spec->format == FORMAT_NPY ? find_npy(spec, file, part->bytes, array)
-                                            : find_raw(spec, file, part->bytes, is_part, array);
-    if (status)
-        file_close(file);
-    return status;
-}
-
-struct stack {
-    const struct input_spec *spec;
-    bool has_strings;
-};
-
-static int find_part(const void *context, const struct part *part, struct stored_array *array)
-{
-    const struct stack *stack = context;
     struct file file;
-    TRY(find_array(stack->spec, part, true, &file, array));
+    TRY(file_open(&file, part->path, FILE_INPUT));
+    int status = spec->format == FORMAT_NPY ? find_npy(spec, &file, part->bytes, array)
+                                            : find_raw(spec, &file, part->bytes, is_part, array);
     file_close(&file);
-    if (array->rows && npy_has_strings(array) != stack->has_strings)
-        return fail(STATUS_INPUT, "%s: some parts hold strings and others numbers", part->path);
-    return STATUS_OK;
-}
-
-/* The first part with rows shows what they all hold. */
-static int find_kind(struct stack *stack, const struct parts *parts)
-{
-    struct stored_array array = {0};
-    for (int i = 0; i < parts->count && !array.rows; i++) {
-        struct file file;
-        TRY(find_array(stack->spec, &parts->items[i], true, &file, &array));
-        file_close(&file);
-    }
-    stack->has_strings = npy_has_strings(&array);
-    return STATUS_OK;
+    return status;
 }
 
 static int open_parts(struct reading *reading, struct parts *parts)
 {
     const struct input_spec *spec = &reading->spec;
     if (parts->count == 1) {
-        struct data_file file = {0};
         struct stored_array array;
-        TRY(find_array(spec, parts->items, false, &file.file, &array));
-        TRY(npy_array_open(reading, &file, &array));
+        TRY(in_place_find(spec, parts->items, false, &array));
+        TRY(npy_array_open(&reading->matrix, &(struct data_file){0}, parts->items->path, &array,
+                           spec->path));
         return npy_has_strings(&array) ? word_source_check_use(reading) : STATUS_OK;
     }
-    struct stack stack = {spec, false};
-    TRY(find_kind(&stack, parts));
-    if (stack.has_strings)
-        TRY(word_source_check_use(reading));
-    TRY(stacked_files_open(&reading->matrix, parts, find_part,
-                           stack.has_strings ? word_source_of_strings : NULL, &stack, spec->path));
+    TRY(stacked_files_open(reading, parts));
     if (spec->format == FORMAT_RAW && reading->matrix->info.rows != spec->rows)
         return fail(STATUS_INPUT, "%s: its parts have %jd rows in all, but %s.rows is %jd",
                     spec->path, (intmax_t)reading->matrix->info.rows, spec->key,

@@ -31,11 +31,13 @@ static bool parse_shape(const char *at, struct npy_header *header)
     return true;
 }
 
-int npy_array_open(struct reading *reading, struct data_file *file,
-                   const struct stored_array *array)
+int npy_array_open(struct source **source, struct data_file *file, const char *path,
+                   const struct stored_array *array, const char *name)
 {
-    return (npy_has_strings(array) ? word_source_of_strings : dense_file_open)(
-        &reading->matrix, file, array, reading->spec.path);
+    if (!file->file.path)
+        TRY(file_open(&file->file, path, FILE_INPUT));
+    return (npy_has_strings(array) ? word_source_of_strings : dense_file_open)(source, file, array,
+                                                                               name);
 }
 
 int npy_header_parse(struct npy_header *header, const char *head, size_t bytes, const char *name)

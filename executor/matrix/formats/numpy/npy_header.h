@@ -3,7 +3,6 @@
 #define MATFIT_MATRIX_FORMATS_NUMPY_NPY_HEADER_H
 
 #include "matrix/staging/files/dense_file.h"
-#include "matrix/staging/reading.h"
 
 #define NPY_MAGIC "\x93NUMPY"
 enum {
@@ -32,9 +31,9 @@ static inline bool npy_has_strings(const struct stored_array *array)
     return array->dtype.kind == 'S' || array->dtype.kind == 'U';
 }
 
-/* Makes it the reading's matrix. Takes over `file`, also on failure. */
-int npy_array_open(struct reading *reading, struct data_file *file,
-                   const struct stored_array *array);
+/* As dense_file_open, for strings too. Unless `file` is open, it opens `path`. */
+int npy_array_open(struct source **source, struct data_file *file, const char *path,
+                   const struct stored_array *array, const char *name);
 
 /* Fills array->offset bytes: a multiple of 64, and at least NPY_SHORT_HEADER. */
 void npy_header_write(char *head, const struct stored_array *array);

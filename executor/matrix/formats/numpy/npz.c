@@ -96,10 +96,9 @@ static int read_member(const struct npz *npz, const struct member *member, struc
     if (zipped->deflated && npz->workspace->surveying)
         return STATUS_OK;
     struct data_file file = {0};
-    int status = zipped->deflated ? inflate_member(npz, zipped, &file)
-                                  : file_open(&file.file, path, FILE_INPUT);
+    int status = zipped->deflated ? inflate_member(npz, zipped, &file) : STATUS_OK;
     if (!status)
-        return npy_array_open(reading, &file, &array);
+        return npy_array_open(&reading->matrix, &file, path, &array, reading->spec.path);
     data_file_close(&file);
     return status;
 }

@@ -8,7 +8,6 @@ struct word_source {
     struct source source;
     struct data_file file;
     struct stored_array array;
-    struct source *numbers;
     json_t *words;
 };
 
@@ -82,7 +81,7 @@ static int read_numbered(const struct source *source, int64_t row, int64_t count
     double numbers[NUMBERS_AT_ONCE];
     for (int64_t end = row + count; row < end;) {
         struct view run = view_of(numbers, REAL64, min64(NUMBERS_AT_ONCE, end - row), 1);
-        TRY(source_read_block(self->numbers, row, 0, run, false, buffer));
+        TRY(source_read_block(source->inner, row, 0, run, false, buffer));
         for (int64_t i = 0; i < run.rows; i++, row++) {
             const char *word = json_string_value(json_array_get(self->words, (size_t)numbers[i]));
             if (!word)
@@ -98,7 +97,6 @@ static void close_words(struct source *source)
 {
     struct word_source *self = (struct word_source *)source;
     data_file_close(&self->file);
-    source_close(&self->numbers);
     json_decref(self->words);
 }
 
@@ -115,7 +113,8 @@ int word_source_of_strings(struct source **source, struct data_file *file,
 int word_source_of_numbers(struct source **source, json_t *words)
 {
     static const struct source_ops ops = {.read_words = read_numbered, .close = close_words};
-    struct word_source made = {**source, .numbers = *source, .words = json_incref(words)};
+    struct word_source made = {**source, .words = json_incref(words)};
     made.source.ops = &ops;
+    made.source.inner = *source;
     return source_create(source, &made, sizeof made);
 }

@@ -154,9 +154,7 @@ static int read_block(const struct source *source, int64_t row, int64_t col, str
             struct view lines;
             TRY(load(self, patch, read_gaps ? self->line_length : patch.length, buffer, &lines));
             TRY(deliver(self, patch, lines,
-                        crosswise ? view_block(to, line, at, patch.lines, patch.length)
-                                  : view_block(to, at, line, patch.length, patch.lines),
-                        crosswise));
+                        block_part(to, crosswise, at, line, patch.length, patch.lines), crosswise));
         }
     return STATUS_OK;
 }

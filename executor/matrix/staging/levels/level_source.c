@@ -75,8 +75,7 @@ static void put_dense(const struct level_source *self, const struct destination 
         return;
     }
     int64_t first = max64(col, 0), end = min64(col + run.spread.count, to->end_col - to->first_col);
-    view_zero(to->transposed ? view_block(to->values, first, run.row, end - first, run.count)
-                             : view_block(to->values, run.row, first, run.count, end - first));
+    view_zero(block_part(to->values, to->transposed, run.row, first, run.count, end - first));
     /* With no branch on the level: one that has no column here stores a zero. */
     for (int64_t i = 0; i < run.count; i++) {
         int64_t marked = col + self->places[(int32_t)run.values[i * run.step]] - 1;

@@ -11,40 +11,18 @@ struct label_file {
     const int32_t *ranks;
 };
 
-/* Puts the classes in `to`, or with `block` their values there. */
-static int read_classes(const struct label_file *self, int64_t row, int64_t count, int32_t *to,
-                        struct view block, void *buffer)
+static int read_labels(const struct source *source, int64_t row, int64_t count, int32_t *to,
+                       void *buffer)
 {
-    const double *values = self->source.class_values;
+    const struct label_file *self = (const struct label_file *)source;
     for (int64_t done = 0; done < count; done += LABELS_AT_ONCE) {
         int64_t run = min64(LABELS_AT_ONCE, count - done);
         char *data;
         TRY(data_file_read(&self->file, (row + done) * 4, run * 4, buffer, &data));
-        for (int64_t i = 0; i < run; i++) {
-            uint32_t number = ((const uint32_t *)data)[i];
-            int32_t rank = self->ranks[number];
-            if (to)
-                to[done + i] = rank;
-            else
-                view_set(block, 0, done + i, values ? values[rank] : rank + 1);
-        }
+        for (int64_t i = 0; i < run; i++)
+            to[done + i] = self->ranks[((const uint32_t *)data)[i]];
     }
     return STATUS_OK;
-}
-
-static int read_labels(const struct source *source, int64_t row, int64_t count, int32_t *to,
-                       void *buffer)
-{
-    return read_classes((const struct label_file *)source, row, count, to, (struct view){0},
-                        buffer);
-}
-
-static int read_block(const struct source *source, int64_t row, int64_t col, struct view to,
-                      bool transposed, void *buffer)
-{
-    (void)col;
-    struct view as_row = transposed ? to : view_of(to.data, to.type, 1, to.rows);
-    return read_classes((const struct label_file *)source, row, as_row.cols, NULL, as_row, buffer);
 }
 
 static void close_file(struct source *source)
@@ -56,7 +34,7 @@ int label_file_open(struct source **source, struct data_file *file, const struct
                     struct class_list classes, const char *name)
 {
     static const struct source_ops ops = {
-        .read_block = read_block, .read_labels = read_labels, .close = close_file};
+        .read_block = labels_read_block, .read_labels = read_labels, .close = close_file};
     struct label_file made = {
         {&ops, *info, name, .class_names = classes.names, .class_values = classes.values},
         *file,

@@ -6,7 +6,7 @@
 #include "matrix/staging/class_table.h"
 #include "matrix/staging/files/data_file.h"
 
-/* Takes over `file` on success. read_block gives a label's value, or for words its class from 1. */
+/* Takes over `file` on success. */
 int label_file_open(struct source **source, struct data_file *file, const struct matrix_info *info,
                     struct class_list classes, const char *name);
 

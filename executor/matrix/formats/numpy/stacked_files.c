@@ -1,23 +1,22 @@
-#include "matrix/staging/files/stacked_files.h"
-
-#include "base/sizes.h"
-#include "base/status.h"
+#include "matrix/formats/numpy/npy_header.h"
+#include "matrix/formats/numpy/numpy.h"
+#include "matrix/formats/text/word_source.h"
 
 #include <stdlib.h>
+
+/* Their list is on the heap, so it must be small. */
+enum { MAX_STACKED_FILES = 4096 };
 
 struct stacked_files {
     struct source source;
     struct parts parts;
     struct stored_array *arrays;
-    array_opener *open;
 };
 
 static int open_part(const struct stacked_files *self, int part, struct source **source)
 {
     const char *path = self->parts.items[part].path;
-    struct data_file file = {0};
-    TRY(file_open(&file.file, path, FILE_INPUT));
-    return self->open(source, &file, &self->arrays[part], path);
+    return npy_array_open(source, &(struct data_file){0}, path, &self->arrays[part], path);
 }
 
 static int read_part(const struct stacked_files *self, int part, int64_t row, int64_t col,
@@ -92,34 +91,40 @@ static int stack(struct stacked_files *self, int part)
     return STATUS_OK;
 }
 
-static int find_arrays(struct stacked_files *self, array_finder *find, const void *context)
+/* The first part with rows shows what they all hold. */
+static int check_kind(struct stacked_files *self, int part, const struct reading *reading)
 {
-    if (self->parts.count > MAX_STACKED_FILES)
-        return fail(STATUS_INPUT, "%s: has %d parts; the limit for binary ones is %d",
-                    self->source.name, self->parts.count, MAX_STACKED_FILES);
-    self->arrays = calloc(self->parts.count, sizeof *self->arrays);
-    if (!self->arrays)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot open", self->source.name);
-    for (int i = 0; i < self->parts.count; i++) {
-        TRY(find(context, &self->parts.items[i], &self->arrays[i]));
-        TRY(stack(self, i));
+    static const struct source_ops word_ops = {.read_words = read_words, .close = close_files};
+    bool has_strings = npy_has_strings(&self->arrays[part]);
+    if (has_strings && !self->source.info.rows) {
+        self->source.ops = &word_ops;
+        return word_source_check_use(reading);
     }
+    if (has_strings != (self->source.ops == &word_ops))
+        return fail(STATUS_INPUT, "%s: some parts hold strings and others numbers",
+                    self->parts.items[part].path);
     return STATUS_OK;
 }
 
-int stacked_files_open(struct source **source, struct parts *parts, array_finder *find,
-                       array_opener *open_words, const void *context, const char *name)
+int stacked_files_open(struct reading *reading, struct parts *parts)
 {
     static const struct source_ops ops = {.read_block = read_block, .close = close_files};
-    static const struct source_ops word_ops = {.read_words = read_words, .close = close_files};
-    struct stacked_files made = {{.ops = open_words ? &word_ops : &ops, .name = name},
-                                 *parts,
-                                 NULL,
-                                 open_words ? open_words : dense_file_open};
+    const char *name = reading->spec.path;
+    if (parts->count > MAX_STACKED_FILES)
+        return fail(STATUS_INPUT, "%s: has %d parts; the limit for binary ones is %d", name,
+                    parts->count, MAX_STACKED_FILES);
+    struct stacked_files made = {{.ops = &ops, .name = name}, .parts = *parts};
     *parts = (struct parts){0};
-    TRY(source_create(source, &made, sizeof made));
-    int status = find_arrays((struct stacked_files *)*source, find, context);
-    if (status)
-        source_close(source);
-    return status;
+    TRY(source_create(&reading->matrix, &made, sizeof made));
+    struct stacked_files *self = (struct stacked_files *)reading->matrix;
+    self->arrays = calloc(self->parts.count, sizeof *self->arrays);
+    if (!self->arrays)
+        return fail_errno(STATUS_SYSTEM, "%s: cannot open", name);
+    for (int i = 0; i < self->parts.count; i++) {
+        TRY(in_place_find(&reading->spec, &self->parts.items[i], true, &self->arrays[i]));
+        if (self->arrays[i].rows)
+            TRY(check_kind(self, i, reading));
+        TRY(stack(self, i));
+    }
+    return STATUS_OK;
 }
