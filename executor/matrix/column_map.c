@@ -1,5 +1,6 @@
 #include "matrix/column_map.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
 
 #include <limits.h>
@@ -27,13 +28,9 @@ json_t *printable_text(const char *text)
 {
     char plain[PATH_MAX];
     snprintf(plain, sizeof plain, "%s", text);
-    json_t *value = NULL;
-    for (int most = UCHAR_MAX; !value && most >= SCHAR_MAX; most -= 128) {
-        for (unsigned char *at = (unsigned char *)plain; *at; at++)
-            *at = *at < ' ' || *at == 0x7f || *at > most ? '?' : *at;
-        value = json_string(plain);
-    }
-    return value;
+    for (unsigned char *at = (unsigned char *)plain; *at; at++)
+        *at = *at < ' ' || *at == 0x7f ? '?' : *at;
+    return json_text(plain);
 }
 
 void column_map_add_name(struct column_map *map, const char *name)

@@ -25,7 +25,7 @@ static int write_sparse(const struct source *source, const char *path, enum inpu
     char *buffer = arena_take(arena, IN_HOST, "write buffer", RESULT_BUFFER_BYTES);
     TRY(arena->status);
     return format == FORMAT_NPZ ? npz_write(source, path, &rows, buffer)
-                                : result_text_write_sparse(source, path, &rows, buffer);
+                                : result_text_write(source, path, false, &rows, buffer);
 }
 
 static int put_block(void *file, int64_t row, int64_t col, struct view block, bool transposed)
@@ -48,8 +48,7 @@ int source_convert(const struct source *source, const char *folder, const char *
     char *buffer = arena_take(arena, IN_HOST, "write buffer", RESULT_BUFFER_BYTES);
     TRY(arena->status);
     if (format != FORMAT_NPY)
-        return result_text_write(source, path, format == FORMAT_CSV ? RESULT_CSV : RESULT_MTX,
-                                 buffer);
+        return result_text_write(source, path, format == FORMAT_CSV, NULL, buffer);
     struct result_file *file;
     struct result_shape shape = {info->type, info->rows, info->cols, info->is_vector,
                                  .by_rows = info->order != BY_COLUMNS};

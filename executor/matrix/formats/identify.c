@@ -81,12 +81,10 @@ static int judge_head(struct input_spec *spec, const char *part, struct span hea
 
 static int look_into(struct input_spec *spec, const char *path, char *buffer)
 {
-    struct file file;
-    struct byte_stream stream = {0};
+    struct byte_stream stream;
     uint64_t got = 0;
     char *head = buffer + CODED_BYTES;
-    TRY(file_open(&file, path, FILE_INPUT));
-    int status = byte_stream_of_file(&stream, &file, buffer);
+    int status = byte_stream_open(&stream, path, buffer);
     if (!status)
         status = byte_stream_read(&stream, head, HEAD_BYTES, &got);
     head[got] = '\0';
@@ -94,7 +92,6 @@ static int look_into(struct input_spec *spec, const char *path, char *buffer)
         status =
             judge_head(spec, path, (struct span){head, head + got}, stream.coding != CODING_NONE);
     byte_stream_close(&stream);
-    file_close(&file);
     return status;
 }
 

@@ -128,7 +128,8 @@ static int complete(struct result_file *file)
         return file_sync(&file->pending.data.file);
     struct source *values;
     TRY(dense_file_open(&values, &file->pending.data, &file->array, file->path));
-    int status = result_text_write(values, file->path, file->format, file->pending.buffer);
+    int status = result_text_write(values, file->path, file->format == RESULT_CSV, NULL,
+                                   file->pending.buffer);
     source_close(&values);
     return status;
 }

@@ -90,7 +90,7 @@ static int put_all(const struct source *source, struct spool *text, bool csv,
     return file_sync(&text->data.file);
 }
 
-static int write_text(const struct source *source, const char *path, bool csv,
+int result_text_write(const struct source *source, const char *path, bool csv,
                       struct sparse_rows *rows, char *buffer)
 {
     struct spool text = {.buffer = buffer + SOURCE_BUFFER_BYTES + VALUE_BYTES,
@@ -99,16 +99,4 @@ static int write_text(const struct source *source, const char *path, bool csv,
     int status = put_all(source, &text, csv, rows, buffer);
     file_close(&text.data.file);
     return status;
-}
-
-int result_text_write(const struct source *source, const char *path, enum result_format format,
-                      char *buffer)
-{
-    return write_text(source, path, format == RESULT_CSV, NULL, buffer);
-}
-
-int result_text_write_sparse(const struct source *source, const char *path,
-                             struct sparse_rows *rows, char *buffer)
-{
-    return write_text(source, path, false, rows, buffer);
 }

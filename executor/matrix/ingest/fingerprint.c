@@ -1,31 +1,25 @@
 #include "matrix/ingest/fingerprint.h"
 
-#include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/ingest/inputs.h"
 #include "matrix/staging/files/parts.h"
 #include "matrix/staging/mtd.h"
+#include "store/checksum.h"
 
 #include <string.h>
 #include <unistd.h>
-#include <xxhash.h>
-
-static uint64_t add_bytes(uint64_t hash, const void *data, size_t bytes)
-{
-    return XXH3_64bits_withSeed(data, bytes, hash);
-}
 
 static uint64_t add_texts(uint64_t hash, const char *const *texts, size_t count)
 {
     for (size_t i = 0; i < count; i++)
-        hash = add_bytes(hash, texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) + 1 : 0);
-    return add_bytes(hash, &count, sizeof count);
+        hash = checksum_of(texts[i] ? texts[i] : "", texts[i] ? strlen(texts[i]) + 1 : 0, hash);
+    return checksum_of(&count, sizeof count, hash);
 }
 
 static int add_piece(const char *text, size_t bytes, void *hash)
 {
-    *(uint64_t *)hash = add_bytes(*(uint64_t *)hash, text, bytes);
+    *(uint64_t *)hash = checksum_of(text, bytes, *(uint64_t *)hash);
     return 0;
 }
 
@@ -34,11 +28,11 @@ uint64_t fingerprint_keys(const struct input_spec *input)
     const char *texts[] = {input->dataset, input->delimiter, input->decimal, input->target_column};
     int64_t numbers[] = {input->format,    input->one_based, input->header,
                          input->skip_rows, input->offset,    input->column_major};
-    uint64_t hash = add_texts(add_bytes(0, numbers, sizeof numbers), texts, COUNT_OF(texts));
+    uint64_t hash = add_texts(checksum_of(numbers, sizeof numbers, 0), texts, COUNT_OF(texts));
     hash = add_texts(hash, input->columns.items, input->columns.count);
     hash = add_texts(hash, input->ignore.items, input->ignore.count);
     if (input->comments)
-        hash = add_bytes(hash, &input->comments, sizeof input->comments);
+        hash = checksum_of(&input->comments, sizeof input->comments, hash);
     if (input->targets.count || input->categorical.count || input->weights_column ||
         input->drop_missing) {
         hash = add_texts(hash, input->targets.items, input->targets.count);
@@ -56,14 +50,14 @@ uint64_t fingerprint_keys(const struct input_spec *input)
     if (input->generate || input->format == FORMAT_RAW || input->format == FORMAT_LIBSVM ||
         input->format == FORMAT_IJV || input->format == FORMAT_CSR) {
         int64_t shape[] = {input->format == FORMAT_LIBSVM ? 0 : input->rows, input->cols};
-        hash = add_texts(add_bytes(hash, shape, sizeof shape), &input->dtype, 1);
+        hash = add_texts(checksum_of(shape, sizeof shape, hash), &input->dtype, 1);
     }
     if (input->generate) {
         uint64_t recipe[] = {input->generate, input->seed,    input->classes,
                              input->grid,     input->permute, input->has_diagonal};
         double reals[] = {input->density, input->diagonal};
-        hash = add_bytes(add_bytes(hash, recipe, sizeof recipe), reals, sizeof reals);
-        hash = add_bytes(hash, input->offsets, input->offset_count * sizeof *input->offsets);
+        hash = checksum_of(reals, sizeof reals, checksum_of(recipe, sizeof recipe, hash));
+        hash = checksum_of(input->offsets, input->offset_count * sizeof *input->offsets, hash);
     }
     return hash;
 }
@@ -81,7 +75,7 @@ int fingerprint_bytes(const char *path, uint64_t bytes, bool whole, uint64_t *ha
         uint64_t got = 0,
                  offset = whole ? i * size : (bytes - min64(bytes, size)) * i / (SAMPLES - 1);
         status = file_read_some(&file, block, size, offset, &got);
-        *hash = add_bytes(*hash, block, got);
+        *hash = checksum_of(block, got, *hash);
     }
     file_close(&file);
     return status;
@@ -95,14 +89,14 @@ static int add_files(struct file_marks *marks, const char *path, bool whole)
         const struct part *part = &parts.items[i];
         int64_t facts[] = {part->bytes, part->modified.tv_sec, part->modified.tv_nsec};
         int64_t changed = part->changed.tv_sec * 1000000000 + part->changed.tv_nsec;
-        marks->contents = add_bytes(marks->contents, facts, sizeof facts);
+        marks->contents = checksum_of(facts, sizeof facts, marks->contents);
         /* Folders named KEY=VALUE hold data in their names. */
         const char *below = part->path + strlen(path);
         if (parts.partitioned) {
             marks->contents = add_texts(marks->contents, &below, 1);
             marks->change_times = add_texts(marks->change_times, &below, 1);
         }
-        marks->change_times = add_bytes(marks->change_times, &changed, sizeof changed);
+        marks->change_times = checksum_of(&changed, sizeof changed, marks->change_times);
         marks->last_change = max64(marks->last_change, changed);
         marks->bytes += part->bytes;
         if (whole || i == 0 || i == parts.count - 1)
@@ -146,6 +140,6 @@ int inputs_fingerprint(const struct spec *spec, uint64_t *fingerprint)
     }
     /* Checkpoints of jobs without weights know of three inputs. */
     *fingerprint =
-        XXH3_64bits(hashes, sizeof hashes - (spec->weights.present ? 0 : sizeof *hashes));
+        checksum_of(hashes, sizeof hashes - (spec->weights.present ? 0 : sizeof *hashes), 0);
     return STATUS_OK;
 }

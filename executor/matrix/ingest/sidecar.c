@@ -1,8 +1,10 @@
 #include "matrix/ingest/sidecar.h"
 
+#include "base/json.h"
 #include "matrix/ingest/fingerprint.h"
 #include "matrix/staging/files/dense_file.h"
 #include "matrix/staging/mtd.h"
+#include "store/checksum.h"
 #include "store/json_file.h"
 
 #include <inttypes.h>
@@ -30,33 +32,21 @@ static const struct {
     {"sort_bytes", offsetof(struct findings, needs.passing_scratch)},
 };
 
-static void hash_text(char text[HASH_CHARS], uint64_t hash)
+/* The sidecar as it should be: with the readings that it has, if it is of the file as that is now.
+ * Those go by `keys`. */
+static int load_current(const struct reading *reading, const char *path, json_t **root,
+                        char keys[HASH_CHARS])
 {
-    snprintf(text, HASH_CHARS, "%016" PRIx64, hash);
-}
-
-/* The sidecar's readings, by the hash of their keys, if it is of the file as that is now. */
-static json_t *current_readings(const char *path, const char *stamp)
-{
-    json_error_t error;
-    json_t *root = load_small_json(path, &error), *readings = NULL;
-    int version = 0;
-    const char *saved_stamp = "";
-    bool current = !json_unpack(root, "{s:i, s:s, s:o}", "version", &version, "file", &saved_stamp,
-                                "readings", &readings) &&
-                   version == SIDECAR_VERSION && !strcmp(saved_stamp, stamp) &&
-                   json_is_object(readings);
-    readings = current ? json_incref(readings) : json_object();
-    json_decref(root);
-    return readings;
-}
-
-static int stamp_files(const struct reading *reading, char stamp[HASH_CHARS], char keys[HASH_CHARS])
-{
-    uint64_t hash;
-    TRY(fingerprint_files(&reading->spec, &hash));
-    hash_text(stamp, hash);
-    hash_text(keys, fingerprint_keys(&reading->spec));
+    uint64_t stamp;
+    TRY(fingerprint_files(&reading->spec, &stamp));
+    snprintf(keys, HASH_CHARS, "%016" PRIx64, fingerprint_keys(&reading->spec));
+    *root = json_pack("{s:i, s:o, s:{}}", "version", SIDECAR_VERSION, "file", checksum_json(stamp),
+                      "readings");
+    json_t *saved = load_small_json(path, &(json_error_t){0});
+    if (json_equal(json_at(saved, "version"), json_at(*root, "version")) &&
+        json_equal(json_at(saved, "file"), json_at(*root, "file")))
+        json_object_update(json_at(*root, "readings"), json_at(saved, "readings"));
+    json_decref(saved);
     return STATUS_OK;
 }
 
@@ -144,21 +134,21 @@ static bool suit_labels(struct reading *reading)
 
 int sidecar_load(struct reading *reading, bool *loaded)
 {
-    char path[PATH_MAX], stamp[HASH_CHARS], keys[HASH_CHARS];
+    char path[PATH_MAX], keys[HASH_CHARS];
     *loaded = false;
     if (!path_beside(path, reading->spec.path, SIDECAR_SUFFIX) || access(path, R_OK))
         return STATUS_OK;
-    TRY(stamp_files(reading, stamp, keys));
-    json_t *readings = current_readings(path, stamp);
-    *loaded = decode(json_object_get(readings, keys), &reading->found) && suit_labels(reading);
-    json_decref(readings);
+    json_t *root;
+    TRY(load_current(reading, path, &root, keys));
+    *loaded =
+        decode(json_at(json_at(root, "readings"), keys), &reading->found) && suit_labels(reading);
+    json_decref(root);
     return STATUS_OK;
 }
 
 static bool is_sidecar(const char *path)
 {
-    json_error_t error;
-    json_t *root = load_small_json(path, &error);
+    json_t *root = load_small_json(path, &(json_error_t){0});
     bool found = json_object_get(root, "version") && json_object_get(root, "readings");
     json_decref(root);
     return found;
@@ -166,16 +156,14 @@ static bool is_sidecar(const char *path)
 
 int sidecar_save(const struct reading *reading)
 {
-    char path[PATH_MAX], stamp[HASH_CHARS], keys[HASH_CHARS];
+    char path[PATH_MAX], keys[HASH_CHARS];
     if (!path_beside(path, reading->spec.path, SIDECAR_SUFFIX))
         return fail(STATUS_INPUT, "%.200s: the path is too long", reading->spec.path);
     if (!access(path, F_OK) && !is_sidecar(path))
         return fail(STATUS_INPUT, "%s: is no sidecar, or a damaged one; move it away", path);
-    TRY(stamp_files(reading, stamp, keys));
-    json_t *readings = current_readings(path, stamp);
-    json_object_set_new(readings, keys, encode(&reading->found));
-    json_t *root = json_pack("{s:i, s:s, s:o}", "version", SIDECAR_VERSION, "file", stamp,
-                             "readings", readings);
+    json_t *root;
+    TRY(load_current(reading, path, &root, keys));
+    json_object_set_new(json_at(root, "readings"), keys, encode(&reading->found));
     int status = json_file_replace(path, root, JSON_INDENT(2));
     json_decref(root);
     return status;

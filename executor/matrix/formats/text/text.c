@@ -12,7 +12,6 @@ static void close_part(struct text_reader *reader)
 {
     reader->decoder_bytes = max64(reader->decoder_bytes, reader->stream.decoder_bytes);
     byte_stream_close(&reader->stream);
-    file_close(&reader->file);
     reader->carried.end = reader->carried.at = "";
 }
 
@@ -28,8 +27,8 @@ static int open_part(struct text *text)
     uint64_t begin = reader->next_part == reader->begin.part ? reader->begin.offset : 0;
     reader->effort += reader->next_part ? EFFORT_OF_OPENING : 0;
     text->next.opens_part = !begin;
-    TRY(file_open(&reader->file, reader->parts.items[reader->next_part++].path, FILE_INPUT));
-    TRY(byte_stream_of_file(&reader->stream, &reader->file, text->workspace->coded));
+    const char *path = reader->parts.items[reader->next_part++].path;
+    TRY(byte_stream_open(&reader->stream, path, text->workspace->coded));
     reader->lead_bytes = begin % FILE_ALIGN;
     reader->stream.offset = begin - reader->lead_bytes;
     end_stream_with_share(reader);
@@ -128,7 +127,7 @@ static int read_lines(struct text *text, char *buffer, uint64_t step)
 
 static bool all_read(const struct text_reader *reader)
 {
-    return !reader->file.path && reader->next_part == reader->end.part + (reader->end.offset > 0);
+    return !reader->stream.file && reader->next_part == reader->end.part + (reader->end.offset > 0);
 }
 
 static int fill_next(void *context, int64_t number, int64_t slot)
@@ -147,7 +146,7 @@ static int fill_next(void *context, int64_t number, int64_t slot)
         close_part(reader);
         return STATUS_OK;
     }
-    if (!reader->file.path)
+    if (!reader->stream.file)
         TRY(open_part(text));
     return read_lines(text, workspace->windows + slot * workspace->window_bytes,
                       sampling ? SAMPLE_BYTES : workspace->window_bytes);

@@ -29,7 +29,6 @@ struct text_reader {
     uint64_t share_bytes;
     uint64_t lead_bytes; /* from the page at which reading starts to `begin` */
     int next_part;
-    struct file file;
     struct byte_stream stream;
     struct span carried; /* the start of a line that the last window broke off */
     bool ends_lines_with_cr, left_out_some;

@@ -5,12 +5,13 @@
 
 #include <string.h>
 
-int byte_stream_of_file(struct byte_stream *stream, const struct file *file, char *coded)
+int byte_stream_open(struct byte_stream *stream, const char *path, char *coded)
 {
     uint64_t got;
-    *stream = (struct byte_stream){.file = file, .coded = coded};
-    TRY(file_size(file, &stream->end));
-    TRY(file_read_some(file, coded, FILE_ALIGN, 0, &got));
+    *stream = (struct byte_stream){.file = &stream->own, .coded = coded};
+    TRY(file_open(&stream->own, path, FILE_INPUT));
+    TRY(file_size(stream->file, &stream->end));
+    TRY(file_read_some(stream->file, coded, FILE_ALIGN, 0, &got));
     if (got >= 2 && !memcmp(coded, "\x1f\x8b", 2))
         stream->coding = CODING_GZIP;
     /* pzstd begins with a skippable frame. */
@@ -114,19 +115,9 @@ static int step_xz(struct byte_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer
     return STATUS_OK;
 }
 
-static int step(struct byte_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer *out)
-{
-    switch (stream->coding) {
-    case CODING_ZSTD:
-        return step_zstd(stream, in, out);
-    case CODING_BZIP2:
-        return step_bzip2(stream, in, out);
-    case CODING_XZ:
-        return step_xz(stream, in, out);
-    default:
-        return step_zlib(stream, in, out);
-    }
-}
+static int (*const steps[])(struct byte_stream *stream, ZSTD_inBuffer *in, ZSTD_outBuffer *out) = {
+    [CODING_GZIP] = step_zlib, [CODING_DEFLATE] = step_zlib, [CODING_ZLIB] = step_zlib,
+    [CODING_ZSTD] = step_zstd, [CODING_BZIP2] = step_bzip2,  [CODING_XZ] = step_xz};
 
 static int decompress(struct byte_stream *stream, ZSTD_outBuffer *out)
 {
@@ -142,7 +133,7 @@ static int decompress(struct byte_stream *stream, ZSTD_outBuffer *out)
         }
         ZSTD_inBuffer in = {stream->held, stream->held_bytes, 0};
         size_t before = out->pos;
-        TRY(step(stream, &in, out));
+        TRY(steps[stream->coding](stream, &in, out));
         stream->held += in.pos;
         stream->held_bytes -= in.pos;
         stream->offset += in.pos;
@@ -174,5 +165,6 @@ void byte_stream_close(struct byte_stream *stream)
         BZ2_bzDecompressEnd(&stream->bzip2);
     lzma_end(&stream->xz);
     ZSTD_freeDStream(stream->zstd);
+    file_close(&stream->own);
     *stream = (struct byte_stream){0};
 }

@@ -28,6 +28,7 @@ struct byte_stream {
     uint64_t offset, end; /* of the stored bytes not yet used */
     char *coded;          /* CODED_BYTES, page-aligned */
     /* Zero at first. */
+    struct file own;
     const char *held;
     uint64_t held_bytes;
     bool within_frame;
@@ -38,8 +39,9 @@ struct byte_stream {
     uint64_t decoder_bytes; /* what the decoder has allocated, at most */
 };
 
-/* For a whole file, compressed or not as its first bytes say. */
-int byte_stream_of_file(struct byte_stream *stream, const struct file *file, char *coded);
+/* For a whole file, compressed or not as its first bytes say. Close it whether or not this worked.
+ */
+int byte_stream_open(struct byte_stream *stream, const char *path, char *coded);
 
 /* Gives fewer than `bytes` only at the end. */
 int byte_stream_read(struct byte_stream *stream, char *to, uint64_t bytes, uint64_t *got);

@@ -13,17 +13,16 @@ uint64_t parts_position(const struct parts *parts, struct parts_place place)
     return place.offset;
 }
 
-static int move_to_line(const struct file *file, char *buffer, uint64_t size, uint64_t *offset)
+static int move_to_line(const struct byte_stream *stream, char *buffer, uint64_t size,
+                        uint64_t *offset)
 {
-    struct byte_stream stream;
-    TRY(byte_stream_of_file(&stream, file, buffer));
-    if (stream.coding != CODING_NONE) {
+    if (stream->coding != CODING_NONE) {
         *offset = *offset < size / 2 ? 0 : size;
         return STATUS_OK;
     }
     for (*offset -= *offset % FILE_ALIGN; *offset < size; *offset += CODED_BYTES) {
         uint64_t got;
-        TRY(file_read_some(file, buffer, CODED_BYTES, *offset, &got));
+        TRY(file_read_some(stream->file, buffer, CODED_BYTES, *offset, &got));
         const char *feed = memchr(buffer, '\n', got);
         if (feed) {
             *offset += quotes_find_row(feed + 1, buffer + got) - buffer;
@@ -42,10 +41,11 @@ int parts_find_line(const struct parts *parts, uint64_t position, char *buffer,
     if (!place->offset)
         return STATUS_OK;
     const struct part *part = &parts->items[place->part];
-    struct file file;
-    TRY(file_open(&file, part->path, FILE_INPUT));
-    int status = move_to_line(&file, buffer, part->bytes, &place->offset);
-    file_close(&file);
+    struct byte_stream stream;
+    int status = byte_stream_open(&stream, part->path, buffer);
+    if (!status)
+        status = move_to_line(&stream, buffer, part->bytes, &place->offset);
+    byte_stream_close(&stream);
     if (place->offset >= part->bytes)
         *place = (struct parts_place){place->part + 1, 0};
     return status;
