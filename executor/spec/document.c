@@ -7,36 +7,19 @@
 #include <stdlib.h>
 #include <string.h>
 
-struct kept_string {
-    struct kept_string *next;
-    char text[];
-};
-
 void *document_keep(struct document *document, size_t bytes)
 {
-    struct kept_string *kept = malloc(sizeof *kept + bytes);
-    if (!kept) {
-        document->status = fail(STATUS_SYSTEM, "out of memory");
-        return NULL;
-    }
-    kept->next = document->strings;
-    document->strings = kept;
-    return kept->text;
+    return obstack_alloc(&document->kept, bytes);
 }
 
 const char *document_string(struct document *document, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
-    size_t bytes = (size_t)vsnprintf(NULL, 0, format, arguments) + 1;
+    obstack_vprintf(&document->kept, format, arguments);
     va_end(arguments);
-    char *text = document_keep(document, bytes);
-    if (!text)
-        return "";
-    va_start(arguments, format);
-    vsnprintf(text, bytes, format, arguments);
-    va_end(arguments);
-    return text;
+    obstack_1grow(&document->kept, '\0');
+    return obstack_finish(&document->kept);
 }
 
 static int read_text(struct document *document)
@@ -54,7 +37,7 @@ static int read_text(struct document *document)
     if (strlen(text) != length)
         return fail(STATUS_INPUT, "%s: is not UTF-8 text; if it is UTF-16, save it as UTF-8", path);
     document->text = document_string(document, "%s", text);
-    return document->status;
+    return STATUS_OK;
 }
 
 static int find_folder(struct document *document)
@@ -69,7 +52,7 @@ static int find_folder(struct document *document)
         snprintf(folder, sizeof folder, "%s", written);
     }
     document->folder = document_string(document, "%s", folder);
-    return document->status;
+    return STATUS_OK;
 }
 
 static int fail_at(const struct document *document, yaml_mark_t mark, const char *cause,
@@ -146,8 +129,7 @@ static int check_limits(struct document *document, yaml_parser_t *parser)
 
 static int load(struct document *document, yaml_parser_t *parser)
 {
-    document->loaded = yaml_parser_load(parser, &document->yaml);
-    return document->loaded ? STATUS_OK : fail_syntax(document, parser);
+    return yaml_parser_load(parser, &document->yaml) ? STATUS_OK : fail_syntax(document, parser);
 }
 
 static int parse_with(struct document *document, int (*pass)(struct document *, yaml_parser_t *))
@@ -167,8 +149,8 @@ int document_open_text(struct document **opened, const char *path, const char *t
     struct document *document = *opened = calloc(1, sizeof *document);
     if (!document)
         return fail(STATUS_SYSTEM, "out of memory");
+    obstack_specify_allocation(&document->kept, 0, 0, malloc, free);
     document->path = document_string(document, "%s", path);
-    TRY(document->status);
     if (text)
         document->text = document_string(document, "%s", text);
     else
@@ -189,12 +171,8 @@ void document_free(struct document *document)
 {
     if (!document)
         return;
-    if (document->loaded)
-        yaml_document_delete(&document->yaml);
+    yaml_document_delete(&document->yaml);
     json_decref(document->model);
-    for (struct kept_string *kept = document->strings, *next; kept; kept = next) {
-        next = kept->next;
-        free(kept);
-    }
+    obstack_free(&document->kept, NULL);
     free(document);
 }

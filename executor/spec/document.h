@@ -5,17 +5,17 @@
 #include "spec/field.h"
 #include "spec/spec.h"
 
+#include <obstack.h>
 #include <yaml.h>
 
 enum { DOCUMENT_MAX_BYTES = 64 << 10, DOCUMENT_MAX_DEPTH = 8, DOCUMENT_MAX_ALIASES = 64 };
 
 struct document {
     yaml_document_t yaml;
-    bool loaded;
     int status;
     const char *path, *folder, *text;
     struct spec_substitutions substitutions;
-    struct kept_string *strings;
+    struct obstack kept;
     bool is_for_plan;
     const char *edits[MAX_SETTINGS + 1]; /* for messages: "--set params.reg" */
     int edit_count;
@@ -34,7 +34,7 @@ void document_free(struct document *document);
 struct field document_root(struct document *document);
 struct field document_field(struct document *document, int node);
 
-/* Memory for text or pointers that lasts as long as the document, or NULL. */
+/* Memory that lasts as long as the document. If there is none, the program ends with status 1. */
 void *document_keep(struct document *document, size_t bytes);
 
 /* A formatted string that lasts as long as the document. */

@@ -272,7 +272,7 @@ int edits_rewrite_text(struct document *document)
     size_t length = 0;
     yaml_emitter_t emitter;
     yaml_event_t event;
-    if (!text || !yaml_emitter_initialize(&emitter))
+    if (!yaml_emitter_initialize(&emitter))
         return fail(STATUS_SYSTEM, "out of memory");
     yaml_emitter_set_output_string(&emitter, (unsigned char *)text, DOCUMENT_MAX_BYTES, &length);
     yaml_emitter_set_unicode(&emitter, true);

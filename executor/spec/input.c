@@ -2,6 +2,7 @@
 
 #include "base/sizes.h"
 #include "spec/document.h"
+#include "spec/suggest.h"
 
 #include <float.h>
 #include <string.h>
@@ -144,7 +145,7 @@ static void read_columns(struct field field, struct column_list *list)
 static void read_level_order(struct level_order *order, struct field list)
 {
     order->levels = document_keep(list.document, field_count(list) * sizeof *order->levels);
-    for (int i = 0; order->levels && i < field_count(list); i++)
+    for (int i = 0; i < field_count(list); i++)
         if (field_text(field_at(list, i), &order->levels[order->count]))
             order->count++;
         else
@@ -159,7 +160,7 @@ static void read_levels(struct input_spec *input, struct field field)
     struct column_list *columns = &input->categorical;
     struct level_order *orders = document_keep(field.document, field_count(field) * sizeof *orders);
     input->orders = orders;
-    for (int i = 0; orders && i < field_count(field); i++) {
+    for (int i = 0; i < field_count(field); i++) {
         orders[input->order_count++] = (struct level_order){.column = field_key_at(field, i)};
         read_level_order(&orders[i], field_at(field, i));
         int at = 0;
@@ -198,8 +199,7 @@ static void read_table_keys(struct input_spec *input, struct field field)
     field_text(field_get(field, "weights"), &input->weights_column);
     read_columns(field_get(field, "categorical"), &input->categorical);
     read_levels(input, field_get(field, "levels"));
-    static const char *const treatments[] = {"refuse", "drop", NULL};
-    input->drop_missing = field_choice(field_get(field, "missing"), treatments, 0);
+    input->drop_missing = field_choice(field_get(field, "missing"), NAMES("refuse", "drop"), 0);
 }
 
 static void read_paths(struct input_spec *input, struct field field)
@@ -210,7 +210,7 @@ static void read_paths(struct input_spec *input, struct field field)
     }
     int count = field_count(field);
     const char **paths = document_keep(field.document, count * sizeof *paths);
-    bool complete = paths && count;
+    bool complete = count;
     for (int i = 0; complete && i < count; i++)
         complete = field_path(field_at(field, i), &paths[i]);
     if (!complete) {
@@ -231,11 +231,10 @@ static const char *stand_in_path(const struct input_spec *input, struct field fi
 
 static void read_file_keys(struct input_spec *input, struct field field)
 {
-    static const char *const orders[] = {"C", "F", NULL};
     read_paths(input, field_get(field, "path"));
     input->format = read_format(field_get(field, "format"));
     field_integer(field_get(field, "nnz"), 1, (int64_t)1 << 50, &input->nnz);
-    input->column_major = STATED_NO + field_choice(field_get(field, "order"), orders, -1);
+    input->column_major = STATED_NO + field_choice(field_get(field, "order"), NAMES("C", "F"), -1);
     field_integer(field_get(field, "offset"), 0, (int64_t)1 << 50, &input->offset);
     field_text(field_get(field, "dataset"), &input->dataset);
     int64_t base;
@@ -279,12 +278,11 @@ static void read_generator_keys(struct input_spec *input, struct field field)
         field_integer(field_at(offsets, i), 1, INT32_MAX, &input->offsets[i]);
 }
 
-int input_spec_read(struct input_spec *input, struct field field)
+void input_spec_read(struct input_spec *input, struct field field)
 {
-    *input = (struct input_spec){.present = field_present(field), .key = field.name};
-    if (!input->present)
-        return field_status(field);
-    input->place = field_place(field);
+    if (!field_present(field) || field_status(field))
+        return;
+    *input = (struct input_spec){.present = true, .key = field.name, .place = field_place(field)};
     if (!field_is_mapping(field)) {
         read_paths(input, field);
     } else if (check_keys(input, field)) {
@@ -297,5 +295,4 @@ int input_spec_read(struct input_spec *input, struct field field)
         else
             read_file_keys(input, field);
     }
-    return field_status(field);
 }

@@ -11,6 +11,6 @@ extern const char *const input_format_names[];
 const char *format_key_name(unsigned bits);
 
 /* Reads one entry of `inputs`: a path or a mapping. An absent field leaves `present` false. */
-int input_spec_read(struct input_spec *input, struct field field);
+void input_spec_read(struct input_spec *input, struct field field);
 
 #endif

@@ -45,15 +45,15 @@ static void read_class_weights(struct spec_params *params, struct field field)
     if (!field_keys(field, NULL))
         return;
     int count = field_count(field);
-    struct class_weight *weights = document_keep(field.document, (count + 1) * sizeof *weights);
-    for (int i = 0; weights && i < count; i++) {
+    struct class_weight *weights = document_keep(field.document, count * sizeof *weights);
+    for (int i = 0; i < count; i++) {
         struct field entry = field_at(field, i);
         weights[i].label = (struct named_label){field_key_at(field, i), field_place(entry)};
         if (!field_real(entry, 0, DBL_MAX, &weights[i].weight))
             field_fail(entry, "%s needs a weight", entry.name);
     }
     params->class_weights = weights;
-    params->class_weight_count = weights ? count : 0;
+    params->class_weight_count = count;
 }
 
 static void read_baseline(struct spec_params *params, struct field field)

@@ -27,12 +27,6 @@ const char *job_name_text(enum job_name job)
     return JOB_NAME_TEXTS[job];
 }
 
-static void read_input(struct input_spec *input, struct field field)
-{
-    if (field_present(field) && !field_status(field))
-        field.document->status = input_spec_read(input, field);
-}
-
 /* `Y:` with nothing after it is an unfinished line, not a wish to go without. */
 static void require_values(struct field inputs)
 {
@@ -52,10 +46,10 @@ static void read_inputs(struct spec *spec, struct field inputs)
                                   : NAMES("A", "B", "factors");
     if (field_keys(inputs, keys))
         require_values(inputs);
-    read_input(&spec->matrix, field_get(inputs, keys[0]));
-    read_input(&spec->target, field_get(inputs, keys[1]));
-    read_input(&spec->coefficients, field_get(inputs, "coefficients"));
-    read_input(&spec->weights, field_get(inputs, "W"));
+    input_spec_read(&spec->matrix, field_get(inputs, keys[0]));
+    input_spec_read(&spec->target, field_get(inputs, keys[1]));
+    input_spec_read(&spec->coefficients, field_get(inputs, "coefficients"));
+    input_spec_read(&spec->weights, field_get(inputs, "W"));
     model_folder_find(spec, inputs.document);
     field_path(field_get(inputs, "factors"), &spec->factors);
 
@@ -274,11 +268,6 @@ int spec_parse(struct spec *spec, const char *path, const char *text,
     if (substitutions)
         source.substitutions = *substitutions;
     return spec_read(spec, &source);
-}
-
-int spec_load(struct spec *spec, const char *path, const struct spec_substitutions *substitutions)
-{
-    return spec_parse(spec, path, NULL, substitutions);
 }
 
 void spec_free(struct spec *spec)

@@ -130,9 +130,7 @@ struct spec_source {
 /* With settings or an output, spec->text has them written in. */
 int spec_read(struct spec *spec, const struct spec_source *source);
 
-int spec_load(struct spec *spec, const char *path, const struct spec_substitutions *substitutions);
-
-/* As spec_load, for the text that `path` held at submission. */
+/* Without changes. `text` is what `path` held at submission, or NULL to read it. */
 int spec_parse(struct spec *spec, const char *path, const char *text,
                const struct spec_substitutions *substitutions);
 void spec_free(struct spec *spec);

@@ -13,7 +13,7 @@ static int time_ingest(const char *path, int threads, const char *scratch)
     static struct spec spec;
     static struct inputs inputs;
     static struct arena arena;
-    TRY(spec_load(&spec, path, NULL));
+    TRY(spec_parse(&spec, path, NULL, NULL));
     double start = meter_now();
     TRY(inputs_probe(&inputs, &spec));
     double probed = meter_now();

@@ -24,7 +24,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
         abort();
 
     struct spec spec;
-    expect_explained(spec_load(&spec, path, &(struct spec_substitutions){"3", "12345"}));
+    expect_explained(spec_parse(&spec, path, NULL, &(struct spec_substitutions){"3", "12345"}));
     spec_free(&spec);
     struct site site;
     expect_explained(site_load(&site, path));

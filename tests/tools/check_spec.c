@@ -9,7 +9,7 @@ int main(int argc, char **argv)
 {
     for (int i = 1; i < argc; i++) {
         struct spec spec;
-        puts(spec_load(&spec, argv[i], NULL) ? failure_message() : "ok");
+        puts(spec_parse(&spec, argv[i], NULL, NULL) ? failure_message() : "ok");
         spec_free(&spec);
         failure_clear();
     }

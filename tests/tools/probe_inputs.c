@@ -11,7 +11,7 @@ int main(int argc, char **argv)
     static struct inputs inputs;
     struct meter_reading meter;
     meter_start();
-    if (argc != 2 || spec_load(&spec, argv[1], NULL) || inputs_probe(&inputs, &spec)) {
+    if (argc != 2 || spec_parse(&spec, argv[1], NULL, NULL) || inputs_probe(&inputs, &spec)) {
         fprintf(stderr, "probe_inputs: %s\n", failure_message());
         return STATUS_INPUT;
     }

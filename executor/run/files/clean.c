@@ -102,7 +102,7 @@ static int clean_place(struct cleaning *cleaning, const char *place)
         return search_for_scratch(cleaning, place);
     }
     struct spec spec;
-    TRY(spec_load(&spec, place, &(struct spec_substitutions){0}));
+    TRY(spec_parse(&spec, place, NULL, &(struct spec_substitutions){0}));
     int status = clean_output(cleaning, spec.output.dir);
     if (!status)
         status = search_scratch_of(cleaning, &spec);
