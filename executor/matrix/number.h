@@ -2,8 +2,6 @@
 #ifndef MATFIT_MATRIX_NUMBER_H
 #define MATFIT_MATRIX_NUMBER_H
 
-#include <stdbool.h>
-
 #ifdef __cplusplus
 extern "C" {
 #endif

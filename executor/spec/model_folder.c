@@ -1,6 +1,5 @@
 #include "spec/model_folder.h"
 
-#include "base/sizes.h"
 #include "spec/document.h"
 
 #include <fnmatch.h>

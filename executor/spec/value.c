@@ -11,7 +11,6 @@
 #include <pwd.h>
 #include <stdlib.h>
 #include <string.h>
-#include <strings.h>
 
 /* No node has this much, so whoever wrote it meant bytes. */
 #define SURELY_BYTES (32768 * GIB)

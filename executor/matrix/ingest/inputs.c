@@ -12,7 +12,6 @@
 
 #include <math.h>
 #include <stdlib.h>
-#include <string.h>
 
 static void publish(struct input *input, const struct reading *reading,
                     const struct matrix_info *info, struct source *source)

@@ -3,8 +3,6 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <string.h>
-
 /* From each name to its column; to -1 for one that comes twice. */
 static json_t *index_names(const struct column_map *map)
 {

@@ -4,7 +4,6 @@
 #include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
-#include "matrix/formats/hdf5/helper/packing.h"
 #include "matrix/formats/hdf5/helper/sources.h"
 #include "matrix/staging/files/byte_sum.h"
 
@@ -126,7 +125,7 @@ int dataset_open(struct dataset *dataset, hid_t file, const char *path, const ch
                     path, name);
     if (dataset->packing.applies)
         choose_type(dataset, H5T_NATIVE_DOUBLE);
-    TRY(sources_check(dataset->id, path, &dataset->sources));
+    TRY(sources_check(dataset->id, path, &dataset->sources, 0));
     if (bytes_mul3(dataset->extent[0], dataset->extent[1], 16) == BYTES_TOO_MANY)
         return fail(STATUS_INPUT, "%s: dataset %s is larger than any file", path, name);
     memcpy(dataset->end, dataset->extent, sizeof dataset->end);

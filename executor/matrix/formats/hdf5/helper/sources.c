@@ -51,8 +51,6 @@ static bool holds_selection(hid_t source, hid_t selection, hssize_t count)
     return holds;
 }
 
-static int check_dataset(hid_t dataset, const char *path, uint64_t *stamp, int depth);
-
 // NOLINTNEXTLINE(misc-no-recursion)
 static int check_virtual(hid_t dataset, hid_t creation, const char *path, uint64_t *stamp,
                          int depth)
@@ -77,7 +75,7 @@ static int check_virtual(hid_t dataset, hid_t creation, const char *path, uint64
                         "%s: is a virtual dataset, and its source %s in %s is missing, unreadable "
                         "or too small",
                         path, name, file_name);
-        TRY(check_dataset(source, path, stamp, depth + 1));
+        TRY(sources_check(source, path, stamp, depth + 1));
         /* A mapping without a limit takes all that its source has. */
         mapped += values >= 0 ? values : H5Sget_simple_extent_npoints(H5Dget_space(source));
         H5Dclose(source);
@@ -92,7 +90,7 @@ static int check_virtual(hid_t dataset, hid_t creation, const char *path, uint64
 }
 
 // NOLINTNEXTLINE(misc-no-recursion)
-static int check_dataset(hid_t dataset, const char *path, uint64_t *stamp, int depth)
+int sources_check(hid_t dataset, const char *path, uint64_t *stamp, int depth)
 {
     char name[PATH_MAX] = "";
     hid_t creation = H5Dget_create_plist(dataset);
@@ -107,9 +105,4 @@ static int check_dataset(hid_t dataset, const char *path, uint64_t *stamp, int d
     return H5Pget_layout(creation) == H5D_VIRTUAL
                ? check_virtual(dataset, creation, path, stamp, depth)
                : STATUS_OK;
-}
-
-int sources_check(hid_t dataset, const char *path, uint64_t *stamp)
-{
-    return check_dataset(dataset, path, stamp, 0);
 }

@@ -6,7 +6,8 @@
 #include <stdint.h>
 
 /* Fails if a source is missing, or leaves part of a virtual dataset empty: the library would give
- * the fill value there. Adds the other files' sizes and ctimes to the hash `*stamp`. */
-int sources_check(hid_t dataset, const char *path, uint64_t *stamp);
+ * the fill value there. Adds the other files' sizes and ctimes to the hash `*stamp`. `depth`
+ * counts the virtual datasets above this one. */
+int sources_check(hid_t dataset, const char *path, uint64_t *stamp, int depth);
 
 #endif
