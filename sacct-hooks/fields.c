@@ -2,6 +2,7 @@
 
 #include "base/program.h"
 #include "base/sizes.h"
+#include "base/status.h"
 
 #include <stdio.h>
 #include <stdlib.h>
@@ -59,6 +60,18 @@ void arguments_add(const char **argv, const char *option, const char *value)
         argv[0] = option;
         argv[1] = value;
     }
+}
+
+char *optional_answer(const char *const *argv, double seconds)
+{
+    char *text = NULL;
+    bool had_failed = *failure_message();
+    if (seconds > 0 && !program_text(&text, argv, seconds))
+        return text;
+    free(text);
+    if (!had_failed)
+        failure_clear();
+    return NULL;
 }
 
 int fields_of_queue(char **text, const char *jobs, const char *cluster)

@@ -1,8 +1,8 @@
 #include "seff/own_job.h"
 
 #include "accounting/policy.h"
-#include "base/program.h"
 #include "base/slurm_text.h"
+#include "fields.h"
 #include "judge/judge.h"
 
 #include <math.h>
@@ -52,12 +52,7 @@ void own_job_describe(struct review *review, struct job_run *run)
                           "--Format",
                           "TimeLimit:0|,TimeUsed:0|,Partition:0|,QOS:0|,tres-alloc:0|,Comment:0",
                           NULL};
-    char *text, *row[FIELDS];
-    int status = program_text(&text, argv, SECONDS);
-    if (status)
-        failure_clear();
-    if (!review_keep(review, text) || status)
-        return;
+    char *text = review_keep(review, optional_answer(argv, SECONDS)), *row[FIELDS];
     for (int i = 0; i < FIELDS; i++)
         row[i] = strsep(&text, "|");
     if (!text)

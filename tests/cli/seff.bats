@@ -296,3 +296,11 @@ EOF
     review --mail 1
     expect_output "peak 2G of 8G"
 }
+
+@test "a mistake keeps its message when the controller does not answer afterwards" {
+    jq '.slurm.job_id = "1"' "$FIXTURE/report.json" >report.json
+    SLURM_JOB_ID=1 run matfit-seff --brief report.json missing.json
+    expect_status 2
+    expect_output "Verdict:"
+    expect_output "'missing.json' is neither a job id"
+}
