@@ -3,7 +3,6 @@
 #define MATFIT_PLUGIN_CLIENT_H
 
 #include <slurm/spank.h>
-#include <stdbool.h>
 
 void client_forget_parent_job(void);
 void client_note_option(const char *spec);

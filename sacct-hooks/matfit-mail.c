@@ -1,4 +1,5 @@
 /* A MailProg: Slurm's own mail, with the job's review as the body of those for its end. */
+#include "base/file.h"
 #include "base/paths.h"
 #include "base/program.h"
 #include "base/sizes.h"
@@ -21,13 +22,10 @@ static const double REVIEW_SECONDS = 30;
 /* slurmctld's pid if the parent is slurmscriptd, whose title overwrites its variables; else 0. */
 static pid_t daemon_behind_helper(void)
 {
-    char path[64], text[128] = "";
+    char path[64], text[128];
     snprintf(path, sizeof path, "/proc/%d/stat", getppid());
-    FILE *file = fopen(path, "re");
-    const char *name =
-        file && fgets(text, sizeof text, file) ? strstr(text, "(slurmscriptd) ") : NULL;
-    if (file)
-        fclose(file);
+    file_first_line(path, text, sizeof text);
+    const char *name = strstr(text, "(slurmscriptd) ");
     return name ? (pid_t)strtol(name + strlen("(slurmscriptd) S"), NULL, 10) : 0;
 }
 

@@ -15,14 +15,6 @@ static const char USAGE[] =
     "Writes a report's summary into the Comment of the Slurm job around it, after the user's own\n"
     "text. `matfit run` calls it. --print shows the record instead.\n";
 
-/* The plain id of a het job's first component names all of them. */
-static void name_job(char *name, size_t size, const char *id)
-{
-    const char *leader = getenv("SLURM_JOB_ID_HET_GROUP_0");
-    snprintf(name, size, "%.60s%s", slurm_own_job().text,
-             leader && !strcmp(leader, id) ? "+0" : "");
-}
-
 /* A script may measure several commands, and the job needs what the largest of them did. */
 static void keep_highest_peak(json_t *report, char *comment)
 {
@@ -60,10 +52,12 @@ static int update_comment(json_t *report)
 {
     char job[64], job_argument[80], argument[COMMENT_LIMIT + 16] = "Comment=";
     char *comment = argument + strlen(argument);
-    const char *id = getenv("SLURM_JOB_ID");
+    const char *id = getenv("SLURM_JOB_ID"), *leader = getenv("SLURM_JOB_ID_HET_GROUP_0");
     if (!id)
         return fail(STATUS_INPUT, "not in a Slurm job: SLURM_JOB_ID is not set");
-    name_job(job, sizeof job, id);
+    /* The plain id of a het job's first component names all of them. */
+    snprintf(job, sizeof job, "%.60s%s", slurm_own_job().text,
+             leader && !strcmp(leader, id) ? "+0" : "");
     struct learn_mark mark;
     TRY(read_user_text(comment, &mark, report, job, id));
     size_t used = strlen(comment), room = COMMENT_LIMIT - (*mark.text ? strlen(mark.text) + 1 : 0);

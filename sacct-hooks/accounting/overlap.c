@@ -32,11 +32,12 @@ static int by_time(const void *left, const void *right)
     return a->time != b->time ? (a->time < b->time ? -1 : 1) : (int)(a->sign - b->sign);
 }
 
-struct holding overlap_take(struct overlap *overlap)
+void overlap_settle(struct overlap *overlap, struct job_run *run)
 {
+    if (!run || !overlap->count)
+        return;
     struct holding now = {0}, most = {{NAN, NAN, NAN, NAN, NAN}};
-    if (overlap->count)
-        qsort(overlap->changes, overlap->count, sizeof *overlap->changes, by_time);
+    qsort(overlap->changes, overlap->count, sizeof *overlap->changes, by_time);
     for (size_t next = 0; next < overlap->count; next++) {
         const struct change *change = &overlap->changes[next];
         for (int i = 0; i < HOLDINGS; i++)
@@ -44,7 +45,7 @@ struct holding overlap_take(struct overlap *overlap)
                 most.of[i] = fmax(most.of[i], now.of[i] += change->sign * change->holding.of[i]);
     }
     overlap->count = 0;
-    return most;
+    holding_raise(&run->steps, most);
 }
 
 void holding_raise(struct step_usage *usage, struct holding holding)

@@ -21,8 +21,9 @@ struct overlap {
 /* `end` is NAN for a step that still runs. One without a start is left out. */
 void overlap_add(struct overlap *overlap, double start, double end, struct holding holding);
 
-/* The largest sums, of the steps added since the last call. */
-struct holding overlap_take(struct overlap *overlap);
+/* Raises the run's figures to the largest sums of the steps added since the last call. `run` may be
+ * NULL if there are none. */
+void overlap_settle(struct overlap *overlap, struct job_run *run);
 
 void holding_raise(struct step_usage *usage, struct holding holding);
 

@@ -2,13 +2,13 @@
 
 #include "base/json.h"
 #include "base/meter.h"
-#include "base/program.h"
 #include "base/sizes.h"
 #include "base/slurm_records.h"
 #include "base/slurm_text.h"
-#include "base/status.h"
+#include "fields.h"
 
 #include <math.h>
+#include <search.h>
 #include <stdlib.h>
 #include <string.h>
 
@@ -20,7 +20,7 @@ static struct {
     bool asks, by_cluster, bills;
     double seconds_left;
     json_t *clusters; /* by name: the record "config", and the arrays "partitions" and "qos" */
-    json_t *policies; /* by cluster, partition and QOS: a struct policy, as a string */
+    void *policies;   /* a search tree of known_policy */
 } site;
 
 void policy_ask_slurm(bool by_cluster, double seconds)
@@ -30,39 +30,26 @@ void policy_ask_slurm(bool by_cluster, double seconds)
     site.seconds_left = seconds;
 }
 
-/* NULL when there is no answer, which is no failure. */
-static char *ask(const char *const *argv)
-{
-    char *text = NULL;
-    bool had_failed = *failure_message();
-    double start = meter_now();
-    bool answered = site.seconds_left > 0 && !program_text(&text, argv, site.seconds_left);
-    site.seconds_left -= meter_now() - start;
-    if (!had_failed)
-        failure_clear();
-    if (!answered)
-        free(text);
-    return answered ? text : NULL;
-}
-
 #define QOS_FORMAT "Name,MinTRES,MaxWall,MaxTRESPerNode,MaxTRES"
 
-/* Frees the text. */
-static json_t *parsed(json_t *(*parse)(char *, const char *), char *text, const char *keys)
+/* Empty when there is no answer. */
+static json_t *ask(json_t *(*parse)(char *, const char *), const char *keys,
+                   const char *const *argv)
 {
-    json_t *result = parse(text, keys);
+    double start = meter_now();
+    char *text = optional_answer(argv, site.seconds_left);
+    site.seconds_left -= meter_now() - start;
+    json_t *records = parse(text, keys);
     free(text);
-    return result;
+    return records;
 }
 
-static char *ask_scontrol(const char *what, const char *cluster)
+static json_t *ask_scontrol(json_t *(*parse)(char *, const char *), const char *what,
+                            const char *cluster)
 {
-    const char *argv[] = {"scontrol", "--all", "--oneliner", "show", what, NULL, NULL, NULL};
-    if (site.by_cluster) {
-        argv[5] = "--clusters";
-        argv[6] = cluster;
-    }
-    return ask(argv);
+    const char *argv[8] = {"scontrol", "--all", "--oneliner", "show", what};
+    arguments_add(argv, "--clusters", site.by_cluster ? cluster : NULL);
+    return ask(parse, NULL, argv);
 }
 
 static const json_t *cluster_of(const struct job_run *run)
@@ -71,16 +58,13 @@ static const json_t *cluster_of(const struct job_run *run)
     json_t *cluster = json_object_get(site.clusters, name);
     if (cluster || !site.asks)
         return cluster;
-    static const char FORMAT[] = "format=" QOS_FORMAT;
-    json_t *config = parsed(record_of_config, ask_scontrol("config", name), NULL);
-    json_t *partitions = parsed(records_of_scontrol, ask_scontrol("partition", name), NULL);
+    json_t *config = ask_scontrol(record_of_config, "config", name);
+    json_t *partitions = ask_scontrol(records_of_scontrol, "partition", name);
     for (size_t i = 0; i < json_array_size(partitions); i++)
         site.bills |= *record_text(json_array_get(partitions, i), "TRESBillingWeights") != '\0';
     bool has_qos = strstr(record_text(config, "AccountingStorageType"), "slurmdbd");
-    json_t *qos = parsed(
-        records_of_sacctmgr,
-        has_qos ? ask((const char *[]){"sacctmgr", "-nP", "show", "qos", FORMAT, NULL}) : NULL,
-        QOS_FORMAT);
+    const char *list_qos[] = {"sacctmgr", "-nP", "show", "qos", ("format=" QOS_FORMAT), NULL};
+    json_t *qos = has_qos ? ask(records_of_sacctmgr, QOS_FORMAT, list_qos) : json_array();
     cluster = json_pack("{so so so}", "config", config, "partitions", partitions, "qos", qos);
     site.clusters = site.clusters ? site.clusters : json_object();
     json_object_set_new_nocheck(site.clusters, name, cluster);
@@ -147,40 +131,36 @@ static struct policy find_policy(const json_t *cluster, const struct job_run *ru
     return policy;
 }
 
-static struct policy known_policy(const json_t *cluster, const struct job_run *run)
-{
-    char key[3 * NAME_BYTES];
-    snprintf(key, sizeof key, "%p %s %s", (const void *)cluster, run->partition, run->qos);
-    const char *known = json_string_value(json_object_get(site.policies, key));
+struct known_policy {
+    const json_t *cluster;
+    char partition[NAME_BYTES], qos[NAME_BYTES];
     struct policy policy;
-    if (known) {
-        memcpy(&policy, known, sizeof policy);
-    } else {
-        policy = find_policy(cluster, run);
-        site.policies = site.policies ? site.policies : json_object();
-        json_object_set_new_nocheck(site.policies, key,
-                                    json_stringn_nocheck((const char *)&policy, sizeof policy));
-    }
-    return policy;
+};
+
+static int by_place(const void *left, const void *right)
+{
+    return memcmp(left, right, offsetof(struct known_policy, policy));
 }
 
-/* Remembers the last answer, since many runs in a row share a partition. */
+/* A review asks this several times for each of its runs. */
+static struct policy known_policy(const struct job_run *run)
+{
+    struct known_policy key = {.cluster = cluster_of(run)};
+    strncpy(key.partition, run->partition, NAME_BYTES - 1);
+    strncpy(key.qos, run->qos, NAME_BYTES - 1);
+    struct known_policy **found = tfind(&key, &site.policies, by_place);
+    if (found)
+        return (*found)->policy;
+    key.policy = find_policy(key.cluster, run);
+    struct known_policy *copy = malloc(sizeof key);
+    if (copy)
+        tsearch(memcpy(copy, &key, sizeof key), &site.policies, by_place);
+    return key.policy;
+}
+
 struct policy policy_of(const struct job_run *run)
 {
-    static struct {
-        const json_t *cluster;
-        char partition[NAME_BYTES], qos[NAME_BYTES];
-        struct policy policy;
-    } last;
-    const json_t *cluster = cluster_of(run);
-    if (!cluster || cluster != last.cluster || strcmp(run->partition, last.partition) ||
-        strcmp(run->qos, last.qos)) {
-        last.cluster = cluster;
-        snprintf(last.partition, NAME_BYTES, "%s", run->partition);
-        snprintf(last.qos, NAME_BYTES, "%s", run->qos);
-        last.policy = known_policy(cluster, run);
-    }
-    struct policy policy = last.policy;
+    struct policy policy = known_policy(run);
     const char *own = strstr(run->submit_line, " --acctg-freq");
     if (own && own[strlen(" --acctg-freq")])
         policy.poll_seconds =

@@ -146,16 +146,15 @@ static void read_step(struct job_run *run, char **row, bool sums_peaks, struct o
     }
 }
 
-int sacct_read(struct runs *runs, char *text, const struct sacct_dialect *dialect)
+int sacct_read(struct runs *runs, char *text, const char *separator, bool sums_peaks)
 {
     struct job_run *run = NULL;
     struct overlap overlap = {0};
     char *row[FIELDS];
     size_t rows = 0;
-    for (; !overlap.failed && fields_next(&text, row, FIELDS, dialect->separator); rows++) {
+    for (; !overlap.failed && fields_next(&text, row, FIELDS, separator); rows++) {
         if (!strchr(row[RAW_ID], '.')) {
-            if (run)
-                holding_raise(&run->steps, overlap_take(&overlap));
+            overlap_settle(&overlap, run);
             /* One copy of the name spares the sort a look at each row. */
             if (run && !strcmp(run->cluster, row[CLUSTER]))
                 row[CLUSTER] = (char *)run->cluster;
@@ -163,11 +162,10 @@ int sacct_read(struct runs *runs, char *text, const struct sacct_dialect *dialec
                 read_job(run, row);
             overlap.failed = !run;
         } else if (run && run->raw_id == strtol(row[RAW_ID], NULL, 10)) {
-            read_step(run, row, dialect->sums_peaks, &overlap);
+            read_step(run, row, sums_peaks, &overlap);
         }
     }
-    if (run)
-        holding_raise(&run->steps, overlap_take(&overlap));
+    overlap_settle(&overlap, run);
     free(overlap.changes);
     if (overlap.failed)
         return fail_errno(STATUS_SYSTEM, "cannot hold %zu jobs", runs->count);
@@ -193,7 +191,7 @@ void sstat_read(struct runs *runs, char *text)
         struct step step = {
             slurm_number(row[STEP_TASKS]), 1, NAN, row[STEP_MAX], row[STEP_TOTAL], true};
         if (run && run->raw_id != id) {
-            holding_raise(&run->steps, overlap_take(&overlap));
+            overlap_settle(&overlap, run);
             run = NULL;
         }
         for (size_t i = 0; !run && i < runs->count; i++)
@@ -202,8 +200,7 @@ void sstat_read(struct runs *runs, char *text)
         if (run)
             overlap_add(&overlap, 0, NAN, add_step(&run->steps, &step));
     }
-    if (run)
-        holding_raise(&run->steps, overlap_take(&overlap));
+    overlap_settle(&overlap, run);
     free(overlap.changes);
     json_decref(seen);
 }

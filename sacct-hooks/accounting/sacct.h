@@ -11,13 +11,9 @@
     "Comment,AdminComment,NodeList,WorkDir,SubmitLine,QOS,Submit"
 #define SSTAT_FORMAT "JobID,NTasks,TRESUsageInMax,TRESUsageInTot"
 
-struct sacct_dialect {
-    const char *separator;
-    bool sums_peaks; /* from 24.11, a step's TRESUsageInTot is the sum of its tasks' peaks */
-};
-
-/* Adds a run for each job row. They point into `text`, which is cut up. */
-int sacct_read(struct runs *runs, char *text, const struct sacct_dialect *dialect);
+/* Adds a run for each job row. They point into `text`, which is cut up. `sums_peaks`: from 24.11,
+ * a step's TRESUsageInTot is the sum of its tasks' peaks. */
+int sacct_read(struct runs *runs, char *text, const char *separator, bool sums_peaks);
 
 /* Adds the running steps to the active runs that they belong to. */
 void sstat_read(struct runs *runs, char *text);

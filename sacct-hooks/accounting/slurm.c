@@ -20,22 +20,6 @@ static const double SACCT_SECONDS = 3600, QUESTION_SECONDS = 30, DELAY_SECONDS =
 /* slurmdbd hears of a job some seconds after the controller. */
 enum { CATCH_UP_TRIES = 20, CATCH_UP_MICROSECONDS = 500000, SSTAT_LIST_BYTES = 8192 };
 
-/* NULL when there is no answer, which is no failure: these only add to what sacct says. */
-static char *optional(int status, char **text)
-{
-    if (!status)
-        return *text;
-    free(*text);
-    failure_clear();
-    return NULL;
-}
-
-static char *ask(const char *const *argv, double seconds)
-{
-    char *text;
-    return optional(program_text(&text, argv, seconds), &text);
-}
-
 static double patience(const struct review *review, double seconds)
 {
     return review->deadline ? fmax(review->deadline - meter_now(), 0) : seconds;
@@ -43,9 +27,8 @@ static double patience(const struct review *review, double seconds)
 
 static bool sums_peaks(const struct review *review)
 {
-    char *text;
     const char *argv[] = {"sacct", "--version", NULL};
-    text = optional(program_text(&text, argv, patience(review, QUESTION_SECONDS)), &text);
+    char *text = optional_answer(argv, patience(review, QUESTION_SECONDS));
     const char *version = text ? strrchr(text, ' ') : NULL;
     bool sums = version && strverscmp(version + 1, "24.11") >= 0;
     free(text);
@@ -57,12 +40,11 @@ int slurm_accounted_runs(struct review *review, const struct selection *selectio
     if (!review->knows_version)
         review->sums_peaks = sums_peaks(review);
     review->knows_version = true;
-    struct sacct_dialect dialect = {fields_separator(), review->sums_peaks};
     const char *argv[32] = {"sacct",       "--noheader",   "--parsable",
                             "--noconvert", "--duplicates", selection->users ? NULL : "--allusers"};
     struct period window = selection->window;
     struct word since = word_date(window.since), until = word_date(window.until);
-    const char *const options[][2] = {{"--delimiter", dialect.separator},
+    const char *const options[][2] = {{"--delimiter", fields_separator()},
                                       {"--format", SACCT_FORMAT},
                                       {"--jobs", selection->jobs},
                                       {"--starttime", isfinite(window.since) ? since.text : NULL},
@@ -86,7 +68,7 @@ int slurm_accounted_runs(struct review *review, const struct selection *selectio
     /* sacct exits with errno, which a failed query may have left at 0. */
     if (output.exit_code || (!output.length && strstr(output.errors, "error")))
         return fail(STATUS_SYSTEM, "sacct failed: %s", output.errors);
-    return sacct_read(&review->runs, output.text, &dialect);
+    return sacct_read(&review->runs, output.text, fields_separator(), review->sums_peaks);
 }
 
 static bool is_unfinished(const char *state)
@@ -113,8 +95,9 @@ static json_t *index_queue(char *text)
 static bool add_queue(struct review *review, const char *jobs, const char *cluster)
 {
     char *text;
-    text = review_keep(review, optional(fields_of_queue(&text, jobs, cluster), &text));
-    json_t *queue = index_queue(text);
+    int status = fields_of_queue(&text, jobs, cluster);
+    failure_clear(); /* the controller only adds to what sacct says */
+    json_t *queue = index_queue(review_keep(review, text) && !status ? text : NULL);
     bool agrees = review->runs.count || !json_object_size(queue);
     for (size_t i = 0; i < review->runs.count; i++) {
         struct job_run *run = &review->runs.items[i];
@@ -146,7 +129,7 @@ void slurm_add_running_steps(struct runs *runs, bool only_with_gpus, double seco
             length += (size_t)sprintf(list + length, ",%ld", runs->items[i].raw_id);
     const char *argv[] = {"sstat",    "--allsteps", "--noheader", "--parsable", "--noconvert",
                           "--format", SSTAT_FORMAT, "--jobs",     list + 1,     NULL};
-    char *text = length ? ask(argv, seconds) : NULL;
+    char *text = length ? optional_answer(argv, seconds) : NULL;
     if (text)
         sstat_read(runs, text);
     free(text);
@@ -174,7 +157,7 @@ static int check_clusters(const char *list)
 {
     const char *argv[] = {"sacctmgr",       "-nP", "show", "cluster", "withdeleted",
                           "format=cluster", NULL};
-    char name[NAME_BYTES], *known = list ? ask(argv, QUESTION_SECONDS) : NULL;
+    char name[NAME_BYTES], *known = list ? optional_answer(argv, QUESTION_SECONDS) : NULL;
     for (char *end = known; end && (end = strchr(end, '\n'));)
         *end = end[1] ? ',' : '\0';
     int status = STATUS_OK;

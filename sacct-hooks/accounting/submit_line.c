@@ -56,16 +56,6 @@ bool submit_word_is_neutral(const char *word)
                           : strchr(NEUTRAL_LETTERS, word[1]) != NULL;
 }
 
-char *submit_line_join(char *const *words, int count)
-{
-    char *text = NULL;
-    size_t length;
-    FILE *line = open_memstream(&text, &length);
-    for (int i = 0; line && i < count; i++)
-        fprintf(line, "%s%s", i ? " " : "", words[i]);
-    return line && !fclose(line) ? text : NULL;
-}
-
 /* An #SBATCH line does have its quotes. */
 static const char *after_word(const char *word)
 {

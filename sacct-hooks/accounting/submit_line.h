@@ -15,9 +15,8 @@ bool submit_option_is_neutral(const char *setting);
 /* The same for a word like "--mem=4G" or "-t". */
 bool submit_word_is_neutral(const char *word);
 
-/* These are to be freed, and NULL without memory. */
-char *submit_line_join(char *const *words, int count);
-/* Without its first word and the neutral options. It also reads an #SBATCH line. */
+/* Without its first word and the neutral options; to be freed, and NULL without memory. It also
+ * reads an #SBATCH line. */
 char *submit_line_essence(const char *line);
 
 /* The script or program that it runs; empty when it came on standard input. */

@@ -47,14 +47,10 @@ static void say_other_form(struct sentence *sentence, const struct job_run *run,
 
 static void say_use_of(struct sentence *item, const struct job_run *run, enum resource resource)
 {
-    static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
-    const struct word wholes[RESOURCES] = {word_count(run_cores(run), "core"), word_size(run->mem),
-                                           word_count(run->gpus, "GPU")};
-    say(item, "It used %s of %s", word_percent(run->efficiency[resource]).text,
-        wholes[resource].text);
+    say(item, "It used %s", use_of(run, resource).text);
     if (run->idle_hours[resource] >= 0.01)
         say(item, ", leaving %s %s-hours idle", word_amount(run->idle_hours[resource]).text,
-            UNITS[resource]);
+            RESOURCE_UNITS[resource]);
     say(item, "; ");
 }
 

@@ -7,6 +7,10 @@
 
 extern const char *const ENDING_NAMES[];
 extern const char *const TIME_PART_NAMES[TIME_PARTS];
+extern const char *const RESOURCE_UNITS[RESOURCES];
+
+/* "37% of 4 cores". */
+struct sentence use_of(const struct job_run *run, enum resource resource);
 
 struct sentence verdict_of(const struct job_run *run, bool with_use);
 

@@ -1,7 +1,6 @@
 #include "judge/script_advice.h"
 
 #include "accounting/policy.h"
-#include "base/sizes.h"
 #include "judge/enough.h"
 #include "judge/judge.h"
 
@@ -38,23 +37,15 @@ static const struct job_run *standing_kill(const struct total *script, enum endi
     return last;
 }
 
-/* Returns how many there were. */
-static int advise_on_kills(struct script_advice *advice, const struct total *script,
-                           bool *timed_out)
+static struct script_advice advise_on_kills(const struct job_run *killed, int count)
 {
-    int count, timeouts;
-    const struct job_run *killed = standing_kill(script, ENDING_MEMORY, &count);
-    const struct job_run *late = standing_kill(script, ENDING_TIMEOUT, &timeouts);
-    bool for_memory = killed;
-    *timed_out = late;
-    if (!killed && !(killed = late))
-        return 0;
-    count = for_memory ? count : timeouts;
+    struct script_advice advice = {0};
     struct sentence option = resubmit_option(killed);
-    say(&advice->text, "%d ran out of %s; ", count, for_memory ? "memory" : "time");
-    say(&advice->text, option.text[0] ? "try %s" : "see job %s",
+    say(&advice.text, "%d ran out of %s; ", count,
+        killed->ending == ENDING_MEMORY ? "memory" : "time");
+    say(&advice.text, option.text[0] ? "try %s" : "see job %s",
         option.text[0] ? option.text : killed->id);
-    return count;
+    return advice;
 }
 
 /* What would have been enough for every run. One that did not complete needed at least its peak. */
@@ -114,7 +105,6 @@ static void say_what_fewer_cores_need(struct sentence *text, const struct total 
 
 static struct script_advice advise_on(const struct total *script, enum resource resource)
 {
-    static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
     const struct job_run *run = script->worst;
     double enough = enough_for_all(script, resource);
     bool may_need_none = resource == RESOURCE_GPU && run->gpus > 0 && enough <= 1 &&
@@ -128,13 +118,13 @@ static struct script_advice advise_on(const struct total *script, enum resource 
     else if (resource == RESOURCE_MEM)
         say_mem_option(&advice.text, run, enough);
     else
-        say(&advice.text, "%s", word_count(enough, UNITS[resource]).text);
+        say(&advice.text, "%s", word_count(enough, RESOURCE_UNITS[resource]).text);
     if (resource == RESOURCE_CPU)
         say_what_fewer_cores_need(&advice.text, script, enough);
     else if (resource == RESOURCE_GPU && !may_need_none && isnan(gpu_mem_share(run)))
         say(&advice.text, ", if its GPU memory fits,");
     say(&advice.text, " would free %s %s-hours", word_amount(advice.freed[resource]).text,
-        UNITS[resource]);
+        RESOURCE_UNITS[resource]);
     return advice;
 }
 
@@ -155,9 +145,11 @@ struct script_advice script_advice_for(const struct total *script)
 {
     struct script_advice best = {0};
     const struct job_run *run = script->worst;
-    struct script_advice for_kills = {0};
-    bool timed_out;
-    int kills = advise_on_kills(&for_kills, script, &timed_out);
+    int kills, timeouts;
+    const struct job_run *killed = standing_kill(script, ENDING_MEMORY, &kills);
+    const struct job_run *timed_out = standing_kill(script, ENDING_TIMEOUT, &timeouts);
+    if (!killed)
+        kills = timed_out ? timeouts : 0;
     for (int i = 0; i < RESOURCES && kills < RARE_KILLS * script->runs; i++) {
         struct script_advice advice = advise_on(script, i);
         /* On fewer cores, more would time out. */
@@ -166,7 +158,7 @@ struct script_advice script_advice_for(const struct total *script)
             best = advice;
     }
     if (kills && !best.text.text[0])
-        return for_kills;
+        return advise_on_kills(killed ? killed : timed_out, kills);
     if (best.text.text[0] || !script->completed)
         return best;
     bool has_spare_mem = total_efficiency(script, RESOURCE_MEM) < LOW_USE;

@@ -20,21 +20,27 @@ const char *const TIME_PART_NAMES[TIME_PARTS] = {[TIME_PARSE] = "parsing",
                                                  [TIME_COMMUNICATION] = "communicating",
                                                  [TIME_OTHER] = "other"};
 
-static void say_use(struct sentence *verdict, const struct job_run *run)
+const char *const RESOURCE_UNITS[RESOURCES] = {"core", "GiB", "GPU"};
+
+struct sentence use_of(const struct job_run *run, enum resource resource)
 {
     const struct word wholes[RESOURCES] = {word_count(run_cores(run), "core"), word_size(run->mem),
                                            word_count(run->gpus, "GPU")};
+    struct sentence use = {""};
+    say(&use, "%s of %s", word_percent(run->efficiency[resource]).text, wholes[resource].text);
+    return use;
+}
+
+static void say_use(struct sentence *verdict, const struct job_run *run)
+{
     int known = 0, said = 0;
     for (int i = 0; i < RESOURCES; i++)
         known += !isnan(run->efficiency[i]);
     for (int i = 0; i < RESOURCES; i++)
         if (!isnan(run->efficiency[i])) {
             said++;
-            say(verdict, "%s%s of %s",
-                said == 1       ? ", using "
-                : said == known ? " and "
-                                : ", ",
-                word_percent(run->efficiency[i]).text, wholes[i].text);
+            const char *before = said == 1 ? ", using " : said == known ? " and " : ", ";
+            say(verdict, "%s%s", before, use_of(run, i).text);
         }
     if (run->efficiency[RESOURCE_CPU] < 0.5 && cpus_were_forced(run))
         say(verdict, "; MaxMemPerCPU set the cores");

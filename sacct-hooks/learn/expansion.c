@@ -10,8 +10,6 @@
 #include <string.h>
 #include <unistd.h>
 
-#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
-
 /* For what differs in every run, and so is in the name of no file yet. */
 #define NEW_NAME "$"
 

@@ -6,6 +6,8 @@
 
 #include <jansson.h>
 
+#define NAME_LETTERS "abcdefghijklmnopqrstuvwxyzABCDEFGHIJKLMNOPQRSTUVWXYZ0123456789_"
+
 /* Those that a script starts with, besides the environment's: its arguments and folders. */
 json_t *expansion_variables(const struct submission *submission);
 

@@ -10,6 +10,7 @@
 #include "fields.h"
 #include "judge/enough.h"
 
+#include <argz.h>
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
@@ -153,7 +154,10 @@ int history_find(struct history *history, const struct submission *submission,
                                   .names = strpbrk(name, ",'\"") ? NULL : name,
                                   .clusters = submission_get(submission, "clusters")};
     struct identity identity = {script, history_mark(script, 0), NULL, ""};
-    char *line = submit_line_join(submission->words, submission->word_count);
+    char *line = NULL;
+    size_t length;
+    if (!argz_create(submission->words, &line, &length))
+        argz_stringify(line, length, ' ');
     identity.line = line ? submit_line_essence(line) : NULL;
     free(line);
     if (!realpath(chosen ? chosen : ".", identity.folder))

@@ -70,11 +70,12 @@ static char *watcher_command(const struct submission *submission, struct watch w
     return command;
 }
 
-static void add_settings(const char **argv, const struct submission *submission,
-                         const char *const *options)
+static int run_command(const char *const *argv)
 {
-    for (; *options; options++)
-        arguments_add(argv, *options, submission_get(submission, *options + 2));
+    char *answer;
+    int status = program_text(&answer, argv, COMMAND_SECONDS);
+    free(answer);
+    return status;
 }
 
 /* As a small job anywhere, or where the site refuses that, beside the job itself. */
@@ -101,11 +102,10 @@ static int submit_watcher(const struct submission *submission, struct watch watc
                                             "--time=10",
                                             command,
                                             beside ? NULL : "--mem=200M"};
-        add_settings(argv, submission, beside ? BESIDE : ANYWHERE);
-        char *answer;
+        for (const char *const *option = beside ? BESIDE : ANYWHERE; *option; option++)
+            arguments_add(argv, *option, submission_get(submission, *option + 2));
         failure_clear();
-        status = program_text(&answer, argv, COMMAND_SECONDS);
-        free(answer);
+        status = run_command(argv);
     }
     free(command);
     return status;
@@ -119,7 +119,7 @@ static int find_marked_job(long *job, const struct submission *submission, const
     snprintf(format, sizeof format, "-o%%F%s%%k%s", fields_separator(), fields_separator());
     const char *argv[MOST_WORDS] = {"squeue",     "--me",         "--all",
                                     "--noheader", "--states=all", format};
-    add_settings(argv, submission, (const char *[]){"--clusters", NULL});
+    arguments_add(argv, "--clusters", submission_get(submission, "clusters"));
     rename_variables("SQUEUE_", NULL);
     int status = program_text(&text, argv, COMMAND_SECONDS);
     if (!status)
@@ -171,15 +171,6 @@ static bool find_raise(struct raise *raise, const struct job_run *run,
     return helps;
 }
 
-static int scontrol(const char *verb, const char *job, const char *first, const char *second)
-{
-    char *answer;
-    int status = program_text(&answer, (const char *[]){"scontrol", verb, job, first, second, NULL},
-                              COMMAND_SECONDS);
-    free(answer);
-    return status;
-}
-
 /* `*is_held` is false when the controller has forgotten the job, may not requeue it, or will not
  * give it that much where it is: the site may have routed it by its short time. */
 static int requeue(const struct job_run *run, struct raise raise, bool *is_held)
@@ -189,17 +180,16 @@ static int requeue(const struct job_run *run, struct raise raise, bool *is_held)
     snprintf(mem, sizeof mem, "%s=%.0f", raise.per_cpu ? "MinMemoryCPU" : "MinMemoryNode",
              ceil(raise.mem / MIB));
     snprintf(time, sizeof time, "TimeLimit=%s", word_clock(raise.seconds).text);
-    if (!(*is_held = !scontrol("requeuehold", run->id, NULL, NULL)))
+    if (!(*is_held = !run_command((const char *[]){"scontrol", "requeuehold", run->id, NULL})))
         return STATUS_SYSTEM;
     const char *changes[] = {raise.mem > 0 ? mem : time,
                              raise.mem > 0 && raise.seconds > 0 ? time : NULL};
-    if (!(*is_held = !scontrol("update", job, changes[0], changes[1]))) {
-        char *answer;
-        program_text(&answer, (const char *[]){"scancel", run->id, NULL}, COMMAND_SECONDS);
-        free(answer);
+    const char *update[] = {"scontrol", "update", job, changes[0], changes[1], NULL};
+    if (!(*is_held = !run_command(update))) {
+        run_command((const char *[]){"scancel", run->id, NULL});
         return STATUS_SYSTEM;
     }
-    TRY(scontrol("release", run->id, NULL, NULL));
+    TRY(run_command((const char *[]){"scontrol", "release", run->id, NULL}));
     printf("Job %s runs again, with %s %s\n", run->id, changes[0], changes[1] ? changes[1] : "");
     return STATUS_OK;
 }

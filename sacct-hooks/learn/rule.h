@@ -2,7 +2,6 @@
 #ifndef MATFIT_LEARN_RULE_H
 #define MATFIT_LEARN_RULE_H
 
-#include <stdbool.h>
 #include <stddef.h>
 
 enum { LEAST_RUNS = 3 };

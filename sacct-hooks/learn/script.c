@@ -264,10 +264,7 @@ static void add_variables(struct reader *reader, const char *line)
     for (const char *at = line; (at = strchr(at, '$'));) {
         at += 1 + (at[1] == '{');
         char name[128];
-        int size = 0;
-        while (isalnum((unsigned char)at[size]) || at[size] == '_')
-            size++;
-        snprintf(name, sizeof name, "%.*s", size, at);
+        snprintf(name, sizeof name, "%.*s", (int)strspn(at, NAME_LETTERS), at);
         const char *value = getenv(name);
         /* A script that shares its work among the tasks does more in each when there are fewer. */
         if (!strncmp(name, "SLURM_", 6))

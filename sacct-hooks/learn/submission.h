@@ -7,7 +7,7 @@
 struct submission {
     char **settings; /* "mem=4096M": the options in force, whether from the script or elsewhere */
     int setting_count;
-    char **words; /* sbatch's own argv */
+    char **words; /* sbatch's own argv, with its NULL */
     int word_count;
     int script_at; /* in `words`; word_count when there is no script there */
 };

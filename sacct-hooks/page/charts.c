@@ -2,7 +2,6 @@
 #include "base/json.h"
 #include "judge/judge.h"
 #include "page/page.h"
-#include "text/escape.h"
 
 #include <math.h>
 #include <string.h>
@@ -17,8 +16,7 @@ struct chart {
 static void put_key(const char *colour, const char *name, const char *figure)
 {
     printf("<span><i style=\"background:var(--%s)\"></i>%s ", colour, name);
-    put_html(stdout, figure);
-    fputs("</span>", stdout);
+    html_element("", figure, "</span>");
 }
 
 static void put_time_split(const struct record *record)
@@ -62,13 +60,6 @@ static double y_of(const struct chart *chart, double value)
     return TOP + chart->height * (1 - fmin(fmax(value / chart->ceiling, 0), 1));
 }
 
-static void put_label(double x, double y, const char *anchor, const char *text)
-{
-    printf("<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
-    put_html(stdout, text);
-    puts("</text>");
-}
-
 static void put_level(const struct chart *chart, double value, const char *colour, bool dashed)
 {
     if (value >= 0)
@@ -92,7 +83,7 @@ static void put_phases(const struct chart *chart)
         double right = x_of(chart, figure(chart, i, "seconds"));
         printf("<path d=\"M%.1f 2V%.1f\" stroke=\"var(--rule)\"/>\n", right, y_of(chart, 0));
         if (right - left >= LETTER_WIDTH * (double)strlen(phase))
-            put_label((left + right) / 2, TOP - 9, "middle", phase);
+            html_chart_label((left + right) / 2, TOP - 9, "middle", phase);
         left = right;
     }
 }
@@ -105,11 +96,12 @@ static void open_chart(const struct chart *chart, const char *title, double top_
     for (int half = 0; half <= 2; half++) {
         double value = top_mark * half / 2;
         put_level(chart, value, "rule", false);
-        put_label(LEFT - 6, y_of(chart, value) + 4, "end", half ? word(value).text : "0");
+        html_chart_label(LEFT - 6, y_of(chart, value) + 4, "end", half ? word(value).text : "0");
     }
     for (int quarter = 1; quarter <= 4; quarter++)
-        put_label(x_of(chart, chart->seconds * quarter / 4), y_of(chart, 0) + 16,
-                  quarter == 4 ? "end" : "middle", word_time(chart->seconds * quarter / 4).text);
+        html_chart_label(x_of(chart, chart->seconds * quarter / 4), y_of(chart, 0) + 16,
+                         quarter == 4 ? "end" : "middle",
+                         word_time(chart->seconds * quarter / 4).text);
 }
 
 /* Each point holds for the stretch that it ends. What is unknown is left blank. */
@@ -161,6 +153,7 @@ static void put_use(struct chart chart, const struct job_run *run)
 
 void html_charts(const struct job_run *run)
 {
+    html_end_block();
     if (run->record.seconds > 0 && run_is_planned(run))
         put_time_split(&run->record);
     struct chart chart = {.timeline = json_at(run->report, "measured.timeline")};

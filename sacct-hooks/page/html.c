@@ -52,11 +52,17 @@ static bool enter(const char *closing)
     return is_new;
 }
 
-static void put_element(const char *opening, const char *text, const char *closing)
+void html_element(const char *opening, const char *text, const char *closing)
 {
     fputs(opening, stdout);
     put_html(stdout, text);
     fputs(closing, stdout);
+}
+
+void html_chart_label(double x, double y, const char *anchor, const char *text)
+{
+    printf("<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">", x, y, anchor);
+    html_element("", text, "</text>\n");
 }
 
 static void open_page(const char *title, bool is_survey)
@@ -66,10 +72,10 @@ static void open_page(const char *title, bool is_survey)
           "<meta http-equiv=\"Content-Security-Policy\" "
           "content=\"default-src 'none';style-src 'unsafe-inline'\">\n",
           stdout);
-    put_element("<title>", title, "</title>\n");
+    html_element("<title>", title, "</title>\n");
     printf("<style>%s%s</style>\n<body>\n", STYLES, is_survey ? SURVEY_STYLES : "");
     if (is_survey)
-        put_element("<h1 id=\"top\">", title, "</h1>\n");
+        html_element("<h1 id=\"top\">", title, "</h1>\n");
 }
 
 void html_end_block(void)
@@ -82,21 +88,21 @@ static void section(const char *heading, const char *anchor, size_t number)
     enter(NULL);
     if (anchor)
         printf("<h3 id=\"%s-%zu\">", anchor, number);
-    put_element(anchor ? "" : "<h2>", heading,
-                anchor ? " <a href=\"#top\">top</a></h3>\n" : "</h2>\n");
+    html_element(anchor ? "" : "<h2>", heading,
+                 anchor ? " <a href=\"#top\">top</a></h3>\n" : "</h2>\n");
 }
 
 static void open_run(const struct job_run *run, bool is_first)
 {
     enter(NULL);
     fputs(is_first ? "" : "<hr>\n", stdout);
-    put_element(run->in_slurm ? "<h1>Job " : "<h1>Report ", run->id, "");
+    html_element(run->in_slurm ? "<h1>Job " : "<h1>Report ", run->id, "");
     if (*run->user)
-        put_element(" &middot; ", run->user, "");
+        html_element(" &middot; ", run->user, "");
     if (*run->node_list && !isnan(run->start))
-        put_element(" &middot; ", run->node_list, "");
+        html_element(" &middot; ", run->node_list, "");
     if (!isnan(run->start))
-        put_element(" &middot; ", word_date(run->start).text, "");
+        html_element(" &middot; ", word_date(run->start).text, "");
     puts("</h1>");
 }
 
@@ -112,7 +118,7 @@ static void paragraph(enum style style, const char *text)
     static const char SLURM_END[] = "</pre>\n";
     if (enter(style == STYLE_SLURM ? SLURM_END : NULL) && style == STYLE_SLURM)
         fputs("<h2>As seff has it</h2>\n<pre>", stdout);
-    put_element(TAGS[style][0], text, TAGS[style][1]);
+    html_element(TAGS[style][0], text, TAGS[style][1]);
 }
 
 static void put_line(const struct line *line)
@@ -124,21 +130,15 @@ static void put_line(const struct line *line)
     static const char LINES_END[] = "</table>\n";
     if (enter(LINES_END))
         puts("<table class=\"lines\">");
-    put_element("<tr><th>", line->label, "</th>");
+    html_element("<tr><th>", line->label, "</th>");
     bool has_bar = isfinite(line->share) && line->share >= 0;
     if (has_bar) {
         printf("<td class=\"n\"><div class=\"track\"><div style=\"width:%.1f%%;"
                "background:var(--%s)\"></div></div></td>",
                100 * fmin(line->share, 1), COLOURS[line_grade(line)]);
-        put_element("<td class=\"n\">", word_percent(line->share).text, "</td>");
+        html_element("<td class=\"n\">", word_percent(line->share).text, "</td>");
     }
-    put_element(has_bar ? "<td>" : "<td colspan=\"3\">", line->text.text, "</td></tr>\n");
-}
-
-static void charts(const struct job_run *run)
-{
-    enter(NULL);
-    html_charts(run);
+    html_element(has_bar ? "<td>" : "<td colspan=\"3\">", line->text.text, "</td></tr>\n");
 }
 
 static void put_listing(const struct listing *listing)
@@ -146,8 +146,8 @@ static void put_listing(const struct listing *listing)
     enter(NULL);
     fputs("<div class=\"wide\"><table>\n<tr>", stdout);
     for (const char *const *title = listing->titles; *title; title++)
-        put_element(**title == '>' ? "<th class=\"n\">" : "<th>", *title + (**title == '>'),
-                    "</th>");
+        html_element(**title == '>' ? "<th class=\"n\">" : "<th>", *title + (**title == '>'),
+                     "</th>");
     for (size_t index = 0; index < listing->rows; index++) {
         struct listing_row row;
         listing_row(&row, listing, index);
@@ -160,7 +160,7 @@ static void put_listing(const struct listing *listing)
                   stdout);
             if (links)
                 printf("<a href=\"#%s-%zu\">", listing->anchor, index);
-            put_element("", row.texts[i], links ? "</a></td>" : "</td>");
+            html_element("", row.texts[i], links ? "</a></td>" : "</td>");
         }
     }
     puts("</tr>\n</table></div>");
@@ -172,5 +172,5 @@ static void close_page(void)
     puts("</body>\n</html>");
 }
 
-const struct page HTML_PAGE = {false,     true,     open_page, section,     open_run,
-                               paragraph, put_line, charts,    put_listing, close_page};
+const struct page HTML_PAGE = {false,     true,     open_page,   section,   open_run,
+                               paragraph, put_line, put_listing, close_page};

@@ -41,3 +41,22 @@ void show_line(const struct page *page, const char *label, double share, bool ju
     va_end(arguments);
     page->line(&line);
 }
+
+void show_paragraph(const struct page *page, enum style style, const char *format, ...)
+{
+    struct sentence paragraph;
+    va_list arguments;
+    va_start(arguments, format);
+    vsnprintf(paragraph.text, sizeof paragraph.text, format, arguments);
+    va_end(arguments);
+    page->paragraph(style, paragraph.text);
+}
+
+void show_listing(const struct page *page, struct listing listing, size_t top)
+{
+    size_t left_out = listing.rows > top ? listing.rows - top : 0;
+    listing.rows -= left_out;
+    page->listing(&listing);
+    if (left_out)
+        show_paragraph(page, STYLE_NOTE, "%zu more are left out; --top=0 shows all.", left_out);
+}

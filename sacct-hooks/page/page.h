@@ -39,10 +39,10 @@ struct listing {
     const char *anchor; /* unless NULL, each row links to the section of that name and its number */
 };
 
-/* "-" is for what a job did not have, and "?" for what was not measured. */
 /* A job's id, after its cluster's name where there are several. */
 struct word word_job(const struct job_run *run, const char *id);
 
+/* "-" is for what a job did not have, and "?" for what was not measured. */
 struct word cell(struct word (*word)(double), double value, bool applies);
 
 struct listing_row {
@@ -53,15 +53,14 @@ struct listing_row {
 void listing_row(struct listing_row *row, const struct listing *listing, size_t index);
 
 struct page {
-    bool slurm_first;   /* seff's lines open a run, rather than close it */
-    bool survey_charts; /* and links, to the jobs of each script and user */
+    bool slurm_first; /* seff's lines open a run, rather than close it */
+    bool has_charts;  /* and links, to the jobs of each script and user */
     void (*open)(const char *title, bool is_survey);
     /* `anchor` may be NULL. */
     void (*section)(const char *heading, const char *anchor, size_t number);
     void (*open_run)(const struct job_run *run, bool is_first);
     void (*paragraph)(enum style style, const char *text);
     void (*line)(const struct line *line);
-    void (*charts)(const struct job_run *run);
     void (*listing)(const struct listing *listing);
     void (*close)(void);
 };
@@ -76,7 +75,6 @@ void show_survey(const struct page *page, const struct review *review,
 void show_totals(const struct page *page, const struct review *review,
                  const struct review_totals *totals);
 void show_runs(const struct page *page, const struct runs *runs, size_t top);
-void show_cut(const struct page *page, size_t shown, size_t count);
 void show_run(const struct page *page, const struct review *review, const struct job_run *run);
 void show_brief(const struct job_run *run, bool with_id);
 void show_slurm_lines(const struct page *page, const struct job_run *run, bool sums_peaks);
@@ -86,6 +84,15 @@ void show_devices(const struct page *page, const struct job_run *run);
 void show_line(const struct page *page, const char *label, double share, bool judged,
                const char *format, ...) PRINTF_LIKE(5);
 
+void show_paragraph(const struct page *page, enum style style, const char *format, ...)
+    PRINTF_LIKE(3);
+
+/* Its first `top` rows, and a note if there are more. */
+void show_listing(const struct page *page, struct listing listing, size_t top);
+
+/* `text` is escaped. */
+void html_element(const char *opening, const char *text, const char *closing);
+void html_chart_label(double x, double y, const char *anchor, const char *text);
 void html_end_block(void);
 void html_charts(const struct job_run *run);
 void html_waste_over_time(const struct review *review);

@@ -15,15 +15,12 @@ static void put_line(const char *label, const char *text)
 static struct sentence efficiency_of(const struct job_run *run)
 {
     struct sentence line = {""};
-    say(&line, "CPU %s of %s; memory ", word_percent(run->efficiency[RESOURCE_CPU]).text,
-        word_count(run_cores(run), "core").text);
+    say(&line, "CPU %s; memory ", use_of(run, RESOURCE_CPU).text);
     if (!isnan(run->efficiency[RESOURCE_MEM]))
-        say(&line, "%s of %s, ", word_percent(run->efficiency[RESOURCE_MEM]).text,
-            word_size(run->mem).text);
+        say(&line, "%s, ", use_of(run, RESOURCE_MEM).text);
     say(&line, "peak %s", word_size(run->mem_peak.value).text);
     if (run->gpus > 0)
-        say(&line, "; GPU %s of %s", word_percent(run->efficiency[RESOURCE_GPU]).text,
-            word_count(run->gpus, "GPU").text);
+        say(&line, "; GPU %s", use_of(run, RESOURCE_GPU).text);
     if (run->time_limit > 0)
         say(&line, "; time %s of %s", word_percent(run->elapsed / run->time_limit).text,
             word_time(run->time_limit).text);

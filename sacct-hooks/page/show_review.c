@@ -28,24 +28,14 @@ static const char *fill_run(const void *items, size_t row, struct word *cells)
     return run->name;
 }
 
-void show_cut(const struct page *page, size_t shown, size_t count)
-{
-    struct sentence note = {""};
-    say(&note, "%zu more are left out; --top=0 shows all.", count - shown);
-    if (shown < count)
-        page->paragraph(STYLE_NOTE, note.text);
-}
-
 void show_runs(const struct page *page, const struct runs *runs, size_t top)
 {
     struct listing listing = {{"Job", "User", "Ending", ">Time", ">Peak", ">Asked", ">CPU", ">Mem",
                                ">GPU", ">Idle core-h", ">GiB-h", ">GPU-h", ">Waste", "Name"},
-                              top < runs->count ? top : runs->count,
-                              runs->items,
-                              fill_run,
-                              NULL};
-    page->listing(&listing);
-    show_cut(page, listing.rows, runs->count);
+                              .rows = runs->count,
+                              .items = runs->items,
+                              .fill = fill_run};
+    show_listing(page, listing, top);
 }
 
 static void show_endings(const struct page *page, const struct runs *runs)
@@ -86,7 +76,6 @@ void show_totals(const struct page *page, const struct review *review,
                  const struct review_totals *totals)
 {
     static const char *const LABELS[RESOURCES] = {"CPU", "Memory", "GPU"};
-    static const char *const UNITS[RESOURCES] = {"core", "GiB", "GPU"};
     const struct total *all = &totals->all;
     show_endings(page, &review->runs);
     for (int i = 0; i < RESOURCES; i++) {
@@ -96,8 +85,8 @@ void show_totals(const struct page *page, const struct review *review,
                 word_amount(all->hours[i] - all->measured_hours[i]).text);
         if (all->hours[i] > 0)
             show_line(page, LABELS[i], total_efficiency(all, i), true,
-                      "%s %s-hours asked for, %s idle%s", word_amount(all->hours[i]).text, UNITS[i],
-                      word_amount(all->idle_hours[i]).text, unmeasured.text);
+                      "%s %s-hours asked for, %s idle%s", word_amount(all->hours[i]).text,
+                      RESOURCE_UNITS[i], word_amount(all->idle_hours[i]).text, unmeasured.text);
     }
     if (all->limit_seconds > 0)
         show_line(page, "Time limits", total_time_efficiency(all), true,

@@ -194,7 +194,8 @@ void show_run(const struct page *page, const struct review *review, const struct
                     verdict_of(run, true).text);
     if (!page->slurm_first)
         show_advice(page, run, &advice);
-    page->charts(run);
+    if (page->has_charts)
+        html_charts(run);
     show_identity(page, run);
     if (!isnan(run->start)) {
         show_use(page, run);

@@ -65,16 +65,6 @@ static const char *fill_idle(const void *items, size_t row, struct word *cells)
     return run->name;
 }
 
-static void show_table(const struct page *page, const char *heading, struct listing listing,
-                       size_t top)
-{
-    size_t count = listing.rows;
-    listing.rows = top < count ? top : count;
-    page->section(heading, NULL, 0);
-    page->listing(&listing);
-    show_cut(page, listing.rows, count);
-}
-
 static void show_idle_gpus(const struct page *page, const struct runs *runs, size_t top)
 {
     const struct job_run **idle = calloc(runs->count, sizeof(const struct job_run *));
@@ -82,15 +72,14 @@ static void show_idle_gpus(const struct page *page, const struct runs *runs, siz
     for (size_t i = 0; idle && i < runs->count; i++)
         if (run_has_idle_gpus(&runs->items[i]))
             idle[count++] = &runs->items[i];
-    if (count)
-        show_table(
-            page, "Running now with idle GPUs",
-            (struct listing){{"Job", "User", "Nodes", ">GPUs", ">Busy", ">Running for", "Name"},
-                             count,
-                             idle,
-                             fill_idle,
-                             NULL},
-            top);
+    struct listing listing = {{"Job", "User", "Nodes", ">GPUs", ">Busy", ">Running for", "Name"},
+                              .rows = count,
+                              .items = idle,
+                              .fill = fill_idle};
+    if (count) {
+        page->section("Running now with idle GPUs", NULL, 0);
+        show_listing(page, listing, top);
+    }
     free(idle);
 }
 
@@ -100,14 +89,14 @@ static void show_groups(const struct page *page, const struct review_totals *tot
     static const char *const TITLES[][2] = {[BY_USER] = {"User", "Users"},
                                             [BY_ACCOUNT] = {"Account", "Accounts"},
                                             [BY_PARTITION] = {"Partition", "Partitions"}};
-    show_table(page, TITLES[by][1],
-               (struct listing){{TITLES[by][0], ">Runs", ">Core-h", ">CPU used", ">GiB-h",
-                                 ">Mem used", ">GPU-h", ">GPU used", ">Time used", ">Waste"},
-                                totals->group_counts[by],
-                                totals->groups[by],
-                                fill_total,
-                                by == BY_USER ? GROUPING_NAMES[by] : NULL},
-               top);
+    struct listing listing = {{TITLES[by][0], ">Runs", ">Core-h", ">CPU used", ">GiB-h",
+                               ">Mem used", ">GPU-h", ">GPU used", ">Time used", ">Waste"},
+                              .rows = totals->group_counts[by],
+                              .items = totals->groups[by],
+                              .fill = fill_total,
+                              .anchor = by == BY_USER ? GROUPING_NAMES[by] : NULL};
+    page->section(TITLES[by][1], NULL, 0);
+    show_listing(page, listing, top);
 }
 
 /* Where the tables' links lead. */
@@ -116,26 +105,23 @@ static void show_members(const struct page *page, const struct review_totals *to
 {
     for (size_t i = 0; i < top && i < totals->group_counts[by]; i++) {
         const struct total *group = &totals->groups[by][i];
-        struct sentence heading = {""}, note = {""};
+        struct sentence heading = {""};
         say(&heading, "Jobs of %.200s", group->name);
         if (by == BY_SCRIPT)
             say(&heading, ", by %s", group->worst->user);
         page->section(heading.text, GROUPING_NAMES[by], i);
-        if (by == BY_SCRIPT)
-            say(&note, "Submitted from %.200s as: %.250s", group->worst->work_dir,
-                group->worst->submit_line);
         if (by == BY_SCRIPT && *group->worst->submit_line)
-            page->paragraph(STYLE_NOTE, note.text);
+            show_paragraph(page, STYLE_NOTE, "Submitted from %.200s as: %.250s",
+                           group->worst->work_dir, group->worst->submit_line);
         struct job_run worst[JOBS_OF_EACH];
         struct runs shown = {worst, 0, 0};
         for (const struct job_run *run = group->worst; run && shown.count < JOBS_OF_EACH;
              run = run->next[by])
             worst[shown.count++] = *run;
         show_runs(page, &shown, shown.count);
-        note.text[0] = '\0';
-        say(&note, "These wasted the most of its %.0f runs; --csv lists all.", group->runs);
         if (group->runs > JOBS_OF_EACH)
-            page->paragraph(STYLE_NOTE, note.text);
+            show_paragraph(page, STYLE_NOTE,
+                           "These wasted the most of its %.0f runs; --csv lists all.", group->runs);
     }
 }
 
@@ -163,33 +149,31 @@ void show_survey(const struct page *page, const struct review *review,
     show_headline(page, review, &totals->all);
     if (!review->runs.count)
         return;
-    if (page->survey_charts)
+    if (page->has_charts)
         html_waste_over_time(review);
     page->section("Asked against used", NULL, 0);
     show_totals(page, review, totals);
-    if (page->survey_charts)
+    if (page->has_charts)
         html_asked_against_used(totals, top);
     show_idle_gpus(page, &review->runs, top);
     struct sentence heading = {""};
     say(&heading, "Scripts and arrays, by waste in %s", policy_unit());
-    show_table(page, heading.text,
-               (struct listing){{"Name", "User", "Job", ">Runs", ">CPU", ">Mem", ">GPU", ">Time",
-                                 ">Waste", "Advice"},
-                                totals->group_counts[BY_SCRIPT],
-                                totals->groups[BY_SCRIPT],
-                                fill_script,
-                                GROUPING_NAMES[BY_SCRIPT]},
-               top);
+    struct listing scripts = {
+        {"Name", "User", "Job", ">Runs", ">CPU", ">Mem", ">GPU", ">Time", ">Waste", "Advice"},
+        .rows = totals->group_counts[BY_SCRIPT],
+        .items = totals->groups[BY_SCRIPT],
+        .fill = fill_script,
+        .anchor = GROUPING_NAMES[BY_SCRIPT]};
+    page->section(heading.text, NULL, 0);
+    show_listing(page, scripts, top);
     for (int by = 0; by < BY_SCRIPT && !review->owner; by++)
         show_groups(page, totals, by, top);
-    struct sentence note = {""};
-    say(&note,
-        "Percentages are the share used of what was asked for; ? was not measured. Waste is in %s, "
-        "%s.",
-        policy_unit(), policy_basis());
-    page->paragraph(STYLE_NOTE, note.text);
-    if (page->survey_charts)
+    show_paragraph(page, STYLE_NOTE,
+                   "Percentages are the share used of what was asked for; ? was not measured. "
+                   "Waste is in %s, %s.",
+                   policy_unit(), policy_basis());
+    if (page->has_charts)
         show_members(page, totals, BY_SCRIPT, top);
-    if (page->survey_charts && !review->owner)
+    if (page->has_charts && !review->owner)
         show_members(page, totals, BY_USER, top);
 }

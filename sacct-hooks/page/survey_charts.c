@@ -2,10 +2,8 @@
 #include "accounting/policy.h"
 #include "base/sizes.h"
 #include "page/page.h"
-#include "text/escape.h"
 
 #include <math.h>
-#include <string.h>
 #include <time.h>
 
 enum {
@@ -70,11 +68,6 @@ static void add_run(struct bars *bars, const struct job_run *run, struct period 
     }
 }
 
-static void put_text(double x, double y, const char *anchor, const char *text)
-{
-    printf("<text x=\"%.1f\" y=\"%.1f\" text-anchor=\"%s\">%s</text>\n", x, y, anchor, text);
-}
-
 static struct word bar_label(const struct bars *bars, int bar, bool in_full)
 {
     struct word label = {""};
@@ -112,8 +105,8 @@ static void put_bars(const struct bars *bars, double ceiling)
         puts("</g>");
         if (bar % ((bars->count + MOST_LABELS - 1) / MOST_LABELS) == 0 &&
             (bar + 0.5) * width < WIDTH - LEFT - 40)
-            put_text(LEFT + (bar + 0.5) * width, TOP + HEIGHT + 17, "middle",
-                     bar_label(bars, bar, false).text);
+            html_chart_label(LEFT + (bar + 0.5) * width, TOP + HEIGHT + 17, "middle",
+                             bar_label(bars, bar, false).text);
     }
 }
 
@@ -186,10 +179,9 @@ static void put_dot(const struct plot *plot, const struct review_totals *totals,
            LEFT + SIDE * place(plot, asked), TOP + PLOT_HEIGHT * (1 - place(plot, used)),
            2.5 + 10 * sqrt(fmin(fmax(script->waste / scripts->waste, 0), 1)),
            used < 0.25 * asked ? "poor" : "fine");
-    put_html(stdout, script->name);
-    fputs(", ", stdout);
-    put_html(stdout, script->worst->user);
-    printf(": %s of %s</title></circle>%s\n", plot->word(used).text, plot->word(asked).text,
+    html_element("", script->name, ", ");
+    html_element("", script->worst->user, ": ");
+    printf("%s of %s</title></circle>%s\n", plot->word(used).text, plot->word(asked).text,
            is_linked ? "</a>" : "");
 }
 
@@ -202,13 +194,13 @@ static void put_plot(const struct plot *plot, const struct review_totals *totals
         double x = LEFT + SIDE * along, y = TOP + PLOT_HEIGHT * (1 - along);
         printf("<path d=\"M%d %.1fh%dM%.1f %dv%d\" stroke=\"var(--rule)\"/>\n", LEFT, y, SIDE, x,
                TOP, PLOT_HEIGHT);
-        put_text(LEFT - 6, y + 4, "end", plot->word(plot->marks[i]).text);
-        put_text(x, TOP + PLOT_HEIGHT + 17, "middle", plot->word(plot->marks[i]).text);
+        html_chart_label(LEFT - 6, y + 4, "end", plot->word(plot->marks[i]).text);
+        html_chart_label(x, TOP + PLOT_HEIGHT + 17, "middle", plot->word(plot->marks[i]).text);
     }
     printf("<path d=\"M%d %dl%d %d\" stroke=\"var(--soft)\" stroke-dasharray=\"5 4\"/>\n", LEFT,
            TOP + PLOT_HEIGHT, SIDE, -PLOT_HEIGHT);
-    put_text(LEFT + SIDE / 2.0, TOP + PLOT_HEIGHT + 38, "middle", plot->asked);
-    put_text(LEFT + 8, TOP + 17, "start", plot->used);
+    html_chart_label(LEFT + SIDE / 2.0, TOP + PLOT_HEIGHT + 38, "middle", plot->asked);
+    html_chart_label(LEFT + 8, TOP + 17, "start", plot->used);
     size_t count = totals->group_counts[BY_SCRIPT];
     for (size_t i = count < MOST_DOTS ? count : MOST_DOTS; i-- > 0;)
         put_dot(plot, totals, i, i < top);

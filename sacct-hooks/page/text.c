@@ -99,11 +99,6 @@ static void put_line(const struct line *line)
     putchar('\n');
 }
 
-static void no_charts(const struct job_run *run)
-{
-    (void)run;
-}
-
 static void put_row(const struct listing *listing, const char *const *texts, const int *widths)
 {
     for (int i = 0; listing->titles[i] && texts[i]; i++) {
@@ -140,5 +135,5 @@ static void close_page(void)
 {
 }
 
-const struct page TEXT_PAGE = {true,      false,    open_page, section,     open_run,
-                               paragraph, put_line, no_charts, put_listing, close_page};
+const struct page TEXT_PAGE = {true,      false,    open_page,   section,   open_run,
+                               paragraph, put_line, put_listing, close_page};

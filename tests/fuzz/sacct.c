@@ -20,7 +20,7 @@ int LLVMFuzzerTestOneInput(const uint8_t *data, size_t size)
 {
     struct review review = {.window = {0, 2e9}, .sums_peaks = size % 2, .is_survey = size % 3 == 0};
     char *steps = review_keep(&review, strndup((const char *)data, size));
-    sacct_read(&review.runs, strsep(&steps, "\f"), &(struct sacct_dialect){"|", size % 2});
+    sacct_read(&review.runs, strsep(&steps, "\f"), "|", size % 2);
     runs_arrange(&review.runs);
     if (steps)
         sstat_read(&review.runs, steps);
