@@ -23,8 +23,7 @@
 /* 0 when unset. */
 static int64_t number_in(const char *variable)
 {
-    const char *text = getenv(variable);
-    return text ? max64(strtoll(text, NULL, 10), 0) : 0;
+    return max64(variable_number(variable, 0), 0);
 }
 
 /* CUDA stops at the first entry that is no index or UUID, such as -1 or Slurm's NoDevFiles. */
@@ -165,14 +164,8 @@ bool allocation_is_salloc_shell(void)
 void allocation_ask_gpus(struct allocation *allocation)
 {
     struct slurm_id job = slurm_own_job();
-    const char *argv[] = {"squeue",
-                          "-h",
-                          "--all",
-                          "-j",
-                          job.text,
-                          "-O",
-                          "tres-per-node:|,tres-per-job:|,tres-alloc:|",
-                          NULL};
+    const char *format = "tres-per-node:|,tres-per-job:|,tres-alloc:|";
+    const char *argv[] = {"squeue", "-h", "--all", "-j", job.text, "-O", format, NULL};
     char *text;
     int status = program_text(&text, argv, QUESTION_SECONDS);
     failure_clear();

@@ -15,7 +15,7 @@ static struct node_type allocated_node(const struct planner *planner,
     const struct givens *givens = &planner->givens;
     struct node_type node_type = {.mem_bytes = allocation->mem_bytes,
                                   .cpus = allocation->cpus,
-                                  .scratch_bytes = planner->storage.scratch_free_bytes,
+                                  .scratch_bytes = planner->storage.scratch_disk.free_bytes,
                                   .gpus = allocation->gpus,
                                   .nodes = allocation->nodes,
                                   .threads = allocation->threads,

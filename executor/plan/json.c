@@ -1,4 +1,5 @@
 /* A plan, for programs. */
+#include "base/sizes.h"
 #include "plan/plan.h"
 
 static const char *const SPACE_NAMES[] = {"host", "device", "scratch"};
@@ -39,76 +40,64 @@ static double node_flops(const struct plan *plan)
     return plan->fit.cpus * rates->core_flops * (is_double ? 1 : 2);
 }
 
-static void set_integer(json_t *object, const char *key, uint64_t value)
+static json_t *text_or_null(const char *text)
 {
-    json_object_set_new(object, key, json_integer((json_int_t)value));
-}
-
-static void set_real(json_t *object, const char *key, double value)
-{
-    json_object_set_new(object, key, json_real(value));
-}
-
-static void set_text(json_t *object, const char *key, const char *text)
-{
-    json_object_set_new(object, key, text && *text ? json_string(text) : json_null());
-}
-
-static void add_resources(json_t *object, const struct plan *plan)
-{
-    set_integer(object, "mem_bytes", plan->mem_bytes);
-    set_integer(object, "min_mem_bytes", plan->min_mem_bytes);
-    set_integer(object, "limit_bytes", plan->limit_bytes);
-    set_integer(object, "reserve_bytes", plan->reserve_bytes);
-    set_integer(object, "cpus", plan->cpus);
-    set_integer(object, "threads_per_core", node_threads(&plan->node_type));
-    set_integer(object, "cpus_per_task", node_cpus_per_task(&plan->node_type, plan->cpus));
-    set_integer(object, "nodes", plan->nodes);
-    set_text(object, "nodes_reason", plan->nodes_reason);
-    set_integer(object, "gpus", plan->gpus);
-    set_text(object, "device", plan->gpus ? "gpu" : "cpu");
-    set_text(object, "gpu_type", plan->gpus ? plan->node_type.gpu_type : NULL);
-    set_text(object, "reason", plan->reason);
-    set_integer(object, "gpu_mem_bytes", plan->gpu_mem_bytes);
-    set_integer(object, "scratch_bytes", plan->scratch_bytes);
-    set_integer(object, "output_bytes", plan->fit.output_bytes);
-    set_text(object, "partition", plan->node_type.partition);
-}
-
-static void add_prediction(json_t *object, const struct plan *plan)
-{
-    set_integer(object, "chunks", plan->fit.chunks);
-    set_text(object, "method", plan->fit.method);
-    set_integer(object, "spilled_bytes", plan->fit.spilled_bytes);
-    set_real(object, "seconds", plan->seconds);
-    set_real(object, "ingest_seconds", plan->ingest_seconds);
-    set_real(object, "disk_seconds", plan->fit.disk_seconds);
-    set_real(object, "limit_seconds", plan->limit_seconds);
-    set_real(object, "disk_bytes", plan->fit.disk_bytes);
-    set_real(object, "link_bytes", plan->fit.link_bytes);
-    set_real(object, "network_bytes", plan->fit.network_bytes);
-    set_real(object, "flops", plan->fit.flops);
-    set_real(object, "node_flops", node_flops(plan));
-    json_object_set_new(object, "estimated", json_boolean(plan->estimated));
-    json_object_set_new(object, "calibrated", json_boolean(plan->calibrated));
+    return text && *text ? json_string(text) : json_null();
 }
 
 json_t *plan_json(const struct plan *plan)
 {
     const struct job *job = plan->planner.job;
+    const struct node_type *node_type = &plan->node_type;
     json_t *object = json_object(), *details = json_object();
-    set_text(object, "job", job_name_text(job->spec->job));
-    set_integer(object, "rows", job->rows);
-    set_integer(object, "cols", job->cols);
-    set_text(object, "type", element_name(job->type));
-    set_text(object, "hint", plan_hint(plan));
-    add_resources(object, plan);
-    add_prediction(object, plan);
     if (job->kind->describe)
         job->kind->describe(job, &plan->fit, details);
-    json_object_set_new(object, "details", details);
-    set_text(object, "peak_phase", plan->arena.peak_phase[SPACE_HOST]);
-    json_object_set_new(object, "buffers", buffers_json(&plan->arena));
-    json_object_set_new(object, "overheads", overheads_json(plan));
+    const struct {
+        const char *key;
+        json_t *value;
+    } members[] = {
+        {"job", json_string(job_name_text(job->spec->job))},
+        {"rows", json_integer(job->rows)},
+        {"cols", json_integer(job->cols)},
+        {"type", json_string(element_name(job->type))},
+        {"hint", text_or_null(plan_hint(plan))},
+        {"mem_bytes", json_integer(plan->mem_bytes)},
+        {"min_mem_bytes", json_integer(plan->min_mem_bytes)},
+        {"limit_bytes", json_integer(plan->limit_bytes)},
+        {"reserve_bytes", json_integer(plan->reserve_bytes)},
+        {"cpus", json_integer(plan->cpus)},
+        {"threads_per_core", json_integer(node_threads(node_type))},
+        {"cpus_per_task", json_integer(node_cpus_per_task(node_type, plan->cpus))},
+        {"nodes", json_integer(plan->nodes)},
+        {"nodes_reason", text_or_null(plan->nodes_reason)},
+        {"gpus", json_integer(plan->gpus)},
+        {"device", json_string(plan->gpus ? "gpu" : "cpu")},
+        {"gpu_type", text_or_null(plan->gpus ? node_type->gpu_type : NULL)},
+        {"reason", text_or_null(plan->reason)},
+        {"gpu_mem_bytes", json_integer(plan->gpu_mem_bytes)},
+        {"scratch_bytes", json_integer(plan->scratch_bytes)},
+        {"output_bytes", json_integer(plan->fit.output_bytes)},
+        {"partition", text_or_null(node_type->partition)},
+        {"chunks", json_integer(plan->fit.chunks)},
+        {"method", text_or_null(plan->fit.method)},
+        {"spilled_bytes", json_integer(plan->fit.spilled_bytes)},
+        {"seconds", json_real(plan->seconds)},
+        {"ingest_seconds", json_real(plan->ingest_seconds)},
+        {"disk_seconds", json_real(plan->fit.disk_seconds)},
+        {"limit_seconds", json_real(plan->limit_seconds)},
+        {"disk_bytes", json_real(plan->fit.disk_bytes)},
+        {"link_bytes", json_real(plan->fit.link_bytes)},
+        {"network_bytes", json_real(plan->fit.network_bytes)},
+        {"flops", json_real(plan->fit.flops)},
+        {"node_flops", json_real(node_flops(plan))},
+        {"estimated", json_boolean(plan->estimated)},
+        {"calibrated", json_boolean(plan->calibrated)},
+        {"details", details},
+        {"peak_phase", text_or_null(plan->arena.peak_phase[SPACE_HOST])},
+        {"buffers", buffers_json(&plan->arena)},
+        {"overheads", overheads_json(plan)},
+    };
+    for (size_t i = 0; i < COUNT_OF(members); i++)
+        json_object_set_new(object, members[i].key, members[i].value);
     return object;
 }

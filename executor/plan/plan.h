@@ -11,7 +11,6 @@
 #include "plan/site.h"
 #include "plan/storage.h"
 
-#include <limits.h>
 #include <stdio.h>
 
 /* `job` and `site` are borrowed. The job may be prepared after planner_for, and again later. */

@@ -1,8 +1,8 @@
 #include "plan/processors.h"
 
-#include "base/sizes.h"
 #include "plan/cgroup.h"
 
+#include <stdbool.h>
 #include <stdio.h>
 
 enum { MOST_PROCESSORS = 8192 };

@@ -164,7 +164,7 @@ int plan_refuse(const struct plan *plan, const char *limit)
     if (plan->mem_bytes > plan->limit_bytes)
         return fail(STATUS_NO_FIT, "%s %s, and %s %s%s", what, size_text(plan->mem_bytes).text,
                     limit, size_text(plan->limit_bytes).text,
-                    storage->scratch_in_memory && plan->scratch_bytes
+                    storage->scratch_disk.in_memory && plan->scratch_bytes
                         ? "; its scratch folder is in memory, so set resources.scratch to a disk"
                         : "");
     if (plan->gpus && plan->gpu_mem_bytes > gpu_limit(plan))

@@ -10,17 +10,14 @@
 #include <string.h>
 #include <unistd.h>
 
-#define RATE(name)                                                                                 \
-    {                                                                                              \
-#name, offsetof(struct rates, name)                                                        \
-    }
+#define RATE(name) #name, offsetof(struct rates, name)
 
 const struct rate_key RATE_KEYS[] = {
-    RATE(core_flops),          RATE(core_memory_bytes),
-    RATE(node_memory_bytes),   RATE(core_parse_bytes),
-    RATE(input_read_bytes),    RATE(scratch_read_bytes),
-    RATE(scratch_write_bytes), RATE(pin_bytes),
-    RATE(network_bytes),       {0},
+    {RATE(core_flops)},          {RATE(core_memory_bytes)},
+    {RATE(node_memory_bytes)},   {RATE(core_parse_bytes)},
+    {RATE(input_read_bytes)},    {RATE(scratch_read_bytes)},
+    {RATE(scratch_write_bytes)}, {RATE(pin_bytes)},
+    {RATE(network_bytes)},       {0},
 };
 
 /* A modest server of about 2018, with an SSD: an uncalibrated prediction should err long. */

@@ -7,11 +7,6 @@
 
 enum { MAX_THREADS_PER_CORE = 8 };
 
-static void set_number(json_t *record, const char *key, uint64_t number)
-{
-    json_object_set_new(record, key, json_sprintf("%ju", (uintmax_t)number));
-}
-
 /* A list, or one value, as Slurm writes it: with commas. */
 static void set_list(json_t *record, const char *key, struct field list)
 {
@@ -51,10 +46,10 @@ static json_t *read_entry(struct field entry)
     set_list(record, "Partitions", field_get(entry, "partitions"));
     set_list(record, "Gres", field_get(entry, "gres"));
     set_list(record, "AvailableFeatures", field_get(entry, "features"));
-    set_number(record, "CPUEfctv", cpus);
-    set_number(record, "ThreadsPerCore", threads);
-    set_number(record, "RealMemory", mem / MIB);
-    set_number(record, "TmpDisk", tmp / MIB);
+    json_object_set_new(record, "CPUEfctv", json_sprintf("%jd", (intmax_t)cpus));
+    json_object_set_new(record, "ThreadsPerCore", json_sprintf("%jd", (intmax_t)threads));
+    json_object_set_new(record, "RealMemory", json_sprintf("%ju", (uintmax_t)(mem / MIB)));
+    json_object_set_new(record, "TmpDisk", json_sprintf("%ju", (uintmax_t)(tmp / MIB)));
     return record;
 }
 

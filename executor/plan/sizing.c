@@ -39,7 +39,7 @@ uint64_t scratch_limit(const struct plan *plan)
 
 bool plan_uses_tmp_disk(const struct plan *plan)
 {
-    return !plan->planner.spec->resources.scratch && !plan->planner.storage.scratch_shared;
+    return !plan->planner.spec->resources.scratch && !plan->planner.storage.scratch_disk.shared;
 }
 
 static struct rates rates_of(struct plan *plan)
@@ -51,7 +51,7 @@ static struct rates rates_of(struct plan *plan)
     if (plan->assumes_fast_disk && !plan->calibrated)
         rates.input_read_bytes = fmax(rates.input_read_bytes, FAST_DISK_BYTES);
     /* Reading from tmpfs is a copy, which crosses memory twice. */
-    if (plan->planner.storage.input_in_memory)
+    if (plan->planner.storage.input_disk.in_memory)
         rates.input_read_bytes =
             fmin(plan->cpus * rates.core_memory_bytes, rates.node_memory_bytes) / 2;
     struct gpu_type gpu = node_gpu(site, &plan->node_type);
@@ -98,7 +98,7 @@ static void add_up(struct plan *plan)
     /* A request has room for a summed table to be read again. A run then plans anew. */
     plan->scratch_bytes =
         plan->fit.sums_rows && plan->node_type_index < 0 ? 0 : peak[SPACE_SCRATCH];
-    if (plan->planner.storage.scratch_in_memory && plan->scratch_bytes)
+    if (plan->planner.storage.scratch_disk.in_memory && plan->scratch_bytes)
         plan->overheads[plan->overhead_count++] =
             (struct overhead){"scratch files, on tmpfs", SPACE_HOST, plan->scratch_bytes};
     plan->mem_bytes = round_up(bytes_add(peak[SPACE_HOST], overheads_total(plan, SPACE_HOST)), MIB);
@@ -178,7 +178,7 @@ void size_leanest(struct plan *plan)
 {
     lay_out(plan, 0);
 
-    if (!plan->planner.storage.scratch_in_memory)
+    if (!plan->planner.storage.scratch_disk.in_memory)
         return;
     struct plan resident = *plan;
     resident.limit_bytes = BYTES_TOO_MANY / 2;
@@ -212,7 +212,7 @@ static bool spills_to_shared(const struct plan *plan, const struct plan *residen
     const struct storage *storage = &plan->planner.storage;
     bool via_scratch = plan->scratch_bytes > resident->scratch_bytes ||
                        plan->planner.job->inputs->matrix.info.parse_bytes;
-    return via_scratch ? storage->scratch_shared : storage->input_shared;
+    return via_scratch ? storage->scratch_disk.shared : storage->input_disk.shared;
 }
 
 void size_down(struct plan *plan)

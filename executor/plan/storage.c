@@ -45,11 +45,8 @@ struct file_system file_system_of(const char *path)
 
 static void use_scratch(struct storage *storage, const char *folder)
 {
-    struct file_system found = file_system_of(folder);
     snprintf(storage->scratch, sizeof storage->scratch, "%s", folder);
-    storage->scratch_free_bytes = found.free_bytes;
-    storage->scratch_in_memory = found.in_memory;
-    storage->scratch_shared = found.shared;
+    storage->scratch_disk = file_system_of(folder);
 }
 
 static bool try_scratch(struct storage *storage, const char *folder)
@@ -83,7 +80,7 @@ static void choose_scratch(struct storage *storage, const struct spec *spec,
             return;
     const char *usual[] = {getenv("SLURM_TMPDIR"), getenv("TMPDIR"), "/tmp", "/var/tmp"};
     for (size_t i = 0; i < COUNT_OF(usual); i++)
-        if (try_scratch(storage, usual[i]) && !storage->scratch_in_memory)
+        if (try_scratch(storage, usual[i]) && !storage->scratch_disk.in_memory)
             return;
     use_scratch(storage, spec->output.dir ? spec->output.dir : "/tmp");
 }
@@ -92,9 +89,7 @@ void storage_choose(struct storage *storage, const struct spec *spec, const stru
 {
     choose_scratch(storage, spec, site);
     const char *input = spec->factors ? spec->factors : spec->matrix.path;
-    struct file_system found = input ? file_system_of(input) : (struct file_system){0};
-    storage->input_shared = found.shared;
-    storage->input_in_memory = found.in_memory;
+    storage->input_disk = input ? file_system_of(input) : (struct file_system){0};
 }
 
 int storage_find(struct storage *storage, const struct spec *spec, const char *site_path)

@@ -3,7 +3,6 @@
 #include "base/sizes.h"
 #include "plan/plan.h"
 
-#include <stdlib.h>
 #include <string.h>
 
 static const uint64_t AMPLE_MEM = 512 * GIB;
@@ -16,12 +15,8 @@ static struct forecast forecast_of(const struct plan *plan)
 
 static struct forecast what_if(const struct plan *plan, struct givens givens)
 {
-    struct plan *other = malloc(sizeof *other);
-    struct forecast forecast = {0};
-    if (other && plan_what_if(other, plan, &givens))
-        forecast = forecast_of(other);
-    free(other);
-    return forecast;
+    struct plan other;
+    return plan_what_if(&other, plan, &givens) ? forecast_of(&other) : (struct forecast){0};
 }
 
 void alternatives_find(struct alternatives *found, const struct plan *plan, const char *user_set)

@@ -13,7 +13,7 @@
 // clang-format off
 enum {
     PARENT = 4, FLAGS = 9, FAULTS = 10, REAPED_FAULTS = 11, USER_TICKS = 14, LAST_TICKS = 17,
-    ADDRESS_SPACE = 23, RESIDENT_PAGES = 24, EXIT_SIGNAL = 38, STAT_FIELDS
+    START_TICKS = 22, ADDRESS_SPACE = 23, RESIDENT_PAGES = 24, EXIT_SIGNAL = 38, STAT_FIELDS
 };
 // clang-format on
 enum { FORKED_WITHOUT_EXEC = 0x40 };
@@ -26,12 +26,14 @@ bool process_stat(pid_t pid, struct process_stat *stat)
     if (!cursor || strlen(cursor) < sizeof ") R")
         return false;
     *stat = (struct process_stat){.is_blocked = cursor[2] == 'D',
+                                  .is_zombie = cursor[2] == 'Z',
                                   .is_launcher = strstr(text, " (srun) ")};
     cursor += strlen(") R");
     long long fields[STAT_FIELDS];
     for (int field = PARENT; field < STAT_FIELDS; field++)
         fields[field] = strtoll(cursor, &cursor, 10);
     stat->parent = (pid_t)fields[PARENT];
+    stat->start_ticks = fields[START_TICKS];
     stat->is_thread = fields[EXIT_SIGNAL] == -1;
     stat->is_fork = fields[FLAGS] & FORKED_WITHOUT_EXEC;
     for (int field = USER_TICKS; field <= LAST_TICKS; field++)

@@ -7,7 +7,8 @@
 
 struct process_stat {
     pid_t parent;
-    bool is_thread;
+    long long start_ticks; /* since the boot */
+    bool is_thread, is_zombie;
     bool is_fork;       /* it has not called exec, so it may share its parent's pages */
     bool is_blocked;    /* as a parent is until its vfork child calls exec */
     bool is_launcher;   /* srun, whose tasks are no descendants of it */

@@ -265,17 +265,15 @@ void report_ask(struct answer *answer, const char *const *argv, double seconds)
 void report_look(void)
 {
     pthread_mutex_lock(&lock);
-    if (report.started)
-        tree_sample(&report.data.measured.tree);
+    tree_sample(&report.data.measured.tree);
     pthread_mutex_unlock(&lock);
 }
 
 json_t *report_node(void)
 {
     pthread_mutex_lock(&lock);
-    if (report.started)
-        measured_sample(&report.data.measured, true);
-    json_t *node = report.started ? node_json(&report.data.measured) : NULL;
+    measured_sample(&report.data.measured, true);
+    json_t *node = node_json(&report.data.measured);
     pthread_mutex_unlock(&lock);
     return node;
 }
@@ -283,10 +281,7 @@ json_t *report_node(void)
 void report_nodes(json_t *nodes)
 {
     pthread_mutex_lock(&lock);
-    if (report.started && nodes) {
-        json_decref(report.data.nodes);
-        report.data.nodes = json_deep_copy(nodes);
-    }
+    report.data.nodes = json_deep_copy(nodes);
     pthread_mutex_unlock(&lock);
 }
 
@@ -328,7 +323,7 @@ int report_finish(enum run_state state, int exit_status, json_t *result)
     pthread_mutex_lock(&calls);
     stop_sampler();
     pthread_mutex_lock(&lock);
-    int status = report.started ? publish(state, exit_status, result) : STATUS_OK;
+    int status = publish(state, exit_status, result);
     pthread_mutex_unlock(&lock);
     pthread_mutex_unlock(&calls);
     return status;
@@ -353,9 +348,7 @@ void report_end(void)
         fflush(stdout);
     }
     free(report.final_text);
-    report.final_text = NULL;
-    if (report.started)
-        report_data_free(&report.data);
+    report_data_free(&report.data);
     report.started = false;
     pthread_mutex_unlock(&lock);
     pthread_mutex_unlock(&calls);

@@ -55,11 +55,11 @@ void report_plan(const struct plan *plan);
 /* Samples the process tree now. */
 void report_look(void);
 
-/* This node's figures so far, as a small object for the first rank. NULL without report_start. */
+/* This node's figures so far, as a small object for the first rank. */
 json_t *report_node(void);
 
 /* On the first rank, before report_finish: every rank's report_node, in order, with null for one
- * that was not heard from. Borrowed; NULL is ignored. */
+ * that was not heard from. Borrowed. */
 void report_nodes(json_t *nodes);
 
 /* Makes this task, of any rank, the one that reports on all those in `nodes`. */
@@ -73,7 +73,8 @@ int report_finish(enum run_state state, int exit_status, json_t *result);
 /* After the last report_finish: finds the lines for conclusion_print. */
 void report_conclude(void);
 
-/* Ends the hook process and frees everything. Safe without report_start. */
+/* Ends the hook process and frees everything. A job that still runs in another thread may go on
+ * calling report_folders and report_plan, to no effect. */
 void report_end(void);
 
 /* Runs one of Slurm's clients where the hooks run: see hooks_ask. */

@@ -9,7 +9,7 @@
 #include <time.h>
 #include <unistd.h>
 
-static double bytes_read;
+static _Atomic long bytes_read;
 
 bool kernel_text(char *text, size_t size, const char *path_format, ...)
 {
@@ -23,13 +23,13 @@ bool kernel_text(char *text, size_t size, const char *path_format, ...)
     if (fd >= 0)
         close(fd);
     text[length > 0 ? length : 0] = '\0';
-    bytes_read += length > 0 ? (double)length : 0;
+    bytes_read += length > 0 ? length : 0;
     return length > 0;
 }
 
 double kernel_bytes_read(void)
 {
-    return bytes_read;
+    return (double)bytes_read;
 }
 
 double thread_cpu_seconds(void)

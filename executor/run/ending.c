@@ -111,12 +111,12 @@ static int end_stopped(struct session *session, struct checkpoint_history histor
         announce_requeue(stop, "Slurm has requeued the job", result);
         return STATUS_STOPPED;
     }
-    char refusal[256];
+    char refusal[REFUSAL_BYTES];
     const char *obstacle = requeue_obstacle(session, preempted, history);
     if (!obstacle) {
         /* Slurm kills the caller of a requeue, so everything else comes first. */
         announce_requeue(stop, "requeuing", result);
-        obstacle = slurm_job_requeue(refusal, sizeof refusal) ? NULL : refusal;
+        obstacle = slurm_job_requeue(0, refusal) ? NULL : refusal;
     }
     if (obstacle)
         end_unrequeued(session, stop, obstacle, result);
@@ -140,7 +140,7 @@ static bool requeue_for_memory(const struct session *session, json_t *result)
                    size_text(bytes).text);
     report_finish(RUN_REQUEUED, STATUS_STOPPED, result);
     fprintf(stderr, "matfit: %s\n", failure_message());
-    bool agreed = slurm_job_requeue_with(bytes);
+    bool agreed = slurm_job_requeue(bytes, (char[REFUSAL_BYTES]){0});
     failure_clear();
     if (!agreed)
         failure_record(0, "%s", refusal.text);

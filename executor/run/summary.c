@@ -23,23 +23,16 @@ static void print_field(const char *key, const json_t *value)
     putchar('\n');
 }
 
-static void print_inputs(json_t *inputs)
-{
-    const char *key;
-    json_t *facts;
-    json_object_foreach(inputs, key, facts)
-    {
-        printf("read %-*s ", KEY_WIDTH - (int)strlen("read "), key);
-        facts_print_line(facts);
-    }
-}
-
 void summary_print(json_t *result, const char *output_dir)
 {
-    print_inputs(json_object_get(result, "read"));
-    for (void *field = json_object_iter(result); field;
-         field = json_object_iter_next(result, field))
-        print_field(json_object_iter_key(field), json_object_iter_value(field));
+    const char *key;
+    json_t *value;
+    json_object_foreach(json_object_get(result, "read"), key, value)
+    {
+        printf("read %-*s ", KEY_WIDTH - (int)strlen("read "), key);
+        facts_print_line(value);
+    }
+    json_object_foreach(result, key, value) print_field(key, value);
     const json_t *files = json_object_get(result, "files");
     printf("%-*s %s: ", KEY_WIDTH, "output", output_dir);
     for (size_t i = 0; i < json_array_size(files); i++)

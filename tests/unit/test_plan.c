@@ -69,7 +69,7 @@ static int set_up(void **state)
         .fit = toy_fit, .layout = toy_layout, .cuda_overhead = toy_cuda_overhead};
     toy = (struct toy){.bytes = 8 * GIB, .least_bytes = 64 * MIB, .spill_seconds = 1e6};
     givens = (struct givens){0};
-    storage = (struct storage){.scratch = "/scratch", .scratch_free_bytes = 1000 * GIB};
+    storage = (struct storage){.scratch = "/scratch", .scratch_disk.free_bytes = 1000 * GIB};
     job = (struct job){&spec, &inputs, &kind, REAL64, 10, 10, .max_gpus = 16, .max_nodes = 1};
     failure_clear();
     return site_load(&site, "/dev/null") ||
@@ -180,10 +180,10 @@ static void does_not_spill_for_little_or_over_the_network(void **state)
     (void)state;
     toy.serial_seconds = 1000;
     toy.spill_seconds = 1;
-    storage.scratch_shared = true;
+    storage.scratch_disk.shared = true;
     request(CPU_NODE);
     assert_int_equal(plan.scratch_bytes, 0);
-    storage.scratch_shared = false;
+    storage.scratch_disk.shared = false;
     request(CPU_NODE);
     assert_true(plan.scratch_bytes > 0);
     toy.bytes = GIB;
@@ -221,7 +221,7 @@ static void runs_in_its_request_as_it_planned(void **state)
 static void counts_scratch_on_tmpfs_as_memory(void **state)
 {
     (void)state;
-    storage.scratch_in_memory = true;
+    storage.scratch_disk.in_memory = true;
     assert_int_equal(fit_into(4 * GIB, 1, 0), STATUS_NO_FIT);
     assert_true(plan.min_mem_bytes > toy.bytes);
 }
@@ -229,7 +229,7 @@ static void counts_scratch_on_tmpfs_as_memory(void **state)
 static void refuses_what_scratch_cannot_hold(void **state)
 {
     (void)state;
-    storage.scratch_free_bytes = GIB;
+    storage.scratch_disk.free_bytes = GIB;
     assert_int_equal(fit_into(2 * GIB, 1, 0), STATUS_NO_FIT);
     assert_says("of scratch, and /scratch has room for 1G");
 }

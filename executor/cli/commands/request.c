@@ -67,7 +67,7 @@ static int request_main(int argc, char **argv)
                                      {0}};
     struct options options;
     TRY(options_parse(&options, argc, argv, (struct syntax){own, TAKES_SPEC, 1, INT_MAX}));
-    TRY(parse_client(client, &order.client));
+    TRY(parse_client(client, &order.user.client));
     if (options.spec.substitutions.array_task != getenv("SLURM_ARRAY_TASK_ID"))
         return fail(STATUS_INPUT, "request: give sbatch's --array after --, not --array-task");
     order.spec = options.spec;

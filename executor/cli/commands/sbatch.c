@@ -97,7 +97,7 @@ static int sbatch_main(int argc, char **argv)
     for (int i = 2; i < argc; i++)
         if (!strcmp(argv[i], ":"))
             return fail(STATUS_INPUT, "sbatch: a heterogeneous job needs the plugin's --matfit");
-    struct request_order order = {.client = CLIENT_SBATCH};
+    struct request_order order = {.user.client = CLIENT_SBATCH};
     TRY(take_settings(&order.spec, &argc, argv));
     TRY(spec_source_name(&order.spec, argv[1]));
     TRY(export_words(&order.spec, argv[1]));

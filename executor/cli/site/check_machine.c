@@ -27,12 +27,12 @@ static void check_scratch(const struct site *site)
             "no scratch folder of the site file is writable here, such as %s", site->scratch[0]);
     else if (!strcmp(chosen.scratch, spec.output.dir))
         finding_fault(fix, "no scratch disk: jobs spill to their output folders");
-    else if (chosen.scratch_in_memory)
+    else if (chosen.scratch_disk.in_memory)
         finding_fault(fix, "scratch %s is in memory, so spilling saves none", chosen.scratch);
     else
         finding_good("scratch %s has %s free%s", chosen.scratch,
-                     size_text(chosen.scratch_free_bytes).text,
-                     chosen.scratch_shared ? ", on a shared file system" : "");
+                     size_text(chosen.scratch_disk.free_bytes).text,
+                     chosen.scratch_disk.shared ? ", on a shared file system" : "");
 }
 
 static void check_blas(void)

@@ -102,16 +102,6 @@ static bool covers(const struct node_type *a, const struct node_type *b)
            (!a->exclusive || a->whole.cpus == b->whole.cpus);
 }
 
-static int append(struct node_types *list, struct node_type node_type)
-{
-    struct node_type *items = reallocarray(list->items, list->count + 1, sizeof node_type);
-    if (!items)
-        return fail_errno(STATUS_SYSTEM, "cannot list the cluster's nodes");
-    items[list->count++] = node_type;
-    list->items = items;
-    return STATUS_OK;
-}
-
 static int append_unless_covered(struct node_types *list, struct node_type node_type)
 {
     for (int i = 0; i < list->count; i++) {
@@ -122,7 +112,12 @@ static int append_unless_covered(struct node_types *list, struct node_type node_
             return STATUS_OK;
         }
     }
-    return append(list, node_type);
+    struct node_type *items = reallocarray(list->items, list->count + 1, sizeof node_type);
+    if (!items)
+        return fail_errno(STATUS_SYSTEM, "cannot list the cluster's nodes");
+    items[list->count++] = node_type;
+    list->items = items;
+    return STATUS_OK;
 }
 
 /* Limits on a whole job leave less to each node as nodes are added. */

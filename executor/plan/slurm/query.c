@@ -14,13 +14,6 @@ static int run(const struct query *query, const char *const *argv, char **text)
     return program_text(text, argv, fmax(round(query->deadline - meter_now()), 1));
 }
 
-static int explain_silence(void)
-{
-    struct failure_text cause = failure_take();
-    return fail(STATUS_SYSTEM, "cannot ask Slurm what it offers: %.*s",
-                (int)strcspn(cause.text, "\n"), cause.text);
-}
-
 /* Free the text whether or not that worked. */
 static int query_text(const struct query *query, const char *what, const char *name, char **text)
 {
@@ -33,7 +26,11 @@ static int query_text(const struct query *query, const char *what, const char *n
     argv[count++] = "show";
     argv[count++] = what;
     argv[count] = name;
-    return run(query, argv, text) ? explain_silence() : STATUS_OK;
+    if (!run(query, argv, text))
+        return STATUS_OK;
+    struct failure_text cause = failure_take();
+    return fail(STATUS_SYSTEM, "cannot ask Slurm what it offers: %.*s",
+                (int)strcspn(cause.text, "\n"), cause.text);
 }
 
 int query_records(const struct query *query, const char *what, const char *name, const char *keys,

@@ -55,9 +55,8 @@ static void add_gres(struct request *request, const struct demand *demand, const
 }
 
 static void add_options(struct request *request, const struct demand *demand,
-                        const struct request_order *order)
+                        const struct user_options *user)
 {
-    const struct user_options *user = &order->user;
     struct gpu_count gpus;
     if (demand->names_partition)
         add(request, "--partition=%s", demand->node_type.partition);
@@ -66,7 +65,7 @@ static void add_options(struct request *request, const struct demand *demand,
         add(request, "--nodes=%d", demand->nodes);
     /* Given more CPUs than -c, as on a whole core or node, srun would fill them with tasks. */
     bool may_multiply =
-        order->client == CLIENT_SRUN && (demand->node_type.exclusive || demand->threads != 1);
+        user->client == CLIENT_SRUN && (demand->node_type.exclusive || demand->threads != 1);
     if ((demand->nodes > 1 || may_multiply) && !user->value[OPTION_NTASKS] &&
         !user->value[OPTION_NTASKS_PER_NODE])
         add(request, "--ntasks-per-node=1");
@@ -80,7 +79,7 @@ static void add_options(struct request *request, const struct demand *demand,
     if (demand->gpus && !user_gpus(user, &gpus))
         add_gres(request, demand, user->value[OPTION_GRES]);
     /* An interactive salloc gets no time limit from the plan. */
-    if (!user->value[OPTION_TIME] && order->client != CLIENT_SALLOC)
+    if (!user->value[OPTION_TIME] && user->client != CLIENT_SALLOC)
         add(request, "--time=%s", duration_slurm(demand->limit_seconds).text);
     /* A second --exclude replaces the first, which cannot be extended if it names a file. */
     const char *excluded = user->value[OPTION_EXCLUDE];
@@ -142,23 +141,21 @@ static void cover_second_node(struct demand *demand, struct inventory inventory,
     failure_clear();
 }
 
-static int add_plan(struct request *request, const struct request_order *original,
-                    const struct site *site, const struct spec *spec)
+static int add_plan(struct request *request, struct user_options given, const struct site *site,
+                    const struct spec *spec)
 {
-    struct request_order amended = *original, *order = &amended;
     struct inventory inventory;
     struct demand demand;
-    struct user_options user = order->user;
-    user.client = order->client;
+    struct user_options user = given;
     /* `matfit run` starts its ranks itself, which it cannot do from inside a step. */
-    if (order->client == CLIENT_SRUN && !user.value[OPTION_NODES])
+    if (user.client == CLIENT_SRUN && !user.value[OPTION_NODES])
         user.value[OPTION_NODES] = "1";
     int status = inventory_load(&inventory, site, &user);
     /* Without -N, a job gets every node that -w names. */
     char listed[24];
-    if (user.value[OPTION_NODELIST] && !order->user.value[OPTION_NODES] && inventory.only_hosts) {
+    if (user.value[OPTION_NODELIST] && !given.value[OPTION_NODES] && inventory.only_hosts) {
         snprintf(listed, sizeof listed, "%zu", json_object_size(inventory.only_hosts));
-        user.value[OPTION_NODES] = order->user.value[OPTION_NODES] = listed;
+        user.value[OPTION_NODES] = given.value[OPTION_NODES] = listed;
     }
     if (!status)
         status = demand_derive(&demand, &inventory, spec);
@@ -171,17 +168,17 @@ static int add_plan(struct request *request, const struct request_order *origina
         return STATUS_OK;
     }
     TRY(status);
-    add_options(request, &demand, order);
+    add_options(request, &demand, &given);
     summarize(request, &demand, site->advise_only);
     if (site->advise_only) {
         request_free(request);
         return STATUS_OK;
     }
     /* Otherwise a requeued run would erase the log of the one before. */
-    if (order->client == CLIENT_SBATCH && !order->user.value[OPTION_OPEN_MODE] &&
+    if (given.client == CLIENT_SBATCH && !given.value[OPTION_OPEN_MODE] &&
         spec->resources.requeue != REQUEUE_NEVER)
         add(request, "--open-mode=append");
-    add_plan_variables(request, &demand, &order->user);
+    add_plan_variables(request, &demand, &given);
     return STATUS_OK;
 }
 
@@ -218,8 +215,7 @@ static char late_message[256];
 static void give_up(int signal_number)
 {
     (void)signal_number;
-    ssize_t written = write(STDERR_FILENO, late_message, strlen(late_message));
-    (void)written;
+    (void)!write(STDERR_FILENO, late_message, strlen(late_message));
     _exit(STATUS_SYSTEM);
 }
 
@@ -246,7 +242,7 @@ static int derive_at_site(struct request *request, const struct request_order *o
         source.path = path;
     }
     TRY(spec_read(&spec, &source));
-    int status = order->spec_only ? STATUS_OK : add_plan(request, order, site, &spec);
+    int status = order->spec_only ? STATUS_OK : add_plan(request, order->user, site, &spec);
     if (!status)
         status = add_spec(request, &spec);
     spec_free(&spec);

@@ -7,7 +7,6 @@
 struct request_order {
     struct spec_source spec;
     const char *site_path;
-    enum client client;
     bool spec_only; /* check the spec and send it along, with no plan */
     struct user_options user;
 };

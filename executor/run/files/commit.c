@@ -26,15 +26,6 @@ static bool lists(const json_t *names, const char *name)
     return false;
 }
 
-static void add_names(json_t *names, const json_t *more)
-{
-    for (size_t i = 0; i < json_array_size(more); i++) {
-        const char *name = json_string_value(json_array_get(more, i));
-        if (is_plain_name(name) && !lists(names, name))
-            json_array_append_new(names, json_string(name));
-    }
-}
-
 static bool reads(const struct input_spec *input, const char *path)
 {
     bool found = is_same_file(input->path, path);
@@ -108,15 +99,10 @@ static json_t *free_folder_name(const char *dir)
     return json_string(name);
 }
 
-static int write_journal(const struct output *output, const json_t *journal)
+int commit_stage(const struct output *output, const struct spec *spec, json_t *result)
 {
     char path[PATH_MAX];
     TRY(path_join(path, output->stage, JOURNAL));
-    return json_file_replace(path, journal, 0);
-}
-
-int commit_stage(const struct output *output, const struct spec *spec, json_t *result)
-{
     struct journal names = {json_array(), json_array(), json_object(),
                             json_array(), json_array(), spec};
     json_t *earlier = NULL;
@@ -130,7 +116,7 @@ int commit_stage(const struct output *output, const struct spec *spec, json_t *r
                   names.reused, "written", names.written, "set_aside", names.set_aside, "displaced",
                   names.displaced, "previous", free_folder_name(output->dir));
     if (!status)
-        status = write_journal(output, journal);
+        status = json_file_replace(path, journal, 0);
     folder_sync(output->stage);
     lock_confirm(&output->lock);
     if (!status && rename(output->stage, output->ready))
@@ -178,18 +164,30 @@ static int displace(const struct output *output, const json_t *names, const char
     return STATUS_OK;
 }
 
-/* Each step does nothing when an interrupted attempt has done it. */
-static int replay(const struct output *output, struct journal names, const char *previous)
+/* One of the journal's lists, after dropping what is no plain name. */
+static const json_t *plain_names(json_t *journal, const char *key)
 {
-    for (size_t i = 0; i < json_array_size(names.set_aside); i++) {
-        const char *name = json_string_value(json_array_get(names.set_aside, i));
-        bool moved_in = lists(names.files, name) && !folder_has(output->ready, name);
+    json_t *names = json_at(journal, key);
+    for (size_t i = json_array_size(names); i-- > 0;)
+        if (!is_plain_name(json_string_value(json_array_get(names, i))))
+            json_array_remove(names, i);
+    return names;
+}
+
+/* Each step does nothing when an interrupted attempt has done it. */
+static int replay(const struct output *output, json_t *journal)
+{
+    const json_t *files = plain_names(journal, "result.files");
+    const json_t *set_aside = plain_names(journal, "set_aside");
+    for (size_t i = 0; i < json_array_size(set_aside); i++) {
+        const char *name = json_string_value(json_array_get(set_aside, i));
+        bool moved_in = lists(files, name) && !folder_has(output->ready, name);
         if (!moved_in && folder_has(output->dir, name))
             TRY(folder_set_aside(output->dir, name));
     }
-    TRY(displace(output, names.displaced, previous));
-    for (size_t i = 0; i < json_array_size(names.files); i++)
-        TRY(move_in(output, json_string_value(json_array_get(names.files, i))));
+    TRY(displace(output, plain_names(journal, "displaced"), json_text_at(journal, "previous")));
+    for (size_t i = 0; i < json_array_size(files); i++)
+        TRY(move_in(output, json_string_value(json_array_get(files, i))));
     folder_sync(output->dir);
     return folder_move(output->ready, JOURNAL, output->work, basename(output->committed));
 }
@@ -204,14 +202,7 @@ int commit_complete(const struct output *output)
         if (!journal)
             return fail(STATUS_SYSTEM, "%s: damaged (%s); remove %s", path, error.text,
                         output->ready);
-        struct journal names = {json_array(), .set_aside = json_array(), .displaced = json_array()};
-        add_names(names.files, json_at(journal, "result.files"));
-        add_names(names.set_aside, json_object_get(journal, "set_aside"));
-        add_names(names.displaced, json_object_get(journal, "displaced"));
-        int status = replay(output, names, json_string_value(json_object_get(journal, "previous")));
-        json_decref(names.files);
-        json_decref(names.set_aside);
-        json_decref(names.displaced);
+        int status = replay(output, journal);
         json_decref(journal);
         TRY(status);
     }

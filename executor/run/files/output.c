@@ -35,18 +35,13 @@ int output_empty_stage(const struct output *output)
     return folder_make(output->stage);
 }
 
-static int adopt_scratch(const struct output *output, struct scratch *scratch)
-{
-    char dir[PATH_MAX];
-    ssize_t length = readlink(output->scratch_link, dir, sizeof dir - 1);
-    dir[length < 0 ? 0 : length] = '\0';
-    return scratch_adopt(scratch, dir);
-}
-
 int output_track_scratch(const struct output *output, const char *dir)
 {
+    char earlier_dir[PATH_MAX];
+    ssize_t length = readlink(output->scratch_link, earlier_dir, sizeof earlier_dir - 1);
+    earlier_dir[length < 0 ? 0 : length] = '\0';
     struct scratch earlier;
-    TRY(adopt_scratch(output, &earlier));
+    TRY(scratch_adopt(&earlier, earlier_dir));
     scratch_remove(&earlier);
     unlink(output->scratch_link);
     /* Some file systems have no links; `matfit clean` also searches the scratch folders. */

@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/slurm_text.h"
+#include "report/process.h"
 #include "run/slurm/slurm_job.h"
 
 #include <inttypes.h>
@@ -17,28 +18,14 @@ enum { WORD_BYTES = 72 };
 struct owner {
     char host[WORD_BYTES];
     char machine[WORD_BYTES]; /* one boot and one namespace of process ids */
-    char pid[WORD_BYTES], started[WORD_BYTES];
+    char pid[WORD_BYTES];
+    char started[WORD_BYTES]; /* tells a process from a later one with its id */
     char job[WORD_BYTES], restart[WORD_BYTES];
 };
 
-/* The start time tells a process from a later one with its id. False when it has ended. */
-static bool process_start(const char *pid, char started[WORD_BYTES])
-{
-    char path[32], line[1024], state;
-    snprintf(path, sizeof path, "/proc/%ld/stat", strtol(pid, NULL, 10));
-    file_first_line(path, line, sizeof line);
-    const char *fields = strrchr(line, ')');
-    return fields &&
-           sscanf(fields,
-                  ") %c %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s %*s "
-                  "%*s %*s %71s",
-                  &state, started) == 2 &&
-           state != 'Z';
-}
-
 static struct owner this_process(void)
 {
-    struct owner owner = {.host = "unknown", .started = "0"};
+    struct owner owner = {.host = "unknown"};
     gethostname(owner.host, sizeof owner.host - 1);
     char boot[40];
     file_first_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
@@ -46,7 +33,9 @@ static struct owner this_process(void)
     stat("/proc/self/ns/pid", &pids);
     snprintf(owner.machine, WORD_BYTES, "%.36s/%ju", boot, (uintmax_t)pids.st_ino);
     snprintf(owner.pid, WORD_BYTES, "%d", getpid());
-    process_start(owner.pid, owner.started);
+    struct process_stat process = {0};
+    process_stat(getpid(), &process);
+    snprintf(owner.started, WORD_BYTES, "%lld", process.start_ticks);
     snprintf(owner.job, WORD_BYTES, "%ld", variable_number("SLURM_JOB_ID", 0));
     snprintf(owner.restart, WORD_BYTES, "%d", slurm_job_restarts());
     return owner;
@@ -76,10 +65,13 @@ enum owner_state owner_state(const char *text)
     struct owner owner, me = this_process();
     if (!parse(text, &owner))
         return OWNER_UNKNOWN;
-    char started[WORD_BYTES];
-    if (!strcmp(owner.machine, me.machine))
-        return process_start(owner.pid, started) && !strcmp(started, owner.started) ? OWNER_ALIVE
-                                                                                    : OWNER_GONE;
+    if (!strcmp(owner.machine, me.machine)) {
+        struct process_stat process;
+        bool runs =
+            process_stat((pid_t)strtol(owner.pid, NULL, 10), &process) && !process.is_zombie;
+        return runs && process.start_ticks == strtoll(owner.started, NULL, 10) ? OWNER_ALIVE
+                                                                               : OWNER_GONE;
+    }
     bool earlier_run = !strcmp(owner.job, me.job) && strcmp(owner.restart, me.restart);
     return earlier_run ? OWNER_GONE : OWNER_UNKNOWN;
 }

@@ -119,22 +119,16 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     return program_start(&srun, command, setup);
 }
 
-/* Copies the ranks' output. Returns the status in it, or -1. */
-static int relay(FILE *from)
+/* Copies the ranks' output, and returns the status in it. */
+static int supervise(FILE *output)
 {
+    watchdog_catch_signals(pass_on);
     int status = -1;
-    for (char line[4096]; fgets(line, sizeof line, from);)
+    for (char line[4096]; fgets(line, sizeof line, output);)
         if (strncmp(line, STATUS_LINE, strlen(STATUS_LINE)))
             fputs(line, stdout);
         else
             status = (int)strtol(line + strlen(STATUS_LINE), NULL, 10);
-    return status;
-}
-
-static int supervise(FILE *output)
-{
-    watchdog_catch_signals(pass_on);
-    int status = relay(output);
     waitpid(srun, NULL, 0);
     if (status >= 0)
         return status;

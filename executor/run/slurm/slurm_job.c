@@ -167,29 +167,21 @@ bool slurm_job_is_only_us(void)
     return variable_number("SLURM_TASK_PID", 0) == getpid() && !getenv("SLURM_STEP_ID");
 }
 
-bool slurm_job_requeue(char *why, size_t capacity)
+bool slurm_job_requeue(uint64_t mem_bytes, char why[REFUSAL_BYTES])
 {
-    struct answer answer;
-    report_ask(&answer, (const char *[]){"scontrol", "requeue", slurm_own_job().text, NULL},
-               REQUEUE_SECONDS);
-    snprintf(why, capacity, "%.200s", answer.errors);
-    /* Slurm's SIGTERM may end scontrol before it has heard yes, or Slurm may have come first. */
-    struct slurm_job job;
-    return !answer.exit_code || (slurm_job_ask(&job, 0) && job.restarts > slurm_job_restarts());
-}
-
-/* Only a pending job's memory can change, so the second command must outlive Slurm's SIGTERM. */
-bool slurm_job_requeue_with(uint64_t mem_bytes)
-{
+    /* Only a pending job's memory can change, so the update must outlive Slurm's SIGTERM. */
     static const char script[] = "trap '' TERM; scontrol requeue \"$1\" && "
                                  "scontrol update JobId=\"$1\" MinMemoryNode=\"$2\"";
+    struct slurm_id id = slurm_own_job();
     char megabytes[24];
-    struct answer answer;
-    struct slurm_job job;
     snprintf(megabytes, sizeof megabytes, "%jd", (intmax_t)divide_up(mem_bytes, MIB));
-    report_ask(&answer,
-               (const char *[]){"sh", "-c", script, "sh", slurm_own_job().text, megabytes, NULL},
-               REQUEUE_SECONDS);
+    const char *as_it_is[] = {"scontrol", "requeue", id.text, NULL};
+    const char *resized[] = {"sh", "-c", script, "sh", id.text, megabytes, NULL};
+    struct answer answer;
+    report_ask(&answer, mem_bytes ? resized : as_it_is, REQUEUE_SECONDS);
+    snprintf(why, REFUSAL_BYTES, "%.*s", REFUSAL_BYTES - 1, answer.errors);
+    /* Slurm's SIGTERM may end scontrol before it has heard yes, or Slurm may have come first. */
+    struct slurm_job job;
     return !answer.exit_code || (slurm_job_ask(&job, 0) && job.restarts > slurm_job_restarts());
 }
 

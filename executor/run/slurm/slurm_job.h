@@ -38,10 +38,11 @@ int slurm_job_restarts(void);
 /* Whether this process is the batch script itself, as after `exec matfit run`. */
 bool slurm_job_is_only_us(void);
 
-/* Slurm ends this process once it agrees. When it refuses, `why` has its words. */
-bool slurm_job_requeue(char *why, size_t capacity);
-/* The same, and the next run gets that much memory on each node. */
-bool slurm_job_requeue_with(uint64_t mem_bytes);
+enum { REFUSAL_BYTES = 201 };
+
+/* Unless `mem_bytes` is 0, the next run gets that much on each node. Slurm ends this process once
+ * it agrees. When it refuses, `why` has its words. */
+bool slurm_job_requeue(uint64_t mem_bytes, char why[REFUSAL_BYTES]);
 /* In the job's partition; 0 when Slurm does not say. */
 uint64_t slurm_job_largest_node_bytes(void);
 

@@ -71,10 +71,10 @@ int team_agree(struct allocation *allocation, struct storage *storage)
                       -(double)allocation->gpu_free_bytes,
                       (double)allocation->excess_bytes,
                       (double)allocation->address_space.used,
-                      -(double)storage->scratch_free_bytes,
-                      storage->scratch_in_memory,
-                      storage->scratch_shared,
-                      storage->input_shared},
+                      -(double)storage->scratch_disk.free_bytes,
+                      storage->scratch_disk.in_memory,
+                      storage->scratch_disk.shared,
+                      storage->input_disk.shared},
            *next = worst;
     TRY(ranks_max(&team.ranks, worst, COUNT_OF(worst)));
     allocation->mem_bytes = (uint64_t)(-*next++);
@@ -83,10 +83,10 @@ int team_agree(struct allocation *allocation, struct storage *storage)
     allocation->gpu_free_bytes = (uint64_t)(-*next++);
     allocation->excess_bytes = (uint64_t)*next++;
     allocation->address_space.used = (uint64_t)*next++;
-    storage->scratch_free_bytes = (uint64_t)(-*next++);
-    storage->scratch_in_memory = *next++ > 0;
-    storage->scratch_shared = *next++ > 0;
-    storage->input_shared = *next > 0;
+    storage->scratch_disk.free_bytes = (uint64_t)(-*next++);
+    storage->scratch_disk.in_memory = *next++ > 0;
+    storage->scratch_disk.shared = *next++ > 0;
+    storage->input_disk.shared = *next > 0;
     allocation->nodes = team.ranks.size;
     return ranks_broadcast(&team.ranks, allocation->gpu_type, NAME_BYTES, 0);
 }
