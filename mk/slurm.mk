@@ -23,11 +23,13 @@ demo:
 	$(MAKE) all
 	MATFIT_BUILD="$(abspath $(BUILD))" contrib/sandbox/run contrib/demo
 
-TEST_TOOLS += $(BUILD)/test/count-reads.so $(BUILD)/test/slow-start.so
+SLURM_PRELOADS := $(addprefix $(BUILD)/test/,count-reads.so input-in-memory.so slow-start.so)
+TEST_TOOLS += $(SLURM_PRELOADS)
 
 $(BUILD)/test/count-reads.so: tests/slurm/count_reads.c
+$(BUILD)/test/input-in-memory.so: tests/slurm/input_in_memory.c
 $(BUILD)/test/slow-start.so: tests/slurm/slow_start.c
-$(BUILD)/test/count-reads.so $(BUILD)/test/slow-start.so:
+$(SLURM_PRELOADS):
 	@mkdir -p $(@D)
 	$(CC) -shared -fPIC -D_GNU_SOURCE $(WARNINGS) -o $@ $<
 

@@ -176,6 +176,17 @@ EOF
     expect_output "holding rank 0"
 }
 
+@test "an input that only some nodes have in memory gives all of them the plan for a disk" {
+    with_numpy <<<'np.save("A.npy", np.eye(200)), np.save("B.npy", np.ones(200))'
+    write_square lu
+    for ranks in 01 0; do
+        MEMORY_RANKS=$ranks LD_PRELOAD=$MATFIT_BUILD/test/input-in-memory.so on_two_nodes
+        expect_status 0
+        mv out "out-$ranks"
+    done
+    expect_report out-0 ".plan.seconds > $(report_field out-01 .plan.seconds)"
+}
+
 @test "a killed rank does not hang the job" {
     write_tall 4000000000
     job_script --matfit=job.yaml --nodes=2 --cpus-per-task=1

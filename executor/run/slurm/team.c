@@ -74,7 +74,8 @@ int team_agree(struct allocation *allocation, struct storage *storage)
                       -(double)storage->scratch_disk.free_bytes,
                       storage->scratch_disk.in_memory,
                       storage->scratch_disk.shared,
-                      storage->input_disk.shared},
+                      storage->input_disk.shared,
+                      !storage->input_disk.in_memory},
            *next = worst;
     TRY(ranks_max(&team.ranks, worst, COUNT_OF(worst)));
     allocation->mem_bytes = (uint64_t)(-*next++);
@@ -86,7 +87,8 @@ int team_agree(struct allocation *allocation, struct storage *storage)
     storage->scratch_disk.free_bytes = (uint64_t)(-*next++);
     storage->scratch_disk.in_memory = *next++ > 0;
     storage->scratch_disk.shared = *next++ > 0;
-    storage->input_disk.shared = *next > 0;
+    storage->input_disk.shared = *next++ > 0;
+    storage->input_disk.in_memory = *next == 0;
     allocation->nodes = team.ranks.size;
     return ranks_broadcast(&team.ranks, allocation->gpu_type, NAME_BYTES, 0);
 }
