@@ -2,7 +2,7 @@
 #ifndef MATFIT_TESTS_BENCH_POISSON_H
 #define MATFIT_TESTS_BENCH_POISSON_H
 
-#include "jobs/linear/sparse/csr.h"
+#include "jobs/linear/sparse/share.h"
 #include "matrix/generators/generators.h"
 
 #include <stdio.h>
@@ -19,7 +19,7 @@ static inline struct csr poisson_matrix(const char *grid)
     const struct matrix_info *info = &source->info;
     struct csr matrix =
         csr_take(&arena, "A", REAL64, info->rows, info->cols, info->nnz, info->max_row_nnz, true);
-    if (arena.status || csr_read(&matrix, source, NULL))
+    if (arena.status || share_read(&matrix, source, NULL, NULL, &(uint64_t){0}))
         exit(EXIT_FAILURE);
     return matrix;
 }

@@ -117,6 +117,11 @@ struct sparse_model {
     json_t *kept;     /* the layout of kept factors */
 };
 
+static inline const struct analysis *job_analysis(const struct job *job)
+{
+    return &((const struct sparse_model *)job->model)->analysis;
+}
+
 struct sparse_method {
     void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
     void (*layout)(const struct job *job, const struct fit *fit, struct arena *arena);

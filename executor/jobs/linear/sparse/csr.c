@@ -7,7 +7,6 @@
 #include <math.h>
 #include <stdlib.h>
 #include <string.h>
-#include <xxhash.h>
 
 struct csr csr_take(struct arena *arena, const char *name, enum element type, int64_t rows,
                     int64_t cols, int64_t nnz, int64_t spare, bool kept)
@@ -23,38 +22,6 @@ struct csr csr_take(struct arena *arena, const char *name, enum element type, in
         matrix.columns = (int32_t *)(data + value_bytes + start_bytes);
     }
     return matrix;
-}
-
-int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer)
-{
-    int64_t nnz = 0;
-    memset(matrix->starts, 0, *row * sizeof *matrix->starts);
-    while (*row < matrix->rows && nnz <= matrix->nnz) {
-        struct sparse_rows rows = {.max_rows = matrix->rows - *row,
-                                   .max_nnz = matrix->nnz + source->info.max_row_nnz - nnz,
-                                   .type = matrix->type,
-                                   .starts = matrix->starts + *row,
-                                   .columns = matrix->columns + nnz,
-                                   .values = view_at(csr_values(matrix), nnz, 0)};
-        TRY(source_read_sparse(source, *row, &rows, buffer));
-        for (int64_t i = 0; i <= rows.rows; i++)
-            rows.starts[i] += nnz;
-        *row += rows.rows;
-        nnz = matrix->starts[*row];
-    }
-    for (int64_t rest = *row; rest <= matrix->rows; rest++)
-        matrix->starts[rest] = nnz;
-    matrix->nnz = nnz;
-    return STATUS_OK;
-}
-
-int csr_read(struct csr *matrix, const struct source *source, void *buffer)
-{
-    int64_t row = 0, expected = matrix->nnz;
-    TRY(csr_read_from(matrix, source, &row, buffer));
-    if (matrix->nnz > expected)
-        return fail(STATUS_INPUT, "%s changed while it was being read", source->name);
-    return STATUS_OK;
 }
 
 int csr_visit(const struct source *source, csr_visitor *visitor, void *context)
@@ -81,12 +48,6 @@ int csr_visit(const struct source *source, csr_visitor *visitor, void *context)
     free(run.columns);
     free(run.values);
     return status;
-}
-
-uint64_t csr_pattern_hash(const struct csr *matrix)
-{
-    uint64_t hash = XXH3_64bits(matrix->starts, (matrix->rows + 1) * sizeof *matrix->starts);
-    return XXH3_64bits_withSeed(matrix->columns, matrix->nnz * sizeof *matrix->columns, hash);
 }
 
 void csr_adjoint(struct csr *to, const struct csr *from)

@@ -28,17 +28,9 @@ static inline int64_t csr_row_length(const struct csr *matrix, int64_t row)
 struct csr csr_take(struct arena *arena, const char *name, enum element type, int64_t rows,
                     int64_t cols, int64_t nnz, int64_t spare, bool kept);
 
-/* The matrix needs room for the source's longest row to spare. */
-int csr_read(struct csr *matrix, const struct source *source, void *buffer);
-/* Likewise, from *row until it has more than matrix->nnz entries. The other rows are left empty,
- * and *row is the first of those that follow. */
-int csr_read_from(struct csr *matrix, const struct source *source, int64_t *row, void *buffer);
-
 /* Reads a source in runs of rows, in a few megabytes from malloc and room for its longest row. */
 typedef int csr_visitor(void *context, const struct csr *rows, int64_t first_row);
 int csr_visit(const struct source *source, csr_visitor *visitor, void *context);
-
-uint64_t csr_pattern_hash(const struct csr *matrix);
 
 /* The conjugate transpose, into arrays of the right sizes. */
 void csr_adjoint(struct csr *to, const struct csr *from);

@@ -3,12 +3,37 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
+#include <string.h>
 #define XXH_STATIC_LINKING_ONLY
 #include <xxhash.h>
 
 struct position {
     int64_t row, entry;
 };
+
+/* From *row until the matrix has more than matrix->nnz entries. *row is then the next one. */
+static int read_rows(struct csr *matrix, const struct source *source, int64_t *row, void *buffer)
+{
+    int64_t nnz = 0;
+    memset(matrix->starts, 0, *row * sizeof *matrix->starts);
+    while (*row < matrix->rows && nnz <= matrix->nnz) {
+        struct sparse_rows rows = {.max_rows = matrix->rows - *row,
+                                   .max_nnz = matrix->nnz + source->info.max_row_nnz - nnz,
+                                   .type = matrix->type,
+                                   .starts = matrix->starts + *row,
+                                   .columns = matrix->columns + nnz,
+                                   .values = view_at(csr_values(matrix), nnz, 0)};
+        TRY(source_read_sparse(source, *row, &rows, buffer));
+        for (int64_t i = 0; i <= rows.rows; i++)
+            rows.starts[i] += nnz;
+        *row += rows.rows;
+        nnz = matrix->starts[*row];
+    }
+    for (int64_t rest = *row; rest <= matrix->rows; rest++)
+        matrix->starts[rest] = nnz;
+    matrix->nnz = nnz;
+    return STATUS_OK;
+}
 
 static int send_pieces(struct ranks *ranks, const char *data, uint64_t bytes)
 {
@@ -68,7 +93,10 @@ int share_read(struct csr *matrix, const struct source *source, struct ranks *ra
     if (rank)
         TRY(ranks_receive(ranks, &start, sizeof start, rank - 1));
     struct position end = start;
-    TRY(csr_read_from(matrix, source, &end.row, buffer));
+    int64_t expected = matrix->nnz;
+    TRY(read_rows(matrix, source, &end.row, buffer));
+    if (!ranks && matrix->nnz > expected)
+        return fail(STATUS_INPUT, "%s changed while it was being read", source->name);
     end.entry += matrix->nnz;
     if (rank + 1 < ranks_size(ranks))
         TRY(ranks_send(ranks, &end, sizeof end, rank + 1));

@@ -49,14 +49,12 @@ void system_keep(struct system *system, struct arena *arena, enum element type, 
 static int64_t entry_count(const struct job *job)
 {
     const struct matrix_info *info = &job->inputs->matrix.info;
-    const struct sparse_model *model = job->model;
-    return info->estimated ? model->analysis.nnz : info->nnz;
+    return info->estimated ? job_analysis(job)->nnz : info->nnz;
 }
 
 static int64_t longest_row(const struct job *job)
 {
-    const struct sparse_model *model = job->model;
-    return max64(job->inputs->matrix.info.max_row_nnz, model->analysis.longest_row);
+    return max64(job->inputs->matrix.info.max_row_nnz, job_analysis(job)->longest_row);
 }
 
 static void take_buffers(struct system *system, const struct job *job, bool thorough,
@@ -88,13 +86,9 @@ int64_t system_take_share(struct system *system, const struct job *job, int node
 
 int system_read(struct system *system, const struct source *source, uint64_t *pattern_hash)
 {
-    struct csr *matrix = &system->matrix;
-    struct ranks *ranks = system->base.ranks;
     enum activity before = meter_switch(ACTIVITY_PARSE);
-    int status = ranks ? share_read(matrix, source, ranks, system->read_buffer, pattern_hash)
-                       : csr_read(matrix, source, system->read_buffer);
-    if (!status && !ranks)
-        *pattern_hash = csr_pattern_hash(matrix);
+    int status =
+        share_read(&system->matrix, source, system->base.ranks, system->read_buffer, pattern_hash);
     meter_switch(before);
     return status;
 }
@@ -155,9 +149,9 @@ int system_check_scales(const struct system *system, const json_t *state)
 }
 
 void system_take_solver(struct system *system, struct solver *solver, const struct job *job,
-                        const struct analysis *analysis, struct source_operator *named,
-                        struct arena *arena)
+                        struct source_operator *named, struct arena *arena)
 {
+    const struct analysis *analysis = job_analysis(job);
     const struct input *matrix = &job->inputs->matrix;
     struct block_reader reader = {1, arena_take(arena, IN_HOST, "read buffer", SOURCE_BUFFER_BYTES),
                                   .source = matrix->source};

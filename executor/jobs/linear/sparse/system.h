@@ -45,11 +45,10 @@ int system_load(struct system *system, const struct job *job, int level, const j
 void system_note_scales(const struct system *system, json_t *state);
 int system_check_scales(const struct system *system, const json_t *state);
 
-/* For the factors that `analysis` describes. The solver works on `named` where the job has inputs.A
- * beside kept factors, and otherwise on the system's own matrix. */
+/* The solver works on `named` where the job has inputs.A beside kept factors, and otherwise on the
+ * system's own matrix. */
 void system_take_solver(struct system *system, struct solver *solver, const struct job *job,
-                        const struct analysis *analysis, struct source_operator *named,
-                        struct arena *arena);
+                        struct source_operator *named, struct arena *arena);
 
 /* For the sign of a determinant. */
 bool permutation_is_odd(int32_t *places, int64_t count);

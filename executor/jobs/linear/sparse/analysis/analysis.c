@@ -58,9 +58,10 @@ static int hand_over(struct child *child, const struct job *job, struct analysis
                                            job->type,    order.ordering, system.structure,
                                            order.threads};
         facts->nnz = matrix->nnz;
-        status = method == JOB_QR ? send_pattern(child, &request, matrix)
-                                  : lu_send_matrix(child, &(struct lu_command){.verb = LU_ANALYSE},
-                                                   request, &system, NULL);
+        status = method == JOB_QR
+                     ? send_pattern(child, &request, matrix)
+                     : lu_send_matrix(child, (struct lu_command){LU_ANALYSE, .shape = request},
+                                      &system, NULL);
     }
     arena_release(&arena);
     return status;

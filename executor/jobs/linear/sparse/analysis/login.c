@@ -36,23 +36,16 @@
 /* Of the ingested matrix and the survey's copy of its pattern. */
 #define SCRATCH_ENTRY_BYTES 40
 
-typedef int open_work(struct sparse_model *model, const struct job *job, const char *folder);
-
-static int analyse_lightly(struct sparse_model *model, const struct job *job, const char *folder)
+static int analyse_lightly(struct sparse_model *model, const struct job *job)
 {
-    (void)folder;
     return analysis_run(model, job,
                         (struct analysis_order){job->spec->job, job->spec->params.ordering,
                                                 LIGHT_BYTES, 1, LIGHT_CPU_SECONDS});
 }
 
-static int survey(struct sparse_model *model, const struct job *job, const char *folder)
-{
-    return analysis_survey(model, job, folder, SURVEY_BYTES);
-}
-
+/* With `offsets`, which ingest fills as it goes, it surveys the matrix; without, it analyses it. */
 static int work_on_own_ingest(struct sparse_model *model, const struct job *job, const char *folder,
-                              open_work *work, struct offsets *offsets)
+                              struct offsets *offsets)
 {
     static struct arena arena;
     struct spec spec = *job->spec;
@@ -71,7 +64,8 @@ static int work_on_own_ingest(struct sparse_model *model, const struct job *job,
     if (!status)
         status = job_check_shapes(&trial);
     if (!status && !analysis_load_alike(model, &trial, false))
-        status = work(model, &trial, folder);
+        status = offsets ? analysis_survey(model, &trial, folder, SURVEY_BYTES)
+                         : analyse_lightly(model, &trial);
     inputs_close(&inputs);
     arena_release(&arena);
     return status;
@@ -97,7 +91,7 @@ static int survey_within(struct sparse_model *model, const struct job *job, cons
         signal(SIGALRM, SIG_DFL);
         alarm(seconds);
         file_use_page_cache();
-        if (work_on_own_ingest(model, job, folder, survey, &found->offsets))
+        if (work_on_own_ingest(model, job, folder, &found->offsets))
             _exit(EXIT_FAILURE);
         alarm(0);
         found->model = *model;
@@ -142,7 +136,7 @@ int analysis_try(struct sparse_model *model, const struct job *job)
     if (size <= SURVEY_NNZ && info->parse_bytes <= SURVEY_TEXT_BYTES &&
         !(path && access(path, F_OK)) && make_folder(folder, size)) {
         if (size <= LIGHT_NNZ && info->parse_bytes <= LIGHT_TEXT_BYTES)
-            status = work_on_own_ingest(model, job, folder, analyse_lightly, NULL);
+            status = work_on_own_ingest(model, job, folder, NULL);
         unsigned seconds = (unsigned)fmax(1, round(ALL_SECONDS - (meter_now() - began)));
         if (status == STATUS_NO_FIT)
             status = survey_within(model, job, folder, seconds);

@@ -111,8 +111,7 @@ bool analysis_load(struct sparse_model *model, const struct job *job, bool with_
     return loaded;
 }
 
-/* csr_pattern_hash of a matrix that is never held: its starts in one pass, its columns in another.
- */
+/* share_read's hash of a matrix that is never held: its starts in one pass, then its columns. */
 struct scan {
     XXH3_state_t state;
     int64_t nnz;

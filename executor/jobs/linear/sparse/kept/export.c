@@ -5,7 +5,6 @@
 #include "base/status.h"
 
 #include <complex.h>
-#include <stdlib.h>
 
 /* With `to` NULL it only counts. `scales` is by place. */
 static int visit_r(struct qr_factors *qr, const double *scales, FILE *to, int64_t *count)
@@ -30,58 +29,57 @@ static int visit_r(struct qr_factors *qr, const double *scales, FILE *to, int64_
     return STATUS_OK;
 }
 
-static int write_r(struct loaded_sparse *loaded, const double *scales, FILE *to)
+static void write_header(FILE *to, const char *field, intmax_t order, intmax_t count)
 {
-    intmax_t order = loaded->model.analysis.qr.cols;
-    int64_t count = 0;
-    TRY(visit_r(&loaded->qr, scales, NULL, &count));
-    fprintf(to, "%%%%MatrixMarket matrix coordinate %s general\n%jd %jd %jd\n",
-            element_is_complex(loaded->qr.type) ? "complex" : "real", order, order,
-            (intmax_t)count);
-    return visit_r(&loaded->qr, scales, to, &count);
+    fprintf(to, "%%%%MatrixMarket matrix coordinate %s general\n%jd %jd %jd\n", field, order, order,
+            count);
 }
 
-static int write_places(struct loaded_sparse *loaded, const double *scales, FILE *to)
+static int write_r(struct loaded_sparse *loaded, FILE *to)
+{
+    struct qr_factors *qr = &loaded->qr;
+    double *scales = loaded->solver.x.data;
+    int64_t order = qr->analysis->qr.cols, count = 0;
+    for (int64_t col = 0; col < order; col++)
+        scales[qr->tables.places[col]] = qr_col_scales(qr)[col];
+    TRY(visit_r(qr, scales, NULL, &count));
+    write_header(to, element_is_complex(qr->type) ? "complex" : "real", order, count);
+    return visit_r(qr, scales, to, &count);
+}
+
+static int write_places(struct loaded_sparse *loaded, FILE *to)
 {
     intmax_t order = loaded->model.analysis.qr.cols;
-    (void)scales;
-    fprintf(to, "%%%%MatrixMarket matrix coordinate pattern general\n%jd %jd %jd\n", order, order,
-            order);
+    write_header(to, "pattern", order, order);
     for (intmax_t col = 0; col < order; col++)
         fprintf(to, "%jd %d\n", col + 1, loaded->qr.tables.places[col] + 1);
     return STATUS_OK;
 }
 
-static int write_row_scales(struct loaded_sparse *loaded, const double *scales, FILE *to)
+static int write_row_scales(struct loaded_sparse *loaded, FILE *to)
 {
     const struct scaling *scaling = &loaded->system.scaling;
     const double *diagonal =
         scaling->rows < scaling->cols ? scaling->col_scales : scaling->row_scales;
     intmax_t order = max64(scaling->rows, scaling->cols);
-    (void)scales;
-    fprintf(to, "%%%%MatrixMarket matrix coordinate real general\n%jd %jd %jd\n", order, order,
-            order);
+    write_header(to, "real", order, order);
     for (intmax_t row = 0; row < order; row++)
         fprintf(to, "%jd %jd %.17g\n", row + 1, row + 1, diagonal[row]);
     return STATUS_OK;
 }
 
 static int write_file(struct loaded_sparse *loaded, const char *folder, const char *name,
-                      int (*write_text)(struct loaded_sparse *loaded, const double *scales,
-                                        FILE *to),
-                      const double *scales)
+                      int (*write_text)(struct loaded_sparse *loaded, FILE *to))
 {
     char path[PATH_MAX];
     TRY(path_join(path, folder, name));
     FILE *to = fopen(path, "w");
     if (!to)
         return fail_errno(STATUS_SYSTEM, "%s: cannot create", path);
-    int status = write_text(loaded, scales, to);
+    int status = write_text(loaded, to);
     bool failed = ferror(to);
     if ((fclose(to) || failed) && !status)
         status = fail_errno(STATUS_SYSTEM, "%s: cannot write", path);
-    if (status)
-        remove(path);
     return status;
 }
 
@@ -97,16 +95,8 @@ int sparse_export(struct solver *solver, const char *folder, enum result_format 
     if (analysis->qr.dense_rows)
         return fail(STATUS_INPUT, "this R is of a larger matrix, in which dense rows were split; "
                                   "factor with params: {method: dense}");
-    double *scales = calloc(analysis->qr.cols, sizeof *scales);
-    if (!scales)
-        return fail_errno(STATUS_SYSTEM, "%s: cannot export", folder);
-    for (int64_t col = 0; col < analysis->qr.cols; col++)
-        scales[loaded->qr.tables.places[col]] = qr_col_scales(&loaded->qr)[col];
-    int status = write_file(loaded, folder, "R.mtx", write_r, scales);
-    if (!status)
-        status = write_file(loaded, folder, "P.mtx", write_places, NULL);
-    if (!status && (analysis->rows == analysis->cols || solver->scaling->cap_tag))
-        status = write_file(loaded, folder, "D.mtx", write_row_scales, NULL);
-    free(scales);
-    return status;
+    TRY(write_file(loaded, folder, "R.mtx", write_r));
+    TRY(write_file(loaded, folder, "P.mtx", write_places));
+    bool scales_rows = analysis->rows == analysis->cols || solver->scaling->cap_tag;
+    return scales_rows ? write_file(loaded, folder, "D.mtx", write_row_scales) : STATUS_OK;
 }

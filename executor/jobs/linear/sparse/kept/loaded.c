@@ -1,7 +1,6 @@
 #include "jobs/linear/sparse/kept/loaded.h"
 
 #include "backend/blas_memory.h"
-#include "base/paths.h"
 #include "base/status.h"
 #include "jobs/linear/kept/kept.h"
 #include "jobs/linear/sparse/keep.h"
@@ -21,47 +20,40 @@ FIT_CHOICES(reuse_choices)
 #define OVERHEAD_FLOPS 1000.0
 #define OVERHEAD_ENTRIES 500
 
-static void take(struct loaded_sparse *loaded, const struct job *job, const struct fit *fit,
-                 struct arena *arena)
+static void take_qr(struct loaded_sparse *loaded, const struct fit *fit, int64_t block,
+                    struct arena *arena)
 {
-    const struct sparse_model *model = job->model;
-    bool lean = reuse_choices(fit)->lean;
-    int64_t block = solver_width(job, model->analysis.type, solve_block(job));
-    *loaded = (struct loaded_sparse){.model = *model, .lean = lean};
     const struct analysis *analysis = &loaded->model.analysis;
-    arena_phase(arena, "solve");
-    loaded->model.tables =
-        arena_keep(arena, IN_HOST, "ordering and symbolic factor", analysis->tables_bytes);
-    system_keep(&loaded->system, arena, analysis->type, analysis->rows, analysis->cols,
-                analysis->nnz, 0);
-    system_take_solver(&loaded->system, &loaded->solver, job, analysis, &loaded->named, arena);
-    if (analysis->job == JOB_QR) {
-        blas_note_memory(arena, (struct blas_calls){analysis->type, analysis->qr.room.rows, block,
-                                                    analysis->qr.room.cols, .threads = 1});
-        loaded->qr.system = &loaded->system;
-        qr_keep_factors(&loaded->qr, arena, analysis, true, lean, block);
-        qr_take_solving(&loaded->qr, arena);
-        loaded->copy_window =
-            arena_take(arena, IN_HOST, "copy buffer",
-                       lean ? 0
-                            : PAGED_WINDOW_BYTES + paged_sums_bytes(max64(qr_r_bytes(analysis),
-                                                                          qr_h_bytes(analysis))));
+    bool lean = reuse_choices(fit)->lean;
+    uint64_t sums_bytes = paged_sums_bytes(max64(qr_r_bytes(analysis), qr_h_bytes(analysis)));
+    blas_note_memory(arena, (struct blas_calls){analysis->type, analysis->qr.room.rows, block,
+                                                analysis->qr.room.cols, .threads = 1});
+    loaded->qr.system = &loaded->system;
+    qr_keep_factors(&loaded->qr, arena, analysis, true, lean, block);
+    qr_take_solving(&loaded->qr, arena);
+    loaded->copy_window =
+        arena_take(arena, IN_HOST, "copy buffer", lean ? 0 : PAGED_WINDOW_BYTES + sums_bytes);
+}
 
-        return;
-    }
-    uint64_t restored = lu_saved_heap_bytes(model->kept) + lu_solving_bytes(analysis, block);
-    uint64_t afresh =
-        lu_heap_bytes(analysis, lu_saved_structure(model->kept), LU_OUT_OF_CORE, block);
-    loaded->lu =
-        (struct lu_session){&loaded->model, &loaded->system, fit->cpus,
-                            .heap_bytes = lean ? afresh : (uint64_t)max64(restored, afresh)};
-    loaded->lu.structure = lu_saved_structure(model->kept);
+static void take_lu(struct loaded_sparse *loaded, const struct fit *fit, int64_t block,
+                    struct arena *arena)
+{
+    const struct analysis *analysis = &loaded->model.analysis;
+    enum structure structure = lu_saved_structure(loaded->model.kept);
+    uint64_t restored = lu_saved_heap_bytes(loaded->model.kept) + lu_solving_bytes(analysis, block);
+    uint64_t afresh = lu_heap_bytes(analysis, structure, LU_OUT_OF_CORE, block);
+    loaded->lean = reuse_choices(fit)->lean;
+    loaded->lu = (struct lu_session){&loaded->model,
+                                     &loaded->system,
+                                     fit->cpus,
+                                     loaded->lean ? afresh : (uint64_t)max64(restored, afresh),
+                                     .copy_buffer = loaded->solver.reader.buffers,
+                                     .structure = structure};
     lu_session_take(&loaded->lu, arena, block);
-    loaded->lu.copy_buffer = loaded->solver.reader.buffers;
     if (reuse_choices(fit)->by_rows)
         row_lu_take(&loaded->rows, analysis->type, analysis->rows,
                     analysis_unsymmetric(*analysis).factor_entries, arena);
-    if (lean)
+    if (loaded->lean)
         arena_note(arena, IN_SCRATCH, "factors",
                    bytes_mul(analysis->factor_entries / 4 * 5, element_size(analysis->type)), true);
 }
@@ -90,23 +82,22 @@ static int load_qr(struct loaded_sparse *loaded, const char *folder, const struc
     const struct analysis *analysis = &loaded->model.analysis;
     loaded->qr.tables = qr_tables_in(loaded->model.tables, &analysis->qr);
     loaded->qr.cpu = run->cpu;
+    loaded->solver.factors = qr_factorization(&loaded->qr);
     run->cpu->ops->set_threads(run->cpu, 1);
     TRY(load_file(loaded, &loaded->qr.r, folder, "r", "r.sums", qr_r_bytes(analysis)));
     return load_file(loaded, &loaded->qr.h, folder, "h", "h.sums", qr_h_bytes(analysis));
 }
 
 /* Only the MUMPS that saved an instance reads it, so the kept matrix is what lasts. */
-static int load_lu(struct loaded_sparse *loaded, const char *folder, const struct run *run)
+static int restore_lu(struct loaded_sparse *loaded, const char *folder, const struct run *run)
 {
-    char own[PATH_MAX];
-    TRY(path_join(own, folder, MUMPS_FOLDER));
     if (loaded->lean) {
         warning("%s: factoring again out of core, since MUMPS saved these with more memory",
                 folder);
         return lu_factor_within(&loaded->lu, LU_OUT_OF_CORE, run);
     }
-    TRY(lu_verify_saved(&loaded->lu, own, loaded->model.kept));
-    if (!lu_restore(&loaded->lu, own, loaded->model.kept))
+    TRY(lu_verify_saved(&loaded->lu, folder, loaded->model.kept));
+    if (!lu_restore(&loaded->lu, folder, loaded->model.kept))
         return STATUS_OK;
     warning("%s: factoring again, since this MUMPS cannot restore them (%s)", folder,
             failure_message());
@@ -135,6 +126,81 @@ static int solve_served(void *context, enum transform op, struct view from, stru
     return STATUS_OK;
 }
 
+static int load_lu(struct loaded_sparse *loaded, const char *folder, const struct run *run)
+{
+    const struct analysis *analysis = &loaded->model.analysis;
+    struct factorization *factors = &loaded->solver.factors;
+    TRY(restore_lu(loaded, folder, run));
+    *factors = loaded->by_mumps = lu_factorization(&loaded->lu);
+    if (loaded->rows.order && !factors->null_vector) {
+        loaded->solves_until_rows = (int64_t)(analysis_unsymmetric(*analysis).flops /
+                                              (OVERHEAD_FLOPS * (double)analysis->rows));
+        factors->context = loaded;
+        factors->solve = solve_served;
+    }
+    return STATUS_OK;
+}
+
+/* `loads` is how often loading reads factors that stay in memory. Returns whether it is lean. */
+static bool fit_entries(const struct job *job, const struct budget *budget, int64_t entries,
+                        int loads, struct fit *fit)
+{
+    const struct rates *rates = &budget->rates;
+    double bytes = (double)entries * (double)element_size(job_analysis(job)->type);
+    double passes = 2. * (double)solve_rounds(job);
+    bool lean = !job_fits(job, fit, budget);
+    reuse_choices(fit)->lean = lean;
+    fit->chunks = lean ? max64(job_analysis(job)->qr.fronts, 2) : 1;
+    fit->spilled_bytes = lean ? (uint64_t)bytes : 0;
+    fit->flops = 2 * (double)entries * passes * (double)solve_block(job);
+    fit->disk_seconds = (lean ? passes : loads) * bytes / rates->input_read_bytes;
+    fit->seconds = fit->disk_seconds + passes * bytes / rates->core_memory_bytes +
+                   fit->flops / rates->core_flops;
+    return lean;
+}
+
+static void fit_qr(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct qr_sizes *sizes = &job_analysis(job)->qr;
+    bool lean = fit_entries(job, budget, sizes->r_entries + sizes->h_entries, 1, fit);
+    snprintf(fit->method, sizeof fit->method, "kept sparse QR factors, %s",
+             lean ? "read at each solve" : "loaded once");
+}
+
+static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
+{
+    const struct analysis *analysis = job_analysis(job);
+    reuse_choices(fit)->by_rows = job->serves && analysis_unsymmetric(*analysis).factor_entries <
+                                                     OVERHEAD_ENTRIES * analysis->rows;
+    reuse_choices(fit)->by_rows &= job_fits(job, fit, budget);
+    bool lean = fit_entries(job, budget, analysis->factor_entries, 2, fit);
+    fit->seconds += lean ? lu_factoring_seconds(analysis, budget) : 0;
+    snprintf(fit->method, sizeof fit->method, "kept sparse LU factors, %s",
+             lean ? "made again out of core" : "loaded once");
+}
+
+static const struct {
+    void (*fit)(const struct job *job, const struct budget *budget, struct fit *fit);
+    void (*take)(struct loaded_sparse *loaded, const struct fit *fit, int64_t block,
+                 struct arena *arena);
+    int (*load)(struct loaded_sparse *loaded, const char *folder, const struct run *run);
+} METHODS[] = {[JOB_LU] = {fit_lu, take_lu, load_lu}, [JOB_QR] = {fit_qr, take_qr, load_qr}};
+
+static void take(struct loaded_sparse *loaded, const struct job *job, const struct fit *fit,
+                 struct arena *arena)
+{
+    const struct analysis *analysis = job_analysis(job);
+    *loaded = (struct loaded_sparse){.model = *(const struct sparse_model *)job->model};
+    arena_phase(arena, "solve");
+    loaded->model.tables =
+        arena_keep(arena, IN_HOST, "ordering and symbolic factor", analysis->tables_bytes);
+    system_keep(&loaded->system, arena, analysis->type, analysis->rows, analysis->cols,
+                analysis->nnz, 0);
+    system_take_solver(&loaded->system, &loaded->solver, job, &loaded->named, arena);
+    METHODS[analysis->job].take(loaded, fit, solver_width(job, analysis->type, solve_block(job)),
+                                arena);
+}
+
 static int open_factors(const struct job *job, const struct fit *fit, struct run *run,
                         struct solver **opened)
 {
@@ -147,18 +213,7 @@ static int open_factors(const struct job *job, const struct fit *fit, struct run
     TRY(run->arena->status);
     TRY(kept_load(solver, loaded->model.kept, folder));
     TRY(keep_read_system(&loaded->model, &loaded->system, folder));
-    bool is_qr = loaded->model.analysis.job == JOB_QR;
-    TRY((is_qr ? load_qr : load_lu)(loaded, folder, run));
-    solver->factors = is_qr ? qr_factorization(&loaded->qr) : lu_factorization(&loaded->lu);
-    if (loaded->rows.order && !solver->factors.null_vector) {
-        const struct analysis *analysis = &loaded->model.analysis;
-        loaded->solves_until_rows = (int64_t)(analysis_unsymmetric(*analysis).flops /
-                                              (OVERHEAD_FLOPS * (double)analysis->rows));
-        loaded->by_mumps = solver->factors;
-        solver->factors.context = loaded;
-        solver->factors.solve = solve_served;
-    }
-    return STATUS_OK;
+    return METHODS[loaded->model.analysis.job].load(loaded, folder, run);
 }
 
 static void close_factors(struct solver *solver)
@@ -179,33 +234,8 @@ static void layout(const struct job *job, const struct fit *fit, struct arena *a
 
 static void fit_reuse(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
-    const struct rates *rates = &budget->rates;
-    bool is_qr = analysis->job == JOB_QR;
-    double entries = (double)(is_qr ? analysis->qr.r_entries + analysis->qr.h_entries
-                                    : analysis->factor_entries);
-    double bytes = entries * (double)element_size(analysis->type);
-    double passes = 2. * (double)solve_rounds(job);
-    *fit = (struct fit){budget->cpus, budget->gpus, budget->nodes, .chunks = 1,
-                        .flops = 2 * entries * passes * (double)solve_block(job)};
-    reuse_choices(fit)->by_rows =
-        job->serves && !is_qr &&
-        analysis_unsymmetric(*analysis).factor_entries < OVERHEAD_ENTRIES * analysis->rows;
-    reuse_choices(fit)->by_rows &= job_fits(job, fit, budget);
-    bool lean = !job_fits(job, fit, budget);
-    reuse_choices(fit)->lean = lean;
-    fit->disk_seconds = (lean ? passes : is_qr ? 1 : 2) * bytes / rates->input_read_bytes;
-    fit->seconds = fit->disk_seconds + passes * bytes / rates->core_memory_bytes +
-                   fit->flops / rates->core_flops;
-    if (lean) {
-        fit->chunks = max64(analysis->qr.fronts, 2);
-        fit->spilled_bytes = (uint64_t)bytes;
-        fit->seconds += is_qr ? 0 : lu_factoring_seconds(analysis, budget);
-    }
-    snprintf(fit->method, sizeof fit->method, "kept sparse %s factors, %s", is_qr ? "QR" : "LU",
-             !lean   ? "loaded once"
-             : is_qr ? "read at each solve"
-                     : "made again out of core");
+    *fit = (struct fit){budget->cpus, budget->gpus, .nodes = budget->nodes};
+    METHODS[job_analysis(job)->job].fit(job, budget, fit);
 }
 
 static int run_reuse(const struct job *job, const struct fit *fit, struct run *run)

@@ -3,12 +3,9 @@
  */
 #include "jobs/linear/sparse/mumps/session.h"
 
-#include "base/folder.h"
 #include "base/meter.h"
-#include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
-
 #include "jobs/linear/kept/kept.h"
 #include "jobs/linear/sparse/symmetry.h"
 
@@ -60,29 +57,26 @@ static void take_solving(struct lu_job *lu, uint64_t heap_bytes, struct arena *a
     lu->session =
         (struct lu_session){lu->job->model, &lu->system, lu->fit->cpus, .heap_bytes = heap_bytes};
     lu_session_take(&lu->session, arena, solve_block(lu->job));
-    system_take_solver(&lu->system, &lu->solver, lu->job, &lu->session.model->analysis, NULL,
-                       arena);
+    system_take_solver(&lu->system, &lu->solver, lu->job, NULL, arena);
     lu->session.copy_buffer = lu->solver.reader.buffers;
 }
 
 static int take_factoring(struct lu_job *lu, struct arena *arena)
 {
-    const struct sparse_model *model = lu->job->model;
     arena_phase(arena, "factor");
     take_solving(lu, lu_choices(lu->fit)->heap_bytes, arena);
     if (lu_choices(lu->fit)->setting != LU_IN_CORE || job_keeps_factors(lu->job))
         arena_note(arena, IN_SCRATCH, "factors",
-                   (uint64_t)fmin(1.25 * factor_bytes(&model->analysis), 0x1p62), false);
+                   (uint64_t)fmin(1.25 * factor_bytes(job_analysis(lu->job)), 0x1p62), false);
     return arena->status;
 }
 
 static int take_parallel(struct lu_job *lu, struct ranks *ranks, struct arena *arena)
 {
-    const struct sparse_model *model = lu->job->model;
     arena_phase(arena, "parallel");
     int64_t nnz = system_take_share(&lu->system, lu->job, lu->fit->nodes, ranks, arena);
     take_solving(lu, lu_choices(lu->fit)->parallel_heap_bytes, arena);
-    parallel_take(&lu->session.parallel, &model->analysis, nnz, arena);
+    parallel_take(&lu->session.parallel, job_analysis(lu->job), nnz, arena);
     return arena->status;
 }
 
@@ -114,7 +108,7 @@ double lu_factoring_seconds(const struct analysis *analysis, const struct budget
 /* Unless symmetry is vouched for, there is room to go on by LU, in the leaner setting. */
 static int64_t heap_for(const struct job *job, enum lu_setting setting)
 {
-    const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
+    const struct analysis *analysis = job_analysis(job);
     int64_t block = solve_block(job);
     uint64_t own = lu_heap_bytes(analysis, analysis->structure, setting, block);
     uint64_t by_lu = min64(lu_heap_bytes(analysis, STRUCTURE_GENERAL, LU_IN_CORE, block),
@@ -166,8 +160,7 @@ static void fit_one_node(const struct job *job, const struct budget *budget, str
  * node needs out of core covers that, and is also the way back. */
 static void fit_lu(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct sparse_model *model = job->model;
-    const struct analysis *analysis = &model->analysis;
+    const struct analysis *analysis = job_analysis(job);
     fit_one_node(job, budget, fit);
     if (budget->nodes < 2)
         return;
@@ -186,7 +179,7 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
     spread.spilled_bytes = 0;
     spread.disk_seconds = 0;
     spread.network_bytes = 2 * bytes;
-    spread.seconds = analysis_seconds(model) +
+    spread.seconds = analysis_seconds(job->model) +
                      lu_factoring_seconds(analysis, budget) / pow(budget->nodes, NODE_SCALING) +
                      spread.network_bytes / budget->rates.network_bytes +
                      solving_passes(job) * bytes / budget->rates.core_memory_bytes;
@@ -197,15 +190,12 @@ static void fit_lu(const struct job *job, const struct budget *budget, struct fi
 
 static int save_checkpoint(struct lu_job *lu, struct run *run)
 {
-    char folder[PATH_MAX];
     if (lu->checkpointed)
         return checkpoint_stopping(run->checkpoint) ? checkpoint_stop(run->checkpoint) : STATUS_OK;
-    TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
-    TRY(folder_remove(folder));
     json_t *state = json_pack("{s:i,s:I}", "progress", 1, LU_STATE_KEY,
                               (json_int_t)lu->session.model->analysis.tables_hash);
     system_note_scales(&lu->system, state);
-    int status = lu_save(&lu->session, folder, state);
+    int status = lu_save(&lu->session, checkpoint_dir(run->checkpoint), state);
     if (status) {
         json_decref(state);
         return status;
@@ -218,7 +208,7 @@ static int restore(struct lu_job *lu, const json_t *state, struct run *run)
 {
     struct lu_session *session = &lu->session;
     const struct analysis *analysis = &session->model->analysis;
-    char folder[PATH_MAX];
+    const char *folder = checkpoint_dir(run->checkpoint);
     /* Version 1 ordered in another way, but MUMPS has kept that, and the matching is the same. */
     if (lu_saved_structure(state) != STRUCTURE_AUTO &&
         (uint64_t)json_integer_value(json_object_get(state, LU_STATE_KEY)) != analysis->tables_hash)
@@ -226,7 +216,6 @@ static int restore(struct lu_job *lu, const json_t *state, struct run *run)
     TRY(system_check_scales(&lu->system, state));
     if (lu_saved_heap_bytes(state) > session->heap_bytes)
         return fail(STATUS_NO_FIT, "MUMPS saved its factors with more memory than it has now");
-    TRY(path_join(folder, checkpoint_dir(run->checkpoint), MUMPS_FOLDER));
     TRY(lu_verify_saved(session, folder, state));
     return lu_restore(session, folder, state);
 }
@@ -374,7 +363,7 @@ static int recover_by_qr(const struct job *job, const struct fit *fit, struct ru
     struct job as_qr = *job;
     as_qr.model = &model;
     arena_release(run->arena);
-    uint64_t held = ((const struct sparse_model *)job->model)->analysis.tables_bytes;
+    uint64_t held = job_analysis(job)->tables_bytes;
     int status = run_as_qr(&as_qr, fit, job_needs(job, fit).host_bytes - held, run);
     free(model.tables);
     return status;

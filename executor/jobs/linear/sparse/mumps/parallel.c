@@ -41,11 +41,11 @@ void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis
     nnz += lu_zero_count(analysis);
     uint64_t index_bytes = bytes_mul(nnz, sizeof(int32_t));
     arena_note(arena, IN_HOST, "parallel MUMPS's code", MODULE_CODE_BYTES, true);
-    parallel->share = (struct triplets){
-        lu_shape(analysis), arena_take(arena, IN_HOST, "rows for MUMPS", index_bytes),
-        arena_take(arena, IN_HOST, "columns for MUMPS", index_bytes),
-        arena_take(arena, IN_HOST, "values for MUMPS",
-                   bytes_mul(nnz, element_size(analysis->type)))};
+    parallel->share =
+        (struct triplets){.rows = arena_take(arena, IN_HOST, "rows for MUMPS", index_bytes),
+                          arena_take(arena, IN_HOST, "columns for MUMPS", index_bytes),
+                          arena_take(arena, IN_HOST, "values for MUMPS",
+                                     bytes_mul(nnz, element_size(analysis->type)))};
     parallel->places =
         arena_take(arena, IN_HOST, "ordering for MUMPS", analysis->rows * sizeof(int32_t));
 }
@@ -72,7 +72,7 @@ int parallel_factor(struct lu_session *session)
     const struct mumps_module *module;
     uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->rhs.cols);
     void *parts[PART_COUNT] = {share->rows, share->columns, share->values};
-    share->shape.structure = session->structure;
+    share->shape = lu_shape(session);
     share->shape.nnz = lu_entry_count(&session->system->matrix, session->structure);
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
         lu_fill_part(view_of(parts[part], analysis->type, share->shape.nnz, 1), part,

@@ -5,7 +5,6 @@
 #define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PARALLEL_H
 
 #include "jobs/linear/sparse/mumps/mumps.h"
-#include "jobs/linear/sparse/mumps/protocol.h"
 
 #define MUMPS_MODULE "lib/matfit/mumps-mpi.so"
 

@@ -1,6 +1,5 @@
-/* What the executor and the MUMPS helper say to each other. A matrix is an analysis_request, then
- * its rows, its columns, both counted from 1, and its values. Of a symmetric one, only the
- * lower triangle is sent.
+/* What the executor and the MUMPS helper say to each other. A matrix is its rows, its columns, both
+ * counted from 1, and its values. Of a symmetric one, only the lower triangle is sent.
  *
  * LU's tables are two int32 arrays, counted from 0: where each column goes, so that the diagonal
  * is strong, and then where each row and moved column stands in the order of elimination. Any
@@ -8,7 +7,7 @@
 #ifndef MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PROTOCOL_H
 #define MATFIT_JOBS_LINEAR_SPARSE_MUMPS_PROTOCOL_H
 
-#include "backend/backend.h"
+#include "jobs/linear/sparse/analysis.h"
 
 #define LU_PROGRAM "sparse-lu"
 
@@ -19,7 +18,7 @@ enum lu_verb {
     LU_SOLVE,       /* `count` columns, which come back solved after a good reply */
     LU_NULL_VECTOR, /* answered likewise, with one column */
     LU_SAVE,        /* into the helper's folder */
-    LU_RESTORE,     /* an analysis_request */
+    LU_RESTORE,     /* from there */
 };
 
 struct position {
@@ -33,8 +32,9 @@ struct lu_command {
     enum lu_setting setting;
     enum transform op; /* ADJOINT only transposes */
     int32_t count;
-    uint64_t memory_bytes; /* what factoring may take, the matrix included */
-    uint64_t mirror_bytes; /* beside that, for a copy of the start of the factors' files */
+    uint64_t memory_bytes;         /* what factoring may take, the matrix included */
+    uint64_t mirror_bytes;         /* beside that, for a copy of the start of the factors' files */
+    struct analysis_request shape; /* of the matrix that is sent or restored */
 };
 
 struct lu_reply {

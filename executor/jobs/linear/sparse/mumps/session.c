@@ -2,6 +2,7 @@
 
 #include "backend/blas_memory.h"
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/meter.h"
 #include "base/paths.h"
 #include "base/sizes.h"
@@ -11,6 +12,8 @@
 
 #include <complex.h>
 #include <string.h>
+
+#define MUMPS_FOLDER "mumps"
 
 enum { SENT_ENTRIES = 4096, UPDATE_DEPTH = 384 };
 /* A front keeps one thread busy for so many of its columns, at best. */
@@ -93,15 +96,13 @@ static int send_part(struct child *child, const struct system *system,
     return STATUS_OK;
 }
 
-int lu_send_matrix(struct child *child, const struct lu_command *command,
-                   struct analysis_request request, const struct system *system,
+int lu_send_matrix(struct child *child, struct lu_command command, const struct system *system,
                    const int32_t *column_places)
 {
-    request.nnz = lu_entry_count(&system->matrix, request.structure);
-    TRY(child_send(child, command, sizeof *command));
-    TRY(child_send(child, &request, sizeof request));
+    command.shape.nnz = lu_entry_count(&system->matrix, command.shape.structure);
+    TRY(child_send(child, &command, sizeof command));
     for (enum triplet_part part = PART_ROWS; part < PART_COUNT; part++)
-        TRY(send_part(child, system, &request, column_places, part));
+        TRY(send_part(child, system, &command.shape, column_places, part));
     return STATUS_OK;
 }
 
@@ -188,33 +189,35 @@ static int start(struct lu_session *session, struct checkpoint *checkpoint)
     return child_start(&session->child, LU_PROGRAM, session->threads, &limits, checkpoint);
 }
 
-struct analysis_request lu_shape(const struct analysis *analysis)
+struct analysis_request lu_shape(const struct lu_session *session)
 {
-    return (struct analysis_request){analysis->rows, analysis->cols, analysis->nnz,
-                                     .type = analysis->type};
+    const struct analysis *analysis = &session->model->analysis;
+    return (struct analysis_request){analysis->rows, analysis->cols, analysis->nnz, analysis->type,
+                                     .structure = session->structure};
 }
 
 static int factor(struct lu_session *session, enum lu_setting setting, const struct run *run)
 {
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
-    struct analysis_request shape = lu_shape(analysis);
-    struct lu_command command = {LU_FACTOR, setting, .count = (int32_t)lu_zero_count(analysis),
+    struct lu_command command = {LU_FACTOR,
+                                 setting,
+                                 .count = (int32_t)lu_zero_count(analysis),
                                  .memory_bytes = session->heap_bytes - session->mirror_bytes -
                                                  lu_solving_bytes(analysis, session->rhs.cols),
-                                 session->mirror_bytes};
+                                 session->mirror_bytes,
+                                 lu_shape(session)};
     lu_session_close(session);
     session->setting = setting;
     session->outcome = (struct lu_reply){0};
-    shape.structure = session->structure;
-    TRY(path_join(session->folder, run->scratch_dir, "mumps"));
+    TRY(path_join(session->folder, run->scratch_dir, MUMPS_FOLDER));
     TRY(folder_make(session->folder));
     session->owns_folder = true;
     meter_phase("analyse");
     TRY(start(session, run->checkpoint));
-    TRY(lu_send_matrix(&session->child, &command, shape, session->system, tables));
-    TRY(child_send(&session->child, tables + shape.rows,
-                   analysis->tables_bytes - shape.rows * sizeof *tables));
+    TRY(lu_send_matrix(&session->child, command, session->system, tables));
+    TRY(child_send(&session->child, tables + analysis->rows,
+                   analysis->tables_bytes - analysis->rows * sizeof *tables));
     TRY(await(session, &session->outcome));
     meter_phase("factor");
     TRY(await(session, &session->outcome));
@@ -271,6 +274,9 @@ int lu_factor_within(struct lu_session *session, enum lu_setting setting, const 
 int lu_save(struct lu_session *session, const char *folder, json_t *saved)
 {
     struct lu_reply reply;
+    char own[PATH_MAX];
+    TRY(path_join(own, folder, MUMPS_FOLDER));
+    TRY(folder_remove(own));
     json_t *index = json_object();
     json_object_set_new(
         saved, "mumps",
@@ -283,40 +289,38 @@ int lu_save(struct lu_session *session, const char *folder, json_t *saved)
         TRY(await(session, &reply));
         session->saved = true;
     }
-    TRY(folder_make(folder));
-    return index_copy_all(session->folder, folder, session->copy_buffer, index);
+    TRY(folder_make(own));
+    return index_copy_all(session->folder, own, session->copy_buffer, index);
 }
 
 uint64_t lu_saved_heap_bytes(const json_t *saved)
 {
-    return json_integer_value(json_object_get(json_object_get(saved, "mumps"), "heap_bytes"));
+    return json_integer_value(json_at(saved, "mumps.heap_bytes"));
 }
 
 enum structure lu_saved_structure(const json_t *saved)
 {
-    return json_integer_value(json_object_get(json_object_get(saved, "mumps"), "structure"));
+    return json_integer_value(json_at(saved, "mumps.structure"));
 }
 
 int lu_verify_saved(struct lu_session *session, const char *folder, const json_t *saved)
 {
-    return index_verify_all(folder, session->copy_buffer,
-                            json_object_get(json_object_get(saved, "mumps"), "files"));
+    char own[PATH_MAX];
+    TRY(path_join(own, folder, MUMPS_FOLDER));
+    return index_verify_all(own, session->copy_buffer, json_at(saved, "mumps.files"));
 }
 
 int lu_restore(struct lu_session *session, const char *folder, const json_t *saved)
 {
-    struct analysis_request shape = lu_shape(&session->model->analysis);
     lu_session_close(session);
-    snprintf(session->folder, sizeof session->folder, "%s", folder);
-    session->setting =
-        json_integer_value(json_object_get(json_object_get(saved, "mumps"), "setting"));
-    shape.structure = session->structure = lu_saved_structure(saved);
+    TRY(path_join(session->folder, folder, MUMPS_FOLDER));
+    session->setting = json_integer_value(json_at(saved, "mumps.setting"));
+    session->structure = lu_saved_structure(saved);
     session->saved = true;
     session->mirror_bytes = 0;
     TRY(start(session, NULL));
-    TRY(child_send(&session->child, &(struct lu_command){.verb = LU_RESTORE},
-                   sizeof(struct lu_command)));
-    TRY(child_send(&session->child, &shape, sizeof shape));
+    struct lu_command command = {LU_RESTORE, .shape = lu_shape(session)};
+    TRY(child_send(&session->child, &command, sizeof command));
     TRY(await(session, &session->outcome));
     session->outcome.heap_bytes = lu_saved_heap_bytes(saved);
     return STATUS_OK;
@@ -390,10 +394,8 @@ static int null_vector(void *context, struct view x)
 static int save(void *context, const char *folder, json_t *layout)
 {
     struct lu_session *session = context;
-    char own[PATH_MAX];
     TRY(keep_system(session->model, session->system, folder, layout));
-    TRY(path_join(own, folder, MUMPS_FOLDER));
-    return lu_save(session, own, layout);
+    return lu_save(session, folder, layout);
 }
 
 static struct determinant determinant_of(const struct lu_session *session)

@@ -6,9 +6,6 @@
 #include "jobs/linear/sparse/mumps/parallel.h"
 #include "jobs/linear/sparse/system.h"
 
-/* Inside a checkpoint or kept factors. */
-#define MUMPS_FOLDER "mumps"
-
 struct lu_session {
     const struct sparse_model *model;
     const struct system *system;
@@ -38,12 +35,11 @@ int64_t lu_entry_count(const struct csr *matrix, enum structure structure);
 /* That part of the scaled matrix's next to.rows entries. Indices are int32, whatever to.type. */
 void lu_fill_part(struct view to, enum triplet_part part, const struct system *system,
                   const int32_t *column_places, struct entry_cursor *cursor);
-struct analysis_request lu_shape(const struct analysis *analysis);
+struct analysis_request lu_shape(const struct lu_session *session);
 
 /* Sends a command and the scaled matrix, with its columns moved unless that is NULL. It counts
- * the request's entries itself. */
-int lu_send_matrix(struct child *child, const struct lu_command *command,
-                   struct analysis_request request, const struct system *system,
+ * the shape's entries itself. */
+int lu_send_matrix(struct child *child, struct lu_command command, const struct system *system,
                    const int32_t *column_places);
 
 /* The heap that MUMPS predicts for a setting, with room to solve `block` columns at a time. */
@@ -67,7 +63,8 @@ bool lu_lacks_pivoting(const struct lu_session *session);
 int lu_factor_within(struct lu_session *session, enum lu_setting setting, const struct run *run);
 int lu_restore(struct lu_session *session, const char *folder, const json_t *saved);
 
-/* Copies the factors into a new folder. What lu_restore needs is added to `saved`. */
+/* Copies the factors into the folder of a checkpoint or of kept factors. What lu_restore needs is
+ * added to `saved`. */
 int lu_save(struct lu_session *session, const char *folder, json_t *saved);
 /* The heap that restoring takes, before any solve. */
 uint64_t lu_saved_heap_bytes(const json_t *saved);

@@ -181,10 +181,9 @@ int qr_checkpoint_save(struct traversal *traversal)
     list_parts(traversal, parts);
     json_t *state = json_pack("{s:I,s:o}", "progress", (json_int_t)traversal->next_front,
                               QR_STATE_KEY, tables_tag(traversal));
-    const struct front_workspace *own = &traversal->workspace;
-    json_object_set_new(state, "determinant",
-                        json_pack("[ff]", own->log_abs_det + traversal->group_log_abs_det,
-                                  own->det_angle + traversal->group_det_angle));
+    json_object_set_new(
+        state, "determinant",
+        json_pack("[ff]", traversal->workspace.log_abs_det, traversal->workspace.det_angle));
     system_note_scales(traversal->shared.factors->system, state);
     int status = checkpoint_save(checkpoint, state, parts, PARTS);
     if (status == STATUS_OK || status == STATUS_STOPPED) {

@@ -78,10 +78,8 @@ const double *qr_col_scales(const struct qr_factors *factors)
                             : factors->system->scaling.col_scales;
 }
 
-/* The caller's vectors over M's own rows, into by_rows, or with ADJOINT out of it. */
-static void move_by_rows(struct qr_factors *factors, enum transform op, struct view own)
+void qr_move_by_rows(struct qr_factors *factors, enum transform op, struct view own)
 {
-
     const struct dense_row *dense = factors->tables.dense_rows;
     for (int64_t row = 0, at = 0, passed = 0; row < own.rows; row++) {
         bool is_dense = passed < factors->analysis->qr.dense_rows && dense[passed].row == row;
@@ -99,11 +97,6 @@ static void move_by_rows(struct qr_factors *factors, enum transform op, struct v
         }
         at += pieces;
     }
-}
-
-void qr_load_rhs(struct qr_factors *factors, struct view b)
-{
-    move_by_rows(factors, PLAIN, b);
 }
 
 /* Likewise over M's own columns, and by_cols.  */
@@ -247,7 +240,7 @@ static int solve_carried(void *context, int64_t first, struct view x, struct car
 
 static int solve_least_squares(void *context, struct view b, struct view x)
 {
-    qr_load_rhs(context, b);
+    qr_move_by_rows(context, PLAIN, b);
     TRY(apply_q(context, ADJOINT, b.cols));
     return solve_reflected(context, x);
 }
@@ -261,7 +254,7 @@ static int solve_least_norm(void *context, struct view b, struct view x)
     view_zero(view_cols(factors->by_rows, 0, b.cols));
     move_pivot_rows(factors, false, b.cols);
     TRY(apply_q(factors, PLAIN, b.cols));
-    move_by_rows(factors, ADJOINT, x);
+    qr_move_by_rows(factors, ADJOINT, x);
     return STATUS_OK;
 }
 

@@ -41,8 +41,8 @@ uint64_t qr_h_bytes(const struct analysis *analysis);
 int qr_read_strip(struct qr_factors *factors, const struct front *front, int64_t start,
                   struct view *strip);
 
-/* Stretches scaled right-hand sides into by_rows. */
-void qr_load_rhs(struct qr_factors *factors, struct view b);
+/* Stretches the caller's vectors over M's own rows into by_rows, or with ADJOINT takes them out. */
+void qr_move_by_rows(struct qr_factors *factors, enum transform op, struct view own);
 
 struct factorization qr_factorization(struct qr_factors *factors);
 

@@ -86,8 +86,7 @@ static double compute_seconds(const struct analysis *analysis, const struct budg
 
 static void cost(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct sparse_model *model = job->model;
-    const struct analysis *analysis = &model->analysis;
+    const struct analysis *analysis = job_analysis(job);
     const struct rates *rates = &budget->rates;
     double size = (double)element_size(job->type), r = (double)qr_r_bytes(analysis);
     double h = qr_stores_reflectors(job) ? (double)qr_h_bytes(analysis) : 0, waiting = 0;
@@ -106,7 +105,7 @@ static void cost(const struct job *job, const struct budget *budget, struct fit 
     fit->output_bytes = job_keeps_factors(job) ? (uint64_t)(r + h) : 0;
     fit->chunks = fit->spilled_bytes ? analysis->qr.fronts : 1;
     fit->flops = analysis->flops;
-    fit->seconds = analysis_seconds(model) + compute_seconds(analysis, budget, fit) +
+    fit->seconds = analysis_seconds(job->model) + compute_seconds(analysis, budget, fit) +
                    read / rates->core_memory_bytes + fit->disk_seconds;
     snprintf(fit->method, sizeof fit->method, "multifrontal QR, %jd fronts, %s%s",
              (intmax_t)analysis->qr.fronts,
@@ -118,7 +117,7 @@ static void cost(const struct job *job, const struct budget *budget, struct fit 
 
 static void fit_gpu(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
+    const struct analysis *analysis = job_analysis(job);
     struct front_room room = analysis->qr.room;
     struct budget device_only = *budget;
     device_only.host_bytes = BYTES_TOO_MANY;
@@ -152,7 +151,7 @@ static void fit_host(const struct job *job, const struct budget *budget, struct 
 
 void qr_fit(const struct job *job, const struct budget *budget, struct fit *fit)
 {
-    const struct analysis *analysis = &((const struct sparse_model *)job->model)->analysis;
+    const struct analysis *analysis = job_analysis(job);
     *fit = (struct fit){.cpus = budget->cpus, .gpus = budget->gpus, .nodes = budget->nodes};
     qr_choices(fit)->write_rate = (int64_t)budget->rates.scratch_write_bytes;
     int threads = qr_threads(analysis, budget->cpus);

@@ -82,7 +82,7 @@ static int take_solving(struct qr_job *qr, struct arena *arena)
 {
     arena_phase(arena, "solve");
     qr_take_solving(&qr->factors, arena);
-    system_take_solver(&qr->system, &qr->solver, qr->job, &qr->model->analysis, NULL, arena);
+    system_take_solver(&qr->system, &qr->solver, qr->job, NULL, arena);
     return arena->status;
 }
 
@@ -161,7 +161,7 @@ static int factor(struct qr_job *qr, const struct fit *fit, int level, struct ru
         TRY(source_read_block(qr->job->inputs->target.source, 0, 0, qr->rhs, false,
                               qr->read_buffer));
         scaling_apply_to_rhs(&qr->system.scaling, qr->rhs, (double[MAX_BLOCK]){0});
-        qr_load_rhs(&qr->factors, qr->rhs);
+        qr_move_by_rows(&qr->factors, PLAIN, qr->rhs);
     }
     TRY(traversal_run(traversal));
     qr->factors.weakest = column_at(qr, traversal->workspace.weakest.place);
@@ -185,7 +185,7 @@ static struct determinant determinant_of(struct qr_job *qr, int32_t *rows)
 {
     const struct qr_sizes *sizes = &qr->model->analysis.qr;
     const struct qr_tables *tables = &qr->factors.tables;
-    const struct traversal *traversal = &qr->traversal;
+    const struct front_workspace *workspace = &qr->traversal.workspace;
     if (qr->job->rows != qr->job->cols || sizes->dense_rows)
         return (struct determinant){0};
     for (const struct front *front = tables->fronts; front < tables->fronts + sizes->fronts;
@@ -195,9 +195,8 @@ static struct determinant determinant_of(struct qr_job *qr, int32_t *rows)
                 tables->rows[front->rows_at + at] & INDEX_BITS;
     bool flips =
         permutation_is_odd(rows, sizes->cols) != permutation_is_odd(tables->places, sizes->cols);
-    double angle = traversal->workspace.det_angle + traversal->group_det_angle + (flips ? M_PI : 0);
-    return (struct determinant){traversal->workspace.log_abs_det + traversal->group_log_abs_det,
-                                .sign = cexp(I * angle)};
+    return (struct determinant){workspace->log_abs_det,
+                                .sign = cexp(I * (workspace->det_angle + (flips ? M_PI : 0)))};
 }
 
 static int solve(struct qr_job *qr, struct run *run)

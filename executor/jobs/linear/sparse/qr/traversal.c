@@ -16,12 +16,6 @@ struct slot {
     struct paged_file blocks, r, h;
 };
 
-static uint64_t slot_part_bytes(const struct qr_factors *factors, const struct paged_file *paged,
-                                int64_t entries)
-{
-    return !paged || paged->on_disk ? entries * element_size(factors->type) : 0;
-}
-
 static struct slot slot_at(const struct traversal *traversal, int64_t index,
                            const struct front *first)
 {
@@ -88,9 +82,10 @@ void traversal_take(struct traversal *traversal, struct qr_factors *factors, con
     workspace->work_bytes = workspace_work_bytes(sizes->room, factors->type, carried);
     workspace->update_work =
         arena_take(arena, IN_HOST, "update workspace", workspace->threads * workspace->work_bytes);
-    traversal->slot_bytes = slot_part_bytes(factors, NULL, sizes->group_waiting) +
-                            slot_part_bytes(factors, &factors->r, sizes->group_r_entries) +
-                            slot_part_bytes(factors, &factors->h, sizes->group_h_entries);
+    int64_t slot_entries = sizes->group_waiting +
+                           (factors->r.on_disk ? sizes->group_r_entries : 0) +
+                           (factors->h.on_disk ? sizes->group_h_entries : 0);
+    traversal->slot_bytes = slot_entries * element_size(factors->type);
     traversal->slots =
         arena_take(arena, IN_HOST, "subtrees done ahead",
                    qr_choices(fit)->slots * traversal->slot_bytes + !!qr_choices(fit)->slots);
@@ -146,11 +141,11 @@ static void eliminate_group(struct traversal *traversal, int64_t slot_index, int
         front_eliminate(&traversal->shared, &workspace, index);
 #pragma omp critical(weakest_pivot)
     {
-        if (workspace.weakest.size < traversal->workspace.weakest.size)
-            traversal->workspace.weakest = workspace.weakest;
-        traversal->group_log_abs_det += workspace.log_abs_det;
-        traversal->group_det_angle =
-            remainder(traversal->group_det_angle + workspace.det_angle, 2 * M_PI);
+        struct front_workspace *all = &traversal->workspace;
+        if (workspace.weakest.size < all->weakest.size)
+            all->weakest = workspace.weakest;
+        all->log_abs_det += workspace.log_abs_det;
+        all->det_angle = remainder(all->det_angle + workspace.det_angle, 2 * M_PI);
     }
 }
 

@@ -38,7 +38,6 @@ struct traversal {
     char *slots;
     uint64_t slot_bytes;
     int64_t groups_ahead, next_slot;
-    double group_log_abs_det, group_det_angle; /* what the groups add to the workspace's */
 };
 
 /* What factoring needs, but for shared.matrix. */

@@ -13,9 +13,9 @@ enum { RHS_BUFFER_ROWS = 200000, RHS_BUFFER_COLS = 10, MOST_MESSAGE_BYTES = 1000
 
 static struct triplets matrix;
 
-static void receive_matrix(void)
+static void receive_matrix(const struct lu_command *command)
 {
-    helper_receive(&matrix.shape, sizeof matrix.shape);
+    matrix.shape = command->shape;
     matrix.rows = helper_receive_new(matrix.shape.nnz * sizeof *matrix.rows);
     matrix.columns = helper_receive_new(matrix.shape.nnz * sizeof *matrix.columns);
     matrix.values = helper_receive_new(matrix.shape.nnz * element_size(matrix.shape.type));
@@ -35,7 +35,7 @@ static void reply(int error)
 
 static void factor(const struct lu_command *command)
 {
-    receive_matrix();
+    receive_matrix(command);
     int32_t *places = helper_receive_new(matrix.shape.rows * sizeof *places);
     for (int64_t i = 0; i < matrix.shape.rows; i++)
         places[i]++;
@@ -83,13 +83,6 @@ static void solve(const struct lu_command *command)
     free(rhs);
 }
 
-static void restore(void)
-{
-    helper_receive(&matrix.shape, sizeof matrix.shape);
-    mumps_begin(&matrix.shape);
-    reply(mumps_run(MUMPS_RESTORE));
-}
-
 int main(void)
 {
     helper_start();
@@ -98,7 +91,7 @@ int main(void)
         helper_receive(&command, sizeof command);
         switch (command.verb) {
         case LU_ANALYSE:
-            receive_matrix();
+            receive_matrix(&command);
             lu_analyse(&matrix);
             break;
         case LU_FACTOR:
@@ -112,7 +105,9 @@ int main(void)
             reply(mumps_run(MUMPS_SAVE));
             break;
         case LU_RESTORE:
-            restore();
+            matrix.shape = command.shape;
+            mumps_begin(&matrix.shape);
+            reply(mumps_run(MUMPS_RESTORE));
             break;
         }
     }
