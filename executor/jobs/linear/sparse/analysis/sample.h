@@ -15,6 +15,7 @@ struct sample {
 
     uint64_t asymmetry;
     int64_t positive_pivots; /* on a real diagonal */
+    int64_t longest;         /* row that is not dense */
     int64_t dense_rows, dense_entries;
     int64_t bandwidth;     /* of the other rows */
     int64_t wrapping_rows; /* those with an entry in the top right corner */
@@ -26,12 +27,16 @@ struct sample {
     double largest_component, mean_component; /* in rows; the mean is over rows */
 };
 
-/* `share` is how much of the matrix to take. Free the sample whatever the status. */
-int sample_take(struct sample *sample, const struct source *source, double share,
-                const char *folder);
-int sample_take_peeled(struct sample *sample, const struct source *source,
-                       const struct peeled *peeled);
+/* Free the sample whatever the status. The first takes all that `peeled` leaves, or with NULL the
+ * whole. The second, in part.c, takes that share of the matrix. */
+int sample_take(struct sample *sample, const struct source *source, const struct peeled *peeled);
+int sample_take_part(struct sample *sample, const struct source *source, double share,
+                     const char *folder);
 void sample_free(struct sample *sample);
+
+/* What both start with: room for so many rows and entries, and the facts of each run of rows. */
+int sample_start(struct sample *sample, const struct source *source, int64_t rows, int64_t nnz);
+void sample_note(struct sample *sample, const struct csr *run, int64_t first_row);
 
 /* Of the entries in the sample's first rows, the share that leads to other rows. */
 double sample_leaving_share(const struct sample *sample, int64_t rows);

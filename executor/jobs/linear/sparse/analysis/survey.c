@@ -42,12 +42,13 @@ static int take_sample(struct sample *sample, const struct job *job, const char 
         int status = peel(&peeled, source);
         bool fits = ordering_bytes(peeled.rows, peeled.nnz, peeled.is_symmetric) < (double)bytes;
         if (!status && fits)
-            status = sample_take_peeled(sample, source, &peeled);
+            status = sample_take(sample, source, &peeled);
         free(peeled.numbers);
         if (status || fits)
             return status;
     }
-    return sample_take(sample, source, share < 1 ? PART_SHARE * share : 1, folder);
+    return share < 1 ? sample_take_part(sample, source, PART_SHARE * share, folder)
+                     : sample_take(sample, source, NULL);
 }
 
 /* Only where the degree is that of a star in three dimensions. */
