@@ -1,18 +1,13 @@
 #include "jobs/linear/sparse/qr/panel.h"
 
 #include "base/sizes.h"
+#include "base/vectorized.h"
 #include "jobs/linear/sparse/qr/blocks.h"
 
 #include <complex.h>
 #include <math.h>
 
 enum { LEAF_WIDTH = 8 };
-
-#ifdef __x86_64__
-#define VECTORISED __attribute__((target_clones("avx512f", "avx2", "default")))
-#else
-#define VECTORISED
-#endif
 
 #define REAL float
 #define TYPED(name) name##_single

@@ -1,7 +1,7 @@
 /* Loops over one column, real or complex. panel.c includes this once for each REAL. */
 
 /* x^H y */
-VECTORISED static double complex TYPED(dot)(struct view column, const void *other)
+VECTORIZED static double complex TYPED(dot)(struct view column, const void *other)
 {
     const REAL *x = column.data, *y = other;
     REAL real = 0, imaginary = 0;
@@ -20,7 +20,7 @@ VECTORISED static double complex TYPED(dot)(struct view column, const void *othe
 }
 
 /* y = a y + b x */
-VECTORISED static void TYPED(combine)(struct view column, double complex a, double complex b,
+VECTORIZED static void TYPED(combine)(struct view column, double complex a, double complex b,
                                       const void *other)
 {
     REAL *y = column.data, a_real = creal(a), a_imaginary = cimag(a);
