@@ -40,7 +40,7 @@ int source_create(struct source **source, void *filled, size_t bytes)
     *source = malloc(bytes);
     if (!*source) {
         release(filled);
-        return fail(STATUS_SYSTEM, "no memory to open an input");
+        return fail(STATUS_SYSTEM, "out of memory");
     }
     memcpy(*source, filled, bytes);
     return STATUS_OK;

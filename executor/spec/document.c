@@ -7,6 +7,12 @@
 #include <stdlib.h>
 #include <string.h>
 
+static void run_out(void)
+{
+    fputs("matfit: out of memory\n", stderr);
+    exit(STATUS_SYSTEM);
+}
+
 void *document_keep(struct document *document, size_t bytes)
 {
     return obstack_alloc(&document->kept, bytes);
@@ -149,6 +155,7 @@ int document_open_text(struct document **opened, const char *path, const char *t
     struct document *document = *opened = calloc(1, sizeof *document);
     if (!document)
         return fail(STATUS_SYSTEM, "out of memory");
+    obstack_alloc_failed_handler = run_out;
     obstack_specify_allocation(&document->kept, 0, 0, malloc, free);
     document->path = document_string(document, "%s", path);
     if (text)

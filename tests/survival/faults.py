@@ -39,7 +39,7 @@ class Sweep:
         self.bytes = np.fromfile(job.result, np.uint8)
 
     def events(self, kind):
-        # The first sixty allocations are the spec's strings; long steps would skip all the rest.
+        # A run makes few allocations, and long steps would skip most of them.
         growth = min(self.growth, 1.1) if kind == "allocate" else self.growth
         event = 1
         while True:
