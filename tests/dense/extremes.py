@@ -33,10 +33,7 @@ def nearly_dependent_caps(make):
     up, down = [1.4e-8, 5.8e-17, 5.7e-13, 6.7e-18, 1.8e-15], [1e-18, 2.7e-9, 0.44, 2.3e-7, 1e-24]
     a = np.diag(up, -1) + np.diag(down, 1)
     a = np.vstack([a - np.diag(a.sum(0) + np.eye(6)[5] * 5e-26), np.ones(6)])
-    job = make("qr", a, np.array([0.13, 0.005, 0.21, 0.44, 1.16, -0.84, 1.25]))
-    x = job.run(status=None)
-    if job.report["exit_code"] != 4:
-        assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
+    expect_true_digits(make("qr", a, np.array([0.13, 0.005, 0.21, 0.44, 1.16, -0.84, 1.25])), 13)
 
 
 def drift_below_rounding(make):
@@ -53,10 +50,7 @@ def drift_below_rounding(make):
     ]
     a = np.vstack([a - np.eye(8, 7) * a.sum(0), np.ones(7)]).astype("f4")
     b = np.array([0.468, -0.373, -0.409, -1.54, 1.65, 1.61, 1.81, -0.972, -0.561], "f4")
-    job = make("qr", a, b, precision="single")
-    x = job.run(status=None)
-    if job.report["exit_code"] != 4:
-        assert distance(x, exact_solution(a, b)) <= job.result["forward_error"], job.result
+    expect_true_digits(make("qr", a, b, precision="single"), 6)
 
 
 def graded_weights(make):
@@ -84,10 +78,9 @@ def heavy_chain(make):
     up, down = [8.7e-17, 8.9e-11, 1.6e-10, 5.3e-6, 5.6e-25], [1.4e-5, 5.5e-16, 1.3e-7, 0.98, 5.1e-2]
     a = np.diag(up, 1) + np.diag(down, -1)
     a = np.column_stack([a - np.diag(a.sum(1)), np.eye(6)[5] * 4.8e-20, np.ones(6)])
-    job = make("qr", a, np.array([-0.31, -0.75, 2.8, -1.4, 0.42, -0.33]), keep=True)
-    x = job.run(status=None)
-    if job.report["exit_code"] != 4:
-        assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
+    expect_true_digits(
+        make("qr", a, np.array([-0.31, -0.75, 2.8, -1.4, 0.42, -0.33]), keep=True), 13
+    )
 
 
 def one_light_column(make):
@@ -101,10 +94,7 @@ def one_light_column(make):
     a[5, [0, 6, 7, 8, 9, 10]] = -4.80e-12, 6.64e04, -8.85e09, 2.94e07, 5.68e06, 4.92e-10
     a[6, [2, 8, 10]] = 2.15e24, -9.89e18, 2.87e27
     a[7, [0, 3, 5, 11]] = 1.63e25, -3.73e-13, 8.74e24, 5.22e23
-    job = make("qr", a, np.ones(8, "f4"), precision="single")
-    x = job.run(status=None)
-    if job.report["exit_code"] != 4:
-        assert distance(x, exact_solution(a, job.b)) <= job.result["forward_error"], job.result
+    expect_true_digits(make("qr", a, np.ones(8, "f4"), precision="single"), 6)
 
 
 def caps_for_later(make):
@@ -117,7 +107,7 @@ def caps_for_later(make):
     first.run()
     for b in np.eye(3):
         job = make("qr", None, b, factors=first.out)
-        assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 0.1
+        assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-13
 
 
 def kept_parallel_columns(make):
@@ -157,9 +147,7 @@ def kept_short_null_vector(make):
     first = make("qr", a, name="first")
     first.run()
     job = make("qr", None, b, factors=first.out)
-    x = job.run(status=None)
-    if job.report["exit_code"] != 4:
-        assert distance(x, exact_solution(a, b)) <= job.result["forward_error"], job.result
+    assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-13
 
 
 def other_caps(make):

@@ -26,10 +26,11 @@ def reference(a, b, w=None):
 
 
 def exact_fit(a, b, w):
-    """For integers, by elimination on the normal equations."""
-    rows, counts = np.unique(np.c_[a, b, w].astype(np.int64), axis=0, return_counts=True)
-    both, weights = rows[:, :-1].astype(object), (rows[:, -1] * counts).astype(object)
-    system = (both[:, :-1].T * weights) @ both * Fraction(1)
+    """For integers with any weights, by elimination on the normal equations."""
+    rows, counts = np.unique(np.c_[a, b, w], axis=0, return_counts=True)
+    both = rows[:, :-1].astype(np.int64).astype(object)
+    weights = np.array(list(map(Fraction, rows[:, -1].tolist()))) * counts.astype(object)
+    system = (both[:, :-1].T * weights) @ both
     for i, row in enumerate(system):
         row /= row[i]
         others = np.arange(len(system)) != i

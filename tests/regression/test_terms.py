@@ -114,6 +114,15 @@ class Terms(FitTest):
             self.assertLess(self.result["forward_error"], 1e-7)
             self.assert_close(found, exact_fit(a, b, w), self.result["forward_error"])
 
+    def test_weights_of_every_size_leave_most_digits(self):
+        for seed in range(8):
+            draw = np.random.default_rng(seed)
+            a, b = draw.integers(-99, 99, (12, 6)), draw.integers(-99, 99, 12)
+            w = 10 ** draw.uniform(-25, 25, 12)
+            found = self.fit(self.save(A=a * 1.0, B=b * 1.0, W=w))
+            self.assertLess(self.result["forward_error"], 1e-8)
+            self.assert_close(found, exact_fit(a, b, w), self.result["forward_error"])
+
     def test_what_is_refused(self):
         inputs = self.save(A=np.eye(3), B=np.ones(3), W=[1, -2, 1])
         self.assert_run_fails(inputs, "W.npy: the weight of row 2 is -2")

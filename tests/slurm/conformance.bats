@@ -23,6 +23,12 @@ conform() {
         --cover matrix type precision
 }
 
+@test "two nodes agree on the rows to cap" {
+    PYTHONDONTWRITEBYTECODE=1 salloc --quiet --nodes=2 --cpus-per-task=1 --mem=4G \
+        "$PYTHON" "$REPO/tests/conformance/drawn.py" --path dense,streamed --nodes 2 \
+        --graded 180,182,265 --dependent 24 </dev/null
+}
+
 # bats test_tags=sanitized
 @test "parallel MUMPS conforms" {
     [ -e "$MATFIT_BUILD/lib/matfit/mumps-mpi.so" ] || skip "built without parallel MUMPS"

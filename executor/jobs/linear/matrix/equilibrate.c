@@ -30,13 +30,15 @@ struct scaler scaler_take(struct linear_operator *matrix, enum element type, boo
     int64_t side = is_wide(matrix) ? rows : cols;
     int64_t longer = lent ? 0 : matrix->band_rows ? matrix->band_rows : max64(rows, cols);
     int64_t logarithms = thorough && is_square(matrix) ? LOGARITHM_VECTORS : 0;
-    int64_t rest = is_square(matrix) ? logarithms * side : side + longer;
+    int64_t rest =
+        is_square(matrix) ? logarithms * side : side + longer + (thorough ? BID_DOUBLES * side : 0);
     double *sums =
         arena_take(arena, IN_HOST, "sums for scaling", bytes_mul(side + rest, sizeof *sums));
     struct scaler scaler = {matrix, type, .short_sums = sums};
     if (sums && !is_square(matrix)) {
         scaler.short_counts = sums + side;
         scaler.long_sums = lent ? lent->data : sums + 2 * side;
+        scaler.bids = thorough ? (struct bid *)(sums + 2 * side + longer) : NULL;
     }
     for (int at = 0; sums && at < logarithms; at++)
         scaler.logarithms[at] = (float *)(sums + (1 + at) * side);
@@ -206,7 +208,7 @@ int scaler_run(struct scaler *scaler, int level)
         return STATUS_OK;
     if (is_square(scaler->matrix))
         return equilibrate_square(scaler, level == SCALING_THOROUGH, &(struct outcome){0});
-    if (level >= SCALING_TRY_FEW)
+    if (level >= SCALING_TRY_MATCHED)
         TRY(scaler_cap(scaler, level));
     return scaler_normalize(scaler);
 }

@@ -26,13 +26,21 @@ struct capping {
     struct share band;
     double counts[CLASSES];
     int shifts[CLASSES];
+    double height; /* over which a row is heavy */
+    double heavy,
+        graded; /* the entries of such rows, and those that are tiny beside their row's largest */
 };
+
+/* A trial caps as the level that it stands for. */
+static int kind_of(int level)
+{
+    return level < SCALING_CAP_MATCHED ? level + SCALING_CAP_MATCHED - SCALING_TRY_MATCHED : level;
+}
 
 static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
 {
     const struct capping *capping = context;
-    capping->scaler->short_sums[capping->wide ? row : col] +=
-        ilogb(fmax(fmin(size, DBL_MAX), DBL_TRUE_MIN));
+    capping->scaler->short_sums[capping->wide ? row : col] += exponent_of(size);
     capping->scaler->short_counts[capping->wide ? row : col]++;
 }
 
@@ -73,8 +81,31 @@ static void keep_largests(void *context, const struct matrix_block *block)
     visit_entries(block, keep_largest, context);
 }
 
-/* Counts the rows of each class, or with `shifting` caps them. */
-static int class_rows(struct capping *capping, bool shifting)
+/* The bits by which capped rows stand above the rest. A lower cap leaves the factors better
+ * conditioned. A higher one makes the multipliers of nearly dependent rows converge. */
+static int headroom(const struct capping *capping, int level)
+{
+    int eighths = level == SCALING_CAP_LOW ? 1 : level == SCALING_CAP_HIGH ? 5 : 2;
+    return -ilogb(element_epsilon(capping->scaler->type)) * eighths / 8;
+}
+
+static inline void count_graded(void *context, int64_t row, int64_t col, double size)
+{
+    struct capping *capping = context;
+    double largest = capping->scaler->long_sums[capping->wide ? col : row - capping->band.first];
+    capping->heavy += largest > capping->height;
+    capping->graded += largest > capping->height && size * pow(capping->height, 2) < largest;
+}
+
+static void count_all_graded(void *context, const struct matrix_block *block)
+{
+    visit_entries(block, count_graded, context);
+}
+
+enum purpose { COUNTING, GRADING, SHIFTING };
+
+/* Counts the rows of each class. It may also count the graded entries, or cap the rows. */
+static int class_rows(struct capping *capping, enum purpose purpose)
 {
     struct linear_operator *matrix = capping->scaler->matrix;
     struct scaling *scaling = matrix->scaling;
@@ -87,12 +118,14 @@ static int class_rows(struct capping *capping, bool shifting)
         memset(sizes, 0, count * sizeof *sizes);
         TRY(matrix->visit(matrix, band, keep_largests, capping));
         TRY(ranks_max(operator_row_ranks(matrix), sizes, count));
+        if (purpose == GRADING)
+            TRY(matrix->visit(matrix, band, count_all_graded, capping));
         for (int64_t row = 0; row < count; row++) {
             if (sizes[row] == 0)
                 continue;
             int class = ilogb(fmin(sizes[row], DBL_MAX)) - LEAST_EXPONENT;
             capping->counts[class]++;
-            if (!shifting || !capping->shifts[class])
+            if (purpose != SHIFTING || !capping->shifts[class])
                 continue;
             double scale = fmax(ldexp(1, -capping->shifts[class]), DBL_MIN);
             if (scaling->capped)
@@ -113,8 +146,10 @@ static int light_class(const struct capping *capping, int level)
     double total = 0, above = 0, mass = 0;
     for (int class = 0; class < CLASSES; class ++)
         total += capping->counts[class];
-    double ranks[] = {(double)capping->side, fmax((double)capping->side, total / 2), total};
-    double rank = ranks[level > SCALING_CAP_ALL ? 0 : (level - SCALING_TRY_FEW) % COUNT_OF(ranks)];
+    double rank = kind_of(level) == SCALING_CAP_ALL    ? total
+                  : kind_of(level) == SCALING_CAP_HALF ? total / 2
+                                                       : 0;
+    rank = fmax(rank, (double)capping->side);
     int light = CLASSES - 1;
     while (light && (above += capping->counts[light]) < fmin(rank, total))
         light--;
@@ -128,11 +163,7 @@ static int light_class(const struct capping *capping, int level)
 static uint64_t choose_shifts(struct capping *capping, int level)
 {
     const struct linear_operator *matrix = capping->scaler->matrix;
-    /* A lower cap leaves the factors better conditioned. A higher one makes the multipliers of
-     * nearly dependent rows converge. */
-    int eighths = level == SCALING_CAP_LOW ? 1 : level == SCALING_CAP_HIGH ? 5 : 2;
-    int cap =
-        light_class(capping, level) - ilogb(element_epsilon(capping->scaler->type)) * eighths / 8;
+    int cap = light_class(capping, level) + headroom(capping, level);
     int previous = 0, shift = 0;
     double capped = 0;
     memset(capping->shifts, 0, sizeof capping->shifts);
@@ -159,21 +190,32 @@ static struct capping capping_of(struct scaler *scaler)
                             .long_scales = wide ? scaling->col_scales : scaling->row_scales};
 }
 
+static bool is_matched(int level)
+{
+    return kind_of(level) == SCALING_CAP_MATCHED || kind_of(level) == SCALING_CAP_MATCHED_LATE;
+}
+
 int scaler_cap(struct scaler *scaler, int level)
 {
     struct scaling *scaling = scaler->matrix->scaling;
     struct capping capping = capping_of(scaler);
     uint64_t tag = 0;
+    if (is_matched(level)) {
+        TRY(find_units(&capping));
+        /* Many light rows add up. */
+        int mass = ilogb((double)max64(scaling->rows, scaling->cols) / (double)capping.side) / 2;
+        return scaler_match(scaler, headroom(&capping, level) + mass);
+    }
     for (int round = 0; round < (scaling->capped ? 1 : ROUNDS); round++) {
         uint64_t before = tag;
         TRY(find_units(&capping));
         for (int64_t line = 0; round && line < max64(scaling->rows, scaling->cols); line++)
             capping.long_scales[line] = 1;
-        TRY(class_rows(&capping, false));
+        TRY(class_rows(&capping, COUNTING));
         tag = choose_shifts(&capping, level);
         scaling->cap_tag = round && tag ? scaling->cap_tag : tag;
         if (tag)
-            TRY(class_rows(&capping, true));
+            TRY(class_rows(&capping, SHIFTING));
         if (!tag || tag == before)
             break;
     }
@@ -192,9 +234,17 @@ int scaler_next_cap(struct scaler *scaler, int first, int last, int *level)
     scaling_reset(scaling);
     scaling->level = SCALING_EQUILIBRATED;
     TRY(find_units(&capping));
-    TRY(class_rows(&capping, false));
+    capping.height = ldexp(1, headroom(&capping, SCALING_CAP_FEW));
+    TRY(class_rows(&capping, GRADING));
+    TRY(ranks_max(scaler->matrix->ranks, &capping.graded, 1));
+    TRY(ranks_max(scaler->matrix->ranks, &capping.heavy, 1));
     for (int next = first; next <= last && !*level; next++) {
-        uint64_t tag = choose_shifts(&capping, next);
+        /* Classes cost far fewer passes, but seldom suit rows that are graded. */
+        bool matches = capping.heavy > 0 &&
+                       (capping.graded > 0) != (kind_of(next) == SCALING_CAP_MATCHED_LATE);
+        uint64_t tag = !is_matched(next) ? choose_shifts(&capping, next)
+                       : matches         ? MATCHED_TAG
+                                         : 0;
         *level = tag && tag != before ? next : 0;
     }
     return STATUS_OK;

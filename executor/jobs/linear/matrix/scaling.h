@@ -7,16 +7,20 @@
 
 #include <jansson.h>
 
-/* Checkpoints store these. From TRY_FEW to CAP_HIGH, a rectangular matrix has its heavy lines
+/* Checkpoints store these. From TRY_MATCHED to CAP_HIGH, a rectangular matrix has its heavy lines
  * capped. */
 enum scaling_level {
     SCALING_NONE,
     SCALING_EQUILIBRATED,
-    SCALING_SETTLED, /* the same, after a trial of caps did worse */
-    SCALING_TRY_FEW, /* as the next three, for a matrix that has a solution without */
+    SCALING_SETTLED,     /* the same, after a trial of caps did worse */
+    SCALING_TRY_MATCHED, /* as the next five, for a matrix that has a solution without */
+    SCALING_TRY_FEW,
+    SCALING_TRY_MATCHED_LATE,
     SCALING_TRY_HALF,
     SCALING_TRY_ALL,
+    SCALING_CAP_MATCHED,
     SCALING_CAP_FEW,
+    SCALING_CAP_MATCHED_LATE,
     SCALING_CAP_HALF,
     SCALING_CAP_ALL,
     SCALING_CAP_LOW, /* as CAP_FEW, with a lower cap and then a higher */
@@ -48,7 +52,9 @@ void scaling_note(const struct scaling *scaling, json_t *state);
 int scaling_noted_level(const json_t *state);
 bool scaling_is_noted(const struct scaling *scaling, const json_t *state);
 
-enum { LOGARITHM_VECTORS = 6 };
+enum { LOGARITHM_VECTORS = 6, BID_DOUBLES = 7 };
+/* The cap_tag of caps from a matching. */
+enum { MATCHED_TAG = 2 };
 
 struct scaler {
     struct linear_operator *matrix;
@@ -56,6 +62,7 @@ struct scaler {
     double *long_sums, *short_sums, *short_counts;
     float *
         logarithms[LOGARITHM_VECTORS]; /* without them, a square matrix is scaled by sweeps alone */
+    struct bid *bids;
 };
 
 /* For an operator that is laid out, with its scaling. `lent` is room for a double for each line of
@@ -79,6 +86,10 @@ int scaler_cap(struct scaler *scaler, int level);
 /* Finds the first level in [first, last] that caps other lines, or gives 0. It spoils the scaling.
  */
 int scaler_next_cap(struct scaler *scaler, int first, int last, int *level);
+
+/* In matching.c, from any scales on the short side. The caps stand `headroom` bits above the rest.
+ */
+int scaler_match(struct scaler *scaler, int headroom);
 
 /* For a square one whose scales are 1, in least_logs.c. A step is a pass over the matrix. */
 int scaler_fit_logarithms(struct scaler *scaler, int most_steps);

@@ -4,6 +4,7 @@
 
 #include "base/view.h"
 
+#include <float.h>
 #include <math.h>
 
 static inline enum element double_of(enum element type)
@@ -37,6 +38,12 @@ static inline double larger(double a, double b)
 static inline double ratio(double size, double scale)
 {
     return size == 0 ? 0 : isnan(size / scale) ? INFINITY : size / scale;
+}
+
+/* Of a size that may have left the range of doubles. */
+static inline int exponent_of(double size)
+{
+    return ilogb(fmax(fmin(size, DBL_MAX), DBL_TRUE_MIN));
 }
 
 /* The power of two that brings `size` to [1, 2), as far as doubles reach; 1 for zero. */

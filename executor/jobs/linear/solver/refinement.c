@@ -7,7 +7,7 @@
 #include "base/sizes.h"
 #include "base/status.h"
 
-enum { MOST_STEPS = 120, MOST_STALLS = 3 };
+enum { MOST_STALLS = 3 };
 /* A correction must be this much of the last, so the ones still to come add up to TAIL of it. */
 #define GAIN 0.75
 #define TAIL 3.0
@@ -15,10 +15,6 @@ enum { MOST_STEPS = 120, MOST_STALLS = 3 };
 #define PROBE_REDUCTION 1e-4
 /* The most that a residual in plain double precision may leave of the error. */
 #define ROUGH_ERROR 1e-9
-/* Corrections up to this size may be the multipliers' rounding. */
-#define DRIFT_NOISE (64 * DBL_EPSILON)
-/* The multipliers' own, over the largest. Below it, a wide matrix's drift is left to recheck.c. */
-#define CHANGE_NOISE (DRIFT_NOISE * DRIFT_NOISE)
 
 int refinement_correct(struct solver *solver, int64_t count)
 {
@@ -30,8 +26,7 @@ int refinement_correct(struct solver *solver, int64_t count)
     return STATUS_OK;
 }
 
-/* Returns whether to go on. */
-static bool note_correction(struct convergence *progress, double size)
+bool note_correction(struct convergence *progress, double size)
 {
     progress->stalls += !(size < GAIN * progress->last);
     progress->last = size;
@@ -89,14 +84,10 @@ static struct accuracy accuracy_of(const struct refining *self, struct view x, i
     const struct solver *solver = self->solver;
     const struct convergence *progress = &solver->progress[col];
     struct accuracy accuracy = {.steps = self->step, .checked = CHECKED_MATRIX};
-    /* What corrections cannot show: a rough residual's own rounding, and capped rows of unlike
-     * scales that contradict each other. */
+    /* Corrections cannot show a rough residual's own rounding. */
     double hidden =
-        solver->condition.sensitivity *
-        (progress->mismatch + (self->request.rough ? DBL_EPSILON * progress->terms : 0));
+        self->request.rough ? solver->condition.sensitivity * DBL_EPSILON * progress->terms : 0;
     hidden += is_tall(solver) ? normal_rounding(solver, col) : 0;
-    /* A multiplier is an entry of a wide matrix's solution, and its rounding reaches the others. */
-    hidden += is_wide(solver) ? DBL_EPSILON * DBL_EPSILON * progress->multiplier : 0;
     accuracy_set_errors(&accuracy, solver, x, col, progress->b_norm, scaled + hidden,
                         plain + hidden * solver->plain_per_scaled);
     accuracy_set_residual(&accuracy, solver, x, col, progress);
@@ -126,15 +117,10 @@ static void keep(const struct refining *self, struct view x, int64_t col, struct
     self->columns[col].is_done = is_converged(self, &accuracy);
     if (!is_tall(solver))
         return;
-    /* A fit settles where the doubled gradient rounds to zero, which no correction shows. */
-    double floor =
-        pow(DBL_EPSILON * solver->condition.sensitivity, 2) * solver->progress[col].terms;
-    struct accuracy at_floor;
-    accuracy_set_errors(&at_floor, solver, x, col, solver->progress[col].b_norm, floor,
-                        floor * solver->plain_per_scaled);
-    self->columns[col].accuracy.forward_error += at_floor.forward_error;
+    double floor = recheck_floor(self, col);
     self->columns[col].is_done |= accuracy.scaled_error <= error_to_reach(solver) &&
-                                  accuracy.forward_error <= at_floor.forward_error;
+                                  accuracy.forward_error <= floor &&
+                                  floor < sqrt(epsilon_of(solver));
 }
 
 /* Whether a rough residual is down to its own rounding, and that alone is too large an error. */
@@ -164,35 +150,15 @@ static void accept_by_residual(const struct refining *self, int64_t col)
     }
 }
 
-static bool is_steady(double now, double before)
+/* What the multipliers' drift may yet move x by. Their change is known only to its rounding. */
+static double drift_ahead(const struct solver *solver, int64_t col)
 {
-    return now > GAIN * before && GAIN * now < before;
-}
-
-/* Capped rows that are nearly dependent no longer outweigh the rest. Their multipliers then move by
- * about the same for up to 1 / d^2 steps, and the solution with them. `last` is the accuracy that
- * the last correction suggests. */
-static void add_drift(struct accuracy *kept, const struct convergence *progress,
-                      struct accuracy last)
-{
-    double steps =
-        1 / fmax(1 - progress->change / progress->last_change, pow(progress->change_scale, 2));
-    if (last.scaled_error > DRIFT_NOISE)
-        kept->scaled_error = fmax(kept->scaled_error, last.scaled_error * steps);
-    if (last.forward_error > DRIFT_NOISE)
-        kept->forward_error = fmax(kept->forward_error, last.forward_error * steps);
-}
-
-/* A wide solution lies change / d outside the span of A's rows. What stays of that is its error. */
-static double distance_from_span(const struct refining *self, int64_t col)
-{
-    const struct solver *solver = self->solver;
     const struct convergence *progress = &solver->progress[col];
-    return is_wide(solver) &&
-                   progress->change > 8 * DBL_EPSILON * DBL_EPSILON * progress->multiplier
-               ? ratio(TAIL * progress->change / progress->change_scale * solver->plain.all,
-                       column_max(self->x, col, solver->plain))
-               : 0;
+    if (solver->drift == 0)
+        return 0;
+    double terms = column_norm(solver->z.high, col, (struct weights){solver->summary->units, 1}) +
+                   (is_tall(solver) ? progress->b_norm : 0);
+    return solver->drift * (progress->change + SIFTED * terms);
 }
 
 /* A correction may vanish by chance. It counts as no less than that rounding, or else as the one
@@ -216,18 +182,23 @@ static void accept_by_correction(const struct refining *self, int64_t col)
         view_copy(view_cols(change, col, 1), view_cols(x, col, 1));
         column_add(change, -1, self->x, col);
     }
-    double size = column_max(change, col, solver->scaled);
-    double plain = column_max(change, col, solver->plain);
+    double ahead = drift_ahead(solver, col);
+    double size = column_max(change, col, solver->scaled) + ahead;
+    double plain = column_max(change, col, solver->plain) + ahead * solver->plain_per_scaled;
     /* An entry that even doubled precision cannot move is corrected by the same for ever. The
      * rounding of that correction settles in the others, and may dwarf them. */
     if (is_tall(solver))
-        plain += element_epsilon(solver->factors.type) * size * solver->plain_per_scaled;
+        plain += fmin(1, element_epsilon(solver->factors.type) * solver->condition.sensitivity) *
+                 size * solver->plain_per_scaled;
     if (solver->by_normal && !wide && !is_tall(solver)) {
         double rounding = normal_rounding(solver, col);
         distrust(&size, &progress->scaled_before, rounding);
         distrust(&plain, &progress->plain_before, rounding * solver->plain_per_scaled);
     }
     struct accuracy accuracy = accuracy_of(self, x, col, TAIL * size, TAIL * plain);
+    /* The scales may leave the largest entries of x far below the rest, and still on their way. */
+    if (accuracy.scaled_error <= DBL_EPSILON)
+        size = plain / solver->plain_per_scaled;
     if (settling || !self->step || size < progress->least || is_converged(self, &accuracy))
         keep(self, x, col, accuracy);
     else if (progress->last == progress->least)
@@ -235,23 +206,10 @@ static void accept_by_correction(const struct refining *self, int64_t col)
         self->columns[col].accuracy.forward_error =
             fmax(self->columns[col].accuracy.forward_error, accuracy.forward_error);
     progress->least = settling ? INFINITY : fmin(progress->least, size);
-    bool drifts = is_steady(progress->change, progress->last_change) &&
-                  !(wide && progress->change < CHANGE_NOISE * progress->multiplier) &&
-                  (is_steady(size, progress->last) || progress->mismatch > 0);
-    double outside = distance_from_span(self, col);
-    bool lasts = fabs(progress->change - progress->last_change) < progress->change / 100;
-    /* A change that hardly shows in the equations is no rounding. The next step tells if it lasts.
-     */
-    bool may_last = outside > epsilon_of(solver) && progress->change > 100 * progress->defect;
-    if ((wide && !self->step) || (may_last && !lasts))
+    if (wide && !self->step)
         self->columns[col].is_done = false;
     if ((!wide || self->step) && !note_correction(progress, size))
         self->columns[col].is_done = true;
-    if (self->columns[col].is_done && drifts)
-        add_drift(&self->columns[col].accuracy, progress, accuracy);
-    if (self->columns[col].is_done && lasts)
-        self->columns[col].accuracy.forward_error += outside;
-    progress->last_change = progress->change;
 }
 
 /* The normal equations converge for any matrix with a like Gram matrix, so a named one that QR's
@@ -342,16 +300,13 @@ int refinement_run(struct solver *solver, int64_t col, int64_t count, int64_t fi
         self.request.rough = false;
         TRY(iterate(&self));
     }
-    if (is_wide(solver))
-        return solver->scaling->cap_tag ? recheck_multipliers(&self) : STATUS_OK;
-    self.request.sifts = !is_tall(solver) && needs_sifting(&self);
+    self.request.sifts = needs_sifting(&self);
     if (self.request.sifts) {
         for (int64_t each = 0; each < count; each++)
             self.columns[each].is_done = false;
         TRY(iterate(&self));
     }
     TRY(recheck_rounding(&self));
-    if (solver->job->inputs->weights.present)
-        TRY(recheck_weights(&self));
-    return solver->scaling->cap_tag ? recheck_drift(&self) : STATUS_OK;
+    return solver->job->inputs->weights.present && !is_wide(solver) ? recheck_weights(&self)
+                                                                    : STATUS_OK;
 }

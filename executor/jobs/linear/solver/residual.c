@@ -1,8 +1,4 @@
-/* Residuals in doubled precision, and what they say of each equation.
- *
- * A capped row of scale d counts with its true weight through a multiplier u, as in Van Loan's
- * deferred correction for the method of weighting (1985): its residual is taken as r + u, and then
- * u becomes (1 - d^2) (r + u). At the fixed point r + u = r / d^2. */
+/* Residuals in doubled precision, and what they say of each equation. */
 #include "jobs/linear/solver/steps.h"
 
 #include "base/meter.h"
@@ -14,82 +10,22 @@
 /* Real equations are passed over so many at a time, while none is the worst so far. */
 enum { SKIPPED_ROWS = 128 };
 
-static void note_change(struct convergence *progress, double change, double scale)
-{
-    if (scale != progress->change_scale)
-        progress->mismatch = fmax(progress->mismatch, fmin(change, progress->change));
-    if (change > progress->change) {
-        progress->change = change;
-        progress->change_scale = scale;
-    }
-}
-
-/* u += r - d^2 (r + u), where d is a power of two. Returns the size of that change. */
-static double advance_multiplier(double *u, double *u_low, double r, double r_low, double d)
-{
-    double change = r, low = r_low - d * d * (r_low + *u_low);
-    doubled_add(&change, &low, -d * d * r);
-    doubled_add(&change, &low, -d * d * *u);
-    doubled_merge(u, u_low, change, low);
-    return fabs(change + low);
-}
-
-/* Goes through the band's capped rows, of which `done` came before it. With `weighing` it applies
- * their multipliers; without, it brings r back to the rows' own units. */
-static int64_t visit_capped(struct solver *solver, struct doubled r, struct share band,
-                            int64_t done, bool weighing)
-{
-    const struct scaling *scaling = solver->scaling;
-    const double *scales = is_wide(solver) ? scaling->col_scales : scaling->row_scales;
-    int64_t parts = parts_of(r.high);
-    for (int64_t row = 0; scaling->cap_tag && row < r.high.rows; row++) {
-        bool listed = done < scaling->capped_count && scaling->capped[done].row == band.first + row;
-        double scale = scales ? scales[row] : listed ? scaling->capped[done].scale : 1;
-        if (scale == 1)
-            continue;
-        for (int64_t at = 0; at < r.high.cols * parts; at++) {
-            int64_t col = at / parts, i = row * parts + at % parts;
-            double *high = column_of(r.high, col) + i, *low = column_of(r.low, col) + i;
-            if (!weighing) {
-                *high *= scale;
-                continue;
-            }
-            int64_t own = done * parts + at % parts;
-            double *u = column_of(solver->multipliers.high, col) + own;
-            double *u_low = column_of(solver->multipliers.low, col) + own;
-            double change = advance_multiplier(u, u_low, *high, *low, scale);
-            note_change(&solver->progress[col], change, scale);
-            solver->progress[col].multiplier = fmax(solver->progress[col].multiplier, fabs(*u));
-            *low += *u_low;
-            doubled_add(high, low, *u);
-        }
-        done++;
-    }
-    return done;
-}
-
-/* Moves the band of r that starts at row `first`, at random, by a share of each entry of `sizes`.
- */
-static void jitter(struct doubled r, double share, struct view sizes, int64_t first)
-{
-    int64_t parts = parts_of(r.high);
-    for (int64_t col = 0; col < r.high.cols; col++)
-        for (int64_t i = 0; i < r.high.rows * parts; i++)
-            doubled_add(column_of(r.high, col) + i, column_of(r.low, col) + i,
-                        share * magnitude(column_of(sizes, col), i / parts, parts_of(sizes) == 2) *
-                            (2 * random_unit(7, first * parts + i) - 1));
-}
-
 /* A solve spreads the rounding of the largest equations over every entry of its correction. Without
- * them, each step resolves entries that are smaller by another epsilon. */
-static void sift(struct doubled r, struct view sizes)
+ * them, each step resolves entries that are smaller by another epsilon. The equations, from `first`
+ * on, are first moved at random by about the jitter's share of their terms, and never by much less.
+ */
+static void sift(struct doubled r, struct view sizes, struct residual_request request,
+                 int64_t first)
 {
     int64_t parts = parts_of(r.high);
     for (int64_t col = 0; col < r.high.cols; col++)
         for (int64_t i = 0; i < r.high.rows * parts; i++) {
-            double *high = column_of(r.high, col) + i, terms = column_of(sizes, col)[i / parts];
-            if (fabs(*high) <= SIFTED * terms)
-                *high = column_of(r.low, col)[i] = 0;
+            double *high = column_of(r.high, col) + i, *low = column_of(r.low, col) + i;
+            double terms = column_of(sizes, col)[i / parts];
+            double draw = 2 * random_unit(request.seed, first * parts + i) - 1;
+            doubled_add(high, low, request.jitter * terms * (draw + copysign(0.5, draw)));
+            if (fabs(*high + *low) <= SIFTED * terms)
+                *high = *low = 0;
         }
 }
 
@@ -107,15 +43,11 @@ static int join_bands(struct solver *solver, int64_t count)
     struct ranks *ranks = solver->matrix->band_rows ? solver->matrix->ranks : NULL;
     for (struct convergence *each = solver->progress; ranks && each < solver->progress + count;
          each++) {
-        double squares[] = {pow(each->b_norm, 2), pow(each->residual_norm, 2)}, most = each->change;
+        double squares[] = {pow(each->b_norm, 2), pow(each->residual_norm, 2)};
         TRY(ranks_sum(ranks, squares, 2, REAL64));
         each->b_norm = sqrt(squares[0]);
         each->residual_norm = sqrt(squares[1]);
-        TRY(ranks_max(ranks, &most, 1));
-        double scale = each->change == most ? each->change_scale : 0;
-        TRY(ranks_max(ranks, &scale, 1));
-        note_change(each, most, scale);
-        TRY(ranks_max(ranks, &each->mismatch, 1));
+        TRY(ranks_max(ranks, &each->change, 1));
     }
     return STATUS_OK;
 }
@@ -160,6 +92,7 @@ static void measure(struct solver *solver, struct residual_request request, int6
                   column_norm(solver->z.high, col, solver->scaled) + progress->b_norm);
     } else if (is_wide(solver)) {
         progress->defect = column_norm(gradient, col, per_unit);
+        progress->terms = column_norm(solver->sizes, col, per_unit);
         progress->residual_norm = column_norm(gradient, col, UNWEIGHTED);
         progress->b_norm = column_norm(request.b, col, per_unit);
         noise *= column_max(solver->r.high, col, UNWEIGHTED);
@@ -179,7 +112,8 @@ int residual_find(struct solver *solver, struct residual_request request)
     struct linear_operator *matrix = solver->matrix;
     struct ranks *row_ranks = operator_row_ranks(matrix);
     bool wide = is_wide(solver), is_square = !wide && !is_tall(solver);
-    int64_t count = request.count, capped = 0;
+    int64_t count = request.count;
+    struct capped_cursor capped = {0};
     struct view none = {0}, sizes = solver->sizes.data ? view_cols(solver->sizes, 0, count) : none;
     struct doubled z = doubled_block(solver->z, solver->z.high.rows, count);
     struct doubled gradient = doubled_block(solver->gradient, z.high.rows, count);
@@ -192,7 +126,7 @@ int residual_find(struct solver *solver, struct residual_request request)
                                      .least = each->least,
                                      .scaled_before = each->scaled_before,
                                      .plain_before = each->plain_before,
-                                     .last_change = each->last_change,
+                                     .response = each->response,
                                      .stalls = each->stalls};
     if (solver->by_normal)
         start_sum(gradient, wide ? request.b : none, -1, matrix->ranks);
@@ -205,7 +139,7 @@ int residual_find(struct solver *solver, struct residual_request request)
         if (b.data && matrix->band_rows)
             TRY(reader_read(&rhs, false, band.first, request.first, b));
         struct view terms = is_square ? sizes : none;
-        if (request.jitter > 0 && solver->row_sizes.data)
+        if (request.sifts && is_tall(solver))
             view_zero(terms = view_of(solver->row_sizes.data, REAL64, band.count, count));
         start_sum(r, b, 1, row_ranks);
         TRY(operator_multiply(matrix, band,
@@ -215,18 +149,17 @@ int residual_find(struct solver *solver, struct residual_request request)
         TRY(doubled_sum(row_ranks, r));
         if (terms.data)
             TRY(ranks_sum(row_ranks, terms.data, terms.rows * terms.cols, REAL64));
-        if (request.jitter > 0)
-            jitter(r, request.jitter, terms.data ? terms : b, band.first);
-        if (request.sifts)
-            sift(r, sizes);
-        if (request.b.data)
-            visit_capped(solver, r, band, capped, true);
+        if (request.sifts && !wide)
+            sift(r, terms, request, band.first);
+        struct capped_cursor before = capped;
+        if (request.b.data || request.is_probe)
+            multipliers_apply(solver, r, band.first, request.is_probe, &capped);
         if (solver->by_normal)
             TRY(operator_multiply(matrix, band,
                                   (struct product){wide ? PLAIN : ADJOINT, 1, r, gradient,
                                                    .sizes = is_square ? none : sizes}));
         if (b.data)
-            capped = visit_capped(solver, r, band, capped, false);
+            multipliers_unscale(solver, r.high, band.first, before);
         for (int64_t col = 0; b.data && col < count; col++) {
             struct convergence *each = &solver->progress[col];
             each->b_norm = hypot(each->b_norm, column_norm(b, col, UNWEIGHTED));
@@ -237,6 +170,8 @@ int residual_find(struct solver *solver, struct residual_request request)
         TRY(ranks_sum(matrix->ranks, sizes.data, sizes.rows * sizes.cols, REAL64));
     if (solver->by_normal)
         TRY(doubled_sum(matrix->ranks, gradient));
+    if (request.sifts && !is_square)
+        sift(gradient, sizes, request, -sizes.rows * parts_of(z.high));
     TRY(join_bands(solver, count));
     for (int64_t col = 0; request.b.data && col < count; col++)
         measure(solver, request, col);

@@ -58,7 +58,7 @@ static void take_refinement(struct solver *solver, enum element factors_type, in
     if (!solver->by_normal && !matrix->is_sparse && block > FEW_RHS && !is_small(solver))
         solver->z_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the solutions", REAL64, side, width);
-    if (job->inputs->weights.present && is_tall(solver))
+    if (is_tall(solver))
         solver->row_sizes =
             arena_take_view(arena, IN_HOST, "sizes of the rows", REAL64, band, width);
     solver->multipliers = take_doubled(arena, "multipliers of heavy rows", type,
@@ -193,7 +193,11 @@ int solver_start(struct solver *solver, struct factorization factors, struct run
     find_weights(solver);
     if (!solver->condition.rcond)
         TRY(condition_estimate(solver));
-    /* Later right-hand sides may need the caps, though this job's do not. */
+    if (solver->scaling->cap_tag && solver->matrix)
+        TRY(multipliers_probe(solver));
+    /* Later right-hand sides may need better caps, though this job's do not. */
+    if (job_keeps_factors(solver->job) && solver->drift > 0)
+        TRY(verdict_try_matching(solver));
     return job_keeps_factors(solver->job) && shows_heavy_rows(solver)
                ? verdict_try_caps(solver, SCALING_TRY_FEW)
                : STATUS_OK;
@@ -220,7 +224,7 @@ static int solve_scaled(struct solver *solver, int64_t first, int64_t count)
     for (int64_t col = 0; solver->matrix && col < count; col += solver->z.high.cols)
         TRY(refinement_run(solver, col, min64(solver->z.high.cols, count - col), first + col));
     for (int64_t col = 0; col < count; col++)
-        TRY(verdict_judge(solver, &solver->columns[col].accuracy));
+        TRY(verdict_judge(solver, &solver->columns[col]));
     return STATUS_OK;
 }
 
@@ -239,9 +243,10 @@ static int note_column(struct solver *solver, int64_t col)
         return fail(STATUS_INPUT, "the solution is too %s for %s; %s", size > 1 ? "large" : "small",
                     element_name(solver->job->type),
                     is_double ? "change the units of inputs.B" : "set precision: double");
-    worst->forward_error =
-        fmax(worst->forward_error, own->forward_error + solver->columns[col].weighing_error +
-                                       underflow + (is_zero ? 0 : epsilon_of(solver) / 2));
+    double error = own->forward_error + solver->columns[col].weighing_error + underflow +
+                   (is_zero ? 0 : epsilon_of(solver) / 2);
+    /* It is a share of x, which without a digit may be far larger than the exact solution. */
+    worst->forward_error = fmax(worst->forward_error, error > 0.1 ? fmax(error, 1) : error);
     worst->backward_error = fmax(worst->backward_error, own->backward_error);
     worst->equation_error = fmax(worst->equation_error, own->equation_error);
     worst->residual_norm =

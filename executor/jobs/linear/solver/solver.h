@@ -85,11 +85,12 @@ struct solver {
     /* Refinement takes fewer columns at a time. z is over M's columns and r over its rows. */
     struct doubled z, r, gradient, multipliers;
     struct view sizes, z_sizes;
-    struct view row_sizes; /* for a weighted fit: |A| |z|, shaped as r */
+    struct view row_sizes; /* for a fit: |A| |z|, shaped as r */
     struct convergence *progress;
 
     struct weights scaled, plain; /* of x's entries, for the two errors */
     double plain_per_scaled;
+    double drift; /* the error that a change of 1 in the multipliers may hide; mostly 0 */
     bool tried_caps;
     bool is_solved; /* x has all of B's solutions, from the condition estimate's first solve */
 };

@@ -26,6 +26,11 @@ static inline bool is_wide(const struct solver *solver)
     return solver->job->rows < solver->job->cols;
 }
 
+static inline int64_t long_side(const struct solver *solver)
+{
+    return max64(solver->job->rows, solver->job->cols);
+}
+
 static inline double epsilon_of(const struct solver *solver)
 {
     return element_epsilon(solver->job->type);
@@ -56,13 +61,11 @@ struct convergence {
     double defect;     /* the 2-norm of what should be zero, for unit columns */
     double terms;      /* the 2-norm of |A| |x|; in a fit, of |M|^H |r| for unit columns */
     double equation_error;
-    /* The largest change of a multiplier, its row's scale, and the largest at any other scale. */
-    double change, change_scale, mismatch;
-    double multiplier; /* the largest */
+    double change; /* the largest of a multiplier */
     /* These last from step to step. */
     double last, least;                 /* of the corrections' sizes */
     double scaled_before, plain_before; /* the last one, as it came */
-    double last_change;
+    double response;                    /* to a jitter, over x */
     int stalls;
 };
 
@@ -74,15 +77,39 @@ struct residual_request {
     struct view b; /* without data for zeros; with bands, only room for one */
     int64_t first; /* with bands: the column of B that they start at */
     bool rough;    /* in plain double precision */
-    bool sifts;    /* of a square matrix: equations that hold to doubled precision count as exact */
-    double jitter; /* b moves at random by this share of its terms; not for a wide matrix */
+    bool sifts;    /* equations that hold to doubled precision count as exact */
+    double jitter; /* with that, they move at random by this share of their terms */
+    uint64_t seed;
+    bool is_probe; /* of the multipliers: they count without a b, as if d were 0 */
 };
 
 /* Leaves r = b - M z and, through the normal equations, gradient = M^H r; for a wide matrix, -M z
  * and M^H r - b. Measures them in solver->progress. */
 int residual_find(struct solver *solver, struct residual_request request);
 
+/* multipliers.c */
+
+/* The last of `count` capped rows that have been passed. It starts as zeros. */
+struct capped_cursor {
+    int64_t count, row;
+    double scale;
+};
+
+/* For the band of r that starts at row `first`: advances its multipliers, and adds them. */
+void multipliers_apply(struct solver *solver, struct doubled r, int64_t first, bool is_probe,
+                       struct capped_cursor *at);
+/* Brings its capped rows back to their own units. */
+void multipliers_unscale(const struct solver *solver, struct view r, int64_t first,
+                         struct capped_cursor at);
+/* Finds solver->drift. */
+int multipliers_probe(struct solver *solver);
+
 /* refinement.c */
+
+enum { MOST_STEPS = 120 };
+
+/* Returns whether to go on. */
+bool note_correction(struct convergence *progress, double size);
 
 struct refining {
     struct solver *solver;
@@ -102,9 +129,11 @@ int refinement_probe(struct solver *solver, bool *converges);
 /* Solves M^H M z = w to about half of double's digits, and leaves -M z in r. */
 int refinement_solve_normal(struct solver *solver, struct view w);
 
-/* recheck.c: all add to the forward errors. */
-int recheck_multipliers(struct refining *self);
-int recheck_drift(struct refining *self);
+/* recheck.c */
+
+/* A bound on the forward error that the rounding of a residual may leave. */
+double recheck_floor(const struct refining *self, int64_t col);
+/* Both add to the forward errors. */
 int recheck_rounding(struct refining *self);
 int recheck_weights(struct refining *self);
 
@@ -129,7 +158,9 @@ int verdict_refuse(struct solver *solver, bool certain);
 /* STATUS_RESCALED if a rectangular matrix has heavy rows that are not capped yet,
  * at a level up to `last`. */
 int verdict_try_caps(struct solver *solver, int last);
+/* STATUS_RESCALED if they are capped by classes, and a matching has not been tried. */
+int verdict_try_matching(struct solver *solver);
 /* Accepts a column's solution, or returns why not. */
-int verdict_judge(struct solver *solver, const struct accuracy *accuracy);
+int verdict_judge(struct solver *solver, const struct column *column);
 
 #endif

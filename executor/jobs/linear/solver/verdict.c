@@ -119,11 +119,13 @@ static int cap_further(struct solver *solver, int first, int last)
 
 static bool is_trial(const struct solver *solver)
 {
-    return solver->scaling->level >= SCALING_TRY_FEW && solver->scaling->level <= SCALING_TRY_ALL;
+    return solver->scaling->level >= SCALING_TRY_MATCHED &&
+           solver->scaling->level <= SCALING_TRY_ALL;
 }
 
 static int end_trial(struct solver *solver)
 {
+    TRY(cap_further(solver, solver->scaling->level + 1, SCALING_TRY_MATCHED_LATE));
     solver->scaling->level = SCALING_SETTLED;
     return STATUS_RESCALED;
 }
@@ -151,7 +153,7 @@ int verdict_refuse(struct solver *solver, bool certain)
         return STATUS_UNSTABLE;
     if (is_trial(solver))
         return end_trial(solver);
-    int next_cap = (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW);
+    int next_cap = (int)max64(solver->scaling->level + 1, SCALING_CAP_MATCHED);
     /* A matrix that is singular under caps would be factored twice more in vain. */
     bool may_help = solver->scaling->cap_tag && solver->condition.rcond > epsilon_of(solver);
     TRY(job->rows == job->cols
@@ -167,7 +169,16 @@ int verdict_try_caps(struct solver *solver, int last)
     if (is_square || !solver->scaler.matrix || solver->tried_caps || level > SCALING_EQUILIBRATED)
         return STATUS_OK;
     solver->tried_caps = true;
-    TRY(cap_further(solver, SCALING_TRY_FEW, last));
+    TRY(cap_further(solver, SCALING_TRY_MATCHED, last));
+    return scaler_run(&solver->scaler, level);
+}
+
+int verdict_try_matching(struct solver *solver)
+{
+    int level = solver->scaling->level;
+    if (level != SCALING_TRY_FEW && level != SCALING_CAP_FEW)
+        return STATUS_OK;
+    TRY(cap_further(solver, level + 1, level + 1));
     return scaler_run(&solver->scaler, level);
 }
 
@@ -181,8 +192,9 @@ static bool has_converged(const struct solver *solver, const struct accuracy *ac
            (!own_units || accuracy->is_negligible || accuracy->forward_error <= 0.1);
 }
 
-int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
+int verdict_judge(struct solver *solver, const struct column *column)
 {
+    const struct accuracy *accuracy = &column->accuracy;
     double epsilon = epsilon_of(solver);
     if (accuracy->checked != CHECKED_MATRIX)
         return STATUS_OK;
@@ -192,6 +204,9 @@ int verdict_judge(struct solver *solver, const struct accuracy *accuracy)
         return verdict_refuse(solver, false);
     if (is_trial(solver) && !(accuracy->forward_error < sqrt(epsilon)))
         return end_trial(solver);
+    /* Poor factors swell the measured error of weighing. */
+    if (column->weighing_error > cbrt(epsilon))
+        return verdict_try_caps(solver, SCALING_TRY_ALL);
     /* A heavy row's rounding can hide the light rows even from a doubled residual. */
     return fmax(accuracy->forward_error, accuracy->equation_error) < 1000 * epsilon
                ? STATUS_OK

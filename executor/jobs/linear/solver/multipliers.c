@@ -1,0 +1,169 @@
+/* A capped row of scale d counts with its true weight through a multiplier u, as in Van Loan's
+ * deferred correction for the method of weighting (1985): its residual is taken as r + u, and then
+ * u becomes (1 - d^2) (r + u). At the fixed point r + u = r / d^2.
+ *
+ * Until then the solution is exact for data that are off by u's change / d in that row. Where
+ * capped rows are independent, the next corrections undo that. Where they are not, u drifts for up
+ * to 1 / d^2 steps, and x with it, too slowly for any correction to show. */
+#include "jobs/linear/solver/steps.h"
+
+#include "base/status.h"
+#include "jobs/linear/matrix/entries.h"
+
+/* A random vector's part along any one direction is seldom this small. */
+#define UNLIKELY 1e-5
+/* Well above what doubled precision leaves of a sum that is zero, beside its terms. */
+#define EXACT 1e-26
+#define FAINT (EXACT / UNLIKELY)
+
+/* u += r - d^2 (r + u), where d is a power of two. Returns the size of that change. */
+static double advance(double *u, double *u_low, double r, double r_low, double d)
+{
+    double change = r, low = r_low - d * d * (r_low + *u_low);
+    doubled_add(&change, &low, -d * d * r);
+    doubled_add(&change, &low, -d * d * *u);
+    doubled_merge(u, u_low, change, low);
+    return fabs(change + low);
+}
+
+/* Moves `at` on to this node's next capped row before `end`, if there is one. */
+static bool next_capped(const struct solver *solver, struct capped_cursor *at, int64_t end)
+{
+    const struct scaling *scaling = solver->scaling;
+    const double *scales = is_wide(solver) ? scaling->col_scales : scaling->row_scales;
+    struct capped_row next = {end, 1};
+    if (!scales && at->count < scaling->capped_count)
+        next = scaling->capped[at->count];
+    for (int64_t row = at->count ? at->row + 1 : 0; scales && row < end && next.scale == 1; row++)
+        next = (struct capped_row){row, scales[row]};
+    if (!scaling->cap_tag || next.row >= end || next.scale == 1)
+        return false;
+    *at = (struct capped_cursor){at->count + 1, next.row, next.scale};
+    return true;
+}
+
+void multipliers_apply(struct solver *solver, struct doubled r, int64_t first, bool is_probe,
+                       struct capped_cursor *at)
+{
+    int64_t parts = parts_of(r.high);
+    while (next_capped(solver, at, first + r.high.rows))
+        for (int64_t each = 0; each < r.high.cols * parts; each++) {
+            int64_t col = each / parts, i = (at->row - first) * parts + each % parts;
+            int64_t own = (at->count - 1) * parts + each % parts;
+            double *high = column_of(r.high, col) + i, *low = column_of(r.low, col) + i;
+            double *u = column_of(solver->multipliers.high, col) + own;
+            double *u_low = column_of(solver->multipliers.low, col) + own;
+            double change = advance(u, u_low, *high, *low, is_probe ? 0 : at->scale);
+            solver->progress[col].change = larger(solver->progress[col].change, change);
+            *low += *u_low;
+            doubled_add(high, low, *u);
+        }
+}
+
+void multipliers_unscale(const struct solver *solver, struct view r, int64_t first,
+                         struct capped_cursor at)
+{
+    while (next_capped(solver, &at, first + r.rows))
+        for (int64_t col = 0; col < r.cols; col++)
+            column_scale(view_rows(r, at.row - first, 1), col, (struct weights){NULL, at.scale});
+}
+
+/* Of the multipliers that a probe has left, each the largest over the rows and the nodes. */
+struct left {
+    double size;
+    double scale, per_scale; /* d and 1 / d */
+    double reach;            /* 1 / d, or less for a row that has little part in it */
+};
+
+/* Those under `noise` are set to zero. */
+static int survey(struct solver *solver, double noise, struct left *left)
+{
+    struct doubled u = solver->multipliers;
+    *left = (struct left){0};
+    for (struct capped_cursor at = {0}; next_capped(solver, &at, long_side(solver));) {
+        double size = magnitude(u.high.data, at.count - 1, parts_of(u.high) == 2);
+        left->reach = larger(left->reach, fmin(1, size / UNLIKELY) / at.scale);
+        if (size <= noise) {
+            view_zero(view_block(u.high, at.count - 1, 0, 1, 1));
+            view_zero(view_block(u.low, at.count - 1, 0, 1, 1));
+            continue;
+        }
+        *left = (struct left){larger(left->size, size), fmax(left->scale, at.scale),
+                              fmax(left->per_scale, 1 / at.scale), left->reach};
+    }
+    return ranks_max(solver->matrix->ranks, &left->size, sizeof *left / sizeof(double));
+}
+
+static inline void count_faint(void *count, int64_t row, int64_t col, double size)
+{
+    (void)row, (void)col;
+    *(double *)count += size < FAINT;
+}
+
+static void count_all_faint(void *count, const struct matrix_block *block)
+{
+    visit_entries(block, count_faint, count);
+}
+
+/* Whether the capped rows, times their multipliers, cancel in every column. Where an entry is too
+ * faint to show in those sums, that cannot be told. */
+static int cancel_exactly(const struct solver *solver, bool *do_cancel)
+{
+    struct linear_operator *matrix =
+        solver->matrix->adjoint_of ? solver->matrix->adjoint_of : solver->matrix;
+    struct view sums = solver->gradient.high;
+    double faults = 0;
+    for (int64_t col = 0; col < sums.rows; col++)
+        faults += !(magnitude(sums.data, col, parts_of(sums) == 2) <=
+                    EXACT * column_of(solver->sizes, 0)[col]);
+    FOR_EACH_BAND(band, matrix)
+    TRY(matrix->visit(matrix, band, count_all_faint, &faults));
+    TRY(ranks_max(matrix->ranks, &faults, 1));
+    *do_cancel = faults == 0;
+    return STATUS_OK;
+}
+
+/* For a fit whose multipliers do not settle. Weights that are off beside each other only share out
+ * what the rows contradict each other by. Rows that are just near dependence also move x each step.
+ */
+static int find_drift(struct solver *solver, struct left left)
+{
+    struct doubled z = doubled_block(solver->z, solver->z.high.rows, 1);
+    double sensitivity = solver->condition.sensitivity, spread = left.scale * left.per_scale;
+    bool is_exact;
+    view_zero(z.high);
+    view_zero(z.low);
+    TRY(residual_find(solver, (struct residual_request){1, .is_probe = true}));
+    TRY(cancel_exactly(solver, &is_exact));
+    double gap = column_norm(solver->gradient.high, 0,
+                             (struct weights){solver->summary->per_unit, 1 / left.size});
+    double moves = is_exact ? 0 : sensitivity * (gap + EXACT) * left.reach * left.reach;
+    solver->drift = sensitivity * fmin(left.reach, (spread > 1 ? spread : 0) + moves);
+    return STATUS_OK;
+}
+
+/* With b = 0, the steps take from random multipliers all but a combination of capped rows that is
+ * zero, or too near it to outweigh the light rows. */
+int multipliers_probe(struct solver *solver)
+{
+    struct doubled z = doubled_block(solver->z, solver->z.high.rows, 1);
+    struct convergence progress = {.last = INFINITY};
+    struct left left;
+    view_zero(z.high);
+    view_zero(z.low);
+    view_zero(solver->multipliers.low);
+    column_randomize(solver->multipliers.high, 0, 5);
+    solver->drift = 0;
+    for (int step = 0; step < MOST_STEPS; step++) {
+        TRY(residual_find(solver, (struct residual_request){1, .is_probe = true}));
+        TRY(survey(solver, 0, &left));
+        if (left.size < UNLIKELY)
+            return STATUS_OK;
+        if (step && !note_correction(&progress, solver->progress->change))
+            break;
+        TRY(refinement_correct(solver, 1));
+    }
+    TRY(survey(solver, EXACT, &left));
+    solver->drift = left.reach;
+    return is_wide(solver) ? STATUS_OK : find_drift(solver, left);
+}
