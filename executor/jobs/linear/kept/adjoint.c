@@ -40,15 +40,10 @@ static int solve_normal(void *context, struct view x)
     return factors->solve_normal(factors->context, x);
 }
 
-static inline void add_square(void *squares, int64_t row, int64_t col, double size)
+static void add_square(void *squares, int64_t row, int64_t col, double size)
 {
     (void)col;
     ((double *)squares)[row] += size * size;
-}
-
-static void add_squares(void *squares, const struct matrix_block *block)
-{
-    visit_entries(block, add_square, squares);
 }
 
 /* A rectangular matrix and its adjoint have the same M. A square one's needs the norms of A's rows,
@@ -61,7 +56,7 @@ static int summarize(struct adjoint_solver *adjoint)
     bool is_own = matrix && summary->rows == summary->cols;
     view_zero(summary->all);
     if (is_own)
-        TRY(matrix->visit(matrix, operator_band(matrix, 0), add_squares, summary->units));
+        TRY(visit_band(matrix, operator_band(matrix, 0), add_square, summary->units));
     else
         adjoint->solver.condition = plain->condition;
     for (int64_t line = 0; line < min64(summary->rows, summary->cols); line++) {

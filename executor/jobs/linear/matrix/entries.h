@@ -6,10 +6,10 @@
 #include "jobs/linear/matrix/vectors.h"
 #include "jobs/linear/operator.h"
 
-/* Gives `take` the magnitude of each scaled entry that is not zero. */
-INLINE void visit_entries(const struct matrix_block *block,
-                          void (*take)(void *context, int64_t row, int64_t col, double size),
-                          void *context)
+/* Gets the magnitude of each scaled entry that is not zero. */
+typedef void entry_visitor(void *context, int64_t row, int64_t col, double size);
+
+INLINE void visit_entries(const struct matrix_block *block, entry_visitor *take, void *context)
 {
     bool is_complex = element_is_complex(block->values.type);
     for (int64_t line = 0; block->starts && line < block->rows; line++)
@@ -28,6 +28,25 @@ INLINE void visit_entries(const struct matrix_block *block,
                      block->col + (block->adjoint ? at : line), size);
         }
     }
+}
+
+struct entry_visit {
+    entry_visitor *take;
+    void *context;
+};
+
+static inline void visit_block_entries(void *context, const struct matrix_block *block)
+{
+    const struct entry_visit *visit = context;
+    visit_entries(block, visit->take, visit->context);
+}
+
+/* Those of this node in a band. A pass that is made very often gains by a visitor of its own, in
+ * which `take` is inlined. */
+static inline int visit_band(struct linear_operator *matrix, struct share band, entry_visitor *take,
+                             void *context)
+{
+    return matrix->visit(matrix, band, visit_block_entries, &(struct entry_visit){take, context});
 }
 
 #endif

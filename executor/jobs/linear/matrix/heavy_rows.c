@@ -26,9 +26,9 @@ struct capping {
     struct share band;
     double counts[CLASSES];
     int shifts[CLASSES];
-    double height; /* over which a row is heavy */
-    double heavy,
-        graded; /* the entries of such rows, and those that are tiny beside their row's largest */
+    /* The size over which a row is heavy, the entries of such rows, and those of them that are tiny
+     * beside their row's largest. */
+    double height, heavy, graded;
 };
 
 /* A trial caps as the level that it stands for. */
@@ -37,16 +37,11 @@ static int kind_of(int level)
     return level < SCALING_CAP_MATCHED ? level + SCALING_CAP_MATCHED - SCALING_TRY_MATCHED : level;
 }
 
-static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
+static void add_exponent(void *context, int64_t row, int64_t col, double size)
 {
     const struct capping *capping = context;
     capping->scaler->short_sums[capping->wide ? row : col] += exponent_of(size);
     capping->scaler->short_counts[capping->wide ? row : col]++;
-}
-
-static void add_exponents(void *context, const struct matrix_block *block)
-{
-    visit_entries(block, add_exponent, context);
 }
 
 /* A column's unit is the geometric mean of its entries, which a few heavy rows hardly move. */
@@ -60,7 +55,7 @@ static int find_units(struct capping *capping)
     }
     matrix->scaling->version++;
     FOR_EACH_BAND(band, matrix)
-    TRY(matrix->visit(matrix, band, add_exponents, capping));
+    TRY(visit_band(matrix, band, add_exponent, capping));
     TRY(ranks_sum(matrix->ranks, scaler->short_sums, 2 * capping->side, REAL64));
     for (int64_t line = 0; line < capping->side; line++)
         capping->short_scales[line] =
@@ -69,16 +64,11 @@ static int find_units(struct capping *capping)
     return STATUS_OK;
 }
 
-static inline void keep_largest(void *context, int64_t row, int64_t col, double size)
+static void keep_largest(void *context, int64_t row, int64_t col, double size)
 {
     const struct capping *capping = context;
     double *largest = &capping->scaler->long_sums[capping->wide ? col : row - capping->band.first];
     *largest = size > *largest ? size : *largest;
-}
-
-static void keep_largests(void *context, const struct matrix_block *block)
-{
-    visit_entries(block, keep_largest, context);
 }
 
 /* The bits by which capped rows stand above the rest. A lower cap leaves the factors better
@@ -89,17 +79,12 @@ static int headroom(const struct capping *capping, int level)
     return -ilogb(element_epsilon(capping->scaler->type)) * eighths / 8;
 }
 
-static inline void count_graded(void *context, int64_t row, int64_t col, double size)
+static void count_graded(void *context, int64_t row, int64_t col, double size)
 {
     struct capping *capping = context;
     double largest = capping->scaler->long_sums[capping->wide ? col : row - capping->band.first];
     capping->heavy += largest > capping->height;
     capping->graded += largest > capping->height && size * pow(capping->height, 2) < largest;
-}
-
-static void count_all_graded(void *context, const struct matrix_block *block)
-{
-    visit_entries(block, count_graded, context);
 }
 
 enum purpose { COUNTING, GRADING, SHIFTING };
@@ -116,14 +101,14 @@ static int class_rows(struct capping *capping, enum purpose purpose)
         int64_t count = capping->wide ? scaling->cols : band.count;
         capping->band = band;
         memset(sizes, 0, count * sizeof *sizes);
-        TRY(matrix->visit(matrix, band, keep_largests, capping));
+        TRY(visit_band(matrix, band, keep_largest, capping));
         TRY(ranks_max(operator_row_ranks(matrix), sizes, count));
         if (purpose == GRADING)
-            TRY(matrix->visit(matrix, band, count_all_graded, capping));
+            TRY(visit_band(matrix, band, count_graded, capping));
         for (int64_t row = 0; row < count; row++) {
             if (sizes[row] == 0)
                 continue;
-            int class = ilogb(fmin(sizes[row], DBL_MAX)) - LEAST_EXPONENT;
+            int class = exponent_of(sizes[row]) - LEAST_EXPONENT;
             capping->counts[class]++;
             if (purpose != SHIFTING || !capping->shifts[class])
                 continue;

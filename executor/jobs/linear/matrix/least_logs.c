@@ -18,7 +18,7 @@ struct fitting {
     double widest; /* the largest exponent of an entry, and then of a scale */
 };
 
-static inline void add_exponent(void *context, int64_t row, int64_t col, double size)
+static void add_exponent(void *context, int64_t row, int64_t col, double size)
 {
     struct fitting *fit = context;
     float exponent = (float)log2(fmin(size, DBL_MAX));
@@ -27,11 +27,6 @@ static inline void add_exponent(void *context, int64_t row, int64_t col, double 
     fit->counts[row]++;
     fit->counts[fit->order + col]++;
     fit->widest = fmax(fit->widest, fabsf(exponent));
-}
-
-static void add_exponents(void *context, const struct matrix_block *block)
-{
-    visit_entries(block, add_exponent, context);
 }
 
 static inline void add_direction(void *context, int64_t row, int64_t col, double size)
@@ -87,7 +82,7 @@ int scaler_fit_logarithms(struct scaler *scaler, int most_steps)
     struct fitting fit = {scaling->rows, room[0], room[1], room[2], room[3], room[4], 0};
     for (int at = 0; at < LOGARITHM_VECTORS - 1; at++)
         memset(room[at], 0, length * sizeof **room);
-    TRY(matrix->visit(matrix, all, add_exponents, &fit));
+    TRY(visit_band(matrix, all, add_exponent, &fit));
     TRY(ranks_sum(matrix->ranks, fit.residual, length, REAL32));
     TRY(ranks_sum(matrix->ranks, fit.counts, length, REAL32));
     TRY(ranks_max(matrix->ranks, &fit.widest, 1));

@@ -45,7 +45,7 @@ static inline int64_t place_of(const struct auction *auction, int64_t col, int64
     return place < 0 ? place + auction->rows : place;
 }
 
-static inline void note_entry(void *context, int64_t row, int64_t col, double size)
+static void note_entry(void *context, int64_t row, int64_t col, double size)
 {
     struct auction *auction = context;
     int64_t line = auction->wide ? col : row, bidder = auction->wide ? row : col;
@@ -57,11 +57,6 @@ static inline void note_entry(void *context, int64_t row, int64_t col, double si
     else if (key > bid->other)
         bid->other = key;
     auction->entries++;
-}
-
-static void note_entries(void *context, const struct matrix_block *block)
-{
-    visit_entries(block, note_entry, context);
 }
 
 /* The bits by which its row may fall before the column prefers another. */
@@ -147,7 +142,7 @@ int scaler_match(struct scaler *scaler, int headroom)
         for (int64_t col = 0; col < count; col++)
             bids[col].own = bids[col].other = 0;
         FOR_EACH_BAND(band, matrix)
-        TRY(matrix->visit(matrix, band, note_entries, &auction));
+        TRY(visit_band(matrix, band, note_entry, &auction));
         TRY(ranks_max(matrix->ranks, &bids->col, count * sizeof *bids / sizeof(double)));
         auction.entries += (double)count * ENTRIES_PER_BID;
         TRY(ranks_max(matrix->ranks, &auction.entries, 1));

@@ -2,7 +2,6 @@
  * far A is from hermitian. */
 #include "jobs/linear/matrix/sketch.h"
 
-#include "base/random.h"
 #include "base/sizes.h"
 #include "base/vectorized.h"
 #include "jobs/linear/matrix/vectors.h"
@@ -15,8 +14,7 @@ double sketch_table[SKETCH_ROWS][PERIOD], sketch_by_rows[PERIOD][SKETCH_ROWS];
 /* With a mean square of 1. */
 static double random_weight(uint64_t key, uint64_t index)
 {
-    double value = 2 * random_unit(key, index) - 1;
-    return (value + copysign(0.5, value)) * sqrt(12. / 13);
+    return random_entry(key, index) * sqrt(12. / 13);
 }
 
 double sketch_repeat(int64_t row, int k)

@@ -111,12 +111,16 @@ VECTORIZED void column_add(struct view to, double times, struct view from, int64
         sums[i] += times * values[i];
 }
 
+double random_entry(uint64_t seed, uint64_t index)
+{
+    double value = 2 * random_unit(seed, index) - 1;
+    return value + copysign(0.5, value);
+}
+
 void column_randomize(struct view block, int64_t col, uint64_t seed)
 {
-    for (int64_t row = 0; row < block.rows; row++) {
-        double value = 2 * random_unit(seed, row) - 1;
-        view_set(block, row, col, value + copysign(0.5, value));
-    }
+    for (int64_t row = 0; row < block.rows; row++)
+        view_set(block, row, col, random_entry(seed, row));
 }
 
 struct view part_of(struct view block, int part, double sign, double *room)

@@ -68,7 +68,8 @@ void column_scale(struct view block, int64_t col, struct weights weights);
 /* to += times from */
 void column_add(struct view to, double times, struct view from, int64_t col);
 
-/* Entries between 1/2 and 3/2 in size, with random signs. */
+/* Between 1/2 and 3/2 in size, with a random sign. */
+double random_entry(uint64_t seed, uint64_t index);
 void column_randomize(struct view block, int64_t col, uint64_t seed);
 
 /* One part of each entry of a block of any type, as real doubles times `sign`, in `room`. Real

@@ -94,15 +94,10 @@ static int survey(struct solver *solver, double noise, struct left *left)
     return ranks_max(solver->matrix->ranks, &left->size, sizeof *left / sizeof(double));
 }
 
-static inline void count_faint(void *count, int64_t row, int64_t col, double size)
+static void count_faint(void *count, int64_t row, int64_t col, double size)
 {
     (void)row, (void)col;
     *(double *)count += size < FAINT;
-}
-
-static void count_all_faint(void *count, const struct matrix_block *block)
-{
-    visit_entries(block, count_faint, count);
 }
 
 /* Whether the capped rows, times their multipliers, cancel in every column. Where an entry is too
@@ -117,7 +112,7 @@ static int cancel_exactly(const struct solver *solver, bool *do_cancel)
         faults += !(magnitude(sums.data, col, parts_of(sums) == 2) <=
                     EXACT * column_of(solver->sizes, 0)[col]);
     FOR_EACH_BAND(band, matrix)
-    TRY(matrix->visit(matrix, band, count_all_faint, &faults));
+    TRY(visit_band(matrix, band, count_faint, &faults));
     TRY(ranks_max(matrix->ranks, &faults, 1));
     *do_cancel = faults == 0;
     return STATUS_OK;

@@ -2,7 +2,6 @@
 #include "jobs/linear/solver/steps.h"
 
 #include "base/meter.h"
-#include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "base/vectorized.h"
@@ -12,8 +11,7 @@ enum { SKIPPED_ROWS = 128 };
 
 /* A solve spreads the rounding of the largest equations over every entry of its correction. Without
  * them, each step resolves entries that are smaller by another epsilon. The equations, from `first`
- * on, are first moved at random by about the jitter's share of their terms, and never by much less.
- */
+ * on, are first moved at random by about the jitter's share of their terms. */
 static void sift(struct doubled r, struct view sizes, struct residual_request request,
                  int64_t first)
 {
@@ -22,8 +20,8 @@ static void sift(struct doubled r, struct view sizes, struct residual_request re
         for (int64_t i = 0; i < r.high.rows * parts; i++) {
             double *high = column_of(r.high, col) + i, *low = column_of(r.low, col) + i;
             double terms = column_of(sizes, col)[i / parts];
-            double draw = 2 * random_unit(request.seed, first * parts + i) - 1;
-            doubled_add(high, low, request.jitter * terms * (draw + copysign(0.5, draw)));
+            doubled_add(high, low,
+                        request.jitter * terms * random_entry(request.seed, first * parts + i));
             if (fabs(*high + *low) <= SIFTED * terms)
                 *high = *low = 0;
         }
