@@ -3,10 +3,10 @@
 #include "backend/blas_kernel.h"
 #include "base/address_space.h"
 #include "base/meter.h"
+#include "base/module.h"
 #include "base/paths.h"
 #include "base/status.h"
 
-#include <dlfcn.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <unistd.h>
@@ -16,13 +16,13 @@ static int open_module(const char *relative, const char *purpose, int index, str
     char path[PATH_MAX];
     TRY(path_installed(path, relative));
     if (access(path, F_OK))
-        return fail(STATUS_SYSTEM,
-                    "cannot use the %s: this matfit was built or installed without %s", purpose,
-                    path);
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    const struct backend *ops = module ? dlsym(module, "matfit_backend") : NULL;
+        return fail(STATUS_SYSTEM, "cannot use %s: this matfit was built or installed without %s",
+                    purpose, path);
+    void *module;
+    const struct backend *ops =
+        module_load(relative, RTLD_LOCAL, "matfit_backend", purpose, &module);
     if (!ops)
-        return fail(STATUS_SYSTEM, "cannot use the %s: %s", purpose, dlerror());
+        return STATUS_SYSTEM;
     double start = meter_now();
     TRY(ops->open(index, device));
     (*device)->start_seconds = meter_now() - start;
@@ -46,7 +46,7 @@ int backend_open_cpu(int threads, struct device **device)
         /* Its idle threads spin for 2^N cycles, on cores that our own threads need. */
         setenv("OPENBLAS_THREAD_TIMEOUT", "18", 0);
         blas_kernel_choose();
-        TRY(open_module("lib/matfit/backend-cpu.so", "CPU", 0, &cpu));
+        TRY(open_module("lib/matfit/backend-cpu.so", "the CPU", 0, &cpu));
         if (blas_kernel_is_behind(cpu->name))
             warning("%s is several times slower than this processor allows; unset "
                     "OPENBLAS_CORETYPE, or use an OpenBLAS built with DYNAMIC_ARCH=1",
@@ -64,7 +64,8 @@ int backend_open_gpu(int index, struct device **device)
     setenv("CUDA_MODULE_DATA_LOADING", "LAZY", 1);
     /* Tests run the GPU schedules without a card, on a stand-in with lanes of its own. */
     const char *stand_in = getenv("MATFIT_GPU_MODULE");
-    return open_module(stand_in ? stand_in : "lib/matfit/backend-cuda.so", "GPU", index, device);
+    return open_module(stand_in ? stand_in : "lib/matfit/backend-cuda.so", "the GPU", index,
+                       device);
 }
 
 void backend_multiply_all(struct device *device, enum lane lane, const struct gemm *products,

@@ -1,10 +1,8 @@
 #include "base/meter.h"
-#include "base/paths.h"
+#include "base/module.h"
 #include "base/ranks_control.h"
 #include "base/sizes.h"
 #include "base/status.h"
-
-#include <dlfcn.h>
 
 /* MPI counts in int, and allocates as much again for a reduction. */
 #define TRANSFER_BYTES GIB
@@ -12,14 +10,10 @@
 
 int ranks_open(struct ranks *ranks)
 {
-    char path[PATH_MAX];
-    TRY(path_installed(path, RANKS_MODULE));
     /* Global: MPI's own plugins look for its symbols there. */
-    void *module = dlopen(path, RTLD_NOW | RTLD_GLOBAL);
-    ranks->transport = module ? dlsym(module, "matfit_transport") : NULL;
-    if (!ranks->transport)
-        return fail(STATUS_SYSTEM, "cannot use several nodes: %s", dlerror());
-    return ranks->transport->open(ranks);
+    ranks->transport =
+        module_load(RANKS_MODULE, RTLD_GLOBAL, "matfit_transport", "several nodes", NULL);
+    return ranks->transport ? ranks->transport->open(ranks) : STATUS_SYSTEM;
 }
 
 int ranks_rank(const struct ranks *ranks)

@@ -10,6 +10,8 @@
 
 #include <stdint.h>
 
+#define RANKS_MODULE "lib/matfit/ranks-mpi.so"
+
 struct ranks;
 
 int ranks_rank(const struct ranks *ranks);

@@ -26,8 +26,6 @@ struct ranks {
     int rank, size;
 };
 
-#define RANKS_MODULE "lib/matfit/ranks-mpi.so"
-
 /* Loads MPI and joins the ranks that srun started. */
 int ranks_open(struct ranks *ranks);
 

@@ -1,6 +1,7 @@
 #include "plan/search.h"
 
 #include "base/duration.h"
+#include "base/module.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "plan/billing.h"
@@ -56,7 +57,7 @@ int usable_gpus(const struct plan *plan)
 
 int usable_nodes(const struct plan *plan)
 {
-    if (plan->node_type_index < 0 ? plan->node_type.nodes < 2 || !mpi_is_installed()
+    if (plan->node_type_index < 0 ? plan->node_type.nodes < 2 || !module_is_installed(RANKS_MODULE)
                                   : !plan->planner.site->multi_node)
         return 1;
     int64_t count = min64(plan->node_type.nodes, plan->planner.job->max_nodes);

@@ -1,5 +1,6 @@
 #include "plan/site.h"
 
+#include "base/module.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "plan/site_nodes.h"
@@ -184,16 +185,10 @@ static const char *find_site_file(char installed[PATH_MAX])
     return access(system_wide, F_OK) ? NULL : system_wide;
 }
 
-bool mpi_is_installed(void)
-{
-    char module[PATH_MAX];
-    return !path_installed(module, "lib/matfit/ranks-mpi.so") && !access(module, F_OK);
-}
-
 int site_load(struct site *site, const char *path)
 {
     *site = (struct site){.rates = DEFAULT_RATES,
-                          .multi_node = mpi_is_installed(),
+                          .multi_node = module_is_installed(RANKS_MODULE),
                           .planning_seconds = 10,
                           .cache_seconds = 300,
                           .hook_timeout_seconds = 10,

@@ -66,8 +66,6 @@ struct site {
 int site_load(struct site *site, const char *path);
 void site_free(struct site *site);
 
-bool mpi_is_installed(void);
-
 /* NULL when the site file does not list it. */
 const struct site_partition *site_partition(const struct site *site, const char *name);
 

@@ -130,8 +130,8 @@ struct sparse_method {
 
 extern const struct sparse_method sparse_qr, sparse_lu, sparse_reuse;
 
-/* Whether sparse_lu can use several nodes. */
-bool parallel_is_installed(void);
+/* With it, sparse_lu can use several nodes. */
+#define MUMPS_MODULE "lib/matfit/mumps-mpi.so"
 
 /* Analyses the job's open input for `method`, within the room. */
 int analysis_compute(struct sparse_model *model, const struct job *job, enum job_name method,

@@ -1,4 +1,5 @@
 /* LU and QR of a sparse matrix: checks the shapes, finds an analysis, and picks the method. */
+#include "base/module.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/kind.h"
@@ -119,7 +120,7 @@ static int prepare(struct job *job, const struct analysis_room *room)
     if (may_be_dense && dense_waste(job, &model->analysis) < DENSE_ADVANTAGE)
         return hand_over(job, room);
     model->method = spec->job == JOB_LU ? &sparse_lu : &sparse_qr;
-    if (spec->job == JOB_LU && !job_keeps_factors(job) && parallel_is_installed())
+    if (spec->job == JOB_LU && !job_keeps_factors(job) && module_is_installed(MUMPS_MODULE))
         job->max_nodes = MAX_NODES;
     job->max_gpus = spec->job == JOB_QR;
     if (!may_be_dense || dense_waste(job, &model->analysis) > MOST_DENSE_WASTE)

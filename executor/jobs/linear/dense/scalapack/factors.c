@@ -2,7 +2,7 @@
 
 #include "backend/blas_memory.h"
 #include "base/meter.h"
-#include "base/paths.h"
+#include "base/module.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
@@ -10,7 +10,6 @@
 #include "jobs/linear/dense/scalapack/spread.h"
 
 #include <complex.h>
-#include <dlfcn.h>
 #include <malloc.h>
 
 #define LIBRARY_BYTES (2 * MIB)
@@ -44,12 +43,10 @@ static void take_matrix(struct spread_factors *factors, const struct job *job,
 
 static int open_library(struct spread_factors *factors, struct ranks *ranks)
 {
-    char path[PATH_MAX];
-    TRY(path_installed(path, SCALAPACK_MODULE));
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    factors->library = module ? dlsym(module, "matfit_scalapack") : NULL;
+    factors->library =
+        module_load(SCALAPACK_MODULE, RTLD_LOCAL, "matfit_scalapack", "ScaLAPACK", NULL);
     if (!factors->library)
-        return fail(STATUS_SYSTEM, "cannot use ScaLAPACK: %s", dlerror());
+        return STATUS_SYSTEM;
     /* A fixed threshold, so that the buffers it frees go back to the system. */
     mallopt(M_MMAP_THRESHOLD, 1 * MIB);
     factors->ranks = ranks;

@@ -1,5 +1,5 @@
 /* The dense method for a square matrix that fits in the memory of several CPU nodes. */
-#include "base/paths.h"
+#include "base/module.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
@@ -7,7 +7,6 @@
 #include "jobs/linear/dense/scalapack/spread.h"
 
 #include <math.h>
-#include <unistd.h>
 
 struct scalapack_choices {
     int64_t rhs; /* solved together */
@@ -21,9 +20,8 @@ enum { MOST_RHS = 512 };
 static bool is_installed(void)
 {
     static int found = -1;
-    char path[PATH_MAX];
     if (found < 0)
-        found = !path_installed(path, SCALAPACK_MODULE) && !access(path, F_OK);
+        found = module_is_installed(SCALAPACK_MODULE);
     return found;
 }
 

@@ -1,24 +1,16 @@
 #include "jobs/linear/sparse/mumps/session.h"
 
 #include "base/meter.h"
-#include "base/paths.h"
+#include "base/module.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
-#include <dlfcn.h>
 #include <malloc.h>
-#include <unistd.h>
 
 /* MUMPS deals out whole subtrees, so one node gets more than its share. */
 #define IMBALANCE 1.2
 #define MESSAGE_BYTES (8 * MIB)
 #define MODULE_CODE_BYTES (4 * MIB)
-
-bool parallel_is_installed(void)
-{
-    char path[PATH_MAX];
-    return !path_installed(path, MUMPS_MODULE) && !access(path, F_OK);
-}
 
 uint64_t parallel_heap_bytes(const struct analysis *analysis, int nodes, int64_t block)
 {
@@ -50,26 +42,12 @@ void parallel_take(struct lu_parallel *parallel, const struct analysis *analysis
         arena_take(arena, IN_HOST, "ordering for MUMPS", analysis->rows * sizeof(int32_t));
 }
 
-static int open_module(const struct mumps_module **table)
-{
-    char path[PATH_MAX];
-    TRY(path_installed(path, MUMPS_MODULE));
-    void *module = dlopen(path, RTLD_NOW | RTLD_LOCAL);
-    *table = module ? dlsym(module, "matfit_mumps") : NULL;
-    if (!*table)
-        return fail(STATUS_SYSTEM, "cannot use parallel MUMPS: %s", dlerror());
-    /* A fixed threshold, so that what it frees goes back to the system. */
-    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
-    return STATUS_OK;
-}
-
 int parallel_factor(struct lu_session *session)
 {
     struct lu_parallel *parallel = &session->parallel;
     struct triplets *share = &parallel->share;
     const struct analysis *analysis = &session->model->analysis;
     const int32_t *tables = session->model->tables;
-    const struct mumps_module *module;
     uint64_t bytes = session->heap_bytes - lu_solving_bytes(analysis, session->rhs.cols);
     void *parts[PART_COUNT] = {share->rows, share->columns, share->values};
     share->shape = lu_shape(session);
@@ -84,7 +62,12 @@ int parallel_factor(struct lu_session *session)
     for (int64_t i = 0; i < analysis->rows; i++)
         parallel->places[i] = tables[analysis->rows + i] + 1;
 
-    TRY(open_module(&module));
+    const struct mumps_module *module =
+        module_load(MUMPS_MODULE, RTLD_LOCAL, "matfit_mumps", "parallel MUMPS", NULL);
+    if (!module)
+        return STATUS_SYSTEM;
+    /* A fixed threshold, so that what it frees goes back to the system. */
+    mallopt(M_MMAP_THRESHOLD, 128 * KIB);
     session->outcome = module->factor(share, parallel->places, bytes);
     parallel->module = module;
     if (session->outcome.error || lu_lacks_pivoting(session))

@@ -6,8 +6,6 @@
 
 #include "jobs/linear/sparse/mumps/mumps.h"
 
-#define MUMPS_MODULE "lib/matfit/mumps-mpi.so"
-
 /* Every rank makes each call. Only rank 0's places and right-hand sides are read. */
 struct mumps_module {
     struct lu_reply (*factor)(const struct triplets *share, int32_t *places, uint64_t bytes);
