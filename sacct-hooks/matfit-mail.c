@@ -22,9 +22,8 @@ static const double REVIEW_SECONDS = 30;
 /* slurmctld's pid if the parent is slurmscriptd, whose title overwrites its variables; else 0. */
 static pid_t daemon_behind_helper(void)
 {
-    char path[64], text[128];
-    snprintf(path, sizeof path, "/proc/%d/stat", getppid());
-    file_first_line(path, text, sizeof text);
+    char text[128];
+    kernel_text(text, sizeof text, "/proc/%d/stat", getppid());
     const char *name = strstr(text, "(slurmscriptd) ");
     return name ? (pid_t)strtol(name + strlen("(slurmscriptd) S"), NULL, 10) : 0;
 }

@@ -21,7 +21,7 @@ static bool huge_pages_are_default(void)
 {
     static char setting[64];
     if (!*setting &&
-        !file_first_line("/sys/kernel/mm/transparent_hugepage/enabled", setting, sizeof setting))
+        !kernel_text(setting, sizeof setting, "/sys/kernel/mm/transparent_hugepage/enabled"))
         *setting = '?';
     return strstr(setting, "[always]");
 }

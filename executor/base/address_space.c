@@ -28,7 +28,7 @@ struct address_space address_space_now(void)
     if (all.rlim_cur >= BYTES_TOO_MANY && data.rlim_cur >= BYTES_TOO_MANY)
         return tightest;
     char text[128] = "", *at = text;
-    file_first_line("/proc/self/statm", text, sizeof text);
+    kernel_text(text, sizeof text, "/proc/self/statm");
     uint64_t bytes[6]; /* the first is all, and the last data */
     for (size_t i = 0; i < COUNT_OF(bytes); i++)
         bytes[i] = strtoull(at, &at, 10) * (uint64_t)sysconf(_SC_PAGESIZE);

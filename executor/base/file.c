@@ -7,6 +7,7 @@
 
 #include <fcntl.h>
 #include <limits.h>
+#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
@@ -16,6 +17,7 @@
 #define DIRECT_WINDOW (64 * MIB)
 
 static bool uses_page_cache;
+static _Atomic long kernel_bytes;
 
 void file_use_page_cache(void)
 {
@@ -196,12 +198,25 @@ int file_commit(struct file *partial, int status, const char *path)
     return status;
 }
 
-bool file_first_line(const char *path, char *line, int capacity)
+bool kernel_text(char *text, size_t size, const char *path_format, ...)
 {
-    FILE *file = fopen(path, "re");
-    if (!file || !fgets(line, capacity, file))
-        *line = '\0';
-    return file && !fclose(file);
+    char path[PATH_MAX];
+    va_list arguments;
+    va_start(arguments, path_format);
+    vsnprintf(path, sizeof path, path_format, arguments);
+    va_end(arguments);
+    int fd = open(path, O_RDONLY | O_CLOEXEC);
+    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
+    if (fd >= 0)
+        close(fd);
+    text[length > 0 ? length : 0] = '\0';
+    kernel_bytes += length > 0 ? length : 0;
+    return length > 0;
+}
+
+double kernel_bytes_read(void)
+{
+    return (double)kernel_bytes;
 }
 
 int file_replace(const char *path, const void *data, uint64_t bytes)

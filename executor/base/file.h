@@ -6,6 +6,7 @@
 #define MATFIT_BASE_FILE_H
 
 #include <stdbool.h>
+#include <stddef.h>
 #include <stdint.h>
 
 enum { FILE_ALIGN = 4096, FILE_CACHE_WINDOW = 2 << 20 };
@@ -44,8 +45,12 @@ int file_sync(const struct file *file);
  * a failure removed. */
 int file_commit(struct file *partial, int status, const char *path);
 
-/* The first line of one of the kernel's files. False, with an empty line, if it cannot be read. */
-bool file_first_line(const char *path, char *line, int capacity);
+/* Reads the start of a /proc or /sys file as a string, which is empty on a failure. */
+bool kernel_text(char *text, size_t size, const char *path_format, ...)
+    __attribute__((format(printf, 3, 4)));
+
+/* How much that has read, which is not the job's own input. */
+double kernel_bytes_read(void);
 
 /* Replaces a small file, so that a reader sees the old one or the new one, also after a crash. */
 int file_replace(const char *path, const void *data, uint64_t bytes);

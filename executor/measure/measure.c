@@ -1,5 +1,6 @@
 #include "measure/measure.h"
 
+#include "base/file.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "measure/child.h"
@@ -9,7 +10,6 @@
 #include "plan/site.h"
 #include "report/conclusion.h"
 #include "report/report.h"
-#include "report/usage.h"
 
 #include <math.h>
 #include <sched.h>

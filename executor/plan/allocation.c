@@ -1,5 +1,6 @@
 #include "plan/allocation.h"
 
+#include "base/file.h"
 #include "base/program.h"
 #include "base/sizes.h"
 #include "base/slurm_text.h"
@@ -65,13 +66,10 @@ static void read_gpu_model(char model[NAME_BYTES])
 {
     glob_t found = {0};
     glob("/proc/driver/nvidia/gpus/*/information", 0, NULL, &found);
-    FILE *file = found.gl_pathc ? fopen(found.gl_pathv[0], "re") : NULL;
+    char text[256];
+    if (found.gl_pathc && kernel_text(text, sizeof text, "%s", found.gl_pathv[0]))
+        sscanf(text, "Model: %63[^\n]", model);
     globfree(&found);
-    if (!file)
-        return;
-    if (fscanf(file, "Model: %63[^\n]", model) != 1)
-        model[0] = '\0';
-    fclose(file);
 }
 
 static void limit_memory(struct allocation *allocation, uint64_t bytes, const char *source)

@@ -1,5 +1,6 @@
 #include "report/process.h"
 
+#include "base/file.h"
 #include "report/usage.h"
 
 #include <math.h>

@@ -1,36 +1,11 @@
+#include "base/file.h"
 #include "report/usage.h"
 
-#include <fcntl.h>
 #include <math.h>
-#include <stdarg.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <time.h>
-#include <unistd.h>
-
-static _Atomic long bytes_read;
-
-bool kernel_text(char *text, size_t size, const char *path_format, ...)
-{
-    char path[PATH_MAX];
-    va_list arguments;
-    va_start(arguments, path_format);
-    vsnprintf(path, sizeof path, path_format, arguments);
-    va_end(arguments);
-    int fd = open(path, O_RDONLY | O_CLOEXEC);
-    ssize_t length = fd < 0 ? -1 : read(fd, text, size - 1);
-    if (fd >= 0)
-        close(fd);
-    text[length > 0 ? length : 0] = '\0';
-    bytes_read += length > 0 ? length : 0;
-    return length > 0;
-}
-
-double kernel_bytes_read(void)
-{
-    return (double)bytes_read;
-}
 
 double thread_cpu_seconds(void)
 {

@@ -1,5 +1,6 @@
 #include "report/tree.h"
 
+#include "base/file.h"
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "report/usage.h"

@@ -33,13 +33,6 @@ struct page_cache {
 void page_cache_start(struct page_cache *cache, const char *membership, const char *root);
 void page_cache_sample(struct page_cache *cache);
 
-/* Reads the start of a /proc or /sys file as a string. */
-bool kernel_text(char *text, size_t size, const char *path_format, ...)
-    __attribute__((format(printf, 3, 4)));
-
-/* How much that has read, which is not the job's own input. */
-double kernel_bytes_read(void);
-
 double thread_cpu_seconds(void);
 
 /* The number after the first `key` in `text`. */

@@ -28,7 +28,7 @@ static struct owner this_process(void)
     struct owner owner = {.host = "unknown"};
     gethostname(owner.host, sizeof owner.host - 1);
     char boot[40];
-    file_first_line("/proc/sys/kernel/random/boot_id", boot, sizeof boot);
+    kernel_text(boot, sizeof boot, "/proc/sys/kernel/random/boot_id");
     struct stat pids = {0};
     stat("/proc/self/ns/pid", &pids);
     snprintf(owner.machine, WORD_BYTES, "%.36s/%ju", boot, (uintmax_t)pids.st_ino);

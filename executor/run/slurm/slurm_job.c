@@ -159,9 +159,8 @@ int slurm_job_restarts(void)
 /* The batch script is the child of a daemon that calls itself "slurmstepd: [JOB.batch]". */
 bool slurm_job_is_only_us(void)
 {
-    char path[32], title[128] = "";
-    snprintf(path, sizeof path, "/proc/%d/cmdline", getppid());
-    if (file_first_line(path, title, sizeof title))
+    char title[128];
+    if (kernel_text(title, sizeof title, "/proc/%d/cmdline", getppid()))
         return strstr(title, "slurmstepd") && strstr(title, ".batch]");
     /* With /proc mounted hidepid, root's processes are out of sight. */
     return variable_number("SLURM_TASK_PID", 0) == getpid() && !getenv("SLURM_STEP_ID");
