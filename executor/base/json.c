@@ -51,6 +51,11 @@ double json_number_at(const json_t *json, const char *path)
     return json_number_or_nan(json_at(json, path));
 }
 
+json_int_t json_integer_at(const json_t *json, const char *path)
+{
+    return json_integer_value(json_at(json, path));
+}
+
 const char *json_text_at(const json_t *json, const char *path)
 {
     const char *text = json_string_value(json_at(json, path));

@@ -17,9 +17,10 @@ void json_set_measure(json_t *object, const char *key, double value);
 
 double json_number_or_nan(const json_t *json);
 
-/* `path` is keys joined by dots. These give NULL, NAN and "" for what is absent or mistyped. */
+/* `path` is keys joined by dots. These give NULL, NAN, 0 and "" for what is absent or mistyped. */
 json_t *json_at(const json_t *json, const char *path);
 double json_number_at(const json_t *json, const char *path);
+json_int_t json_integer_at(const json_t *json, const char *path);
 const char *json_text_at(const json_t *json, const char *path);
 
 /* Writes a JSON string, which is a YAML one too. False, leaving it out, if it is not UTF-8. */

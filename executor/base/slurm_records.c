@@ -54,28 +54,22 @@ json_t *records_of_sacctmgr(char *text, const char *keys)
     return records;
 }
 
-const char *record_text(const json_t *record, const char *key)
-{
-    const char *text = json_string_value(json_object_get(record, key));
-    return text ? text : "";
-}
-
 double record_number(const json_t *record, const char *key)
 {
-    const char *text = record_text(record, key);
+    const char *text = json_text_at(record, key);
     return *text >= '0' && *text <= '9' ? strtod(text, NULL) : 0;
 }
 
 double record_seconds(const json_t *record, const char *key)
 {
     double seconds;
-    return duration_parse(record_text(record, key), &seconds) ? seconds : 0;
+    return duration_parse(json_text_at(record, key), &seconds) ? seconds : 0;
 }
 
 json_t *record_find(const json_t *records, const char *key, const char *value)
 {
     for (size_t i = 0; i < json_array_size(records); i++)
-        if (!strcasecmp(record_text(json_array_get(records, i), key), value))
+        if (!strcasecmp(json_text_at(json_array_get(records, i), key), value))
             return json_array_get(records, i);
     return NULL;
 }
@@ -83,7 +77,7 @@ json_t *record_find(const json_t *records, const char *key, const char *value)
 const json_t *partition_named(const json_t *partitions, const char *name)
 {
     for (size_t i = 0; i < json_array_size(partitions); i++)
-        if (!strcmp(record_text(json_array_get(partitions, i), "PartitionName"), name))
+        if (!strcmp(json_text_at(json_array_get(partitions, i), "PartitionName"), name))
             return json_array_get(partitions, i);
     return NULL;
 }
@@ -91,9 +85,9 @@ const json_t *partition_named(const json_t *partitions, const char *name)
 bool partition_is_exclusive(const json_t *partition)
 {
     /* Exclusive is how Slurm prints it from 26.05. */
-    const char *kind = record_text(partition, "Exclusive");
-    return !strcmp(record_text(partition, "OverSubscribe"), "EXCLUSIVE") || !strcmp(kind, "NODE") ||
-           !strcmp(kind, "TOPO");
+    const char *kind = json_text_at(partition, "Exclusive");
+    return !strcmp(json_text_at(partition, "OverSubscribe"), "EXCLUSIVE") ||
+           !strcmp(kind, "NODE") || !strcmp(kind, "TOPO");
 }
 
 double billing_weight(const char *weights, const char *tres)

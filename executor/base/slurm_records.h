@@ -1,9 +1,8 @@
-/* What scontrol and sacctmgr print, as records: JSON objects of strings. */
+/* What scontrol and sacctmgr print, as records: JSON objects of strings, for json_text_at. */
 #ifndef MATFIT_BASE_SLURM_RECORDS_H
 #define MATFIT_BASE_SLURM_RECORDS_H
 
-#include <jansson.h>
-#include <stdbool.h>
+#include "base/json.h"
 
 /* These cut up `text`, which may be NULL, and keep the keys in the list `keys`, or for NULL all. */
 
@@ -14,8 +13,6 @@ json_t *record_of_config(char *text, const char *keys);
 /* An array, from lines of values between bars. `keys` names every column. */
 json_t *records_of_sacctmgr(char *text, const char *keys);
 
-/* "" when the record, or its key, is missing. */
-const char *record_text(const json_t *record, const char *key);
 /* 0 for UNLIMITED and the like. */
 double record_number(const json_t *record, const char *key);
 double record_seconds(const json_t *record, const char *key);

@@ -1,6 +1,7 @@
 #include "measure/tasks.h"
 
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
@@ -138,7 +139,7 @@ static json_t *gather(const struct tasks *tasks, int *wait_status)
         char path[PATH_MAX];
         json_t *task = numbered(path, tasks, "task", rank) ? NULL : json_load_file(path, 0, NULL);
         if (!*wait_status)
-            *wait_status = (int)json_integer_value(json_object_get(task, "wait_status"));
+            *wait_status = (int)json_integer_at(task, "wait_status");
         json_object_del(task, "wait_status");
         if (task) {
             nodes_add_task(nodes, task);

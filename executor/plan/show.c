@@ -1,5 +1,6 @@
 /* A plan, for people. */
 #include "base/duration.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "plan/plan.h"
 #include "plan/sizing.h"
@@ -97,11 +98,6 @@ static void print_traffic(const struct fit *fit, FILE *to)
         fputc('\n', to);
 }
 
-static json_int_t count_in(const json_t *details, const char *key)
-{
-    return json_integer_value(json_object_get(details, key));
-}
-
 static void print_fill(const struct plan *plan, FILE *to)
 {
     const struct job *job = plan->planner.job;
@@ -113,9 +109,11 @@ static void print_fill(const struct plan *plan, FILE *to)
     if (analysis)
         fprintf(to,
                 "Ordering %s (%s)\nFill     %lld nonzeros, %.2g flops, largest front %lld x %lld\n",
-                ordering ? ordering : "not yet chosen", analysis, count_in(details, "factor_nnz"),
+                ordering ? ordering : "not yet chosen", analysis,
+                json_integer_at(details, "factor_nnz"),
                 json_number_value(json_object_get(details, "factor_flops")),
-                count_in(details, "largest_front_rows"), count_in(details, "largest_front_cols"));
+                json_integer_at(details, "largest_front_rows"),
+                json_integer_at(details, "largest_front_cols"));
     json_decref(details);
 }
 

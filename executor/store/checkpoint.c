@@ -1,5 +1,6 @@
 #include "base/fault.h"
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/meter.h"
 #include "base/paths.h"
 #include "base/status.h"
@@ -59,7 +60,7 @@ void checkpoint_note_suspension(void)
 
 static int64_t progress_of(const json_t *state)
 {
-    return state ? json_integer_value(json_object_get(state, "progress")) : -1;
+    return state ? json_integer_at(state, "progress") : -1;
 }
 
 static bool leads(const struct checkpoint *checkpoint)

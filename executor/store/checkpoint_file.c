@@ -2,6 +2,7 @@
 
 #include "base/file.h"
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "store/checksum.h"
@@ -27,7 +28,7 @@ struct header {
 
 static uint64_t field(const json_t *entry, const char *key)
 {
-    return (uint64_t)json_integer_value(json_object_get(entry, key));
+    return (uint64_t)json_integer_at(entry, key);
 }
 
 static int write_parts(const struct file *file, const struct checkpoint_part *parts, int count,

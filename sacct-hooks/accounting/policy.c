@@ -61,8 +61,8 @@ static const json_t *cluster_of(const struct job_run *run)
     json_t *config = ask_scontrol(record_of_config, "config", name);
     json_t *partitions = ask_scontrol(records_of_scontrol, "partition", name);
     for (size_t i = 0; i < json_array_size(partitions); i++)
-        site.bills |= *record_text(json_array_get(partitions, i), "TRESBillingWeights") != '\0';
-    bool has_qos = strstr(record_text(config, "AccountingStorageType"), "slurmdbd");
+        site.bills |= *json_text_at(json_array_get(partitions, i), "TRESBillingWeights") != '\0';
+    bool has_qos = strstr(json_text_at(config, "AccountingStorageType"), "slurmdbd");
     const char *list_qos[] = {"sacctmgr", "-nP", "show", "qos", ("format=" QOS_FORMAT), NULL};
     json_t *qos = has_qos ? ask(records_of_sacctmgr, QOS_FORMAT, list_qos) : json_array();
     cluster = json_pack("{so so so}", "config", config, "partitions", partitions, "qos", qos);
@@ -85,8 +85,8 @@ double policy_poll_seconds(const char *frequency, double otherwise)
 /* The partition's, or else the cluster's. */
 static double mem_setting(const json_t *partition, const json_t *config, const char *key)
 {
-    double own = slurm_number(record_text(partition, key));
-    return MIB * limit(own > 0 ? own : slurm_number(record_text(config, key)));
+    double own = slurm_number(json_text_at(partition, key));
+    return MIB * limit(own > 0 ? own : slurm_number(json_text_at(config, key)));
 }
 
 /* Where two QOS differ, the stricter one is safe whichever of them Slurm goes by. */
@@ -95,18 +95,18 @@ static void add_qos(struct policy *policy, const json_t *qos)
     static const char *const TRES[RESOURCES] = {"cpu", "mem", "gres/gpu"};
     for (int i = 0; i < RESOURCES; i++)
         policy->least[i] =
-            fmax(policy->least[i], tres_amount(record_text(qos, "MinTRES"), TRES[i]));
-    double node_mem = limit(tres_amount(record_text(qos, "MaxTRESPerNode"), "mem"));
-    double job_mem = limit(tres_amount(record_text(qos, "MaxTRES"), "mem"));
+            fmax(policy->least[i], tres_amount(json_text_at(qos, "MinTRES"), TRES[i]));
+    double node_mem = limit(tres_amount(json_text_at(qos, "MaxTRESPerNode"), "mem"));
+    double job_mem = limit(tres_amount(json_text_at(qos, "MaxTRES"), "mem"));
     policy->most_mem = fmin(policy->most_mem, fmin(node_mem, job_mem));
     policy->most_seconds =
-        fmin(policy->most_seconds, limit(slurm_seconds(record_text(qos, "MaxWall"))));
+        fmin(policy->most_seconds, limit(slurm_seconds(json_text_at(qos, "MaxWall"))));
 }
 
 /* The mean memory of the partition's nodes: its largest node has at least that. */
 static double mean_node_mem(const json_t *partition)
 {
-    const char *total = record_text(partition, "TRES");
+    const char *total = json_text_at(partition, "TRES");
     return limit(floor(tres_amount(total, "mem") / tres_amount(total, "node") / MIB) * MIB);
 }
 
@@ -117,17 +117,17 @@ static struct policy find_policy(const json_t *cluster, const struct job_run *ru
     const json_t *partition =
         partition_named(json_object_get(cluster, "partitions"), run->partition);
     struct policy policy = {
-        .poll_seconds = policy_poll_seconds(record_text(config, "JobAcctGatherFrequency"),
+        .poll_seconds = policy_poll_seconds(json_text_at(config, "JobAcctGatherFrequency"),
                                             DEFAULT_POLL_SECONDS),
         .whole_nodes = partition_is_exclusive(partition) ||
-                       !strcmp(record_text(config, "SelectType"), "select/linear"),
+                       !strcmp(json_text_at(config, "SelectType"), "select/linear"),
         .most_mem = fmin(mem_setting(partition, config, "MaxMemPerNode"), mean_node_mem(partition)),
-        .most_seconds = limit(slurm_seconds(record_text(partition, "MaxTime"))),
+        .most_seconds = limit(slurm_seconds(json_text_at(partition, "MaxTime"))),
         .most_mem_per_cpu = mem_setting(partition, config, "MaxMemPerCPU"),
-        .billing = site.bills ? record_text(partition, "TRESBillingWeights") : NULL,
-        .bills_largest = strstr(record_text(config, "PriorityFlags"), "MAX_TRES")};
+        .billing = site.bills ? json_text_at(partition, "TRESBillingWeights") : NULL,
+        .bills_largest = strstr(json_text_at(config, "PriorityFlags"), "MAX_TRES")};
     add_qos(&policy, record_find(all_qos, "Name", run->qos));
-    add_qos(&policy, record_find(all_qos, "Name", record_text(partition, "QoS")));
+    add_qos(&policy, record_find(all_qos, "Name", json_text_at(partition, "QoS")));
     return policy;
 }
 

@@ -41,7 +41,7 @@ static void check_settings(const json_t *config)
          "set SelectTypeParameters=CR_Core_Memory in slurm.conf"},
     };
     for (size_t i = 0; i < COUNT_OF(settings); i++) {
-        const char *value = record_text(config, settings[i].key);
+        const char *value = json_text_at(config, settings[i].key);
         if (!fnmatch(settings[i].wanted, value, FNM_CASEFOLD | FNM_EXTMATCH))
             finding_good("%s=%s %s", settings[i].key, value, settings[i].purpose);
         else
@@ -117,13 +117,13 @@ static void check_cluster(const struct site *site)
                      site->nodes, 0)) {
         finding_fault("see that 'scontrol show node' works here", "%s", failure_message());
     } else {
-        finding_good("Slurm %s answers", record_text(cluster.config, "SLURM_VERSION"));
+        finding_good("Slurm %s answers", json_text_at(cluster.config, "SLURM_VERSION"));
         check_users_view(site, &cluster);
         check_plugin(&cluster);
         check_settings(cluster.config);
         for (size_t i = 0; i < json_array_size(cluster.partitions); i++)
             check_gpus(site, &cluster,
-                       record_text(json_array_get(cluster.partitions, i), "PartitionName"));
+                       json_text_at(json_array_get(cluster.partitions, i), "PartitionName"));
         check_names(site, &cluster);
     }
     cluster_free(&cluster);

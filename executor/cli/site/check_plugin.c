@@ -35,8 +35,8 @@ static void check_stack_file(const char *path, int depth)
 
 static void find_stack_file(char path[PATH_MAX], const json_t *config)
 {
-    const char *named = record_text(config, "PlugStackConfig");
-    const char *conf = record_text(config, "SLURM_CONF"), *slash = strrchr(conf, '/');
+    const char *named = json_text_at(config, "PlugStackConfig");
+    const char *conf = json_text_at(config, "SLURM_CONF"), *slash = strrchr(conf, '/');
     int folder_length = *named != '/' && slash ? (int)(slash + 1 - conf) : 0;
     snprintf(path, PATH_MAX, "%.*s%s", folder_length, conf, *named ? named : "plugstack.conf");
 }
@@ -71,9 +71,9 @@ static bool check_loaded(const char *stack_file)
 static void choose_partition(char option[PATH_MAX], const struct cluster *cluster)
 {
     bool is_needed =
-        !cluster_default_partition(cluster) && !*record_text(cluster->config, "JobSubmitPlugins");
+        !cluster_default_partition(cluster) && !*json_text_at(cluster->config, "JobSubmitPlugins");
     snprintf(option, PATH_MAX, "--partition=%s",
-             record_text(record_find(cluster->partitions, "State", "UP"), "PartitionName"));
+             json_text_at(record_find(cluster->partitions, "State", "UP"), "PartitionName"));
     if (!is_needed)
         *option = '\0';
 }

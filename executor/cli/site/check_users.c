@@ -15,7 +15,7 @@ static json_t *by_name(const struct cluster *cluster)
     for (size_t i = 0; i < json_array_size(cluster->node_groups); i++) {
         json_t *group = json_array_get(cluster->node_groups, i);
         const json_t *names = json_object_get(group, "Names");
-        for (size_t j = 0; *record_text(group, "Partitions") && j < json_array_size(names); j++)
+        for (size_t j = 0; *json_text_at(group, "Partitions") && j < json_array_size(names); j++)
             json_object_set(nodes, json_string_value(json_array_get(names, j)), group);
     }
     return nodes;
@@ -33,8 +33,8 @@ static bool is_among(const char *items, const char *list)
 static bool has_gpus(const json_t *listed, const json_t *real)
 {
     struct gpu_count wanted[MAX_GPU_TYPES_OF_NODE], found[MAX_GPU_TYPES_OF_NODE];
-    int kinds = gres_gpus(record_text(real, "Gres"), found, MAX_GPU_TYPES_OF_NODE);
-    for (int i = gres_gpus(record_text(listed, "Gres"), wanted, MAX_GPU_TYPES_OF_NODE); i-- > 0;) {
+    int kinds = gres_gpus(json_text_at(real, "Gres"), found, MAX_GPU_TYPES_OF_NODE);
+    for (int i = gres_gpus(json_text_at(listed, "Gres"), wanted, MAX_GPU_TYPES_OF_NODE); i-- > 0;) {
         for (int j = 0; j < kinds; j++)
             if (!*wanted[i].type || !strcmp(wanted[i].type, found[j].type))
                 wanted[i].count -= found[j].count;
@@ -58,9 +58,10 @@ static const char *wrong_key(const json_t *listed, const json_t *real)
         return "mem";
     if (record_number(listed, "TmpDisk") > record_number(real, "TmpDisk"))
         return "tmp";
-    if (!is_among(record_text(listed, "Partitions"), record_text(real, "Partitions")))
+    if (!is_among(json_text_at(listed, "Partitions"), json_text_at(real, "Partitions")))
         return "partitions";
-    if (!is_among(record_text(listed, "AvailableFeatures"), record_text(real, "AvailableFeatures")))
+    if (!is_among(json_text_at(listed, "AvailableFeatures"),
+                  json_text_at(real, "AvailableFeatures")))
         return "features";
     return has_gpus(listed, real) ? NULL : "gres";
 }
@@ -106,14 +107,14 @@ void check_users_view(const struct site *site, const struct cluster *cluster)
     struct stat file;
     if (site->path && !stat(site->path, &file) && !file.st_uid && !(file.st_mode & S_IROTH))
         finding_fault("chmod a+r it", "users cannot read %s", site->path);
-    if (list_has(record_text(cluster->config, "PrivateData"), "partitions"))
+    if (list_has(json_text_at(cluster->config, "PrivateData"), "partitions"))
         finding_fault("take partitions out of PrivateData in slurm.conf",
                       "PrivateData hides the partitions from users, so no request can be derived");
     if (nodes_are_private(cluster->config))
         check_private_nodes(site, cluster);
     for (size_t i = 0; i < json_array_size(cluster->node_groups); i++) {
         const json_t *group = json_array_get(cluster->node_groups, i);
-        if (!record_number(group, "RealMemory") && *record_text(group, "Partitions")) {
+        if (!record_number(group, "RealMemory") && *json_text_at(group, "Partitions")) {
             finding_fault(REDRAFT, "neither RealMemory nor the site file gives the memory of %s",
                           json_string_value(json_array_get(json_object_get(group, "Names"), 0)));
             break;

@@ -42,7 +42,7 @@ static void draft_gpus(FILE *to, const struct cluster *cluster)
 
 static void draft_partition(FILE *to, const struct cluster *cluster, const json_t *partition)
 {
-    const char *name = record_text(partition, "PartitionName");
+    const char *name = json_text_at(partition, "PartitionName");
     json_t *types = cluster_gpu_types(cluster, name);
     const char *objection = objection_to(cluster, partition, types);
     bool is_wanted = partition_is_default(partition) || json_object_size(types) ||
@@ -72,9 +72,9 @@ static void print_group(FILE *to, const json_t *group, const json_t *nodes)
     static const char *const texts[][2] = {
         {"partitions", "Partitions"}, {"gres", "Gres"}, {"features", "AvailableFeatures"}};
     for (size_t i = 0; i < COUNT_OF(texts); i++)
-        if (*record_text(group, texts[i][1])) {
+        if (*json_text_at(group, texts[i][1])) {
             fprintf(to, "    %s: ", texts[i][0]);
-            json_put_quoted(to, "", record_text(group, texts[i][1]), "\n");
+            json_put_quoted(to, "", json_text_at(group, texts[i][1]), "\n");
         }
     double cpus = record_number(group, "CPUEfctv");
     fprintf(to, "    cpus: %.0f\n    threads: %d\n", cpus, node_group_threads(group));
@@ -98,7 +98,7 @@ static int draft_nodes(FILE *to, const struct query *query, const struct cluster
           to);
     for (size_t i = 0; !status && i < json_array_size(cluster->node_groups); i++) {
         const json_t *group = json_array_get(cluster->node_groups, i);
-        if (!*record_text(group, "Partitions"))
+        if (!*json_text_at(group, "Partitions"))
             continue;
         char *names;
         status = query_host_list(query, json_object_get(group, "Names"), &names);
@@ -120,7 +120,7 @@ int site_draft(FILE *to)
                                      "it as root or as a Slurm operator");
     if (!status) {
         fprintf(to, "# matfit's site file for cluster %s. Verify it with: matfit site check\n",
-                record_text(cluster.config, "ClusterName"));
+                json_text_at(cluster.config, "ClusterName"));
         draft_gpus(to, &cluster);
         fputs(
             "\n# A job with no -p may be sent to any offered partition that is open to its user.\n"
@@ -132,7 +132,7 @@ int site_draft(FILE *to)
             status = draft_nodes(to, &query, &cluster);
         fputs("\n# Node-local disks, best first. Unset: $SLURM_TMPDIR, $TMPDIR, /tmp, /var/tmp.\n",
               to);
-        json_put_quoted(to, "# scratch: [", record_text(cluster.config, "TmpFS"), "]\n");
+        json_put_quoted(to, "# scratch: [", json_text_at(cluster.config, "TmpFS"), "]\n");
         fputs("\n# For a trial period: say what would be asked for, and change no request.\n"
               "advise_only: false\n\n"
               "# For better times, add the rates that 'srun matfit calibrate' prints.\n",

@@ -11,8 +11,8 @@ static bool is_restricted(const json_t *partition, const json_t *usual)
                                           {"AllowQos", "ALL"},    {"ReqResv", "NO"},
                                           {"RootOnly", "NO"},     {"Hidden", "NO"}};
     for (size_t i = 0; i < COUNT_OF(keys); i++) {
-        const char *value = record_text(partition, keys[i][0]);
-        if (*value && strcmp(value, keys[i][1]) && strcmp(value, record_text(usual, keys[i][0])))
+        const char *value = json_text_at(partition, keys[i][0]);
+        if (*value && strcmp(value, keys[i][1]) && strcmp(value, json_text_at(usual, keys[i][0])))
             return true;
     }
     return false;
@@ -20,8 +20,8 @@ static bool is_restricted(const json_t *partition, const json_t *usual)
 
 static bool is_preempted(const json_t *partition, const json_t *usual)
 {
-    const char *mode = record_text(partition, "PreemptMode");
-    return strcmp(mode, "OFF") && strcmp(mode, record_text(usual, "PreemptMode"));
+    const char *mode = json_text_at(partition, "PreemptMode");
+    return strcmp(mode, "OFF") && strcmp(mode, json_text_at(usual, "PreemptMode"));
 }
 
 static struct billing billing_of(const struct cluster *cluster, const json_t *partition,
@@ -61,7 +61,7 @@ static const json_t *usual_partition(const struct cluster *cluster)
     int least_oddity = INT_MAX;
     for (size_t i = 0; i < json_array_size(cluster->partitions); i++) {
         const json_t *each = json_array_get(cluster->partitions, i);
-        json_t *types = cluster_gpu_types(cluster, record_text(each, "PartitionName"));
+        json_t *types = cluster_gpu_types(cluster, json_text_at(each, "PartitionName"));
         int oddity = 8 * is_restricted(each, NULL) + 4 * is_preempted(each, NULL) +
                      2 * (json_object_size(types) > 0) + partition_is_exclusive(each);
         json_decref(types);

@@ -1,5 +1,6 @@
 #include "jobs/linear/factors.h"
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "store/checksum.h"
@@ -28,8 +29,7 @@ int factors_write_manifest(const char *factors_dir, const struct factors_info *i
 
 static int unpack(const char *path, json_t *manifest, struct factors_info *info, json_t **layout)
 {
-    json_int_t version = json_integer_value(json_object_get(manifest, "matfit_factors")), rows,
-               cols;
+    json_int_t version = json_integer_at(manifest, "matfit_factors"), rows, cols;
     if (version > FORMAT_VERSION)
         return fail(STATUS_INPUT, "%s: format version %lld is newer than this matfit; upgrade it",
                     path, version);

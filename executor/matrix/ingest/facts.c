@@ -1,5 +1,6 @@
 #include "matrix/ingest/facts.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "matrix/blocks.h"
@@ -93,7 +94,7 @@ static void print_list(const json_t *list)
         const json_t *item = json_array_get(list, i), *label = json_object_get(item, "label");
         printf("%s%s", i ? ", " : "", json_string_value(label ? label : item));
         if (label)
-            printf(" (%jd)", (intmax_t)json_integer_value(json_object_get(item, "rows")));
+            printf(" (%jd)", (intmax_t)json_integer_at(item, "rows"));
     }
     fputs(json_array_size(list) > ITEMS_PRINTED ? ", ..." : "", stdout);
 }

@@ -77,12 +77,10 @@ static bool decode(json_t *entry, struct findings *found)
     found->cr_lines = json_is_true(json_object_get(entry, "cr_lines"));
     found->unevenness = json_number_value(json_object_get(entry, "unevenness"));
     info->read_cpu_seconds = (double)info->read_bytes * 2e-10;
-    found->level_bytes =
-        min64(max64(json_integer_value(json_object_get(entry, "level_bytes")), 0), GIB);
+    found->level_bytes = min64(max64(json_integer_at(entry, "level_bytes"), 0), GIB);
     found->needs.levels = found->level_bytes;
-    found->needs.row_bytes = max64(json_integer_value(json_object_get(entry, "row_bytes")), 0);
-    int64_t targets =
-        min64(max64(json_integer_value(json_object_get(entry, "targets")), 1), MAX_COLS_OF_INPUT);
+    found->needs.row_bytes = max64(json_integer_at(entry, "row_bytes"), 0);
+    int64_t targets = min64(max64(json_integer_at(entry, "targets"), 1), MAX_COLS_OF_INPUT);
     found->target = stored_info(
         &(struct stored_array){dtype_of(REAL64), info->rows, targets, .is_vector = targets == 1});
     return info->rows && info->rows <= MAX_ROWS_OF_INPUT && info->cols &&

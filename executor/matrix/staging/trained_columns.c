@@ -1,5 +1,6 @@
 #include "matrix/staging/trained_columns.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 
@@ -148,8 +149,7 @@ int trained_columns_take(struct column_map *map, const struct input_spec *spec)
         json_decref(index);
         return status;
     }
-    if (!spec->ignore.count &&
-        map->width == json_integer_value(json_object_get(spec->trained, "width")))
+    if (!spec->ignore.count && map->width == json_integer_at(spec->trained, "width"))
         take_positions(map, json_object_get(spec->trained, "positions"));
     return check_none_moved(map, spec);
 }
@@ -160,8 +160,7 @@ json_t *trained_levels(const struct input_spec *spec, int64_t col)
     for (size_t i = 0; i < json_array_size(all); i++) {
         const json_t *each = json_array_get(all, i);
         json_t *levels = json_object_get(each, "levels");
-        if (json_integer_value(json_object_get(each, "column")) == col + 1 &&
-            json_array_size(levels))
+        if (json_integer_at(each, "column") == col + 1 && json_array_size(levels))
             return levels;
     }
     return NULL;

@@ -1,6 +1,7 @@
 #include "plan/slurm/cache.h"
 
 #include "base/folder.h"
+#include "base/json.h"
 #include "base/status.h"
 #include "store/json_file.h"
 
@@ -42,9 +43,9 @@ json_t *cache_load(const char *name, const json_t *key, double seconds)
     if (!find_file(path, name) || stat(path, &file) || file.st_uid != geteuid())
         return NULL;
     json_t *stored = json_load_file(path, 0, NULL), *value = NULL;
-    double age = (double)(time(NULL) - json_integer_value(json_object_get(stored, "time")));
-    if (json_integer_value(json_object_get(stored, "version")) == CACHE_VERSION && age >= 0 &&
-        age < seconds && json_equal(json_object_get(stored, "key"), key))
+    double age = (double)(time(NULL) - json_integer_at(stored, "time"));
+    if (json_integer_at(stored, "version") == CACHE_VERSION && age >= 0 && age < seconds &&
+        json_equal(json_object_get(stored, "key"), key))
         value = json_incref(json_object_get(stored, "value"));
     json_decref(stored);
     return value;

@@ -9,7 +9,7 @@
 const char *named_partitions(const struct inventory *inventory)
 {
     const char *named = inventory->user->value[OPTION_PARTITION];
-    const char *reserved = record_text(inventory->reservation, "PartitionName");
+    const char *reserved = json_text_at(inventory->reservation, "PartitionName");
     return named ? named : *reserved ? reserved : NULL;
 }
 
@@ -22,7 +22,7 @@ static bool is_open(const struct inventory *inventory, const json_t *partition)
 static bool is_within(const struct candidates *candidates, const json_t *partition)
 {
     const struct inventory *inventory = candidates->inventory;
-    const char *name = record_text(partition, "PartitionName"),
+    const char *name = json_text_at(partition, "PartitionName"),
                *named = named_partitions(inventory);
     const struct site_partition *listed = site_partition(inventory->site, name);
     if (named)
@@ -31,7 +31,7 @@ static bool is_within(const struct candidates *candidates, const json_t *partiti
         return false;
     if (!strcmp(name, candidates->home))
         return true;
-    bool is_hidden = !strcmp(record_text(partition, "Hidden"), "YES");
+    bool is_hidden = !strcmp(json_text_at(partition, "Hidden"), "YES");
     enum reach needed = partition_is_default(partition) || (listed && listed->offered)
                             ? REACH_OFFERED
                         : !listed && !is_hidden ? REACH_SHOWN
@@ -49,7 +49,7 @@ static int collect(struct node_types *list, const struct candidates *candidates,
     for (int turn = OPEN_HOME; turn < CLOSED || (turn == CLOSED && !list->count); turn++)
         for (size_t i = 0; i < json_array_size(all); i++) {
             const json_t *each = json_array_get(all, i);
-            bool is_home = !strcmp(record_text(each, "PartitionName"), candidates->home);
+            bool is_home = !strcmp(json_text_at(each, "PartitionName"), candidates->home);
             int own = !is_open(inventory, each) ? CLOSED : is_home ? OPEN_HOME : OTHER_OPEN;
             if (own == turn && is_within(candidates, each))
                 TRY(inventory_node_types(inventory, each, with_down_nodes, list));

@@ -54,7 +54,7 @@ static int query_limits(const struct query *query, const struct cluster *cluster
     if (!me)
         return fail(STATUS_SYSTEM, "user %u has no name", getuid());
     char here[128], user[128], name[128];
-    snprintf(here, sizeof here, "cluster=%s", record_text(cluster->config, "ClusterName"));
+    snprintf(here, sizeof here, "cluster=%s", json_text_at(cluster->config, "ClusterName"));
     snprintf(user, sizeof user, "user=%s", me->pw_name);
     snprintf(name, sizeof name, "name=%s", me->pw_name);
     enum { QUESTIONS = 4 };
@@ -105,7 +105,7 @@ int cluster_load(struct cluster *cluster, const struct query *query, json_t *lis
     cluster->config = json_incref(json_object_get(nodes, "config"));
     cluster->node_groups = json_incref(json_object_get(nodes, "shapes"));
     json_decref(nodes);
-    if (status || !list_has(record_text(cluster->config, "AccountingStorageEnforce"), "limits"))
+    if (status || !list_has(json_text_at(cluster->config, "AccountingStorageEnforce"), "limits"))
         return status;
 
     /* Slurm takes jobs while slurmdbd is down, and so do we, leaving time for the plan. */
@@ -125,10 +125,10 @@ json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition)
     json_t *types = json_object();
     for (size_t i = 0; i < json_array_size(cluster->node_groups); i++) {
         const json_t *group = json_array_get(cluster->node_groups, i);
-        if (partition && !list_has(record_text(group, "Partitions"), partition))
+        if (partition && !list_has(json_text_at(group, "Partitions"), partition))
             continue;
         struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE];
-        for (int j = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus)); j-- > 0;)
+        for (int j = gres_gpus(json_text_at(group, "Gres"), gpus, COUNT_OF(gpus)); j-- > 0;)
             json_object_set_new(types, gpus[j].type, json_true());
     }
     return types;
@@ -137,11 +137,11 @@ json_t *cluster_gpu_types(const struct cluster *cluster, const char *partition)
 struct billing partition_billing(const struct cluster *cluster, const json_t *partition,
                                  const char *gpu_type)
 {
-    const char *weights = record_text(partition, "TRESBillingWeights");
+    const char *weights = json_text_at(partition, "TRESBillingWeights");
     char typed[2 * NAME_BYTES];
     snprintf(typed, sizeof typed, "gres/gpu:%s", gpu_type);
     double any_gpu = billing_weight(weights, "gres/gpu"), this_gpu = billing_weight(weights, typed);
-    bool largest_only = list_has(record_text(cluster->config, "PriorityFlags"), "MAX_TRES");
+    bool largest_only = list_has(json_text_at(cluster->config, "PriorityFlags"), "MAX_TRES");
     return (struct billing){
         .has_weights = *weights,
         .largest_only = largest_only,
@@ -166,7 +166,7 @@ const json_t *cluster_default_partition(const struct cluster *cluster)
 
 bool partition_is_default(const json_t *partition)
 {
-    return !strcmp(record_text(partition, "Default"), "YES");
+    return !strcmp(json_text_at(partition, "Default"), "YES");
 }
 
 static double amount_on_node(const json_t *group, const char *tres)
@@ -177,7 +177,7 @@ static double amount_on_node(const json_t *group, const char *tres)
         return record_number(group, "RealMemory") * MIB;
     struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE];
     double amount = !strcmp(tres, "node");
-    for (int i = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus)); i-- > 0;)
+    for (int i = gres_gpus(json_text_at(group, "Gres"), gpus, COUNT_OF(gpus)); i-- > 0;)
         if (!strcmp(tres, "gres/gpu") ||
             (*gpus[i].type && !strcmp(list_after(tres, "gres/gpu:"), gpus[i].type)))
             amount += gpus[i].count;
@@ -195,7 +195,7 @@ double cluster_total(const struct cluster *cluster, const char *tres)
     }
     for (size_t i = 0; i < json_array_size(cluster->partitions); i++)
         total = fmax(
-            total, tres_amount(record_text(json_array_get(cluster->partitions, i), "TRES"), tres));
+            total, tres_amount(json_text_at(json_array_get(cluster->partitions, i), "TRES"), tres));
     return total;
 }
 

@@ -118,7 +118,7 @@ static int add_array(struct demand *demand, const struct inventory *inventory,
 
 int demand_derive(struct demand *demand, const struct inventory *inventory, const struct spec *spec)
 {
-    const char *release = record_text(inventory->cluster.config, "SLURM_VERSION");
+    const char *release = json_text_at(inventory->cluster.config, "SLURM_VERSION");
     *demand = (struct demand){.max_seconds = INFINITY,
                               .tres_separator = strcmp(release, "23.11") < 0 ? ':' : '/'};
     return inventory->user->value[OPTION_ARRAY] ? add_array(demand, inventory, spec)

@@ -36,7 +36,7 @@ int inventory_load(struct inventory *inventory, const struct site *site,
         TRY(read_reservation(inventory, &query, reservation));
     const char *only = user->value[OPTION_NODELIST], *excluded = user->value[OPTION_EXCLUDE];
     if (!only)
-        only = record_text(inventory->reservation, "Nodes");
+        only = json_text_at(inventory->reservation, "Nodes");
     if (*only)
         TRY(query_hosts(&query, only, &inventory->only_hosts));
     if (user->value[OPTION_NODELIST] &&
@@ -59,7 +59,7 @@ static bool in_any(const json_t *group, const char *partitions)
 {
     char name[256];
     while (list_next(&partitions, name, sizeof name))
-        if (list_has(record_text(group, "Partitions"), name))
+        if (list_has(json_text_at(group, "Partitions"), name))
             return true;
     return false;
 }

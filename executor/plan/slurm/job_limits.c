@@ -17,11 +17,11 @@ static const json_t *find_association(const json_t *associations, const char *ac
     const json_t *general = NULL;
     for (size_t i = 0; i < json_array_size(associations); i++) {
         const json_t *each = json_array_get(associations, i);
-        if (strcasecmp(record_text(each, "Account"), account))
+        if (strcasecmp(json_text_at(each, "Account"), account))
             continue;
-        if (!strcasecmp(record_text(each, "Partition"), partition))
+        if (!strcasecmp(json_text_at(each, "Partition"), partition))
             return each;
-        if (!*record_text(each, "Partition"))
+        if (!*json_text_at(each, "Partition"))
             general = each;
     }
     return general;
@@ -29,8 +29,8 @@ static const json_t *find_association(const json_t *associations, const char *ac
 
 static const char *default_qos(const json_t *association)
 {
-    const char *chosen = record_text(association, "DefaultQOS");
-    const char *allowed = record_text(association, "QOS");
+    const char *chosen = json_text_at(association, "DefaultQOS");
+    const char *allowed = json_text_at(association, "QOS");
     return *chosen ? chosen : *allowed && !strchr(allowed, ',') ? allowed : "normal";
 }
 
@@ -40,17 +40,17 @@ struct limits limits_for(const struct cluster *cluster, const json_t *partition,
     const json_t *known = cluster->accounting, *all_qos = json_object_get(known, "qos");
     const char *account = user->value[OPTION_ACCOUNT], *qos = user->value[OPTION_QOS];
     if (!account)
-        account = record_text(json_array_get(json_object_get(known, "user"), 0), "DefaultAccount");
+        account = json_text_at(json_array_get(json_object_get(known, "user"), 0), "DefaultAccount");
     const json_t *association = find_association(json_object_get(known, "associations"), account,
-                                                 record_text(partition, "PartitionName"));
+                                                 json_text_at(partition, "PartitionName"));
     if (!qos)
         qos = association ? default_qos(association) : "";
     const json_t *of_job = record_find(all_qos, "Name", qos);
-    const json_t *of_partition = record_find(all_qos, "Name", record_text(partition, "QoS"));
-    const char *flags = record_text(of_job, "Flags");
+    const json_t *of_partition = record_find(all_qos, "Name", json_text_at(partition, "QoS"));
+    const char *flags = json_text_at(of_job, "Flags");
     bool job_first = list_has(flags, "OverPartQOS");
     const char *named = user->value[OPTION_PARTITION];
-    bool enforces_all = !strcmp(record_text(cluster->config, "EnforcePartLimits"), "ALL");
+    bool enforces_all = !strcmp(json_text_at(cluster->config, "EnforcePartLimits"), "ALL");
     return (struct limits){
         .cluster = cluster,
         .user = user,
@@ -89,7 +89,7 @@ static double partition_most(const json_t *partition, const char *tres, int node
         return or_unlimited(record_number(partition, "MaxMemPerNode") * MIB);
     if (strcmp(tres, "cpu") && strcmp(tres, "node"))
         return INFINITY;
-    double share = floor(or_unlimited(tres_amount(record_text(partition, "TRES"), tres)) / nodes);
+    double share = floor(or_unlimited(tres_amount(json_text_at(partition, "TRES"), tres)) / nodes);
     return strcmp(tres, "cpu")
                ? share
                : fmin(share, or_unlimited(record_number(partition, "MaxCPUsPerNode")));
@@ -99,15 +99,15 @@ static double partition_most(const json_t *partition, const char *tres, int node
 static double amount_in(const struct limits *limits, const json_t *source, const char *key,
                         const char *tres)
 {
-    double amount = tres_amount(record_text(source, key), tres);
-    if (amount < 0 || !list_has(record_text(source, "Flags"), "Relative"))
+    double amount = tres_amount(json_text_at(source, key), tres);
+    if (amount < 0 || !list_has(json_text_at(source, "Flags"), "Relative"))
         return amount;
     /* A percentage: of the partition for its own QOS, and otherwise of the cluster. */
     double unit = strcmp(tres, "mem") ? 1 : MIB, percent = fmin(amount / unit, 100);
     bool is_partitions =
-        !strcasecmp(record_text(source, "Name"), record_text(limits->partition, "QoS"));
+        !strcasecmp(json_text_at(source, "Name"), json_text_at(limits->partition, "QoS"));
     double total = is_partitions
-                       ? fmax(tres_amount(record_text(limits->partition, "TRES"), tres), 0)
+                       ? fmax(tres_amount(json_text_at(limits->partition, "TRES"), tres), 0)
                        : cluster_total(limits->cluster, tres);
     return floor(percent * total / unit / 100) * unit;
 }
@@ -141,7 +141,7 @@ static int list_accounts(const struct limits *limits, const json_t *accounts[MAX
     const char *name = limits->account;
     while (count < MAX_ACCOUNT_DEPTH &&
            (accounts[count] = record_find(limits->accounts, "Account", name)))
-        name = record_text(accounts[count++], "ParentName");
+        name = json_text_at(accounts[count++], "ParentName");
     return count;
 }
 
@@ -154,7 +154,7 @@ static double most_in_all(const struct limits *limits, const char *tres)
         most = fmin(most, first_set(limits, keys[i], tres, INFINITY));
     const json_t *accounts[MAX_ACCOUNT_DEPTH];
     for (int i = list_accounts(limits, accounts); i-- > 0;) {
-        double amount = tres_amount(record_text(accounts[i], "GrpTRES"), tres);
+        double amount = tres_amount(json_text_at(accounts[i], "GrpTRES"), tres);
         if (amount >= 0)
             most = fmin(most, floor(amount * fmin(association_factor(limits, "GrpTRES"), 1)));
     }
@@ -233,22 +233,22 @@ static bool in_accounts(const struct limits *limits, const char *names)
     const json_t *accounts[MAX_ACCOUNT_DEPTH];
     bool found = list_has(names, limits->account);
     for (int i = list_accounts(limits, accounts); i-- > 0;)
-        found |= list_has(names, record_text(accounts[i], "Account"));
+        found |= list_has(names, json_text_at(accounts[i], "Account"));
     return found;
 }
 
 bool limits_admit(const struct limits *limits)
 {
     const json_t *partition = limits->partition;
-    const char *groups = record_text(partition, "AllowGroups");
-    const char *accounts = record_text(partition, "AllowAccounts");
-    const char *qos = record_text(partition, "AllowQos");
-    return !strcmp(record_text(partition, "State"), "UP") &&
-           strcmp(record_text(partition, "ReqResv"), "YES") &&
-           (!getuid() || strcmp(record_text(partition, "RootOnly"), "YES")) &&
+    const char *groups = json_text_at(partition, "AllowGroups");
+    const char *accounts = json_text_at(partition, "AllowAccounts");
+    const char *qos = json_text_at(partition, "AllowQos");
+    return !strcmp(json_text_at(partition, "State"), "UP") &&
+           strcmp(json_text_at(partition, "ReqResv"), "YES") &&
+           (!getuid() || strcmp(json_text_at(partition, "RootOnly"), "YES")) &&
            (!getuid() || allows_all(groups) || in_groups(groups)) &&
            (allows_all(accounts) || in_accounts(limits, accounts)) &&
-           !in_accounts(limits, record_text(partition, "DenyAccounts")) &&
+           !in_accounts(limits, json_text_at(partition, "DenyAccounts")) &&
            (allows_all(qos) || list_has(qos, limits->qos)) &&
-           !list_has(record_text(partition, "DenyQos"), limits->qos);
+           !list_has(json_text_at(partition, "DenyQos"), limits->qos);
 }

@@ -38,7 +38,7 @@ struct node_type within_limits(struct node_type node_type, const struct limits *
     double cpus = limits_most(limits, "cpu", nodes);
     /* Under CR_CPU a job can have part of a core, which is all that such a limit allows. */
     if (cpus < node_type.threads && !node_type.exclusive &&
-        strcasestr(record_text(limits->cluster->config, "SelectTypeParameters"), "CR_CPU")) {
+        strcasestr(json_text_at(limits->cluster->config, "SelectTypeParameters"), "CR_CPU")) {
         node_type.max_mem_per_cpu /= node_type.threads_asked;
         node_type.threads = node_type.threads_asked = node_type.cpus = 1;
     }

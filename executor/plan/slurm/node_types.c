@@ -15,11 +15,11 @@ static int open_nodes(const struct inventory *inventory, const json_t *group, co
 {
     const char *tmp = inventory->user->value[OPTION_TMP];
     uint64_t tmp_bytes = 0;
-    if (!list_has(record_text(group, "Partitions"), partition))
+    if (!list_has(json_text_at(group, "Partitions"), partition))
         return 0;
     if (!node_group_is(group, "Average") &&
         (!constraint_met(inventory->user->value[OPTION_CONSTRAINT],
-                         record_text(group, "AvailableFeatures")) ||
+                         json_text_at(group, "AvailableFeatures")) ||
          (tmp && size_parse(tmp, &tmp_bytes) &&
           record_number(group, "TmpDisk") * MIB < (double)tmp_bytes)))
         return 0;
@@ -54,7 +54,7 @@ static double whole_node_memory_limit(const struct inventory *inventory, const j
     double cpus = UINT16_MAX;
     for (size_t i = 0; i < json_array_size(inventory->cluster.node_groups); i++) {
         const json_t *group = json_array_get(inventory->cluster.node_groups, i);
-        if (list_has(record_text(group, "Partitions"), record_text(partition, "PartitionName")))
+        if (list_has(json_text_at(group, "Partitions"), json_text_at(partition, "PartitionName")))
             cpus = fmin(cpus, record_number(group, "CPUEfctv"));
     }
     return cpus * memory_limit(inventory, partition, "MaxMemPerCPU");
@@ -82,7 +82,7 @@ static struct node_type node_type_of(const struct inventory *inventory, const js
     if (node_type.exclusive)
         node_type.mem_bytes = (uint64_t)at_most((double)node_type.mem_bytes,
                                                 whole_node_memory_limit(inventory, partition));
-    snprintf(node_type.partition, NAME_BYTES, "%s", record_text(partition, "PartitionName"));
+    snprintf(node_type.partition, NAME_BYTES, "%s", json_text_at(partition, "PartitionName"));
     return node_type;
 }
 
@@ -141,7 +141,7 @@ static int kinds_of(struct node_type kinds[MAX_GPU_TYPES_OF_NODE],
                     const json_t *group)
 {
     struct gpu_count gpus[MAX_GPU_TYPES_OF_NODE] = {0};
-    int entries = gres_gpus(record_text(group, "Gres"), gpus, COUNT_OF(gpus));
+    int entries = gres_gpus(json_text_at(group, "Gres"), gpus, COUNT_OF(gpus));
     for (int i = 0; i < entries; i++)
         node_type.whole.gpus += gpus[i].count;
     for (int i = 0; i < max64(entries, 1); i++) {

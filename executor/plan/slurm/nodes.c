@@ -14,7 +14,7 @@
 
 bool nodes_are_private(const json_t *config)
 {
-    return list_has(record_text(config, "PrivateData"), "nodes");
+    return list_has(json_text_at(config, "PrivateData"), "nodes");
 }
 
 int node_group_threads(const json_t *group)
@@ -45,7 +45,7 @@ static void add_slurms_node(json_t *groups, json_t *node, const json_t *listed_b
 {
     static const char *const used_up[] = {"NodeName", "State", "CPUTot", "Sockets",
                                           "CoresPerSocket"};
-    const char *state = record_text(node, "State");
+    const char *state = json_text_at(node, "State");
     /* POWERED_DOWN nodes are in service: Slurm wakes them. */
     bool down = !strncmp(state, "DOWN", 4) || strstr(state, "DRAIN") || strstr(state, "FAIL") ||
                 strstr(state, "FUTURE") || strstr(state, "INVAL");
@@ -53,7 +53,7 @@ static void add_slurms_node(json_t *groups, json_t *node, const json_t *listed_b
     if (record_number(node, "CPUTot") <=
         record_number(node, "Sockets") * record_number(node, "CoresPerSocket"))
         set_number(node, "ThreadsPerCore", 1);
-    json_t *name = json_string(record_text(node, "NodeName"));
+    json_t *name = json_string(json_text_at(node, "NodeName"));
     if (record_number(node, "RealMemory") <= 1) {
         const json_t *listed = json_object_get(listed_by_name, json_string_value(name));
         json_object_set_new(node, "MemoryUnset", json_true());
@@ -68,7 +68,7 @@ static void add_slurms_node(json_t *groups, json_t *node, const json_t *listed_b
 /* A partition's totals are public even where its nodes are not. */
 static double mean_of(const json_t *partition, const char *tres)
 {
-    const char *totals = record_text(partition, "TRES");
+    const char *totals = json_text_at(partition, "TRES");
     return fmax(tres_amount(totals, tres), 0) / fmax(tres_amount(totals, "node"), 1);
 }
 
@@ -76,7 +76,7 @@ static bool lacks_memory(const json_t *partitions, const char *names)
 {
     for (size_t i = 0; i < json_array_size(partitions); i++) {
         const json_t *each = json_array_get(partitions, i);
-        if (list_has(names, record_text(each, "PartitionName")) && mean_of(each, "mem") == MIB)
+        if (list_has(names, json_text_at(each, "PartitionName")) && mean_of(each, "mem") == MIB)
             return true;
     }
     return false;
@@ -89,9 +89,9 @@ static int expand(json_t *by_name, const struct query *query, const json_t *part
     int status = STATUS_OK;
     for (size_t i = 0; !status && i < json_array_size(listed); i++) {
         json_t *record = json_deep_copy(json_array_get(listed, i)), *hosts, *value;
-        status = query_hosts(query, record_text(record, "NodeName"), &hosts);
+        status = query_hosts(query, json_text_at(record, "NodeName"), &hosts);
         json_object_del(record, "NodeName");
-        if (lacks_memory(partitions, record_text(record, "Partitions")))
+        if (lacks_memory(partitions, json_text_at(record, "Partitions")))
             json_object_set_new(record, "MemoryUnset", json_true());
         const char *name;
         json_object_foreach(hosts, name, value) json_object_set(by_name, name, record);
@@ -103,7 +103,7 @@ static int expand(json_t *by_name, const struct query *query, const json_t *part
 
 static int add_mean_nodes(json_t *groups, const struct query *query, const json_t *partition)
 {
-    json_t *node = json_pack("{ss sb sb}", "Partitions", record_text(partition, "PartitionName"),
+    json_t *node = json_pack("{ss sb sb}", "Partitions", json_text_at(partition, "PartitionName"),
                              "Average", true, "MemoryUnset", mean_of(partition, "mem") == MIB);
     set_number(node, "CPUEfctv", mean_of(partition, "cpu"));
     if (!node_group_is(node, "MemoryUnset"))
@@ -112,7 +112,7 @@ static int add_mean_nodes(json_t *groups, const struct query *query, const json_
         json_object_set_new(node, "Gres",
                             json_sprintf("gpu:%.0f", floor(mean_of(partition, "gres/gpu"))));
     json_t *hosts = NULL, *value;
-    const char *names = record_text(partition, "Nodes"), *name;
+    const char *names = json_text_at(partition, "Nodes"), *name;
     int status = *names ? query_hosts(query, names, &hosts) : STATUS_OK;
     json_object_foreach(hosts, name, value) add_node(groups, node, name);
     json_decref(hosts);

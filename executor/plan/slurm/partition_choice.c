@@ -108,7 +108,7 @@ static int choose_routed(struct partition_choice *choice, struct candidates *usu
 {
     const struct inventory *inventory = usual->inventory;
     enum site_routing routing = inventory->site->routing;
-    bool has_job_submit = *record_text(inventory->cluster.config, "JobSubmitPlugins");
+    bool has_job_submit = *json_text_at(inventory->cluster.config, "JobSubmitPlugins");
     if (named_partitions(inventory) || routing == ROUTES_NO_JOB ||
         (routing == ROUTES_UNKNOWN && !has_job_submit))
         return choose(choice, usual);
@@ -187,7 +187,7 @@ int partition_choose(struct partition_choice *choice, const struct inventory *in
     *choice = (struct partition_choice){0};
     struct candidates usual = {inventory, planner, .reach = REACH_OFFERED};
     snprintf(usual.home, NAME_BYTES, "%s",
-             record_text(cluster_default_partition(&inventory->cluster), "PartitionName"));
+             json_text_at(cluster_default_partition(&inventory->cluster), "PartitionName"));
     TRY(check_names(inventory));
     int status = choose_routed(choice, &usual);
     if (status)

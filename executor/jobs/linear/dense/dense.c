@@ -1,4 +1,5 @@
 /* Dense LU and QR as a kind of job. */
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/stages.h"
@@ -20,7 +21,7 @@ static int adopt_kept(struct job *job, struct dense_model *model)
     TRY(kept_adopt(job, &info, &model->kept));
     const char *name = json_string_value(json_object_get(model->kept, "factorization"));
     const struct panel_method *method = panel_method_named(name ? name : job_name_text(info.job));
-    json_int_t width = json_integer_value(json_object_get(model->kept, "width"));
+    json_int_t width = json_integer_at(model->kept, "width");
     if (!method || width < 1 || width > MAX_PANEL_WIDTH)
         return fail(STATUS_INPUT, "%s: its manifest describes no dense factors",
                     job->spec->factors);

@@ -1,5 +1,6 @@
 #include "jobs/linear/sparse/keep.h"
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -43,7 +44,7 @@ int keep_read_model(struct job *job)
     TRY(kept_adopt(job, &info, &model->kept));
     const json_t *layout = model->kept;
     model->origin = ANALYSIS_SAVED;
-    json_int_t version = json_integer_value(json_object_get(layout, "sparse_version"));
+    json_int_t version = json_integer_at(layout, "sparse_version");
     if (version > ANALYSIS_VERSION)
         return fail(STATUS_INPUT,
                     "%s: sparse format version %lld is newer than this matfit; upgrade it", folder,

@@ -1,5 +1,6 @@
 /* HDF5, through a program of its own. */
 #include "matrix/formats/hdf5/hdf5.h"
+#include "base/json.h"
 #include "base/paths.h"
 #include "matrix/formats/text/word_source.h"
 #include "matrix/staging/exchange.h"
@@ -58,8 +59,8 @@ static int copy_array(json_t **copied, const struct input_spec *spec, const char
     TRY(workspace_spool(workspace, SPOOL_VALUES, &to));
     to->written = stored_bytes(&own);
     TRY(ask_reader(copied, spec, dataset, &to->data.file, slab));
-    TRY(reader_program_adopt(&to->data, to->written,
-                             json_integer_value(json_object_get(*copied, "byte_sum")), workspace));
+    TRY(reader_program_adopt(&to->data, to->written, json_integer_at(*copied, "byte_sum"),
+                             workspace));
     bool shared = to->written < stored_bytes(&array), kept = shared && split.keeps_rows;
     if (kept) {
         reading->found.matrix = stored_info(&own);
@@ -89,7 +90,7 @@ static int read_array(const json_t *answer, const struct input_spec *spec, struc
         return fail(STATUS_SYSTEM, "%s: cannot understand what " READER " says of it", spec->path);
     bool in_place = offset >= 0, has_words = json_object_get(answer, "words");
     TRY(has_words ? word_source_check_use(reading) : STATUS_OK);
-    reading->other_files = json_integer_value(json_object_get(answer, "sources"));
+    reading->other_files = json_integer_at(answer, "sources");
     array = (struct stored_array){array.dtype, rows, cols, by_columns, is_vector, max64(offset, 0)};
     struct findings *found = &reading->found;
     found->matrix = stored_info(&array);
@@ -144,7 +145,7 @@ int read_hdf5(struct reading *reading, struct ingest_workspace *workspace)
     json_t *answer;
     TRY(ask_reader(&answer, spec, spec->dataset ? spec->dataset : "", NULL, (struct slab){0}));
     const char *group = json_string_value(json_object_get(answer, "sparse_group"));
-    struct sparse_arrays arrays = {LAYOUT_CSC, json_integer_value(json_object_get(answer, "rows")),
+    struct sparse_arrays arrays = {LAYOUT_CSC, json_integer_at(answer, "rows"),
                                    .one_based = STATED_NO};
     int status = group ? read_group(group, &arrays, reading, workspace)
                        : read_array(answer, spec, reading, workspace);

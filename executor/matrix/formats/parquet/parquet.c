@@ -25,11 +25,6 @@ struct parquet {
     int64_t rows; /* without those that are dropped */
 };
 
-static int64_t count_in(const json_t *answer, const char *key)
-{
-    return json_integer_value(json_object_get(answer, key));
-}
-
 static const char *column_fact(const struct parquet *self, int64_t column, const char *key)
 {
     return json_text_at(json_array_get(json_object_get(self->table, "columns"), column), key);
@@ -43,8 +38,8 @@ static bool column_holds(const struct parquet *self, int64_t column, const char 
 /* What the reader takes beside its columns: a footer, and a bit for each row that it may drop. */
 static int64_t fixed_bytes(const struct parquet *self)
 {
-    return (int64_t)READER_BYTES + count_in(self->table, "footer_bytes") +
-           (self->reading->spec.drop_missing ? count_in(self->table, "part_rows") / 8 : 0);
+    return (int64_t)READER_BYTES + json_integer_at(self->table, "footer_bytes") +
+           (self->reading->spec.drop_missing ? json_integer_at(self->table, "part_rows") / 8 : 0);
 }
 
 /* A list of parts may be too long for a command line. */
@@ -113,11 +108,11 @@ static int pick_columns(struct parquet *self)
         column_map_add_name(map, column_fact(self, at, "name"));
     TRY(choose_columns(map, spec, names));
     /* pandas stores its index after the other columns. */
-    int64_t index_count = spec->columns.count ? 0 : count_in(self->table, "index_columns");
+    int64_t index_count = spec->columns.count ? 0 : json_integer_at(self->table, "index_columns");
     if (index_count)
-        leave_out_columns(choice,
-                          (struct column_run){count_in(self->table, "stored_columns") - index_count,
-                                              index_count});
+        leave_out_columns(
+            choice, (struct column_run){
+                        json_integer_at(self->table, "stored_columns") - index_count, index_count});
     bool guesses =
         spec->guess_target && self->reading->labels == LABELS_CARRIED && !spec->categorical.count;
     for (int64_t at = 0; guesses && at < map->width; at++)
@@ -215,7 +210,7 @@ static int find_incomplete_rows(struct parquet *self)
     json_object_set_new(self->request, "check", used_columns(&reading->columns));
     TRY(fill_scratch(self, SPOOL_STARTS));
     json_object_del(self->request, "check");
-    struct stored_array numbers = {dtype_of(REAL64), count_in(self->copied, "dropped"), 1,
+    struct stored_array numbers = {dtype_of(REAL64), json_integer_at(self->copied, "dropped"), 1,
                                    .is_vector = true};
     reading->notes.dropped_rows = numbers.rows;
     reading->found.needs.kept_scratch = stored_bytes(&numbers);
@@ -262,9 +257,9 @@ static uint64_t bytes_for_rows(const struct parquet *self)
     json_t *columns = used_columns(&self->reading->columns);
     int64_t bytes = fixed_bytes(self);
     for (size_t i = 0; i < json_array_size(columns); i++)
-        bytes += count_in(json_array_get(json_object_get(self->table, "columns"),
-                                         json_integer_value(json_array_get(columns, i))),
-                          "open_bytes");
+        bytes += json_integer_at(json_array_get(json_object_get(self->table, "columns"),
+                                                json_integer_value(json_array_get(columns, i))),
+                                 "open_bytes");
     json_decref(columns);
     return bytes;
 }
@@ -323,7 +318,7 @@ static int read_columns(struct parquet *self, const struct column_choice *choice
     TRY(ask(self, &self->copied));
     info->classes = max64(2, json_array_size(json_object_get(self->copied, "levels")));
     info->estimated = true;
-    found->word_bytes = count_in(self->copied, "word_bytes");
+    found->word_bytes = json_integer_at(self->copied, "word_bytes");
     return STATUS_OK;
 }
 
@@ -334,10 +329,10 @@ static int read_table(struct parquet *self)
     const struct column_choice *choice = &reading->columns.choice;
     TRY(describe(self));
     TRY(pick_columns(self));
-    self->rows = count_in(self->table, "rows");
+    self->rows = json_integer_at(self->table, "rows");
     found->needs.window_bytes = 1;
     found->needs.library_bytes =
-        bytes_add(fixed_bytes(self) + LABEL_BYTES, count_in(self->table, "column_bytes"));
+        bytes_add(fixed_bytes(self) + LABEL_BYTES, json_integer_at(self->table, "column_bytes"));
     found->needs.row_bytes = choice->cols < GRAM_MOST_WIDTH ? bytes_for_rows(self) : 0;
     if (reading->spec.drop_missing && workspace_writes(self->workspace))
         TRY(find_incomplete_rows(self));

@@ -1,5 +1,6 @@
 #include "jobs/linear/dense/panels/checkpoint.h"
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -14,11 +15,6 @@
 #define METHOD "panels"
 
 static const double STOPPING_SECONDS = 10, ASSUMED_WRITE_RATE = 500e6;
-
-static json_int_t integer(const json_t *object, const char *key)
-{
-    return json_integer_value(json_object_get(object, key));
-}
 
 static int durable_path(const struct panels *panels, char path[PATH_MAX])
 {
@@ -60,13 +56,13 @@ static int create_durable(struct panels *panels)
 static int load_checkpoint(struct panels *panels, const json_t *state, bool suits)
 {
     char path[PATH_MAX];
-    panels->saved = integer(state, "panels");
-    if (!suits || integer(state, "width") != panels->shape.width)
+    panels->saved = json_integer_at(state, "panels");
+    if (!suits || json_integer_at(state, "width") != panels->shape.width)
         return fail(STATUS_SYSTEM,
                     "the checkpoint is from another method, which this memory rules out");
     if (!scaling_is_noted(panels->scaling, state))
         return fail(STATUS_SYSTEM, "the checkpoint is of the matrix under other scales");
-    panels->durable = panel_file_of(&panels->shape, integer(state, "identity"), 0);
+    panels->durable = panel_file_of(&panels->shape, json_integer_at(state, "identity"), 0);
     TRY(durable_path(panels, path));
     TRY(panel_file_open(&panels->durable, path, FILE_UPDATE));
     return read_saved(panels, true);
@@ -167,7 +163,7 @@ int panels_open_kept(struct panels *panels, const char *folder, const json_t *la
 {
     char path[PATH_MAX];
     TRY(path_join(path, folder, PANELS_FILE));
-    panels->durable = panel_file_of(&panels->shape, integer(layout, "identity"), 0);
+    panels->durable = panel_file_of(&panels->shape, json_integer_at(layout, "identity"), 0);
     panels->saved = panels->shape.panels;
     TRY(panel_file_open(&panels->durable, path, FILE_INPUT));
     enum activity before = meter_switch(ACTIVITY_DISK_WAIT);

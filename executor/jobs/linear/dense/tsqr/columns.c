@@ -1,6 +1,7 @@
 /* The least-norm solution of a wide matrix, a chunk of its columns at a time. TSQR of the adjoint
  * gives R, and x = A^H (R^H R)^-1 b, which is as accurate as with Q (Paige, 1973). */
 #include "backend/blas_memory.h"
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/tsqr/tsqr.h"
@@ -53,7 +54,7 @@ static int reduce(struct column_stream *self, const struct fit *fit)
     meter_phase("factor");
     const json_t *state;
     TRY(tsqr_load(&self->tsqr, METHOD, &state));
-    self->done = json_integer_value(json_object_get(state, "progress"));
+    self->done = json_integer_at(state, "progress");
     view_copy(view_rows(self->stack, 0, order), self->tsqr.triangle);
     cpu->ops->set_threads(cpu, dense_threads(self->tsqr.job, fit));
     for (struct view chunk; self->done < self->tsqr.job->cols;) {

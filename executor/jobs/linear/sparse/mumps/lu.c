@@ -3,6 +3,7 @@
  */
 #include "jobs/linear/sparse/mumps/session.h"
 
+#include "base/json.h"
 #include "base/meter.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -211,7 +212,7 @@ static int restore(struct lu_job *lu, const json_t *state, struct run *run)
     const char *folder = checkpoint_dir(run->checkpoint);
     /* Version 1 ordered in another way, but MUMPS has kept that, and the matching is the same. */
     if (lu_saved_structure(state) != STRUCTURE_AUTO &&
-        (uint64_t)json_integer_value(json_object_get(state, LU_STATE_KEY)) != analysis->tables_hash)
+        (uint64_t)json_integer_at(state, LU_STATE_KEY) != analysis->tables_hash)
         return fail(STATUS_INPUT, "it was made with another ordering");
     TRY(system_check_scales(&lu->system, state));
     if (lu_saved_heap_bytes(state) > session->heap_bytes)

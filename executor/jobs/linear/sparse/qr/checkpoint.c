@@ -1,6 +1,7 @@
 /* QR's checkpoints: the factors so far, the blocks that wait, and the carried right-hand sides. */
 #include "jobs/linear/sparse/qr/traversal.h"
 
+#include "base/json.h"
 #include "base/paths.h"
 #include "base/status.h"
 #include "store/file_index.h"
@@ -223,7 +224,7 @@ static int load(struct traversal *traversal, const json_t *state)
     if (json_unpack(json_object_get(state, "determinant"), "[ff]",
                     &traversal->workspace.log_abs_det, &traversal->workspace.det_angle))
         traversal->workspace.log_abs_det = NAN;
-    traversal->next_front = json_integer_value(json_object_get(state, "progress"));
+    traversal->next_front = json_integer_at(state, "progress");
     traversal->checkpoint.factors_front = traversal->checkpoint.saved_front = traversal->next_front;
     list_parts(traversal, parts);
     TRY(checkpoint_load(traversal->run->checkpoint, parts, PARTS));
