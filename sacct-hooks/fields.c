@@ -62,18 +62,6 @@ void arguments_add(const char **argv, const char *option, const char *value)
     }
 }
 
-char *optional_answer(const char *const *argv, double seconds)
-{
-    char *text = NULL;
-    bool had_failed = *failure_message();
-    if (seconds > 0 && !program_text(&text, argv, seconds))
-        return text;
-    free(text);
-    if (!had_failed)
-        failure_clear();
-    return NULL;
-}
-
 int fields_of_queue(char **text, const char *jobs, const char *cluster)
 {
     /* A user's defaults for squeue could hide a job. */

@@ -17,9 +17,6 @@ void fields_drop_cluster_line(char *text);
 /* Appends to a zeroed command line that has room, unless `value` is NULL. */
 void arguments_add(const char **argv, const char *option, const char *value);
 
-/* What a command prints, to be freed. NULL when there is no answer, which is no failure. */
-char *optional_answer(const char *const *argv, double seconds);
-
 enum queue_field { QUEUE_RAW_ID, QUEUE_ID, QUEUE_STATE, QUEUE_REASON, QUEUE_COMMENT, QUEUE_FIELDS };
 
 /* The controller's rows for a list of jobs, or for all that run when it is NULL. A NULL `cluster`

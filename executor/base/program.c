@@ -147,3 +147,15 @@ int program_text(char **text, const char *const *argv, double seconds)
                       *output.errors ? output.errors : output.text);
     return status;
 }
+
+char *optional_answer(const char *const *argv, double seconds)
+{
+    char *text = NULL;
+    bool had_failed = *failure_message();
+    if (seconds > 0 && !program_text(&text, argv, seconds))
+        return text;
+    free(text);
+    if (!had_failed)
+        failure_clear();
+    return NULL;
+}

@@ -33,4 +33,7 @@ int program_run(struct program_output *output, const char *const *argv, double s
 /* As program_run, but an exit code other than 0 fails too, quoting the program's errors. */
 int program_text(char **text, const char *const *argv, double seconds);
 
+/* What a command prints, to be freed. NULL when there is no answer, which is no failure. */
+char *optional_answer(const char *const *argv, double seconds);
+
 #endif

@@ -7,53 +7,6 @@
 #include <stdlib.h>
 #include <string.h>
 
-/* The first wins: later words may be part of a node's free-text Reason. */
-static void keep(json_t *record, const char *keys, const char *key, const char *value)
-{
-    if (value && (!keys || list_has(keys, key)) && !json_object_get(record, key))
-        json_object_set_new(record, key, json_string(strcmp(value, "(null)") ? value : ""));
-}
-
-json_t *records_of_scontrol(char *text, const char *keys)
-{
-    json_t *records = json_array();
-    for (char *line; (line = strsep(&text, "\n"));) {
-        json_t *record = json_object();
-        for (char *word; (word = strsep(&line, " "));) {
-            const char *key = strsep(&word, "=");
-            keep(record, keys, key, word);
-        }
-        if (json_object_size(record))
-            json_array_append(records, record);
-        json_decref(record);
-    }
-    return records;
-}
-
-json_t *record_of_config(char *text, const char *keys)
-{
-    json_t *config = json_object();
-    for (char *line; (line = strsep(&text, "\n"));) {
-        const char *value = strstr(line, "= ");
-        line[strcspn(line, " =")] = '\0';
-        keep(config, keys, line, value ? value + 2 : NULL);
-    }
-    return config;
-}
-
-json_t *records_of_sacctmgr(char *text, const char *keys)
-{
-    json_t *records = json_array();
-    for (char *line; (line = strsep(&text, "\n")) && *line;) {
-        json_t *record = json_object();
-        char key[64];
-        for (const char *left = keys; list_next(&left, key, sizeof key);)
-            keep(record, keys, key, strsep(&line, "|"));
-        json_array_append_new(records, record);
-    }
-    return records;
-}
-
 double record_number(const json_t *record, const char *key)
 {
     const char *text = json_text_at(record, key);

@@ -4,15 +4,6 @@
 
 #include "base/json.h"
 
-/* These cut up `text`, which may be NULL, and keep the keys in the list `keys`, or for NULL all. */
-
-/* An array, from lines of KEY=VALUE words. */
-json_t *records_of_scontrol(char *text, const char *keys);
-/* One record, from the lines of `scontrol show config`. */
-json_t *record_of_config(char *text, const char *keys);
-/* An array, from lines of values between bars. `keys` names every column. */
-json_t *records_of_sacctmgr(char *text, const char *keys);
-
 /* 0 for UNLIMITED and the like. */
 double record_number(const json_t *record, const char *key);
 double record_seconds(const json_t *record, const char *key);

@@ -3,9 +3,9 @@
 #include "base/json.h"
 #include "base/meter.h"
 #include "base/sizes.h"
+#include "base/slurm_query.h"
 #include "base/slurm_records.h"
 #include "base/slurm_text.h"
-#include "fields.h"
 
 #include <math.h>
 #include <search.h>
@@ -30,42 +30,24 @@ void policy_ask_slurm(bool by_cluster, double seconds)
     site.seconds_left = seconds;
 }
 
-#define QOS_FORMAT "Name,MinTRES,MaxWall,MaxTRESPerNode,MaxTRES"
-
-/* Empty when there is no answer. */
-static json_t *ask(json_t *(*parse)(char *, const char *), const char *keys,
-                   const char *const *argv)
-{
-    double start = meter_now();
-    char *text = optional_answer(argv, site.seconds_left);
-    site.seconds_left -= meter_now() - start;
-    json_t *records = parse(text, keys);
-    free(text);
-    return records;
-}
-
-static json_t *ask_scontrol(json_t *(*parse)(char *, const char *), const char *what,
-                            const char *cluster)
-{
-    const char *argv[8] = {"scontrol", "--all", "--oneliner", "show", what};
-    arguments_add(argv, "--clusters", site.by_cluster ? cluster : NULL);
-    return ask(parse, NULL, argv);
-}
-
 static const json_t *cluster_of(const struct job_run *run)
 {
     const char *name = site.by_cluster ? run->cluster : "";
     json_t *cluster = json_object_get(site.clusters, name);
     if (cluster || !site.asks)
         return cluster;
-    json_t *config = ask_scontrol(record_of_config, "config", name);
-    json_t *partitions = ask_scontrol(records_of_scontrol, "partition", name);
+    struct query query = {site.by_cluster ? name : NULL, meter_now() + site.seconds_left,
+                          .is_optional = true};
+    json_t *config, *partitions, *qos = NULL;
+    query_config(&query, NULL, &config);
+    query_records(&query, "partition", NULL, NULL, &partitions);
     for (size_t i = 0; i < json_array_size(partitions); i++)
         site.bills |= *json_text_at(json_array_get(partitions, i), "TRESBillingWeights") != '\0';
-    bool has_qos = strstr(json_text_at(config, "AccountingStorageType"), "slurmdbd");
-    const char *list_qos[] = {"sacctmgr", "-nP", "show", "qos", ("format=" QOS_FORMAT), NULL};
-    json_t *qos = has_qos ? ask(records_of_sacctmgr, QOS_FORMAT, list_qos) : json_array();
-    cluster = json_pack("{so so so}", "config", config, "partitions", partitions, "qos", qos);
+    if (strstr(json_text_at(config, "AccountingStorageType"), "slurmdbd"))
+        query_accounting(&query, "qos", NULL, NULL, "Name,MinTRES,MaxWall,MaxTRESPerNode,MaxTRES",
+                         &qos);
+    site.seconds_left = query.deadline - meter_now();
+    cluster = json_pack("{so so so?}", "config", config, "partitions", partitions, "qos", qos);
     site.clusters = site.clusters ? site.clusters : json_object();
     json_object_set_new_nocheck(site.clusters, name, cluster);
     return cluster;

@@ -1,6 +1,7 @@
 #include "seff/own_job.h"
 
 #include "accounting/policy.h"
+#include "base/program.h"
 #include "base/slurm_text.h"
 #include "fields.h"
 #include "judge/judge.h"

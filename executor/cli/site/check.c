@@ -113,7 +113,7 @@ static void check_names(const struct site *site, const struct cluster *cluster)
 static void check_cluster(const struct site *site)
 {
     struct cluster cluster;
-    if (cluster_load(&cluster, &(struct query){NULL, meter_now() + ADMIN_QUERY_SECONDS},
+    if (cluster_load(&cluster, &(struct query){.deadline = meter_now() + ADMIN_QUERY_SECONDS},
                      site->nodes, 0)) {
         finding_fault("see that 'scontrol show node' works here", "%s", failure_message());
     } else {

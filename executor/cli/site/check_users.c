@@ -90,7 +90,7 @@ static void compare_nodes(const struct cluster *as_listed, const struct cluster 
 static void check_private_nodes(const struct site *site, const struct cluster *cluster)
 {
     struct cluster real = {0};
-    struct query query = {NULL, meter_now() + ADMIN_QUERY_SECONDS};
+    struct query query = {.deadline = meter_now() + ADMIN_QUERY_SECONDS};
     if (!json_array_size(site->nodes))
         finding_fault(REDRAFT,
                       "PrivateData hides the nodes from users, and the site file lists none");

@@ -113,7 +113,7 @@ static int draft_nodes(FILE *to, const struct query *query, const struct cluster
 int site_draft(FILE *to)
 {
     struct cluster cluster;
-    struct query query = {NULL, meter_now() + ADMIN_QUERY_SECONDS};
+    struct query query = {.deadline = meter_now() + ADMIN_QUERY_SECONDS};
     int status = cluster_load(&cluster, &query, NULL, 0);
     if (!status && cluster_has_nodes(&cluster, "Average"))
         status = fail(STATUS_SYSTEM, "site init: PrivateData hides the nodes from this user; run "

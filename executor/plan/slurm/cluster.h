@@ -1,4 +1,4 @@
-/* A cluster as Slurm describes it to this user, in the records of query.h. */
+/* A cluster as Slurm describes it to this user, in the records of slurm_records.h. */
 #ifndef MATFIT_PLAN_SLURM_CLUSTER_H
 #define MATFIT_PLAN_SLURM_CLUSTER_H
 

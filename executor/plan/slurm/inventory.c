@@ -24,7 +24,7 @@ int inventory_load(struct inventory *inventory, const struct site *site,
 {
     *inventory = (struct inventory){.site = site, .user = user};
     struct query query = {user->value[OPTION_CLUSTERS],
-                          meter_now() + QUERY_SHARE * site->planning_seconds};
+                          .deadline = meter_now() + QUERY_SHARE * site->planning_seconds};
     inventory->deadline = query.deadline;
     if (query.cluster && (strchr(query.cluster, ',') || !strcmp(query.cluster, "all")))
         return fail(STATUS_INPUT, "--clusters: a plan is for one cluster; name only that one");

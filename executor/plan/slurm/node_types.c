@@ -299,7 +299,8 @@ int inventory_nodes_to_avoid(const struct inventory *inventory, const struct pla
             gives_too_much(kinds[kind], &limits, plan))
             json_array_extend(names, json_object_get(group, "Names"));
     }
-    int status = query_host_list(&(struct query){NULL, inventory->deadline}, names, host_list);
+    int status =
+        query_host_list(&(struct query){.deadline = inventory->deadline}, names, host_list);
     json_decref(names);
     return status;
 }

@@ -10,7 +10,7 @@
 #ifndef MATFIT_PLAN_SLURM_NODES_H
 #define MATFIT_PLAN_SLURM_NODES_H
 
-#include "plan/slurm/query.h"
+#include "base/slurm_query.h"
 
 #include <stdbool.h>
 

@@ -1,24 +1,27 @@
 /* Asking Slurm through its own commands, whose text is steadier across releases than its library.
  * Callers own the results. */
-#ifndef MATFIT_PLAN_SLURM_QUERY_H
-#define MATFIT_PLAN_SLURM_QUERY_H
+#ifndef MATFIT_BASE_SLURM_QUERY_H
+#define MATFIT_BASE_SLURM_QUERY_H
 
 #include "base/slurm_records.h"
+
+#include <stdbool.h>
 
 struct query {
     const char *cluster; /* NULL for the local one */
     double deadline;     /* by meter_now */
+    bool is_optional;    /* then no answer by the deadline is an empty one, and no failure */
 };
 
 /* `scontrol show WHAT [NAME]` as an array of records, of those KEY=VALUE words whose key is in the
- * list `keys`. */
+ * list `keys`, or for NULL all. */
 int query_records(const struct query *query, const char *what, const char *name, const char *keys,
                   json_t **records);
 
 /* `scontrol show config` as one record. */
 int query_config(const struct query *query, const char *keys, json_t **config);
 
-/* `sacctmgr show WHAT` as an array of records. Conditions may be NULL. */
+/* `sacctmgr show WHAT` as an array of records with the columns `keys`. Conditions may be NULL. */
 int query_accounting(const struct query *query, const char *what, const char *condition,
                      const char *other_condition, const char *keys, json_t **records);
 

@@ -1,7 +1,8 @@
-#include "plan/slurm/query.h"
+#include "base/slurm_query.h"
 
 #include "base/meter.h"
 #include "base/program.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 
 #include <math.h>
@@ -11,7 +12,11 @@
 
 static int run(const struct query *query, const char *const *argv, char **text)
 {
-    return program_text(text, argv, fmax(round(query->deadline - meter_now()), 1));
+    double seconds = query->deadline - meter_now();
+    if (!query->is_optional)
+        return program_text(text, argv, fmax(round(seconds), 1));
+    *text = optional_answer(argv, seconds);
+    return STATUS_OK;
 }
 
 /* Free the text whether or not that worked. */
@@ -33,12 +38,29 @@ static int query_text(const struct query *query, const char *what, const char *n
                 (int)strcspn(cause.text, "\n"), cause.text);
 }
 
+/* The first wins: later words may be part of a node's free-text Reason. */
+static void keep(json_t *record, const char *keys, const char *key, const char *value)
+{
+    if (value && (!keys || list_has(keys, key)) && !json_object_get(record, key))
+        json_object_set_new(record, key, json_string(strcmp(value, "(null)") ? value : ""));
+}
+
 int query_records(const struct query *query, const char *what, const char *name, const char *keys,
                   json_t **records)
 {
     char *text;
     int status = query_text(query, what, name, &text);
-    *records = records_of_scontrol(status ? NULL : text, keys);
+    *records = json_array();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {
+        json_t *record = json_object();
+        for (char *word; (word = strsep(&line, " "));) {
+            const char *key = strsep(&word, "=");
+            keep(record, keys, key, word);
+        }
+        if (json_object_size(record))
+            json_array_append(*records, record);
+        json_decref(record);
+    }
     free(text);
     return status;
 }
@@ -47,7 +69,12 @@ int query_config(const struct query *query, const char *keys, json_t **config)
 {
     char *text;
     int status = query_text(query, "config", NULL, &text);
-    *config = record_of_config(status ? NULL : text, keys);
+    *config = json_object();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n"));) {
+        const char *value = strstr(line, "= ");
+        line[strcspn(line, " =")] = '\0';
+        keep(*config, keys, line, value ? value + 2 : NULL);
+    }
     free(text);
     return status;
 }
@@ -60,7 +87,14 @@ int query_accounting(const struct query *query, const char *what, const char *co
     const char *argv[] = {"sacctmgr", "-nP",     "show",          what,
                           format,     condition, other_condition, NULL};
     int status = run(query, argv, &text);
-    *records = records_of_sacctmgr(status ? NULL : text, keys);
+    *records = json_array();
+    for (char *rest = text, *line; !status && (line = strsep(&rest, "\n")) && *line;) {
+        json_t *record = json_object();
+        char key[64];
+        for (const char *left = keys; list_next(&left, key, sizeof key);)
+            keep(record, keys, key, strsep(&line, "|"));
+        json_array_append_new(*records, record);
+    }
     free(text);
     return status;
 }
