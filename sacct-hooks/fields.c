@@ -2,6 +2,7 @@
 
 #include "base/program.h"
 #include "base/sizes.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 
 #include <stdio.h>
@@ -65,10 +66,7 @@ void arguments_add(const char **argv, const char *option, const char *value)
 int fields_of_queue(char **text, const char *jobs, const char *cluster)
 {
     /* A user's defaults for squeue could hide a job. */
-    static const char *const FILTERS[] = {"SQUEUE_ACCOUNT", "SQUEUE_LICENSES",  "SQUEUE_NAMES",
-                                          "SQUEUE_QOS",     "SQUEUE_PARTITION", "SQUEUE_USERS"};
-    for (size_t i = 0; i < COUNT_OF(FILTERS); i++)
-        unsetenv(FILTERS[i]);
+    variables_unset("SQUEUE_@(ACCOUNT|LICENSES|NAMES|QOS|PARTITION|USERS)");
     char format[128];
     const char *end = fields_separator();
     snprintf(format, sizeof format, "%%A%s%%i%s%%T%s%%r%s%%k%s", end, end, end, end, end);

@@ -3,11 +3,13 @@
 #include "base/sizes.h"
 
 #include <ctype.h>
+#include <fnmatch.h>
 #include <math.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <strings.h>
+#include <unistd.h>
 
 enum { ITEM_BYTES = 256, MAX_GPU_COUNT = 4096 };
 
@@ -34,6 +36,18 @@ long variable_number(const char *name, long when_unset)
 {
     const char *text = getenv(name);
     return text ? strtol(text, NULL, 10) : when_unset;
+}
+
+void variables_unset(const char *pattern)
+{
+    for (char **entry = environ; *entry;) {
+        char name[256];
+        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
+        const char *before = *entry;
+        if (!fnmatch(pattern, name, FNM_EXTMATCH))
+            unsetenv(name);
+        entry += *entry == before;
+    }
 }
 
 double slurm_seconds(const char *text)

@@ -14,6 +14,8 @@ double slurm_number(const char *text);
 
 /* The whole number in an environment variable, such as SLURM_JOB_ID. */
 long variable_number(const char *name, long when_unset);
+/* Removes those whose names match a shell pattern, which may use @(A|B) and its like. */
+void variables_unset(const char *pattern);
 
 /* M, M:S, H:M:S, D-H, D-H:M or D-H:M:S, up to a comma, a space or the end; otherwise NAN. */
 double slurm_seconds(const char *text);

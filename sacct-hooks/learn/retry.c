@@ -22,7 +22,8 @@ static const double COMMAND_SECONDS = 30;
 /* The user's defaults for sbatch are not the waiting job's, but a new submission needs them. */
 #define KEPT_PREFIX "MATFIT_KEPT_"
 
-static const char CONNECTION[] = "SLURM_CONF,SLURM_CONF_SERVER,SLURM_CLUSTERS,SLURM_JWT";
+/* The rest are needed to reach Slurm. */
+#define JOB_VARIABLES "SLURM_!(CONF|CONF_SERVER|CLUSTERS|JWT)"
 
 struct watch {
     long job;
@@ -30,20 +31,19 @@ struct watch {
     unsigned long long digest; /* of the script as it was submitted */
 };
 
-/* Renames the variables that start with `from`; with a NULL `to`, removes them. */
+/* Renames the variables that start with `from`. */
 static void rename_variables(const char *from, const char *to)
 {
     for (char **entry = environ; *entry;) {
         char name[256], renamed[sizeof name + 32];
         snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
         const char *value = getenv(name);
-        if (strncmp(name, from, strlen(from)) || list_has(CONNECTION, name) || !value) {
+        if (strncmp(name, from, strlen(from)) || !value) {
             entry++;
             continue;
         }
-        snprintf(renamed, sizeof renamed, "%s%s", to ? to : "", name + strlen(from));
-        if (to)
-            setenv(renamed, value, 1);
+        snprintf(renamed, sizeof renamed, "%s%s", to, name + strlen(from));
+        setenv(renamed, value, 1);
         unsetenv(name);
         entry = environ;
     }
@@ -90,7 +90,7 @@ static int submit_watcher(const struct submission *submission, struct watch watc
     snprintf(dependency, sizeof dependency, "--dependency=afternotok:%ld", watch.job);
     snprintf(output, sizeof output, "--output=matfit-retry-%ld.out", watch.job);
     rename_variables("SBATCH_", KEPT_PREFIX);
-    rename_variables("SLURM_", NULL);
+    variables_unset(JOB_VARIABLES);
     int status = STATUS_SYSTEM;
     for (int beside = 0; status && beside < 2; beside++) {
         const char *argv[MOST_WORDS + 2] = {"sbatch",
@@ -120,7 +120,7 @@ static int find_marked_job(long *job, const struct submission *submission, const
     const char *argv[MOST_WORDS] = {"squeue",     "--me",         "--all",
                                     "--noheader", "--states=all", format};
     arguments_add(argv, "--clusters", submission_get(submission, "clusters"));
-    rename_variables("SQUEUE_", NULL);
+    variables_unset("SQUEUE_*");
     int status = program_text(&text, argv, COMMAND_SECONDS);
     if (!status)
         fields_drop_cluster_line(text);
@@ -221,7 +221,7 @@ static int submit_again(const struct submission *submission, struct watch *watch
             word && i < submission->script_at && (!strcmp(word, "--wait") || !strcmp(word, "-W"));
         next += (*next = i ? word : "sbatch") && !waits;
     }
-    rename_variables("SLURM_", NULL);
+    variables_unset(JOB_VARIABLES);
     rename_variables(KEPT_PREFIX, "SBATCH_");
     char *answer;
     setenv(LEARN_RETRYING, "1", 1);

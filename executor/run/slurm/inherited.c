@@ -1,27 +1,15 @@
 #include "run/slurm/inherited.h"
 
 #include "base/sizes.h"
+#include "base/slurm_text.h"
 #include "base/submission.h"
 #include "run/slurm/launch.h"
 #include "run/slurm/slurm_job.h"
 
-#include <fnmatch.h>
 #include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
-
-static void unset_matching(const char *pattern)
-{
-    for (char **entry = environ; *entry;) {
-        char name[256];
-        snprintf(name, sizeof name, "%.*s", (int)strcspn(*entry, "="), *entry);
-        const char *before = *entry;
-        if (!fnmatch(pattern, name, FNM_EXTMATCH))
-            unsetenv(name);
-        entry += *entry == before;
-    }
-}
 
 static double bytes_in(const char *variable)
 {
@@ -58,23 +46,23 @@ void inherited_forget(void)
 {
     if (!getenv("SLURM_JOB_ID") || launch_rank() >= 0)
         return;
-    unset_matching("SQUEUE_*"); /* a user's defaults could hide the job */
+    variables_unset("SQUEUE_*"); /* a user's defaults could hide the job */
     struct slurm_job job;
     if (!slurm_job_ask(&job, 1))
         return;
     if (!job.is_array_task)
-        unset_matching("SLURM_ARRAY_*");
+        variables_unset("SLURM_ARRAY_*");
     if (!job.is_heterogeneous)
-        unset_matching("SLURM*_@(HET|PACK)_*");
+        variables_unset("SLURM*_@(HET|PACK)_*");
     if (!job.has_gpus)
-        unset_matching("SLURM_?(JOB_|STEP_)GPUS*");
+        variables_unset("SLURM_?(JOB_|STEP_)GPUS*");
     if (!job.restarts)
         unsetenv("SLURM_RESTART_COUNT");
     if (launch_is_in_step()) {
         if (slurm_job_has_step(getenv("SLURM_STEP_ID")))
             return;
-        unset_matching("SLURM_@(STEP_|STEPID|CPU_BIND|MEM_BIND|SRUN_COMM_|PMIXP_)*");
-        unset_matching("@(PMI|PMIX_SERVER|PMIX_DSTORE)_*");
+        variables_unset("SLURM_@(STEP_|STEPID|CPU_BIND|MEM_BIND|SRUN_COMM_|PMIXP_)*");
+        variables_unset("@(PMI|PMIX_SERVER|PMIX_DSTORE)_*");
     }
     forget_memory(&job);
     forget_cpus_per_task(&job);
