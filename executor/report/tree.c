@@ -1,5 +1,6 @@
 #include "report/tree.h"
 
+#include "base/arrays.h"
 #include "base/file.h"
 #include "base/meter.h"
 #include "base/sizes.h"
@@ -33,14 +34,10 @@ bool tree_has(const struct tree *tree, pid_t pid)
 
 static void add_member(struct tree *tree, pid_t pid)
 {
-    if (tree->count == tree->capacity) {
-        int capacity = 2 * tree->capacity + 8;
-        struct tree_member *members = reallocarray(tree->members, capacity, sizeof *members);
-        if (!members)
-            return;
-        tree->members = members;
-        tree->capacity = capacity;
-    }
+    struct tree_member *members = array_with_room(tree->members, tree->count, sizeof *members);
+    if (!members)
+        return;
+    tree->members = members;
     tree->members[tree->count++] = (struct tree_member){.pid = pid};
 }
 

@@ -21,7 +21,7 @@ struct tree {
      * own plan has its libraries in it, so there all that is resident counts. */
     bool is_foreign;
     struct tree_member *members; /* this process first */
-    int count, capacity;
+    int count;
     long newest_pids[2]; /* at the last two samples */
     bool had_launcher, had_shared_mapping;
     double reaped_high_water, cpu_before, shm_before, io_before[IO_COUNTERS];

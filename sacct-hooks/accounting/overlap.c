@@ -1,4 +1,5 @@
 #include "accounting/overlap.h"
+#include "base/arrays.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -12,14 +13,14 @@ void overlap_add(struct overlap *overlap, double start, double end, struct holdi
 {
     if (isnan(start))
         return;
-    if (overlap->count == overlap->capacity) {
-        size_t capacity = 2 * overlap->capacity + 16;
-        struct change *changes = reallocarray(overlap->changes, capacity, sizeof *changes);
-        if ((overlap->failed = !changes))
-            return;
-        overlap->changes = changes;
-        overlap->capacity = capacity;
+    /* They come in pairs. */
+    struct change *changes =
+        array_with_room(overlap->changes, overlap->count / 2, 2 * sizeof *changes);
+    if (!changes) {
+        overlap->failed = true;
+        return;
     }
+    overlap->changes = changes;
     /* Times are whole seconds. A step that starts in the second of another's end follows it. */
     end = isnan(end) ? INFINITY : fmax(end, start + 0.5);
     overlap->changes[overlap->count++] = (struct change){start, 1, holding};

@@ -14,7 +14,7 @@ struct holding {
 /* Start it zeroed, and free `changes`. */
 struct overlap {
     struct change *changes;
-    size_t count, capacity;
+    size_t count;
     bool failed; /* for lack of memory */
 };
 

@@ -1,4 +1,5 @@
 #include "accounting/run.h"
+#include "base/arrays.h"
 
 #include <math.h>
 #include <stdlib.h>
@@ -27,14 +28,10 @@ void run_clear(struct job_run *run)
 
 struct job_run *runs_add(struct runs *runs)
 {
-    if (runs->count == runs->capacity) {
-        size_t capacity = 2 * runs->capacity + 16;
-        struct job_run *items = reallocarray(runs->items, capacity, sizeof *items);
-        if (!items)
-            return NULL;
-        runs->items = items;
-        runs->capacity = capacity;
-    }
+    struct job_run *items = array_with_room(runs->items, runs->count, sizeof *items);
+    if (!items)
+        return NULL;
+    runs->items = items;
     run_clear(&runs->items[runs->count]);
     return &runs->items[runs->count++];
 }

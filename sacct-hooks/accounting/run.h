@@ -82,7 +82,7 @@ struct job_run {
 
 struct runs {
     struct job_run *items;
-    size_t count, capacity;
+    size_t count;
 };
 
 static inline const struct job_run *runs_end(const struct runs *runs)

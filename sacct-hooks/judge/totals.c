@@ -1,6 +1,7 @@
 #include "judge/totals.h"
 
 #include "accounting/submit_line.h"
+#include "base/arrays.h"
 #include "base/status.h"
 
 #include <ctype.h>
@@ -91,7 +92,7 @@ static const char *partition_key(const struct job_run *run, char key[SCRIPT_KEY_
 static int group(struct review_totals *totals, struct runs *runs, enum grouping by)
 {
     json_t *places = totals->keys[by] = json_object();
-    size_t count = 0, capacity = 0;
+    size_t count = 0;
     for (size_t i = runs->count; i-- > 0;) {
         struct job_run *run = &runs->items[i];
         char script[SCRIPT_KEY_BYTES];
@@ -100,14 +101,11 @@ static int group(struct review_totals *totals, struct runs *runs, enum grouping 
                           : by == BY_PARTITION ? partition_key(run, script)
                                                : script_key(run, script);
         json_t *place = json_object_get(places, key);
-        if (!place && count == capacity) {
-            struct total *more =
-                reallocarray(totals->groups[by], capacity = 2 * count + 16, sizeof *more);
+        if (!place) {
+            struct total *more = array_with_room(totals->groups[by], count, sizeof *more);
             if (!more)
                 return fail_errno(STATUS_SYSTEM, "cannot hold the totals");
             totals->groups[by] = more;
-        }
-        if (!place) {
             json_object_set_new_nocheck(places, key, json_integer((json_int_t)count));
             totals->groups[by][count++] =
                 empty_total(json_object_iter_key(json_object_iter_at(places, key)));

@@ -114,7 +114,7 @@ static void show_members(const struct page *page, const struct review_totals *to
             show_paragraph(page, STYLE_NOTE, "Submitted from %.200s as: %.250s",
                            group->worst->work_dir, group->worst->submit_line);
         struct job_run worst[JOBS_OF_EACH];
-        struct runs shown = {worst, 0, 0};
+        struct runs shown = {worst, 0};
         for (const struct job_run *run = group->worst; run && shown.count < JOBS_OF_EACH;
              run = run->next[by])
             worst[shown.count++] = *run;

@@ -42,7 +42,7 @@ int digests_write(const struct review *review, const char *folder, const char *s
         for (end = first; end < count && !strcmp(runs[end].user, runs[first].user);)
             end++;
         struct review own = *review;
-        own.runs = (struct runs){runs + first, end - first, 0};
+        own.runs = (struct runs){runs + first, end - first};
         own.owner = runs[first].user;
         TRY(open_digest(folder, own.owner, suffix));
         TRY(write(context, &own));

@@ -32,7 +32,7 @@ static bool had_company(const struct job_run *run, double job_seconds)
     job.elapsed = fmax(job_seconds, 0);
     if (!run_is_all_matfit(&job))
         return true;
-    slurm_add_running_steps(&(struct runs){&job, 1, 1}, false, SECONDS);
+    slurm_add_running_steps(&(struct runs){&job, 1}, false, SECONDS);
     return slurm_saw_more_mem(&job.record, &job.steps);
 }
 

@@ -1,6 +1,7 @@
 /* The sparse generators: symmetric matrices whose rows follow one stencil. */
 #include "matrix/generators/generators.h"
 
+#include "base/arrays.h"
 #include "base/random.h"
 #include "base/sizes.h"
 #include "base/status.h"
@@ -16,7 +17,7 @@ struct stencil {
 };
 
 struct entry {
-    int64_t col;
+    int64_t col; /* first, for compare_int64 */
     double value;
 };
 
@@ -69,12 +70,6 @@ static double diagonal_value(const struct input_spec *input)
     return input->has_diagonal ? input->diagonal : input->generate == GENERATE_POISSON ? 6 : 1;
 }
 
-static int by_column(const void *left, const void *right)
-{
-    int64_t a = ((const struct entry *)left)->col, b = ((const struct entry *)right)->col;
-    return (a > b) - (a < b);
-}
-
 static int row_entries(const struct stencil *stencil, int64_t row, struct entry *entries)
 {
     const struct input_spec *input = &stencil->input;
@@ -84,7 +79,7 @@ static int row_entries(const struct stencil *stencil, int64_t row, struct entry 
     for (int i = 0; i < count; i++)
         entries[i].col = shuffle(stencil, entries[i].col, false);
     entries[count++] = (struct entry){row, diagonal_value(input)};
-    qsort(entries, count, sizeof *entries, by_column);
+    qsort(entries, count, sizeof *entries, compare_int64);
     return count;
 }
 

@@ -1,5 +1,6 @@
 #include "matrix/staging/files/parts.h"
 
+#include "base/arrays.h"
 #include "base/paths.h"
 #include "base/status.h"
 
@@ -28,10 +29,7 @@ static int add_part(struct parts *parts, const char *path)
         return fail(STATUS_INPUT, "%s: not a regular file", path);
     if (parts->count == MAX_PARTS)
         return fail(STATUS_INPUT, "%s: is past the limit of %d parts", path, MAX_PARTS);
-    /* The list doubles whenever its length is a power of two. */
-    struct part *items = parts->count & (parts->count - 1)
-                             ? parts->items
-                             : reallocarray(parts->items, 2 * parts->count + 1, sizeof *items);
+    struct part *items = array_with_room(parts->items, parts->count, sizeof *items);
     parts->items = items ? items : parts->items;
     struct part part = {items ? strdup(path) : NULL, about.st_size, about.st_mtim, about.st_ctim};
     if (!part.path)

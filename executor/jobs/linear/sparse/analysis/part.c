@@ -1,6 +1,7 @@
 /* A part of a pattern that is too large to hold, gathered from a copy in a file. */
 #include "jobs/linear/sparse/analysis/sample.h"
 
+#include "base/arrays.h"
 #include "base/paths.h"
 #include "base/random.h"
 #include "base/sizes.h"
@@ -80,15 +81,9 @@ static int copy_run(void *context, const struct csr *run, int64_t first_row)
                         bytes);
 }
 
-static int ascending(const void *left, const void *right)
-{
-    int64_t a = *(const int64_t *)left, b = *(const int64_t *)right;
-    return (a > b) - (a < b);
-}
-
 static void keep_least_keys(struct sampler *self)
 {
-    qsort(self->keys, self->key_count, sizeof *self->keys, ascending);
+    qsort(self->keys, self->key_count, sizeof *self->keys, compare_int64);
     self->key_count = min64(self->key_count, self->wanted);
     self->cutoff = self->keys[self->key_count - 1];
 }

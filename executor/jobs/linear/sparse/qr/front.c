@@ -1,5 +1,6 @@
 #include "jobs/linear/sparse/qr/front.h"
 
+#include "base/arrays.h"
 #include "base/status.h"
 #include "jobs/linear/sparse/qr/blocks.h"
 
@@ -92,11 +93,6 @@ static int add_child(const struct elimination *shared, const struct front_worksp
     return STATUS_OK;
 }
 
-static int compare_places(const void *left, const void *right)
-{
-    return *(const int32_t *)left - *(const int32_t *)right;
-}
-
 static void add_rows(const struct elimination *shared, const struct dense_front *dense)
 {
     const struct front *front = dense->front;
@@ -110,7 +106,7 @@ static void add_rows(const struct elimination *shared, const struct dense_front 
             continue;
         for (int64_t entry = matrix->starts[row]; entry < matrix->starts[row + 1]; entry++) {
             const int32_t *found = bsearch(&matrix->columns[entry], columns, front->cols,
-                                           sizeof *columns, compare_places);
+                                           sizeof *columns, compare_int32);
             view_set(dense->matrix, position, found - columns,
                      view_get(csr_values(matrix), entry, 0));
         }

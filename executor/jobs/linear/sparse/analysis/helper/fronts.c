@@ -1,4 +1,5 @@
 /* From the elimination tree to fronts, with their columns, rows and staircases. */
+#include "base/arrays.h"
 #include "jobs/linear/sparse/analysis/helper/steps.h"
 
 #include <assert.h>
@@ -88,11 +89,6 @@ static void add_column(struct builder *builder, int32_t place)
     builder->index_of[place] = 1;
 }
 
-static int ascending(const void *left, const void *right)
-{
-    return *(const int32_t *)left - *(const int32_t *)right;
-}
-
 static struct front *waiting_front(const struct builder *builder, int64_t from_last)
 {
     return &builder->fronts[builder->waiting.items[builder->waiting.count - 1 - from_last]];
@@ -125,7 +121,7 @@ static void gather(struct builder *builder, int32_t start, int32_t end)
             add_column(builder, waiting_columns(builder, child)[col]);
     }
     assert(own->items && own->count > 0);
-    qsort(own->items, own->count, sizeof *own->items, ascending);
+    qsort(own->items, own->count, sizeof *own->items, compare_int32);
     for (int32_t col = 0; col < own->count; col++)
         builder->index_of[own->items[col]] = col + 1;
 }
