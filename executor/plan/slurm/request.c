@@ -15,7 +15,7 @@
 #include <sys/time.h>
 #include <unistd.h>
 
-PRINTF_LIKE(2) static void add(struct request *request, const char *format, ...)
+void request_add(struct request *request, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
@@ -49,7 +49,7 @@ static void add_gres(struct request *request, const struct demand *demand, const
     while (list_next(&others, item, sizeof item))
         snprintf(kept + strlen(kept), sizeof kept - strlen(kept), "%s,", gres_without_prefix(item));
     const char *type = demand->node_type.gpu_type;
-    add(request, "--gres=%sgpu:%s%s%d", kept, type, *type ? ":" : "", demand->gpus);
+    request_add(request, "--gres=%sgpu:%s%s%d", kept, type, *type ? ":" : "", demand->gpus);
     snprintf(request->gpu_tres, sizeof request->gpu_tres, "gres%c%s", demand->tres_separator,
              request->words[request->count - 1] + strlen("--gres=") + strlen(kept));
 }
@@ -59,35 +59,37 @@ static void add_options(struct request *request, const struct demand *demand,
 {
     struct gpu_count gpus;
     if (demand->names_partition)
-        add(request, "--partition=%s", demand->node_type.partition);
+        request_add(request, "--partition=%s", demand->node_type.partition);
     bool may_spread = demand->nodes > 1 || user->value[OPTION_NTASKS] || user->value[OPTION_GPUS];
     if (may_spread && !user->value[OPTION_NODES] && !user->value[OPTION_NODELIST])
-        add(request, "--nodes=%d", demand->nodes);
+        request_add(request, "--nodes=%d", demand->nodes);
     /* Given more CPUs than -c, as on a whole core or node, srun would fill them with tasks. */
     bool may_multiply =
         user->client == CLIENT_SRUN && (demand->node_type.exclusive || demand->threads != 1);
     if ((demand->nodes > 1 || may_multiply) && !user->value[OPTION_NTASKS] &&
         !user->value[OPTION_NTASKS_PER_NODE])
-        add(request, "--ntasks-per-node=1");
+        request_add(request, "--ntasks-per-node=1");
     /* Slurm has counted those tasks already, and would multiply the derived -c by them. */
     if (user_shape_implies_tasks(user) && (!user_set_cpus(user) || demand->nodes > 1))
-        add(request, "--ntasks=%d", (int)max64(demand->nodes, user_count(user, OPTION_NODES)));
+        request_add(request, "--ntasks=%d",
+                    (int)max64(demand->nodes, user_count(user, OPTION_NODES)));
     if (!user_set_mem(user) && !demand->node_type.mem_untracked)
-        add(request, "--mem=%juM", (uintmax_t)(demand->mem_bytes / MIB));
+        request_add(request, "--mem=%juM", (uintmax_t)(demand->mem_bytes / MIB));
     if (!user_set_cpus(user))
-        add(request, "--cpus-per-task=%d", node_cpus_per_task(&demand->node_type, demand->cpus));
+        request_add(request, "--cpus-per-task=%d",
+                    node_cpus_per_task(&demand->node_type, demand->cpus));
     if (demand->gpus && !user_gpus(user, &gpus))
         add_gres(request, demand, user->value[OPTION_GRES]);
     /* An interactive salloc gets no time limit from the plan. */
     if (!user->value[OPTION_TIME] && user->client != CLIENT_SALLOC)
-        add(request, "--time=%s", duration_slurm(demand->limit_seconds).text);
+        request_add(request, "--time=%s", duration_slurm(demand->limit_seconds).text);
     /* A second --exclude replaces the first, which cannot be extended if it names a file. */
     const char *excluded = user->value[OPTION_EXCLUDE];
     if (*demand->avoided && !(excluded && strchr(excluded, '/')))
-        add(request, "--exclude=%s%s%s", excluded ? excluded : "", excluded ? "," : "",
-            demand->avoided);
+        request_add(request, "--exclude=%s%s%s", excluded ? excluded : "", excluded ? "," : "",
+                    demand->avoided);
     if (demand->tmp_bytes && !user->value[OPTION_TMP])
-        add(request, "--tmp=%juM", (uintmax_t)(demand->tmp_bytes / MIB));
+        request_add(request, "--tmp=%juM", (uintmax_t)(demand->tmp_bytes / MIB));
 }
 
 static void add_plan_variables(struct request *request, const struct demand *demand,
@@ -98,11 +100,11 @@ static void add_plan_variables(struct request *request, const struct demand *dem
     snprintf(given, sizeof given, "%s%s%s%s%s", user_set_mem(user) ? ",mem" : "",
              user_set_cpus(user) ? ",cpus" : "", user_gpus(user, &gpus) ? ",gpus" : "",
              user->value[OPTION_TIME] ? ",time" : "", user->value[OPTION_TMP] ? ",tmp" : "");
-    add(request, SUBMISSION_GIVEN "=%s", *given ? given + 1 : "none");
-    add(request, SUBMISSION_SECONDS "=%.3f", demand->seconds);
-    add(request, SUBMISSION_MEM "=%ju", (uintmax_t)demand->mem_bytes);
+    request_add(request, SUBMISSION_GIVEN "=%s", *given ? given + 1 : "none");
+    request_add(request, SUBMISSION_SECONDS "=%.3f", demand->seconds);
+    request_add(request, SUBMISSION_MEM "=%ju", (uintmax_t)demand->mem_bytes);
     if (demand->threads)
-        add(request, SUBMISSION_THREADS "=%d", demand->threads);
+        request_add(request, SUBMISSION_THREADS "=%d", demand->threads);
 }
 
 static void summarize(struct request *request, const struct demand *demand, bool advise_only)
@@ -177,7 +179,7 @@ static int add_plan(struct request *request, struct user_options given, const st
     /* Otherwise a requeued run would erase the log of the one before. */
     if (given.client == CLIENT_SBATCH && !given.value[OPTION_OPEN_MODE] &&
         spec->resources.requeue != REQUEUE_NEVER)
-        add(request, "--open-mode=append");
+        request_add(request, "--open-mode=append");
     add_plan_variables(request, &demand, &given);
     return STATUS_OK;
 }
@@ -205,8 +207,8 @@ static int add_spec(struct request *request, const struct spec *spec)
     if (strlen(spec->text) > SUBMISSION_TEXT_LIMIT)
         return fail(STATUS_INPUT, "%s: over %d bytes, the most that can travel with a job",
                     spec->path, SUBMISSION_TEXT_LIMIT);
-    add(request, SUBMISSION_SPEC "=%s%s%s", folder, *folder ? "/" : "", spec->path);
-    add(request, SUBMISSION_TEXT "=%s", spec->text);
+    request_add(request, SUBMISSION_SPEC "=%s%s%s", folder, *folder ? "/" : "", spec->path);
+    request_add(request, SUBMISSION_TEXT "=%s", spec->text);
     return STATUS_OK;
 }
 

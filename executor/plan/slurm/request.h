@@ -2,6 +2,7 @@
 #ifndef MATFIT_PLAN_SLURM_REQUEST_H
 #define MATFIT_PLAN_SLURM_REQUEST_H
 
+#include "base/status.h"
 #include "plan/slurm/user_options.h"
 
 struct request_order {
@@ -24,6 +25,7 @@ struct request {
 /* Ends the process, with a message, once the site's planning time is up. Free the request whether
  * or not that worked. */
 int request_derive(struct request *request, const struct request_order *order);
+void request_add(struct request *request, const char *format, ...) PRINTF_LIKE(2);
 void request_free(struct request *request);
 
 static inline bool request_word_is_option(const char *word)
