@@ -98,6 +98,28 @@ const char *list_after(const char *list, const char *prefix)
     return "";
 }
 
+bool array_tasks_next(struct array_tasks *tasks)
+{
+    enum { LAST_TASK = 4000000 }; /* Slurm's own bound on MaxArraySize */
+    bool has_begun = tasks->step;
+    if (has_begun && tasks->last - tasks->task >= tasks->step) {
+        tasks->task += tasks->step;
+        return true;
+    }
+    if (!tasks->list || (has_begun && strchr("%]", *tasks->list)))
+        return false;
+    const char *start = tasks->list + (!has_begun && *tasks->list == '[');
+    char *rest;
+    long first = strtol(start, &rest, 10);
+    bool has_number = rest != start;
+    long last = *rest == '-' ? strtol(rest + 1, &rest, 10) : first;
+    long step = *rest == ':' ? strtol(rest + 1, &rest, 10) : 1;
+    bool is_sound = has_number && first >= 0 && last >= first && last <= LAST_TASK && step >= 1 &&
+                    step <= LAST_TASK && strchr(",%]", *rest);
+    *tasks = (struct array_tasks){rest + (*rest == ','), first, last, step, !is_sound};
+    return is_sound;
+}
+
 char *gres_without_prefix(char *item)
 {
     return strncmp(item, "gres:", 5) && strncmp(item, "gres/", 5) ? item : item + 5;

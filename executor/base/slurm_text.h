@@ -26,6 +26,15 @@ bool list_has(const char *list, const char *item);
 /* What follows `prefix` in the first item that starts with it, in any letter case; or "". */
 const char *list_after(const char *list, const char *prefix);
 
+/* Goes through an --array such as "1-9:2,15%4" or "[0-3]". Start with only `list` set. */
+struct array_tasks {
+    const char *list;
+    long task, last, step;
+    bool is_malformed; /* which ends it */
+};
+
+bool array_tasks_next(struct array_tasks *tasks);
+
 /* Slurm hands "gpu:1" back as "gres:gpu:1", or from 23.11 as "gres/gpu:1". */
 char *gres_without_prefix(char *item);
 

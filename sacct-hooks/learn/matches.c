@@ -1,6 +1,7 @@
 #include "learn/matches.h"
 
 #include "base/meter.h"
+#include "base/slurm_text.h"
 #include "learn/submission.h"
 
 #include <dirent.h>

@@ -56,18 +56,3 @@ double submission_seconds(const struct submission *submission)
     double seconds = text ? slurm_seconds(text) : NAN;
     return !text || seconds > 0 ? seconds : INFINITY;
 }
-
-bool array_tasks_next(struct array_tasks *tasks)
-{
-    if (tasks->step && tasks->last - tasks->task >= tasks->step) {
-        tasks->task += tasks->step;
-        return true;
-    }
-    char item[64], *rest;
-    if (!list_next(&tasks->list, item, sizeof item))
-        return false;
-    tasks->task = max64(strtol(item, &rest, 10), 0);
-    tasks->last = *rest == '-' ? max64(strtol(rest + 1, &rest, 10), 0) : tasks->task;
-    tasks->step = *rest == ':' ? max64(strtol(rest + 1, NULL, 10), 1) : 1;
-    return true;
-}

@@ -24,12 +24,4 @@ const char *submission_job_name(const struct submission *submission);
 double submission_mem(const struct submission *submission, bool *per_cpu);
 double submission_seconds(const struct submission *submission);
 
-/* Goes through a list like "1-9:2,15%4". Start with only `list` set. */
-struct array_tasks {
-    const char *list;
-    long task, last, step;
-};
-
-bool array_tasks_next(struct array_tasks *tasks);
-
 #endif

@@ -205,6 +205,8 @@ END
     measured 1 1000 JobID=1_1 && measured 2 2000 JobID=1_2 && measured 3 3000 JobID=1_3
     settings=(mem=32G array=1-3%2) && size
     expect_output "--mem=8G instead"
+    settings=(mem=32G 'array=[1-3]') && size
+    expect_output "--mem=8G instead"
     settings=(mem=32G array=2-6:2) && size
     expect_output "--mem=32G as you set it"
 }

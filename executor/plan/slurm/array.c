@@ -2,6 +2,7 @@
 
 #include "base/folder.h"
 #include "base/sizes.h"
+#include "base/slurm_text.h"
 #include "base/status.h"
 
 #include <stdio.h>
@@ -9,26 +10,8 @@
 #include <string.h>
 #include <sys/stat.h>
 
-/* Slurm's own bound on MaxArraySize, and how many tasks a submission has time to look at. */
-enum { LAST_TASK = 4000000, MAX_LISTED = 20000 };
-
-static int add_range(struct array *array, const char **at, const char *expression)
-{
-    char *rest;
-    long first = strtol(*at, &rest, 10), last = first, step = 1;
-    bool has_number = rest != *at;
-    if (*rest == '-')
-        last = strtol(rest + 1, &rest, 10);
-    if (*rest == ':')
-        step = strtol(rest + 1, &rest, 10);
-    if (!has_number || first < 0 || last < first || last > LAST_TASK || step < 1 ||
-        step > LAST_TASK || !strchr(",%]", *rest))
-        return fail(STATUS_INPUT, "--array: '%s' is not a list such as 0-15:4,20", expression);
-    for (long id = first; id <= last && array->count < MAX_LISTED; id += step)
-        snprintf(array->tasks[array->count++].id, sizeof array->tasks->id, "%d", (int)id);
-    *at = rest + (*rest == ',');
-    return STATUS_OK;
-}
+/* How many tasks a submission has time to look at. */
+enum { MAX_LISTED = 20000 };
 
 /* A missing input counts as the largest, so that its task is planned first: either the spec
  * declares its shape, or that is an error. */
@@ -81,10 +64,13 @@ int array_list(struct array *array, const char *expression, const char *spec_pat
     *array = (struct array){calloc(MAX_LISTED, sizeof *array->tasks), 0};
     if (!array->tasks)
         return fail_errno(STATUS_SYSTEM, "cannot list the array's tasks");
-    const char *at = expression + (*expression == '[');
-    do
-        TRY(add_range(array, &at, expression));
-    while (!strchr("%]", *at));
+    struct array_tasks each = {.list = expression};
+    while (array_tasks_next(&each))
+        if (array->count < MAX_LISTED)
+            snprintf(array->tasks[array->count++].id, sizeof array->tasks->id, "%d",
+                     (int)each.task);
+    if (each.is_malformed)
+        return fail(STATUS_INPUT, "--array: '%s' is not a list such as 0-15:4,20", expression);
 
     bool varies = strstr(spec_text, "%a"), shares_output = false;
     if (!varies)
