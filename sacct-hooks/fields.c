@@ -1,12 +1,10 @@
 #include "fields.h"
 
 #include "base/program.h"
-#include "base/sizes.h"
 #include "base/slurm_text.h"
 #include "base/status.h"
 
 #include <stdio.h>
-#include <stdlib.h>
 #include <string.h>
 #include <unistd.h>
 

@@ -2,7 +2,6 @@
 
 #include "base/meter.h"
 #include "base/slurm_text.h"
-#include "learn/submission.h"
 
 #include <dirent.h>
 #include <fnmatch.h>

@@ -3,7 +3,6 @@
 #include "accounting/policy.h"
 #include "base/program.h"
 #include "base/slurm_text.h"
-#include "fields.h"
 #include "judge/judge.h"
 
 #include <math.h>

@@ -5,7 +5,6 @@
 #include "report/process.h"
 #include "run/slurm/slurm_job.h"
 
-#include <inttypes.h>
 #include <stdbool.h>
 #include <stdio.h>
 #include <stdlib.h>

@@ -6,10 +6,8 @@
 #include "run/slurm/launch.h"
 #include "run/slurm/slurm_job.h"
 
-#include <stdio.h>
 #include <stdlib.h>
 #include <string.h>
-#include <unistd.h>
 
 static double bytes_in(const char *variable)
 {

@@ -1,6 +1,5 @@
 /* Cholesky: A = L L^H for a hermitian positive definite matrix. Only the rows from the diagonal
  * down are used. The tail's first entry is not zero when a pivot was not positive. */
-#include "base/sizes.h"
 #include "jobs/linear/dense/methods/method.h"
 
 #include <complex.h>

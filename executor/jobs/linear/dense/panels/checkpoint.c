@@ -2,7 +2,6 @@
 
 #include "base/json.h"
 #include "base/paths.h"
-#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/dense/method.h"
 #include "jobs/linear/dense/panels/pivots.h"

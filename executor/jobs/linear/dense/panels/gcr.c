@@ -1,6 +1,5 @@
 #include "jobs/linear/dense/panels/gcr.h"
 
-#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/linear/matrix/vectors.h"
 

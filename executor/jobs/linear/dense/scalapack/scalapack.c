@@ -6,8 +6,6 @@
 #include "jobs/linear/dense/scalapack/factors.h"
 #include "jobs/linear/dense/scalapack/spread.h"
 
-#include <math.h>
-
 struct scalapack_choices {
     int64_t rhs; /* solved together */
 };
