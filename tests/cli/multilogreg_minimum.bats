@@ -49,6 +49,51 @@ assert result["newton_iterations"] and np.load("out/coefficients.npy").dtype == 
 PY
 }
 
+@test "blank records beside timestamps in nanoseconds hide no feature" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+x, y = h.make("plain")
+x[:, 0] = 1.7e18 + 1e14 * x[:, 0]
+x[:, 1] = x[:, 2] + 1e-7 * x[:, 1]
+x[:30] = -1
+problem = h.Problem(x, y, 1, 0)
+for solver in ("lbfgs", "tron"):
+    h.fit(x, y, {"icpt": 1, "solver": solver})
+    h.expect_minimum(problem, problem.least(), solver)
+PY
+}
+
+@test "rounding in single precision passes for neither a minimum nor a model" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+for seed in range(6):
+    x, y = h.make("plain", cols=3 + seed)
+    x[: 3 if seed % 2 else 90] = 1e12 if seed % 2 else -1e9
+    x = x.astype(np.float32).astype(float)
+    problem = h.Problem(x, y, 1, 1)
+    h.fit(x, y, {"icpt": 1, "reg": 1}, is_sparse=seed % 2, precision="single")
+    h.expect_minimum(problem, problem.least(), seed)
+x, y = h.make("plain", classes=2)
+for count in range(1, 7):
+    others = ~np.isin(np.arange(len(y)), np.flatnonzero(y == 0)[:count])
+    assert h.fit(np.c_[x, others], y, {"icpt": 1}, precision="single")["stopped_by"] == "separable", count
+PY
+}
+
+@test "a rare category whose rows are nearly certain, of both classes, is not separable" {
+    with_numpy <<'PY'
+import multilogreg_hard as h
+x, y = h.make("plain", classes=2)
+x[:2], y[:2] = 0, (0, 1)
+x[:2, 0] = 9, -12
+x = np.c_[x, np.arange(len(y)) < 2]
+problem = h.Problem(x, y, 1, 0)
+for solver in ("lbfgs", "tron"):
+    h.fit(x, y, {"icpt": 1, "solver": solver})
+    h.expect_minimum(problem, problem.least(), solver)
+PY
+}
+
 @test "separable classes are named, and converge with a penalty" {
     with_numpy <<'PY'
 import multilogreg_hard as h

@@ -80,6 +80,18 @@ void training_end(struct training *training)
     file_close(&training->solver.log.file);
 }
 
+/* The objective in double precision, with the coefficients rounded to single. */
+static int rounded_value(struct optimizer *solver, double *value)
+{
+    double *model = solver->work;
+    memmove(model, objective_weights(solver->objective, solver->point, model),
+            solver->length * sizeof *model);
+    for (int64_t at = 0; at < solver->length; at++)
+        model[at] = (float)model[at];
+    objective_from_weights(solver->objective, model);
+    return precise_value(&solver->newton.pass, model, value, model + solver->length);
+}
+
 /* A model that Newton's method found may need more digits than single precision has. */
 static int choose_result_type(struct training *training, enum element *type)
 {
@@ -89,7 +101,11 @@ static int choose_result_type(struct training *training, enum element *type)
     if (*type == REAL64 || !solver->progress.newton_every)
         return STATUS_OK;
     TRY(objective_value(&training->objective, solver->point, &value, solver->work));
-    if (fabs(value - least) <= 1e-5 * fmax(1, least))
+    /* Errors in huge scores can cancel by chance. */
+    double allowed = 1e-5 * fmax(1, least);
+    if (fabs(value - least) <= allowed)
+        TRY(rounded_value(solver, &value));
+    if (fabs(value - least) <= allowed)
         return STATUS_OK;
     *type = REAL64;
     warning("in single precision this model's objective is %.6g, not %.6g, so the coefficients are "

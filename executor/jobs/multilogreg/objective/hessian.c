@@ -1,5 +1,6 @@
 #include "jobs/multilogreg/objective/hessian.h"
 
+#include "base/sizes.h"
 #include "base/status.h"
 #include "jobs/multilogreg/data/sample.h"
 #include "jobs/multilogreg/objective/precise.h"
@@ -8,6 +9,9 @@
 
 /* A row with fewer than 1 / SPARSE_GAIN of the features is summed entry by entry, not by gemm. */
 enum { SPARSE_GAIN = 6, LEAST_ROWS_PER_FEATURE = 8, HALF_BATCH = FACTOR_BATCH_ROWS / 2 };
+
+/* Rows whose scales differ by less hide no rank from QR. */
+#define HARMLESS_SPREAD 1e4
 
 static int64_t width_of(const struct shape *shape, const struct spec_params *params)
 {
@@ -81,7 +85,7 @@ static bool has_outlier(const struct hessian *self, struct row row)
 }
 
 /* Sets the row's p, and returns the scale of its x. */
-static double weigh_row(const struct hessian *self, struct row row)
+static double weigh_row(struct hessian *self, struct row row)
 {
     const struct shape *shape = &self->objective->shape;
     double *p = self->probabilities, largest = self->objective->params->icpt > 0, kept = 1;
@@ -105,7 +109,11 @@ static double weigh_row(const struct hessian *self, struct row row)
     }
     for (int64_t at = 0; at < row.count; at++)
         largest = fmax(largest, fabs(row_value(row, at)));
-    return isnormal(largest) ? 1 / largest : 1;
+    if (self->unscaled || !isnormal(largest))
+        return 1;
+    self->extremes[0] = fmax(self->extremes[0], largest);
+    self->extremes[1] = fmax(self->extremes[1], 1 / largest);
+    return 1 / largest;
 }
 
 /* Adds factor x to one class's part of `to`, whose entries are `step` apart. */
@@ -224,6 +232,7 @@ static void begin(struct hessian *self, enum hessian_kind kind, int64_t every, b
     const struct objective *objective = self->objective;
     self->kind = kind;
     self->every = every;
+    self->extremes[0] = self->extremes[1] = 0;
     self->classes = kind >= HESSIAN_FEATURES ? 2 : objective->shape.classes;
     self->factor.cpu = objective->pass->rows->run->cpu;
     self->factor.ranks = objective->pass->rows->run->ranks;
@@ -279,17 +288,45 @@ static int factor_by_qr(struct hessian *self, enum hessian_kind kind, int64_t ev
     return triangle_finish_qr(&self->factor);
 }
 
+/* Scaling keeps rows of huge codes from hiding the others. But it lets rows that lack a timestamp
+ * hide those that have one, so a rank that falls short is sought again without it. */
+static int choose_scaling(struct hessian *self, int64_t enough)
+{
+    TRY(ranks_max(self->factor.ranks, self->extremes, 2));
+    self->unscaled = self->factor.rank >= 0 && self->factor.rank < enough &&
+                     self->extremes[0] * self->extremes[1] > HARMLESS_SPREAD;
+    return STATUS_OK;
+}
+
 int hessian_rank_features(struct hessian *self, int64_t every, double most_flops)
 {
     if (self->ranked_every == every)
         return STATUS_OK;
-    TRY(factor_by_cholesky(self, HESSIAN_FEATURE_RANK, every));
-    if (self->factor.rank < 0)
-        TRY(factor_by_qr(self, HESSIAN_FEATURE_RANK, every, most_flops));
-    self->feature_rank = self->factor.rank;
+    self->feature_rank = -1;
+    do {
+        TRY(factor_by_cholesky(self, HESSIAN_FEATURE_RANK, every));
+        if (self->factor.rank < 0)
+            TRY(factor_by_qr(self, HESSIAN_FEATURE_RANK, every, most_flops));
+        for (int64_t col = 0; self->factor.rank > self->feature_rank && col < self->width; col++)
+            self->dependent[col] = triangle_dropped(&self->factor, col);
+        self->feature_rank = max64(self->feature_rank, self->factor.rank);
+        TRY(choose_scaling(self, self->width));
+    } while (self->unscaled);
     self->ranked_every = self->feature_rank < 0 ? 0 : every;
-    for (int64_t col = 0; col < self->width; col++)
-        self->dependent[col] = triangle_dropped(&self->factor, col);
+    return STATUS_OK;
+}
+
+int hessian_rank_overlap(struct hessian *self, int64_t enough, double most_flops, int64_t *rank)
+{
+    *rank = -1;
+    TRY(hessian_rank_features(self, 1, most_flops));
+    if (self->feature_rank < 0)
+        return STATUS_OK;
+    do {
+        TRY(hessian_factor(self, HESSIAN_OVERLAP_RANK, self->weights, 1, most_flops));
+        *rank = max64(*rank, self->factor.rank);
+        TRY(choose_scaling(self, enough));
+    } while (self->unscaled);
     return STATUS_OK;
 }
 

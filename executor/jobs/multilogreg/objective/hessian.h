@@ -19,8 +19,6 @@ enum { HESSIAN_MOST_ORDER = 1024 };
 /* The iterations that L-BFGS or TRON gets before slow progress hands over to Newton's method. */
 enum { ITERATIONS_BEFORE_NEWTON = 30 };
 
-/* The kinds that only serve to find a rank scale each row to a largest entry of 1, so that
- * huge rows do not hide the others. */
 enum hessian_kind {
     HESSIAN_WHOLE,        /* with the penalty, divided by `every` */
     HESSIAN_OVERLAP_RANK, /* p is uniform over the label and the classes that are not ruled out */
@@ -42,6 +40,10 @@ struct hessian {
     double ridge, ruled_out;
     const double *typical_squares;
     double *probabilities, *line;
+    /* The kinds that find a rank scale each row to a largest entry of 1, unless `unscaled`. These
+     * are the greatest of those entries and of their inverses. */
+    bool unscaled;
+    double extremes[2];
     /* For the sample `ranked_every`: X's rank, and which features repeat earlier ones. */
     int64_t ranked_every, feature_rank;
     bool dependent[HESSIAN_MOST_ORDER + 1];
@@ -66,6 +68,10 @@ double hessian_row_flops(const struct shape *shape, const struct spec_params *pa
  * the factor's rank at -1. `weights` is a model in original units. */
 int hessian_factor(struct hessian *self, enum hessian_kind kind, const double *weights,
                    int64_t every, double most_flops);
+
+/* Collective. The rank of HESSIAN_OVERLAP_RANK on all rows, or -1; it need not find more than
+ * `enough`. It replaces the factor. */
+int hessian_rank_overlap(struct hessian *self, int64_t enough, double most_flops, int64_t *rank);
 
 /* Collective. Sets feature_rank for that sample, or to -1, and may replace the factor. */
 int hessian_rank_features(struct hessian *self, int64_t every, double most_flops);

@@ -16,6 +16,8 @@ struct newton {
     /* g^T H^-1 g with the sample's H, which is about `every` times the whole Hessian's; and an
      * estimate of what the gradient in dropped columns would add to it. */
     double decrement, dropped_decrement;
+    /* What rounding in a gradient of single precision could hide of the decrement. */
+    double hidden_decrement;
 };
 
 enum certificate {
@@ -27,8 +29,8 @@ enum certificate {
 void newton_take(struct newton *self, struct objective *objective, struct arena *arena);
 
 /* What the last step proves. `stalled` tells that the decrement has stopped falling, so that the
- * step may be rounding error. It replaces the factor. */
-int newton_certify(struct newton *self, bool stalled, double most_flops,
+ * step may be rounding error; `last`, that no iteration can follow. It replaces the factor. */
+int newton_certify(struct newton *self, bool stalled, bool last, double most_flops,
                    enum certificate *certificate);
 
 #endif

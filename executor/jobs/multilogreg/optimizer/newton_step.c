@@ -11,6 +11,8 @@
  * Separation is tested for once it is this small, or has stalled below the second value. */
 #define SEPARATED_DECREMENT 1e-8
 #define STALLED_DECREMENT 1e-4
+/* A step that makes some rows less certain may yet end at a minimum, so the test waits for this. */
+#define OPPOSED_DECREMENT 1e-20
 
 void newton_take(struct newton *self, struct objective *objective, struct arena *arena)
 {
@@ -49,6 +51,19 @@ static void add_decrements(struct newton *self, const double *gradient, int64_t 
     }
 }
 
+/* Each residual is off by about epsilon, and so a gradient's entry by that times its feature's
+ * norm. R^-T divides it by the diagonal entry. */
+static double hidden_by_single_precision(const struct hessian *hessian)
+{
+    const struct triangle_factor *factor = &hessian->factor;
+    double sum = 0;
+    for (int64_t col = 0; col < factor->order; col++)
+        if (!triangle_dropped(factor, col))
+            sum += survey_raw_squares(hessian->objective->survey, col % hessian->width) *
+                   pow(FLT_EPSILON / triangle_column(factor, col)[col], 2);
+    return sum / (double)hessian->every;
+}
+
 int newton_find_step(struct optimizer *solver, int64_t every, double most_flops, bool uncertain)
 {
     struct newton *self = &solver->newton;
@@ -67,6 +82,8 @@ int newton_find_step(struct optimizer *solver, int64_t every, double most_flops,
     self->decrement = self->dropped_decrement = hessian->factor.rank < 0 ? INFINITY : 0;
     if (hessian->factor.rank < 0)
         return STATUS_OK;
+    bool single = shape->type == REAL32 && !solver->progress.newton_every;
+    self->hidden_decrement = single ? hidden_by_single_precision(hessian) : 0;
     const double *gradient = objective_original_gradient(objective, solver->gradient, solver->work);
     if (!self->weights) {
         /* Past this multiple, the ridge would overstate the penalty. */
@@ -90,7 +107,7 @@ int newton_find_step(struct optimizer *solver, int64_t every, double most_flops,
 
 struct shrinking {
     const struct newton *newton;
-    double most;
+    double most, most_growth;
 };
 
 /* To first order, the step multiplies p_k by 1 + d_k - p.d, where d is its change in the scores. */
@@ -105,8 +122,10 @@ static void note_shrinking(void *context, struct row row)
     row_scores(shape, row, self->step, changes);
     double mean = vector_dot(shape->classes, p, changes);
     for (int64_t k = 0; k < shape->classes; k++)
-        if (p[k] > 0)
+        if (p[k] > 0) {
             shrinking->most = fmax(shrinking->most, mean - changes[k]);
+            shrinking->most_growth = fmax(shrinking->most_growth, changes[k] - mean);
+        }
 }
 
 /* A small decrement alone proves nothing: it also vanishes while separated rows, or rows with a
@@ -116,19 +135,23 @@ static void note_shrinking(void *context, struct row row)
  *
  * Otherwise the classes are separable if some change of the model moves only scores of classes
  * that are ruled out: that is, if the Hessian loses rank without those. */
-int newton_certify(struct newton *self, bool stalled, double most_flops,
+int newton_certify(struct newton *self, bool stalled, bool last, double most_flops,
                    enum certificate *certificate)
 {
     struct hessian *hessian = &self->hessian;
     const struct objective *objective = hessian->objective;
     const struct rows *rows = objective->pass->rows;
-    struct shrinking shrinking = {self, 0};
+    struct shrinking shrinking = {self, 0, 0};
     *certificate = CERTIFICATE_NONE;
     TRY(sample_rows(rows, self->every, note_shrinking, &shrinking));
     TRY(ranks_max(rows->run->ranks, &shrinking.most, 1));
+    TRY(ranks_max(rows->run->ranks, &shrinking.most_growth, 1));
     bool feasible = shrinking.most < 0.5;
+    bool opposed = !last && shrinking.most_growth > 0.1;
     bool may_separate = objective->reg == 0 && self->every == 1 &&
-                        self->decrement < (stalled ? STALLED_DECREMENT : SEPARATED_DECREMENT);
+                        self->decrement < (opposed   ? OPPOSED_DECREMENT
+                                           : stalled ? STALLED_DECREMENT
+                                                     : SEPARATED_DECREMENT);
     int64_t rank = hessian->factor.rank, full_rank = hessian->factor.order;
     if (rank < full_rank && (feasible || may_separate)) {
         TRY(hessian_rank_features(hessian, self->every, most_flops));
@@ -141,8 +164,8 @@ int newton_certify(struct newton *self, bool stalled, double most_flops,
     if (!may_separate || (*certificate && !stalled))
         return STATUS_OK;
     hessian->ruled_out = 30 * fmax(self->decrement, *certificate ? 0 : SEPARATED_DECREMENT);
-    TRY(hessian_factor(hessian, HESSIAN_OVERLAP_RANK, self->weights, 1, most_flops));
-    if (hessian->factor.rank >= 0 && hessian->factor.rank < full_rank)
+    TRY(hessian_rank_overlap(hessian, full_rank, most_flops, &rank));
+    if (rank >= 0 && rank < full_rank)
         *certificate = CERTIFICATE_SEPARABLE;
     return STATUS_OK;
 }

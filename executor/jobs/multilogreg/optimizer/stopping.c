@@ -21,6 +21,9 @@
 /* Past this error in its usual values, X^T X cannot tell apart two features that share outliers. */
 #define MOST_OUTLYING_ROUNDING 1e-4
 
+/* Past this, rounding can hide the step by which separated rows would show. */
+#define MOST_HIDDEN_DECREMENT (FLT_EPSILON / 10)
+
 /* How far a measured decrement may exceed `tol` when the solver's own estimate is within it. */
 #define MOST_UNDERESTIMATE 30
 
@@ -111,13 +114,19 @@ static int64_t sample_within(const struct optimizer *solver, double flops)
 
 static double sample_gap(const struct newton *newton)
 {
-    return newton->decrement + (newton->every > 1 ? newton->dropped_decrement : 0);
+    return newton->decrement + newton->hidden_decrement +
+           (newton->every > 1 ? newton->dropped_decrement : 0);
 }
 
 static void converge(struct optimizer *solver, bool stalled)
 {
     bool within = solver->relative_decrement <= solver->objective->params->tol;
     solver->outcome = stalled && !within ? OUTCOME_CONVERGED_TO_ROUNDING : OUTCOME_CONVERGED;
+}
+
+static bool is_last(const struct optimizer *solver)
+{
+    return solver->progress.stalled || solver->progress.iteration >= solver->objective->params->moi;
 }
 
 static int judge_newton(struct optimizer *solver)
@@ -134,7 +143,7 @@ static int judge_newton(struct optimizer *solver)
     double gap = allowed_gap(solver, stalled);
     enum certificate certificate = CERTIFICATE_NONE;
     if (sample_gap(newton) <= allowed_gap(solver, true))
-        TRY(newton_certify(newton, stalled, INFINITY, &certificate));
+        TRY(newton_certify(newton, stalled, is_last(solver), INFINITY, &certificate));
     solver->near_minimum = certificate == CERTIFICATE_MINIMUM;
     if (certificate == CERTIFICATE_SEPARABLE)
         solver->outcome = OUTCOME_SEPARABLE;
@@ -191,8 +200,11 @@ static int certify_by_samples(struct optimizer *solver, double gap, bool *refute
             double found = relative_decrement(solver, newton->decrement / (double)every);
             if (found > MOST_UNDERESTIMATE * solver->objective->params->tol && !stalled)
                 certificate = CERTIFICATE_NONE;
+            if (solver->objective->reg == 0 && newton->hidden_decrement > MOST_HIDDEN_DECREMENT)
+                certificate = CERTIFICATE_NONE;
             if (certificate)
-                TRY(newton_certify(newton, stalled, MOST_CHEAP_QR_FLOPS, &certificate));
+                TRY(newton_certify(newton, stalled, is_last(solver), MOST_CHEAP_QR_FLOPS,
+                                   &certificate));
         } else if (certificate && has_outliers(solver)) {
             TRY(certify_with_outliers(solver, gap, &certificate));
         }
@@ -201,7 +213,7 @@ static int certify_by_samples(struct optimizer *solver, double gap, bool *refute
         if (certificate == CERTIFICATE_SEPARABLE)
             solver->outcome = OUTCOME_SEPARABLE;
         if (isfinite(newton->decrement) && !has_outliers(solver))
-            *refuted = newton->decrement / (double)every > gap ||
+            *refuted = newton->decrement / (double)every > gap || newton->hidden_decrement > gap ||
                        (every == 1 && (newton->weights || solver->objective->reg == 0));
         if (solver->outcome || every <= last || isinf(newton->decrement))
             return STATUS_OK;
