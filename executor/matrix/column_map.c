@@ -133,7 +133,7 @@ static json_t *list_left_out(const struct column_map *map)
     json_t *list = json_array();
     for (int64_t at = 0; at < map->width;) {
         struct column_run used = next_used(&map->choice, at, (struct column_run){map->width, 0});
-        used = map->sides.cols ? next_used(&map->sides, at, used) : used;
+        used = map->rhs.cols ? next_used(&map->rhs, at, used) : used;
         at = max64(at, map->margin);
         list_run(list, map, (struct column_run){at, used.first - at});
         at = used.first + used.count;
@@ -159,9 +159,9 @@ void column_map_describe(const struct column_map *map, json_t *description)
     for (int i = 0; i < map->choice.run_count; i++)
         list_run(columns, map, map->choice.runs[i]);
     list_run(targets, map, (struct column_run){map->choice.target, map->choice.target >= 0});
-    for (int i = 0; i < map->sides.run_count; i++)
-        list_run(map->has_weights && i + 1 == map->sides.run_count ? weights : targets, map,
-                 map->sides.runs[i]);
+    for (int i = 0; i < map->rhs.run_count; i++)
+        list_run(map->has_weights && i + 1 == map->rhs.run_count ? weights : targets, map,
+                 map->rhs.runs[i]);
     for (int i = 0; i < map->categorical_count; i++)
         list_run(categorical, map,
                  (struct column_run){column_in_file(&map->choice, map->categorical[i].col), 1});

@@ -35,7 +35,7 @@ struct column_map {
     int64_t width;  /* of the file; 0 when the matrix is all of it, and has no names */
     int64_t margin; /* empty columns at the left */
     struct column_choice choice;
-    struct column_choice sides; /* the targets if there are several, and then any weights */
+    struct column_choice rhs; /* the targets if there are several, and then any weights */
     bool has_weights;
     int categorical_count;
     struct categorical categorical[MAX_CATEGORICAL]; /* from left to right */

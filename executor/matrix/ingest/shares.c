@@ -13,7 +13,7 @@ struct split shares_split(const struct reading *reading, struct split split)
     split.keeps_rows &=
         format == FORMAT_CSV || format == FORMAT_LIBSVM || copied_by_rows || may_be_csr;
     const struct input_spec *spec = &reading->spec;
-    /* Levels, sides and dropped rows are not exchanged, so every node reads such a table. */
+    /* Levels, rhs columns and dropped rows are not exchanged, so all nodes read such a table. */
     bool whole = spec->categorical.count || spec->drop_missing || spec->weights_column ||
                  reading->found.target.cols > 1;
     return split.nodes > 1 && !spec->generate && !whole ? split : (struct split){0};

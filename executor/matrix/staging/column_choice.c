@@ -121,25 +121,25 @@ static int take_listed(struct column_choice *choice, const struct column_list *l
     return STATUS_OK;
 }
 
-static int choose_sides(struct column_map *map, const struct input_spec *spec,
-                        struct column_names names)
+static int choose_rhs(struct column_map *map, const struct input_spec *spec,
+                      struct column_names names)
 {
-    struct column_choice *sides = &map->sides;
+    struct column_choice *rhs = &map->rhs;
     struct column_list target = {spec->target_column != NULL, {spec->target_column}};
     struct column_list weights = {spec->weights_column != NULL, {spec->weights_column}};
-    *sides = (struct column_choice){.target = -1};
-    TRY(take_listed(sides, spec->targets.count ? &spec->targets : &target, "target", spec,
-                    map->width, names));
-    int64_t targets = sides->cols;
-    TRY(take_listed(sides, &weights, "weights", spec, map->width, names));
-    if (sides->cols > targets + 1)
+    *rhs = (struct column_choice){.target = -1};
+    TRY(take_listed(rhs, spec->targets.count ? &spec->targets : &target, "target", spec, map->width,
+                    names));
+    int64_t targets = rhs->cols;
+    TRY(take_listed(rhs, &weights, "weights", spec, map->width, names));
+    if (rhs->cols > targets + 1)
         return fail(STATUS_INPUT, "%s: %s.weights must be one column", spec->place, spec->key);
     map->has_weights = weights.count;
-    for (int i = 0; i < sides->run_count; i++)
-        leave_out_columns(&map->choice, sides->runs[i]);
+    for (int i = 0; i < rhs->run_count; i++)
+        leave_out_columns(&map->choice, rhs->runs[i]);
     if (targets == 1) {
-        map->choice.target = sides->runs[0].first;
-        leave_out_columns(sides, sides->runs[0]);
+        map->choice.target = rhs->runs[0].first;
+        leave_out_columns(rhs, rhs->runs[0]);
     }
     return STATUS_OK;
 }
@@ -156,7 +156,7 @@ int choose_columns(struct column_map *map, const struct input_spec *spec, struct
         TRY(find_run(spec, spec->ignore.items[i], width, names, &run));
         leave_out_columns(choice, run);
     }
-    TRY(choose_sides(map, spec, names));
+    TRY(choose_rhs(map, spec, names));
     if (!choice->cols)
         return fail(STATUS_INPUT, "%s: %s leaves none of its %jd columns for the matrix",
                     spec->path, spec->key, (intmax_t)width);

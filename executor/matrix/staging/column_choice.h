@@ -30,7 +30,7 @@ bool picks_by_name(const struct input_spec *spec, int64_t width);
 /* Applies the keys to a reading of a dense array: to its findings, and to any source. */
 int choose_source_columns(struct reading *reading);
 
-/* Makes the reading's targets and weights of its `sides`, which `info` describes. */
-int split_sides(struct reading *reading, struct matrix_info info);
+/* Makes the reading's targets and weights of its `rhs`, which `info` describes. */
+int split_rhs(struct reading *reading, struct matrix_info info);
 
 #endif

@@ -67,16 +67,16 @@ static int open_target(struct reading *reading, struct source *table, struct mat
     return open_columns(&reading->target, table, &choice);
 }
 
-int split_sides(struct reading *reading, struct matrix_info info)
+int split_rhs(struct reading *reading, struct matrix_info info)
 {
-    int64_t targets = reading->columns.sides.cols - reading->columns.has_weights;
+    int64_t targets = reading->columns.rhs.cols - reading->columns.has_weights;
     if (targets && reading->labels)
         return fail(STATUS_INPUT, "%s: %s.target must be one column", reading->spec.place,
                     reading->spec.key);
     if (targets)
-        TRY(open_target(reading, reading->sides, info, one_run(0, targets)));
+        TRY(open_target(reading, reading->rhs, info, one_run(0, targets)));
     struct column_choice last = one_run(targets, 1);
-    return reading->columns.has_weights ? open_columns(&reading->weights, reading->sides, &last)
+    return reading->columns.has_weights ? open_columns(&reading->weights, reading->rhs, &last)
                                         : STATUS_OK;
 }
 
@@ -101,9 +101,9 @@ int choose_source_columns(struct reading *reading)
     found->matrix = narrowed(whole, &map->choice);
     if (map->choice.target >= 0)
         TRY(open_target(reading, reading->matrix, whole, one_run(map->choice.target, 1)));
-    if (map->sides.cols) {
-        TRY(open_columns(&reading->sides, reading->matrix, &map->sides));
-        TRY(split_sides(reading, narrowed(whole, &map->sides)));
+    if (map->rhs.cols) {
+        TRY(open_columns(&reading->rhs, reading->matrix, &map->rhs));
+        TRY(split_rhs(reading, narrowed(whole, &map->rhs)));
     }
     return open_columns(&reading->matrix, reading->matrix, &map->choice);
 }

@@ -22,7 +22,7 @@ void reading_close(struct reading *reading)
     source_close(&reading->dropped);
     source_close(&reading->weights);
     source_close(&reading->target);
-    source_close(&reading->sides);
+    source_close(&reading->rhs);
     source_close(&reading->matrix);
     column_map_free(&reading->columns);
 }

@@ -45,8 +45,8 @@ struct reading {
     uint64_t other_files; /* a hash of the sizes and ctimes of files that its own refers to; or 0 */
     double column_range[2]; /* of text that has one column: its first value, and the largest read */
     struct source *matrix, *target;
-    struct source *sides, *weights; /* the columns of columns.sides, and the last of those */
-    struct source *dropped;         /* the numbers of the rows that `missing: drop` left out */
+    struct source *rhs, *weights; /* the columns of columns.rhs, and the last of those */
+    struct source *dropped;       /* the numbers of the rows that `missing: drop` left out */
 };
 
 /* A format's reader fills `found`. Unless the workspace is surveying, it makes the sources too. */

@@ -3,7 +3,7 @@
 int summing_start(const struct reading *reading, const struct ingest_workspace *workspace)
 {
     const struct column_map *map = &reading->columns;
-    int64_t targets = (map->choice.target >= 0) + map->sides.cols - map->has_weights;
+    int64_t targets = (map->choice.target >= 0) + map->rhs.cols - map->has_weights;
     if (!workspace->grams[0])
         return STATUS_OK;
     if (map->choice.cols + targets >= workspace->needs.gram_capacity)

@@ -67,7 +67,7 @@ void trained_columns_describe(const struct column_map *map, json_t *input)
 static bool append(struct column_choice *choice, const struct column_map *map, int64_t column)
 {
     if (column < 0 || column >= map->width || column == choice->target ||
-        column_is_chosen(choice, column) || column_is_chosen(&map->sides, column))
+        column_is_chosen(choice, column) || column_is_chosen(&map->rhs, column))
         return false;
     struct column_run *last = choice->runs + (choice->run_count ? choice->run_count - 1 : 0);
     if (choice->run_count && last->first + last->count == column)

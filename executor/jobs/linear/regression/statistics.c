@@ -103,7 +103,7 @@ static struct column_text target_name(const struct job *job, int64_t target)
     const struct column_map *map =
         carried ? matrix->columns : job->inputs->given.target.source->columns;
     int64_t column =
-        map && map->width ? column_in_file(carried ? &map->sides : &map->choice, target) : target;
+        map && map->width ? column_in_file(carried ? &map->rhs : &map->choice, target) : target;
     const char *name = file_column_name(map, column);
     struct column_text made;
     if (name)

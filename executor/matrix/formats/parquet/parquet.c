@@ -199,7 +199,7 @@ static json_t *used_columns(const struct column_map *map)
 {
     json_t *columns = json_array();
     list_columns(columns, &map->choice);
-    list_columns(columns, &map->sides);
+    list_columns(columns, &map->rhs);
     return columns;
 }
 
@@ -241,7 +241,7 @@ static int sum_rows(struct parquet *self)
     struct stored_array array;
     struct file file;
     TRY(summing_start(self->reading, self->workspace));
-    TRY(request_columns(self, &map->sides, false, 0, &array));
+    TRY(request_columns(self, &map->rhs, false, 0, &array));
     if (map->choice.target >= 0)
         TRY(check_kind(self, map->choice.target, false));
     TRY(request_columns(self, &map->choice, false, map->categorical_count, &array));
@@ -350,11 +350,11 @@ static int read_table(struct parquet *self)
     if (found->matrix.carries_target)
         TRY(read_columns(self, &(struct column_choice){1, -1, 1, {{choice->target, 1}}},
                          reading->labels, &found->target, &reading->target));
-    if (!reading->columns.sides.cols)
+    if (!reading->columns.rhs.cols)
         return STATUS_OK;
-    struct matrix_info sides;
-    TRY(read_columns(self, &reading->columns.sides, false, &sides, &reading->sides));
-    return split_sides(reading, sides);
+    struct matrix_info rhs;
+    TRY(read_columns(self, &reading->columns.rhs, false, &rhs, &reading->rhs));
+    return split_rhs(reading, rhs);
 }
 
 int read_parquet(struct reading *reading, struct ingest_workspace *workspace)

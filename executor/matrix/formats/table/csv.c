@@ -27,8 +27,8 @@ static int store_row(struct csv *csv, double *values, const struct label *labels
     if (csv->workspace->grams[0])
         return STATUS_OK;
     TRY(spool_put(csv->values, values, table->cols * sizeof(double) << table->is_complex));
-    if (table->side_cols)
-        TRY(spool_put(csv->sides, values + table->cols, table->side_cols * sizeof(double)));
+    if (table->rhs_cols)
+        TRY(spool_put(csv->rhs, values + table->cols, table->rhs_cols * sizeof(double)));
     return table->has_target ? target_writer_put(&csv->target, labels + csv->row_labels - 1, 1)
                              : STATUS_OK;
 }
@@ -51,13 +51,13 @@ static void sum_rows(const void *context, const struct piece *piece)
     const struct batch *batch = piece->batch;
     struct gram *gram = csv->workspace->grams[piece->thread];
     for (int64_t row = 0; row < batch->rows; row++) {
-        const double *values = batch->values + row * (table->cols + table->side_cols);
+        const double *values = batch->values + row * (table->cols + table->rhs_cols);
         if (isnan(values[0]))
             continue;
         double *to = mempcpy(gram_next_row(gram), values, table->cols * sizeof *to);
         if (table->has_target)
             *to++ = batch->labels[(row + 1) * csv->row_labels - 1].value;
-        memcpy(to, values + table->cols, table->side_cols * sizeof *to);
+        memcpy(to, values + table->cols, table->rhs_cols * sizeof *to);
         gram_add(gram);
     }
 }
@@ -123,19 +123,19 @@ static int finish_matrix(struct csv *csv, const struct stored_array *array)
     return STATUS_OK;
 }
 
-static int finish_sides(struct csv *csv, int64_t rows)
+static int finish_rhs(struct csv *csv, int64_t rows)
 {
     struct reading *reading = csv->reading;
-    struct stored_array sides = {dtype_of(REAL64), rows, .cols = csv->table.side_cols};
+    struct stored_array rhs = {dtype_of(REAL64), rows, .cols = csv->table.rhs_cols};
     struct stored_array dropped = {dtype_of(REAL64),
                                    text_extrapolate(csv->text, reading->notes.dropped_rows), 1,
                                    .is_vector = true};
     if (dropped.rows)
         TRY(open_spool(csv, csv->dropped, &dropped, &reading->dropped));
-    TRY(open_spool(csv, csv->sides, &sides, &reading->sides));
-    struct matrix_info info = stored_info(&sides);
+    TRY(open_spool(csv, csv->rhs, &rhs, &reading->rhs));
+    struct matrix_info info = stored_info(&rhs);
     info.estimated = reading->found.matrix.estimated;
-    return sides.cols ? split_sides(reading, info) : STATUS_OK;
+    return rhs.cols ? split_rhs(reading, info) : STATUS_OK;
 }
 
 static int finish(struct csv *csv)
@@ -156,19 +156,19 @@ static int finish(struct csv *csv)
     TRY(finish_matrix(csv, &array));
     if (table->has_target)
         TRY(target_writer_finish(&csv->target, array.rows, sampled));
-    return finish_sides(csv, array.rows);
+    return finish_rhs(csv, array.rows);
 }
 
 static int check_table(const struct csv *csv)
 {
     const struct input_spec *spec = &csv->reading->spec;
     const struct table *table = &csv->table;
-    if (table->whole_rows && table->cols + table->side_cols > MAX_WHOLE_ROW)
+    if (table->whole_rows && table->cols + table->rhs_cols > MAX_WHOLE_ROW)
         return fail(STATUS_INPUT,
                     "%s: with more than %d columns, %s.columns must ascend, and 'categorical', "
                     "'missing', 'weights' and several targets are not read",
                     spec->place, MAX_WHOLE_ROW, spec->key);
-    if (table->is_complex && (table->side_cols || csv->reading->columns.categorical_count))
+    if (table->is_complex && (table->rhs_cols || csv->reading->columns.categorical_count))
         return fail(STATUS_INPUT,
                     "%s: is complex, and 'categorical', 'weights' and several targets are for real "
                     "tables; give inputs.B and inputs.W of their own",
@@ -186,8 +186,8 @@ int read_csv(struct text *text)
     TRY(check_table(&csv));
     csv.row_labels = reading->columns.categorical_count + table->has_target;
     TRY(workspace_spool(workspace, SPOOL_VALUES, &csv.values));
-    if (table->side_cols)
-        TRY(workspace_spool(workspace, SPOOL_COLUMNS, &csv.sides));
+    if (table->rhs_cols)
+        TRY(workspace_spool(workspace, SPOOL_COLUMNS, &csv.rhs));
     if (reading->spec.drop_missing)
         TRY(workspace_spool(workspace, SPOOL_STARTS, &csv.dropped));
     if (table->has_target)

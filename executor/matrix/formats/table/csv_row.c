@@ -254,8 +254,7 @@ int csv_parse_row(const void *context, struct piece *piece, struct span line)
         if (is_comment || is_blank_row(table, line))
             return STATUS_OK;
     }
-    int64_t reserved =
-        table->whole_rows ? (table->cols + table->side_cols) << table->is_complex : 0;
+    int64_t reserved = table->whole_rows ? (table->cols + table->rhs_cols) << table->is_complex : 0;
     int row_labels = row.csv->row_labels;
     if ((batch->rows + 1) * row_labels > BATCH_LABELS ||
         batch->value_count + reserved > BATCH_VALUES)

@@ -20,7 +20,7 @@ struct csv {
     struct text *text;
     struct table table;
     struct ingest_workspace *workspace;
-    struct spool *values, *sides, *dropped;
+    struct spool *values, *rhs, *dropped;
     struct target_writer target;
     int64_t rows;
     int row_labels;

@@ -38,11 +38,11 @@ static void lay_out_stretches(struct table *table, const struct column_map *map,
 {
     struct stretch used[MAX_USED_STRETCHES];
     int count = list_chosen(used, table, map, choice);
-    for (int i = 0; i < map->sides.run_count; i++) {
-        struct column_run run = map->sides.runs[i];
+    for (int i = 0; i < map->rhs.run_count; i++) {
+        struct column_run run = map->rhs.runs[i];
         used[count++] =
-            (struct stretch){USE_VALUE, run.first, run.count, table->cols + table->side_cols};
-        table->side_cols += run.count;
+            (struct stretch){USE_VALUE, run.first, run.count, table->cols + table->rhs_cols};
+        table->rhs_cols += run.count;
     }
     table->has_target = choice->target >= 0;
     if (table->has_target)
@@ -104,7 +104,7 @@ static int pick_columns(struct table *table, const struct table_head *head, stru
     if (reading->labels == LABELS_ALONE && choice->cols != 1)
         return fail(STATUS_INPUT, "%s: labels are one column, but it has %jd; set %s.column",
                     spec->path, (intmax_t)choice->cols, spec->key);
-    table->whole_rows = map->sides.cols || map->categorical_count || spec->drop_missing;
+    table->whole_rows = map->rhs.cols || map->categorical_count || spec->drop_missing;
     lay_out_stretches(table, map,
                       reading->labels == LABELS_ALONE
                           ? &(struct column_choice){.target = choice->runs[0].first}

@@ -13,7 +13,7 @@ enum { MAX_USED_STRETCHES = 2 * MAX_COLUMN_RUNS + 2 * MAX_CATEGORICAL + 2 };
 struct stretch {
     enum column_use use;
     int64_t first, count;
-    int64_t place; /* of the first of them in the matrix and the sides after it; of levels, their
+    int64_t place; /* of the first of them in the matrix and the rhs after it; of levels, their
                       group */
 };
 
@@ -23,7 +23,7 @@ struct table {
     bool is_complex;
     bool has_target;
     bool whole_rows; /* a row's values are set in any order, and may be dropped */
-    int64_t width, cols, side_cols;
+    int64_t width, cols, rhs_cols;
     int64_t header_length;
     uint64_t header_hash;
     struct name_checksums column_names;
