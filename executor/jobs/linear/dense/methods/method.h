@@ -1,4 +1,4 @@
-/* The table of panel methods: all that differs between the factorizations of a dense matrix. */
+/* The table of panel methods: what differs between the factorizations of a dense matrix. */
 #ifndef MATFIT_JOBS_LINEAR_DENSE_METHODS_METHOD_H
 #define MATFIT_JOBS_LINEAR_DENSE_METHODS_METHOD_H
 
