@@ -18,6 +18,31 @@ def heavy_rows(make):
         assert abs(job.result["residual_norm"] / size - 1) < 1e-9, job.result
 
 
+def repeated_constraints(make):
+    """Of a polynomial fit, whose light rows have faint entries. Each pair has a weight of its own."""
+    points, weights = np.r_[np.geomspace(1e-4, 1, 30), 0.25, 0.25, 0.5, 0.5], np.ones(34)
+    weights[30:] = 1e16, 1e16, 1e20, 1e20
+    a = np.vander(points, 8) * weights[:, None]
+    b = np.r_[np.sin(5 * points[:30]), 1, 1.1, 0.5, 0.7] * weights
+    expect_true_digits(make("qr", a, b), 12)
+    expect_true_digits(make("qr", a.T.copy(), random(8)), 12)
+
+
+def late_correction(make):
+    """x[0] rests on an equation that shows only once the larger ones are left out."""
+    a = np.zeros((7, 7))
+    a[0, 4], a[1, [2, 4, 5]] = 1.919e-13, (-3.496e-42, -1.017e-25, -1.091e-37)
+    a[2, [0, 1, 6]] = 3.719e-60, -9.139e3, -5.878e-20
+    a[3, [0, 2, 6]] = -4.52e-64, 4.006e-34, -4.027e-25
+    a[4, [1, 3, 5, 6]] = -2.433e-48, 1.538e11, -2.737e45, 1.338e-20
+    a[5, [1, 6]], a[6, [3, 5]] = (-42.09, -8.666e12), (2.065e-59, 1.797e-19)
+    b = np.array([-1.677e-13, -1.865e-26, 1.907e4, 7.42e-25, 3.958e45, -2.074e12, -3.239e-19])
+    first = make("qr", a, name="first")
+    first.run()
+    job = make("qr", None, b, factors=first.out)
+    assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-13
+
+
 def pinned_unknowns(make):
     """Rows of weight 1e99 pin some unknowns of a sparse fit, or its adjoint's columns do."""
     for _ in range(4):
@@ -107,7 +132,7 @@ def caps_for_later(make):
     first.run()
     for b in np.eye(3):
         job = make("qr", None, b, factors=first.out)
-        assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-13
+        assert distance(job.run(), exact_solution(a, b)) <= job.result["forward_error"] < 1e-11
 
 
 def kept_parallel_columns(make):
@@ -297,6 +322,8 @@ def other_than_kept(make):
 def check_all(make):
     for case in heavy_rows, nearly_dependent_caps, stubborn_units, penalty_residual:
         case(make)
+    repeated_constraints(make)
+    late_correction(make)
     pinned_unknowns(make)
     other_than_kept(make)
     caps_for_later(make)

@@ -123,6 +123,18 @@ class Terms(FitTest):
             self.assertLess(self.result["forward_error"], 1e-8)
             self.assert_close(found, exact_fit(a, b, w), self.result["forward_error"])
 
+    def test_an_observation_that_is_repeated_with_a_huge_weight(self):
+        a, b = self.random.integers(-99, 99, (40, 4)), self.random.integers(-99, 99, 40)
+        a[1], b[1], w = a[0], b[0], np.r_[1e24, 1e24, np.ones(38)]
+        found = self.fit(self.save(A=a * 1.0, B=b * 1.0, W=w))
+        self.assertLess(self.result["forward_error"], 1e-11)
+        self.assert_close(found, exact_fit(a, b, w), self.result["forward_error"])
+        # The rounding of their unlike weights would decide the fit.
+        b[1], w[1] = b[0] + 1, 3e24
+        self.assert_run_fails(
+            self.save(A=a * 1.0, B=b * 1.0, W=w), "to working precision", status=4
+        )
+
     def test_what_is_refused(self):
         inputs = self.save(A=np.eye(3), B=np.ones(3), W=[1, -2, 1])
         self.assert_run_fails(inputs, "W.npy: the weight of row 2 is -2")

@@ -208,7 +208,7 @@ int scaler_run(struct scaler *scaler, int level)
         return STATUS_OK;
     if (is_square(scaler->matrix))
         return equilibrate_square(scaler, level == SCALING_THOROUGH, &(struct outcome){0});
-    if (level >= SCALING_TRY_MATCHED)
+    if (level >= SCALING_TRY_FEW)
         TRY(scaler_cap(scaler, level));
     return scaler_normalize(scaler);
 }

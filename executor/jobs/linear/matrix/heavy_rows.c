@@ -26,15 +26,12 @@ struct capping {
     struct share band;
     double counts[CLASSES];
     int shifts[CLASSES];
-    /* The size over which a row is heavy, the entries of such rows, and those of them that are tiny
-     * beside their row's largest. */
-    double height, heavy, graded;
 };
 
 /* A trial caps as the level that it stands for. */
 static int kind_of(int level)
 {
-    return level < SCALING_CAP_MATCHED ? level + SCALING_CAP_MATCHED - SCALING_TRY_MATCHED : level;
+    return level < SCALING_CAP_FEW ? level + SCALING_CAP_FEW - SCALING_TRY_FEW : level;
 }
 
 static void add_exponent(void *context, int64_t row, int64_t col, double size)
@@ -79,18 +76,8 @@ static int headroom(const struct capping *capping, int level)
     return -ilogb(element_epsilon(capping->scaler->type)) * eighths / 8;
 }
 
-static void count_graded(void *context, int64_t row, int64_t col, double size)
-{
-    struct capping *capping = context;
-    double largest = capping->scaler->long_sums[capping->wide ? col : row - capping->band.first];
-    capping->heavy += largest > capping->height;
-    capping->graded += largest > capping->height && size * pow(capping->height, 2) < largest;
-}
-
-enum purpose { COUNTING, GRADING, SHIFTING };
-
-/* Counts the rows of each class. It may also count the graded entries, or cap the rows. */
-static int class_rows(struct capping *capping, enum purpose purpose)
+/* Counts the rows of each class, or with `shifting` caps them. */
+static int class_rows(struct capping *capping, bool shifting)
 {
     struct linear_operator *matrix = capping->scaler->matrix;
     struct scaling *scaling = matrix->scaling;
@@ -103,14 +90,12 @@ static int class_rows(struct capping *capping, enum purpose purpose)
         memset(sizes, 0, count * sizeof *sizes);
         TRY(visit_band(matrix, band, keep_largest, capping));
         TRY(ranks_max(operator_row_ranks(matrix), sizes, count));
-        if (purpose == GRADING)
-            TRY(visit_band(matrix, band, count_graded, capping));
         for (int64_t row = 0; row < count; row++) {
             if (sizes[row] == 0)
                 continue;
             int class = exponent_of(sizes[row]) - LEAST_EXPONENT;
             capping->counts[class]++;
-            if (purpose != SHIFTING || !capping->shifts[class])
+            if (!shifting || !capping->shifts[class])
                 continue;
             double scale = fmax(ldexp(1, -capping->shifts[class]), DBL_MIN);
             if (scaling->capped)
@@ -175,9 +160,13 @@ static struct capping capping_of(struct scaler *scaler)
                             .long_scales = wide ? scaling->col_scales : scaling->row_scales};
 }
 
-static bool is_matched(int level)
+/* Whether an entry stands a cap's height above its column's unit. */
+static bool has_heavy_entry(const struct capping *capping)
 {
-    return kind_of(level) == SCALING_CAP_MATCHED || kind_of(level) == SCALING_CAP_MATCHED_LATE;
+    int top = CLASSES - 1;
+    while (top && capping->counts[top] == 0)
+        top--;
+    return top + LEAST_EXPONENT >= headroom(capping, SCALING_CAP_FEW);
 }
 
 int scaler_cap(struct scaler *scaler, int level)
@@ -185,7 +174,7 @@ int scaler_cap(struct scaler *scaler, int level)
     struct scaling *scaling = scaler->matrix->scaling;
     struct capping capping = capping_of(scaler);
     uint64_t tag = 0;
-    if (is_matched(level)) {
+    if (kind_of(level) == SCALING_CAP_MATCHED) {
         TRY(find_units(&capping));
         /* Many light rows add up. */
         int mass = ilogb((double)max64(scaling->rows, scaling->cols) / (double)capping.side) / 2;
@@ -196,11 +185,11 @@ int scaler_cap(struct scaler *scaler, int level)
         TRY(find_units(&capping));
         for (int64_t line = 0; round && line < max64(scaling->rows, scaling->cols); line++)
             capping.long_scales[line] = 1;
-        TRY(class_rows(&capping, COUNTING));
+        TRY(class_rows(&capping, false));
         tag = choose_shifts(&capping, level);
         scaling->cap_tag = round && tag ? scaling->cap_tag : tag;
         if (tag)
-            TRY(class_rows(&capping, SHIFTING));
+            TRY(class_rows(&capping, true));
         if (!tag || tag == before)
             break;
     }
@@ -219,17 +208,11 @@ int scaler_next_cap(struct scaler *scaler, int first, int last, int *level)
     scaling_reset(scaling);
     scaling->level = SCALING_EQUILIBRATED;
     TRY(find_units(&capping));
-    capping.height = ldexp(1, headroom(&capping, SCALING_CAP_FEW));
-    TRY(class_rows(&capping, GRADING));
-    TRY(ranks_max(scaler->matrix->ranks, &capping.graded, 1));
-    TRY(ranks_max(scaler->matrix->ranks, &capping.heavy, 1));
+    TRY(class_rows(&capping, false));
     for (int next = first; next <= last && !*level; next++) {
-        /* Classes cost far fewer passes, but seldom suit rows that are graded. */
-        bool matches = capping.heavy > 0 &&
-                       (capping.graded > 0) != (kind_of(next) == SCALING_CAP_MATCHED_LATE);
-        uint64_t tag = !is_matched(next) ? choose_shifts(&capping, next)
-                       : matches         ? MATCHED_TAG
-                                         : 0;
+        uint64_t tag = kind_of(next) != SCALING_CAP_MATCHED ? choose_shifts(&capping, next)
+                       : has_heavy_entry(&capping)          ? MATCHED_TAG
+                                                            : 0;
         *level = tag && tag != before ? next : 0;
     }
     return STATUS_OK;

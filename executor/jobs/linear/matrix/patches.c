@@ -7,6 +7,7 @@
 #include "jobs/linear/matrix/scaling.h"
 #include "jobs/linear/matrix/sketch.h"
 #include "jobs/linear/matrix/vectors.h"
+#include "matrix/source.h"
 
 #include <complex.h>
 #include <pthread.h>
@@ -86,13 +87,6 @@ VECTORIZED static void add_rows(struct patch *patch, int part, int64_t row, stru
     }
 }
 
-static struct view block_of(struct view whole, bool adjoint, int64_t row, int64_t col, int64_t rows,
-                            int64_t cols)
-{
-    return adjoint ? view_block(whole, col, row, cols, rows)
-                   : view_block(whole, row, col, rows, cols);
-}
-
 static void sum_patch(struct patch *patch, bool adjoint, struct view values)
 {
     double room[PERIOD * STRIP_COLS];
@@ -136,7 +130,8 @@ static void merge_rows(struct summary *summary, struct patch *patch, bool adjoin
     }
     for (int64_t at = first; summary->row_sums && at < end; at++) {
         int64_t i = at - patch->row;
-        double complex value = view_get(block_of(values, adjoint, i, at - patch->col, 1, 1), 0, 0);
+        double complex value =
+            view_get(block_part(values, adjoint, i, at - patch->col, 1, 1), 0, 0);
         double size = summary->diagonal[at] = fabs(creal(value)) + fabs(cimag(value));
         /* The margins cover what cancels. */
         patch->row_sums[i] = larger(0, patch->row_sums[i] - size * (1 + 1e-12));
@@ -200,8 +195,8 @@ void summary_add(struct summary *summary, bool adjoint, int64_t row, int64_t col
             struct patch patch;
             start_patch(&patch, part_in_cell(rows, down, PATCH_ROWS),
                         part_in_cell(cols, across, PATCH_COLS), parts_of(block));
-            struct view values = block_of(block, adjoint, patch.row - rows.first,
-                                          patch.col - cols.first, patch.rows, patch.cols);
+            struct view values = block_part(block, adjoint, patch.row - rows.first,
+                                            patch.col - cols.first, patch.rows, patch.cols);
             sum_patch(&patch, adjoint, values);
             if (summary->watches_symmetry)
                 summary->asymmetry += asymmetry_hash(values, adjoint ? patch.col : patch.row,

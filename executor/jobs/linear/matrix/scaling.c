@@ -1,5 +1,6 @@
 #include "jobs/linear/matrix/scaling.h"
 
+#include "base/json.h"
 #include "base/sizes.h"
 #include "base/vectorized.h"
 #include "jobs/linear/matrix/vectors.h"
@@ -80,6 +81,14 @@ static int64_t first_capped(const struct scaling *scaling, int64_t row)
     return low;
 }
 
+bool scaling_is_capped(const struct scaling *scaling, int64_t line)
+{
+    const double *scales =
+        scaling->rows < scaling->cols ? scaling->col_scales : scaling->row_scales;
+    return scales ? scales[line] != 1
+                  : first_capped(scaling, line) != first_capped(scaling, line + 1);
+}
+
 void scaling_apply(const struct scaling *scaling, bool adjoint, int64_t row, int64_t col,
                    struct view block)
 {
@@ -133,7 +142,7 @@ void scaling_note(const struct scaling *scaling, json_t *state)
 
 int scaling_noted_level(const json_t *state)
 {
-    json_int_t level = json_integer_value(json_object_get(state, LEVEL_KEY));
+    json_int_t level = json_integer_at(state, LEVEL_KEY);
     return level > 0 && level < SCALING_LEVELS ? (int)level : SCALING_NONE;
 }
 

@@ -7,20 +7,18 @@
 
 #include <jansson.h>
 
-/* Checkpoints store these. From TRY_MATCHED to CAP_HIGH, a rectangular matrix has its heavy lines
+/* Checkpoints store these. From TRY_FEW to CAP_HIGH, a rectangular matrix has its heavy lines
  * capped. */
 enum scaling_level {
     SCALING_NONE,
     SCALING_EQUILIBRATED,
-    SCALING_SETTLED,     /* the same, after a trial of caps did worse */
-    SCALING_TRY_MATCHED, /* as the next five, for a matrix that has a solution without */
-    SCALING_TRY_FEW,
-    SCALING_TRY_MATCHED_LATE,
+    SCALING_SETTLED, /* the same, after a trial of caps did worse */
+    SCALING_TRY_FEW, /* as the next four, for a matrix that has a solution without */
+    SCALING_TRY_MATCHED,
     SCALING_TRY_HALF,
     SCALING_TRY_ALL,
-    SCALING_CAP_MATCHED,
     SCALING_CAP_FEW,
-    SCALING_CAP_MATCHED_LATE,
+    SCALING_CAP_MATCHED,
     SCALING_CAP_HALF,
     SCALING_CAP_ALL,
     SCALING_CAP_LOW, /* as CAP_FEW, with a lower cap and then a higher */
@@ -38,6 +36,8 @@ void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool band
 void scaling_reset(struct scaling *scaling);
 /* The most lines that may be capped. */
 int64_t scaling_cap_limit(int64_t rows, int64_t cols);
+/* Of a line on the long side. */
+bool scaling_is_capped(const struct scaling *scaling, int64_t line);
 /* Scales a dense block of doubles that starts at (row, col) of the matrix, or of its adjoint. */
 void scaling_apply(const struct scaling *scaling, bool adjoint, int64_t row, int64_t col,
                    struct view block);

@@ -43,7 +43,7 @@ static inline double ratio(double size, double scale)
 /* Of a size that may have left the range of doubles. */
 static inline int exponent_of(double size)
 {
-    return ilogb(fmax(fmin(size, DBL_MAX), DBL_TRUE_MIN));
+    return size > DBL_MAX ? DBL_MAX_EXP - 1 : ilogb(size > 0 ? size : DBL_TRUE_MIN);
 }
 
 /* The power of two that brings `size` to [1, 2), as far as doubles reach; 1 for zero. */

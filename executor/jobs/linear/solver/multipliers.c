@@ -94,46 +94,81 @@ static int survey(struct solver *solver, double noise, struct left *left)
     return ranks_max(solver->matrix->ranks, &left->size, sizeof *left / sizeof(double));
 }
 
-static void count_faint(void *count, int64_t row, int64_t col, double size)
+struct faint {
+    const struct scaling *scaling;
+    double count;
+};
+
+static void count_faint(void *context, int64_t row, int64_t col, double size)
 {
-    (void)row, (void)col;
-    *(double *)count += size < FAINT;
+    struct faint *faint = context;
+    const struct scaling *scaling = faint->scaling;
+    faint->count +=
+        size < FAINT && scaling_is_capped(scaling, scaling->rows < scaling->cols ? col : row);
 }
 
-/* Whether the capped rows, times their multipliers, cancel in every column. Where an entry is too
- * faint to show in those sums, that cannot be told. */
-static int cancel_exactly(const struct solver *solver, bool *do_cancel)
+/* Whether a capped row has an entry that would not show in the sums of its column. */
+static int find_faint(const struct solver *solver, bool *has_faint)
 {
     struct linear_operator *matrix =
         solver->matrix->adjoint_of ? solver->matrix->adjoint_of : solver->matrix;
-    struct view sums = solver->gradient.high;
-    double faults = 0;
-    for (int64_t col = 0; col < sums.rows; col++)
-        faults += !(magnitude(sums.data, col, parts_of(sums) == 2) <=
-                    EXACT * column_of(solver->sizes, 0)[col]);
+    struct faint faint = {matrix->scaling, 0};
     FOR_EACH_BAND(band, matrix)
-    TRY(visit_band(matrix, band, count_faint, &faults));
-    TRY(ranks_max(matrix->ranks, &faults, 1));
-    *do_cancel = faults == 0;
+    TRY(visit_band(matrix, band, count_faint, &faint));
+    TRY(ranks_max(matrix->ranks, &faint.count, 1));
+    *has_faint = faint.count > 0;
     return STATUS_OK;
 }
 
-/* For a fit whose multipliers do not settle. Weights that are off beside each other only share out
- * what the rows contradict each other by. Rows that are just near dependence also move x each step.
- */
-static int find_drift(struct solver *solver, struct left left)
+/* Sums the capped rows, times their multipliers, into the gradient. */
+static int combine_rows(struct solver *solver, bool *do_cancel)
 {
     struct doubled z = doubled_block(solver->z, solver->z.high.rows, 1);
-    double sensitivity = solver->condition.sensitivity, spread = left.scale * left.per_scale;
-    bool is_exact;
+    struct view sums = solver->gradient.high;
     view_zero(z.high);
     view_zero(z.low);
     TRY(residual_find(solver, (struct residual_request){1, .is_probe = true}));
-    TRY(cancel_exactly(solver, &is_exact));
+    *do_cancel = true;
+    for (int64_t col = 0; col < sums.rows; col++)
+        *do_cancel &= magnitude(sums.data, col, parts_of(sums) == 2) <=
+                      EXACT * column_of(solver->sizes, 0)[col];
+    return STATUS_OK;
+}
+
+/* By one random factor for all the rows of a scale. */
+static void reweigh(struct solver *solver)
+{
+    double *high = solver->multipliers.high.data, *low = solver->multipliers.low.data;
+    int64_t parts = parts_of(solver->multipliers.high);
+    for (struct capped_cursor at = {0}; next_capped(solver, &at, long_side(solver));)
+        for (int64_t i = (at.count - 1) * parts; i < at.count * parts; i++) {
+            double times = random_entry(6, -ilogb(at.scale)), product = high[i] * times;
+            low[i] = fma(high[i], times, -product) + low[i] * times;
+            high[i] = product;
+        }
+}
+
+/* Rows that cancel exactly, each among those of its own scale, have their true weights beside each
+ * other. In a fit, weights that are off only share out what the rows contradict each other by, and
+ * rows that are just near dependence also move x at each step. */
+static int find_drift(struct solver *solver, struct left left)
+{
+    double sensitivity = solver->condition.sensitivity, spread = left.scale * left.per_scale;
+    bool is_exact, has_faint, is_apart = spread == 1;
+    TRY(combine_rows(solver, &is_exact));
     double gap = column_norm(solver->gradient.high, 0,
                              (struct weights){solver->summary->per_unit, 1 / left.size});
+    TRY(find_faint(solver, &has_faint));
+    is_exact &= !has_faint;
+    if (is_exact && !is_apart) {
+        reweigh(solver);
+        TRY(combine_rows(solver, &is_apart));
+    }
     double moves = is_exact ? 0 : sensitivity * (gap + EXACT) * left.reach * left.reach;
-    solver->drift = sensitivity * fmin(left.reach, (spread > 1 ? spread : 0) + moves);
+    if (!is_exact || !is_apart)
+        solver->drift = is_wide(solver)
+                            ? left.reach
+                            : sensitivity * fmin(left.reach, (is_apart ? 0 : spread) + moves);
     return STATUS_OK;
 }
 
@@ -159,6 +194,5 @@ int multipliers_probe(struct solver *solver)
         TRY(refinement_correct(solver, 1));
     }
     TRY(survey(solver, EXACT, &left));
-    solver->drift = left.reach;
-    return is_wide(solver) ? STATUS_OK : find_drift(solver, left);
+    return find_drift(solver, left);
 }

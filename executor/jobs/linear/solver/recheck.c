@@ -22,14 +22,20 @@ static int follow(struct refining *self, struct residual_request moved)
     struct view apart =
         view_cols(is_wide(solver) ? solver->r.low : solver->gradient.high, 0, count);
     double epsilon = epsilon_of(solver);
+    struct weights units = {solver->summary->units, 1};
     bool goes_on = true;
     for (int left = self->step + SPARE_STEPS; goes_on; left--) {
         TRY(residual_find(solver, moved));
         TRY(refinement_correct(solver, count));
+        /* A correction that is lost in some entries may reach larger ones a step later. */
+        goes_on = false;
+        for (int64_t col = 0; left > 0 && col < count; col++)
+            goes_on |= share_of_x(self, col,
+                                  solver->plain_per_scaled *
+                                      column_max(solver->gradient.high, col, units)) > epsilon;
         if (is_wide(solver))
             TRY(residual_find(solver, moved));
         view_copy(apart, view_cols(is_wide(solver) ? solver->r.high : solver->z.high, 0, count));
-        goes_on = false;
         for (int64_t col = 0; col < count; col++) {
             double *last = &solver->progress[col].last;
             column_add(apart, -1, self->x, col);
@@ -42,11 +48,12 @@ static int follow(struct refining *self, struct residual_request moved)
     return STATUS_OK;
 }
 
-static int measure_response(struct refining *self, double jitter)
+static int measure_response(struct refining *self, double row_jitter, double gradient_jitter)
 {
     struct convergence *progress = self->solver->progress;
     struct residual_request moved = self->request;
-    moved.jitter = jitter;
+    moved.row_jitter = row_jitter;
+    moved.gradient_jitter = gradient_jitter;
     moved.sifts = true;
     for (moved.seed = 0; moved.seed < DRAWS; moved.seed++) {
         TRY(follow(self, moved));
@@ -77,30 +84,38 @@ int recheck_rounding(struct refining *self)
     bool may_show = self->request.sifts;
     for (int64_t col = 0; col < self->request.count; col++)
         may_show |= recheck_floor(self, col) > epsilon_of(solver) / 2;
-    TRY(may_show ? measure_response(self, 16 * SIFTED) : STATUS_OK);
+    TRY(may_show ? measure_response(self, 16 * SIFTED, 16 * SIFTED) : STATUS_OK);
     for (int64_t col = 0; may_show && col < self->request.count; col++)
-        self->columns[col].accuracy.forward_error += solver->progress[col].response;
+        self->columns[col].accuracy.forward_error += 2 * solver->progress[col].response;
     return STATUS_OK;
 }
 
-/* Weighing a row rounds its entries, and refinement sees only those. That acts on x as a change of
- * b, and through the residual. The bound is far too high for heavy rows, so a high one gives way to
- * a measurement. */
-int recheck_weights(struct refining *self)
+/* The bound is far too high for heavy rows, so a high one gives way to a measurement. */
+static int add_weighing_error(struct refining *self, bool by_residual)
 {
     struct solver *solver = self->solver;
-    double sensitivity = solver->condition.sensitivity;
+    double sensitivity = solver->condition.sensitivity, jitter = 32 * DBL_EPSILON;
     bool is_high = false;
     for (int64_t col = 0; col < self->request.count; col++) {
-        double terms = column_norm(self->x, col, solver->scaled) +
-                       (is_tall(solver) ? sensitivity * solver->progress[col].terms : 0);
-        double bound =
+        struct convergence *progress = &solver->progress[col];
+        double terms =
+            by_residual ? sensitivity * progress->terms : column_norm(self->x, col, solver->scaled);
+        progress->response =
             share_of_x(self, col, 4 * DBL_EPSILON * sensitivity * solver->plain_per_scaled * terms);
-        self->columns[col].weighing_error = bound;
-        is_high |= is_tall(solver) && bound > HIGH_BOUND;
+        is_high |= is_tall(solver) && progress->response > HIGH_BOUND;
     }
-    TRY(is_high ? measure_response(self, 32 * DBL_EPSILON) : STATUS_OK);
-    for (int64_t col = 0; is_high && col < self->request.count; col++)
-        self->columns[col].weighing_error = solver->progress[col].response;
+    if (is_high)
+        TRY(measure_response(self, by_residual ? 0 : jitter, by_residual ? jitter : 0));
+    for (int64_t col = 0; col < self->request.count; col++)
+        self->columns[col].weighing_error += solver->progress[col].response;
     return STATUS_OK;
+}
+
+/* Weighing a row rounds its entries, and refinement sees only those. That acts on x through a fit's
+ * residual, and as a change of b. They are taken apart, since moving b gives equal rows a residual.
+ */
+int recheck_weights(struct refining *self)
+{
+    TRY(is_tall(self->solver) ? add_weighing_error(self, true) : STATUS_OK);
+    return add_weighing_error(self, false);
 }

@@ -277,7 +277,8 @@ static bool needs_sifting(const struct refining *self)
     bool needs = false;
     for (const struct column *each = self->columns; each < self->columns + self->request.count;
          each++)
-        needs |= each->accuracy.scaled_error < half && !(each->accuracy.forward_error < half);
+        needs |= each->accuracy.scaled_error < half &&
+                 !(larger(each->accuracy.forward_error, each->accuracy.equation_error) < half);
     return needs;
 }
 

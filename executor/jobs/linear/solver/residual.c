@@ -12,16 +12,14 @@ enum { SKIPPED_ROWS = 128 };
 /* A solve spreads the rounding of the largest equations over every entry of its correction. Without
  * them, each step resolves entries that are smaller by another epsilon. The equations, from `first`
  * on, are first moved at random by about the jitter's share of their terms. */
-static void sift(struct doubled r, struct view sizes, struct residual_request request,
-                 int64_t first)
+static void sift(struct doubled r, struct view sizes, double jitter, uint64_t seed, int64_t first)
 {
     int64_t parts = parts_of(r.high);
     for (int64_t col = 0; col < r.high.cols; col++)
         for (int64_t i = 0; i < r.high.rows * parts; i++) {
             double *high = column_of(r.high, col) + i, *low = column_of(r.low, col) + i;
             double terms = column_of(sizes, col)[i / parts];
-            doubled_add(high, low,
-                        request.jitter * terms * random_entry(request.seed, first * parts + i));
+            doubled_add(high, low, jitter * terms * random_entry(seed, first * parts + i));
             if (fabs(*high + *low) <= SIFTED * terms)
                 *high = *low = 0;
         }
@@ -148,7 +146,7 @@ int residual_find(struct solver *solver, struct residual_request request)
         if (terms.data)
             TRY(ranks_sum(row_ranks, terms.data, terms.rows * terms.cols, REAL64));
         if (request.sifts && !wide)
-            sift(r, terms, request, band.first);
+            sift(r, terms, request.row_jitter, request.seed, band.first);
         struct capped_cursor before = capped;
         if (request.b.data || request.is_probe)
             multipliers_apply(solver, r, band.first, request.is_probe, &capped);
@@ -169,7 +167,7 @@ int residual_find(struct solver *solver, struct residual_request request)
     if (solver->by_normal)
         TRY(doubled_sum(matrix->ranks, gradient));
     if (request.sifts && !is_square)
-        sift(gradient, sizes, request, -sizes.rows * parts_of(z.high));
+        sift(gradient, sizes, request.gradient_jitter, ~request.seed, 0);
     TRY(join_bands(solver, count));
     for (int64_t col = 0; request.b.data && col < count; col++)
         measure(solver, request, col);

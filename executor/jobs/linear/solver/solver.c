@@ -15,6 +15,8 @@ enum { LEAST_REFINED = 32 };
 /* Most dense jobs never refine, so its vectors stay a small part of their matrix. */
 enum { COLUMNS_PER_REFINED = 64 };
 enum { LEAST_WRITTEN_BEHIND = 64 };
+/* In epsilons. Refinement then gains only a few digits a step. */
+#define POOR_RCOND 1e5
 /* In place of a block's first column. */
 enum { RANDOM_RHS = -1 };
 
@@ -180,6 +182,17 @@ static bool shows_heavy_rows(const struct solver *solver)
            solver->condition.rcond < 1e-3;
 }
 
+/* Later right-hand sides may need caps, or better ones, though this job's do not. */
+static int cap_for_later(struct solver *solver)
+{
+    bool is_poor = solver->condition.rcond < POOR_RCOND * epsilon_of(solver);
+    if (is_poor || solver->drift > 0)
+        TRY(verdict_try_matching(solver));
+    return shows_heavy_rows(solver)
+               ? verdict_try_caps(solver, is_poor ? SCALING_TRY_MATCHED : SCALING_TRY_FEW)
+               : STATUS_OK;
+}
+
 int solver_start(struct solver *solver, struct factorization factors, struct run *run)
 {
     TRY(run->arena->status);
@@ -195,12 +208,7 @@ int solver_start(struct solver *solver, struct factorization factors, struct run
         TRY(condition_estimate(solver));
     if (solver->scaling->cap_tag && solver->matrix)
         TRY(multipliers_probe(solver));
-    /* Later right-hand sides may need better caps, though this job's do not. */
-    if (job_keeps_factors(solver->job) && solver->drift > 0)
-        TRY(verdict_try_matching(solver));
-    return job_keeps_factors(solver->job) && shows_heavy_rows(solver)
-               ? verdict_try_caps(solver, SCALING_TRY_FEW)
-               : STATUS_OK;
+    return job_keeps_factors(solver->job) ? cap_for_later(solver) : STATUS_OK;
 }
 
 static int agree_on_columns(const struct solver *solver, int64_t count)

@@ -78,7 +78,9 @@ struct residual_request {
     int64_t first; /* with bands: the column of B that they start at */
     bool rough;    /* in plain double precision */
     bool sifts;    /* equations that hold to doubled precision count as exact */
-    double jitter; /* with that, they move at random by this share of their terms */
+    /* With that, the rows' residuals and the gradient move at random by these shares of their
+     * terms. */
+    double row_jitter, gradient_jitter;
     uint64_t seed;
     bool is_probe; /* of the multipliers: they count without a b, as if d were 0 */
 };

@@ -119,13 +119,12 @@ static int cap_further(struct solver *solver, int first, int last)
 
 static bool is_trial(const struct solver *solver)
 {
-    return solver->scaling->level >= SCALING_TRY_MATCHED &&
-           solver->scaling->level <= SCALING_TRY_ALL;
+    return solver->scaling->level >= SCALING_TRY_FEW && solver->scaling->level <= SCALING_TRY_ALL;
 }
 
 static int end_trial(struct solver *solver)
 {
-    TRY(cap_further(solver, solver->scaling->level + 1, SCALING_TRY_MATCHED_LATE));
+    TRY(cap_further(solver, solver->scaling->level + 1, SCALING_TRY_ALL));
     solver->scaling->level = SCALING_SETTLED;
     return STATUS_RESCALED;
 }
@@ -153,7 +152,7 @@ int verdict_refuse(struct solver *solver, bool certain)
         return STATUS_UNSTABLE;
     if (is_trial(solver))
         return end_trial(solver);
-    int next_cap = (int)max64(solver->scaling->level + 1, SCALING_CAP_MATCHED);
+    int next_cap = (int)max64(solver->scaling->level + 1, SCALING_CAP_FEW);
     /* A matrix that is singular under caps would be factored twice more in vain. */
     bool may_help = solver->scaling->cap_tag && solver->condition.rcond > epsilon_of(solver);
     TRY(job->rows == job->cols
@@ -169,7 +168,7 @@ int verdict_try_caps(struct solver *solver, int last)
     if (is_square || !solver->scaler.matrix || solver->tried_caps || level > SCALING_EQUILIBRATED)
         return STATUS_OK;
     solver->tried_caps = true;
-    TRY(cap_further(solver, SCALING_TRY_MATCHED, last));
+    TRY(cap_further(solver, SCALING_TRY_FEW, last));
     return scaler_run(&solver->scaler, level);
 }
 
@@ -204,11 +203,15 @@ int verdict_judge(struct solver *solver, const struct column *column)
         return verdict_refuse(solver, false);
     if (is_trial(solver) && !(accuracy->forward_error < sqrt(epsilon)))
         return end_trial(solver);
-    /* Poor factors swell the measured error of weighing. */
+    /* Poor factors swell the measured error of weighing. One that stays may leave no digit. */
     if (column->weighing_error > cbrt(epsilon))
-        return verdict_try_caps(solver, SCALING_TRY_ALL);
-    /* A heavy row's rounding can hide the light rows even from a doubled residual. */
-    return fmax(accuracy->forward_error, accuracy->equation_error) < 1000 * epsilon
+        TRY(verdict_try_caps(solver, SCALING_TRY_ALL));
+    if (column->weighing_error >= 1 && !accuracy->is_negligible)
+        return verdict_refuse(solver, true);
+    /* A heavy row's rounding can hide the light rows even from a doubled residual. But caps cost
+     * the standard errors. */
+    double enough = regression_has_errors(solver->job) ? sqrt(epsilon) : 1000 * epsilon;
+    return fmax(accuracy->forward_error, accuracy->equation_error) < enough
                ? STATUS_OK
                : verdict_try_caps(solver, accuracy->forward_error < sqrt(epsilon)
                                               ? SCALING_TRY_FEW
