@@ -7,18 +7,21 @@
 #include <stdlib.h>
 #include <string.h>
 
+/* glibc's obstack macros align a pointer as an offset from NULL, which UBSan reports. */
+#define ALIGNS_OBSTACK __attribute__((no_sanitize("pointer-overflow")))
+
 static void run_out(void)
 {
     fputs("matfit: out of memory\n", stderr);
     exit(STATUS_SYSTEM);
 }
 
-void *document_keep(struct document *document, size_t bytes)
+ALIGNS_OBSTACK void *document_keep(struct document *document, size_t bytes)
 {
     return obstack_alloc(&document->kept, bytes);
 }
 
-const char *document_string(struct document *document, const char *format, ...)
+ALIGNS_OBSTACK const char *document_string(struct document *document, const char *format, ...)
 {
     va_list arguments;
     va_start(arguments, format);
