@@ -43,6 +43,10 @@ def make(kind, rows=300, cols=5, classes=3):
         y = np.where(x[:, 2] + x[:, 3] > 1, classes - 1, np.minimum(y, classes - 2))
     elif kind == "dummy of one class":
         x = np.c_[x, np.isin(np.arange(rows), np.flatnonzero(y == 1)[:3])]
+    elif kind in ("reference level of one class", "reference level of all"):
+        level = random.integers(1, 4, size=rows)
+        level[np.flatnonzero(y == 1)[:3] if "one" in kind else np.arange(rows // 2)] = 0
+        x = np.c_[x, np.eye(4)[level, 1:]]
     else:
         assert kind == "plain", kind
     return x, y

@@ -153,6 +153,12 @@ for kind, words in (("codes in all columns", "missing-value codes"),
                     ("dummy of one class", "where feature 36 is not zero"), ("first class apart", "separable")):
     result = h.fit(*h.make(kind, **size), {"icpt": 1})
     assert not result["converged"] and words in result["warnings"], (kind, result)
+x, y = h.make("reference level of one class", **size)
+assert "where features 36 to 38 are all zero" in h.fit(x, y, {"icpt": 1})["warnings"]
+assert "where features 36 to 38 are all zero" in h.fit(np.c_[x, np.ones(len(x))], y, {}, True)["warnings"]
+assert h.fit(x, y, {})["converged"]
+for kind in "reference level of all", "full set of dummies":
+    assert h.fit(*h.make(kind, **size), {"icpt": 1})["converged"], kind
 PY
 }
 

@@ -4,6 +4,7 @@
 #include "base/status.h"
 #include "jobs/multilogreg/data/sample.h"
 #include "jobs/multilogreg/objective/precise.h"
+#include "jobs/multilogreg/optimizer/reference_level.h"
 
 #include <math.h>
 #include <string.h>
@@ -123,6 +124,7 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
     if (objective->reg == 0)
         tally.weights =
             objective_weights(objective, point, room + objective->length + 3 * shape->features);
+    self->separating_category = (struct share){0};
     /* A sample can show that classes overlap, but only all rows can show that they do not. */
     int64_t every = max64(1, shape->rows / FIRST_SAMPLE_ROWS);
     for (;; every = sample_grown(every)) {
@@ -147,6 +149,12 @@ int inspection_run(struct inspection *self, const struct objective *objective, c
             self->outlying_factor = factor;
             self->outlying_feature = col;
         }
+    }
+    for (; objective->reg == 0 && !self->separable; every = sample_grown(every)) {
+        TRY(reference_level_find(objective, every, room, self->line, &self->separating_category));
+        self->separable = every == 1 && self->separating_category.count;
+        if (!self->separating_category.count)
+            break;
     }
     self->done = true;
     return STATUS_OK;

@@ -8,7 +8,8 @@
 struct inspection {
     bool done;
     bool separable;
-    int64_t separating_feature; /* or -1, when it is a whole class that stands apart */
+    int64_t separating_feature;       /* or -1, when it is a whole class that stands apart */
+    struct share separating_category; /* or the features of one whose reference level does */
     /* For each feature, its sum of squares if all its nonzeros had their geometric mean. Those of
      * the greatest size are left out, as a missing-value code may be most of them. */
     double *typical_squares;

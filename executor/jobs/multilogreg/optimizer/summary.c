@@ -11,14 +11,21 @@ enum { TEXT_BYTES = 400 + NAMED_FEATURES * sizeof(struct column_text) };
 static void warn_of_separation(const struct optimizer *solver)
 {
     const struct inspection *inspection = &solver->inspection;
+    const struct source *matrix = solver->objective->pass->rows->reader.matrix;
+    struct share category = inspection->separating_category;
     char how[TEXT_BYTES] = "on some of the rows";
     if (solver->outcome == OUTCOME_ALL_SEPARABLE)
         snprintf(how, sizeof how, "on all rows: this model classifies every row correctly");
     else if (inspection->separable && inspection->separating_feature >= 0)
         snprintf(how, sizeof how, "on the rows where feature %s is not zero",
-                 source_column_text(solver->objective->pass->rows->reader.matrix,
-                                    inspection->separating_feature)
-                     .text);
+                 source_column_text(matrix, inspection->separating_feature).text);
+    else if (inspection->separable && category.count == 1)
+        snprintf(how, sizeof how, "on the rows where feature %s is zero",
+                 source_column_text(matrix, category.first).text);
+    else if (inspection->separable && category.count)
+        snprintf(how, sizeof how, "on the rows where features %s to %s are all zero",
+                 source_column_text(matrix, category.first).text,
+                 source_column_text(matrix, category.first + category.count - 1).text);
     warning("not converged: the classes are separable %s. No minimum exists, and the size of the "
             "coefficients means nothing; set reg above 0",
             how);
