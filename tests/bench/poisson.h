@@ -14,7 +14,7 @@ static inline struct csr poisson_matrix(const char *grid)
     struct input_spec input = {.generate = GENERATE_POISSON, .grid = strtol(grid, NULL, 10)};
     struct source *source;
     arena_init_real(&arena, NULL, 0);
-    if (poisson_generator.open(&input, &arena, &source, NULL))
+    if (stencil_generator.open(&input, &arena, &source, NULL))
         exit(EXIT_FAILURE);
     const struct matrix_info *info = &source->info;
     struct csr matrix =
