@@ -15,6 +15,8 @@
 /* Well above what doubled precision leaves of a sum that is zero, beside its terms. */
 #define EXACT 1e-26
 #define FAINT (EXACT / UNLIKELY)
+/* A random combination of dependent rows may hold little of the one that is least so. */
+#define GAP_MARGIN 100
 
 /* u += r - d^2 (r + u), where d is a power of two. Returns the size of that change. */
 static double advance(double *u, double *u_low, double r, double r_low, double d)
@@ -55,8 +57,7 @@ void multipliers_apply(struct solver *solver, struct doubled r, int64_t first, b
             double *u_low = column_of(solver->multipliers.low, col) + own;
             double change = advance(u, u_low, *high, *low, is_probe ? 0 : at->scale);
             solver->progress[col].change = larger(solver->progress[col].change, change);
-            *low += *u_low;
-            doubled_add(high, low, *u);
+            doubled_merge(high, low, *u, *u_low);
         }
 }
 
@@ -164,7 +165,8 @@ static int find_drift(struct solver *solver, struct left left)
         reweigh(solver);
         TRY(combine_rows(solver, &is_apart));
     }
-    double moves = is_exact ? 0 : sensitivity * (gap + EXACT) * left.reach * left.reach;
+    double moves =
+        is_exact ? 0 : sensitivity * (GAP_MARGIN * gap + EXACT) * left.reach * left.reach;
     if (!is_exact || !is_apart)
         solver->drift = is_wide(solver)
                             ? left.reach
