@@ -2,6 +2,7 @@
 
 #include "backend/blas_kernel.h"
 #include "base/address_space.h"
+#include "base/environment.h"
 #include "base/meter.h"
 #include "base/module.h"
 #include "base/paths.h"
@@ -41,10 +42,10 @@ int backend_open_cpu(int threads, struct device **device)
             return address_space_refuse(space, "OpenBLAS", address_space_of_solver(threads));
         char count[16];
         snprintf(count, sizeof count, "%d", threads);
-        setenv("OPENBLAS_NUM_THREADS", count, 1);
-        setenv("OMP_NUM_THREADS", count, 1); /* for one built with OpenMP */
+        environment_set("OPENBLAS_NUM_THREADS", count, true);
+        environment_set("OMP_NUM_THREADS", count, true); /* for one built with OpenMP */
         /* Its idle threads spin for 2^N cycles, on cores that our own threads need. */
-        setenv("OPENBLAS_THREAD_TIMEOUT", "18", 0);
+        environment_set("OPENBLAS_THREAD_TIMEOUT", "18", false);
         blas_kernel_choose();
         TRY(open_module("lib/matfit/backend-cpu.so", "the CPU", 0, &cpu));
         if (blas_kernel_is_behind(cpu->name))
@@ -60,8 +61,8 @@ int backend_open_cpu(int threads, struct device **device)
 int backend_open_gpu(int index, struct device **device)
 {
     /* The plan's bounds on CUDA's memory count only the kernels that a job calls. */
-    setenv("CUDA_MODULE_LOADING", "LAZY", 1);
-    setenv("CUDA_MODULE_DATA_LOADING", "LAZY", 1);
+    environment_set("CUDA_MODULE_LOADING", "LAZY", true);
+    environment_set("CUDA_MODULE_DATA_LOADING", "LAZY", true);
     /* Tests run the GPU schedules without a card, on a stand-in with lanes of its own. */
     const char *stand_in = getenv("MATFIT_GPU_MODULE");
     return open_module(stand_in ? stand_in : "lib/matfit/backend-cuda.so", "the GPU", index,

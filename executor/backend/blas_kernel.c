@@ -1,5 +1,6 @@
 #include "backend/blas_kernel.h"
 
+#include "base/environment.h"
 #include "base/sizes.h"
 
 #include <stdlib.h>
@@ -9,9 +10,9 @@ void blas_kernel_choose(void)
 {
 #ifdef __x86_64__
     if (__builtin_cpu_supports("avx512vl") && __builtin_cpu_supports("avx512bw"))
-        setenv("OPENBLAS_CORETYPE", "SkylakeX", 0);
+        environment_set("OPENBLAS_CORETYPE", "SkylakeX", false);
     else if (__builtin_cpu_supports("avx2") && __builtin_cpu_supports("fma"))
-        setenv("OPENBLAS_CORETYPE", "Haswell", 0);
+        environment_set("OPENBLAS_CORETYPE", "Haswell", false);
 #endif
 }
 

@@ -1,3 +1,4 @@
+#include "base/environment.h"
 #include "base/folder.h"
 #include "base/sizes.h"
 #include "report/nodes.h"
@@ -178,6 +179,23 @@ static void nodes_are_summed_and_their_imbalance_found(void **state)
     json_decref(measured);
 }
 
+/* The sampler and the watchdog read it while a job sets OpenBLAS's variables. */
+static void the_environment_outlasts_new_variables(void **state)
+{
+    (void)state;
+    setenv("MATFIT_TEST_FIRST", "1", true);
+    char **being_read = environ, *first = environ[0];
+    for (char name[] = "MATFIT_TEST_A"; name[12] <= 'P'; name[12]++) {
+        environment_set(name, "new", false);
+        environment_set(name, "ignored", false);
+        assert_string_equal(getenv(name), "new");
+    }
+    environment_set("MATFIT_TEST_A", "replaced", true);
+    assert_string_equal(getenv("MATFIT_TEST_A"), "replaced");
+    assert_string_equal(getenv("MATFIT_TEST_B"), "new");
+    assert_ptr_equal(being_read[0], first);
+}
+
 int main(void)
 {
     const struct CMUnitTest tests[] = {
@@ -188,6 +206,7 @@ int main(void)
         cmocka_unit_test(without_nvml_gpu_use_comes_from_stream_timing),
         cmocka_unit_test(a_log_gets_ever_rarer_lines_with_an_eta),
         cmocka_unit_test(nodes_are_summed_and_their_imbalance_found),
+        cmocka_unit_test(the_environment_outlasts_new_variables),
     };
     return cmocka_run_group_tests(tests, enter_folder, remove_folder);
 }

@@ -1,5 +1,6 @@
 #include "run/slurm/launch.h"
 
+#include "base/environment.h"
 #include "base/paths.h"
 #include "base/program.h"
 #include "base/sizes.h"
@@ -108,10 +109,10 @@ static int start_srun(int nodes, int argc, char **argv, int output_fd)
     char launcher[64];
     snprintf(launcher, sizeof launcher, "%ld %s", variable_number("SLURM_JOB_ID", 0),
              slurm_job_is_only_us() ? WHOLE_SCRIPT : "command");
-    setenv(LAUNCHER_VARIABLE, launcher, 1);
+    environment_set(LAUNCHER_VARIABLE, launcher, true);
     /* Slurm's tree fence can end without waiting, on fewer nodes than TreeWidth. A rank then sends
      * to one that is still inside MPI_Init, and crashes it. */
-    setenv("SLURM_PMIX_FENCE", "ring", 0);
+    environment_set("SLURM_PMIX_FENCE", "ring", false);
     for (size_t i = 0; i < COUNT_OF(SRUN_INPUTS); i++)
         unsetenv(SRUN_INPUTS[i]);
     /* In a process group of its own, out of Ctrl-C's reach. */
@@ -139,7 +140,7 @@ static int supervise(FILE *output)
 int launch_ranks(int nodes, int argc, char **argv, const char *spec_text)
 {
     if (spec_text)
-        setenv(TEXT_VARIABLE, spec_text, 1);
+        environment_set(TEXT_VARIABLE, spec_text, true);
     int ends[2];
     FILE *output = pipe2(ends, O_CLOEXEC) ? NULL : fdopen(ends[0], "r");
     if (!output)
