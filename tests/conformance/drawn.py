@@ -7,6 +7,7 @@ is given. Those with dependent heavy lines may be refused: most are singular to 
 import argparse
 import sys
 from collections import Counter
+from fractions import Fraction
 from pathlib import Path
 
 import numpy as np
@@ -87,7 +88,8 @@ def outcome_of(kind, seed, path, options):
     if x is None:
         return "refused"
     claim = job.result["forward_error"]
-    if claim < 1 and not distance(x[: a.shape[1]], exact_solution(a, b)) <= claim:
+    x = np.array(list(map(Fraction, x[: a.shape[1]])))
+    if claim < 1 and distance(x, exact_solution(a, b, object)) > claim:
         return "false"
     return "solved" if claim < 1e-8 else "few digits"
 

@@ -89,7 +89,7 @@ def distance(x, reference):
     return np.abs(x - reference).max() / np.abs(reference).max()
 
 
-def exact_solution(a, b):
+def exact_solution(a, b, dtype=float):
     """Of a small real system, in fractions: the least-squares one, or the shortest."""
     a, b = (np.vectorize(Fraction, [object])(v.astype(float)) for v in (a, b))
     wide = a.shape[0] < a.shape[1]
@@ -98,7 +98,7 @@ def exact_solution(a, b):
         pivot = rows[i] / rows[i, i]
         rows -= np.outer(rows[:, i], pivot)
         rows[i] = pivot
-    return (a.T @ rows[:, -1] if wide else rows[:, -1]).astype(float)
+    return (a.T @ rows[:, -1] if wide else rows[:, -1]).astype(dtype)
 
 
 def expect_true_digits(job, least):

@@ -17,6 +17,9 @@
 #define FAINT (EXACT / UNLIKELY)
 /* A random combination of dependent rows may hold little of the one that is least so. */
 #define GAP_MARGIN 100
+/* Multipliers that take longer to die out make corrections that swing, and may be small by chance.
+ */
+enum { SLOW_STEPS = 12 };
 
 /* u += r - d^2 (r + u), where d is a power of two. Returns the size of that change. */
 static double advance(double *u, double *u_low, double r, double r_low, double d)
@@ -189,8 +192,10 @@ int multipliers_probe(struct solver *solver)
     for (int step = 0; step < MOST_STEPS; step++) {
         TRY(residual_find(solver, (struct residual_request){1, .is_probe = true}));
         TRY(survey(solver, 0, &left));
-        if (left.size < UNLIKELY)
+        if (left.size < UNLIKELY) {
+            solver->drift = step > SLOW_STEPS ? solver->condition.sensitivity : 0;
             return STATUS_OK;
+        }
         if (step && !note_correction(&progress, solver->progress->change))
             break;
         TRY(refinement_correct(solver, 1));

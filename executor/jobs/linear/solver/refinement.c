@@ -185,12 +185,16 @@ static void accept_by_correction(const struct refining *self, int64_t col)
     double ahead = drift_ahead(solver, col);
     double size = column_max(change, col, solver->scaled) + ahead;
     double plain = column_max(change, col, solver->plain) + ahead * solver->plain_per_scaled;
+    /* The share of a correction that is the solve's own rounding. */
+    double noise = fmin(1, element_epsilon(solver->factors.type) * solver->condition.sensitivity);
     /* An entry that even doubled precision cannot move is corrected by the same for ever. The
      * rounding of that correction settles in the others, and may dwarf them. */
     if (is_tall(solver))
-        plain += fmin(1, element_epsilon(solver->factors.type) * solver->condition.sensitivity) *
-                 size * solver->plain_per_scaled;
-    if (solver->by_normal && !wide && !is_tall(solver)) {
+        plain += noise * size * solver->plain_per_scaled;
+    if (wide) {
+        distrust(&size, &progress->scaled_before, noise * progress->scaled_before);
+        distrust(&plain, &progress->plain_before, noise * progress->plain_before);
+    } else if (solver->by_normal && !is_tall(solver)) {
         double rounding = normal_rounding(solver, col);
         distrust(&size, &progress->scaled_before, rounding);
         distrust(&plain, &progress->plain_before, rounding * solver->plain_per_scaled);
@@ -241,12 +245,11 @@ static int iterate(struct refining *self)
     view_zero(z.low);
     view_zero(solver->multipliers.high);
     view_zero(solver->multipliers.low);
+    double before = is_wide(solver) ? 0 : INFINITY;
     view_copy(z.high, is_wide(solver) ? self->request.b : self->x);
     for (int64_t col = 0; col < count; col++) {
-        solver->progress[col] = (struct convergence){.last = INFINITY,
-                                                     .least = INFINITY,
-                                                     .scaled_before = INFINITY,
-                                                     .plain_before = INFINITY};
+        solver->progress[col] = (struct convergence){
+            .last = INFINITY, .least = INFINITY, .scaled_before = before, .plain_before = before};
         column_scale(z.high, col, (struct weights){NULL, is_wide(solver) ? -1 : 1});
     }
     if (is_wide(solver))
