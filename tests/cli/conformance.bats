@@ -25,7 +25,7 @@ conform() {
 # bats test_tags=sanitized
 @test "entries of every size get true digits, and dependent heavy lines no false ones" {
     "$PYTHON" "$BATS_TEST_DIRNAME/../conformance/drawn.py" --path dense,sparse,kept \
-        --graded 3,13,42,53,54,180,182,188,265,516,1455 --dependent 0,1,2,3,9,24,42,86,140,219,4600
+        --graded 3,13,42,53,54,180,182,188,265,516,1455,20485 --dependent 0,1,2,3,9,24,42,86,140,219,4600
     "$PYTHON" "$BATS_TEST_DIRNAME/../conformance/drawn.py" --path streamed --graded 182
 }
 

@@ -170,12 +170,13 @@ static void distrust(double *size, double *before, double rounding)
     *size = larger(*size, least);
 }
 
-/* After z has been corrected. For a wide matrix x is r, which shows a correction one step late. */
-static void accept_by_correction(const struct refining *self, int64_t col)
+/* After z has been corrected, `step` steps from its start. For a wide matrix x is r, which shows a
+ * correction one step late. */
+static void accept_by_correction(const struct refining *self, int64_t col, int step)
 {
     const struct solver *solver = self->solver;
     struct convergence *progress = &solver->progress[col];
-    bool wide = is_wide(solver), settling = wide && self->step < 2;
+    bool wide = is_wide(solver), settling = wide && step < 2;
     struct view x = wide ? solver->r.high : solver->z.high;
     struct view change = wide ? solver->r.low : solver->gradient.high;
     if (wide) {
@@ -203,16 +204,16 @@ static void accept_by_correction(const struct refining *self, int64_t col)
     /* The scales may leave the largest entries of x far below the rest, and still on their way. */
     if (accuracy.scaled_error <= DBL_EPSILON)
         size = plain / solver->plain_per_scaled;
-    if (settling || !self->step || size < progress->least || is_converged(self, &accuracy))
+    if (settling || !step || size < progress->least || is_converged(self, &accuracy))
         keep(self, x, col, accuracy);
     else if (progress->last == progress->least)
         /* The least correction may be small by chance. The next one measures what it left. */
         self->columns[col].accuracy.forward_error =
             fmax(self->columns[col].accuracy.forward_error, accuracy.forward_error);
     progress->least = settling ? INFINITY : fmin(progress->least, size);
-    if (wide && !self->step)
+    if (wide && !step)
         self->columns[col].is_done = false;
-    if ((!wide || self->step) && !note_correction(progress, size))
+    if ((!wide || step) && !note_correction(progress, size))
         self->columns[col].is_done = true;
 }
 
@@ -255,7 +256,7 @@ static int iterate(struct refining *self)
     if (is_wide(solver))
         TRY(solver_apply_normal(solver, z.high));
 
-    for (int last = self->step + MOST_STEPS; self->step < last && !all_done(self); self->step++) {
+    for (int step = 0; step < MOST_STEPS && !all_done(self); step++, self->step++) {
         TRY(residual_find(solver, self->request));
         for (int64_t col = 0; col < count && !self->step; col++)
             if (is_another_matrix(self, col))
@@ -268,7 +269,7 @@ static int iterate(struct refining *self)
         TRY(refinement_correct(solver, count));
         for (int64_t col = 0; col < count; col++)
             if (!self->columns[col].is_done)
-                accept_by_correction(self, col);
+                accept_by_correction(self, col, step);
     }
     return STATUS_OK;
 }
