@@ -157,7 +157,7 @@ static struct capping capping_of(struct scaler *scaler)
     bool wide = scaling->rows < scaling->cols;
     return (struct capping){scaler, wide, min64(scaling->rows, scaling->cols),
                             wide ? scaling->row_scales : scaling->col_scales,
-                            .long_scales = wide ? scaling->col_scales : scaling->row_scales};
+                            .long_scales = scaling_long_scales(scaling)};
 }
 
 /* Whether an entry stands a cap's height above its column's unit. */

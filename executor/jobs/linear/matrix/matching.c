@@ -96,7 +96,7 @@ static bool award_rows(const struct auction *auction)
             winner->shift += bid->shift + (bid == winner + 1 ? fmax(0, margin_of(bid) + 1) : 0);
         bid->row = (double)place_of(auction, (int64_t)bid->col, (int64_t)fmod(bid->other, ROWS));
         bid->shift = 0;
-        /* Some columns have fewer rows than they are. */
+        /* No matching exists: more columns want these rows than there are rows. */
         if (bid->other == 0 || (winner && winner->shift > MOST_SHIFT))
             return false;
         has_moved = true;
@@ -110,7 +110,7 @@ static bool set_scales(struct scaler *scaler, int64_t count, int headroom)
 {
     struct scaling *scaling = scaler->matrix->scaling;
     struct share own = scaler->matrix->own_rows;
-    double *scales = scaling->rows < scaling->cols ? scaling->col_scales : scaling->row_scales;
+    double *scales = scaling_long_scales(scaling);
     bool has_caps = false;
     scaling->capped_count = 0;
     for (const struct bid *bid = scaler->bids; bid < scaler->bids + count; bid++) {

@@ -83,8 +83,7 @@ static int64_t first_capped(const struct scaling *scaling, int64_t row)
 
 bool scaling_is_capped(const struct scaling *scaling, int64_t line)
 {
-    const double *scales =
-        scaling->rows < scaling->cols ? scaling->col_scales : scaling->row_scales;
+    const double *scales = scaling_long_scales(scaling);
     return scales ? scales[line] != 1
                   : first_capped(scaling, line) != first_capped(scaling, line + 1);
 }

@@ -36,6 +36,12 @@ void scaling_take(struct scaling *scaling, int64_t rows, int64_t cols, bool band
 void scaling_reset(struct scaling *scaling);
 /* The most lines that may be capped. */
 int64_t scaling_cap_limit(int64_t rows, int64_t cols);
+/* The long side's scales; NULL for an operator with bands, which lists its capped rows. */
+static inline double *scaling_long_scales(const struct scaling *scaling)
+{
+    return scaling->rows < scaling->cols ? scaling->col_scales : scaling->row_scales;
+}
+
 /* Of a line on the long side. */
 bool scaling_is_capped(const struct scaling *scaling, int64_t line);
 /* Scales a dense block of doubles that starts at (row, col) of the matrix, or of its adjoint. */

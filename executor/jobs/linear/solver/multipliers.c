@@ -35,13 +35,15 @@ static double advance(double *u, double *u_low, double r, double r_low, double d
 static bool next_capped(const struct solver *solver, struct capped_cursor *at, int64_t end)
 {
     const struct scaling *scaling = solver->scaling;
-    const double *scales = is_wide(solver) ? scaling->col_scales : scaling->row_scales;
+    if (!scaling->cap_tag)
+        return false;
+    const double *scales = scaling_long_scales(scaling);
     struct capped_row next = {end, 1};
     if (!scales && at->count < scaling->capped_count)
         next = scaling->capped[at->count];
     for (int64_t row = at->count ? at->row + 1 : 0; scales && row < end && next.scale == 1; row++)
         next = (struct capped_row){row, scales[row]};
-    if (!scaling->cap_tag || next.row >= end || next.scale == 1)
+    if (next.row >= end || next.scale == 1)
         return false;
     *at = (struct capped_cursor){at->count + 1, next.row, next.scale};
     return true;
@@ -158,11 +160,12 @@ static void reweigh(struct solver *solver)
 static int find_drift(struct solver *solver, struct left left)
 {
     double sensitivity = solver->condition.sensitivity, spread = left.scale * left.per_scale;
-    bool is_exact, has_faint, is_apart = spread == 1;
+    bool is_exact, has_faint = false, is_apart = spread == 1;
     TRY(combine_rows(solver, &is_exact));
     double gap = column_norm(solver->gradient.high, 0,
                              (struct weights){solver->summary->per_unit, 1 / left.size});
-    TRY(find_faint(solver, &has_faint));
+    if (is_exact)
+        TRY(find_faint(solver, &has_faint));
     is_exact &= !has_faint;
     if (is_exact && !is_apart) {
         reweigh(solver);

@@ -65,7 +65,7 @@ static int adopt(struct saved_model *model, const struct job *job, json_t *file)
     json_int_t features;
     json_t *classes, *baseline, *label;
     int intercept;
-    if (json_integer_value(json_object_get(file, "version")) != MODEL_VERSION ||
+    if (json_integer_at(file, "version") != MODEL_VERSION ||
         json_unpack(file, "{sI sb so so}", "features", &features, "intercept", &intercept,
                     "classes", &classes, "baseline", &baseline))
         return fail(STATUS_INPUT, "%s: this is not a model of version %d", path, MODEL_VERSION);
